@@ -1,0 +1,66 @@
+cmake_minimum_required(VERSION 3.25)
+project(lifeboat LANGUAGES CXX)
+
+option(LIFEBOAT_CHECKED "Build the tests, and everything under ASan and UBSan" OFF)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+
+find_package(Boost 1.81 REQUIRED CONFIG)
+foreach(library boost_json boost_url boost_container nghttp2 ssl crypto yaml-cpp)
+  find_library(${library}_archive ${library} REQUIRED)
+endforeach()
+
+add_compile_options(
+  -Wall -Wextra -Wconversion -Wshadow -Werror -Wno-missing-field-initializers -Wno-missing-designated-field-initializers
+  -fstack-protector-strong -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
+  # With a timestamp in it, a precompiled header would defeat ccache.
+  "SHELL:-Xclang -fno-pch-timestamp")
+add_link_options(-fuse-ld=lld)
+if(LIFEBOAT_CHECKED)
+  add_compile_options(-gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+else()
+  add_compile_options(-O2 -D_FORTIFY_SOURCE=2 -ffunction-sections -fdata-sections)
+  add_link_options(-static -Wl,--gc-sections,--icf=safe,--strip-all)
+endif()
+include_directories(src)
+
+add_library(precompiled OBJECT src/core/fmt_library.cpp)
+target_precompile_headers(precompiled PRIVATE
+  <algorithm> <array> <chrono> <coroutine> <expected> <functional> <list> <map> <memory> <optional> <set> <span>
+  <string> <vector> <fmt/core.h> <boost/json/value.hpp>)
+
+# One library a folder, which may use only the folders named here. tools/check-layers holds the includes to that.
+function(add_folder name)
+  file(GLOB sources CONFIGURE_DEPENDS src/${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/(main|fmt_library)\\.cpp$")
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+  target_precompile_headers(${name} REUSE_FROM precompiled)
+endfunction()
+
+add_folder(core)
+add_folder(runtime core)
+add_folder(net runtime)
+add_folder(kube net)
+add_folder(evacuate kube)
+add_folder(aws net)
+add_folder(report net)
+add_folder(cli evacuate aws report)
+
+target_sources(core PRIVATE $<TARGET_OBJECTS:precompiled>)
+target_link_libraries(core PRIVATE ${boost_json_archive} ${boost_container_archive})
+target_link_libraries(net PRIVATE ${boost_url_archive} ${nghttp2_archive} ${ssl_archive} ${crypto_archive})
+target_link_libraries(kube PRIVATE ${yaml-cpp_archive})
+
+add_executable(lifeboat src/cli/main.cpp)
+target_link_libraries(lifeboat PRIVATE cli)
+target_precompile_headers(lifeboat REUSE_FROM precompiled)
+
+if(LIFEBOAT_CHECKED)
+  add_subdirectory(tests/unit)
+endif()

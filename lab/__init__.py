@@ -1,0 +1,1 @@
+"""A local Kubernetes control plane, simulated kubelets and mock clouds, for the tests, benchmarks and demo."""

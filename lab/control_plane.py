@@ -1,0 +1,105 @@
+"""Real etcd, kube-apiserver, controller-manager and scheduler, on loopback."""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Self
+
+from lab import audit
+from lab.api import ApiError
+from lab.cluster import REPOSITORY, Cluster
+from lab.kubelet import Kubelets
+from lab.pki import LOOPBACK_NAMES
+from lab.process import Process, free_port
+from lab.waiting import wait_for
+
+_CONTROLLERS = "deployment,replicaset,daemonset,disruption,garbagecollector,namespace,nodelifecycle"
+
+
+class ControlPlane:
+    """Without `controllers`, it is only etcd and the API server: nothing reacts to what a client does."""
+
+    def __init__(self, controllers: bool = True) -> None:
+        self._controllers = controllers
+        self._folder = Path(tempfile.mkdtemp(prefix="lifeboat-lab-"))
+        self._processes: dict[str, Process] = {}
+        self._etcd_url = f"http://127.0.0.1:{free_port()}"
+        (self._folder / "port").write_text(str(free_port()))
+        self.cluster = Cluster(self._folder)
+        self.kubelets = Kubelets(self.cluster.api)
+
+    def __enter__(self) -> Self:
+        try:
+            self._start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kubelets.stop()
+        for process in reversed(self._processes.values()):
+            process.kill()
+        shutil.rmtree(self._folder)
+
+    def _run(self, program: str, *arguments: str) -> None:
+        self._processes[program] = Process([program, *arguments], self._folder / f"{program}.log")
+
+    def _start(self) -> None:
+        self._run(
+            "etcd",
+            f"--data-dir={self._folder}/etcd",
+            f"--listen-client-urls={self._etcd_url}",
+            f"--advertise-client-urls={self._etcd_url}",
+            f"--listen-peer-urls=http://127.0.0.1:{free_port()}",
+        )
+        (self._folder / "audit.json").write_text(json.dumps(audit.POLICY))
+        self.start_api_server()
+        for manifest in sorted((REPOSITORY / "deploy").glob("*-rbac.yaml")):
+            self.cluster.kubectl("create", "--validate=false", "-f", manifest)
+        if self._controllers:
+            common = [f"--kubeconfig={self.cluster.admin_kubeconfig}", "--leader-elect=false", "--secure-port=0"]
+            # Simulated kubelets send no heartbeats.
+            patient = ["--node-monitor-grace-period=24h", "--node-startup-grace-period=24h"]
+            fast = ["--kube-api-qps=500", "--kube-api-burst=500"]
+            self._run("kube-controller-manager", *common, *patient, *fast, f"--controllers={_CONTROLLERS}")
+            self._run("kube-scheduler", *common)
+            self.kubelets.start()
+
+    def start_api_server(self) -> None:
+        authority = self.cluster.authority
+        serving = authority.issue("kube-apiserver", hosts=(*LOOPBACK_NAMES, "kubernetes.invalid"))
+        self._run(
+            "kube-apiserver",
+            f"--etcd-servers={self._etcd_url}",
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            f"--secure-port={self.cluster.port}",
+            "--endpoint-reconciler-type=none",
+            "--service-cluster-ip-range=10.96.0.0/24",
+            f"--tls-cert-file={serving}",
+            f"--tls-private-key-file={serving}",
+            f"--client-ca-file={authority.certificate}",
+            f"--service-account-key-file={authority.key}",
+            f"--service-account-signing-key-file={authority.key}",
+            "--service-account-issuer=https://kubernetes.invalid",
+            "--authorization-mode=RBAC",
+            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            f"--audit-policy-file={self._folder}/audit.json",
+            f"--audit-log-path={self.cluster.audit_log}",
+            "--audit-log-maxsize=10000",
+        )
+        wait_for("the API server", self._is_ready, timeout=120, interval=0.1)
+
+    def kill_api_server(self) -> None:
+        self._processes["kube-apiserver"].kill()
+
+    def _is_ready(self) -> bool:
+        for name, process in self._processes.items():
+            if process.exit_code is not None:
+                raise RuntimeError(f"{name} has stopped:\n{process.log()[-2000:]}")
+        try:
+            return bool(self.cluster.api.get("/readyz") and self.cluster.api.find("/api/v1/namespaces/default"))
+        except (OSError, ApiError):
+            return False

@@ -1,0 +1,56 @@
+"""The only way in which the lab starts Lifeboat. It keeps every run away from real cloud addresses."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from lab.cluster import REPOSITORY
+from lab.objects import unique
+from lab.process import Process
+from lab.waiting import wait_for
+
+RELEASE_BINARY = REPOSITORY / "build/lifeboat"
+CHECKED_BINARY = REPOSITORY / "build/checked/lifeboat"
+NOWHERE = "http://127.0.0.1:1"
+
+_CLOUD_FLAGS = ("metadata-url", "aws-endpoint")
+_SAFE_ENVIRONMENT = {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_ACCESS_KEY_ID": "testing",
+    "AWS_SECRET_ACCESS_KEY": "testing",
+}
+
+
+def require_loopback(url: str) -> str:
+    if urlsplit(url).hostname not in ("127.0.0.1", "::1", "localhost"):
+        raise ValueError(f"{url} is not on loopback")
+    return url
+
+
+class Lifeboat(Process):
+    """It inherits nothing but PATH, so none of the caller's credentials or proxies."""
+
+    def __init__(
+        self,
+        arguments: Sequence[str],
+        folder: Path,
+        *,
+        metadata_url: str = NOWHERE,
+        aws_endpoint: str = NOWHERE,
+        env: Mapping[str, str] | None = None,
+        binary: Path = RELEASE_BINARY,
+        wrapper: Sequence[str] = (),
+    ) -> None:
+        if any(argument.lstrip("-").startswith(_CLOUD_FLAGS) for argument in arguments):
+            raise ValueError("pass cloud addresses as keyword arguments, which are checked")
+        command, *flags = arguments
+        safe = [f"--metadata-url={require_loopback(metadata_url)}", f"--aws-endpoint={require_loopback(aws_endpoint)}"]
+        environment = {"PATH": os.environ["PATH"], "HOME": str(folder), **(env or {}), **_SAFE_ENVIRONMENT}
+        super().__init__([*wrapper, binary, command, *safe, *flags], folder / f"{unique(command)}.log", environment)
+
+    def lines_with(self, text: str) -> list[str]:
+        return [line for line in self.log().splitlines() if text in line]
+
+    def await_log(self, text: str) -> str:
+        return wait_for(f'a log line with "{text}"', lambda: self.lines_with(text))[0]

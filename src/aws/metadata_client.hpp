@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "net/network.hpp"
+#include "runtime/log.hpp"
+#include "runtime/task_group.hpp"
+
+namespace lifeboat::aws {
+
+constexpr std::size_t max_metadata_bytes = 64UZ << 10U;
+
+// Reads EC2 instance metadata: with a session token (IMDSv2) when it can get one, and without (v1) otherwise.
+class MetadataClient : Pinned {
+ public:
+  MetadataClient(Loop& loop, std::shared_ptr<net::HttpClient> http, Log log);
+
+  // The item under /latest/meta-data/, or nothing if the service says that there is none.
+  Task<Result<std::optional<std::string>>> get(std::string item);
+
+ private:
+  Task<> keep_token();
+  Task<Result<std::string>> fetch_token();
+  Task<Result<net::Response>> send(std::string item, std::string token);
+
+  Loop& loop_;
+  std::shared_ptr<net::HttpClient> http_;
+  Log log_;
+  std::string token_;
+  std::optional<Error> token_failure_;
+  bool token_wanted_ = true;
+  Signal token_needed_;
+  Signal token_settled_;
+  TaskGroup tasks_;
+};
+
+}  // namespace lifeboat::aws

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <span>
+#include <string>
+
+#include "cli/settings.hpp"
+
+namespace lifeboat::cli {
+
+enum class ExitCode : std::uint8_t { Success = 0, Failure = 1, Usage = 2 };
+
+struct BadArguments {
+  std::string message;
+  ExitCode code = ExitCode::Failure;
+};
+
+// A flag beats its variable, which beats the default. Flags take one dash or two, and `=value` or a separate value;
+// a switch takes only `=value`.
+std::expected<Settings, BadArguments> parse_settings(std::span<const std::string> arguments,
+                                                     const Environment& environment);
+
+}  // namespace lifeboat::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/policy.hpp"
+#include "kube/config.hpp"
+#include "net/url.hpp"
+#include "runtime/log.hpp"
+
+namespace lifeboat::cli {
+
+// Everything that options can set. The defaults are in the option table.
+struct Settings {
+  std::string node_name;
+  std::string cloud;
+  net::Url metadata_url;
+  std::optional<net::Url> aws_endpoint;
+  kube::ConfigSources kubernetes;
+  Policy policy;
+  bool report_only = false;
+  bool dry_run = false;
+  bool emit_events = false;
+  Level log_level = Level::Info;
+  bool json_logging = false;
+  bool probes = false;
+  std::uint16_t probes_port = 0;
+  std::string probes_endpoint;
+  std::string listen_address;
+};
+
+}  // namespace lifeboat::cli

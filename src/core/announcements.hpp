@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/node.hpp"
+#include "core/pod_plan.hpp"
+
+namespace lifeboat {
+
+// Something that people should hear of. Each becomes a log line, and an Event if it has a reason.
+struct Announcement {
+  std::string reason;
+  std::string message;
+  bool warning = false;
+
+  bool operator==(const Announcement&) const = default;
+};
+
+// What a stored change to a node's notices and marks amounts to.
+std::vector<Announcement> announce_changes(const Node& before, const Node& after);
+std::vector<Announcement> announce_progress(const Progress& before, const Progress& after, const Window& window,
+                                            std::string_view status);
+std::vector<Announcement> announce_unreadable(const Node& node);
+Announcement announce_blocked(std::string_view status);
+Announcement announce_deletion(const Pod& pod, const PodHistory& history);
+
+// "3 pods left. shop/cart-1 since ...: budget cart allows no disruption", within a bounded length.
+std::string describe_pods_left(const PodPlan& plan);
+
+}  // namespace lifeboat

@@ -1,0 +1,42 @@
+#include "core/deadline.hpp"
+
+#include <algorithm>
+
+namespace lifeboat {
+namespace {
+
+// A request's own travel time puts its pod slightly past the end, which is what the margin is for.
+constexpr Seconds tolerated_overrun = 2s;
+
+Seconds own_grace(const Pod& pod, const Policy& policy) {
+  return pod.deletion ? pod.deletion->grace : policy.pod_termination_grace.value_or(pod.grace);
+}
+
+}  // namespace
+
+Seconds grace_for(const Pod& pod, const Window& window, const Policy& policy, Time now) {
+  Seconds grace = own_grace(pod, policy);
+  if (const auto end = window.end()) {
+    // The API server counts a shortened grace period from the first request.
+    const Time from = pod.deletion ? pod.deletion->due - pod.deletion->grace : now;
+    grace = std::min(grace, std::chrono::floor<Seconds>(*end - from));
+  }
+  return std::max(grace, 1s);
+}
+
+std::optional<Time> last_safe_moment(const Pod& pod, const Window& window, const Policy& policy) {
+  const auto end = window.end();
+  if (!end) {
+    return std::nullopt;
+  }
+  const Duration half_of_window = std::max(*end - window.started, 0ms) / 2;
+  return *end - std::min<Duration>(std::max(own_grace(pod, policy), 1s), half_of_window);
+}
+
+bool stops_too_late(const Pod& pod, const Window& window, const Policy& policy, Time now) {
+  const auto end = window.end();
+  return end && pod.deletion && pod.deletion->due > std::max(*end + tolerated_overrun, now) &&
+         grace_for(pod, window, policy, now) < pod.deletion->grace;
+}
+
+}  // namespace lifeboat

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+
+#include "core/pod.hpp"
+#include "core/policy.hpp"
+
+namespace lifeboat {
+
+// Pods are to be gone this long before the deadline.
+constexpr Seconds deadline_margin = 5s;
+
+// The time that a drain has.
+struct Window {
+  Time started;
+  std::optional<Time> deadline;
+
+  [[nodiscard]] std::optional<Time> end() const {
+    return deadline ? std::optional(*deadline - deadline_margin) : std::nullopt;
+  }
+};
+
+// The grace period to ask for at `now`: the pod's own, cut to fit the window, and never under a second.
+Seconds grace_for(const Pod& pod, const Window& window, const Policy& policy, Time now);
+
+// Until then budgets and tiers hold. Without a deadline they hold for good.
+std::optional<Time> last_safe_moment(const Pod& pod, const Window& window, const Policy& policy);
+
+// Whether the pod is already stopping, but on a grace period that outlasts the window.
+bool stops_too_late(const Pod& pod, const Window& window, const Policy& policy, Time now);
+
+}  // namespace lifeboat

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "core/node.hpp"
+
+namespace lifeboat {
+
+// What one successful poll of a source said.
+struct Listing {
+  std::string source;
+  std::vector<Notice> active;
+  std::vector<std::string> cancelled_ids;
+  // The source has one event at a time, and no id for it that holds still between polls.
+  bool single_event = false;
+  // Whatever is missing from this listing is really over.
+  bool conclusive = false;
+
+  bool operator==(const Listing&) const = default;
+};
+
+// Beyond this, ended notices are dropped early: all of a Node's annotations share 256 KiB.
+constexpr std::size_t max_notices_per_node = 64;
+
+// Adds, updates and ends the node's notices from that source. Applying a listing again changes nothing.
+void apply_listing(Node& node, const Listing& listing, Time now);
+
+}  // namespace lifeboat

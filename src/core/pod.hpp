@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/policy.hpp"
+#include "core/time.hpp"
+
+namespace lifeboat {
+
+using Labels = std::map<std::string, std::string, std::less<>>;
+
+struct Deletion {
+  Time due;
+  Seconds grace{};
+};
+
+// The few fields of a Pod that Lifeboat reads.
+struct Pod {
+  std::string namespace_name;
+  std::string name;
+  std::string uid;
+  std::string resource_version;
+  Labels labels;
+  Labels annotations;  // Only those for which is_drain_annotation() holds.
+  std::string owner_uid;
+  std::string priority_class;
+  std::optional<Time> started;
+  Time created;
+  Seconds grace{30};
+  std::optional<Deletion> deletion;
+  std::vector<std::string> claims;
+  bool from_daemon_set = false;
+  bool mirror = false;
+  bool ready = false;
+  bool finished = false;
+
+  [[nodiscard]] std::string full_name() const { return namespace_name + "/" + name; }
+};
+
+enum class Treatment : std::uint8_t { Evict, Wait, Stay };
+
+// How a drain deals with one pod.
+struct Handling {
+  Treatment treatment = Treatment::Evict;
+  std::int64_t order = 0;
+  // The annotation or label that asked for Wait, and when it stops asking.
+  std::string wait_reason;
+  std::optional<Time> wait_until;
+  // What is wrong with the pod's annotations, if anything.
+  std::string mistake;
+};
+
+bool is_drain_annotation(std::string_view key);
+Handling handling_of(const Pod& pod, const Policy& policy);
+
+}  // namespace lifeboat

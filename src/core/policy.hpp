@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "core/time.hpp"
+
+namespace lifeboat {
+
+enum class AtDeadline : std::uint8_t { Delete, Wait };
+
+// What the operator chose. One policy serves every source. The defaults are in the option table.
+struct Policy {
+  bool drain_on_spot = false;
+  bool drain_on_maintenance = false;
+  bool drain_on_lifecycle = false;
+  bool cordon_on_rebalance = false;
+  bool drain_on_rebalance = false;
+  bool cordon_only = false;
+
+  Duration rebalance_expiry{};
+  Duration rebalance_min_node_age{};
+  Duration maintenance_lead_time{};
+  // By event code. No duration means that the event is only reported.
+  std::map<std::string, std::optional<Duration>, std::less<>> maintenance_lead_times;
+  Seconds node_termination_grace{};
+
+  bool taint_node = false;
+  std::string taint_effect;
+  bool exclude_from_load_balancers = false;
+  bool out_of_service_taint = false;
+
+  std::optional<Seconds> pod_termination_grace;
+  AtDeadline at_deadline = AtDeadline::Delete;
+  Duration volume_detach_timeout{};
+  Duration load_balancer_drain_time{};
+
+  std::string own_pod_namespace;
+  std::string own_pod_name;
+};
+
+}  // namespace lifeboat

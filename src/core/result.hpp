@@ -1,0 +1,29 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <expected>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace lifeboat {
+
+struct Error {
+  std::string message;
+};
+
+template <class T = void>
+using Result = std::expected<T, Error>;
+
+template <class... Args>
+std::unexpected<Error> fail(fmt::format_string<Args...> format, Args&&... args) {
+  return std::unexpected(Error{fmt::format(format, std::forward<Args>(args)...)});
+}
+
+// Each layer adds one phrase, so that a message reads from the intent down to the cause.
+inline std::unexpected<Error> fail_while(std::string_view doing, const Error& cause) {
+  return fail("{}: {}", doing, cause.message);
+}
+
+}  // namespace lifeboat

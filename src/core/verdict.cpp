@@ -1,0 +1,144 @@
+#include "core/verdict.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+namespace lifeboat {
+namespace {
+
+constexpr Duration survival_time = 10min;
+constexpr Duration ended_notice_retention = 24h;
+
+Action drain_if(bool wanted) { return wanted ? Action::Drain : Action::Report; }
+
+Action maintenance_action(const Notice& notice, const Policy& policy, Moment& moment) {
+  const auto by_code = policy.maintenance_lead_times.find(notice.code);
+  const std::optional<Duration> lead_time =
+      by_code == policy.maintenance_lead_times.end() ? policy.maintenance_lead_time : by_code->second;
+  return drain_if(policy.drain_on_maintenance && !notice.harmless && lead_time &&
+                  moment.has_reached(notice.start.value_or(notice.seen) - *lead_time));
+}
+
+Action rebalance_action(const Node& node, const Policy& policy, Moment& moment) {
+  const bool wanted = policy.drain_on_rebalance || policy.cordon_on_rebalance;
+  const bool limited = policy.rebalance_min_node_age > 0s;
+  if (!wanted || (limited && !moment.has_reached(node.created + policy.rebalance_min_node_age))) {
+    return Action::Report;
+  }
+  return policy.drain_on_rebalance ? Action::Drain : Action::Cordon;
+}
+
+Action action_for(const Notice& notice, const Node& node, const Policy& policy, Moment& moment) {
+  switch (notice.kind) {
+    case NoticeKind::SpotInterruption:
+      return drain_if(policy.drain_on_spot);
+    case NoticeKind::RebalanceRecommendation:
+      return rebalance_action(node, policy, moment);
+    case NoticeKind::ScheduledEvent:
+      return maintenance_action(notice, policy, moment);
+    case NoticeKind::ASGLifecycle:
+      return drain_if(policy.drain_on_lifecycle);
+    default:
+      return Action::Drain;
+  }
+}
+
+// Whether a node that comes back, or never leaves, shows the notice to be over.
+bool can_be_outlived(const Notice& notice) {
+  switch (notice.kind) {
+    case NoticeKind::Manual:
+    case NoticeKind::MachineDeletion:
+    case NoticeKind::Repair:
+      return false;
+    case NoticeKind::ASGLifecycle:
+      return !notice.listed;  // A hook can hold a doomed instance for two days.
+    default:
+      return true;
+  }
+}
+
+std::optional<Time> expiry_of(const Notice& notice, const Policy& policy) {
+  if (!notice.expiry && notice.kind == NoticeKind::RebalanceRecommendation) {
+    return notice.seen + policy.rebalance_expiry;
+  }
+  return notice.expiry;
+}
+
+void end_if_over(Notice& notice, const Node& node, const Policy& policy, Moment& moment) {
+  if (const auto expiry = expiry_of(notice, policy); expiry && moment.has_reached(*expiry)) {
+    notice.end(ending::expired, moment.now());
+    return;
+  }
+  if (node.readiness != Readiness::Ready || !can_be_outlived(notice)) {
+    return;
+  }
+  if (!node.boot_id.empty() && notice.boot_id != node.boot_id) {
+    // A reboot long before the maintenance is not that maintenance.
+    const bool still_to_come = notice.action < Action::Cordon && notice.start > moment.now();
+    if (!notice.boot_id.empty() && !still_to_come) {
+      notice.end(ending::rebooted, moment.now());
+      return;
+    }
+    notice.boot_id = node.boot_id;
+  }
+  const auto over_by = std::max(notice.window_end, deadline_of(notice, policy));
+  if (over_by && moment.has_reached(*over_by + survival_time)) {
+    notice.end(ending::survived, moment.now());
+  }
+}
+
+}  // namespace
+
+std::optional<Time> deadline_of(const Notice& notice, const Policy& policy) {
+  if (notice.deadline) {
+    return notice.deadline;
+  }
+  switch (notice.kind) {
+    case NoticeKind::SpotInterruption:
+    case NoticeKind::StateChange:
+    case NoticeKind::ASGLifecycle:
+      return notice.seen + policy.node_termination_grace;
+    case NoticeKind::ScheduledEvent:
+      return notice.start;
+    default:
+      return std::nullopt;
+  }
+}
+
+Verdict judge_notices(Node& node, const Policy& policy, Moment& moment) {
+  using Rank = std::pair<bool, Time>;
+  std::vector<std::pair<Rank, Notice>> ranked;
+  Verdict verdict;
+  Earliest deadline;
+  for (Notice& notice : node.notices) {
+    if (notice.is_active()) {
+      end_if_over(notice, node, policy, moment);
+    }
+    if (!notice.is_active()) {
+      continue;
+    }
+    const Action action =
+        std::min(action_for(notice, node, policy, moment), policy.cordon_only ? Action::Cordon : Action::Drain);
+    notice.action = std::max(notice.action, action);
+    verdict.action = std::max(verdict.action, action);
+    verdict.held = std::max(verdict.held, notice.action);
+    if (action == Action::Drain) {
+      deadline.offer(deadline_of(notice, policy));
+    }
+    if (action >= Action::Cordon) {
+      ranked.emplace_back(Rank{action != Action::Drain, deadline_of(notice, policy).value_or(Time::max())}, notice);
+    }
+  }
+  std::erase_if(node.notices, [&](const Notice& notice) {
+    return notice.done && !notice.listed && moment.has_reached(*notice.done + ended_notice_retention);
+  });
+  std::ranges::sort(ranked, {}, [](const auto& each) { return std::tie(each.first, each.second.name); });
+  for (auto& [rank, notice] : ranked) {
+    verdict.causes.push_back(std::move(notice));
+  }
+  verdict.deadline = deadline.get();
+  return verdict;
+}
+
+}  // namespace lifeboat

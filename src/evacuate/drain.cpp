@@ -1,0 +1,180 @@
+#include "evacuate/drain.hpp"
+
+#include <utility>
+
+#include "kube/eviction.hpp"
+
+namespace lifeboat::evacuate {
+namespace {
+
+constexpr std::size_t most_owners_remembered = 1000;
+
+kube::Query pods_of(const std::string& node_name) {
+  return {.what = "the node's pods",
+          .path = "/api/v1/pods",
+          .field_selector = "spec.nodeName=" + node_name,
+          .start_from_cache = true};
+}
+
+}  // namespace
+
+Drain::Drain(Site& site)
+    : site_(site),
+      pods_(site.services.client, site.log, pods_of(site.node_name), kube::decode_pod),
+      subscription_(pods_.subscribe([&site](const Pod*) { site.wake(); })),
+      evicting_(site.services.loop, site.log, "evict pods"),
+      deleting_(site.services.loop, site.log, "delete pods at the deadline"),
+      tasks_(site.services.loop) {}
+
+void Drain::describe(Situation& situation) {
+  if (!pods_.is_ready()) {
+    return;
+  }
+  Workload workload{.history = &history_};
+  std::vector<const Pod*> staying;
+  for (const auto& [key, pod] : pods_.items()) {
+    workload.pods.push_back(&pod);
+    if (volumes_ && !pod.finished && handling_of(pod, site_.services.policy).treatment == Treatment::Stay) {
+      staying.push_back(&pod);
+    }
+  }
+  for (const auto& [space, watch] : budgets_) {
+    if (watch.cache->is_ready()) {
+      auto& known = workload.budgets[space];
+      for (const auto& [key, budget] : watch.cache->items()) {
+        known.push_back(&budget);
+      }
+    }
+  }
+  situation.workload = std::move(workload);
+  situation.attached_volumes = volumes_ ? volumes_->unused_by(staying) : std::nullopt;
+}
+
+void Drain::carry_out(const Plan& plan, bool evictions_may_go) {
+  window_ = plan.window;
+  if (!pods_.is_ready()) {
+    return;
+  }
+  if (evictions_may_go) {
+    for (const PodStep& step : plan.pods.steps) {
+      attempts_of(step.pod->uid, step.method).begin();
+      history_.pods[step.pod->uid].budgets_seen = step.budgets_seen;
+      tasks_.spawn(remove(step.pod->full_name(), step.pod->uid, step.method, step.urgency));
+    }
+  }
+  watch_what_matters(plan);
+  report(plan);
+  forget_departed_pods();
+}
+
+void Drain::watch_what_matters(const Plan& plan) {
+  if (plan.progress.finished) {
+    budgets_.clear();
+    volumes_.reset();
+    return;
+  }
+  for (const std::string& space : plan.pods.budget_namespaces) {
+    if (BudgetWatch& watch = budgets_[space]; !watch.cache) {
+      watch.cache = site_.services.caches.budgets(space);
+      watch.subscription = watch.cache->subscribe([this](const Budget*) { site_.wake(); });
+      site_.wake();
+    }
+  }
+  if (!volumes_ && plan.pods.all_told_to_stop && site_.services.policy.volume_detach_timeout > 0s) {
+    volumes_.emplace(site_);
+    site_.wake();
+  }
+}
+
+void Drain::report(const Plan& plan) {
+  for (const Blocker& blocker : plan.pods.blockers) {
+    if (reported_blocked_.insert(blocker.pod).second) {
+      site_.log.info("Waiting for a pod", {{"pod", blocker.pod}, {"why", blocker.why}});
+    }
+  }
+  if (!plan.pods.blockers.empty() && !std::exchange(announced_blocked_, true)) {
+    site_.announce(announce_blocked(plan.status));
+  }
+  for (const auto& [key, pod] : pods_.items()) {
+    if (pod.annotations.empty()) {
+      continue;
+    }
+    const std::string mistake = handling_of(pod, site_.services.policy).mistake;
+    if (!mistake.empty() && reported_mistakes_.insert(key).second) {
+      site_.log.warn("Treating a pod as if it lacked an invalid annotation", {{"pod", key}, {"error", mistake}});
+    }
+  }
+}
+
+void Drain::forget_departed_pods() {
+  const auto has_departed = [this](const std::string& key) { return pods_.find(key) == nullptr; };
+  std::erase_if(reported_blocked_, has_departed);
+  std::erase_if(reported_mistakes_, has_departed);
+  std::set<std::string_view> present;
+  for (const auto& [key, pod] : pods_.items()) {
+    present.insert(pod.uid);
+  }
+  std::erase_if(history_.pods, [&](const auto& entry) {
+    return !present.contains(entry.first) && !entry.second.eviction.pending && !entry.second.deletion.pending;
+  });
+}
+
+Attempts& Drain::attempts_of(const std::string& uid, Method method) {
+  PodHistory& history = history_.pods[uid];
+  return method == Method::Evict ? history.eviction : history.deletion;
+}
+
+Task<> Drain::remove(std::string key, std::string uid, Method method, Time urgency) {
+  kube::Client& client = site_.services.client;
+  const Policy& policy = site_.services.policy;
+  kube::Gate::Turn turn = co_await client.take_turn({.purpose = kube::Purpose::Evict, .due = urgency});
+  Attempts& attempts = attempts_of(uid, method);
+  // The turn may have been long in coming, so the pod, the deadline and the grace are those of now.
+  const Pod* current = pods_.find(key);
+  const Time now = client.now();
+  if (current == nullptr || current->uid != uid || handling_of(*current, policy).treatment == Treatment::Stay ||
+      (method == Method::Delete && now < last_safe_moment(*current, window_, policy).value_or(Time::max()))) {
+    attempts.pending = false;
+    site_.wake();
+    co_return;
+  }
+  const Pod pod = *current;
+  attempts.sent = now;
+  attempts.grace = grace_for(pod, window_, policy, now);
+  site_.wake();
+  const auto reply = co_await client.call(kube::removal_of(pod, method, attempts.grace), std::move(turn));
+  Trouble& trouble = method == Method::Evict ? evicting_ : deleting_;
+  if (reply) {
+    attempts.finish(Outcome::Accepted, "", client.now());
+    trouble.resolve();
+    note_accepted(pod, method, history_.pods[uid]);
+  } else {
+    const auto answer = kube::interpret_failed_removal(reply.error());
+    attempts.finish(answer.outcome, answer.text, client.now());
+    // A refused eviction is reported as a blocker.
+    if (!answer.pod_is_gone && (method == Method::Delete || answer.outcome == Outcome::Undecided)) {
+      trouble.report(answer.text);
+    }
+  }
+  site_.wake();
+}
+
+void Drain::note_accepted(const Pod& pod, Method method, const PodHistory& history) {
+  if (method == Method::Delete) {
+    const Announcement warning = announce_deletion(pod, history);
+    site_.announce(warning);
+    site_.services.events.record(
+        {.kind = "Pod", .namespace_name = pod.namespace_name, .name = pod.name, .uid = pod.uid}, warning);
+  } else {
+    site_.log.info(pod.deletion ? "Shortened a pod's grace period" : "Evicted a pod",
+                   {{"pod", pod.full_name()}, {"grace", format_duration(history.eviction.grace)}});
+  }
+  if (pod.created >= window_.started && !pod.deletion && !pod.owner_uid.empty()) {
+    if (history_.comebacks.size() >= most_owners_remembered) {
+      history_.comebacks.clear();
+    }
+    ++history_.comebacks[pod.owner_uid];
+  }
+}
+
+}  // namespace lifeboat::evacuate

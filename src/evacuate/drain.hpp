@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "core/plan.hpp"
+#include "evacuate/site.hpp"
+#include "evacuate/volume_watch.hpp"
+
+namespace lifeboat::evacuate {
+
+// The pods' side of an evacuation. It exists only while the node is to be drained: destroying it ends its watches,
+// and cancels the requests that have not gone out.
+class Drain : Pinned {
+ public:
+  explicit Drain(Site& site);
+
+  // Adds what is known of pods, budgets and volumes. The pointers in it hold until the loop next runs.
+  void describe(Situation& situation);
+  void carry_out(const Plan& plan, bool evictions_may_go);
+
+ private:
+  struct BudgetWatch {
+    std::shared_ptr<kube::Cache<Budget>> cache;
+    kube::Cache<Budget>::Subscription subscription;
+  };
+
+  void watch_what_matters(const Plan& plan);
+  void report(const Plan& plan);
+  void forget_departed_pods();
+  Task<> remove(std::string key, std::string uid, Method method, Time urgency);
+  void note_accepted(const Pod& pod, Method method, const PodHistory& history);
+  Attempts& attempts_of(const std::string& uid, Method method);
+
+  Site& site_;
+  kube::Cache<Pod> pods_;
+  kube::Cache<Pod>::Subscription subscription_;
+  std::map<std::string, BudgetWatch> budgets_;
+  std::optional<VolumeWatch> volumes_;
+  DrainHistory history_;
+  Window window_;
+  std::set<std::string> reported_blocked_;
+  std::set<std::string> reported_mistakes_;
+  bool announced_blocked_ = false;
+  Trouble evicting_;
+  Trouble deleting_;
+  TaskGroup tasks_;
+};
+
+}  // namespace lifeboat::evacuate

@@ -1,0 +1,116 @@
+#include "evacuate/evacuator.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace lifeboat::evacuate {
+namespace {
+
+// Plans are in wall time and sleeps are not, so a long sleep is cut short in case the clock is corrected.
+constexpr Duration longest_sleep = 30s;
+
+}  // namespace
+
+Evacuator::Evacuator(const Services& services, std::string node_name, Log log, Mode mode)
+    : site_(services, std::move(node_name), std::move(log)),
+      mode_(mode),
+      rehearsal_(site_.log),
+      writer_(site_),
+      tasks_(services.loop) {
+  tasks_.spawn(run());
+}
+
+void Evacuator::take(Listing listing) {
+  if (Listing& known = listings_[listing.source]; known != listing) {
+    known = std::move(listing);
+    site_.wake();
+  }
+}
+
+Task<> Evacuator::run() {
+  const Services& services = site_.services;
+  for (;;) {
+    std::optional<Instant> limit;
+    if (const Node* stored = services.nodes.find(site_.node_name)) {
+      const Time now = services.client.now();
+      const auto look_again = look_at(*stored, now);
+      limit = writer_.next_look();
+      if (look_again) {
+        const Instant due = services.loop.now() + std::min(*look_again - now, longest_sleep);
+        limit = std::min(due, limit.value_or(due));
+      }
+    } else {
+      drain_.reset();
+    }
+    co_await site_.sleep_until_woken(limit);
+  }
+}
+
+std::optional<Time> Evacuator::look_at(const Node& stored, Time now) {
+  if (unsaved_.node_uid != stored.uid) {
+    unsaved_ = {.node_uid = stored.uid};
+    drain_.reset();
+  }
+  const auto known_unreadable = std::exchange(unreadable_, announce_unreadable(stored));
+  for (const Announcement& announcement : unreadable_) {
+    if (std::ranges::count(known_unreadable, announcement) == 0) {
+      site_.announce(announcement);
+    }
+  }
+  const Policy& policy = site_.services.policy;
+  const Situation situation = gather(stored, now);
+  const Plan next = mode_.report_only ? plan_report_only(situation.node, now) : plan(situation, policy, now);
+  remember_unsaved(stored, next);
+  if (next.drains() && !drain_) {
+    drain_.emplace(site_);
+  }
+  if (mode_.dry_run) {
+    rehearsal_.narrate(stored, situation, next, policy, now);
+  } else {
+    act(stored, next);
+  }
+  if (!next.drains()) {
+    drain_.reset();
+  }
+  return next.look_again;
+}
+
+Situation Evacuator::gather(const Node& stored, Time now) {
+  Situation situation{.node = stored,
+                      .progress = unsaved_.progress.value_or(stored.progress()),
+                      .extra_marks_refused = writer_.extra_marks_refused()};
+  for (const Notice& notice : unsaved_.notices) {
+    if (stored.find_notice(notice.name) == nullptr && stored.find_unreadable(notice.name) == nullptr) {
+      situation.node.notices.push_back(notice);
+    }
+  }
+  for (const auto& [source, listing] : listings_) {
+    apply_listing(situation.node, listing, now);
+  }
+  if (drain_) {
+    drain_->describe(situation);
+  }
+  return situation;
+}
+
+void Evacuator::remember_unsaved(const Node& stored, const Plan& plan) {
+  unsaved_.notices = plan.node.notices;
+  std::erase_if(unsaved_.notices, [&](const Notice& notice) { return stored.find_notice(notice.name) != nullptr; });
+  unsaved_.progress = plan.progress == stored.progress() ? std::nullopt : std::optional(plan.progress);
+}
+
+void Evacuator::act(const Node& stored, const Plan& plan) {
+  if (mode_.report_only) {
+    writer_.write_through_status(stored, plan.node);
+    return;
+  }
+  for (const Announcement& announcement : plan.announcements) {
+    site_.announce(announcement);
+  }
+  if (drain_ && plan.drains()) {
+    drain_->carry_out(plan, writer_.lets_evictions_go(stored, plan));
+  }
+  writer_.write(stored, plan.node);
+}
+
+}  // namespace lifeboat::evacuate

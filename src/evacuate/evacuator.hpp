@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/listing.hpp"
+#include "core/plan.hpp"
+#include "evacuate/drain.hpp"
+#include "evacuate/node_writer.hpp"
+#include "evacuate/rehearsal.hpp"
+#include "evacuate/site.hpp"
+
+namespace lifeboat::evacuate {
+
+struct Mode {
+  bool report_only = false;
+  bool dry_run = false;
+};
+
+// One node's evacuation: on every change, it gathers what is known, calls plan(), and starts the plan's steps.
+class Evacuator : Pinned {
+ public:
+  Evacuator(const Services& services, std::string node_name, Log log, Mode mode);
+
+  // The latest word from a source in this process. Its notices are stored in the same patch as the cordon.
+  void take(Listing listing);
+  // The Node has changed.
+  void wake() { site_.wake(); }
+  void announce(const Announcement& announcement) const { site_.announce(announcement); }
+
+ private:
+  // What has been decided but not yet stored. It keeps the times of a drain steady while patches fail.
+  struct Unsaved {
+    std::string node_uid;
+    std::vector<Notice> notices;
+    std::optional<Progress> progress;
+  };
+
+  Task<> run();
+  std::optional<Time> look_at(const Node& stored, Time now);
+  Situation gather(const Node& stored, Time now);
+  void remember_unsaved(const Node& stored, const Plan& plan);
+  void act(const Node& stored, const Plan& plan);
+
+  Site site_;
+  Mode mode_;
+  std::map<std::string, Listing> listings_;
+  Unsaved unsaved_;
+  std::vector<Announcement> unreadable_;
+  Rehearsal rehearsal_;
+  NodeWriter writer_;
+  std::optional<Drain> drain_;
+  TaskGroup tasks_;
+};
+
+}  // namespace lifeboat::evacuate

@@ -1,0 +1,137 @@
+#include "evacuate/node_writer.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/conditions.hpp"
+#include "kube/node_patch.hpp"
+
+namespace lifeboat::evacuate {
+namespace {
+
+constexpr Duration longest_patience = 5s;
+constexpr Duration time_without_extras = 10s;
+// More writes than this mean that someone undoes them.
+constexpr int most_writes_in_burst = 30;
+constexpr Duration burst_length = 5s;
+
+bool says_draining(const Node& node) {
+  const Condition* found = node.find_condition(condition::draining);
+  return found != nullptr && found->status == "True";
+}
+
+bool adds_extras(const Node& stored, const Node& wanted) {
+  return wanted.taints.size() > stored.taints.size() ||
+         (wanted.load_balancer_exclusion && !stored.load_balancer_exclusion);
+}
+
+}  // namespace
+
+NodeWriter::NodeWriter(Site& site)
+    : site_(site),
+      marks_{.trouble = Trouble(loop(), site.log, "update the Node")},
+      conditions_{.trouble = Trouble(loop(), site.log, "set the Node's conditions")},
+      tasks_(loop()) {}
+
+void NodeWriter::write(const Node& stored, const Node& wanted) {
+  // A node must not take pods again while it still says that it is drained.
+  const bool restoring = stored.record && !wanted.record;
+  if (restoring && start(conditions_, kube::patch_conditions(stored, wanted), stored, wanted)) {
+    return;
+  }
+  if (!start(marks_, kube::patch_marks(stored, wanted), stored, wanted)) {
+    start(conditions_, kube::patch_conditions(stored, wanted), stored, wanted);
+  }
+}
+
+void NodeWriter::write_through_status(const Node& stored, const Node& wanted) {
+  start(marks_, kube::patch_through_status(stored, wanted), stored, wanted);
+}
+
+bool NodeWriter::lets_evictions_go(const Node& stored, const Plan& plan) {
+  const bool after_failure = std::exchange(just_failed_, false);
+  const auto deadline = plan.window.deadline;
+  if (!stored.unschedulable && !deadline) {
+    return false;  // Evicted pods could come straight back, and there is no hurry.
+  }
+  // After a failure that may pass, the write gets its next try first. So when an outage ends, it is still ahead.
+  const auto is_excused = [&](const Channel& channel) { return channel.refused || (channel.failing && after_failure); };
+  const bool marked = stored.unschedulable || is_excused(marks_);
+  const bool said = says_draining(stored) || !says_draining(plan.node) || is_excused(conditions_);
+  if (marked && said) {
+    return true;
+  }
+  const Duration time_left = deadline ? *deadline - site_.services.client.now() : Duration::max();
+  patience_ends_ = busy_since_.value_or(loop().now()) + std::clamp<Duration>(time_left / 8, 500ms, longest_patience);
+  return loop().now() >= patience_ends_;
+}
+
+std::optional<Instant> NodeWriter::next_look() const {
+  std::optional<Instant> next;
+  for (const Instant instant : {marks_.retry_at, conditions_.retry_at, patience_ends_, extras_refused_until_}) {
+    if (instant > loop().now()) {
+      next = std::min(instant, next.value_or(instant));
+    }
+  }
+  return next;
+}
+
+bool NodeWriter::start(Channel& channel, std::optional<kube::Call> call, const Node& stored, const Node& wanted) {
+  if (!call || busy_since_ || loop().now() < channel.retry_at) {
+    return false;
+  }
+  if (is_spinning()) {
+    note_failure(channel, {.message = "something keeps changing it back"});
+    site_.wake();
+    return false;
+  }
+  busy_since_ = loop().now();
+  tasks_.spawn(send(channel, std::move(*call), stored, wanted));
+  return true;
+}
+
+bool NodeWriter::is_spinning() {
+  if (loop().now() - burst_started_ > burst_length) {
+    burst_started_ = loop().now();
+    writes_in_burst_ = 0;
+  }
+  return ++writes_in_burst_ > most_writes_in_burst;
+}
+
+Task<> NodeWriter::send(Channel& channel, kube::Call call, Node stored, Node wanted) {
+  kube::Client& client = site_.services.client;
+  auto reply = co_await client.call(std::move(call));
+  const bool outdated = !reply && reply.error().code == 409 && !reply.error().is_from_admission();
+  if (outdated) {
+    reply = co_await client.call(kube::get_node(stored.name));
+  }
+  if (reply) {
+    site_.services.nodes.absorb(JsonView(*reply));
+  } else if (&channel == &marks_ && reply.error().is_refusal() && adds_extras(stored, wanted)) {
+    channel.trouble.report(reply.error().text());
+    extras_refused_until_ = loop().now() + time_without_extras;
+  } else {
+    note_failure(channel, reply.error());
+  }
+  if (reply && !outdated) {
+    channel = {.trouble = std::move(channel.trouble)};
+    if (!extra_marks_refused()) {
+      channel.trouble.resolve();
+    }
+    if (&channel == &marks_) {
+      std::ranges::for_each(announce_changes(stored, wanted), [&](const auto& each) { site_.announce(each); });
+    }
+  }
+  busy_since_.reset();
+  site_.wake();
+}
+
+void NodeWriter::note_failure(Channel& channel, const kube::ApiError& error) {
+  channel.failing = true;
+  channel.refused = error.is_refusal();
+  channel.retry_at = loop().now() + (channel.refused ? channel.after_refusal : channel.after_failure).next(loop());
+  channel.trouble.report(error.text());
+  just_failed_ = true;
+}
+
+}  // namespace lifeboat::evacuate

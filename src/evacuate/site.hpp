@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "core/announcements.hpp"
+#include "core/policy.hpp"
+#include "evacuate/shared_caches.hpp"
+#include "kube/events.hpp"
+
+namespace lifeboat::evacuate {
+
+// What all the evacuations of a process share.
+struct Services {
+  Loop& loop;
+  kube::Client& client;
+  kube::EventRecorder& events;
+  kube::Cache<Node>& nodes;
+  SharedCaches& caches;
+  const Policy& policy;
+};
+
+// What the parts of one node's evacuation share.
+class Site : Pinned {
+ public:
+  Site(const Services& shared, std::string name, Log node_log)
+      : services(shared), node_name(std::move(name)), log(std::move(node_log)), woken_(shared.loop) {}
+
+  // Something has changed: plan again.
+  void wake();
+  Task<> sleep_until_woken(std::optional<Instant> limit);
+
+  // Logs it, and records it as an Event on the node.
+  void announce(const Announcement& announcement) const;
+
+  Services services;
+  std::string node_name;
+  Log log;
+
+ private:
+  bool is_woken_ = false;
+  Signal woken_;
+};
+
+}  // namespace lifeboat::evacuate

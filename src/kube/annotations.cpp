@@ -1,0 +1,209 @@
+#include "kube/annotations.hpp"
+
+#include <expected>
+#include <utility>
+
+#include "core/text.hpp"
+
+namespace lifeboat::kube {
+namespace {
+
+constexpr std::int64_t format_version = 1;
+
+// Reads fields strictly: a deadline that is there but unreadable must not pass for no deadline.
+class Reader {
+ public:
+  Reader(std::string name, const std::string& text) : problem_{.name = std::move(name)} {
+    auto parsed = parse_json(text);
+    if (!parsed) {
+      complain("it is " + parsed.error().message);
+      return;
+    }
+    document_ = std::move(*parsed);
+    const auto version = JsonView(document_)["v"].integer();
+    if (version > format_version) {
+      blame_later_release(fmt::format("it has version {}", version.value_or(0)));
+    } else if (version != format_version) {
+      complain("it has no valid \"v\"");
+    }
+  }
+
+  std::string text(std::string_view key) { return field(key, &JsonView::is_text, "text").text(); }
+  bool flag(std::string_view key) { return field(key, &JsonView::is_boolean, "true or false").is_true(); }
+  JsonView list(std::string_view key) { return field(key, &JsonView::is_array, "a list"); }
+  std::optional<Time> time(std::string_view key) {
+    const JsonView value = JsonView(document_)[key];
+    if (value.exists() && !value.time()) {
+      complain(fmt::format("\"{}\" is not an RFC 3339 time", key));
+    }
+    return value.time();
+  }
+
+  void complain(std::string why) {
+    if (problem_.why.empty()) {
+      problem_.why = std::move(why);
+    }
+  }
+  void blame_later_release(const std::string& why) {
+    problem_.from_later_release = problem_.from_later_release || problem_.why.empty();
+    complain(why + ", which takes a later release of Lifeboat");
+  }
+
+  template <class T>
+  std::expected<T, Unreadable> result(T value) const {
+    return problem_.why.empty() ? std::expected<T, Unreadable>(std::move(value)) : std::unexpected(problem_);
+  }
+
+ private:
+  JsonView field(std::string_view key, bool (JsonView::*has_type)() const, std::string_view type) {
+    const JsonView value = JsonView(document_)[key];
+    if (value.exists() && !(value.*has_type)()) {
+      complain(fmt::format("\"{}\" is not {}", key, type));
+    }
+    return value;
+  }
+
+  json::value document_;
+  Unreadable problem_;
+};
+
+// Writes fields over the document as it was stored, which keeps those that it does not know. Empty ones are left out.
+class Writer {
+ public:
+  explicit Writer(const std::string& stored) {
+    if (auto parsed = parse_json(stored); parsed && parsed->is_object()) {
+      document_ = std::move(parsed->get_object());
+    }
+    document_["v"] = format_version;
+  }
+
+  void text(std::string_view key, std::string_view value) { put(key, !value.empty(), json::string(value)); }
+  void flag(std::string_view key, bool value) { put(key, value, true); }
+  void time(std::string_view key, std::optional<Time> value) { text(key, value ? format_time(*value) : ""); }
+  void list(std::string_view key, const json::array& value) { put(key, !value.empty(), value); }
+  [[nodiscard]] std::string finish() const { return to_json(document_); }
+
+ private:
+  void put(std::string_view key, bool present, json::value value) {
+    if (present) {
+      document_[key] = std::move(value);
+    } else {
+      document_.stable_erase(key);
+    }
+  }
+
+  json::object document_;
+};
+
+std::expected<Notice, Unreadable> decode_notice(const std::string& name, const std::string& stored) {
+  Reader reader(name, stored);
+  const std::string kind_name = reader.text("kind");
+  const auto kind = parse_notice_kind(kind_name);
+  if (kind_name.empty()) {
+    reader.complain("it has no \"kind\"");
+  } else if (!kind) {
+    reader.blame_later_release(fmt::format("it has kind \"{}\"", excerpt(kind_name, 40)));
+  }
+  const auto seen = reader.time("seen");
+  if (!seen) {
+    reader.complain("it has no \"seen\"");
+  }
+  const auto action = parse_action(reader.text("action"));
+  if (!action) {
+    reader.blame_later_release("it has an unknown \"action\"");
+  }
+  return reader.result(Notice{.name = name,
+                              .kind = kind.value_or(NoticeKind::Manual),
+                              .source = reader.text("source"),
+                              .id = reader.text("id"),
+                              .code = reader.text("code"),
+                              .description = reader.text("description"),
+                              .seen = seen.value_or(Time{}),
+                              .start = reader.time("start"),
+                              .deadline = reader.time("deadline"),
+                              .window_end = reader.time("windowEnd"),
+                              .expiry = reader.time("expiry"),
+                              .harmless = reader.flag("harmless"),
+                              .listed = reader.flag("listed"),
+                              .boot_id = reader.text("bootID"),
+                              .action = action.value_or(Action::None),
+                              .done = reader.time("done"),
+                              .done_reason = reader.text("doneReason"),
+                              .stored = stored});
+}
+
+std::expected<Record, Unreadable> decode_record(const std::string& stored) {
+  Reader reader(std::string(record_key), stored);
+  Record record{.notices = reader.list("notices").texts(),
+                .cordoned = reader.flag("cordoned"),
+                .excluded_from_load_balancers = reader.flag("excludedFromLoadBalancers"),
+                .progress = {.started = reader.time("drainStarted"),
+                             .pods_gone = reader.time("podsGone"),
+                             .finished = reader.time("drainFinished"),
+                             .deadline_missed = reader.flag("deadlineMissed")},
+                .stored = stored};
+  for (const JsonView taint : reader.list("taints").items()) {
+    record.taints.push_back({.key = taint["key"].text(), .effect = taint["effect"].text()});
+  }
+  return reader.result(std::move(record));
+}
+
+}  // namespace
+
+void decode_annotations(JsonView annotations, Node& node) {
+  for (const std::string_view key : annotations.keys()) {
+    if (key.starts_with(notice_prefix)) {
+      if (auto notice = decode_notice(std::string(key.substr(notice_prefix.size())), annotations[key].text())) {
+        node.notices.push_back(std::move(*notice));
+      } else {
+        node.unreadable_notices.push_back(std::move(notice.error()));
+      }
+    } else if (key == record_key) {
+      if (auto record = decode_record(annotations[key].text())) {
+        node.record = std::move(*record);
+      } else {
+        node.unreadable_record = std::move(record.error());
+      }
+    }
+  }
+}
+
+std::string encode_notice(const Notice& notice) {
+  Writer writer(notice.stored);
+  writer.text("kind", name_of(notice.kind));
+  writer.text("source", notice.source);
+  writer.text("id", notice.id);
+  writer.text("code", notice.code);
+  writer.text("description", notice.description);
+  writer.time("seen", notice.seen);
+  writer.time("start", notice.start);
+  writer.time("deadline", notice.deadline);
+  writer.time("windowEnd", notice.window_end);
+  writer.time("expiry", notice.expiry);
+  writer.flag("harmless", notice.harmless);
+  writer.flag("listed", notice.listed);
+  writer.text("bootID", notice.boot_id);
+  writer.text("action", name_of(notice.action));
+  writer.time("done", notice.done);
+  writer.text("doneReason", notice.done_reason);
+  return writer.finish();
+}
+
+std::string encode_record(const Record& record) {
+  json::array taints;
+  for (const Taint& taint : record.taints) {
+    taints.push_back(json::object{{"key", taint.key}, {"effect", taint.effect}});
+  }
+  Writer writer(record.stored);
+  writer.list("notices", json::array(record.notices.begin(), record.notices.end()));
+  writer.flag("cordoned", record.cordoned);
+  writer.flag("excludedFromLoadBalancers", record.excluded_from_load_balancers);
+  writer.list("taints", taints);
+  writer.time("drainStarted", record.progress.started);
+  writer.time("podsGone", record.progress.pods_gone);
+  writer.time("drainFinished", record.progress.finished);
+  writer.flag("deadlineMissed", record.progress.deadline_missed);
+  return writer.finish();
+}
+
+}  // namespace lifeboat::kube

@@ -1,0 +1,136 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "core/text.hpp"
+#include "kube/reflector.hpp"
+#include "runtime/task_group.hpp"
+
+namespace lifeboat::kube {
+
+enum class CacheState : std::uint8_t { Loading, Ready, Forbidden };
+
+// A live copy of the objects that a query matches, for as long as it exists. It keeps what `decode` makes of each,
+// never the JSON. Keys are "name", or "namespace/name".
+template <class T>
+class Cache final : Reflector::Store {
+ public:
+  using Items = std::map<std::string, T, std::less<>>;
+  // Told of each object that came, changed or went, and with a null pointer of a new state. It must not touch the
+  // cache's subscriptions: waking a task is all that it should do.
+  using Listener = std::function<void(const T*)>;
+  // The listener is called for as long as this is held.
+  using Subscription = std::shared_ptr<Listener>;
+
+  Cache(Client& client, const Log& log, Query query, T (*decode)(JsonView))
+      : decode_(decode), reflector_(client, log, std::move(query), *this), tasks_(client.loop()) {
+    tasks_.spawn(reflector_.run());
+  }
+
+  [[nodiscard]] CacheState state() const { return state_; }
+  [[nodiscard]] bool is_ready() const { return state_ == CacheState::Ready; }
+  [[nodiscard]] const Items& items() const { return items_; }
+  [[nodiscard]] const T* find(std::string_view key) const {
+    const auto found = items_.find(key);
+    return found == items_.end() ? nullptr : &found->second;
+  }
+
+  [[nodiscard]] Subscription subscribe(Listener listener) {
+    auto subscription = std::make_shared<Listener>(std::move(listener));
+    std::erase_if(listeners_, [](const auto& each) { return each.expired(); });
+    listeners_.push_back(subscription);
+    return subscription;
+  }
+
+  // Takes in an object that a call returned, so that the next decision need not wait for the watch.
+  void absorb(JsonView object) {
+    if (items_.contains(key_of(object))) {
+      update(object);
+    }
+  }
+
+ private:
+  static std::string key_of(JsonView object) {
+    const JsonView metadata = object["metadata"];
+    const std::string space = metadata["namespace"].text();
+    return space.empty() ? metadata["name"].text() : space + "/" + metadata["name"].text();
+  }
+
+  void begin_list() override { listed_.clear(); }
+
+  void add_to_list(JsonView object) override {
+    if (std::string key = key_of(object); !key.empty()) {
+      listed_.insert_or_assign(std::move(key), decode_(object));
+    }
+  }
+
+  void end_list() override {
+    const Items old = std::exchange(items_, std::exchange(listed_, {}));
+    for (const auto& [key, item] : old) {
+      if (!items_.contains(key)) {
+        notify(&item);
+      }
+    }
+    for (const auto& [key, item] : items_) {
+      if (const auto was = old.find(key); was == old.end() || was->second.resource_version != item.resource_version) {
+        notify(&item);
+      }
+    }
+    enter(CacheState::Ready);
+  }
+
+  void update(JsonView object) override {
+    std::string key = key_of(object);
+    T item = decode_(object);
+    // After absorb(), the watch still delivers what came before.
+    const T* known = find(key);
+    const auto version = parse_integer(item.resource_version);
+    if (key.empty() || (known != nullptr && version && version <= parse_integer(known->resource_version))) {
+      return;
+    }
+    notify(&items_.insert_or_assign(std::move(key), std::move(item)).first->second);
+  }
+
+  void remove(JsonView object) override {
+    if (const auto entry = items_.extract(key_of(object))) {
+      notify(&entry.mapped());
+    }
+  }
+
+  // What was known stays known: a drain is better carried on than dropped.
+  void forbid() override {
+    if (state_ == CacheState::Loading) {
+      enter(CacheState::Forbidden);
+    }
+  }
+
+  void enter(CacheState state) {
+    if (std::exchange(state_, state) != state) {
+      notify(nullptr);
+    }
+  }
+
+  void notify(const T* item) const {
+    for (const auto& each : listeners_) {
+      if (const auto listener = each.lock()) {
+        (*listener)(item);
+      }
+    }
+  }
+
+  T (*decode_)(JsonView);
+  Items items_;
+  Items listed_;
+  CacheState state_ = CacheState::Loading;
+  std::list<std::weak_ptr<Listener>> listeners_;
+  Reflector reflector_;
+  TaskGroup tasks_;
+};
+
+}  // namespace lifeboat::kube

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "kube/api_error.hpp"
+#include "kube/credentials.hpp"
+#include "kube/gate.hpp"
+#include "kube/server_clock.hpp"
+
+namespace lifeboat::kube {
+
+constexpr std::size_t max_reply_bytes = 32UZ << 20U;
+
+namespace content_type {
+constexpr std::string_view json = "application/json";
+constexpr std::string_view merge_patch = "application/merge-patch+json";
+constexpr std::string_view strategic_patch = "application/strategic-merge-patch+json";
+}  // namespace content_type
+
+struct Call {
+  std::string method = "GET";
+  std::string path;
+  std::string body;
+  std::string_view content_type = content_type::json;
+  Priority priority;
+  Duration timeout = 15s;
+};
+
+// Single requests to the API server. Whether and when to try again is the caller's decision.
+class Client : Pinned {
+ public:
+  // Fails on credentials that cannot be used. Does not connect.
+  static Result<std::unique_ptr<Client>> create(Loop& loop, net::Network& network, Config config);
+  Client(Loop& loop, net::Network& network, Config config);
+
+  Task<ApiResult<json::value>> call(Call call);
+  // For a call that is best written at the last moment: take a turn, then make the call with it.
+  Task<Gate::Turn> take_turn(Priority priority) { return gate_.enter(priority); }
+  Task<ApiResult<json::value>> call(Call call, Gate::Turn turn);
+
+  // Streams have connections of their own, so that they can never starve a call.
+  Task<ApiResult<>> stream(std::string path, Duration timeout, std::function<Result<>(std::string_view)> on_body);
+  // Whether a stream on a dead connection fails soon by itself.
+  [[nodiscard]] bool streams_are_probed() const { return probed_; }
+
+  [[nodiscard]] Loop& loop() const { return loop_; }
+  [[nodiscard]] Time now() const { return clock_.now(); }
+  [[nodiscard]] std::string server() const { return config_.endpoint.url.origin(); }
+
+ private:
+  enum class Lane : std::uint8_t { Calls, Streams };
+
+  Result<> open_lanes(const Identity& identity);
+  Task<Result<net::Response>> send_as(Identity identity, Lane lane, net::Request request);
+  Task<ApiResult<net::Response>> send(Lane lane, net::Request request);
+
+  Loop& loop_;
+  net::Network& network_;
+  Config config_;
+  Credentials credentials_;
+  ServerClock clock_;
+  Gate gate_;
+  std::array<std::shared_ptr<net::HttpClient>, 2> lanes_;
+  bool probed_ = false;
+};
+
+}  // namespace lifeboat::kube

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "kube/config.hpp"
+#include "runtime/backoff.hpp"
+#include "runtime/loop.hpp"
+
+namespace lifeboat::kube {
+
+// What a request is sent with. All of it is secret.
+struct Identity {
+  std::string authorization;
+  std::string certificate;
+  std::string key;
+
+  bool operator==(const Identity&) const = default;
+};
+
+// The user's own token and certificate, from the files as they are now.
+Result<Identity> read_identity(const User& user);
+
+// Keeps an Identity fresh: files are read again each minute, and an exec plugin is run when its answer expires.
+class Credentials : Pinned {
+ public:
+  Credentials(Loop& loop, net::Network& network, User user)
+      : loop_(loop), network_(network), user_(std::move(user)), refreshed_(loop) {}
+
+  Task<Result<Identity>> current();
+  // The server answered 401 to this identity.
+  void reject(const Identity& rejected);
+
+ private:
+  Task<> refresh();
+  Task<Result<Identity>> run_plugin(const ExecPlugin& plugin, Identity identity);
+
+  Loop& loop_;
+  net::Network& network_;
+  User user_;
+  Result<Identity> identity_ = fail("no credentials have been read");
+  std::optional<Instant> stale_at_;
+  Instant next_refresh_allowed_;
+  Backoff pauses_{500ms, 10s};
+  bool refreshing_ = false;
+  Signal refreshed_;
+};
+
+}  // namespace lifeboat::kube

@@ -1,0 +1,82 @@
+#include "kube/events.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+
+namespace lifeboat::kube {
+namespace {
+
+constexpr std::size_t most_queued = 4096;
+constexpr int most_attempts = 20;
+
+// Short enough to leave room for a suffix, and still a valid name.
+std::string name_prefix(const std::string& object_name) {
+  const std::string prefix = object_name.substr(0, 200);
+  return prefix.substr(0, prefix.find_last_not_of("-.") + 1);
+}
+
+}  // namespace
+
+EventRecorder::EventRecorder(Client& client, const Log& log, std::string host, bool enabled)
+    : client_(client),
+      trouble_(client.loop(), log, "post Events"),
+      host_(std::move(host)),
+      enabled_(enabled),
+      tasks_(client.loop()) {}
+
+void EventRecorder::record(const ObjectReference& object, const Announcement& announcement) {
+  if (!enabled_ || announcement.reason.empty()) {
+    return;
+  }
+  if (queue_.size() >= most_queued) {
+    trouble_.report("too many are waiting, so new ones are dropped");
+    return;
+  }
+  const Time now = client_.now();
+  const auto nanoseconds = static_cast<std::uint64_t>(now.time_since_epoch().count()) * 1'000'000;
+  last_serial_ = std::max(last_serial_ + 1, nanoseconds);
+  const std::string space = object.namespace_name.empty() ? "default" : object.namespace_name;
+  const json::object event{
+      {"metadata", json::object{{"name", fmt::format("{}.{:x}", name_prefix(object.name), last_serial_)}}},
+      {"involvedObject", json::object{{"apiVersion", "v1"},
+                                      {"kind", object.kind},
+                                      {"namespace", object.namespace_name},
+                                      {"name", object.name},
+                                      {"uid", object.uid}}},
+      {"type", announcement.warning ? "Warning" : "Normal"},
+      {"reason", announcement.reason},
+      {"message", excerpt(announcement.message, 1024)},
+      {"source", json::object{{"component", "lifeboat"}, {"host", host_}}},
+      {"firstTimestamp", format_whole_seconds(now)},
+      {"lastTimestamp", format_whole_seconds(now)},
+      {"count", 1}};
+  queue_.push_back({.method = "POST",
+                    .path = fmt::format("/api/v1/namespaces/{}/events", net::url_encode(space)),
+                    .body = to_json(event),
+                    .priority = {.purpose = Purpose::Event}});
+  if (tasks_.size() == 0) {
+    tasks_.spawn(post_queued());
+  }
+}
+
+Task<> EventRecorder::post_queued() {
+  Loop& loop = client_.loop();
+  for (; !queue_.empty(); queue_.pop_front()) {
+    Backoff pauses(500ms, 8s);
+    for (int attempt = 0; attempt < most_attempts; ++attempt) {
+      const auto posted = co_await client_.call(queue_.front());
+      if (posted || posted.error().code == 409) {  // An earlier attempt did arrive.
+        trouble_.resolve();
+        break;
+      }
+      trouble_.report(posted.error().text());
+      if (posted.error().is_refusal() || posted.error().code == 404) {
+        break;
+      }
+      co_await loop.sleep(pauses.next(loop));
+    }
+  }
+}
+
+}  // namespace lifeboat::kube

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string>
+
+#include "core/announcements.hpp"
+#include "kube/client.hpp"
+#include "runtime/log.hpp"
+#include "runtime/task_group.hpp"
+
+namespace lifeboat::kube {
+
+struct ObjectReference {
+  std::string kind;
+  std::string namespace_name;
+  std::string name;
+  std::string uid;
+};
+
+// Posts Events in the background, after everything more urgent. They are a courtesy: too many are dropped.
+class EventRecorder : Pinned {
+ public:
+  EventRecorder(Client& client, const Log& log, std::string host, bool enabled);
+
+  void record(const ObjectReference& object, const Announcement& announcement);
+
+ private:
+  Task<> post_queued();
+
+  Client& client_;
+  Trouble trouble_;
+  std::string host_;
+  bool enabled_;
+  std::deque<Call> queue_;
+  std::uint64_t last_serial_ = 0;
+  TaskGroup tasks_;
+};
+
+}  // namespace lifeboat::kube

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "core/pod_plan.hpp"
+#include "kube/client.hpp"
+
+namespace lifeboat::kube {
+
+// Evicts or deletes exactly this pod: a namesake with another UID is safe.
+Call removal_of(const Pod& pod, Method method, Seconds grace);
+
+struct RemovalAnswer {
+  Outcome outcome = Outcome::Undecided;
+  std::string text;
+  bool pod_is_gone = false;
+};
+
+RemovalAnswer interpret_failed_removal(const ApiError& error);
+
+}  // namespace lifeboat::kube

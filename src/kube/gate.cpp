@@ -1,0 +1,40 @@
+#include "kube/gate.hpp"
+
+#include <algorithm>
+
+namespace lifeboat::kube {
+
+Task<Gate::Turn> Gate::enter(Priority priority) {
+  Signal look_again(loop_);
+  const auto place = waiting_.emplace(priority, &look_again);
+  const OnExit step_aside([this, place] {
+    waiting_.erase(place);
+    wake_first();
+  });
+  const std::size_t places = priority.purpose < Purpose::Evict ? capacity_ : capacity_ - reserved_;
+  for (;;) {
+    if (place != waiting_.begin() || in_flight_ >= places) {
+      co_await look_again.wait();
+    } else if (loop_.now() < paused_until_) {
+      co_await loop_.sleep_until(paused_until_);
+    } else {
+      ++in_flight_;
+      co_return Turn(this);
+    }
+  }
+}
+
+void Gate::pause(Duration duration) { paused_until_ = std::max(paused_until_, loop_.now() + duration); }
+
+void Gate::leave() {
+  --in_flight_;
+  wake_first();
+}
+
+void Gate::wake_first() {
+  if (!waiting_.empty()) {
+    waiting_.begin()->second->notify();
+  }
+}
+
+}  // namespace lifeboat::kube

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "runtime/loop.hpp"
+#include "runtime/task.hpp"
+
+namespace lifeboat::kube {
+
+// Most urgent first.
+enum class Purpose : std::uint8_t { Cordon, Status, Read, Evict, Event };
+
+struct Priority {
+  Purpose purpose = Purpose::Read;
+  Time due = Time::max();
+
+  auto operator<=>(const Priority&) const = default;
+};
+
+// Bounds the requests in flight, and lets the most urgent go first. There is no rate limit.
+class Gate : Pinned {
+  struct Leave {
+    void operator()(Gate* gate) const { gate->leave(); }
+  };
+
+ public:
+  // The right to have one request in flight.
+  using Turn = std::unique_ptr<Gate, Leave>;
+
+  // Evictions and Events may not take the last `reserved` places, so that slow ones cannot keep a cordon waiting.
+  Gate(Loop& loop, std::size_t capacity, std::size_t reserved)
+      : loop_(loop), capacity_(capacity), reserved_(reserved) {}
+
+  Task<Turn> enter(Priority priority);
+  // The server asked us to slow down.
+  void pause(Duration duration);
+
+ private:
+  void leave();
+  void wake_first();
+
+  Loop& loop_;
+  std::size_t capacity_;
+  std::size_t reserved_;
+  std::size_t in_flight_ = 0;
+  Instant paused_until_;
+  std::multimap<Priority, Signal*> waiting_;
+};
+
+}  // namespace lifeboat::kube

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "core/node.hpp"
+#include "kube/client.hpp"
+
+// The calls that turn one state of a Node into another. Each is empty where there is nothing to change.
+namespace lifeboat::kube {
+
+// Notices, record, cordon, taints and label, in one patch under the Node's resourceVersion.
+std::optional<Call> patch_marks(const Node& from, const Node& to);
+
+// Merged by type, so that the kubelet's conditions are untouched.
+std::optional<Call> patch_conditions(const Node& from, const Node& to);
+
+// Notices and conditions through `nodes/status`, which cannot change what is scheduled on the node.
+std::optional<Call> patch_through_status(const Node& from, const Node& to);
+
+Call get_node(const std::string& name);
+
+}  // namespace lifeboat::kube

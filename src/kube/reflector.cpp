@@ -1,0 +1,159 @@
+#include "kube/reflector.hpp"
+
+#include <utility>
+
+#include "kube/watch_stream.hpp"
+
+namespace lifeboat::kube {
+namespace {
+
+constexpr int page_size = 100;
+constexpr int most_pages = 10'000;
+constexpr Duration poll_interval = 1s;
+constexpr Duration time_between_watch_attempts = 1min;
+// A watch that ends sooner than this did not really work.
+constexpr Duration healthy_watch = 1s;
+
+std::unexpected<ApiError> malformed(std::string message) {
+  return std::unexpected(ApiError{.message = std::move(message)});
+}
+
+}  // namespace
+
+Reflector::Reflector(Client& client, const Log& log, Query query, Store& store)
+    : client_(client),
+      query_(std::move(query)),
+      store_(store),
+      reading_(client.loop(), log, "read " + query_.what),
+      watching_(client.loop(), log.with("fallback", "polling"), "watch " + query_.what) {
+  if (!query_.only_name.empty()) {
+    query_.field_selector = "metadata.name=" + query_.only_name;
+  }
+}
+
+Task<> Reflector::run() {
+  Loop& loop = client_.loop();
+  Backoff pauses(200ms, 4s);
+  for (;;) {
+    auto result = co_await list();
+    if (!result && result.error().code == 403 && !query_.only_name.empty()) {
+      result = co_await get_only_object();
+    }
+    if (!result && result.error().code == 403) {
+      store_.forbid();
+    }
+    if (result) {
+      reading_.resolve();
+      const Instant listed = loop.now();
+      result = co_await follow();
+      if (loop.now() - listed >= healthy_watch) {
+        pauses.reset();
+      }
+    }
+    if (!result) {
+      if (result.error().code != 410) {  // Falling behind is ordinary, and the next list mends it.
+        reading_.report(result.error().text());
+      }
+      co_await loop.sleep(pauses.next(loop));
+    }
+  }
+}
+
+std::string Reflector::url(std::string_view parameters) const {
+  const std::string selector =
+      query_.field_selector.empty() ? "" : "&fieldSelector=" + net::url_encode(query_.field_selector);
+  return fmt::format("{}?{}{}", query_.path, parameters, selector);
+}
+
+Task<ApiResult<>> Reflector::list() {
+  store_.begin_list();
+  std::string position = query_.start_from_cache ? "&resourceVersion=0" : "";
+  for (int page = 0; page < most_pages; ++page) {
+    const auto reply = co_await client_.call({.path = url(fmt::format("limit={}{}", page_size, position))});
+    if (!reply) {
+      co_return std::unexpected(reply.error());
+    }
+    const JsonView list(*reply);
+    version_ = list["metadata"]["resourceVersion"].text();
+    // Taking some other document for an empty list would declare a node drained.
+    if (version_.empty() || !list["kind"].text().ends_with("List")) {
+      co_return malformed("the reply is not a list");
+    }
+    for (const JsonView object : list["items"].items()) {
+      store_.add_to_list(object);
+    }
+    const std::string next = list["metadata"]["continue"].text();
+    if (next.empty()) {
+      query_.start_from_cache = false;  // Another server's cache could take us back in time.
+      store_.end_list();
+      co_return {};
+    }
+    position = "&continue=" + net::url_encode(next);
+  }
+  co_return malformed("the list does not end");
+}
+
+Task<ApiResult<>> Reflector::get_only_object() {
+  const auto reply = co_await client_.call({.path = query_.path + "/" + net::url_encode(query_.only_name)});
+  if (!reply && reply.error().code != 404) {
+    co_return std::unexpected(reply.error());
+  }
+  version_.clear();
+  store_.begin_list();
+  if (reply) {
+    store_.add_to_list(JsonView(*reply));
+  }
+  store_.end_list();
+  co_return {};
+}
+
+// Returns when it is time to list again.
+Task<ApiResult<>> Reflector::follow() {
+  Loop& loop = client_.loop();
+  while (loop.now() >= poll_until_) {
+    const Instant began = loop.now();
+    const auto watched = co_await watch();
+    if (!watched && (watched.error().code == 403 || watched.error().code == 405)) {
+      watching_.report(watched.error().text());
+      poll_until_ = loop.now() + time_between_watch_attempts;
+    } else if (!watched) {
+      co_return watched;
+    } else if (loop.now() - began < healthy_watch) {
+      co_return malformed("the watch ended at once");
+    }
+  }
+  co_await loop.sleep(poll_interval);
+  co_return {};
+}
+
+Task<ApiResult<>> Reflector::watch() {
+  // Where nothing probes the connection, only a watch that overruns its time shows it to be dead.
+  const Duration shortest = client_.streams_are_probed() ? 5min : 10s;
+  const auto length = std::chrono::ceil<Seconds>(shortest * (1 + client_.loop().random()));
+  std::optional<ApiError> failure;
+  WatchStream events([&](std::string_view type, JsonView object) { return take_event(type, object, failure); });
+  const auto streamed = co_await client_.stream(
+      url(fmt::format("watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}", length.count(),
+                      net::url_encode(version_))),
+      length + 5s, [&](std::string_view piece) { return events.feed(piece); });
+  co_return failure ? std::unexpected(*failure) : streamed;
+}
+
+Result<> Reflector::take_event(std::string_view type, JsonView object, std::optional<ApiError>& failure) {
+  if (type == "ERROR") {
+    failure = ApiError::from_status(object, object["code"].integer() == 410 ? 410 : 500);
+    return fail("the watch failed");
+  }
+  watching_.resolve();
+  if (const std::string version = object["metadata"]["resourceVersion"].text(); !version.empty()) {
+    version_ = version;
+  }
+  if (type == "ADDED" || type == "MODIFIED") {
+    store_.update(object);
+  } else if (type == "DELETED") {
+    store_.remove(object);
+  }
+  return {};
+}
+
+}  // namespace lifeboat::kube

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "kube/client.hpp"
+#include "runtime/log.hpp"
+
+namespace lifeboat::kube {
+
+// A set of objects to follow.
+struct Query {
+  std::string what;  // For the log: "the node's pods".
+  std::string path;
+  std::string field_selector;
+  // Follow this one object, which takes no more than the right to `get` it.
+  std::string only_name;
+  // The first list may come from the server's cache. That is no older than a watch, which the same cache feeds, and
+  // for one node's pods it saves the server a scan of all pods.
+  bool start_from_cache = false;
+};
+
+// Keeps a Store equal to the API server's objects: lists them, watches them, and starts over when it has lost track.
+// Without the right to watch, it polls.
+class Reflector : Pinned {
+ public:
+  class Store : Pinned {
+   public:
+    virtual ~Store() = default;
+    virtual void begin_list() = 0;
+    virtual void add_to_list(JsonView object) = 0;
+    virtual void end_list() = 0;
+    virtual void update(JsonView object) = 0;
+    virtual void remove(JsonView object) = 0;
+    virtual void forbid() = 0;
+  };
+
+  Reflector(Client& client, const Log& log, Query query, Store& store);
+  Task<> run();
+
+ private:
+  Task<ApiResult<>> list();
+  Task<ApiResult<>> get_only_object();
+  Task<ApiResult<>> follow();
+  Task<ApiResult<>> watch();
+  Result<> take_event(std::string_view type, JsonView object, std::optional<ApiError>& failure);
+  [[nodiscard]] std::string url(std::string_view parameters) const;
+
+  Client& client_;
+  Query query_;
+  Store& store_;
+  Trouble reading_;
+  Trouble watching_;
+  std::string version_;
+  Instant poll_until_;
+};
+
+}  // namespace lifeboat::kube

@@ -1,0 +1,42 @@
+#include "kube/watch_stream.hpp"
+
+#include <utility>
+
+#include "core/text.hpp"
+
+namespace lifeboat::kube {
+
+Result<> WatchStream::feed(std::string_view piece) {
+  while (!piece.empty()) {
+    const auto end = piece.find('\n');
+    partial_ += piece.substr(0, end);
+    if (partial_.size() > max_watch_event_bytes) {
+      return fail("a watch event is larger than {} bytes", max_watch_event_bytes);
+    }
+    if (end == std::string_view::npos) {
+      break;
+    }
+    piece.remove_prefix(end + 1);
+    if (auto taken = take_line(std::exchange(partial_, {})); !taken) {
+      return taken;
+    }
+  }
+  return {};
+}
+
+Result<> WatchStream::take_line(std::string_view line) {
+  if (trim(line).empty()) {
+    return {};
+  }
+  const auto document = parse_json(line);
+  if (!document) {
+    return fail("a watch event is {}", document.error().message);
+  }
+  const JsonView event(*document);
+  if (!event["type"].is_text() || !event["object"].is_object()) {
+    return fail("a watch event has no type or no object");
+  }
+  return handler_(event["type"].text(), event["object"]);
+}
+
+}  // namespace lifeboat::kube

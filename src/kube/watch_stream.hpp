@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "runtime/json.hpp"
+
+namespace lifeboat::kube {
+
+constexpr std::size_t max_watch_event_bytes = 4UZ << 20U;
+
+// Cuts the body of a watch into its events, which are one to a line however the pieces fall.
+class WatchStream {
+ public:
+  using Handler = std::function<Result<>(std::string_view type, JsonView object)>;
+
+  explicit WatchStream(Handler handler) : handler_(std::move(handler)) {}
+  Result<> feed(std::string_view piece);
+
+ private:
+  Result<> take_line(std::string_view line);
+
+  Handler handler_;
+  std::string partial_;
+};
+
+}  // namespace lifeboat::kube

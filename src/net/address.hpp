@@ -1,0 +1,21 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace lifeboat::net {
+
+struct IpAddress {
+  bool v6 = false;
+  std::array<std::uint8_t, 16> bytes{};
+
+  static std::optional<IpAddress> parse(const std::string& text);
+  [[nodiscard]] bool shares_prefix(const IpAddress& other, unsigned bits) const;
+  bool operator==(const IpAddress&) const = default;
+};
+
+bool is_loopback(const std::string& host);
+
+}  // namespace lifeboat::net

@@ -1,0 +1,170 @@
+#include "net/connection_pool.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "net/http1.hpp"
+#include "net/http2.hpp"
+#include "runtime/task_group.hpp"
+
+namespace lifeboat::net {
+namespace {
+
+constexpr Duration dial_timeout = 10s;
+constexpr std::size_t most_idle_connections = 8;
+// HTTP/1.1 has no ping, so only a connection that worked a moment ago is trusted.
+constexpr Duration longest_idle = 5s;
+
+// One of the two is set.
+struct Link {
+  std::shared_ptr<Http2Connection> shared;
+  std::unique_ptr<Socket> exclusive;
+  bool reused = false;
+};
+
+class ConnectionPool final : public HttpClient {
+ public:
+  ConnectionPool(EventLoop& loop, Route route)
+      : loop_(loop), route_(std::move(route)), expects_http2_(route_.endpoint.url.secure), dial_ended_(loop) {}
+
+  Task<Result<Response>> send(Request request) override {
+    for (const auto& [name, value] : request.headers) {
+      if (!is_header_value(value)) {
+        co_return fail("the {} header holds a character that HTTP does not allow", name);
+      }
+    }
+    auto response = co_await within(loop_, request.timeout, send_on_live_link(request));
+    co_return response ? std::move(*response) : fail("no answer in {}", format_duration(request.timeout));
+  }
+
+ private:
+  struct Idle {
+    std::unique_ptr<Socket> socket;
+    Instant since;
+  };
+
+  Task<Result<Response>> send_on_live_link(const Request& request) {
+    for (bool may_repeat = true;; may_repeat = false) {
+      auto link = co_await acquire();
+      if (!link) {
+        co_return std::unexpected(link.error());
+      }
+      Exchange exchange{.request = request, .server = route_.endpoint.url};
+      const auto carried = link->shared ? co_await link->shared->carry(exchange)
+                                        : co_await carry_http1(std::move(link->exclusive), exchange);
+      if (carried) {
+        co_return std::move(exchange.response);
+      }
+      if (!may_repeat || !link->reused || exchange.answered) {
+        co_return std::unexpected(carried.error());
+      }
+      idle_.clear();
+    }
+  }
+
+  Task<Result<>> carry_http1(std::unique_ptr<Socket> socket, Exchange& exchange) {
+    const auto reusable = co_await exchange_http1(loop_, *socket, exchange);
+    if (!reusable) {
+      co_return std::unexpected(reusable.error());
+    }
+    if (*reusable && idle_.size() < most_idle_connections) {
+      idle_.push_back({.socket = std::move(socket), .since = loop_.now()});
+    }
+    co_return {};
+  }
+
+  std::optional<Link> take_existing() {
+    std::erase_if(shared_, [](const auto& connection) { return !connection->is_open(); });
+    if (const auto found = std::ranges::find_if(shared_, &Http2Connection::has_room); found != shared_.end()) {
+      return Link{.shared = *found, .reused = true};
+    }
+    std::erase_if(idle_, [&](const Idle& idle) { return loop_.now() - idle.since > longest_idle; });
+    if (idle_.empty()) {
+      return std::nullopt;
+    }
+    Link link{.exclusive = std::move(idle_.back().socket), .reused = true};
+    idle_.pop_back();
+    return link;
+  }
+
+  Task<Result<Link>> acquire() {
+    // One new HTTP/2 connection will serve all who wait, and its failure is theirs too.
+    auto existing = take_existing();
+    while (!existing && expects_http2_ && dials_ > 0) {
+      co_await dial_ended_.wait();
+      if (dial_failure_) {
+        co_return std::unexpected(*dial_failure_);
+      }
+      existing = take_existing();
+    }
+    if (existing) {
+      co_return std::move(*existing);
+    }
+    ++dials_;
+    const OnExit wake_others([this] {
+      --dials_;
+      dial_ended_.notify();
+    });
+    auto link = (co_await within(loop_, dial_timeout, dial())).value_or(fail("no answer"));
+    dial_failure_.reset();
+    if (!link) {
+      link = fail_while("connecting to " + route_.endpoint.url.host_and_port(), link.error());
+      dial_failure_ = link.error();
+    }
+    co_return link;
+  }
+
+  Task<Result<std::unique_ptr<Socket>>> dial_through(const Url& proxy) {
+    auto socket = co_await Socket::connect(loop_, proxy.host, proxy.port);
+    if (!socket) {
+      co_return socket;
+    }
+    if (proxy.secure) {
+      if (const auto secured = co_await (*socket)->start_tls(route_.proxy_tls, proxy.host, false); !secured) {
+        co_return std::unexpected(secured.error());
+      }
+    }
+    if (const auto opened = co_await open_tunnel(loop_, **socket, proxy, route_.endpoint.url); !opened) {
+      co_return std::unexpected(opened.error());
+    }
+    co_return socket;
+  }
+
+  Task<Result<Link>> dial() {
+    const auto& [url, tls, proxy] = route_.endpoint;
+    auto socket = co_await (proxy ? dial_through(*proxy) : Socket::connect(loop_, url.host, url.port));
+    if (!socket) {
+      co_return proxy ? fail_while("through the proxy " + proxy->origin(), socket.error())
+                      : std::unexpected(socket.error());
+    }
+    if (url.secure) {
+      const auto http2 =
+          co_await (*socket)->start_tls(route_.server_tls, tls.server_name.empty() ? url.host : tls.server_name, true);
+      if (!http2) {
+        co_return std::unexpected(http2.error());
+      }
+      expects_http2_ = *http2;
+    }
+    if (expects_http2_) {
+      co_return Link{.shared = shared_.emplace_back(Http2Connection::start(loop_, std::move(*socket)))};
+    }
+    co_return Link{.exclusive = std::move(*socket)};
+  }
+
+  EventLoop& loop_;
+  Route route_;
+  bool expects_http2_;
+  int dials_ = 0;
+  std::optional<Error> dial_failure_;
+  Signal dial_ended_;
+  std::vector<std::shared_ptr<Http2Connection>> shared_;
+  std::vector<Idle> idle_;
+};
+
+}  // namespace
+
+std::shared_ptr<HttpClient> make_connection_pool(EventLoop& loop, Route route) {
+  return std::make_shared<ConnectionPool>(loop, std::move(route));
+}
+
+}  // namespace lifeboat::net

@@ -1,0 +1,179 @@
+#include "net/http1.hpp"
+
+#include <boost/beast/http/basic_parser.hpp>
+#include <boost/beast/http/error.hpp>
+#include <limits>
+
+#include "core/text.hpp"
+#include "net/crypto.hpp"
+
+namespace lifeboat::net {
+namespace {
+
+namespace http = boost::beast::http;
+using ErrorCode = boost::beast::error_code;
+using View = boost::beast::string_view;
+
+constexpr std::size_t max_request_head_bytes = 8192;
+
+// Beast's parser, without Beast's I/O: it is fed bytes, and leaves what it finds in its fields.
+template <bool IsRequest>
+class Parser final : public http::basic_parser<IsRequest> {
+ public:
+  explicit Parser(std::size_t max_head_bytes) : max_head_bytes_(max_head_bytes) {
+    this->header_limit(static_cast<std::uint32_t>(max_head_bytes));
+    this->body_limit(std::numeric_limits<std::uint64_t>::max());
+    this->eager(true);
+  }
+
+  // Removes from `buffer` what it could use.
+  Result<> feed(std::string& buffer) {
+    ErrorCode error;
+    while (!buffer.empty() && !error && !this->is_done()) {
+      buffer.erase(0, this->put(boost::asio::buffer(buffer), error));
+    }
+    if (error && error != http::error::need_more) {
+      return fail("not valid HTTP ({})", error.message());
+    }
+    if (buffer.size() > max_head_bytes_ || header_bytes_ > max_head_bytes_) {
+      return fail("the headers are larger than {} bytes", max_head_bytes_);
+    }
+    return {};
+  }
+
+  Result<> feed_end() {
+    ErrorCode error = http::error::partial_message;
+    if (this->got_some()) {
+      this->put_eof(error);
+    }
+    return error ? Result<>(fail("the connection was closed")) : Result<>();
+  }
+
+  std::string method;
+  std::string target;
+  int status = 0;
+  Headers headers;
+  std::string body;
+
+ private:
+  void on_request_impl(http::verb /*verb*/, View name, View path, int /*version*/, ErrorCode& /*error*/) override {
+    method = name;
+    target = path;
+  }
+  void on_response_impl(int code, View /*reason*/, int /*version*/, ErrorCode& /*error*/) override { status = code; }
+  void on_field_impl(http::field /*field*/, View name, View value, ErrorCode& /*error*/) override {
+    header_bytes_ += name.size() + value.size();
+    headers.emplace_back(to_lower(name), value);
+  }
+  void on_header_impl(ErrorCode& /*error*/) override {}
+  void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/, ErrorCode& /*error*/) override {}
+  std::size_t on_body_impl(View piece, ErrorCode& /*error*/) override {
+    body += piece;
+    return piece.size();
+  }
+  void on_chunk_header_impl(std::uint64_t /*size*/, View /*extensions*/, ErrorCode& /*error*/) override {}
+  std::size_t on_chunk_body_impl(std::uint64_t /*left*/, View piece, ErrorCode& error) override {
+    return on_body_impl(piece, error);
+  }
+  void on_finish_impl(ErrorCode& /*error*/) override {}
+
+  std::size_t max_head_bytes_;
+  std::size_t header_bytes_ = 0;
+};
+
+std::string serialize(const Request& request, std::string_view target, std::string_view host) {
+  std::string text = fmt::format("{} {} HTTP/1.1\r\nhost: {}\r\n", request.method, target, host);
+  for (const auto& [name, value] : request.headers) {
+    text += fmt::format("{}: {}\r\n", name, value);
+  }
+  if (request.method != "GET" && request.method != "CONNECT") {
+    text += fmt::format("content-length: {}\r\n", request.body.size());
+  }
+  return text + "\r\n" + request.body;
+}
+
+// Reads one reply, which may be an interim one. Returns whether the connection stays open.
+Task<Result<bool>> read_reply(Loop& loop, Socket& socket, Exchange& exchange, std::string& buffer) {
+  Parser<false> parser(max_header_bytes);
+  parser.skip(exchange.request.method == "CONNECT");
+  for (bool ended = false;;) {
+    auto fed = ended ? parser.feed_end() : parser.feed(buffer);
+    exchange.response.status = parser.status;
+    if (fed && !parser.body.empty()) {
+      fed = exchange.take_body(std::exchange(parser.body, {}));
+      co_await loop.yield();  // A server that never pauses must not have the thread to itself.
+    }
+    if (!fed) {
+      co_return std::unexpected(fed.error());
+    }
+    if (parser.is_done()) {
+      exchange.response.headers = std::move(parser.headers);
+      co_return parser.keep_alive() && !ended;
+    }
+    const auto count = co_await socket.read(buffer);
+    if (!count) {
+      co_return std::unexpected(count.error());
+    }
+    ended = *count == 0;
+    exchange.answered = exchange.answered || !ended;
+  }
+}
+
+Task<Result<bool>> converse(Loop& loop, Socket& socket, Exchange& exchange, std::string request) {
+  constexpr int most_interim_replies = 4;
+  if (const auto written = co_await socket.write(request); !written) {
+    co_return std::unexpected(written.error());
+  }
+  co_await socket.readable();
+  std::string buffer;
+  for (int interim = 0; interim <= most_interim_replies; ++interim) {
+    auto reusable = co_await read_reply(loop, socket, exchange, buffer);
+    if (!reusable) {
+      co_return reusable;
+    }
+    if (exchange.response.status >= 200) {
+      co_return *reusable&& buffer.empty();
+    }
+  }
+  co_return fail("too many interim replies");
+}
+
+}  // namespace
+
+Task<Result<bool>> exchange_http1(Loop& loop, Socket& socket, Exchange& exchange) {
+  const Request& request = exchange.request;
+  return converse(loop, socket, exchange,
+                  serialize(request, exchange.server.path + request.target, exchange.server.authority()));
+}
+
+Task<Result<>> open_tunnel(Loop& loop, Socket& socket, const Url& proxy, const Url& server) {
+  Request request{.method = "CONNECT"};
+  if (!proxy.user_info.empty()) {
+    request.headers.emplace_back("proxy-authorization", "Basic " + base64_encode(proxy.user_info));
+  }
+  Exchange exchange{.request = request, .server = proxy};
+  const std::string target = server.host_and_port();
+  if (const auto done = co_await converse(loop, socket, exchange, serialize(request, target, target)); !done) {
+    co_return std::unexpected(done.error());
+  }
+  if (!exchange.response.ok()) {
+    co_return fail("it answered HTTP {}", exchange.response.status);
+  }
+  co_return {};
+}
+
+Task<Result<Request>> read_request_head(Socket& socket) {
+  Parser<true> parser(max_request_head_bytes);
+  std::string buffer;
+  while (!parser.is_header_done()) {
+    if (const auto count = co_await socket.read(buffer); !count || *count == 0) {
+      co_return fail("the connection was closed");
+    }
+    if (const auto fed = parser.feed(buffer); !fed) {
+      co_return std::unexpected(fed.error());
+    }
+  }
+  co_return Request{.method = parser.method, .target = parser.target};
+}
+
+}  // namespace lifeboat::net

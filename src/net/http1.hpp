@@ -1,0 +1,17 @@
+#pragma once
+
+#include "net/exchange.hpp"
+#include "net/socket.hpp"
+
+namespace lifeboat::net {
+
+// Carries out the exchange over HTTP/1.1. Returns whether the connection can take another.
+Task<Result<bool>> exchange_http1(Loop& loop, Socket& socket, Exchange& exchange);
+
+// Has the proxy at the other end of `socket` connect it to `server`.
+Task<Result<>> open_tunnel(Loop& loop, Socket& socket, const Url& proxy, const Url& server);
+
+// Reads the head of a request that a client sent us. Gives its method and target.
+Task<Result<Request>> read_request_head(Socket& socket);
+
+}  // namespace lifeboat::net

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/result.hpp"
+#include "core/time.hpp"
+#include "net/url.hpp"
+#include "runtime/files.hpp"
+#include "runtime/pinned.hpp"
+#include "runtime/task.hpp"
+
+// The outside world, as the rest of Lifeboat sees it. SystemNetwork is the real one.
+namespace lifeboat::net {
+
+// Names are in lower case.
+using Headers = std::vector<std::pair<std::string, std::string>>;
+
+constexpr std::size_t max_header_bytes = 64UZ << 10U;
+
+struct Request {
+  std::string method = "GET";
+  std::string target;  // Path and query, below the endpoint's own path.
+  Headers headers;
+  std::string body;
+  Duration timeout = 10s;  // For everything from connecting to the last byte.
+  std::size_t max_body_bytes = 64UZ << 10U;
+  // If set, takes the body of a 200 reply piece by piece. An error from it ends the request.
+  std::function<Result<>(std::string_view)> on_body;
+};
+
+struct Response {
+  int status = 0;
+  Headers headers;
+  std::string body;
+  // Whether this kind of connection notices by itself when the other end has silently gone.
+  bool connection_is_probed = false;
+
+  [[nodiscard]] std::string header(std::string_view name) const;
+  [[nodiscard]] bool ok() const { return status >= 200 && status < 300; }
+};
+
+// Certificates and keys are PEM text.
+struct TlsSettings {
+  std::string authorities;  // Empty for the system's.
+  std::string client_certificate;
+  std::string client_key;
+  std::string server_name;  // Empty for the URL's host.
+  bool skip_verification = false;
+
+  bool operator==(const TlsSettings&) const = default;
+};
+
+struct Endpoint {
+  Url url;
+  TlsSettings tls;
+  std::optional<Url> proxy;
+};
+
+// Requests to one server, over connections of this client's own. A request whose connection turns out to have been
+// dead is sent again, so every request must be safe to repeat.
+class HttpClient : Pinned {
+ public:
+  virtual ~HttpClient() = default;
+  virtual Task<Result<Response>> send(Request request) = 0;
+};
+
+struct Command {
+  std::string program;
+  std::vector<std::string> arguments;
+  Environment environment;
+  Duration timeout = 30s;
+};
+
+class Network : Pinned {
+ public:
+  virtual ~Network() = default;
+  // Checks the endpoint's certificates and keys, and connects later, when there is a request.
+  virtual Result<std::shared_ptr<HttpClient>> open(const Endpoint& endpoint) = 0;
+  // The standard output of a program that succeeds.
+  virtual Task<Result<std::string>> run(Command command) = 0;
+};
+
+// Whether `text` can be sent in a header without changing the request around it.
+bool is_header_value(std::string_view text);
+
+}  // namespace lifeboat::net

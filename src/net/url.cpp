@@ -1,0 +1,49 @@
+#include "net/url.hpp"
+
+#include <boost/url/encode.hpp>
+#include <boost/url/parse.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
+
+#include "core/text.hpp"
+
+namespace lifeboat::net {
+namespace {
+
+std::uint16_t default_port(bool secure) { return secure ? 443 : 80; }
+
+std::string bracketed(const std::string& host) { return host.contains(':') ? "[" + host + "]" : host; }
+
+}  // namespace
+
+std::string Url::host_and_port() const { return fmt::format("{}:{}", bracketed(host), port); }
+
+std::string Url::authority() const { return port == default_port(secure) ? bracketed(host) : host_and_port(); }
+
+Result<Url> parse_url(std::string_view text) {
+  const auto parsed = boost::urls::parse_uri(trim(text));
+  const std::string scheme = parsed ? to_lower(parsed->scheme()) : "";
+  if (scheme != "http" && scheme != "https") {
+    return fail("not a valid http:// or https:// URL");
+  }
+  Url url{.secure = scheme == "https",
+          .host = to_lower(parsed->host_address()),
+          .port = parsed->port_number(),
+          .path = std::string(parsed->encoded_path()),
+          .user_info = parsed->userinfo()};
+  if (url.host.empty() || excerpt(url.host) != url.host || url.host.contains(' ')) {
+    return fail("the URL has no valid host");
+  }
+  if (parsed->port().empty()) {
+    url.port = default_port(url.secure);
+  } else if (const auto port = parse_integer(parsed->port()); port < 1 || port > 65535) {
+    return fail("the URL's port is not between 1 and 65535");
+  }
+  while (url.path.ends_with('/')) {
+    url.path.pop_back();
+  }
+  return url;
+}
+
+std::string url_encode(std::string_view text) { return boost::urls::encode(text, boost::urls::unreserved_chars); }
+
+}  // namespace lifeboat::net

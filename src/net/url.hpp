@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "core/result.hpp"
+
+namespace lifeboat::net {
+
+struct Url {
+  bool secure = false;
+  std::string host;  // An IPv6 address has no brackets here.
+  std::uint16_t port = 0;
+  std::string path;       // Encoded, and with no slash at the end.
+  std::string user_info;  // Decoded "user:password". A secret.
+
+  [[nodiscard]] std::string host_and_port() const;
+  // For a Host header, which leaves a default port out.
+  [[nodiscard]] std::string authority() const;
+  // Safe to log.
+  [[nodiscard]] std::string origin() const { return (secure ? "https://" : "http://") + authority(); }
+};
+
+// An http or https URL. The error never quotes it, since it may hold a password.
+Result<Url> parse_url(std::string_view text);
+
+// Percent-encodes all but the unreserved characters.
+std::string url_encode(std::string_view text);
+
+}  // namespace lifeboat::net

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "net/network.hpp"
+
+namespace lifeboat::report {
+
+// The liveness path always answers 200, since a restart mends nothing that a probe could see. /readyz answers 503,
+// with the cause, unless `readiness` holds.
+net::Response answer_probe(const net::Request& request, std::string_view liveness_path, const Result<>& readiness);
+
+}  // namespace lifeboat::report

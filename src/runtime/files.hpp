@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "core/result.hpp"
+
+namespace lifeboat {
+
+constexpr std::size_t max_file_bytes = 4UZ << 20U;
+
+Result<std::string> read_file(const std::string& path);
+bool file_exists(const std::string& path);
+
+// `path`, taken as relative to the folder that holds `file`.
+std::string path_beside(const std::string& file, const std::string& path);
+
+// What the last system call's errno means.
+std::string errno_text();
+
+// A process's environment, as a value.
+struct Environment {
+  std::map<std::string, std::string, std::less<>> variables;
+
+  static Environment of_this_process();
+  // An empty variable and an unset one are the same thing.
+  [[nodiscard]] std::string get(std::string_view name) const;
+};
+
+}  // namespace lifeboat

@@ -1,0 +1,63 @@
+#include "runtime/json.hpp"
+
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+
+namespace lifeboat {
+
+Result<json::value> parse_json(std::string_view text) {
+  json::parse_options options;
+  options.max_depth = max_json_depth;
+  json::error_code error;
+  json::value value = json::parse(text, error, {}, options);
+  if (error == json::error::too_deep) {
+    return fail("JSON nested more than {} deep", max_json_depth);
+  }
+  if (error) {
+    return fail("not JSON ({})", error.message());
+  }
+  return value;
+}
+
+std::string to_json(const json::value& value) { return json::serialize(value); }
+
+JsonView JsonView::operator[](std::string_view key) const {
+  const json::value* found = is_object() ? value_->get_object().if_contains(key) : nullptr;
+  return found != nullptr ? JsonView(*found) : JsonView();
+}
+
+std::string JsonView::text() const { return is_text() ? std::string(value_->get_string()) : std::string(); }
+
+std::optional<std::int64_t> JsonView::integer() const {
+  return exists() && value_->is_int64() ? std::optional(value_->get_int64()) : std::nullopt;
+}
+
+std::vector<JsonView> JsonView::items() const {
+  std::vector<JsonView> views;
+  if (is_array()) {
+    for (const json::value& item : value_->get_array()) {
+      views.emplace_back(item);
+    }
+  }
+  return views;
+}
+
+std::vector<std::string> JsonView::texts() const {
+  std::vector<std::string> all;
+  for (const JsonView item : items()) {
+    all.push_back(item.text());
+  }
+  return all;
+}
+
+std::vector<std::string_view> JsonView::keys() const {
+  std::vector<std::string_view> names;
+  if (is_object()) {
+    for (const auto& field : value_->get_object()) {
+      names.emplace_back(field.key());
+    }
+  }
+  return names;
+}
+
+}  // namespace lifeboat

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <boost/json/array.hpp>
+#include <boost/json/object.hpp>
+#include <boost/json/value.hpp>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/result.hpp"
+#include "core/time.hpp"
+
+namespace lifeboat {
+
+namespace json = boost::json;
+
+constexpr std::size_t max_json_depth = 64;
+
+// The error never quotes the text, which may hold a secret.
+Result<json::value> parse_json(std::string_view text);
+std::string to_json(const json::value& value);
+
+// Reads a document that someone else wrote. Whatever is missing, or of another type, reads as empty.
+class JsonView {
+ public:
+  JsonView() = default;
+  explicit JsonView(const json::value& value) : value_(&value) {}
+
+  JsonView operator[](std::string_view key) const;
+  [[nodiscard]] bool exists() const { return value_ != nullptr && !value_->is_null(); }
+  [[nodiscard]] bool is_text() const { return exists() && value_->is_string(); }
+  [[nodiscard]] bool is_boolean() const { return exists() && value_->is_bool(); }
+  [[nodiscard]] bool is_array() const { return exists() && value_->is_array(); }
+  [[nodiscard]] bool is_object() const { return exists() && value_->is_object(); }
+
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] bool is_true() const { return is_boolean() && value_->get_bool(); }
+  [[nodiscard]] std::optional<std::int64_t> integer() const;
+  [[nodiscard]] std::optional<Time> time() const { return parse_rfc3339(text()); }
+  [[nodiscard]] std::vector<JsonView> items() const;
+  [[nodiscard]] std::vector<std::string> texts() const;
+  [[nodiscard]] std::vector<std::string_view> keys() const;
+
+ private:
+  const json::value* value_ = nullptr;
+};
+
+}  // namespace lifeboat

@@ -1,0 +1,41 @@
+#include "runtime/log.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace lifeboat {
+
+Log Log::with(std::string key, std::string value) const {
+  Log extended = *this;
+  extended.fields_.push_back({.key = std::move(key), .value = std::move(value)});
+  return extended;
+}
+
+void Log::write(Level level, std::string_view message, Fields fields) const {
+  fields.insert(fields.begin(), fields_.begin(), fields_.end());
+  sink_(level, message, fields);
+}
+
+bool Trouble::report(const std::string& error) {
+  // An episode lasts until this long after its last failure, so that flapping is one episode.
+  constexpr Duration calm = 10min;
+  constexpr std::size_t most_errors_an_episode = 4;
+  const Instant now = loop_->now();
+  if (last_failure_ && now - *last_failure_ > calm) {
+    errors_logged_.clear();
+  }
+  last_failure_ = now;
+  const bool news = errors_logged_.size() < most_errors_an_episode && errors_logged_.insert(error).second;
+  recovery_is_news_ = recovery_is_news_ || news;
+  log_.write(news ? Level::Warning : Level::Debug, "Cannot " + activity_, {{"error", error}});
+  return news;
+}
+
+void Trouble::resolve() {
+  if (std::exchange(recovery_is_news_, false)) {
+    log_.info(fmt::format("Able to {} again", activity_));
+  }
+}
+
+}  // namespace lifeboat

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <chrono>
+#include <coroutine>
+#include <cstdint>
+#include <list>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "core/time.hpp"
+#include "runtime/pinned.hpp"
+
+namespace lifeboat {
+
+// A point on the monotonic clock.
+using Instant = std::chrono::steady_clock::time_point;
+
+class Wait;
+
+// The one thread's queue of coroutines, with the clocks and the randomness that they see. net/ supplies the real
+// ones, and tests a virtual clock.
+class Loop : Pinned {
+ public:
+  virtual ~Loop() = default;
+
+  [[nodiscard]] virtual Instant now() const = 0;
+  [[nodiscard]] virtual Time wall_time() const = 0;
+  // Uniform in [0, 1).
+  virtual double random() = 0;
+
+  Wait sleep(Duration duration);
+  Wait sleep_until(Instant instant);
+  // Lets everything else that is ready run first.
+  Wait yield();
+
+ protected:
+  // Resumes a bounded batch of the coroutines that are due, and returns when the next one is.
+  std::optional<Instant> run_due();
+
+ private:
+  friend class Wait;
+  using Ticket = std::pair<Instant, std::uint64_t>;
+
+  std::map<Ticket, std::coroutine_handle<>> queue_;
+  std::uint64_t tickets_issued_ = 0;
+};
+
+// Wakes the coroutines that wait on it. They resume later, from the loop, never inside notify(). It holds no state,
+// so a waiter checks its own condition before and after.
+class Signal : Pinned {
+ public:
+  explicit Signal(Loop& loop) : loop_(loop) {}
+  ~Signal();
+
+  void notify();
+  Wait wait();
+  Wait wait_until(std::optional<Instant> limit);
+  Wait wait_for(Duration limit);
+
+ private:
+  friend class Wait;
+
+  Loop& loop_;
+  std::list<Wait*> waiters_;
+};
+
+// Suspends a coroutine until a time or a signal, whichever comes first.
+class [[nodiscard]] Wait : Pinned {
+ public:
+  Wait(Loop& loop, std::optional<Instant> until, Signal* signal) : loop_(loop), until_(until), signal_(signal) {}
+  ~Wait() { withdraw(); }
+
+  [[nodiscard]] bool await_ready() const { return false; }
+  void await_suspend(std::coroutine_handle<> waiter);
+  void await_resume() { withdraw(); }
+
+ private:
+  friend class Signal;
+  void enqueue(Instant when);
+  void withdraw();
+
+  Loop& loop_;
+  std::optional<Instant> until_;
+  Signal* signal_;
+  std::coroutine_handle<> waiter_;
+  std::optional<Loop::Ticket> ticket_;
+  std::optional<std::list<Wait*>::iterator> place_;
+};
+
+}  // namespace lifeboat

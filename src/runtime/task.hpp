@@ -1,0 +1,75 @@
+#pragma once
+
+#include <coroutine>
+#include <exception>
+#include <optional>
+#include <utility>
+
+namespace lifeboat {
+
+namespace detail {
+
+template <class T>
+struct TaskValue {
+  std::optional<T> value;
+  void return_value(T result) { value.emplace(std::move(result)); }
+  T take() { return std::move(value).value(); }
+};
+
+template <>
+struct TaskValue<void> {
+  void return_void() {}
+  void take() {}
+};
+
+}  // namespace detail
+
+// A coroutine that starts when it is awaited, and belongs to whoever holds it.
+//
+// Cancelling is destroying: the frame's locals are destroyed where it waits, and everything that can be awaited
+// unregisters itself when that happens. So nothing outlives its owner, and no cancellation token is passed around.
+// Coroutines take their arguments by value, or by pointer or reference to something that outlives the task.
+template <class T = void>
+class [[nodiscard]] Task {
+ public:
+  struct promise_type;
+  using Handle = std::coroutine_handle<promise_type>;
+
+  struct ResumeCaller : std::suspend_always {
+    static std::coroutine_handle<> await_suspend(Handle finished) noexcept { return finished.promise().caller; }
+  };
+
+  struct promise_type : detail::TaskValue<T> {
+    std::coroutine_handle<> caller;
+
+    Task get_return_object() { return Task(Handle::from_promise(*this)); }
+    std::suspend_always initial_suspend() noexcept { return {}; }
+    ResumeCaller final_suspend() noexcept { return {}; }
+    // Errors are values, so an exception is a bug.
+    void unhandled_exception() { std::terminate(); }
+  };
+
+  Task(Task&& other) noexcept : handle_(std::exchange(other.handle_, {})) {}
+  Task(const Task&) = delete;
+  Task& operator=(Task&&) = delete;
+  Task& operator=(const Task&) = delete;
+  ~Task() {
+    if (handle_) {
+      handle_.destroy();
+    }
+  }
+
+  [[nodiscard]] bool await_ready() const { return false; }
+  std::coroutine_handle<> await_suspend(std::coroutine_handle<> caller) {
+    handle_.promise().caller = caller;
+    return handle_;
+  }
+  T await_resume() { return handle_.promise().take(); }
+
+ private:
+  explicit Task(Handle handle) : handle_(handle) {}
+
+  Handle handle_;
+};
+
+}  // namespace lifeboat

@@ -1,0 +1,42 @@
+#include "runtime/task_group.hpp"
+
+#include <exception>
+
+namespace lifeboat {
+
+// A coroutine that is on its group's list for exactly as long as its frame exists.
+struct TaskGroup::Root {
+  class promise_type : Pinned {
+   public:
+    promise_type(TaskGroup& group, Task<>& /*task*/)
+        : running_(group.running_),
+          place_(running_.insert(running_.end(), std::coroutine_handle<promise_type>::from_promise(*this))) {}
+    ~promise_type() { running_.erase(place_); }
+
+    Root get_return_object() { return {}; }
+    std::suspend_never initial_suspend() noexcept { return {}; }
+    std::suspend_never final_suspend() noexcept { return {}; }
+    void return_void() {}
+    void unhandled_exception() { std::terminate(); }
+
+   private:
+    std::list<std::coroutine_handle<>>& running_;
+    std::list<std::coroutine_handle<>>::iterator place_;
+  };
+};
+
+TaskGroup::Root TaskGroup::run(Task<> task) {
+  co_await loop_.yield();
+  co_await task;
+}
+
+void TaskGroup::spawn(Task<> task) { run(std::move(task)); }
+
+void TaskGroup::cancel() {
+  while (!running_.empty()) {
+    const std::coroutine_handle<> newest = running_.back();
+    newest.destroy();
+  }
+}
+
+}  // namespace lifeboat
