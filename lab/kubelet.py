@@ -1,4 +1,4 @@
-"""Stands in for the kubelet of every node: starts pods, and confirms that deleted ones have stopped. No container runs."""
+"""Stands in for every kubelet: starts pods, and confirms that deleted ones have stopped. No container runs."""
 
 import http.client
 import threading

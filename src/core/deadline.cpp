@@ -7,6 +7,8 @@ namespace {
 
 // A request's own travel time puts its pod slightly past the end, which is what the margin is for.
 constexpr Seconds tolerated_overrun = 2s;
+// A pod that is stopped at its last safe moment should not lose a second of grace for the milliseconds that takes.
+constexpr Duration lateness = 250ms;
 
 Seconds own_grace(const Pod& pod, const Policy& policy) {
   return pod.deletion ? pod.deletion->grace : policy.pod_termination_grace.value_or(pod.grace);
@@ -19,7 +21,9 @@ Seconds grace_for(const Pod& pod, const Window& window, const Policy& policy, Ti
   if (const auto end = window.end()) {
     // The API server counts a shortened grace period from the first request.
     const Time from = pod.deletion ? pod.deletion->due - pod.deletion->grace : now;
-    grace = std::min(grace, std::chrono::floor<Seconds>(*end - from));
+    if (from + grace > *end + lateness) {
+      grace = std::chrono::floor<Seconds>(*end - from);
+    }
   }
   return std::max(grace, 1s);
 }

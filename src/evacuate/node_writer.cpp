@@ -11,6 +11,7 @@ namespace {
 
 constexpr Duration longest_patience = 5s;
 constexpr Duration time_without_extras = 10s;
+constexpr Duration server_startup = 10s;
 // More writes than this mean that someone undoes them.
 constexpr int most_writes_in_burst = 30;
 constexpr Duration burst_length = 5s;
@@ -107,7 +108,7 @@ Task<> NodeWriter::send(Channel& channel, kube::Call call, Node stored, Node wan
   }
   if (reply) {
     site_.services.nodes.absorb(JsonView(*reply));
-  } else if (&channel == &marks_ && reply.error().is_refusal() && adds_extras(stored, wanted)) {
+  } else if (&channel == &marks_ && is_lasting_refusal(reply.error()) && adds_extras(stored, wanted)) {
     channel.trouble.report(reply.error().text());
     extras_refused_until_ = loop().now() + time_without_extras;
   } else {
@@ -126,9 +127,17 @@ Task<> NodeWriter::send(Channel& channel, kube::Call call, Node stored, Node wan
   site_.wake();
 }
 
+// An API server that has just started answers 403 until it has loaded its roles.
+bool NodeWriter::is_lasting_refusal(const kube::ApiError& error) const {
+  return error.is_refusal() && loop().now() >= server_may_be_starting_until_;
+}
+
 void NodeWriter::note_failure(Channel& channel, const kube::ApiError& error) {
   channel.failing = true;
-  channel.refused = error.is_refusal();
+  channel.refused = is_lasting_refusal(error);
+  if (error.code == 0) {
+    server_may_be_starting_until_ = loop().now() + server_startup;
+  }
   channel.retry_at = loop().now() + (channel.refused ? channel.after_refusal : channel.after_failure).next(loop());
   channel.trouble.report(error.text());
   just_failed_ = true;

@@ -39,6 +39,7 @@ class NodeWriter : Pinned {
   bool start(Channel& channel, std::optional<kube::Call> call, const Node& stored, const Node& wanted);
   Task<> send(Channel& channel, kube::Call call, Node stored, Node wanted);
   void note_failure(Channel& channel, const kube::ApiError& error);
+  [[nodiscard]] bool is_lasting_refusal(const kube::ApiError& error) const;
   bool is_spinning();
 
   Site& site_;
@@ -48,6 +49,7 @@ class NodeWriter : Pinned {
   Instant patience_ends_;
   bool just_failed_ = false;
   Instant extras_refused_until_;
+  Instant server_may_be_starting_until_;
   Instant burst_started_;
   int writes_in_burst_ = 0;
   TaskGroup tasks_;

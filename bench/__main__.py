@@ -1,0 +1,29 @@
+"""`make bench`. A missed target is reported, and is no failure: speed depends on the machine."""
+
+import sys
+
+from bench import agent
+from lab.control_plane import ControlPlane
+
+BENCHMARKS = {
+    "cordon": agent.notice_to_cordon,
+    "evictions": agent.full_node,
+    "budget": agent.budget_to_eviction,
+    "idle": agent.idle,
+}
+
+
+def main(names: list[str]) -> int:
+    if unknown := set(names) - set(BENCHMARKS):
+        print(f"There is no benchmark {', '.join(unknown)}. Choose from: {', '.join(BENCHMARKS)}", file=sys.stderr)
+        return 2
+    for name in names or BENCHMARKS:
+        # With no controllers or kubelets, only the client under test loads the server.
+        with ControlPlane(controllers=False) as plane:
+            for figure in BENCHMARKS[name](plane.cluster):
+                print(figure, flush=True)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,43 @@
+"""Pods to evict, and the API server's account of their evictions."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from lab.api import Json
+from lab.audit import Request
+from lab.cluster import Cluster, User
+from lab.kubelet import pod_path, running_status
+from lab.objects import Namespace, Node
+from lab.waiting import wait_for
+
+
+def fill(cluster: Cluster, nodes: Sequence[Node], pods_each: int) -> list[Json]:
+    """With running pods: the server skips the budget checks for pending ones."""
+    namespace = Namespace(cluster.api)
+
+    def add(index: int) -> Json:
+        pod = namespace.add_pod(f"app-{index}", nodes[index % len(nodes)], {"labels": {"app": "app"}})
+        return cluster.api.patch(pod_path(pod) + "/status", running_status())
+
+    with ThreadPoolExecutor(8) as pool:
+        return list(pool.map(add, range(len(nodes) * pods_each)))
+
+
+def clear(cluster: Cluster, nodes: Sequence[Node], pods: Sequence[Json]) -> None:
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda pod: cluster.api.delete(pod_path(pod), {"gracePeriodSeconds": 0}), pods))
+        list(pool.map(lambda node: cluster.api.delete(node.path), nodes))
+
+
+def cordons(user: User) -> list[Request]:
+    patches = user.requests.of("patch", "nodes")
+    return [each for each in patches if each.accepted and each.body.get("spec", {}).get("unschedulable")]
+
+
+def last_eviction(user: User, count: int) -> float:
+    def accepted() -> list[Request] | None:
+        found = [each for each in user.requests.evictions() if each.accepted]
+        return found if len(found) >= count else None
+
+    # Looking more often would take the processor from what is being measured.
+    return max(each.answered for each in wait_for(f"{count} evictions", accepted, timeout=180, interval=1))

@@ -1,0 +1,26 @@
+"""`make demo`: the real binary and a real control plane, shown as a timeline."""
+
+import signal
+import sys
+
+from lab import demo_spot
+
+SCENARIOS = {"spot": demo_spot.run}
+
+
+def main(arguments: list[str]) -> int:
+    name = arguments[0] if arguments else "spot"
+    if name not in SCENARIOS:
+        print(f"There is no scenario {name}. Choose from: {', '.join(SCENARIOS)}", file=sys.stderr)
+        return 2
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        return 0 if SCENARIOS[name]() else 1
+    except KeyboardInterrupt:
+        print("\nInterrupted. The cluster has been stopped and removed.")
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

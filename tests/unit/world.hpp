@@ -1,0 +1,74 @@
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "cli/arguments.hpp"
+#include "core/plan.hpp"
+
+namespace lifeboat {
+
+constexpr Time t0 = std::chrono::sys_days{std::chrono::year{2026} / 3 / 4} + 10h;
+
+using Names = std::vector<std::string>;
+
+// One node and its pods, on the default policy, for driving plan() by hand.
+struct World {
+  Policy policy = cli::parse_settings({}, {}).value().policy;
+  Node node{.name = "n", .boot_id = "boot-1", .created = t0 - 24h, .readiness = Readiness::Ready};
+  std::deque<Pod> pods;
+  std::optional<std::vector<Budget>> budgets;
+  std::optional<Names> volumes = Names{};
+  DrainHistory history;
+
+  Notice& notice(NoticeKind kind, std::optional<Time> deadline = std::nullopt) {
+    return node.notices.emplace_back(Notice{.name = "notice-" + std::to_string(node.notices.size()),
+                                            .kind = kind,
+                                            .seen = t0,
+                                            .start = kind == NoticeKind::ScheduledEvent ? deadline : std::nullopt,
+                                            .deadline = deadline});
+  }
+
+  Pod& pod(const std::string& name, Seconds grace = 30s) {
+    return pods.emplace_back(
+        Pod{.namespace_name = "ns", .name = name, .uid = name, .created = t0 - 1h, .grace = grace, .ready = true});
+  }
+
+  void answer(const std::string& name, Outcome outcome, Time when, Method method = Method::Evict) {
+    Attempts& attempts = method == Method::Evict ? history.pods[name].eviction : history.pods[name].deletion;
+    attempts.sent = when;
+    attempts.finish(outcome, "the answer", when);
+  }
+
+  // Plans, and stores the resulting node.
+  Plan step(Time now) {
+    Workload workload{.history = &history};
+    for (const Pod& each : pods) {
+      workload.pods.push_back(&each);
+    }
+    if (budgets) {
+      auto& known = workload.budgets["ns"];
+      for (const Budget& each : *budgets) {
+        known.push_back(&each);
+      }
+    }
+    Plan made = plan({.node = node, .progress = node.progress(), .workload = workload, .attached_volumes = volumes},
+                     policy, now);
+    node = made.node;
+    return made;
+  }
+
+  // As "evict a", "delete b".
+  Names steps(Time now) {
+    Names described;
+    for (const PodStep& each : step(now).pods.steps) {
+      described.push_back((each.method == Method::Evict ? "evict " : "delete ") + each.pod->name);
+    }
+    std::ranges::sort(described);
+    return described;
+  }
+};
+
+}  // namespace lifeboat
