@@ -1,9 +1,5 @@
 #include "cli/commands.hpp"
 
-#include <unistd.h>
-
-#include <csignal>
-
 #include "cli/agent.hpp"
 #include "net/http_server.hpp"
 #include "net/system_network.hpp"
@@ -13,11 +9,7 @@
 namespace lifeboat::cli {
 namespace {
 
-// A name lookup cannot be cancelled, and the loop's destructor waits for one that is under way.
-void exit_soon_regardless() {
-  static_cast<void>(std::signal(SIGALRM, [](int) { ::_exit(0); }));
-  ::alarm(1);
-}
+Task<> await_stop(net::EventLoop& loop, Result<>& outcome) { outcome = co_await loop.stop_requested(); }
 
 Result<> serve_until_stopped(net::EventLoop& loop, const Settings& settings, const Log& log,
                              const std::function<Result<>()>& readiness) {
@@ -32,10 +24,10 @@ Result<> serve_until_stopped(net::EventLoop& loop, const Settings& settings, con
       return report::answer_probe(request, settings.probes_endpoint, readiness());
     }));
   }
-  loop.run(loop.stop_requested());
+  Result<> outcome;
+  loop.run(await_stop(loop, outcome));
   log.info("Stopping");
-  exit_soon_regardless();
-  return {};
+  return outcome;
 }
 
 }  // namespace

@@ -1,7 +1,4 @@
-#include <unistd.h>
-
 #include <algorithm>
-#include <csignal>
 #include <cstdio>
 #include <string>
 #include <vector>
@@ -48,8 +45,6 @@ ExitCode run(const std::vector<std::string>& arguments) {
   if (!settings) {
     return complain(settings.error().message, settings.error().code);
   }
-  // Until the loop takes this signal over there is nothing to tidy up, and as PID 1 we would otherwise ignore it.
-  static_cast<void>(std::signal(SIGTERM, [](int) { ::_exit(0); }));
   const auto ran = run_agent(*settings, environment);
   return ran ? ExitCode::Success : complain(ran.error().message, ExitCode::Failure);
 }

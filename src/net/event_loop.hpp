@@ -1,17 +1,16 @@
 #pragma once
 
 #include <memory>
-#include <string>
-#include <vector>
+#include <random>
 
 #include "core/result.hpp"
-#include "net/address.hpp"
 #include "runtime/loop.hpp"
 #include "runtime/task.hpp"
 
 namespace lifeboat::net {
 
-// The loop on the real clocks. This is the only class that includes Asio, which is slow to compile.
+// The loop on the real clocks, over epoll. Each descriptor is registered once, edge-triggered: an idle agent does
+// little but wake up, and a library's re-arming on every wait is a measurable part of its CPU time.
 class EventLoop final : public Loop {
  public:
   EventLoop();
@@ -25,33 +24,38 @@ class EventLoop final : public Loop {
   void run(Task<> task);
 
   // Finishes on SIGTERM or SIGINT.
-  Task<> stop_requested();
-  Task<Result<std::vector<IpAddress>>> resolve(std::string host);
+  Task<Result<>> stop_requested();
 
  private:
   friend class Descriptor;
-  struct Reactor;
+  void wait_for_descriptors(std::optional<Instant> limit) const;
 
-  std::unique_ptr<Reactor> reactor_;
+  int epoll_;
+  std::minstd_rand generator_;
 };
 
-// Owns a non-blocking file descriptor, and waits for it.
+// Owns a non-blocking file descriptor, and waits for it. A wait can end early, so try the operation first, and wait
+// only when it would block.
 class Descriptor : Pinned {
  public:
+  // Takes the result of the system call that opened it, which may be -1.
   static Result<std::unique_ptr<Descriptor>> adopt(EventLoop& loop, int number);
-  explicit Descriptor(EventLoop& loop);
+  Descriptor(EventLoop& loop, int number) : loop_(loop), number_(number), reading_(loop), writing_(loop) {}
   ~Descriptor();
 
-  [[nodiscard]] int number() const;
-  Task<> readable();
-  Task<> writable();
+  [[nodiscard]] int number() const { return number_; }
+  Wait readable();
+  Wait writable() { return writing_.wait(); }
 
  private:
-  struct State;
-  Task<> ready_for(bool writing);
+  friend class EventLoop;
 
   EventLoop& loop_;
-  std::unique_ptr<State> state_;
+  int number_;
+  bool hung_up_ = false;
+  bool input_unnoticed_ = false;
+  Signal reading_;
+  Signal writing_;
 };
 
 }  // namespace lifeboat::net

@@ -2,6 +2,8 @@
 
 #include <sys/socket.h>
 
+#include <cerrno>
+
 #include "net/http1.hpp"
 #include "runtime/task_group.hpp"
 
@@ -44,14 +46,15 @@ Result<HttpServer> HttpServer::listen(EventLoop& loop, const std::string& addres
 Task<> HttpServer::serve(Handler handler) {
   TaskGroup connections(*loop_);
   for (;;) {
-    co_await listener_->readable();
     const int number = ::accept4(listener_->number(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (number < 0) {
-      co_await loop_->sleep(100ms);  // Out of descriptors, the listener would stay readable.
-    } else if (auto connection = Descriptor::adopt(*loop_, number);
-               connection && connections.size() < most_connections) {
+    if (number < 0 && errno == EAGAIN) {
+      co_await listener_->readable();
+      continue;
+    }
+    if (auto connection = Descriptor::adopt(*loop_, number); connection && connections.size() < most_connections) {
       connections.spawn(attend(*loop_, std::move(*connection), handler));
     }
+    co_await loop_->sleep(number < 0 ? 100ms : 0ms);
   }
 }
 

@@ -79,7 +79,10 @@ Result<pid_t> spawn(const std::string& path, Command command, const Pipe& output
   // In a process group of its own, so that its children can be killed with it.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  sigset_t none_blocked;
+  sigemptyset(&none_blocked);
+  posix_spawnattr_setsigmask(&attributes, &none_blocked);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
   pid_t child = 0;
   const int error = posix_spawn(&child, path.c_str(), &actions, &attributes, pointers_to(command.arguments).data(),
                                 pointers_to(variables).data());

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "net/resolver.hpp"
 #include "runtime/task_group.hpp"
 
 namespace lifeboat::net {
@@ -38,9 +39,6 @@ void set_option(const Descriptor& socket, int level, int option, int value) {
 
 Result<std::unique_ptr<Descriptor>> open_socket(EventLoop& loop, const IpAddress& address) {
   const int number = ::socket(address.v6 ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-  if (number < 0) {
-    return fail("{}", errno_text());
-  }
   return Descriptor::adopt(loop, number);
 }
 
@@ -86,7 +84,7 @@ Result<std::unique_ptr<Descriptor>> listen_on(EventLoop& loop, const IpAddress& 
 void Socket::FreeTls::operator()(SSL* session) const { SSL_free(session); }
 
 Task<Result<std::unique_ptr<Socket>>> Socket::connect(EventLoop& loop, std::string host, std::uint16_t port) {
-  const auto addresses = co_await loop.resolve(std::move(host));
+  const auto addresses = co_await resolve(loop, std::move(host));
   if (!addresses) {
     co_return std::unexpected(addresses.error());
   }
@@ -194,7 +192,11 @@ Task<Result<>> Socket::await_progress(long result, bool writing) {
   } else if (errno != EAGAIN && errno != EINTR) {
     co_return fail("{}", errno_text());
   }
-  co_await (writing ? descriptor_->writable() : descriptor_->readable());
+  if (writing) {
+    co_await descriptor_->writable();
+  } else {
+    co_await descriptor_->readable();
+  }
   co_return {};
 }
 

@@ -26,7 +26,7 @@ class Socket : Pinned {
   // Appends what has arrived to `buffer`, waiting if nothing has. Returns how much: 0 at the end of the stream.
   Task<Result<std::size_t>> read(std::string& buffer);
   Task<Result<>> write(std::string_view bytes);
-  Task<> readable() { return descriptor_->readable(); }
+  Wait readable() { return descriptor_->readable(); }
 
  private:
   struct FreeTls {

@@ -33,6 +33,10 @@ Result<Url> parse_url(std::string_view text) {
   if (url.host.empty() || excerpt(url.host) != url.host || url.host.contains(' ')) {
     return fail("the URL has no valid host");
   }
+  // Boost.URL 1.81 takes what follows the digits of a port for the path.
+  if (!url.path.empty() && !url.path.starts_with('/')) {
+    return fail("the URL's port is not a number");
+  }
   if (parsed->port().empty()) {
     url.port = default_port(url.secure);
   } else if (const auto port = parse_integer(parsed->port()); port < 1 || port > 65535) {

@@ -54,6 +54,7 @@ class Signal : Pinned {
   ~Signal();
 
   void notify();
+  [[nodiscard]] bool is_awaited() const { return !waiters_.empty(); }
   Wait wait();
   Wait wait_until(std::optional<Instant> limit);
   Wait wait_for(Duration limit);

@@ -51,7 +51,8 @@ TEST(Urls, AreTakenApart) {
   EXPECT_EQ(url.origin(), "https://[fd00::1]:6443");
   EXPECT_EQ(url.path, "/k8s");
   EXPECT_EQ(url.user_info, "me:p@ss");
-  for (const char* bad : {"", "host:80", "http://", "http://a:0", "http://a:65536", "http://a b", "http://a%0d%0ab"}) {
+  for (const char* bad :
+       {"", "host:80", "http://", "http://a:0", "http://a:80x", "http://a:65536", "http://a b", "http://a%0d%0ab"}) {
     EXPECT_FALSE(net::parse_url(bad)) << bad;
   }
 }
