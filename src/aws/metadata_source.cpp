@@ -87,6 +87,7 @@ Task<Result<>> MetadataSource::poll(Poller& poller) {
   Listing& listing = reading.listing;
   listing.source = poller.item.source;
   std::vector<std::string> ids;
+  ids.reserve(listing.active.size());
   for (const Notice& notice : listing.active) {
     ids.push_back(notice.id);
   }

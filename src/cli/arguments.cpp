@@ -45,8 +45,8 @@ std::expected<Flags, BadArguments> read_flags(std::span<const std::string> argum
       flags[option] = argument.substr(equals + 1);
     } else if (option->is_switch()) {
       flags[option] = "true";
-    } else if (++index < arguments.size() && !arguments[index].starts_with("--")) {
-      flags[option] = arguments[index];
+    } else if (index + 1 < arguments.size() && !arguments[index + 1].starts_with("--")) {
+      flags[option] = arguments[++index];
     } else {
       return misuse(fmt::format("--{} needs a value", name));
     }

@@ -54,7 +54,6 @@ Result<> set_listen_address(Settings& settings, std::string_view text) {
 }
 
 // The columns are the fields of Option: name, value, default, effect, help and, where it is irregular, the variable.
-// NOLINTBEGIN(modernize-use-designated-initializers)
 constexpr auto node_options = std::to_array<Option>({
     {"node-name", "NAME", "", set_node_name, "The Node that this process runs on. Required."},
     {"cloud", "CLOUD", "", set_cloud, "Whose metadata service to read: aws. By default, the Node's providerID says."},
@@ -141,7 +140,6 @@ constexpr auto groups = std::to_array<OptionGroup>({
     {"The cluster", cluster_options},
     {"Reporting", reporting_options},
 });
-// NOLINTEND(modernize-use-designated-initializers)
 
 }  // namespace
 

@@ -50,7 +50,7 @@ class Reader {
   }
 
   template <class T>
-  std::expected<T, Unreadable> result(T value) const {
+  [[nodiscard]] std::expected<T, Unreadable> result(T value) const {
     return problem_.why.empty() ? std::expected<T, Unreadable>(std::move(value)) : std::unexpected(problem_);
   }
 

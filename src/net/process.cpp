@@ -68,6 +68,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 Result<pid_t> spawn(const std::string& path, Command command, const Pipe& output, const Pipe& errors) {
   command.arguments.insert(command.arguments.begin(), command.program);
   std::vector<std::string> variables;
+  variables.reserve(command.environment.variables.size());
   for (const auto& [name, value] : command.environment.variables) {
     variables.push_back(fmt::format("{}={}", name, value));
   }

@@ -189,7 +189,7 @@ Task<Result<>> Socket::await_progress(long result, bool writing) {
       co_return fail("{}", from_system ? errno_text() : take_tls_error());
     }
     writing = need == SSL_ERROR_WANT_WRITE;
-  } else if (errno != EAGAIN && errno != EINTR) {
+  } else if (result < 0 && errno != EAGAIN && errno != EINTR) {
     co_return fail("{}", errno_text());
   }
   if (writing) {

@@ -35,8 +35,10 @@ class [[nodiscard]] Task {
   struct promise_type;
   using Handle = std::coroutine_handle<promise_type>;
 
-  struct ResumeCaller : std::suspend_always {
-    static std::coroutine_handle<> await_suspend(Handle finished) noexcept { return finished.promise().caller; }
+  struct ResumeCaller {
+    [[nodiscard]] bool await_ready() const noexcept { return false; }
+    std::coroutine_handle<> await_suspend(Handle finished) noexcept { return finished.promise().caller; }
+    void await_resume() noexcept {}
   };
 
   struct promise_type : detail::TaskValue<T> {
