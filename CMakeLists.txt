@@ -10,7 +10,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
 
 find_package(Boost 1.81 REQUIRED CONFIG)
-foreach(library boost_json boost_url boost_container nghttp2 ssl crypto yaml-cpp)
+foreach(library boost_json boost_url boost_container nghttp2 ssl crypto pugixml yaml-cpp)
   find_library(${library}_archive ${library} REQUIRED)
 endforeach()
 
@@ -50,11 +50,13 @@ add_folder(kube net)
 add_folder(evacuate kube)
 add_folder(aws net)
 add_folder(report net)
-add_folder(cli evacuate aws report)
+add_folder(queue aws kube)
+add_folder(cli evacuate queue report)
 
 target_sources(core PRIVATE $<TARGET_OBJECTS:precompiled>)
 target_link_libraries(core PRIVATE ${boost_json_archive} ${boost_container_archive})
 target_link_libraries(net PRIVATE ${boost_url_archive} ${nghttp2_archive} ${ssl_archive} ${crypto_archive})
+target_link_libraries(aws PRIVATE ${pugixml_archive})
 target_link_libraries(kube PRIVATE ${yaml-cpp_archive})
 
 add_executable(lifeboat src/cli/main.cpp)

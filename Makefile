@@ -4,6 +4,10 @@ PYTEST_FLAGS ?=
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 export PYTHONDONTWRITEBYTECODE := 1
+# Nothing that is run from here may find real credentials, or look for them.
+export AWS_EC2_METADATA_DISABLED := true
+export AWS_ACCESS_KEY_ID := testing
+export AWS_SECRET_ACCESS_KEY := testing
 
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
 CONFIGURE := cmake -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
@@ -39,7 +43,7 @@ format: tools ## Reformat the C++ and the Python
 docs: all ## Rewrite docs/options.md from the option table
 	build/lifeboat options >docs/options.md
 
-demo: tools all ## Watch a spot notice drain a node of a local cluster
+demo: tools all ## Watch a spot notice drain a node of a local cluster. SCENARIO=storm reclaims fifty
 	@$(WITH_TOOLS) python -m lab.demo $(SCENARIO)
 
 bench: tools all ## Measure the figures in docs/performance.md. BENCH=name picks some

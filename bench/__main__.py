@@ -2,7 +2,7 @@
 
 import sys
 
-from bench import agent
+from bench import agent, storm
 from lab.control_plane import ControlPlane
 
 BENCHMARKS = {
@@ -10,6 +10,7 @@ BENCHMARKS = {
     "evictions": agent.full_node,
     "budget": agent.budget_to_eviction,
     "idle": agent.idle,
+    "storm": storm.storm,
 }
 
 

@@ -53,7 +53,7 @@ class Cluster:
         command = ["kubectl", f"--kubeconfig={kubeconfig or self.admin_kubeconfig}", f"--cache-dir={self.folder}/cache"]
         return subprocess.run([*command, *arguments], check=True, stdout=subprocess.PIPE, text=True, timeout=300).stdout
 
-    def grant(self, role: str, subject: Json) -> None:
+    def grant(self, role: str, subject: Json, namespace: str | None = None) -> None:
         """Returns once the server enforces it."""
         rbac = "/apis/rbac.authorization.k8s.io/v1"
         binding = {
@@ -61,7 +61,9 @@ class Cluster:
             "roleRef": {"kind": "ClusterRole", "name": role},
             "subjects": [subject],
         }
-        self.api.create(f"{rbac}/clusterrolebindings", binding)
+        self.api.create(
+            f"{rbac}/namespaces/{namespace}/rolebindings" if namespace else f"{rbac}/clusterrolebindings", binding
+        )
         rule = self.api.get(f"{rbac}/clusterroles/{role}")["rules"][0]
         account = subject["kind"] == "ServiceAccount"
         review = {
@@ -70,10 +72,16 @@ class Cluster:
                 "group": rule["apiGroups"][0],
                 "resource": rule["resources"][0],
                 "verb": rule["verbs"][0],
+                "namespace": namespace,
             },
         }
         path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
         wait_for("the role to apply", lambda: self.api.create(path, {"spec": review})["status"]["allowed"])
+
+    def add_controller_user(self, namespace: str = "default") -> User:
+        user = self.add_user("lifeboat-controller")
+        self.grant("lifeboat-controller-namespaced", {"kind": "User", "name": user.name}, namespace)
+        return user
 
     def add_user(self, role: str | list[Json]) -> User:
         """A new user whose requests are recorded, with a ClusterRole or the rules for one."""

@@ -3,9 +3,9 @@
 import signal
 import sys
 
-from lab import demo_spot
+from lab import demo_spot, demo_storm
 
-SCENARIOS = {"spot": demo_spot.run}
+SCENARIOS = {"spot": demo_spot.run, "storm": demo_storm.run}
 
 
 def main(arguments: list[str]) -> int:

@@ -15,7 +15,7 @@ CHECKED_BINARY = REPOSITORY / "build/checked/lifeboat"
 NOWHERE = "http://127.0.0.1:1"
 
 _CLOUD_FLAGS = ("metadata-url", "aws-endpoint")
-_SAFE_ENVIRONMENT = {
+SAFE_ENVIRONMENT = {
     "AWS_EC2_METADATA_DISABLED": "true",
     "AWS_ACCESS_KEY_ID": "testing",
     "AWS_SECRET_ACCESS_KEY": "testing",
@@ -26,6 +26,16 @@ def require_loopback(url: str) -> str:
     if urlsplit(url).hostname not in ("127.0.0.1", "::1", "localhost"):
         raise ValueError(f"{url} is not on loopback")
     return url
+
+
+def _check_other_addresses(arguments: Sequence[str], env: Mapping[str, str]) -> None:
+    if "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI" in env:
+        raise ValueError("a relative credentials URI is not on loopback")
+    for name in env.keys() & {"AWS_CONTAINER_CREDENTIALS_FULL_URI", "QUEUE_URL"}:
+        require_loopback(env[name])
+    for argument in arguments:
+        if argument.lstrip("-").startswith("queue-url"):
+            require_loopback(argument.partition("=")[2])
 
 
 class Lifeboat(Process):
@@ -44,9 +54,10 @@ class Lifeboat(Process):
     ) -> None:
         if any(argument.lstrip("-").startswith(_CLOUD_FLAGS) for argument in arguments):
             raise ValueError("pass cloud addresses as keyword arguments, which are checked")
+        _check_other_addresses(arguments, env or {})
         command, *flags = arguments
         safe = [f"--metadata-url={require_loopback(metadata_url)}", f"--aws-endpoint={require_loopback(aws_endpoint)}"]
-        environment = {"PATH": os.environ["PATH"], "HOME": str(folder), **(env or {}), **_SAFE_ENVIRONMENT}
+        environment = {"PATH": os.environ["PATH"], "HOME": str(folder), **(env or {}), **SAFE_ENVIRONMENT}
         super().__init__([*wrapper, binary, command, *safe, *flags], folder / f"{unique(command)}.log", environment)
 
     def lines_with(self, text: str) -> list[str]:

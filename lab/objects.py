@@ -22,12 +22,17 @@ def is_ready(pod: Json) -> bool:
 
 class Node:
     def __init__(
-        self, api: Api, name: str | None = None, labels: Mapping[str, str] | None = None, provider_id: str | None = None
+        self,
+        api: Api,
+        name: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        provider_id: str | None = None,
+        instance_id: str | None = None,
     ) -> None:
         self._api = api
         self.name = name or unique("node")
         self.path = f"/api/v1/nodes/{self.name}"
-        self.instance_id = f"i-{uuid.uuid4().hex[:17]}"
+        self.instance_id = instance_id or f"i-{uuid.uuid4().hex[:17]}"
         resources = {"cpu": "64", "memory": "256Gi", "pods": "250"}
         api.create(
             "/api/v1/nodes",

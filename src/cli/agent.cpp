@@ -61,7 +61,7 @@ void Agent::choose_cloud(const Node& node) {
 }
 
 void Agent::read_aws_metadata() {
-  log_.info("Watching EC2 instance metadata for notices", {{"url", settings_.metadata_url.origin()}});
+  log_.info("Watching EC2 instance metadata for notices", {{"url", settings_.aws.metadata_url.origin()}});
   source_.emplace(
       loop_, metadata_, log_, settings_.policy,
       aws::MetadataSource::Outputs{.on_listing = [this](Listing listing) { evacuator_.take(std::move(listing)); },

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "cli/settings.hpp"
+#include "cli/options.hpp"
 
 namespace lifeboat::cli {
 
@@ -17,8 +17,8 @@ struct BadArguments {
 };
 
 // A flag beats its variable, which beats the default. Flags take one dash or two, and `=value` or a separate value;
-// a switch takes only `=value`.
+// a switch takes only `=value`. Another command's flag is an error, and its variable is ignored.
 std::expected<Settings, BadArguments> parse_settings(std::span<const std::string> arguments,
-                                                     const Environment& environment);
+                                                     const Environment& environment, Audience audience = for_all);
 
 }  // namespace lifeboat::cli

@@ -1,6 +1,9 @@
 #include "cli/commands.hpp"
 
+#include <array>
+
 #include "cli/agent.hpp"
+#include "cli/controller.hpp"
 #include "net/http_server.hpp"
 #include "net/system_network.hpp"
 #include "report/log_lines.hpp"
@@ -8,6 +11,23 @@
 
 namespace lifeboat::cli {
 namespace {
+
+Result<std::unique_ptr<kube::Client>> connect(Loop& loop, net::Network& network, const Result<kube::Config>& config) {
+  return config ? kube::Client::create(loop, network, *config) : std::unexpected(config.error());
+}
+
+// What every command that talks to a cluster starts with.
+struct Process : Pinned {
+  Process(const Settings& settings, const Environment& environment)
+      : network(loop, environment),
+        client(connect(loop, network, kube::load_config(settings.kubernetes, environment))),
+        log(report::console_log(loop, settings.log_level, settings.json_logging)) {}
+
+  net::EventLoop loop;
+  net::SystemNetwork network;
+  Result<std::unique_ptr<kube::Client>> client;
+  Log log;
+};
 
 Task<> await_stop(net::EventLoop& loop, Result<>& outcome) { outcome = co_await loop.stop_requested(); }
 
@@ -30,32 +50,58 @@ Result<> serve_until_stopped(net::EventLoop& loop, const Settings& settings, con
   return outcome;
 }
 
-}  // namespace
+Fields starting_fields(const kube::Client& client, const Settings& settings) {
+  Fields fields = {{"api_server", client.server()}};
+  if (settings.dry_run || settings.report_only) {
+    fields.push_back({.key = "mode", .value = settings.dry_run ? "dry-run" : "report-only"});
+  }
+  return fields;
+}
 
 Result<> run_agent(const Settings& settings, const Environment& environment) {
   if (settings.node_name.empty()) {
     return fail("the agent needs its node's name: pass --node-name, or set NODE_NAME");
   }
-  net::EventLoop loop;
-  net::SystemNetwork network(loop, environment);
-  const auto config = kube::load_config(settings.kubernetes, environment);
-  const auto client = config ? kube::Client::create(loop, network, *config) : std::unexpected(config.error());
-  if (!client) {
-    return std::unexpected(client.error());
+  Process process(settings, environment);
+  if (!process.client) {
+    return std::unexpected(process.client.error());
   }
-  const auto metadata = network.open({.url = settings.metadata_url});
+  const auto metadata = process.network.open({.url = settings.aws.metadata_url});
   if (!metadata) {
     return fail_while("--metadata-url", metadata.error());
   }
-  const Log log =
-      report::console_log(loop, settings.log_level, settings.json_logging).with("node_name", settings.node_name);
-  Fields started = {{"api_server", (*client)->server()}};
-  if (settings.dry_run || settings.report_only) {
-    started.push_back({.key = "mode", .value = settings.dry_run ? "dry-run" : "report-only"});
-  }
-  log.info("Starting the agent", started);
-  const Agent agent(**client, *metadata, settings, log);
-  return serve_until_stopped(loop, settings, log, [&agent] { return agent.readiness(); });
+  const Log log = process.log.with("node_name", settings.node_name);
+  log.info("Starting the agent", starting_fields(**process.client, settings));
+  const Agent agent(**process.client, *metadata, settings, log);
+  return serve_until_stopped(process.loop, settings, log, [&agent] { return agent.readiness(); });
 }
+
+Result<> run_controller(const Settings& settings, const Environment& environment) {
+  Process process(settings, environment);
+  if (!process.client) {
+    return std::unexpected(process.client.error());
+  }
+  const auto created = Controller::create(**process.client, process.network, settings, environment, process.log);
+  if (!created) {
+    return std::unexpected(created.error());
+  }
+  Controller& controller = **created;
+  process.log.info("Starting the controller", starting_fields(**process.client, settings));
+  Result<> outcome =
+      serve_until_stopped(process.loop, settings, process.log, [&controller] { return controller.readiness(); });
+  process.loop.run(controller.stop());
+  return outcome;
+}
+
+constexpr auto all_commands = std::to_array<Command>({
+    {"agent", for_agent, "--node-name NAME [FLAG...]",
+     "Read this node's metadata service, and evacuate the node on a notice", run_agent},
+    {"controller", for_controller, "[FLAG...]",
+     "Evacuate every node that has a notice, and read AWS's events from a queue", run_controller},
+});
+
+}  // namespace
+
+std::span<const Command> commands() { return all_commands; }
 
 }  // namespace lifeboat::cli

@@ -1,10 +1,21 @@
 #pragma once
 
-#include "cli/settings.hpp"
+#include <span>
+#include <string_view>
+
+#include "cli/options.hpp"
 
 namespace lifeboat::cli {
 
-// Runs until SIGTERM or SIGINT. Only starting can fail.
-Result<> run_agent(const Settings& settings, const Environment& environment);
+struct Command {
+  std::string_view name;
+  Audience audience;
+  std::string_view usage;
+  std::string_view summary;
+  // Runs until SIGTERM or SIGINT. Only starting can fail.
+  Result<> (*run)(const Settings&, const Environment&);
+};
+
+std::span<const Command> commands();
 
 }  // namespace lifeboat::cli

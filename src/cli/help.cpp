@@ -27,8 +27,14 @@ std::string usage_of(const Option& option) {
 
 std::string as_code(std::string_view text) { return text.empty() ? "" : fmt::format("`{}`", text); }
 
+std::string meaning_of(const Option& option) {
+  return option.former_name.empty()
+             ? std::string(option.help)
+             : fmt::format("{} Formerly --{}, which still works.", option.help, option.former_name);
+}
+
 std::string describe(const Option& option) {
-  std::string text(option.help);
+  std::string text = meaning_of(option);
   if (!option.fallback.empty() && option.fallback != "false") {
     text += fmt::format(" Default: {}.", option.fallback);
   }
@@ -41,26 +47,25 @@ std::string describe(const Option& option) {
 }  // namespace
 
 std::string general_help() {
-  return R"(Lifeboat gets the pods off a Kubernetes node before the node goes away.
-
-Usage: lifeboat COMMAND [FLAG...]
-
-Commands:
-  agent     Read this node's metadata service, and evacuate the node on a notice
-  options   Print the reference of all options, as Markdown
+  std::string text =
+      "Lifeboat gets the pods off a Kubernetes node before the node goes away.\n\nUsage: lifeboat COMMAND "
+      "[FLAG...]\n\nCommands:\n";
+  for (const Command& command : commands()) {
+    text += fmt::format("  {:<12}{}\n", command.name, command.summary);
+  }
+  return text + R"(  options     Print the reference of all options, as Markdown
 
 Run 'lifeboat COMMAND --help' for a command's flags.
 )";
 }
 
-std::string agent_help() {
-  std::string text = R"(Read this node's metadata service, and evacuate the node on a notice.
-
-Usage: lifeboat agent --node-name NAME [FLAG...]
-
-A flag beats the variable in brackets. Turn a switch off with --switch=false.
-)";
+std::string help_for(const Command& command) {
+  std::string text = fmt::format("{}.\n\nUsage: lifeboat {} {}\n\n", command.summary, command.name, command.usage);
+  text += "A flag beats the variable in brackets. Turn a switch off with --switch=false.\n";
   for (const OptionGroup& group : option_groups()) {
+    if ((group.audience & command.audience) == 0) {
+      continue;
+    }
     text += fmt::format("\n{}:\n", group.title);
     for (const Option& option : group.options) {
       text += describe(option);
@@ -78,14 +83,14 @@ A flag beats its environment variable, which beats the default. An empty variabl
 or two, and their value as `--flag=value` or `--flag value`; a switch takes a value only as `--switch=false`. Durations
 are written like `90s`, `15m`, `1h30m` or `3d`.
 
-A bad value stops Lifeboat at start with exit code 1, and an unknown flag with exit code 2.
+A bad value stops Lifeboat at start with exit code 1, and an unknown flag, or another command's, with exit code 2.
 )";
   for (const OptionGroup& group : option_groups()) {
     text += fmt::format("\n## {}\n\n| Flag and variable | Default | Meaning |\n|---|---|---|\n", group.title);
     for (const Option& option : group.options) {
       const std::string variable = as_code(option.variable_name());
       text += fmt::format("| `{}`{}{} | {} | {} |\n", usage_of(option), variable.empty() ? "" : "<br>", variable,
-                          as_code(option.fallback), option.help);
+                          as_code(option.fallback), meaning_of(option));
     }
   }
   return text;

@@ -29,23 +29,24 @@ ExitCode run(const std::vector<std::string>& arguments) {
   if (arguments.empty() || arguments.front() == "help" || asks_for_help(arguments.front())) {
     return print(general_help());
   }
-  const std::string& command = arguments.front();
-  if (command == "options") {
+  const std::string& name = arguments.front();
+  if (name == "options") {
     return print(options_page());
   }
-  if (command != "agent") {
-    return complain(fmt::format("unknown command \"{}\"", excerpt(command.substr(0, command.find('=')), 60)),
+  const auto command = std::ranges::find(commands(), name, &Command::name);
+  if (command == commands().end()) {
+    return complain(fmt::format("unknown command \"{}\"", excerpt(name.substr(0, name.find('=')), 60)),
                     ExitCode::Usage);
   }
   if (std::ranges::any_of(arguments, asks_for_help)) {
-    return print(agent_help());
+    return print(help_for(*command));
   }
   const Environment environment = Environment::of_this_process();
-  const auto settings = parse_settings(std::span(arguments).subspan(1), environment);
+  const auto settings = parse_settings(std::span(arguments).subspan(1), environment, command->audience);
   if (!settings) {
     return complain(settings.error().message, settings.error().code);
   }
-  const auto ran = run_agent(*settings, environment);
+  const auto ran = command->run(*settings, environment);
   return ran ? ExitCode::Success : complain(ran.error().message, ExitCode::Failure);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "aws/key_sources.hpp"
 #include "cli/values.hpp"
 #include "core/text.hpp"
 #include "net/address.hpp"
@@ -22,11 +23,56 @@ constexpr auto policy = set<&Settings::policy, Member>;
 template <auto Member>
 constexpr auto kubernetes = set<&Settings::kubernetes, Member>;
 
-Result<> set_node_name(Settings& settings, std::string_view text) {
-  settings.node_name = text;
+template <auto Member>
+constexpr auto of_queue = set<&Settings::queue, Member>;
+
+Result<> set_name(std::string& name, std::string_view kind, std::string_view text) {
+  name = text;
   const bool valid =
       text.size() <= 253 && text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") == std::string_view::npos;
-  return valid ? Result<>() : fail("\"{}\" is not a valid name for a Node", excerpt(text, 60));
+  return valid ? Result<>() : fail("\"{}\" is not a valid name for a {}", excerpt(text, 60), kind);
+}
+
+Result<> set_node_name(Settings& settings, std::string_view text) { return set_name(settings.node_name, "Node", text); }
+
+Result<> set_namespace(Settings& settings, std::string_view text) {
+  return set_name(settings.policy.own_pod_namespace, "namespace", text);
+}
+
+Result<> set_lease_name(Settings& settings, std::string_view text) {
+  return text.empty() ? fail("the name is empty") : set_name(settings.lease_name, "Lease", text);
+}
+
+Result<> set_most_drains(Settings& settings, std::string_view text) {
+  const auto share = Share::parse(text);
+  settings.pacing.most_drains = share.value_or(Share{});
+  return share && share->amount > 0
+             ? Result<>()
+             : fail("\"{}\" is not a count or a percentage above 0, such as 3 or 10%", excerpt(text, 60));
+}
+
+Result<> set_queue_url(Settings& settings, std::string_view text) {
+  settings.queue.url = trim(text);
+  const auto url = net::parse_url(text);
+  const bool valid =
+      text.empty() || (url && !url->path.empty() && url->user_info.empty() && excerpt(text, 2000) == text);
+  return valid ? Result<>() : fail("not a queue's URL, such as https://sqs.REGION.amazonaws.com/ACCOUNT/NAME");
+}
+
+Result<> set_key_source(Settings& settings, std::string_view text) {
+  settings.aws.key_source = aws::parse_key_source(text);
+  return settings.aws.key_source || text.empty()
+             ? Result<>()
+             : fail("\"{}\" is not environment, web-identity, shared-files, container or node-role", excerpt(text, 60));
+}
+
+// A number of seconds of the queue's, within a range.
+template <auto Member, int Least, int Most>
+Result<> queue_seconds(Settings& settings, std::string_view text) {
+  const Result<> parsed = of_queue<Member>(settings, text);
+  const std::optional<Seconds> value = settings.queue.*Member;
+  const bool in_range = !value || (value >= Seconds{Least} && value <= Seconds{Most});
+  return !parsed || in_range ? parsed : fail("{} is not from {} to {}", text, Least, Most);
 }
 
 Result<> set_cloud(Settings& settings, std::string_view text) {
@@ -54,18 +100,70 @@ Result<> set_listen_address(Settings& settings, std::string_view text) {
 }
 
 // The columns are the fields of Option: name, value, default, effect, help and, where it is irregular, the variable.
-constexpr auto node_options = std::to_array<Option>({
-    {"node-name", "NAME", "", set_node_name, "The Node that this process runs on. Required."},
-    {"cloud", "CLOUD", "", set_cloud, "Whose metadata service to read: aws. By default, the Node's providerID says."},
-    {"metadata-url", "URL", "http://169.254.169.254", set<&Settings::metadata_url>,
-     "The instance metadata service. It is never reached through a proxy.", "INSTANCE_METADATA_URL"},
-    {"aws-endpoint", "URL", "", set<&Settings::aws_endpoint>,
-     "Where to send calls to AWS APIs, in place of AWS. The agent makes none."},
-    {"report-only", "", "false", set<&Settings::report_only>,
-     "Only record notices, through nodes/status, and leave the evacuation to another process."},
+constexpr auto process_options = std::to_array<Option>({
+    {"node-name", "NAME", "", set_node_name,
+     "The Node that this process runs on. The agent needs it. With it, a controller hands its Lease over before that "
+     "node goes."},
+    {"pod-name", "NAME", "", policy<&Policy::own_pod_name>,
+     "This process's own pod. The agent leaves it running, and the controller evicts it last."},
+    {"pod-namespace", "NAME", "", set_namespace,
+     "That pod's namespace, where the controller keeps its Lease. For the controller, by default that of its "
+     "credentials.",
+     "NAMESPACE"},
     {"dry-run", "", "false", set<&Settings::dry_run>, "Log what would be done, and change nothing anywhere."},
-    {"pod-name", "NAME", "", policy<&Policy::own_pod_name>, "This process's own pod, which a drain leaves running."},
-    {"pod-namespace", "NAME", "", policy<&Policy::own_pod_namespace>, "That pod's namespace.", "NAMESPACE"},
+});
+
+constexpr auto agent_options = std::to_array<Option>({
+    {"cloud", "CLOUD", "", set_cloud, "Whose metadata service to read: aws. By default, the Node's providerID says."},
+    {"report-only", "", "false", set<&Settings::report_only>,
+     "Only record notices, through nodes/status, and leave the evacuation to the controller."},
+});
+
+constexpr auto controller_options = std::to_array<Option>({
+    {"leader-elect", "", "true", set<&Settings::leader_elect>,
+     "Act only while holding the Lease. Turn it off only for a lone replica."},
+    {"leader-election-id", "NAME", "lifeboat", set_lease_name,
+     "The Lease's name. The ConfigMap of open hooks is NAME-hooks."},
+    {"max-concurrent-drains", "NUMBER", "10%", set_most_drains,
+     "How many nodes of a group are drained at a time, where the drain can wait: a count, or a percentage, which is "
+     "rounded down but at least 1."},
+    {"node-group-label", "LIST",
+     "karpenter.sh/nodepool, eks.amazonaws.com/nodegroup, kops.k8s.io/instancegroup, cloud.google.com/gke-nodepool, "
+     "kubernetes.azure.com/agentpool, cluster.x-k8s.io/deployment-name, cluster.x-k8s.io/pool-name",
+     set<&Settings::pacing, &Pacing::group_labels>,
+     "The first of these labels that a node has names its group. Nodes with none are one group."},
+});
+
+constexpr auto queue_options = std::to_array<Option>({
+    {"queue-url", "URL", "", set_queue_url,
+     "The SQS queue to read notices and lifecycle hooks from. Without one, the controller makes no call to AWS."},
+    {"check-tag-before-draining", "", "true", of_queue<&queue::Settings::check_tag>,
+     "Act only on instances that have the managed tag.", "", "check-asg-tag-before-draining"},
+    {"managed-tag", "KEY", "aws-node-termination-handler/managed", of_queue<&queue::Settings::managed_tag>,
+     "That tag's key. Its value does not matter.", "", "managed-asg-tag"},
+    {"unknown-node-wait", "DURATION", "20s", of_queue<&queue::Settings::unknown_node_wait>,
+     "How long a message about an instance with no Node is kept, in case the node is still joining."},
+    {"sqs-msg-visibility-timeout-sec", "SECONDS", "5", queue_seconds<&queue::Settings::visibility, 1, 119>,
+     "How long a received message stays hidden, and so how long it is delayed if its leader goes away."},
+    {"heartbeat-interval", "SECONDS", "-1", queue_seconds<&queue::Settings::heartbeat_interval, 1, 3600>,
+     "The time between a hook's heartbeats, up to half its timeout. Negative means a third of its timeout."},
+    {"heartbeat-until", "SECONDS", "-1", queue_seconds<&queue::Settings::heartbeat_until, 0, 172800>,
+     "How long after a hook's start its heartbeats stop. Negative means for as long as AWS allows."},
+    {"complete-lifecycle-action-delay-seconds", "SECONDS", "-1", of_queue<&queue::Settings::completion_delay>,
+     "A pause before each hook is completed. Negative means none."},
+});
+
+constexpr auto aws_options = std::to_array<Option>({
+    {"metadata-url", "URL", "http://169.254.169.254", set<&Settings::aws, &aws::Settings::metadata_url>,
+     "The instance metadata service. It is never reached through a proxy.", "INSTANCE_METADATA_URL"},
+    {"aws-endpoint", "URL", "", set<&Settings::aws, &aws::Settings::endpoint>,
+     "Where to send all calls to AWS APIs, in place of AWS. The agent makes none."},
+    {"aws-region", "REGION", "", set<&Settings::aws, &aws::Settings::region>,
+     "By default: the one in the queue's URL, AWS_DEFAULT_REGION, then the profile's."},
+    {"aws-credentials", "SOURCE", "", set_key_source,
+     "The only source of credentials to use: environment, web-identity, shared-files, container or node-role. By "
+     "default, the first of these that is set up.",
+     "-"},
 });
 
 constexpr auto notice_options = std::to_array<Option>({
@@ -134,23 +232,31 @@ constexpr auto reporting_options = std::to_array<Option>({
 });
 
 constexpr auto groups = std::to_array<OptionGroup>({
-    {"This node", node_options},
-    {"Notices", notice_options},
-    {"The drain", drain_options},
-    {"The cluster", cluster_options},
-    {"Reporting", reporting_options},
+    {"This process", for_all, process_options},
+    {"The agent", for_agent, agent_options},
+    {"The controller", for_controller, controller_options},
+    {"The controller's queue", for_controller, queue_options},
+    {"Notices", for_all, notice_options},
+    {"The drain", for_all, drain_options},
+    {"The cluster", for_all, cluster_options},
+    {"AWS", for_all, aws_options},
+    {"Reporting", for_all, reporting_options},
 });
 
 }  // namespace
 
-std::string Option::variable_name() const {
-  if (!variable.empty()) {
-    return variable == "-" ? "" : std::string(variable);
-  }
-  std::string derived(name);
+std::string variable_for(std::string_view flag) {
+  std::string derived(flag);
   std::ranges::transform(derived, derived.begin(),
                          [](char c) { return c == '-' ? '_' : static_cast<char>(c - 'a' + 'A'); });
   return derived;
+}
+
+std::string Option::variable_name() const {
+  if (variable.empty()) {
+    return variable_for(name);
+  }
+  return variable == "-" ? "" : std::string(variable);
 }
 
 std::span<const OptionGroup> option_groups() { return groups; }

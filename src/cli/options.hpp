@@ -8,6 +8,12 @@
 
 namespace lifeboat::cli {
 
+// A set of commands.
+using Audience = unsigned;
+constexpr Audience for_agent = 1U;
+constexpr Audience for_controller = 2U;
+constexpr Audience for_all = ~0U;
+
 // One row of the table from which flags, variables, help and the reference page all come.
 struct Option {
   std::string_view name;
@@ -17,6 +23,8 @@ struct Option {
   std::string_view help;
   // Empty for the name in upper case, and "-" for none.
   std::string_view variable;
+  // An older name, which counts if the option is not given by its own.
+  std::string_view former_name;
 
   [[nodiscard]] bool is_switch() const { return value_name.empty(); }
   [[nodiscard]] std::string variable_name() const;
@@ -24,9 +32,12 @@ struct Option {
 
 struct OptionGroup {
   std::string_view title;
+  Audience audience;
   std::span<const Option> options;
 };
 
 std::span<const OptionGroup> option_groups();
+// "DRY_RUN" for "dry-run".
+std::string variable_for(std::string_view flag);
 
 }  // namespace lifeboat::cli

@@ -4,9 +4,11 @@
 #include <optional>
 #include <string>
 
+#include "aws/settings.hpp"
+#include "core/pacing.hpp"
 #include "core/policy.hpp"
 #include "kube/config.hpp"
-#include "net/url.hpp"
+#include "queue/settings.hpp"
 #include "runtime/log.hpp"
 
 namespace lifeboat::cli {
@@ -15,10 +17,13 @@ namespace lifeboat::cli {
 struct Settings {
   std::string node_name;
   std::string cloud;
-  net::Url metadata_url;
-  std::optional<net::Url> aws_endpoint;
+  aws::Settings aws;
+  queue::Settings queue;
   kube::ConfigSources kubernetes;
   Policy policy;
+  Pacing pacing;
+  bool leader_elect = false;
+  std::string lease_name;
   bool report_only = false;
   bool dry_run = false;
   bool emit_events = false;

@@ -78,6 +78,12 @@ Result<> parse_into(std::optional<net::Url>& value, std::string_view text) {
   return text.empty() ? Result<>() : parse_into(value.emplace(), text);
 }
 
+Result<> parse_into(std::vector<std::string>& value, std::string_view text) {
+  const auto parts = split(text, ',');
+  value.assign(parts.begin(), parts.end());
+  return {};
+}
+
 Result<> parse_into(std::map<std::string, std::optional<Duration>, std::less<>>& value, std::string_view text) {
   value.clear();
   for (const std::string_view entry : split(text, ',')) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/policy.hpp"
 #include "core/result.hpp"
@@ -26,6 +27,8 @@ Result<> parse_into(Level& value, std::string_view text);
 Result<> parse_into(AtDeadline& value, std::string_view text);
 Result<> parse_into(net::Url& value, std::string_view text);
 Result<> parse_into(std::optional<net::Url>& value, std::string_view text);
+// "a,b".
+Result<> parse_into(std::vector<std::string>& value, std::string_view text);
 // "code=1h,other=never".
 Result<> parse_into(std::map<std::string, std::optional<Duration>, std::less<>>& value, std::string_view text);
 

@@ -33,6 +33,10 @@ std::optional<Time> last_safe_moment(const Pod& pod, const Window& window, const
   if (!end) {
     return std::nullopt;
   }
+  if (is_own_pod(pod, policy)) {
+    // Lifeboat stops at once when told to, and every other pod's last safe moment needs it running.
+    return std::max(*end, window.started + own_pod_reprieve);
+  }
   const Duration half_of_window = std::max(*end - window.started, 0ms) / 2;
   return *end - std::min<Duration>(std::max(own_grace(pod, policy), 1s), half_of_window);
 }

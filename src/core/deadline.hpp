@@ -10,6 +10,9 @@ namespace lifeboat {
 // Pods are to be gone this long before the deadline.
 constexpr Seconds deadline_margin = 5s;
 
+// A controller keeps its own pod for this long into a drain, to hand its Lease over and get the other requests out.
+constexpr Seconds own_pod_reprieve = 3s;
+
 // The time that a drain has.
 struct Window {
   Time started;

@@ -33,7 +33,6 @@ void reschedule(Notice& notice, const Notice& reported) {
 }
 
 void update(Notice& notice, const Notice& reported, bool single_event, Time now) {
-  notice.listed = true;
   if (notice.done_reason == ending::survived && reported.start != notice.start && reported.start > now) {
     // The event never happened, and has a new date.
     notice.done.reset();
@@ -61,8 +60,7 @@ void make_room(std::vector<Notice>& notices) {
   }
 }
 
-const Notice& add(Node& node, const Listing& listing, Notice notice, Time now) {
-  notice.source = listing.source;
+const Notice& add(Node& node, Notice notice, Time now) {
   notice.name = notice_name(notice.kind, notice.source, notice.id);
   for (std::string salted = notice.id;
        node.find_unreadable(notice.name) != nullptr || node.find_notice(notice.name) != nullptr;) {
@@ -70,7 +68,6 @@ const Notice& add(Node& node, const Listing& listing, Notice notice, Time now) {
     notice.name = notice_name(notice.kind, notice.source, salted);
   }
   notice.seen = now;
-  notice.listed = true;
   notice.boot_id = node.boot_id;
   make_room(node.notices);
   return node.notices.emplace_back(std::move(notice));
@@ -80,12 +77,15 @@ const Notice& add(Node& node, const Listing& listing, Notice notice, Time now) {
 
 void apply_listing(Node& node, const Listing& listing, Time now) {
   std::vector<std::string> listed_names;
-  for (const Notice& reported : listing.active) {
+  for (Notice reported : listing.active) {
+    reported.source = listing.source;
+    reported.listed = true;
     if (Notice* known = find_same_event(node, listing, reported)) {
+      known->listed = true;
       update(*known, reported, listing.single_event, now);
       listed_names.push_back(known->name);
     } else {
-      listed_names.push_back(add(node, listing, reported, now).name);
+      listed_names.push_back(add(node, std::move(reported), now).name);
     }
   }
   for (Notice& notice : node.notices) {
@@ -100,6 +100,24 @@ void apply_listing(Node& node, const Listing& listing, Time now) {
     if (notice.is_active()) {
       notice.end(cancelled ? ending::cancelled : ending::withdrawn, now);
     }
+  }
+}
+
+void apply_report(Node& node, const Notice& report, Time now) {
+  Notice* known = find_same_event(node, {.source = report.source}, report);
+  if (known == nullptr) {
+    add(node, report, now);
+  } else if (!report.is_active()) {
+    if (known->is_active() || known->done_reason == ending::survived) {
+      known->end(report.done_reason, now);
+    }
+  } else if (known->hook.is_open() && report.hook.heartbeat >= known->hook.heartbeat) {
+    known->hook = report.hook;
+    known->deadline = report.deadline;
+    known->window_end = report.window_end;
+  } else if (report.kind == NoticeKind::ScheduledEvent && report.issued > known->issued) {
+    known->issued = report.issued;
+    update(*known, report, false, now);
   }
 }
 

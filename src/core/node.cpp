@@ -15,6 +15,17 @@ const T* find_by(const std::vector<T>& items, std::string T::* field, std::strin
 
 const Notice* Node::find_notice(std::string_view notice) const { return find_by(notices, &Notice::name, notice); }
 
+const Notice* Node::find_event(std::string_view source, std::string_view id) const {
+  const auto found =
+      std::ranges::find_if(notices, [&](const Notice& each) { return each.source == source && each.id == id; });
+  return found == notices.end() ? nullptr : &*found;
+}
+
+bool Node::is_being_drained() const {
+  return std::ranges::any_of(notices,
+                             [](const Notice& each) { return each.is_active() && each.action == Action::Drain; });
+}
+
 const Unreadable* Node::find_unreadable(std::string_view notice) const {
   return find_by(unreadable_notices, &Unreadable::name, notice);
 }

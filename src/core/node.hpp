@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/labels.hpp"
 #include "core/notice.hpp"
 #include "core/time.hpp"
 
@@ -72,6 +73,7 @@ struct Node {
   std::string provider_id;
   std::string boot_id;
   Time created;
+  NodeLabels labels;
   Readiness readiness = Readiness::NotReady;
   bool unschedulable = false;
   std::vector<Taint> taints;
@@ -83,9 +85,12 @@ struct Node {
   std::optional<Unreadable> unreadable_record;
 
   [[nodiscard]] const Notice* find_notice(std::string_view notice) const;
+  [[nodiscard]] const Notice* find_event(std::string_view source, std::string_view id) const;
   [[nodiscard]] const Unreadable* find_unreadable(std::string_view notice) const;
   [[nodiscard]] const Condition* find_condition(std::string_view type) const;
   [[nodiscard]] Progress progress() const { return record ? record->progress : Progress{}; }
+  // Whether an evacuator has begun to drain it, for a notice that still stands.
+  [[nodiscard]] bool is_being_drained() const;
   bool operator==(const Node&) const = default;
 };
 

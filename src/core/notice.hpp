@@ -38,7 +38,22 @@ constexpr std::string_view withdrawn = "Withdrawn";
 constexpr std::string_view expired = "Expired";
 constexpr std::string_view rebooted = "Rebooted";
 constexpr std::string_view survived = "Survived";
+constexpr std::string_view returned = "Returned";
 }  // namespace ending
+
+// A lifecycle hook, which holds the machine until it is completed. It never names the machine.
+struct Hook {
+  std::string group;
+  std::string name;
+  std::string token;
+  std::optional<Seconds> timeout;  // How long it lasts without a heartbeat, and
+  std::optional<Seconds> limit;    // how long with any number of them.
+  std::optional<Time> heartbeat;   // The last that was accepted.
+  std::string outcome;
+
+  [[nodiscard]] bool is_open() const { return !name.empty() && outcome.empty(); }
+  bool operator==(const Hook&) const = default;
+};
 
 // One cause for a node to go away. docs/notices.md describes each field as it is stored.
 struct Notice {
@@ -49,6 +64,7 @@ struct Notice {
   std::string code;
   std::string description;
   Time seen;
+  std::optional<Time> issued;
   std::optional<Time> start;
   std::optional<Time> deadline;
   std::optional<Time> window_end;
@@ -56,6 +72,7 @@ struct Notice {
   bool harmless = false;
   bool listed = false;
   std::string boot_id;
+  Hook hook;
   Action action = Action::None;
   std::optional<Time> done;
   std::string done_reason;

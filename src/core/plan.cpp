@@ -70,12 +70,25 @@ void drain(Plan& plan, const Situation& situation, const Policy& policy, Moment&
   plan.announcements = announce_progress(situation.progress, progress, plan.window, plan.status);
 }
 
+Standing standing_of(const Plan& plan, const Policy& policy) {
+  using enum Standing::Stage;
+  if (plan.verdict.waiting) {
+    return {.stage = Waiting, .rank = *plan.verdict.waiting};
+  }
+  if (plan.verdict.held == Action::Drain && !plan.progress.finished) {
+    return {.stage = Draining};
+  }
+  // A stored "finished" is not enough: pods may have come since, and a node can write its own record.
+  const bool cleared = plan.drains() ? plan.pods.all_gone : policy.cordon_only && plan.verdict.action == Action::Cordon;
+  return {.stage = cleared ? Cleared : Idle};
+}
+
 }  // namespace
 
 Plan plan(const Situation& situation, const Policy& policy, Time now) {
   Moment moment(now);
   Plan plan{.node = situation.node, .progress = situation.progress};
-  plan.verdict = judge_notices(plan.node, policy, moment);
+  plan.verdict = judge_notices(plan.node, policy, situation.admitted, moment);
   const bool in_doubt = is_marked_for_unreadable_notice(plan.node);
   if (in_doubt) {
     plan.verdict.held = Action::Drain;
@@ -91,6 +104,7 @@ Plan plan(const Situation& situation, const Policy& policy, Time now) {
     set_terminating_condition(plan.node, moment);
     set_maintenance_condition(plan.node, moment);
   }
+  plan.standing = standing_of(plan, policy);
   plan.look_again = moment.next();
   return plan;
 }

@@ -22,6 +22,8 @@ struct Situation {
   std::optional<std::vector<std::string>> attached_volumes;
   // The API server refuses the patch with taints and labels in it, and the cordon matters more.
   bool extra_marks_refused = false;
+  // Pacing lets a drain start. Only the controller ever says no.
+  bool admitted = true;
 };
 
 struct Plan {
@@ -30,6 +32,7 @@ struct Plan {
   Progress progress;
   Window window;
   PodPlan pods;
+  Standing standing;
   std::string status;
   std::vector<Announcement> announcements;  // Of progress alone: changes to the node count once they are stored.
   std::optional<Time> look_again;

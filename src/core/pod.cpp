@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <limits>
+
 #include "core/text.hpp"
 
 namespace lifeboat {
@@ -41,6 +43,10 @@ void honour_other_tools(Handling& handling, const Pod& pod) {
 
 }  // namespace
 
+bool is_own_pod(const Pod& pod, const Policy& policy) {
+  return pod.name == policy.own_pod_name && pod.namespace_name == policy.own_pod_namespace;
+}
+
 bool is_drain_annotation(std::string_view key) {
   return key == drain_key || key == order_key || key == cluster_api_key || key == karpenter_key;
 }
@@ -67,9 +73,12 @@ Handling handling_of(const Pod& pod, const Policy& policy) {
     }
   }
 
-  const bool own = pod.name == policy.own_pod_name && pod.namespace_name == policy.own_pod_namespace;
+  const bool own = is_own_pod(pod, policy);
+  if (own) {
+    handling.order = std::numeric_limits<std::int64_t>::max();
+  }
   const bool daemon = pod.from_daemon_set && !order && !pod.finished;
-  if (pod.mirror || own || daemon) {
+  if (pod.mirror || daemon || (own && !policy.evicts_own_pod)) {
     handling.treatment = Treatment::Stay;
   }
   return handling;

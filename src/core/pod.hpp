@@ -55,6 +55,7 @@ struct Handling {
   std::string mistake;
 };
 
+bool is_own_pod(const Pod& pod, const Policy& policy);
 bool is_drain_annotation(std::string_view key);
 Handling handling_of(const Pod& pod, const Policy& policy);
 

@@ -164,7 +164,8 @@ class PodPlanner {
       block(subject, fmt::format("{} asks to let it finish", handling.wait_reason), window_.started);
       return false;
     }
-    if (handling.order > tier_) {
+    if (handling.order > tier_ ||
+        (is_own_pod(subject.pod, policy_) && !moment_.has_reached(window_.started + own_pod_reprieve))) {
       return false;
     }
     // A pod that tolerates the cordon is replaced on the same node, and evicting it at once would spin.

@@ -40,6 +40,7 @@ struct Policy {
 
   std::string own_pod_namespace;
   std::string own_pod_name;
+  bool evicts_own_pod = false;  // Last of all. Otherwise it stays.
 };
 
 }  // namespace lifeboat

@@ -7,8 +7,8 @@
 namespace lifeboat {
 namespace {
 
-constexpr Duration survival_time = 10min;
 constexpr Duration ended_notice_retention = 24h;
+constexpr Duration too_near_to_wait = 10min;
 
 Action drain_if(bool wanted) { return wanted ? Action::Drain : Action::Report; }
 
@@ -29,7 +29,7 @@ Action rebalance_action(const Node& node, const Policy& policy, Moment& moment) 
   return policy.drain_on_rebalance ? Action::Drain : Action::Cordon;
 }
 
-Action action_for(const Notice& notice, const Node& node, const Policy& policy, Moment& moment) {
+Action action_by_kind(const Notice& notice, const Node& node, const Policy& policy, Moment& moment) {
   switch (notice.kind) {
     case NoticeKind::SpotInterruption:
       return drain_if(policy.drain_on_spot);
@@ -42,6 +42,35 @@ Action action_for(const Notice& notice, const Node& node, const Policy& policy, 
     default:
       return Action::Drain;
   }
+}
+
+Action action_for(const Notice& notice, const Node& node, const Policy& policy, Moment& moment) {
+  return std::min(action_by_kind(notice, node, policy, moment), policy.cordon_only ? Action::Cordon : Action::Drain);
+}
+
+bool can_wait(const Notice& notice, const Policy& policy, Moment& moment) {
+  if (notice.action == Action::Drain || notice.kind == NoticeKind::Manual) {
+    return false;
+  }
+  const bool is_from_cloud = notice.kind != NoticeKind::MachineDeletion && notice.kind != NoticeKind::Repair;
+  const auto deadline = deadline_of(notice, policy);
+  return !is_from_cloud || !deadline || !moment.has_reached(*deadline - too_near_to_wait);
+}
+
+// The node's place in the line, if it is to be drained and each of the reasons can wait.
+std::optional<Rank> rank_if_waiting(const Node& node, const Policy& policy, Moment& moment) {
+  std::optional<Rank> first;
+  for (const Notice& notice : node.notices) {
+    if (!notice.is_active() || action_for(notice, node, policy, moment) != Action::Drain) {
+      continue;
+    }
+    if (!can_wait(notice, policy, moment)) {
+      return std::nullopt;
+    }
+    const Rank rank{.deadline = deadline_of(notice, policy).value_or(Time::max()), .seen = notice.seen};
+    first = std::min(rank, first.value_or(rank));
+  }
+  return first;
 }
 
 // Whether a node that comes back, or never leaves, shows the notice to be over.
@@ -74,8 +103,8 @@ void end_if_over(Notice& notice, const Node& node, const Policy& policy, Moment&
     return;
   }
   if (!node.boot_id.empty() && notice.boot_id != node.boot_id) {
-    // A reboot long before the maintenance is not that maintenance.
-    const bool still_to_come = notice.action < Action::Cordon && notice.start > moment.now();
+    // A reboot long before the maintenance is not that maintenance, and none releases a hook.
+    const bool still_to_come = (notice.action < Action::Cordon && notice.start > moment.now()) || notice.hook.is_open();
     if (!notice.boot_id.empty() && !still_to_come) {
       notice.end(ending::rebooted, moment.now());
       return;
@@ -106,20 +135,22 @@ std::optional<Time> deadline_of(const Notice& notice, const Policy& policy) {
   }
 }
 
-Verdict judge_notices(Node& node, const Policy& policy, Moment& moment) {
-  using Rank = std::pair<bool, Time>;
-  std::vector<std::pair<Rank, Notice>> ranked;
-  Verdict verdict;
-  Earliest deadline;
+Verdict judge_notices(Node& node, const Policy& policy, bool admitted, Moment& moment) {
   for (Notice& notice : node.notices) {
     if (notice.is_active()) {
       end_if_over(notice, node, policy, moment);
     }
+  }
+  using Order = std::pair<bool, Time>;
+  std::vector<std::pair<Order, Notice>> ranked;
+  Verdict verdict{.waiting = admitted ? std::nullopt : rank_if_waiting(node, policy, moment)};
+  Earliest deadline;
+  for (Notice& notice : node.notices) {
     if (!notice.is_active()) {
       continue;
     }
-    const Action action =
-        std::min(action_for(notice, node, policy, moment), policy.cordon_only ? Action::Cordon : Action::Drain);
+    const Action wanted = action_for(notice, node, policy, moment);
+    const Action action = wanted == Action::Drain && verdict.waiting ? Action::Report : wanted;
     notice.action = std::max(notice.action, action);
     verdict.action = std::max(verdict.action, action);
     verdict.held = std::max(verdict.held, notice.action);
@@ -127,7 +158,7 @@ Verdict judge_notices(Node& node, const Policy& policy, Moment& moment) {
       deadline.offer(deadline_of(notice, policy));
     }
     if (action >= Action::Cordon) {
-      ranked.emplace_back(Rank{action != Action::Drain, deadline_of(notice, policy).value_or(Time::max())}, notice);
+      ranked.emplace_back(Order{action != Action::Drain, deadline_of(notice, policy).value_or(Time::max())}, notice);
     }
   }
   std::erase_if(node.notices, [&](const Notice& notice) {

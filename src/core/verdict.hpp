@@ -4,9 +4,13 @@
 #include <vector>
 
 #include "core/node.hpp"
+#include "core/pacing.hpp"
 #include "core/policy.hpp"
 
 namespace lifeboat {
+
+// A node that is still Ready this long after it should have gone is restored.
+constexpr Duration survival_time = 10min;
 
 // What a node's notices, taken together, call for.
 struct Verdict {
@@ -18,11 +22,14 @@ struct Verdict {
   std::optional<Time> deadline;
   // The notices that call for at least a cordon, most pressing first.
   std::vector<Notice> causes;
+  // Set if a drain is called for, and waits to be admitted.
+  std::optional<Rank> waiting;
 };
 
 std::optional<Time> deadline_of(const Notice& notice, const Policy& policy);
 
 // Ends the notices whose time has come, drops long-ended ones, and notes on the rest what is done about them.
-Verdict judge_notices(Node& node, const Policy& policy, Moment& moment);
+// Unless the node is `admitted`, a drain that can wait does.
+Verdict judge_notices(Node& node, const Policy& policy, bool admitted, Moment& moment);
 
 }  // namespace lifeboat

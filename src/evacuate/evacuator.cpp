@@ -11,9 +11,11 @@ constexpr Duration longest_sleep = 30s;
 
 }  // namespace
 
-Evacuator::Evacuator(const Services& services, std::string node_name, Log log, Mode mode)
+Evacuator::Evacuator(const Services& services, std::string node_name, Log log, Mode mode,
+                     std::function<void()> on_planned)
     : site_(services, std::move(node_name), std::move(log)),
       mode_(mode),
+      on_planned_(std::move(on_planned)),
       rehearsal_(site_.log),
       writer_(site_),
       tasks_(services.loop) {
@@ -25,6 +27,24 @@ void Evacuator::take(Listing listing) {
     known = std::move(listing);
     site_.wake();
   }
+}
+
+void Evacuator::amend(std::string key, kube::Amendment amendment) {
+  if (amendments_.size() < max_notices_per_node || amendments_.contains(key)) {
+    amendments_.insert_or_assign(std::move(key), std::move(amendment));
+    site_.wake();
+  }
+}
+
+void Evacuator::admit() {
+  admitted_ = true;
+  standing_ = {.stage = Standing::Stage::Draining};
+  site_.wake();
+}
+
+void Evacuator::halt() {
+  tasks_.cancel();
+  drain_.reset();
 }
 
 Task<> Evacuator::run() {
@@ -41,6 +61,9 @@ Task<> Evacuator::run() {
       }
     } else {
       drain_.reset();
+    }
+    if (on_planned_) {
+      on_planned_();
     }
     co_await site_.sleep_until_woken(limit);
   }
@@ -61,6 +84,8 @@ std::optional<Time> Evacuator::look_at(const Node& stored, Time now) {
   const Situation situation = gather(stored, now);
   const Plan next = mode_.report_only ? plan_report_only(situation.node, now) : plan(situation, policy, now);
   remember_unsaved(stored, next);
+  standing_ = next.standing;
+  admitted_ = admitted_ && next.drains();
   if (next.drains() && !drain_) {
     drain_.emplace(site_);
   }
@@ -78,7 +103,8 @@ std::optional<Time> Evacuator::look_at(const Node& stored, Time now) {
 Situation Evacuator::gather(const Node& stored, Time now) {
   Situation situation{.node = stored,
                       .progress = unsaved_.progress.value_or(stored.progress()),
-                      .extra_marks_refused = writer_.extra_marks_refused()};
+                      .extra_marks_refused = writer_.extra_marks_refused(),
+                      .admitted = admitted_ || !mode_.paced};
   for (const Notice& notice : unsaved_.notices) {
     if (stored.find_notice(notice.name) == nullptr && stored.find_unreadable(notice.name) == nullptr) {
       situation.node.notices.push_back(notice);
@@ -86,6 +112,10 @@ Situation Evacuator::gather(const Node& stored, Time now) {
   }
   for (const auto& [source, listing] : listings_) {
     apply_listing(situation.node, listing, now);
+  }
+  std::erase_if(amendments_, [&](const auto& entry) { return kube::is_stored(entry.second, stored, now); });
+  for (const auto& [key, amendment] : amendments_) {
+    amendment(situation.node, now);
   }
   if (drain_) {
     drain_->describe(situation);

@@ -21,6 +21,7 @@ class NodeWriter : Pinned {
   // not cost the drain. Ask once for each plan, before write().
   bool lets_evictions_go(const Node& stored, const Plan& plan);
 
+  [[nodiscard]] bool is_busy() const { return busy_since_.has_value(); }
   [[nodiscard]] bool extra_marks_refused() const { return loop().now() < extras_refused_until_; }
   // When it has something to do, or to reconsider, without being woken.
   [[nodiscard]] std::optional<Instant> next_look() const;

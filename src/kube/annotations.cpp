@@ -31,6 +31,14 @@ class Reader {
   std::string text(std::string_view key) { return field(key, &JsonView::is_text, "text").text(); }
   bool flag(std::string_view key) { return field(key, &JsonView::is_boolean, "true or false").is_true(); }
   JsonView list(std::string_view key) { return field(key, &JsonView::is_array, "a list"); }
+  std::optional<Seconds> seconds(std::string_view key) {
+    const JsonView value = JsonView(document_)[key];
+    const auto count = value.integer();
+    if (value.exists() && (count < 1 || count > longest_duration.count())) {
+      complain(fmt::format("\"{}\" is not a number of seconds", key));
+    }
+    return count ? std::optional(Seconds{*count}) : std::nullopt;
+  }
   std::optional<Time> time(std::string_view key) {
     const JsonView value = JsonView(document_)[key];
     if (value.exists() && !value.time()) {
@@ -80,6 +88,9 @@ class Writer {
   void text(std::string_view key, std::string_view value) { put(key, !value.empty(), json::string(value)); }
   void flag(std::string_view key, bool value) { put(key, value, true); }
   void time(std::string_view key, std::optional<Time> value) { text(key, value ? format_time(*value) : ""); }
+  void seconds(std::string_view key, std::optional<Seconds> value) {
+    put(key, value.has_value(), value.value_or(0s).count());
+  }
   void list(std::string_view key, const json::array& value) { put(key, !value.empty(), value); }
   [[nodiscard]] std::string finish() const { return to_json(document_); }
 
@@ -119,6 +130,7 @@ std::expected<Notice, Unreadable> decode_notice(const std::string& name, const s
                               .code = reader.text("code"),
                               .description = reader.text("description"),
                               .seen = seen.value_or(Time{}),
+                              .issued = reader.time("issued"),
                               .start = reader.time("start"),
                               .deadline = reader.time("deadline"),
                               .window_end = reader.time("windowEnd"),
@@ -126,6 +138,13 @@ std::expected<Notice, Unreadable> decode_notice(const std::string& name, const s
                               .harmless = reader.flag("harmless"),
                               .listed = reader.flag("listed"),
                               .boot_id = reader.text("bootID"),
+                              .hook = {.group = reader.text("hookGroup"),
+                                       .name = reader.text("hookName"),
+                                       .token = reader.text("hookToken"),
+                                       .timeout = reader.seconds("hookTimeout"),
+                                       .limit = reader.seconds("hookLimit"),
+                                       .heartbeat = reader.time("hookHeartbeat"),
+                                       .outcome = reader.text("hookOutcome")},
                               .action = action.value_or(Action::None),
                               .done = reader.time("done"),
                               .done_reason = reader.text("doneReason"),
@@ -176,6 +195,7 @@ std::string encode_notice(const Notice& notice) {
   writer.text("code", notice.code);
   writer.text("description", notice.description);
   writer.time("seen", notice.seen);
+  writer.time("issued", notice.issued);
   writer.time("start", notice.start);
   writer.time("deadline", notice.deadline);
   writer.time("windowEnd", notice.window_end);
@@ -183,6 +203,13 @@ std::string encode_notice(const Notice& notice) {
   writer.flag("harmless", notice.harmless);
   writer.flag("listed", notice.listed);
   writer.text("bootID", notice.boot_id);
+  writer.text("hookGroup", notice.hook.group);
+  writer.text("hookName", notice.hook.name);
+  writer.text("hookToken", notice.hook.token);
+  writer.seconds("hookTimeout", notice.hook.timeout);
+  writer.seconds("hookLimit", notice.hook.limit);
+  writer.time("hookHeartbeat", notice.hook.heartbeat);
+  writer.text("hookOutcome", notice.hook.outcome);
   writer.text("action", name_of(notice.action));
   writer.time("done", notice.done);
   writer.text("doneReason", notice.done_reason);

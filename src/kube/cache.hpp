@@ -2,14 +2,13 @@
 
 #include <cstdint>
 #include <functional>
-#include <list>
 #include <map>
-#include <memory>
 #include <string>
 #include <utility>
 
 #include "core/text.hpp"
 #include "kube/reflector.hpp"
+#include "runtime/listeners.hpp"
 #include "runtime/task_group.hpp"
 
 namespace lifeboat::kube {
@@ -22,11 +21,7 @@ template <class T>
 class Cache final : Reflector::Store {
  public:
   using Items = std::map<std::string, T, std::less<>>;
-  // Told of each object that came, changed or went, and with a null pointer of a new state. It must not touch the
-  // cache's subscriptions: waking a task is all that it should do.
-  using Listener = std::function<void(const T*)>;
-  // The listener is called for as long as this is held.
-  using Subscription = std::shared_ptr<Listener>;
+  using Subscription = Listeners<T>::Subscription;
 
   Cache(Client& client, const Log& log, Query query, T (*decode)(JsonView))
       : decode_(decode), reflector_(client, log, std::move(query), *this), tasks_(client.loop()) {
@@ -41,11 +36,9 @@ class Cache final : Reflector::Store {
     return found == items_.end() ? nullptr : &found->second;
   }
 
-  [[nodiscard]] Subscription subscribe(Listener listener) {
-    auto subscription = std::make_shared<Listener>(std::move(listener));
-    std::erase_if(listeners_, [](const auto& each) { return each.expired(); });
-    listeners_.push_back(subscription);
-    return subscription;
+  // Told of each object that came, changed or went, and with a null pointer of a new state.
+  [[nodiscard]] Subscription subscribe(Listeners<T>::Listener listener) {
+    return listeners_.subscribe(std::move(listener));
   }
 
   // Takes in an object that a call returned, so that the next decision need not wait for the watch.
@@ -74,12 +67,12 @@ class Cache final : Reflector::Store {
     const Items old = std::exchange(items_, std::exchange(listed_, {}));
     for (const auto& [key, item] : old) {
       if (!items_.contains(key)) {
-        notify(&item);
+        listeners_.notify(&item);
       }
     }
     for (const auto& [key, item] : items_) {
       if (const auto was = old.find(key); was == old.end() || was->second.resource_version != item.resource_version) {
-        notify(&item);
+        listeners_.notify(&item);
       }
     }
     enter(CacheState::Ready);
@@ -94,12 +87,12 @@ class Cache final : Reflector::Store {
     if (key.empty() || (known != nullptr && version && version <= parse_integer(known->resource_version))) {
       return;
     }
-    notify(&items_.insert_or_assign(std::move(key), std::move(item)).first->second);
+    listeners_.notify(&items_.insert_or_assign(std::move(key), std::move(item)).first->second);
   }
 
   void remove(JsonView object) override {
     if (const auto entry = items_.extract(key_of(object))) {
-      notify(&entry.mapped());
+      listeners_.notify(&entry.mapped());
     }
   }
 
@@ -112,15 +105,7 @@ class Cache final : Reflector::Store {
 
   void enter(CacheState state) {
     if (std::exchange(state_, state) != state) {
-      notify(nullptr);
-    }
-  }
-
-  void notify(const T* item) const {
-    for (const auto& each : listeners_) {
-      if (const auto listener = each.lock()) {
-        (*listener)(item);
-      }
+      listeners_.notify(nullptr);
     }
   }
 
@@ -128,7 +113,7 @@ class Cache final : Reflector::Store {
   Items items_;
   Items listed_;
   CacheState state_ = CacheState::Loading;
-  std::list<std::weak_ptr<Listener>> listeners_;
+  Listeners<T> listeners_;
   Reflector reflector_;
   TaskGroup tasks_;
 };

@@ -60,6 +60,9 @@ Task<Result<net::Response>> Client::send_as(Identity identity, Lane lane, net::R
       co_return std::unexpected(opened.error());
     }
   }
+  if (lane == Lane::Calls && request.method != "GET" && may_act_ && !may_act_()) {
+    co_return fail("this replica no longer leads");
+  }
   request.max_body_bytes = max_reply_bytes;
   request.headers.emplace_back("accept", content_type::json);
   request.headers.emplace_back("user-agent", "lifeboat");
@@ -110,6 +113,10 @@ Task<ApiResult<json::value>> Client::call(Call call) {
 }
 
 Task<ApiResult<json::value>> Client::call(Call call, Gate::Turn /*turn*/) {
+  co_return co_await call_on(Lane::Calls, std::move(call));
+}
+
+Task<ApiResult<json::value>> Client::call_on(Lane lane, Call call) {
   net::Request request{.method = std::move(call.method),
                        .target = std::move(call.path),
                        .body = std::move(call.body),
@@ -117,7 +124,7 @@ Task<ApiResult<json::value>> Client::call(Call call, Gate::Turn /*turn*/) {
   if (!request.body.empty()) {
     request.headers.emplace_back("content-type", call.content_type);
   }
-  const auto response = co_await send(Lane::Calls, std::move(request));
+  const auto response = co_await send(lane, std::move(request));
   if (!response) {
     co_return std::unexpected(response.error());
   }

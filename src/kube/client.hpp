@@ -41,6 +41,12 @@ class Client : Pinned {
   Task<Gate::Turn> take_turn(Priority priority) { return gate_.enter(priority); }
   Task<ApiResult<json::value>> call(Call call, Gate::Turn turn);
 
+  // On a connection of its own, ahead of every queue and past the fence.
+  Task<ApiResult<json::value>> call_for_lease(Call call) { return call_on(Lane::Lease, std::move(call)); }
+  // Writes fail unless `may_act`. A process that was frozen can wake with work due before it learns that its Lease
+  // has run out.
+  void fence(std::function<bool()> may_act) { may_act_ = std::move(may_act); }
+
   // Streams have connections of their own, so that they can never starve a call.
   Task<ApiResult<>> stream(std::string path, Duration timeout, std::function<Result<>(std::string_view)> on_body);
   // Whether a stream on a dead connection fails soon by itself.
@@ -48,14 +54,16 @@ class Client : Pinned {
 
   [[nodiscard]] Loop& loop() const { return loop_; }
   [[nodiscard]] Time now() const { return clock_.now(); }
+  [[nodiscard]] const std::string& default_namespace() const { return config_.namespace_name; }
   [[nodiscard]] std::string server() const { return config_.endpoint.url.origin(); }
 
  private:
-  enum class Lane : std::uint8_t { Calls, Streams };
+  enum class Lane : std::uint8_t { Calls, Streams, Lease };
 
   Result<> open_lanes(const Identity& identity);
   Task<Result<net::Response>> send_as(Identity identity, Lane lane, net::Request request);
   Task<ApiResult<net::Response>> send(Lane lane, net::Request request);
+  Task<ApiResult<json::value>> call_on(Lane lane, Call call);
 
   Loop& loop_;
   net::Network& network_;
@@ -63,7 +71,8 @@ class Client : Pinned {
   Credentials credentials_;
   ServerClock clock_;
   Gate gate_;
-  std::array<std::shared_ptr<net::HttpClient>, 2> lanes_;
+  std::array<std::shared_ptr<net::HttpClient>, 3> lanes_;
+  std::function<bool()> may_act_;
   bool probed_ = false;
 };
 

@@ -1,5 +1,7 @@
 #include "kube/node_patch.hpp"
 
+#include <algorithm>
+
 #include "core/marks.hpp"
 #include "kube/annotations.hpp"
 
@@ -113,7 +115,12 @@ std::optional<Call> patch_marks(const Node& from, const Node& to) {
 }
 
 std::optional<Call> patch_conditions(const Node& from, const Node& to) {
-  return status_patch(from, {}, condition_changes(from, to), Purpose::Status);
+  // Nothing waits for a new message, so in a storm the evictions go first.
+  const auto same_status = [](const Condition& a, const Condition& b) {
+    return a.type == b.type && a.status == b.status;
+  };
+  const bool only_words = std::ranges::equal(from.conditions, to.conditions, same_status);
+  return status_patch(from, {}, condition_changes(from, to), only_words ? Purpose::Event : Purpose::Status);
 }
 
 std::optional<Call> patch_through_status(const Node& from, const Node& to) {

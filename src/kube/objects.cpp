@@ -96,6 +96,9 @@ Node decode_node(JsonView object) {
                            .effect = taint["effect"].text(),
                            .time_added = taint["timeAdded"].text()});
   }
+  for (const std::string_view key : metadata["labels"].keys()) {
+    node.labels.add(key, metadata["labels"][key].text());
+  }
   if (const JsonView label = metadata["labels"][load_balancer_exclusion_label]; label.exists()) {
     node.load_balancer_exclusion = label.text();
   }

@@ -1,7 +1,11 @@
 #include "net/crypto.hpp"
 
+#include <fmt/core.h>
 #include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <openssl/sha.h>
 
+#include <array>
 #include <vector>
 
 namespace lifeboat::net {
@@ -27,6 +31,27 @@ std::optional<std::string> base64_decode(std::string_view text) {
   // OpenSSL counts the padding as data.
   length -= (input.back() == '=' ? 1 : 0) + (input[input.size() - 2] == '=' ? 1 : 0);
   return std::string(output.begin(), output.begin() + length);
+}
+
+std::string sha256(std::string_view bytes) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_sha256(), nullptr);
+  return {digest.begin(), digest.end()};
+}
+
+std::string hmac_sha256(std::string_view key, std::string_view bytes) {
+  const std::vector<unsigned char> input(bytes.begin(), bytes.end());
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), input.data(), input.size(), digest.data(), nullptr);
+  return {digest.begin(), digest.end()};
+}
+
+std::string to_hex(std::string_view bytes) {
+  std::string text;
+  for (const char byte : bytes) {
+    text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  }
+  return text;
 }
 
 }  // namespace lifeboat::net

@@ -3,19 +3,23 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from fleet import Fleet
 from scene import Scene
 
 from lab.cluster import Cluster
 from lab.control_plane import ControlPlane
+from lab.moto import Moto
 
 FOLDER = "LIFEBOAT_LAB_FOLDER"
+MOTO = "LIFEBOAT_LAB_MOTO"
 
 
 def pytest_sessionstart(session):
-    """One control plane serves all workers, which inherit its address."""
+    """One control plane and one moto serve all workers, which inherit their addresses."""
     if FOLDER not in os.environ:
         stack = ExitStack()
         session.config.add_cleanup(stack.close)
+        os.environ[MOTO] = stack.enter_context(Moto()).url
         os.environ[FOLDER] = str(stack.enter_context(ControlPlane()).cluster.folder)
 
 
@@ -34,4 +38,17 @@ def cluster():
 @pytest.fixture
 def scene(cluster, tmp_path):
     with Scene(cluster, tmp_path) as made:
+        yield made
+
+
+@pytest.fixture(scope="session")
+def own_cluster():
+    """A controller acts on every node, so each worker needs a cluster of its own for those tests."""
+    with ControlPlane() as plane:
+        yield plane.cluster
+
+
+@pytest.fixture
+def fleet(own_cluster, tmp_path):
+    with Fleet(own_cluster, tmp_path, os.environ[MOTO]) as made:
         yield made

@@ -112,5 +112,7 @@ def test_the_options_page_is_current():
 def test_the_lab_refuses_to_aim_at_anything_but_loopback(tmp_path):
     with pytest.raises(ValueError, match="not on loopback"):
         Lifeboat(["agent"], tmp_path, metadata_url="http://metadata.invalid", binary=tmp_path / "absent")
+    with pytest.raises(ValueError, match="not on loopback"):
+        Lifeboat(["controller", "--queue-url=https://queue.invalid/1/q"], tmp_path, binary=tmp_path / "absent")
     with pytest.raises(ValueError, match="keyword arguments"):
         Lifeboat(["agent", "--metadata-url=http://metadata.invalid"], tmp_path, binary=tmp_path / "absent")

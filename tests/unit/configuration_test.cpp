@@ -1,12 +1,9 @@
 #include <gtest/gtest.h>
 
-#include <cstdlib>
-#include <filesystem>
-#include <fstream>
-
 #include "cli/arguments.hpp"
 #include "kube/config.hpp"
 #include "net/proxy.hpp"
+#include "scratch.hpp"
 
 namespace lifeboat {
 namespace {
@@ -17,7 +14,7 @@ auto parse(const std::vector<std::string>& arguments, const Environment& environ
 
 TEST(Options, TheDefaultsAreTheDocumentedOnes) {
   const cli::Settings settings = parse({}).value();
-  EXPECT_EQ(settings.metadata_url.origin(), "http://169.254.169.254");  // Read, and never contacted.
+  EXPECT_EQ(settings.aws.metadata_url.origin(), "http://169.254.169.254");  // Read, and never contacted.
   EXPECT_EQ(settings.policy.maintenance_lead_time, 1h);
   EXPECT_EQ(settings.policy.rebalance_expiry, 1h);
   EXPECT_EQ(settings.policy.node_termination_grace, 120s);
@@ -74,16 +71,7 @@ TEST(Proxies, NoProxyIsReadAsGoReadsIt) {
   EXPECT_FALSE(proxied("http://plain.invalid", ""));
 }
 
-struct Kubeconfig : testing::Test {
-  void SetUp() override { ASSERT_NE(::mkdtemp(folder.data()), nullptr); }
-  void TearDown() override { std::filesystem::remove_all(folder); }
-
-  [[nodiscard]] std::string write(const std::string& name, const std::string& content) const {
-    const std::filesystem::path path = folder + "/" + name;
-    std::filesystem::create_directories(path.parent_path());
-    std::ofstream(path) << content;
-    return path;
-  }
+struct Kubeconfig : Scratch {
   static std::string pointing_at(const std::string& server, const std::string& user = "{}") {
     return "current-context: c\ncontexts: [{name: c, context: {cluster: k, user: u}}]\n"
            "clusters: [{name: k, cluster: {server: '" +
@@ -93,8 +81,6 @@ struct Kubeconfig : testing::Test {
     const auto config = kube::load_config({.kubeconfig = write("config", content)}, {});
     return config ? "accepted: " + content : config.error().message;
   }
-
-  std::string folder = testing::TempDir() + "lifeboat-XXXXXX";
 };
 
 TEST_F(Kubeconfig, SourcesAreTriedInOrder) {

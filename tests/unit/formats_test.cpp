@@ -37,6 +37,17 @@ TEST(StoredFormats, AVersion1NoticeIsReadAndWrittenWhole) {
   EXPECT_EQ(kube::encode_notice(notice), notice_v1);
 }
 
+TEST(StoredFormats, AVersion1HookIsReadAndWrittenWhole) {
+  const std::string stored =
+      R"({"v":1,"kind":"ASGLifecycle","seen":"2026-03-04T10:00:01Z","issued":"2026-03-04T10:00:00Z","hookGroup":"g",)"
+      R"("hookName":"n","hookToken":"t","hookTimeout":300,"hookLimit":30000,"hookHeartbeat":"2026-03-04T10:01:00Z",)"
+      R"("hookOutcome":"Completed"})";
+  Notice notice = node_with("notice.lifeboat.sh/a", stored).notices.at(0);
+  EXPECT_EQ(notice.hook, (Hook{"g", "n", "t", 300s, 30000s, t0 + 1min, "Completed"}));
+  notice.stored.clear();
+  EXPECT_EQ(kube::encode_notice(notice), stored);
+}
+
 TEST(StoredFormats, AVersion1RecordIsReadAndWrittenWhole) {
   Record record = node_with("lifeboat.sh/evacuation", record_v1).record.value();
   EXPECT_EQ(record.progress.pods_gone, t0 + 1min);

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "net/network.hpp"
+
+// What AWS's services have in common on the wire: forms, and errors.
+namespace lifeboat::aws {
+
+struct Failure {
+  enum class Kind : std::uint8_t {
+    Passing,  // No answer, a server error or throttling.
+    BadKeys,
+    Denied,  // An IAM permission is missing.
+    Absent,  // What the call was about does not exist, or no longer.
+    Refused,
+  };
+  Kind kind = Kind::Passing;
+  std::string message;
+};
+
+template <class T = void>
+using Answer = std::expected<T, Failure>;
+
+// Servers can quote a request back, so `secret` is taken out of the message.
+Failure read_failure(const net::Response& response, std::string_view secret);
+
+using Form = std::vector<std::pair<std::string, std::string>>;
+
+net::Request form_request(std::string_view action, std::string_view version, const Form& form);
+
+}  // namespace lifeboat::aws

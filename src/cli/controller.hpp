@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "cli/settings.hpp"
+#include "evacuate/fleet.hpp"
+#include "kube/election.hpp"
+#include "queue/consumer.hpp"
+
+namespace lifeboat::cli {
+
+// `lifeboat controller`: follows all Nodes, and while it leads, evacuates them and reads the queue.
+class Controller : Pinned {
+ public:
+  static Result<std::unique_ptr<Controller>> create(kube::Client& client, net::Network& network, Settings settings,
+                                                    const Environment& environment, const Log& log);
+  Controller(kube::Client& client, Settings settings, std::string identity, const Log& log);
+
+  [[nodiscard]] Result<> readiness() const;
+  Task<> stop();
+
+ private:
+  // All that acts. It is made afresh from the API server each time that this replica comes to lead.
+  struct Term : Pinned {
+    explicit Term(Controller& controller);
+
+    kube::EventRecorder events;
+    evacuate::SharedCaches caches;
+    evacuate::Fleet fleet;
+    std::optional<queue::Consumer> queue;
+  };
+
+  Task<> start();
+  [[nodiscard]] bool may_act() const { return !election_ || election_->may_act(); }
+  [[nodiscard]] bool is_leaving() const;
+  void on_node_change(const Node* changed);
+
+  kube::Client& client_;
+  Settings settings_;
+  std::string identity_;
+  Log log_;
+  std::unique_ptr<aws::Client> aws_;
+  kube::Cache<Node> nodes_;
+  std::optional<Term> term_;
+  std::optional<kube::Election> election_;
+  bool was_leaving_ = false;
+  Signal cache_state_changed_;
+  kube::Cache<Node>::Subscription subscription_;
+  TaskGroup tasks_;
+};
+
+}  // namespace lifeboat::cli

@@ -1,0 +1,19 @@
+#include "core/labels.hpp"
+
+namespace lifeboat {
+
+void NodeLabels::add(std::string_view key, std::string_view value) {
+  lines_.append("\n").append(key).append("=").append(value);
+}
+
+std::optional<std::string_view> NodeLabels::find(std::string_view key) const {
+  const std::string start = std::string("\n").append(key).append("=");
+  const auto found = lines_.find(start);
+  if (found == std::string::npos) {
+    return std::nullopt;
+  }
+  const std::string_view rest = std::string_view(lines_).substr(found + start.size());
+  return rest.substr(0, rest.find('\n'));
+}
+
+}  // namespace lifeboat

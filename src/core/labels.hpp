@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace lifeboat {
+
+// A Node's labels, in one allocation: a map of them would be most of the memory of a cache of thousands of Nodes.
+class NodeLabels {
+ public:
+  void add(std::string_view key, std::string_view value);
+  [[nodiscard]] std::optional<std::string_view> find(std::string_view key) const;
+  bool operator==(const NodeLabels&) const = default;
+
+ private:
+  std::string lines_;  // "\nkey=value" for each. Kubernetes allows neither separator in a label.
+};
+
+}  // namespace lifeboat

@@ -1,0 +1,143 @@
+#include "evacuate/fleet.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace lifeboat::evacuate {
+namespace {
+
+// Nodes that join or change their labels can free a slot too, but each look at them is a pass over all.
+constexpr Duration regroup_interval = 1s;
+
+bool concerns_lifeboat(const Node& node) {
+  return !node.notices.empty() || node.record || !node.conditions.empty() || !node.unreadable_notices.empty() ||
+         node.unreadable_record;
+}
+
+}  // namespace
+
+Fleet::Fleet(const Services& services, Log log, Pacing pacing, bool dry_run)
+    : services_(services),
+      log_(std::move(log)),
+      pacing_(std::move(pacing)),
+      dry_run_(dry_run),
+      work_due_(services.loop),
+      subscription_(services.nodes.subscribe([this](const Node* changed) {
+        if (changed != nullptr) {
+          on_node_change(*changed);
+        }
+      })),
+      tasks_(services.loop) {
+  for (const auto& [name, node] : nodes().items()) {
+    on_node_change(node);
+  }
+  tasks_.spawn(run());
+}
+
+Standing Fleet::standing(const std::string& node_name) const {
+  const auto member = members_.find(node_name);
+  return member == members_.end() ? Standing{} : member->second.standing.value_or(Standing{});
+}
+
+void Fleet::amend(const Node& node, std::string key, kube::Amendment amendment) {
+  enlist(node).amend(std::move(key), std::move(amendment));
+}
+
+void Fleet::announce(const Node& node, const Announcement& announcement) { enlist(node).announce(announcement); }
+
+Evacuator& Fleet::enlist(const Node& node) {
+  Member& member = members_[node.name];
+  if (!member.evacuator) {
+    member.node_uid = node.uid;
+    member.evacuator = std::make_unique<Evacuator>(services_, node.name, log_.with("node_name", node.name),
+                                                   Mode{.dry_run = dry_run_, .paced = true},
+                                                   [this, name = node.name] { on_planned(name); });
+  }
+  return *member.evacuator;
+}
+
+void Fleet::on_node_change(const Node& changed) {
+  const Node* node = nodes().find(changed.name);
+  const auto member = members_.find(changed.name);
+  if (member != members_.end() && (node == nullptr || node->uid != member->second.node_uid)) {
+    // What was meant for a Node is not for its namesake. This can be a call from the evacuator's own task, so the
+    // evacuator is destroyed later.
+    departed_.push_back(std::move(member->second.evacuator));
+    departed_.back()->halt();
+    members_.erase(member);
+    pacing_due_ = true;
+    work_due_.notify();
+  }
+  if (node != nullptr && (concerns_lifeboat(*node) || members_.contains(node->name))) {
+    enlist(*node).wake();
+  }
+  listeners_.notify(&changed);
+}
+
+void Fleet::on_planned(const std::string& name) {
+  Member& member = members_.at(name);
+  if (const auto standing = member.evacuator->standing(); std::exchange(member.standing, standing) != standing) {
+    member.told_to_wait = member.told_to_wait && standing && standing->stage == Standing::Stage::Waiting;
+    pacing_due_ = true;
+    listeners_.notify(nodes().find(name));
+  }
+  if (can_retire(name, member)) {
+    retiring_.insert(name);
+  }
+  if (pacing_due_ || !retiring_.empty()) {
+    work_due_.notify();
+  }
+}
+
+bool Fleet::can_retire(const std::string& name, const Member& member) const {
+  const Node* node = nodes().find(name);
+  return node != nullptr && !concerns_lifeboat(*node) && !member.evacuator->has_unsaved_work();
+}
+
+Task<> Fleet::run() {
+  Loop& loop = services_.loop;
+  for (Instant paced_at = loop.now();;) {
+    departed_.clear();
+    for (const std::string& name : std::exchange(retiring_, {})) {
+      if (const auto member = members_.find(name); member != members_.end() && can_retire(name, member->second)) {
+        members_.erase(member);
+      }
+    }
+    if (std::exchange(pacing_due_, false) || (someone_waits_ && loop.now() >= paced_at + regroup_interval)) {
+      paced_at = loop.now();
+      pace();
+    }
+    co_await work_due_.wait_until(someone_waits_ ? std::optional(paced_at + regroup_interval) : std::nullopt);
+  }
+}
+
+void Fleet::pace() {
+  std::vector<Contender> contenders;
+  for (const auto& [name, member] : members_) {
+    const auto standing = member.evacuator->standing();
+    if (!standing) {
+      return;  // It may hold a slot, and its first plan brings us back here.
+    }
+    contenders.push_back({.node = nodes().find(name), .standing = *standing});
+  }
+  someone_waits_ = std::ranges::any_of(
+      contenders, [](const Contender& each) { return each.standing.stage == Standing::Stage::Waiting; });
+  if (!someone_waits_) {
+    return;
+  }
+  std::map<std::string, std::size_t> group_sizes;
+  for (const auto& [name, node] : nodes().items()) {
+    ++group_sizes[group_of(node, pacing_)];
+  }
+  const Admissions admissions = admit(std::move(contenders), group_sizes, pacing_);
+  for (const std::string& name : admissions.admitted) {
+    members_.at(name).evacuator->admit();
+  }
+  for (const auto& [name, why] : admissions.held_back) {
+    if (Member& member = members_.at(name); !std::exchange(member.told_to_wait, true)) {
+      member.evacuator->announce({.reason = "DrainQueued", .message = "The drain waits for its turn: " + why});
+    }
+  }
+}
+
+}  // namespace lifeboat::evacuate

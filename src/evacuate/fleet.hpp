@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "evacuate/evacuator.hpp"
+#include "kube/notice_board.hpp"
+
+namespace lifeboat::evacuate {
+
+// Evacuates every node that has a notice, and paces the drains. A node with nothing of Lifeboat's on it costs nothing
+// but its entry in the cache, which must be ready.
+class Fleet final : public kube::NoticeBoard {
+ public:
+  Fleet(const Services& services, Log log, Pacing pacing, bool dry_run);
+
+  [[nodiscard]] const kube::Cache<Node>& nodes() const override { return services_.nodes; }
+  [[nodiscard]] Standing standing(const std::string& node_name) const override;
+  [[nodiscard]] Listeners<Node>::Subscription subscribe(Listeners<Node>::Listener listener) override {
+    return listeners_.subscribe(std::move(listener));
+  }
+  void amend(const Node& node, std::string key, kube::Amendment amendment) override;
+  void announce(const Node& node, const Announcement& announcement) override;
+
+ private:
+  struct Member {
+    std::string node_uid;
+    std::unique_ptr<Evacuator> evacuator;
+    std::optional<Standing> standing;
+    bool told_to_wait = false;
+  };
+
+  Evacuator& enlist(const Node& node);
+  void on_node_change(const Node& changed);
+  void on_planned(const std::string& name);
+  [[nodiscard]] bool can_retire(const std::string& name, const Member& member) const;
+  Task<> run();
+  void pace();
+
+  Services services_;
+  Log log_;
+  Pacing pacing_;
+  bool dry_run_;
+  Listeners<Node> listeners_;
+  Signal work_due_;
+  bool pacing_due_ = false;
+  bool someone_waits_ = false;
+  std::set<std::string> retiring_;
+  std::map<std::string, Member> members_;
+  std::vector<std::unique_ptr<Evacuator>> departed_;
+  kube::Cache<Node>::Subscription subscription_;
+  TaskGroup tasks_;
+};
+
+}  // namespace lifeboat::evacuate

@@ -1,0 +1,220 @@
+#include "kube/election.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace lifeboat::kube {
+namespace {
+
+constexpr Duration renew_interval = 2s;
+// A standby polls, which takes fewer permissions than a watch and cannot silently stall.
+constexpr Duration standby_interval = 500ms;
+constexpr Duration handover_interval = 100ms;
+constexpr Duration call_timeout = 5s;
+constexpr Duration longest_goodbye = 2s;
+constexpr std::string_view successor_key = "lifeboat.sh/successor";
+
+// A Lease takes exactly six fractional digits.
+std::string format_micro_time(Time time) {
+  std::string text = format_whole_seconds(time);
+  text.pop_back();
+  return fmt::format("{}.{:03}000Z", text, (time - std::chrono::floor<Seconds>(time)).count());
+}
+
+LeaseRecord decode_lease(JsonView lease) {
+  const JsonView successor = lease["metadata"]["annotations"][successor_key];
+  const Seconds duration{lease["spec"]["leaseDurationSeconds"].integer().value_or(lease_duration.count())};
+  return {.holder = lease["spec"]["holderIdentity"].text(),
+          .renewed = lease["spec"]["renewTime"].text(),
+          .duration = std::clamp(duration, 1s, longest_duration),
+          .successor_wanted = successor.exists(),
+          .successor = successor.text()};
+}
+
+json::object& object_at(json::value& value) { return value.is_object() ? value.get_object() : value.emplace_object(); }
+
+// Over the Lease as it was read, which keeps its resourceVersion and whatever others have put there.
+json::value encode_lease(json::value lease, const std::string& name, const LeaseRecord& record) {
+  const LeaseRecord before = decode_lease(JsonView(lease));
+  const auto transitions = JsonView(lease)["spec"]["leaseTransitions"].integer();
+  json::object& metadata = object_at(object_at(lease)["metadata"]);
+  metadata["name"] = name;
+  metadata.erase("managedFields");
+  if (json::object& annotations = object_at(metadata["annotations"]); record.successor_wanted) {
+    annotations[successor_key] = record.successor;
+  } else {
+    annotations.erase(successor_key);
+  }
+  json::object& spec = object_at(object_at(lease)["spec"]);
+  spec["holderIdentity"] = record.holder;
+  spec["leaseDurationSeconds"] = record.duration.count();
+  spec["renewTime"] = record.renewed;
+  if (!record.holder.empty() && record.holder != before.holder) {
+    spec["acquireTime"] = record.renewed;
+    spec["leaseTransitions"] = transitions ? std::min<std::int64_t>(*transitions, 1'000'000'000) + 1 : 0;
+  }
+  return lease;
+}
+
+std::string path_of_leases(const Election::Seat& seat) {
+  return fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases", net::url_encode(seat.namespace_name));
+}
+
+std::string path_of_lease(const Election::Seat& seat) {
+  return path_of_leases(seat) + "/" + net::url_encode(seat.lease_name);
+}
+
+}  // namespace
+
+Election::Election(Client& client, Log log, Seat seat, Replica replica)
+    : client_(client),
+      log_(std::move(log).with("lease", seat.namespace_name + "/" + seat.lease_name)),
+      seat_(std::move(seat)),
+      replica_(std::move(replica)),
+      unchanged_since_(client.loop().now()),
+      trouble_(client.loop(), log_, "take part in the leader election"),
+      renewed_(client.loop()),
+      woken_(client.loop()),
+      tasks_(client.loop()) {
+  tasks_.spawn(campaign());
+  tasks_.spawn(expire());
+}
+
+Task<> Election::campaign() {
+  Loop& loop = client_.loop();
+  Backoff pauses(250ms, 2s);
+  for (;;) {
+    const auto pause = co_await make_move();
+    if (pause) {
+      health_ = {};
+      trouble_.resolve();
+      pauses.reset();
+    } else if (const ApiError& error = pause.error(); error.code != 409) {  // Being outrun is ordinary.
+      const std::string_view hint = error.code == 403 ? " (a lone replica can run with --leader-elect=false)" : "";
+      health_ = fail("the Lease cannot be used: {}", error.text());
+      trouble_.report(error.text().append(hint));
+    }
+    co_await woken_.wait_for(pause ? *pause : pauses.next(loop));
+  }
+}
+
+Task<> Election::expire() {
+  for (;;) {
+    co_await renewed_.wait_until(leading_ ? std::optional(leads_until_) : std::nullopt);
+    if (!may_act()) {
+      step_down("the Lease could not be renewed in time");
+    }
+  }
+}
+
+// Returns how long to wait before the next.
+Task<ApiResult<Duration>> Election::make_move() {
+  Loop& loop = client_.loop();
+  if (const auto known = co_await read(); !known) {
+    co_return std::unexpected(known.error());
+  }
+  const Candidate self{.identity = seat_.identity, .is_leaving = replica_.is_leaving()};
+  const Instant began = loop.now();
+  const LeaseMove move = next_lease_move(record_, std::chrono::floor<Duration>(began - unchanged_since_), self);
+  ApiResult<> made;
+  if (move == LeaseMove::Release) {
+    step_down("this replica's node is being drained, and another replica is taking over");
+    made = co_await release();
+  } else if (move == LeaseMove::Volunteer) {
+    LeaseRecord offer = record_;
+    offer.successor = seat_.identity;
+    made = co_await write(std::move(offer));
+  } else if (move == LeaseMove::Hold) {
+    made = co_await write({.holder = seat_.identity,
+                           .renewed = format_micro_time(client_.now()),
+                           .duration = lease_duration,
+                           .successor_wanted = self.is_leaving});
+  }
+  if (!made) {
+    co_return std::unexpected(made.error());
+  }
+  if (move != LeaseMove::Hold) {
+    co_return record_.successor == seat_.identity ? handover_interval : standby_interval;
+  }
+  leads_until_ = began + lease_renew_deadline;
+  renewed_.notify();
+  if (may_act() && !std::exchange(leading_, true)) {
+    log_.info("Leading", {{"identity", seat_.identity}});
+    replica_.start_leading();
+  }
+  // A renewal that goes through shows that nobody else has written, so a leader that stays need not read.
+  document_is_fresh_ = !self.is_leaving;
+  co_return self.is_leaving ? standby_interval : renew_interval;
+}
+
+Task<ApiResult<>> Election::read() {
+  if (std::exchange(document_is_fresh_, false)) {
+    co_return {};
+  }
+  auto lease = co_await client_.call_for_lease({.path = path_of_lease(seat_), .timeout = call_timeout});
+  if (lease) {
+    observe(std::move(*lease));
+  } else if (lease.error().code == 404) {
+    document_ = nullptr;  // The record stands: whoever held a deleted Lease may still be acting.
+  } else {
+    co_return std::unexpected(lease.error());
+  }
+  co_return {};
+}
+
+Task<ApiResult<>> Election::write(LeaseRecord record) {
+  const bool exists = !document_.is_null();
+  auto lease = co_await client_.call_for_lease({.method = exists ? "PUT" : "POST",
+                                                .path = exists ? path_of_lease(seat_) : path_of_leases(seat_),
+                                                .body = to_json(encode_lease(document_, seat_.lease_name, record)),
+                                                .timeout = call_timeout});
+  if (!lease) {
+    co_return std::unexpected(lease.error());
+  }
+  observe(std::move(*lease));
+  co_return {};
+}
+
+Task<ApiResult<>> Election::release() { return write({.renewed = format_micro_time(client_.now()), .duration = 1s}); }
+
+void Election::observe(json::value document) {
+  document_ = std::move(document);
+  const LeaseRecord before = std::exchange(record_, decode_lease(JsonView(document_)));
+  if (record_.holder != before.holder || record_.renewed != before.renewed) {
+    unchanged_since_ = client_.loop().now();
+  }
+  if (record_.holder != seat_.identity) {
+    step_down("the Lease is no longer this replica's");
+    if (record_.holder != before.holder && !record_.holder.empty()) {
+      log_.info("Standing by", {{"leader", record_.holder}});
+    }
+  }
+}
+
+void Election::step_down(std::string_view why) {
+  leads_until_ = {};
+  if (std::exchange(leading_, false)) {
+    replica_.stop_leading();
+    log_.info("No longer leading", {{"why", std::string(why)}});
+  }
+}
+
+Task<> Election::resign() {
+  tasks_.cancel();
+  step_down("this replica is stopping");
+  Loop& loop = client_.loop();
+  // A write that was under way, or a volunteer's, can get in between.
+  for (const Instant give_up = loop.now() + longest_goodbye; loop.now() < give_up;) {
+    document_is_fresh_ = false;
+    const auto known = co_await within(loop, std::chrono::ceil<Duration>(give_up - loop.now()), read());
+    if (!known || !*known || document_.is_null() || record_.holder != seat_.identity) {
+      co_return;
+    }
+    const auto freed = co_await within(loop, std::chrono::ceil<Duration>(give_up - loop.now()), release());
+    if (!freed || *freed || freed->error().code != 409) {
+      co_return;
+    }
+  }
+}
+
+}  // namespace lifeboat::kube

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "core/lease.hpp"
+#include "kube/client.hpp"
+#include "runtime/log.hpp"
+#include "runtime/task_group.hpp"
+
+namespace lifeboat::kube {
+
+// Competes for a Lease for as long as it exists. Losing it is not fatal: the replica stands by again.
+class Election : Pinned {
+ public:
+  struct Seat {
+    std::string namespace_name;
+    std::string lease_name;
+    std::string identity;
+  };
+  struct Replica {
+    std::function<void()> start_leading;
+    std::function<void()> stop_leading;
+    std::function<bool()> is_leaving;  // As Candidate::is_leaving.
+  };
+
+  Election(Client& client, Log log, Seat seat, Replica replica);
+
+  // By the clock, so it is right even before the loop has got round to stop_leading.
+  [[nodiscard]] bool may_act() const { return client_.loop().now() < leads_until_; }
+  [[nodiscard]] Result<> health() const { return health_; }
+  // is_leaving has changed.
+  void wake() { woken_.notify(); }
+  // Stops leading for good, and frees the Lease so that the next leader need not wait for it to run out.
+  Task<> resign();
+
+ private:
+  Task<> campaign();
+  Task<> expire();
+  Task<ApiResult<Duration>> make_move();
+  Task<ApiResult<>> read();
+  Task<ApiResult<>> write(LeaseRecord record);
+  Task<ApiResult<>> release();
+  void observe(json::value document);
+  void step_down(std::string_view why);
+
+  Client& client_;
+  Log log_;
+  Seat seat_;
+  Replica replica_;
+  json::value document_;  // As last read. Null if there is no Lease.
+  bool document_is_fresh_ = false;
+  LeaseRecord record_;
+  Instant unchanged_since_;
+  bool leading_ = false;
+  Instant leads_until_;
+  Result<> health_ = fail("the Lease has not been read yet");
+  Trouble trouble_;
+  Signal renewed_;
+  Signal woken_;
+  TaskGroup tasks_;
+};
+
+}  // namespace lifeboat::kube

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "core/announcements.hpp"
+#include "core/pacing.hpp"
+#include "kube/cache.hpp"
+
+namespace lifeboat::kube {
+
+// A change to what Lifeboat keeps on a Node. Applying it a second time must change nothing.
+using Amendment = std::function<void(Node&, Time now)>;
+
+inline bool is_stored(const Amendment& amendment, const Node& node, Time now) {
+  Node amended = node;
+  amendment(amended, now);
+  return amended == node;
+}
+
+// The cluster's nodes, as the controller's sources see them: a place to put notices, and to learn what came of them.
+class NoticeBoard : Pinned {
+ public:
+  virtual ~NoticeBoard() = default;
+
+  [[nodiscard]] virtual const Cache<Node>& nodes() const = 0;
+  [[nodiscard]] virtual Standing standing(const std::string& node_name) const = 0;
+  // Told of each Node that came, changed or went, or whose standing changed.
+  [[nodiscard]] virtual Listeners<Node>::Subscription subscribe(Listeners<Node>::Listener listener) = 0;
+
+  // Keeps trying to store it, in the same patch as the marks that it leads to, until the Node shows it or is gone.
+  // It replaces an unstored amendment with the same key.
+  virtual void amend(const Node& node, std::string key, Amendment amendment) = 0;
+  virtual void announce(const Node& node, const Announcement& announcement) = 0;
+};
+
+}  // namespace lifeboat::kube

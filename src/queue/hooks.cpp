@@ -1,0 +1,243 @@
+#include "queue/hooks.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "aws/ec2.hpp"
+#include "core/text.hpp"
+
+namespace lifeboat::queue {
+namespace {
+
+constexpr std::size_t most_open_hooks = 5000;
+constexpr std::size_t most_hooks_on_node = 50;  // AWS's limit for a group.
+// A slow answer about the hook must hold up neither its drain nor its next heartbeat.
+constexpr Duration patience = 4s;
+constexpr Duration longest_sleep = 30s;
+constexpr Duration time_to_store_outcome = 1min;
+
+}  // namespace
+
+Hooks::Hooks(const Services& services, const std::string& ledger_namespace, const std::string& ledger_name)
+    : services_(services),
+      closed_(most_open_hooks),
+      ledger_(services.cluster, services.log, ledger_namespace, ledger_name,
+              {.on_found = [this](const Event& event) { take(event); },
+               .on_settled = [this](const std::string& instance) { services_.instances.wake(instance); }}),
+      descriptions_(services.loop, most_open_hooks, 2, std::bind_front(&Hooks::describe_groups, this)),
+      subscription_(services.board.subscribe([this](const Node* changed) {
+        if (changed != nullptr) {
+          adopt_from(*changed);
+        }
+      })),
+      tasks_(services.loop) {
+  for (const auto& [name, node] : services.board.nodes().items()) {
+    adopt_from(node);
+  }
+}
+
+// A node can write its own notices, so the instance is the one in its providerID.
+void Hooks::adopt_from(const Node& node) {
+  std::size_t adopted = 0;
+  for (const Notice& notice : node.notices) {
+    if (notice.source != notice_source || !notice.hook.is_open() || !is_valid(notice.hook)) {
+      continue;
+    }
+    const std::string instance = aws::instance_of(node.provider_id);
+    const Event event{.instance = instance,
+                      .notice = hook_notice(instance, notice.hook, notice.issued.value_or(notice.seen))};
+    if (!instance.empty() && event.notice.id == notice.id && ++adopted <= most_hooks_on_node) {
+      take(event);
+    }
+  }
+}
+
+void Hooks::take(const Event& event) {
+  const std::string key = Ledger::key_of(event);
+  const bool wanted = event.is_launch || services_.policy.drain_on_lifecycle;
+  if (wanted && !closed_.contains(key) && open_.size() < most_open_hooks && open_.insert(key).second) {
+    tasks_.spawn(tend(event));
+  }
+}
+
+bool Hooks::is_safe(const Event& event) const {
+  if (closed_.contains(Ledger::key_of(event))) {
+    return true;
+  }
+  const auto nodes = event.is_launch ? std::vector<const Node*>{} : services_.instances.nodes_of(event.instance);
+  return std::ranges::all_of(
+             nodes, [&](const Node* node) { return node->find_event(notice_source, event.notice.id) != nullptr; }) &&
+         (ledger_.has(event) || (ledger_.is_unavailable() && !nodes.empty()));
+}
+
+Task<> Hooks::tend(Event event) {
+  Loop& loop = services_.loop;
+  Instances& instances = services_.instances;
+  Tended hook{{.event = event}};
+  const Notice& notice = hook.event.notice;
+  catch_up(hook);
+  if (notice.hook.is_open()) {
+    ledger_.add(event);
+  }
+  // What these learn decides the deadline, and with it whether the drain may wait for its turn.
+  for (const HookStep first : {HookStep::Describe, HookStep::Heartbeat}) {
+    if (Moment moment(services_.cluster.now());
+        notice.hook.is_open() && next_hook_step(hook, services_.settings, moment) == first) {
+      co_await take_step(first, hook);
+    }
+  }
+  for (catch_up(hook); notice.hook.is_open(); catch_up(hook)) {
+    Moment moment(services_.cluster.now());
+    if (event.is_launch) {
+      welcome_back(event);
+    } else {
+      set_hook_deadline(hook, services_.settings, moment);
+      instances.report(event.instance, notice, moment.now());
+    }
+    if (const HookStep step = next_hook_step(hook, services_.settings, moment); step != HookStep::Wait) {
+      co_await take_step(step, hook);
+    } else {
+      const Duration pause = std::min(moment.next().value_or(Time::max()) - moment.now(), longest_sleep);
+      co_await instances.await_change(event.instance, loop.now() + pause);
+    }
+  }
+  const Instant give_up = loop.now() + time_to_store_outcome;
+  while (!event.is_launch && !instances.report(event.instance, notice, services_.cluster.now()) &&
+         loop.now() < give_up) {
+    co_await instances.await_change(event.instance, give_up);
+  }
+  ledger_.remove(event);
+  closed_.insert(Ledger::key_of(event));
+  open_.erase(Ledger::key_of(event));
+  instances.wake(event.instance);
+}
+
+// Takes in what the nodes say now, which may be what an earlier leader stored.
+void Hooks::catch_up(HookState& state) const {
+  Notice& notice = state.event.notice;
+  state.notice_has_ended = false;
+  for (const Node* node : services_.instances.nodes_of(state.event.instance)) {
+    const Notice* stored = state.event.is_launch ? nullptr : node->find_event(notice_source, notice.id);
+    if (stored == nullptr || !notice.hook.is_open()) {
+      continue;
+    }
+    notice.hook.heartbeat = std::max(notice.hook.heartbeat, stored->hook.heartbeat);
+    notice.hook.outcome = stored->hook.outcome;
+    if (!notice.hook.timeout) {
+      notice.hook.timeout = stored->hook.timeout;
+      notice.hook.limit = stored->hook.limit;
+    }
+    state.notice_has_ended = state.notice_has_ended || !stored->is_active();
+  }
+  state.free_since = is_free(state.event) ? state.free_since.value_or(services_.cluster.now()) : std::optional<Time>();
+}
+
+bool Hooks::is_free(const Event& event) const {
+  const auto nodes = services_.instances.nodes_of(event.instance);
+  if (event.is_launch) {
+    return event.is_warm || std::ranges::count(nodes, Readiness::Ready, &Node::readiness) > 0;
+  }
+  return std::ranges::all_of(nodes, [&](const Node* node) {
+    const Notice* stored = node->find_event(notice_source, event.notice.id);
+    return stored != nullptr && stored->action >= Action::Cordon &&
+           services_.board.standing(node->name).stage == Standing::Stage::Cleared;
+  });
+}
+
+Task<> Hooks::take_step(HookStep step, Tended& hook) {
+  if (step == HookStep::Describe) {
+    co_await describe(hook);
+  } else if (step == HookStep::Heartbeat) {
+    co_await beat(hook);
+  } else if (step == HookStep::Complete) {
+    co_await complete(hook);
+  } else {
+    close(hook.event, outcome::lapsed, {.reason = "LifecycleHookLapsed", .message = "has run out", .warning = true});
+  }
+}
+
+Task<> Hooks::describe(Tended& hook) {
+  Hook& known = hook.event.notice.hook;
+  const auto times = co_await within(services_.loop, patience, descriptions_.ask(known.group));
+  if (times && *times && (*times)->contains(known.name)) {
+    known.timeout = (*times)->at(known.name).timeout;
+    known.limit = (*times)->at(known.name).limit;
+  }
+  hook.describe_at = services_.cluster.now() + hook.describe_pauses.next(services_.loop);
+}
+
+Task<std::vector<Hooks::Times>> Hooks::describe_groups(std::vector<std::string> groups) {
+  std::map<std::string, Times> described;
+  std::vector<Times> answers;
+  for (const std::string& group : groups) {
+    if (!described.contains(group)) {
+      described[group] = co_await aws::describe_hooks(services_.aws, group);
+    }
+    answers.push_back(described[group]);
+  }
+  co_return answers;
+}
+
+Task<> Hooks::beat(Tended& hook) {
+  Event& event = hook.event;
+  const Time sent = services_.cluster.now();
+  const auto reply = (co_await within(services_.loop, patience,
+                                      aws::record_heartbeat(services_.aws, event.instance, event.notice.hook)))
+                         .value_or(std::unexpected(aws::Failure{}));
+  if (reply) {
+    event.notice.hook.heartbeat = sent;
+    hook.heartbeats = Heartbeats::Working;
+    hook.heartbeat_pauses.reset();
+  } else if (reply.error().kind == aws::Failure::Kind::Absent) {
+    close(event, outcome::lapsed,
+          {.reason = "LifecycleHookLapsed", .message = "no longer holds the instance", .warning = true});
+  } else {
+    const bool denied = reply.error().kind == aws::Failure::Kind::Denied;
+    hook.heartbeats = denied ? Heartbeats::Denied : std::max(hook.heartbeats, Heartbeats::Failing);
+    hook.heartbeat_at = services_.cluster.now() + (denied ? 1min : hook.heartbeat_pauses.next(services_.loop));
+  }
+}
+
+Task<> Hooks::complete(Tended& hook) {
+  Event& event = hook.event;
+  const auto reply = co_await aws::complete_hook(services_.aws, event.instance, event.notice.hook);
+  if (reply) {
+    close(event, outcome::completed, {.reason = "LifecycleHookCompleted", .message = "is completed"});
+  } else if (reply.error().kind == aws::Failure::Kind::Absent) {
+    close(event, outcome::lapsed,
+          {.reason = "LifecycleHookLapsed", .message = "had been completed already, or had run out"});
+  } else {
+    hook.complete_at = services_.cluster.now() + hook.complete_pauses.next(services_.loop);
+  }
+}
+
+// The announcement's message completes "The lifecycle hook ...".
+void Hooks::close(Event& event, std::string_view how, const Announcement& announcement) {
+  close_hook(event.notice, how, services_.policy.node_termination_grace, services_.cluster.now());
+  Announcement whole = announcement;
+  whole.message = fmt::format("The {} hook {} of {} {}", event.is_launch ? "launch" : "terminate",
+                              excerpt(event.notice.hook.name), event.instance, announcement.message);
+  const auto nodes = services_.instances.nodes_of(event.instance);
+  for (const Node* node : nodes) {
+    services_.board.announce(*node, whole);
+  }
+  if (nodes.empty()) {
+    services_.log.info(whole.message, {{"reason", whole.reason}});
+  }
+}
+
+// An instance that comes out of a warm pool is no longer on its way into it.
+void Hooks::welcome_back(const Event& launch) {
+  const Time now = services_.cluster.now();
+  for (const Node* node : launch.is_warm ? std::vector<const Node*>{} : services_.instances.nodes_of(launch.instance)) {
+    for (Notice notice : node->notices) {
+      if (notice.source == notice_source && notice.is_active() && !notice.hook.outcome.empty() &&
+          notice.issued < launch.notice.issued) {
+        notice.end(ending::returned, now);
+        services_.instances.report(launch.instance, notice, now);
+      }
+    }
+  }
+}
+
+}  // namespace lifeboat::queue

@@ -1,0 +1,86 @@
+#include "queue/instances.hpp"
+
+#include "aws/ec2.hpp"
+#include "core/listing.hpp"
+
+namespace lifeboat::queue {
+
+Instances::Instances(Loop& loop, kube::NoticeBoard& board)
+    : loop_(loop), board_(board), departed_(5000), subscription_(board.subscribe([this](const Node* changed) {
+        if (changed != nullptr) {
+          index(*changed);
+        }
+      })) {
+  for (const auto& [name, node] : board.nodes().items()) {
+    index(node);
+  }
+}
+
+void Instances::index(const Node& changed) {
+  const std::string instance = aws::instance_of(changed.provider_id);
+  if (instance.empty()) {
+    return;
+  }
+  std::set<std::string>& names = node_names_[instance];
+  if (board_.nodes().find(changed.name) != nullptr) {
+    names.insert(changed.name);
+  } else {
+    names.erase(changed.name);
+    departed_.insert(instance);
+  }
+  if (names.empty()) {
+    node_names_.erase(instance);
+  }
+  wake(instance);
+}
+
+std::vector<const Node*> Instances::nodes_of(const std::string& instance) const {
+  std::vector<const Node*> nodes;
+  if (const auto names = node_names_.find(instance); names != node_names_.end()) {
+    for (const std::string& name : names->second) {
+      if (const Node* node = board_.nodes().find(name);
+          node != nullptr && aws::instance_of(node->provider_id) == instance) {
+        nodes.push_back(node);
+      }
+    }
+  }
+  return nodes;
+}
+
+bool Instances::report(const std::string& instance, const Notice& notice, Time now) {
+  const kube::Amendment amendment = [notice](Node& node, Time when) { apply_report(node, notice, when); };
+  bool stored = true;
+  for (const Node* node : nodes_of(instance)) {
+    if (!kube::is_stored(amendment, *node, now)) {
+      // A closure must not displace the report that it ends, nor an old report a newer one.
+      const std::string version = notice.kind == NoticeKind::ScheduledEvent
+                                      ? format_time(notice.issued.value_or(now)) + notice.done_reason
+                                      : "";
+      board_.amend(*node, notice.id + version, amendment);
+      stored = false;
+    }
+  }
+  return stored;
+}
+
+Task<> Instances::await_change(std::string instance, std::optional<Instant> limit) {
+  const auto place = changes_.try_emplace(instance).first;
+  if (!place->second) {
+    place->second = std::make_shared<Signal>(loop_);
+  }
+  const std::shared_ptr<Signal> signal = place->second;
+  const OnExit forget([&] {
+    if (signal.use_count() == 2) {
+      changes_.erase(place);
+    }
+  });
+  co_await signal->wait_until(limit);
+}
+
+void Instances::wake(const std::string& instance) {
+  if (const auto found = changes_.find(instance); found != changes_.end()) {
+    found->second->notify();
+  }
+}
+
+}  // namespace lifeboat::queue

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/time.hpp"
+
+namespace lifeboat::queue {
+
+// The defaults are in the option table.
+struct Settings {
+  std::string url;
+  Seconds visibility{};
+  bool check_tag = false;
+  std::string managed_tag;
+  Duration unknown_node_wait{};
+  std::optional<Seconds> heartbeat_interval;
+  std::optional<Seconds> heartbeat_until;
+  std::optional<Seconds> completion_delay;
+};
+
+}  // namespace lifeboat::queue

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <utility>
+
+namespace lifeboat {
+
+template <class T>
+class Listeners {
+ public:
+  // It must not subscribe to the same list: taking a note and waking a task is all that it should do.
+  using Listener = std::function<void(const T*)>;
+  // The listener is called for as long as this is held.
+  using Subscription = std::shared_ptr<Listener>;
+
+  [[nodiscard]] Subscription subscribe(Listener listener) {
+    auto subscription = std::make_shared<Listener>(std::move(listener));
+    std::erase_if(listeners_, [](const auto& each) { return each.expired(); });
+    listeners_.push_back(subscription);
+    return subscription;
+  }
+
+  void notify(const T* item) const {
+    for (const auto& each : listeners_) {
+      if (const auto listener = each.lock()) {
+        (*listener)(item);
+      }
+    }
+  }
+
+ private:
+  std::list<std::weak_ptr<Listener>> listeners_;
+};
+
+}  // namespace lifeboat
