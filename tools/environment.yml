@@ -4,7 +4,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
-  - cfn-lint=1
+  - cfn-lint=1.47
   - clang-22=22.1.0  # For its headers, which clang-tidy needs.
   - clang-format=22.1.0
   - clang-tools=22.1.0

@@ -20,6 +20,7 @@ std::string make_identity(const Settings& settings, const Environment& environme
 Result<std::unique_ptr<Controller>> Controller::create(kube::Client& client, net::Network& network, Settings settings,
                                                        const Environment& environment, const Log& log) {
   settings.policy.evicts_own_pod = true;
+  settings.policy.hears_of_hooks = !settings.queue.url.empty();
   if (settings.policy.own_pod_namespace.empty()) {
     settings.policy.own_pod_namespace = client.default_namespace();
   }

@@ -20,6 +20,7 @@ struct Policy {
   bool cordon_on_rebalance = false;
   bool drain_on_rebalance = false;
   bool cordon_only = false;
+  bool hears_of_hooks = false;  // This process reads the queue.
 
   Duration rebalance_expiry{};
   Duration rebalance_min_node_age{};

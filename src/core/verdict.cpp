@@ -9,6 +9,7 @@ namespace {
 
 constexpr Duration ended_notice_retention = 24h;
 constexpr Duration too_near_to_wait = 10min;
+constexpr Duration time_for_hook_to_arrive = 10s;
 
 Action drain_if(bool wanted) { return wanted ? Action::Drain : Action::Report; }
 
@@ -48,12 +49,28 @@ Action action_for(const Notice& notice, const Node& node, const Policy& policy, 
   return std::min(action_by_kind(notice, node, policy, moment), policy.cordon_only ? Action::Cordon : Action::Drain);
 }
 
-bool can_wait(const Notice& notice, const Policy& policy, Moment& moment) {
+// Instance metadata tells of a scale-in, but not of the hook that may give it hours. That comes through the queue.
+bool lacks_its_hook(const Notice& notice) {
+  return notice.kind == NoticeKind::ASGLifecycle && !notice.deadline && notice.hook.name.empty();
+}
+
+std::optional<Time> earliest_hook_deadline(const Node& node) {
+  Earliest earliest;
+  for (const Notice& notice : node.notices) {
+    earliest.offer(notice.is_active() && !notice.hook.name.empty() ? notice.deadline : std::nullopt);
+  }
+  return earliest.get();
+}
+
+bool can_wait(const Notice& notice, const Node& node, const Policy& policy, Moment& moment) {
   if (notice.action == Action::Drain || notice.kind == NoticeKind::Manual) {
     return false;
   }
+  if (policy.hears_of_hooks && lacks_its_hook(notice) && !moment.has_reached(notice.seen + time_for_hook_to_arrive)) {
+    return true;
+  }
   const bool is_from_cloud = notice.kind != NoticeKind::MachineDeletion && notice.kind != NoticeKind::Repair;
-  const auto deadline = deadline_of(notice, policy);
+  const auto deadline = deadline_of(notice, node, policy);
   return !is_from_cloud || !deadline || !moment.has_reached(*deadline - too_near_to_wait);
 }
 
@@ -64,10 +81,10 @@ std::optional<Rank> rank_if_waiting(const Node& node, const Policy& policy, Mome
     if (!notice.is_active() || action_for(notice, node, policy, moment) != Action::Drain) {
       continue;
     }
-    if (!can_wait(notice, policy, moment)) {
+    if (!can_wait(notice, node, policy, moment)) {
       return std::nullopt;
     }
-    const Rank rank{.deadline = deadline_of(notice, policy).value_or(Time::max()), .seen = notice.seen};
+    const Rank rank{.deadline = deadline_of(notice, node, policy).value_or(Time::max()), .seen = notice.seen};
     first = std::min(rank, first.value_or(rank));
   }
   return first;
@@ -111,7 +128,7 @@ void end_if_over(Notice& notice, const Node& node, const Policy& policy, Moment&
     }
     notice.boot_id = node.boot_id;
   }
-  const auto over_by = std::max(notice.window_end, deadline_of(notice, policy));
+  const auto over_by = std::max(notice.window_end, deadline_of(notice, node, policy));
   if (over_by && moment.has_reached(*over_by + survival_time)) {
     notice.end(ending::survived, moment.now());
   }
@@ -119,9 +136,12 @@ void end_if_over(Notice& notice, const Node& node, const Policy& policy, Moment&
 
 }  // namespace
 
-std::optional<Time> deadline_of(const Notice& notice, const Policy& policy) {
+std::optional<Time> deadline_of(const Notice& notice, const Node& node, const Policy& policy) {
   if (notice.deadline) {
     return notice.deadline;
+  }
+  if (const auto borrowed = lacks_its_hook(notice) ? earliest_hook_deadline(node) : std::nullopt) {
+    return borrowed;
   }
   switch (notice.kind) {
     case NoticeKind::SpotInterruption:
@@ -155,10 +175,11 @@ Verdict judge_notices(Node& node, const Policy& policy, bool admitted, Moment& m
     verdict.action = std::max(verdict.action, action);
     verdict.held = std::max(verdict.held, notice.action);
     if (action == Action::Drain) {
-      deadline.offer(deadline_of(notice, policy));
+      deadline.offer(deadline_of(notice, node, policy));
     }
     if (action >= Action::Cordon) {
-      ranked.emplace_back(Order{action != Action::Drain, deadline_of(notice, policy).value_or(Time::max())}, notice);
+      ranked.emplace_back(Order{action != Action::Drain, deadline_of(notice, node, policy).value_or(Time::max())},
+                          notice);
     }
   }
   std::erase_if(node.notices, [&](const Notice& notice) {

@@ -26,7 +26,7 @@ struct Verdict {
   std::optional<Rank> waiting;
 };
 
-std::optional<Time> deadline_of(const Notice& notice, const Policy& policy);
+std::optional<Time> deadline_of(const Notice& notice, const Node& node, const Policy& policy);
 
 // Ends the notices whose time has come, drops long-ended ones, and notes on the rest what is done about them.
 // Unless the node is `admitted`, a drain that can wait does.

@@ -8,18 +8,21 @@ namespace lifeboat::evacuate {
 namespace {
 
 constexpr std::size_t most_owners_remembered = 1000;
+constexpr Duration pod_list_patience = 1s;
 
 kube::Query pods_of(const std::string& node_name) {
   return {.what = "the node's pods",
           .path = "/api/v1/pods",
           .field_selector = "spec.nodeName=" + node_name,
-          .start_from_cache = true};
+          .start_from_cache = true,
+          .yields_to_evictions = true};
 }
 
 }  // namespace
 
 Drain::Drain(Site& site)
     : site_(site),
+      began_(site.services.loop.now()),
       pods_(site.services.client, site.log, pods_of(site.node_name), kube::decode_pod),
       subscription_(pods_.subscribe([&site](const Pod*) { site.wake(); })),
       evicting_(site.services.loop, site.log, "evict pods"),
@@ -48,6 +51,12 @@ void Drain::describe(Situation& situation) {
   }
   situation.workload = std::move(workload);
   situation.attached_volumes = volumes_ ? volumes_->unused_by(staying) : std::nullopt;
+}
+
+std::optional<Instant> Drain::pods_expected_by() const {
+  const Instant limit = began_ + pod_list_patience;
+  const bool expected = pods_.state() == kube::CacheState::Loading && site_.services.loop.now() < limit;
+  return expected ? std::optional(limit) : std::nullopt;
 }
 
 void Drain::carry_out(const Plan& plan, bool evictions_may_go) {

@@ -20,6 +20,8 @@ class Drain : Pinned {
 
   // Adds what is known of pods, budgets and volumes. The pointers in it hold until the loop next runs.
   void describe(Situation& situation);
+  // Until when it is worth waiting for the first list of pods, if that is still to come.
+  [[nodiscard]] std::optional<Instant> pods_expected_by() const;
   void carry_out(const Plan& plan, bool evictions_may_go);
 
  private:
@@ -36,6 +38,7 @@ class Drain : Pinned {
   Attempts& attempts_of(const std::string& uid, Method method);
 
   Site& site_;
+  Instant began_;
   kube::Cache<Pod> pods_;
   kube::Cache<Pod>::Subscription subscription_;
   std::map<std::string, BudgetWatch> budgets_;

@@ -54,10 +54,11 @@ Task<> Evacuator::run() {
     if (const Node* stored = services.nodes.find(site_.node_name)) {
       const Time now = services.client.now();
       const auto look_again = look_at(*stored, now);
-      limit = writer_.next_look();
+      const auto consider = [&](std::optional<Instant> due) { limit = due && (!limit || due < limit) ? due : limit; };
+      consider(writer_.next_look());
+      consider(drain_ ? drain_->pods_expected_by() : std::nullopt);
       if (look_again) {
-        const Instant due = services.loop.now() + std::min(*look_again - now, longest_sleep);
-        limit = std::min(due, limit.value_or(due));
+        consider(services.loop.now() + std::min(*look_again - now, longest_sleep));
       }
     } else {
       drain_.reset();
@@ -140,7 +141,12 @@ void Evacuator::act(const Node& stored, const Plan& plan) {
   if (drain_ && plan.drains()) {
     drain_->carry_out(plan, writer_.lets_evictions_go(stored, plan));
   }
-  writer_.write(stored, plan.node);
+  // The first eviction needs the pods anyway, and with their number in it the condition need not be written twice.
+  Node wanted = plan.node;
+  if (drain_ && plan.drains() && drain_->pods_expected_by()) {
+    wanted.conditions = stored.conditions;
+  }
+  writer_.write(stored, wanted);
 }
 
 }  // namespace lifeboat::evacuate

@@ -95,7 +95,7 @@ bool Fleet::can_retire(const std::string& name, const Member& member) const {
 }
 
 Task<> Fleet::run() {
-  Loop& loop = services_.loop;
+  const Loop& loop = services_.loop;
   for (Instant paced_at = loop.now();;) {
     departed_.clear();
     for (const std::string& name : std::exchange(retiring_, {})) {

@@ -66,9 +66,9 @@ std::string path_of_lease(const Election::Seat& seat) {
 
 }  // namespace
 
-Election::Election(Client& client, Log log, Seat seat, Replica replica)
+Election::Election(Client& client, const Log& log, Seat seat, Replica replica)
     : client_(client),
-      log_(std::move(log).with("lease", seat.namespace_name + "/" + seat.lease_name)),
+      log_(log.with("lease", seat.namespace_name + "/" + seat.lease_name)),
       seat_(std::move(seat)),
       replica_(std::move(replica)),
       unchanged_since_(client.loop().now()),
@@ -109,7 +109,7 @@ Task<> Election::expire() {
 
 // Returns how long to wait before the next.
 Task<ApiResult<Duration>> Election::make_move() {
-  Loop& loop = client_.loop();
+  const Loop& loop = client_.loop();
   if (const auto known = co_await read(); !known) {
     co_return std::unexpected(known.error());
   }

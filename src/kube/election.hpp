@@ -25,7 +25,7 @@ class Election : Pinned {
     std::function<bool()> is_leaving;  // As Candidate::is_leaving.
   };
 
-  Election(Client& client, Log log, Seat seat, Replica replica);
+  Election(Client& client, const Log& log, Seat seat, Replica replica);
 
   // By the clock, so it is right even before the loop has got round to stop_leading.
   [[nodiscard]] bool may_act() const { return client_.loop().now() < leads_until_; }

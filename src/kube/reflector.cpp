@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "kube/watch_stream.hpp"
+#include "runtime/task_group.hpp"
 
 namespace lifeboat::kube {
 namespace {
@@ -10,6 +11,7 @@ namespace {
 constexpr int page_size = 100;
 constexpr int most_pages = 10'000;
 constexpr Duration poll_interval = 1s;
+constexpr Duration longest_yield = 3s;
 constexpr Duration time_between_watch_attempts = 1min;
 // A watch that ends sooner than this did not really work.
 constexpr Duration healthy_watch = 1s;
@@ -110,6 +112,9 @@ Task<ApiResult<>> Reflector::get_only_object() {
 // Returns when it is time to list again.
 Task<ApiResult<>> Reflector::follow() {
   Loop& loop = client_.loop();
+  if (std::exchange(query_.yields_to_evictions, false)) {
+    co_await within(loop, longest_yield, client_.take_turn({.purpose = Purpose::Event}));
+  }
   while (loop.now() >= poll_until_) {
     const Instant began = loop.now();
     const auto watched = co_await watch();

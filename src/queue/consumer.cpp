@@ -14,7 +14,6 @@ using Fate = Intake::Fate;
 // More are opened while there is a backlog. Few stay open, since a poll whose leader has gone can still take a message.
 constexpr int fewest_polls = 2;
 constexpr int most_polls = 8;
-constexpr std::size_t concurrent_deletions = 2;
 constexpr std::size_t most_events_held = 4000;
 // Beyond this, events that must wait do so in the queue, so that a flood of foreign ones leaves room for ours.
 constexpr std::size_t most_events_waiting = 2000;
@@ -47,20 +46,16 @@ Consumer::Consumer(aws::Client& aws, kube::Client& cluster, kube::NoticeBoard& b
                 .log = log},
       dry_run_(setup.dry_run),
       intake_(services_, dry_run_ ? nullptr : &hooks_.emplace(services_, setup.ledger_namespace, setup.ledger_name)),
-      deletions_(aws.loop(), aws::sqs_batch_size, concurrent_deletions,
+      deletions_(aws.loop(), {.size = aws::sqs_batch_size, .in_flight = 2, .linger = 250ms},
                  std::bind_front(aws::delete_messages, std::ref(aws), setup.settings.url)),
       finished_(most_events_held),
       room_made_(aws.loop()),
+      backlog_seen_(aws.loop()),
       tasks_(aws.loop()) {
   log.info("Reading the queue", {{"queue", setup.settings.url}});
-  for (int started = 0; started < (dry_run_ ? 1 : fewest_polls); ++started) {
-    open_poll();
+  for (int index = 0; index < (dry_run_ ? 1 : most_polls); ++index) {
+    tasks_.spawn(poll(index >= fewest_polls));
   }
-}
-
-void Consumer::open_poll() {
-  ++polls_;
-  tasks_.spawn(poll());
 }
 
 Result<> Consumer::health() const {
@@ -68,10 +63,13 @@ Result<> Consumer::health() const {
   return blind ? fail("the queue cannot be read: {}", failure_) : Result<>();
 }
 
-Task<> Consumer::poll() {
+Task<> Consumer::poll(bool only_for_backlog) {
   Loop& loop = services_.loop;
   Backoff pauses(250ms, 4s);
-  for (;;) {
+  for (bool resting = only_for_backlog;;) {
+    if (std::exchange(resting, false)) {
+      co_await backlog_seen_.wait();
+    }
     while (events_held_ >= most_events_held) {
       co_await room_made_.wait();
     }
@@ -87,12 +85,10 @@ Task<> Consumer::poll() {
     failing_since_.reset();
     pauses.reset();
     std::ranges::for_each(*messages, [this](const aws::Message& message) { take(message); });
-    if (messages->size() > 1 && polls_ < most_polls && !dry_run_) {
-      open_poll();
-    } else if (messages->empty() && polls_ > fewest_polls) {
-      --polls_;
-      co_return;
+    if (messages->size() > 1) {
+      backlog_seen_.notify_one();
     } else if (messages->empty()) {
+      resting = only_for_backlog;
       co_await loop.sleep_until(began + 200ms);  // Only a server that does not hold polls open makes this a pause.
     }
   }

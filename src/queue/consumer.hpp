@@ -33,8 +33,7 @@ class Consumer : Pinned {
     std::size_t events = 1;
   };
 
-  void open_poll();
-  Task<> poll();
+  Task<> poll(bool only_for_backlog);
   void take(const aws::Message& message);
   void add_closures(Content& content) const;
   Task<> handle(std::string id, Content content, Intake::Patience patience);
@@ -49,12 +48,12 @@ class Consumer : Pinned {
   Batcher<std::string, aws::Answer<>> deletions_;
   std::map<std::string, Held> held_;
   std::size_t events_held_ = 0;
-  int polls_ = 0;
   Recent finished_;
   std::map<Discard, std::size_t> discarded_;
   std::optional<Instant> failing_since_;
   std::string failure_;
   Signal room_made_;
+  Signal backlog_seen_;
   TaskGroup tasks_;
 };
 

@@ -24,7 +24,8 @@ Hooks::Hooks(const Services& services, const std::string& ledger_namespace, cons
       ledger_(services.cluster, services.log, ledger_namespace, ledger_name,
               {.on_found = [this](const Event& event) { take(event); },
                .on_settled = [this](const std::string& instance) { services_.instances.wake(instance); }}),
-      descriptions_(services.loop, most_open_hooks, 2, std::bind_front(&Hooks::describe_groups, this)),
+      descriptions_(services.loop, {.size = most_open_hooks, .in_flight = 2},
+                    std::bind_front(&Hooks::describe_groups, this)),
       subscription_(services.board.subscribe([this](const Node* changed) {
         if (changed != nullptr) {
           adopt_from(*changed);
@@ -71,7 +72,7 @@ bool Hooks::is_safe(const Event& event) const {
 }
 
 Task<> Hooks::tend(Event event) {
-  Loop& loop = services_.loop;
+  const Loop& loop = services_.loop;
   Instances& instances = services_.instances;
   Tended hook{{.event = event}};
   const Notice& notice = hook.event.notice;

@@ -31,7 +31,8 @@ bool is_outdated(const Event& event, const aws::Instance& instance) {
 Intake::Intake(const Services& services, Hooks* hooks)
     : services_(services),
       hooks_(hooks),
-      lookups_(services.loop, aws::ec2_batch_size, 2, std::bind_front(&Intake::look_up, this)) {}
+      lookups_(services.loop, {.size = aws::ec2_batch_size, .in_flight = 2, .linger = 50ms},
+               std::bind_front(&Intake::look_up, this)) {}
 
 Task<Fate> Intake::settle(Event event, Patience patience) {
   if (!event.is_launch && !services_.policy.drain_on_lifecycle) {

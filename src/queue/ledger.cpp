@@ -43,7 +43,8 @@ std::optional<Event> decode_entry(const std::string& text) {
 
 }  // namespace
 
-Ledger::Ledger(kube::Client& client, const Log& log, std::string namespace_name, std::string name, Outputs outputs)
+Ledger::Ledger(kube::Client& client, const Log& log, const std::string& namespace_name, std::string name,
+               Outputs outputs)
     : client_(client),
       log_(log.with("config_map", namespace_name + "/" + name)),
       collection_(fmt::format("/api/v1/namespaces/{}/configmaps", net::url_encode(namespace_name))),

@@ -23,7 +23,7 @@ class Ledger : Pinned {
     std::function<void(const std::string&)> on_settled;  // For this instance, an entry is stored or cannot be.
   };
 
-  Ledger(kube::Client& client, const Log& log, std::string namespace_name, std::string name, Outputs outputs);
+  Ledger(kube::Client& client, const Log& log, const std::string& namespace_name, std::string name, Outputs outputs);
 
   static std::string key_of(const Event& event);
   // Both take effect in the background, and keep trying.

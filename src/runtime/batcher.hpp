@@ -12,21 +12,26 @@
 
 namespace lifeboat {
 
-// Turns many questions into few requests. Nobody waits for a batch to fill: each request takes whatever has piled up
-// while the ones before it were under way.
+struct BatchLimits {
+  std::size_t size = 1;
+  std::size_t in_flight = 1;
+  Duration linger{};  // How long a batch that is not full waits for more.
+};
+
+// Turns many questions into few requests: each takes whatever has piled up while the ones before it were under way.
 template <class Question, class Answer>
 class Batcher : Pinned {
  public:
   // Gives one answer for each question, in order.
   using Send = std::function<Task<std::vector<Answer>>(std::vector<Question>)>;
 
-  Batcher(Loop& loop, std::size_t batch_size, std::size_t most_in_flight, Send send)
-      : loop_(loop), batch_size_(batch_size), most_in_flight_(most_in_flight), send_(std::move(send)), tasks_(loop) {}
+  Batcher(Loop& loop, BatchLimits limits, Send send)
+      : loop_(loop), limits_(limits), send_(std::move(send)), tasks_(loop) {}
 
   Task<Answer> ask(Question question) {
     const auto entry = std::make_shared<Entry>(std::move(question), loop_);
     waiting_.push_back(entry);
-    if (tasks_.size() < most_in_flight_) {
+    if (tasks_.size() < limits_.in_flight) {
       tasks_.spawn(send_waiting());
     }
     while (!entry->answer) {
@@ -46,9 +51,12 @@ class Batcher : Pinned {
 
   Task<> send_waiting() {
     while (!waiting_.empty()) {
+      if (waiting_.size() < limits_.size) {
+        co_await loop_.sleep(limits_.linger);
+      }
       std::vector<std::shared_ptr<Entry>> batch;
       std::vector<Question> questions;
-      for (; !waiting_.empty() && batch.size() < batch_size_; waiting_.pop_front()) {
+      for (; !waiting_.empty() && batch.size() < limits_.size; waiting_.pop_front()) {
         if (auto entry = waiting_.front().lock()) {
           questions.push_back(entry->question);
           batch.push_back(std::move(entry));
@@ -66,8 +74,7 @@ class Batcher : Pinned {
   }
 
   Loop& loop_;
-  std::size_t batch_size_;
-  std::size_t most_in_flight_;
+  BatchLimits limits_;
   Send send_;
   std::deque<std::weak_ptr<Entry>> waiting_;
   TaskGroup tasks_;

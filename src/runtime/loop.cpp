@@ -30,6 +30,12 @@ Signal::~Signal() {
 
 void Signal::notify() {
   while (!waiters_.empty()) {
+    notify_one();
+  }
+}
+
+void Signal::notify_one() {
+  if (!waiters_.empty()) {
     Wait* waiter = waiters_.front();
     waiter->withdraw();
     waiter->enqueue(loop_.now());

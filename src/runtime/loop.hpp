@@ -54,6 +54,7 @@ class Signal : Pinned {
   ~Signal();
 
   void notify();
+  void notify_one();
   [[nodiscard]] bool is_awaited() const { return !waiters_.empty(); }
   Wait wait();
   Wait wait_until(std::optional<Instant> limit);

@@ -87,7 +87,7 @@ TEST(Batcher, SendsWhatHasPiledUpAndDropsWhatIsNoLongerAsked) {
   VirtualLoop loop;
   std::vector<std::size_t> sizes;
   std::map<int, int> answers;
-  Batcher<int, int> batcher(loop, 2, 1, std::bind_front(double_slowly, std::ref(loop), std::ref(sizes)));
+  Batcher<int, int> batcher(loop, {.size = 2}, std::bind_front(double_slowly, std::ref(loop), std::ref(sizes)));
   TaskGroup patient(loop);
   TaskGroup impatient(loop);
   for (int question = 1; question <= 6; ++question) {

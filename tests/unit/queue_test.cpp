@@ -136,6 +136,21 @@ TEST_F(HookPlan, ANodeThatOutlivesItsCompletedHookIsRestored) {
   EXPECT_EQ(world.step(t0 + 13min).verdict.action, Action::None);
 }
 
+TEST_F(HookPlan, MetadatasNoticeOfTheSameScaleInDoesNotHurryTheDrain) {
+  World world;
+  world.policy.hears_of_hooks = true;
+  world.notice(NoticeKind::ASGLifecycle).listed = true;
+  const auto stage = [&](Time now) {
+    return plan({.node = world.node, .admitted = false}, world.policy, now).standing.stage;
+  };
+  EXPECT_EQ(stage(t0 + 9s), Standing::Stage::Waiting);
+  EXPECT_EQ(stage(t0 + 10s), Standing::Stage::Draining);
+  deadline(t0);
+  apply_report(world.node, state.event.notice, t0);
+  EXPECT_EQ(stage(t0 + 1h), Standing::Stage::Waiting);
+  EXPECT_EQ(world.step(t0).verdict.deadline, t0 + 30000s);
+}
+
 TEST_F(HookPlan, NothingIsTriedForEver) {
   state.free_since = t0;
   state.complete_at = t0 + 1h;
