@@ -46,3 +46,23 @@ rules:
     resources: [configmaps]
     resourceNames: [lifeboat-hooks]
     verbs: [get, patch]
+---
+# For --machine-api, --drain-on-node-deletion and --enable-node-repair, with a ClusterRoleBinding. Leave it bound until
+# the controller has run without those flags, or `lifeboat cleanup` has.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lifeboat-controller-machines
+rules:
+  - apiGroups: [machine.openshift.io, cluster.x-k8s.io]
+    resources: [machines]
+    verbs: [list, watch, patch, delete]
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims]
+    verbs: [list, watch, patch, delete]
+  - apiGroups: [lifeboat.sh]
+    resources: [repairpolicies]
+    verbs: [list, watch]
+  - apiGroups: [lifeboat.sh]
+    resources: [repairpolicies/status]
+    verbs: [patch]

@@ -20,6 +20,7 @@ from lab.cluster import REPOSITORY
 from lab.servers import Incoming, Reply, Server
 
 IAM_POLICY = json.loads((REPOSITORY / "deploy/aws/iam-policy.json").read_text())
+MACHINES_POLICY = json.loads((REPOSITORY / "deploy/aws/iam-policy-machines.json").read_text())
 HEARTBEAT = "RecordLifecycleActionHeartbeat"
 COMPLETE = "CompleteLifecycleAction"
 _AUTHORIZATION = re.compile(

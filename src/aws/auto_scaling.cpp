@@ -57,4 +57,12 @@ Task<Answer<>> complete_hook(Client& client, std::string instance, Hook hook) {
                      std::move(instance), std::move(hook), {{"LifecycleActionResult", "CONTINUE"}});
 }
 
+Task<Answer<>> replace_in_group(Client& client, std::string instance) {
+  const auto reply = co_await client.query({.service = Service::AutoScaling,
+                                            .action = "TerminateInstanceInAutoScalingGroup",
+                                            .feature = "a group's instances are not ended"},
+                                           {{"InstanceId", instance}, {"ShouldDecrementDesiredCapacity", "false"}});
+  co_return reply ? Answer<>() : std::unexpected(reply.error());
+}
+
 }  // namespace lifeboat::aws

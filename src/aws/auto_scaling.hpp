@@ -21,4 +21,7 @@ Task<Answer<std::map<std::string, HookTimes>>> describe_hooks(Client& client, st
 Task<Answer<>> record_heartbeat(Client& client, std::string instance, Hook hook);
 Task<Answer<>> complete_hook(Client& client, std::string instance, Hook hook);
 
+// The group launches another in its place.
+Task<Answer<>> replace_in_group(Client& client, std::string instance);
+
 }  // namespace lifeboat::aws

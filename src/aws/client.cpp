@@ -23,36 +23,32 @@ constexpr std::size_t max_reply_bytes = 16UZ << 20U;
 
 const Protocol& protocol_of(Service service) { return protocols.at(std::to_underlying(service)); }
 
-// A queue's own region comes before the ambient ones: EC2's events are delivered where they happen.
-Result<std::string> choose_region(const Settings& settings, const std::string& of_queue,
-                                  const Environment& environment) {
-  for (const std::string& region : {settings.region, of_queue, environment.get("AWS_DEFAULT_REGION"),
-                                    load_profile(environment).value_or(Profile{})["region"]}) {
-    if (!region.empty()) {
-      return is_region_name(region) ? Result<std::string>(region)
-                                    : fail("\"{}\" is not an AWS region", excerpt(region, 60));
-    }
-  }
-  return fail("the AWS region is not known: pass --aws-region, or set AWS_REGION");
-}
-
 }  // namespace
+
+std::string configured_region(const Settings& settings, const Environment& environment) {
+  const std::string given = settings.region.empty() ? environment.get("AWS_DEFAULT_REGION") : settings.region;
+  return given.empty() ? load_profile(environment).value_or(Profile{})["region"] : given;
+}
 
 Result<std::unique_ptr<Client>> Client::create(Surroundings surroundings, Settings settings,
                                                const std::optional<net::Url>& queue) {
   const std::string queue_region = queue ? region_of_queue(*queue) : "";
-  const auto region = choose_region(settings, queue_region, surroundings.environment);
-  if (!region) {
-    return std::unexpected(region.error());
+  // A queue's own region comes before the ambient ones: EC2's events are delivered where they happen.
+  const std::string region = settings.region.empty() && !queue_region.empty()
+                                 ? queue_region
+                                 : configured_region(settings, surroundings.environment);
+  if (!is_region_name(region)) {
+    return region.empty() ? fail("the AWS region is not known: pass --aws-region, or set AWS_REGION")
+                          : fail("\"{}\" is not an AWS region", excerpt(region, 60));
   }
-  settings.region = *region;
+  settings.region = region;
   auto client = std::make_unique<Client>(std::move(surroundings), settings);
   for (const Service service : {Service::Sqs, Service::Ec2, Service::AutoScaling}) {
     const bool for_queue = service == Service::Sqs && queue;
     Route& route = client->routes_.at(std::to_underlying(service));
-    route.region = for_queue && !queue_region.empty() ? queue_region : *region;
+    route.region = for_queue && !queue_region.empty() ? queue_region : region;
     route.url = settings.endpoint.value_or(for_queue ? queue_service_url(*queue)
-                                                     : service_url(protocol_of(service).name, *region));
+                                                     : service_url(protocol_of(service).name, region));
     const auto http = open_service(client->surroundings_.network, route.url, client->surroundings_.environment);
     if (!http) {
       return fail_while("preparing to call " + route.url.origin(), http.error());
@@ -64,6 +60,7 @@ Result<std::unique_ptr<Client>> Client::create(Surroundings surroundings, Settin
 
 Client::Client(Surroundings surroundings, Settings settings)
     : surroundings_(std::move(surroundings)),
+      region_(settings.region),
       credentials_(loop(), surroundings_.network, surroundings_.log, std::move(settings), surroundings_.environment),
       call_ended_(loop()) {}
 

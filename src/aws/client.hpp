@@ -27,6 +27,9 @@ struct Call {
   std::string_view feature;
 };
 
+// From --aws-region, AWS_DEFAULT_REGION or the profile. Empty if there is none.
+std::string configured_region(const Settings& settings, const Environment& environment);
+
 // Signed calls to AWS, with a few retries. It logs failures itself: once, however many callers meet them.
 class Client : Pinned {
  public:
@@ -51,6 +54,7 @@ class Client : Pinned {
   // Logs that a successful reply made no sense.
   std::unexpected<Failure> malformed(const Call& call, std::string_view why);
 
+  [[nodiscard]] const std::string& region() const { return region_; }
   [[nodiscard]] Loop& loop() const { return surroundings_.loop; }
 
  private:
@@ -65,6 +69,7 @@ class Client : Pinned {
   Trouble& trouble_of(const Call& call);
 
   Surroundings surroundings_;
+  std::string region_;
   Credentials credentials_;
   std::array<Route, 3> routes_;
   Signal call_ended_;

@@ -29,11 +29,12 @@ Credentials::Credentials(Loop& loop, net::Network& network, const Log& log, Sett
       trouble_(loop, log, "get AWS credentials"),
       refresh_wanted_(loop),
       refreshed_(loop),
-      tasks_(loop) {
-  tasks_.spawn(keep_fresh());
-}
+      tasks_(loop) {}
 
 Task<Result<Keys>> Credentials::current() {
+  if (tasks_.size() == 0) {
+    tasks_.spawn(keep_fresh());
+  }
   while (!keys_) {
     co_await refreshed_.wait();
   }

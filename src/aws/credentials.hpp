@@ -7,7 +7,7 @@
 
 namespace lifeboat::aws {
 
-// Keeps keys fresh in the background, so that a call waits for them only if there are none that still work.
+// Looks for keys when the first call needs them, and from then on keeps them fresh in the background.
 class Credentials : Pinned {
  public:
   Credentials(Loop& loop, net::Network& network, const Log& log, Settings settings, Environment environment);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/node.hpp"
+
 namespace lifeboat::aws {
 namespace {
 
@@ -17,21 +19,10 @@ Instance decode_instance(XmlView item) {
   return instance;
 }
 
-}  // namespace
-
-bool is_instance_id(std::string_view text) {
-  return text.starts_with("i-") && text.size() > 2 && text.size() <= 64 &&
-         text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
-}
-
-std::string instance_of(std::string_view provider_id) {
-  while (provider_id.ends_with('/')) {
-    provider_id.remove_suffix(1);
-  }
-  const std::string_view last = provider_id.substr(provider_id.rfind('/') + 1);
-  // Kubernetes takes a bare ID for an AWS one too.
-  return (provider_id.starts_with("aws:") || !provider_id.contains(':')) && is_instance_id(last) ? std::string(last)
-                                                                                                 : "";
+Task<Answer<>> act_on_instance(Client& client, Call call, std::string id) {
+  call.service = Service::Ec2;
+  const auto reply = co_await client.query(std::move(call), {{"InstanceId.1", id}});
+  co_return reply ? Answer<>() : std::unexpected(reply.error());
 }
 
 Task<Answer<std::map<std::string, Instance>>> describe_instances(Client& client, std::vector<std::string> ids,
@@ -67,5 +58,47 @@ Task<Answer<std::map<std::string, Instance>>> describe_instances(Client& client,
   }
   co_return client.malformed(call, "does not end");
 }
+
+Task<std::vector<InstanceLookups::Found>> look_up(Client& client, std::string_view feature,
+                                                  std::vector<std::string> ids) {
+  const auto found = co_await describe_instances(client, ids, feature);
+  std::vector<InstanceLookups::Found> answers;
+  for (const std::string& id : ids) {
+    if (!found) {
+      answers.emplace_back(std::unexpected(found.error()));
+    } else {
+      answers.emplace_back(found->contains(id) ? std::optional(found->at(id)) : std::nullopt);
+    }
+  }
+  co_return answers;
+}
+
+}  // namespace
+
+bool is_instance_id(std::string_view text) {
+  return text.starts_with("i-") && text.size() > 2 && text.size() <= 64 &&
+         text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos;
+}
+
+std::string instance_of(std::string_view provider_id) {
+  std::string key = machine_key(provider_id);  // Kubernetes takes a bare ID for an AWS one too.
+  return is_instance_id(key) ? key : "";
+}
+
+Task<Answer<>> terminate_instance(Client& client, std::string id) {
+  return act_on_instance(client, {.action = "TerminateInstances", .feature = "instances outside a group are not ended"},
+                         std::move(id));
+}
+
+Task<Answer<>> reboot_instance(Client& client, std::string id) {
+  // Once: a reboot whose answer was lost must not be followed by another straight away.
+  return act_on_instance(client,
+                         {.action = "RebootInstances", .attempts = 1, .feature = "repairs stop at their Reboot step"},
+                         std::move(id));
+}
+
+InstanceLookups::InstanceLookups(Client& client, std::string_view feature)
+    : batcher_(client.loop(), {.size = ec2_batch_size, .in_flight = 2, .linger = 50ms},
+               std::bind_front(look_up, std::ref(client), feature)) {}
 
 }  // namespace lifeboat::aws

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "aws/client.hpp"
+#include "runtime/batcher.hpp"
 
 namespace lifeboat::aws {
 
@@ -23,8 +24,21 @@ bool is_instance_id(std::string_view text);
 // The instance in "aws:///eu-west-1a/i-0123", or nothing.
 std::string instance_of(std::string_view provider_id);
 
-// Those that EC2 does not know are left out.
-Task<Answer<std::map<std::string, Instance>>> describe_instances(Client& client, std::vector<std::string> ids,
-                                                                 std::string_view feature);
+Task<Answer<>> terminate_instance(Client& client, std::string id);
+Task<Answer<>> reboot_instance(Client& client, std::string id);
+
+// Describes instances, many to a call.
+class InstanceLookups : Pinned {
+ public:
+  // Empty if EC2 does not know the instance.
+  using Found = Answer<std::optional<Instance>>;
+
+  // `feature` is as in Call.
+  InstanceLookups(Client& client, std::string_view feature);
+  Task<Found> ask(std::string id) { return batcher_.ask(std::move(id)); }
+
+ private:
+  Batcher<std::string, Found> batcher_;
+};
 
 }  // namespace lifeboat::aws

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "cli/agent.hpp"
+#include "cli/cleanup.hpp"
 #include "cli/controller.hpp"
 #include "net/http_server.hpp"
 #include "net/system_network.hpp"
@@ -93,11 +94,42 @@ Result<> run_controller(const Settings& settings, const Environment& environment
   return outcome;
 }
 
+Task<> deliver(Task<Result<>> task, std::optional<Result<>>& outcome, Signal& done) {
+  const Result<> result = co_await task;
+  outcome = outcome.value_or(result);
+  done.notify();
+}
+
+Task<Result<>> interruption(net::EventLoop& loop) {
+  const auto stopped = co_await loop.stop_requested();
+  co_return stopped ? fail("interrupted") : stopped;
+}
+
+Task<> run_unless_interrupted(net::EventLoop& loop, Task<Result<>> task, std::optional<Result<>>& outcome) {
+  Signal done(loop);
+  TaskGroup rivals(loop);
+  rivals.spawn(deliver(std::move(task), outcome, done));
+  rivals.spawn(deliver(interruption(loop), outcome, done));
+  co_await done.wait();
+}
+
+Result<> run_cleanup(const Settings& settings, const Environment& environment) {
+  Process process(settings, environment);
+  if (!process.client) {
+    return std::unexpected(process.client.error());
+  }
+  std::optional<Result<>> outcome;
+  process.loop.run(run_unless_interrupted(process.loop, clean_up(**process.client, settings, process.log), outcome));
+  return *outcome;
+}
+
 constexpr auto all_commands = std::to_array<Command>({
     {"agent", for_agent, "--node-name NAME [FLAG...]",
      "Read this node's metadata service, and evacuate the node on a notice", run_agent},
     {"controller", for_controller, "[FLAG...]",
-     "Evacuate every node that has a notice, and read AWS's events from a queue", run_controller},
+     "Evacuate every node that has a notice. By flag: the queue, Machines and repair", run_controller},
+    {"cleanup", for_cleanup, "[FLAG...]", "Remove Lifeboat's hooks from all Machines, and its finalizer from all Nodes",
+     run_cleanup},
 });
 
 }  // namespace

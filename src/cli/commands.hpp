@@ -12,7 +12,7 @@ struct Command {
   Audience audience;
   std::string_view usage;
   std::string_view summary;
-  // Runs until SIGTERM or SIGINT. Only starting can fail.
+  // A daemon runs until SIGTERM or SIGINT, and can fail only to start.
   Result<> (*run)(const Settings&, const Environment&);
 };
 

@@ -19,6 +19,10 @@ std::string make_identity(const Settings& settings, const Environment& environme
 
 Result<std::unique_ptr<Controller>> Controller::create(kube::Client& client, net::Network& network, Settings settings,
                                                        const Environment& environment, const Log& log) {
+  if (settings.policy.cordon_only && settings.ends_machines()) {
+    return fail("with --cordon-only, {} would end machines that still have their pods",
+                settings.repair ? "--enable-node-repair" : "--drain-on-node-deletion");
+  }
   settings.policy.evicts_own_pod = true;
   settings.policy.hears_of_hooks = !settings.queue.url.empty();
   if (settings.policy.own_pod_namespace.empty()) {
@@ -28,14 +32,16 @@ Result<std::unique_ptr<Controller>> Controller::create(kube::Client& client, net
       std::make_unique<Controller>(client, settings, make_identity(settings, environment, client.loop()), log);
   const auto may_act = [self = controller.get()] { return self->may_act(); };
   client.fence(may_act);
-  if (const auto queue = net::parse_url(settings.queue.url)) {
+  const auto queue = net::parse_url(settings.queue.url);
+  // A cluster that is not on AWS has no region, and its machines have other providers.
+  if (queue || (settings.deals_with_machines() && !aws::configured_region(settings.aws, environment).empty())) {
     auto aws = aws::Client::create({.loop = client.loop(),
                                     .network = network,
                                     .log = log,
                                     .environment = environment,
                                     .now = [&client] { return client.now(); },
                                     .may_act = may_act},
-                                   settings.aws, *queue);
+                                   settings.aws, queue ? std::optional(*queue) : std::nullopt);
     if (!aws) {
       return std::unexpected(aws.error());
     }
@@ -56,42 +62,20 @@ Controller::Controller(kube::Client& client, Settings settings, std::string iden
   tasks_.spawn(start());
 }
 
-Controller::Term::Term(Controller& controller)
-    : events(controller.client_, controller.log_, controller.settings_.node_name,
-             controller.settings_.emit_events && !controller.settings_.dry_run),
-      caches(controller.client_, controller.log_),
-      fleet({.loop = controller.client_.loop(),
-             .client = controller.client_,
-             .events = events,
-             .nodes = controller.nodes_,
-             .caches = caches,
-             .policy = controller.settings_.policy},
-            controller.log_, controller.settings_.pacing, controller.settings_.dry_run) {
-  const Settings& settings = controller.settings_;
-  if (controller.aws_) {
-    queue.emplace(*controller.aws_, controller.client_, fleet, controller.log_,
-                  queue::Consumer::Setup{.settings = settings.queue,
-                                         .policy = settings.policy,
-                                         .ledger_namespace = settings.policy.own_pod_namespace,
-                                         .ledger_name = settings.lease_name + "-hooks",
-                                         .dry_run = settings.dry_run});
-  }
-}
-
 // Not before the Nodes are known: a node that seems to be missing would have its hook completed.
 Task<> Controller::start() {
   while (!nodes_.is_ready()) {
     co_await cache_state_changed_.wait();
   }
   if (!settings_.leader_elect || settings_.dry_run) {
-    term_.emplace(*this);
+    begin_term();
     co_return;
   }
   election_.emplace(client_, log_,
                     kube::Election::Seat{.namespace_name = settings_.policy.own_pod_namespace,
                                          .lease_name = settings_.lease_name,
                                          .identity = identity_},
-                    kube::Election::Replica{.start_leading = [this] { term_.emplace(*this); },
+                    kube::Election::Replica{.start_leading = [this] { begin_term(); },
                                             .stop_leading = [this] { term_.reset(); },
                                             .is_leaving = [this] { return is_leaving(); }});
 }
@@ -124,7 +108,7 @@ Result<> Controller::readiness() const {
   if (election_ && !election_->health()) {
     return election_->health();
   }
-  return term_ && term_->queue ? term_->queue->health() : Result<>();
+  return term_ ? term_->health() : Result<>();
 }
 
 }  // namespace lifeboat::cli

@@ -4,14 +4,12 @@
 #include <optional>
 #include <string>
 
-#include "cli/settings.hpp"
-#include "evacuate/fleet.hpp"
+#include "cli/term.hpp"
 #include "kube/election.hpp"
-#include "queue/consumer.hpp"
 
 namespace lifeboat::cli {
 
-// `lifeboat controller`: follows all Nodes, and while it leads, evacuates them and reads the queue.
+// `lifeboat controller`: follows all Nodes, and has a Term while it leads.
 class Controller : Pinned {
  public:
   static Result<std::unique_ptr<Controller>> create(kube::Client& client, net::Network& network, Settings settings,
@@ -22,17 +20,8 @@ class Controller : Pinned {
   Task<> stop();
 
  private:
-  // All that acts. It is made afresh from the API server each time that this replica comes to lead.
-  struct Term : Pinned {
-    explicit Term(Controller& controller);
-
-    kube::EventRecorder events;
-    evacuate::SharedCaches caches;
-    evacuate::Fleet fleet;
-    std::optional<queue::Consumer> queue;
-  };
-
   Task<> start();
+  void begin_term() { term_.emplace(client_, nodes_, aws_.get(), settings_, log_); }
   [[nodiscard]] bool may_act() const { return !election_ || election_->may_act(); }
   [[nodiscard]] bool is_leaving() const;
   void on_node_change(const Node* changed);

@@ -43,6 +43,12 @@ Result<> set_lease_name(Settings& settings, std::string_view text) {
   return text.empty() ? fail("the name is empty") : set_name(settings.lease_name, "Lease", text);
 }
 
+Result<> set_machine_api(Settings& settings, std::string_view text) {
+  settings.machine_api = text;
+  const bool valid = text.empty() || text == "openshift" || text == "cluster-api";
+  return valid ? Result<>() : fail("\"{}\" is not openshift or cluster-api", excerpt(text, 60));
+}
+
 Result<> set_most_drains(Settings& settings, std::string_view text) {
   const auto share = Share::parse(text);
   settings.pacing.most_drains = share.value_or(Share{});
@@ -134,9 +140,18 @@ constexpr auto controller_options = std::to_array<Option>({
      "The first of these labels that a node has names its group. Nodes with none are one group."},
 });
 
+constexpr auto machine_options = std::to_array<Option>({
+    {"machine-api", "API", "", set_machine_api,
+     "openshift or cluster-api: drain each deleted Machine behind a pre-drain hook, and delete the Machine of a spot "
+     "node that is being reclaimed."},
+    {"drain-on-node-deletion", "", "false", set<&Settings::drain_on_node_deletion>,
+     "Hold each deleted Node with a finalizer, drain it, and then end its machine."},
+    {"enable-node-repair", "", "false", set<&Settings::repair>,
+     "Reboot and replace the nodes that stay broken, as RepairPolicies say."},
+});
+
 constexpr auto queue_options = std::to_array<Option>({
-    {"queue-url", "URL", "", set_queue_url,
-     "The SQS queue to read notices and lifecycle hooks from. Without one, the controller makes no call to AWS."},
+    {"queue-url", "URL", "", set_queue_url, "The SQS queue to read notices and lifecycle hooks from."},
     {"check-tag-before-draining", "", "true", of_queue<&queue::Settings::check_tag>,
      "Act only on instances that have the managed tag.", "", "check-asg-tag-before-draining"},
     {"managed-tag", "KEY", "aws-node-termination-handler/managed", of_queue<&queue::Settings::managed_tag>,
@@ -220,9 +235,12 @@ constexpr auto cluster_options = std::to_array<Option>({
     {"kubernetes-service-port", "PORT", "", kubernetes<&kube::ConfigSources::service_port>, "That server's port."},
 });
 
-constexpr auto reporting_options = std::to_array<Option>({
+constexpr auto log_options = std::to_array<Option>({
     {"log-level", "LEVEL", "info", set<&Settings::log_level>, "debug, info, warn or error."},
     {"json-logging", "", "false", set<&Settings::json_logging>, "Log one JSON object a line."},
+});
+
+constexpr auto reporting_options = std::to_array<Option>({
     {"emit-kubernetes-events", "", "true", set<&Settings::emit_events>, "Record Events on the Node."},
     {"enable-probes-server", "", "false", set<&Settings::probes>,
      "Serve the liveness probe, and /readyz, which fails while a notice could be missed."},
@@ -236,11 +254,13 @@ constexpr auto groups = std::to_array<OptionGroup>({
     {"The agent", for_agent, agent_options},
     {"The controller", for_controller, controller_options},
     {"The controller's queue", for_controller, queue_options},
-    {"Notices", for_all, notice_options},
-    {"The drain", for_all, drain_options},
+    {"The controller's machines", for_controller, machine_options},
+    {"Notices", for_daemons, notice_options},
+    {"The drain", for_daemons, drain_options},
     {"The cluster", for_all, cluster_options},
     {"AWS", for_all, aws_options},
-    {"Reporting", for_all, reporting_options},
+    {"Logs", for_all, log_options},
+    {"Events and probes", for_daemons, reporting_options},
 });
 
 }  // namespace

@@ -12,6 +12,8 @@ namespace lifeboat::cli {
 using Audience = unsigned;
 constexpr Audience for_agent = 1U;
 constexpr Audience for_controller = 2U;
+constexpr Audience for_cleanup = 4U;
+constexpr Audience for_daemons = for_agent | for_controller;
 constexpr Audience for_all = ~0U;
 
 // One row of the table from which flags, variables, help and the reference page all come.

@@ -24,6 +24,9 @@ struct Settings {
   Pacing pacing;
   bool leader_elect = false;
   std::string lease_name;
+  std::string machine_api;
+  bool drain_on_node_deletion = false;
+  bool repair = false;
   bool report_only = false;
   bool dry_run = false;
   bool emit_events = false;
@@ -33,6 +36,9 @@ struct Settings {
   std::uint16_t probes_port = 0;
   std::string probes_endpoint;
   std::string listen_address;
+
+  [[nodiscard]] bool ends_machines() const { return repair || drain_on_node_deletion; }
+  [[nodiscard]] bool deals_with_machines() const { return ends_machines() || !machine_api.empty(); }
 };
 
 }  // namespace lifeboat::cli

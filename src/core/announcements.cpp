@@ -37,6 +37,18 @@ std::vector<Announcement> announce_changes(const Node& before, const Node& after
   for (const Notice& notice : after.notices) {
     announce_notice(out, before.find_notice(notice.name), notice);
   }
+  if (after.record && after.record->machine_off && !(before.record && before.record->machine_off)) {
+    out.push_back(
+        {.reason = "OutOfService",
+         .message = "The machine is off, so the node is tainted out-of-service to free its pods and volumes"});
+  }
+  if (after.episode && (!before.episode || before.episode->started != after.episode->started)) {
+    out.push_back(
+        {.reason = "NodeUnhealthy",
+         .message = fmt::format("RepairPolicy {} finds the node unhealthy: {} since {}", after.episode->policy,
+                                after.episode->condition, format_whole_seconds(after.episode->started)),
+         .warning = true});
+  }
   if (!before.unschedulable && after.unschedulable) {
     out.push_back({.reason = "Cordon", .message = "Node successfully cordoned"});
   } else if (before.unschedulable && !after.unschedulable) {
@@ -81,6 +93,9 @@ std::vector<Announcement> announce_unreadable(const Node& node) {
   }
   if (node.unreadable_record) {
     add("annotation", *node.unreadable_record);
+  }
+  if (node.unreadable_episode) {
+    add("annotation", *node.unreadable_episode);
   }
   return out;
 }

@@ -6,16 +6,9 @@
 #include <vector>
 
 #include "core/pod.hpp"
+#include "core/selector.hpp"
 
 namespace lifeboat {
-
-// One term of a label selector. `matchLabels` entries are `In` terms with one value.
-struct Requirement {
-  enum class Operator : std::uint8_t { In, NotIn, Exists, DoesNotExist };
-  std::string key;
-  Operator op = Operator::In;
-  std::vector<std::string> values;
-};
 
 bool matches(const std::vector<Requirement>& selector, const Labels& labels);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@ class NodeLabels {
  public:
   void add(std::string_view key, std::string_view value);
   [[nodiscard]] std::optional<std::string_view> find(std::string_view key) const;
+  [[nodiscard]] std::size_t hash() const { return std::hash<std::string>()(lines_); }
   bool operator==(const NodeLabels&) const = default;
 
  private:

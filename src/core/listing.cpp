@@ -115,6 +115,9 @@ void apply_report(Node& node, const Notice& report, Time now) {
     known->hook = report.hook;
     known->deadline = report.deadline;
     known->window_end = report.window_end;
+  } else if (report.kind == NoticeKind::MachineDeletion) {
+    known->timeout = report.timeout;
+    known->window_end = known->window_end ? known->window_end : report.window_end;
   } else if (report.kind == NoticeKind::ScheduledEvent && report.issued > known->issued) {
     known->issued = report.issued;
     update(*known, report, false, now);

@@ -38,6 +38,10 @@ void remove_taint(Node& node, const Taint& recorded) {
   }
 }
 
+Taint out_of_service_taint() {
+  return {.key = std::string(out_of_service_taint_key), .value = "nodeshutdown", .effect = "NoExecute"};
+}
+
 void undo_needless_marks(Node& node, Record& record, const Verdict& verdict) {
   for (const Taint& recorded : std::exchange(record.taints, {})) {
     if (is_still_needed(recorded, node, verdict)) {
@@ -48,6 +52,7 @@ void undo_needless_marks(Node& node, Record& record, const Verdict& verdict) {
   }
   if (verdict.held < Action::Drain) {
     record.progress = {};
+    record.machine_off = false;
     if (std::exchange(record.excluded_from_load_balancers, false) &&
         node.load_balancer_exclusion == load_balancer_exclusion_value) {
       node.load_balancer_exclusion.reset();
@@ -75,8 +80,7 @@ void add_extras(Node& node, Record& record, const Verdict& verdict, const Policy
     record.excluded_from_load_balancers = true;
   }
   if (policy.out_of_service_taint && record.progress.finished) {
-    add_taint(node, record,
-              {.key = std::string(out_of_service_taint_key), .value = "nodeshutdown", .effect = "NoExecute"});
+    add_taint(node, record, out_of_service_taint());
   }
 }
 
@@ -114,6 +118,21 @@ void mark(Node& node, const Verdict& verdict, const Progress& progress, const Po
   undo_needless_marks(node, record, verdict);
   const bool wanted = verdict.action >= Action::Cordon || (node.record && verdict.held >= Action::Cordon);
   node.record = wanted ? std::optional(std::move(record)) : std::nullopt;
+}
+
+void mark_power(Node& node, Power power) {
+  if (!node.record) {
+    return;
+  }
+  Record& record = *node.record;
+  const auto is_out_of_service = [](const Taint& taint) { return taint.key == out_of_service_taint_key; };
+  if (power == Power::Off && std::ranges::none_of(node.taints, is_out_of_service)) {
+    add_taint(node, record, out_of_service_taint());
+    record.machine_off = true;
+  } else if (power == Power::On && std::exchange(record.machine_off, false) &&
+             std::erase_if(record.taints, is_out_of_service) > 0) {
+    remove_taint(node, out_of_service_taint());
+  }
 }
 
 }  // namespace lifeboat

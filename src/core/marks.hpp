@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "core/node.hpp"
+#include "core/ownership.hpp"
 #include "core/policy.hpp"
 #include "core/verdict.hpp"
 
@@ -17,5 +18,8 @@ bool is_marked_for_unreadable_notice(const Node& node);
 // Makes the node's cordon, taints, label and record what the verdict calls for, undoing only what the record lists.
 // Without `with_extras`, no taint or label is added.
 void mark(Node& node, const Verdict& verdict, const Progress& progress, const Policy& policy, bool with_extras);
+
+// Has Kubernetes free the pods and volumes of a marked node whose machine is off, and stop that once it runs again.
+void mark_power(Node& node, Power power);
 
 }  // namespace lifeboat

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
+
 namespace lifeboat {
 namespace {
 
@@ -32,6 +34,13 @@ const Unreadable* Node::find_unreadable(std::string_view notice) const {
 
 const Condition* Node::find_condition(std::string_view type) const {
   return find_by(conditions, &Condition::type, type);
+}
+
+std::string machine_key(std::string_view provider_id) {
+  while (provider_id.ends_with('/')) {
+    provider_id.remove_suffix(1);
+  }
+  return to_lower(provider_id.starts_with("aws:") ? provider_id.substr(provider_id.rfind('/') + 1) : provider_id);
 }
 
 }  // namespace lifeboat

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/episode.hpp"
 #include "core/labels.hpp"
 #include "core/notice.hpp"
 #include "core/time.hpp"
@@ -32,6 +33,15 @@ struct Condition {
   bool operator==(const Condition&) const = default;
 };
 
+// A condition that someone else reports.
+struct HealthCondition {
+  std::string type;
+  std::string status;
+  Time since;
+
+  bool operator==(const HealthCondition&) const = default;
+};
+
 // How far the drain has come.
 struct Progress {
   std::optional<Time> started;
@@ -48,6 +58,7 @@ struct Record {
   bool cordoned = false;
   bool excluded_from_load_balancers = false;
   std::vector<Taint> taints;  // By key and effect alone.
+  bool machine_off = false;   // That is why the out-of-service taint is among them.
   Progress progress;
   std::string stored;  // As Notice::stored.
 
@@ -83,6 +94,13 @@ struct Node {
   std::vector<Unreadable> unreadable_notices;
   std::optional<Record> record;
   std::optional<Unreadable> unreadable_record;
+  std::vector<HealthCondition> health;
+  std::optional<Episode> episode;
+  std::optional<Unreadable> unreadable_episode;
+  bool do_not_repair = false;
+  bool is_deleted = false;
+  bool has_our_finalizer = false;
+  bool names_a_machine = false;  // It bears the marks of a Machine API or of Karpenter.
 
   [[nodiscard]] const Notice* find_notice(std::string_view notice) const;
   [[nodiscard]] const Notice* find_event(std::string_view source, std::string_view id) const;
@@ -93,5 +111,8 @@ struct Node {
   [[nodiscard]] bool is_being_drained() const;
   bool operator==(const Node&) const = default;
 };
+
+// What the spellings of one providerID have in common: on AWS, the instance's ID.
+std::string machine_key(std::string_view provider_id);
 
 }  // namespace lifeboat

@@ -39,6 +39,7 @@ constexpr std::string_view expired = "Expired";
 constexpr std::string_view rebooted = "Rebooted";
 constexpr std::string_view survived = "Survived";
 constexpr std::string_view returned = "Returned";
+constexpr std::string_view recovered = "Recovered";
 }  // namespace ending
 
 // A lifecycle hook, which holds the machine until it is completed. It never names the machine.
@@ -67,6 +68,7 @@ struct Notice {
   std::optional<Time> issued;
   std::optional<Time> start;
   std::optional<Time> deadline;
+  std::optional<Seconds> timeout;  // A deadline from `start`, which is then when the drain began.
   std::optional<Time> window_end;
   std::optional<Time> expiry;
   bool harmless = false;

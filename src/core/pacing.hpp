@@ -35,7 +35,12 @@ struct Standing {
   };
   Stage stage = Stage::Idle;
   Rank rank;
+  // While draining: this process has had the time to tell every pod to stop; and the deadline has passed as well.
+  bool had_its_chance = false;
+  bool is_out_of_time = false;
+  std::string blockers;  // The drain's status, while pods hold it up.
 
+  [[nodiscard]] bool lets_machine_go() const { return stage == Stage::Cleared || is_out_of_time; }
   bool operator==(const Standing&) const = default;
 };
 

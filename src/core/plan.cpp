@@ -13,13 +13,17 @@ namespace {
 
 // How long `Drained` waits for the first look at the volumes, so that a drain with none ends in a single step.
 constexpr Duration volume_lookup_patience = 2s;
+// Enough to evict, be refused, delete, and give a pod its shortest grace.
+constexpr Duration time_to_stop_pods = 10s;
 
 // What the drain still waits for once the pods are gone, or nothing.
 std::optional<std::string> last_wait(const Situation& situation, const Window& window, Time pods_gone,
                                      const Policy& policy, Moment& moment) {
   const auto is_over = [&](Time until) { return moment.has_reached(std::min(until, window.end().value_or(until))); };
   const auto& volumes = situation.attached_volumes;
-  if ((!volumes || !volumes->empty()) && !is_over(pods_gone + policy.volume_detach_timeout)) {
+  // Without a kubelet to unmount them, volumes stay attached until the machine is off.
+  const bool can_detach = situation.node.readiness != Readiness::Unreachable;
+  if (can_detach && (!volumes || !volumes->empty()) && !is_over(pods_gone + policy.volume_detach_timeout)) {
     return volumes ? fmt::format("{} to detach: {}", count_of(volumes->size(), "volume"), excerpt(join(*volumes, ", ")))
                    : "the list of attached volumes";
   }
@@ -56,6 +60,9 @@ void advance(Plan& plan, const Situation& situation, const Policy& policy, Momen
 void drain(Plan& plan, const Situation& situation, const Policy& policy, Moment& moment) {
   plan.window = {.started = plan.progress.started.value_or(moment.now()), .deadline = plan.verdict.deadline};
   plan.progress.started = plan.window.started;
+  if (situation.power == Power::Off) {
+    plan.window.deadline = plan.window.started;  // A budget protects nothing on a machine that is off.
+  }
   if (situation.workload) {
     plan.pods = plan_pods(plan.node, *situation.workload, plan.window, policy, moment);
     advance(plan, situation, policy, moment);
@@ -70,13 +77,18 @@ void drain(Plan& plan, const Situation& situation, const Policy& policy, Moment&
   plan.announcements = announce_progress(situation.progress, progress, plan.window, plan.status);
 }
 
-Standing standing_of(const Plan& plan, const Policy& policy) {
+Standing standing_of(const Plan& plan, const Situation& situation, const Policy& policy, Moment& moment) {
   using enum Standing::Stage;
   if (plan.verdict.waiting) {
     return {.stage = Waiting, .rank = *plan.verdict.waiting};
   }
   if (plan.verdict.held == Action::Drain && !plan.progress.finished) {
-    return {.stage = Draining};
+    const bool had_its_chance =
+        plan.drains() && moment.has_reached(situation.draining_since.value_or(moment.now()) + time_to_stop_pods);
+    return {.stage = Draining,
+            .had_its_chance = had_its_chance,
+            .is_out_of_time = had_its_chance && plan.window.deadline && moment.has_reached(*plan.window.deadline),
+            .blockers = plan.pods.blockers.empty() ? "" : plan.status};
   }
   // A stored "finished" is not enough: pods may have come since, and a node can write its own record.
   const bool cleared = plan.drains() ? plan.pods.all_gone : policy.cordon_only && plan.verdict.action == Action::Cordon;
@@ -101,10 +113,11 @@ Plan plan(const Situation& situation, const Policy& policy, Time now) {
   }
   if (!in_doubt || plan.verdict.action >= Action::Cordon) {
     mark(plan.node, plan.verdict, plan.progress, policy, !situation.extra_marks_refused);
+    mark_power(plan.node, plan.drains() ? situation.power : Power::Unknown);
     set_terminating_condition(plan.node, moment);
     set_maintenance_condition(plan.node, moment);
   }
-  plan.standing = standing_of(plan, policy);
+  plan.standing = standing_of(plan, situation, policy, moment);
   plan.look_again = moment.next();
   return plan;
 }

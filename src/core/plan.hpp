@@ -7,6 +7,7 @@
 #include "core/announcements.hpp"
 #include "core/deadline.hpp"
 #include "core/node.hpp"
+#include "core/ownership.hpp"
 #include "core/pod_plan.hpp"
 #include "core/policy.hpp"
 #include "core/verdict.hpp"
@@ -24,6 +25,10 @@ struct Situation {
   bool extra_marks_refused = false;
   // Pacing lets a drain start. Only the controller ever says no.
   bool admitted = true;
+  // When this process took the drain up.
+  std::optional<Time> draining_since;
+  // The cloud's word on the machine, which is never taken from the Node: On, Off or Unknown.
+  Power power = Power::Unknown;
 };
 
 struct Plan {

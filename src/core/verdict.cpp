@@ -63,7 +63,9 @@ std::optional<Time> earliest_hook_deadline(const Node& node) {
 }
 
 bool can_wait(const Notice& notice, const Node& node, const Policy& policy, Moment& moment) {
-  if (notice.action == Action::Drain || notice.kind == NoticeKind::Manual) {
+  // A dead node's pods serve nobody, and its Machine must not be stuck behind a blocked drain.
+  const bool is_dead = notice.kind == NoticeKind::MachineDeletion && node.readiness == Readiness::Unreachable;
+  if (notice.action == Action::Drain || notice.kind == NoticeKind::Manual || is_dead) {
     return false;
   }
   if (policy.hears_of_hooks && lacks_its_hook(notice) && !moment.has_reached(notice.seen + time_for_hook_to_arrive)) {
@@ -94,9 +96,10 @@ std::optional<Rank> rank_if_waiting(const Node& node, const Policy& policy, Mome
 bool can_be_outlived(const Notice& notice) {
   switch (notice.kind) {
     case NoticeKind::Manual:
-    case NoticeKind::MachineDeletion:
     case NoticeKind::Repair:
       return false;
+    case NoticeKind::MachineDeletion:
+      return notice.window_end.has_value();  // Set once the Machine is gone.
     case NoticeKind::ASGLifecycle:
       return !notice.listed;  // A hook can hold a doomed instance for two days.
     default:
@@ -140,6 +143,9 @@ std::optional<Time> deadline_of(const Notice& notice, const Node& node, const Po
   if (notice.deadline) {
     return notice.deadline;
   }
+  if (notice.timeout) {
+    return notice.start ? std::optional(*notice.start + *notice.timeout) : std::nullopt;
+  }
   if (const auto borrowed = lacks_its_hook(notice) ? earliest_hook_deadline(node) : std::nullopt) {
     return borrowed;
   }
@@ -175,6 +181,9 @@ Verdict judge_notices(Node& node, const Policy& policy, bool admitted, Moment& m
     verdict.action = std::max(verdict.action, action);
     verdict.held = std::max(verdict.held, notice.action);
     if (action == Action::Drain) {
+      if (!notice.start && (notice.timeout || notice.kind == NoticeKind::MachineDeletion)) {
+        notice.start = moment.now();
+      }
       deadline.offer(deadline_of(notice, node, policy));
     }
     if (action >= Action::Cordon) {

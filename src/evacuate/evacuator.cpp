@@ -42,6 +42,12 @@ void Evacuator::admit() {
   site_.wake();
 }
 
+void Evacuator::note_power(Power power) {
+  if (std::exchange(power_, power) != power) {
+    site_.wake();
+  }
+}
+
 void Evacuator::halt() {
   tasks_.cancel();
   drain_.reset();
@@ -87,6 +93,8 @@ std::optional<Time> Evacuator::look_at(const Node& stored, Time now) {
   remember_unsaved(stored, next);
   standing_ = next.standing;
   admitted_ = admitted_ && next.drains();
+  power_ = next.drains() ? power_ : Power::Unknown;
+  draining_since_ = next.drains() ? draining_since_.value_or(now) : std::optional<Time>();
   if (next.drains() && !drain_) {
     drain_.emplace(site_);
   }
@@ -105,7 +113,9 @@ Situation Evacuator::gather(const Node& stored, Time now) {
   Situation situation{.node = stored,
                       .progress = unsaved_.progress.value_or(stored.progress()),
                       .extra_marks_refused = writer_.extra_marks_refused(),
-                      .admitted = admitted_ || !mode_.paced};
+                      .admitted = admitted_ || !mode_.paced,
+                      .draining_since = draining_since_,
+                      .power = power_};
   for (const Notice& notice : unsaved_.notices) {
     if (stored.find_notice(notice.name) == nullptr && stored.find_unreadable(notice.name) == nullptr) {
       situation.node.notices.push_back(notice);
@@ -114,10 +124,10 @@ Situation Evacuator::gather(const Node& stored, Time now) {
   for (const auto& [source, listing] : listings_) {
     apply_listing(situation.node, listing, now);
   }
-  std::erase_if(amendments_, [&](const auto& entry) { return kube::is_stored(entry.second, stored, now); });
   for (const auto& [key, amendment] : amendments_) {
     amendment(situation.node, now);
   }
+  std::erase_if(amendments_, [&](const auto& entry) { return kube::is_stored(entry.second, stored, now); });
   if (drain_) {
     drain_->describe(situation);
   }

@@ -32,6 +32,7 @@ class Evacuator : Pinned {
   // As NoticeBoard::amend.
   void amend(std::string key, kube::Amendment amendment);
   void admit();
+  void note_power(Power power);
   // Plans no more, and cancels the evictions that have not gone out.
   void halt();
   // The Node has changed.
@@ -63,6 +64,8 @@ class Evacuator : Pinned {
   std::map<std::string, Listing> listings_;
   std::map<std::string, kube::Amendment> amendments_;
   bool admitted_ = false;
+  Power power_ = Power::Unknown;
+  std::optional<Time> draining_since_;
   std::optional<Standing> standing_;
   Unsaved unsaved_;
   std::vector<Announcement> unreadable_;

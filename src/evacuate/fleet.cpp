@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "kube/node_patch.hpp"
+
 namespace lifeboat::evacuate {
 namespace {
 
@@ -11,7 +13,7 @@ constexpr Duration regroup_interval = 1s;
 
 bool concerns_lifeboat(const Node& node) {
   return !node.notices.empty() || node.record || !node.conditions.empty() || !node.unreadable_notices.empty() ||
-         node.unreadable_record;
+         node.unreadable_record || node.unreadable_episode;
 }
 
 }  // namespace
@@ -34,6 +36,26 @@ Fleet::Fleet(const Services& services, Log log, Pacing pacing, bool dry_run)
   tasks_.spawn(run());
 }
 
+std::vector<const Node*> Fleet::nodes_on(const std::string& machine) const {
+  std::vector<const Node*> found;
+  for (const std::string& name : by_machine_.find(machine)) {
+    // After a list, the cache is ahead of the index while its listeners are being told.
+    if (const Node* node = nodes().find(name); node != nullptr && machine_key(node->provider_id) == machine) {
+      found.push_back(node);
+    }
+  }
+  return found;
+}
+
+Task<Result<>> Fleet::refresh(std::string node_name) {
+  const auto node = co_await services_.client.call(kube::get_node(node_name));
+  if (!node) {
+    co_return fail("reading the Node: {}", node.error().text());
+  }
+  services_.nodes.absorb(JsonView(*node));
+  co_return {};
+}
+
 Standing Fleet::standing(const std::string& node_name) const {
   const auto member = members_.find(node_name);
   return member == members_.end() ? Standing{} : member->second.standing.value_or(Standing{});
@@ -43,7 +65,9 @@ void Fleet::amend(const Node& node, std::string key, kube::Amendment amendment) 
   enlist(node).amend(std::move(key), std::move(amendment));
 }
 
-void Fleet::announce(const Node& node, const Announcement& announcement) { enlist(node).announce(announcement); }
+void Fleet::announce(const Node& node, const Announcement& announcement) {
+  announce_on_node(log_.with("node_name", node.name), services_.events, node.name, node.uid, announcement);
+}
 
 Evacuator& Fleet::enlist(const Node& node) {
   Member& member = members_[node.name];
@@ -58,6 +82,7 @@ Evacuator& Fleet::enlist(const Node& node) {
 
 void Fleet::on_node_change(const Node& changed) {
   const Node* node = nodes().find(changed.name);
+  by_machine_.set(changed.name, node != nullptr ? machine_key(node->provider_id) : "");
   const auto member = members_.find(changed.name);
   if (member != members_.end() && (node == nullptr || node->uid != member->second.node_uid)) {
     // What was meant for a Node is not for its namesake. This can be a call from the evacuator's own task, so the

@@ -9,6 +9,7 @@
 
 #include "evacuate/evacuator.hpp"
 #include "kube/notice_board.hpp"
+#include "runtime/index.hpp"
 
 namespace lifeboat::evacuate {
 
@@ -19,11 +20,14 @@ class Fleet final : public kube::NoticeBoard {
   Fleet(const Services& services, Log log, Pacing pacing, bool dry_run);
 
   [[nodiscard]] const kube::Cache<Node>& nodes() const override { return services_.nodes; }
+  [[nodiscard]] std::vector<const Node*> nodes_on(const std::string& machine) const override;
   [[nodiscard]] Standing standing(const std::string& node_name) const override;
   [[nodiscard]] Listeners<Node>::Subscription subscribe(Listeners<Node>::Listener listener) override {
     return listeners_.subscribe(std::move(listener));
   }
   void amend(const Node& node, std::string key, kube::Amendment amendment) override;
+  void note_power(const Node& node, Power power) override { enlist(node).note_power(power); }
+  Task<Result<>> refresh(std::string node_name) override;
   void announce(const Node& node, const Announcement& announcement) override;
 
  private:
@@ -45,6 +49,7 @@ class Fleet final : public kube::NoticeBoard {
   Log log_;
   Pacing pacing_;
   bool dry_run_;
+  Index by_machine_;
   Listeners<Node> listeners_;
   Signal work_due_;
   bool pacing_due_ = false;

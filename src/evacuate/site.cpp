@@ -13,12 +13,16 @@ Task<> Site::sleep_until_woken(std::optional<Instant> limit) {
 }
 
 void Site::announce(const Announcement& announcement) const {
-  log.write(announcement.warning ? Level::Warning : Level::Info, announcement.message,
-            announcement.reason.empty() ? Fields{} : Fields{{"reason", announcement.reason}});
   const Node* node = services.nodes.find(node_name);
   // kubectl describe also finds Events that give the name in place of the UID.
-  services.events.record({.kind = "Node", .name = node_name, .uid = node != nullptr ? node->uid : node_name},
-                         announcement);
+  announce_on_node(log, services.events, node_name, node != nullptr ? node->uid : node_name, announcement);
+}
+
+void announce_on_node(const Log& log, kube::EventRecorder& events, const std::string& name, const std::string& uid,
+                      const Announcement& announcement) {
+  log.write(announcement.warning ? Level::Warning : Level::Info, announcement.message,
+            announcement.reason.empty() ? Fields{} : Fields{{"reason", announcement.reason}});
+  events.record({.kind = "Node", .name = name, .uid = uid}, announcement);
 }
 
 }  // namespace lifeboat::evacuate

@@ -20,6 +20,10 @@ struct Services {
   const Policy& policy;
 };
 
+// Logs it, and records it as an Event on the node.
+void announce_on_node(const Log& log, kube::EventRecorder& events, const std::string& name, const std::string& uid,
+                      const Announcement& announcement);
+
 // What the parts of one node's evacuation share.
 class Site : Pinned {
  public:
@@ -30,7 +34,6 @@ class Site : Pinned {
   void wake();
   Task<> sleep_until_woken(std::optional<Instant> limit);
 
-  // Logs it, and records it as an Event on the node.
   void announce(const Announcement& announcement) const;
 
   Services services;

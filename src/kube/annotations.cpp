@@ -31,13 +31,16 @@ class Reader {
   std::string text(std::string_view key) { return field(key, &JsonView::is_text, "text").text(); }
   bool flag(std::string_view key) { return field(key, &JsonView::is_boolean, "true or false").is_true(); }
   JsonView list(std::string_view key) { return field(key, &JsonView::is_array, "a list"); }
-  std::optional<Seconds> seconds(std::string_view key) {
+  std::optional<std::int64_t> count(std::string_view key) {
     const JsonView value = JsonView(document_)[key];
-    const auto count = value.integer();
-    if (value.exists() && (count < 1 || count > longest_duration.count())) {
-      complain(fmt::format("\"{}\" is not a number of seconds", key));
+    if (value.exists() && (value.integer() < 0 || value.integer() > longest_duration.count())) {
+      complain(fmt::format("\"{}\" is not a whole number in range", key));
     }
-    return count ? std::optional(Seconds{*count}) : std::nullopt;
+    return value.integer();
+  }
+  std::optional<Seconds> seconds(std::string_view key) {
+    const auto number = count(key);
+    return number ? std::optional(Seconds{*number}) : std::nullopt;
   }
   std::optional<Time> time(std::string_view key) {
     const JsonView value = JsonView(document_)[key];
@@ -91,6 +94,7 @@ class Writer {
   void seconds(std::string_view key, std::optional<Seconds> value) {
     put(key, value.has_value(), value.value_or(0s).count());
   }
+  void count(std::string_view key, std::size_t value) { put(key, value > 0, value); }
   void list(std::string_view key, const json::array& value) { put(key, !value.empty(), value); }
   [[nodiscard]] std::string finish() const { return to_json(document_); }
 
@@ -133,6 +137,7 @@ std::expected<Notice, Unreadable> decode_notice(const std::string& name, const s
                               .issued = reader.time("issued"),
                               .start = reader.time("start"),
                               .deadline = reader.time("deadline"),
+                              .timeout = reader.seconds("drainTimeout"),
                               .window_end = reader.time("windowEnd"),
                               .expiry = reader.time("expiry"),
                               .harmless = reader.flag("harmless"),
@@ -156,6 +161,7 @@ std::expected<Record, Unreadable> decode_record(const std::string& stored) {
   Record record{.notices = reader.list("notices").texts(),
                 .cordoned = reader.flag("cordoned"),
                 .excluded_from_load_balancers = reader.flag("excludedFromLoadBalancers"),
+                .machine_off = reader.flag("machineOff"),
                 .progress = {.started = reader.time("drainStarted"),
                              .pods_gone = reader.time("podsGone"),
                              .finished = reader.time("drainFinished"),
@@ -165,6 +171,37 @@ std::expected<Record, Unreadable> decode_record(const std::string& stored) {
     record.taints.push_back({.key = taint["key"].text(), .effect = taint["effect"].text()});
   }
   return reader.result(std::move(record));
+}
+
+std::expected<Episode, Unreadable> decode_episode(const std::string& stored) {
+  Reader reader(std::string(episode_key), stored);
+  const auto started = reader.time("started");
+  if (!started) {
+    reader.complain("it has no \"started\"");
+  }
+  const std::string step = reader.text("step");
+  if (!step.empty() && !parse_repair_step(step)) {
+    reader.blame_later_release("it has an unknown \"step\"");
+  }
+  return reader.result(Episode{.policy = reader.text("policy"),
+                               .condition = reader.text("condition"),
+                               .started = started.value_or(Time{}),
+                               .healthy_since = reader.time("healthySince"),
+                               .steps_used = static_cast<std::size_t>(reader.count("stepsUsed").value_or(0)),
+                               .step = parse_repair_step(step),
+                               .step_began = reader.time("stepBegan"),
+                               .step_taken = reader.flag("stepTaken"),
+                               .boot_id = reader.text("bootID"),
+                               .stored = stored});
+}
+
+template <class T>
+void keep(std::expected<T, Unreadable> decoded, std::optional<T>& value, std::optional<Unreadable>& unreadable) {
+  if (decoded) {
+    value = std::move(*decoded);
+  } else {
+    unreadable = std::move(decoded.error());
+  }
 }
 
 }  // namespace
@@ -178,11 +215,9 @@ void decode_annotations(JsonView annotations, Node& node) {
         node.unreadable_notices.push_back(std::move(notice.error()));
       }
     } else if (key == record_key) {
-      if (auto record = decode_record(annotations[key].text())) {
-        node.record = std::move(*record);
-      } else {
-        node.unreadable_record = std::move(record.error());
-      }
+      keep(decode_record(annotations[key].text()), node.record, node.unreadable_record);
+    } else if (key == episode_key) {
+      keep(decode_episode(annotations[key].text()), node.episode, node.unreadable_episode);
     }
   }
 }
@@ -198,6 +233,7 @@ std::string encode_notice(const Notice& notice) {
   writer.time("issued", notice.issued);
   writer.time("start", notice.start);
   writer.time("deadline", notice.deadline);
+  writer.seconds("drainTimeout", notice.timeout);
   writer.time("windowEnd", notice.window_end);
   writer.time("expiry", notice.expiry);
   writer.flag("harmless", notice.harmless);
@@ -226,10 +262,25 @@ std::string encode_record(const Record& record) {
   writer.flag("cordoned", record.cordoned);
   writer.flag("excludedFromLoadBalancers", record.excluded_from_load_balancers);
   writer.list("taints", taints);
+  writer.flag("machineOff", record.machine_off);
   writer.time("drainStarted", record.progress.started);
   writer.time("podsGone", record.progress.pods_gone);
   writer.time("drainFinished", record.progress.finished);
   writer.flag("deadlineMissed", record.progress.deadline_missed);
+  return writer.finish();
+}
+
+std::string encode_episode(const Episode& episode) {
+  Writer writer(episode.stored);
+  writer.text("policy", episode.policy);
+  writer.text("condition", episode.condition);
+  writer.time("started", episode.started);
+  writer.time("healthySince", episode.healthy_since);
+  writer.count("stepsUsed", episode.steps_used);
+  writer.text("step", episode.step ? name_of(*episode.step) : "");
+  writer.time("stepBegan", episode.step_began);
+  writer.flag("stepTaken", episode.step_taken);
+  writer.text("bootID", episode.boot_id);
   return writer.finish();
 }
 

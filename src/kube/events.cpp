@@ -39,7 +39,7 @@ void EventRecorder::record(const ObjectReference& object, const Announcement& an
   const std::string space = object.namespace_name.empty() ? "default" : object.namespace_name;
   const json::object event{
       {"metadata", json::object{{"name", fmt::format("{}.{:x}", name_prefix(object.name), last_serial_)}}},
-      {"involvedObject", json::object{{"apiVersion", "v1"},
+      {"involvedObject", json::object{{"apiVersion", object.api_version},
                                       {"kind", object.kind},
                                       {"namespace", object.namespace_name},
                                       {"name", object.name},

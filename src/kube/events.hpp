@@ -12,6 +12,7 @@
 namespace lifeboat::kube {
 
 struct ObjectReference {
+  std::string api_version = "v1";
   std::string kind;
   std::string namespace_name;
   std::string name;

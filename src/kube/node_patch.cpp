@@ -4,6 +4,7 @@
 
 #include "core/marks.hpp"
 #include "kube/annotations.hpp"
+#include "kube/objects.hpp"
 
 namespace lifeboat::kube {
 namespace {
@@ -87,6 +88,9 @@ std::optional<Call> patch_marks(const Node& from, const Node& to) {
   if (from.record != to.record && record_is_ours) {
     annotations[record_key] = to.record ? json::value(encode_record(*to.record)) : json::value();
   }
+  if (from.episode != to.episode) {
+    annotations[episode_key] = to.episode ? json::value(encode_episode(*to.episode)) : json::value();
+  }
   json::object metadata;
   if (!annotations.empty()) {
     metadata["annotations"] = std::move(annotations);
@@ -125,6 +129,17 @@ std::optional<Call> patch_conditions(const Node& from, const Node& to) {
 
 std::optional<Call> patch_through_status(const Node& from, const Node& to) {
   return status_patch(from, notice_changes(from, to), condition_changes(from, to), Purpose::Cordon);
+}
+
+Call patch_finalizer(const Node& node, bool present) {
+  const json::object metadata{
+      {"uid", node.uid}, {present ? "finalizers" : "$deleteFromPrimitiveList/finalizers", json::array{node_finalizer}}};
+  return {.method = "PATCH",
+          .path = path_of(node.name),
+          .body = to_json(json::object{{"metadata", metadata}}),
+          .content_type = content_type::strategic_patch,
+          .priority = {.purpose = present ? Purpose::Event : Purpose::Status},
+          .timeout = patch_timeout};
 }
 
 Call get_node(const std::string& name) {

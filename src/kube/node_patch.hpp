@@ -8,7 +8,7 @@
 // The calls that turn one state of a Node into another. Each is empty where there is nothing to change.
 namespace lifeboat::kube {
 
-// Notices, record, cordon, taints and label, in one patch under the Node's resourceVersion.
+// Notices, record, episode, cordon, taints and label, in one patch under the Node's resourceVersion.
 std::optional<Call> patch_marks(const Node& from, const Node& to);
 
 // Merged by type, so that the kubelet's conditions are untouched.
@@ -16,6 +16,9 @@ std::optional<Call> patch_conditions(const Node& from, const Node& to);
 
 // Notices and conditions through `nodes/status`, which cannot change what is scheduled on the node.
 std::optional<Call> patch_through_status(const Node& from, const Node& to);
+
+// Merged into the list, so it needs no resourceVersion, and conflicts with nobody.
+Call patch_finalizer(const Node& node, bool present);
 
 Call get_node(const std::string& name);
 

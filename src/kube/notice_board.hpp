@@ -2,8 +2,10 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "core/announcements.hpp"
+#include "core/ownership.hpp"
 #include "core/pacing.hpp"
 #include "kube/cache.hpp"
 
@@ -24,6 +26,8 @@ class NoticeBoard : Pinned {
   virtual ~NoticeBoard() = default;
 
   [[nodiscard]] virtual const Cache<Node>& nodes() const = 0;
+  // Those with that machine_key(). The pointers hold until the loop next runs.
+  [[nodiscard]] virtual std::vector<const Node*> nodes_on(const std::string& machine) const = 0;
   [[nodiscard]] virtual Standing standing(const std::string& node_name) const = 0;
   // Told of each Node that came, changed or went, or whose standing changed.
   [[nodiscard]] virtual Listeners<Node>::Subscription subscribe(Listeners<Node>::Listener listener) = 0;
@@ -31,6 +35,10 @@ class NoticeBoard : Pinned {
   // Keeps trying to store it, in the same patch as the marks that it leads to, until the Node shows it or is gone.
   // It replaces an unstored amendment with the same key.
   virtual void amend(const Node& node, std::string key, Amendment amendment) = 0;
+  // The cloud's word on the machine: On, Off or Unknown.
+  virtual void note_power(const Node& node, Power power) = 0;
+  // Reads the Node from the API server, for a decision that a stale cache must not make.
+  virtual Task<Result<>> refresh(std::string node_name) = 0;
   virtual void announce(const Node& node, const Announcement& announcement) = 0;
 };
 

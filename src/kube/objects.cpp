@@ -4,6 +4,7 @@
 
 #include "core/conditions.hpp"
 #include "core/marks.hpp"
+#include "core/text.hpp"
 #include "kube/annotations.hpp"
 
 namespace lifeboat::kube {
@@ -11,15 +12,6 @@ namespace {
 
 Seconds seconds_of(JsonView number, Seconds fallback) {
   return std::clamp(Seconds{number.integer().value_or(fallback.count())}, 0s, longest_duration);
-}
-
-std::string status_of(JsonView conditions, std::string_view type) {
-  for (const JsonView entry : conditions.items()) {
-    if (entry["type"].text() == type) {
-      return entry["status"].text();
-    }
-  }
-  return "";
 }
 
 std::vector<Condition> decode_conditions(JsonView conditions) {
@@ -59,6 +51,31 @@ Requirement::Operator decode_operator(const std::string& name) {
   return name == "DoesNotExist" ? Requirement::Operator::DoesNotExist : Requirement::Operator::In;
 }
 
+void decode_repair_facts(JsonView metadata, JsonView conditions, Node& node) {
+  const JsonView annotations = metadata["annotations"];
+  for (const JsonView entry : conditions.items()) {
+    node.health.push_back({.type = entry["type"].text(),
+                           .status = entry["status"].text(),
+                           .since = entry["lastTransitionTime"].time().value_or(Time{})});
+  }
+  node.health.shrink_to_fit();
+  const JsonView wish = annotations["lifeboat.sh/do-not-repair"];
+  node.do_not_repair = wish.exists() && to_lower(trim(wish.text())) != "false";
+  node.names_a_machine = annotations["machine.openshift.io/machine"].exists() ||
+                         annotations["cluster.x-k8s.io/machine"].exists() || node.labels.find("karpenter.sh/nodepool");
+}
+
+}  // namespace
+
+std::string status_of(JsonView conditions, std::string_view type) {
+  for (const JsonView entry : conditions.items()) {
+    if (entry["type"].text() == type) {
+      return entry["status"].text();
+    }
+  }
+  return "";
+}
+
 std::vector<Requirement> decode_selector(JsonView selector) {
   std::vector<Requirement> terms;
   for (const std::string_view key : selector["matchLabels"].keys()) {
@@ -70,8 +87,6 @@ std::vector<Requirement> decode_selector(JsonView selector) {
   }
   return terms;
 }
-
-}  // namespace
 
 Node decode_node(JsonView object) {
   const JsonView metadata = object["metadata"];
@@ -102,6 +117,9 @@ Node decode_node(JsonView object) {
   if (const JsonView label = metadata["labels"][load_balancer_exclusion_label]; label.exists()) {
     node.load_balancer_exclusion = label.text();
   }
+  node.is_deleted = metadata["deletionTimestamp"].exists();
+  node.has_our_finalizer = std::ranges::count(metadata["finalizers"].texts(), node_finalizer) > 0;
+  decode_repair_facts(metadata, status["conditions"], node);
   decode_annotations(metadata["annotations"], node);
   return node;
 }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "core/budget.hpp"
 #include "core/node.hpp"
@@ -9,12 +11,18 @@
 
 namespace lifeboat::kube {
 
+constexpr std::string_view node_finalizer = "lifeboat.sh/drain";
+
 struct Attachment {
   std::string name;
   std::string resource_version;
   std::string node;
   std::string volume;  // Empty for an inline volume.
 };
+
+// The status of the condition of that type in a list of them, or nothing.
+std::string status_of(JsonView conditions, std::string_view type);
+std::vector<Requirement> decode_selector(JsonView selector);
 
 Node decode_node(JsonView object);
 Pod decode_pod(JsonView object);

@@ -2,14 +2,13 @@
 
 #include <utility>
 
+#include "kube/paging.hpp"
 #include "kube/watch_stream.hpp"
 #include "runtime/task_group.hpp"
 
 namespace lifeboat::kube {
 namespace {
 
-constexpr int page_size = 100;
-constexpr int most_pages = 10'000;
 constexpr Duration poll_interval = 1s;
 constexpr Duration longest_yield = 3s;
 constexpr Duration time_between_watch_attempts = 1min;
@@ -61,38 +60,21 @@ Task<> Reflector::run() {
   }
 }
 
-std::string Reflector::url(std::string_view parameters) const {
-  const std::string selector =
-      query_.field_selector.empty() ? "" : "&fieldSelector=" + net::url_encode(query_.field_selector);
-  return fmt::format("{}?{}{}", query_.path, parameters, selector);
+std::string Reflector::filter() const {
+  return query_.field_selector.empty() ? "" : "&fieldSelector=" + net::url_encode(query_.field_selector);
 }
 
 Task<ApiResult<>> Reflector::list() {
   store_.begin_list();
-  std::string position = query_.start_from_cache ? "&resourceVersion=0" : "";
-  for (int page = 0; page < most_pages; ++page) {
-    const auto reply = co_await client_.call({.path = url(fmt::format("limit={}{}", page_size, position))});
-    if (!reply) {
-      co_return std::unexpected(reply.error());
-    }
-    const JsonView list(*reply);
-    version_ = list["metadata"]["resourceVersion"].text();
-    // Taking some other document for an empty list would declare a node drained.
-    if (version_.empty() || !list["kind"].text().ends_with("List")) {
-      co_return malformed("the reply is not a list");
-    }
-    for (const JsonView object : list["items"].items()) {
-      store_.add_to_list(object);
-    }
-    const std::string next = list["metadata"]["continue"].text();
-    if (next.empty()) {
-      query_.start_from_cache = false;  // Another server's cache could take us back in time.
-      store_.end_list();
-      co_return {};
-    }
-    position = "&continue=" + net::url_encode(next);
+  const auto version = co_await list_objects(client_, query_.path, filter(), query_.start_from_cache,
+                                             [this](JsonView object) { store_.add_to_list(object); });
+  if (!version) {
+    co_return std::unexpected(version.error());
   }
-  co_return malformed("the list does not end");
+  version_ = *version;
+  query_.start_from_cache = false;  // Another server's cache could take us back in time.
+  store_.end_list();
+  co_return {};
 }
 
 Task<ApiResult<>> Reflector::get_only_object() {
@@ -138,8 +120,8 @@ Task<ApiResult<>> Reflector::watch() {
   std::optional<ApiError> failure;
   WatchStream events([&](std::string_view type, JsonView object) { return take_event(type, object, failure); });
   const auto streamed = co_await client_.stream(
-      url(fmt::format("watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}", length.count(),
-                      net::url_encode(version_))),
+      fmt::format("{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}{}", query_.path,
+                  length.count(), net::url_encode(version_), filter()),
       length + 5s, [&](std::string_view piece) { return events.feed(piece); });
   co_return failure ? std::unexpected(*failure) : streamed;
 }

@@ -48,7 +48,7 @@ class Reflector : Pinned {
   Task<ApiResult<>> follow();
   Task<ApiResult<>> watch();
   Result<> take_event(std::string_view type, JsonView object, std::optional<ApiError>& failure);
-  [[nodiscard]] std::string url(std::string_view parameters) const;
+  [[nodiscard]] std::string filter() const;
 
   Client& client_;
   Query query_;

@@ -8,43 +8,16 @@ namespace lifeboat::queue {
 Instances::Instances(Loop& loop, kube::NoticeBoard& board)
     : loop_(loop), board_(board), departed_(5000), subscription_(board.subscribe([this](const Node* changed) {
         if (changed != nullptr) {
-          index(*changed);
+          on_node_change(*changed);
         }
-      })) {
-  for (const auto& [name, node] : board.nodes().items()) {
-    index(node);
-  }
-}
+      })) {}
 
-void Instances::index(const Node& changed) {
+void Instances::on_node_change(const Node& changed) {
   const std::string instance = aws::instance_of(changed.provider_id);
-  if (instance.empty()) {
-    return;
-  }
-  std::set<std::string>& names = node_names_[instance];
-  if (board_.nodes().find(changed.name) != nullptr) {
-    names.insert(changed.name);
-  } else {
-    names.erase(changed.name);
+  if (board_.nodes().find(changed.name) == nullptr) {
     departed_.insert(instance);
   }
-  if (names.empty()) {
-    node_names_.erase(instance);
-  }
   wake(instance);
-}
-
-std::vector<const Node*> Instances::nodes_of(const std::string& instance) const {
-  std::vector<const Node*> nodes;
-  if (const auto names = node_names_.find(instance); names != node_names_.end()) {
-    for (const std::string& name : names->second) {
-      if (const Node* node = board_.nodes().find(name);
-          node != nullptr && aws::instance_of(node->provider_id) == instance) {
-        nodes.push_back(node);
-      }
-    }
-  }
-  return nodes;
 }
 
 bool Instances::report(const std::string& instance, const Notice& notice, Time now) {

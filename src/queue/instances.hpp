@@ -3,7 +3,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -18,7 +17,9 @@ class Instances : Pinned {
   Instances(Loop& loop, kube::NoticeBoard& board);
 
   // More than one if the instance has registered under several names. The pointers hold until the loop next runs.
-  [[nodiscard]] std::vector<const Node*> nodes_of(const std::string& instance) const;
+  [[nodiscard]] std::vector<const Node*> nodes_of(const std::string& instance) const {
+    return board_.nodes_on(instance);
+  }
   // Whether it had a Node that was deleted not long ago.
   [[nodiscard]] bool has_left(const std::string& instance) const { return departed_.contains(instance); }
 
@@ -30,11 +31,10 @@ class Instances : Pinned {
   void wake(const std::string& instance);
 
  private:
-  void index(const Node& changed);
+  void on_node_change(const Node& changed);
 
   Loop& loop_;
   kube::NoticeBoard& board_;
-  std::map<std::string, std::set<std::string>> node_names_;
   Recent departed_;
   std::map<std::string, std::shared_ptr<Signal>> changes_;
   Listeners<Node>::Subscription subscription_;

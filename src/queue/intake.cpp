@@ -29,10 +29,7 @@ bool is_outdated(const Event& event, const aws::Instance& instance) {
 }  // namespace
 
 Intake::Intake(const Services& services, Hooks* hooks)
-    : services_(services),
-      hooks_(hooks),
-      lookups_(services.loop, {.size = aws::ec2_batch_size, .in_flight = 2, .linger = 50ms},
-               std::bind_front(&Intake::look_up, this)) {}
+    : services_(services), hooks_(hooks), lookups_(services.aws, "the managed tag is not checked") {}
 
 Task<Fate> Intake::settle(Event event, Patience patience) {
   if (!event.is_launch && !services_.policy.drain_on_lifecycle) {
@@ -122,19 +119,6 @@ Task<Fate> Intake::store(Event event) {
     co_await instances.await_change(event.instance, give_up);
   }
   co_return try_again;
-}
-
-Task<std::vector<Intake::Lookup>> Intake::look_up(std::vector<std::string> ids) {
-  const auto found = co_await aws::describe_instances(services_.aws, ids, "the managed tag is not checked");
-  std::vector<Lookup> answers;
-  for (const std::string& id : ids) {
-    if (!found) {
-      answers.emplace_back(std::unexpected(found.error()));
-    } else {
-      answers.emplace_back(found->contains(id) ? std::optional(found->at(id)) : std::nullopt);
-    }
-  }
-  co_return answers;
 }
 
 }  // namespace lifeboat::queue

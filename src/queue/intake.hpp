@@ -32,18 +32,15 @@ class Intake : Pinned {
   Task<Fate> settle(Event event, Patience patience);
 
  private:
-  using Lookup = aws::Answer<std::optional<aws::Instance>>;
-
   // Each gives a fate only if that is the end of the event.
   Task<std::optional<Fate>> find_node(const Event& event, Patience patience);
   Task<std::optional<Fate>> check_instance(const Event& event, Patience patience);
   [[nodiscard]] std::optional<Fate> without_lookup(const Event& event, const aws::Failure& failure) const;
   Task<Fate> store(Event event);
-  Task<std::vector<Lookup>> look_up(std::vector<std::string> ids);
 
   Services services_;
   Hooks* hooks_;
-  Batcher<std::string, Lookup> lookups_;
+  aws::InstanceLookups lookups_;
 };
 
 }  // namespace lifeboat::queue

@@ -36,6 +36,7 @@ class JsonView {
   [[nodiscard]] bool is_array() const { return exists() && value_->is_array(); }
   [[nodiscard]] bool is_object() const { return exists() && value_->is_object(); }
 
+  [[nodiscard]] json::value copy() const { return exists() ? *value_ : json::value(); }
   [[nodiscard]] std::string text() const;
   [[nodiscard]] bool is_true() const { return is_boolean() && value_->get_bool(); }
   [[nodiscard]] std::optional<std::int64_t> integer() const;

@@ -3,12 +3,14 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from estate import Estate
 from fleet import Fleet
 from scene import Scene
 
 from lab.cluster import Cluster
 from lab.control_plane import ControlPlane
 from lab.moto import Moto
+from lab.platforms import install_crds
 
 FOLDER = "LIFEBOAT_LAB_FOLDER"
 MOTO = "LIFEBOAT_LAB_MOTO"
@@ -45,10 +47,17 @@ def scene(cluster, tmp_path):
 def own_cluster():
     """A controller acts on every node, so each worker needs a cluster of its own for those tests."""
     with ControlPlane() as plane:
+        install_crds(plane.cluster)
         yield plane.cluster
 
 
 @pytest.fixture
 def fleet(own_cluster, tmp_path):
     with Fleet(own_cluster, tmp_path, os.environ[MOTO]) as made:
+        yield made
+
+
+@pytest.fixture
+def estate(own_cluster, tmp_path):
+    with Estate(own_cluster, tmp_path, os.environ[MOTO]) as made:
         yield made

@@ -21,16 +21,11 @@ class Fleet(Stage):
         self.aws = self.enter_context(AwsFront(moto_url))
         self.queue = moto.Queue(moto_url)
         self.lease_path = f"/apis/coordination.k8s.io/v1/namespaces/{self.ns.name}/leases/lifeboat"
-        self.act_as(cluster.add_controller_user(self.ns.name))
+        self.become(cluster.add_controller_user(self.ns.name))
 
     def __exit__(self, *error):
         super().__exit__(*error)
         assert self.aws.bad_signatures == []
-
-    def act_as(self, user):
-        self.user = user
-        self.requests = user.requests
-        self.kubeconfig = self.cluster.kubeconfig(user.identity)
 
     def start(self, *flags, **settings):
         arguments = ["controller", f"--kubeconfig={self.kubeconfig}", f"--pod-namespace={self.ns.name}", *flags]

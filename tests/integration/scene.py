@@ -45,6 +45,18 @@ class Stage(ExitStack):
         self.folder = folder
         self.running = []
 
+    def become(self, user):
+        self.user = user
+        self.requests = user.requests
+        self.kubeconfig = self.cluster.kubeconfig(user.identity)
+
+    def meddler(self):
+        authority = self.cluster.authority
+        upstream = Api(self.cluster.port, authority.client_context(self.user.identity))
+        meddler = self.enter_context(Meddler(upstream, authority.server_context()))
+        self.kubeconfig = self.cluster.kubeconfig({}, server=meddler.url)
+        return meddler
+
     def launch(self, arguments, **settings):
         process = Lifeboat(arguments, self.folder, **{"binary": BINARY, **settings})
         self.running.append(process)
@@ -76,9 +88,7 @@ class Scene(Stage):
         self.act_as("lifeboat-agent")
 
     def act_as(self, role):
-        self.user = self.cluster.add_user(role)
-        self.requests = self.user.requests
-        self.kubeconfig = self.cluster.kubeconfig(self.user.identity)
+        self.become(self.cluster.add_user(role))
 
     def start(self, *flags, **settings):
         credentials = [f"--kubeconfig={self.kubeconfig}"] if self.kubeconfig else []
@@ -101,13 +111,6 @@ class Scene(Stage):
 
     def webhook(self, resources, judge):
         return self.enter_context(Webhook(self.cluster, self.user, resources, judge))
-
-    def meddler(self):
-        authority = self.cluster.authority
-        upstream = Api(self.cluster.port, authority.client_context(self.user.identity))
-        meddler = self.enter_context(Meddler(upstream, authority.server_context()))
-        self.kubeconfig = self.cluster.kubeconfig({}, server=meddler.url)
-        return meddler
 
     def await_cordoned(self):
         wait_for("the cordon", self.node.is_cordoned)

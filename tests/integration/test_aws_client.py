@@ -208,6 +208,8 @@ def test_the_template_routes_each_event_to_the_controller_and_its_policy_has_not
         (["--queue-url=http://127.0.0.1:1"], 1, "not a queue's URL"),
         (["--max-concurrent-drains=0"], 1, "above 0"),
         (["--sqs-msg-visibility-timeout-sec=120"], 1, "from 1 to 119"),
+        (["--machine-api=karpenter"], 1, "not openshift or cluster-api"),
+        (["--cordon-only", "--enable-node-repair"], 1, "would end machines that still have their pods"),
         (["--report-only"], 2, "--report-only is for another command"),
     ],
 )

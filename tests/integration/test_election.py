@@ -115,7 +115,7 @@ def test_a_frozen_leader_wakes_up_and_does_nothing_that_was_due(fleet):
     frozen_requests = fleet.requests
     frozen = fleet.start("--pod-name=frozen")
     fleet.await_leader("frozen")
-    fleet.act_as(fleet.cluster.add_controller_user(fleet.ns.name))
+    fleet.become(fleet.cluster.add_controller_user(fleet.ns.name))
     fleet.start("--pod-name=second", "--at-deadline=wait")
     spot_notice(node, 13)
     await_blocked(node)
@@ -194,7 +194,7 @@ def test_a_lone_replica_stays_for_the_other_pods_last_safe_moments_and_still_lea
 
 
 def test_without_the_right_to_leases_it_says_so_once_and_without_election_needs_none(fleet):
-    fleet.act_as(fleet.cluster.add_user("lifeboat-controller"))
+    fleet.become(fleet.cluster.add_user("lifeboat-controller"))
     node = fleet.node()
     spot_notice(node)
     waiting = fleet.start()
@@ -208,7 +208,7 @@ def test_without_the_right_to_leases_it_says_so_once_and_without_election_needs_
 
 def test_a_missing_permission_is_named_once_for_all_nodes(fleet):
     rules = [rule("nodes", "get list watch patch"), rule("pods", "list watch"), rule("pods/eviction", "create")]
-    fleet.act_as(fleet.cluster.add_user(rules))
+    fleet.become(fleet.cluster.add_user(rules))
     controller = fleet.start("--leader-elect=false")
     for index in range(3):
         node = fleet.node()

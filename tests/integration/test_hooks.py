@@ -311,7 +311,7 @@ def test_a_launch_hook_is_completed_when_the_node_is_ready_by_whoever_leads_then
 
 
 def test_without_the_config_map_a_launch_hook_waits_in_the_queue_and_a_terminate_hook_on_its_node(fleet):
-    fleet.act_as(fleet.cluster.add_user("lifeboat-controller"))
+    fleet.become(fleet.cluster.add_user("lifeboat-controller"))
     leaving = fleet.ec2_node()
     fleet.blocked_pod("db", leaving)
     [joining] = fleet.instances()

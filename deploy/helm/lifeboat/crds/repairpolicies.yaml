@@ -1,0 +1,158 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: repairpolicies.lifeboat.sh
+spec:
+  group: lifeboat.sh
+  scope: Cluster
+  names:
+    kind: RepairPolicy
+    listKind: RepairPolicyList
+    plural: repairpolicies
+    singular: repairpolicy
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - {name: Nodes, type: integer, jsonPath: .status.nodes}
+        - {name: Unhealthy, type: integer, jsonPath: .status.unhealthy}
+        - {name: Repairing, type: integer, jsonPath: .status.repairing}
+        - {name: Max Unhealthy, type: string, jsonPath: .spec.maxUnhealthy}
+        - {name: Paused, type: boolean, jsonPath: .spec.paused}
+        - {name: State, type: string, jsonPath: '.status.conditions[?(@.type=="RepairAllowed")].reason'}
+        - {name: Warning, type: string, jsonPath: ".status.warnings[0]", priority: 1}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+      schema:
+        openAPIV3Schema:
+          description: Which nodes Lifeboat repairs, when and how. It takes a controller with --enable-node-repair.
+          type: object
+          required: [spec]
+          properties:
+            spec:
+              type: object
+              properties:
+                nodeSelector:
+                  description: The nodes that the policy covers. Omitted or empty, all of them.
+                  type: object
+                  x-kubernetes-map-type: atomic
+                  properties:
+                    matchLabels:
+                      type: object
+                      additionalProperties: {type: string}
+                    matchExpressions:
+                      type: array
+                      maxItems: 64
+                      items:
+                        type: object
+                        required: [key, operator]
+                        properties:
+                          key: {type: string, minLength: 1}
+                          operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
+                          values: {type: array, items: {type: string}}
+                        x-kubernetes-validations:
+                          - rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)"
+                            message: In and NotIn need values, and the other operators take none
+                conditions:
+                  description: The Node conditions that mean broken. Omitted or empty, the provider's defaults.
+                  type: array
+                  maxItems: 64
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {type: string, minLength: 1, maxLength: 316}
+                      status: {type: string, enum: ["True", "False", Unknown]}
+                      toleration:
+                        description: How long after the episode's start repair begins.
+                        type: string
+                        default: 30m
+                        pattern: &duration '^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$'
+                    x-kubernetes-validations:
+                      - rule: "self.type != 'Ready' || self.status != 'True'"
+                        message: Ready=True is not a fault
+                maxUnhealthy:
+                  description: A count, or a percentage that is rounded up. With more unhealthy, none is cordoned or repaired.
+                  x-kubernetes-int-or-string: true
+                  default: 20%
+                  x-kubernetes-validations:
+                    - rule: "type(self) == int ? self >= 0 : self.matches('^((100|[0-9]?[0-9])%|[0-9]+)$')"
+                      message: must be a count, or a percentage up to 100%
+                maxConcurrent:
+                  description: Repairs under way at a time, each until its node is back or gone.
+                  type: integer
+                  minimum: 0
+                  default: 1
+                drainTimeout:
+                  description: The drain's deadline, from its start. 0s stops the pods at once, past their budgets.
+                  type: string
+                  default: 10m
+                  pattern: *duration
+                stablePeriod:
+                  description: How long a node must be healthy for its episode to end.
+                  type: string
+                  default: 2m
+                  pattern: *duration
+                rebootTimeout:
+                  description: How long a rebooted node gets to become healthy. By default, the longer of the toleration and stablePeriod.
+                  type: string
+                  pattern: *duration
+                steps:
+                  description: What to try, in order.
+                  type: array
+                  minItems: 1
+                  maxItems: 8
+                  items: {type: string, enum: [Reboot, Replace]}
+                  default: [Replace]
+                  x-kubernetes-validations:
+                    - rule: "!('Replace' in self) || self.indexOf('Replace') == size(self) - 1"
+                      message: nothing can follow Replace
+                paused:
+                  description: Begins no repair and takes no step, and calls off drains whose machine is untouched.
+                  type: boolean
+                  default: false
+            status:
+              type: object
+              properties:
+                observedGeneration: {type: integer, format: int64}
+                nodes: {type: integer, description: How many nodes the policy selects.}
+                unhealthy: {type: integer, description: How many of them match a condition now.}
+                repairing: {type: integer, description: How many repairs are under way.}
+                unhealthyNodes:
+                  description: The nodes that are in an episode, the first due first, up to 100.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name: {type: string}
+                      condition: {type: string}
+                      since: {type: string, format: date-time}
+                      due: {type: string, format: date-time}
+                      phase: {type: string, description: "Tolerating, Held, Draining, Rebooting, Replacing or Recovering."}
+                      reason: {type: string, description: What holds its repair back.}
+                      message: {type: string}
+                warnings:
+                  type: array
+                  items: {type: string}
+                replacements:
+                  description: The latest run of replacements, and how many of them were of replacements that had failed.
+                  type: object
+                  properties:
+                    first: {type: string, format: date-time}
+                    last: {type: string, format: date-time}
+                    failures: {type: integer}
+                conditions:
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {type: string}
+                      status: {type: string}
+                      reason: {type: string}
+                      message: {type: string}
+                      lastTransitionTime: {type: string, format: date-time}

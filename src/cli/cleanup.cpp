@@ -1,0 +1,31 @@
+#include "cli/cleanup.hpp"
+
+#include "core/text.hpp"
+#include "machines/cleanup.hpp"
+
+namespace lifeboat::cli {
+
+Task<Result<>> clean_up(kube::Client& client, const Settings& settings, Log log) {
+  std::vector<std::string> failures;
+  std::size_t hooks = 0;
+  for (const machines::Flavour* flavour : {&machines::openshift(), &machines::cluster_api()}) {
+    const auto removed = co_await machines::remove_hooks(client, *flavour, log, settings.dry_run);
+    hooks += removed.value_or(0);
+    if (!removed) {
+      failures.push_back(fmt::format("removing the hooks of {}: {}", flavour->group, removed.error().text()));
+    }
+  }
+  const auto finalizers = co_await machines::remove_finalizers(client, log, settings.dry_run);
+  if (!finalizers) {
+    failures.push_back("removing the finalizers of Nodes: " + finalizers.error().text());
+  }
+  if (!failures.empty()) {
+    co_return fail("{}", join(failures, "; "));
+  }
+  log.info(fmt::format("{} {} and {}. A controller that is still running puts its own back",
+                       settings.dry_run ? "Dry run: would remove" : "Removed", count_of(hooks, "hook"),
+                       count_of(*finalizers, "finalizer")));
+  co_return {};
+}
+
+}  // namespace lifeboat::cli

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cli/settings.hpp"
+#include "kube/client.hpp"
+
+namespace lifeboat::cli {
+
+// `lifeboat cleanup`. It does all that it can before it fails.
+Task<Result<>> clean_up(kube::Client& client, const Settings& settings, Log log);
+
+}  // namespace lifeboat::cli

@@ -1,0 +1,57 @@
+#include "cli/term.hpp"
+
+#include "machines/cleanup.hpp"
+
+namespace lifeboat::cli {
+namespace {
+
+const machines::Flavour* chosen_flavour(const Settings& settings) {
+  if (settings.machine_api.empty()) {
+    return nullptr;
+  }
+  return settings.machine_api == machines::openshift().name ? &machines::openshift() : &machines::cluster_api();
+}
+
+}  // namespace
+
+Term::Term(kube::Client& client, kube::Cache<Node>& nodes, aws::Client* aws, const Settings& settings, const Log& log)
+    : events_(client, log, settings.node_name, settings.emit_events && !settings.dry_run),
+      caches_(client, log),
+      fleet_({.loop = client.loop(),
+              .client = client,
+              .events = events_,
+              .nodes = nodes,
+              .caches = caches_,
+              .policy = settings.policy},
+             log, settings.pacing, settings.dry_run),
+      services_{.loop = client.loop(),
+                .client = client,
+                .events = events_,
+                .board = fleet_,
+                .log = log,
+                .dry_run = settings.dry_run},
+      owners_(services_, chosen_flavour(settings), settings.ends_machines(),
+              settings.deals_with_machines() ? aws : nullptr),
+      power_(services_, owners_),
+      node_keeper_(services_, owners_, power_, settings.drain_on_node_deletion),
+      repairer_(services_, owners_, power_, settings.repair),
+      tasks_(client.loop()) {
+  if (!settings.queue.url.empty()) {
+    queue_.emplace(*aws, client, fleet_, log,
+                   queue::Consumer::Setup{.settings = settings.queue,
+                                          .policy = settings.policy,
+                                          .ledger_namespace = settings.policy.own_pod_namespace,
+                                          .ledger_name = settings.lease_name + "-hooks",
+                                          .dry_run = settings.dry_run});
+  }
+  if (machines::MachineApi* api = owners_.chosen_api()) {
+    machine_keeper_.emplace(services_, *api);
+  }
+  for (const machines::Flavour* flavour : {&machines::openshift(), &machines::cluster_api()}) {
+    if (flavour != chosen_flavour(settings)) {
+      tasks_.spawn(machines::sweep_hooks(client, *flavour, log, settings.dry_run));
+    }
+  }
+}
+
+}  // namespace lifeboat::cli

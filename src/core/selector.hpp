@@ -1,0 +1,33 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lifeboat {
+
+// One term of a label selector. `matchLabels` entries are `In` terms with one value.
+struct Requirement {
+  enum class Operator : std::uint8_t { In, NotIn, Exists, DoesNotExist };
+  std::string key;
+  Operator op = Operator::In;
+  std::vector<std::string> values;
+
+  // `value` is the label's, if there is one.
+  [[nodiscard]] bool admits(std::optional<std::string_view> value) const {
+    const bool listed = value && std::ranges::count(values, *value) > 0;
+    switch (op) {
+      case Operator::In:
+        return listed;
+      case Operator::NotIn:
+        return !listed;
+      default:
+        return value.has_value() == (op == Operator::Exists);
+    }
+  }
+};
+
+}  // namespace lifeboat

@@ -1,0 +1,266 @@
+#include "repair/repairer.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "repair/policy_format.hpp"
+
+namespace lifeboat::repair {
+namespace {
+
+// A round looks at every node, so a burst of changes shares one.
+constexpr Duration time_between_rounds = 100ms;
+constexpr Duration longest_sleep = 30s;
+
+std::size_t fingerprint_of(const Node& node) {
+  std::string text = node.provider_id;
+  for (const HealthCondition& condition : node.health) {
+    text += fmt::format("\n{}={}", condition.type, condition.status);
+  }
+  return std::hash<std::string>()(text) ^ node.labels.hash();
+}
+
+Announcement announce_step(const Care& care) {
+  const Ownership& owner = care.patient->owner;
+  const std::vector<RepairStep>& steps = care.policy->steps;
+  if (care.order == RepairStep::Reboot) {
+    return {.reason = "RepairReboot", .message = "Rebooting " + owner.machine};
+  }
+  const bool skipped = !owner.can_reboot && std::ranges::count(steps, RepairStep::Reboot) > 0;
+  return {.reason = "RepairReplace",
+          .message = fmt::format("Replacing {}{}", owner.machine, skipped ? ", which cannot be rebooted" : "")};
+}
+
+}  // namespace
+
+Repairer::Repairer(const machines::Services& services, machines::Owners& owners, machines::PowerWatch& power,
+                   bool enabled)
+    : services_(services),
+      owners_(owners),
+      power_(power),
+      leading_since_(services.client.now()),
+      writing_status_(services.loop, services.log, "update the status of a RepairPolicy"),
+      woken_(services.loop),
+      status_queue_(services.loop, 1, std::bind_front(&Repairer::write_status, this)),
+      node_changes_(services.board.subscribe([this](const Node* changed) {
+        if (changed != nullptr) {
+          on_node_change(*changed, true);
+        }
+      })),
+      power_changes_(power.subscribe([this](const Node*) { wake(); })),
+      machine_changes_(owners.subscribe([this](const machines::Machine*) { wake(); })),
+      tasks_(services.loop) {
+  if (enabled) {
+    policies_.emplace(services.client, services.log,
+                      kube::Query{.what = "the RepairPolicies", .path = std::string(policies_path)}, decode_policy);
+    policy_changes_ = policies_->subscribe([this](const RepairPolicy*) { wake(); });
+  }
+  for (const auto& [name, node] : services.board.nodes().items()) {
+    on_node_change(node, false);
+  }
+  tasks_.spawn(run());
+}
+
+// A heartbeat of a healthy node ends here.
+void Repairer::on_node_change(const Node& changed, bool is_new_to_cluster) {
+  const Node* node = services_.board.nodes().find(changed.name);
+  if (charts_.contains(changed.name) || changed.episode || active_repair_notice(changed) != nullptr) {
+    wake();
+  }
+  if (!policies_) {
+    return;
+  }
+  if (node == nullptr) {
+    acquaintances_.erase(changed.name);
+    wake();
+    return;
+  }
+  Acquaintance& known = acquaintances_[node->name];
+  if (known.uid != node->uid) {
+    // creationTimestamp is cut to the second, too coarse to tell a replacement from a node that was just there.
+    const Time seen = is_new_to_cluster ? services_.client.now() : node->created;
+    known = {.uid = node->uid, .joined = std::clamp<Time>(seen, node->created, node->created + 1s)};
+  }
+  if (const std::size_t fingerprint = fingerprint_of(*node);
+      std::exchange(known.fingerprint, fingerprint) != fingerprint) {
+    wake();
+  }
+}
+
+void Repairer::wake() {
+  is_woken_ = true;
+  woken_.notify();
+}
+
+bool Repairer::is_informed() const { return !policies_ || (policies_->is_ready() && owners_.is_settled()); }
+
+Repairer::Round::Round(Repairer& repairer) {
+  if (repairer.policies_) {
+    for (const auto& [name, policy] : repairer.policies_->items()) {
+      const auto streak = repairer.streaks_.find(policy.uid);
+      policies.push_back(policy);
+      policies.back().streak = streak == repairer.streaks_.end() ? policy.streak : streak->second;
+    }
+  }
+  const kube::NoticeBoard& board = repairer.services_.board;
+  patients.reserve(board.nodes().items().size());
+  for (const auto& [name, node] : board.nodes().items()) {
+    Patient& patient = patients.emplace_back(Patient{.node = &node,
+                                                     .owner = repairer.owners_.of(node),
+                                                     .standing = board.standing(name),
+                                                     .power = repairer.power_.of(node)});
+    if (const auto known = repairer.acquaintances_.find(name); known != repairer.acquaintances_.end()) {
+      patient.joined = known->second.joined;
+    }
+    if (const auto chart = repairer.charts_.find(name);
+        chart != repairer.charts_.end() && chart->second.node_uid == node.uid) {
+      patient.is_beginning = chart->second.is_beginning;
+      patient.step_was_taken =
+          node.episode && chart->second.step_taken && chart->second.step_taken == node.episode->step_began;
+    }
+  }
+  plan = plan_repairs(policies, patients, repairer.leading_since_, repairer.services_.client.now());
+}
+
+Task<> Repairer::run() {
+  Loop& loop = services_.loop;
+  for (;;) {
+    is_woken_ = false;
+    std::optional<Instant> limit;
+    if (is_informed()) {
+      const Round round(*this);
+      std::ranges::for_each(round.plan.nodes, [this](const Care& care) { carry_out(care); });
+      std::erase_if(charts_, [&](const auto& chart) {
+        return !chart.second.is_calling && std::ranges::none_of(round.plan.nodes, [&](const Care& care) {
+          return care.patient->node->name == chart.first;
+        });
+      });
+      std::erase_if(streaks_, [&](const auto& streak) {
+        return std::ranges::count(round.policies, streak.first, &RepairPolicy::uid) == 0;
+      });
+      const Time now = services_.client.now();
+      for (const RepairPolicy& policy : round.policies) {
+        if (auto patch = status_patch(policy, round.plan, now); patch && !services_.dry_run) {
+          status_patches_[policy.name] = std::move(*patch);
+          status_queue_.add(policy.name);
+        }
+      }
+      if (round.plan.look_again) {
+        limit = loop.now() + std::min(*round.plan.look_again - now, longest_sleep);
+      }
+    }
+    co_await loop.sleep(time_between_rounds);
+    if (!is_woken_) {
+      co_await woken_.wait_until(limit);
+    }
+  }
+}
+
+void Repairer::carry_out(const Care& care) {
+  const Node& node = *care.patient->node;
+  const auto [entry, is_new] = charts_.try_emplace(node.name);
+  Chart& chart = entry->second;
+  if (chart.is_calling) {
+    return;  // Nothing is changed, least of all undone, while the machine may be on its way out.
+  }
+  if (chart.node_uid != node.uid) {
+    chart = {.node_uid = node.uid};
+    owners_.look_again();
+  }
+  const kube::Amendment amendment = [episode = care.episode, notice = care.notice, why = care.ending](
+                                        Node& amended, Time now) { apply_care(amended, episode, notice, why, now); };
+  const bool is_stored = kube::is_stored(amendment, node, services_.client.now());
+  // One that is no longer needed must still displace the one before it.
+  if (std::exchange(chart.is_unsaved, !is_stored) || !is_stored) {
+    services_.board.amend(node, std::string(repair_source), amendment);
+  }
+  chart.is_beginning = care.notice && active_repair_notice(node) == nullptr;
+  report_hold(care, chart);
+  if (care.order && is_stored && !services_.dry_run) {
+    chart.is_calling = true;
+    tasks_.spawn(take_step(node.name));
+  }
+}
+
+void Repairer::report_hold(const Care& care, Chart& chart) {
+  const std::string reason = care.hold ? care.hold->reason : "";
+  if (std::exchange(chart.hold_told, reason) != reason && care.hold) {
+    services_.board.announce(*care.patient->node,
+                             {.reason = "RepairBlocked",
+                              .message = fmt::format("Repair is held ({}): {}", reason, care.hold->message),
+                              .warning = true});
+  }
+}
+
+Task<> Repairer::take_step(std::string node_name) {
+  const auto taken = co_await call_provider(node_name);
+  Chart& chart = charts_.at(node_name);
+  const Node* node = services_.board.nodes().find(node_name);
+  if (!taken && node != nullptr) {
+    if (std::exchange(chart.failure_told, taken.error().message) != taken.error().message) {
+      services_.board.announce(*node,
+                               {.reason = "RepairFailed",
+                                .message = "A repair step failed, and will be tried again: " + taken.error().message,
+                                .warning = true});
+    }
+    co_await services_.loop.sleep(chart.pauses.next(services_.loop));
+  }
+  chart.is_calling = false;
+  wake();
+}
+
+// The node is read and everything decided once more, with no wait between that and the call.
+Task<Result<>> Repairer::call_provider(std::string node_name) {
+  if (const auto fresh = co_await services_.board.refresh(node_name); !fresh || !is_informed()) {
+    co_return fresh;
+  }
+  std::optional<Round> round(std::in_place, *this);
+  const auto care =
+      std::ranges::find(round->plan.nodes, node_name, [](const Care& each) { return each.patient->node->name; });
+  if (care == round->plan.nodes.end() || !care->order) {
+    co_return {};
+  }
+  const Node node = *care->patient->node;
+  const RepairStep step = *care->order;
+  const Announcement announcement = announce_step(*care);
+  const std::pair streak{care->policy->uid, streak_after_replacing(*care->policy, care->patient->joined, *care->episode,
+                                                                   services_.client.now())};
+  const bool pods_remain = care->patient->standing.stage != Standing::Stage::Cleared;
+  machines::Provider* provider = owners_.provider(care->patient->owner.provider);
+  round.reset();
+  if (auto called =
+          co_await (step == RepairStep::Reboot ? provider->reboot(node) : provider->replace(node, pods_remain));
+      !called) {
+    co_return called;
+  }
+  charts_.at(node_name).step_taken = node.episode->step_began;
+  if (step == RepairStep::Replace) {
+    streaks_.insert_or_assign(streak.first, streak.second);
+  }
+  services_.board.announce(node, announcement);
+  power_.ask_soon(node_name);
+  co_return {};
+}
+
+Task<WorkQueue::Pass> Repairer::write_status(std::string policy_name) {
+  auto patch = status_patches_.extract(policy_name);
+  if (!patch) {
+    co_return std::nullopt;
+  }
+  const auto reply =
+      co_await services_.client.call({.method = "PATCH",
+                                      .path = fmt::format("{}/{}/status", policies_path, net::url_encode(policy_name)),
+                                      .body = patch.mapped(),
+                                      .content_type = kube::content_type::merge_patch});
+  if (reply) {
+    writing_status_.resolve();
+    policies_->absorb(JsonView(*reply));
+  } else if (policies_->find(policy_name) != nullptr) {
+    writing_status_.report(reply.error().text());
+    status_patches_.insert(std::move(patch));
+    co_return fail("{}", reply.error().text());
+  }
+  co_return std::nullopt;
+}
+
+}  // namespace lifeboat::repair
