@@ -43,7 +43,7 @@ format: tools ## Reformat the C++ and the Python
 docs: all ## Rewrite docs/options.md from the option table
 	build/lifeboat options >docs/options.md
 
-demo: tools all ## Watch a spot notice drain a node of a local cluster. SCENARIO=storm reclaims fifty
+demo: tools all ## Watch a spot notice drain a node of a local cluster. Or SCENARIO=storm, or repair
 	@$(WITH_TOOLS) python -m lab.demo $(SCENARIO)
 
 bench: tools all ## Measure the figures in docs/performance.md. BENCH=name picks some

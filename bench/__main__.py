@@ -2,7 +2,7 @@
 
 import sys
 
-from bench import agent, storm
+from bench import agent, quiet, storm
 from lab.control_plane import ControlPlane
 
 BENCHMARKS = {
@@ -11,6 +11,7 @@ BENCHMARKS = {
     "budget": agent.budget_to_eviction,
     "idle": agent.idle,
     "storm": storm.storm,
+    "quiet": quiet.quiet,
 }
 
 

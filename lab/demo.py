@@ -3,9 +3,9 @@
 import signal
 import sys
 
-from lab import demo_spot, demo_storm
+from lab import demo_repair, demo_spot, demo_storm
 
-SCENARIOS = {"spot": demo_spot.run, "storm": demo_storm.run}
+SCENARIOS = {"spot": demo_spot.run, "storm": demo_storm.run, "repair": demo_repair.run}
 
 
 def main(arguments: list[str]) -> int:

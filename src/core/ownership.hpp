@@ -23,6 +23,7 @@ struct Ownership {
   std::string provider;  // Empty unless there is exactly one owner.
   std::string machine;   // For people: "Machine default/worker-1".
   std::string obstacle;  // Why the machine is to be left alone, if it is.
+  bool refuses_repair = false;
   bool can_reboot = false;
   bool is_recreated = false;
   std::span<const BadCondition> default_conditions;

@@ -100,7 +100,8 @@ class Doctor {
 
   bool is_healthy(const Diagnosis& diagnosis) {
     // After a reboot, the other conditions say nothing until the kubelet is back.
-    return diagnosis.health == Health::Healthy && (!episode().step_taken || node_.readiness == Readiness::Ready);
+    const bool was_rebooted = care_.notice && episode().steps_used > 0 && patient_.owner.can_reboot;
+    return diagnosis.health == Health::Healthy && (!was_rebooted || node_.readiness == Readiness::Ready);
   }
 
   void recover() {
@@ -225,8 +226,12 @@ class Doctor {
     if (node_.do_not_repair) {
       return Hold{.reason = "DoNotRepair", .message = "the Node has the annotation lifeboat.sh/do-not-repair"};
     }
+    if (owner.refuses_repair) {
+      return Hold{.reason = "DoNotRepair",
+                  .message = owner.machine + " has the annotation cluster.x-k8s.io/skip-remediation"};
+    }
     if (!owner.obstacle.empty()) {
-      return Hold{.reason = owner.provider.empty() ? "NoSingleOwner" : "OwnerObjects", .message = owner.obstacle};
+      return Hold{.reason = owner.provider.empty() ? "NoSingleOwner" : "MachinePaused", .message = owner.obstacle};
     }
     if (!next_step(policy(), owner, episode().steps_used, patient_.power)) {
       return Hold{.reason = "NoStepLeft", .message = why_no_step_is_left()};

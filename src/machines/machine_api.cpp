@@ -106,10 +106,8 @@ std::vector<Ownership> MachineApi::claims_on(const Node& node) const {
                     .machine = fmt::format("{} {}", flavour_.kind, machine->key()),
                     .is_recreated = machine->is_recreated,
                     .default_conditions = flavour_.default_conditions()};
-    if (machine->is_paused || machine->skips_repair) {
-      claim.obstacle =
-          claim.machine + (machine->is_paused ? " is paused" : " has the annotation cluster.x-k8s.io/skip-remediation");
-    }
+    claim.obstacle = machine->is_paused ? claim.machine + " is paused" : "";
+    claim.refuses_repair = machine->skips_repair;
     claims.push_back(std::move(claim));
   }
   return claims;

@@ -139,7 +139,7 @@ def test_nodes_without_one_owner_that_can_act_are_reported_and_left_alone(estate
         marked: ("NoSingleOwner", "marked as a Machine's"),
         nobodys: ("NoSingleOwner", "no owner"),
         unowned: ("NoStepLeft", "nothing would re-create"),
-        paused: ("OwnerObjects", "is paused"),
+        paused: ("MachinePaused", "is paused"),
     }
     estate.policy(maxConcurrent=5)
     for node in expected:

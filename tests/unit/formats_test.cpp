@@ -48,6 +48,17 @@ TEST(StoredFormats, AVersion1HookIsReadAndWrittenWhole) {
   EXPECT_EQ(kube::encode_notice(notice), stored);
 }
 
+TEST(StoredFormats, AVersion1EpisodeIsReadAndWrittenWhole) {
+  const std::string stored =
+      R"({"v":1,"policy":"gpu","condition":"Ready=False","started":"2026-03-04T10:00:00Z",)"
+      R"("healthySince":"2026-03-04T10:20:00Z","stepsUsed":1,"step":"Reboot","stepBegan":"2026-03-04T10:15:00Z",)"
+      R"("stepTaken":true,"bootID":"b"})";
+  Episode episode = node_with("lifeboat.sh/repair", stored).episode.value();
+  episode.stored.clear();
+  EXPECT_EQ(episode, (Episode{"gpu", "Ready=False", t0, t0 + 20min, 1, RepairStep::Reboot, t0 + 15min, true, "b"}));
+  EXPECT_EQ(kube::encode_episode(episode), stored);
+}
+
 TEST(StoredFormats, AVersion1RecordIsReadAndWrittenWhole) {
   Record record = node_with("lifeboat.sh/evacuation", record_v1).record.value();
   EXPECT_EQ(record.progress.pods_gone, t0 + 1min);

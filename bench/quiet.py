@@ -1,0 +1,74 @@
+"""The controller with nothing to do, in a cluster of the largest size that Kubernetes supports."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from bench.figures import Figure, cpu_milliseconds, memory_mib
+from lab.api import Json
+from lab.cluster import Cluster
+from lab.lifeboat import Lifeboat
+from lab.objects import unique
+from lab.platforms import CLUSTER_API, POLICIES, install_crds
+from lab.waiting import rfc3339, wait_for
+
+NODES = 5000
+_GOOD = {"Ready": "True", "MemoryPressure": "False", "DiskPressure": "False", "PIDPressure": "False"}
+_GOOD |= dict.fromkeys(("StorageReady", "NetworkingReady", "KernelReady", "ContainerRuntimeReady"), "True")
+
+
+def _heartbeat() -> Json:
+    now = rfc3339(time.time())
+    return {
+        "conditions": [{"type": kind, "status": status, "lastHeartbeatTime": now} for kind, status in _GOOD.items()]
+    }
+
+
+def _name(index: int) -> str:
+    return f"ip-10-0-{index // 250}-{index % 250}.us-east-1.compute.internal"
+
+
+def _add_node(cluster: Cluster, index: int) -> None:
+    """About the size of a real one, with a Machine."""
+    labels = {f"lab.invalid/a-label-of-usual-length-{each}": "and-a-usual-value" for each in range(25)}
+    images = [{"names": [f"app.invalid/image-{each}@sha256:{'0' * 64}"], "sizeBytes": 10**8} for each in range(25)]
+    spec = {"providerID": f"aws:///us-east-1a/i-{index:017x}"}
+    status = {**_heartbeat(), "images": images, "nodeInfo": {"bootID": unique("boot")}}
+    cluster.api.create(
+        "/api/v1/nodes", {"metadata": {"name": _name(index), "labels": labels}, "spec": spec, "status": status}
+    )
+    machine = {"apiVersion": "cluster.x-k8s.io/v1beta1", "kind": "Machine", "metadata": {"name": f"workers-{index}"}}
+    cluster.api.create(CLUSTER_API.path("default"), {**machine, "spec": spec})
+
+
+def quiet(cluster: Cluster) -> Iterator[Figure]:
+    install_crds(cluster)
+    pool = ThreadPoolExecutor(8)
+    list(pool.map(lambda index: _add_node(cluster, index), range(NODES)))
+    cluster.api.create(
+        POLICIES,
+        {"apiVersion": "lifeboat.sh/v1alpha1", "kind": "RepairPolicy", "metadata": {"name": "all"}, "spec": {}},
+    )
+    user = cluster.add_controller_user()
+    cluster.grant("lifeboat-controller-machines", {"kind": "User", "name": user.name})
+    flags = [f"--kubeconfig={cluster.kubeconfig(user.identity)}", "--enable-node-repair", "--machine-api=cluster-api"]
+    controller = Lifeboat(["controller", *flags], cluster.folder)
+    try:
+        wait_for("the hooks", lambda: len(user.requests.of("patch", "machines")) >= NODES, timeout=300, interval=1)
+        wait_for(
+            "the policy's status", lambda: cluster.api.get(f"{POLICIES}/all").get("status", {}).get("nodes") == NODES
+        )
+        before, cpu = len(user.requests.all()), cpu_milliseconds(controller.pid)
+        list(
+            pool.map(
+                lambda index: cluster.api.patch(f"/api/v1/nodes/{_name(index)}/status", {"status": _heartbeat()}),
+                range(NODES),
+            )
+        )
+        caused = [each for each in user.requests.all()[before:] if each.resource != "leases"]
+        yield Figure(f"{NODES} healthy nodes: requests for a heartbeat of each", [len(caused)], "", at_most=0)
+        yield Figure("  CPU a heartbeat", [(cpu_milliseconds(controller.pid) - cpu) / NODES], "ms")
+        yield Figure("  peak resident memory", [memory_mib(controller.pid, "VmHWM")], "MiB", at_most=64)
+    finally:
+        controller.kill()
+        pool.shutdown()

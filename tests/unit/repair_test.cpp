@@ -1,0 +1,185 @@
+#include <gtest/gtest.h>
+
+#include "core/repair_plan.hpp"
+#include "machines/machine.hpp"
+#include "repair/policy_format.hpp"
+#include "runtime/work_queue.hpp"
+#include "virtual_loop.hpp"
+#include "world.hpp"
+
+namespace lifeboat {
+namespace {
+
+using Phase = Care::Phase;
+
+// One node, drained at once, under one policy.
+struct Ward : testing::Test {
+  void report(const char* type, const char* status, Time since) {
+    std::erase_if(node.health, [&](const HealthCondition& each) { return each.type == type; });
+    node.health.push_back({type, status, since});
+  }
+
+  // Plans, and stores the outcome.
+  Care step(Time now) {
+    const RepairPlan plan = plan_repairs(policies, patients, leading_since, now);
+    look_again = plan.look_again;
+    Care care = plan.nodes.empty() ? Care{} : plan.nodes.front();
+    apply_care(node, care.episode, care.notice, care.ending, now);
+    return care;
+  }
+
+  // Follows the plan until it gives an order or stops changing.
+  std::optional<RepairStep> order(Time now) {
+    step(now);
+    step(now);
+    return step(now).order;
+  }
+
+  void take_step(Time now) {
+    patient.step_was_taken = true;
+    step(now);
+    patient.step_was_taken = false;
+  }
+
+  Node node{.name = "n", .boot_id = "1", .readiness = Readiness::Ready};
+  std::vector<RepairPolicy> policies = {
+      {.name = "p", .conditions = {{"Ready", "False", 30min}, {"Gpu", "False", 10min}}}};
+  RepairPolicy& policy = policies.front();
+  std::vector<Patient> patients = {{.node = &node,
+                                    .owner = {.provider = "x", .can_reboot = true, .is_recreated = true},
+                                    .standing = {Standing::Stage::Cleared}}};
+  Patient& patient = patients.front();
+  Time leading_since = t0;
+  std::optional<Time> look_again;
+};
+
+TEST_F(Ward, TheTolerationIsATimerFromTheEpisodesStart) {
+  report("Ready", "False", t0);
+  EXPECT_EQ(step(t0 + 1min).phase, Phase::Tolerating);
+  EXPECT_EQ(look_again, t0 + 30min);
+  report("Gpu", "False", t0 + 2min);
+  EXPECT_EQ(step(t0 + 2min).due, t0 + 10min);
+  EXPECT_EQ(order(t0 + 10min - 1ms), std::nullopt);
+  EXPECT_EQ(order(t0 + 10min), RepairStep::Replace);
+}
+
+TEST_F(Ward, ATimeThatIsMissingOrInTheFutureMeansNow) {
+  for (const Time since : {Time{}, t0 - 24h * 700'000, t0 + 24h}) {
+    node.episode.reset();
+    report("Gpu", "False", since);
+    EXPECT_EQ(step(t0).due, t0 + 10min);
+  }
+}
+
+TEST_F(Ward, UnknownIsNeitherARecoveryNorAReasonToBegin) {
+  report("Ready", "False", t0);
+  step(t0);
+  report("Ready", "Unknown", t0 + 1min);
+  EXPECT_EQ(order(t0 + 1h), std::nullopt);
+  EXPECT_EQ(node.episode.value().started, t0);
+  report("Ready", "False", t0 + 1h);
+  EXPECT_EQ(order(t0 + 1h), RepairStep::Replace);
+}
+
+TEST_F(Ward, AnEpisodeThatEndedWhileNobodyLedDoesNotCount) {
+  report("Gpu", "False", t0);
+  step(t0);
+  report("Gpu", "True", t0 + 1min);
+  step(t0 + 1min);
+  report("Gpu", "False", t0 + 1h);
+  EXPECT_EQ(step(t0 + 1h).due, t0 + 1h + 10min);
+}
+
+TEST_F(Ward, ANodeThatDoesNotComeBackFromItsRebootGetsItsTolerationAndIsReplaced) {
+  policy.steps = {RepairStep::Reboot, RepairStep::Replace};
+  report("Gpu", "False", t0 - 1h);
+  EXPECT_EQ(order(t0), RepairStep::Reboot);
+  take_step(t0);
+  report("Gpu", "True", t0);
+  node.readiness = Readiness::Unreachable;
+  EXPECT_EQ(order(t0 + 10min - 1s), std::nullopt);
+  EXPECT_EQ(order(t0 + 10min), RepairStep::Replace);
+}
+
+TEST_F(Ward, AnEarlierLeadersRebootIsRepeatedOnlyIfItNeverShows) {
+  policy.steps = {RepairStep::Reboot};
+  report("Gpu", "False", t0 - 1h);
+  order(t0);
+  leading_since = t0 + 20s;
+  EXPECT_EQ(order(t0 + 119s), std::nullopt);
+  EXPECT_EQ(order(t0 + 120s), RepairStep::Reboot);
+  take_step(t0 + 120s);
+  EXPECT_EQ(step(t0 + 1h).hold.value().reason, "NoStepLeft");
+  EXPECT_NE(active_repair_notice(node), nullptr);
+}
+
+TEST_F(Ward, ABrakeAppliesBetweenStoringAStepAndTakingIt) {
+  report("Gpu", "False", t0 - 1h);
+  EXPECT_EQ(order(t0), RepairStep::Replace);
+  policy.paused = true;
+  EXPECT_EQ(order(t0), std::nullopt);
+  EXPECT_EQ(active_repair_notice(node), nullptr);
+}
+
+TEST_F(Ward, AReplacementIsNotUndoneByRecoveryOrByDeletingThePolicy) {
+  report("Gpu", "False", t0 - 1h);
+  order(t0);
+  take_step(t0);
+  report("Gpu", "True", t0);
+  EXPECT_EQ(step(t0 + 1h).phase, Phase::Replacing);
+  policies.clear();
+  EXPECT_EQ(step(t0 + 1h).phase, Phase::Replacing);
+  EXPECT_NE(active_repair_notice(node), nullptr);
+}
+
+TEST_F(Ward, EachFailedReplacementWaitsFourTimesAsLong) {
+  std::vector<std::optional<Duration>> waits;
+  for (Time now = t0; waits.size() < 8; now += 10min) {
+    waits.push_back(replacement_backoff(policy, now - 5min, {.started = now}));
+    policy.streak = streak_after_replacing(policy, now - 5min, {.started = now}, now);
+  }
+  EXPECT_EQ(waits, (std::vector<std::optional<Duration>>{std::nullopt, 30s, 2min, 8min, 32min, 128min, 6h, 6h}));
+  EXPECT_EQ(replacement_backoff(policy, t0 + 1min, {.started = t0 + 2h}), std::nullopt);
+}
+
+TEST(RepairPolicies, ASpecThatCannotBeReadSelectsNothing) {
+  for (const char* spec : {R"({"drainTimeout":600})", R"({"maxUnhealthy":"many"})", R"({"steps":["Explode"]})",
+                           R"({"nodeSelector":{"matchExpressions":[{"key":"a","operator":"Gt"}]}})",
+                           R"({"conditions":[{"type":"Ready","status":"True"}]})"}) {
+    const json::value object = parse_json(fmt::format(R"({{"spec":{}}})", spec)).value();
+    EXPECT_FALSE(repair::decode_policy(JsonView(object)).selects({})) << spec;
+  }
+  EXPECT_TRUE(repair::decode_policy(JsonView()).selects({}));
+}
+
+TEST(Machines, ANodeCannotClaimAnothersMachineByItsProviderId) {
+  const machines::Machine machine{.node_name = "victim", .provider_id = "aws:///zone/i-1"};
+  const Node other{.name = "other", .provider_id = "aws:////i-1"};
+  EXPECT_FALSE(machines::names(machine, other, true));
+  EXPECT_TRUE(machines::names(machine, other, false));
+  EXPECT_FALSE(machines::names({}, {.name = "without-id"}, false));
+}
+
+Task<WorkQueue::Pass> fail_twice(Loop& loop, Names& passes, std::string key) {
+  passes.push_back(key);
+  co_await loop.sleep(1s);
+  co_return key == "bad" && std::ranges::count(passes, key) < 3 ? fail("no") : WorkQueue::Pass();
+}
+
+TEST(WorkQueue, FoldsRepeatsRunsAgainWhatChangedMeanwhileAndRetriesFailures) {
+  VirtualLoop loop;
+  Names passes;
+  WorkQueue queue(loop, 1, std::bind_front(fail_twice, std::ref(loop), std::ref(passes)));
+  for (const char* key : {"a", "a", "bad"}) {
+    queue.add(key);
+  }
+  loop.advance(500ms);
+  EXPECT_EQ(passes, Names{"a"});
+  queue.add("a");
+  loop.advance(1min);
+  std::ranges::sort(passes);
+  EXPECT_EQ(passes, (Names{"a", "a", "bad", "bad", "bad"}));
+}
+
+}  // namespace
+}  // namespace lifeboat
