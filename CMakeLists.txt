@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(lifeboat LANGUAGES CXX)
+project(lifeboat VERSION 0.1.0 LANGUAGES CXX)
 
 option(LIFEBOAT_CHECKED "Build the tests, and everything under ASan and UBSan" OFF)
 
@@ -53,7 +53,8 @@ add_folder(report net)
 add_folder(queue aws kube)
 add_folder(machines aws kube)
 add_folder(repair machines)
-add_folder(cli evacuate queue repair report)
+add_folder(agents kube)
+add_folder(cli agents evacuate queue repair report)
 
 target_sources(core PRIVATE $<TARGET_OBJECTS:precompiled>)
 target_link_libraries(core PRIVATE ${boost_json_archive} ${boost_container_archive})
@@ -63,6 +64,7 @@ target_link_libraries(kube PRIVATE ${yaml-cpp_archive})
 
 add_executable(lifeboat src/cli/main.cpp)
 target_link_libraries(lifeboat PRIVATE cli)
+target_compile_definitions(lifeboat PRIVATE LIFEBOAT_VERSION="${PROJECT_VERSION}")
 target_precompile_headers(lifeboat REUSE_FROM precompiled)
 
 if(LIFEBOAT_CHECKED)

@@ -1,6 +1,8 @@
 # `make help` lists the targets.
 TOOLS := $(CURDIR)/build/tools
 PYTEST_FLAGS ?=
+PREFIX ?= /usr/local
+IMAGE ?= localhost/lifeboat:dev
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 export PYTHONDONTWRITEBYTECODE := 1
@@ -12,7 +14,7 @@ export AWS_SECRET_ACCESS_KEY := testing
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
 CONFIGURE := cmake -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
 
-.PHONY: all checked test unit integration lint tidy format docs demo bench tools clean help
+.PHONY: all rootfs image install package checked test unit integration system lint tidy format docs demo bench tools clean help
 .NOTPARALLEL:
 
 all: ## Build the static binary, build/lifeboat
@@ -21,13 +23,31 @@ all: ## Build the static binary, build/lifeboat
 	@cmake --build build/release
 	@ln -f build/release/lifeboat build/lifeboat
 
-test: tools lint unit integration tidy ## Everything that CI runs
+image: rootfs ## Build build/lifeboat-image.tar, named IMAGE, with no Docker
+	python3 tools/oci_image.py build/rootfs $(IMAGE) build/lifeboat-image.tar 1000:1000 /lifeboat
+
+install: all ## Install the binary, the docs and deploy/ under PREFIX
+	install -D -m 755 build/lifeboat "$(DESTDIR)$(PREFIX)/bin/lifeboat"
+	install -d "$(DESTDIR)$(PREFIX)/share/doc/lifeboat"
+	cp -R README.md docs deploy "$(DESTDIR)$(PREFIX)/share/doc/lifeboat"
+	tools/third-party-notices >"$(DESTDIR)$(PREFIX)/share/doc/lifeboat/THIRD-PARTY-NOTICES"
+
+package: ## Build a tarball and a .deb, in build/
+	rm -rf build/stage
+	@$(MAKE) --no-print-directory install DESTDIR=build/stage PREFIX=/usr
+	tools/package build/stage build
+
+test: tools lint unit integration system tidy ## Everything that CI runs
 
 unit: checked ## The C++ tests, under ASan and UBSan
 	build/checked/unit-tests --gtest_brief=1
 
 integration: tools all checked ## Tests against a real API server. PYTEST_FLAGS='-k name' picks some
 	$(WITH_TOOLS) python -m pytest $(PYTEST_FLAGS)
+
+system: tools image ## Tests of the image and the chart on real kubelets, which take root
+	@test "$$(id -u)" != 0 || tools/install-debian tools/debian-system-packages.txt
+	$(WITH_TOOLS) python -m lab.sandbox python -m pytest tests/system -n 0 $(PYTEST_FLAGS)
 
 lint: tools ## The quick checks: formatting, ruff, mypy, shellcheck, layering
 	$(WITH_TOOLS) tools/lint
@@ -48,6 +68,14 @@ demo: tools all ## Watch a spot notice drain a node of a local cluster. Or SCENA
 
 bench: tools all ## Measure the figures in docs/performance.md. BENCH=name picks some
 	@$(WITH_TOOLS) python -m bench $(BENCH)
+
+# The authorities are Mozilla's alone, without any that the build machine has added.
+rootfs: all
+	rm -rf build/rootfs
+	install -D -m 755 build/lifeboat build/rootfs/lifeboat
+	install -d build/rootfs/etc/ssl/certs
+	awk 1 /usr/share/ca-certificates/mozilla/*.crt >build/rootfs/etc/ssl/certs/ca-certificates.crt
+	tools/third-party-notices >build/rootfs/THIRD-PARTY-NOTICES
 
 checked:
 	@tools/install-debian tools/debian-packages.txt tools/debian-test-packages.txt

@@ -66,3 +66,26 @@ rules:
   - apiGroups: [lifeboat.sh]
     resources: [repairpolicies/status]
     verbs: [patch]
+---
+# For --agent-image, with a ClusterRoleBinding.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lifeboat-controller-operator
+rules:
+  - apiGroups: [lifeboat.sh]
+    resources: [nodeagents]
+    verbs: [list, watch]
+  - apiGroups: [lifeboat.sh]
+    resources: [nodeagents/status]
+    verbs: [patch]
+---
+# For --agent-image, with a RoleBinding in the controller's own namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lifeboat-controller-operator-namespaced
+rules:
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list, watch, create, patch, delete]

@@ -18,7 +18,8 @@ class ApiError(Exception):
 
 
 class Api:
-    def __init__(self, port: int, tls: ssl.SSLContext) -> None:
+    def __init__(self, port: int, tls: ssl.SSLContext, token: str = "") -> None:
+        self._authorization = {"Authorization": f"Bearer {token}"} if token else {}
         self._port = port
         self._tls = tls
         self._local = threading.local()
@@ -29,7 +30,7 @@ class Api:
     def _exchange(self, method: str, path: str, body: str | None, content_type: str) -> tuple[int, bytes]:
         connection = getattr(self._local, "connection", None) or self.connect()
         self._local.connection = None
-        connection.request(method, path, body, {"Content-Type": content_type})
+        connection.request(method, path, body, {"Content-Type": content_type, **self._authorization})
         response = connection.getresponse()
         content = response.read()
         self._local.connection = connection

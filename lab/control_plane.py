@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Self
 
-from lab import audit
+from lab import audit, sandbox
 from lab.api import ApiError
 from lab.cluster import REPOSITORY, Cluster
 from lab.kubelet import Kubelets
@@ -18,14 +18,20 @@ _CONTROLLERS = "deployment,replicaset,daemonset,disruption,garbagecollector,name
 
 
 class ControlPlane:
-    """Without `controllers`, it is only etcd and the API server: nothing reacts to what a client does."""
+    """Without `controllers`, it is only etcd and the API server: nothing reacts to what a client does.
 
-    def __init__(self, controllers: bool = True) -> None:
+    With `real_nodes`, which takes lab.sandbox, it is set up as a real cluster's is, and simulates no kubelet.
+    """
+
+    def __init__(self, controllers: bool = True, real_nodes: bool = False) -> None:
+        if real_nodes and not sandbox.is_inside():
+            raise RuntimeError("a control plane for real nodes may run only under lab.sandbox")
         self._controllers = controllers
+        self._real_nodes = real_nodes
         self._folder = Path(tempfile.mkdtemp(prefix="lifeboat-lab-"))
         self._processes: dict[str, Process] = {}
         self._etcd_url = f"http://127.0.0.1:{free_port()}"
-        (self._folder / "port").write_text(str(free_port()))
+        (self._folder / "port").write_text(str(443 if real_nodes else free_port()))
         self.cluster = Cluster(self._folder)
         self.kubelets = Kubelets(self.cluster.api)
 
@@ -56,10 +62,16 @@ class ControlPlane:
         )
         (self._folder / "audit.json").write_text(json.dumps(audit.POLICY))
         self.start_api_server()
+        common = [f"--kubeconfig={self.cluster.admin_kubeconfig}", "--leader-elect=false", "--secure-port=0"]
+        if self._real_nodes:
+            authority = self.cluster.authority
+            keys = [f"--service-account-private-key-file={authority.key}", f"--root-ca-file={authority.certificate}"]
+            self._run("kube-controller-manager", *common, *keys)
+            self._run("kube-scheduler", *common)
+            return
         for manifest in sorted((REPOSITORY / "deploy").glob("*-rbac.yaml")):
             self.cluster.kubectl("create", "--validate=false", "-f", manifest)
         if self._controllers:
-            common = [f"--kubeconfig={self.cluster.admin_kubeconfig}", "--leader-elect=false", "--secure-port=0"]
             # Simulated kubelets send no heartbeats.
             patient = ["--node-monitor-grace-period=24h", "--node-startup-grace-period=24h"]
             fast = ["--kube-api-qps=500", "--kube-api-burst=500"]
@@ -69,11 +81,22 @@ class ControlPlane:
 
     def start_api_server(self) -> None:
         authority = self.cluster.authority
-        serving = authority.issue("kube-apiserver", hosts=(*LOOPBACK_NAMES, "kubernetes.invalid"))
+        serving = authority.issue("kube-apiserver", hosts=(*LOOPBACK_NAMES, "kubernetes.invalid", sandbox.API_ADDRESS))
+        real = [
+            "--bind-address=0.0.0.0",
+            "--authorization-mode=Node,RBAC",
+            "--enable-admission-plugins=NodeRestriction",
+            "--kubelet-preferred-address-types=InternalIP",
+        ]
+        simulated = [
+            "--bind-address=127.0.0.1",
+            "--authorization-mode=RBAC",
+            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+        ]
         self._run(
             "kube-apiserver",
             f"--etcd-servers={self._etcd_url}",
-            "--bind-address=127.0.0.1",
+            *(real if self._real_nodes else simulated),
             "--advertise-address=127.0.0.1",
             f"--secure-port={self.cluster.port}",
             "--endpoint-reconciler-type=none",
@@ -84,8 +107,6 @@ class ControlPlane:
             f"--service-account-key-file={authority.key}",
             f"--service-account-signing-key-file={authority.key}",
             "--service-account-issuer=https://kubernetes.invalid",
-            "--authorization-mode=RBAC",
-            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             f"--audit-policy-file={self._folder}/audit.json",
             f"--audit-log-path={self.cluster.audit_log}",
             "--audit-log-maxsize=10000",

@@ -11,6 +11,7 @@ dependencies:
   - cryptography=50.0
   - etcd=3.4.16
   - kubernetes-client=1.34.3
+  - kubernetes-helm=3.19.0
   - kubernetes-server=1.34.3
   - flask=3
   - flask-cors=6

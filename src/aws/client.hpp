@@ -12,6 +12,7 @@
 #include "aws/credentials.hpp"
 #include "aws/wire.hpp"
 #include "aws/xml.hpp"
+#include "runtime/metrics.hpp"
 
 namespace lifeboat::aws {
 
@@ -37,6 +38,7 @@ class Client : Pinned {
     Loop& loop;
     net::Network& network;
     Log log;
+    Metrics& metrics;
     Environment environment;
     std::function<Time()> now;
     std::function<bool()> may_act;  // As kube::Client::fence.

@@ -81,7 +81,7 @@ bool is_instance_id(std::string_view text) {
 }
 
 std::string instance_of(std::string_view provider_id) {
-  std::string key = machine_key(provider_id);  // Kubernetes takes a bare ID for an AWS one too.
+  const std::string key = machine_key(provider_id);  // Kubernetes takes a bare ID for an AWS one too.
   return is_instance_id(key) ? key : "";
 }
 

@@ -105,6 +105,7 @@ Task<Result<>> MetadataSource::poll(Poller& poller) {
 
 void MetadataSource::note_failure(Poller& poller, const Error& error) {
   poller.trouble.report(error.message);
+  outputs_.on_failure();
   poller.failing_since = poller.failing_since.value_or(loop_.now());
   if (loop_.now() - *poller.failing_since < time_to_count_as_blind) {
     return;

@@ -18,6 +18,7 @@ class MetadataSource : Pinned {
  public:
   struct Outputs {
     std::function<void(Listing)> on_listing;
+    std::function<void()> on_failure;
     // An item has been unreadable for a while.
     std::function<void(const Announcement&)> on_blind;
   };

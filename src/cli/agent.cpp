@@ -6,6 +6,7 @@ namespace lifeboat::cli {
 
 Agent::Agent(kube::Client& client, std::shared_ptr<net::HttpClient> metadata, Settings settings, Log log)
     : loop_(client.loop()),
+      metrics_(client.metrics()),
       settings_(std::move(settings)),
       log_(std::move(log)),
       metadata_(std::move(metadata)),
@@ -65,6 +66,7 @@ void Agent::read_aws_metadata() {
   source_.emplace(
       loop_, metadata_, log_, settings_.policy,
       aws::MetadataSource::Outputs{.on_listing = [this](Listing listing) { evacuator_.take(std::move(listing)); },
+                                   .on_failure = [this] { metrics_.add(Metric::SourceErrors, {"metadata"}); },
                                    .on_blind = [this](const Announcement& warning) { evacuator_.announce(warning); }});
 }
 

@@ -22,6 +22,7 @@ class Agent : Pinned {
   void read_aws_metadata();
 
   Loop& loop_;
+  Metrics& metrics_;
   Settings settings_;
   Log log_;
   std::shared_ptr<net::HttpClient> metadata_;

@@ -1,6 +1,8 @@
 #include "cli/commands.hpp"
 
 #include <array>
+#include <map>
+#include <tuple>
 
 #include "cli/agent.hpp"
 #include "cli/cleanup.hpp"
@@ -32,17 +34,25 @@ struct Process : Pinned {
 
 Task<> await_stop(net::EventLoop& loop, Result<>& outcome) { outcome = co_await loop.stop_requested(); }
 
-Result<> serve_until_stopped(net::EventLoop& loop, const Settings& settings, const Log& log,
+// Each port that is open serves the probes and the metrics.
+Result<> serve_until_stopped(Process& process, const Settings& settings, const Log& log,
                              const std::function<Result<>()>& readiness) {
-  std::optional<net::HttpServer> server;
+  net::EventLoop& loop = process.loop;
+  std::map<std::uint16_t, net::HttpServer> servers;
   TaskGroup tasks(loop);
-  if (settings.probes) {
-    auto listening = net::HttpServer::listen(loop, settings.listen_address, settings.probes_port);
-    if (!listening) {
-      return fail_while("--probes-server-port", listening.error());
+  for (const auto& [flag, wanted, port] :
+       {std::tuple{"--probes-server-port", settings.probes, settings.probes_port},
+        std::tuple{"--prometheus-server-port", settings.metrics, settings.metrics_port}}) {
+    if (!wanted || servers.contains(port)) {
+      continue;
     }
-    tasks.spawn(server.emplace(std::move(*listening)).serve([&](const net::Request& request) {
-      return report::answer_probe(request, settings.probes_endpoint, readiness());
+    auto listening = net::HttpServer::listen(loop, settings.listen_address, port);
+    if (!listening) {
+      return fail_while(flag, listening.error());
+    }
+    tasks.spawn(servers.emplace(port, std::move(*listening)).first->second.serve([&](const net::Request& request) {
+      return report::answer_probe(request, settings.probes_endpoint, readiness(),
+                                  settings.metrics ? &(*process.client)->metrics() : nullptr);
     }));
   }
   Result<> outcome;
@@ -74,7 +84,7 @@ Result<> run_agent(const Settings& settings, const Environment& environment) {
   const Log log = process.log.with("node_name", settings.node_name);
   log.info("Starting the agent", starting_fields(**process.client, settings));
   const Agent agent(**process.client, *metadata, settings, log);
-  return serve_until_stopped(process.loop, settings, log, [&agent] { return agent.readiness(); });
+  return serve_until_stopped(process, settings, log, [&agent] { return agent.readiness(); });
 }
 
 Result<> run_controller(const Settings& settings, const Environment& environment) {
@@ -89,7 +99,7 @@ Result<> run_controller(const Settings& settings, const Environment& environment
   Controller& controller = **created;
   process.log.info("Starting the controller", starting_fields(**process.client, settings));
   Result<> outcome =
-      serve_until_stopped(process.loop, settings, process.log, [&controller] { return controller.readiness(); });
+      serve_until_stopped(process, settings, process.log, [&controller] { return controller.readiness(); });
   process.loop.run(controller.stop());
   return outcome;
 }
@@ -127,7 +137,7 @@ constexpr auto all_commands = std::to_array<Command>({
     {"agent", for_agent, "--node-name NAME [FLAG...]",
      "Read this node's metadata service, and evacuate the node on a notice", run_agent},
     {"controller", for_controller, "[FLAG...]",
-     "Evacuate every node that has a notice. By flag: the queue, Machines and repair", run_controller},
+     "Evacuate every node that has a notice. By flag: the queue, Machines, repair, agents", run_controller},
     {"cleanup", for_cleanup, "[FLAG...]", "Remove Lifeboat's hooks from all Machines, and its finalizer from all Nodes",
      run_cleanup},
 });

@@ -38,6 +38,7 @@ Result<std::unique_ptr<Controller>> Controller::create(kube::Client& client, net
     auto aws = aws::Client::create({.loop = client.loop(),
                                     .network = network,
                                     .log = log,
+                                    .metrics = client.metrics(),
                                     .environment = environment,
                                     .now = [&client] { return client.now(); },
                                     .may_act = may_act},

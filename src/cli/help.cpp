@@ -54,6 +54,7 @@ std::string general_help() {
     text += fmt::format("  {:<12}{}\n", command.name, command.summary);
   }
   return text + R"(  options     Print the reference of all options, as Markdown
+  version     Print the version
 
 Run 'lifeboat COMMAND --help' for a command's flags.
 )";

@@ -30,6 +30,9 @@ ExitCode run(const std::vector<std::string>& arguments) {
     return print(general_help());
   }
   const std::string& name = arguments.front();
+  if (name == "--version" || name == "-version" || name == "version") {
+    return print("lifeboat " LIFEBOAT_VERSION "\n");
+  }
   if (name == "options") {
     return print(options_page());
   }

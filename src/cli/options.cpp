@@ -7,6 +7,7 @@
 #include "cli/values.hpp"
 #include "core/text.hpp"
 #include "net/address.hpp"
+#include "runtime/json.hpp"
 
 namespace lifeboat::cli {
 namespace {
@@ -47,6 +48,20 @@ Result<> set_machine_api(Settings& settings, std::string_view text) {
   settings.machine_api = text;
   const bool valid = text.empty() || text == "openshift" || text == "cluster-api";
   return valid ? Result<>() : fail("\"{}\" is not openshift or cluster-api", excerpt(text, 60));
+}
+
+Result<> set_pull_policy(Settings& settings, std::string_view text) {
+  settings.agents.pull_policy = text;
+  const bool valid = text.empty() || text == "Always" || text == "IfNotPresent" || text == "Never";
+  return valid ? Result<>() : fail("\"{}\" is not Always, IfNotPresent or Never", excerpt(text, 60));
+}
+
+Result<> set_agent_environment(Settings& settings, std::string_view text) {
+  settings.agents.environment = text;
+  const json::value list = parse_json(text).value_or(nullptr);
+  const bool valid = list.is_array() &&
+                     std::ranges::all_of(JsonView(list).items(), [](JsonView each) { return each["name"].is_text(); });
+  return valid || text.empty() ? Result<>() : fail(R"(not a JSON list such as [{{"name":"NO_PROXY","value":"*"}}])");
 }
 
 Result<> set_most_drains(Settings& settings, std::string_view text) {
@@ -150,6 +165,17 @@ constexpr auto machine_options = std::to_array<Option>({
      "Reboot and replace the nodes that stay broken, as RepairPolicies say."},
 });
 
+constexpr auto operator_options = std::to_array<Option>({
+    {"agent-image", "IMAGE", "", set<&Settings::agents, &agents::Settings::image>,
+     "Turns the operator on: each NodeAgent gets a DaemonSet of this image, in the controller's namespace."},
+    {"agent-image-pull-policy", "POLICY", "", set_pull_policy,
+     "Always, IfNotPresent or Never. By default, Kubernetes decides."},
+    {"agent-service-account", "NAME", "lifeboat-agent", set<&Settings::agents, &agents::Settings::service_account>,
+     "The agents' service account."},
+    {"agent-env", "JSON", "", set_agent_environment,
+     "More variables for the agents, as the list in a container's env."},
+});
+
 constexpr auto queue_options = std::to_array<Option>({
     {"queue-url", "URL", "", set_queue_url, "The SQS queue to read notices and lifecycle hooks from."},
     {"check-tag-before-draining", "", "true", of_queue<&queue::Settings::check_tag>,
@@ -242,6 +268,8 @@ constexpr auto log_options = std::to_array<Option>({
 
 constexpr auto reporting_options = std::to_array<Option>({
     {"emit-kubernetes-events", "", "true", set<&Settings::emit_events>, "Record Events on the Node."},
+    {"enable-prometheus-server", "", "false", set<&Settings::metrics>, "Serve /metrics."},
+    {"prometheus-server-port", "PORT", "9092", set<&Settings::metrics_port>, "The port of the metrics."},
     {"enable-probes-server", "", "false", set<&Settings::probes>,
      "Serve the liveness probe, and /readyz, which fails while a notice could be missed."},
     {"probes-server-port", "PORT", "8080", set<&Settings::probes_port>, "The port of the probes."},
@@ -255,12 +283,13 @@ constexpr auto groups = std::to_array<OptionGroup>({
     {"The controller", for_controller, controller_options},
     {"The controller's queue", for_controller, queue_options},
     {"The controller's machines", for_controller, machine_options},
+    {"The controller's operator", for_controller, operator_options},
     {"Notices", for_daemons, notice_options},
     {"The drain", for_daemons, drain_options},
     {"The cluster", for_all, cluster_options},
     {"AWS", for_all, aws_options},
     {"Logs", for_all, log_options},
-    {"Events and probes", for_daemons, reporting_options},
+    {"Events, metrics and probes", for_daemons, reporting_options},
 });
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "agents/settings.hpp"
 #include "aws/settings.hpp"
 #include "core/pacing.hpp"
 #include "core/policy.hpp"
@@ -19,6 +20,7 @@ struct Settings {
   std::string cloud;
   aws::Settings aws;
   queue::Settings queue;
+  agents::Settings agents;
   kube::ConfigSources kubernetes;
   Policy policy;
   Pacing pacing;
@@ -32,6 +34,8 @@ struct Settings {
   bool emit_events = false;
   Level log_level = Level::Info;
   bool json_logging = false;
+  bool metrics = false;
+  std::uint16_t metrics_port = 0;
   bool probes = false;
   std::uint16_t probes_port = 0;
   std::string probes_endpoint;

@@ -36,6 +36,15 @@ Term::Term(kube::Client& client, kube::Cache<Node>& nodes, aws::Client* aws, con
       node_keeper_(services_, owners_, power_, settings.drain_on_node_deletion),
       repairer_(services_, owners_, power_, settings.repair),
       tasks_(client.loop()) {
+  client.metrics().add(Metric::Leader);
+  if (!settings.agents.image.empty()) {
+    const auto text_of = [](const net::Url& url) { return url.origin() + url.path; };
+    operator_.emplace(client, nodes, log, settings.agents,
+                      agents::Defaults{.namespace_name = settings.policy.own_pod_namespace,
+                                       .metadata_url = text_of(settings.aws.metadata_url),
+                                       .aws_endpoint = settings.aws.endpoint ? text_of(*settings.aws.endpoint) : ""},
+                      settings.dry_run);
+  }
   if (!settings.queue.url.empty()) {
     queue_.emplace(*aws, client, fleet_, log,
                    queue::Consumer::Setup{.settings = settings.queue,

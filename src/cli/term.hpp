@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "agents/operator.hpp"
 #include "cli/settings.hpp"
 #include "evacuate/fleet.hpp"
 #include "machines/machine_keeper.hpp"
@@ -15,6 +16,7 @@ namespace lifeboat::cli {
 class Term : Pinned {
  public:
   Term(kube::Client& client, kube::Cache<Node>& nodes, aws::Client* aws, const Settings& settings, const Log& log);
+  ~Term() { services_.client.metrics().add(Metric::Leader, {}, -1); }
 
   [[nodiscard]] Result<> health() const { return queue_ ? queue_->health() : Result<>(); }
 
@@ -29,6 +31,7 @@ class Term : Pinned {
   std::optional<machines::MachineKeeper> machine_keeper_;
   machines::NodeKeeper node_keeper_;
   repair::Repairer repairer_;
+  std::optional<agents::Operator> operator_;
   TaskGroup tasks_;
 };
 

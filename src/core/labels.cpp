@@ -16,4 +16,8 @@ std::optional<std::string_view> NodeLabels::find(std::string_view key) const {
   return rest.substr(0, rest.find('\n'));
 }
 
+bool NodeLabels::match(const std::vector<Requirement>& selector) const {
+  return std::ranges::all_of(selector, [this](const Requirement& term) { return term.admits(find(term.key)); });
+}
+
 }  // namespace lifeboat

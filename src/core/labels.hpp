@@ -4,6 +4,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "core/selector.hpp"
 
 namespace lifeboat {
 
@@ -12,6 +15,7 @@ class NodeLabels {
  public:
   void add(std::string_view key, std::string_view value);
   [[nodiscard]] std::optional<std::string_view> find(std::string_view key) const;
+  [[nodiscard]] bool match(const std::vector<Requirement>& selector) const;
   [[nodiscard]] std::size_t hash() const { return std::hash<std::string>()(lines_); }
   bool operator==(const NodeLabels&) const = default;
 

@@ -14,11 +14,7 @@ constexpr Duration longest_backoff = 6h;
 
 }  // namespace
 
-bool RepairPolicy::selects(const Node& node) const {
-  return mistake.empty() && std::ranges::all_of(selector, [&](const Requirement& term) {
-           return term.admits(node.labels.find(term.key));
-         });
-}
+bool RepairPolicy::selects(const Node& node) const { return mistake.empty() && node.labels.match(selector); }
 
 Diagnosis diagnose(const Node& node, std::span<const BadCondition> conditions, Time now) {
   using enum Diagnosis::Health;

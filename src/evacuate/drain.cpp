@@ -95,7 +95,13 @@ void Drain::watch_what_matters(const Plan& plan) {
   }
 }
 
+void Drain::count_blocked(std::size_t pods) {
+  site_.services.client.metrics().add(Metric::PodsBlocked, {},
+                                      static_cast<double>(pods) - static_cast<double>(std::exchange(blocked_, pods)));
+}
+
 void Drain::report(const Plan& plan) {
+  count_blocked(plan.pods.blockers.size());
   for (const Blocker& blocker : plan.pods.blockers) {
     if (reported_blocked_.insert(blocker.pod).second) {
       site_.log.info("Waiting for a pod", {{"pod", blocker.pod}, {"why", blocker.why}});
@@ -169,6 +175,7 @@ Task<> Drain::remove(std::string key, std::string uid, Method method, Time urgen
 }
 
 void Drain::note_accepted(const Pod& pod, Method method, const PodHistory& history) {
+  site_.services.client.metrics().add(method == Method::Delete ? Metric::PodsForced : Metric::PodsEvicted);
   if (method == Method::Delete) {
     const Announcement warning = announce_deletion(pod, history);
     site_.announce(warning);

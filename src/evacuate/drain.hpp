@@ -17,6 +17,7 @@ namespace lifeboat::evacuate {
 class Drain : Pinned {
  public:
   explicit Drain(Site& site);
+  ~Drain() { count_blocked(0); }
 
   // Adds what is known of pods, budgets and volumes. The pointers in it hold until the loop next runs.
   void describe(Situation& situation);
@@ -31,6 +32,7 @@ class Drain : Pinned {
   };
 
   void watch_what_matters(const Plan& plan);
+  void count_blocked(std::size_t pods);
   void report(const Plan& plan);
   void forget_departed_pods();
   Task<> remove(std::string key, std::string uid, Method method, Time urgency);
@@ -48,6 +50,7 @@ class Drain : Pinned {
   std::set<std::string> reported_blocked_;
   std::set<std::string> reported_mistakes_;
   bool announced_blocked_ = false;
+  std::size_t blocked_ = 0;
   Trouble evicting_;
   Trouble deleting_;
   TaskGroup tasks_;

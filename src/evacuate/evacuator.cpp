@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "evacuate/measures.hpp"
+
 namespace lifeboat::evacuate {
 namespace {
 
@@ -101,6 +103,7 @@ std::optional<Time> Evacuator::look_at(const Node& stored, Time now) {
   if (mode_.dry_run) {
     rehearsal_.narrate(stored, situation, next, policy, now);
   } else {
+    measure_progress(site_.services.client.metrics(), situation.progress, next);
     act(stored, next);
   }
   if (!next.drains()) {

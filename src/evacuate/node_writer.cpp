@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/conditions.hpp"
+#include "evacuate/measures.hpp"
 #include "kube/node_patch.hpp"
 
 namespace lifeboat::evacuate {
@@ -120,6 +121,7 @@ Task<> NodeWriter::send(Channel& channel, kube::Call call, Node stored, Node wan
       channel.trouble.resolve();
     }
     if (&channel == &marks_) {
+      measure_change(client.metrics(), stored, wanted, client.now());
       std::ranges::for_each(announce_changes(stored, wanted), [&](const auto& each) { site_.announce(each); });
     }
   }

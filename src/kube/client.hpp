@@ -9,6 +9,7 @@
 #include "kube/credentials.hpp"
 #include "kube/gate.hpp"
 #include "kube/server_clock.hpp"
+#include "runtime/metrics.hpp"
 
 namespace lifeboat::kube {
 
@@ -53,6 +54,8 @@ class Client : Pinned {
   [[nodiscard]] bool streams_are_probed() const { return probed_; }
 
   [[nodiscard]] Loop& loop() const { return loop_; }
+  // The process's. They are here because all that measures anything has the client.
+  [[nodiscard]] Metrics& metrics() { return metrics_; }
   [[nodiscard]] Time now() const { return clock_.now(); }
   [[nodiscard]] const std::string& default_namespace() const { return config_.namespace_name; }
   [[nodiscard]] std::string server() const { return config_.endpoint.url.origin(); }
@@ -74,6 +77,7 @@ class Client : Pinned {
   std::array<std::shared_ptr<net::HttpClient>, 3> lanes_;
   std::function<bool()> may_act_;
   bool probed_ = false;
+  Metrics metrics_;
 };
 
 }  // namespace lifeboat::kube

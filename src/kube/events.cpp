@@ -26,6 +26,9 @@ EventRecorder::EventRecorder(Client& client, const Log& log, std::string host, b
       tasks_(client.loop()) {}
 
 void EventRecorder::record(const ObjectReference& object, const Announcement& announcement) {
+  if (!announcement.reason.empty() && object.kind != "Pod") {  // A pod's Event repeats its node's.
+    client_.metrics().add(Metric::Events, {announcement.reason});
+  }
   if (!enabled_ || announcement.reason.empty()) {
     return;
   }

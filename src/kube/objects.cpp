@@ -81,6 +81,13 @@ std::vector<Requirement> decode_selector(JsonView selector) {
   for (const std::string_view key : selector["matchLabels"].keys()) {
     terms.push_back({.key = std::string(key), .values = {selector["matchLabels"][key].text()}});
   }
+  // As in a pod's nodeSelector. Ignoring that form would select everything.
+  for (const std::string_view key : selector.keys()) {
+    if (key != "matchLabels" && key != "matchExpressions") {
+      terms.push_back({.key = std::string(key),
+                       .values = {selector[key].is_text() ? selector[key].text() : to_json(selector[key].copy())}});
+    }
+  }
   for (const JsonView term : selector["matchExpressions"].items()) {
     terms.push_back(
         {.key = term["key"].text(), .op = decode_operator(term["operator"].text()), .values = term["values"].texts()});

@@ -61,7 +61,10 @@ Task<> Reflector::run() {
 }
 
 std::string Reflector::filter() const {
-  return query_.field_selector.empty() ? "" : "&fieldSelector=" + net::url_encode(query_.field_selector);
+  const auto parameter = [](std::string_view name, const std::string& value) {
+    return value.empty() ? "" : fmt::format("&{}={}", name, net::url_encode(value));
+  };
+  return parameter("labelSelector", query_.label_selector) + parameter("fieldSelector", query_.field_selector);
 }
 
 Task<ApiResult<>> Reflector::list() {

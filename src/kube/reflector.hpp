@@ -14,6 +14,7 @@ struct Query {
   std::string what;  // For the log: "the node's pods".
   std::string path;
   std::string field_selector;
+  std::string label_selector;
   // Follow this one object, which takes no more than the right to `get` it.
   std::string only_name;
   // The first list may come from the server's cache. That is no older than a watch, which the same cache feeds, and

@@ -78,6 +78,7 @@ Task<> Consumer::poll(bool only_for_backlog) {
                                                          dry_run_ ? dry_run_visibility : services_.settings.visibility);
     if (!messages) {
       failing_since_ = failing_since_.value_or(loop.now());
+      services_.cluster.metrics().add(Metric::SourceErrors, {"queue"});
       failure_ = messages.error().message;
       co_await loop.sleep(pauses.next(loop));
       continue;
@@ -164,6 +165,7 @@ Task<std::vector<Fate>> Consumer::settle_all(std::vector<Event> events, Intake::
 }
 
 void Consumer::note_discard(const std::string& id, Discard why, const std::string& about) {
+  services_.cluster.metrics().add(Metric::MessagesDiscarded, {discard_names.at(std::to_underlying(why))});
   const bool is_a_fault = why == Discard::Unreadable || why == Discard::Unknown;
   services_.log.write(is_a_fault ? Level::Warning : Level::Info,
                       dry_run_ ? "Dry run: would discard a message" : "Discarding a message",

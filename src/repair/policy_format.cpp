@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "kube/objects.hpp"
+#include "kube/status.hpp"
 
 namespace lifeboat::repair {
 namespace {
@@ -86,17 +87,6 @@ json::object encode_node(const Care& care) {
   return entry;
 }
 
-json::object encode_condition(const std::optional<Hold>& hold, JsonView before, Time now) {
-  const std::string_view status = hold ? "False" : "True";
-  const auto earlier = before["conditions"].items();
-  const bool unchanged = !earlier.empty() && earlier.front()["status"].text() == status;
-  return {{"type", "RepairAllowed"},
-          {"status", status},
-          {"reason", hold ? hold->reason : "WithinLimits"},
-          {"message", hold ? hold->message : ""},
-          {"lastTransitionTime", unchanged ? earlier.front()["lastTransitionTime"].text() : format_whole_seconds(now)}};
-}
-
 }  // namespace
 
 RepairPolicy decode_policy(JsonView object) {
@@ -117,7 +107,7 @@ RepairPolicy decode_policy(JsonView object) {
   return policy;
 }
 
-std::optional<std::string> status_patch(const RepairPolicy& policy, const RepairPlan& plan, Time now) {
+std::optional<kube::Call> status_patch(const RepairPolicy& policy, const RepairPlan& plan, Time now) {
   const json::value before = parse_json(policy.status).value_or(nullptr);
   const PolicyReport& report = plan.reports.at(policy.name);
   json::array nodes;
@@ -126,6 +116,7 @@ std::optional<std::string> status_patch(const RepairPolicy& policy, const Repair
       nodes.push_back(encode_node(care));
     }
   }
+  const Hold state = report.hold.value_or(Hold{.reason = "WithinLimits"});
   const auto warnings = warnings_for(policy, report);
   json::object status{{"observedGeneration", policy.generation},
                       {"nodes", report.nodes},
@@ -133,14 +124,14 @@ std::optional<std::string> status_patch(const RepairPolicy& policy, const Repair
                       {"repairing", report.repairing}};
   status["unhealthyNodes"] = std::move(nodes);
   status["warnings"] = json::array(warnings.begin(), warnings.end());
-  status["conditions"].emplace_array().emplace_back(encode_condition(report.hold, JsonView(before), now));
+  status["conditions"].emplace_array().emplace_back(
+      kube::encode_condition(JsonView(before), "RepairAllowed", !report.hold, state.reason, state.message, now));
   if (const auto& streak = policy.streak) {
     status["replacements"] = json::object{
         {"first", format_time(streak->first)}, {"last", format_time(streak->last)}, {"failures", streak->failures}};
   }
-  const bool is_current = std::ranges::all_of(
-      status, [&](const auto& field) { return JsonView(before)[field.key()].copy() == field.value(); });
-  return is_current ? std::nullopt : std::optional(to_json(json::object{{"status", status}}));
+  return kube::patch_status(fmt::format("{}/{}", policies_path, net::url_encode(policy.name)), JsonView(before),
+                            status);
 }
 
 }  // namespace lifeboat::repair

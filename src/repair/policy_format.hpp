@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/repair_plan.hpp"
-#include "runtime/json.hpp"
+#include "kube/client.hpp"
 
 // The RepairPolicy resource, which docs/repair.md describes.
 namespace lifeboat::repair {
@@ -14,6 +14,6 @@ constexpr std::string_view policies_path = "/apis/lifeboat.sh/v1alpha1/repairpol
 RepairPolicy decode_policy(JsonView object);
 
 // The merge patch that brings the policy's status up to date, if it is not.
-std::optional<std::string> status_patch(const RepairPolicy& policy, const RepairPlan& plan, Time now);
+std::optional<kube::Call> status_patch(const RepairPolicy& policy, const RepairPlan& plan, Time now);
 
 }  // namespace lifeboat::repair

@@ -185,6 +185,7 @@ void Repairer::carry_out(const Care& care) {
 void Repairer::report_hold(const Care& care, Chart& chart) {
   const std::string reason = care.hold ? care.hold->reason : "";
   if (std::exchange(chart.hold_told, reason) != reason && care.hold) {
+    services_.client.metrics().add(Metric::RepairHolds, {reason});
     services_.board.announce(*care.patient->node,
                              {.reason = "RepairBlocked",
                               .message = fmt::format("Repair is held ({}): {}", reason, care.hold->message),
@@ -247,11 +248,7 @@ Task<WorkQueue::Pass> Repairer::write_status(std::string policy_name) {
   if (!patch) {
     co_return std::nullopt;
   }
-  const auto reply =
-      co_await services_.client.call({.method = "PATCH",
-                                      .path = fmt::format("{}/{}/status", policies_path, net::url_encode(policy_name)),
-                                      .body = patch.mapped(),
-                                      .content_type = kube::content_type::merge_patch});
+  const auto reply = co_await services_.client.call(patch.mapped());
   if (reply) {
     writing_status_.resolve();
     policies_->absorb(JsonView(*reply));

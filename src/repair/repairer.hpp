@@ -60,8 +60,8 @@ class Repairer : Pinned {
   std::optional<kube::Cache<RepairPolicy>> policies_;
   std::map<std::string, Acquaintance> acquaintances_;
   std::map<std::string, Chart> charts_;
-  std::map<std::string, Streak> streaks_;              // By the policy's UID, ahead of its status.
-  std::map<std::string, std::string> status_patches_;  // By the policy's name.
+  std::map<std::string, Streak> streaks_;             // By the policy's UID, ahead of its status.
+  std::map<std::string, kube::Call> status_patches_;  // By the policy's name.
   Trouble writing_status_;
   bool is_woken_ = true;
   Signal woken_;

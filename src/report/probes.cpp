@@ -4,8 +4,14 @@
 
 namespace lifeboat::report {
 
-net::Response answer_probe(const net::Request& request, std::string_view liveness_path, const Result<>& readiness) {
+net::Response answer_probe(const net::Request& request, std::string_view liveness_path, const Result<>& readiness,
+                           const Metrics* metrics) {
   const std::string path = request.target.substr(0, request.target.find('?'));
+  if (path == "/metrics" && metrics != nullptr) {
+    return {.status = 200,
+            .headers = {{"content-type", "text/plain; version=0.0.4; charset=utf-8"}},
+            .body = metrics->render()};
+  }
   if (path != liveness_path && path != "/readyz") {
     return {.status = 404};
   }

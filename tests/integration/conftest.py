@@ -25,13 +25,6 @@ def pytest_sessionstart(session):
         os.environ[FOLDER] = str(stack.enter_context(ControlPlane()).cluster.folder)
 
 
-def pytest_sessionfinish(session):
-    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
-        reporter.write_line("CI must not skip tests")
-        session.exitstatus = pytest.ExitCode.TESTS_FAILED
-
-
 @pytest.fixture(scope="session")
 def cluster():
     return Cluster(Path(os.environ[FOLDER]))

@@ -35,8 +35,9 @@ spec:
               type: object
               properties:
                 nodeSelector:
-                  description: The nodes that the policy covers. Omitted or empty, all of them.
+                  description: The nodes that the policy covers, as a label selector or as plain labels. Omitted or empty, all.
                   type: object
+                  x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-map-type: atomic
                   properties:
                     matchLabels:

@@ -1,0 +1,116 @@
+{{- define "lifeboat.fullname" -}}
+{{- $name := default .Chart.Name .Values.nameOverride -}}
+{{- $joined := ternary .Release.Name (printf "%s-%s" .Release.Name $name) (contains $name .Release.Name) -}}
+{{- default $joined .Values.fullnameOverride | trunc 52 | trimSuffix "-" -}}
+{{- end -}}
+
+{{- define "lifeboat.serviceAccount" -}}
+{{- default (include "lifeboat.fullname" .) .Values.serviceAccount.name -}}
+{{- end -}}
+
+{{- define "lifeboat.image" -}}
+{{- printf "%s:%s" .Values.image.repository (default .Chart.AppVersion .Values.image.tag | toString) -}}
+{{- end -}}
+
+{{/* Not empty if the metrics are on. */}}
+{{- define "lifeboat.metrics" -}}
+{{- if or .Values.enablePrometheusServer .Values.serviceMonitor.create .Values.podMonitor.create }}on{{ end -}}
+{{- end -}}
+
+{{/* These take a list of the context and the component. */}}
+{{- define "lifeboat.selector" -}}
+app.kubernetes.io/name: lifeboat
+app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
+app.kubernetes.io/component: {{ last . }}
+{{- end -}}
+
+{{- define "lifeboat.labels" -}}
+{{- $root := first . -}}
+{{ include "lifeboat.selector" . }}
+app.kubernetes.io/version: {{ $root.Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ $root.Release.Service }}
+{{- with $root.Values.customLabels }}
+{{ toYaml . }}
+{{- end }}
+{{- end -}}
+
+{{- define "lifeboat.podMetadata" -}}
+{{- $root := first . -}}
+labels:
+  {{- include "lifeboat.labels" . | nindent 2 }}
+  {{- with $root.Values.podLabels }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+{{- with $root.Values.podAnnotations }}
+annotations:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end -}}
+
+{{- define "lifeboat.podBasics" -}}
+enableServiceLinks: false
+securityContext: {{ toJson .Values.podSecurityContext }}
+imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
+{{- end -}}
+
+{{- define "lifeboat.containerBasics" -}}
+image: {{ include "lifeboat.image" . | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+securityContext: {{ toJson .Values.securityContext }}
+terminationMessagePolicy: FallbackToLogsOnError
+{{- end -}}
+
+{{/* Takes a name and a value. The kubelet would expand $(NAME) in the value. */}}
+{{- define "lifeboat.variable" -}}
+- name: {{ first . }}
+  value: {{ last . | toString | replace "$" "$$" | quote }}
+{{- end -}}
+
+{{/* A variable for each value of options.yaml that is set. */}}
+{{- define "lifeboat.options" -}}
+{{- range $name, $variable := .Files.Get "options.yaml" | fromYaml }}
+{{- $value := get $.Values $name }}
+{{- if not (or (kindIs "invalid" $value) (eq (toString $value) "")) }}
+{{ include "lifeboat.variable" (list $variable $value) }}
+{{- end }}
+{{- end }}
+{{- end -}}
+
+{{/* Takes the context and the probes' port. */}}
+{{- define "lifeboat.daemon" -}}
+{{- $root := first . -}}
+{{- $port := last . -}}
+{{- if include "lifeboat.metrics" $root -}}
+ports: [{name: http-metrics, containerPort: {{ $root.Values.prometheusServerPort }}}]
+{{ end -}}
+livenessProbe: {httpGet: {path: /healthz, port: {{ $port }}}, periodSeconds: 30, timeoutSeconds: 5}
+readinessProbe: {httpGet: {path: /readyz, port: {{ $port }}}, periodSeconds: 5, timeoutSeconds: 5}
+env:
+- {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+- {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+- {name: NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+- {name: LISTEN_ADDRESS, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+- {name: ENABLE_PROBES_SERVER, value: "true"}
+- {name: PROBES_SERVER_PORT, value: "{{ $port }}"}
+- {name: ENABLE_PROMETHEUS_SERVER, value: "{{ not (empty (include "lifeboat.metrics" $root)) }}"}
+{{- include "lifeboat.options" $root }}
+{{- with $root.Values.extraEnv }}
+{{ toYaml . }}
+{{- end }}
+{{- end -}}
+
+{{- define "lifeboat.drainRules" -}}
+- {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
+- {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch{{ if ne (toString .Values.atDeadline) "wait" }}, delete{{ end }}]}
+- {apiGroups: [""], resources: [pods/eviction, events], verbs: [create]}
+- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+- {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
+{{- end -}}
+
+{{/* Takes the context, the role's kind, its name, and the service account. */}}
+{{- define "lifeboat.binding" -}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ index . 1 }}, name: {{ index . 2 | quote }}}
+subjects: [{kind: ServiceAccount, name: {{ index . 3 | quote }}, namespace: {{ (first .).Release.Namespace | quote }}}]
+{{- end -}}

@@ -1,0 +1,63 @@
+{{- /* After the uninstall, when no controller has the right to put anything back. So it needs rights of its own. */}}
+{{- if and .Values.cleanup.create (not .Values.standaloneAgents) }}
+{{- $name := printf "%s-cleanup" (include "lifeboat.fullname" .) }}
+{{- $component := list . "cleanup" }}
+{{- $labels := include "lifeboat.labels" $component | nindent 4 }}
+{{- $hook := dict "helm.sh/hook" "post-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- $labels }}
+  annotations: {{ toJson $hook }}
+{{- if .Values.rbac.create }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- $labels }}
+  annotations: {{ toJson $hook }}
+rules:
+- {apiGroups: [""], resources: [nodes], verbs: [list, patch]}
+- {apiGroups: [machine.openshift.io, cluster.x-k8s.io], resources: [machines], verbs: [list, patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- $labels }}
+  annotations: {{ toJson $hook }}
+{{ include "lifeboat.binding" (list . "ClusterRole" $name $name) }}
+{{- end }}
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- $labels }}
+  annotations: {{ merge (dict "helm.sh/hook-weight" "1") $hook | toJson }}
+spec:
+  backoffLimit: 3
+  activeDeadlineSeconds: 280
+  template:
+    metadata: {{- include "lifeboat.podMetadata" $component | nindent 6 }}
+    spec:
+      {{- include "lifeboat.podBasics" . | nindent 6 }}
+      serviceAccountName: {{ $name }}
+      restartPolicy: Never
+      nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") .Values.nodeSelector | toJson }}
+      tolerations: {{ append .Values.tolerations (dict "key" "node.kubernetes.io/unschedulable" "operator" "Exists") | toJson }}
+      containers:
+        - name: cleanup
+          {{- include "lifeboat.containerBasics" . | nindent 10 }}
+          resources: {{ toJson .Values.resources }}
+          args: [cleanup]
+          env:
+          {{- include "lifeboat.options" . | indent 10 }}
+          {{- with .Values.extraEnv }}
+          {{- toYaml . | nindent 10 }}
+          {{- end }}
+{{- end }}

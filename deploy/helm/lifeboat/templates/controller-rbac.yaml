@@ -1,0 +1,80 @@
+{{- if not .Values.standaloneAgents }}
+{{- $name := include "lifeboat.fullname" . }}
+{{- $account := include "lifeboat.serviceAccount" . }}
+{{- $labels := include "lifeboat.labels" (list . "controller") | nindent 4 }}
+{{- $groups := dict "openshift" "machine.openshift.io" "cluster-api" "cluster.x-k8s.io" }}
+{{- if .Values.serviceAccount.create }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $account }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- $labels }}
+  annotations: {{ toJson .Values.serviceAccount.annotations }}
+{{- end }}
+{{- if .Values.rbac.create }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- $labels }}
+  annotations:
+    lifeboat.sh/machine-api: {{ .Values.machineAPI | quote }}
+rules:
+{{ include "lifeboat.drainRules" . }}
+{{- $endsMachines := or .Values.enableNodeRepair .Values.drainOnNodeDeletion }}
+{{- $before := dig "metadata" "annotations" "lifeboat.sh/machine-api" "" (lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" $name) }}
+{{- range $api, $group := $groups }}
+{{- if or (eq $api $.Values.machineAPI) (and $endsMachines (not $.Values.machineAPI)) }}
+- {apiGroups: [{{ $group }}], resources: [machines], verbs: [list, watch, patch, delete]}
+{{- else if eq $api $before }}
+# Until the next upgrade, so that the controller can take its hooks away.
+- {apiGroups: [{{ $group }}], resources: [machines], verbs: [list, patch]}
+{{- end }}
+{{- end }}
+{{- if $endsMachines }}
+- {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list, watch, patch, delete]}
+{{- end }}
+{{- if .Values.enableNodeRepair }}
+- {apiGroups: [lifeboat.sh], resources: [repairpolicies], verbs: [list, watch]}
+- {apiGroups: [lifeboat.sh], resources: [repairpolicies/status], verbs: [patch]}
+{{- end }}
+{{- if .Values.nodeAgent.create }}
+- {apiGroups: [lifeboat.sh], resources: [nodeagents], verbs: [list, watch]}
+- {apiGroups: [lifeboat.sh], resources: [nodeagents/status], verbs: [patch]}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels: {{- $labels }}
+{{ include "lifeboat.binding" (list . "ClusterRole" $name $account) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- $labels }}
+rules:
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}], verbs: [get, update]}
+{{- if .Values.queueURL }}
+- {apiGroups: [""], resources: [configmaps], verbs: [create]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $name }}-hooks], verbs: [get, patch]}
+{{- end }}
+{{- if .Values.nodeAgent.create }}
+- {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch, create, patch, delete]}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- $labels }}
+{{ include "lifeboat.binding" (list . "Role" $name $account) }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,78 @@
+{{- if not .Values.standaloneAgents }}
+{{- $name := include "lifeboat.fullname" . }}
+{{- $component := list . "controller" }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "lifeboat.labels" $component | nindent 4 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels: {{- include "lifeboat.selector" $component | nindent 6 }}
+  template:
+    metadata: {{- include "lifeboat.podMetadata" $component | nindent 6 }}
+    spec:
+      {{- include "lifeboat.podBasics" . | nindent 6 }}
+      serviceAccountName: {{ include "lifeboat.serviceAccount" . }}
+      priorityClassName: {{ .Values.priorityClassName | quote }}
+      terminationGracePeriodSeconds: 10
+      nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") .Values.nodeSelector | toJson }}
+      tolerations: {{ toJson .Values.tolerations }}
+      {{- if .Values.affinity }}
+      affinity: {{ toJson .Values.affinity }}
+      {{- else }}
+      # Only preferences: an evicted replica must find a place even if one node is all that is left.
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                matchLabelKeys: [pod-template-hash]
+                labelSelector:
+                  matchLabels: {{- include "lifeboat.selector" $component | nindent 20 }}
+      {{- end }}
+      {{- if .Values.topologySpreadConstraints }}
+      topologySpreadConstraints: {{ toJson .Values.topologySpreadConstraints }}
+      {{- else }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: topology.kubernetes.io/zone
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "lifeboat.selector" $component | nindent 14 }}
+      {{- end }}
+      containers:
+        - name: controller
+          {{- include "lifeboat.containerBasics" . | nindent 10 }}
+          resources: {{ toJson .Values.resources }}
+          args:
+            - controller
+            - --leader-election-id={{ $name }}
+            {{- if .Values.nodeAgent.create }}
+            - {{ printf "--agent-image=%s" (include "lifeboat.image" .) | quote }}
+            - --agent-image-pull-policy={{ .Values.image.pullPolicy }}
+            - --agent-service-account={{ $name }}-agent
+            - {{ printf "--agent-env=%s" (toJson .Values.extraEnv | replace "$" "$$") | quote }}
+            {{- end }}
+          {{- include "lifeboat.daemon" (list . 8080) | nindent 10 }}
+{{- with .Values.podDisruptionBudget }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ $name }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- include "lifeboat.labels" $component | nindent 4 }}
+spec:
+  {{- /* Helm merges a minAvailable into the default, and a budget may have only one of the two. */}}
+  {{- $limits := ternary (omit . "maxUnavailable") . (hasKey . "minAvailable") }}
+  {{- merge (dict) $limits (dict "unhealthyPodEvictionPolicy" "AlwaysAllow") | toYaml | nindent 2 }}
+  selector:
+    matchLabels: {{- include "lifeboat.selector" $component | nindent 6 }}
+{{- end }}
+{{- else if or .Values.queueURL .Values.machineAPI .Values.drainOnNodeDeletion .Values.enableNodeRepair }}
+{{- fail "queueURL, machineAPI, drainOnNodeDeletion and enableNodeRepair need the controller, and standaloneAgents runs without one" }}
+{{- end }}

@@ -1,0 +1,35 @@
+{{- if .Values.openshift.securityContextConstraints }}
+{{- $name := include "lifeboat.fullname" . }}
+{{- $accounts := dict "agent" (list (printf "%s-agent" $name)) "controller" (list (include "lifeboat.serviceAccount" .) (printf "%s-cleanup" $name)) }}
+{{- range $component, $users := $accounts }}
+---
+apiVersion: security.openshift.io/v1
+kind: SecurityContextConstraints
+metadata:
+  name: {{ $name }}-{{ $component }}
+  labels: {{- include "lifeboat.labels" (list $ $component) | nindent 4 }}
+  {{- if eq $component "controller" }}
+  # The cleanup runs after the uninstall, and still needs it.
+  annotations: {helm.sh/resource-policy: keep}
+  {{- end }}
+allowHostNetwork: {{ eq $component "agent" }}
+allowHostPorts: {{ eq $component "agent" }}
+allowHostDirVolumePlugin: false
+allowHostIPC: false
+allowHostPID: false
+allowPrivilegeEscalation: false
+allowPrivilegedContainer: false
+readOnlyRootFilesystem: true
+requiredDropCapabilities: [ALL]
+runAsUser: {type: MustRunAsNonRoot}
+seLinuxContext: {type: MustRunAs}
+fsGroup: {type: RunAsAny}
+supplementalGroups: {type: RunAsAny}
+seccompProfiles: [runtime/default]
+volumes: [projected, secret, configMap, downwardAPI]
+users:
+  {{- range $users }}
+  - system:serviceaccount:{{ $.Release.Namespace }}:{{ . }}
+  {{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,92 @@
+# The options that options.yaml lists, such as taintNode or maxConcurrentDrains, can be set here too. docs/options.md
+# says what they do. The names are aws-node-termination-handler's where the meaning is the same.
+
+image:
+  repository: localhost/lifeboat
+  tag: dev
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+nameOverride: ""
+fullnameOverride: ""
+
+# The controller's features. Each adds the permissions that it needs, and no others.
+queueURL: ""
+machineAPI: ""  # openshift or cluster-api
+drainOnNodeDeletion: false
+enableNodeRepair: false
+
+# The NodeAgent. Beside `create`, it takes any field of a NodeAgent's spec.
+nodeAgent:
+  create: true
+  nodes: Interruptible  # or All
+
+# Agents that drain their own nodes, on every node, in place of the controller and the NodeAgent.
+standaloneAgents: false
+daemonsetNodeSelector: {}
+daemonsetAffinity: {}
+daemonsetTolerations: [{operator: Exists}]
+daemonsetPriorityClassName: system-node-critical
+useHostNetwork: true
+
+# Confines each agent to its own Node. Without it, one compromised node could drain the cluster.
+admissionPolicy:
+  create: true
+
+# Runs `lifeboat cleanup` after an uninstall.
+cleanup:
+  create: true
+
+replicas: 2
+podDisruptionBudget: {maxUnavailable: 1}  # null for none
+priorityClassName: system-cluster-critical
+nodeSelector: {}
+tolerations: []
+affinity: {}  # By default, replicas keep apart.
+topologySpreadConstraints: []  # By default, over zones.
+resources:
+  requests: {cpu: 10m, memory: 64Mi}
+  limits: {memory: 256Mi}
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 1000
+  runAsGroup: 1000
+  fsGroup: 1000
+  seccompProfile: {type: RuntimeDefault}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+
+serviceAccount:  # The controller's.
+  create: true
+  name: ""
+  annotations: {}  # For IRSA: eks.amazonaws.com/role-arn
+rbac:
+  create: true
+
+# SecurityContextConstraints that admit the pods on OpenShift.
+openshift:
+  securityContextConstraints: false
+
+customLabels: {}
+podLabels: {}
+podAnnotations: {}
+extraEnv: []  # For the controller, the agents and the cleanup.
+
+# Either monitor turns the metrics on.
+enablePrometheusServer: false
+prometheusServerPort: 9092
+serviceMonitor:  # For the controller.
+  create: false
+  namespace: ""
+  labels: {}
+  interval: 30s
+  sampleLimit: 5000
+podMonitor:  # For the agents.
+  create: false
+  namespace: ""
+  labels: {}
+  interval: 30s
+  sampleLimit: 5000

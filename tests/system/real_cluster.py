@@ -1,0 +1,110 @@
+"""Two real nodes, of which the first is a spot node, with the built image on both."""
+
+import time
+from pathlib import Path
+
+from lab.api import ApiError
+from lab.cluster import REPOSITORY
+from lab.control_plane import ControlPlane
+from lab.helm import Release
+from lab.metadata import Metadata
+from lab.objects import Namespace, is_ready
+from lab.real_node import BUSYBOX, RealNode, build_busybox_image
+from lab.servers import Reply, Server
+from lab.waiting import wait_for
+
+SPOT_LABEL = {"karpenter.sh/capacity-type": "spot"}
+
+
+class Witness(Server):
+    """Containers tell it what happens to them."""
+
+    def __init__(self):
+        self.heard = {}
+        super().__init__()
+
+    def answer(self, request):
+        self.heard.setdefault(request.path.strip("/"), time.time())
+        return Reply()
+
+    def await_word(self, word):
+        return wait_for(word, lambda: self.heard.get(word), timeout=90)
+
+
+class RealCluster:
+    def __init__(self, stack):
+        self.cluster = stack.enter_context(ControlPlane(real_nodes=True)).cluster
+        self.api = self.cluster.api
+        images = [build_busybox_image(self.cluster.folder), REPOSITORY / "build/lifeboat-image.tar"]
+        self.spot, self.other = (RealNode(self.cluster, number, images) for number in (1, 2))
+        for node in (self.spot, self.other):
+            stack.callback(node.cut_power)
+        for node in (self.spot, self.other):
+            node.await_ready()
+        stack.callback(self.show_logs)
+        self.spot.patch({"metadata": {"labels": SPOT_LABEL}})
+        self.metadata = stack.enter_context(Metadata())
+        self.witness = stack.enter_context(Witness())
+        self.release = Release(self.cluster)
+        self.ns = Namespace(self.api, "shop")
+
+    def install(self, **values):
+        self.release.apply({"instanceMetadataURL": self.metadata.url, **values})
+        if not values.get("standaloneAgents"):
+            self.await_agents("Available")
+
+    def await_agents(self, condition):
+        def holding():
+            agent = self.api.get("/apis/lifeboat.sh/v1alpha1/nodeagents/lifeboat")
+            status = agent.get("status", {})
+            current = status.get("observedGeneration") == agent["metadata"]["generation"]
+            return current and [
+                {**status, **each}
+                for each in status["conditions"]
+                if (each["type"], each["status"]) == (condition, "True")
+            ]
+
+        return wait_for(f"the NodeAgent to be {condition}", holding, timeout=120, interval=0.2)[0]
+
+    def pods_of(self, component):
+        """By node."""
+        found = self.api.items(
+            f"/api/v1/namespaces/lifeboat/pods?labelSelector=app.kubernetes.io/component={component}"
+        )
+        return {each["spec"].get("nodeName"): each for each in found}
+
+    def leader(self):
+        lease = self.api.get("/apis/coordination.k8s.io/v1/namespaces/lifeboat/leases/lifeboat")
+        return lease["spec"].get("holderIdentity", "").partition("_")[0]
+
+    def token_of(self, pod):
+        """The one that the kubelet gave it."""
+        volumes = Path(f"/proc/{self.spot.machine.pid}/root/var/lib/kubelet/pods/{pod['metadata']['uid']}/volumes")
+        return next(volumes.glob("*/kube-api-access-*/token")).read_text()
+
+    def run_app(self, name, grace, seconds_to_stop, blocked=False):
+        """On the spot node. It reports NAME/NODE/started, /sigterm and /done."""
+        tell = f"wget -q -O - {self.witness.url}/{name}/$NODE"
+        script = f"trap '{tell}/sigterm; sleep {seconds_to_stop}; {tell}/done; exit' TERM; {tell}/started; sleep 86400 & wait"
+        node = {"name": "NODE", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}}
+        container = {"name": "app", "image": BUSYBOX, "command": ["sh", "-c", script], "env": [node]}
+        self.other.patch({"spec": {"unschedulable": True}})
+        self.ns.add_workload(
+            "deployments",
+            name,
+            {"spec": {"hostNetwork": True, "terminationGracePeriodSeconds": grace, "containers": [container]}},
+        )
+        self.witness.await_word(f"{name}/{self.spot.name}/started")
+        self.other.patch({"spec": {"unschedulable": False}})
+        wait_for("it to be Ready", lambda: all(map(is_ready, self.ns.pods())))
+        if blocked:
+            self.ns.add_budget(name, name, min_available=1)
+
+    def show_logs(self):
+        print(self.cluster.kubectl("get", "pods", "--all-namespaces", "-o", "wide"))
+        for pod in self.api.items("/api/v1/namespaces/lifeboat/pods"):
+            name = pod["metadata"]["name"]
+            try:
+                print(name, self.api.get(f"/api/v1/namespaces/lifeboat/pods/{name}/log").get("text"))
+            except ApiError as error:  # Its node has no power.
+                print(name, error)

@@ -1,0 +1,104 @@
+"""The built image and the chart, on real kubelets with real containers."""
+
+import time
+import urllib.request
+
+import pytest
+from real_cluster import SPOT_LABEL
+
+from lab.api import Api, ApiError
+from lab.objects import is_ready
+from lab.platforms import CLUSTER_API, CRDS, Machine
+from lab.servers import Reply
+from lab.waiting import wait_for
+
+
+def test_agents_run_on_labelled_nodes_only_are_confined_to_their_own_and_show_when_they_are_blind(real):
+    """nth#127, mao#628, nth#229"""
+    real.install(nodeAgent={"progressDeadlineSeconds": 15}, enablePrometheusServer=True)
+    assert list(real.pods_of("agent")) == ["node-1"]
+    assert sorted(real.pods_of("controller")) == ["node-1", "node-2"]
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    assert b"lifeboat_api_requests_total" in direct.open(f"http://{real.spot.address}:9092/metrics").read()
+
+    agent = Api(
+        real.cluster.port, real.cluster.authority.client_context(), real.token_of(real.pods_of("agent")["node-1"])
+    )
+    notice = {"metadata": {"annotations": {"notice.lifeboat.sh/x": "{}"}}}
+    agent.patch(f"{real.spot.path}/status", notice)
+    with pytest.raises(ApiError, match="only on its own Node"):
+        agent.patch(f"{real.other.path}/status", notice)
+
+    real.other.patch({"metadata": {"labels": SPOT_LABEL}, "spec": {"taints": [{"key": "odd", "effect": "NoSchedule"}]}})
+    wait_for("a second agent", lambda: real.await_agents("Available")["readyAgents"] == 2)
+
+    real.metadata.fault = lambda _: Reply(401)
+    degraded = real.await_agents("Degraded")
+    assert "metadata service" in degraded["message"]
+    assert degraded["nodesWithoutAgent"] > 0
+    real.metadata.fault = lambda _: None
+    assert real.await_agents("Available")["nodesWithoutAgent"] == 0
+
+
+def test_with_the_leader_on_the_dying_node_each_container_gets_sigterm_and_its_grace_before_the_power_goes(real):
+    real.other.patch({"spec": {"unschedulable": True}})
+    real.install(replicas=1)
+    real.other.patch({"spec": {"unschedulable": False}})
+    real.install()
+    assert real.leader() == real.pods_of("controller")["node-1"]["metadata"]["name"]
+    real.run_app("web", grace=10, seconds_to_stop=7)
+    real.run_app("db", grace=5, seconds_to_stop=1, blocked=True)
+
+    deadline = real.metadata.interrupt(30)
+    wait_for("the deadline", lambda: time.time() >= deadline)
+    real.spot.cut_power()
+
+    heard = real.witness.heard
+    assert heard["web/node-1/done"] - heard["web/node-1/sigterm"] >= 7
+    assert deadline - 5 - 5 <= heard["db/node-1/sigterm"] < heard["db/node-1/done"] < deadline
+    assert real.spot.has_finished_draining()
+    assert real.spot.events("DeadlineDelete")
+    assert real.leader() in [pod["metadata"]["name"] for pod in real.other.pods()]
+    for app in ("web", "db"):
+        real.witness.await_word(f"{app}/node-2/started")
+
+
+def test_an_upgrade_in_mid_drain_loses_nothing_and_an_uninstall_leaves_nothing(real):
+    real.api.create(CRDS, CLUSTER_API.crd())
+    features = {"machineAPI": "cluster-api", "drainOnNodeDeletion": True}
+    real.install(**features)
+    machine = Machine(real.api, CLUSTER_API, "default", real.other)
+    real.run_app("db", grace=5, seconds_to_stop=0, blocked=True)
+    real.metadata.interrupt(600)
+    wait_for("the blocked drain", lambda: "allows no disruption" in real.spot.drain_status())
+    before = (real.spot.annotations(), real.leader(), real.pods_of("agent")["node-1"]["metadata"]["name"])
+
+    real.install(**features, logLevel="debug")
+
+    wait_for("a new leader", lambda: real.leader() not in ("", before[1]))
+    assert real.pods_of("agent")["node-1"]["metadata"]["name"] != before[2]
+    assert real.spot.annotations() == before[0]
+    assert "db/node-1/sigterm" not in real.witness.heard
+    real.api.delete(f"{real.ns.budgets_path}/db")
+    wait_for("the drain", real.spot.has_finished_draining)
+    assert machine.has_our_hook()
+    assert real.other.get()["metadata"]["finalizers"] == ["lifeboat.sh/drain"]
+
+    real.release.uninstall()
+
+    wait_for("all its pods to go", lambda: not real.api.items("/api/v1/namespaces/lifeboat/pods"), timeout=120)
+    assert machine.hooks() == []
+    assert [node.get()["metadata"].get("finalizers") for node in (real.spot, real.other)] == [None, None]
+
+
+def test_standalone_agents_drain_their_own_node_within_the_admission_policy(real):
+    real.install(standaloneAgents=True, daemonsetNodeSelector=SPOT_LABEL, taintNode=True)
+    wait_for("the agent", lambda: [pod for pod in real.pods_of("agent").values() if is_ready(pod)])
+    real.run_app("db", grace=2, seconds_to_stop=0, blocked=True)
+
+    real.metadata.interrupt(10)
+
+    real.witness.await_word("db/node-1/sigterm")
+    wait_for("the drain", real.spot.has_finished_draining)
+    assert list(real.spot.taints()) == ["aws-node-termination-handler/spot-itn"]
+    assert real.pods_of("controller") == {}
