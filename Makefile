@@ -42,7 +42,7 @@ test: tools lint unit integration system tidy ## Everything that CI runs
 unit: checked ## The C++ tests, under ASan and UBSan
 	build/checked/unit-tests --gtest_brief=1
 
-integration: tools all checked ## Tests against a real API server. PYTEST_FLAGS='-k name' picks some
+integration: tools image package checked ## Tests against a real API server. PYTEST_FLAGS='-k name' picks some
 	$(WITH_TOOLS) python -m pytest $(PYTEST_FLAGS)
 
 system: tools image ## Tests of the image and the chart on real kubelets, which take root

@@ -1,0 +1,159 @@
+"""The chart, rendered and on a real API server. tests/system runs its pods."""
+
+import json
+
+import pytest
+import yaml
+
+from lab.api import Api, ApiError
+from lab.cluster import REPOSITORY
+from lab.helm import CHART, Release, helm
+from lab.lifeboat import NOWHERE
+from lab.objects import unique
+from lab.waiting import wait_for
+
+OPTIONS = yaml.safe_load((CHART / "options.yaml").read_text())
+
+
+def render(folder, **values):
+    documents = filter(None, yaml.safe_load_all(helm("template", "lifeboat", CHART, folder=folder, values=values)))
+    return {(each["kind"], each["metadata"]["name"]): each for each in documents}
+
+
+def variables_of(workload):
+    [container] = workload["spec"]["template"]["spec"]["containers"]
+    return {each["name"]: each.get("value") for each in container["env"]}
+
+
+def resources_of(*roles):
+    return {resource for role in roles for rule in role["rules"] for resource in rule["resources"]}
+
+
+def install(fleet, **values):
+    """With no controller, and in the test's own namespace."""
+    name = unique("lifeboat")
+    release = Release(fleet.cluster, name, fleet.ns.name)
+    release.apply({"replicas": 0, **values}, wait=False)
+    fleet.callback(release.uninstall, "--no-hooks")
+    return name, release
+
+
+def test_every_value_is_an_option_of_the_binary_and_in_the_schema():
+    page = (REPOSITORY / "docs/options.md").read_text()
+    known = json.loads((CHART / "values.schema.json").read_text())["properties"]
+    assert [name for name, variable in OPTIONS.items() if f"`{variable}`" not in page or name not in known] == []
+    assert set(known) - set(OPTIONS) - set(yaml.safe_load((CHART / "values.yaml").read_text())) == {"global"}
+
+
+def test_by_default_it_has_two_replicas_a_budget_and_no_right_that_a_feature_would_need(tmp_path):
+    made = render(tmp_path)
+    assert made["Deployment", "lifeboat"]["spec"]["replicas"] == 2
+    assert made["PodDisruptionBudget", "lifeboat"]["spec"]["maxUnavailable"] == 1
+    assert made["NodeAgent", "lifeboat"]["spec"]["nodes"] == "Interruptible"
+    assert resources_of(made["ClusterRole", "lifeboat-agent"]) == {"nodes", "nodes/status"}
+    features = {"machines", "nodeclaims", "repairpolicies", "configmaps"}
+    assert resources_of(made["ClusterRole", "lifeboat"], made["Role", "lifeboat"]) & features == set()
+
+    made = render(tmp_path, queueURL=f"{NOWHERE}/1/q", machineAPI="openshift", enableNodeRepair=True)
+    assert resources_of(made["ClusterRole", "lifeboat"], made["Role", "lifeboat"]) >= features
+    assert variables_of(made["Deployment", "lifeboat"])["MACHINE_API"] == "openshift"
+
+
+def test_values_reach_the_pods_as_they_were_written(tmp_path):
+    values = {
+        "checkTagBeforeDraining": False,
+        "podTerminationGracePeriod": 0,
+        "heartbeatUntil": 172800,
+        "managedTag": 'a"\n$(B)',
+    }
+    made = render(tmp_path, **values, podDisruptionBudget={"minAvailable": 1}, enableScheduledEventDraining=False)
+    variables = variables_of(made["Deployment", "lifeboat"])
+    assert [variables[OPTIONS[name]] for name in values] == ["false", "0", "172800", 'a"\n$$(B)']
+    assert made["NodeAgent", "lifeboat"]["spec"]["enableScheduledEventDraining"] is False
+    assert "maxUnavailable" not in made["PodDisruptionBudget", "lifeboat"]["spec"]
+
+
+def test_monitors_turn_on_the_ports_that_they_scrape(tmp_path):
+    made = render(
+        tmp_path,
+        serviceMonitor={"create": True, "labels": {"team": "a"}},
+        podMonitor={"create": True},
+        openshift={"securityContextConstraints": True},
+    )
+    pod = made["Deployment", "lifeboat"]["spec"]["template"]
+    service, monitor = made["Service", "lifeboat"], made["ServiceMonitor", "lifeboat"]
+    assert service["spec"]["selector"].items() <= pod["metadata"]["labels"].items()
+    assert monitor["spec"]["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+    assert monitor["spec"]["endpoints"][0]["port"] == pod["spec"]["containers"][0]["ports"][0]["name"]
+    assert monitor["metadata"]["labels"]["team"] == "a"
+    assert variables_of(made["Deployment", "lifeboat"])["ENABLE_PROMETHEUS_SERVER"] == "true"
+    assert made["NodeAgent", "lifeboat"]["spec"]["enablePrometheusServer"] is True
+    assert made["SecurityContextConstraints", "lifeboat-agent"]["allowHostNetwork"] is True
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"queueUrl": "x"}, "queueUrl"),
+        ({"machineAPI": "karpenter"}, "machineAPI"),
+        ({"rebalanceExpiry": "60"}, "rebalanceExpiry"),
+        ({"standaloneAgents": True, "enableNodeRepair": True}, "need the controller"),
+    ],
+)
+def test_bad_values_are_refused_by_name(tmp_path, values, cause):
+    with pytest.raises(RuntimeError, match=cause):
+        render(tmp_path, **values)
+
+
+def test_an_agent_can_change_only_its_own_nodes_notices_and_conditions(fleet):
+    own, other = fleet.node(), fleet.node()
+    own.annotate("theirs", "1")
+    name, _ = install(fleet)
+    pod = fleet.ns.run_pod("agent", own, serviceAccountName=f"{name}-agent")
+
+    def client(**spec):
+        token = fleet.api.create(f"{fleet.ns.path}/serviceaccounts/{name}-agent/token", {"spec": spec})["status"][
+            "token"
+        ]
+        return Api(fleet.cluster.port, fleet.cluster.authority.client_context(), token)
+
+    def refusal(api, node, change):
+        try:
+            api.patch(f"{node.path}/status", change)
+        except ApiError as error:
+            return str(error)
+        return ""
+
+    agent = client(boundObjectRef={"kind": "Pod", "apiVersion": "v1", "name": "agent", "uid": pod["metadata"]["uid"]})
+    report = {
+        "metadata": {"annotations": {"notice.lifeboat.sh/x": "{}"}},
+        "status": {"conditions": [{"type": "Terminating", "status": "True"}]},
+    }
+    wait_for("the policy to apply", lambda: "only on its own Node" in refusal(agent, other, report))
+    assert "only on its own Node" in refusal(client(), own, report)
+    assert refusal(agent, own, report) == ""
+    for metadata in (
+        {"labels": {"a": "b"}},
+        {"annotations": {"theirs": None}},
+        {"annotations": {"lifeboat.sh/evacuation": "{}"}},
+        {"finalizers": ["a.invalid/b"]},
+    ):
+        assert "only its notices" in refusal(agent, own, {"metadata": metadata}), metadata
+    for status in ({"conditions": [{"type": "Ready", "status": "False"}]}, {"nodeInfo": {"bootID": "x"}}):
+        assert "not the kubelet's" in refusal(agent, own, {"status": status}), status
+    with pytest.raises(ApiError, match="HTTP 403"):
+        agent.create(
+            f"{fleet.ns.path}/pods/agent/eviction",
+            {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "agent"}},
+        )
+
+
+def test_turning_machines_off_leaves_the_right_to_remove_the_hooks_for_one_release(fleet):
+    name, release = install(fleet, machineAPI="cluster-api")
+
+    def verbs_after_upgrade():
+        release.apply({"replicas": 0}, wait=False)
+        rules = fleet.api.get(f"/apis/rbac.authorization.k8s.io/v1/clusterroles/{name}")["rules"]
+        return [each["verbs"] for each in rules if each["resources"] == ["machines"]]
+
+    assert [verbs_after_upgrade(), verbs_after_upgrade()] == [[["list", "patch"]], []]
