@@ -19,7 +19,6 @@ dependencies:
   - jsonpath-ng=1  # For moto's EventBridge.
   - moto=5.1.22
   - mypy=2.3.0
-  - prometheus=2.34.0  # For promtool. Debian's package would start a server.
   - pyyaml=6
   - pytest=9.1.1
   - pytest-xdist=3.8.0

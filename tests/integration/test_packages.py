@@ -60,6 +60,6 @@ def test_the_debian_packages_binary_drains_a_node(scene, tmp_path):
 
 def test_what_is_installed_from_a_clone_drains_a_node_with_the_clone_gone(scene, tmp_path):
     run("git", "clone", "--quiet", REPOSITORY.as_uri(), tmp_path / "clone")
-    run("make", "--directory", tmp_path / "clone", "install", f"PREFIX={tmp_path}/my tools")
+    run("nice", "make", "--directory", tmp_path / "clone", "install", f"PREFIX={tmp_path}/my tools")
     run("rm", "-rf", tmp_path / "clone")
     assert_it_drains(scene, tmp_path / "my tools/bin/lifeboat")

@@ -85,7 +85,8 @@ class RealCluster:
     def run_app(self, name, grace, seconds_to_stop, blocked=False):
         """On the spot node. It reports NAME/NODE/started, /sigterm and /done."""
         tell = f"wget -q -O - {self.witness.url}/{name}/$NODE"
-        script = f"trap '{tell}/sigterm; sleep {seconds_to_stop}; {tell}/done; exit' TERM; {tell}/started; sleep 86400 & wait"
+        on_sigterm = f"{tell}/sigterm; sleep {seconds_to_stop}; {tell}/done; exit"
+        script = f"trap '{on_sigterm}' TERM; {tell}/started; sleep 86400 & wait"
         node = {"name": "NODE", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}}
         container = {"name": "app", "image": BUSYBOX, "command": ["sh", "-c", script], "env": [node]}
         self.other.patch({"spec": {"unschedulable": True}})
