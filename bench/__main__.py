@@ -2,7 +2,7 @@
 
 import sys
 
-from bench import agent, quiet, storm
+from bench import agent, clouds, quiet, storm
 from lab.control_plane import ControlPlane
 
 BENCHMARKS = {
@@ -10,6 +10,7 @@ BENCHMARKS = {
     "evictions": agent.full_node,
     "budget": agent.budget_to_eviction,
     "idle": agent.idle,
+    "clouds": clouds.first_eviction,
     "storm": storm.storm,
     "quiet": quiet.quiet,
 }

@@ -214,11 +214,11 @@ Task<KeySources::Found> KeySources::from_node_role() {
   if (!http) {
     co_return std::unexpected(http.error());
   }
-  MetadataClient metadata(loop_, *http, log_);
+  MetadataClient service(loop_, *http, log_);
   const std::string folder = "iam/security-credentials/";
-  auto reply = co_await metadata.get(folder);
+  auto reply = co_await service.get(folder);
   if (const auto roles = reply && *reply ? split(**reply, '\n') : std::vector<std::string_view>{}; !roles.empty()) {
-    reply = co_await metadata.get(folder + net::url_encode(roles.front()));
+    reply = co_await service.get(folder + net::url_encode(roles.front()));
   }
   if (!reply || !*reply) {
     co_return reply ? fail("the instance has no role") : std::unexpected(reply.error());

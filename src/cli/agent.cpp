@@ -2,14 +2,32 @@
 
 #include <utility>
 
-namespace lifeboat::cli {
+#include "aws/metadata_source.hpp"
+#include "azure/event_source.hpp"
+#include "gcp/metadata_source.hpp"
 
-Agent::Agent(kube::Client& client, std::shared_ptr<net::HttpClient> metadata, Settings settings, Log log)
+namespace lifeboat::cli {
+namespace {
+
+std::string cloud_of(const std::string& provider_id, const Log& log) {
+  if (provider_id.starts_with("azure:") || provider_id.starts_with("gce:")) {
+    return provider_id.starts_with("gce:") ? "gcp" : "azure";
+  }
+  // Clusters without a cloud provider set no providerID, and polling in vain costs less than a missed notice.
+  if (!provider_id.starts_with("aws:")) {
+    log.info("Assuming AWS, since the providerID names no cloud", {{"provider_id", provider_id}});
+  }
+  return "aws";
+}
+
+}  // namespace
+
+Agent::Agent(kube::Client& client, std::shared_ptr<net::HttpClient> http, Settings settings, Log log)
     : loop_(client.loop()),
       metrics_(client.metrics()),
       settings_(std::move(settings)),
       log_(std::move(log)),
-      metadata_(std::move(metadata)),
+      http_(std::move(http)),
       events_(client, log_, settings_.node_name, settings_.emit_events && !settings_.dry_run && !settings_.report_only),
       nodes_(client, log_, {.what = "the Node", .path = "/api/v1/nodes", .only_name = settings_.node_name},
              kube::decode_node),
@@ -22,18 +40,17 @@ Agent::Agent(kube::Client& client, std::shared_ptr<net::HttpClient> metadata, Se
                   .policy = settings_.policy},
                  settings_.node_name, log_, {.report_only = settings_.report_only, .dry_run = settings_.dry_run}),
       finding_node_(loop_, log_, "find the Node"),
-      choosing_cloud_(loop_, log_, "read this cloud's notices"),
       subscription_(nodes_.subscribe([this](const Node*) { on_node_change(); })) {
-  if (settings_.cloud == "aws") {
-    read_aws_metadata();
+  if (!settings_.cloud.empty()) {
+    read_metadata(settings_.cloud);
   }
 }
 
 Result<> Agent::readiness() const {
-  if (nodes_.find(settings_.node_name) == nullptr) {
+  if (nodes_.find(settings_.node_name) == nullptr || !source_) {
     return fail("the Node has not been found");
   }
-  return source_ ? source_->health() : fail("the node's cloud is not supported");
+  return source_->health();
 }
 
 void Agent::on_node_change() {
@@ -41,33 +58,27 @@ void Agent::on_node_change() {
   if (const Node* node = nodes_.find(settings_.node_name)) {
     finding_node_.resolve();
     if (!source_) {
-      choose_cloud(*node);
+      read_metadata(cloud_of(node->provider_id, log_));
     }
   } else if (nodes_.is_ready()) {
     finding_node_.report("there is none of that name: waiting for it to appear");
   }
 }
 
-void Agent::choose_cloud(const Node& node) {
-  const std::string& id = node.provider_id;
-  if (id.starts_with("azure:") || id.starts_with("gce:")) {
-    choosing_cloud_.report(fmt::format("the providerID is {}, and only AWS is supported", id));
-    return;
+void Agent::read_metadata(const std::string& cloud) {
+  log_.info("Watching instance metadata for notices", {{"cloud", cloud}, {"url", settings_.aws.metadata_url.origin()}});
+  const metadata::Source::Outputs outputs{
+      .on_listing = [this](Listing listing) { evacuator_.take(std::move(listing)); },
+      .on_failure = [this] { metrics_.add(Metric::SourceErrors, {"metadata"}); },
+      .on_blind = [this](const Announcement& warning) { evacuator_.announce(warning); }};
+  if (cloud == "azure") {
+    const auto node = [this] { return settings_.dry_run ? nullptr : nodes_.find(settings_.node_name); };
+    source_ = std::make_unique<azure::EventSource>(loop_, http_, log_, settings_.policy, node, outputs);
+  } else if (cloud == "gcp") {
+    source_ = std::make_unique<gcp::MetadataSource>(loop_, http_, log_, settings_.policy, outputs);
+  } else {
+    source_ = std::make_unique<aws::MetadataSource>(loop_, http_, log_, settings_.policy, outputs);
   }
-  // Clusters without a cloud provider set no providerID, and polling in vain costs less than a missed notice.
-  if (!id.starts_with("aws:")) {
-    log_.info("Assuming AWS, since the providerID names no cloud", {{"provider_id", id}});
-  }
-  read_aws_metadata();
-}
-
-void Agent::read_aws_metadata() {
-  log_.info("Watching EC2 instance metadata for notices", {{"url", settings_.aws.metadata_url.origin()}});
-  source_.emplace(
-      loop_, metadata_, log_, settings_.policy,
-      aws::MetadataSource::Outputs{.on_listing = [this](Listing listing) { evacuator_.take(std::move(listing)); },
-                                   .on_failure = [this] { metrics_.add(Metric::SourceErrors, {"metadata"}); },
-                                   .on_blind = [this](const Announcement& warning) { evacuator_.announce(warning); }});
 }
 
 }  // namespace lifeboat::cli

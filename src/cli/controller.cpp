@@ -60,6 +60,7 @@ Controller::Controller(kube::Client& client, Settings settings, std::string iden
       cache_state_changed_(client.loop()),
       subscription_(nodes_.subscribe([this](const Node* changed) { on_node_change(changed); })),
       tasks_(client.loop()) {
+  client.metrics().add(Metric::Leader, {}, 0);
   tasks_.spawn(start());
 }
 

@@ -98,9 +98,8 @@ Result<> queue_seconds(Settings& settings, std::string_view text) {
 
 Result<> set_cloud(Settings& settings, std::string_view text) {
   settings.cloud = to_lower(text);
-  return text.empty() || settings.cloud == "aws"
-             ? Result<>()
-             : fail("\"{}\" is not a supported cloud: only aws is", excerpt(text, 60));
+  const bool valid = text.empty() || settings.cloud == "aws" || settings.cloud == "azure" || settings.cloud == "gcp";
+  return valid ? Result<>() : fail("\"{}\" is not aws, azure or gcp", excerpt(text, 60));
 }
 
 Result<> set_taint_effect(Settings& settings, std::string_view text) {
@@ -135,7 +134,8 @@ constexpr auto process_options = std::to_array<Option>({
 });
 
 constexpr auto agent_options = std::to_array<Option>({
-    {"cloud", "CLOUD", "", set_cloud, "Whose metadata service to read: aws. By default, the Node's providerID says."},
+    {"cloud", "CLOUD", "", set_cloud,
+     "Whose metadata service to read: aws, azure or gcp. By default, the Node's providerID says."},
     {"report-only", "", "false", set<&Settings::report_only>,
      "Only record notices, through nodes/status, and leave the evacuation to the controller."},
 });

@@ -41,10 +41,12 @@ void update(Notice& notice, const Notice& reported, bool single_event, Time now)
   if (!notice.is_active()) {
     return;
   }
-  if (!single_event) {
+  // A report with a deadline and no start is of an event that is under way, which cannot be put off.
+  if (!single_event && (reported.start || !reported.deadline)) {
     reschedule(notice, reported);
   } else if (reported.deadline && reported.deadline < notice.deadline) {
     notice.deadline = reported.deadline;
+    notice.start = std::min(notice.start, reported.deadline);
   }
 }
 

@@ -51,6 +51,10 @@ Repairer::Repairer(const machines::Services& services, machines::Owners& owners,
       machine_changes_(owners.subscribe([this](const machines::Machine*) { wake(); })),
       tasks_(services.loop) {
   if (enabled) {
+    // From zero, so that the first hold by a brake that people are alerted to shows as an increase.
+    for (const std::string_view reason : {"TooManyUnhealthy", "ZoneUnhealthy", "ReplacementsFailing", "NoStepLeft"}) {
+      services.client.metrics().add(Metric::RepairHolds, {reason}, 0);
+    }
     policies_.emplace(services.client, services.log,
                       kube::Query{.what = "the RepairPolicies", .path = std::string(policies_path)}, decode_policy);
     policy_changes_ = policies_->subscribe([this](const RepairPolicy*) { wake(); });

@@ -50,7 +50,7 @@ std::string line(const Family& family, std::string_view suffix, std::string_view
 Metrics::Metrics() {
   // From zero, so that the first increase shows in a rate.
   for (std::size_t index = 0; index < families.size(); ++index) {
-    if (families.at(index).labels.empty()) {
+    if (families.at(index).labels.empty() && static_cast<Metric>(index) != Metric::Leader) {
       add(static_cast<Metric>(index), {}, 0);
     }
   }

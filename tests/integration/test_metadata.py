@@ -113,12 +113,9 @@ def test_it_is_reached_over_ipv6_and_never_through_a_proxy(scene):
     scene.await_drained()
 
 
-def test_the_cloud_comes_from_the_provider_id_or_the_flag(scene):
+def test_the_cloud_flag_overrides_the_provider_id(scene):
     scene.node = Node(scene.api, provider_id="gce://project/zone/name")
     scene.metadata.interrupt()
-    scene.start().await_log("only AWS is supported")
-    assert scene.metadata.requests.total() == 0
-
     scene.start("--cloud=aws")
     scene.await_drained()
 

@@ -1,5 +1,7 @@
 """/metrics."""
 
+import json
+import re
 import subprocess
 import urllib.request
 
@@ -7,6 +9,7 @@ from estate import await_hold, set_condition
 from fleet import await_drained
 
 from lab import aws_events as events
+from lab.cluster import REPOSITORY
 from lab.process import free_port
 from lab.servers import Reply
 from lab.waiting import wait_for
@@ -88,4 +91,19 @@ def test_the_controllers_series_do_not_grow_with_nodes_or_events(estate):
     )
     assert scraper.values()['notice_delivery_seconds_sum{kind="SpotInterruption"}'] >= 31 * 3
     assert "node-" not in scraper.text()
+    shipped = "".join(path.read_text() for path in (REPOSITORY / "deploy/monitoring").iterdir())
+    used = {name.removesuffix("_bucket") for name in re.findall(r"lifeboat_\w+", shipped)}
+    assert used - set(re.findall(r"# TYPE (\w+)", scraper.text())) == {"lifeboat_source_errors_total"}  # None yet.
     scraper.check()
+
+
+def test_the_alerts_fire_when_they_should_and_only_then():
+    subprocess.run(["promtool", "test", "rules", REPOSITORY / "tests/integration/alerts_test.yaml"], check=True)
+
+
+def test_the_dashboards_queries_are_valid(tmp_path):
+    panels = json.loads((REPOSITORY / "deploy/monitoring/dashboard.json").read_text())["panels"]
+    queries = [target["expr"].replace("$__rate_interval", "5m") for panel in panels for target in panel["targets"]]
+    rules = [{"record": f"query_{index}", "expr": query} for index, query in enumerate(queries)]
+    (tmp_path / "rules.yaml").write_text(json.dumps({"groups": [{"name": "dashboard", "rules": rules}]}))
+    subprocess.run(["promtool", "check", "rules", tmp_path / "rules.yaml"], check=True)

@@ -62,7 +62,7 @@ spec:
                 cloud:
                   description: Auto goes by each Node's providerID. None deploys nothing.
                   type: string
-                  enum: [Auto, AWS, None, auto, aws, none]
+                  enum: [Auto, AWS, Azure, GCP, None, auto, aws, azure, gcp, none]
                   default: Auto
                 instanceMetadataURL:
                   description: By default, the controller's --metadata-url.

@@ -1,0 +1,41 @@
+"""Azure and GCP: from the notice to the first eviction."""
+
+import random
+import time
+from collections.abc import Iterator
+
+from bench.figures import Figure
+from bench.workload import fill, last_eviction
+from lab.cluster import Cluster
+from lab.lifeboat import Lifeboat
+from lab.objects import Node
+from lab.other_clouds import PREEMPTED, Azure, Gcp
+
+
+def _time_one(cluster: Cluster, cloud: Azure | Gcp, phase: float) -> float:
+    node = Node(cluster.api, provider_id=cloud.provider_id)
+    fill(cluster, [node], 1)
+    user = cluster.add_user("lifeboat-agent")
+    arguments = ["agent", f"--node-name={node.name}", f"--kubeconfig={cluster.kubeconfig(user.identity)}"]
+    with cloud:
+        agent = Lifeboat(arguments, cluster.folder, metadata_url=cloud.url)
+        try:
+            cloud.await_polls()
+            time.sleep(phase)
+            noticed = time.time()
+            if isinstance(cloud, Azure):
+                cloud.schedule("Preempt", 30)
+            else:
+                cloud.set(PREEMPTED, "TRUE")
+            return last_eviction(user, 1) - noticed
+        finally:
+            agent.kill()
+
+
+def first_eviction(cluster: Cluster) -> Iterator[Figure]:
+    # The ten are spread evenly over the second between two of Azure's polls. The target is for the worst.
+    phases = [(index + random.random()) / 10 for index in range(10)]
+    for name, make, target in (("Azure", Azure, 1.5), ("GCP", Gcp, 0.2)):
+        samples = [_time_one(cluster, make(), phase) for phase in phases]
+        yield Figure(f"{name}: notice to first eviction", samples, "s")
+        yield Figure("  the slowest", [max(samples)], "s", at_most=target)

@@ -1,0 +1,33 @@
+rule_files: [../../deploy/monitoring/alerts.yaml]
+tests:
+  - name: all is well
+    interval: 1m
+    input_series:
+      - {series: 'lifeboat_leader{job="c",pod="a"}', values: 1x60}
+      - {series: 'lifeboat_leader{job="c",pod="b"}', values: 0x60}
+      - {series: 'lifeboat_pods_lost_total{job="c"}', values: 3x60}
+      - {series: 'lifeboat_pods_forced_total{job="c"}', values: 3x60}
+      - {series: 'lifeboat_pods_blocked{job="c"}', values: 0x40 2x20}
+      - {series: 'lifeboat_source_errors_total{job="c",source="queue"}', values: 0x55 1x5}
+      - {series: 'lifeboat_repair_holds_total{job="c",reason="TooManyRepairs"}', values: 0+1x60}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertstate="firing"}', eval_time: 59m, exp_samples: []}
+  - name: all is wrong
+    interval: 1m
+    input_series:
+      - {series: 'lifeboat_leader{job="c",pod="a"}', values: 0x60}
+      - {series: 'lifeboat_pods_lost_total{job="c"}', values: 0x55 1x5}
+      - {series: 'lifeboat_pods_forced_total{job="c"}', values: 0x55 1x5}
+      - {series: 'lifeboat_pods_blocked{job="c"}', values: 2x60}
+      - {series: 'lifeboat_source_errors_total{job="c",source="queue"}', values: 0+15x60}
+      - {series: 'lifeboat_repair_holds_total{job="c",reason="ZoneUnhealthy"}', values: 0x55 1x5}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 59m
+        exp_samples:
+          - {labels: '{alertname="LifeboatPodsLost"}', value: 1}
+          - {labels: '{alertname="LifeboatBudgetsBypassed"}', value: 1}
+          - {labels: '{alertname="LifeboatDrainBlocked"}', value: 1}
+          - {labels: '{alertname="LifeboatSourceFailing"}', value: 1}
+          - {labels: '{alertname="LifeboatRepairHeld"}', value: 1}
+          - {labels: '{alertname="LifeboatNoLeader"}', value: 1}
