@@ -18,6 +18,8 @@ def safe_values(values: Json) -> Json:
         safe["instanceMetadataURL"],
         safe["awsEndpoint"],
         safe.get("queueURL"),
+        safe.get("webhookURL"),
+        safe.get("webhookProxy"),
         safe.get("nodeAgent", {}).get("instanceMetadataURL"),
     ):
         require_loopback(NOWHERE if url is None else url)

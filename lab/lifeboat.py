@@ -31,10 +31,10 @@ def require_loopback(url: str) -> str:
 def _check_other_addresses(arguments: Sequence[str], env: Mapping[str, str]) -> None:
     if "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI" in env:
         raise ValueError("a relative credentials URI is not on loopback")
-    for name in env.keys() & {"AWS_CONTAINER_CREDENTIALS_FULL_URI", "QUEUE_URL"}:
+    for name in env.keys() & {"AWS_CONTAINER_CREDENTIALS_FULL_URI", "QUEUE_URL", "WEBHOOK_URL", "WEBHOOK_PROXY"}:
         require_loopback(env[name])
     for argument in arguments:
-        if argument.lstrip("-").startswith("queue-url"):
+        if argument.lstrip("-").startswith(("queue-url", "webhook-url", "webhook-proxy")):
             require_loopback(argument.partition("=")[2])
 
 

@@ -61,7 +61,7 @@ Task<Result<std::optional<std::string>>> MetadataClient::get(std::string item) {
 }
 
 Task<Result<net::Response>> MetadataClient::send(std::string item, std::string token) {
-  net::Request request{.target = "/latest/meta-data/" + std::move(item),
+  net::Request request{.target = item.starts_with('/') ? item : "/latest/meta-data/" + item,
                        .timeout = request_timeout,
                        .max_body_bytes = max_metadata_bytes};
   if (!token.empty()) {

@@ -17,7 +17,7 @@ class MetadataClient : Pinned {
  public:
   MetadataClient(Loop& loop, std::shared_ptr<net::HttpClient> http, Log log);
 
-  // The item under /latest/meta-data/, or nothing if the service says that there is none.
+  // The item under /latest/meta-data/ or at an absolute path, or nothing if the service says that there is none.
   Task<Result<std::optional<std::string>>> get(std::string item);
 
  private:

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "aws/instance_facts.hpp"
 #include "aws/metadata_source.hpp"
 #include "azure/event_source.hpp"
 #include "gcp/metadata_source.hpp"
@@ -22,7 +23,8 @@ std::string cloud_of(const std::string& provider_id, const Log& log) {
 
 }  // namespace
 
-Agent::Agent(kube::Client& client, std::shared_ptr<net::HttpClient> http, Settings settings, Log log)
+Agent::Agent(kube::Client& client, std::shared_ptr<net::HttpClient> http, Settings settings, Log log,
+             Messenger messenger, InstanceFacts& facts)
     : loop_(client.loop()),
       metrics_(client.metrics()),
       settings_(std::move(settings)),
@@ -37,10 +39,13 @@ Agent::Agent(kube::Client& client, std::shared_ptr<net::HttpClient> http, Settin
                   .events = events_,
                   .nodes = nodes_,
                   .caches = caches_,
-                  .policy = settings_.policy},
+                  .policy = settings_.policy,
+                  .messenger = std::move(messenger)},
                  settings_.node_name, log_, {.report_only = settings_.report_only, .dry_run = settings_.dry_run}),
       finding_node_(loop_, log_, "find the Node"),
-      subscription_(nodes_.subscribe([this](const Node*) { on_node_change(); })) {
+      subscription_(nodes_.subscribe([this](const Node*) { on_node_change(); })),
+      facts_(facts),
+      tasks_(loop_) {
   if (!settings_.cloud.empty()) {
     read_metadata(settings_.cloud);
   }
@@ -78,6 +83,9 @@ void Agent::read_metadata(const std::string& cloud) {
     source_ = std::make_unique<gcp::MetadataSource>(loop_, http_, log_, settings_.policy, outputs);
   } else {
     source_ = std::make_unique<aws::MetadataSource>(loop_, http_, log_, settings_.policy, outputs);
+    if (settings_.webhook.url) {
+      tasks_.spawn(aws::learn_instance_facts(loop_, http_, log_, facts_));
+    }
   }
 }
 

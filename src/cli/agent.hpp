@@ -12,7 +12,8 @@ namespace lifeboat::cli {
 // `lifeboat agent`: joins one node's metadata service to that node's evacuation. It works for as long as it exists.
 class Agent : Pinned {
  public:
-  Agent(kube::Client& client, std::shared_ptr<net::HttpClient> http, Settings settings, Log log);
+  Agent(kube::Client& client, std::shared_ptr<net::HttpClient> http, Settings settings, Log log, Messenger messenger,
+        InstanceFacts& facts);
 
   [[nodiscard]] Result<> readiness() const;
 
@@ -32,6 +33,8 @@ class Agent : Pinned {
   Trouble finding_node_;
   std::unique_ptr<metadata::Source> source_;
   kube::Cache<Node>::Subscription subscription_;
+  InstanceFacts& facts_;
+  TaskGroup tasks_;
 };
 
 }  // namespace lifeboat::cli

@@ -11,6 +11,7 @@
 #include "net/system_network.hpp"
 #include "report/log_lines.hpp"
 #include "report/probes.hpp"
+#include "report/webhooks.hpp"
 
 namespace lifeboat::cli {
 namespace {
@@ -24,12 +25,26 @@ struct Process : Pinned {
   Process(const Settings& settings, const Environment& environment)
       : network(loop, environment),
         client(connect(loop, network, kube::load_config(settings.kubernetes, environment))),
-        log(report::console_log(loop, settings.log_level, settings.json_logging)) {}
+        log(report::console_log(loop, settings.log_level, settings.json_logging)),
+        webhooks(report::Webhooks::create(loop, network, log, settings.webhook, facts)) {}
+
+  [[nodiscard]] Result<> outcome() const {
+    if (!client || !webhooks) {
+      return std::unexpected(client ? webhooks.error() : client.error());
+    }
+    return {};
+  }
+
+  [[nodiscard]] Messenger messenger() const {
+    return *webhooks ? Messenger(std::bind_front(&report::Webhooks::send, webhooks->get())) : Messenger();
+  }
 
   net::EventLoop loop;
   net::SystemNetwork network;
   Result<std::unique_ptr<kube::Client>> client;
   Log log;
+  InstanceFacts facts;
+  Result<std::unique_ptr<report::Webhooks>> webhooks;
 };
 
 Task<> await_stop(net::EventLoop& loop, Result<>& outcome) { outcome = co_await loop.stop_requested(); }
@@ -74,8 +89,8 @@ Result<> run_agent(const Settings& settings, const Environment& environment) {
     return fail("the agent needs its node's name: pass --node-name, or set NODE_NAME");
   }
   Process process(settings, environment);
-  if (!process.client) {
-    return std::unexpected(process.client.error());
+  if (auto started = process.outcome(); !started) {
+    return started;
   }
   const auto metadata = process.network.open({.url = settings.aws.metadata_url});
   if (!metadata) {
@@ -83,16 +98,17 @@ Result<> run_agent(const Settings& settings, const Environment& environment) {
   }
   const Log log = process.log.with("node_name", settings.node_name);
   log.info("Starting the agent", starting_fields(**process.client, settings));
-  const Agent agent(**process.client, *metadata, settings, log);
+  const Agent agent(**process.client, *metadata, settings, log, process.messenger(), process.facts);
   return serve_until_stopped(process, settings, log, [&agent] { return agent.readiness(); });
 }
 
 Result<> run_controller(const Settings& settings, const Environment& environment) {
   Process process(settings, environment);
-  if (!process.client) {
-    return std::unexpected(process.client.error());
+  if (auto started = process.outcome(); !started) {
+    return started;
   }
-  const auto created = Controller::create(**process.client, process.network, settings, environment, process.log);
+  const auto created =
+      Controller::create(**process.client, process.network, settings, environment, process.log, process.messenger());
   if (!created) {
     return std::unexpected(created.error());
   }
@@ -125,8 +141,8 @@ Task<> run_unless_interrupted(net::EventLoop& loop, Task<Result<>> task, std::op
 
 Result<> run_cleanup(const Settings& settings, const Environment& environment) {
   Process process(settings, environment);
-  if (!process.client) {
-    return std::unexpected(process.client.error());
+  if (auto started = process.outcome(); !started) {
+    return started;
   }
   std::optional<Result<>> outcome;
   process.loop.run(run_unless_interrupted(process.loop, clean_up(**process.client, settings, process.log), outcome));

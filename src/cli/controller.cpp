@@ -18,7 +18,8 @@ std::string make_identity(const Settings& settings, const Environment& environme
 }  // namespace
 
 Result<std::unique_ptr<Controller>> Controller::create(kube::Client& client, net::Network& network, Settings settings,
-                                                       const Environment& environment, const Log& log) {
+                                                       const Environment& environment, const Log& log,
+                                                       Messenger messenger) {
   if (settings.policy.cordon_only && settings.ends_machines()) {
     return fail("with --cordon-only, {} would end machines that still have their pods",
                 settings.repair ? "--enable-node-repair" : "--drain-on-node-deletion");
@@ -30,6 +31,7 @@ Result<std::unique_ptr<Controller>> Controller::create(kube::Client& client, net
   }
   auto controller =
       std::make_unique<Controller>(client, settings, make_identity(settings, environment, client.loop()), log);
+  controller->messenger_ = std::move(messenger);
   const auto may_act = [self = controller.get()] { return self->may_act(); };
   client.fence(may_act);
   const auto queue = net::parse_url(settings.queue.url);

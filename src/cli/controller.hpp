@@ -13,7 +13,8 @@ namespace lifeboat::cli {
 class Controller : Pinned {
  public:
   static Result<std::unique_ptr<Controller>> create(kube::Client& client, net::Network& network, Settings settings,
-                                                    const Environment& environment, const Log& log);
+                                                    const Environment& environment, const Log& log,
+                                                    Messenger messenger);
   Controller(kube::Client& client, Settings settings, std::string identity, const Log& log);
 
   [[nodiscard]] Result<> readiness() const;
@@ -21,7 +22,7 @@ class Controller : Pinned {
 
  private:
   Task<> start();
-  void begin_term() { term_.emplace(client_, nodes_, aws_.get(), settings_, log_); }
+  void begin_term() { term_.emplace(client_, nodes_, aws_.get(), settings_, log_, messenger_); }
   [[nodiscard]] bool may_act() const { return !election_ || election_->may_act(); }
   [[nodiscard]] bool is_leaving() const;
   void on_node_change(const Node* changed);
@@ -30,6 +31,7 @@ class Controller : Pinned {
   Settings settings_;
   std::string identity_;
   Log log_;
+  Messenger messenger_;
   std::unique_ptr<aws::Client> aws_;
   kube::Cache<Node> nodes_;
   std::optional<Term> term_;

@@ -64,6 +64,22 @@ Result<> set_agent_environment(Settings& settings, std::string_view text) {
   return valid || text.empty() ? Result<>() : fail(R"(not a JSON list such as [{{"name":"NO_PROXY","value":"*"}}])");
 }
 
+// The error never quotes them.
+Result<> set_webhook_headers(Settings& settings, std::string_view text) {
+  const json::value headers = parse_json(text).value_or(nullptr);
+  bool valid = headers.is_object();
+  for (const std::string_view key : JsonView(headers).keys()) {
+    const std::string name = to_lower(key);
+    const JsonView value = JsonView(headers)[key];
+    valid = valid && value.is_text() && net::is_header_value(trim(value.text())) && !name.empty() &&
+            name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") == std::string::npos;
+    if (name != "host" && name != "content-length") {
+      settings.webhook.headers.emplace_back(name, trim(value.text()));
+    }
+  }
+  return valid ? Result<>() : fail("not a JSON object of header names and one-line values");
+}
+
 Result<> set_most_drains(Settings& settings, std::string_view text) {
   const auto share = Share::parse(text);
   settings.pacing.most_drains = share.value_or(Share{});
@@ -250,6 +266,19 @@ constexpr auto drain_options = std::to_array<Option>({
      "The least time from a drain's start to its end, for load balancers to drop the node."},
 });
 
+constexpr auto webhook_options = std::to_array<Option>({
+    {"webhook-url", "URL", "", set<&Settings::webhook, &report::WebhookSettings::url>,
+     "Where to post when a drain ends or its deadline passes."},
+    {"webhook-headers", "JSON", R"({"Content-type":"application/json"})", set_webhook_headers, "The post's headers."},
+    {"webhook-proxy", "URL", "", set<&Settings::webhook, &report::WebhookSettings::proxy>, "The proxy for it."},
+    {"webhook-template", "TEXT",
+     R"({"text":"[NTH][Instance Interruption] EventID: {{ .EventID }} - Kind: {{ .Kind }} - Instance: {{ .InstanceID }})"
+     R"( - Node: {{ .NodeName }} - Description: {{ .Description }} - Start Time: {{ .StartTime }}"})",
+     set<&Settings::webhook, &report::WebhookSettings::text>, "Its body, as a Go template."},
+    {"webhook-template-file", "FILE", "", set<&Settings::webhook, &report::WebhookSettings::file>,
+     "A file with the template, which wins over --webhook-template."},
+});
+
 constexpr auto cluster_options = std::to_array<Option>({
     {"kubeconfig", "FILE", "", kubernetes<&kube::ConfigSources::kubeconfig>,
      "The credentials to use. By default: the files in KUBECONFIG, the pod's service account, then ~/.kube/config.",
@@ -286,6 +315,7 @@ constexpr auto groups = std::to_array<OptionGroup>({
     {"The controller's operator", for_controller, operator_options},
     {"Notices", for_daemons, notice_options},
     {"The drain", for_daemons, drain_options},
+    {"Webhooks", for_daemons, webhook_options},
     {"The cluster", for_all, cluster_options},
     {"AWS", for_all, aws_options},
     {"Logs", for_all, log_options},

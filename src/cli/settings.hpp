@@ -10,6 +10,7 @@
 #include "core/policy.hpp"
 #include "kube/config.hpp"
 #include "queue/settings.hpp"
+#include "report/webhook_settings.hpp"
 #include "runtime/log.hpp"
 
 namespace lifeboat::cli {
@@ -21,6 +22,7 @@ struct Settings {
   aws::Settings aws;
   queue::Settings queue;
   agents::Settings agents;
+  report::WebhookSettings webhook;
   kube::ConfigSources kubernetes;
   Policy policy;
   Pacing pacing;

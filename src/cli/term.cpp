@@ -14,7 +14,8 @@ const machines::Flavour* chosen_flavour(const Settings& settings) {
 
 }  // namespace
 
-Term::Term(kube::Client& client, kube::Cache<Node>& nodes, aws::Client* aws, const Settings& settings, const Log& log)
+Term::Term(kube::Client& client, kube::Cache<Node>& nodes, aws::Client* aws, const Settings& settings, const Log& log,
+           const Messenger& messenger)
     : events_(client, log, settings.node_name, settings.emit_events && !settings.dry_run),
       caches_(client, log),
       fleet_({.loop = client.loop(),
@@ -22,7 +23,8 @@ Term::Term(kube::Client& client, kube::Cache<Node>& nodes, aws::Client* aws, con
               .events = events_,
               .nodes = nodes,
               .caches = caches_,
-              .policy = settings.policy},
+              .policy = settings.policy,
+              .messenger = messenger},
              log, settings.pacing, settings.dry_run),
       services_{.loop = client.loop(),
                 .client = client,

@@ -15,7 +15,8 @@ namespace lifeboat::cli {
 // All of a controller that acts. It is made afresh from the API server each time that a replica comes to lead.
 class Term : Pinned {
  public:
-  Term(kube::Client& client, kube::Cache<Node>& nodes, aws::Client* aws, const Settings& settings, const Log& log);
+  Term(kube::Client& client, kube::Cache<Node>& nodes, aws::Client* aws, const Settings& settings, const Log& log,
+       const Messenger& messenger);
   ~Term() { services_.client.metrics().add(Metric::Leader, {}, -1); }
 
   [[nodiscard]] Result<> health() const { return queue_ ? queue_->health() : Result<>(); }

@@ -1,5 +1,7 @@
 #include "core/labels.hpp"
 
+#include "core/text.hpp"
+
 namespace lifeboat {
 
 void NodeLabels::add(std::string_view key, std::string_view value) {
@@ -14,6 +16,14 @@ std::optional<std::string_view> NodeLabels::find(std::string_view key) const {
   }
   const std::string_view rest = std::string_view(lines_).substr(found + start.size());
   return rest.substr(0, rest.find('\n'));
+}
+
+std::vector<std::pair<std::string_view, std::string_view>> NodeLabels::all() const {
+  std::vector<std::pair<std::string_view, std::string_view>> pairs;
+  for (const std::string_view line : split(lines_, '\n')) {
+    pairs.emplace_back(line.substr(0, line.find('=')), line.substr(line.find('=') + 1));
+  }
+  return pairs;
 }
 
 bool NodeLabels::match(const std::vector<Requirement>& selector) const {

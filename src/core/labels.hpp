@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/selector.hpp"
@@ -15,6 +16,7 @@ class NodeLabels {
  public:
   void add(std::string_view key, std::string_view value);
   [[nodiscard]] std::optional<std::string_view> find(std::string_view key) const;
+  [[nodiscard]] std::vector<std::pair<std::string_view, std::string_view>> all() const;
   [[nodiscard]] bool match(const std::vector<Requirement>& selector) const;
   [[nodiscard]] std::size_t hash() const { return std::hash<std::string>()(lines_); }
   bool operator==(const NodeLabels&) const = default;

@@ -76,6 +76,7 @@ struct Notice {
   std::string boot_id;
   Hook hook;
   Action action = Action::None;
+  std::optional<Time> webhook_sent;
   std::optional<Time> done;
   std::string done_reason;
   // The annotation as it was read, so that fields unknown to this release survive a rewrite.

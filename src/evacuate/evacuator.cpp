@@ -19,6 +19,7 @@ Evacuator::Evacuator(const Services& services, std::string node_name, Log log, M
       mode_(mode),
       on_planned_(std::move(on_planned)),
       rehearsal_(site_.log),
+      courier_(site_),
       writer_(site_),
       tasks_(services.loop) {
   tasks_.spawn(run());
@@ -104,6 +105,7 @@ std::optional<Time> Evacuator::look_at(const Node& stored, Time now) {
     rehearsal_.narrate(stored, situation, next, policy, now);
   } else {
     measure_progress(site_.services.client.metrics(), situation.progress, next);
+    courier_.dispatch(stored, situation, next, now);
     act(stored, next);
   }
   if (!next.drains()) {
@@ -130,6 +132,7 @@ Situation Evacuator::gather(const Node& stored, Time now) {
   for (const auto& [key, amendment] : amendments_) {
     amendment(situation.node, now);
   }
+  courier_.note_sent(situation.node, now);
   std::erase_if(amendments_, [&](const auto& entry) { return kube::is_stored(entry.second, stored, now); });
   if (drain_) {
     drain_->describe(situation);

@@ -8,6 +8,7 @@
 
 #include "core/listing.hpp"
 #include "core/plan.hpp"
+#include "evacuate/courier.hpp"
 #include "evacuate/drain.hpp"
 #include "evacuate/node_writer.hpp"
 #include "evacuate/rehearsal.hpp"
@@ -70,6 +71,7 @@ class Evacuator : Pinned {
   Unsaved unsaved_;
   std::vector<Announcement> unreadable_;
   Rehearsal rehearsal_;
+  Courier courier_;
   NodeWriter writer_;
   std::optional<Drain> drain_;
   TaskGroup tasks_;

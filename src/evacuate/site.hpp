@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/announcements.hpp"
+#include "core/conclusion.hpp"
 #include "core/policy.hpp"
 #include "evacuate/shared_caches.hpp"
 #include "kube/events.hpp"
@@ -18,6 +19,7 @@ struct Services {
   kube::Cache<Node>& nodes;
   SharedCaches& caches;
   const Policy& policy;
+  Messenger messenger;  // Empty if nobody is to be told.
 };
 
 // Logs it, and records it as an Event on the node.

@@ -151,6 +151,7 @@ std::expected<Notice, Unreadable> decode_notice(const std::string& name, const s
                                        .heartbeat = reader.time("hookHeartbeat"),
                                        .outcome = reader.text("hookOutcome")},
                               .action = action.value_or(Action::None),
+                              .webhook_sent = reader.time("webhookSent"),
                               .done = reader.time("done"),
                               .done_reason = reader.text("doneReason"),
                               .stored = stored});
@@ -247,6 +248,7 @@ std::string encode_notice(const Notice& notice) {
   writer.time("hookHeartbeat", notice.hook.heartbeat);
   writer.text("hookOutcome", notice.hook.outcome);
   writer.text("action", name_of(notice.action));
+  writer.time("webhookSent", notice.webhook_sent);
   writer.time("done", notice.done);
   writer.text("doneReason", notice.done_reason);
   return writer.finish();

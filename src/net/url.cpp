@@ -29,6 +29,7 @@ Result<Url> parse_url(std::string_view text) {
           .host = to_lower(parsed->host_address()),
           .port = parsed->port_number(),
           .path = std::string(parsed->encoded_path()),
+          .target = std::string(parsed->encoded_target()),
           .user_info = parsed->userinfo()};
   if (url.host.empty() || excerpt(url.host) != url.host || url.host.contains(' ')) {
     return fail("the URL has no valid host");

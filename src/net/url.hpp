@@ -13,6 +13,7 @@ struct Url {
   std::string host;  // An IPv6 address has no brackets here.
   std::uint16_t port = 0;
   std::string path;       // Encoded, and with no slash at the end.
+  std::string target;     // The path and query exactly as they were given.
   std::string user_info;  // Decoded "user:password". A secret.
 
   [[nodiscard]] std::string host_and_port() const;

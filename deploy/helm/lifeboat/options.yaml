@@ -39,3 +39,7 @@ completeLifecycleActionDelaySeconds: COMPLETE_LIFECYCLE_ACTION_DELAY_SECONDS
 machineAPI: MACHINE_API
 drainOnNodeDeletion: DRAIN_ON_NODE_DELETION
 enableNodeRepair: ENABLE_NODE_REPAIR
+webhookURL: WEBHOOK_URL
+webhookHeaders: WEBHOOK_HEADERS
+webhookProxy: WEBHOOK_PROXY
+webhookTemplate: WEBHOOK_TEMPLATE

@@ -70,6 +70,8 @@ rbac:
 openshift:
   securityContextConstraints: false
 
+webhookURLSecretName: ""  # A Secret with the key webhookurl, in place of webhookURL.
+
 customLabels: {}
 podLabels: {}
 podAnnotations: {}

@@ -94,6 +94,9 @@ env:
 - {name: PROBES_SERVER_PORT, value: "{{ $port }}"}
 - {name: ENABLE_PROMETHEUS_SERVER, value: "{{ not (empty (include "lifeboat.metrics" $root)) }}"}
 {{- include "lifeboat.options" $root }}
+{{- with $root.Values.webhookURLSecretName }}
+- {name: WEBHOOK_URL, valueFrom: {secretKeyRef: {name: {{ quote . }}, key: webhookurl}}}
+{{- end }}
 {{- with $root.Values.extraEnv }}
 {{ toYaml . }}
 {{- end }}
