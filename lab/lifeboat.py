@@ -32,7 +32,7 @@ def _check_other_addresses(arguments: Sequence[str], env: Mapping[str, str]) -> 
     if "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI" in env:
         raise ValueError("a relative credentials URI is not on loopback")
     for name in env.keys() & {"AWS_CONTAINER_CREDENTIALS_FULL_URI", "QUEUE_URL", "WEBHOOK_URL", "WEBHOOK_PROXY"}:
-        require_loopback(env[name])
+        require_loopback(env[name] or NOWHERE)
     for argument in arguments:
         if argument.lstrip("-").startswith(("queue-url", "webhook-url", "webhook-proxy")):
             require_loopback(argument.partition("=")[2])
@@ -55,10 +55,11 @@ class Lifeboat(Process):
         if any(argument.lstrip("-").startswith(_CLOUD_FLAGS) for argument in arguments):
             raise ValueError("pass cloud addresses as keyword arguments, which are checked")
         _check_other_addresses(arguments, env or {})
-        command, *flags = arguments
+        command = [each for each in arguments[:1] if not each.startswith("-")]
+        flags = arguments[len(command) :]
         safe = [f"--metadata-url={require_loopback(metadata_url)}", f"--aws-endpoint={require_loopback(aws_endpoint)}"]
         environment = {"PATH": os.environ["PATH"], "HOME": str(folder), **(env or {}), **SAFE_ENVIRONMENT}
-        super().__init__([*wrapper, binary, command, *safe, *flags], folder / f"{unique(command)}.log", environment)
+        super().__init__([*wrapper, binary, *command, *safe, *flags], folder / f"{unique('lifeboat')}.log", environment)
 
     def lines_with(self, text: str) -> list[str]:
         return [line for line in self.log().splitlines() if text in line]

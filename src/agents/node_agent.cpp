@@ -44,7 +44,7 @@ constexpr auto passed_settings = std::to_array<std::pair<std::string_view, std::
 // Of several with one name, the last counts. A list with both could not be applied.
 void set_variable(json::array& variables, json::object variable) {
   const auto is_namesake = [&](const json::value& each) { return JsonView(each)["name"].copy() == variable["name"]; };
-  variables.erase(std::remove_if(variables.begin(), variables.end(), is_namesake), variables.end());
+  variables.erase(std::ranges::remove_if(variables, is_namesake).begin(), variables.end());
   variables.emplace_back(std::move(variable));
 }
 

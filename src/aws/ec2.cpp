@@ -25,14 +25,15 @@ Task<Answer<>> act_on_instance(Client& client, Call call, std::string id) {
   co_return reply ? Answer<>() : std::unexpected(reply.error());
 }
 
-Task<Answer<std::map<std::string, Instance>>> describe_instances(Client& client, std::vector<std::string> ids,
+Task<Answer<std::map<std::string, Instance>>> describe_instances(Client& client, std::string filter,
+                                                                 std::vector<std::string> values,
                                                                  std::string_view feature) {
-  std::ranges::sort(ids);
-  ids.erase(std::ranges::unique(ids).begin(), ids.end());
+  std::ranges::sort(values);
+  values.erase(std::ranges::unique(values).begin(), values.end());
   // By filter, since with InstanceId one unknown instance fails the whole call.
-  Form question = {{"MaxResults", "1000"}, {"Filter.1.Name", "instance-id"}};
-  for (std::size_t index = 0; index < ids.size(); ++index) {
-    question.emplace_back(fmt::format("Filter.1.Value.{}", index + 1), ids[index]);
+  Form question = {{"MaxResults", "1000"}, {"Filter.1.Name", filter}};
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    question.emplace_back(fmt::format("Filter.1.Value.{}", index + 1), values[index]);
   }
   const Call call{.service = Service::Ec2, .action = "DescribeInstances", .feature = feature};
   std::map<std::string, Instance> instances;
@@ -44,9 +45,7 @@ Task<Answer<std::map<std::string, Instance>>> describe_instances(Client& client,
     }
     for (const XmlView reservation : reply->root()["reservationSet"].children()) {
       for (const XmlView item : reservation["instancesSet"].children()) {
-        if (std::string id = item["instanceId"].text(); std::ranges::binary_search(ids, id)) {
-          instances.insert_or_assign(std::move(id), decode_instance(item));
-        }
+        instances.insert_or_assign(item["instanceId"].text(), decode_instance(item));
       }
     }
     const std::string next = reply->root()["nextToken"].text();
@@ -61,7 +60,7 @@ Task<Answer<std::map<std::string, Instance>>> describe_instances(Client& client,
 
 Task<std::vector<InstanceLookups::Found>> look_up(Client& client, std::string_view feature,
                                                   std::vector<std::string> ids) {
-  const auto found = co_await describe_instances(client, ids, feature);
+  const auto found = co_await describe_instances(client, "instance-id", ids, feature);
   std::vector<InstanceLookups::Found> answers;
   for (const std::string& id : ids) {
     if (!found) {
@@ -95,6 +94,20 @@ Task<Answer<>> reboot_instance(Client& client, std::string id) {
   return act_on_instance(client,
                          {.action = "RebootInstances", .attempts = 1, .feature = "repairs stop at their Reboot step"},
                          std::move(id));
+}
+
+Task<Answer<std::vector<std::string>>> instances_tagged(Client& client, std::string key) {
+  const auto found = co_await describe_instances(client, "tag-key", {key}, "the managed tag is not checked");
+  if (!found) {
+    co_return std::unexpected(found.error());
+  }
+  std::vector<std::string> ids;
+  for (const auto& [id, instance] : *found) {
+    if (instance.state != "terminated") {
+      ids.push_back(id);
+    }
+  }
+  co_return ids;
 }
 
 InstanceLookups::InstanceLookups(Client& client, std::string_view feature)

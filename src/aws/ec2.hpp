@@ -27,6 +27,9 @@ std::string instance_of(std::string_view provider_id);
 Task<Answer<>> terminate_instance(Client& client, std::string id);
 Task<Answer<>> reboot_instance(Client& client, std::string id);
 
+// Those that have not been terminated.
+Task<Answer<std::vector<std::string>>> instances_tagged(Client& client, std::string key);
+
 // Describes instances, many to a call.
 class InstanceLookups : Pinned {
  public:

@@ -5,6 +5,7 @@
 #include "aws/instance_facts.hpp"
 #include "aws/metadata_source.hpp"
 #include "azure/event_source.hpp"
+#include "cli/event_voice.hpp"
 #include "gcp/metadata_source.hpp"
 
 namespace lifeboat::cli {
@@ -21,6 +22,13 @@ std::string cloud_of(const std::string& provider_id, const Log& log) {
   return "aws";
 }
 
+NoticeKind kind_read_at(std::string_view path) {
+  if (path.contains("maintenance") || path.contains("rebalance")) {
+    return path.contains("rebalance") ? NoticeKind::RebalanceRecommendation : NoticeKind::ScheduledEvent;
+  }
+  return path.contains("lifecycle") ? NoticeKind::ASGLifecycle : NoticeKind::SpotInterruption;
+}
+
 }  // namespace
 
 Agent::Agent(kube::Client& client, std::shared_ptr<net::HttpClient> http, Settings settings, Log log,
@@ -30,7 +38,8 @@ Agent::Agent(kube::Client& client, std::shared_ptr<net::HttpClient> http, Settin
       settings_(std::move(settings)),
       log_(std::move(log)),
       http_(std::move(http)),
-      events_(client, log_, settings_.node_name, settings_.emit_events && !settings_.dry_run && !settings_.report_only),
+      events_(client, log_, voice_of(settings_, &facts),
+              settings_.emit_events && !settings_.dry_run && !settings_.report_only),
       nodes_(client, log_, {.what = "the Node", .path = "/api/v1/nodes", .only_name = settings_.node_name},
              kube::decode_node),
       caches_(client, log_),
@@ -74,7 +83,13 @@ void Agent::read_metadata(const std::string& cloud) {
   log_.info("Watching instance metadata for notices", {{"cloud", cloud}, {"url", settings_.aws.metadata_url.origin()}});
   const metadata::Source::Outputs outputs{
       .on_listing = [this](Listing listing) { evacuator_.take(std::move(listing)); },
-      .on_failure = [this] { metrics_.add(Metric::SourceErrors, {"metadata"}); },
+      .on_failure =
+          [this](std::string_view path) {
+            metrics_.add(Metric::SourceErrors, {"metadata"});
+            if (settings_.policy.speaks_as_nth) {
+              metrics_.add(Metric::NthErrors, {nth::monitor_of({.kind = kind_read_at(path)}), nth_scope, ""});
+            }
+          },
       .on_blind = [this](const Announcement& warning) { evacuator_.announce(warning); }};
   if (cloud == "azure") {
     const auto node = [this] { return settings_.dry_run ? nullptr : nodes_.find(settings_.node_name); };
@@ -83,7 +98,7 @@ void Agent::read_metadata(const std::string& cloud) {
     source_ = std::make_unique<gcp::MetadataSource>(loop_, http_, log_, settings_.policy, outputs);
   } else {
     source_ = std::make_unique<aws::MetadataSource>(loop_, http_, log_, settings_.policy, outputs);
-    if (settings_.webhook.url) {
+    if (settings_.webhook.url || (settings_.policy.speaks_as_nth && settings_.emit_events)) {
       tasks_.spawn(aws::learn_instance_facts(loop_, http_, log_, facts_));
     }
   }

@@ -28,6 +28,9 @@ std::expected<Flags, BadArguments> read_flags(std::span<const std::string> argum
   Flags flags;
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     std::string_view argument = arguments[index];
+    if (argument == "--" && index + 1 == arguments.size()) {
+      break;
+    }
     // `--dry-run false` must not pass for a dry run, nor `--cordon-only false` for no drain.
     if (!argument.starts_with('-')) {
       return misuse(fmt::format("unexpected argument \"{}\" (a switch takes its value as --switch=false)",
@@ -78,7 +81,8 @@ std::optional<Given> given(const Option& option, const Flags& flags, const Envir
 }  // namespace
 
 std::expected<Settings, BadArguments> parse_settings(std::span<const std::string> arguments,
-                                                     const Environment& environment, Audience audience) {
+                                                     const Environment& environment, Audience audience,
+                                                     const Dialect& dialect) {
   const auto flags = read_flags(arguments, audience);
   if (!flags) {
     return std::unexpected(flags.error());
@@ -87,7 +91,12 @@ std::expected<Settings, BadArguments> parse_settings(std::span<const std::string
   for (const OptionGroup& group : option_groups()) {
     for (const Option& option : group.options) {
       const auto found = (group.audience & audience) != 0 ? given(option, *flags, environment) : std::nullopt;
-      const Given value = found.value_or(Given{.text = std::string(option.fallback)});
+      const auto other_default = dialect.defaults.find(option.name);
+      Given value = found.value_or(Given{
+          .text = std::string(other_default == dialect.defaults.end() ? option.fallback : other_default->second)});
+      if (dialect.reread != nullptr) {
+        value.text = dialect.reread(option, value.text, value.origin.starts_with('-')).value_or(value.text);
+      }
       if (const auto applied = option.apply(settings, value.text); !applied) {
         return std::unexpected(BadArguments{.message = fmt::format("{}: {}", value.origin, applied.error().message)});
       }

@@ -26,7 +26,12 @@ struct Process : Pinned {
       : network(loop, environment),
         client(connect(loop, network, kube::load_config(settings.kubernetes, environment))),
         log(report::console_log(loop, settings.log_level, settings.json_logging)),
-        webhooks(report::Webhooks::create(loop, network, log, settings.webhook, facts)) {}
+        webhooks(report::Webhooks::create(loop, network, log, settings.webhook, facts)) {
+    if (const NthSettings& nth = settings.nth; client && nth.requests_per_second + nth.request_burst > 0) {
+      (*client)->limit_rate(nth.requests_per_second > 0 ? nth.requests_per_second : 5,
+                            nth.request_burst > 0 ? nth.request_burst : 10);
+    }
+  }
 
   [[nodiscard]] Result<> outcome() const {
     if (!client || !webhooks) {
@@ -36,7 +41,13 @@ struct Process : Pinned {
   }
 
   [[nodiscard]] Messenger messenger() const {
-    return *webhooks ? Messenger(std::bind_front(&report::Webhooks::send, webhooks->get())) : Messenger();
+    report::Webhooks* sender = webhooks->get();
+    if (sender == nullptr) {
+      return {};
+    }
+    return [sender](const Conclusion& conclusion, std::function<void()> done) {
+      sender->send(conclusion, std::move(done));
+    };
   }
 
   net::EventLoop loop;
@@ -84,6 +95,16 @@ Fields starting_fields(const kube::Client& client, const Settings& settings) {
   return fields;
 }
 
+std::optional<Time> boot_time(const std::string& uptime_file, Time now, const Log& log) {
+  const auto text = read_file(uptime_file.empty() ? "/proc/uptime" : uptime_file);
+  const auto uptime = text ? parse_duration(text->substr(0, text->find_first_of(" \r\n")) + "s") : std::nullopt;
+  if (!uptime) {
+    log.warn("Cannot read the uptime, so a cordon of aws-node-termination-handler's would stay",
+             {{"file", uptime_file}});
+  }
+  return uptime ? std::optional(now - *uptime) : std::nullopt;
+}
+
 Result<> run_agent(const Settings& settings, const Environment& environment) {
   if (settings.node_name.empty()) {
     return fail("the agent needs its node's name: pass --node-name, or set NODE_NAME");
@@ -98,7 +119,9 @@ Result<> run_agent(const Settings& settings, const Environment& environment) {
   }
   const Log log = process.log.with("node_name", settings.node_name);
   log.info("Starting the agent", starting_fields(**process.client, settings));
-  const Agent agent(**process.client, *metadata, settings, log, process.messenger(), process.facts);
+  Settings own = settings;
+  own.policy.booted = boot_time(settings.nth.uptime_file, process.loop.wall_time(), log);
+  const Agent agent(**process.client, *metadata, own, log, process.messenger(), process.facts);
   return serve_until_stopped(process, settings, log, [&agent] { return agent.readiness(); });
 }
 

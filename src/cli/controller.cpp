@@ -24,6 +24,9 @@ Result<std::unique_ptr<Controller>> Controller::create(kube::Client& client, net
     return fail("with --cordon-only, {} would end machines that still have their pods",
                 settings.repair ? "--enable-node-repair" : "--drain-on-node-deletion");
   }
+  if (settings.nth.workers > 0) {
+    settings.pacing = {.most_drains = {.amount = settings.nth.workers}};
+  }
   settings.policy.evicts_own_pod = true;
   settings.policy.hears_of_hooks = !settings.queue.url.empty();
   if (settings.policy.own_pod_namespace.empty()) {
@@ -71,7 +74,8 @@ Task<> Controller::start() {
   while (!nodes_.is_ready()) {
     co_await cache_state_changed_.wait();
   }
-  if (!settings_.leader_elect || settings_.dry_run) {
+  if (!settings_.leader_elect || settings_.dry_run ||
+      (settings_.policy.speaks_as_nth && co_await is_lease_forbidden())) {
     begin_term();
     co_return;
   }
@@ -82,6 +86,22 @@ Task<> Controller::start() {
                     kube::Election::Replica{.start_leading = [this] { begin_term(); },
                                             .stop_leading = [this] { term_.reset(); },
                                             .is_leaving = [this] { return is_leaving(); }});
+}
+
+// aws-node-termination-handler's role has no Leases, and it ran without an election.
+Task<bool> Controller::is_lease_forbidden() {
+  const std::string path = fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}",
+                                       settings_.policy.own_pod_namespace, settings_.lease_name);
+  for (Backoff pauses(250ms, 2s);; co_await client_.loop().sleep(pauses.next(client_.loop()))) {
+    const auto lease = co_await client_.call_for_lease({.path = path});
+    if (lease || lease.error().code == 404) {
+      co_return false;
+    }
+    if (lease.error().code == 403) {
+      log_.warn("Running without leader election", {{"error", lease.error().text()}});
+      co_return true;
+    }
+  }
 }
 
 Task<> Controller::stop() {

@@ -22,6 +22,7 @@ class Controller : Pinned {
 
  private:
   Task<> start();
+  Task<bool> is_lease_forbidden();
   void begin_term() { term_.emplace(client_, nodes_, aws_.get(), settings_, log_, messenger_); }
   [[nodiscard]] bool may_act() const { return !election_ || election_->may_act(); }
   [[nodiscard]] bool is_leaving() const;

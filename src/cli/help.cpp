@@ -56,6 +56,7 @@ std::string general_help() {
   return text + R"(  options     Print the reference of all options, as Markdown
   version     Print the version
 
+With no command and a node name set, it stands in for aws-node-termination-handler.
 Run 'lifeboat COMMAND --help' for a command's flags.
 )";
 }

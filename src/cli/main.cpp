@@ -5,6 +5,7 @@
 
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
+#include "cli/drop_in.hpp"
 #include "cli/help.hpp"
 #include "core/text.hpp"
 
@@ -25,13 +26,36 @@ bool asks_for_help(const std::string& argument) {
   return argument == "-h" || argument == "--help" || argument == "-help";
 }
 
-ExitCode run(const std::vector<std::string>& arguments) {
-  if (arguments.empty() || arguments.front() == "help" || asks_for_help(arguments.front())) {
+ExitCode finish(const Result<>& outcome) {
+  return outcome ? ExitCode::Success : complain(outcome.error().message, ExitCode::Failure);
+}
+
+ExitCode run_in_nths_place(const std::vector<std::string>& arguments) {
+  if (std::ranges::any_of(arguments, asks_for_help)) {
     return print(general_help());
   }
-  const std::string& name = arguments.front();
+  const Environment environment = Environment::of_this_process();
+  const auto settings = parse_drop_in_settings(arguments, environment);
+  if (!settings) {
+    return complain(settings.error().message, settings.error().code);
+  }
+  if (settings->node_name.empty()) {
+    return print(general_help());
+  }
+  const std::string_view name = settings->nth.queue_mode ? "controller" : "agent";
+  return finish(std::ranges::find(commands(), name, &Command::name)->run(*settings, environment));
+}
+
+ExitCode run(const std::vector<std::string>& arguments) {
+  const std::string name = arguments.empty() ? "" : arguments.front();
+  if (name == "help") {
+    return print(general_help());
+  }
   if (name == "--version" || name == "-version" || name == "version") {
     return print("lifeboat " LIFEBOAT_VERSION "\n");
+  }
+  if (arguments.empty() || name.starts_with('-')) {
+    return run_in_nths_place(arguments);
   }
   if (name == "options") {
     return print(options_page());
@@ -49,8 +73,7 @@ ExitCode run(const std::vector<std::string>& arguments) {
   if (!settings) {
     return complain(settings.error().message, settings.error().code);
   }
-  const auto ran = command->run(*settings, environment);
-  return ran ? ExitCode::Success : complain(ran.error().message, ExitCode::Failure);
+  return finish(command->run(*settings, environment));
 }
 
 }  // namespace

@@ -64,6 +64,24 @@ Result<> set_agent_environment(Settings& settings, std::string_view text) {
   return valid || text.empty() ? Result<>() : fail(R"(not a JSON list such as [{{"name":"NO_PROXY","value":"*"}}])");
 }
 
+template <auto Member>
+Result<> policy_unless(Settings& settings, std::string_view text) {
+  const Result<> parsed = policy<Member>(settings, text);
+  settings.policy.*Member = !(settings.policy.*Member);
+  return parsed;
+}
+
+template <class T>
+Result<> only_check(Settings& /*settings*/, std::string_view text) {
+  T unused{};
+  return parse_into(unused, text);
+}
+
+Result<> set_log_format(Settings& settings, std::string_view text) {
+  settings.policy.log_format = parse_integer(text) > 1 ? 2 : 1;
+  return parse_integer(text) ? Result<>() : fail("\"{}\" is not 1 or 2", excerpt(text, 60));
+}
+
 // The error never quotes them.
 Result<> set_webhook_headers(Settings& settings, std::string_view text) {
   const json::value headers = parse_json(text).value_or(nullptr);
@@ -200,6 +218,8 @@ constexpr auto queue_options = std::to_array<Option>({
      "That tag's key. Its value does not matter.", "", "managed-asg-tag"},
     {"unknown-node-wait", "DURATION", "20s", of_queue<&queue::Settings::unknown_node_wait>,
      "How long a message about an instance with no Node is kept, in case the node is still joining."},
+    {"delete-sqs-msg-if-node-not-found", "", "true", of_queue<&queue::Settings::deletes_foreign>,
+     "After that, delete it. If false, a managed instance's message stays in the queue."},
     {"sqs-msg-visibility-timeout-sec", "SECONDS", "5", queue_seconds<&queue::Settings::visibility, 1, 119>,
      "How long a received message stays hidden, and so how long it is delayed if its leader goes away."},
     {"heartbeat-interval", "SECONDS", "-1", queue_seconds<&queue::Settings::heartbeat_interval, 1, 3600>,
@@ -257,7 +277,7 @@ constexpr auto drain_options = std::to_array<Option>({
     {"enable-out-of-service-taint", "", "false", policy<&Policy::out_of_service_taint>,
      "Add the out-of-service taint once the node is drained."},
     {"pod-termination-grace-period", "SECONDS", "-1", policy<&Policy::pod_termination_grace>,
-     "The grace period for every pod. Negative means each pod's own. A deadline shortens either."},
+     "The grace period for every pod. Negative means each pod's own. A deadline shortens either.", "", "grace-period"},
     {"at-deadline", "ACTION", "delete", policy<&Policy::at_deadline>,
      "What to do with a pod whose eviction is still refused at its last safe moment: delete or wait."},
     {"volume-detach-timeout", "DURATION", "2m", policy<&Policy::volume_detach_timeout>,
@@ -277,6 +297,30 @@ constexpr auto webhook_options = std::to_array<Option>({
      set<&Settings::webhook, &report::WebhookSettings::text>, "Its body, as a Go template."},
     {"webhook-template-file", "FILE", "", set<&Settings::webhook, &report::WebhookSettings::file>,
      "A file with the template, which wins over --webhook-template."},
+});
+
+constexpr auto nth_options = std::to_array<Option>({
+    {"enable-sqs-termination-draining", "", "false", set<&Settings::nth, &NthSettings::queue_mode>,
+     "With no command: be the controller, and not the agent."},
+    {"ignore-daemon-sets", "", "true", policy_unless<&Policy::waits_for_daemons>,
+     "If false, DaemonSet pods hold the drain up until their last safe moment."},
+    {"delete-local-data", "", "true", policy_unless<&Policy::waits_for_local_data>,
+     "If false, so do pods with an emptyDir."},
+    {"workers", "COUNT", "0", set<&Settings::nth, &NthSettings::workers>,
+     "If above 0: how many drains that can wait run at a time, in the whole cluster."},
+    {"kube-api-qps", "COUNT", "0", set<&Settings::nth, &NthSettings::requests_per_second>,
+     "If above 0: the most requests a second to the API server."},
+    {"kube-api-burst", "COUNT", "0", set<&Settings::nth, &NthSettings::request_burst>,
+     "The burst above that rate. If only one of the two is set, the other is NTH's 5 or 10."},
+    {"uptime-from-file", "FILE", "/proc/uptime", set<&Settings::nth, &NthSettings::uptime_file>,
+     "Where the agent learns whether the node has rebooted since NTH cordoned it."},
+    {"kubernetes-events-extra-annotations", "LIST", "", set<&Settings::nth, &NthSettings::event_annotations>,
+     "Annotations for every Event, as key=value,key=value."},
+    {"log-format-version", "COUNT", "1", set_log_format,
+     "With no command: 2 adds the monitor to the line about a drain."},
+    {"metadata-tries", "COUNT", "3", only_check<std::size_t>, "No effect: polling never gives up."},
+    {"use-provider-id", "", "false", only_check<bool>, "No effect: the queue's nodes are always found by providerID."},
+    {"use-apiserver-cache", "", "false", only_check<bool>, "No effect."},
 });
 
 constexpr auto cluster_options = std::to_array<Option>({
@@ -316,6 +360,7 @@ constexpr auto groups = std::to_array<OptionGroup>({
     {"Notices", for_daemons, notice_options},
     {"The drain", for_daemons, drain_options},
     {"Webhooks", for_daemons, webhook_options},
+    {"From aws-node-termination-handler (NTH)", for_daemons, nth_options},
     {"The cluster", for_all, cluster_options},
     {"AWS", for_all, aws_options},
     {"Logs", for_all, log_options},

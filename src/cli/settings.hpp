@@ -7,6 +7,7 @@
 #include "agents/settings.hpp"
 #include "aws/settings.hpp"
 #include "core/pacing.hpp"
+#include "core/pod.hpp"
 #include "core/policy.hpp"
 #include "kube/config.hpp"
 #include "queue/settings.hpp"
@@ -14,6 +15,16 @@
 #include "runtime/log.hpp"
 
 namespace lifeboat::cli {
+
+// The options that only aws-node-termination-handler had a use for. A count of 0 means that it is not set.
+struct NthSettings {
+  bool queue_mode = false;
+  std::size_t workers = 0;
+  std::size_t requests_per_second = 0;
+  std::size_t request_burst = 0;
+  std::string uptime_file;
+  Labels event_annotations;
+};
 
 // Everything that options can set. The defaults are in the option table.
 struct Settings {
@@ -25,6 +36,7 @@ struct Settings {
   report::WebhookSettings webhook;
   kube::ConfigSources kubernetes;
   Policy policy;
+  NthSettings nth;
   Pacing pacing;
   bool leader_elect = false;
   std::string lease_name;

@@ -1,5 +1,6 @@
 #include "cli/term.hpp"
 
+#include "cli/event_voice.hpp"
 #include "machines/cleanup.hpp"
 
 namespace lifeboat::cli {
@@ -16,7 +17,7 @@ const machines::Flavour* chosen_flavour(const Settings& settings) {
 
 Term::Term(kube::Client& client, kube::Cache<Node>& nodes, aws::Client* aws, const Settings& settings, const Log& log,
            const Messenger& messenger)
-    : events_(client, log, settings.node_name, settings.emit_events && !settings.dry_run),
+    : events_(client, log, voice_of(settings, nullptr), settings.emit_events && !settings.dry_run),
       caches_(client, log),
       fleet_({.loop = client.loop(),
               .client = client,
@@ -53,7 +54,8 @@ Term::Term(kube::Client& client, kube::Cache<Node>& nodes, aws::Client* aws, con
                                           .policy = settings.policy,
                                           .ledger_namespace = settings.policy.own_pod_namespace,
                                           .ledger_name = settings.lease_name + "-hooks",
-                                          .dry_run = settings.dry_run});
+                                          .dry_run = settings.dry_run,
+                                          .counts_tagged = settings.policy.speaks_as_nth && settings.metrics});
   }
   if (machines::MachineApi* api = owners_.chosen_api()) {
     machine_keeper_.emplace(services_, *api);

@@ -49,6 +49,23 @@ Result<> parse_into(std::uint16_t& port, std::string_view text) {
   return number >= 1 && number <= 65535 ? Result<>() : expected_instead("a port from 1 to 65535", text);
 }
 
+Result<> parse_into(std::size_t& count, std::string_view text) {
+  const auto number = parse_integer(text).value_or(-1);
+  count = static_cast<std::size_t>(number);
+  return number >= 0 && number <= 1'000'000 ? Result<>() : expected_instead("a count", text);
+}
+
+Result<> parse_into(std::map<std::string, std::string, std::less<>>& value, std::string_view text) {
+  for (const std::string_view entry : split(text, ',')) {
+    const auto equals = entry.find('=');
+    if (equals == 0 || equals == std::string_view::npos) {
+      return expected_instead("KEY=VALUE", entry);
+    }
+    value[std::string(trim(entry.substr(0, equals)))] = excerpt(trim(entry.substr(equals + 1)), 1024);
+  }
+  return {};
+}
+
 Result<> parse_into(Level& value, std::string_view text) {
   constexpr std::array<std::string_view, 4> names = {"debug", "info", "warn", "error"};
   const auto* found = std::ranges::find(names, to_lower(text));

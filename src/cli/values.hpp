@@ -23,6 +23,9 @@ Result<> parse_into(Seconds& value, std::string_view text);
 // A negative number means none.
 Result<> parse_into(std::optional<Seconds>& value, std::string_view text);
 Result<> parse_into(std::uint16_t& port, std::string_view text);
+Result<> parse_into(std::size_t& count, std::string_view text);
+// "key=value,other=value".
+Result<> parse_into(std::map<std::string, std::string, std::less<>>& value, std::string_view text);
 Result<> parse_into(Level& value, std::string_view text);
 Result<> parse_into(AtDeadline& value, std::string_view text);
 Result<> parse_into(net::Url& value, std::string_view text);

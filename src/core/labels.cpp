@@ -8,6 +8,12 @@ void NodeLabels::add(std::string_view key, std::string_view value) {
   lines_.append("\n").append(key).append("=").append(value);
 }
 
+void NodeLabels::remove(std::string_view key) {
+  if (const auto found = lines_.find(std::string("\n").append(key).append("=")); found != std::string::npos) {
+    lines_.erase(found, lines_.find('\n', found + 1) - found);
+  }
+}
+
 std::optional<std::string_view> NodeLabels::find(std::string_view key) const {
   const std::string start = std::string("\n").append(key).append("=");
   const auto found = lines_.find(start);

@@ -15,6 +15,7 @@ namespace lifeboat {
 class NodeLabels {
  public:
   void add(std::string_view key, std::string_view value);
+  void remove(std::string_view key);
   [[nodiscard]] std::optional<std::string_view> find(std::string_view key) const;
   [[nodiscard]] std::vector<std::pair<std::string_view, std::string_view>> all() const;
   [[nodiscard]] bool match(const std::vector<Requirement>& selector) const;

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "core/nth.hpp"
 #include "core/text.hpp"
 
 namespace lifeboat {
@@ -58,14 +59,21 @@ void undo_needless_marks(Node& node, Record& record, const Verdict& verdict) {
       node.load_balancer_exclusion.reset();
     }
   }
+  if (verdict.held < Action::Cordon && std::exchange(record.labelled_for_reboot, false)) {
+    std::ranges::for_each(nth::labels, [&](std::string_view label) { node.labels.remove(label); });
+  }
   if (verdict.held < Action::Cordon && std::exchange(record.cordoned, false)) {
     node.unschedulable = false;
   }
 }
 
 void add_extras(Node& node, Record& record, const Verdict& verdict, const Policy& policy) {
-  if (policy.taint_node) {
-    for (const Notice& cause : verdict.causes) {
+  for (const Notice& cause : verdict.causes) {
+    if (policy.speaks_as_nth) {
+      nth::label_for_reboot(node, record, cause);
+    }
+    const bool nth_has_none = cause.kind == NoticeKind::StateChange || cause.code == "system-maintenance";
+    if (policy.taint_node && !(policy.speaks_as_nth && nth_has_none)) {
       add_taint(node, record,
                 {.key = std::string(taint_key_of(cause.kind)),
                  .value = is_label_value(cause.id) ? cause.id : cause.name,

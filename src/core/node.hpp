@@ -57,6 +57,7 @@ struct Record {
   std::vector<std::string> notices;
   bool cordoned = false;
   bool excluded_from_load_balancers = false;
+  bool labelled_for_reboot = false;
   std::vector<Taint> taints;  // By key and effect alone.
   bool machine_off = false;   // That is why the out-of-service taint is among them.
   Progress progress;

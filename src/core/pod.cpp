@@ -77,7 +77,12 @@ Handling handling_of(const Pod& pod, const Policy& policy) {
   if (own) {
     handling.order = std::numeric_limits<std::int64_t>::max();
   }
-  const bool daemon = pod.from_daemon_set && !order && !pod.finished;
+  if (handling.treatment == Treatment::Evict && pod.has_local_data && policy.waits_for_local_data) {
+    wait_because(handling, "--delete-local-data", "false");
+  } else if (handling.treatment == Treatment::Evict && pod.from_daemon_set && !order && policy.waits_for_daemons) {
+    wait_because(handling, "--ignore-daemon-sets", "false");
+  }
+  const bool daemon = pod.from_daemon_set && !order && !pod.finished && !policy.waits_for_daemons;
   if (pod.mirror || daemon || (own && !policy.evicts_own_pod)) {
     handling.treatment = Treatment::Stay;
   }

@@ -35,6 +35,7 @@ struct Pod {
   std::optional<Deletion> deletion;
   std::vector<std::string> claims;
   bool from_daemon_set = false;
+  bool has_local_data = false;
   bool mirror = false;
   bool ready = false;
   bool finished = false;

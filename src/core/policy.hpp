@@ -39,6 +39,14 @@ struct Policy {
   Duration volume_detach_timeout{};
   Duration load_balancer_drain_time{};
 
+  bool waits_for_daemons = false;
+  bool waits_for_local_data = false;
+
+  // In aws-node-termination-handler's place: its labels, Events, metrics and log lines.
+  bool speaks_as_nth = false;
+  int log_format = 1;
+  std::optional<Time> booted;  // This machine, if the process is its agent.
+
   std::string own_pod_namespace;
   std::string own_pod_name;
   bool evicts_own_pod = false;  // Last of all. Otherwise it stays.

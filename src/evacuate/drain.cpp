@@ -185,6 +185,13 @@ void Drain::note_accepted(const Pod& pod, Method method, const PodHistory& histo
     site_.log.info(pod.deletion ? "Shortened a pod's grace period" : "Evicted a pod",
                    {{"pod", pod.full_name()}, {"grace", format_duration(history.eviction.grace)}});
   }
+  if (site_.services.policy.speaks_as_nth && !pod.deletion) {
+    Labels annotations = pod.labels;
+    annotations["node"] = site_.node_name;
+    site_.services.events.record(
+        {.kind = "Pod", .namespace_name = pod.namespace_name, .name = pod.name, .uid = pod.uid},
+        {.reason = "PodEviction", .message = "Evicted from node " + site_.node_name}, annotations);
+  }
   if (pod.created >= window_.started && !pod.deletion && !pod.owner_uid.empty()) {
     if (history_.comebacks.size() >= most_owners_remembered) {
       history_.comebacks.clear();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/nth.hpp"
 #include "evacuate/measures.hpp"
 
 namespace lifeboat::evacuate {
@@ -100,6 +101,7 @@ std::optional<Time> Evacuator::look_at(const Node& stored, Time now) {
   draining_since_ = next.drains() ? draining_since_.value_or(now) : std::optional<Time>();
   if (next.drains() && !drain_) {
     drain_.emplace(site_);
+    site_.log_drain_as_nth(stored, next.verdict.causes.front());
   }
   if (mode_.dry_run) {
     rehearsal_.narrate(stored, situation, next, policy, now);
@@ -125,6 +127,9 @@ Situation Evacuator::gather(const Node& stored, Time now) {
     if (stored.find_notice(notice.name) == nullptr && stored.find_unreadable(notice.name) == nullptr) {
       situation.node.notices.push_back(notice);
     }
+  }
+  if (!mode_.report_only) {
+    nth::adopt_marks(situation.node, site_.services.policy, now);
   }
   for (const auto& [source, listing] : listings_) {
     apply_listing(situation.node, listing, now);

@@ -23,7 +23,7 @@ bool says_draining(const Node& node) {
 }
 
 bool adds_extras(const Node& stored, const Node& wanted) {
-  return wanted.taints.size() > stored.taints.size() ||
+  return wanted.taints.size() > stored.taints.size() || wanted.labels.all().size() > stored.labels.all().size() ||
          (wanted.load_balancer_exclusion && !stored.load_balancer_exclusion);
 }
 
@@ -113,6 +113,12 @@ Task<> NodeWriter::send(Channel& channel, kube::Call call, Node stored, Node wan
     channel.trouble.report(reply.error().text());
     extras_refused_until_ = loop().now() + time_without_extras;
   } else {
+    if (site_.services.policy.speaks_as_nth && &channel == &marks_ && !channel.failing &&
+        stored.unschedulable != wanted.unschedulable) {
+      site_.announce({.reason = wanted.unschedulable ? "CordonError" : "UncordonError",
+                      .message = reply.error().text(),
+                      .warning = true});
+    }
     note_failure(channel, reply.error());
   }
   if (reply && !outdated) {

@@ -37,6 +37,7 @@ class Site : Pinned {
   Task<> sleep_until_woken(std::optional<Instant> limit);
 
   void announce(const Announcement& announcement) const;
+  void log_drain_as_nth(const Node& node, const Notice& cause) const;
 
   Services services;
   std::string node_name;

@@ -162,6 +162,7 @@ std::expected<Record, Unreadable> decode_record(const std::string& stored) {
   Record record{.notices = reader.list("notices").texts(),
                 .cordoned = reader.flag("cordoned"),
                 .excluded_from_load_balancers = reader.flag("excludedFromLoadBalancers"),
+                .labelled_for_reboot = reader.flag("labelledForReboot"),
                 .machine_off = reader.flag("machineOff"),
                 .progress = {.started = reader.time("drainStarted"),
                              .pods_gone = reader.time("podsGone"),
@@ -263,6 +264,7 @@ std::string encode_record(const Record& record) {
   writer.list("notices", json::array(record.notices.begin(), record.notices.end()));
   writer.flag("cordoned", record.cordoned);
   writer.flag("excludedFromLoadBalancers", record.excluded_from_load_balancers);
+  writer.flag("labelledForReboot", record.labelled_for_reboot);
   writer.list("taints", taints);
   writer.flag("machineOff", record.machine_off);
   writer.time("drainStarted", record.progress.started);

@@ -44,6 +44,7 @@ class Client : Pinned {
 
   // On a connection of its own, ahead of every queue and past the fence.
   Task<ApiResult<json::value>> call_for_lease(Call call) { return call_on(Lane::Lease, std::move(call)); }
+  void limit_rate(std::size_t per_second, std::size_t burst) { gate_.limit_rate(per_second, burst); }
   // Writes fail unless `may_act`. A process that was frozen can wake with work due before it learns that its Lease
   // has run out.
   void fence(std::function<bool()> may_act) { may_act_ = std::move(may_act); }

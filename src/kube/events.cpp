@@ -18,14 +18,14 @@ std::string name_prefix(const std::string& object_name) {
 
 }  // namespace
 
-EventRecorder::EventRecorder(Client& client, const Log& log, std::string host, bool enabled)
+EventRecorder::EventRecorder(Client& client, const Log& log, Voice voice, bool enabled)
     : client_(client),
       trouble_(client.loop(), log, "post Events"),
-      host_(std::move(host)),
+      voice_(std::move(voice)),
       enabled_(enabled),
       tasks_(client.loop()) {}
 
-void EventRecorder::record(const ObjectReference& object, const Announcement& announcement) {
+void EventRecorder::record(const ObjectReference& object, const Announcement& announcement, Labels annotations) {
   if (!announcement.reason.empty() && object.kind != "Pod") {  // A pod's Event repeats its node's.
     client_.metrics().add(Metric::Events, {announcement.reason});
   }
@@ -40,20 +40,28 @@ void EventRecorder::record(const ObjectReference& object, const Announcement& an
   const auto nanoseconds = static_cast<std::uint64_t>(now.time_since_epoch().count()) * 1'000'000;
   last_serial_ = std::max(last_serial_ + 1, nanoseconds);
   const std::string space = object.namespace_name.empty() ? "default" : object.namespace_name;
-  const json::object event{
-      {"metadata", json::object{{"name", fmt::format("{}.{:x}", name_prefix(object.name), last_serial_)}}},
-      {"involvedObject", json::object{{"apiVersion", object.api_version},
-                                      {"kind", object.kind},
-                                      {"namespace", object.namespace_name},
-                                      {"name", object.name},
-                                      {"uid", object.uid}}},
-      {"type", announcement.warning ? "Warning" : "Normal"},
-      {"reason", announcement.reason},
-      {"message", excerpt(announcement.message, 1024)},
-      {"source", json::object{{"component", "lifeboat"}, {"host", host_}}},
-      {"firstTimestamp", format_whole_seconds(now)},
-      {"lastTimestamp", format_whole_seconds(now)},
-      {"count", 1}};
+  annotations.insert(voice_.annotations.begin(), voice_.annotations.end());
+  if (voice_.facts != nullptr) {
+    annotations.insert(voice_.facts->begin(), voice_.facts->end());
+  }
+  json::object metadata{{"name", fmt::format("{}.{:x}", name_prefix(object.name), last_serial_)}};
+  json::object& annotated = metadata["annotations"].emplace_object();
+  for (const auto& [key, value] : annotations) {
+    annotated[key] = value;
+  }
+  const json::object event{{"metadata", metadata},
+                           {"involvedObject", json::object{{"apiVersion", object.api_version},
+                                                           {"kind", object.kind},
+                                                           {"namespace", object.namespace_name},
+                                                           {"name", object.name},
+                                                           {"uid", object.uid}}},
+                           {"type", announcement.warning ? "Warning" : "Normal"},
+                           {"reason", announcement.reason},
+                           {"message", excerpt(announcement.message, 1024)},
+                           {"source", json::object{{"component", voice_.component}, {"host", voice_.host}}},
+                           {"firstTimestamp", format_whole_seconds(now)},
+                           {"lastTimestamp", format_whole_seconds(now)},
+                           {"count", 1}};
   queue_.push_back({.method = "POST",
                     .path = fmt::format("/api/v1/namespaces/{}/events", net::url_encode(space)),
                     .body = to_json(event),

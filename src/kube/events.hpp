@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/announcements.hpp"
+#include "core/conclusion.hpp"
 #include "kube/client.hpp"
 #include "runtime/log.hpp"
 #include "runtime/task_group.hpp"
@@ -19,19 +20,27 @@ struct ObjectReference {
   std::string uid;
 };
 
+// Who Events are from, and what each is annotated with.
+struct Voice {
+  std::string component;
+  std::string host;
+  Labels annotations;
+  const InstanceFacts* facts = nullptr;
+};
+
 // Posts Events in the background, after everything more urgent. They are a courtesy: too many are dropped.
 class EventRecorder : Pinned {
  public:
-  EventRecorder(Client& client, const Log& log, std::string host, bool enabled);
+  EventRecorder(Client& client, const Log& log, Voice voice, bool enabled);
 
-  void record(const ObjectReference& object, const Announcement& announcement);
+  void record(const ObjectReference& object, const Announcement& announcement, Labels annotations = {});
 
  private:
   Task<> post_queued();
 
   Client& client_;
   Trouble trouble_;
-  std::string host_;
+  Voice voice_;
   bool enabled_;
   std::deque<Call> queue_;
   std::uint64_t last_serial_ = 0;

@@ -18,10 +18,17 @@ Task<Gate::Turn> Gate::enter(Priority priority) {
     } else if (loop_.now() < paused_until_) {
       co_await loop_.sleep_until(paused_until_);
     } else {
+      next_in_line_ = std::max(next_in_line_, loop_.now()) + spacing_;
+      paused_until_ = next_in_line_ - head_start_;
       ++in_flight_;
       co_return Turn(this);
     }
   }
+}
+
+void Gate::limit_rate(std::size_t per_second, std::size_t burst) {
+  spacing_ = Instant::duration{1s} / per_second;
+  head_start_ = spacing_ * (burst - 1);
 }
 
 void Gate::pause(Duration duration) { paused_until_ = std::max(paused_until_, loop_.now() + duration); }

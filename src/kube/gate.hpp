@@ -22,7 +22,7 @@ struct Priority {
   auto operator<=>(const Priority&) const = default;
 };
 
-// Bounds the requests in flight, and lets the most urgent go first. There is no rate limit.
+// Bounds the requests in flight, and lets the most urgent go first.
 class Gate : Pinned {
   struct Leave {
     void operator()(Gate* gate) const { gate->leave(); }
@@ -37,6 +37,8 @@ class Gate : Pinned {
       : loop_(loop), capacity_(capacity), reserved_(reserved) {}
 
   Task<Turn> enter(Priority priority);
+  // Only for those who ask for one.
+  void limit_rate(std::size_t per_second, std::size_t burst);
   // The server asked us to slow down.
   void pause(Duration duration);
 
@@ -49,6 +51,9 @@ class Gate : Pinned {
   std::size_t reserved_;
   std::size_t in_flight_ = 0;
   Instant paused_until_;
+  Instant::duration spacing_{};
+  Instant::duration head_start_{};
+  Instant next_in_line_;
   std::multimap<Priority, Signal*> waiting_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/marks.hpp"
+#include "core/nth.hpp"
 #include "kube/annotations.hpp"
 #include "kube/objects.hpp"
 
@@ -95,9 +96,19 @@ std::optional<Call> patch_marks(const Node& from, const Node& to) {
   if (!annotations.empty()) {
     metadata["annotations"] = std::move(annotations);
   }
-  if (const auto& exclusion = to.load_balancer_exclusion; from.load_balancer_exclusion != exclusion) {
-    metadata["labels"].emplace_object()[load_balancer_exclusion_label] =
-        exclusion ? json::value(*exclusion) : json::value();
+  json::object labels;
+  const auto change_label = [&](std::string_view key, std::optional<std::string_view> old,
+                                std::optional<std::string_view> wanted) {
+    if (old != wanted) {
+      labels[key] = wanted ? json::value(*wanted) : json::value();
+    }
+  };
+  change_label(load_balancer_exclusion_label, from.load_balancer_exclusion, to.load_balancer_exclusion);
+  for (const std::string_view key : nth::labels) {
+    change_label(key, from.labels.find(key), to.labels.find(key));
+  }
+  if (!labels.empty()) {
+    metadata["labels"] = std::move(labels);
   }
   json::object spec;
   if (from.unschedulable != to.unschedulable) {

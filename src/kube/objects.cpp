@@ -145,6 +145,8 @@ Pod decode_pod(JsonView object) {
           .created = metadata["creationTimestamp"].time().value_or(Time{}),
           .grace = seconds_of(spec["terminationGracePeriodSeconds"], 30s),
           .claims = decode_claims(spec["volumes"], metadata["name"].text()),
+          .has_local_data =
+              std::ranges::any_of(spec["volumes"].items(), [](JsonView each) { return each["emptyDir"].exists(); }),
           .mirror = metadata["annotations"]["kubernetes.io/config.mirror"].exists(),
           .ready = status_of(status["conditions"], "Ready") == "True",
           .finished = phase == "Succeeded" || phase == "Failed"};

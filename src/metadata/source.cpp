@@ -53,7 +53,7 @@ void Source::note_outcome(Item& item, const Result<>& outcome) {
     return;
   }
   item.trouble.report(outcome.error().message);
-  outputs_.on_failure();
+  outputs_.on_failure(item.path);
   item.failing_since = item.failing_since.value_or(loop_.now());
   if (loop_.now() - *item.failing_since < time_to_count_as_blind) {
     return;

@@ -25,7 +25,7 @@ class Source : Pinned {
  public:
   struct Outputs {
     std::function<void(Listing)> on_listing;
-    std::function<void()> on_failure;
+    std::function<void(std::string_view path)> on_failure;
     // An item has been unreadable for a while.
     std::function<void(const Announcement&)> on_blind;
   };

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "queue/census.hpp"
 #include "runtime/backoff.hpp"
 
 namespace lifeboat::queue {
@@ -53,6 +54,9 @@ Consumer::Consumer(aws::Client& aws, kube::Client& cluster, kube::NoticeBoard& b
       backlog_seen_(aws.loop()),
       tasks_(aws.loop()) {
   log.info("Reading the queue", {{"queue", setup.settings.url}});
+  if (setup.counts_tagged) {
+    tasks_.spawn(count_tagged_forever(services_));
+  }
   for (int index = 0; index < (dry_run_ ? 1 : most_polls); ++index) {
     tasks_.spawn(poll(index >= fewest_polls));
   }
@@ -79,6 +83,9 @@ Task<> Consumer::poll(bool only_for_backlog) {
     if (!messages) {
       failing_since_ = failing_since_.value_or(loop.now());
       services_.cluster.metrics().add(Metric::SourceErrors, {"queue"});
+      if (services_.policy.speaks_as_nth) {
+        services_.cluster.metrics().add(Metric::NthErrors, {"SQS_MONITOR", nth_scope, ""});
+      }
       failure_ = messages.error().message;
       co_await loop.sleep(pauses.next(loop));
       continue;

@@ -20,6 +20,7 @@ class Consumer : Pinned {
     std::string ledger_namespace;
     std::string ledger_name;
     bool dry_run = false;
+    bool counts_tagged = false;
   };
 
   Consumer(aws::Client& aws, kube::Client& cluster, kube::NoticeBoard& board, const Log& log, const Setup& setup);

@@ -83,6 +83,10 @@ HookStep next_hook_step(const HookState& state, const Settings& settings, Moment
                                                                                    : HookStep::Wait;
 }
 
+bool has_heartbeat_left(const Notice& notice, const Settings& settings) {
+  return next_heartbeat(notice, settings).has_value();
+}
+
 void set_hook_deadline(HookState& state, const Settings& settings, Moment& moment) {
   Notice& notice = state.event.notice;
   notice.deadline = hook_deadline(notice, settings, state.heartbeats, moment);

@@ -189,10 +189,17 @@ Task<> Hooks::beat(Tended& hook) {
     event.notice.hook.heartbeat = sent;
     hook.heartbeats = Heartbeats::Working;
     hook.heartbeat_pauses.reset();
+    if (services_.settings.heartbeat_until && !has_heartbeat_left(event.notice, services_.settings)) {
+      services_.log.info("Heartbeat deadline exceeded, stopping heartbeat", {{"instance", event.instance}});
+    }
   } else if (reply.error().kind == aws::Failure::Kind::Absent) {
     close(event, outcome::lapsed,
           {.reason = "LifecycleHookLapsed", .message = "no longer holds the instance", .warning = true});
   } else {
+    if (services_.policy.speaks_as_nth && services_.settings.heartbeat_interval &&
+        hook.heartbeats == Heartbeats::Working) {
+      services_.log.warn("Failed to send lifecycle heartbeat", {{"instance", event.instance}});
+    }
     const bool denied = reply.error().kind == aws::Failure::Kind::Denied;
     hook.heartbeats = denied ? Heartbeats::Denied : std::max(hook.heartbeats, Heartbeats::Failing);
     hook.heartbeat_at = services_.cluster.now() + (denied ? 1min : hook.heartbeat_pauses.next(services_.loop));

@@ -62,7 +62,11 @@ Task<std::optional<Fate>> Intake::find_node(const Event& event, Patience patienc
   if (!is_missing() || event.has_hook()) {
     co_return std::nullopt;
   }
-  co_return discard(instances.has_left(event.instance) ? Discard::Outdated : Discard::Foreign);
+  if (instances.has_left(event.instance) || services_.settings.deletes_foreign) {
+    co_return discard(instances.has_left(event.instance) ? Discard::Outdated : Discard::Foreign);
+  }
+  const auto unwanted = services_.settings.check_tag ? co_await check_instance(event, patience) : std::nullopt;
+  co_return unwanted.value_or(try_again);
 }
 
 Task<std::optional<Fate>> Intake::check_instance(const Event& event, Patience patience) {

@@ -14,6 +14,7 @@ struct Settings {
   bool check_tag = false;
   std::string managed_tag;
   Duration unknown_node_wait{};
+  bool deletes_foreign = false;
   std::optional<Seconds> heartbeat_interval;
   std::optional<Seconds> heartbeat_until;
   std::optional<Seconds> completion_delay;

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "core/nth.hpp"
 #include "core/text.hpp"
 #include "net/crypto.hpp"
 #include "runtime/backoff.hpp"
@@ -17,11 +18,6 @@ constexpr std::size_t most_waiting = 2000;
 constexpr std::size_t most_in_flight = 8;
 constexpr int most_attempts = 6;
 constexpr Time no_time = std::chrono::sys_days{std::chrono::year{1} / 1 / 1};  // Go's zero.
-
-// In the order of NoticeKind.
-constexpr std::array<std::string_view, 8> kinds = {
-    "SPOT_ITN",      "REBALANCE_RECOMMENDATION", "SCHEDULED_EVENT", "STATE_CHANGE",
-    "ASG_LIFECYCLE", "MACHINE_DELETION",         "REPAIR",          "MANUAL"};
 
 struct FactField {
   std::string_view name;
@@ -79,11 +75,10 @@ Conclusion example() {
 
 json::object webhook_data(const Conclusion& conclusion, const InstanceFacts& facts) {
   const auto& [node, notice, pods, succeeded] = conclusion;
-  const std::string kind(kinds.at(std::to_underlying(notice.kind)));
   const bool has_own_id = notice.kind == NoticeKind::ScheduledEvent && !notice.id.empty();
   json::object data{{"EventID", has_own_id ? notice.id : notice.name},
-                    {"Kind", kind},
-                    {"Monitor", notice.source == "aws-queue" ? "SQS_MONITOR" : kind + "_MONITOR"},
+                    {"Kind", nth::kind_of(notice)},
+                    {"Monitor", nth::monitor_of(notice)},
                     {"Description", describe(notice)},
                     {"State", notice.kind == NoticeKind::ScheduledEvent ? "active" : ""},
                     {"AutoScalingGroupName", notice.hook.group},

@@ -19,21 +19,29 @@ struct Family {
 
 // In the order of Metric.
 constexpr auto families = std::to_array<Family>({
-    {"notices_total", "counter", "kind", "Notices that this process has recorded, or was the first to act on."},
-    {"notice_delivery_seconds", "histogram", "kind",
+    {"lifeboat_notices_total", "counter", "kind",
+     "Notices that this process has recorded, or was the first to act on."},
+    {"lifeboat_notice_delivery_seconds", "histogram", "kind",
      "From the cloud's event to its notice, where the event has a time."},
-    {"cordon_seconds", "histogram", "kind", "From a notice to the cordon, any lead time and wait for a turn included."},
-    {"drain_seconds", "histogram", "kind", "From the start of a drain to its finish."},
-    {"pods_evicted_total", "counter", "", "Evictions that were accepted."},
-    {"pods_forced_total", "counter", "", "Pods that were deleted at their last safe moment."},
-    {"pods_lost_total", "counter", "", "Pods that were still on a node at its deadline."},
-    {"pods_blocked", "gauge", "", "Pods that hold a drain up now."},
-    {"events_total", "counter", "reason", "Kubernetes Events, whether or not they are posted."},
-    {"repair_holds_total", "counter", "reason", "Times that a brake has begun to hold a node's repair."},
-    {"messages_discarded_total", "counter", "why", "Messages from the queue that led to no notice."},
-    {"source_errors_total", "counter", "source", "Failed reads of a source of notices."},
-    {"api_requests_total", "counter", "api,code", "Requests to Kubernetes and AWS, by status. 0 means no answer."},
-    {"leader", "gauge", "", "1 while this process is the controller that acts."},
+    {"lifeboat_cordon_seconds", "histogram", "kind",
+     "From a notice to the cordon, any lead time and wait for a turn included."},
+    {"lifeboat_drain_seconds", "histogram", "kind", "From the start of a drain to its finish."},
+    {"lifeboat_pods_evicted_total", "counter", "", "Evictions that were accepted."},
+    {"lifeboat_pods_forced_total", "counter", "", "Pods that were deleted at their last safe moment."},
+    {"lifeboat_pods_lost_total", "counter", "", "Pods that were still on a node at its deadline."},
+    {"lifeboat_pods_blocked", "gauge", "", "Pods that hold a drain up now."},
+    {"lifeboat_events_total", "counter", "reason", "Kubernetes Events, whether or not they are posted."},
+    {"lifeboat_repair_holds_total", "counter", "reason", "Times that a brake has begun to hold a node's repair."},
+    {"lifeboat_messages_discarded_total", "counter", "why", "Messages from the queue that led to no notice."},
+    {"lifeboat_source_errors_total", "counter", "source", "Failed reads of a source of notices."},
+    {"lifeboat_api_requests_total", "counter", "api,code",
+     "Requests to Kubernetes and AWS, by status. 0 means no answer."},
+    {"lifeboat_leader", "gauge", "", "1 while this process is the controller that acts."},
+    {"actions_total", "counter", "node_action,node_status,otel_scope_name,otel_scope_version", "Actions on nodes."},
+    {"events_error_total", "counter", "event_error_where,otel_scope_name,otel_scope_version",
+     "Failed reads of a source of notices."},
+    {"nth_tagged_instances", "gauge", "", "Instances with the managed tag."},
+    {"nth_tagged_nodes", "gauge", "", "Nodes whose instance has the managed tag."},
 });
 
 constexpr auto bounds = std::to_array<double>({0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600});
@@ -41,8 +49,7 @@ constexpr auto bounds = std::to_array<double>({0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30
 const Family& family_of(Metric metric) { return families.at(std::to_underlying(metric)); }
 
 std::string line(const Family& family, std::string_view suffix, std::string_view labels, double value) {
-  return fmt::format("lifeboat_{}{}{} {}\n", family.name, suffix, labels.empty() ? "" : fmt::format("{{{}}}", labels),
-                     value);
+  return fmt::format("{}{}{} {}\n", family.name, suffix, labels.empty() ? "" : fmt::format("{{{}}}", labels), value);
 }
 
 }  // namespace
@@ -50,7 +57,7 @@ std::string line(const Family& family, std::string_view suffix, std::string_view
 Metrics::Metrics() {
   // From zero, so that the first increase shows in a rate.
   for (std::size_t index = 0; index < families.size(); ++index) {
-    if (families.at(index).labels.empty() && static_cast<Metric>(index) != Metric::Leader) {
+    if (families.at(index).labels.empty() && static_cast<Metric>(index) < Metric::Leader) {
       add(static_cast<Metric>(index), {}, 0);
     }
   }
@@ -81,7 +88,7 @@ std::string Metrics::render() const {
   std::string text;
   for (const auto& [metric, all] : series_) {
     const Family& family = family_of(metric);
-    text += fmt::format("# HELP lifeboat_{0} {1}\n# TYPE lifeboat_{0} {2}\n", family.name, family.help, family.type);
+    text += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", family.name, family.help, family.type);
     for (const auto& [labels, series] : all) {
       for (std::size_t index = 0; index < series.buckets.size(); ++index) {
         const std::string bound = index < bounds.size() ? fmt::format("{}", bounds.at(index)) : "+Inf";

@@ -28,7 +28,14 @@ enum class Metric : std::uint8_t {
   SourceErrors,
   ApiRequests,
   Leader,
+  // aws-node-termination-handler's, under its names.
+  NthActions,
+  NthErrors,
+  NthTaggedInstances,
+  NthTaggedNodes,
 };
+
+constexpr std::string_view nth_scope = "aws.node.termination.handler";
 
 // Label values come from the code's own words, and never name a node or an event.
 class Metrics {
@@ -38,6 +45,7 @@ class Metrics {
   Metrics();
 
   void add(Metric metric, Values labels = {}, double amount = 1);
+  void set(Metric metric, double value) { series_of(metric, {}).sum = value; }
   void observe(Metric metric, Values labels, Duration duration);
   // In Prometheus's text format.
   [[nodiscard]] std::string render() const;
