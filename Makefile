@@ -28,7 +28,10 @@ image: rootfs ## Build build/lifeboat-image.tar, named IMAGE, with no Docker
 
 install: all ## Install the binary, the docs and deploy/ under PREFIX
 	install -D -m 755 build/lifeboat "$(DESTDIR)$(PREFIX)/bin/lifeboat"
-	install -d "$(DESTDIR)$(PREFIX)/share/doc/lifeboat"
+	ln -sf lifeboat "$(DESTDIR)$(PREFIX)/bin/kubectl-lifeboat"
+	ln -sf lifeboat "$(DESTDIR)$(PREFIX)/bin/kubectl_complete-lifeboat"
+	install -d "$(DESTDIR)$(PREFIX)/share/doc/lifeboat" "$(DESTDIR)$(PREFIX)/share/bash-completion/completions"
+	build/lifeboat completion bash >"$(DESTDIR)$(PREFIX)/share/bash-completion/completions/lifeboat"
 	cp -R README.md docs deploy "$(DESTDIR)$(PREFIX)/share/doc/lifeboat"
 	tools/third-party-notices >"$(DESTDIR)$(PREFIX)/share/doc/lifeboat/THIRD-PARTY-NOTICES"
 

@@ -2,7 +2,7 @@
 
 import sys
 
-from bench import agent, clouds, quiet, storm
+from bench import agent, clouds, plan, quiet, storm
 from lab.control_plane import ControlPlane
 
 BENCHMARKS = {
@@ -12,6 +12,7 @@ BENCHMARKS = {
     "idle": agent.idle,
     "clouds": clouds.first_eviction,
     "storm": storm.storm,
+    "plan": plan.audit,
     "quiet": quiet.quiet,
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "core/interruptible.hpp"
 #include "core/text.hpp"
 #include "kube/objects.hpp"
 #include "net/crypto.hpp"
@@ -16,17 +17,6 @@ using Operator = Requirement::Operator;
 // The agents are on the host's network, where the usual ports are often taken.
 constexpr std::int64_t default_probes_port = 9477;
 constexpr std::int64_t default_metrics_port = 9092;
-
-// An empty value means any.
-constexpr auto spot_labels = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"machine.openshift.io/interruptible-instance", ""},
-    {"cluster.x-k8s.io/interruptible", ""},
-    {"karpenter.sh/capacity-type", "spot"},
-    {"eks.amazonaws.com/capacityType", "SPOT"},
-    {"node.kubernetes.io/lifecycle", "spot"},
-    {"kubernetes.azure.com/scalesetpriority", "spot"},
-    {"cloud.google.com/gke-spot", "true"},
-});
 
 // The spec's fields that are one of the agent's variables. Nothing else in a spec reaches the container.
 constexpr auto passed_settings = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -147,9 +137,7 @@ std::vector<std::vector<Requirement>> NodeAgent::placement() const {
     return {common};
   }
   std::vector<std::vector<Requirement>> alternatives;
-  for (const auto& [key, value] : spot_labels) {
-    Requirement spot{.key = std::string(key), .op = value.empty() ? Operator::Exists : Operator::In};
-    spot.values.assign(value.empty() ? 0 : 1, std::string(value));
+  for (Requirement& spot : signs_of_interruptible()) {
     alternatives.emplace_back(common).push_back(std::move(spot));
   }
   return alternatives;

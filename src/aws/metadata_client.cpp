@@ -60,7 +60,7 @@ Task<Result<std::optional<std::string>>> MetadataClient::get(std::string item) {
   co_return fail("HTTP {}", response->status);
 }
 
-Task<Result<net::Response>> MetadataClient::send(std::string item, std::string token) {
+Task<Result<net::Response>> MetadataClient::send(const std::string& item, std::string token) {
   net::Request request{.target = item.starts_with('/') ? item : "/latest/meta-data/" + item,
                        .timeout = request_timeout,
                        .max_body_bytes = max_metadata_bytes};

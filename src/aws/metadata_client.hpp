@@ -23,7 +23,7 @@ class MetadataClient : Pinned {
  private:
   Task<> keep_token();
   Task<Result<std::string>> fetch_token();
-  Task<Result<net::Response>> send(std::string item, std::string token);
+  Task<Result<net::Response>> send(const std::string& item, std::string token);
 
   Loop& loop_;
   std::shared_ptr<net::HttpClient> http_;

@@ -55,6 +55,9 @@ Agent::Agent(kube::Client& client, std::shared_ptr<net::HttpClient> http, Settin
       subscription_(nodes_.subscribe([this](const Node*) { on_node_change(); })),
       facts_(facts),
       tasks_(loop_) {
+  if (!settings_.report_only && !settings_.dry_run) {
+    strays_.emplace(client, nodes_, log_, settings_.node_name);
+  }
   if (!settings_.cloud.empty()) {
     read_metadata(settings_.cloud);
   }

@@ -5,6 +5,7 @@
 
 #include "cli/settings.hpp"
 #include "evacuate/evacuator.hpp"
+#include "evacuate/strays.hpp"
 #include "metadata/source.hpp"
 
 namespace lifeboat::cli {
@@ -30,6 +31,7 @@ class Agent : Pinned {
   kube::Cache<Node> nodes_;
   evacuate::SharedCaches caches_;
   evacuate::Evacuator evacuator_;
+  std::optional<evacuate::StrayWatch> strays_;
   Trouble finding_node_;
   std::unique_ptr<metadata::Source> source_;
   kube::Cache<Node>::Subscription subscription_;

@@ -8,10 +8,9 @@
 #include <string>
 
 #include "cli/options.hpp"
+#include "runtime/exit_code.hpp"
 
 namespace lifeboat::cli {
-
-enum class ExitCode : std::uint8_t { Success = 0, Failure = 1, Usage = 2 };
 
 struct BadArguments {
   std::string message;
@@ -26,9 +25,15 @@ struct Dialect {
 };
 
 // A flag beats its variable, which beats the default. Flags take one dash or two, and `=value` or a separate value;
-// a switch takes only `=value`. Another command's flag is an error, and its variable is ignored.
+// a switch takes only `=value`. Another command's flag is an error, and its variable is ignored. For a
+// person's commands, the other arguments are nodes.
 std::expected<Settings, BadArguments> parse_settings(std::span<const std::string> arguments,
                                                      const Environment& environment, Audience audience = for_all,
                                                      const Dialect& dialect = {});
+
+// The option that takes the next argument as its value, if this is such a flag.
+const Option* option_awaiting_value(std::string_view argument, Audience audience);
+// The first argument that is neither a flag nor a flag's value.
+std::optional<std::size_t> find_command_word(std::span<const std::string> arguments);
 
 }  // namespace lifeboat::cli

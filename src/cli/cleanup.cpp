@@ -1,11 +1,12 @@
 #include "cli/cleanup.hpp"
 
 #include "core/text.hpp"
+#include "evacuate/strays.hpp"
 #include "machines/cleanup.hpp"
 
 namespace lifeboat::cli {
 
-Task<Result<>> clean_up(kube::Client& client, const Settings& settings, Log log) {
+Task<Result<ExitCode>> clean_up(kube::Client& client, const Settings& settings, Log log) {
   std::vector<std::string> failures;
   std::size_t hooks = 0;
   for (const machines::Flavour* flavour : {&machines::openshift(), &machines::cluster_api()}) {
@@ -19,13 +20,20 @@ Task<Result<>> clean_up(kube::Client& client, const Settings& settings, Log log)
   if (!finalizers) {
     failures.push_back("removing the finalizers of Nodes: " + finalizers.error().text());
   }
+  const auto pods = co_await evacuate::give_pods_back(client, "", settings.dry_run);
+  if (!pods) {
+    failures.push_back("giving pods back to their ReplicaSets: " + pods.error().text());
+  } else if (*pods > 0) {
+    log.info(fmt::format("{} the marks of replace-first off {}", settings.dry_run ? "Dry run: would take" : "Took",
+                         count_of(*pods, "pod")));
+  }
   if (!failures.empty()) {
     co_return fail("{}", join(failures, "; "));
   }
   log.info(fmt::format("{} {} and {}. A controller that is still running puts its own back",
                        settings.dry_run ? "Dry run: would remove" : "Removed", count_of(hooks, "hook"),
                        count_of(*finalizers, "finalizer")));
-  co_return {};
+  co_return ExitCode::Success;
 }
 
 }  // namespace lifeboat::cli

@@ -2,10 +2,11 @@
 
 #include "cli/settings.hpp"
 #include "kube/client.hpp"
+#include "runtime/exit_code.hpp"
 
 namespace lifeboat::cli {
 
 // `lifeboat cleanup`. It does all that it can before it fails.
-Task<Result<>> clean_up(kube::Client& client, const Settings& settings, Log log);
+Task<Result<ExitCode>> clean_up(kube::Client& client, const Settings& settings, Log log);
 
 }  // namespace lifeboat::cli

@@ -1,188 +1,117 @@
 #include "cli/commands.hpp"
 
+#include <algorithm>
 #include <array>
-#include <map>
-#include <tuple>
 
-#include "cli/agent.hpp"
 #include "cli/cleanup.hpp"
-#include "cli/controller.hpp"
-#include "net/http_server.hpp"
-#include "net/system_network.hpp"
+#include "cli/daemons.hpp"
+#include "cli/process.hpp"
+#include "console/context.hpp"
 #include "report/log_lines.hpp"
-#include "report/probes.hpp"
-#include "report/webhooks.hpp"
 
 namespace lifeboat::cli {
 namespace {
 
-Result<std::unique_ptr<kube::Client>> connect(Loop& loop, net::Network& network, const Result<kube::Config>& config) {
-  return config ? kube::Client::create(loop, network, *config) : std::unexpected(config.error());
+Result<ExitCode> run_cleanup(const Settings& settings, const Environment& environment) {
+  Process process(settings, environment);
+  if (!process.client) {
+    return std::unexpected(process.client.error());
+  }
+  const Log log = report::console_log(process.loop, settings.log_level, settings.json_logging);
+  return process.run(clean_up(**process.client, settings, log));
 }
 
-// What every command that talks to a cluster starts with.
-struct Process : Pinned {
-  Process(const Settings& settings, const Environment& environment)
-      : network(loop, environment),
-        client(connect(loop, network, kube::load_config(settings.kubernetes, environment))),
-        log(report::console_log(loop, settings.log_level, settings.json_logging)),
-        webhooks(report::Webhooks::create(loop, network, log, settings.webhook, facts)) {
-    if (const NthSettings& nth = settings.nth; client && nth.requests_per_second + nth.request_burst > 0) {
-      (*client)->limit_rate(nth.requests_per_second > 0 ? nth.requests_per_second : 5,
-                            nth.request_burst > 0 ? nth.request_burst : 10);
+// The commands say for themselves what is going on, so of the engine's log a person sees only the trouble.
+Log log_for_a_person(console::Terminal& terminal, Level threshold) {
+  return Log([&terminal, threshold](Level level, std::string_view message, const Fields& fields) {
+    const bool is_shown_anyway = std::ranges::count(fields, "DrainBlocked", &Field::value) > 0;
+    if (threshold != Level::Debug && (level < std::max(threshold, Level::Warning) || is_shown_anyway)) {
+      return;
     }
+    std::string text = fmt::format("{}{}", level >= Level::Warning ? "Warning: " : "", message);
+    for (const Field& field : fields) {
+      if (field.key != "reason") {
+        text += field.key == "error" ? ": " + field.value : fmt::format(" ({} {})", field.key, field.value);
+      }
+    }
+    terminal.complain(
+        {console::prose(text, 0, level >= Level::Warning ? console::Style::Yellow : console::Style::Dim)});
+  });
+}
+
+// For a POSIX shell.
+std::string flag_if_given(std::string_view name, const std::string& value) {
+  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:@";
+  std::string quoted;
+  for (const char c : value) {
+    quoted += c == '\'' ? R"('\'')" : std::string(1, c);
   }
+  const bool is_plain = value.find_first_not_of(plain) == std::string::npos;
+  return value.empty() ? "" : fmt::format(" --{0}={1}{2}{1}", name, is_plain ? "" : "'", quoted);
+}
 
-  [[nodiscard]] Result<> outcome() const {
-    if (!client || !webhooks) {
-      return std::unexpected(client ? webhooks.error() : client.error());
-    }
-    return {};
+template <console::Outcome (*Act)(console::Context&)>
+Result<ExitCode> run_by_hand(const Settings& settings, const Environment& environment) {
+  Process process(settings, environment);
+  if (!process.client) {
+    return std::unexpected(process.client.error());
   }
-
-  [[nodiscard]] Messenger messenger() const {
-    report::Webhooks* sender = webhooks->get();
-    if (sender == nullptr) {
-      return {};
-    }
-    return [sender](const Conclusion& conclusion, std::function<void()> done) {
-      sender->send(conclusion, std::move(done));
-    };
+  console::Terminal terminal(environment);
+  console::Context context{.client = **process.client,
+                           .terminal = terminal,
+                           .log = log_for_a_person(terminal, settings.log_level),
+                           .settings = settings.console,
+                           .policy = settings.policy,
+                           .pacing = settings.pacing,
+                           .dry_run = settings.dry_run,
+                           .user = environment.get("USER"),
+                           .cluster_flags = flag_if_given("kubeconfig", settings.kubernetes.kubeconfig) +
+                                            flag_if_given("context", settings.kubernetes.context)};
+  auto outcome = process.run(Act(context));
+  if (outcome != ExitCode::Success && !context.parting_words.empty()) {
+    terminal.complain(context.parting_words);
   }
-
-  net::EventLoop loop;
-  net::SystemNetwork network;
-  Result<std::unique_ptr<kube::Client>> client;
-  Log log;
-  InstanceFacts facts;
-  Result<std::unique_ptr<report::Webhooks>> webhooks;
-};
-
-Task<> await_stop(net::EventLoop& loop, Result<>& outcome) { outcome = co_await loop.stop_requested(); }
-
-// Each port that is open serves the probes and the metrics.
-Result<> serve_until_stopped(Process& process, const Settings& settings, const Log& log,
-                             const std::function<Result<>()>& readiness) {
-  net::EventLoop& loop = process.loop;
-  std::map<std::uint16_t, net::HttpServer> servers;
-  TaskGroup tasks(loop);
-  for (const auto& [flag, wanted, port] :
-       {std::tuple{"--probes-server-port", settings.probes, settings.probes_port},
-        std::tuple{"--prometheus-server-port", settings.metrics, settings.metrics_port}}) {
-    if (!wanted || servers.contains(port)) {
-      continue;
-    }
-    auto listening = net::HttpServer::listen(loop, settings.listen_address, port);
-    if (!listening) {
-      return fail_while(flag, listening.error());
-    }
-    tasks.spawn(servers.emplace(port, std::move(*listening)).first->second.serve([&](const net::Request& request) {
-      return report::answer_probe(request, settings.probes_endpoint, readiness(),
-                                  settings.metrics ? &(*process.client)->metrics() : nullptr);
-    }));
-  }
-  Result<> outcome;
-  loop.run(await_stop(loop, outcome));
-  log.info("Stopping");
   return outcome;
-}
-
-Fields starting_fields(const kube::Client& client, const Settings& settings) {
-  Fields fields = {{"api_server", client.server()}};
-  if (settings.dry_run || settings.report_only) {
-    fields.push_back({.key = "mode", .value = settings.dry_run ? "dry-run" : "report-only"});
-  }
-  return fields;
-}
-
-std::optional<Time> boot_time(const std::string& uptime_file, Time now, const Log& log) {
-  const auto text = read_file(uptime_file.empty() ? "/proc/uptime" : uptime_file);
-  const auto uptime = text ? parse_duration(text->substr(0, text->find_first_of(" \r\n")) + "s") : std::nullopt;
-  if (!uptime) {
-    log.warn("Cannot read the uptime, so a cordon of aws-node-termination-handler's would stay",
-             {{"file", uptime_file}});
-  }
-  return uptime ? std::optional(now - *uptime) : std::nullopt;
-}
-
-Result<> run_agent(const Settings& settings, const Environment& environment) {
-  if (settings.node_name.empty()) {
-    return fail("the agent needs its node's name: pass --node-name, or set NODE_NAME");
-  }
-  Process process(settings, environment);
-  if (auto started = process.outcome(); !started) {
-    return started;
-  }
-  const auto metadata = process.network.open({.url = settings.aws.metadata_url});
-  if (!metadata) {
-    return fail_while("--metadata-url", metadata.error());
-  }
-  const Log log = process.log.with("node_name", settings.node_name);
-  log.info("Starting the agent", starting_fields(**process.client, settings));
-  Settings own = settings;
-  own.policy.booted = boot_time(settings.nth.uptime_file, process.loop.wall_time(), log);
-  const Agent agent(**process.client, *metadata, own, log, process.messenger(), process.facts);
-  return serve_until_stopped(process, settings, log, [&agent] { return agent.readiness(); });
-}
-
-Result<> run_controller(const Settings& settings, const Environment& environment) {
-  Process process(settings, environment);
-  if (auto started = process.outcome(); !started) {
-    return started;
-  }
-  const auto created =
-      Controller::create(**process.client, process.network, settings, environment, process.log, process.messenger());
-  if (!created) {
-    return std::unexpected(created.error());
-  }
-  Controller& controller = **created;
-  process.log.info("Starting the controller", starting_fields(**process.client, settings));
-  Result<> outcome =
-      serve_until_stopped(process, settings, process.log, [&controller] { return controller.readiness(); });
-  process.loop.run(controller.stop());
-  return outcome;
-}
-
-Task<> deliver(Task<Result<>> task, std::optional<Result<>>& outcome, Signal& done) {
-  const Result<> result = co_await task;
-  outcome = outcome.value_or(result);
-  done.notify();
-}
-
-Task<Result<>> interruption(net::EventLoop& loop) {
-  const auto stopped = co_await loop.stop_requested();
-  co_return stopped ? fail("interrupted") : stopped;
-}
-
-Task<> run_unless_interrupted(net::EventLoop& loop, Task<Result<>> task, std::optional<Result<>>& outcome) {
-  Signal done(loop);
-  TaskGroup rivals(loop);
-  rivals.spawn(deliver(std::move(task), outcome, done));
-  rivals.spawn(deliver(interruption(loop), outcome, done));
-  co_await done.wait();
-}
-
-Result<> run_cleanup(const Settings& settings, const Environment& environment) {
-  Process process(settings, environment);
-  if (auto started = process.outcome(); !started) {
-    return started;
-  }
-  std::optional<Result<>> outcome;
-  process.loop.run(run_unless_interrupted(process.loop, clean_up(**process.client, settings, process.log), outcome));
-  return *outcome;
 }
 
 constexpr auto all_commands = std::to_array<Command>({
-    {"agent", for_agent, "--node-name NAME [FLAG...]",
-     "Read this node's metadata service, and evacuate the node on a notice", run_agent},
-    {"controller", for_controller, "[FLAG...]",
-     "Evacuate every node that has a notice. By flag: the queue, Machines, repair, agents", run_controller},
-    {"cleanup", for_cleanup, "[FLAG...]", "Remove Lifeboat's hooks from all Machines, and its finalizer from all Nodes",
-     run_cleanup},
+    {"plan", for_plan, "[NODE... | -l SELECTOR] [FLAG...]",
+     "Say what a notice would do to a node's pods, and change nothing", run_by_hand<console::plan>,
+     "It gives the order and the timing, and each pod that would be hurt, with the fix. With no node, it audits every "
+     "spot node.",
+     "What if node-1 got its spot notice now?\nnode-1\n"
+     "The same with GCP's notice\nnode-1 --notice 30s\n"
+     "In CI: exit with 3 if a workload on any spot node would be hurt\n--fail-on-risk"},
+    {"drain", for_drain, "NODE... | -l SELECTOR [FLAG...]", "Get the pods off nodes, and follow it to the end",
+     run_by_hand<console::drain>,
+     "It stores a Manual notice, and leaves the work to the controller if one is running. The nodes stay cordoned "
+     "until "
+     "they are restored.",
+     "Wait for disruption budgets for as long as it takes\nnode-1\n"
+     "Have the pods gone in five minutes, past their budgets if need be\nnode-1 --deadline 5m\n"
+     "A pool, two nodes at a time, with no lone replica down\n-l pool=old --max-concurrent-drains 2 --replace-first"},
+    {"restore", for_restore, "NODE... | -l SELECTOR [FLAG...]", "Withdraw a drain, and undo Lifeboat's own marks",
+     run_by_hand<console::restore>, "Someone else's cordon stays, and so does one that another notice calls for.",
+     "Let node-1 take pods again\nnode-1"},
+    {"status", for_status, "[NODE... | -l SELECTOR] [FLAG...]",
+     "Show the nodes that have a notice, and the repairs held back", run_by_hand<console::status>, "",
+     "Keep watching\n-w\nFor a script\n-o json"},
+    {"agent", for_agent, "--node-name NAME [FLAG...]", "Watch a node's metadata service, and evacuate it on a notice",
+     run_agent, "", "Only log what would be done\n--node-name node-1 --dry-run"},
+    {"controller", for_controller, "[FLAG...]", "Evacuate every node that has a notice", run_controller,
+     "By flag it also reads the queue, drains deleted Machines, repairs nodes and deploys agents.",
+     "Repair nodes too\n--enable-node-repair"},
+    {"cleanup", for_cleanup, "[FLAG...]", "Remove Lifeboat's hooks and finalizers, before uninstalling", run_cleanup,
+     "It also gives back each pod that was detached from its ReplicaSet.", "See what there is to remove\n--dry-run"},
 });
 
 }  // namespace
 
 std::span<const Command> commands() { return all_commands; }
+
+const Command* find_command(std::string_view name) {
+  const auto* found = std::ranges::find(all_commands, name, &Command::name);
+  return found == all_commands.end() ? nullptr : found;
+}
 
 }  // namespace lifeboat::cli

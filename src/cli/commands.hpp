@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "cli/options.hpp"
+#include "runtime/exit_code.hpp"
 
 namespace lifeboat::cli {
 
@@ -12,10 +13,12 @@ struct Command {
   Audience audience;
   std::string_view usage;
   std::string_view summary;
-  // A daemon runs until SIGTERM or SIGINT, and can fail only to start.
-  Result<> (*run)(const Settings&, const Environment&);
+  Result<ExitCode> (*run)(const Settings&, const Environment&);
+  std::string_view about;
+  std::string_view examples;  // Each is a line that says what it does, and one of its arguments.
 };
 
 std::span<const Command> commands();
+const Command* find_command(std::string_view name);
 
 }  // namespace lifeboat::cli

@@ -45,12 +45,12 @@ std::optional<std::string> as_nth_reads(const Option& option, std::string_view t
 
 std::expected<Settings, BadArguments> parse_drop_in_settings(std::span<const std::string> arguments,
                                                              const Environment& environment) {
-  auto settings = parse_settings(arguments, environment, for_all, {.reread = as_nth_reads});
+  auto settings = parse_settings(arguments, environment, for_daemons, {.reread = as_nth_reads});
   if (!settings) {
     return settings;
   }
   const Defaults defaults = defaults_of_nth(settings->nth.queue_mode);
-  settings = parse_settings(arguments, environment, for_all,
+  settings = parse_settings(arguments, environment, for_daemons,
                             {.defaults = {defaults.begin(), defaults.end()}, .reread = as_nth_reads});
   if (settings && settings->nth.queue_mode && settings->queue.url.empty()) {
     return std::unexpected(BadArguments{.message = "ENABLE_SQS_TERMINATION_DRAINING needs QUEUE_URL (--queue-url)"});

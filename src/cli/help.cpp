@@ -1,36 +1,28 @@
 #include "cli/help.hpp"
 
 #include "cli/options.hpp"
+#include "console/text_layout.hpp"
 #include "core/text.hpp"
 
 namespace lifeboat::cli {
 namespace {
 
-std::string wrapped(std::string_view text) {
-  constexpr std::size_t width = 80;
-  constexpr std::string_view indent = "     ";
-  std::string lines;
-  std::string line(indent);
-  for (const std::string_view word : split(text, ' ')) {
-    if (line.size() + 1 + word.size() > width) {
-      lines += line + "\n";
-      line = indent;
-    }
-    line += fmt::format(" {}", word);
-  }
-  return lines + line + "\n";
+std::string wrapped(std::string text, std::size_t indent) {
+  console::Line line = console::prose(std::move(text), indent);
+  line.hang = indent;
+  return join(console::lay_out(line, {.width = 80}), "\n") + "\n";
 }
 
 std::string usage_of(const Option& option) {
-  return fmt::format("--{}{}{}", option.name, option.is_switch() ? "" : " ", option.value_name);
+  const std::string letter = option.alias.size() == 1 ? fmt::format("-{}, ", option.alias) : "";
+  return fmt::format("{}--{}{}{}", letter, option.name, option.is_switch() ? "" : " ", option.value_name);
 }
 
 std::string as_code(std::string_view text) { return text.empty() ? "" : fmt::format("`{}`", text); }
 
 std::string meaning_of(const Option& option) {
-  return option.former_name.empty()
-             ? std::string(option.help)
-             : fmt::format("{} Formerly --{}, which still works.", option.help, option.former_name);
+  return option.alias.size() <= 1 ? std::string(option.help)
+                                  : fmt::format("{} Also as --{}.", option.help, option.alias);
 }
 
 std::string describe(const Option& option) {
@@ -41,34 +33,45 @@ std::string describe(const Option& option) {
   if (const std::string variable = option.variable_name(); !variable.empty()) {
     text += fmt::format(" [{}]", variable);
   }
-  return fmt::format("  {}\n{}", usage_of(option), wrapped(text));
+  return fmt::format("  {}\n{}", usage_of(option), wrapped(text, 6));
 }
 
 }  // namespace
 
-std::string general_help() {
-  std::string text =
-      "Lifeboat gets the pods off a Kubernetes node before the node goes away.\n\nUsage: lifeboat COMMAND "
-      "[FLAG...]\n\nCommands:\n";
+std::string general_help(std::string_view program) {
+  std::string text = fmt::format(
+      "Lifeboat gets the pods off a Kubernetes node before the node goes away.\n\nUsage: {} COMMAND "
+      "[FLAG...]\n\nCommands:\n",
+      program);
   for (const Command& command : commands()) {
     text += fmt::format("  {:<12}{}\n", command.name, command.summary);
   }
-  return text + R"(  options     Print the reference of all options, as Markdown
+  return text + fmt::format(R"(  completion  Print the completion script for bash, zsh or fish
+  options     Print the reference of all options, as Markdown
   version     Print the version
 
-With no command and a node name set, it stands in for aws-node-termination-handler.
-Run 'lifeboat COMMAND --help' for a command's flags.
-)";
+With no command but a node name, it stands in for aws-node-termination-handler.
+Run '{} COMMAND --help' for a command's flags, and examples.
+)",
+                            program);
 }
 
-std::string help_for(const Command& command) {
-  std::string text = fmt::format("{}.\n\nUsage: lifeboat {} {}\n\n", command.summary, command.name, command.usage);
+std::string help_for(const Command& command, std::string_view program) {
+  std::string text = wrapped(fmt::format("{}. {}", command.summary, command.about), 0);
+  text += fmt::format("\nUsage: {} {} {}\n\nExamples:\n", program, command.name, command.usage);
+  bool is_comment = true;
+  for (const std::string_view line : split(command.examples, '\n')) {
+    text += is_comment ? fmt::format("  # {}\n", line) : fmt::format("  {} {} {}\n\n", program, command.name, line);
+    is_comment = !is_comment;
+  }
   text += "A flag beats the variable in brackets. Turn a switch off with --switch=false.\n";
+  const bool has_headings = (command.audience & for_people) == 0;
+  text += has_headings ? "" : "\nFlags:\n";
   for (const OptionGroup& group : option_groups()) {
-    if ((group.audience & command.audience) == 0) {
+    if (!group.is_listed_for(command.audience)) {
       continue;
     }
-    text += fmt::format("\n{}:\n", group.title);
+    text += has_headings ? fmt::format("\n{}:\n", group.title) : "";
     for (const Option& option : group.options) {
       text += describe(option);
     }
@@ -85,10 +88,16 @@ A flag beats its environment variable, which beats the default. An empty variabl
 or two, and their value as `--flag=value` or `--flag value`; a switch takes a value only as `--switch=false`. Durations
 are written like `90s`, `15m`, `1h30m` or `3d`.
 
-A bad value stops Lifeboat at start with exit code 1, and an unknown flag, or another command's, with exit code 2.
+A bad value stops the agent or the controller at start with exit code 1, and an unknown flag, or another command's, with
+exit code 2. [The commands](commands.md#exit-codes) have more codes.
 )";
   for (const OptionGroup& group : option_groups()) {
-    text += fmt::format("\n## {}\n\n| Flag and variable | Default | Meaning |\n|---|---|---|\n", group.title);
+    std::vector<std::string> takers;
+    for (const Command& command : commands()) {
+      takers.resize(takers.size() + ((group.audience & command.audience) != 0 ? 1 : 0), as_code(command.name));
+    }
+    text += fmt::format("\n## {}\n\nFor {}.\n\n| Flag and variable | Default | Meaning |\n|---|---|---|\n", group.title,
+                        group.audience == for_all ? "every command" : join(takers, ", "));
     for (const Option& option : group.options) {
       const std::string variable = as_code(option.variable_name());
       text += fmt::format("| `{}`{}{} | {} | {} |\n", usage_of(option), variable.empty() ? "" : "<br>", variable,

@@ -6,8 +6,9 @@
 
 namespace lifeboat::cli {
 
-std::string general_help();
-std::string help_for(const Command& command);
+// `program` is how it was called: "lifeboat" or "kubectl lifeboat".
+std::string general_help(std::string_view program);
+std::string help_for(const Command& command, std::string_view program);
 // docs/options.md.
 std::string options_page();
 

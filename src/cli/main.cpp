@@ -5,81 +5,136 @@
 
 #include "cli/arguments.hpp"
 #include "cli/commands.hpp"
+#include "cli/completion.hpp"
 #include "cli/drop_in.hpp"
 #include "cli/help.hpp"
+#include "cli/suggestions.hpp"
 #include "core/text.hpp"
 
 namespace lifeboat::cli {
 namespace {
 
-ExitCode print(const std::string& text) {
-  return std::fputs(text.c_str(), stdout) < 0 ? ExitCode::Failure : ExitCode::Success;
-}
-
-ExitCode complain(std::string_view message, ExitCode code) {
-  const std::string_view hint = code == ExitCode::Usage ? "Run 'lifeboat --help' for usage.\n" : "";
-  static_cast<void>(std::fputs(fmt::format("lifeboat: {}\n{}", message, hint).c_str(), stderr));
-  return code;
-}
-
 bool asks_for_help(const std::string& argument) {
   return argument == "-h" || argument == "--help" || argument == "-help";
 }
 
-ExitCode finish(const Result<>& outcome) {
-  return outcome ? ExitCode::Success : complain(outcome.error().message, ExitCode::Failure);
+ExitCode print(const std::string& text) {
+  return std::fputs(text.c_str(), stdout) < 0 ? ExitCode::Failure : ExitCode::Success;
 }
 
-ExitCode run_in_nths_place(const std::vector<std::string>& arguments) {
-  if (std::ranges::any_of(arguments, asks_for_help)) {
-    return print(general_help());
-  }
-  const Environment environment = Environment::of_this_process();
-  const auto settings = parse_drop_in_settings(arguments, environment);
-  if (!settings) {
-    return complain(settings.error().message, settings.error().code);
-  }
-  if (settings->node_name.empty()) {
-    return print(general_help());
-  }
-  const std::string_view name = settings->nth.queue_mode ? "controller" : "agent";
-  return finish(std::ranges::find(commands(), name, &Command::name)->run(*settings, environment));
-}
+class Invocation {
+ public:
+  Invocation(std::string_view path, std::vector<std::string> arguments)
+      : file_name_(path.substr(path.rfind('/') + 1)),
+        program_(file_name_ == "kubectl-lifeboat" ? "kubectl lifeboat" : "lifeboat"),
+        arguments_(std::move(arguments)) {}
 
-ExitCode run(const std::vector<std::string>& arguments) {
-  const std::string name = arguments.empty() ? "" : arguments.front();
-  if (name == "help") {
-    return print(general_help());
+  ExitCode run() {
+    if (file_name_ == "kubectl_complete-lifeboat") {
+      return print(complete(arguments_, environment_));
+    }
+    const std::string name = take_command_word();
+    if (name == "__complete") {
+      return print(complete(arguments_, environment_));
+    }
+    if (name == "version" || (name.empty() && (has("--version") || has("-version")))) {
+      return print("lifeboat " LIFEBOAT_VERSION "\n");
+    }
+    if (name == "help") {
+      const Command* command = find_command(take_command_word());
+      return print(command != nullptr ? help_for(*command, program_) : general_help(program_));
+    }
+    const Command* command = find_command(name);
+    if (std::ranges::any_of(arguments_, asks_for_help) &&
+        (command != nullptr || name.empty() || name == "completion")) {
+      return print(command != nullptr ? help_for(*command, program_) : general_help(program_));
+    }
+    if (name == "options") {
+      return print(options_page());
+    }
+    if (name == "completion") {
+      const auto script = completion_script(take_command_word());
+      return script ? print(*script) : complain(script.error().message, ExitCode::Usage);
+    }
+    if (name.empty()) {
+      return run_in_nths_place();
+    }
+    return command != nullptr ? run_command(*command) : refuse_command(name);
   }
-  if (name == "--version" || name == "-version" || name == "version") {
-    return print("lifeboat " LIFEBOAT_VERSION "\n");
+
+ private:
+  [[nodiscard]] bool has(std::string_view argument) const { return std::ranges::count(arguments_, argument) > 0; }
+
+  std::string take_command_word() {
+    const auto position = find_command_word(arguments_);
+    // In Go's syntax, this is how `--dry-run false` goes wrong, and the flag parser says so.
+    if (!position || (*position > 0 && (arguments_[*position] == "true" || arguments_[*position] == "false"))) {
+      return "";
+    }
+    std::string word = std::move(arguments_[*position]);
+    arguments_.erase(arguments_.begin() + static_cast<std::ptrdiff_t>(*position));
+    return word;
   }
-  if (arguments.empty() || name.starts_with('-')) {
-    return run_in_nths_place(arguments);
+
+  [[nodiscard]] ExitCode complain(std::string_view message, ExitCode code, std::string_view command = "") const {
+    const std::string hint =
+        fmt::format("Run '{}{}{} --help' for usage.\n", program_, command.empty() ? "" : " ", command);
+    static_cast<void>(
+        std::fputs(fmt::format("lifeboat: {}\n{}", message, code == ExitCode::Usage ? hint : "").c_str(), stderr));
+    return code;
   }
-  if (name == "options") {
-    return print(options_page());
+
+  [[nodiscard]] ExitCode finish(const Result<ExitCode>& outcome) const {
+    return outcome ? *outcome : complain(outcome.error().message, ExitCode::Failure);
   }
-  const auto command = std::ranges::find(commands(), name, &Command::name);
-  if (command == commands().end()) {
-    return complain(fmt::format("unknown command \"{}\"", excerpt(name.substr(0, name.find('=')), 60)),
+
+  [[nodiscard]] ExitCode refuse_command(const std::string& name) const {
+    std::vector<std::string_view> known = {"completion", "options", "version", "help"};
+    std::ranges::transform(commands(), std::back_inserter(known), &Command::name);
+    return complain(fmt::format("unknown command \"{}\"{}", excerpt(name.substr(0, name.find('=')), 60),
+                                suggestion(name == "uncordon" ? "restore" : name, known, "")),
                     ExitCode::Usage);
   }
-  if (std::ranges::any_of(arguments, asks_for_help)) {
-    return print(help_for(*command));
+
+  [[nodiscard]] ExitCode run_command(const Command& command) const {
+    auto settings = parse_settings(arguments_, environment_, command.audience);
+    if (!settings) {
+      return complain(settings.error().message, settings.error().code, command.name);
+    }
+    console::Settings& console = settings->console;
+    console.program = program_;
+    if (!console.nodes.empty() && !console.selector.empty()) {
+      return complain("give nodes or a selector, and not both", ExitCode::Usage, command.name);
+    }
+    if ((command.audience & (for_drain | for_restore)) != 0 && console.nodes.empty() && console.selector.empty()) {
+      return complain("name a node, or choose some with -l", ExitCode::Usage, command.name);
+    }
+    return finish(command.run(*settings, environment_));
   }
-  const Environment environment = Environment::of_this_process();
-  const auto settings = parse_settings(std::span(arguments).subspan(1), environment, command->audience);
-  if (!settings) {
-    return complain(settings.error().message, settings.error().code);
+
+  [[nodiscard]] ExitCode run_in_nths_place() const {
+    const auto settings = parse_drop_in_settings(arguments_, environment_);
+    if (!settings) {
+      return complain(settings.error().message, settings.error().code);
+    }
+    if (settings->node_name.empty() || program_ != "lifeboat") {
+      return print(general_help(program_));
+    }
+    return finish(find_command(settings->nth.queue_mode ? "controller" : "agent")->run(*settings, environment_));
   }
-  return finish(command->run(*settings, environment));
-}
+
+  std::string_view file_name_;
+  std::string program_;
+  std::vector<std::string> arguments_;
+  Environment environment_ = Environment::of_this_process();
+};
 
 }  // namespace
 }  // namespace lifeboat::cli
 
 int main(int argc, char** argv) {
   const std::span<char*> arguments(argv, static_cast<std::size_t>(argc));
-  return static_cast<int>(lifeboat::cli::run({arguments.begin() + std::min(argc, 1), arguments.end()}));
+  lifeboat::cli::Invocation invocation(argc > 0 ? arguments.front() : "",
+                                       {arguments.begin() + std::min(argc, 1), arguments.end()});
+  return static_cast<int>(invocation.run());
 }

@@ -3,155 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "aws/key_sources.hpp"
-#include "cli/values.hpp"
-#include "core/text.hpp"
-#include "net/address.hpp"
-#include "runtime/json.hpp"
+#include "cli/setters.hpp"
 
 namespace lifeboat::cli {
 namespace {
-
-// Sets the member at the end of a chain of member pointers.
-template <auto... Path>
-Result<> set(Settings& settings, std::string_view text) {
-  return parse_into((settings.*....*Path), text);
-}
-
-template <auto Member>
-constexpr auto policy = set<&Settings::policy, Member>;
-
-template <auto Member>
-constexpr auto kubernetes = set<&Settings::kubernetes, Member>;
-
-template <auto Member>
-constexpr auto of_queue = set<&Settings::queue, Member>;
-
-Result<> set_name(std::string& name, std::string_view kind, std::string_view text) {
-  name = text;
-  const bool valid =
-      text.size() <= 253 && text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") == std::string_view::npos;
-  return valid ? Result<>() : fail("\"{}\" is not a valid name for a {}", excerpt(text, 60), kind);
-}
-
-Result<> set_node_name(Settings& settings, std::string_view text) { return set_name(settings.node_name, "Node", text); }
-
-Result<> set_namespace(Settings& settings, std::string_view text) {
-  return set_name(settings.policy.own_pod_namespace, "namespace", text);
-}
-
-Result<> set_lease_name(Settings& settings, std::string_view text) {
-  return text.empty() ? fail("the name is empty") : set_name(settings.lease_name, "Lease", text);
-}
-
-Result<> set_machine_api(Settings& settings, std::string_view text) {
-  settings.machine_api = text;
-  const bool valid = text.empty() || text == "openshift" || text == "cluster-api";
-  return valid ? Result<>() : fail("\"{}\" is not openshift or cluster-api", excerpt(text, 60));
-}
-
-Result<> set_pull_policy(Settings& settings, std::string_view text) {
-  settings.agents.pull_policy = text;
-  const bool valid = text.empty() || text == "Always" || text == "IfNotPresent" || text == "Never";
-  return valid ? Result<>() : fail("\"{}\" is not Always, IfNotPresent or Never", excerpt(text, 60));
-}
-
-Result<> set_agent_environment(Settings& settings, std::string_view text) {
-  settings.agents.environment = text;
-  const json::value list = parse_json(text).value_or(nullptr);
-  const bool valid = list.is_array() &&
-                     std::ranges::all_of(JsonView(list).items(), [](JsonView each) { return each["name"].is_text(); });
-  return valid || text.empty() ? Result<>() : fail(R"(not a JSON list such as [{{"name":"NO_PROXY","value":"*"}}])");
-}
-
-template <auto Member>
-Result<> policy_unless(Settings& settings, std::string_view text) {
-  const Result<> parsed = policy<Member>(settings, text);
-  settings.policy.*Member = !(settings.policy.*Member);
-  return parsed;
-}
-
-template <class T>
-Result<> only_check(Settings& /*settings*/, std::string_view text) {
-  T unused{};
-  return parse_into(unused, text);
-}
-
-Result<> set_log_format(Settings& settings, std::string_view text) {
-  settings.policy.log_format = parse_integer(text) > 1 ? 2 : 1;
-  return parse_integer(text) ? Result<>() : fail("\"{}\" is not 1 or 2", excerpt(text, 60));
-}
-
-// The error never quotes them.
-Result<> set_webhook_headers(Settings& settings, std::string_view text) {
-  const json::value headers = parse_json(text).value_or(nullptr);
-  bool valid = headers.is_object();
-  for (const std::string_view key : JsonView(headers).keys()) {
-    const std::string name = to_lower(key);
-    const JsonView value = JsonView(headers)[key];
-    valid = valid && value.is_text() && net::is_header_value(trim(value.text())) && !name.empty() &&
-            name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") == std::string::npos;
-    if (name != "host" && name != "content-length") {
-      settings.webhook.headers.emplace_back(name, trim(value.text()));
-    }
-  }
-  return valid ? Result<>() : fail("not a JSON object of header names and one-line values");
-}
-
-Result<> set_most_drains(Settings& settings, std::string_view text) {
-  const auto share = Share::parse(text);
-  settings.pacing.most_drains = share.value_or(Share{});
-  return share && share->amount > 0
-             ? Result<>()
-             : fail("\"{}\" is not a count or a percentage above 0, such as 3 or 10%", excerpt(text, 60));
-}
-
-Result<> set_queue_url(Settings& settings, std::string_view text) {
-  settings.queue.url = trim(text);
-  const auto url = net::parse_url(text);
-  const bool valid =
-      text.empty() || (url && !url->path.empty() && url->user_info.empty() && excerpt(text, 2000) == text);
-  return valid ? Result<>() : fail("not a queue's URL, such as https://sqs.REGION.amazonaws.com/ACCOUNT/NAME");
-}
-
-Result<> set_key_source(Settings& settings, std::string_view text) {
-  settings.aws.key_source = aws::parse_key_source(text);
-  return settings.aws.key_source || text.empty()
-             ? Result<>()
-             : fail("\"{}\" is not environment, web-identity, shared-files, container or node-role", excerpt(text, 60));
-}
-
-// A number of seconds of the queue's, within a range.
-template <auto Member, int Least, int Most>
-Result<> queue_seconds(Settings& settings, std::string_view text) {
-  const Result<> parsed = of_queue<Member>(settings, text);
-  const std::optional<Seconds> value = settings.queue.*Member;
-  const bool in_range = !value || (value >= Seconds{Least} && value <= Seconds{Most});
-  return !parsed || in_range ? parsed : fail("{} is not from {} to {}", text, Least, Most);
-}
-
-Result<> set_cloud(Settings& settings, std::string_view text) {
-  settings.cloud = to_lower(text);
-  const bool valid = text.empty() || settings.cloud == "aws" || settings.cloud == "azure" || settings.cloud == "gcp";
-  return valid ? Result<>() : fail("\"{}\" is not aws, azure or gcp", excerpt(text, 60));
-}
-
-Result<> set_taint_effect(Settings& settings, std::string_view text) {
-  settings.policy.taint_effect = text;
-  const bool valid = text == "NoSchedule" || text == "PreferNoSchedule" || text == "NoExecute";
-  return valid ? Result<>() : fail("\"{}\" is not NoSchedule, PreferNoSchedule or NoExecute", excerpt(text, 60));
-}
-
-Result<> set_probes_endpoint(Settings& settings, std::string_view text) {
-  settings.probes_endpoint = text;
-  return text.starts_with('/') ? Result<>() : fail("\"{}\" does not start with /", excerpt(text, 60));
-}
-
-Result<> set_listen_address(Settings& settings, std::string_view text) {
-  settings.listen_address = text;
-  const bool valid = text.empty() || net::IpAddress::parse(settings.listen_address);
-  return valid ? Result<>() : fail("\"{}\" is not an IP address", excerpt(text, 60));
-}
 
 // The columns are the fields of Option: name, value, default, effect, help and, where it is irregular, the variable.
 constexpr auto process_options = std::to_array<Option>({
@@ -164,7 +19,54 @@ constexpr auto process_options = std::to_array<Option>({
      "That pod's namespace, where the controller keeps its Lease. For the controller, by default that of its "
      "credentials.",
      "NAMESPACE"},
-    {"dry-run", "", "false", set<&Settings::dry_run>, "Log what would be done, and change nothing anywhere."},
+});
+
+constexpr auto dry_run_options = std::to_array<Option>({
+    {"dry-run", "", "false", set_dry_run, "Say what would be done, and change nothing anywhere."},
+});
+
+constexpr auto choice_options = std::to_array<Option>({
+    {"selector", "SELECTOR", "", of_console<&console::Settings::selector>,
+     "The nodes with these labels, as kubectl takes them.", "-", "l"},
+});
+
+constexpr auto output_options = std::to_array<Option>({
+    {"output", "FORMAT", "", set_output, "json, or wide for more detail.", "-", "o"},
+});
+
+constexpr auto status_options = std::to_array<Option>({
+    {"watch", "", "false", of_console<&console::Settings::watch>, "Keep showing changes.", "-", "w"},
+});
+
+constexpr auto plan_options = std::to_array<Option>({
+    {"notice", "DURATION", "2m", of_console<&console::Settings::notice>,
+     "The time from the notice to the deadline, or none.", "-"},
+    {"fail-on-risk", "", "false", of_console<&console::Settings::fail_on_risk>, "Exit with 3 if any pod would be hurt.",
+     "-"},
+});
+
+constexpr auto manual_options = std::to_array<Option>({
+    {"deadline", "DURATION", "", of_console<&console::Settings::deadline>,
+     "Have each node's pods gone this long after its turn comes, past their budgets if need be. With none, no budget "
+     "is "
+     "ever passed.",
+     "-"},
+    {"timeout", "DURATION", "0s", of_console<&console::Settings::timeout>,
+     "Stop waiting after this long, and exit with 4. It forces nothing. 0s means never.", "-"},
+    {"force", "", "true", of_console<&console::Settings::evicts_unmanaged>,
+     "If false, do not begin while a node has a pod with no controller.", "-"},
+    {"ignore-daemonsets", "", "true", of_console<&console::Settings::ignores_daemon_sets>,
+     "The same for a DaemonSet's pod, which otherwise stays.", "-"},
+    {"delete-emptydir-data", "", "true", of_console<&console::Settings::deletes_local_data>,
+     "The same for a pod with an emptyDir.", "-", "delete-local-data"},
+});
+
+constexpr auto kubectl_options = std::to_array<Option>({
+    {"chunk-size", "COUNT", "0", only_check<std::size_t>, "No effect.", "-"},
+    {"skip-wait-for-delete-timeout", "SECONDS", "0", only_check<Seconds>,
+     "No effect: on an unreachable node, a pod past its deletion time counts as gone anyway.", "-"},
+    {"pod-selector", "SELECTOR", "", refuse_pod_selector, "Refused: a drain is of the whole node.", "-"},
+    {"disable-eviction", "", "false", refuse_to_disable_eviction, "Refused: use --deadline.", "-"},
 });
 
 constexpr auto agent_options = std::to_array<Option>({
@@ -179,6 +81,9 @@ constexpr auto controller_options = std::to_array<Option>({
      "Act only while holding the Lease. Turn it off only for a lone replica."},
     {"leader-election-id", "NAME", "lifeboat", set_lease_name,
      "The Lease's name. The ConfigMap of open hooks is NAME-hooks."},
+});
+
+constexpr auto pacing_options = std::to_array<Option>({
     {"max-concurrent-drains", "NUMBER", "10%", set_most_drains,
      "How many nodes of a group are drained at a time, where the drain can wait: a count, or a percentage, which is "
      "rounded down but at least 1."},
@@ -276,14 +181,23 @@ constexpr auto drain_options = std::to_array<Option>({
      "Label the node, before a drain, so that cloud load balancers drop it."},
     {"enable-out-of-service-taint", "", "false", policy<&Policy::out_of_service_taint>,
      "Add the out-of-service taint once the node is drained."},
-    {"pod-termination-grace-period", "SECONDS", "-1", policy<&Policy::pod_termination_grace>,
-     "The grace period for every pod. Negative means each pod's own. A deadline shortens either.", "", "grace-period"},
-    {"at-deadline", "ACTION", "delete", policy<&Policy::at_deadline>,
-     "What to do with a pod whose eviction is still refused at its last safe moment: delete or wait."},
     {"volume-detach-timeout", "DURATION", "2m", policy<&Policy::volume_detach_timeout>,
      "How long to wait for the volumes of drained pods to detach. 0s turns the wait off."},
     {"load-balancer-drain-time", "DURATION", "0s", policy<&Policy::load_balancer_drain_time>,
      "The least time from a drain's start to its end, for load balancers to drop the node."},
+});
+
+constexpr auto pod_options = std::to_array<Option>({
+    {"pod-termination-grace-period", "SECONDS", "-1", policy<&Policy::pod_termination_grace>,
+     "The grace period for every pod. Negative means each pod's own. A deadline shortens either.", "", "grace-period"},
+    {"replace-first", "", "false", policy<&Policy::replace_first>,
+     "For a Deployment whose every Ready replica is on a node that is being drained: start each pod's replacement, and "
+     "evict the pod only once that is Ready."},
+});
+
+constexpr auto deadline_options = std::to_array<Option>({
+    {"at-deadline", "ACTION", "delete", policy<&Policy::at_deadline>,
+     "What to do with a pod whose eviction is still refused at its last safe moment: delete or wait."},
 });
 
 constexpr auto webhook_options = std::to_array<Option>({
@@ -329,6 +243,9 @@ constexpr auto cluster_options = std::to_array<Option>({
      "-"},
     {"context", "NAME", "", kubernetes<&kube::ConfigSources::context>,
      "The kubeconfig context to use, in place of the current one.", "-"},
+});
+
+constexpr auto in_cluster_options = std::to_array<Option>({
     {"kubernetes-service-host", "HOST", "", kubernetes<&kube::ConfigSources::service_host>,
      "The API server, for a pod's service account. Kubernetes sets the variable."},
     {"kubernetes-service-port", "PORT", "", kubernetes<&kube::ConfigSources::service_port>, "That server's port."},
@@ -351,19 +268,30 @@ constexpr auto reporting_options = std::to_array<Option>({
 });
 
 constexpr auto groups = std::to_array<OptionGroup>({
-    {"This process", for_all, process_options},
+    {"Choosing nodes", for_people, choice_options},
+    {"Planning", for_plan, plan_options},
+    {"Draining by hand", for_drain, manual_options},
+    {"The rest of kubectl drain's flags", for_drain, kubectl_options, for_drain},
+    {"Watching", for_status, status_options},
+    {"Output", for_plan | for_drain | for_status, output_options},
+    {"Rehearsing", for_daemons | for_cleanup | for_drain | for_restore, dry_run_options},
+    {"This process", for_daemons | for_cleanup, process_options},
     {"The agent", for_agent, agent_options},
     {"The controller", for_controller, controller_options},
+    {"Pacing", for_controller | for_drain, pacing_options},
     {"The controller's queue", for_controller, queue_options},
     {"The controller's machines", for_controller, machine_options},
     {"The controller's operator", for_controller, operator_options},
     {"Notices", for_daemons, notice_options},
     {"The drain", for_daemons, drain_options},
+    {"Stopping pods", for_daemons | for_drain | for_plan, pod_options},
+    {"The deadline", for_daemons | for_plan, deadline_options},
     {"Webhooks", for_daemons, webhook_options},
     {"From aws-node-termination-handler (NTH)", for_daemons, nth_options},
     {"The cluster", for_all, cluster_options},
-    {"AWS", for_all, aws_options},
-    {"Logs", for_all, log_options},
+    {"In a pod", for_all, in_cluster_options, for_people},
+    {"AWS", for_all, aws_options, for_people},
+    {"Logs", for_all, log_options, for_people},
     {"Events, metrics and probes", for_daemons, reporting_options},
 });
 

@@ -6,6 +6,7 @@
 
 #include "agents/settings.hpp"
 #include "aws/settings.hpp"
+#include "console/settings.hpp"
 #include "core/pacing.hpp"
 #include "core/pod.hpp"
 #include "core/policy.hpp"
@@ -35,6 +36,7 @@ struct Settings {
   agents::Settings agents;
   report::WebhookSettings webhook;
   kube::ConfigSources kubernetes;
+  console::Settings console;
   Policy policy;
   NthSettings nth;
   Pacing pacing;

@@ -40,6 +40,9 @@ Term::Term(kube::Client& client, kube::Cache<Node>& nodes, aws::Client* aws, con
       repairer_(services_, owners_, power_, settings.repair),
       tasks_(client.loop()) {
   client.metrics().add(Metric::Leader);
+  if (!settings.dry_run) {
+    strays_.emplace(client, nodes, log, "");
+  }
   if (!settings.agents.image.empty()) {
     const auto text_of = [](const net::Url& url) { return url.origin() + url.path; };
     operator_.emplace(client, nodes, log, settings.agents,

@@ -5,6 +5,7 @@
 #include "agents/operator.hpp"
 #include "cli/settings.hpp"
 #include "evacuate/fleet.hpp"
+#include "evacuate/strays.hpp"
 #include "machines/machine_keeper.hpp"
 #include "machines/node_keeper.hpp"
 #include "queue/consumer.hpp"
@@ -25,6 +26,7 @@ class Term : Pinned {
   kube::EventRecorder events_;
   evacuate::SharedCaches caches_;
   evacuate::Fleet fleet_;
+  std::optional<evacuate::StrayWatch> strays_;
   std::optional<queue::Consumer> queue_;
   machines::Services services_;
   machines::Owners owners_;

@@ -31,6 +31,11 @@ Result<> parse_into(Duration& value, std::string_view text) {
   return parsed ? Result<>() : expected_instead("a duration such as 90s, 15m or 1h30m", text);
 }
 
+Result<> parse_into(std::optional<Duration>& value, std::string_view text) {
+  value.reset();
+  return text.empty() || text == "none" ? Result<>() : parse_into(value.emplace(), text);
+}
+
 Result<> parse_into(Seconds& value, std::string_view text) {
   const auto number = parse_integer(text);
   const auto duration = parse_duration(text);

@@ -19,6 +19,8 @@ namespace lifeboat::cli {
 Result<> parse_into(std::string& value, std::string_view text);
 Result<> parse_into(bool& value, std::string_view text);
 Result<> parse_into(Duration& value, std::string_view text);
+// Empty, or "none", for none.
+Result<> parse_into(std::optional<Duration>& value, std::string_view text);
 Result<> parse_into(Seconds& value, std::string_view text);
 // A negative number means none.
 Result<> parse_into(std::optional<Seconds>& value, std::string_view text);

@@ -112,6 +112,25 @@ Announcement announce_deletion(const Pod& pod, const PodHistory& history) {
           .warning = true};
 }
 
+Announcement announce_detached(const Pod& pod) {
+  return {
+      .reason = "ReplacingPod",
+      .message = fmt::format("Starting a replacement for pod {}, which serves until that is Ready", pod.full_name())};
+}
+
+Announcement announce_reattached(const Pod& pod, std::string_view why) {
+  return {
+      .reason = "ReplacementGivenUp",
+      .message = fmt::format("Gave pod {} back to its ReplicaSet, to go in the ordinary way: {}", pod.full_name(), why),
+      .warning = true};
+}
+
+Announcement announce_not_replaced(std::string_view pod, std::string_view why) {
+  return {.reason = "ReplacementSkipped",
+          .message = fmt::format("Evicting pod {} in the ordinary way: {}", pod, why),
+          .warning = true};
+}
+
 std::string describe_pods_left(const PodPlan& plan) {
   std::string text = count_of(plan.remaining, "pod") + " left";
   const std::size_t named = std::min(plan.blockers.size(), most_blockers_named);
@@ -123,6 +142,37 @@ std::string describe_pods_left(const PodPlan& plan) {
     text += fmt::format(". {} more blocked", plan.blockers.size() - named);
   }
   return text;
+}
+
+PodsLeft read_pods_left(std::string_view message) {
+  constexpr std::string_view since = ", since ";
+  constexpr std::size_t time_length = 20;
+  const auto last_word = [](std::string_view text) { return text.substr(text.rfind(' ') + 1); };
+  // Takes "<number><ending>" off the end, with the full stop before it.
+  const auto take_count = [&](std::string_view ending) -> std::optional<std::size_t> {
+    const std::string_view rest = message.substr(0, message.size() - std::min(ending.size(), message.size()));
+    const auto count = message.ends_with(ending) ? parse_integer(last_word(rest)) : std::nullopt;
+    if (!count || *count < 0) {
+      return std::nullopt;
+    }
+    message = rest.substr(0, rest.rfind(". "));
+    return static_cast<std::size_t>(*count);
+  };
+  PodsLeft left{.unnamed_blockers = take_count(" more blocked").value_or(0)};
+  for (auto at = message.rfind(since); at != std::string_view::npos && at > 0; at = message.rfind(since, at - 1)) {
+    const std::string_view after = message.substr(at + since.size());
+    const std::string_view before = message.substr(0, at);
+    const auto time = parse_rfc3339(after.substr(0, time_length));
+    if (time && after.substr(std::min(time_length, after.size())).starts_with(": ") &&
+        last_word(before).contains('/')) {
+      left.blockers.insert(
+          left.blockers.begin(),
+          {.pod = std::string(last_word(before)), .why = std::string(after.substr(time_length + 2)), .since = *time});
+      message = before.substr(0, before.rfind(". "));
+    }
+  }
+  left.count = take_count(message.ends_with(" pod left") ? " pod left" : " pods left");
+  return left;
 }
 
 }  // namespace lifeboat

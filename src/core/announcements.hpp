@@ -25,8 +25,19 @@ std::vector<Announcement> announce_progress(const Progress& before, const Progre
 std::vector<Announcement> announce_unreadable(const Node& node);
 Announcement announce_blocked(std::string_view status);
 Announcement announce_deletion(const Pod& pod, const PodHistory& history);
+Announcement announce_detached(const Pod& pod);
+Announcement announce_reattached(const Pod& pod, std::string_view why);
+Announcement announce_not_replaced(std::string_view pod, std::string_view why);
 
 // "3 pods left. shop/cart-1 since ...: budget cart allows no disruption", within a bounded length.
 std::string describe_pods_left(const PodPlan& plan);
+
+// What a message that ends in that text says.
+struct PodsLeft {
+  std::optional<std::size_t> count;
+  std::vector<Blocker> blockers;
+  std::size_t unnamed_blockers = 0;
+};
+PodsLeft read_pods_left(std::string_view message);
 
 }  // namespace lifeboat

@@ -20,6 +20,7 @@ struct Budget {
   std::int64_t disruptions_allowed = 0;
   std::int64_t current_healthy = 0;
   std::int64_t desired_healthy = 0;
+  std::int64_t expected_pods = 0;
   bool status_is_current = false;
   bool always_allows_unhealthy = false;
 

@@ -67,6 +67,11 @@ bool is_lifeboat_condition_type(std::string_view type) {
          type == condition::maintenance_planned || type == condition::terminating;
 }
 
+bool says_draining(const Node& node) {
+  const Condition* found = node.find_condition(condition::draining);
+  return found != nullptr && found->status == "True";
+}
+
 void set_terminating_condition(Node& node, Moment& moment) {
   if (const Notice* spot = soonest_active(node, NoticeKind::SpotInterruption)) {
     set(node, condition::terminating, true, "TerminationRequested", describe(*spot).append(signature), moment);
@@ -92,8 +97,7 @@ void set_drain_conditions(Node& node, const Notice& cause, const Progress& progr
     remove(node, condition::draining);
   } else if (status) {
     set(node, condition::draining, true, reason, fmt::format("{}. {}", describe(cause), *status), moment);
-  } else if (const Condition* found = node.find_condition(condition::draining);
-             found == nullptr || found->status != "True") {
+  } else if (!says_draining(node)) {
     set(node, condition::draining, true, reason, describe(cause), moment);
   }
 }

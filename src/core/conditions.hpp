@@ -18,6 +18,7 @@ constexpr std::string_view terminating = "Terminating";
 }  // namespace condition
 
 bool is_lifeboat_condition_type(std::string_view type);
+bool says_draining(const Node& node);
 
 // `Terminating`, which follows from the notices alone, so that a report-only agent can write it too.
 void set_terminating_condition(Node& node, Moment& moment);

@@ -10,14 +10,14 @@ constexpr Seconds tolerated_overrun = 2s;
 // A pod that is stopped at its last safe moment should not lose a second of grace for the milliseconds that takes.
 constexpr Duration lateness = 250ms;
 
-Seconds own_grace(const Pod& pod, const Policy& policy) {
-  return pod.deletion ? pod.deletion->grace : policy.pod_termination_grace.value_or(pod.grace);
+Seconds own_grace(const Pod& pod, const Window& window, const Policy& policy) {
+  return pod.deletion ? pod.deletion->grace : window.grace.value_or(policy.pod_termination_grace.value_or(pod.grace));
 }
 
 }  // namespace
 
 Seconds grace_for(const Pod& pod, const Window& window, const Policy& policy, Time now) {
-  Seconds grace = own_grace(pod, policy);
+  Seconds grace = own_grace(pod, window, policy);
   if (const auto end = window.end()) {
     // The API server counts a shortened grace period from the first request.
     const Time from = pod.deletion ? pod.deletion->due - pod.deletion->grace : now;
@@ -38,7 +38,7 @@ std::optional<Time> last_safe_moment(const Pod& pod, const Window& window, const
     return std::max(*end, window.started + own_pod_reprieve);
   }
   const Duration half_of_window = std::max(*end - window.started, 0ms) / 2;
-  return *end - std::min<Duration>(std::max(own_grace(pod, policy), 1s), half_of_window);
+  return *end - std::min<Duration>(std::max(own_grace(pod, window, policy), 1s), half_of_window);
 }
 
 bool stops_too_late(const Pod& pod, const Window& window, const Policy& policy, Time now) {

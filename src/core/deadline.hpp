@@ -13,10 +13,12 @@ constexpr Seconds deadline_margin = 5s;
 // A controller keeps its own pod for this long into a drain, to hand its Lease over and get the other requests out.
 constexpr Seconds own_pod_reprieve = 3s;
 
-// The time that a drain has.
+// The time that a drain has, and what its notices or the policy ask of it.
 struct Window {
   Time started;
   std::optional<Time> deadline;
+  std::optional<Seconds> grace;  // For every pod, ahead of the policy's.
+  bool replace_first = false;
 
   [[nodiscard]] std::optional<Time> end() const {
     return deadline ? std::optional(*deadline - deadline_margin) : std::nullopt;

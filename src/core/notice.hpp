@@ -71,6 +71,8 @@ struct Notice {
   std::optional<Seconds> timeout;  // A deadline from `start`, which is then when the drain began.
   std::optional<Time> window_end;
   std::optional<Time> expiry;
+  std::optional<Seconds> pod_grace;
+  bool replace_first = false;
   bool harmless = false;
   bool listed = false;
   std::string boot_id;

@@ -58,7 +58,13 @@ void advance(Plan& plan, const Situation& situation, const Policy& policy, Momen
 }
 
 void drain(Plan& plan, const Situation& situation, const Policy& policy, Moment& moment) {
-  plan.window = {.started = plan.progress.started.value_or(moment.now()), .deadline = plan.verdict.deadline};
+  plan.window = {.started = plan.progress.started.value_or(moment.now()),
+                 .deadline = plan.verdict.deadline,
+                 .replace_first = policy.replace_first};
+  for (const Notice& cause : plan.verdict.causes) {
+    plan.window.grace = std::max(plan.window.grace, cause.pod_grace);
+    plan.window.replace_first = plan.window.replace_first || cause.replace_first;
+  }
   plan.progress.started = plan.window.started;
   if (situation.power == Power::Off) {
     plan.window.deadline = plan.window.started;  // A budget protects nothing on a machine that is off.
@@ -88,7 +94,7 @@ Standing standing_of(const Plan& plan, const Situation& situation, const Policy&
     return {.stage = Draining,
             .had_its_chance = had_its_chance,
             .is_out_of_time = had_its_chance && plan.window.deadline && moment.has_reached(*plan.window.deadline),
-            .blockers = plan.pods.blockers.empty() ? "" : plan.status};
+            .blockers = plan.pods.count_blocked() == 0 ? "" : plan.status};
   }
   // A stored "finished" is not enough: pods may have come since, and a node can write its own record.
   const bool cleared = plan.drains() ? plan.pods.all_gone : policy.cordon_only && plan.verdict.action == Action::Cordon;

@@ -66,10 +66,12 @@ Handling handling_of(const Pod& pod, const Policy& policy) {
     handling.treatment = Treatment::Stay;
   } else if (wish == "wait") {
     wait_because(handling, drain_key, wish);
+  } else if (wish == "replace-first") {
+    handling.replace_first = true;
   } else {
     honour_other_tools(handling, pod);
     if (!wish.empty()) {
-      handling.mistake = fmt::format("{} is \"{}\", not skip or wait", drain_key, excerpt(wish, 40));
+      handling.mistake = fmt::format("{} is \"{}\", not skip, wait or replace-first", drain_key, excerpt(wish, 40));
     }
   }
 

@@ -74,7 +74,10 @@ class PodPlanner {
     bool tidying = false;
     for (const Pod* pod : workload_.pods) {
       Subject subject = subject_of(*pod);
-      if (subject.handling.treatment == Treatment::Stay || is_as_good_as_gone(*pod, node)) {
+      if (subject.handling.treatment == Treatment::Stay && pod->is_detached() && !pod->deletion) {
+        relabel(subject, {.move = Replacement::Move::Reattach, .why = "it is to stay"});
+      }
+      if (subject.handling.treatment == Treatment::Stay || is_as_good_as_gone(*pod, node, moment_)) {
         continue;
       }
       if (pod->finished) {
@@ -109,11 +112,6 @@ class PodPlanner {
     return subject;
   }
 
-  // Nobody is left to confirm that the pod has stopped.
-  bool is_as_good_as_gone(const Pod& pod, const Node& node) {
-    return node.readiness == Readiness::Unreachable && pod.deletion && moment_.has_reached(pod.deletion->due);
-  }
-
   // A finished pod gets one answer's worth of waiting, and never blocks. Returns whether that answer is still out.
   bool tidy_away(const Subject& subject) {
     if (subject.pod.deletion) {
@@ -140,7 +138,7 @@ class PodPlanner {
     }
     plan_.all_told_to_stop = false;
     const bool out_of_time = subject.last_safe && moment_.has_reached(*subject.last_safe);
-    if (!out_of_time && !pod.deletion && !is_its_turn(subject)) {
+    if (!out_of_time && !pod.deletion && (!is_its_turn(subject) || is_kept_for_replacement(subject))) {
       return;
     }
     report_refusal(subject);
@@ -174,6 +172,58 @@ class PodPlanner {
         !moment_.has_reached(subject.pod.created + doubling(1s, comebacks->second, 1min))) {
       block(subject, "its owner keeps placing pods on this node", subject.pod.created);
       return false;
+    }
+    return true;
+  }
+
+  bool is_kept_for_replacement(const Subject& subject) {
+    const Pod& pod = subject.pod;
+    if (subject.history.eviction.pending ||
+        (!subject.handling.replace_first && !window_.replace_first && !pod.detachment)) {
+      return false;
+    }
+    const std::string key = family_key(pod);
+    const auto family = workload_.families.find(key);
+    static const Family nameless{.unreadable = "its record is damaged"};
+    const Family* known = family != workload_.families.end() ? &family->second : nullptr;
+    const Replacement replacement = judge_replacement({.pod = pod,
+                                                       .annotated = subject.handling.replace_first,
+                                                       .family = key.empty() ? &nameless : known,
+                                                       .evacuated = workload_.evacuated,
+                                                       .refused_since = subject.history.eviction.refused_since},
+                                                      window_, moment_);
+    if (replacement.needs_family && !key.empty()) {
+      plan_.families.insert(key);
+    }
+    // Not before this node's own notice is stored, or two agents could each count on the other's replica.
+    if (!replacement.needs_node.empty() && workload_.node_is_marked) {
+      plan_.other_nodes.insert(replacement.needs_node);
+    }
+    if (replacement.move == Replacement::Move::Detach || replacement.move == Replacement::Move::Reattach) {
+      return relabel(subject, replacement);
+    }
+    const bool waits = replacement.move == Replacement::Move::Wait;
+    if (waits && pod.is_detached()) {
+      block(subject, replacement.why, std::max(pod.detachment->since, window_.started));
+      plan_.blockers.back().is_routine = true;
+    } else if (!replacement.why.empty()) {
+      plan_.not_replaced[pod.full_name()] = replacement.why;
+    }
+    return waits;
+  }
+
+  // Returns false once the API server has made it clear that it will not have the pod relabelled.
+  bool relabel(const Subject& subject, const Replacement& replacement) {
+    const bool detaches = replacement.move == Replacement::Move::Detach;
+    const Attempts& attempts = detaches ? subject.history.detaching : subject.history.reattaching;
+    if (!attempts.pending && attempts.refused_since && attempts.answered >= *attempts.refused_since + 1s) {
+      plan_.not_replaced[subject.pod.full_name()] = "it cannot be relabelled: " + attempts.answer;
+      return false;
+    }
+    if (!attempts.pending && (workload_.node_is_marked || !detaches) && is_retry_due(attempts, 2s)) {
+      add_step(subject, detaches ? Method::Detach : Method::Reattach);
+      plan_.steps.back().ready_to_keep = replacement.ready_to_keep;
+      plan_.steps.back().why = replacement.why;
     }
     return true;
   }
@@ -267,6 +317,21 @@ void Attempts::finish(Outcome result, std::string text, Time now) {
   } else if (result == Outcome::Accepted) {
     refused_since.reset();
   }
+}
+
+bool is_as_good_as_gone(const Pod& pod, const Node& node, Moment& moment) {
+  return node.readiness == Readiness::Unreachable && pod.deletion && moment.has_reached(pod.deletion->due);
+}
+
+Attempts& PodHistory::of(Method method) {
+  if (method == Method::Detach || method == Method::Reattach) {
+    return method == Method::Detach ? detaching : reattaching;
+  }
+  return method == Method::Evict ? eviction : deletion;
+}
+
+std::size_t PodPlan::count_blocked() const {
+  return static_cast<std::size_t>(std::ranges::count(blockers, false, &Blocker::is_routine));
 }
 
 PodPlan plan_pods(const Node& node, const Workload& workload, const Window& window, const Policy& policy,

@@ -13,10 +13,11 @@
 #include "core/deadline.hpp"
 #include "core/node.hpp"
 #include "core/pod.hpp"
+#include "core/replacement.hpp"
 
 namespace lifeboat {
 
-enum class Method : std::uint8_t { Evict, Delete };
+enum class Method : std::uint8_t { Evict, Delete, Detach, Reattach };
 
 enum class Outcome : std::uint8_t {
   Accepted,
@@ -46,7 +47,14 @@ struct Attempts {
 struct PodHistory {
   Attempts eviction;
   Attempts deletion;
+  Attempts detaching;
+  Attempts reattaching;
   std::string budgets_seen;  // PodStep::budgets_seen, of the last eviction.
+
+  Attempts& of(Method method);
+  [[nodiscard]] bool has_pending() const {
+    return eviction.pending || deletion.pending || detaching.pending || reattaching.pending;
+  }
 };
 
 // What this process has tried so far. Losing it costs repeated requests, and nothing else.
@@ -61,6 +69,10 @@ struct Workload {
   // By namespace. One that is missing is unknown, which is not the same as having no budgets.
   std::map<std::string, std::vector<const Budget*>> budgets;
   const DrainHistory* history = nullptr;
+  // For replace-first: the families that are known, by family_key(), and whether other nodes are being drained.
+  std::map<std::string, Family> families;
+  std::map<std::string, bool> evacuated;
+  bool node_is_marked = true;  // As stored. Until it is, a replacement could land on this node.
 };
 
 struct PodStep {
@@ -70,22 +82,36 @@ struct PodStep {
   Time urgency = Time::max();
   // The state of the pod's budgets that this step was decided on.
   std::string budgets_seen;
+  std::int64_t ready_to_keep = 0;  // For Detach.
+  std::string why;                 // For Reattach.
 };
 
 struct Blocker {
   std::string pod;
   std::string why;
   Time since;
+  bool is_routine = false;  // It is waited for, but nothing is wrong.
+
+  bool operator==(const Blocker&) const = default;
 };
 
 struct PodPlan {
   std::vector<PodStep> steps;
   std::vector<Blocker> blockers;
   std::set<std::string> budget_namespaces;  // Whose budgets are worth watching.
+  // What replace-first needs to know, and why some pods go in the ordinary way after all.
+  std::set<std::string> families;
+  std::set<std::string> other_nodes;
+  std::map<std::string, std::string> not_replaced;
   std::size_t remaining = 0;
   bool all_told_to_stop = true;
   bool all_gone = false;
+
+  [[nodiscard]] std::size_t count_blocked() const;
 };
+
+// Nobody is left to confirm that the pod has stopped.
+bool is_as_good_as_gone(const Pod& pod, const Node& node, Moment& moment);
 
 PodPlan plan_pods(const Node& node, const Workload& workload, const Window& window, const Policy& policy,
                   Moment& moment);

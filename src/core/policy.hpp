@@ -35,6 +35,7 @@ struct Policy {
   bool out_of_service_taint = false;
 
   std::optional<Seconds> pod_termination_grace;
+  bool replace_first = false;
   AtDeadline at_deadline = AtDeadline::Delete;
   Duration volume_detach_timeout{};
   Duration load_balancer_drain_time{};

@@ -27,6 +27,7 @@ Drain::Drain(Site& site)
       subscription_(pods_.subscribe([&site](const Pod*) { site.wake(); })),
       evicting_(site.services.loop, site.log, "evict pods"),
       deleting_(site.services.loop, site.log, "delete pods at the deadline"),
+      replacements_(site, pods_),
       tasks_(site.services.loop) {}
 
 void Drain::describe(Situation& situation) {
@@ -49,6 +50,7 @@ void Drain::describe(Situation& situation) {
       }
     }
   }
+  replacements_.describe(workload);
   situation.workload = std::move(workload);
   situation.attached_volumes = volumes_ ? volumes_->unused_by(staying) : std::nullopt;
 }
@@ -66,14 +68,24 @@ void Drain::carry_out(const Plan& plan, bool evictions_may_go) {
   }
   if (evictions_may_go) {
     for (const PodStep& step : plan.pods.steps) {
-      attempts_of(step.pod->uid, step.method).begin();
-      history_.pods[step.pod->uid].budgets_seen = step.budgets_seen;
-      tasks_.spawn(remove(step.pod->full_name(), step.pod->uid, step.method, step.urgency));
+      start(step);
     }
   }
+  replacements_.follow(plan.pods);
   watch_what_matters(plan);
   report(plan);
   forget_departed_pods();
+}
+
+void Drain::start(const PodStep& step) {
+  PodHistory& history = history_.pods[step.pod->uid];
+  history.of(step.method).begin();
+  if (step.method == Method::Detach || step.method == Method::Reattach) {
+    replacements_.start(step, history.of(step.method));
+  } else {
+    history.budgets_seen = step.budgets_seen;
+    tasks_.spawn(remove(step.pod->full_name(), step.pod->uid, step.method, step.urgency));
+  }
 }
 
 void Drain::watch_what_matters(const Plan& plan) {
@@ -101,13 +113,13 @@ void Drain::count_blocked(std::size_t pods) {
 }
 
 void Drain::report(const Plan& plan) {
-  count_blocked(plan.pods.blockers.size());
+  count_blocked(plan.pods.count_blocked());
   for (const Blocker& blocker : plan.pods.blockers) {
-    if (reported_blocked_.insert(blocker.pod).second) {
+    if (!blocker.is_routine && reported_blocked_.insert(blocker.pod).second) {
       site_.log.info("Waiting for a pod", {{"pod", blocker.pod}, {"why", blocker.why}});
     }
   }
-  if (!plan.pods.blockers.empty() && !std::exchange(announced_blocked_, true)) {
+  if (blocked_ > 0 && !std::exchange(announced_blocked_, true)) {
     site_.announce(announce_blocked(plan.status));
   }
   for (const auto& [key, pod] : pods_.items()) {
@@ -129,21 +141,15 @@ void Drain::forget_departed_pods() {
   for (const auto& [key, pod] : pods_.items()) {
     present.insert(pod.uid);
   }
-  std::erase_if(history_.pods, [&](const auto& entry) {
-    return !present.contains(entry.first) && !entry.second.eviction.pending && !entry.second.deletion.pending;
-  });
-}
-
-Attempts& Drain::attempts_of(const std::string& uid, Method method) {
-  PodHistory& history = history_.pods[uid];
-  return method == Method::Evict ? history.eviction : history.deletion;
+  std::erase_if(history_.pods,
+                [&](const auto& entry) { return !present.contains(entry.first) && !entry.second.has_pending(); });
 }
 
 Task<> Drain::remove(std::string key, std::string uid, Method method, Time urgency) {
   kube::Client& client = site_.services.client;
   const Policy& policy = site_.services.policy;
   kube::Gate::Turn turn = co_await client.take_turn({.purpose = kube::Purpose::Evict, .due = urgency});
-  Attempts& attempts = attempts_of(uid, method);
+  Attempts& attempts = history_.pods[uid].of(method);
   // The turn may have been long in coming, so the pod, the deadline and the grace are those of now.
   const Pod* current = pods_.find(key);
   const Time now = client.now();

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/plan.hpp"
+#include "evacuate/replacements.hpp"
 #include "evacuate/site.hpp"
 #include "evacuate/volume_watch.hpp"
 
@@ -31,13 +32,13 @@ class Drain : Pinned {
     kube::Cache<Budget>::Subscription subscription;
   };
 
+  void start(const PodStep& step);
   void watch_what_matters(const Plan& plan);
   void count_blocked(std::size_t pods);
   void report(const Plan& plan);
   void forget_departed_pods();
   Task<> remove(std::string key, std::string uid, Method method, Time urgency);
   void note_accepted(const Pod& pod, Method method, const PodHistory& history);
-  Attempts& attempts_of(const std::string& uid, Method method);
 
   Site& site_;
   Instant began_;
@@ -53,6 +54,7 @@ class Drain : Pinned {
   std::size_t blocked_ = 0;
   Trouble evicting_;
   Trouble deleting_;
+  Replacements replacements_;
   TaskGroup tasks_;
 };
 

@@ -96,6 +96,7 @@ std::optional<Time> Evacuator::look_at(const Node& stored, Time now) {
   const Plan next = mode_.report_only ? plan_report_only(situation.node, now) : plan(situation, policy, now);
   remember_unsaved(stored, next);
   standing_ = next.standing;
+  blockers_ = next.pods.blockers;
   admitted_ = admitted_ && next.drains();
   power_ = next.drains() ? power_ : Power::Unknown;
   draining_since_ = next.drains() ? draining_since_.value_or(now) : std::optional<Time>();

@@ -42,6 +42,7 @@ class Evacuator : Pinned {
 
   // As of the last plan. Empty before the first.
   [[nodiscard]] std::optional<Standing> standing() const { return standing_; }
+  [[nodiscard]] const std::vector<Blocker>& blockers() const { return blockers_; }
   // Whether it has something to store that the Node does not show yet.
   [[nodiscard]] bool has_unsaved_work() const { return !amendments_.empty() || writer_.is_busy(); }
 
@@ -68,6 +69,7 @@ class Evacuator : Pinned {
   Power power_ = Power::Unknown;
   std::optional<Time> draining_since_;
   std::optional<Standing> standing_;
+  std::vector<Blocker> blockers_;
   Unsaved unsaved_;
   std::vector<Announcement> unreadable_;
   Rehearsal rehearsal_;

@@ -17,11 +17,6 @@ constexpr Duration server_startup = 10s;
 constexpr int most_writes_in_burst = 30;
 constexpr Duration burst_length = 5s;
 
-bool says_draining(const Node& node) {
-  const Condition* found = node.find_condition(condition::draining);
-  return found != nullptr && found->status == "True";
-}
-
 bool adds_extras(const Node& stored, const Node& wanted) {
   return wanted.taints.size() > stored.taints.size() || wanted.labels.all().size() > stored.labels.all().size() ||
          (wanted.load_balancer_exclusion && !stored.load_balancer_exclusion);

@@ -1,18 +1,31 @@
 #include "evacuate/shared_caches.hpp"
 
 namespace lifeboat::evacuate {
+namespace {
+
+template <class T, class... Arguments>
+std::shared_ptr<T> share(std::map<std::string, std::weak_ptr<T>>& known, const std::string& key,
+                         Arguments&&... arguments) {
+  std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
+  auto shared = known[key].lock();
+  if (!shared) {
+    shared = std::make_shared<T>(std::forward<Arguments>(arguments)...);
+    known[key] = shared;
+  }
+  return shared;
+}
+
+}  // namespace
 
 std::shared_ptr<kube::Cache<Budget>> SharedCaches::budgets(const std::string& namespace_name) {
-  std::erase_if(budgets_, [](const auto& entry) { return entry.second.expired(); });
-  auto cache = budgets_[namespace_name].lock();
-  if (!cache) {
-    const kube::Query query{
-        .what = "disruption budgets",
-        .path = fmt::format("/apis/policy/v1/namespaces/{}/poddisruptionbudgets", net::url_encode(namespace_name))};
-    cache = std::make_shared<kube::Cache<Budget>>(*client_, log_, query, kube::decode_budget);
-    budgets_[namespace_name] = cache;
-  }
-  return cache;
+  const kube::Query query{
+      .what = "disruption budgets",
+      .path = fmt::format("/apis/policy/v1/namespaces/{}/poddisruptionbudgets", net::url_encode(namespace_name))};
+  return share(budgets_, namespace_name, *client_, log_, query, kube::decode_budget);
+}
+
+std::shared_ptr<FamilyWatch> SharedCaches::family(const std::string& key) {
+  return share(families_, key, *client_, log_, key);
 }
 
 std::shared_ptr<kube::Cache<kube::Attachment>> SharedCaches::attachments() {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "evacuate/family_watch.hpp"
 #include "kube/cache.hpp"
 #include "kube/objects.hpp"
 
@@ -16,12 +17,14 @@ class SharedCaches {
 
   std::shared_ptr<kube::Cache<Budget>> budgets(const std::string& namespace_name);
   std::shared_ptr<kube::Cache<kube::Attachment>> attachments();
+  std::shared_ptr<FamilyWatch> family(const std::string& key);
 
  private:
   kube::Client* client_;
   Log log_;
   std::map<std::string, std::weak_ptr<kube::Cache<Budget>>> budgets_;
   std::weak_ptr<kube::Cache<kube::Attachment>> attachments_;
+  std::map<std::string, std::weak_ptr<FamilyWatch>> families_;
 };
 
 }  // namespace lifeboat::evacuate

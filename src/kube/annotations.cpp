@@ -140,6 +140,8 @@ std::expected<Notice, Unreadable> decode_notice(const std::string& name, const s
                               .timeout = reader.seconds("drainTimeout"),
                               .window_end = reader.time("windowEnd"),
                               .expiry = reader.time("expiry"),
+                              .pod_grace = reader.seconds("podGrace"),
+                              .replace_first = reader.flag("replaceFirst"),
                               .harmless = reader.flag("harmless"),
                               .listed = reader.flag("listed"),
                               .boot_id = reader.text("bootID"),
@@ -238,6 +240,8 @@ std::string encode_notice(const Notice& notice) {
   writer.seconds("drainTimeout", notice.timeout);
   writer.time("windowEnd", notice.window_end);
   writer.time("expiry", notice.expiry);
+  writer.seconds("podGrace", notice.pod_grace);
+  writer.flag("replaceFirst", notice.replace_first);
   writer.flag("harmless", notice.harmless);
   writer.flag("listed", notice.listed);
   writer.text("bootID", notice.boot_id);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "kube/paging.hpp"
+
 namespace lifeboat::kube {
 namespace {
 
@@ -13,6 +15,7 @@ constexpr Duration handover_interval = 100ms;
 constexpr Duration call_timeout = 5s;
 constexpr Duration longest_goodbye = 2s;
 constexpr std::string_view successor_key = "lifeboat.sh/successor";
+constexpr std::string_view election_label = "lifeboat.sh/election";
 
 // A Lease takes exactly six fractional digits.
 std::string format_micro_time(Time time) {
@@ -40,6 +43,7 @@ json::value encode_lease(json::value lease, const std::string& name, const Lease
   json::object& metadata = object_at(object_at(lease)["metadata"]);
   metadata["name"] = name;
   metadata.erase("managedFields");
+  object_at(metadata["labels"])[election_label] = "controller";
   if (json::object& annotations = object_at(metadata["annotations"]); record.successor_wanted) {
     annotations[successor_key] = record.successor;
   } else {
@@ -65,6 +69,19 @@ std::string path_of_lease(const Election::Seat& seat) {
 }
 
 }  // namespace
+
+Task<ApiResult<std::string>> find_leader(Client& client) {
+  std::string leader;
+  const auto listed = co_await list_objects(
+      client, "/apis/coordination.k8s.io/v1/leases", "&labelSelector=" + net::url_encode(election_label), false,
+      [&](JsonView lease) {
+        const LeaseRecord record = decode_lease(lease);
+        if (!record.holder.empty() && parse_rfc3339(record.renewed) > client.now() - record.duration) {
+          leader = record.holder.substr(0, record.holder.rfind('_'));
+        }
+      });
+  co_return listed ? ApiResult<std::string>(leader) : listed;
+}
 
 Election::Election(Client& client, const Log& log, Seat seat, Replica replica)
     : client_(client),

@@ -11,6 +11,9 @@
 
 namespace lifeboat::kube {
 
+// The pod of a controller that holds its Lease, in any namespace, or nothing if there is none.
+Task<ApiResult<std::string>> find_leader(Client& client);
+
 // Competes for a Lease for as long as it exists. Losing it is not fatal: the replica stands by again.
 class Election : Pinned {
  public:

@@ -71,6 +71,13 @@ void EventRecorder::record(const ObjectReference& object, const Announcement& an
   }
 }
 
+Task<> EventRecorder::flush() {
+  Loop& loop = client_.loop();
+  for (const Instant limit = loop.now() + 2s; !queue_.empty() && loop.now() < limit;) {
+    co_await loop.sleep(10ms);
+  }
+}
+
 Task<> EventRecorder::post_queued() {
   Loop& loop = client_.loop();
   for (; !queue_.empty(); queue_.pop_front()) {

@@ -34,6 +34,8 @@ class EventRecorder : Pinned {
   EventRecorder(Client& client, const Log& log, Voice voice, bool enabled);
 
   void record(const ObjectReference& object, const Announcement& announcement, Labels annotations = {});
+  // For a process that is about to exit. It does not wait long.
+  Task<> flush();
 
  private:
   Task<> post_queued();

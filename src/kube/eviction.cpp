@@ -2,11 +2,14 @@
 
 namespace lifeboat::kube {
 
+std::string path_of(const Pod& pod) {
+  return fmt::format("/api/v1/namespaces/{}/pods/{}", net::url_encode(pod.namespace_name), net::url_encode(pod.name));
+}
+
 Call removal_of(const Pod& pod, Method method, Seconds grace) {
   // The server retries conflicts on a budget for 10 s before it answers.
   constexpr Duration timeout = 20s;
-  const std::string path =
-      fmt::format("/api/v1/namespaces/{}/pods/{}", net::url_encode(pod.namespace_name), net::url_encode(pod.name));
+  const std::string path = path_of(pod);
   const json::object options{{"gracePeriodSeconds", grace.count()}, {"preconditions", json::object{{"uid", pod.uid}}}};
   if (method == Method::Delete) {
     return {.method = "DELETE", .path = path, .body = to_json(options), .timeout = timeout};

@@ -7,6 +7,8 @@
 
 namespace lifeboat::kube {
 
+std::string path_of(const Pod& pod);
+
 // Evicts or deletes exactly this pod: a namesake with another UID is safe.
 Call removal_of(const Pod& pod, Method method, Seconds grace);
 

@@ -6,12 +6,22 @@
 #include "core/marks.hpp"
 #include "core/text.hpp"
 #include "kube/annotations.hpp"
+#include "kube/detachment.hpp"
 
 namespace lifeboat::kube {
 namespace {
 
 Seconds seconds_of(JsonView number, Seconds fallback) {
   return std::clamp(Seconds{number.integer().value_or(fallback.count())}, 0s, longest_duration);
+}
+
+JsonView condition_in(JsonView conditions, std::string_view type) {
+  for (const JsonView entry : conditions.items()) {
+    if (entry["type"].text() == type) {
+      return entry;
+    }
+  }
+  return {};
 }
 
 std::vector<Condition> decode_conditions(JsonView conditions) {
@@ -68,12 +78,15 @@ void decode_repair_facts(JsonView metadata, JsonView conditions, Node& node) {
 }  // namespace
 
 std::string status_of(JsonView conditions, std::string_view type) {
-  for (const JsonView entry : conditions.items()) {
-    if (entry["type"].text() == type) {
-      return entry["status"].text();
-    }
+  return condition_in(conditions, type)["status"].text();
+}
+
+Labels decode_labels(JsonView labels) {
+  Labels decoded;
+  for (const std::string_view key : labels.keys()) {
+    decoded.emplace(key, labels[key].text());
   }
-  return "";
+  return decoded;
 }
 
 std::vector<Requirement> decode_selector(JsonView selector) {
@@ -140,21 +153,23 @@ Pod decode_pod(JsonView object) {
           .name = metadata["name"].text(),
           .uid = metadata["uid"].text(),
           .resource_version = metadata["resourceVersion"].text(),
+          .labels = decode_labels(metadata["labels"]),
+          .node_name = spec["nodeName"].text(),
           .priority_class = spec["priorityClassName"].text(),
           .started = status["startTime"].time(),
+          .ready_since = condition_in(status["conditions"], "Ready")["lastTransitionTime"].time(),
           .created = metadata["creationTimestamp"].time().value_or(Time{}),
           .grace = seconds_of(spec["terminationGracePeriodSeconds"], 30s),
+          .detachment = decode_detachment(metadata),
           .claims = decode_claims(spec["volumes"], metadata["name"].text()),
           .has_local_data =
               std::ranges::any_of(spec["volumes"].items(), [](JsonView each) { return each["emptyDir"].exists(); }),
           .mirror = metadata["annotations"]["kubernetes.io/config.mirror"].exists(),
           .ready = status_of(status["conditions"], "Ready") == "True",
+          .pending = phase == "Pending",
           .finished = phase == "Succeeded" || phase == "Failed"};
   if (const auto due = metadata["deletionTimestamp"].time()) {
     pod.deletion = {.due = *due, .grace = seconds_of(metadata["deletionGracePeriodSeconds"], 0s)};
-  }
-  for (const std::string_view key : metadata["labels"].keys()) {
-    pod.labels.emplace(key, metadata["labels"][key].text());
   }
   for (const std::string_view key : metadata["annotations"].keys()) {
     if (is_drain_annotation(key)) {
@@ -163,9 +178,11 @@ Pod decode_pod(JsonView object) {
   }
   for (const JsonView owner : metadata["ownerReferences"].items()) {
     if (owner["controller"].is_true()) {
+      pod.owner_kind = owner["kind"].text();
+      pod.owner_name = owner["name"].text();
       pod.owner_uid = owner["uid"].text();
       // Of any API group: other projects' DaemonSets put their pods straight back too.
-      pod.from_daemon_set = owner["kind"].text() == "DaemonSet";
+      pod.from_daemon_set = pod.owner_kind == "DaemonSet";
     }
   }
   return pod;
@@ -180,6 +197,7 @@ Budget decode_budget(JsonView object) {
                 .disruptions_allowed = status["disruptionsAllowed"].integer().value_or(0),
                 .current_healthy = status["currentHealthy"].integer().value_or(0),
                 .desired_healthy = status["desiredHealthy"].integer().value_or(0),
+                .expected_pods = status["expectedPods"].integer().value_or(0),
                 .status_is_current = status["observedGeneration"].integer() >= metadata["generation"].integer(),
                 .always_allows_unhealthy = spec["unhealthyPodEvictionPolicy"].text() == "AlwaysAllow"};
   if (spec["selector"].exists()) {

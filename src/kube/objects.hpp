@@ -22,6 +22,7 @@ struct Attachment {
 
 // The status of the condition of that type in a list of them, or nothing.
 std::string status_of(JsonView conditions, std::string_view type);
+Labels decode_labels(JsonView labels);
 std::vector<Requirement> decode_selector(JsonView selector);
 
 Node decode_node(JsonView object);

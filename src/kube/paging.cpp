@@ -3,8 +3,7 @@
 namespace lifeboat::kube {
 
 Task<ApiResult<std::string>> list_objects(Client& client, std::string path, std::string filter, bool from_cache,
-                                          std::function<void(JsonView)> take) {
-  constexpr int page_size = 100;
+                                          std::function<void(JsonView)> take, int page_size) {
   constexpr int most_pages = 10'000;
   std::string position = from_cache ? "&resourceVersion=0" : "";
   for (int page = 0; page < most_pages; ++page) {

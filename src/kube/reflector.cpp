@@ -9,7 +9,6 @@
 namespace lifeboat::kube {
 namespace {
 
-constexpr Duration poll_interval = 1s;
 constexpr Duration longest_yield = 3s;
 constexpr Duration time_between_watch_attempts = 1min;
 // A watch that ends sooner than this did not really work.
@@ -55,21 +54,22 @@ Task<> Reflector::run() {
       if (result.error().code != 410) {  // Falling behind is ordinary, and the next list mends it.
         reading_.report(result.error().text());
       }
-      co_await loop.sleep(pauses.next(loop));
+      const bool can_wait = result.error().code == 403 && query_.poll_interval > 4s;
+      co_await loop.sleep(can_wait ? query_.poll_interval : pauses.next(loop));
     }
   }
 }
 
-std::string Reflector::filter() const {
+std::string Query::filter() const {
   const auto parameter = [](std::string_view name, const std::string& value) {
     return value.empty() ? "" : fmt::format("&{}={}", name, net::url_encode(value));
   };
-  return parameter("labelSelector", query_.label_selector) + parameter("fieldSelector", query_.field_selector);
+  return parameter("labelSelector", label_selector) + parameter("fieldSelector", field_selector);
 }
 
 Task<ApiResult<>> Reflector::list() {
   store_.begin_list();
-  const auto version = co_await list_objects(client_, query_.path, filter(), query_.start_from_cache,
+  const auto version = co_await list_objects(client_, query_.path, query_.filter(), query_.start_from_cache,
                                              [this](JsonView object) { store_.add_to_list(object); });
   if (!version) {
     co_return std::unexpected(version.error());
@@ -112,7 +112,7 @@ Task<ApiResult<>> Reflector::follow() {
       co_return malformed("the watch ended at once");
     }
   }
-  co_await loop.sleep(poll_interval);
+  co_await loop.sleep(query_.poll_interval);
   co_return {};
 }
 
@@ -124,7 +124,7 @@ Task<ApiResult<>> Reflector::watch() {
   WatchStream events([&](std::string_view type, JsonView object) { return take_event(type, object, failure); });
   const auto streamed = co_await client_.stream(
       fmt::format("{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}{}", query_.path,
-                  length.count(), net::url_encode(version_), filter()),
+                  length.count(), net::url_encode(version_), query_.filter()),
       length + 5s, [&](std::string_view piece) { return events.feed(piece); });
   co_return failure ? std::unexpected(*failure) : streamed;
 }

@@ -23,6 +23,10 @@ struct Query {
   // In a storm, the watch starts a little later, after the evictions that are queued. It misses nothing by that, and
   // the server is spared reporting each eviction while it is still busy with the others.
   bool yields_to_evictions = false;
+  Duration poll_interval = 1s;  // Without the right to watch.
+
+  // The selectors, as parameters that each start with "&".
+  [[nodiscard]] std::string filter() const;
 };
 
 // Keeps a Store equal to the API server's objects: lists them, watches them, and starts over when it has lost track.
@@ -49,7 +53,6 @@ class Reflector : Pinned {
   Task<ApiResult<>> follow();
   Task<ApiResult<>> watch();
   Result<> take_event(std::string_view type, JsonView object, std::optional<ApiError>& failure);
-  [[nodiscard]] std::string filter() const;
 
   Client& client_;
   Query query_;

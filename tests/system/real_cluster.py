@@ -1,6 +1,8 @@
 """Two real nodes, of which the first is a spot node, with the built image on both."""
 
+import http.client
 import time
+from contextlib import closing
 from pathlib import Path
 
 from lab.api import ApiError
@@ -100,6 +102,39 @@ class RealCluster:
         wait_for("it to be Ready", lambda: all(map(is_ready, self.ns.pods())))
         if blocked:
             self.ns.add_budget(name, name, min_available=1)
+
+    def run_service(self, name, annotations):
+        """A web server on the spot node, behind a Service and `minAvailable: 1`. It starts in 3 s, and stops in 1."""
+        script = "trap 'sleep 1; exit' TERM; sleep 3; /bin/busybox httpd -f -p 8080 -h /bin & wait"
+        probe = {"httpGet": {"path": "/wget", "port": 8080}, "periodSeconds": 1}
+        container = {"name": "app", "image": BUSYBOX, "command": ["sh", "-c", script], "readinessProbe": probe}
+        self.other.patch({"spec": {"unschedulable": True}})
+        template = {"metadata": {"annotations": annotations}, "spec": {"containers": [container]}}
+        self.ns.add_workload("deployments", name, template)
+        service = {"metadata": {"name": name}, "spec": {"selector": {"app": name}, "ports": [{"port": 8080}]}}
+        self.api.create(f"{self.ns.path}/services", service)
+        wait_for("its endpoint", lambda: self.ready_endpoints(name))
+        self.other.patch({"spec": {"unschedulable": False}})
+        self.ns.add_budget(name, name, min_available=1)
+
+    def ready_endpoints(self, service):
+        path = f"/apis/discovery.k8s.io/v1/namespaces/{self.ns.name}/endpointslices"
+        slices = self.api.items(f"{path}?labelSelector=kubernetes.io/service-name={service}")
+        endpoints = [each for piece in slices for each in piece.get("endpoints") or []]
+        return [each["addresses"][0] for each in endpoints if each["conditions"]["ready"]]
+
+    def call(self, service):
+        """One request, to each endpoint that is ready. Returns whether there was any, and all answered."""
+        addresses = self.ready_endpoints(service)
+        try:
+            for address in addresses:
+                with closing(http.client.HTTPConnection(address, 8080, timeout=5)) as connection:
+                    connection.request("HEAD", "/wget")
+                    if connection.getresponse().status != 200:
+                        return False
+        except (OSError, http.client.HTTPException):
+            return False
+        return bool(addresses)
 
     def show_logs(self):
         print(self.cluster.kubectl("get", "pods", "--all-namespaces", "-o", "wide"))

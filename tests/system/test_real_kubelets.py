@@ -7,6 +7,7 @@ import pytest
 from real_cluster import SPOT_LABEL
 
 from lab.api import Api, ApiError
+from lab.kubelet import pod_path
 from lab.objects import is_ready
 from lab.platforms import CLUSTER_API, CRDS, Machine
 from lab.servers import Reply
@@ -96,9 +97,41 @@ def test_standalone_agents_drain_their_own_node_within_the_admission_policy(real
     wait_for("the agent", lambda: [pod for pod in real.pods_of("agent").values() if is_ready(pod)])
     real.run_app("db", grace=2, seconds_to_stop=0, blocked=True)
 
+    agent = Api(
+        real.cluster.port, real.cluster.authority.client_context(), real.token_of(real.pods_of("agent")["node-1"])
+    )
+    db = pod_path(real.ns.pods()[0])
+    for value in ("x", None):
+        agent.patch(db, {"metadata": {"labels": {"lifeboat.sh/replacing": value}}})
+    for change in ({"metadata": {"labels": {"app": "x"}}}, {"spec": {"containers": [{"name": "app", "image": "x"}]}}):
+        with pytest.raises(ApiError, match="only to detach it"):
+            agent.patch(db, change)
+
     real.metadata.interrupt(10)
 
     real.witness.await_word("db/node-1/sigterm")
     wait_for("the drain", real.spot.has_finished_draining)
     assert list(real.spot.taints()) == ["aws-node-termination-handler/spot-itn"]
     assert real.pods_of("controller") == {}
+
+
+def test_a_lone_replica_that_is_replaced_first_fails_no_request(real):
+    """karpenter#1674. The same workload without the annotation shows that the client can see an outage."""
+    real.install()
+    real.run_service("kept", {"lifeboat.sh/drain": "replace-first"})
+    real.run_service("plain", {})
+    real.api.delete(f"{real.ns.budgets_path}/plain")
+    answers = {"kept": [], "plain": []}
+
+    def has_moved():
+        for service, record in answers.items():
+            record.append(real.call(service))
+        return real.spot.has_finished_draining() and answers["plain"][-1]
+
+    real.metadata.interrupt()
+    wait_for("the drain", has_moved, timeout=100, interval=0.02)
+
+    print({service: f"{record.count(False)} of {len(record)} failed" for service, record in answers.items()})
+    assert (answers["kept"].count(False), answers["plain"].count(False) > 0) == (0, True)
+    assert [pod["spec"]["nodeName"] for pod in real.ns.pods()] == ["node-2", "node-2"]
+    assert real.spot.events("DeadlineDelete") == []

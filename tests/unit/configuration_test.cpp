@@ -9,7 +9,7 @@ namespace lifeboat {
 namespace {
 
 auto parse(const std::vector<std::string>& arguments, const Environment& environment = {}) {
-  return cli::parse_settings(arguments, environment);
+  return cli::parse_settings(arguments, environment, cli::for_daemons);
 }
 
 TEST(Options, TheDefaultsAreTheDocumentedOnes) {

@@ -23,6 +23,7 @@ taintEffect: TAINT_EFFECT
 excludeFromLoadBalancers: EXCLUDE_FROM_LOAD_BALANCERS
 enableOutOfServiceTaint: ENABLE_OUT_OF_SERVICE_TAINT
 podTerminationGracePeriod: POD_TERMINATION_GRACE_PERIOD
+replaceFirst: REPLACE_FIRST
 atDeadline: AT_DEADLINE
 volumeDetachTimeout: VOLUME_DETACH_TIMEOUT
 loadBalancerDrainTime: LOAD_BALANCER_DRAIN_TIME

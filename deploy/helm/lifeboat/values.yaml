@@ -65,6 +65,7 @@ serviceAccount:  # The controller's.
   annotations: {}  # For IRSA: eks.amazonaws.com/role-arn
 rbac:
   create: true
+  replaceFirst: true  # Lets whatever drains relabel pods. Without it, they all go in the ordinary way.
 
 # SecurityContextConstraints that admit the pods on OpenShift.
 openshift:

@@ -110,6 +110,12 @@ env:
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
 - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
+{{- if .Values.rbac.replaceFirst }}
+- {apiGroups: [""], resources: [pods], verbs: [patch]}
+- {apiGroups: [""], resources: [services], verbs: [list]}
+- {apiGroups: [apps], resources: [replicasets], verbs: [get]}
+- {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
+{{- end }}
 {{- end -}}
 
 {{/* Takes the context, the role's kind, its name, and the service account. */}}

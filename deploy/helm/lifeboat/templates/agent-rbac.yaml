@@ -42,7 +42,7 @@ spec:
   matchConstraints:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes, nodes/status]}
-      - {apiGroups: [""], apiVersions: [v1], operations: [DELETE], resources: [pods]}
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE, DELETE], resources: [pods]}
   matchConditions:
     - name: an-agent
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}'
@@ -63,6 +63,12 @@ spec:
   validations:
     - expression: "(variables.isPod ? oldObject.spec.?nodeName.orValue('') : request.name) in variables.own"
       message: a Lifeboat agent may act only on its own Node
+      reason: Forbidden
+    - expression: >-
+        !variables.isPod || request.operation == 'DELETE' || (object.spec == oldObject.spec &&
+        object.metadata.?labels.orValue({}).all(key, key in ['pod-template-hash', 'lifeboat.sh/replacing'] ||
+          oldObject.metadata.?labels[?key] == object.metadata.?labels[?key]))
+      message: a Lifeboat agent may change a pod only to detach it from its ReplicaSet, or to give it back
       reason: Forbidden
     - expression: >-
         !variables.throughStatus || (

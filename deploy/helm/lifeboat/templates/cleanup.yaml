@@ -20,7 +20,7 @@ metadata:
   labels: {{- $labels }}
   annotations: {{ toJson $hook }}
 rules:
-- {apiGroups: [""], resources: [nodes], verbs: [list, patch]}
+- {apiGroups: [""], resources: [nodes, pods], verbs: [list, patch]}
 - {apiGroups: [machine.openshift.io, cluster.x-k8s.io], resources: [machines], verbs: [list, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

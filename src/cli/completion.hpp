@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/result.hpp"
+#include "runtime/files.hpp"
+
+namespace lifeboat::cli {
+
+Result<std::string> completion_script(std::string_view shell);
+
+// What the last of the words could become, one to a line, in the form that kubectl asks of its plugins.
+std::string complete(std::span<const std::string> words, const Environment& environment);
+
+}  // namespace lifeboat::cli

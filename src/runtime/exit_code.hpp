@@ -1,0 +1,9 @@
+#pragma once
+
+#include <cstdint>
+
+namespace lifeboat {
+
+enum class ExitCode : std::uint8_t { Success = 0, Failure = 1, Usage = 2, Risk = 3, TimedOut = 4, Interrupted = 130 };
+
+}  // namespace lifeboat

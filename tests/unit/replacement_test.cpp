@@ -1,0 +1,149 @@
+#include <gtest/gtest.h>
+
+#include "console/text_layout.hpp"
+#include "core/risks.hpp"
+#include "kube/workloads.hpp"
+#include "world.hpp"
+
+namespace lifeboat {
+namespace {
+
+using Move = Replacement::Move;
+
+Pod replica(const std::string& name, const std::string& node, const std::string& deployment = "web") {
+  return {.namespace_name = "ns",
+          .name = name,
+          .uid = name,
+          .labels = {{"app", "web"}, {std::string(hash_label), "abc"}},
+          .node_name = node,
+          .owner_kind = "ReplicaSet",
+          .owner_name = deployment + "-abc",
+          .created = t0 - 1h,
+          .ready = true};
+}
+
+Pod detached(const std::string& name, std::int64_t ready_to_keep, Time since = t0) {
+  Pod pod = replica(name, "n");
+  pod.labels.erase(std::string(hash_label));
+  pod.detachment = {.hash = "abc", .replica_set = "web-abc", .since = since, .ready_to_keep = ready_to_keep};
+  return pod;
+}
+
+Replacement judge(const std::vector<Pod>& pods, std::size_t which, std::int64_t replicas, Time now = t0 + 10s) {
+  const Deployment deployment{.name = "web", .replicas = replicas};
+  Family family{.deployment = &deployment};
+  for (const Pod& pod : pods) {
+    family.replicas.push_back(&pod);
+  }
+  Moment moment(now);
+  return judge_replacement({.pod = pods.at(which), .annotated = true, .family = &family, .evacuated = {}},
+                           {.started = t0}, moment);
+}
+
+TEST(ReplaceFirst, OneReplacementFreesOnlyTheEarliestOfTwoPods) {
+  const std::vector pods = {detached("b", 2), detached("a", 2, t0 + 1s), replica("new", "m")};
+  EXPECT_EQ(judge(pods, 0, 2).move, Move::Evict);
+  EXPECT_EQ(judge(pods, 1, 2).move, Move::Wait);
+  EXPECT_EQ(judge(pods, 1, 1).move, Move::Evict);
+}
+
+TEST(ReplaceFirst, ADeploymentThatWasAlreadyShortIsNotWaitedForInFull) {
+  std::vector pods = {replica("a", "n"), replica("b", "m"), replica("crashing", "m")};
+  pods[2].ready = false;
+  EXPECT_EQ(judge(pods, 0, 3).ready_to_keep, 2);
+  pods = {replica("b", "n"), detached("a", 2), replica("new", "m")};
+  EXPECT_EQ(judge(pods, 0, 3).ready_to_keep, 2);
+}
+
+TEST(ReplaceFirst, NoCanaryNoPodOnTheSameNodeAndNoPodThatHasOnlyJustTurnedReadyIsAReplacement) {
+  std::vector pods = {detached("a", 1), replica("canary", "m", "web-canary"), replica("back", "n"),
+                      replica("new", "m")};
+  pods[2].created = t0 + 1s;
+  pods[3].ready_since = t0 + 9s;
+  EXPECT_EQ(judge(pods, 0, 1).move, Move::Wait);
+  EXPECT_EQ(judge(pods, 0, 1, t0 + 11s).move, Move::Evict);
+  EXPECT_EQ(judge(pods, 2, 1).move, Move::Evict);
+}
+
+TEST(ReplaceFirst, APodIsGivenUpOnOnceInEachDrain) {
+  std::vector pods = {detached("a", 1)};
+  EXPECT_EQ(judge(pods, 0, 1, t0 + 5min - 1ms).move, Move::Wait);
+  EXPECT_EQ(judge(pods, 0, 1, t0 + 5min).move, Move::Reattach);
+  pods[0].labels[std::string(hash_label)] = "abc";
+  EXPECT_EQ(judge(pods, 0, 1).move, Move::Evict);
+  pods[0].detachment->since = t0 - 1h;
+  EXPECT_EQ(judge(pods, 0, 1).move, Move::Detach);
+}
+
+TEST(ReplaceFirst, SelectorsBecomeQueries) {
+  using enum Requirement::Operator;
+  EXPECT_EQ(kube::encode_selector({{"a", In, {"1", "2"}}, {"b", NotIn, {"3"}}, {"c", Exists}, {"d", DoesNotExist}}),
+            "a in (1,2),b notin (3),c,!d");
+}
+
+TEST(Forecasts, ABudgetWithRoomForOneStaggersReplicasUntilTimeRunsOut) {
+  const World world;
+  Survey survey;
+  for (const char* name : {"a", "b", "c"}) {
+    Pod pod = replica(name, "n");
+    pod.ready_since = pod.created + 50s;
+    survey.add(pod);
+  }
+  survey.space("ns").budgets.push_back({.name = "web",
+                                        .selector = {{}},
+                                        .disruptions_allowed = 1,
+                                        .current_healthy = 3,
+                                        .desired_healthy = 2,
+                                        .expected_pods = 3});
+  const auto times = [&](std::optional<Duration> notice) {
+    const Forecast made = forecast(world.node, survey, {.time_allowed = notice}, world.policy, t0);
+    Names told;
+    for (const Fate& fate : made.fates) {
+      told.push_back(format_duration(fate.stopped_after.value()));
+    }
+    std::ranges::transform(find_risks({made}, survey, world.policy), std::back_inserter(told), &Risk::kind);
+    return told;
+  };
+  EXPECT_EQ(times(std::nullopt), (Names{"0s", "50s", "1m40s"}));
+  EXPECT_EQ(times(2min), (Names{"0s", "50s", "1m25s", "BudgetExhausted"}));
+}
+
+TEST(Forecasts, ABlockedPodIsDeletedHoweverFarOffTheDeadlineIsAndNeverWithoutOne) {
+  const World world;
+  Survey survey;
+  survey.add(replica("a", "n"));
+  survey.space("ns").budgets.push_back(
+      {.name = "web", .selector = {{}}, .current_healthy = 1, .desired_healthy = 1, .expected_pods = 1});
+  EXPECT_EQ(forecast(world.node, survey, {.time_allowed = 24h * 30}, world.policy, t0).fates.at(0).stopped_after,
+            24h * 30 - 35s);
+  const Forecast endless = forecast(world.node, survey, {}, world.policy, t0);
+  EXPECT_EQ(endless.fates.at(0).end, Fate::End::Stuck);
+  EXPECT_FALSE(endless.drained_after);
+}
+
+TEST(DrainStatus, ReadsBackAsItWasWritten) {
+  PodPlan pods{.remaining = 12};
+  for (int index = 0; index < 10; ++index) {
+    pods.blockers.push_back(
+        {.pod = fmt::format("ns/p.{}", index), .why = "No. Not a/b, since you ask. 3 pods left", .since = t0});
+  }
+  const PodsLeft left = read_pods_left("It ends at 5. 7 pods left. " + describe_pods_left(pods));
+  EXPECT_EQ(left.count, 12);
+  EXPECT_EQ(left.unnamed_blockers, 2);
+  pods.blockers.resize(8);
+  EXPECT_EQ(left.blockers, pods.blockers);
+  EXPECT_EQ(read_pods_left("Manual. 1 pod left").count, 1);
+  EXPECT_EQ(read_pods_left("Manual").count, std::nullopt);
+}
+
+TEST(Layout, WrapsOnlyForATerminalAndBlanksControlCharacters) {
+  const console::Line line = console::prose("one twö\x1b three sevenhundredandseventy", 1, console::Style::Red);
+  EXPECT_EQ(console::lay_out(line, {}), Names{" one twö  three sevenhundredandseventy"});
+  EXPECT_EQ(console::lay_out(line, {.width = 12}),
+            (Names{" one twö", "   three", "   sevenhund", "   redandsev", "   enty"}));
+  EXPECT_EQ(console::lay_out(console::prose("x", 0, console::Style::Red), {.colour = true}),
+            Names{"\x1b[0;31mx\x1b[0m"});
+}
+
+}  // namespace
+}  // namespace lifeboat
