@@ -21,7 +21,8 @@ def wire(scene):
 
 
 def is_watch(request, resource):
-    return "watch=true" in request.path and f"/{resource}?" in request.path
+    """Other than the standing one for the pods that are being replaced."""
+    return "watch=true" in request.path and f"/{resource}?" in request.path and "labelSelector" not in request.path
 
 
 def test_a_server_that_is_away_for_a_minute_and_restarts_loses_no_notice(tmp_path):
@@ -64,7 +65,7 @@ def test_a_silently_dead_connection_costs_neither_the_cordon_nor_the_watch(scene
     wire.silence()
     scene.metadata.interrupt(600)
     scene.await_evicted("app")
-    wait_for("the pods' watch", lambda: scene.requests.of("watch", "pods"))
+    wait_for("the pods' watch", lambda: [each for each in scene.requests.of("watch", "pods") if "label" not in each.uri])
 
     wire.silence()
     scene.ns.remove_pod("app")
@@ -157,7 +158,7 @@ def test_a_reply_that_is_not_a_list_does_not_pass_for_an_empty_node(scene):
     drained_early = []
 
     def garble(request):
-        if faults and request.path.startswith("/api/v1/pods"):
+        if faults and request.path.startswith("/api/v1/pods") and "labelSelector" not in request.path:
             drained_early.append(scene.node.holds("Drained"))
             return faults.pop()
         return None
