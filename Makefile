@@ -1,6 +1,8 @@
 # `make help` lists the targets.
 TOOLS := $(CURDIR)/build/tools
 PYTEST_FLAGS ?=
+FUZZ_SECONDS ?= 600
+SEEDS ?= 100000
 PREFIX ?= /usr/local
 IMAGE ?= localhost/lifeboat:dev
 export CCACHE_BASEDIR := $(CURDIR)
@@ -14,7 +16,7 @@ export AWS_SECRET_ACCESS_KEY := testing
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
 CONFIGURE := cmake -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
 
-.PHONY: all rootfs image install package checked test unit integration system lint tidy format docs demo bench tools clean help
+.PHONY: all rootfs image install package checked simulator test unit integration system simulate soak fuzz lint tidy format docs demo bench tools clean help
 .NOTPARALLEL:
 
 all: ## Build the static binary, build/lifeboat
@@ -40,17 +42,30 @@ package: ## Build a tarball and a .deb, in build/
 	@$(MAKE) --no-print-directory install DESTDIR=build/stage PREFIX=/usr
 	tools/package build/stage build
 
-test: tools lint unit integration system tidy ## Everything that CI runs
+test: tools lint unit simulate integration system tidy ## Everything that CI runs
 
 unit: checked ## The C++ tests, under ASan and UBSan
 	build/checked/unit-tests --gtest_brief=1
 
-integration: tools image package checked ## Tests against a real API server. PYTEST_FLAGS='-k name' picks some
+simulate: tools checked simulator ## The seven promises, over 1,000 seeds, and with the product broken on purpose
+	@cmake --build build/checked --target simulator
+	$(WITH_TOOLS) python -m pytest tests/simulation -n auto $(PYTEST_FLAGS)
+
+soak: simulator ## The same promises over SEEDS seeds
+	seq 0 100 $$(($(SEEDS) - 1)) | xargs -P "$$(nproc)" -I FIRST build/release/simulator FIRST 100
+
+integration: tools image package checked simulator ## Tests against a real API server. PYTEST_FLAGS='-k name' picks some
 	$(WITH_TOOLS) python -m pytest $(PYTEST_FLAGS)
 
 system: tools image ## Tests of the image and the chart on real kubelets, which take root
 	@test "$$(id -u)" != 0 || tools/install-debian tools/debian-system-packages.txt
 	$(WITH_TOOLS) python -m lab.sandbox python -m pytest tests/system -n 0 $(PYTEST_FLAGS)
+
+fuzz: ## Fuzz each parser for FUZZ_SECONDS. FUZZ=name picks some
+	@tools/install-debian tools/debian-packages.txt tools/debian-test-packages.txt
+	@test -f build/fuzz/build.ninja || $(CONFIGURE) -B build/fuzz -DLIFEBOAT_CHECKED=ON -DLIFEBOAT_FUZZ=ON
+	@cmake --build build/fuzz --target fuzzer
+	tools/fuzz $(FUZZ_SECONDS) $(FUZZ)
 
 lint: tools ## The quick checks: formatting, ruff, mypy, shellcheck, layering
 	$(WITH_TOOLS) tools/lint
@@ -84,6 +99,9 @@ checked:
 	@tools/install-debian tools/debian-packages.txt tools/debian-test-packages.txt
 	@test -f build/checked/build.ninja || $(CONFIGURE) -B build/checked -DLIFEBOAT_CHECKED=ON
 	@cmake --build build/checked
+
+simulator: all
+	@cmake --build build/release --target simulator
 
 tools:
 	@tools/install-conda $(TOOLS)

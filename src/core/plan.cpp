@@ -71,7 +71,12 @@ void drain(Plan& plan, const Situation& situation, const Policy& policy, Moment&
   }
   if (situation.workload) {
     plan.pods = plan_pods(plan.node, *situation.workload, plan.window, policy, moment);
-    advance(plan, situation, policy, moment);
+    plan.needs_complete_workload = plan.pods.all_gone && !situation.workload->is_complete;
+    if (plan.needs_complete_workload) {
+      plan.pods.all_gone = false;
+    } else {
+      advance(plan, situation, policy, moment);
+    }
   }
   const Progress& progress = plan.progress;
   const bool about_to_learn = progress.pods_gone && !progress.finished && !situation.attached_volumes &&

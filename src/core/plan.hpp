@@ -37,6 +37,7 @@ struct Plan {
   Progress progress;
   Window window;
   PodPlan pods;
+  bool needs_complete_workload = false;  // No pod is left, if none is missing.
   Standing standing;
   std::string status;
   std::vector<Announcement> announcements;  // Of progress alone: changes to the node count once they are stored.

@@ -73,6 +73,7 @@ struct Workload {
   std::map<std::string, Family> families;
   std::map<std::string, bool> evacuated;
   bool node_is_marked = true;  // As stored. Until it is, a replacement could land on this node.
+  bool is_complete = true;     // No pod that came before the cordon can be missing.
 };
 
 struct PodStep {

@@ -12,6 +12,10 @@ namespace {
 
 namespace chrono = std::chrono;
 
+// What four digits of year can say.
+constexpr Time first_time{chrono::sys_days{chrono::year{0} / 1 / 1}};
+constexpr Time last_time = Time{chrono::sys_days{chrono::year{10'000} / 1 / 1}} - 1ms;
+
 // Consumes text from the left. After the first mismatch, finished() stays false.
 class Scanner {
  public:
@@ -106,7 +110,7 @@ std::optional<Time> parse_rfc3339(std::string_view text) {
   } else {
     scanner.require(scanner.accept("Z") || scanner.accept("z"));
   }
-  return scanner.finished() ? std::optional(time) : std::nullopt;
+  return scanner.finished() && time >= first_time && time <= last_time ? std::optional(time) : std::nullopt;
 }
 
 std::optional<Time> parse_http_date(std::string_view text) {
@@ -122,7 +126,7 @@ std::optional<Time> parse_http_date(std::string_view text) {
   scanner.expect(" ");
   const Time time = midnight(scanner, year, static_cast<int>(month), day) + time_of_day(scanner);
   scanner.require(scanner.accept(" GMT") || scanner.accept(" UTC"));
-  return scanner.finished() ? std::optional(time) : std::nullopt;
+  return scanner.finished() && time >= first_time && time <= last_time ? std::optional(time) : std::nullopt;
 }
 
 std::optional<Duration> parse_duration(std::string_view text) {
@@ -149,6 +153,7 @@ std::optional<Duration> parse_duration(std::string_view text) {
 }
 
 std::string format_time(Time time) {
+  time = std::clamp(time, first_time, last_time);  // What is stored must open again.
   const auto day = chrono::floor<chrono::days>(time);
   const chrono::year_month_day date{day};
   const chrono::hh_mm_ss clock{time - day};

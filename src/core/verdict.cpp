@@ -123,8 +123,11 @@ void end_if_over(Notice& notice, const Node& node, const Policy& policy, Moment&
     return;
   }
   if (!node.boot_id.empty() && notice.boot_id != node.boot_id) {
-    // A reboot long before the maintenance is not that maintenance, and none releases a hook.
-    const bool still_to_come = (notice.action < Action::Cordon && notice.start > moment.now()) || notice.hook.is_open();
+    // A reboot long before the maintenance is not that maintenance, and none releases a hook or stops a termination.
+    const bool is_doomed =
+        notice.kind == NoticeKind::SpotInterruption && notice.code == "terminate" && notice.deadline > moment.now();
+    const bool still_to_come =
+        (notice.action < Action::Cordon && notice.start > moment.now()) || notice.hook.is_open() || is_doomed;
     if (!notice.boot_id.empty() && !still_to_come) {
       notice.end(ending::rebooted, moment.now());
       return;

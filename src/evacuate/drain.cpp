@@ -27,14 +27,16 @@ Drain::Drain(Site& site)
       subscription_(pods_.subscribe([&site](const Pod*) { site.wake(); })),
       evicting_(site.services.loop, site.log, "evict pods"),
       deleting_(site.services.loop, site.log, "delete pods at the deadline"),
+      roll_call_(site, pods_),
       replacements_(site, pods_),
       tasks_(site.services.loop) {}
 
 void Drain::describe(Situation& situation) {
+  roll_call_.note(situation.node);
   if (!pods_.is_ready()) {
     return;
   }
-  Workload workload{.history = &history_};
+  Workload workload{.history = &history_, .is_complete = roll_call_.is_complete()};
   std::vector<const Pod*> staying;
   for (const auto& [key, pod] : pods_.items()) {
     workload.pods.push_back(&pod);
@@ -70,6 +72,9 @@ void Drain::carry_out(const Plan& plan, bool evictions_may_go) {
     for (const PodStep& step : plan.pods.steps) {
       start(step);
     }
+  }
+  if (plan.needs_complete_workload) {
+    roll_call_.take(evictions_may_go);
   }
   replacements_.follow(plan.pods);
   watch_what_matters(plan);

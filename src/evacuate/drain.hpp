@@ -8,6 +8,7 @@
 
 #include "core/plan.hpp"
 #include "evacuate/replacements.hpp"
+#include "evacuate/roll_call.hpp"
 #include "evacuate/site.hpp"
 #include "evacuate/volume_watch.hpp"
 
@@ -54,6 +55,7 @@ class Drain : Pinned {
   std::size_t blocked_ = 0;
   Trouble evicting_;
   Trouble deleting_;
+  RollCall roll_call_;
   Replacements replacements_;
   TaskGroup tasks_;
 };

@@ -143,6 +143,9 @@ Situation Evacuator::gather(const Node& stored, Time now) {
   if (drain_) {
     drain_->describe(situation);
   }
+  if (situation.workload && mode_.dry_run) {
+    situation.workload->is_complete = true;  // There will be no cordon.
+  }
   return situation;
 }
 

@@ -23,6 +23,7 @@ Fleet::Fleet(const Services& services, Log log, Pacing pacing, bool dry_run)
       log_(std::move(log)),
       pacing_(std::move(pacing)),
       dry_run_(dry_run),
+      catch_up_(services.loop, log_, [&nodes = services.nodes] { return nodes.catch_up(); }),
       work_due_(services.loop),
       subscription_(services.nodes.subscribe([this](const Node* changed) {
         if (changed != nullptr) {
@@ -132,6 +133,11 @@ Task<> Fleet::run() {
       paced_at = loop.now();
       pace();
     }
+    if (someone_waits_ && !catch_up_.has_reached()) {
+      co_await catch_up_.reach();
+      pacing_due_ = true;
+      continue;
+    }
     co_await work_due_.wait_until(someone_waits_ ? std::optional(paced_at + regroup_interval) : std::nullopt);
   }
 }
@@ -147,7 +153,7 @@ void Fleet::pace() {
   }
   someone_waits_ = std::ranges::any_of(
       contenders, [](const Contender& each) { return each.standing.stage == Standing::Stage::Waiting; });
-  if (!someone_waits_) {
+  if (!someone_waits_ || !catch_up_.has_reached()) {  // The last leader's drains hold their slots.
     return;
   }
   std::map<std::string, std::size_t> group_sizes;

@@ -28,6 +28,7 @@ class Fleet final : public kube::NoticeBoard {
   void amend(const Node& node, std::string key, kube::Amendment amendment) override;
   void note_power(const Node& node, Power power) override { enlist(node).note_power(power); }
   Task<Result<>> refresh(std::string node_name) override;
+  kube::CatchUp& catch_up() override { return catch_up_; }
   void announce(const Node& node, const Announcement& announcement) override;
 
  private:
@@ -49,6 +50,7 @@ class Fleet final : public kube::NoticeBoard {
   Log log_;
   Pacing pacing_;
   bool dry_run_;
+  kube::CatchUp catch_up_;
   Index by_machine_;
   Listeners<Node> listeners_;
   Signal work_due_;

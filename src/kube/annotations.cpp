@@ -81,12 +81,7 @@ class Reader {
 // Writes fields over the document as it was stored, which keeps those that it does not know. Empty ones are left out.
 class Writer {
  public:
-  explicit Writer(const std::string& stored) {
-    if (auto parsed = parse_json(stored); parsed && parsed->is_object()) {
-      document_ = std::move(parsed->get_object());
-    }
-    document_["v"] = format_version;
-  }
+  explicit Writer(const std::string& stored) : fields_(split_json_object(stored)) { put("v", true, format_version); }
 
   void text(std::string_view key, std::string_view value) { put(key, !value.empty(), json::string(value)); }
   void flag(std::string_view key, bool value) { put(key, value, true); }
@@ -96,18 +91,33 @@ class Writer {
   }
   void count(std::string_view key, std::size_t value) { put(key, value > 0, value); }
   void list(std::string_view key, const json::array& value) { put(key, !value.empty(), value); }
-  [[nodiscard]] std::string finish() const { return to_json(document_); }
+  [[nodiscard]] std::string finish() const {
+    std::string text;
+    for (const auto& [key, value] : fields_) {
+      text += fmt::format("{}{}:{}", text.empty() ? "{" : ",", to_json(json::string(key)), value);
+    }
+    return text + "}";
+  }
 
  private:
-  void put(std::string_view key, bool present, json::value value) {
-    if (present) {
-      document_[key] = std::move(value);
-    } else {
-      document_.stable_erase(key);
+  // Where a key stands twice, both are set.
+  void put(std::string_view key, bool present, const json::value& value) {
+    const auto has_key = [key](const auto& field) { return field.first == key; };
+    if (!present) {
+      std::erase_if(fields_, has_key);
+      return;
+    }
+    if (std::ranges::none_of(fields_, has_key)) {
+      fields_.emplace_back(key, "");
+    }
+    for (auto& field : fields_) {
+      if (has_key(field)) {
+        field.second = to_json(value);
+      }
     }
   }
 
-  json::object document_;
+  std::vector<std::pair<std::string, std::string>> fields_;
 };
 
 std::expected<Notice, Unreadable> decode_notice(const std::string& name, const std::string& stored) {

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -30,6 +32,8 @@ class Cache final : Reflector::Store {
 
   [[nodiscard]] CacheState state() const { return state_; }
   [[nodiscard]] bool is_ready() const { return state_ == CacheState::Ready; }
+  // The resourceVersion up to which it has missed nothing.
+  [[nodiscard]] std::optional<std::int64_t> version() const { return parse_integer(reflector_.version()); }
   [[nodiscard]] const Items& items() const { return items_; }
   [[nodiscard]] const T* find(std::string_view key) const {
     const auto found = items_.find(key);
@@ -44,8 +48,13 @@ class Cache final : Reflector::Store {
   // Takes in an object that a call returned, so that the next decision need not wait for the watch.
   void absorb(JsonView object) {
     if (items_.contains(key_of(object))) {
-      update(object);
+      take_ahead(object);
     }
+  }
+
+  // Takes in all that a fresh list has and the watch has yet to bring. The watch goes on meanwhile.
+  Task<ApiResult<>> catch_up() {
+    return reflector_.list_ahead([this](JsonView object) { take_ahead(object); });
   }
 
  private:
@@ -55,7 +64,17 @@ class Cache final : Reflector::Store {
     return space.empty() ? metadata["name"].text() : space + "/" + metadata["name"].text();
   }
 
-  void begin_list() override { listed_.clear(); }
+  void take_ahead(JsonView object) {
+    if (taken_while_listing_) {
+      taken_while_listing_->insert(key_of(object));
+    }
+    update(object);
+  }
+
+  void begin_list() override {
+    listed_.clear();
+    taken_while_listing_.emplace();
+  }
 
   void add_to_list(JsonView object) override {
     if (std::string key = key_of(object); !key.empty()) {
@@ -63,7 +82,14 @@ class Cache final : Reflector::Store {
     }
   }
 
-  void end_list() override {
+  void end_list(std::optional<std::int64_t> version) override {
+    // A slow list must not take the cache back to before our own writes.
+    const auto taken = std::exchange(taken_while_listing_, std::nullopt);
+    for (const std::string& key : *taken) {
+      if (const T* known = find(key); known != nullptr && version && parse_integer(known->resource_version) > version) {
+        listed_.insert_or_assign(key, *known);
+      }
+    }
     const Items old = std::exchange(items_, std::exchange(listed_, {}));
     for (const auto& [key, item] : old) {
       if (!items_.contains(key)) {
@@ -112,6 +138,7 @@ class Cache final : Reflector::Store {
   T (*decode_)(JsonView);
   Items items_;
   Items listed_;
+  std::optional<std::set<std::string>> taken_while_listing_;
   CacheState state_ = CacheState::Loading;
   Listeners<T> listeners_;
   Reflector reflector_;

@@ -1,3 +1,4 @@
+#include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/yaml.h>
 
 #include "core/text.hpp"
@@ -78,6 +79,8 @@ Result<Section> parse_file(const std::string& path, std::optional<Error>& proble
       return fail("{} is not a YAML mapping", path);
     }
     return root;
+  } catch (const YAML::DeepRecursion& error) {
+    return fail("{} is nested {} deep or more", path, error.depth());
   } catch (const YAML::Exception& error) {
     // The rest of the message can quote the file.
     return fail("{} is not valid YAML: line {}: {}", path, error.mark.line + 1,

@@ -8,6 +8,7 @@
 #include "core/ownership.hpp"
 #include "core/pacing.hpp"
 #include "kube/cache.hpp"
+#include "kube/catch_up.hpp"
 
 namespace lifeboat::kube {
 
@@ -39,6 +40,8 @@ class NoticeBoard : Pinned {
   virtual void note_power(const Node& node, Power power) = 0;
   // Reads the Node from the API server, for a decision that a stale cache must not make.
   virtual Task<Result<>> refresh(std::string node_name) = 0;
+  // For a decision that rests on all Nodes, or on there being none. It is made when the term begins.
+  virtual CatchUp& catch_up() = 0;
   virtual void announce(const Node& node, const Announcement& announcement) = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/text.hpp"
 #include "kube/paging.hpp"
 #include "kube/watch_stream.hpp"
 #include "runtime/task_group.hpp"
@@ -76,8 +77,17 @@ Task<ApiResult<>> Reflector::list() {
   }
   version_ = *version;
   query_.start_from_cache = false;  // Another server's cache could take us back in time.
-  store_.end_list();
+  store_.end_list(parse_integer(version_));
   co_return {};
+}
+
+Task<ApiResult<>> Reflector::list_ahead(std::function<void(JsonView)> take) {
+  const auto listed = co_await list_objects(client_, query_.path, query_.filter(), false, [&](JsonView object) {
+    if (parse_integer(object["metadata"]["resourceVersion"].text()) > parse_integer(version_)) {
+      take(object);
+    }
+  });
+  co_return listed ? ApiResult<>() : std::unexpected(listed.error());
 }
 
 Task<ApiResult<>> Reflector::get_only_object() {
@@ -90,7 +100,7 @@ Task<ApiResult<>> Reflector::get_only_object() {
   if (reply) {
     store_.add_to_list(JsonView(*reply));
   }
-  store_.end_list();
+  store_.end_list(std::nullopt);
   co_return {};
 }
 

@@ -38,7 +38,7 @@ class Reflector : Pinned {
     virtual ~Store() = default;
     virtual void begin_list() = 0;
     virtual void add_to_list(JsonView object) = 0;
-    virtual void end_list() = 0;
+    virtual void end_list(std::optional<std::int64_t> version) = 0;
     virtual void update(JsonView object) = 0;
     virtual void remove(JsonView object) = 0;
     virtual void forbid() = 0;
@@ -46,6 +46,10 @@ class Reflector : Pinned {
 
   Reflector(Client& client, const Log& log, Query query, Store& store);
   Task<> run();
+  [[nodiscard]] const std::string& version() const { return version_; }
+  // Lists, and passes on the objects that are newer than all that the store has been told. Since the watch is still
+  // short of them, it will also tell when they go.
+  Task<ApiResult<>> list_ahead(std::function<void(JsonView)> take);
 
  private:
   Task<ApiResult<>> list();

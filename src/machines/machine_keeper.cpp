@@ -75,6 +75,12 @@ void MachineKeeper::on_node_change(const Node& changed) {
 
 Task<WorkQueue::Pass> MachineKeeper::reconcile(std::string key) {
   const Machine* machine = api_.find(key);
+  if (machine == nullptr || !machine->is_deleted || !machine->has_our_hook || api_.node_of(*machine) != nullptr) {
+    without_node_since_.erase(key);
+  } else if (const Instant since = without_node_since_.try_emplace(key, services_.loop.now()).first->second;
+             !services_.board.catch_up().has_reached(since)) {
+    co_return 100ms;  // It would be released at once.
+  }
   if (machine == nullptr) {
     told_.erase(key);
     co_return std::nullopt;

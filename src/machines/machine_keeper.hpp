@@ -29,7 +29,8 @@ class MachineKeeper : Pinned {
   MachineApi& api_;
   Trouble trouble_;
   std::map<std::string, std::set<std::string>> told_;  // By the Machine's key.
-  std::set<std::string> ownerless_;                    // Spot nodes that have been reported.
+  std::map<std::string, Instant> without_node_since_;
+  std::set<std::string> ownerless_;  // Spot nodes that have been reported.
   WorkQueue queue_;
   Listeners<Machine>::Subscription machine_changes_;
   Listeners<Node>::Subscription node_changes_;

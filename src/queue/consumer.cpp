@@ -115,7 +115,7 @@ void Consumer::take(const aws::Message& message) {
   add_closures(content);
   // Counted from the first delivery, so that a change of leader does not start the wait afresh.
   const Duration wait = services_.settings.unknown_node_wait;
-  const Duration waited = std::clamp<Duration>(now - message.first_received.value_or(now), 0s, wait);
+  const Duration waited = std::max<Duration>(now - message.first_received.value_or(now), 0s);
   const Intake::Patience patience{.until = services_.loop.now() + (wait - waited),
                                   .may_wait = events_held_ < most_events_waiting};
   const std::size_t events = std::max(content.events.size(), 1UZ);

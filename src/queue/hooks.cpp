@@ -208,6 +208,12 @@ Task<> Hooks::beat(Tended& hook) {
 
 Task<> Hooks::complete(Tended& hook) {
   Event& event = hook.event;
+  // A hook that the last leader left can be for a Node that this one's watch has yet to show.
+  if (kube::CatchUp& nodes = services_.board.catch_up();
+      !event.is_launch && services_.instances.nodes_of(event.instance).empty() && !nodes.has_reached()) {
+    co_await nodes.reach();
+    co_return;
+  }
   const auto reply = co_await aws::complete_hook(services_.aws, event.instance, event.notice.hook);
   if (reply) {
     close(event, outcome::completed, {.reason = "LifecycleHookCompleted", .message = "is completed"});

@@ -52,12 +52,16 @@ Task<Fate> Intake::settle(Event event, Patience patience) {
 Task<std::optional<Fate>> Intake::find_node(const Event& event, Patience patience) {
   Instances& instances = services_.instances;
   const auto is_missing = [&] { return instances.nodes_of(event.instance).empty(); };
-  while (is_missing() && !event.is_launch && !event.is_warm && !instances.has_left(event.instance) &&
-         services_.loop.now() < patience.until) {
+  kube::CatchUp& catch_up = services_.board.catch_up();
+  while (is_missing() && !event.is_launch && !event.is_warm && !instances.has_left(event.instance)) {
+    const bool may_be_joining = services_.loop.now() < patience.until;
+    if (!may_be_joining && catch_up.has_reached(patience.until)) {
+      break;
+    }
     if (!patience.may_wait) {
       co_return try_again;
     }
-    co_await instances.await_change(event.instance, patience.until);
+    co_await (may_be_joining ? instances.await_change(event.instance, patience.until) : catch_up.reach(patience.until));
   }
   if (!is_missing() || event.has_hook()) {
     co_return std::nullopt;

@@ -128,9 +128,14 @@ Repairer::Round::Round(Repairer& repairer) {
 
 Task<> Repairer::run() {
   Loop& loop = services_.loop;
-  for (;;) {
+  for (bool has_caught_up = false;;) {
     is_woken_ = false;
     std::optional<Instant> limit;
+    // The last leader's repairs count against the limits, and a standby's watch may not have shown them.
+    if (!has_caught_up && is_informed() && !Round(*this).plan.nodes.empty()) {
+      co_await services_.board.catch_up().reach();
+      has_caught_up = true;
+    }
     if (is_informed()) {
       const Round round(*this);
       std::ranges::for_each(round.plan.nodes, [this](const Care& care) { carry_out(care); });

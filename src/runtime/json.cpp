@@ -3,6 +3,8 @@
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
+#include "core/text.hpp"
+
 namespace lifeboat {
 
 Result<json::value> parse_json(std::string_view text) {
@@ -20,6 +22,34 @@ Result<json::value> parse_json(std::string_view text) {
 }
 
 std::string to_json(const json::value& value) { return json::serialize(value); }
+
+std::vector<std::pair<std::string, std::string>> split_json_object(std::string_view text) {
+  std::vector<std::pair<std::string, std::string>> fields;
+  if (const auto parsed = parse_json(text); !parsed || !parsed->is_object() || parsed->get_object().empty()) {
+    return fields;
+  }
+  int depth = 1;
+  bool is_quoted = false;
+  for (std::size_t from = text.find('{') + 1, at = from; depth > 0; ++at) {
+    const char c = text[at];
+    if (is_quoted || c == '"') {
+      is_quoted = is_quoted != (c == '"');
+      at += c == '\\' ? 1 : 0;
+      continue;
+    }
+    depth += static_cast<int>(c == '{' || c == '[') - static_cast<int>(c == '}' || c == ']');
+    if (depth == 0 || (depth == 1 && (c == ':' || c == ','))) {
+      const std::string_view piece = trim(text.substr(from, at - from));
+      from = at + 1;
+      if (c == ':') {
+        fields.emplace_back(parse_json(piece)->get_string(), "");
+      } else {
+        fields.back().second = piece;
+      }
+    }
+  }
+  return fields;
+}
 
 JsonView JsonView::operator[](std::string_view key) const {
   const json::value* found = is_object() ? value_->get_object().if_contains(key) : nullptr;

@@ -22,6 +22,8 @@ constexpr std::size_t max_json_depth = 64;
 // The error never quotes the text, which may hold a secret.
 Result<json::value> parse_json(std::string_view text);
 std::string to_json(const json::value& value);
+// The fields of an object, each as its own JSON text, or none if `text` is no object. Parsing would round long numbers.
+std::vector<std::pair<std::string, std::string>> split_json_object(std::string_view text);
 
 // Reads a document that someone else wrote. Whatever is missing, or of another type, reads as empty.
 class JsonView {

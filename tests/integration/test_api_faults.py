@@ -65,7 +65,9 @@ def test_a_silently_dead_connection_costs_neither_the_cordon_nor_the_watch(scene
     wire.silence()
     scene.metadata.interrupt(600)
     scene.await_evicted("app")
-    wait_for("the pods' watch", lambda: [each for each in scene.requests.of("watch", "pods") if "label" not in each.uri])
+    wait_for(
+        "the pods' watch", lambda: [each for each in scene.requests.of("watch", "pods") if "label" not in each.uri]
+    )
 
     wire.silence()
     scene.ns.remove_pod("app")
@@ -205,7 +207,7 @@ def test_lost_replies_and_conflicts_leave_one_notice_and_a_true_record(scene):
         return b""
 
     meddler.intercept = meddle
-    scene.metadata.interrupt()
+    scene.metadata.interrupt(action="stop")
     scene.start("--taint-node")
     scene.await_drained()
     assert set(scene.node.taints()) == {"theirs-1", "aws-node-termination-handler/spot-itn"}

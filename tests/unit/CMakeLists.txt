@@ -3,5 +3,6 @@ find_library(rapidcheck_archive rapidcheck REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(unit-tests ${sources})
-target_link_libraries(unit-tests PRIVATE cli GTest::gtest_main ${rapidcheck_archive})
+target_link_libraries(unit-tests PRIVATE fuzz-targets GTest::gtest_main ${rapidcheck_archive})
+set_source_files_properties(fuzz_corpus_test.cpp PROPERTIES COMPILE_DEFINITIONS FUZZ_CORPUS="${PROJECT_SOURCE_DIR}/tests/fuzz/corpus")
 target_precompile_headers(unit-tests PRIVATE <gtest/gtest.h> <chrono> <expected> <fmt/core.h> <boost/json/value.hpp>)

@@ -119,7 +119,7 @@ TEST_F(Kubeconfig, EachFlawIsNamed) {
       {"", "no current-context"},
       {"just text", "not a YAML mapping"},
       {"a: [1,\nb: }", "not valid YAML: line 2"},
-      {std::string(100'000, '['), "not valid YAML"},
+      {std::string(100'000, '['), "nested 500 deep"},
       {"current-context: gone", "no context named \"gone\""},
       {"current-context: c\ncontexts: 5", "line 2: a list was expected"},
       {pointing_at(""), "has no server"},

@@ -66,6 +66,14 @@ TEST(StoredFormats, AVersion1RecordIsReadAndWrittenWhole) {
   EXPECT_EQ(kube::encode_record(record), record_v1);
 }
 
+TEST(StoredFormats, UnknownFieldsAreKeptToTheLetter) {
+  const std::string fields = R"("v":1,"kind":"Manual","seen":"2026-03-04T10:00:00Z","ticket":12345678901234567890123,)"
+                             R"("a\"b":[0.1, {"c":"},:\\"}])";
+  Notice notice = node_with("notice.lifeboat.sh/a", " { " + fields + " }\n").notices.at(0);
+  notice.action = Action::Drain;
+  EXPECT_EQ(kube::encode_notice(notice), "{" + fields + R"(,"action":"Drain"})");
+}
+
 TEST(StoredFormats, ANoticesNameNeverChanges) {
   EXPECT_EQ(notice_name(NoticeKind::SpotInterruption, "aws-metadata/spot", "2026-03-04T10:17:00Z"),
             "spot-itn-14fb6e6840c647d7");

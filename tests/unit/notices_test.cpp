@@ -122,6 +122,16 @@ TEST(Verdict, ANodeHasSurvivedOnlyWhenReadyAfterTheWholeWindow) {
   EXPECT_EQ(world.step(t0 + 3h).verdict.action, Action::None);
 }
 
+TEST(Verdict, ARebootEndsASpotStopButNotATerminationThatIsStillToCome) {
+  for (const std::string code : {"stop", "terminate"}) {
+    World world;
+    world.notice(NoticeKind::SpotInterruption, t0 + 2min).code = code;
+    world.step(t0);
+    world.node.boot_id = "boot-2";
+    EXPECT_EQ(world.step(t0 + 1min).drains(), code == "terminate");
+  }
+}
+
 TEST(Verdict, ANoticeThatIsStaleWhenFirstSeenDrainsNothing) {
   World world;
   world.pod("a");

@@ -22,6 +22,12 @@ TEST(Time, ReadsRfc3339) {
   }
 }
 
+TEST(Time, HasFourDigitsOfYear) {
+  EXPECT_FALSE(parse_rfc3339("0000-01-01T00:00:00+23:59"));
+  EXPECT_FALSE(parse_http_date("31 Dec 9999 23:59:60 GMT"));
+  EXPECT_EQ(format_time(*parse_rfc3339("9999-12-31T23:59:00Z") + 1h), "9999-12-31T23:59:59.999Z");
+}
+
 TEST(Time, ReadsDatesWithAndWithoutAWeekday) {
   EXPECT_EQ(parse_http_date("4 Mar 2026 02:00:00 GMT"), march_4 + 2h);
   EXPECT_EQ(parse_http_date("Wed, 04 Mar 2026 10:15:30 GMT"), march_4 + 10h + 15min + 30s);

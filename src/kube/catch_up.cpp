@@ -1,0 +1,62 @@
+#include "kube/catch_up.hpp"
+
+#include <algorithm>
+
+#include "runtime/backoff.hpp"
+
+namespace lifeboat::kube {
+namespace {
+
+// A queue that other clusters share can ask all the time, so each list is followed by a rest several times as long.
+constexpr int rest_per_list = 9;
+constexpr Instant::duration shortest_rest = 250ms;
+constexpr Instant::duration longest_rest = 30s;
+
+}  // namespace
+
+CatchUp::CatchUp(Loop& loop, const Log& log, List list)
+    : loop_(loop),
+      list_(std::move(list)),
+      trouble_(loop, log, "check that no Node has been missed"),
+      asked_(loop),
+      listed_(loop),
+      tasks_(loop) {
+  tasks_.spawn(run());
+}
+
+bool CatchUp::has_reached(Instant instant) {
+  if (reached_ >= instant) {
+    return true;
+  }
+  wanted_ = std::max(wanted_.value_or(instant), instant);
+  asked_.notify();
+  return false;
+}
+
+Task<> CatchUp::reach(Instant instant) {
+  while (!has_reached(instant)) {
+    co_await listed_.wait();
+  }
+}
+
+Task<> CatchUp::run() {
+  for (Backoff pauses(200ms, 4s);;) {
+    while (reached_ >= wanted_) {
+      co_await asked_.wait();
+    }
+    const Instant began = loop_.now();
+    if (const auto listed = co_await list_(); !listed) {
+      trouble_.report(listed.error().text());
+      co_await loop_.sleep(pauses.next(loop_));
+      continue;
+    }
+    trouble_.resolve();
+    pauses.reset();
+    reached_ = began;
+    listed_.notify();
+    co_await loop_.sleep_until(loop_.now() +
+                               std::clamp((loop_.now() - began) * rest_per_list, shortest_rest, longest_rest));
+  }
+}
+
+}  // namespace lifeboat::kube

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "kube/api_error.hpp"
+#include "runtime/log.hpp"
+#include "runtime/task_group.hpp"
+
+namespace lifeboat::kube {
+
+// A watch can be far behind with no sign of it. A write finds that out, by its resourceVersion, but a decision that
+// rests on what is missing does not: that an instance has no Node, or that no other node is being drained. Those wait
+// for this, which checks the cache against a list.
+class CatchUp : Pinned {
+ public:
+  using List = std::function<Task<ApiResult<>>()>;
+
+  CatchUp(Loop& loop, const Log& log, List list);
+
+  // Whether the cache has all that the server had at that instant, or by default when this was made. If not, it is
+  // seen to.
+  bool has_reached(Instant instant = {});
+  Task<> reach(Instant instant = {});
+
+ private:
+  Task<> run();
+
+  Loop& loop_;
+  List list_;
+  Trouble trouble_;
+  std::optional<Instant> wanted_;
+  std::optional<Instant> reached_;
+  Signal asked_;
+  Signal listed_;
+  TaskGroup tasks_;
+};
+
+}  // namespace lifeboat::kube

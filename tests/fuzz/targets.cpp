@@ -1,0 +1,187 @@
+#include "targets.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+
+#include "../unit/fake_network.hpp"
+#include "../unit/virtual_loop.hpp"
+#include "../unit/world.hpp"
+#include "aws/ec2.hpp"
+#include "aws/metadata_notices.hpp"
+#include "azure/events.hpp"
+#include "core/listing.hpp"
+#include "core/summary.hpp"
+#include "gcp/metadata_source.hpp"
+#include "kube/annotations.hpp"
+#include "kube/config.hpp"
+#include "kube/objects.hpp"
+#include "kube/watch_stream.hpp"
+#include "kube/workloads.hpp"
+#include "machines/flavours.hpp"
+#include "queue/hook_plan.hpp"
+#include "repair/policy_format.hpp"
+#include "report/webhooks.hpp"
+#include "templates/render.hpp"
+
+namespace lifeboat::fuzz {
+namespace {
+
+void require(bool holds, const char* promise) {
+  if (!holds) {
+    static_cast<void>(std::fprintf(stderr, "Broken: %s\n", promise));
+    std::abort();
+  }
+}
+
+const Policy& policy() {
+  static const Policy defaults = World().policy;
+  return defaults;
+}
+
+// Whatever is stored must open again, and be stored the same the next time.
+void plan_and_store(Node node) {
+  node.readiness = Readiness::Ready;
+  const Node planned = plan({.node = node, .progress = node.progress()}, policy(), t0).node;
+  json::object stored;
+  for (const Notice& notice : planned.notices) {
+    stored[std::string(kube::notice_prefix) + notice.name] = kube::encode_notice(notice);
+  }
+  if (planned.record) {
+    stored[kube::record_key] = kube::encode_record(*planned.record);
+  }
+  if (planned.episode) {
+    stored[kube::episode_key] = kube::encode_episode(*planned.episode);
+  }
+  Node again;
+  kube::decode_annotations(JsonView(json::value(stored)), again);
+  require(announce_unreadable(again).empty(), "what we store can be read");
+  for (const Notice& notice : again.notices) {
+    require(kube::encode_notice(notice) == notice.stored, "storing a notice again changes nothing");
+  }
+}
+
+void queue_message(std::string_view input) {
+  Node node;
+  for (const queue::Event& event : queue::read_message(input, t0, 120s).events) {
+    require(aws::is_instance_id(event.instance), "an event is about an instance");
+    queue::HookState state{.event = event};
+    state.event.notice.hook.timeout = 30s;
+    Moment moment(t0);
+    queue::set_hook_deadline(state, {}, moment);
+    apply_report(node, event.has_hook() ? state.event.notice : event.notice, t0);
+  }
+  plan_and_store(node);
+}
+
+void metadata_reply(std::string_view input) {
+  Node node;
+  const auto take = [&node](const Listing& listing) { apply_listing(node, listing, t0); };
+  for (const auto read : {aws::read_spot, aws::read_rebalance, aws::read_maintenance, aws::read_lifecycle_state}) {
+    take(read(input, t0).listing);
+  }
+  take(azure::read_events(input, "vm", policy(), t0).reading.listing);
+  VirtualLoop loop;
+  FakeNetwork network;
+  network.server = [input](const std::string&, const net::Request& request) {
+    require(!request.target.contains('\n') && !request.target.contains(' '), "an ETag stays text");
+    return net::Response{.status = 200, .headers = {{"etag", std::string(input)}}, .body = std::string(input)};
+  };
+  const Log silent([](Level, std::string_view, const Fields&) {});
+  const gcp::MetadataSource source(loop, *network.open({}), silent, policy(),
+                                   {.on_listing = take, .on_failure = [](std::string_view) {}});
+  loop.advance(100ms);
+  plan_and_store(node);
+}
+
+void stored_notice(std::string_view input) {
+  json::object annotations;
+  for (const std::string_view key : {std::string_view("notice.lifeboat.sh/x"), kube::record_key, kube::episode_key}) {
+    annotations[key] = input;
+  }
+  Node node;
+  kube::decode_annotations(JsonView(json::value(annotations)), node);
+  require(node.notices.size() + node.unreadable_notices.size() == 1, "no notice is dropped");
+  plan_and_store(node);
+  read_pods_left(input);
+}
+
+void act_on_object(JsonView object) {
+  World world;
+  world.notice(NoticeKind::SpotInterruption, t0 + 2min);
+  world.pods.push_back(kube::decode_pod(object));
+  world.budgets = {{kube::decode_budget(object)}};
+  world.step(t0);
+  const Node node = kube::decode_node(object);
+  summarize(node, policy());
+  plan_and_store(node);
+  kube::decode_deployment(object);
+  repair::decode_policy(object);
+  for (const machines::Flavour* flavour : {&machines::openshift(), &machines::cluster_api(), &machines::karpenter()}) {
+    flavour->decode(object);
+  }
+}
+
+void watch_stream(std::string_view input) {
+  const auto read = [input](std::size_t piece, bool acts) {
+    std::string events;
+    kube::WatchStream stream([&](std::string_view type, JsonView object) -> Result<> {
+      events += fmt::format("{} {}\n", type, to_json(object.copy()));
+      if (acts) {
+        act_on_object(object);
+      }
+      return {};
+    });
+    for (std::size_t at = 0; at < input.size(); at += piece) {
+      if (!stream.feed(input.substr(at, piece))) {
+        return events + "refused";
+      }
+    }
+    return events;
+  };
+  require(read(input.size(), true) == read(1 + (input.size() % 13), false), "how the pieces fall does not matter");
+}
+
+void webhook_template(std::string_view input) {
+  Conclusion conclusion{.notice = {.description = "a \"quote\",\n<and> more", .seen = t0}, .pods = {"a", "b"}};
+  conclusion.node.labels.add("a.b/c", "2");
+  const json::object data = report::webhook_data(conclusion, {});
+  const auto escaping = static_cast<templates::Escaping>(input.size() % 3);
+  const auto rendered = templates::render(input, data, escaping, t0);
+  require(rendered ? rendered->size() <= 2UZ << 20U : !rendered.error().message.empty(), "the output is bounded");
+}
+
+void time_or_duration(std::string_view input) {
+  for (const auto time : {parse_rfc3339(input), parse_http_date(input)}) {
+    require(!time || parse_rfc3339(format_time(*time)) == time, "a time reads back");
+  }
+  const auto duration = parse_duration(input);
+  require(!duration || (*duration <= longest_duration && parse_duration(format_duration(*duration)) == duration),
+          "a duration is in range, and reads back");
+}
+
+void kubeconfig(std::string_view input) {
+  const int file = ::memfd_create("kubeconfig", MFD_CLOEXEC);
+  require(::write(file, input.data(), input.size()) == std::ssize(input), "the input can be put in a file");
+  // Relative paths in it then lead nowhere. Nothing is run, and nothing connected to.
+  const auto config = kube::load_kubeconfig({fmt::format("/proc/self/fd/{}", file)}, "", {});
+  ::close(file);
+  require(config ? !config->endpoint.url.host.empty() : !config.error().message.empty(), "it has a server, or a cause");
+}
+
+constexpr auto all = std::to_array<Target>({{"queue", queue_message},
+                                            {"metadata", metadata_reply},
+                                            {"notices", stored_notice},
+                                            {"watch", watch_stream},
+                                            {"templates", webhook_template},
+                                            {"times", time_or_duration},
+                                            {"kubeconfig", kubeconfig}});
+
+}  // namespace
+
+std::span<const Target> targets() { return all; }
+
+}  // namespace lifeboat::fuzz

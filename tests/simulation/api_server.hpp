@@ -1,0 +1,55 @@
+#pragma once
+
+#include <list>
+
+#include "exchange.hpp"
+#include "store.hpp"
+
+namespace lifeboat::simulation {
+
+net::Response status_reply(int code, std::string_view message, json::object details = {});
+
+// The part of kube-apiserver that Lifeboat calls.
+class ApiServer : Pinned {
+ public:
+  ApiServer(Timeline& timeline, Store& store, bool serves_machines);
+
+  void serve(const std::shared_ptr<Exchange>& exchange);
+  // As when etcd has been compacted past them.
+  void expire_watches();
+
+  // Told before a request takes effect on a pod: "evict", "delete" or "patch".
+  std::function<void(const Object& pod, std::string_view verb)> on_pod_request;
+
+ private:
+  struct Route {
+    std::string kind;
+    std::string space;
+    std::string name;
+    std::string subresource;
+    Parameters parameters;
+
+    static Route of(const Exchange& exchange);
+    [[nodiscard]] bool selects(const Object& object) const;
+  };
+  struct Watch {
+    std::shared_ptr<Exchange> exchange;
+    Route route;
+  };
+
+  static void tell(const Watch& watch, const Change& change);
+  void watch(const std::shared_ptr<Exchange>& exchange, Route route);
+  void end_watches(const std::function<bool(const Watch&)>& is_chosen, std::string_view last_words);
+  net::Response answer(const Exchange& exchange, const Route& route);
+  [[nodiscard]] net::Response list(const Exchange& exchange, const Route& route) const;
+  net::Response write(const std::string& method, const Route& route, const Object& stored, json::value body);
+  net::Response evict(const Object& pod, JsonView options);
+  net::Response delete_object(const Route& route, const Object& stored, JsonView options);
+
+  Timeline& timeline_;
+  Store& store_;
+  bool serves_machines_;
+  std::list<Watch> watches_;
+};
+
+}  // namespace lifeboat::simulation

@@ -1,0 +1,95 @@
+#include "aws_api.hpp"
+
+#include <fmt/core.h>
+
+namespace lifeboat::simulation {
+
+net::Response aws_error(int status, std::string_view code, std::string_view message) {
+  return {.status = status,
+          .body = fmt::format("<ErrorResponse><Error><Code>{}</Code><Message>{}</Message></Error></ErrorResponse>",
+                              code, message)};
+}
+
+net::Response AwsApi::read_metadata(const Instance& instance, const std::string& path) {
+  constexpr std::string_view root = "/latest/meta-data/";
+  if (!path.starts_with(root)) {
+    return {.status = 200, .body = "token"};
+  }
+  const auto found = instance.metadata.find(path.substr(root.size()));
+  return found == instance.metadata.end() ? net::Response{.status = 404}
+                                          : net::Response{.status = 200, .body = found->second};
+}
+
+void AwsApi::serve(const std::shared_ptr<Exchange>& exchange) {
+  if (exchange->request.body.starts_with('{')) {
+    cloud_->queue.serve(exchange);
+    return;
+  }
+  const Parameters form = parse_parameters(exchange->request.body);
+  const std::string& action = form.at("Action");
+  std::string content;
+  if (action == "DescribeInstances") {
+    content = describe_instances(form);
+  } else if (action == "DescribeLifecycleHooks") {
+    content = describe_hooks();
+  } else if (!action.contains("Lifecycle")) {
+    end_instance(action, form);
+  } else if (!act_on_hook(action, form)) {
+    exchange->answer(aws_error(400, "ValidationError", "No active Lifecycle Action found"));
+    return;
+  }
+  exchange->answer({.status = 200, .body = fmt::format("<{0}Response>{1}</{0}Response>", action, content)});
+}
+
+std::string AwsApi::describe_instances(const Parameters& form) const {
+  std::string items;
+  for (const auto& [key, id] : form) {
+    if (const Instance* instance = key.starts_with("Filter.1.Value.") ? cloud_->find(id) : nullptr) {
+      items += fmt::format(
+          "<item><instanceId>{}</instanceId><instanceState><name>{}</name></instanceState><launchTime>{}</launchTime>"
+          "<tagSet><item><key>aws-node-termination-handler/managed</key></item>{}</tagSet></item>",
+          id, instance->state, format_whole_seconds(instance->launched),
+          scenario_->has_machines() ? "" : "<item><key>aws:autoscaling:groupName</key></item>");
+    }
+  }
+  return "<reservationSet><item><instancesSet>" + items + "</instancesSet></item></reservationSet>";
+}
+
+std::string AwsApi::describe_hooks() const {
+  const auto describe = [](std::string_view name, Seconds timeout) {
+    return fmt::format(
+        "<member><LifecycleHookName>{}</LifecycleHookName><HeartbeatTimeout>{}</HeartbeatTimeout>"
+        "<GlobalTimeout>{}</GlobalTimeout></member>",
+        name, timeout.count(), OpenHook::limit.count());
+  };
+  return "<DescribeLifecycleHooksResult><LifecycleHooks>" + describe("launch", 300s) +
+         describe("terminate", scenario_->hook_timeout) + "</LifecycleHooks></DescribeLifecycleHooksResult>";
+}
+
+bool AwsApi::act_on_hook(const std::string& action, const Parameters& form) {
+  Instance* instance = cloud_->find(form.at("InstanceId"));
+  if (instance == nullptr || !instance->hook || instance->hook->token != form.at("LifecycleActionToken")) {
+    return false;
+  }
+  if (action == "CompleteLifecycleAction") {
+    on_hook_completed(*instance);
+    cloud_->close_hook(*instance);
+  } else {
+    instance->hook->renewed = timeline_->now();
+  }
+  return true;
+}
+
+void AwsApi::end_instance(const std::string& action, const Parameters& form) {
+  Instance& instance = *cloud_->find(form.at(form.contains("InstanceId") ? "InstanceId" : "InstanceId.1"));
+  on_instance_ended(instance);
+  if (action == "RebootInstances") {
+    cloud_->reboot(instance);
+  } else if (action == "TerminateInstances") {
+    cloud_->terminate(instance);
+  } else {
+    cloud_->scale_in(instance);
+  }
+}
+
+}  // namespace lifeboat::simulation

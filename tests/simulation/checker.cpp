@@ -1,0 +1,272 @@
+#include "checker.hpp"
+
+#include <fmt/core.h>
+
+#include "cluster.hpp"
+#include "core/text.hpp"
+
+namespace lifeboat::simulation {
+namespace {
+
+// The documented figures, stated again so that a change to the product's shows here.
+constexpr Duration deadline_margin = 5s;
+constexpr Duration too_near_to_wait = 10min;
+constexpr Duration unknown_node_wait = 20s;
+
+bool is_under_repair(const Object& node) {
+  return std::ranges::any_of(notices_on(node),
+                             [](const auto& each) { return each.is_active && each.kind == "Repair"; });
+}
+
+Time created(const Object& object) { return object["metadata"]["creationTimestamp"].time().value(); }
+
+}  // namespace
+
+void Checker::require(bool holds, int promise, std::string_view otherwise) {
+  if (!holds && !breach_) {
+    breach_ = {.promise = promise, .time = timeline_.now(), .what = std::string(otherwise)};
+  }
+}
+
+bool Checker::has_had_notice(const std::string& node, std::initializer_list<std::string_view> kinds) const {
+  return std::ranges::any_of(dossiers_.standing_causes(node), [&](const Cause* cause) {
+    const auto& last_active = dossiers_.of(node).last_active;
+    return std::ranges::count(kinds, cause->kind) > 0 && last_active.contains(cause->kind) &&
+           last_active.at(cause->kind) >= facts_.known_up_to();
+  });
+}
+
+bool Checker::was_off(const std::string& node) const {
+  return cloud_.instance_of(node).last_off >= facts_.known_up_to();
+}
+
+std::optional<Time> Checker::earliest_deadline(const std::string& node) const {
+  const Instance& instance = cloud_.instance_of(node);
+  // While its heartbeats work, a hook lasts to its limit. A full agent cannot know of it in time.
+  const bool hook_lasts = instance.hook && scenario_.agents.empty() && facts_.has_been_quiet_for(30s) &&
+                          timeline_.now() - facts_.last_auto_scaling_error > 1min;
+  Earliest earliest;
+  for (const Cause* cause : dossiers_.standing_causes(node)) {
+    earliest.offer(hook_lasts && instance.hook->cause == cause
+                       ? std::chrono::floor<Seconds>(instance.hook->started) + OpenHook::limit
+                       : cause->deadline);
+    if ((cause->kind == "Repair" || cause->kind == "MachineDeletion") && was_off(node)) {
+      earliest.offer(cause->since);
+    }
+  }
+  return earliest.get();
+}
+
+void Checker::on_change(const Change& change) {
+  const bool is_ours = !change.client.empty();
+  const std::string name = (change.after ? change.after : change.before).name();
+  if (is_ours && change.kind == "nodes") {
+    check_notices(change);
+    check_marks(change);
+    check_repair_limits(change);
+  }
+  if (is_ours && change.kind == "machines") {
+    if (change.after.is_deleted() && !change.before.is_deleted() && !has_had_notice(name, {"SpotInterruption"})) {
+      on_instance_ended(cloud_.instance_of(name));
+    }
+    if (change.before.annotation(machine_hook).exists() && !change.after.annotation(machine_hook).exists()) {
+      check_release(name, "its Machine is released", true);
+    }
+  }
+  dossiers_.note(change);
+  if (change.kind == "nodes" && change.after) {
+    note_pacing(change.after);
+  }
+}
+
+void Checker::check_notices(const Change& change) {
+  const std::string name = change.before.name();
+  if (!change.after) {
+    if (!cloud_.instance_of(name).is_ending()) {
+      check_release(name, "it loses its finalizer", true);
+    }
+    return;
+  }
+  const auto notices = notices_on(change.after);
+  const auto& has_ended = dossiers_.of(name).has_ended;
+  for (const StoredNotice& notice : notices) {
+    require(!notice.is_active || !has_ended.contains(notice.event) || !has_ended.at(notice.event), 1,
+            fmt::format("{}'s notice \"{}\" had ended, and is back", name, notice.event));
+  }
+  for (const StoredNotice& notice : notices_on(change.before)) {
+    require(std::ranges::count(notices, notice.event, &StoredNotice::event) == 1, 1,
+            fmt::format("{}'s notice \"{}\" is dropped or doubled", name, notice.event));
+  }
+}
+
+void Checker::check_marks(const Change& change) {
+  constexpr std::string_view out_of_service = "node.kubernetes.io/out-of-service";
+  const std::string name = change.before.name();
+  if (change.after["spec"]["unschedulable"].is_true() && !change.before["spec"]["unschedulable"].is_true()) {
+    require(!dossiers_.standing_causes(name).empty(), 4, name + " is cordoned for no cause");
+  }
+  if (change.after.has_taint(out_of_service) && !change.before.has_taint(out_of_service)) {
+    require(was_off(name), 2, name + " is put out of service, which passes budgets, while its machine is on");
+  }
+}
+
+void Checker::check_repair_limits(const Change& change) {
+  if (!is_under_repair(change.after) || is_under_repair(change.before)) {
+    return;
+  }
+  const auto repairs =
+      std::ranges::count_if(store_.all("nodes"), [](const auto& entry) { return is_under_repair(entry.second); });
+  require(repairs <= scenario_.repair->max_concurrent, 6, fmt::format("{} nodes are under repair", repairs));
+  require(dossiers_.last_within_max_unhealthy() >= facts_.known_up_to(), 6,
+          change.after.name() + "'s repair begins while too many nodes are unhealthy");
+}
+
+void Checker::note_pacing(const Object& node) {
+  const std::string name = node.name();
+  bool drains = false;
+  bool can_wait = scenario_.agents != "full";  // An agent knows of no other node.
+  for (const StoredNotice& notice : notices_on(node)) {
+    if (!notice.is_active || notice.action != "Drain") {
+      continue;
+    }
+    drains = true;
+    const bool is_far = notice.deadline > timeline_.now() + too_near_to_wait + facts_.clock_error;
+    const bool is_dead = dossiers_.of(name).last_unreachable >= facts_.known_up_to();
+    can_wait = can_wait && notice.kind != "Manual" &&
+               (is_far || notice.kind == "Repair" || notice.kind == "RebalanceRecommendation" ||
+                (notice.kind == "MachineDeletion" && !is_dead));
+  }
+  if (drains) {
+    draining_.try_emplace(name, can_wait ? std::optional(timeline_.now()) : std::nullopt);
+  } else {
+    draining_.erase(name);
+  }
+}
+
+// A drain that has just begun may be in the slot of one whose end is still on its way to the store.
+void Checker::on_tick() {
+  std::map<int, std::int64_t> by_group;
+  int control_planes = 0;
+  for (const auto& [name, since] : draining_) {
+    if (since && *since < facts_.known_up_to() && store_.find("nodes", name) && !dossiers_.pod_left_on(name).empty()) {
+      const int number = cloud_.instance_of(name).number;
+      const std::int64_t drains = ++by_group[number % scenario_.groups];
+      control_planes += number < scenario_.control_planes ? 1 : 0;
+      require(drains <= parse_integer(scenario_.value_of("--max-concurrent-drains").value_or("1")), 6,
+              fmt::format("{} drains that could wait run in {}'s group", drains, name));
+      require(control_planes <= 1, 6, "two control-plane nodes are being drained");
+    }
+  }
+}
+
+void Checker::on_pod_request(const Object& pod, std::string_view verb) {
+  const std::string node = pod.node_name();
+  const std::string subject = fmt::format("{} on {}", pod.name(), node);
+  if (verb == "patch" && pod.label("lifeboat.sh/replacing").exists()) {
+    return;  // It is being given back.
+  }
+  require(!dossiers_.standing_causes(node).empty(), 4, subject + " is moved for no cause");
+  require(!is_skipped(pod), 4, subject + " was to stay");
+  if (verb != "delete" || pod.is_deleted()) {
+    return;
+  }
+  const auto deadline = earliest_deadline(node);
+  require(deadline.has_value(), 2, subject + " is deleted with no deadline");
+  Earliest start;
+  for (const Cause& cause : facts_.causes) {
+    start.offer(cause.node == node ? std::optional(cause.since) : std::nullopt);
+  }
+  if (deadline) {
+    const Time end = *deadline - deadline_margin;
+    const Duration grace = Seconds{pod["spec"]["terminationGracePeriodSeconds"].integer().value()};
+    const Time last_safe = end - std::clamp<Duration>((end - *start.get()) / 2, 0s, grace);
+    require(timeline_.now() + facts_.clock_error >= last_safe, 2,
+            fmt::format("{} is deleted before its last safe moment, {}", subject, seconds_of(last_safe)));
+  }
+}
+
+void Checker::on_message_deleted(const Message& message) {
+  const auto instance = std::ranges::find(cloud_.instances, message.instance, &Instance::id);
+  if (instance == cloud_.instances.end() || message.notice_id.empty()) {
+    return;
+  }
+  const bool is_hook = message.notice_id.contains("token");
+  if (is_hook && (!instance->hook || !message.notice_id.ends_with(instance->hook->token))) {
+    return;
+  }
+  if (message.notice_id.starts_with("launch")) {
+    const Object ledger = store_.find("configmaps", "lifeboat-hooks");
+    require(to_json(ledger["data"].copy()).contains(instance->id), 1,
+            instance->node + "'s launch hook is stored nowhere");
+    return;
+  }
+  const Object node = store_.find("nodes", instance->node);
+  const bool has_node = node && created(node) + facts_.clock_error + 2s < *message.first_received + unknown_node_wait;
+  const bool is_outdated = instance->launched > message.sent;
+  require(!has_node || is_outdated || dossiers_.of(instance->node).has_ended.contains("aws-queue " + message.notice_id),
+          1,
+          fmt::format("the message \"{}\" is deleted, and {} has no notice of it", message.notice_id, instance->node));
+}
+
+void Checker::on_deadline(const Cause& cause) {
+  const Instance& instance = cloud_.instance_of(cause.node);
+  const bool needs_agent = cause.kind == "Manual" ? scenario_.controllers == 0 : !scenario_.queue;
+  const bool agent_was_away =
+      instance.number >= Scenario::nodes_with_agents || instance.silent_since || instance.boots > 1;
+  const bool was_settled_by_reboot = cause.kind == "ScheduledEvent" && instance.boots > 1;
+  if (cause.ended || was_settled_by_reboot || instance.is_ending() || (needs_agent && agent_was_away) ||
+      !facts_.has_been_quiet_for(Facts::time_to_catch_up) || !store_.find("nodes", cause.node)) {
+    return;
+  }
+  for (const auto& [name, pod] : store_.all("pods")) {
+    require(pod.node_name() != cause.node || is_skipped(pod) || pod.is_deleted(), 3,
+            fmt::format("{} on {} has not been told to stop by the deadline of its {}", name, cause.node, cause.kind));
+  }
+}
+
+void Checker::check_release(const std::string& node, std::string_view what, bool frees_unreachable) {
+  const std::string pod = dossiers_.pod_left_on(node);
+  const auto deadline = earliest_deadline(node);
+  require(pod.empty() || !store_.find("nodes", node) || was_off(node) ||
+              (deadline && *deadline <= timeline_.now() + facts_.clock_error) ||
+              (frees_unreachable && dossiers_.of(node).last_unreachable >= facts_.known_up_to()),
+          5, fmt::format("{} still has {}, and {}", node, pod, what));
+}
+
+void Checker::on_hook_completed(const Instance& instance) {
+  if (instance.hook->name == "terminate") {
+    check_release(instance.node, "its lifecycle hook is completed", false);
+  } else {
+    require(instance.joins <= timeline_.now(), 5, instance.node + "'s launch hook is completed before it has joined");
+  }
+}
+
+void Checker::on_hook_lapsing(const Instance& instance) {
+  constexpr Duration time_to_complete = 30s;
+  if (!scenario_.queue || !facts_.has_been_quiet_for(time_to_complete)) {
+    return;
+  }
+  const Time now = timeline_.now();
+  const Object node = store_.find("nodes", instance.node);
+  if (instance.hook->name == "launch") {
+    require(node.status_of("Ready") != "True" ||
+                node.condition("Ready")["lastTransitionTime"].time() > now - time_to_complete,
+            5, instance.node + " is Ready, and its launch hook runs out");
+    return;
+  }
+  require(now >= instance.hook->started + OpenHook::limit, 5,
+          instance.node + "'s hook runs out for want of a heartbeat");
+  require(!dossiers_.pod_left_on(instance.node).empty() || node.status_of("Ready") == "Unknown" ||
+              dossiers_.of(instance.node).last_pod_change > now - time_to_complete,
+          5, instance.node + " is drained, and its hook runs out");
+}
+
+void Checker::on_instance_ended(const Instance& instance) {
+  const std::string& node = instance.node;
+  require(has_had_notice(node, {"Repair", "MachineDeletion"}), 4, node + "'s machine is ended with no notice");
+  check_release(node, "its machine is ended", has_had_notice(node, {"MachineDeletion"}));
+  require(has_had_notice(node, {"MachineDeletion"}) || dossiers_.last_within_max_unhealthy() >= facts_.known_up_to(), 6,
+          node + " is repaired while too many nodes are unhealthy");
+}
+
+}  // namespace lifeboat::simulation

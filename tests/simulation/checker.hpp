@@ -1,0 +1,60 @@
+#pragma once
+
+#include <set>
+
+#include "dossiers.hpp"
+
+namespace lifeboat::simulation {
+
+struct Breach {
+  int promise = 0;  // As docs/promises.md numbers them.
+  Time time;
+  std::string what;
+};
+
+// Holds Lifeboat to its promises. It judges what reaches the servers against what really happened, and sees nothing
+// of what a process thinks.
+class Checker : Pinned {
+ public:
+  Checker(const Timeline& timeline, const Scenario& scenario, const Store& store, const Cloud& cloud, Facts& facts)
+      : timeline_(timeline),
+        scenario_(scenario),
+        store_(store),
+        cloud_(cloud),
+        facts_(facts),
+        dossiers_(timeline, scenario, store, facts) {}
+
+  void on_change(const Change& change);
+  void on_pod_request(const Object& pod, std::string_view verb);
+  void on_message_deleted(const Message& message);
+  void on_deadline(const Cause& cause);
+  void on_hook_completed(const Instance& instance);
+  void on_hook_lapsing(const Instance& instance);
+  void on_instance_ended(const Instance& instance);
+  void on_tick();
+
+  void require(bool holds, int promise, std::string_view otherwise);
+  [[nodiscard]] const std::optional<Breach>& breach() const { return breach_; }
+
+ private:
+  void check_notices(const Change& change);
+  void check_marks(const Change& change);
+  void check_repair_limits(const Change& change);
+  void note_pacing(const Object& node);
+  void check_release(const std::string& node, std::string_view what, bool frees_unreachable);
+  [[nodiscard]] bool has_had_notice(const std::string& node, std::initializer_list<std::string_view> kinds) const;
+  [[nodiscard]] bool was_off(const std::string& node) const;
+  [[nodiscard]] std::optional<Time> earliest_deadline(const std::string& node) const;
+
+  const Timeline& timeline_;
+  const Scenario& scenario_;
+  const Store& store_;
+  const Cloud& cloud_;
+  const Facts& facts_;
+  Dossiers dossiers_;
+  // The nodes that are being drained, with the start of each drain that could have waited.
+  std::map<std::string, std::optional<Time>> draining_;
+  std::optional<Breach> breach_;
+};
+
+}  // namespace lifeboat::simulation

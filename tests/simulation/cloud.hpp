@@ -1,0 +1,84 @@
+#pragma once
+
+#include <deque>
+
+#include "queue.hpp"
+#include "scenario.hpp"
+
+namespace lifeboat::simulation {
+
+// A lifecycle action that holds an instance.
+struct OpenHook {
+  // AWS allows 100 timeouts. This is enough for a drain to have to wait its turn, and lets a run reach it.
+  static constexpr Seconds limit = 14min;
+
+  std::string name;  // "launch" or "terminate".
+  std::string token;
+  Time started;
+  Time renewed;
+  Cause* cause = nullptr;
+};
+
+struct Instance {
+  std::string id;
+  std::string node;
+  int number = 0;
+  std::string state = "running";
+  Time launched;
+  Time joins;
+  std::optional<Time> silent_since;  // Its kubelet and its pods have stopped.
+  int boots = 1;
+  std::string sickness;  // As the variant of the happening.
+  bool is_scaled_in = false;
+  std::optional<OpenHook> hook;
+  // What its metadata service says, by path.
+  std::map<std::string, std::string> metadata;
+  std::optional<Time> last_off;  // When EC2 last had it as stopped, now included.
+
+  [[nodiscard]] bool is_ending() const { return state == "shutting-down" || state == "terminated"; }
+};
+
+// EC2 and one Auto Scaling group: what happens to instances, and how it is announced.
+class Cloud : Pinned {
+ public:
+  struct Witness {
+    std::function<void()> on_change;
+    std::function<void(const Cause&)> on_deadline;
+    std::function<void(const Instance&)> on_hook_lapsing;
+  };
+
+  Cloud(Timeline& timeline, const Scenario& scenario, Facts& facts);
+
+  Instance& launch(Duration time_to_join);
+  Instance* find(std::string_view id);
+  [[nodiscard]] const Instance& instance_of(std::string_view node) const;
+
+  void reclaim(Instance& instance, Seconds notice);
+  void advise_rebalance(Instance& instance);
+  void schedule_maintenance(Instance& instance, Seconds notice, const std::string& outcome);
+  void scale_in(Instance& instance);
+  void cut_power(Instance& instance, bool is_seen_by_ec2);
+  void start(Instance& instance);
+  void reboot(Instance& instance);
+  void terminate(Instance& instance);
+  void close_hook(Instance& instance);
+  void send_foreign_messages();
+
+  std::deque<Instance> instances;
+  Queue queue;
+  Witness witness;
+
+ private:
+  Cause& add_cause(const Instance& instance, std::string kind, std::optional<Time> deadline);
+  void announce(const Instance& instance, std::string_view type, json::object detail, Cause* cause, Duration age = 0s);
+  void announce_state(Instance& instance, std::string state);
+  void open_hook(Instance& instance, std::string name, Cause* cause);
+  void time_hook(Instance& instance, const std::string& token);
+
+  Timeline& timeline_;
+  const Scenario& scenario_;
+  Facts& facts_;
+  int events_ = 0;
+};
+
+}  // namespace lifeboat::simulation

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "cloud.hpp"
+#include "store.hpp"
+
+namespace lifeboat::simulation {
+
+struct StoredNotice {
+  std::string event;  // Its source and its id.
+  std::string kind;
+  std::string action;
+  std::string done_reason;
+  std::optional<Time> deadline;
+  bool is_active = false;
+};
+
+// Read from the annotations, with none of the product's code.
+std::vector<StoredNotice> notices_on(const Object& node);
+bool is_skipped(const Object& pod);
+
+// One node's past. A time of Time::max() means that it is still so.
+struct Dossier {
+  std::map<std::string, bool> has_ended;    // For each event that the Node has had a notice of.
+  std::map<std::string, Time> last_active;  // By kind of notice.
+  Time last_unreachable;
+  Time last_pod_change;
+  Cause* repair = nullptr;
+};
+
+// What the checker knows of each node, from the store's history and the true causes.
+class Dossiers {
+ public:
+  Dossiers(const Timeline& timeline, const Scenario& scenario, const Store& store, Facts& facts)
+      : timeline_(&timeline), scenario_(&scenario), store_(&store), facts_(&facts) {}
+
+  void note(const Change& change);
+  [[nodiscard]] const Dossier& of(const std::string& node) const;
+
+  // Those that have begun, and that Lifeboat cannot yet know to be over.
+  [[nodiscard]] std::vector<const Cause*> standing_causes(const std::string& node) const;
+  // The name of a pod that a drain of the node has still to see gone, or nothing.
+  [[nodiscard]] std::string pod_left_on(const std::string& node) const;
+  // When no more nodes were unhealthy than the RepairPolicy allows.
+  [[nodiscard]] Time last_within_max_unhealthy() const { return last_within_max_unhealthy_; }
+
+ private:
+  void note_notices(const Object& node, Dossier& dossier);
+  void note_health(const Object& node, Dossier& dossier);
+  void note_state(Time& last, bool holds) const;
+
+  const Timeline* timeline_;
+  const Scenario* scenario_;
+  const Store* store_;
+  Facts* facts_;
+  std::map<std::string, Dossier> dossiers_;
+  Time last_within_max_unhealthy_ = Time::max();
+};
+
+}  // namespace lifeboat::simulation

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <optional>
+#include <string>
+
+#include "timeline.hpp"
+
+namespace lifeboat::simulation {
+
+// A true reason to drain a node, whether or not Lifeboat has heard of it.
+struct Cause {
+  std::string node;
+  std::string kind;  // As in a notice.
+  Time since;        // From when it calls for a drain.
+  // The earliest that Lifeboat may take its deadline to be.
+  std::optional<Time> deadline;
+  std::optional<Time> ended;
+};
+
+// What really happened, as the models tell the checker.
+class Facts {
+ public:
+  // Left alone for this long, Lifeboat must have caught up with all that came before.
+  static constexpr Duration time_to_catch_up = 15s;
+
+  explicit Facts(const Timeline& timeline) : timeline_(&timeline) {}
+
+  // Lifeboat may be blind, or unable to act, for so long. Errors that come back at once are no such excuse.
+  void excuse(Duration length) {
+    known_before_excuse_ = known_up_to();
+    excused_until_ = std::max(excused_until_, timeline_->now() + length);
+  }
+  [[nodiscard]] bool has_been_quiet_for(Duration length) const { return timeline_->now() - excused_until_ >= length; }
+  [[nodiscard]] Time known_up_to() const {
+    return has_been_quiet_for(time_to_catch_up) ? timeline_->now() - time_to_catch_up : known_before_excuse_;
+  }
+
+  std::deque<Cause> causes;
+  Time last_auto_scaling_error;
+  Duration clock_error{};  // How far off a process may be without noticing.
+
+ private:
+  const Timeline* timeline_;
+  Time excused_until_ = Timeline::start;
+  Time known_before_excuse_;
+};
+
+}  // namespace lifeboat::simulation

@@ -1,0 +1,220 @@
+#include <fmt/core.h>
+
+#include "scenario.hpp"
+#include "timeline.hpp"
+
+namespace lifeboat::simulation {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr int latest_cause = 200;
+constexpr int calm = 360;
+
+class Generator {
+ public:
+  explicit Generator(std::uint64_t seed) : dice_(~seed), nodes_(dice_.between(3, 6)) {}
+
+  json::value generate() && {
+    choose_installation();
+    choose_policy();
+    choose_apps();
+    for (int count = dice_.between(1, 7); count > 0; --count) {
+      add_cause();
+    }
+    for (int count = dice_.pick<int>({0, 1, 2, 3, 6}); count > 0; --count) {
+      add_fault();
+    }
+    if (dice_.chance(0.25)) {
+      add_blind_handover();
+    }
+    scenario_["nodes"] = nodes_;
+    scenario_["happenings"] = std::move(happenings_);
+    scenario_["noisePercent"] = dice_.pick<int>({0, 2, 5, 20});
+    scenario_["calm"] = calm;
+    // The later one lets hooks reach their limit.
+    scenario_["relief"] = dice_.chance(0.85) ? calm + 60 : 1200;
+    return std::move(scenario_);
+  }
+
+ private:
+  void choose_installation() {
+    const auto agents = dice_.pick<std::string>({"", "", "", "", "full", "full", "report-only"});
+    const bool has_controller = agents != "full" || dice_.chance(0.3);
+    const bool queue = has_controller && dice_.chance(agents.empty() ? 0.85 : 0.4);
+    scenario_["agents"] = agents;
+    scenario_["controllers"] = has_controller ? dice_.pick<int>({1, 2, 2}) : 0;
+    scenario_["queue"] = queue;
+    scenario_["groups"] = dice_.pick<int>({1, 1, 2});
+    scenario_["controlPlanes"] = dice_.pick<int>({0, 0, 2});
+    exposed_nodes_ = has_controller ? nodes_ : Scenario::nodes_with_agents;
+    noticed_nodes_ = queue ? nodes_ : Scenario::nodes_with_agents;
+    if (queue || !agents.empty()) {
+      causes_.insert(causes_.end(), {"spot", "spot", "rebalance", "maintenance"});
+    }
+    if (queue) {
+      causes_.insert(causes_.end(), {"join", "foreign"});
+      causes_of_newcomers_.emplace_back("spot");
+    }
+    if (has_controller) {
+      choose_machines(queue);
+    }
+    if (!scenario_.contains("hookTimeout") && !has_controller) {
+      scenario_["hookTimeout"] = 150;
+      causes_.emplace_back("scale-in");
+    }
+  }
+
+  void choose_machines(bool queue) {
+    json::array flags{json::value(fmt::format("--max-concurrent-drains={}", dice_.pick<int>({1, 1, 2})))};
+    if (dice_.chance(0.35)) {
+      flags.emplace_back("--machine-api=cluster-api");
+      causes_.insert(causes_.end(), 4, "delete-machine");
+      causes_.emplace_back("join");
+      causes_of_newcomers_.emplace_back("delete-machine");
+      if (dice_.chance(0.5)) {
+        scenario_["machineDrainTimeout"] = dice_.between(40, 200);
+      }
+    } else if (queue && dice_.chance(0.8)) {
+      scenario_["hookTimeout"] = dice_.pick<int>({30, 60, 120, 300});
+      causes_.insert(causes_.end(), 5, "scale-in");
+      causes_of_newcomers_.emplace_back("scale-in");
+    }
+    if (dice_.chance(0.3)) {
+      flags.emplace_back("--drain-on-node-deletion");
+      causes_.insert(causes_.end(), 3, "delete-node");
+    }
+    if (dice_.chance(0.4)) {
+      flags.emplace_back("--enable-node-repair");
+      causes_.insert(causes_.end(), 6, "sickness");
+      choose_repair_policy();
+    }
+    scenario_["controllerFlags"] = std::move(flags);
+  }
+
+  void choose_repair_policy() {
+    const std::string toleration = fmt::format("{}s", dice_.between(10, 90));
+    json::object& spec = scenario_["repair"].emplace_object();
+    spec["conditions"] =
+        json::array{json::object{{"type", "KernelReady"}, {"status", "False"}, {"toleration", toleration}},
+                    json::object{{"type", "Ready"}, {"status", "Unknown"}, {"toleration", toleration}}};
+    spec["maxConcurrent"] = dice_.pick<int>({1, 1, 2});
+    spec["maxUnhealthy"] = dice_.pick<int>({1, 2, 100, 100});
+    spec["drainTimeout"] = fmt::format("{}s", dice_.between(40, 150));
+    spec["stablePeriod"] = "30s";
+    spec["rebootTimeout"] = "90s";
+    if (dice_.chance(0.5)) {
+      spec["steps"] = json::array{"Reboot", "Replace"};
+    }
+  }
+
+  void choose_policy() {
+    json::array flags{"--rebalance-expiry=2m", "--maintenance-lead-time=15m"};
+    for (const char* flag :
+         {"--taint-node", "--exclude-from-load-balancers", "--enable-rebalance-draining", "--replace-first"}) {
+      if (dice_.chance(0.4)) {
+        flags.emplace_back(flag);
+      }
+    }
+    scenario_["policyFlags"] = std::move(flags);
+  }
+
+  void choose_apps() {
+    json::array apps;
+    for (int index = dice_.between(2, 5); index > 0; --index) {
+      const auto kind = dice_.pick<std::string>({"Deployment", "Deployment", "Deployment", "Pod", "DaemonSet"});
+      const int grace = dice_.pick<int>({10, 30, 30, 300});
+      json::object app{{"name", fmt::format("app{}", index)}, {"kind", kind}, {"grace", grace}};
+      app["stopsIn"] = dice_.chance(0.8) ? dice_.between(0, 8) : grace;
+      const int replicas = dice_.between(1, 3);
+      json::array nodes;
+      for (int replica = 0; replica < replicas; ++replica) {
+        nodes.emplace_back(dice_.between(0, nodes_ - 1));
+      }
+      app["nodes"] = std::move(nodes);
+      if (dice_.chance(0.6)) {
+        app["minAvailable"] = replicas - dice_.between(0, 1);
+      }
+      const auto drain = dice_.pick<std::string>({"", "", "", "", "", "skip", "wait", "replace-first"});
+      app["drain"] = drain;
+      app["order"] = dice_.pick<std::string>({"", "", "", "5"});
+      apps.emplace_back(std::move(app));
+    }
+    apps.emplace_back(json::object{{"name", "job"}, {"kind", "Job"}, {"stopsIn", 3}});
+    scenario_["apps"] = std::move(apps);
+  }
+
+  // Often the same one at once, which is when limits and races show.
+  void add_cause() {
+    const bool is_burst = !last_cause_.empty() && dice_.chance(0.5);
+    const std::string what = is_burst && dice_.chance(0.7) ? last_cause_ : dice_.pick(causes_);
+    const bool is_from_cloud = what == "spot" || what == "rebalance" || what == "maintenance";
+    last_cause_ = what;
+    moment_ = is_burst ? moment_ + dice_.pick<int>({0, 0, 1, 3, 10}) : dice_.between(25, latest_cause);
+    moments_.push_back(moment_);
+    json::object cause{{"at", moment_},
+                       {"what", what},
+                       {"subject", dice_.between(0, (is_from_cloud ? noticed_nodes_ : exposed_nodes_) - 1)},
+                       {"time", dice_.between(40, 200)}};
+    if (what == "spot" || what == "join") {
+      cause["time"] = 120;
+      cause["variant"] = what == "join" ? dice_.pick(causes_of_newcomers_) : "";
+    } else if (what == "maintenance") {
+      cause["time"] = dice_.pick<int>({100, 200, 700, 960});
+      cause["variant"] = dice_.pick<std::string>({"reboots", "reboots", "cancelled", "cancelled", "never"});
+    } else if (what == "drain") {
+      cause["variant"] = dice_.pick<std::string>({"deadline", "restored", "deleted"});
+    } else if (what == "power-loss") {
+      cause["variant"] = dice_.pick<std::string>({"stopped", "hung"});
+    } else if (what == "sickness") {
+      cause["variant"] = dice_.pick<std::string>({"passes", "until-reboot", "lasts"});
+    }
+    happenings_.emplace_back(std::move(cause));
+  }
+
+  void add_fault() {
+    const auto what =
+        dice_.pick<std::string>({"crash", "stop", "freeze", "partition", "outage", "stall", "stall", "expire", "skew"});
+    // Mostly around a cause, since a fault in a quiet cluster shows little.
+    const int at = dice_.chance(0.7) ? dice_.pick(moments_) + dice_.between(-20, 20) : dice_.between(0, 300);
+    json::object fault{{"at", at}, {"what", what}, {"subject", dice_.between(0, 3)}};
+    fault["time"] = what == "skew" ? dice_.pick<int>({-3600, -60, -4, 4, 60, 3600}) : dice_.between(1, 50);
+    if (what == "stall") {
+      fault["variant"] = dice_.pick<std::string>({"nodes", "nodes", "pods", ""});
+    }
+    happenings_.emplace_back(std::move(fault));
+  }
+
+  // One replica's view of the Nodes is out of date when the other leaves.
+  void add_blind_handover() {
+    const int at = dice_.pick(moments_);
+    const int leaver = dice_.between(0, 1);
+    happenings_.emplace_back(json::object{{"at", at - dice_.between(0, 5)},
+                                          {"what", "stall"},
+                                          {"subject", 1 - leaver},
+                                          {"time", dice_.between(20, 120)},
+                                          {"variant", "nodes"}});
+    happenings_.emplace_back(json::object{{"at", at + dice_.between(0, 100)},
+                                          {"what", dice_.pick<std::string>({"stop", "crash"})},
+                                          {"subject", leaver},
+                                          {"time", 20}});
+  }
+
+  Dice dice_;
+  int nodes_;
+  int exposed_nodes_ = 0;  // Those that some evacuator looks after,
+  int noticed_nodes_ = 0;  // and those whose cloud notices reach one.
+  int moment_ = 0;
+  std::vector<int> moments_;
+  std::string last_cause_;
+  Words causes_of_newcomers_;
+  Words causes_ = {"drain", "power-loss", "cordon"};
+  json::object scenario_;
+  json::array happenings_;
+};
+
+}  // namespace
+
+json::value generate_scenario(std::uint64_t seed) { return Generator(seed).generate(); }
+
+}  // namespace lifeboat::simulation

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "wire.hpp"
+
+namespace lifeboat::simulation {
+
+// A real controller or agent, on a clock and a network of the simulation's, and restarted whenever it ends.
+class Process final : Loop {
+ public:
+  // An agent if it has an instance, and only runs while that does.
+  Process(const Surroundings& surroundings, std::string name, const Instance* instance);
+  ~Process() override;
+
+  // Does all that is due, and returns when there is more.
+  Time run();
+
+  void crash(Duration time_down);
+  void stop(Duration time_down);
+  void freeze(Duration length);
+  void set_clock_off_by(Duration skew) { skew_ = skew; }
+  Wire& wire() { return wire_; }
+
+ private:
+  struct Life;
+
+  [[nodiscard]] Instant now() const override;
+  [[nodiscard]] Time wall_time() const override { return around_.timeline.now() + skew_; }
+  double random() override { return around_.timeline.dice.unit(); }
+
+  [[nodiscard]] std::vector<std::string> arguments() const;
+  void start();
+
+  Surroundings around_;
+  std::string name_;
+  const Instance* instance_;
+  Wire wire_;
+  Duration skew_{};
+  Time paused_until_;
+  std::unique_ptr<Life> life_;
+};
+
+}  // namespace lifeboat::simulation

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/json.hpp"
+
+namespace lifeboat::simulation {
+
+struct App {
+  std::string name;
+  std::string kind;        // Deployment, DaemonSet, Pod, or Job, which gets a pod on each node that joins.
+  std::vector<int> nodes;  // Where its first pods are.
+  Seconds grace{};
+  Seconds stops_in{};
+  std::optional<std::int64_t> min_available;
+  std::string drain;  // The values of its two annotations.
+  std::string order;
+};
+
+// A cause for a drain, or a fault. world.cpp lists them.
+struct Happening {
+  Duration at{};
+  std::string what;
+  int subject = 0;  // A node or, for a fault, a process.
+  Seconds time{};   // How long it takes, lasts or allows.
+  std::string variant;
+};
+
+struct RepairRules {
+  json::value spec;
+  Duration toleration{};
+  Duration drain_timeout{};
+  std::int64_t max_concurrent = 0;
+  std::int64_t max_unhealthy = 0;
+};
+
+struct Scenario {
+  // The other nodes have none, since polling is most of what a run costs.
+  static constexpr int nodes_with_agents = 2;
+
+  static Scenario read(JsonView document);
+
+  [[nodiscard]] bool has_flag(std::string_view flag) const;
+  [[nodiscard]] std::optional<std::string> value_of(std::string_view flag) const;
+  [[nodiscard]] bool has_machines() const { return value_of("--machine-api").has_value(); }
+
+  int nodes = 0;
+  int groups = 1;
+  int control_planes = 0;
+  int controllers = 0;
+  std::string agents;  // Empty, "full" or "report-only".
+  bool queue = false;
+  Seconds hook_timeout{};  // Zero if the group has no hooks.
+  std::optional<Seconds> machine_drain_timeout;
+  std::optional<RepairRules> repair;
+  std::vector<std::string> policy_flags;
+  std::vector<std::string> controller_flags;
+  std::vector<App> apps;
+  std::vector<Happening> happenings;
+
+  // Until `calm`, this share of requests and messages meets with a fault.
+  double noise = 0;
+  Duration calm{};
+  // Then budgets are lifted, and people and machines end whatever would otherwise last.
+  Duration relief{};
+};
+
+// The document that Scenario::read takes.
+json::value generate_scenario(std::uint64_t seed);
+
+}  // namespace lifeboat::simulation

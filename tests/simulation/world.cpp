@@ -1,0 +1,253 @@
+#include "world.hpp"
+
+#include <fmt/core.h>
+
+#include "leftovers.hpp"
+
+namespace lifeboat::simulation {
+namespace {
+
+constexpr Duration tick_interval = 2s;
+// Maintenance that is 16 minutes off, and then the 10 that show a node to have outlived it.
+constexpr Duration time_to_settle = 35min;
+// Up to 5 s, which a process lets pass, and the second that a Date header leaves open.
+constexpr Duration unnoticed_skew = 6s;
+
+json::value describe_node(const Object& node) {
+  std::set<std::string> marks;
+  if (node["spec"]["unschedulable"].is_true()) {
+    marks.insert("cordon");
+  }
+  for (const JsonView taint : node["spec"]["taints"].items()) {
+    if (const std::string key = taint["key"].text(); !key.starts_with("node.kubernetes.io/")) {
+      marks.insert("taint " + key);
+    }
+  }
+  for (const JsonView condition : node["status"]["conditions"].items()) {
+    if (const std::string type = condition["type"].text(); !type.ends_with("Ready")) {
+      marks.insert(fmt::format("condition {}={}", type, condition["status"].text()));
+    }
+  }
+  for (const StoredNotice& notice : notices_on(node)) {
+    marks.insert(fmt::format("notice {} {}", notice.kind, notice.is_active ? notice.action : notice.done_reason));
+  }
+  return json::array(marks.begin(), marks.end());
+}
+
+}  // namespace
+
+World::World(Scenario scenario, std::uint64_t seed, bool traces)
+    : scenario_(std::move(scenario)),
+      timeline_(seed, traces),
+      facts_(timeline_),
+      store_(timeline_),
+      cloud_(timeline_, scenario_, facts_),
+      api_(timeline_, store_, scenario_.has_machines()),
+      aws_(timeline_, scenario_, cloud_),
+      checker_(timeline_, scenario_, store_, cloud_, facts_) {
+  connect_checker();
+  cloud_.witness.on_change = [] {};
+  for (int node = 0; node < scenario_.nodes; ++node) {
+    cloud_.launch(0s);
+  }
+  cluster_.emplace(timeline_, scenario_, store_, cloud_);
+  cloud_.witness.on_change = [this] { cluster_->look_soon(); };
+  for (const auto& [name, pod] : store_.all("pods")) {
+    fates_[name] = {pod, "running"};
+  }
+  const Surroundings around{.timeline = timeline_, .scenario = scenario_, .facts = facts_, .api = api_, .aws = aws_};
+  for (int index = 0; index < scenario_.controllers; ++index) {
+    processes_.emplace_back(around, fmt::format("controller{}", index), nullptr);
+  }
+  for (std::size_t index = 0; !scenario_.agents.empty() && index < Scenario::nodes_with_agents; ++index) {
+    processes_.emplace_back(around, fmt::format("agent{}", index), &cloud_.instances[index]);
+  }
+  for (const Happening& happening : scenario_.happenings) {
+    timeline_.after(happening.at, [this, &happening] { bring_about(happening); });
+  }
+  timeline_.after(scenario_.relief, [this] { relieve(); });
+  tick();
+}
+
+void World::connect_checker() {
+  store_.listeners.emplace_back([this](const Change& change) {
+    if (timeline_.traces() && change.kind != "leases") {
+      timeline_.trace(change.client.empty() ? "cluster" : change.client,
+                      fmt::format("{}: {}", change.kind,
+                                  change.after ? to_json(change.after.value()) : change.before.name() + " is gone"));
+    }
+    checker_.on_change(change);
+  });
+  api_.on_pod_request = [this](const Object& pod, std::string_view verb) {
+    if (const auto fate = fates_.find(pod.name()); fate != fates_.end() && !pod.is_deleted() && verb != "patch") {
+      fate->second.second = verb;
+    }
+    checker_.on_pod_request(pod, verb);
+  };
+  aws_.on_hook_completed = std::bind_front(&Checker::on_hook_completed, &checker_);
+  aws_.on_instance_ended = std::bind_front(&Checker::on_instance_ended, &checker_);
+  cloud_.witness.on_deadline = std::bind_front(&Checker::on_deadline, &checker_);
+  cloud_.witness.on_hook_lapsing = std::bind_front(&Checker::on_hook_lapsing, &checker_);
+  cloud_.queue.on_deleted = std::bind_front(&Checker::on_message_deleted, &checker_);
+}
+
+void World::tick() {
+  checker_.on_tick();
+  timeline_.after(tick_interval, [this] { tick(); });
+}
+
+void World::run_until(Time end) {
+  while (timeline_.now() < end && !breach()) {
+    Time limit = end;
+    for (Process& process : processes_) {
+      limit = std::min(limit, process.run());
+    }
+    timeline_.step(limit);
+  }
+}
+
+// Twice in a row, so that a lull does not pass for the end.
+void World::run_until_settled() {
+  const Time relief = Timeline::start + scenario_.relief;
+  run_until(relief);
+  std::optional<Leftover> leftover;
+  for (int clean_looks = 0; clean_looks < 2 && !breach() && timeline_.now() < relief + time_to_settle;) {
+    run_until(timeline_.now() + Facts::time_to_catch_up);
+    leftover = find_leftover(store_, cloud_, set_aside_);
+    clean_looks = leftover ? 0 : clean_looks + 1;
+  }
+  if (leftover) {
+    checker_.require(false, leftover->promise, leftover->what);
+  }
+}
+
+void World::bring_about(const Happening& happening) {
+  const std::string& what = happening.what;
+  timeline_.trace("scenario",
+                  fmt::format("{} {} {} {}", what, happening.subject, happening.time.count(), happening.variant));
+  if (bring_about_fault(happening)) {
+    return;
+  }
+  Instance& instance = cloud_.instances.at(static_cast<std::size_t>(happening.subject));
+  if (instance.is_ending()) {
+    return;
+  }
+  if (what == "spot") {
+    cloud_.reclaim(instance, happening.time);
+  } else if (what == "join") {
+    const Happening next{.what = happening.variant,
+                         .subject = cloud_.launch(timeline_.dice.between(1s, 12s)).number,
+                         .time = happening.time};
+    timeline_.after(timeline_.dice.between(0s, 20s), [this, next] { bring_about(next); });
+  } else if (what == "rebalance") {
+    cloud_.advise_rebalance(instance);
+  } else if (what == "maintenance") {
+    cloud_.schedule_maintenance(instance, happening.time, happening.variant);
+  } else if (what == "scale-in") {
+    cloud_.scale_in(instance);
+  } else if (what == "foreign") {
+    cloud_.send_foreign_messages();
+  } else if (what == "power-loss") {
+    cloud_.cut_power(instance, happening.variant == "stopped");
+    timeline_.after(happening.time, [this, &instance] { cloud_.start(instance); });
+  } else if (what == "sickness") {
+    instance.sickness = happening.variant;
+    cluster_->look_soon();
+    timeline_.after(happening.time, [this, &instance] {
+      instance.sickness = instance.sickness == "passes" ? "" : instance.sickness;
+      cluster_->look_soon();
+    });
+  } else if (store_.find("nodes", instance.node)) {
+    act_as_person(happening, instance.node);
+  }
+}
+
+bool World::bring_about_fault(const Happening& happening) {
+  const std::string& what = happening.what;
+  Process& process = processes_[static_cast<std::size_t>(happening.subject) % processes_.size()];
+  if (what == "crash") {
+    process.crash(happening.time);
+  } else if (what == "stop") {
+    process.stop(happening.time);
+  } else if (what == "freeze") {
+    process.freeze(happening.time);
+  } else if (what == "partition") {
+    process.wire().cut_off(happening.time);
+  } else if (what == "outage") {
+    std::ranges::for_each(processes_, [&](Process& each) { each.wire().cut_off(happening.time); });
+  } else if (what == "stall") {
+    process.wire().stall(happening.variant, happening.time);
+  } else if (what == "expire") {
+    api_.expire_watches();
+  } else if (what == "skew") {
+    process.set_clock_off_by(happening.time);
+    facts_.clock_error = unnoticed_skew;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void World::act_as_person(const Happening& happening, const std::string& node) {
+  const Object stored = store_.find("nodes", node);
+  if (happening.what == "delete-machine" || happening.what == "delete-node") {
+    store_.begin_deleting(happening.what == "delete-node" ? "nodes" : "machines", node);
+  } else if (happening.what == "drain") {
+    request_drain(happening, node);
+  } else if (happening.what == "cordon" && !stored["spec"]["unschedulable"].is_true()) {
+    json::array taints =
+        stored["spec"]["taints"].is_array() ? stored["spec"]["taints"].copy().as_array() : json::array();
+    taints.emplace_back(json::object{{"key", persons_taint}, {"effect", "NoSchedule"}});
+    store_.patch("nodes", node, nested({"spec"}, json::object{{"unschedulable", true}, {"taints", taints}}));
+    set_aside_.insert(node);
+  }
+}
+
+void World::request_drain(const Happening& happening, const std::string& node) {
+  const Time now = timeline_.now();
+  const std::string id = std::to_string(facts_.causes.size());
+  const std::string key = "notice.lifeboat.sh/manual-" + id;
+  Cause& cause = facts_.causes.emplace_back(Cause{.node = node, .kind = "Manual", .since = now});
+  json::object notice{{"v", 1}, {"kind", "Manual"}, {"source", "cli"}, {"id", id}, {"seen", format_time(now)}};
+  if (happening.variant == "deadline") {
+    cause.deadline = now + happening.time;
+    notice["deadline"] = format_time(*cause.deadline);
+    timeline_.at(*cause.deadline, [this, &cause] { checker_.on_deadline(cause); });
+  }
+  store_.patch("nodes", node, nested({"metadata", "annotations", key}, json::value(to_json(notice))));
+  timeline_.after(happening.time + (cause.deadline ? 30s : 0s), [this, &cause, &happening, key] {
+    cause.ended = timeline_.now();
+    if (const Object stored = store_.find("nodes", cause.node)) {
+      json::value ended = parse_json(stored.annotation(key).text()).value();
+      ended.as_object()["done"] = format_time(timeline_.now());
+      ended.as_object()["doneReason"] = "Withdrawn";
+      const json::value text = happening.variant == "deleted" ? json::value() : json::value(to_json(ended));
+      store_.patch("nodes", cause.node, nested({"metadata", "annotations", key}, text));
+    }
+  });
+}
+
+void World::relieve() {
+  timeline_.trace("scenario", "relief");
+  cluster_->stop_blocking();
+  for (Instance& instance : cloud_.instances) {
+    instance.sickness.clear();
+  }
+}
+
+json::value World::outcome() const {
+  json::object outcome;
+  for (const auto& [name, node] : store_.all("nodes")) {
+    if (cloud_.instance_of(name).number < scenario_.nodes) {
+      outcome[name] = describe_node(node);
+    }
+  }
+  std::multiset<std::string> fates;
+  for (const auto& [name, fate] : fates_) {
+    fates.insert(fmt::format("{} on {}: {}", fate.first.label("app").text(), fate.first.node_name(), fate.second));
+  }
+  outcome["pods"] = json::array(fates.begin(), fates.end());
+  return outcome;
+}
+
+}  // namespace lifeboat::simulation

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <deque>
+
+#include "checker.hpp"
+#include "cluster.hpp"
+#include "process.hpp"
+
+namespace lifeboat::simulation {
+
+// One run: the models, Lifeboat's processes, the scenario's happenings, and the checker.
+class World : Pinned {
+ public:
+  World(Scenario scenario, std::uint64_t seed, bool traces);
+
+  // Each stops at the first breach.
+  void run_until(Time end);
+  void run_until_settled();
+
+  [[nodiscard]] const std::optional<Breach>& breach() const { return checker_.breach(); }
+  // What a real cluster can be compared with: the marks on the first nodes, and the fate of the first pods.
+  [[nodiscard]] json::value outcome() const;
+
+ private:
+  void connect_checker();
+  void tick();
+  void bring_about(const Happening& happening);
+  bool bring_about_fault(const Happening& happening);
+  void act_as_person(const Happening& happening, const std::string& node);
+  void request_drain(const Happening& happening, const std::string& node);
+  void relieve();
+
+  Scenario scenario_;
+  Timeline timeline_;
+  Facts facts_;
+  Store store_;
+  Cloud cloud_;
+  ApiServer api_;
+  AwsApi aws_;
+  Checker checker_;
+  std::optional<Cluster> cluster_;
+  std::deque<Process> processes_;
+  std::set<std::string> set_aside_;
+  std::map<std::string, std::pair<Object, std::string>> fates_;  // Of the first pods, by name.
+};
+
+}  // namespace lifeboat::simulation
