@@ -35,6 +35,7 @@ struct Standing {
   };
   Stage stage = Stage::Idle;
   Rank rank;
+  bool is_held_back = false;  // While waiting: it has been looked at, and there is no slot for it.
   // While draining: this process has had the time to tell every pod to stop; and the deadline has passed as well.
   bool had_its_chance = false;
   bool is_out_of_time = false;

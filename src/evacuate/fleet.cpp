@@ -59,7 +59,12 @@ Task<Result<>> Fleet::refresh(std::string node_name) {
 
 Standing Fleet::standing(const std::string& node_name) const {
   const auto member = members_.find(node_name);
-  return member == members_.end() ? Standing{} : member->second.standing.value_or(Standing{});
+  if (member == members_.end()) {
+    return {};
+  }
+  Standing standing = member->second.standing.value_or(Standing{});
+  standing.is_held_back = member->second.told_to_wait;
+  return standing;
 }
 
 void Fleet::amend(const Node& node, std::string key, kube::Amendment amendment) {
@@ -167,6 +172,7 @@ void Fleet::pace() {
   for (const auto& [name, why] : admissions.held_back) {
     if (Member& member = members_.at(name); !std::exchange(member.told_to_wait, true)) {
       member.evacuator->announce({.reason = "DrainQueued", .message = "The drain waits for its turn: " + why});
+      listeners_.notify(nodes().find(name));
     }
   }
 }

@@ -170,7 +170,7 @@ void MachineKeeper::evacuate(const Machine& machine, const Node& node) {
     return;
   }
   const Standing standing = services_.board.standing(node.name);
-  if (standing.stage == Standing::Stage::Waiting) {
+  if (standing.is_held_back) {
     tell(machine,
          {.reason = "DrainQueued", .message = fmt::format("Node {} waits for its turn to be drained", node.name)});
   } else if (node.is_being_drained()) {

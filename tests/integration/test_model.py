@@ -1,4 +1,4 @@
-"""The simulator's written scenarios, on the real API server: after each step, the cluster must come to be as modelled."""
+"""The simulator's written scenarios on the real API server, which must go through the same states as the model."""
 
 import json
 import random

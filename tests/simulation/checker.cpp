@@ -137,9 +137,11 @@ void Checker::note_pacing(const Object& node) {
                 (notice.kind == "MachineDeletion" && !is_dead));
   }
   if (drains) {
-    draining_.try_emplace(name, can_wait ? std::optional(timeline_.now()) : std::nullopt);
-  } else {
-    draining_.erase(name);
+    // If Lifeboat had yet to learn that an urgent drain was over, that drain has only gained a reason.
+    const bool continues = urgent_until_[name] >= facts_.known_up_to();
+    draining_.try_emplace(name, can_wait && !continues ? std::optional(timeline_.now()) : std::nullopt);
+  } else if (const auto ended = draining_.extract(name); ended && !ended.mapped()) {
+    urgent_until_[name] = timeline_.now();
   }
 }
 

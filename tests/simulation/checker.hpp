@@ -54,6 +54,7 @@ class Checker : Pinned {
   Dossiers dossiers_;
   // The nodes that are being drained, with the start of each drain that could have waited.
   std::map<std::string, std::optional<Time>> draining_;
+  std::map<std::string, Time> urgent_until_;
   std::optional<Breach> breach_;
 };
 

@@ -80,6 +80,10 @@ void Cloud::reclaim(Instance& instance, Seconds notice) {
       to_json(json::object{{"action", "terminate"}, {"time", format_time(deadline)}});
   announce(instance, "EC2 Spot Instance Interruption Warning", {}, &cause, 2min - notice);
   timeline_.at(deadline, [this, &instance, &cause] {
+    if (instance.launched > cause.since) {  // It has been stopped and started, and so is on another host.
+      cause.ended = timeline_.now();
+      return;
+    }
     witness.on_deadline(cause);
     terminate(instance);
   });
