@@ -78,8 +78,9 @@ tidy: tools ## clang-tidy, on the files that changed since it last passed them
 format: tools ## Reformat the C++ and the Python
 	$(WITH_TOOLS) tools/lint --fix
 
-docs: all ## Rewrite docs/options.md from the option table
+docs: all ## Rewrite docs/options.md from the option table, and the chart from docs/performance.md
 	build/lifeboat options >docs/options.md
+	python3 -m bench.chart
 
 demo: tools all ## Watch a spot notice drain a node of a local cluster. Or SCENARIO=storm, or repair
 	@$(WITH_TOOLS) python -m lab.demo $(SCENARIO)

@@ -2,7 +2,7 @@
 
 import sys
 
-from bench import agent, clouds, plan, quiet, storm
+from bench import agent, clouds, plan, quiet, storm, thrift
 from lab.control_plane import ControlPlane
 
 BENCHMARKS = {
@@ -12,6 +12,9 @@ BENCHMARKS = {
     "idle": agent.idle,
     "clouds": clouds.first_eviction,
     "storm": storm.storm,
+    "thousand": storm.thousand,
+    "requests": thrift.requests,
+    "churn": thrift.churn,
     "plan": plan.audit,
     "quiet": quiet.quiet,
 }

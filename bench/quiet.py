@@ -4,12 +4,14 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
+from bench.controller import fetch
 from bench.figures import Figure, cpu_milliseconds, memory_mib
 from lab.api import Json
 from lab.cluster import Cluster
 from lab.lifeboat import Lifeboat
 from lab.objects import unique
 from lab.platforms import CLUSTER_API, POLICIES, install_crds
+from lab.process import free_port
 from lab.waiting import rfc3339, wait_for
 
 NODES = 5000
@@ -41,6 +43,18 @@ def _add_node(cluster: Cluster, index: int) -> None:
     cluster.api.create(CLUSTER_API.path("default"), {**machine, "spec": spec})
 
 
+def _time_to_ready(cluster: Cluster, kubeconfig_flag: str) -> float:
+    port = free_port()
+    flags = [kubeconfig_flag, "--enable-probes-server", f"--probes-server-port={port}", "--listen-address=127.0.0.1"]
+    started = time.monotonic()
+    controller = Lifeboat(["controller", *flags], cluster.folder)
+    try:
+        wait_for("it to be ready", lambda: fetch(port, "/readyz"))
+        return time.monotonic() - started
+    finally:
+        controller.terminate()
+
+
 def quiet(cluster: Cluster) -> Iterator[Figure]:
     install_crds(cluster)
     pool = ThreadPoolExecutor(8)
@@ -52,6 +66,7 @@ def quiet(cluster: Cluster) -> Iterator[Figure]:
     user = cluster.add_controller_user()
     cluster.grant("lifeboat-controller-machines", {"kind": "User", "name": user.name})
     flags = [f"--kubeconfig={cluster.kubeconfig(user.identity)}", "--enable-node-repair", "--machine-api=cluster-api"]
+    yield Figure(f"{NODES} nodes: ready in", [_time_to_ready(cluster, flags[0]) for _ in range(5)], "s", at_most=10)
     controller = Lifeboat(["controller", *flags], cluster.folder)
     try:
         wait_for("the hooks", lambda: len(user.requests.of("patch", "machines")) >= NODES, timeout=300, interval=1)

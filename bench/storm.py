@@ -1,23 +1,22 @@
-"""The controller's figures: a hundred nodes are reclaimed at once."""
+"""The controller's figures: a hundred nodes are reclaimed at once, or a thousand."""
 
-import signal
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 from bench import floor
-from bench.figures import Figure, memory_mib
+from bench.controller import leading, notice_all
+from bench.figures import Figure, cpu_milliseconds, memory_mib
 from bench.workload import clear, cordons, fill, last_eviction
 from lab import aws_events, moto
 from lab.cluster import Cluster, User
-from lab.lifeboat import NOWHERE, Lifeboat
+from lab.lifeboat import Lifeboat
 from lab.objects import Node
-from lab.waiting import rfc3339
 
 NODES = 100
 PODS_EACH = 10
 ROUNDS = 7
+LARGE_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -25,37 +24,21 @@ class _Storm:
     cordoned: float
     evicted: float
     peak_mib: float
+    cpu_seconds: float
 
 
-@contextmanager
-def _controller(cluster: Cluster, *flags: str, aws_endpoint: str = NOWHERE) -> Iterator[tuple[Lifeboat, User]]:
-    user = cluster.add_controller_user()
-    arguments = ["controller", f"--kubeconfig={cluster.kubeconfig(user.identity)}", *flags]
-    controller = Lifeboat(arguments, cluster.folder, aws_endpoint=aws_endpoint)
-    try:
-        controller.await_log("Leading")
-        yield controller, user
-    finally:
-        controller.terminate()
+def _outcome(controller: Lifeboat, user: User, noticed: float, count: int) -> _Storm:
+    evicted = last_eviction(user, count * PODS_EACH)
+    cordoned = sorted(each.answered for each in cordons(user))[count - 1]
+    used = memory_mib(controller.pid, "VmHWM"), cpu_milliseconds(controller.pid) / 1000
+    return _Storm(cordoned - noticed, evicted - noticed, *used)
 
 
-def _outcome(controller: Lifeboat, user: User, noticed: float) -> _Storm:
-    evicted = last_eviction(user, NODES * PODS_EACH)
-    cordoned = sorted(each.answered for each in cordons(user))[NODES - 1]
-    return _Storm(cordoned - noticed, evicted - noticed, memory_mib(controller.pid, "VmHWM"))
-
-
-def _through_nodes(cluster: Cluster) -> _Storm:
-    nodes = [Node(cluster.api) for _ in range(NODES)]
+def _through_nodes(cluster: Cluster, count: int = NODES) -> _Storm:
+    nodes = [Node(cluster.api) for _ in range(count)]
     pods = fill(cluster, nodes, PODS_EACH)
-    with _controller(cluster) as (controller, user):
-        # Frozen meanwhile, so that it learns of all the notices at the same moment.
-        controller.signal(signal.SIGSTOP)
-        for node in nodes:
-            node.add_notice("spot", "SpotInterruption", deadline=rfc3339(time.time() + 120))
-        noticed = time.time()
-        controller.signal(signal.SIGCONT)
-        outcome = _outcome(controller, user, noticed)
+    with leading(cluster) as (controller, user):
+        outcome = _outcome(controller, user, notice_all(controller, nodes), count)
     clear(cluster, nodes, pods)
     return outcome
 
@@ -66,20 +49,20 @@ def _through_queue(cluster: Cluster) -> _Storm:
         pods = fill(cluster, nodes, PODS_EACH)
         queue = moto.Queue(aws.url)
         flags = [f"--queue-url={queue.url}", f"--aws-region={moto.REGION}"]
-        with _controller(cluster, *flags, aws_endpoint=aws.url) as (controller, user):
+        with leading(cluster, *flags, aws_endpoint=aws.url) as (controller, user):
             # moto loads each part of itself on first use.
             queue.send(aws_events.rebalance(nodes[0].instance_id))
             queue.await_empty()
             messages = [aws_events.spot(node.instance_id) for node in nodes]
             noticed = time.time()
             queue.send(*messages)
-            outcome = _outcome(controller, user, noticed)
+            outcome = _outcome(controller, user, noticed, NODES)
     clear(cluster, nodes, pods)
     return outcome
 
 
-def _with_floor(cluster: Cluster) -> float:
-    nodes = [Node(cluster.api) for _ in range(NODES)]
+def _with_floor(cluster: Cluster, count: int = NODES) -> float:
+    nodes = [Node(cluster.api) for _ in range(count)]
     pods = fill(cluster, nodes, PODS_EACH)
     user = cluster.add_user("lifeboat-agent")
     started = floor.evict_all(cluster, user, pods)
@@ -97,5 +80,22 @@ def storm(cluster: Cluster) -> Iterator[Figure]:
         yield Figure(f"Noticed {way}: all cordoned", [each.cordoned for each in storms], "s", at_most=4)
         ours = Figure("  all evictions accepted", [each.evicted for each in storms], "s")
         yield ours
-        yield Figure("  Lifeboat over the floor", [ours.value / bare.value], "times", at_most=1.5)
+        yield Figure("  Lifeboat over the floor", [ours.value / bare.value], "times", at_most=1.2)
         yield Figure("  peak resident memory", [max(each.peak_mib for each in storms)], "MiB", at_most=32)
+        yield Figure("  Lifeboat's own CPU time", [each.cpu_seconds for each in storms], "s")
+
+
+def thousand(cluster: Cluster) -> Iterator[Figure]:
+    count = 10 * NODES
+    rounds = [
+        (_through_nodes(cluster), _with_floor(cluster, count), _through_nodes(cluster, count))
+        for _ in range(LARGE_ROUNDS)
+    ]
+    small, floors, large = zip(*rounds, strict=True)
+    yield Figure(f"{count} nodes of {PODS_EACH} pods: the floor", floors, "s")
+    yield Figure("  all cordoned", [each.cordoned for each in large], "s")
+    yield Figure("  Lifeboat's own CPU time", [each.cpu_seconds for each in large], "s")
+    for what, field, unit in (("all evictions accepted", "evicted", "s"), ("peak resident memory", "peak_mib", "MiB")):
+        ours = Figure(f"  {what}", [getattr(each, field) for each in large], unit, at_most=120 if unit == "s" else None)
+        base = Figure(f"    with {NODES} nodes", [getattr(each, field) for each in small], unit)
+        yield from (ours, base, Figure("    the one over the other", [ours.value / base.value], "times", at_most=12))

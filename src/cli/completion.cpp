@@ -25,8 +25,8 @@ Task<Result<ExitCode>> list_nodes(kube::Client& client, Words& names) {
 Words node_names(std::span<const std::string> words, const Environment& environment) {
   Words names;
   if (const auto settings = parse_settings(words, environment, for_all)) {
-    if (Process process(*settings, environment); process.client) {
-      static_cast<void>(process.run(list_nodes(**process.client, names)));
+    if (Process process(*settings, environment); process.client && !process.run(list_nodes(**process.client, names))) {
+      names.clear();
     }
   }
   return names;

@@ -95,11 +95,11 @@ Task<Result<bool>> DrainJob::advance(std::string controller) {
 
 // The pods come from a watch of our own. Why one was refused is known only to whoever asked.
 Sighting DrainJob::sight(const Node& node) const {
-  Summary summary = summarize(node, context_.policy);
+  const Summary summary = summarize(node, context_.policy);
   Sighting sighting{.node = name_,
                     .phase = summary.phase.empty() ? "Pending" : std::string(summary.phase),
                     .deadline = summary.deadline,
-                    .blockers = evacuator_ ? evacuator_->blockers() : std::move(summary.pods.blockers),
+                    .blockers = evacuator_ ? evacuator_->blockers() : summary.pods.blockers,
                     .last_wait = summary.last_wait};
   Moment moment(context_.client.now());
   for (const auto& [key, pod] : pods_.items()) {

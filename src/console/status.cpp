@@ -44,6 +44,7 @@ void print(Context& context, const Overview& overview) {
 Outcome follow(Context& context, bool has_policies) {
   kube::Client& client = context.client;
   const bool redraws = context.terminal.is_live() && context.settings.format != Format::Json;
+  // NOLINTNEXTLINE(misc-const-correctness): its own task writes to it.
   kube::Cache<Node> nodes(client, context.log,
                           {.what = "the Nodes", .path = "/api/v1/nodes", .label_selector = context.settings.selector},
                           kube::decode_node);

@@ -21,8 +21,10 @@ void remove(Node& node, std::string_view type) {
 }
 
 // A change of message alone waits, the longer the older the condition: every watcher of Nodes pays for each write.
-Time next_message_update(const Condition& found) {
-  return found.heartbeat + std::clamp<Duration>((found.heartbeat - found.transition) / 4, 2s, 30s);
+// What blocks a drain is news, and a mere count of its pods is not.
+Time next_message_update(const Condition& found, std::string_view message) {
+  const bool only_counts = found.message.ends_with(" left") && message.ends_with(" left");
+  return found.heartbeat + std::clamp<Duration>((found.heartbeat - found.transition) / 4, only_counts ? 15s : 2s, 30s);
 }
 
 void set(Node& node, std::string_view type, bool holds, std::string_view reason, std::string message, Moment& moment) {
@@ -40,8 +42,8 @@ void set(Node& node, std::string_view type, bool holds, std::string_view reason,
   }
   if (found->status == wanted.status) {
     const bool same_reason = found->reason == wanted.reason;
-    if (!is_ours(*found) ||
-        (same_reason && (found->message == wanted.message || !moment.has_reached(next_message_update(*found))))) {
+    if (!is_ours(*found) || (same_reason && (found->message == wanted.message ||
+                                             !moment.has_reached(next_message_update(*found, wanted.message))))) {
       return;
     }
     wanted.transition = found->transition;

@@ -200,25 +200,34 @@ void Wire::arrive(std::uint16_t port, const std::shared_ptr<Exchange>& exchange,
   switch (fault) {
     case Reset:
     case ResetAfterwards:
-      return break_after(inbox, 1ms);
+      break_after(inbox, 1ms);
+      break;
     case Conflict:
-      return refuse(409, "Conflict");
+      refuse(409, "Conflict");
+      break;
     case Throttled:
-      return refuse(429, "Throttling");
+      refuse(429, "Throttling");
+      break;
     case ServerError:
     case ServerErrorAfterwards:
-      return refuse(timeline.dice.pick<int>({500, 503, 504}), "InternalFailure");
+      refuse(timeline.dice.pick<int>({500, 503, 504}), "InternalFailure");
+      break;
     case Expired:
-      return refuse(410, "Expired");
+      refuse(410, "Expired");
+      break;
     case ReplyLost:
-      return hang(inbox, exchange->request);
+      hang(inbox, exchange->request);
+      break;
     case CrashAfterwards:
-      return on_crash();
+      on_crash();
+      break;
     case BreaksLater:
       break_after(inbox, timeline.dice.between(0s, 30s));
-      return serve(exchange);
+      serve(exchange);
+      break;
     default:
-      return serve(exchange);
+      serve(exchange);
+      break;
   }
 }
 

@@ -187,12 +187,15 @@ TEST(Conditions, AChangeOfMessageWaitsAndAChangeOfStatusDoesNot) {
   world.pods.pop_back();
   const Plan soon = world.step(t0 + 1s);
   EXPECT_EQ(soon.node.find_condition(condition::draining)->message, "Manual. 2 pods left");
-  EXPECT_EQ(soon.look_again, t0 + 2s);
-  const Condition updated = *world.step(t0 + 2s).node.find_condition(condition::draining);
+  EXPECT_EQ(soon.look_again, t0 + 15s);
+  const Condition updated = *world.step(t0 + 15s).node.find_condition(condition::draining);
   EXPECT_EQ(updated.message, "Manual. 1 pod left");
   EXPECT_EQ(updated.transition, t0);
+  world.pods.front().annotations["lifeboat.sh/drain"] = "wait";
+  EXPECT_FALSE(world.step(t0 + 18s).node.find_condition(condition::draining)->message.contains("finish"));
+  EXPECT_TRUE(world.step(t0 + 19s).node.find_condition(condition::draining)->message.contains("finish"));
   world.pods.clear();
-  EXPECT_EQ(world.step(t0 + 2100ms).node.find_condition(condition::draining), nullptr);
+  EXPECT_EQ(world.step(t0 + 19100ms).node.find_condition(condition::draining), nullptr);
 }
 
 TEST(Conditions, AnotherHandlersTerminatingIsLeftAlone) {

@@ -1,0 +1,45 @@
+"""Starting the controller for a benchmark, and giving it notices."""
+
+import http.client
+import signal
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+
+from lab.cluster import Cluster, User
+from lab.lifeboat import NOWHERE, Lifeboat
+from lab.objects import Node
+from lab.waiting import rfc3339
+
+
+@contextmanager
+def leading(cluster: Cluster, *flags: str, aws_endpoint: str = NOWHERE) -> Iterator[tuple[Lifeboat, User]]:
+    user = cluster.add_controller_user()
+    arguments = ["controller", f"--kubeconfig={cluster.kubeconfig(user.identity)}", *flags]
+    controller = Lifeboat(arguments, cluster.folder, aws_endpoint=aws_endpoint)
+    try:
+        controller.await_log("Leading")
+        yield controller, user
+    finally:
+        controller.terminate()
+
+
+def notice_all(controller: Lifeboat, nodes: Sequence[Node]) -> float:
+    """Returns when the controller learns of the notices. It is frozen meanwhile, so that this is a single moment."""
+    controller.signal(signal.SIGSTOP)
+    deadline = rfc3339(time.time() + 120)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda node: node.add_notice("spot", "SpotInterruption", deadline=deadline), nodes))
+    noticed = time.time()
+    controller.signal(signal.SIGCONT)
+    return noticed
+
+
+def fetch(port: int, path: str) -> bytes | None:
+    """The body, if the controller answers 200."""
+    with suppress(ConnectionError), closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request("GET", path)
+        reply = connection.getresponse()
+        return reply.read() if reply.status == 200 else None
+    return None

@@ -1,0 +1,100 @@
+"""What whole drains cost the API server, and what they leave behind in the controller."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+from bench.controller import fetch, leading, notice_all
+from bench.figures import Figure, memory_mib
+from bench.workload import clear, fill
+from lab import aws_events, moto
+from lab.cluster import Cluster
+from lab.kubelet import Kubelets
+from lab.lifeboat import Lifeboat
+from lab.objects import Namespace, Node
+from lab.process import free_port
+from lab.waiting import wait_for
+
+NOTICES = 10_000
+_BATCH = 100
+_WARM_UP = 1_000
+
+
+@contextmanager
+def _kubelets(cluster: Cluster) -> Iterator[None]:
+    kubelets = Kubelets(cluster.api)
+    kubelets.start()
+    try:
+        yield
+    finally:
+        kubelets.stop()
+
+
+def _await_drained(nodes: Sequence[Node]) -> None:
+    for node in nodes:
+        wait_for("a drain", node.has_finished_draining, timeout=120, interval=0.2)
+
+
+def _count_requests(cluster: Cluster, count: int, pods_each: int) -> Iterator[Figure]:
+    nodes = [Node(cluster.api) for _ in range(count)]
+    pods = fill(cluster, nodes, pods_each)
+    with leading(cluster) as (controller, user):
+        wait_for("its watches", lambda: user.requests.of("watch", "pods"))
+        before = len(user.requests.all())
+        notice_all(controller, nodes)
+        _await_drained(nodes)
+        wait_for("the Events", lambda: all(node.events("CordonAndDrain") for node in nodes), interval=0.5)
+        made = Counter(f"{each.verb} {each.resource}" for each in user.requests.all()[before:])
+    clear(cluster, nodes, pods)
+    del made["update leases"]
+    allowed = len(pods) * 11 // 10 + 10 * count
+    yield Figure(f"Requests to drain {count} x {pods_each} pods", [made.total()], "", at_most=allowed)
+    yield from (Figure(f"  {kind}", [number], "") for kind, number in made.most_common())
+
+
+def requests(cluster: Cluster) -> Iterator[Figure]:
+    with _kubelets(cluster):
+        for count, pods_each in ((1, 10), (1, 110), (100, 10)):
+            yield from _count_requests(cluster, count, pods_each)
+
+
+def _footprint(controller: Lifeboat, port: int) -> tuple[float, int, int]:
+    metrics = wait_for("the metrics", lambda: fetch(port, "/metrics"))
+    series = sum(not line.startswith(b"#") for line in metrics.splitlines())
+    return memory_mib(controller.pid, "RssAnon"), len(list(Path(f"/proc/{controller.pid}/fd").iterdir())), series
+
+
+def _come_and_go(cluster: Cluster, namespace: Namespace, queue: moto.Queue, pool: ThreadPoolExecutor) -> None:
+    """Half of the nodes are reclaimed through the queue. The others are drained by hand, and restored."""
+    nodes = list(pool.map(lambda _: Node(cluster.api), range(_BATCH)))
+    list(pool.map(lambda node: namespace.add_pod(node.name, node), nodes))
+    reclaimed, restored = nodes[::2], nodes[1::2]
+    queue.send(*(aws_events.spot(node.instance_id) for node in reclaimed))
+    list(pool.map(lambda node: node.add_notice("by-hand", "Manual"), restored))
+    _await_drained(nodes)
+    list(pool.map(lambda node: node.annotate("notice.lifeboat.sh/by-hand", None), restored))
+    wait_for("the nodes to be restored", lambda: not any(node.is_cordoned() for node in restored), interval=0.2)
+    list(pool.map(lambda node: cluster.api.delete(node.path), nodes))
+
+
+def churn(cluster: Cluster) -> Iterator[Figure]:
+    port = free_port()
+    with _kubelets(cluster), moto.Moto() as aws, ThreadPoolExecutor(8) as pool:
+        namespace, queue = Namespace(cluster.api), moto.Queue(aws.url)
+        flags = [f"--queue-url={queue.url}", f"--aws-region={moto.REGION}", "--check-tag-before-draining=false"]
+        flags += ["--enable-prometheus-server", f"--prometheus-server-port={port}", "--listen-address=127.0.0.1"]
+        with leading(cluster, *flags, aws_endpoint=aws.url) as (controller, _):
+            samples = []
+            for _batch in range((_WARM_UP + NOTICES) // _BATCH):
+                _come_and_go(cluster, namespace, queue, pool)
+                samples.append(_footprint(controller, port))
+    warm = _WARM_UP // _BATCH
+    for index, (what, unit) in enumerate((("Private memory", "MiB"), ("Descriptors", ""), ("Metric series", ""))):
+        values = [float(each[index]) for each in samples]
+        early = Figure(f"{what} after {_WARM_UP} notices", values[warm - 5 : warm], unit)
+        yield early
+        # The allocator's own slack moves the memory by a few pages.
+        slack = 0.25 if unit else 0
+        yield Figure(f"  after {NOTICES} more", values[-5:], unit, at_most=round(early.value + slack, 3))
