@@ -12,8 +12,8 @@
 
 namespace lifeboat::kube {
 
-// Most urgent first.
-enum class Purpose : std::uint8_t { Cordon, Status, Read, Evict, Event };
+// Most urgent first. The last is let in only when few requests are in flight.
+enum class Purpose : std::uint8_t { Cordon, Status, Read, Evict, Event, Lull };
 
 struct Priority {
   Purpose purpose = Purpose::Read;

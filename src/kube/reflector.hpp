@@ -20,7 +20,7 @@ struct Query {
   // The first list may come from the server's cache. That is no older than a watch, which the same cache feeds, and
   // for one node's pods it saves the server a scan of all pods.
   bool start_from_cache = false;
-  // In a storm, the watch starts a little later, after the evictions that are queued. It misses nothing by that, and
+  // In a storm, the watch starts a little later, after the evictions have been answered. It misses nothing by that, and
   // the server is spared reporting each eviction while it is still busy with the others.
   bool yields_to_evictions = false;
   Duration poll_interval = 1s;  // Without the right to watch.
