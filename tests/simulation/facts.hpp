@@ -44,7 +44,7 @@ class Facts {
  private:
   const Timeline* timeline_;
   Time excused_until_ = Timeline::start;
-  Time known_before_excuse_;
+  Time known_before_excuse_ = Timeline::start;
 };
 
 }  // namespace lifeboat::simulation
