@@ -185,7 +185,7 @@ TEST(Conditions, AChangeOfMessageWaitsAndAChangeOfStatusDoesNot) {
   world.pod("b");
   world.step(t0);
   world.pods.pop_back();
-  const Plan soon = world.step(t0 + 1s);
+  const Plan soon = world.step(t0 + 14s);
   EXPECT_EQ(soon.node.find_condition(condition::draining)->message, "Manual. 2 pods left");
   EXPECT_EQ(soon.look_again, t0 + 15s);
   const Condition updated = *world.step(t0 + 15s).node.find_condition(condition::draining);
