@@ -83,8 +83,7 @@ Task<Result<bool>> DrainJob::advance(std::string controller) {
   }
   Sighting sighting = sight(*node);
   const bool finished = notice->action == Action::Drain && node->unschedulable && node->progress().finished &&
-                        sighting.pods_left == 0 &&
-                        (evacuator_ ? !evacuator_->has_unsaved_work() : !says_draining(*node));
+                        sighting.pods_left == 0 && (evacuator_ ? evacuator_->is_at_rest() : !says_draining(*node));
   sighting.phase = sighting.phase == "Drained" && !finished ? "Draining" : sighting.phase;
   view_.note(sighting);
   if (finished) {

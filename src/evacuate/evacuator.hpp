@@ -45,6 +45,8 @@ class Evacuator : Pinned {
   [[nodiscard]] const std::vector<Blocker>& blockers() const { return blockers_; }
   // Whether it has something to store that the Node does not show yet.
   [[nodiscard]] bool has_unsaved_work() const { return !amendments_.empty() || writer_.is_busy(); }
+  // Nor is a plan due, which is what follows one write with the next.
+  [[nodiscard]] bool is_at_rest() const { return !has_unsaved_work() && !site_.is_woken(); }
 
  private:
   // What has been decided but not yet stored. It keeps the times of a drain steady while patches fail.

@@ -34,6 +34,7 @@ class Site : Pinned {
 
   // Something has changed: plan again.
   void wake();
+  [[nodiscard]] bool is_woken() const { return is_woken_; }
   Task<> sleep_until_woken(std::optional<Instant> limit);
 
   void announce(const Announcement& announcement) const;
