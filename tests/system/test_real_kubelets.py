@@ -133,5 +133,8 @@ def test_a_lone_replica_that_is_replaced_first_fails_no_request(real):
 
     print({service: f"{record.count(False)} of {len(record)} failed" for service, record in answers.items()})
     assert (answers["kept"].count(False), answers["plain"].count(False) > 0) == (0, True)
-    assert [pod["spec"]["nodeName"] for pod in real.ns.pods()] == ["node-2", "node-2"]
+    # A kubelet reports a pod's end, which ends the drain, a moment before it removes the pod.
+    unfinished = [pod for pod in real.ns.pods() if pod["status"]["phase"] not in ("Succeeded", "Failed")]
+    assert [pod["spec"]["nodeName"] for pod in unfinished] == ["node-2", "node-2"]
+    wait_for("the old pods to be removed", lambda: len(real.ns.pods()) == 2)
     assert real.spot.events("DeadlineDelete") == []
