@@ -11,6 +11,13 @@ namespace {
 constexpr Duration probation = 1h;
 constexpr Duration first_backoff = 30s;
 constexpr Duration longest_backoff = 6h;
+// Our own clock can be this slow without our noticing.
+constexpr Duration unnoticed_skew = 6s;
+
+// Some agents write Go's zero time, and some nodes' clocks are far ahead.
+Time believed(Time reported, Time now) {
+  return reported > Time{} && reported <= now + unnoticed_skew ? reported : now;
+}
 
 }  // namespace
 
@@ -29,9 +36,9 @@ Diagnosis diagnose(const Node& node, std::span<const BadCondition> conditions, T
         diagnosis.condition = fmt::format("{}={}", bad.type, bad.status);
         diagnosis.toleration = bad.toleration;
       }
+      const Time since = believed(found->since, now);
+      diagnosis.since = diagnosis.health == Bad ? std::min(diagnosis.since, since) : since;
       diagnosis.health = Bad;
-      // Some agents write Go's zero time.
-      diagnosis.since = std::min(diagnosis.since, found->since > Time{} ? found->since : now);
     } else if (found->status == "Unknown" || (bad.type == "Ready" && found->status != "True")) {
       diagnosis.health = std::max(diagnosis.health, Doubtful);
     }

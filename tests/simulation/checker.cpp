@@ -12,6 +12,7 @@ namespace {
 constexpr Duration deadline_margin = 5s;
 constexpr Duration too_near_to_wait = 10min;
 constexpr Duration unknown_node_wait = 20s;
+constexpr Duration unstated_deadline = 2min;
 
 bool is_under_repair(const Object& node) {
   return std::ranges::any_of(notices_on(node),
@@ -64,6 +65,7 @@ void Checker::on_change(const Change& change) {
     check_notices(change);
     check_marks(change);
     check_repair_limits(change);
+    note_late_scale_in(change);
   }
   if (is_ours && change.kind == "machines") {
     if (change.after.is_deleted() && !change.before.is_deleted() && !has_had_notice(name, {"SpotInterruption"})) {
@@ -119,6 +121,21 @@ void Checker::check_repair_limits(const Change& change) {
   require(repairs <= scenario_.repair->max_concurrent, 6, fmt::format("{} nodes are under repair", repairs));
   require(dossiers_.last_within_max_unhealthy() >= facts_.known_up_to(), 6,
           change.after.name() + "'s repair begins while too many nodes are unhealthy");
+}
+
+// Metadata gives no time for a scale-in, so an agent that was away when it began can only count from its return.
+void Checker::note_late_scale_in(const Change& change) {
+  const auto is_scaled_in = [](const Object& node) {
+    return std::ranges::count(notices_on(node), "ASGLifecycle", &StoredNotice::kind) > 0;
+  };
+  if (scenario_.queue || !is_scaled_in(change.after) || is_scaled_in(change.before)) {
+    return;
+  }
+  for (const Cause* cause : dossiers_.standing_causes(change.after.name())) {
+    if (cause->kind == "ASGLifecycle" && cause->since > facts_.known_up_to()) {
+      seems_due_[cause] = timeline_.now() + unstated_deadline;
+    }
+  }
 }
 
 void Checker::note_pacing(const Object& node) {
@@ -216,7 +233,8 @@ void Checker::on_deadline(const Cause& cause) {
   const bool agent_was_away =
       instance.number >= Scenario::nodes_with_agents || instance.silent_since || instance.boots > 1;
   const bool was_settled_by_reboot = cause.kind == "ScheduledEvent" && instance.boots > 1;
-  if (cause.ended || was_settled_by_reboot || instance.is_ending() || (needs_agent && agent_was_away) ||
+  const bool seems_far = seems_due_.contains(&cause) && timeline_.now() < seems_due_.at(&cause);
+  if (cause.ended || was_settled_by_reboot || seems_far || instance.is_ending() || (needs_agent && agent_was_away) ||
       !facts_.has_been_quiet_for(Facts::time_to_catch_up) || !store_.find("nodes", cause.node)) {
     return;
   }

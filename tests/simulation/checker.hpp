@@ -40,6 +40,7 @@ class Checker : Pinned {
   void check_notices(const Change& change);
   void check_marks(const Change& change);
   void check_repair_limits(const Change& change);
+  void note_late_scale_in(const Change& change);
   void note_pacing(const Object& node);
   void check_release(const std::string& node, std::string_view what, bool frees_unreachable);
   [[nodiscard]] bool has_had_notice(const std::string& node, std::initializer_list<std::string_view> kinds) const;
@@ -55,6 +56,7 @@ class Checker : Pinned {
   // The nodes that are being drained, with the start of each drain that could have waited.
   std::map<std::string, std::optional<Time>> draining_;
   std::map<std::string, Time> urgent_until_;
+  std::map<const Cause*, Time> seems_due_;
   std::optional<Breach> breach_;
 };
 

@@ -63,12 +63,17 @@ TEST_F(Ward, TheTolerationIsATimerFromTheEpisodesStart) {
   EXPECT_EQ(order(t0 + 10min), RepairStep::Replace);
 }
 
-TEST_F(Ward, ATimeThatIsMissingOrInTheFutureMeansNow) {
+TEST_F(Ward, ATimeThatIsMissingOrFarInTheFutureMeansNow) {
   for (const Time since : {Time{}, t0 - 24h * 700'000, t0 + 24h}) {
     node.episode.reset();
     report("Gpu", "False", since);
     EXPECT_EQ(step(t0).due, t0 + 10min);
   }
+}
+
+TEST_F(Ward, ASlowClockOfOursDoesNotShortenTheToleration) {
+  report("Gpu", "False", t0);
+  EXPECT_EQ(step(t0 - 4s).due, t0 + 10min);
 }
 
 TEST_F(Ward, UnknownIsNeitherARecoveryNorAReasonToBegin) {
