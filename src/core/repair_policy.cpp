@@ -11,8 +11,6 @@ namespace {
 constexpr Duration probation = 1h;
 constexpr Duration first_backoff = 30s;
 constexpr Duration longest_backoff = 6h;
-// Our own clock can be this slow without our noticing.
-constexpr Duration unnoticed_skew = 6s;
 
 // Some agents write Go's zero time, and some nodes' clocks are far ahead.
 Time believed(Time reported, Time now) {

@@ -16,6 +16,11 @@ using Time = std::chrono::sys_time<Duration>;
 // Longer durations are refused or cut to this, so that no arithmetic on times can overflow.
 constexpr Seconds longest_duration = std::chrono::years{100};
 
+// Our own clock is used while it is within this of the API server's Date header. The header drops the fraction of a
+// second, so the real error can be that much more.
+constexpr Duration tolerated_skew = 5s;
+constexpr Duration unnoticed_skew = tolerated_skew + 1s;
+
 // "2026-03-04T10:17:00Z", with an optional fraction, or an offset in place of the Z.
 std::optional<Time> parse_rfc3339(std::string_view text);
 

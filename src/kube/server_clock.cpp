@@ -12,7 +12,6 @@ std::optional<Time> ServerClock::server_time() const {
 }
 
 Time ServerClock::now() const {
-  constexpr Duration tolerated_skew = 5s;
   const Time own = loop_->wall_time();
   const Time server = server_time().value_or(own);
   return std::chrono::abs(server - own) > tolerated_skew ? server : own;

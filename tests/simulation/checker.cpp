@@ -12,7 +12,6 @@ namespace {
 constexpr Duration deadline_margin = 5s;
 constexpr Duration too_near_to_wait = 10min;
 constexpr Duration unknown_node_wait = 20s;
-constexpr Duration unstated_deadline = 2min;
 
 bool is_under_repair(const Object& node) {
   return std::ranges::any_of(notices_on(node),

@@ -5,8 +5,7 @@
 namespace lifeboat::simulation {
 namespace {
 
-// Of --node-termination-grace-period, and of the lead time that every scenario sets.
-constexpr Duration unstated_deadline = 2min;
+// As every scenario sets it.
 constexpr Duration maintenance_lead_time = 15min;
 
 std::string_view source_of(std::string_view type) {

@@ -7,6 +7,9 @@
 
 namespace lifeboat::simulation {
 
+// The default of --node-termination-grace-period.
+constexpr Duration unstated_deadline = 2min;
+
 // A lifecycle action that holds an instance.
 struct OpenHook {
   // AWS allows 100 timeouts. This is enough for a drain to have to wait its turn, and lets a run reach it.
