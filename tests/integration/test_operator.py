@@ -60,6 +60,11 @@ class Operated:
     def pod_spec(self):
         return wait_for("the DaemonSet", lambda: self.api.find(self.set_path))["spec"]["template"]["spec"]
 
+    def is_rolled_out(self):
+        found = self.api.get(self.set_path)
+        done = {"observedGeneration": found["metadata"]["generation"], "updatedNumberScheduled": 1, "numberReady": 1}
+        return done.items() <= found["status"].items()
+
     def nodes_with_agents(self):
         return {each["spec"].get("nodeName") for each in self.fleet.ns.pods()}
 
@@ -144,9 +149,11 @@ def test_an_edited_or_deleted_daemon_set_is_put_back_and_an_unchanged_one_costs_
     for edit in edits:
         operated.api.patch(operated.set_path, {"spec": {"template": {"spec": edit}}})
         wait_for(f"{edit} to be undone", lambda: operated.pod_spec() == wanted)
+    # Kubernetes' controller can take a rollout under way for that of the next DaemonSet of the same name, and stall.
+    wait_for("the edits' rollout", operated.is_rolled_out)
     operated.api.delete(operated.set_path)
     assert operated.pod_spec() == wanted
-    wait_for("the rollout", lambda: operated.api.get(operated.set_path)["status"]["numberReady"] == 1)
+    wait_for("the rollout", operated.is_rolled_out)
     operated.await_state("AsExpected", readyAgents=1)
     fleet.await_renewals()
     fleet.stop(first)
