@@ -38,7 +38,7 @@ Operator::Operator(kube::Client& client, const kube::Cache<Node>& nodes, Log log
       queue_(client.loop(), 1, std::bind_front(&Operator::reconcile, this)),
       agent_changes_(agents_.subscribe(
           [this](const NodeAgent* changed) { changed != nullptr ? queue_.add(changed->name) : reconsider_all(); })),
-      daemon_set_changes_(daemon_sets_.subscribe([this](const DaemonSet*) { reconsider_all(); })) {}
+      daemon_set_changes_(daemon_sets_.subscribe(std::bind_front(&Operator::note_change, this))) {}
 
 // There are only ever a few.
 void Operator::reconsider_all() {
@@ -48,6 +48,21 @@ void Operator::reconsider_all() {
   for (const auto& [key, set] : daemon_sets_.items()) {
     queue_.add(set.owner);
   }
+}
+
+void Operator::note_change(const DaemonSet* changed) {
+  const Time now = client_.now();
+  std::erase_if(names_free_until_, [&](const auto& entry) { return entry.second <= now; });
+  if (changed != nullptr &&
+      daemon_sets_.find(fmt::format("{}/{}", defaults_.namespace_name, changed->name)) == nullptr) {
+    names_free_until_[changed->name] = now + pause_after_deletion(*changed, std::ssize(nodes_.items()));
+  }
+  reconsider_all();
+}
+
+bool Operator::must_leave_name_free(const NodeAgent& agent, Moment& moment) const {
+  const auto until = names_free_until_.find(agent.daemon_set_name());
+  return until != names_free_until_.end() && daemon_set_of(agent.name) == nullptr && !moment.has_reached(until->second);
 }
 
 std::string Operator::daemon_sets_path() const {
@@ -70,11 +85,15 @@ Task<WorkQueue::Pass> Operator::reconcile(std::string name) {
     co_return removed ? WorkQueue::Pass() : fail("{}", removed.error().text());
   }
   const NodeAgent agent = *found;
-  const auto written = co_await (agent.deploys_nothing() ? remove(name) : apply(agent));
+  Moment moment(client_.now());
+  kube::ApiResult<> written;
+  if (!must_leave_name_free(agent, moment)) {
+    written = co_await (agent.deploys_nothing() ? remove(name) : apply(agent));
+    moment = Moment(client_.now());
+  }
   Memory& memory = memories_[name];
   Observation seen = observe(agent, memory);
   seen.failure = written ? "" : written.error().text();
-  Moment moment(client_.now());
   const json::object status = status_of(agent, seen, moment);
   const JsonView degraded = JsonView(status.at("conditions")).items().back();
   if (std::exchange(memory.said, degraded["reason"].text()) != degraded["reason"].text()) {
@@ -99,13 +118,17 @@ Task<WorkQueue::Pass> Operator::reconcile(std::string name) {
 }
 
 Task<kube::ApiResult<>> Operator::apply(NodeAgent agent) {
-  const json::value wish = daemon_set_for(agent, settings_, defaults_);
+  json::value wish = daemon_set_for(agent, settings_, defaults_);
   const JsonView wanted(wish);
   const DaemonSet* live = daemon_set_of(agent.name);
   if (live != nullptr && contains(JsonView(live->metadata), wanted["metadata"]) &&
       (memories_[agent.name].applied == version_of(*live) ||
        (contains(JsonView(live->spec), wanted["spec"]) && !live->has_foreign_fields))) {
     co_return {};
+  }
+  // With a UID, the apply cannot make one anew that has been deleted a moment ago.
+  if (live != nullptr) {
+    wish.at("metadata").as_object()["uid"] = live->uid;
   }
   const std::string path =
       fmt::format("{}/{}?fieldManager={}", daemon_sets_path(), net::url_encode(agent.daemon_set_name()), field_manager);

@@ -30,6 +30,8 @@ class Operator : Pinned {
   };
 
   void reconsider_all();
+  void note_change(const DaemonSet* changed);
+  bool must_leave_name_free(const NodeAgent& agent, Moment& moment) const;
   Task<WorkQueue::Pass> reconcile(std::string name);
   Task<kube::ApiResult<>> apply(NodeAgent agent);
   Task<kube::ApiResult<>> remove(std::string name);
@@ -48,6 +50,8 @@ class Operator : Pinned {
   kube::Cache<NodeAgent> agents_;
   kube::Cache<DaemonSet> daemon_sets_;
   std::map<std::string, Memory> memories_;
+  // By the name of a deleted DaemonSet. Not in its Memory, since the NodeAgent too may be deleted and made again.
+  std::map<std::string, Time> names_free_until_;
   WorkQueue queue_;
   kube::Cache<NodeAgent>::Subscription agent_changes_;
   kube::Cache<DaemonSet>::Subscription daemon_set_changes_;

@@ -94,6 +94,19 @@ AgentPod decode_agent_pod(JsonView object) {
   return pod;
 }
 
+Duration pause_after_deletion(const DaemonSet& deleted, std::int64_t nodes_in_cluster) {
+  // A pass under way must end first. It makes and deletes up to 250 pods each, by default at 20 requests a second.
+  constexpr std::int64_t most_pods_in_a_pass = 500;
+  const auto count = [&](std::string_view field) {
+    return std::clamp<std::int64_t>(deleted.count(field), 0, INT32_MAX);
+  };
+  const std::int64_t pods_to_do =
+      deleted.count("observedGeneration") < deleted.generation
+          ? nodes_in_cluster
+          : count("desiredNumberScheduled") - count("updatedNumberScheduled") + count("numberMisscheduled");
+  return 2s + 50ms * std::clamp<std::int64_t>(pods_to_do, 0, most_pods_in_a_pass);
+}
+
 bool contains(JsonView live, JsonView wanted) {
   std::vector<std::pair<JsonView, JsonView>> pairs = {{live, wanted}};
   while (!pairs.empty()) {

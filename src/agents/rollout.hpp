@@ -44,6 +44,10 @@ struct AgentPod {
 DaemonSet decode_daemon_set(JsonView object);
 AgentPod decode_agent_pod(JsonView object);
 
+// How long a deleted DaemonSet's name must stay free. Kubernetes' controller keeps count of the pods that it is making
+// by that name, and drops the count only on finding no such DaemonSet. One made sooner inherits it, and gets no pods.
+Duration pause_after_deletion(const DaemonSet& deleted, std::int64_t nodes_in_cluster);
+
 // Whether `live` has all that `wanted` has. The server fills in defaults, so it may have more.
 bool contains(JsonView live, JsonView wanted);
 

@@ -1,5 +1,7 @@
 """--agent-image: from a NodeAgent to a DaemonSet, and back to its status."""
 
+import time
+
 import pytest
 
 from lab.api import ApiError
@@ -34,11 +36,14 @@ class Operated:
     def allow_daemon_sets(self):
         self.fleet.cluster.grant("lifeboat-controller-operator-namespaced", self.subject, self.fleet.ns.name)
 
-    def start(self, spec, *flags):
+    def create(self, spec):
         self.api.create(
             AGENTS,
             {"apiVersion": "lifeboat.sh/v1alpha1", "kind": "NodeAgent", "metadata": {"name": "main"}, "spec": spec},
         )
+
+    def start(self, spec, *flags):
+        self.create(spec)
         return self.fleet.start(f"--agent-image={IMAGE}", *flags)
 
     def await_state(self, reason, **counts):
@@ -149,8 +154,6 @@ def test_an_edited_or_deleted_daemon_set_is_put_back_and_an_unchanged_one_costs_
     for edit in edits:
         operated.api.patch(operated.set_path, {"spec": {"template": {"spec": edit}}})
         wait_for(f"{edit} to be undone", lambda: operated.pod_spec() == wanted)
-    # Kubernetes' controller can take a rollout under way for that of the next DaemonSet of the same name, and stall.
-    wait_for("the edits' rollout", operated.is_rolled_out)
     operated.api.delete(operated.set_path)
     assert operated.pod_spec() == wanted
     wait_for("the rollout", operated.is_rolled_out)
@@ -165,6 +168,48 @@ def test_an_edited_or_deleted_daemon_set_is_put_back_and_an_unchanged_one_costs_
 
     operated.api.delete(operated.path)
     wait_for("the DaemonSet to go", lambda: operated.api.find(operated.set_path) is None)
+
+
+@pytest.mark.parametrize("way", ["while-it-is-put-back", "by-cloud-none", "with-its-node-agent"])
+def test_a_deleted_daemon_sets_name_is_left_free_until_kubernetes_has_let_go_of_it(fleet, operated, way):
+    meddler = fleet.meddler()
+    fleet.node(SPOT_LABELS)
+    operated.start({})
+    operated.await_state("AsExpected", readyAgents=1)
+    first_uid = operated.api.get(operated.set_path)["metadata"]["uid"]
+
+    def delete_before_the_write(request):
+        if request.method == "PATCH" and "/daemonsets/" in request.path:
+            meddler.intercept = lambda _: None
+            operated.api.delete(operated.set_path)
+
+    def await_deletion():
+        wait_for(
+            "the DaemonSet to go",
+            lambda: (operated.api.find(operated.set_path) or {}).get("metadata", {}).get("uid") != first_uid,
+        )
+
+    began = time.time()
+    if way == "while-it-is-put-back":
+        meddler.intercept = delete_before_the_write
+        operated.api.patch(operated.set_path, {"spec": {"template": {"spec": {"tolerations": None}}}})
+        await_deletion()
+    elif way == "by-cloud-none":
+        operated.api.patch(operated.path, {"spec": {"cloud": "None"}})
+        await_deletion()
+        operated.api.patch(operated.path, {"spec": {"cloud": "AWS"}})
+    else:
+        operated.api.delete(operated.path)
+        await_deletion()
+        operated.create({})
+
+    [again] = wait_for(
+        "the next DaemonSet",
+        lambda: [each for each in fleet.requests.of("patch", "daemonsets") if each.code == 201][1:],
+    )
+    assert again.received - began >= 2
+    wait_for("the rollout", operated.is_rolled_out)
+    operated.await_state("AsExpected", readyAgents=1)
 
 
 def test_cloud_none_deploys_nothing_and_says_so(fleet, operated):
