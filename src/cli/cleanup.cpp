@@ -1,26 +1,26 @@
 #include "cli/cleanup.hpp"
 
-#include "core/text.hpp"
-#include "evacuate/strays.hpp"
-#include "machines/cleanup.hpp"
+#include "core/base/text.hpp"
+#include "engine/detached_pods.hpp"
+#include "sources/deletions/cleanup.hpp"
 
 namespace lifeboat::cli {
 
-Task<Result<ExitCode>> clean_up(kube::Client& client, const Settings& settings, Log log) {
+Task<Result<ExitCode>> clean_up(kube::Client& client, const app::Settings& settings, Log log) {
   std::vector<std::string> failures;
   std::size_t hooks = 0;
-  for (const machines::Flavour* flavour : {&machines::openshift(), &machines::cluster_api()}) {
-    const auto removed = co_await machines::remove_hooks(client, *flavour, log, settings.dry_run);
+  for (const providers::Platform* platform : {&providers::openshift(), &providers::cluster_api()}) {
+    const auto removed = co_await deletions::remove_hooks(client, *platform, log, settings.dry_run);
     hooks += removed.value_or(0);
     if (!removed) {
-      failures.push_back(fmt::format("removing the hooks of {}: {}", flavour->group, removed.error().text()));
+      failures.push_back(fmt::format("removing the hooks of {}: {}", platform->group, removed.error().text()));
     }
   }
-  const auto finalizers = co_await machines::remove_finalizers(client, log, settings.dry_run);
+  const auto finalizers = co_await deletions::remove_finalizers(client, log, settings.dry_run);
   if (!finalizers) {
     failures.push_back("removing the finalizers of Nodes: " + finalizers.error().text());
   }
-  const auto pods = co_await evacuate::give_pods_back(client, "", settings.dry_run);
+  const auto pods = co_await engine::give_pods_back(client, "", settings.dry_run);
   if (!pods) {
     failures.push_back("giving pods back to their ReplicaSets: " + pods.error().text());
   } else if (*pods > 0) {

@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <array>
 
+#include "app/daemons.hpp"
+#include "app/process.hpp"
 #include "cli/cleanup.hpp"
-#include "cli/daemons.hpp"
-#include "cli/process.hpp"
-#include "console/context.hpp"
+#include "cli/context.hpp"
 #include "report/log_lines.hpp"
 
 namespace lifeboat::cli {
 namespace {
 
-Result<ExitCode> run_cleanup(const Settings& settings, const Environment& environment) {
-  Process process(settings, environment);
+Result<ExitCode> run_cleanup(const app::Settings& settings, const Environment& environment) {
+  app::Process process(settings, environment);
   if (!process.client) {
     return std::unexpected(process.client.error());
   }
@@ -22,7 +22,7 @@ Result<ExitCode> run_cleanup(const Settings& settings, const Environment& enviro
 }
 
 // The commands say for themselves what is going on, so of the engine's log a person sees only the trouble.
-Log log_for_a_person(console::Terminal& terminal, Level threshold) {
+Log log_for_a_person(Terminal& terminal, Level threshold) {
   return Log([&terminal, threshold](Level level, std::string_view message, const Fields& fields) {
     const bool is_shown_anyway = std::ranges::count(fields, "DrainBlocked", &Field::value) > 0;
     if (threshold != Level::Debug && (level < std::max(threshold, Level::Warning) || is_shown_anyway)) {
@@ -34,8 +34,7 @@ Log log_for_a_person(console::Terminal& terminal, Level threshold) {
         text += field.key == "error" ? ": " + field.value : fmt::format(" ({} {})", field.key, field.value);
       }
     }
-    terminal.complain(
-        {console::prose(text, 0, level >= Level::Warning ? console::Style::Yellow : console::Style::Dim)});
+    terminal.complain({prose(text, 0, level >= Level::Warning ? Style::Yellow : Style::Dim)});
   });
 }
 
@@ -50,59 +49,61 @@ std::string flag_if_given(std::string_view name, const std::string& value) {
   return value.empty() ? "" : fmt::format(" --{0}={1}{2}{1}", name, is_plain ? "" : "'", quoted);
 }
 
-template <console::Outcome (*Act)(console::Context&)>
-Result<ExitCode> run_by_hand(const Settings& settings, const Environment& environment) {
-  Process process(settings, environment);
+template <Outcome (*Act)(Context&)>
+Result<ExitCode> run_command(const app::Settings& settings, const Environment& environment) {
+  app::Process process(settings, environment);
   if (!process.client) {
     return std::unexpected(process.client.error());
   }
-  console::Terminal terminal(environment);
-  console::Context context{.client = **process.client,
-                           .terminal = terminal,
-                           .log = log_for_a_person(terminal, settings.log_level),
-                           .settings = settings.console,
-                           .policy = settings.policy,
-                           .pacing = settings.pacing,
-                           .dry_run = settings.dry_run,
-                           .user = environment.get("USER"),
-                           .cluster_flags = flag_if_given("kubeconfig", settings.kubernetes.kubeconfig) +
-                                            flag_if_given("context", settings.kubernetes.context)};
+  Terminal terminal(environment);
+  Context context{.client = **process.client,
+                  .terminal = terminal,
+                  .log = log_for_a_person(terminal, settings.log_level),
+                  .settings = settings.command,
+                  .policy = settings.policy,
+                  .pacing = settings.pacing,
+                  .dry_run = settings.dry_run,
+                  .user = environment.get("USER"),
+                  .cluster_flags = flag_if_given("kubeconfig", settings.kubernetes.kubeconfig) +
+                                   flag_if_given("context", settings.kubernetes.context)};
   auto outcome = process.run(Act(context));
-  if (outcome != ExitCode::Success && !context.parting_words.empty()) {
-    terminal.complain(context.parting_words);
+  if (outcome != ExitCode::Success && !context.exit_message.empty()) {
+    terminal.complain(context.exit_message);
   }
   return outcome;
 }
 
 constexpr auto all_commands = std::to_array<Command>({
-    {"plan", for_plan, "[NODE... | -l SELECTOR] [FLAG...]",
-     "Say what a notice would do to a node's pods, and change nothing", run_by_hand<console::plan>,
+    {"plan", app::for_plan, "[NODE... | -l SELECTOR] [FLAG...]",
+     "Say what a notice would do to a node's pods, and change nothing", run_command<plan>,
      "It gives the order and the timing, and each pod that would be hurt, with the fix. With no node, it audits every "
      "spot node.",
      "What if node-1 got its spot notice now?\nnode-1\n"
      "The same with GCP's notice\nnode-1 --notice 30s\n"
      "In CI: exit with 3 if a workload on any spot node would be hurt\n--fail-on-risk"},
-    {"drain", for_drain, "NODE... | -l SELECTOR [FLAG...]", "Get the pods off nodes, and follow it to the end",
-     run_by_hand<console::drain>,
+    {"drain", app::for_drain, "NODE... | -l SELECTOR [FLAG...]", "Get the pods off nodes, and follow it to the end",
+     run_command<drain>,
      "It stores a Manual notice, and leaves the work to the controller if one is running. The nodes stay cordoned "
      "until "
      "they are restored.",
      "Wait for disruption budgets for as long as it takes\nnode-1\n"
      "Have the pods gone in five minutes, past their budgets if need be\nnode-1 --deadline 5m\n"
      "A pool, two nodes at a time, with no lone replica down\n-l pool=old --max-concurrent-drains 2 --replace-first"},
-    {"restore", for_restore, "NODE... | -l SELECTOR [FLAG...]", "Withdraw a drain, and undo Lifeboat's own marks",
-     run_by_hand<console::restore>, "Someone else's cordon stays, and so does one that another notice calls for.",
+    {"restore", app::for_restore, "NODE... | -l SELECTOR [FLAG...]", "Withdraw a drain, and undo Lifeboat's own marks",
+     run_command<restore>, "Someone else's cordon stays, and so does one that another notice calls for.",
      "Let node-1 take pods again\nnode-1"},
-    {"status", for_status, "[NODE... | -l SELECTOR] [FLAG...]",
-     "Show the nodes that have a notice, and the repairs held back", run_by_hand<console::status>, "",
+    {"status", app::for_status, "[NODE... | -l SELECTOR] [FLAG...]",
+     "Show the nodes that have a notice, and the repairs held back", run_command<status>, "",
      "Keep watching\n-w\nFor a script\n-o json"},
-    {"agent", for_agent, "--node-name NAME [FLAG...]", "Watch a node's metadata service, and evacuate it on a notice",
-     run_agent, "", "Only log what would be done\n--node-name node-1 --dry-run"},
-    {"controller", for_controller, "[FLAG...]", "Evacuate every node that has a notice", run_controller,
+    {"agent", app::for_agent, "--node-name NAME [FLAG...]",
+     "Watch a node's metadata service, and evacuate it on a notice", app::run_agent, "",
+     "Only log what would be done\n--node-name node-1 --dry-run"},
+    {"controller", app::for_controller, "[FLAG...]", "Evacuate every node that has a notice", app::run_controller,
      "By flag it also reads the queue, drains deleted Machines, repairs nodes and deploys agents.",
      "Repair nodes too\n--enable-node-repair"},
-    {"cleanup", for_cleanup, "[FLAG...]", "Remove Lifeboat's hooks and finalizers, before uninstalling", run_cleanup,
-     "It also gives back each pod that was detached from its ReplicaSet.", "See what there is to remove\n--dry-run"},
+    {"cleanup", app::for_cleanup, "[FLAG...]", "Remove Lifeboat's hooks and finalizers, before uninstalling",
+     run_cleanup, "It also gives back each pod that was detached from its ReplicaSet.",
+     "See what there is to remove\n--dry-run"},
 });
 
 }  // namespace

@@ -3,17 +3,17 @@
 #include <span>
 #include <string_view>
 
-#include "cli/options.hpp"
+#include "app/options.hpp"
 #include "runtime/exit_code.hpp"
 
 namespace lifeboat::cli {
 
 struct Command {
   std::string_view name;
-  Audience audience;
+  app::Audience audience;
   std::string_view usage;
   std::string_view summary;
-  Result<ExitCode> (*run)(const Settings&, const Environment&);
+  Result<ExitCode> (*run)(const app::Settings&, const Environment&);
   std::string_view about;
   std::string_view examples;  // Each is a line that says what it does, and one of its arguments.
 };

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "cli/arguments.hpp"
+#include "app/arguments.hpp"
+#include "app/process.hpp"
 #include "cli/commands.hpp"
-#include "cli/process.hpp"
 #include "kube/paging.hpp"
 #include "runtime/task_group.hpp"
 
@@ -24,18 +24,19 @@ Task<Result<ExitCode>> list_nodes(kube::Client& client, Words& names) {
 
 Words node_names(std::span<const std::string> words, const Environment& environment) {
   Words names;
-  if (const auto settings = parse_settings(words, environment, for_all)) {
-    if (Process process(*settings, environment); process.client && !process.run(list_nodes(**process.client, names))) {
+  if (const auto settings = app::parse_settings(words, environment, app::for_all)) {
+    if (app::Process process(*settings, environment);
+        process.client && !process.run(list_nodes(**process.client, names))) {
       names.clear();
     }
   }
   return names;
 }
 
-Words flags_of(Audience audience) {
+Words flags_of(app::Audience audience) {
   Words flags = {"--help"};
-  for (const OptionGroup& group : option_groups()) {
-    for (const Option& option : group.is_listed_for(audience) ? group.options : std::span<const Option>()) {
+  for (const app::OptionGroup& group : app::option_groups()) {
+    for (const app::Option& option : group.is_listed_for(audience) ? group.options : std::span<const app::Option>()) {
       flags.push_back(fmt::format("--{}", option.name));
     }
   }
@@ -45,9 +46,9 @@ Words flags_of(Audience audience) {
 // Nothing means the names of files.
 std::optional<Words> candidates(std::span<const std::string> before, std::string_view last,
                                 const Environment& environment) {
-  const auto position = find_command_word(before);
+  const auto position = app::find_command_word(before);
   const Command* command = position ? find_command(before[*position]) : nullptr;
-  const Option* awaiting = before.empty() ? nullptr : option_awaiting_value(before.back(), for_all);
+  const app::Option* awaiting = before.empty() ? nullptr : app::option_awaiting_value(before.back(), app::for_all);
   if (awaiting != nullptr) {
     return awaiting->value_name == "FILE" ? std::nullopt
                                           : std::optional(awaiting->name == "output" ? Words{"json", "wide"} : Words{});
@@ -61,8 +62,8 @@ std::optional<Words> candidates(std::span<const std::string> before, std::string
   if (command == nullptr) {
     return before[*position] == "completion" ? Words{"bash", "fish", "zsh"} : Words{};
   }
-  return last.starts_with('-') || (command->audience & for_people) == 0 ? flags_of(command->audience)
-                                                                        : node_names(before, environment);
+  return last.starts_with('-') || (command->audience & app::for_people) == 0 ? flags_of(command->audience)
+                                                                             : node_names(before, environment);
 }
 
 }  // namespace

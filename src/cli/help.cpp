@@ -1,31 +1,31 @@
 #include "cli/help.hpp"
 
-#include "cli/options.hpp"
-#include "console/text_layout.hpp"
-#include "core/text.hpp"
+#include "app/options.hpp"
+#include "cli/text_layout.hpp"
+#include "core/base/text.hpp"
 
 namespace lifeboat::cli {
 namespace {
 
 std::string wrapped(std::string text, std::size_t indent) {
-  console::Line line = console::prose(std::move(text), indent);
+  Line line = prose(std::move(text), indent);
   line.hang = indent;
-  return join(console::lay_out(line, {.width = 80}), "\n") + "\n";
+  return join(lay_out(line, {.width = 80}), "\n") + "\n";
 }
 
-std::string usage_of(const Option& option) {
+std::string usage_of(const app::Option& option) {
   const std::string letter = option.alias.size() == 1 ? fmt::format("-{}, ", option.alias) : "";
   return fmt::format("{}--{}{}{}", letter, option.name, option.is_switch() ? "" : " ", option.value_name);
 }
 
 std::string as_code(std::string_view text) { return text.empty() ? "" : fmt::format("`{}`", text); }
 
-std::string meaning_of(const Option& option) {
+std::string meaning_of(const app::Option& option) {
   return option.alias.size() <= 1 ? std::string(option.help)
                                   : fmt::format("{} Also as --{}.", option.help, option.alias);
 }
 
-std::string describe(const Option& option) {
+std::string describe(const app::Option& option) {
   std::string text = meaning_of(option);
   if (!option.fallback.empty() && option.fallback != "false") {
     text += fmt::format(" Default: {}.", option.fallback);
@@ -65,14 +65,14 @@ std::string help_for(const Command& command, std::string_view program) {
     is_comment = !is_comment;
   }
   text += "A flag beats the variable in brackets. Turn a switch off with --switch=false.\n";
-  const bool has_headings = (command.audience & for_people) == 0;
+  const bool has_headings = (command.audience & app::for_people) == 0;
   text += has_headings ? "" : "\nFlags:\n";
-  for (const OptionGroup& group : option_groups()) {
+  for (const app::OptionGroup& group : app::option_groups()) {
     if (!group.is_listed_for(command.audience)) {
       continue;
     }
     text += has_headings ? fmt::format("\n{}:\n", group.title) : "";
-    for (const Option& option : group.options) {
+    for (const app::Option& option : group.options) {
       text += describe(option);
     }
   }
@@ -82,7 +82,7 @@ std::string help_for(const Command& command, std::string_view program) {
 std::string options_page() {
   std::string text = R"(# Options
 
-<!-- Written by `make docs`, from the table in src/cli/options.cpp. -->
+<!-- Written by `make docs`, from the table in src/app/options.cpp. -->
 
 A flag beats its environment variable, which beats the default. An empty variable counts as unset. Flags take one dash
 or two, and their value as `--flag=value` or `--flag value`; a switch takes a value only as `--switch=false`. Durations
@@ -91,14 +91,14 @@ are written like `90s`, `15m`, `1h30m` or `3d`.
 A bad value stops the agent or the controller at start with exit code 1, and an unknown flag, or another command's, with
 exit code 2. [The commands](commands.md#exit-codes) have more codes.
 )";
-  for (const OptionGroup& group : option_groups()) {
+  for (const app::OptionGroup& group : app::option_groups()) {
     std::vector<std::string> takers;
     for (const Command& command : commands()) {
       takers.resize(takers.size() + ((group.audience & command.audience) != 0 ? 1 : 0), as_code(command.name));
     }
     text += fmt::format("\n## {}\n\nFor {}.\n\n| Flag and variable | Default | Meaning |\n|---|---|---|\n", group.title,
-                        group.audience == for_all ? "every command" : join(takers, ", "));
-    for (const Option& option : group.options) {
+                        group.audience == app::for_all ? "every command" : join(takers, ", "));
+    for (const app::Option& option : group.options) {
       const std::string variable = as_code(option.variable_name());
       text += fmt::format("| `{}`{}{} | {} | {} |\n", usage_of(option), variable.empty() ? "" : "<br>", variable,
                           as_code(option.fallback), meaning_of(option));

@@ -3,13 +3,13 @@
 #include <string>
 #include <vector>
 
-#include "cli/arguments.hpp"
+#include "app/arguments.hpp"
+#include "app/drop_in.hpp"
+#include "app/suggestions.hpp"
 #include "cli/commands.hpp"
 #include "cli/completion.hpp"
-#include "cli/drop_in.hpp"
 #include "cli/help.hpp"
-#include "cli/suggestions.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace lifeboat::cli {
 namespace {
@@ -66,7 +66,7 @@ class Invocation {
   [[nodiscard]] bool has(std::string_view argument) const { return std::ranges::count(arguments_, argument) > 0; }
 
   std::string take_command_word() {
-    const auto position = find_command_word(arguments_);
+    const auto position = app::find_command_word(arguments_);
     // In Go's syntax, this is how `--dry-run false` goes wrong, and the flag parser says so.
     if (!position || (*position > 0 && (arguments_[*position] == "true" || arguments_[*position] == "false"))) {
       return "";
@@ -92,28 +92,29 @@ class Invocation {
     std::vector<std::string_view> known = {"completion", "options", "version", "help"};
     std::ranges::transform(commands(), std::back_inserter(known), &Command::name);
     return complain(fmt::format("unknown command \"{}\"{}", excerpt(name.substr(0, name.find('=')), 60),
-                                suggestion(name == "uncordon" ? "restore" : name, known, "")),
+                                app::suggestion(name == "uncordon" ? "restore" : name, known, "")),
                     ExitCode::Usage);
   }
 
   [[nodiscard]] ExitCode run_command(const Command& command) const {
-    auto settings = parse_settings(arguments_, environment_, command.audience);
+    auto settings = app::parse_settings(arguments_, environment_, command.audience);
     if (!settings) {
       return complain(settings.error().message, settings.error().code, command.name);
     }
-    console::Settings& console = settings->console;
+    app::CommandSettings& console = settings->command;
     console.program = program_;
     if (!console.nodes.empty() && !console.selector.empty()) {
       return complain("give nodes or a selector, and not both", ExitCode::Usage, command.name);
     }
-    if ((command.audience & (for_drain | for_restore)) != 0 && console.nodes.empty() && console.selector.empty()) {
+    if ((command.audience & (app::for_drain | app::for_restore)) != 0 && console.nodes.empty() &&
+        console.selector.empty()) {
       return complain("name a node, or choose some with -l", ExitCode::Usage, command.name);
     }
     return finish(command.run(*settings, environment_));
   }
 
   [[nodiscard]] ExitCode run_in_nths_place() const {
-    const auto settings = parse_drop_in_settings(arguments_, environment_);
+    const auto settings = app::parse_drop_in_settings(arguments_, environment_);
     if (!settings) {
       return complain(settings.error().message, settings.error().code);
     }

@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "kube/reflector.hpp"
 #include "runtime/listeners.hpp"
 #include "runtime/task_group.hpp"

@@ -17,7 +17,7 @@ constexpr Instant::duration longest_rest = 30s;
 CatchUp::CatchUp(Loop& loop, const Log& log, List list)
     : loop_(loop),
       list_(std::move(list)),
-      trouble_(loop, log, "check that no Node has been missed"),
+      failures_(loop, log, "check that no Node has been missed"),
       asked_(loop),
       listed_(loop),
       tasks_(loop) {
@@ -46,11 +46,11 @@ Task<> CatchUp::run() {
     }
     const Instant began = loop_.now();
     if (const auto listed = co_await list_(); !listed) {
-      trouble_.report(listed.error().text());
+      failures_.report(listed.error().text());
       co_await loop_.sleep(pauses.next(loop_));
       continue;
     }
-    trouble_.resolve();
+    failures_.resolve();
     pauses.reset();
     reached_ = began;
     listed_.notify();

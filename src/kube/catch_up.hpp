@@ -28,7 +28,7 @@ class CatchUp : Pinned {
 
   Loop& loop_;
   List list_;
-  Trouble trouble_;
+  FailureLog failures_;
   std::optional<Instant> wanted_;
   std::optional<Instant> reached_;
   Signal asked_;

@@ -1,6 +1,6 @@
 #include "kube/config.hpp"
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "net/proxy.hpp"
 
 namespace lifeboat::kube {

@@ -60,12 +60,12 @@ json::value encode_lease(json::value lease, const std::string& name, const Lease
   return lease;
 }
 
-std::string path_of_leases(const Election::Seat& seat) {
-  return fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases", net::url_encode(seat.namespace_name));
+std::string path_of_leases(const Election::Options& options) {
+  return fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases", net::url_encode(options.namespace_name));
 }
 
-std::string path_of_lease(const Election::Seat& seat) {
-  return path_of_leases(seat) + "/" + net::url_encode(seat.lease_name);
+std::string path_of_lease(const Election::Options& options) {
+  return path_of_leases(options) + "/" + net::url_encode(options.lease_name);
 }
 
 }  // namespace
@@ -83,13 +83,13 @@ Task<ApiResult<std::string>> find_leader(Client& client) {
   co_return listed ? ApiResult<std::string>(leader) : listed;
 }
 
-Election::Election(Client& client, const Log& log, Seat seat, Replica replica)
+Election::Election(Client& client, const Log& log, Options options, Replica replica)
     : client_(client),
-      log_(log.with("lease", seat.namespace_name + "/" + seat.lease_name)),
-      seat_(std::move(seat)),
+      log_(log.with("lease", options.namespace_name + "/" + options.lease_name)),
+      options_(std::move(options)),
       replica_(std::move(replica)),
       unchanged_since_(client.loop().now()),
-      trouble_(client.loop(), log_, "take part in the leader election"),
+      failures_(client.loop(), log_, "take part in the leader election"),
       renewed_(client.loop()),
       woken_(client.loop()),
       tasks_(client.loop()) {
@@ -104,12 +104,12 @@ Task<> Election::campaign() {
     const auto pause = co_await make_move();
     if (pause) {
       health_ = {};
-      trouble_.resolve();
+      failures_.resolve();
       pauses.reset();
     } else if (const ApiError& error = pause.error(); error.code != 409) {  // Being outrun is ordinary.
       const std::string_view hint = error.code == 403 ? " (a lone replica can run with --leader-elect=false)" : "";
       health_ = fail("the Lease cannot be used: {}", error.text());
-      trouble_.report(error.text().append(hint));
+      failures_.report(error.text().append(hint));
     }
     co_await woken_.wait_for(pause ? *pause : pauses.next(loop));
   }
@@ -130,7 +130,7 @@ Task<ApiResult<Duration>> Election::make_move() {
   if (const auto known = co_await read(); !known) {
     co_return std::unexpected(known.error());
   }
-  const Candidate self{.identity = seat_.identity, .is_leaving = replica_.is_leaving()};
+  const Candidate self{.identity = options_.identity, .is_leaving = replica_.is_leaving()};
   const Instant began = loop.now();
   const LeaseMove move = next_lease_move(record_, std::chrono::floor<Duration>(began - unchanged_since_), self);
   ApiResult<> made;
@@ -139,10 +139,10 @@ Task<ApiResult<Duration>> Election::make_move() {
     made = co_await release();
   } else if (move == LeaseMove::Volunteer) {
     LeaseRecord offer = record_;
-    offer.successor = seat_.identity;
+    offer.successor = options_.identity;
     made = co_await write(std::move(offer));
   } else if (move == LeaseMove::Hold) {
-    made = co_await write({.holder = seat_.identity,
+    made = co_await write({.holder = options_.identity,
                            .renewed = format_micro_time(client_.now()),
                            .duration = lease_duration,
                            .successor_wanted = self.is_leaving});
@@ -151,12 +151,12 @@ Task<ApiResult<Duration>> Election::make_move() {
     co_return std::unexpected(made.error());
   }
   if (move != LeaseMove::Hold) {
-    co_return record_.successor == seat_.identity ? handover_interval : standby_interval;
+    co_return record_.successor == options_.identity ? handover_interval : standby_interval;
   }
   leads_until_ = began + lease_renew_deadline;
   renewed_.notify();
   if (may_act() && !std::exchange(leading_, true)) {
-    log_.info("Leading", {{"identity", seat_.identity}});
+    log_.info("Leading", {{"identity", options_.identity}});
     replica_.start_leading();
   }
   // A renewal that goes through shows that nobody else has written, so a leader that stays need not read.
@@ -168,7 +168,7 @@ Task<ApiResult<>> Election::read() {
   if (std::exchange(document_is_fresh_, false)) {
     co_return {};
   }
-  auto lease = co_await client_.call_for_lease({.path = path_of_lease(seat_), .timeout = call_timeout});
+  auto lease = co_await client_.call_for_lease({.path = path_of_lease(options_), .timeout = call_timeout});
   if (lease) {
     observe(std::move(*lease));
   } else if (lease.error().code == 404) {
@@ -182,8 +182,8 @@ Task<ApiResult<>> Election::read() {
 Task<ApiResult<>> Election::write(LeaseRecord record) {
   const bool exists = !document_.is_null();
   auto lease = co_await client_.call_for_lease({.method = exists ? "PUT" : "POST",
-                                                .path = exists ? path_of_lease(seat_) : path_of_leases(seat_),
-                                                .body = to_json(encode_lease(document_, seat_.lease_name, record)),
+                                                .path = exists ? path_of_lease(options_) : path_of_leases(options_),
+                                                .body = to_json(encode_lease(document_, options_.lease_name, record)),
                                                 .timeout = call_timeout});
   if (!lease) {
     co_return std::unexpected(lease.error());
@@ -200,7 +200,7 @@ void Election::observe(json::value document) {
   if (record_.holder != before.holder || record_.renewed != before.renewed) {
     unchanged_since_ = client_.loop().now();
   }
-  if (record_.holder != seat_.identity) {
+  if (record_.holder != options_.identity) {
     step_down("the Lease is no longer this replica's");
     if (record_.holder != before.holder && !record_.holder.empty()) {
       log_.info("Standing by", {{"leader", record_.holder}});
@@ -224,7 +224,7 @@ Task<> Election::resign() {
   for (const Instant give_up = loop.now() + longest_goodbye; loop.now() < give_up;) {
     document_is_fresh_ = false;
     const auto known = co_await within(loop, std::chrono::ceil<Duration>(give_up - loop.now()), read());
-    if (!known || !*known || document_.is_null() || record_.holder != seat_.identity) {
+    if (!known || !*known || document_.is_null() || record_.holder != options_.identity) {
       co_return;
     }
     const auto freed = co_await within(loop, std::chrono::ceil<Duration>(give_up - loop.now()), release());

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "core/lease.hpp"
 #include "kube/client.hpp"
+#include "kube/lease.hpp"
 #include "runtime/log.hpp"
 #include "runtime/task_group.hpp"
 
@@ -17,7 +17,7 @@ Task<ApiResult<std::string>> find_leader(Client& client);
 // Competes for a Lease for as long as it exists. Losing it is not fatal: the replica stands by again.
 class Election : Pinned {
  public:
-  struct Seat {
+  struct Options {
     std::string namespace_name;
     std::string lease_name;
     std::string identity;
@@ -28,7 +28,7 @@ class Election : Pinned {
     std::function<bool()> is_leaving;  // As Candidate::is_leaving.
   };
 
-  Election(Client& client, const Log& log, Seat seat, Replica replica);
+  Election(Client& client, const Log& log, Options options, Replica replica);
 
   // By the clock, so it is right even before the loop has got round to stop_leading.
   [[nodiscard]] bool may_act() const { return client_.loop().now() < leads_until_; }
@@ -50,7 +50,7 @@ class Election : Pinned {
 
   Client& client_;
   Log log_;
-  Seat seat_;
+  Options options_;
   Replica replica_;
   json::value document_;  // As last read. Null if there is no Lease.
   bool document_is_fresh_ = false;
@@ -59,7 +59,7 @@ class Election : Pinned {
   bool leading_ = false;
   Instant leads_until_;
   Result<> health_ = fail("the Lease has not been read yet");
-  Trouble trouble_;
+  FailureLog failures_;
   Signal renewed_;
   Signal woken_;
   TaskGroup tasks_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace lifeboat::kube {
 namespace {
@@ -18,10 +18,10 @@ std::string name_prefix(const std::string& object_name) {
 
 }  // namespace
 
-EventRecorder::EventRecorder(Client& client, const Log& log, Voice voice, bool enabled)
+EventRecorder::EventRecorder(Client& client, const Log& log, EventSource source, bool enabled)
     : client_(client),
-      trouble_(client.loop(), log, "post Events"),
-      voice_(std::move(voice)),
+      failures_(client.loop(), log, "post Events"),
+      source_(std::move(source)),
       enabled_(enabled),
       tasks_(client.loop()) {}
 
@@ -33,16 +33,16 @@ void EventRecorder::record(const ObjectReference& object, const Announcement& an
     return;
   }
   if (queue_.size() >= most_queued) {
-    trouble_.report("too many are waiting, so new ones are dropped");
+    failures_.report("too many are waiting, so new ones are dropped");
     return;
   }
   const Time now = client_.now();
   const auto nanoseconds = static_cast<std::uint64_t>(now.time_since_epoch().count()) * 1'000'000;
   last_serial_ = std::max(last_serial_ + 1, nanoseconds);
   const std::string space = object.namespace_name.empty() ? "default" : object.namespace_name;
-  annotations.insert(voice_.annotations.begin(), voice_.annotations.end());
-  if (voice_.facts != nullptr) {
-    annotations.insert(voice_.facts->begin(), voice_.facts->end());
+  annotations.insert(source_.annotations.begin(), source_.annotations.end());
+  if (source_.facts != nullptr) {
+    annotations.insert(source_.facts->begin(), source_.facts->end());
   }
   json::object metadata{{"name", fmt::format("{}.{:x}", name_prefix(object.name), last_serial_)}};
   json::object& annotated = metadata["annotations"].emplace_object();
@@ -58,7 +58,7 @@ void EventRecorder::record(const ObjectReference& object, const Announcement& an
                            {"type", announcement.warning ? "Warning" : "Normal"},
                            {"reason", announcement.reason},
                            {"message", excerpt(announcement.message, 1024)},
-                           {"source", json::object{{"component", voice_.component}, {"host", voice_.host}}},
+                           {"source", json::object{{"component", source_.component}, {"host", source_.host}}},
                            {"firstTimestamp", format_whole_seconds(now)},
                            {"lastTimestamp", format_whole_seconds(now)},
                            {"count", 1}};
@@ -85,10 +85,10 @@ Task<> EventRecorder::post_queued() {
     for (int attempt = 0; attempt < most_attempts; ++attempt) {
       const auto posted = co_await client_.call(queue_.front());
       if (posted || posted.error().code == 409) {  // An earlier attempt did arrive.
-        trouble_.resolve();
+        failures_.resolve();
         break;
       }
-      trouble_.report(posted.error().text());
+      failures_.report(posted.error().text());
       if (posted.error().is_refusal() || posted.error().code == 404) {
         break;
       }

@@ -4,8 +4,8 @@
 #include <deque>
 #include <string>
 
-#include "core/announcements.hpp"
-#include "core/conclusion.hpp"
+#include "core/model/drain_result.hpp"
+#include "core/report/announcements.hpp"
 #include "kube/client.hpp"
 #include "runtime/log.hpp"
 #include "runtime/task_group.hpp"
@@ -21,7 +21,7 @@ struct ObjectReference {
 };
 
 // Who Events are from, and what each is annotated with.
-struct Voice {
+struct EventSource {
   std::string component;
   std::string host;
   Labels annotations;
@@ -31,7 +31,7 @@ struct Voice {
 // Posts Events in the background, after everything more urgent. They are a courtesy: too many are dropped.
 class EventRecorder : Pinned {
  public:
-  EventRecorder(Client& client, const Log& log, Voice voice, bool enabled);
+  EventRecorder(Client& client, const Log& log, EventSource source, bool enabled);
 
   void record(const ObjectReference& object, const Announcement& announcement, Labels annotations = {});
   // For a process that is about to exit. It does not wait long.
@@ -41,8 +41,8 @@ class EventRecorder : Pinned {
   Task<> post_queued();
 
   Client& client_;
-  Trouble trouble_;
-  Voice voice_;
+  FailureLog failures_;
+  EventSource source_;
   bool enabled_;
   std::deque<Call> queue_;
   std::uint64_t last_serial_ = 0;

@@ -12,7 +12,7 @@ Task<Gate::Turn> Gate::enter(Priority priority) {
     wake_first();
   });
   const std::size_t ordinary = priority.purpose < Purpose::Evict ? capacity_ : capacity_ - reserved_;
-  const std::size_t places = priority.purpose == Purpose::Lull ? reserved_ : ordinary;
+  const std::size_t places = priority.purpose == Purpose::Idle ? reserved_ : ordinary;
   for (;;) {
     if (place != waiting_.begin() || in_flight_ >= places) {
       co_await look_again.wait();

@@ -13,7 +13,7 @@
 namespace lifeboat::kube {
 
 // Most urgent first. The last is let in only when few requests are in flight.
-enum class Purpose : std::uint8_t { Cordon, Status, Read, Evict, Event, Lull };
+enum class Purpose : std::uint8_t { Cordon, Status, Read, Evict, Event, Idle };
 
 struct Priority {
   Purpose purpose = Purpose::Read;

@@ -1,7 +1,7 @@
 #include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/yaml.h>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "kube/config.hpp"
 #include "net/address.hpp"
 #include "net/crypto.hpp"

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "kube/paging.hpp"
 #include "kube/watch_stream.hpp"
 #include "runtime/task_group.hpp"
@@ -108,7 +108,7 @@ Task<ApiResult<>> Reflector::get_only_object() {
 Task<ApiResult<>> Reflector::follow() {
   Loop& loop = client_.loop();
   if (std::exchange(query_.yields_to_evictions, false)) {
-    co_await within(loop, longest_yield, client_.take_turn({.purpose = Purpose::Lull}));
+    co_await within(loop, longest_yield, client_.take_turn({.purpose = Purpose::Idle}));
   }
   while (loop.now() >= poll_until_) {
     const Instant began = loop.now();

@@ -61,8 +61,8 @@ class Reflector : Pinned {
   Client& client_;
   Query query_;
   Store& store_;
-  Trouble reading_;
-  Trouble watching_;
+  FailureLog reading_;
+  FailureLog watching_;
   std::string version_;
   Instant poll_until_;
 };

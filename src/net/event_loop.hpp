@@ -3,7 +3,7 @@
 #include <memory>
 #include <random>
 
-#include "core/result.hpp"
+#include "core/base/result.hpp"
 #include "runtime/loop.hpp"
 #include "runtime/task.hpp"
 

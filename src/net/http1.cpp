@@ -4,7 +4,7 @@
 #include <boost/beast/http/error.hpp>
 #include <limits>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "net/crypto.hpp"
 
 namespace lifeboat::net {

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <map>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "runtime/task_group.hpp"
 
 namespace lifeboat::net {

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/result.hpp"
-#include "core/time.hpp"
+#include "core/base/result.hpp"
+#include "core/base/time.hpp"
 #include "net/url.hpp"
 #include "runtime/files.hpp"
 #include "runtime/pinned.hpp"

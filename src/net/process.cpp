@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <csignal>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "net/event_loop.hpp"
 #include "runtime/task_group.hpp"
 

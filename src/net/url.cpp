@@ -4,7 +4,7 @@
 #include <boost/url/parse.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace lifeboat::net {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <utility>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "runtime/json.hpp"
 
 namespace lifeboat::report {

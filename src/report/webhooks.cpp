@@ -4,12 +4,12 @@
 #include <array>
 #include <utility>
 
-#include "core/nth.hpp"
-#include "core/text.hpp"
+#include "compat/nth/templates/render.hpp"
+#include "compat/nth/templates/values.hpp"
+#include "core/base/text.hpp"
+#include "core/stages/nth.hpp"
 #include "net/crypto.hpp"
 #include "runtime/backoff.hpp"
-#include "templates/render.hpp"
-#include "templates/values.hpp"
 
 namespace lifeboat::report {
 namespace {
@@ -60,7 +60,7 @@ Result<std::string> read_template(const std::string& path) {
   return text;
 }
 
-Conclusion example() {
+DrainResult example() {
   const Time time = std::chrono::sys_days{std::chrono::year{2026} / 1 / 1};
   return {
       .node = {.name = "an-example-of-a-node.compute.internal", .provider_id = "aws:///us-east-1a/i-0123456789abcdef0"},
@@ -73,8 +73,8 @@ Conclusion example() {
 
 }  // namespace
 
-json::object webhook_data(const Conclusion& conclusion, const InstanceFacts& facts) {
-  const auto& [node, notice, pods, succeeded] = conclusion;
+json::object webhook_data(const DrainResult& result, const InstanceFacts& facts) {
+  const auto& [node, notice, pods, succeeded] = result;
   const bool has_own_id = notice.kind == NoticeKind::ScheduledEvent && !notice.id.empty();
   json::object data{{"EventID", has_own_id ? notice.id : notice.name},
                     {"Kind", nth::kind_of(notice)},
@@ -140,12 +140,12 @@ Webhooks::Webhooks(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log&
       settings_(std::move(settings)),
       facts_(facts),
       post_ended_(loop),
-      trouble_(loop, log, "post the webhook"),
+      failures_(loop, log, "post the webhook"),
       tasks_(loop) {}
 
-void Webhooks::send(const Conclusion& conclusion, std::function<void()> done) {
-  const Log log = log_.with("node_name", conclusion.node.name);
-  const auto body = tasks_.size() < most_waiting ? body_for(conclusion) : fail("too many are waiting");
+void Webhooks::send(const DrainResult& result, std::function<void()> done) {
+  const Log log = log_.with("node_name", result.node.name);
+  const auto body = tasks_.size() < most_waiting ? body_for(result) : fail("too many are waiting");
   if (body) {
     tasks_.spawn(deliver(*body, log, std::move(done)));
   } else {
@@ -154,10 +154,9 @@ void Webhooks::send(const Conclusion& conclusion, std::function<void()> done) {
 }
 
 // The file is read afresh each time. If it has gone bad, the last good one serves.
-Result<std::string> Webhooks::body_for(const Conclusion& conclusion) {
+Result<std::string> Webhooks::body_for(const DrainResult& result) {
   const auto render = [&](const std::string& text) {
-    return templates::render(text, webhook_data(conclusion, facts_), escaping_for(settings_.headers),
-                             loop_.wall_time());
+    return templates::render(text, webhook_data(result, facts_), escaping_for(settings_.headers), loop_.wall_time());
   };
   if (!settings_.file.empty()) {
     const auto text = read_template(settings_.file);
@@ -176,11 +175,11 @@ Task<> Webhooks::deliver(std::string body, Log log, std::function<void()> done) 
   for (int attempt = 1;; ++attempt) {
     const auto status = co_await post(body);
     if (status && *status / 100 == 2) {
-      trouble_.resolve();
+      failures_.resolve();
       log.info("Webhook Success");
       break;
     }
-    trouble_.report(status ? fmt::format("HTTP {}", *status) : status.error().message);
+    failures_.report(status ? fmt::format("HTTP {}", *status) : status.error().message);
     if (attempt == most_attempts || (status && *status < 500 && *status != 408 && *status != 429)) {
       log.warn("Giving up on a webhook");
       break;

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "core/conclusion.hpp"
+#include "core/model/drain_result.hpp"
 #include "report/webhook_settings.hpp"
 #include "runtime/json.hpp"
 #include "runtime/log.hpp"
@@ -13,7 +13,7 @@
 namespace lifeboat::report {
 
 // The fields of a template, which are aws-node-termination-handler's.
-json::object webhook_data(const Conclusion& conclusion, const InstanceFacts& facts);
+json::object webhook_data(const DrainResult& result, const InstanceFacts& facts);
 
 // Posts each conclusion in the background, with a few retries.
 class Webhooks : Pinned {
@@ -24,10 +24,10 @@ class Webhooks : Pinned {
   Webhooks(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log& log, WebhookSettings settings,
            const InstanceFacts& facts);
 
-  void send(const Conclusion& conclusion, std::function<void()> done);
+  void send(const DrainResult& result, std::function<void()> done);
 
  private:
-  Result<std::string> body_for(const Conclusion& conclusion);
+  Result<std::string> body_for(const DrainResult& result);
   Task<> deliver(std::string body, Log log, std::function<void()> done);
   Task<Result<int>> post(std::string body);
 
@@ -38,7 +38,7 @@ class Webhooks : Pinned {
   const InstanceFacts& facts_;
   std::size_t in_flight_ = 0;
   Signal post_ended_;
-  Trouble trouble_;
+  FailureLog failures_;
   TaskGroup tasks_;
 };
 

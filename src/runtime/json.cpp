@@ -3,7 +3,7 @@
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace lifeboat {
 

@@ -10,8 +10,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/result.hpp"
-#include "core/time.hpp"
+#include "core/base/result.hpp"
+#include "core/base/time.hpp"
 
 namespace lifeboat {
 

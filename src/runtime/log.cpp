@@ -17,7 +17,7 @@ void Log::write(Level level, std::string_view message, Fields fields) const {
   sink_(level, message, fields);
 }
 
-bool Trouble::report(const std::string& error) {
+bool FailureLog::report(const std::string& error) {
   // An episode lasts until this long after its last failure, so that flapping is one episode.
   constexpr Duration calm = 10min;
   constexpr std::size_t most_errors_an_episode = 4;
@@ -32,7 +32,7 @@ bool Trouble::report(const std::string& error) {
   return news;
 }
 
-void Trouble::resolve() {
+void FailureLog::resolve() {
   if (std::exchange(recovery_is_news_, false)) {
     log_.info(fmt::format("Able to {} again", activity_));
   }

@@ -39,10 +39,10 @@ class Log {
 };
 
 // Something that can keep failing, logged once when it starts to and once when it works again.
-class Trouble {
+class FailureLog {
  public:
   // `activity` completes "Cannot ..." and "Able to ... again".
-  Trouble(const Loop& loop, Log log, std::string activity)
+  FailureLog(const Loop& loop, Log log, std::string activity)
       : loop_(&loop), log_(std::move(log)), activity_(std::move(activity)) {}
 
   // Returns whether the error was news, and so was logged as a warning.

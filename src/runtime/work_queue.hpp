@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "core/result.hpp"
+#include "core/base/result.hpp"
 #include "runtime/task_group.hpp"
 
 namespace lifeboat {

@@ -10,22 +10,22 @@
 #include "../unit/fake_network.hpp"
 #include "../unit/virtual_loop.hpp"
 #include "../unit/world.hpp"
-#include "aws/ec2.hpp"
-#include "aws/metadata_notices.hpp"
-#include "azure/events.hpp"
-#include "core/listing.hpp"
-#include "core/summary.hpp"
-#include "gcp/metadata_source.hpp"
-#include "kube/annotations.hpp"
+#include "clouds/aws/ec2.hpp"
+#include "compat/nth/templates/render.hpp"
+#include "core/notices/listing.hpp"
+#include "core/report/summary.hpp"
 #include "kube/config.hpp"
-#include "kube/objects.hpp"
 #include "kube/watch_stream.hpp"
-#include "kube/workloads.hpp"
-#include "machines/flavours.hpp"
-#include "queue/hook_plan.hpp"
-#include "repair/policy_format.hpp"
+#include "providers/machine_api/platform.hpp"
 #include "report/webhooks.hpp"
-#include "templates/render.hpp"
+#include "sources/aws/metadata_notices.hpp"
+#include "sources/azure/events.hpp"
+#include "sources/gcp/metadata_source.hpp"
+#include "sources/queue/hook_plan.hpp"
+#include "store/annotations.hpp"
+#include "store/objects.hpp"
+#include "store/repair_policy.hpp"
+#include "store/workloads.hpp"
 
 namespace lifeboat::fuzz {
 namespace {
@@ -48,19 +48,19 @@ void plan_and_store(Node node) {
   const Node planned = plan({.node = node, .progress = node.progress()}, policy(), t0).node;
   json::object stored;
   for (const Notice& notice : planned.notices) {
-    stored[std::string(kube::notice_prefix) + notice.name] = kube::encode_notice(notice);
+    stored[std::string(store::notice_prefix) + notice.name] = store::encode_notice(notice);
   }
   if (planned.record) {
-    stored[kube::record_key] = kube::encode_record(*planned.record);
+    stored[store::record_key] = store::encode_record(*planned.record);
   }
   if (planned.episode) {
-    stored[kube::episode_key] = kube::encode_episode(*planned.episode);
+    stored[store::episode_key] = store::encode_episode(*planned.episode);
   }
   Node again;
-  kube::decode_annotations(JsonView(json::value(stored)), again);
+  store::decode_annotations(JsonView(json::value(stored)), again);
   require(announce_unreadable(again).empty(), "what we store can be read");
   for (const Notice& notice : again.notices) {
-    require(kube::encode_notice(notice) == notice.stored, "storing a notice again changes nothing");
+    require(store::encode_notice(notice) == notice.stored, "storing a notice again changes nothing");
   }
 }
 
@@ -99,11 +99,11 @@ void metadata_reply(std::string_view input) {
 
 void stored_notice(std::string_view input) {
   json::object annotations;
-  for (const std::string_view key : {std::string_view("notice.lifeboat.sh/x"), kube::record_key, kube::episode_key}) {
+  for (const std::string_view key : {std::string_view("notice.lifeboat.sh/x"), store::record_key, store::episode_key}) {
     annotations[key] = input;
   }
   Node node;
-  kube::decode_annotations(JsonView(json::value(annotations)), node);
+  store::decode_annotations(JsonView(json::value(annotations)), node);
   require(node.notices.size() + node.unreadable_notices.size() == 1, "no notice is dropped");
   plan_and_store(node);
   read_pods_left(input);
@@ -112,16 +112,17 @@ void stored_notice(std::string_view input) {
 void act_on_object(JsonView object) {
   World world;
   world.notice(NoticeKind::SpotInterruption, t0 + 2min);
-  world.pods.push_back(kube::decode_pod(object));
-  world.budgets = {{kube::decode_budget(object)}};
+  world.pods.push_back(store::decode_pod(object));
+  world.budgets = {{store::decode_budget(object)}};
   world.step(t0);
-  const Node node = kube::decode_node(object);
+  const Node node = store::decode_node(object);
   summarize(node, policy());
   plan_and_store(node);
-  kube::decode_deployment(object);
-  repair::decode_policy(object);
-  for (const machines::Flavour* flavour : {&machines::openshift(), &machines::cluster_api(), &machines::karpenter()}) {
-    flavour->decode(object);
+  store::decode_deployment(object);
+  store::decode_policy(object);
+  for (const providers::Platform* platform :
+       {&providers::openshift(), &providers::cluster_api(), &providers::karpenter()}) {
+    platform->decode(object);
   }
 }
 
@@ -146,9 +147,9 @@ void watch_stream(std::string_view input) {
 }
 
 void webhook_template(std::string_view input) {
-  Conclusion conclusion{.notice = {.description = "a \"quote\",\n<and> more", .seen = t0}, .pods = {"a", "b"}};
-  conclusion.node.labels.add("a.b/c", "2");
-  const json::object data = report::webhook_data(conclusion, {});
+  DrainResult result{.notice = {.description = "a \"quote\",\n<and> more", .seen = t0}, .pods = {"a", "b"}};
+  result.node.labels.add("a.b/c", "2");
+  const json::object data = report::webhook_data(result, {});
   const auto escaping = static_cast<templates::Escaping>(input.size() % 3);
   const auto rendered = templates::render(input, data, escaping, t0);
   require(rendered ? rendered->size() <= 2UZ << 20U : !rendered.error().message.empty(), "the output is bounded");

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "cluster.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace lifeboat::simulation {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 #include <ctime>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace lifeboat::simulation {
 

@@ -6,7 +6,7 @@
 #include <set>
 #include <span>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "runtime/files.hpp"
 #include "world.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 
-#include "cli/agent.hpp"
-#include "cli/arguments.hpp"
-#include "cli/controller.hpp"
+#include "app/agent.hpp"
+#include "app/arguments.hpp"
+#include "app/controller.hpp"
 
 namespace lifeboat::simulation {
 namespace {
@@ -15,7 +15,7 @@ constexpr Duration time_to_take_over = 20s;
 
 std::string loopback(std::uint16_t port) { return fmt::format("http://127.0.0.1:{}", port); }
 
-Task<> resign(cli::Controller& controller, bool& has_stopped) {
+Task<> resign(app::Controller& controller, bool& has_stopped) {
   co_await controller.stop();
   has_stopped = true;
 }
@@ -27,8 +27,8 @@ struct Process::Life {
 
   InstanceFacts facts;
   std::unique_ptr<kube::Client> client;
-  std::unique_ptr<cli::Controller> controller;
-  std::unique_ptr<cli::Agent> agent;
+  std::unique_ptr<app::Controller> controller;
+  std::unique_ptr<app::Agent> agent;
   bool has_stopped = false;
   Duration time_down{};
   TaskGroup tasks;
@@ -72,17 +72,17 @@ void Process::start() {
       around_.timeline.trace(name_, line);
     }
   });
-  const cli::Settings settings = cli::parse_settings(arguments(), environment).value();
+  const app::Settings settings = app::parse_settings(arguments(), environment).value();
   wire_.is_dying = false;
   life_ = std::make_unique<Life>(static_cast<Loop&>(*this));
   life_->client =
       kube::Client::create(*this, wire_, {.endpoint = {.url = net::parse_url(loopback(Wire::api_port)).value()}})
           .value();
   if (instance_ == nullptr) {
-    life_->controller = cli::Controller::create(*life_->client, wire_, settings, environment, log, {}).value();
+    life_->controller = app::Controller::create(*life_->client, wire_, settings, environment, log, {}).value();
   } else {
-    life_->agent = std::make_unique<cli::Agent>(*life_->client, wire_.open({.url = settings.aws.metadata_url}).value(),
-                                                settings, log, Messenger(), life_->facts);
+    life_->agent = std::make_unique<app::Agent>(*life_->client, wire_.open({.url = settings.aws.metadata_url}).value(),
+                                                settings, log, WebhookSender(), life_->facts);
   }
 }
 

@@ -60,22 +60,34 @@ def build_with(folder, source, right, wrong):
 
 # The promise, what its check then says, and the change to the product.
 SABOTAGE = [
-    (1, "has no notice of it", "queue/instances.cpp", "stored = false;", ""),
+    (1, "has no notice of it", "sources/queue/instances.cpp", "stored = false;", ""),
     (
         1,
         "had ended, and is back",
-        "core/listing.cpp",
+        "core/notices/listing.cpp",
         "if (!notice.is_active()) {",
         "if (notice.done.reset(); false) {",
     ),
-    (2, "before its last safe moment", "core/deadline.cpp", "return *end - std::min", "return *end - 10s - std::min"),
-    (3, "not been told to stop", "core/pod_plan.cpp", "at_deadline != AtDeadline", "at_deadline == AtDeadline"),
-    (4, "is moved for no cause", "evacuate/drain.cpp", '"spec.nodeName=" + node_name', '""'),
-    (5, "hook is completed", "queue/hooks.cpp", "== Standing::Stage::Cleared", "!= Standing::Stage::Waiting"),
-    (5, "still held", "machines/machine.cpp", "DeletionStep::Release : ", "DeletionStep::Evacuate : "),
-    (6, "drains that could wait", "core/pacing.cpp", "[group] >= slots", "[group] > slots"),
-    (6, "are under repair", "core/repair_plan.cpp", "repairing < policy", "repairing <= policy"),
-    (7, "is cordoned", "core/marks.cpp", "node.unschedulable = false;", ""),
+    (
+        2,
+        "before its last safe moment",
+        "core/pods/window.cpp",
+        "return *end - std::min",
+        "return *end - 10s - std::min",
+    ),
+    (3, "not been told to stop", "core/pods/pod_plan.cpp", "at_deadline != AtDeadline", "at_deadline == AtDeadline"),
+    (4, "is moved for no cause", "engine/drain.cpp", '"spec.nodeName=" + node_name', '""'),
+    (
+        5,
+        "hook is completed",
+        "sources/queue/hooks.cpp",
+        "== DrainState::Stage::Cleared",
+        "!= DrainState::Stage::Waiting",
+    ),
+    (5, "still held", "providers/machine_api/machine.cpp", "DeletionStep::Release : ", "DeletionStep::Evacuate : "),
+    (6, "drains that could wait", "core/admission/pacing.cpp", "[group] >= slots", "[group] > slots"),
+    (6, "are under repair", "core/repair/repair_plan.cpp", "repairing < policy", "repairing <= policy"),
+    (7, "is cordoned", "core/stages/marks.cpp", "node.unschedulable = false;", ""),
 ]
 
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/time.hpp"
+#include "core/base/time.hpp"
 #include "runtime/pinned.hpp"
 
 namespace lifeboat::simulation {

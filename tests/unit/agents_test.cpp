@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "agents/rollout.hpp"
+#include "operator/rollout.hpp"
 
-namespace lifeboat::agents {
+namespace lifeboat::node_agents {
 namespace {
 
 Duration pause_for(json::object status, std::int64_t nodes_in_cluster) {
@@ -34,4 +34,4 @@ TEST(PauseAfterDeletion, IsBoundedWhateverTheStatusSays) {
 }
 
 }  // namespace
-}  // namespace lifeboat::agents
+}  // namespace lifeboat::node_agents

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "aws/credentials.hpp"
-#include "aws/ec2.hpp"
-#include "aws/endpoints.hpp"
+#include "clouds/aws/credentials.hpp"
+#include "clouds/aws/ec2.hpp"
+#include "clouds/aws/endpoints.hpp"
 #include "fake_network.hpp"
 #include "scratch.hpp"
 #include "virtual_loop.hpp"

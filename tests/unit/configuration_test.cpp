@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "cli/arguments.hpp"
+#include "app/arguments.hpp"
 #include "kube/config.hpp"
 #include "net/proxy.hpp"
 #include "scratch.hpp"
@@ -9,11 +9,11 @@ namespace lifeboat {
 namespace {
 
 auto parse(const std::vector<std::string>& arguments, const Environment& environment = {}) {
-  return cli::parse_settings(arguments, environment, cli::for_daemons);
+  return app::parse_settings(arguments, environment, app::for_daemons);
 }
 
 TEST(Options, TheDefaultsAreTheDocumentedOnes) {
-  const cli::Settings settings = parse({}).value();
+  const app::Settings settings = parse({}).value();
   EXPECT_EQ(settings.aws.metadata_url.origin(), "http://169.254.169.254");  // Read, and never contacted.
   EXPECT_EQ(settings.policy.maintenance_lead_time, 1h);
   EXPECT_EQ(settings.policy.rebalance_expiry, 1h);

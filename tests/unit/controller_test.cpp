@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "core/lease.hpp"
-#include "core/pacing.hpp"
+#include "core/admission/pacing.hpp"
+#include "kube/lease.hpp"
 #include "runtime/batcher.hpp"
 #include "virtual_loop.hpp"
 #include "world.hpp"
@@ -9,12 +9,12 @@
 namespace lifeboat {
 namespace {
 
-using enum Standing::Stage;
+using enum DrainState::Stage;
 
 TEST(Pacing, APercentageRoundsDownButLetsOneThrough) {
-  const Pacing pacing = cli::parse_settings({}, {}).value().pacing;
+  const Pacing pacing = app::parse_settings({}, {}).value().pacing;
   const std::vector<Node> nodes = {{.name = "a"}, {.name = "b"}, {.name = "c"}, {.name = "d"}};
-  const auto admitted = [&](std::size_t size, Standing::Stage other) {
+  const auto admitted = [&](std::size_t size, DrainState::Stage other) {
     return admit({{nodes.data(), {Waiting, {t0 + 1h}}},
                   {&nodes[1], {Waiting, {t0}}},
                   {&nodes[2], {Waiting}},
@@ -42,8 +42,8 @@ TEST(Pacing, OnlyANearDeadlineOfTheCloudsOrAPersonSkipsTheLine) {
     World world;
     world.notice(kind, deadline);
     const Plan next = plan({.node = world.node, .admitted = false}, world.policy, t0);
-    EXPECT_EQ(next.node.unschedulable, next.standing.stage == Draining);
-    return next.standing.stage;
+    EXPECT_EQ(next.node.unschedulable, next.drain_state.stage == Draining);
+    return next.drain_state.stage;
   };
   EXPECT_EQ(stage(NoticeKind::ASGLifecycle, t0 + 601s), Waiting);
   EXPECT_EQ(stage(NoticeKind::ASGLifecycle, t0 + 600s), Draining);
@@ -55,10 +55,10 @@ TEST(Pacing, OnlyANearDeadlineOfTheCloudsOrAPersonSkipsTheLine) {
 TEST(Pacing, AFinishedDrainIsClearedOnlyOnceItsPodsHaveBeenSeenGone) {
   World world;
   world.notice(NoticeKind::Manual);
-  EXPECT_EQ(world.step(t0).standing.stage, Cleared);
-  EXPECT_EQ(plan({.node = world.node, .progress = world.node.progress()}, world.policy, t0).standing.stage, Idle);
+  EXPECT_EQ(world.step(t0).drain_state.stage, Cleared);
+  EXPECT_EQ(plan({.node = world.node, .progress = world.node.progress()}, world.policy, t0).drain_state.stage, Idle);
   world.pod("late");
-  EXPECT_EQ(world.step(t0).standing.stage, Draining);
+  EXPECT_EQ(world.step(t0).drain_state.stage, Draining);
 }
 
 TEST(Lease, IsTakenOnlyWhenFreeOrRunOut) {

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "aws/metadata_notices.hpp"
-#include "kube/annotations.hpp"
-#include "kube/eviction.hpp"
+#include "sources/aws/metadata_notices.hpp"
+#include "store/annotations.hpp"
+#include "store/eviction.hpp"
 #include "world.hpp"
 
 namespace lifeboat {
@@ -11,7 +11,7 @@ namespace {
 Node node_with(const std::string& key, const std::string& text) {
   const json::value annotations = json::object{{key, text}};
   Node node;
-  kube::decode_annotations(JsonView(annotations), node);
+  store::decode_annotations(JsonView(annotations), node);
   return node;
 }
 
@@ -34,7 +34,7 @@ TEST(StoredFormats, AVersion1NoticeIsReadAndWrittenWhole) {
   EXPECT_EQ(notice.window_end, t0 + 3h);
   EXPECT_EQ(notice.done, t0 + 2h);
   notice.stored.clear();
-  EXPECT_EQ(kube::encode_notice(notice), notice_v1);
+  EXPECT_EQ(store::encode_notice(notice), notice_v1);
 }
 
 TEST(StoredFormats, AVersion1HookIsReadAndWrittenWhole) {
@@ -45,7 +45,7 @@ TEST(StoredFormats, AVersion1HookIsReadAndWrittenWhole) {
   Notice notice = node_with("notice.lifeboat.sh/a", stored).notices.at(0);
   EXPECT_EQ(notice.hook, (Hook{"g", "n", "t", 300s, 30000s, t0 + 1min, "Completed"}));
   notice.stored.clear();
-  EXPECT_EQ(kube::encode_notice(notice), stored);
+  EXPECT_EQ(store::encode_notice(notice), stored);
 }
 
 TEST(StoredFormats, AVersion1EpisodeIsReadAndWrittenWhole) {
@@ -56,14 +56,14 @@ TEST(StoredFormats, AVersion1EpisodeIsReadAndWrittenWhole) {
   Episode episode = node_with("lifeboat.sh/repair", stored).episode.value();
   episode.stored.clear();
   EXPECT_EQ(episode, (Episode{"gpu", "Ready=False", t0, t0 + 20min, 1, RepairStep::Reboot, t0 + 15min, true, "b"}));
-  EXPECT_EQ(kube::encode_episode(episode), stored);
+  EXPECT_EQ(store::encode_episode(episode), stored);
 }
 
 TEST(StoredFormats, AVersion1RecordIsReadAndWrittenWhole) {
   Record record = node_with("lifeboat.sh/evacuation", record_v1).record.value();
   EXPECT_EQ(record.progress.pods_gone, t0 + 1min);
   record.stored.clear();
-  EXPECT_EQ(kube::encode_record(record), record_v1);
+  EXPECT_EQ(store::encode_record(record), record_v1);
 }
 
 TEST(StoredFormats, UnknownFieldsAreKeptToTheLetter) {
@@ -71,7 +71,7 @@ TEST(StoredFormats, UnknownFieldsAreKeptToTheLetter) {
                              R"("a\"b":[0.1, {"c":"},:\\"}])";
   Notice notice = node_with("notice.lifeboat.sh/a", " { " + fields + " }\n").notices.at(0);
   notice.action = Action::Drain;
-  EXPECT_EQ(kube::encode_notice(notice), "{" + fields + R"(,"action":"Drain"})");
+  EXPECT_EQ(store::encode_notice(notice), "{" + fields + R"(,"action":"Drain"})");
 }
 
 TEST(StoredFormats, ANoticesNameNeverChanges) {
@@ -95,7 +95,7 @@ TEST(StoredFormats, WhatCannotBeReadIsToldApartFromWhatIsNewer) {
 
 TEST(EvictionReplies, AreToldApart) {
   const auto outcome = [](int code, const std::string& body) {
-    return kube::interpret_failed_removal(kube::ApiError::from_reply(code, body)).outcome;
+    return store::interpret_failed_removal(kube::ApiError::from_reply(code, body)).outcome;
   };
   const auto status = [](const std::string& fields) { return R"({"kind":"Status",)" + fields + "}"; };
   using enum Outcome;

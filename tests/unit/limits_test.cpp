@@ -1,12 +1,12 @@
 #include <gtest/gtest.h>
 
-#include "aws/metadata_notices.hpp"
-#include "kube/annotations.hpp"
+#include "compat/nth/templates/render.hpp"
 #include "kube/config.hpp"
 #include "kube/watch_stream.hpp"
-#include "queue/messages.hpp"
 #include "scratch.hpp"
-#include "templates/render.hpp"
+#include "sources/aws/metadata_notices.hpp"
+#include "sources/queue/messages.hpp"
+#include "store/annotations.hpp"
 #include "world.hpp"
 
 // The limits of docs/promises.md. Each input is far enough past its limit to overflow the stack, or the memory, of a
@@ -34,7 +34,7 @@ TEST_F(Limits, NestedJsonIsRefusedWhereverItComesFrom) {
   EXPECT_TRUE(says(queue::read_message(deep, t0, 120s).about, refusal));
   EXPECT_TRUE(says(aws::read_maintenance(deep, t0).problem.value().message, refusal));
   Node node;
-  kube::decode_annotations(JsonView(json::value(json::object{{"notice.lifeboat.sh/a", deep}})), node);
+  store::decode_annotations(JsonView(json::value(json::object{{"notice.lifeboat.sh/a", deep}})), node);
   EXPECT_TRUE(says(node.unreadable_notices.at(0).why, refusal));
   kube::WatchStream stream([](std::string_view, JsonView) { return Result<>(); });
   EXPECT_TRUE(says(stream.feed(deep + "\n").error().message, refusal));

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "core/conditions.hpp"
-#include "core/listing.hpp"
-#include "core/marks.hpp"
+#include "core/notices/listing.hpp"
+#include "core/stages/conditions.hpp"
+#include "core/stages/marks.hpp"
 #include "world.hpp"
 
 namespace lifeboat {

@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "core/text.hpp"
-#include "kube/annotations.hpp"
+#include "core/base/text.hpp"
 #include "kube/watch_stream.hpp"
+#include "store/annotations.hpp"
 #include "world.hpp"
 
 namespace lifeboat {
@@ -98,9 +98,9 @@ TEST(Property, TimesAndDurationsReadBackAsWritten) {
 TEST(Property, AnyBytesCanBeStoredInANotice) {
   EXPECT_TRUE(rc::check([](const std::string& bytes) {
     const Notice notice{.description = excerpt(bytes, 40)};
-    const json::value annotations = json::object{{"notice.lifeboat.sh/x", kube::encode_notice(notice)}};
+    const json::value annotations = json::object{{"notice.lifeboat.sh/x", store::encode_notice(notice)}};
     Node node;
-    kube::decode_annotations(JsonView(annotations), node);
+    store::decode_annotations(JsonView(annotations), node);
     RC_ASSERT(node.notices.at(0).description == notice.description);
     RC_ASSERT(notice.description.size() <= 40U);
   }));

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "core/listing.hpp"
-#include "queue/hook_plan.hpp"
+#include "core/notices/listing.hpp"
+#include "sources/queue/hook_plan.hpp"
 #include "world.hpp"
 
 namespace lifeboat::queue {
@@ -141,13 +141,13 @@ TEST_F(HookPlan, MetadatasNoticeOfTheSameScaleInDoesNotHurryTheDrain) {
   world.policy.hears_of_hooks = true;
   world.notice(NoticeKind::ASGLifecycle).listed = true;
   const auto stage = [&](Time now) {
-    return plan({.node = world.node, .admitted = false}, world.policy, now).standing.stage;
+    return plan({.node = world.node, .admitted = false}, world.policy, now).drain_state.stage;
   };
-  EXPECT_EQ(stage(t0 + 9s), Standing::Stage::Waiting);
-  EXPECT_EQ(stage(t0 + 10s), Standing::Stage::Draining);
+  EXPECT_EQ(stage(t0 + 9s), DrainState::Stage::Waiting);
+  EXPECT_EQ(stage(t0 + 10s), DrainState::Stage::Draining);
   deadline(t0);
   apply_report(world.node, state.event.notice, t0);
-  EXPECT_EQ(stage(t0 + 1h), Standing::Stage::Waiting);
+  EXPECT_EQ(stage(t0 + 1h), DrainState::Stage::Waiting);
   EXPECT_EQ(world.step(t0).verdict.deadline, t0 + 30000s);
 }
 

@@ -1,16 +1,16 @@
 #include <gtest/gtest.h>
 
-#include "core/repair_plan.hpp"
-#include "machines/machine.hpp"
-#include "repair/policy_format.hpp"
+#include "core/repair/repair_plan.hpp"
+#include "providers/machine_api/machine.hpp"
 #include "runtime/work_queue.hpp"
+#include "store/repair_policy.hpp"
 #include "virtual_loop.hpp"
 #include "world.hpp"
 
 namespace lifeboat {
 namespace {
 
-using Phase = Care::Phase;
+using Phase = RepairDecision::Phase;
 
 // One node, drained at once, under one policy.
 struct Ward : testing::Test {
@@ -20,12 +20,12 @@ struct Ward : testing::Test {
   }
 
   // Plans, and stores the outcome.
-  Care step(Time now) {
-    const RepairPlan plan = plan_repairs(policies, patients, leading_since, now);
+  RepairDecision step(Time now) {
+    const RepairPlan plan = plan_repairs(policies, candidates, leading_since, now);
     look_again = plan.look_again;
-    Care care = plan.nodes.empty() ? Care{} : plan.nodes.front();
-    apply_care(node, care.episode, care.notice, care.ending, now);
-    return care;
+    RepairDecision decision = plan.nodes.empty() ? RepairDecision{} : plan.nodes.front();
+    apply_repair_decision(node, decision.episode, decision.notice, decision.ending, now);
+    return decision;
   }
 
   // Follows the plan until it gives an order or stops changing.
@@ -36,19 +36,19 @@ struct Ward : testing::Test {
   }
 
   void take_step(Time now) {
-    patient.step_was_taken = true;
+    candidate.step_was_taken = true;
     step(now);
-    patient.step_was_taken = false;
+    candidate.step_was_taken = false;
   }
 
   Node node{.name = "n", .boot_id = "1", .readiness = Readiness::Ready};
   std::vector<RepairPolicy> policies = {
       {.name = "p", .conditions = {{"Ready", "False", 30min}, {"Gpu", "False", 10min}}}};
   RepairPolicy& policy = policies.front();
-  std::vector<Patient> patients = {{.node = &node,
-                                    .owner = {.provider = "x", .can_reboot = true, .is_recreated = true},
-                                    .standing = {Standing::Stage::Cleared}}};
-  Patient& patient = patients.front();
+  std::vector<RepairCandidate> candidates = {{.node = &node,
+                                              .owner = {.provider = "x", .can_reboot = true, .is_recreated = true},
+                                              .drain_state = {DrainState::Stage::Cleared}}};
+  RepairCandidate& candidate = candidates.front();
   Time leading_since = t0;
   std::optional<Time> look_again;
 };
@@ -152,17 +152,17 @@ TEST(RepairPolicies, ASpecThatCannotBeReadSelectsNothing) {
                            R"({"nodeSelector":{"matchExpressions":[{"key":"a","operator":"Gt"}]}})",
                            R"({"conditions":[{"type":"Ready","status":"True"}]})"}) {
     const json::value object = parse_json(fmt::format(R"({{"spec":{}}})", spec)).value();
-    EXPECT_FALSE(repair::decode_policy(JsonView(object)).selects({})) << spec;
+    EXPECT_FALSE(store::decode_policy(JsonView(object)).selects({})) << spec;
   }
-  EXPECT_TRUE(repair::decode_policy(JsonView()).selects({}));
+  EXPECT_TRUE(store::decode_policy(JsonView()).selects({}));
 }
 
 TEST(Machines, ANodeCannotClaimAnothersMachineByItsProviderId) {
-  const machines::Machine machine{.node_name = "victim", .provider_id = "aws:///zone/i-1"};
+  const providers::Machine machine{.node_name = "victim", .provider_id = "aws:///zone/i-1"};
   const Node other{.name = "other", .provider_id = "aws:////i-1"};
-  EXPECT_FALSE(machines::names(machine, other, true));
-  EXPECT_TRUE(machines::names(machine, other, false));
-  EXPECT_FALSE(machines::names({}, {.name = "without-id"}, false));
+  EXPECT_FALSE(providers::names(machine, other, true));
+  EXPECT_TRUE(providers::names(machine, other, false));
+  EXPECT_FALSE(providers::names({}, {.name = "without-id"}, false));
 }
 
 Task<WorkQueue::Pass> fail_twice(Loop& loop, Names& passes, std::string key) {

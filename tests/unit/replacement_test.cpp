@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "console/text_layout.hpp"
-#include "core/risks.hpp"
-#include "kube/workloads.hpp"
+#include "cli/text_layout.hpp"
+#include "core/forecast/risks.hpp"
+#include "store/workloads.hpp"
 #include "world.hpp"
 
 namespace lifeboat {
@@ -31,13 +31,13 @@ Pod detached(const std::string& name, std::int64_t ready_to_keep, Time since = t
 
 Replacement judge(const std::vector<Pod>& pods, std::size_t which, std::int64_t replicas, Time now = t0 + 10s) {
   const Deployment deployment{.name = "web", .replicas = replicas};
-  Family family{.deployment = &deployment};
+  DeploymentView view{.deployment = &deployment};
   for (const Pod& pod : pods) {
-    family.replicas.push_back(&pod);
+    view.replicas.push_back(&pod);
   }
   Moment moment(now);
-  return judge_replacement({.pod = pods.at(which), .annotated = true, .family = &family, .evacuated = {}},
-                           {.started = t0}, moment);
+  return judge_replacement({.pod = pods.at(which), .annotated = true, .view = &view, .evacuated = {}}, {.started = t0},
+                           moment);
 }
 
 TEST(ReplaceFirst, OneReplacementFreesOnlyTheEarliestOfTwoPods) {
@@ -77,31 +77,31 @@ TEST(ReplaceFirst, APodIsGivenUpOnOnceInEachDrain) {
 
 TEST(ReplaceFirst, SelectorsBecomeQueries) {
   using enum Requirement::Operator;
-  EXPECT_EQ(kube::encode_selector({{"a", In, {"1", "2"}}, {"b", NotIn, {"3"}}, {"c", Exists}, {"d", DoesNotExist}}),
+  EXPECT_EQ(store::encode_selector({{"a", In, {"1", "2"}}, {"b", NotIn, {"3"}}, {"c", Exists}, {"d", DoesNotExist}}),
             "a in (1,2),b notin (3),c,!d");
 }
 
 TEST(Forecasts, ABudgetWithRoomForOneStaggersReplicasUntilTimeRunsOut) {
   const World world;
-  Survey survey;
+  ClusterSnapshot cluster;
   for (const char* name : {"a", "b", "c"}) {
     Pod pod = replica(name, "n");
     pod.ready_since = pod.created + 50s;
-    survey.add(pod);
+    cluster.add(pod);
   }
-  survey.space("ns").budgets.push_back({.name = "web",
-                                        .selector = {{}},
-                                        .disruptions_allowed = 1,
-                                        .current_healthy = 3,
-                                        .desired_healthy = 2,
-                                        .expected_pods = 3});
+  cluster.space("ns").budgets.push_back({.name = "web",
+                                         .selector = {{}},
+                                         .disruptions_allowed = 1,
+                                         .current_healthy = 3,
+                                         .desired_healthy = 2,
+                                         .expected_pods = 3});
   const auto times = [&](std::optional<Duration> notice) {
-    const Forecast made = forecast(world.node, survey, {.time_allowed = notice}, world.policy, t0);
+    const Forecast made = forecast(world.node, cluster, {.time_allowed = notice}, world.policy, t0);
     Names told;
-    for (const Fate& fate : made.fates) {
+    for (const PodFate& fate : made.fates) {
       told.push_back(format_duration(fate.stopped_after.value()));
     }
-    std::ranges::transform(find_risks({made}, survey, world.policy), std::back_inserter(told), &Risk::kind);
+    std::ranges::transform(find_risks({made}, cluster, world.policy), std::back_inserter(told), &Risk::kind);
     return told;
   };
   EXPECT_EQ(times(std::nullopt), (Names{"0s", "50s", "1m40s"}));
@@ -110,14 +110,14 @@ TEST(Forecasts, ABudgetWithRoomForOneStaggersReplicasUntilTimeRunsOut) {
 
 TEST(Forecasts, ABlockedPodIsDeletedHoweverFarOffTheDeadlineIsAndNeverWithoutOne) {
   const World world;
-  Survey survey;
-  survey.add(replica("a", "n"));
-  survey.space("ns").budgets.push_back(
+  ClusterSnapshot cluster;
+  cluster.add(replica("a", "n"));
+  cluster.space("ns").budgets.push_back(
       {.name = "web", .selector = {{}}, .current_healthy = 1, .desired_healthy = 1, .expected_pods = 1});
-  EXPECT_EQ(forecast(world.node, survey, {.time_allowed = 24h * 30}, world.policy, t0).fates.at(0).stopped_after,
+  EXPECT_EQ(forecast(world.node, cluster, {.time_allowed = 24h * 30}, world.policy, t0).fates.at(0).stopped_after,
             24h * 30 - 35s);
-  const Forecast endless = forecast(world.node, survey, {}, world.policy, t0);
-  EXPECT_EQ(endless.fates.at(0).end, Fate::End::Stuck);
+  const Forecast endless = forecast(world.node, cluster, {}, world.policy, t0);
+  EXPECT_EQ(endless.fates.at(0).end, PodFate::End::Stuck);
   EXPECT_FALSE(endless.drained_after);
 }
 
@@ -137,12 +137,11 @@ TEST(DrainStatus, ReadsBackAsItWasWritten) {
 }
 
 TEST(Layout, WrapsOnlyForATerminalAndBlanksControlCharacters) {
-  const console::Line line = console::prose("one twö\x1b three sevenhundredandseventy", 1, console::Style::Red);
-  EXPECT_EQ(console::lay_out(line, {}), Names{" one twö  three sevenhundredandseventy"});
-  EXPECT_EQ(console::lay_out(line, {.width = 12}),
+  const cli::Line line = cli::prose("one twö\x1b three sevenhundredandseventy", 1, cli::Style::Red);
+  EXPECT_EQ(cli::lay_out(line, {}), Names{" one twö  three sevenhundredandseventy"});
+  EXPECT_EQ(cli::lay_out(line, {.width = 12}),
             (Names{" one twö", "   three", "   sevenhund", "   redandsev", "   enty"}));
-  EXPECT_EQ(console::lay_out(console::prose("x", 0, console::Style::Red), {.colour = true}),
-            Names{"\x1b[0;31mx\x1b[0m"});
+  EXPECT_EQ(cli::lay_out(cli::prose("x", 0, cli::Style::Red), {.colour = true}), Names{"\x1b[0;31mx\x1b[0m"});
 }
 
 }  // namespace

@@ -86,7 +86,7 @@ TEST(Backoff, DoublesWithJitterUpToItsBound) {
   EXPECT_EQ(pauses.next(loop), 2250ms);
 }
 
-TEST(Trouble, FlappingIsLoggedOnceAndAFreshEpisodeAgain) {
+TEST(FailureLog, FlappingIsLoggedOnceAndAFreshEpisodeAgain) {
   VirtualLoop loop;
   Trace lines;
   const Log log([&lines](Level level, std::string_view message, const Fields&) {
@@ -94,15 +94,15 @@ TEST(Trouble, FlappingIsLoggedOnceAndAFreshEpisodeAgain) {
       lines.emplace_back(message);
     }
   });
-  Trouble trouble(loop, log, "read");
+  FailureLog failures(loop, log, "read");
   for (int round = 0; round < 100; ++round) {
-    trouble.report("HTTP 500");
-    trouble.resolve();
+    failures.report("HTTP 500");
+    failures.resolve();
     loop.advance(30s);
   }
   EXPECT_EQ(lines, (Trace{"Cannot read", "Able to read again"}));
   loop.advance(1h);
-  EXPECT_TRUE(trouble.report("HTTP 500"));
+  EXPECT_TRUE(failures.report("HTTP 500"));
 }
 
 struct GateTest : testing::Test {

@@ -1,23 +1,23 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
+#include "compat/nth/templates/render.hpp"
 #include "report/webhooks.hpp"
-#include "templates/render.hpp"
 #include "world.hpp"
 
 namespace lifeboat::templates {
 namespace {
 
 std::string rendered(std::string_view text, Escaping escaping = Escaping::None, const std::string& description = "d") {
-  Conclusion conclusion{.node = {.name = "n"},
-                        .notice = {.kind = NoticeKind::SpotInterruption, .deadline = t0 + 3h + 5min},
-                        .pods = {"b", "a"}};
-  conclusion.node.labels.add("z", "1");
-  conclusion.node.labels.add("a.b/c", "2");
-  json::object data = report::webhook_data(conclusion, {});
+  DrainResult result{.node = {.name = "n"},
+                     .notice = {.kind = NoticeKind::SpotInterruption, .deadline = t0 + 3h + 5min},
+                     .pods = {"b", "a"}};
+  result.node.labels.add("z", "1");
+  result.node.labels.add("a.b/c", "2");
+  json::object data = report::webhook_data(result, {});
   data["Description"] = description;
-  const auto result = render(text, data, escaping, t0);
-  return result ? *result : "error: " + result.error().message;
+  const auto rendered = render(text, data, escaping, t0);
+  return rendered ? *rendered : "error: " + rendered.error().message;
 }
 
 TEST(Templates, RenderAsGoDoes) {

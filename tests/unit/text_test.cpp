@@ -1,8 +1,8 @@
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 #include <gtest/gtest.h>
 
-#include "core/time.hpp"
+#include "core/base/time.hpp"
 #include "report/log_lines.hpp"
 #include "runtime/json.hpp"
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/arguments.hpp"
-#include "core/plan.hpp"
+#include "app/arguments.hpp"
+#include "core/stages/plan.hpp"
 
 namespace lifeboat {
 
@@ -16,7 +16,7 @@ using Names = std::vector<std::string>;
 
 // One node and its pods, on the default policy, for driving plan() by hand.
 struct World {
-  Policy policy = cli::parse_settings({}, {}).value().policy;
+  Policy policy = app::parse_settings({}, {}).value().policy;
   Node node{.name = "n", .boot_id = "boot-1", .created = t0 - 24h, .readiness = Readiness::Ready};
   std::deque<Pod> pods;
   std::optional<std::vector<Budget>> budgets;

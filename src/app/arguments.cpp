@@ -1,0 +1,172 @@
+#include "app/arguments.hpp"
+
+#include <map>
+
+#include "app/setters.hpp"
+#include "app/suggestions.hpp"
+#include "core/base/text.hpp"
+
+namespace lifeboat::app {
+namespace {
+
+using Flags = std::map<std::string_view, std::string>;
+
+std::unexpected<BadArguments> misuse(std::string message) {
+  return std::unexpected(BadArguments{.message = std::move(message), .code = ExitCode::Usage});
+}
+
+const Option* find_option(std::string_view name, Audience audience) {
+  for (const OptionGroup& group : option_groups()) {
+    for (const Option& option : group.options) {
+      if ((option.name == name || (!name.empty() && option.alias == name)) && (group.audience & audience) != 0) {
+        return &option;
+      }
+    }
+  }
+  return nullptr;
+}
+
+struct Flag {
+  std::string_view name;
+  std::optional<std::string_view> value;
+  const Option* option = nullptr;
+};
+
+Flag read_flag(std::string_view argument, Audience audience) {
+  const bool has_one_dash = !argument.starts_with("--");
+  argument.remove_prefix(has_one_dash ? 1 : 2);
+  const auto equals = argument.find('=');
+  Flag flag{.name = argument.substr(0, equals)};
+  flag.value = equals == std::string_view::npos ? std::nullopt : std::optional(argument.substr(equals + 1));
+  flag.option = find_option(flag.name, audience);
+  // As kubectl reads -ojson.
+  const Option* by_letter = has_one_dash ? find_option(argument.substr(0, 1), audience) : nullptr;
+  if (find_option(flag.name, for_all) == nullptr && by_letter != nullptr && !by_letter->is_switch()) {
+    return {.name = argument.substr(0, 1), .value = argument.substr(1), .option = by_letter};
+  }
+  return flag;
+}
+
+std::string as_typed(std::string_view name) {
+  return fmt::format("{}{}", name.size() == 1 ? "-" : "--", excerpt(name, 60));
+}
+
+std::string refusal_of(std::string_view name, Audience audience) {
+  if (find_option(name, for_all) != nullptr) {
+    return as_typed(name) + " is for another command";
+  }
+  std::vector<std::string_view> known;
+  for (const OptionGroup& group : option_groups()) {
+    if ((group.audience & audience) != 0) {
+      std::ranges::transform(group.options, std::back_inserter(known), &Option::name);
+    }
+  }
+  return "unknown flag " + as_typed(name) + suggestion(name, known, "--");
+}
+
+std::expected<Flags, BadArguments> read_flags(std::span<const std::string> arguments, Audience audience,
+                                              Settings& settings) {
+  Flags flags;
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    const std::string_view argument = arguments[index];
+    const bool takes_nodes = (audience & for_people) != 0;
+    if (argument == "--" && (takes_nodes || index + 1 == arguments.size())) {
+      continue;
+    }
+    if (!argument.starts_with('-')) {
+      // `--dry-run false` must not pass for a dry run, nor `--cordon-only false` for no drain.
+      if (!takes_nodes || argument == "true" || argument == "false") {
+        return misuse(fmt::format("unexpected argument \"{}\" (a switch takes its value as --switch=false)",
+                                  excerpt(argument, 60)));
+      }
+      if (const auto added = add_node(settings, argument); !added) {
+        return misuse(added.error().message);
+      }
+      continue;
+    }
+    const Flag flag = read_flag(argument, audience);
+    if (flag.option == nullptr) {
+      return misuse(refusal_of(flag.name, audience));
+    }
+    if (flag.value || flag.option->is_switch()) {
+      flags[flag.name] = flag.value.value_or("true");
+    } else if (index + 1 < arguments.size() && !arguments[index + 1].starts_with("--")) {
+      flags[flag.name] = arguments[++index];
+    } else {
+      return misuse(as_typed(flag.name) + " needs a value");
+    }
+  }
+  return flags;
+}
+
+struct Given {
+  std::string text;
+  std::string origin;
+};
+
+std::optional<Given> given_as(std::string_view name, const std::string& variable, const Flags& flags,
+                              const Environment& environment) {
+  if (const auto flag = flags.find(name); flag != flags.end()) {
+    return Given{.text = flag->second, .origin = as_typed(name)};
+  }
+  if (const std::string value = environment.get(variable); !trim(value).empty()) {
+    return Given{.text = std::string(trim(value)), .origin = fmt::format("{} (--{})", variable, name)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Given> given(const Option& option, const Flags& flags, const Environment& environment) {
+  const auto own = given_as(option.name, option.variable_name(), flags, environment);
+  return own ? own
+             : given_as(option.alias, option.variable == "-" ? "" : variable_for(option.alias), flags, environment);
+}
+
+}  // namespace
+
+std::expected<Settings, BadArguments> parse_settings(std::span<const std::string> arguments,
+                                                     const Environment& environment, Audience audience,
+                                                     const Dialect& dialect) {
+  Settings settings;
+  const auto flags = read_flags(arguments, audience, settings);
+  if (!flags) {
+    return std::unexpected(flags.error());
+  }
+  for (const OptionGroup& group : option_groups()) {
+    for (const Option& option : group.options) {
+      const auto found = (group.audience & audience) != 0 ? given(option, *flags, environment) : std::nullopt;
+      const auto other_default = dialect.defaults.find(option.name);
+      Given value = found.value_or(Given{
+          .text = std::string(other_default == dialect.defaults.end() ? option.fallback : other_default->second)});
+      if (dialect.reread != nullptr) {
+        value.text = dialect.reread(option, value.text, value.origin.starts_with('-')).value_or(value.text);
+      }
+      if (const auto applied = option.apply(settings, value.text); !applied) {
+        // NTH exits with 1 on a bad value, and the daemons follow it.
+        return std::unexpected(
+            BadArguments{.message = fmt::format("{}: {}", value.origin, applied.error().message),
+                         .code = (audience & ~for_people) == 0 ? ExitCode::Usage : ExitCode::Failure});
+      }
+    }
+  }
+  return settings;
+}
+
+const Option* option_awaiting_value(std::string_view argument, Audience audience) {
+  const Flag flag = argument.starts_with('-') ? read_flag(argument, audience) : Flag{};
+  return flag.option != nullptr && !flag.value && !flag.option->is_switch() ? flag.option : nullptr;
+}
+
+std::optional<std::size_t> find_command_word(std::span<const std::string> arguments) {
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    const std::string& argument = arguments[index];
+    if (!argument.starts_with('-')) {
+      return index;
+    }
+    const Flag flag = read_flag(argument, for_all);
+    // What follows a flag that is not known may be its value, and a secret.
+    index += !flag.value && (flag.option == nullptr || !flag.option->is_switch()) ? 1U : 0U;
+  }
+  return std::nullopt;
+}
+
+}  // namespace lifeboat::app

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "app/options.hpp"
+#include "runtime/exit_code.hpp"
+
+namespace lifeboat::app {
+
+struct BadArguments {
+  std::string message;
+  ExitCode code = ExitCode::Failure;
+};
+
+// How to stand in for another program.
+struct Dialect {
+  std::map<std::string_view, std::string_view> defaults;  // By option.
+  // What a given value means there, if not what it says.
+  std::optional<std::string> (*reread)(const Option&, std::string_view text, bool is_flag) = nullptr;
+};
+
+// A flag beats its variable, which beats the default. Flags take one dash or two, and `=value` or a separate value;
+// a switch takes only `=value`. Another command's flag is an error, and its variable is ignored. For a
+// person's commands, the other arguments are nodes.
+std::expected<Settings, BadArguments> parse_settings(std::span<const std::string> arguments,
+                                                     const Environment& environment, Audience audience = for_all,
+                                                     const Dialect& dialect = {});
+
+// The option that takes the next argument as its value, if this is such a flag.
+const Option* option_awaiting_value(std::string_view argument, Audience audience);
+// The first argument that is neither a flag nor a flag's value.
+std::optional<std::size_t> find_command_word(std::span<const std::string> arguments);
+
+}  // namespace lifeboat::app

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/time.hpp"
+
+namespace lifeboat::app {
+
+enum class Format : std::uint8_t { Text, Wide, Json };
+
+// What only a person's commands take.
+struct CommandSettings {
+  std::string program = "lifeboat";  // Or "kubectl lifeboat".
+  std::vector<std::string> nodes;
+  std::string selector;
+  Format format = Format::Text;
+  bool watch = false;
+  std::optional<Duration> deadline;
+  std::optional<Duration> notice;
+  Duration timeout{};
+  bool fail_on_risk = false;
+  bool evicts_unmanaged = true;
+  bool ignores_daemon_sets = true;
+  bool deletes_local_data = true;
+};
+
+}  // namespace lifeboat::app

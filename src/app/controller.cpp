@@ -1,0 +1,138 @@
+#include "app/controller.hpp"
+
+#include <utility>
+
+#include "kube/permission_log.hpp"
+
+namespace lifeboat::app {
+namespace {
+
+// With a random part, since a restarted container keeps its name.
+std::string make_identity(const Settings& settings, const Environment& environment, Loop& loop) {
+  std::string name = settings.policy.own_pod_name;
+  name = name.empty() ? environment.get("HOSTNAME") : name;
+  return fmt::format("{}_{:08x}", name.empty() ? "lifeboat" : excerpt(name),
+                     static_cast<std::uint32_t>(loop.random() * 0x1p32));
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Controller>> Controller::create(kube::Client& client, net::Network& network, Settings settings,
+                                                       const Environment& environment, const Log& log,
+                                                       WebhookSender webhook_sender) {
+  if (settings.policy.cordon_only && settings.ends_machines()) {
+    return fail("with --cordon-only, {} would end machines that still have their pods",
+                settings.repair ? "--enable-node-repair" : "--drain-on-node-deletion");
+  }
+  if (settings.nth.workers > 0) {
+    settings.pacing = {.most_drains = {.amount = settings.nth.workers}};
+  }
+  settings.policy.evicts_own_pod = true;
+  settings.policy.hears_of_hooks = !settings.queue.url.empty();
+  if (settings.policy.own_pod_namespace.empty()) {
+    settings.policy.own_pod_namespace = client.default_namespace();
+  }
+  auto controller =
+      std::make_unique<Controller>(client, settings, make_identity(settings, environment, client.loop()), log);
+  controller->webhook_sender_ = std::move(webhook_sender);
+  const auto may_act = [self = controller.get()] { return self->may_act(); };
+  client.fence(may_act);
+  const auto queue = net::parse_url(settings.queue.url);
+  // A cluster that is not on AWS has no region, and its machines have other providers.
+  if (queue || (settings.deals_with_machines() && !aws::configured_region(settings.aws, environment).empty())) {
+    auto aws = aws::Client::create({.loop = client.loop(),
+                                    .network = network,
+                                    .log = log,
+                                    .metrics = client.metrics(),
+                                    .environment = environment,
+                                    .now = [&client] { return client.now(); },
+                                    .may_act = may_act},
+                                   settings.aws, queue ? std::optional(*queue) : std::nullopt);
+    if (!aws) {
+      return std::unexpected(aws.error());
+    }
+    controller->aws_ = std::move(*aws);
+  }
+  return controller;
+}
+
+Controller::Controller(kube::Client& client, Settings settings, std::string identity, const Log& log)
+    : client_(client),
+      settings_(std::move(settings)),
+      identity_(std::move(identity)),
+      log_(kube::with_each_permission_once(client.loop(), log)),
+      nodes_(client, log_, {.what = "the Nodes", .path = "/api/v1/nodes"}, store::decode_node),
+      cache_state_changed_(client.loop()),
+      subscription_(nodes_.subscribe([this](const Node* changed) { on_node_change(changed); })),
+      tasks_(client.loop()) {
+  client.metrics().add(Metric::Leader, {}, 0);
+  tasks_.spawn(start());
+}
+
+// Not before the Nodes are known: a node that seems to be missing would have its hook completed.
+Task<> Controller::start() {
+  while (!nodes_.is_ready()) {
+    co_await cache_state_changed_.wait();
+  }
+  if (!settings_.leader_elect || settings_.dry_run ||
+      (settings_.policy.speaks_as_nth && co_await is_lease_forbidden())) {
+    start_leading();
+    co_return;
+  }
+  election_.emplace(client_, log_,
+                    kube::Election::Options{.namespace_name = settings_.policy.own_pod_namespace,
+                                            .lease_name = settings_.lease_name,
+                                            .identity = identity_},
+                    kube::Election::Replica{.start_leading = [this] { start_leading(); },
+                                            .stop_leading = [this] { leader_.reset(); },
+                                            .is_leaving = [this] { return is_leaving(); }});
+}
+
+// aws-node-termination-handler's role has no Leases, and it ran without an election.
+Task<bool> Controller::is_lease_forbidden() {
+  const std::string path = fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}",
+                                       settings_.policy.own_pod_namespace, settings_.lease_name);
+  for (Backoff pauses(250ms, 2s);; co_await client_.loop().sleep(pauses.next(client_.loop()))) {
+    const auto lease = co_await client_.call_for_lease({.path = path});
+    if (lease || lease.error().code == 404) {
+      co_return false;
+    }
+    if (lease.error().code == 403) {
+      log_.warn("Running without leader election", {{"error", lease.error().text()}});
+      co_return true;
+    }
+  }
+}
+
+Task<> Controller::stop() {
+  tasks_.cancel();
+  if (election_) {
+    co_await election_->resign();
+  }
+}
+
+bool Controller::is_leaving() const {
+  const Node* own = nodes_.find(settings_.node_name);
+  return own != nullptr && own->is_being_drained();
+}
+
+void Controller::on_node_change(const Node* changed) {
+  if (changed == nullptr) {
+    cache_state_changed_.notify();
+  } else if (changed->name == settings_.node_name && std::exchange(was_leaving_, is_leaving()) != is_leaving() &&
+             election_) {
+    election_->wake();
+  }
+}
+
+Result<> Controller::readiness() const {
+  if (!nodes_.is_ready()) {
+    return fail("the Nodes have not been read");
+  }
+  if (election_ && !election_->health()) {
+    return election_->health();
+  }
+  return leader_ ? leader_->health() : Result<>();
+}
+
+}  // namespace lifeboat::app

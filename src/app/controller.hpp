@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "app/leader.hpp"
+#include "kube/election.hpp"
+
+namespace lifeboat::app {
+
+// `lifeboat controller`: follows all Nodes, and has a Leader while it leads.
+class Controller : Pinned {
+ public:
+  static Result<std::unique_ptr<Controller>> create(kube::Client& client, net::Network& network, Settings settings,
+                                                    const Environment& environment, const Log& log,
+                                                    WebhookSender webhook_sender);
+  Controller(kube::Client& client, Settings settings, std::string identity, const Log& log);
+
+  [[nodiscard]] Result<> readiness() const;
+  Task<> stop();
+
+ private:
+  Task<> start();
+  Task<bool> is_lease_forbidden();
+  void start_leading() { leader_.emplace(client_, nodes_, aws_.get(), settings_, log_, webhook_sender_); }
+  [[nodiscard]] bool may_act() const { return !election_ || election_->may_act(); }
+  [[nodiscard]] bool is_leaving() const;
+  void on_node_change(const Node* changed);
+
+  kube::Client& client_;
+  Settings settings_;
+  std::string identity_;
+  Log log_;
+  WebhookSender webhook_sender_;
+  std::unique_ptr<aws::Client> aws_;
+  kube::Cache<Node> nodes_;
+  std::optional<Leader> leader_;
+  std::optional<kube::Election> election_;
+  bool was_leaving_ = false;
+  Signal cache_state_changed_;
+  kube::Cache<Node>::Subscription subscription_;
+  TaskGroup tasks_;
+};
+
+}  // namespace lifeboat::app

@@ -1,0 +1,129 @@
+#include "app/daemons.hpp"
+
+#include <map>
+#include <tuple>
+
+#include "app/agent.hpp"
+#include "app/controller.hpp"
+#include "app/process.hpp"
+#include "net/http_server.hpp"
+#include "report/log_lines.hpp"
+#include "report/probes.hpp"
+#include "report/webhooks.hpp"
+
+namespace lifeboat::app {
+namespace {
+
+struct Daemon : Process {
+  Daemon(const Settings& settings, const Environment& environment)
+      : Process(settings, environment),
+        log(report::console_log(loop, settings.log_level, settings.json_logging)),
+        webhooks(report::Webhooks::create(loop, network, log, settings.webhook, facts)) {}
+
+  [[nodiscard]] Result<> outcome() const {
+    if (!client || !webhooks) {
+      return std::unexpected(client ? webhooks.error() : client.error());
+    }
+    return {};
+  }
+
+  [[nodiscard]] WebhookSender webhook_sender() const {
+    report::Webhooks* sender = webhooks->get();
+    if (sender == nullptr) {
+      return {};
+    }
+    return [sender](const DrainResult& result, std::function<void()> done) { sender->send(result, std::move(done)); };
+  }
+
+  Log log;
+  InstanceFacts facts;
+  Result<std::unique_ptr<report::Webhooks>> webhooks;
+};
+
+Task<> await_stop(net::EventLoop& loop, Result<>& outcome) { outcome = co_await loop.stop_requested(); }
+
+// Each port that is open serves the probes and the metrics.
+Result<ExitCode> serve_until_stopped(Process& process, const Settings& settings, const Log& log,
+                                     const std::function<Result<>()>& readiness) {
+  net::EventLoop& loop = process.loop;
+  std::map<std::uint16_t, net::HttpServer> servers;
+  TaskGroup tasks(loop);
+  for (const auto& [flag, wanted, port] :
+       {std::tuple{"--probes-server-port", settings.probes, settings.probes_port},
+        std::tuple{"--prometheus-server-port", settings.metrics, settings.metrics_port}}) {
+    if (!wanted || servers.contains(port)) {
+      continue;
+    }
+    auto listening = net::HttpServer::listen(loop, settings.listen_address, port);
+    if (!listening) {
+      return fail_while(flag, listening.error());
+    }
+    tasks.spawn(servers.emplace(port, std::move(*listening)).first->second.serve([&](const net::Request& request) {
+      return report::answer_probe(request, settings.probes_endpoint, readiness(),
+                                  settings.metrics ? &(*process.client)->metrics() : nullptr);
+    }));
+  }
+  Result<> outcome;
+  loop.run(await_stop(loop, outcome));
+  log.info("Stopping");
+  return outcome ? Result<ExitCode>(ExitCode::Success) : std::unexpected(outcome.error());
+}
+
+Fields starting_fields(const kube::Client& client, const Settings& settings) {
+  Fields fields = {{"api_server", client.server()}};
+  if (settings.dry_run || settings.report_only) {
+    fields.push_back({.key = "mode", .value = settings.dry_run ? "dry-run" : "report-only"});
+  }
+  return fields;
+}
+
+std::optional<Time> boot_time(const std::string& uptime_file, Time now, const Log& log) {
+  const auto text = read_file(uptime_file.empty() ? "/proc/uptime" : uptime_file);
+  const auto uptime = text ? parse_duration(text->substr(0, text->find_first_of(" \r\n")) + "s") : std::nullopt;
+  if (!uptime) {
+    log.warn("Cannot read the uptime, so a cordon of aws-node-termination-handler's would stay",
+             {{"file", uptime_file}});
+  }
+  return uptime ? std::optional(now - *uptime) : std::nullopt;
+}
+
+}  // namespace
+
+Result<ExitCode> run_agent(const Settings& settings, const Environment& environment) {
+  if (settings.node_name.empty()) {
+    return fail("the agent needs its node's name: pass --node-name, or set NODE_NAME");
+  }
+  Daemon process(settings, environment);
+  if (const auto started = process.outcome(); !started) {
+    return std::unexpected(started.error());
+  }
+  const auto metadata = process.network.open({.url = settings.aws.metadata_url});
+  if (!metadata) {
+    return fail_while("--metadata-url", metadata.error());
+  }
+  const Log log = process.log.with("node_name", settings.node_name);
+  log.info("Starting the agent", starting_fields(**process.client, settings));
+  Settings own = settings;
+  own.policy.booted = boot_time(settings.nth.uptime_file, process.loop.wall_time(), log);
+  const Agent agent(**process.client, *metadata, own, log, process.webhook_sender(), process.facts);
+  return serve_until_stopped(process, settings, log, [&agent] { return agent.readiness(); });
+}
+
+Result<ExitCode> run_controller(const Settings& settings, const Environment& environment) {
+  Daemon process(settings, environment);
+  if (const auto started = process.outcome(); !started) {
+    return std::unexpected(started.error());
+  }
+  const auto created = Controller::create(**process.client, process.network, settings, environment, process.log,
+                                          process.webhook_sender());
+  if (!created) {
+    return std::unexpected(created.error());
+  }
+  Controller& controller = **created;
+  process.log.info("Starting the controller", starting_fields(**process.client, settings));
+  auto outcome = serve_until_stopped(process, settings, process.log, [&controller] { return controller.readiness(); });
+  process.loop.run(controller.stop());
+  return outcome;
+}
+
+}  // namespace lifeboat::app

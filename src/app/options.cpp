@@ -1,0 +1,316 @@
+#include "app/options.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "app/setters.hpp"
+
+namespace lifeboat::app {
+namespace {
+
+// The columns are the fields of Option: name, value, default, effect, help and, where it is irregular, the variable.
+constexpr auto process_options = std::to_array<Option>({
+    {"node-name", "NAME", "", set_node_name,
+     "The Node that this process runs on. The agent needs it. With it, a controller hands its Lease over before that "
+     "node goes."},
+    {"pod-name", "NAME", "", policy<&Policy::own_pod_name>,
+     "This process's own pod. The agent leaves it running, and the controller evicts it last."},
+    {"pod-namespace", "NAME", "", set_namespace,
+     "That pod's namespace, where the controller keeps its Lease. For the controller, by default that of its "
+     "credentials.",
+     "NAMESPACE"},
+});
+
+constexpr auto dry_run_options = std::to_array<Option>({
+    {"dry-run", "", "false", set_dry_run, "Say what would be done, and change nothing anywhere."},
+});
+
+constexpr auto choice_options = std::to_array<Option>({
+    {"selector", "SELECTOR", "", of_command<&CommandSettings::selector>,
+     "The nodes with these labels, as kubectl takes them.", "-", "l"},
+});
+
+constexpr auto output_options = std::to_array<Option>({
+    {"output", "FORMAT", "", set_output, "json, or wide for more detail.", "-", "o"},
+});
+
+constexpr auto status_options = std::to_array<Option>({
+    {"watch", "", "false", of_command<&CommandSettings::watch>, "Keep showing changes.", "-", "w"},
+});
+
+constexpr auto plan_options = std::to_array<Option>({
+    {"notice", "DURATION", "2m", of_command<&CommandSettings::notice>,
+     "The time from the notice to the deadline, or none.", "-"},
+    {"fail-on-risk", "", "false", of_command<&CommandSettings::fail_on_risk>, "Exit with 3 if any pod would be hurt.",
+     "-"},
+});
+
+constexpr auto manual_options = std::to_array<Option>({
+    {"deadline", "DURATION", "", of_command<&CommandSettings::deadline>,
+     "Have each node's pods gone this long after its turn comes, past their budgets if need be. With none, no budget "
+     "is "
+     "ever passed.",
+     "-"},
+    {"timeout", "DURATION", "0s", of_command<&CommandSettings::timeout>,
+     "Stop waiting after this long, and exit with 4. It forces nothing. 0s means never.", "-"},
+    {"force", "", "true", of_command<&CommandSettings::evicts_unmanaged>,
+     "If false, do not begin while a node has a pod with no controller.", "-"},
+    {"ignore-daemonsets", "", "true", of_command<&CommandSettings::ignores_daemon_sets>,
+     "The same for a DaemonSet's pod, which otherwise stays.", "-"},
+    {"delete-emptydir-data", "", "true", of_command<&CommandSettings::deletes_local_data>,
+     "The same for a pod with an emptyDir.", "-", "delete-local-data"},
+});
+
+constexpr auto kubectl_options = std::to_array<Option>({
+    {"chunk-size", "COUNT", "0", only_check<std::size_t>, "No effect.", "-"},
+    {"skip-wait-for-delete-timeout", "SECONDS", "0", only_check<Seconds>,
+     "No effect: on an unreachable node, a pod past its deletion time counts as gone anyway.", "-"},
+    {"pod-selector", "SELECTOR", "", refuse_pod_selector, "Refused: a drain is of the whole node.", "-"},
+    {"disable-eviction", "", "false", refuse_to_disable_eviction, "Refused: use --deadline.", "-"},
+});
+
+constexpr auto agent_options = std::to_array<Option>({
+    {"cloud", "CLOUD", "", set_cloud,
+     "Whose metadata service to read: aws, azure or gcp. By default, the Node's providerID says."},
+    {"report-only", "", "false", set<&Settings::report_only>,
+     "Only record notices, through nodes/status, and leave the evacuation to the controller."},
+});
+
+constexpr auto controller_options = std::to_array<Option>({
+    {"leader-elect", "", "true", set<&Settings::leader_elect>,
+     "Act only while holding the Lease. Turn it off only for a lone replica."},
+    {"leader-election-id", "NAME", "lifeboat", set_lease_name,
+     "The Lease's name. The ConfigMap of open hooks is NAME-hooks."},
+});
+
+constexpr auto pacing_options = std::to_array<Option>({
+    {"max-concurrent-drains", "NUMBER", "10%", set_most_drains,
+     "How many nodes of a group are drained at a time, where the drain can wait: a count, or a percentage, which is "
+     "rounded down but at least 1."},
+    {"node-group-label", "LIST",
+     "karpenter.sh/nodepool, eks.amazonaws.com/nodegroup, kops.k8s.io/instancegroup, cloud.google.com/gke-nodepool, "
+     "kubernetes.azure.com/agentpool, cluster.x-k8s.io/deployment-name, cluster.x-k8s.io/pool-name",
+     set<&Settings::pacing, &Pacing::group_labels>,
+     "The first of these labels that a node has names its group. Nodes with none are one group."},
+});
+
+constexpr auto machine_options = std::to_array<Option>({
+    {"machine-api", "API", "", set_machine_api,
+     "openshift or cluster-api: drain each deleted Machine behind a pre-drain hook, and delete the Machine of a spot "
+     "node that is being reclaimed."},
+    {"drain-on-node-deletion", "", "false", set<&Settings::drain_on_node_deletion>,
+     "Hold each deleted Node with a finalizer, drain it, and then end its machine."},
+    {"enable-node-repair", "", "false", set<&Settings::repair>,
+     "Reboot and replace the nodes that stay broken, as RepairPolicies say."},
+});
+
+constexpr auto operator_options = std::to_array<Option>({
+    {"agent-image", "IMAGE", "", set<&Settings::agents, &node_agents::Settings::image>,
+     "Turns the operator on: each NodeAgent gets a DaemonSet of this image, in the controller's namespace."},
+    {"agent-image-pull-policy", "POLICY", "", set_pull_policy,
+     "Always, IfNotPresent or Never. By default, Kubernetes decides."},
+    {"agent-service-account", "NAME", "lifeboat-agent", set<&Settings::agents, &node_agents::Settings::service_account>,
+     "The agents' service account."},
+    {"agent-env", "JSON", "", set_agent_environment,
+     "More variables for the agents, as the list in a container's env."},
+});
+
+constexpr auto queue_options = std::to_array<Option>({
+    {"queue-url", "URL", "", set_queue_url, "The SQS queue to read notices and lifecycle hooks from."},
+    {"check-tag-before-draining", "", "true", of_queue<&queue::Settings::check_tag>,
+     "Act only on instances that have the managed tag.", "", "check-asg-tag-before-draining"},
+    {"managed-tag", "KEY", "aws-node-termination-handler/managed", of_queue<&queue::Settings::managed_tag>,
+     "That tag's key. Its value does not matter.", "", "managed-asg-tag"},
+    {"unknown-node-wait", "DURATION", "20s", of_queue<&queue::Settings::unknown_node_wait>,
+     "How long a message about an instance with no Node is kept, in case the node is still joining."},
+    {"delete-sqs-msg-if-node-not-found", "", "true", of_queue<&queue::Settings::deletes_foreign>,
+     "After that, delete it. If false, a managed instance's message stays in the queue."},
+    {"sqs-msg-visibility-timeout-sec", "SECONDS", "5", queue_seconds<&queue::Settings::visibility, 1, 119>,
+     "How long a received message stays hidden, and so how long it is delayed if its leader goes away."},
+    {"heartbeat-interval", "SECONDS", "-1", queue_seconds<&queue::Settings::heartbeat_interval, 1, 3600>,
+     "The time between a hook's heartbeats, up to half its timeout. Negative means a third of its timeout."},
+    {"heartbeat-until", "SECONDS", "-1", queue_seconds<&queue::Settings::heartbeat_until, 0, 172800>,
+     "How long after a hook's start its heartbeats stop. Negative means for as long as AWS allows."},
+    {"complete-lifecycle-action-delay-seconds", "SECONDS", "-1", of_queue<&queue::Settings::completion_delay>,
+     "A pause before each hook is completed. Negative means none."},
+});
+
+constexpr auto aws_options = std::to_array<Option>({
+    {"metadata-url", "URL", "http://169.254.169.254", set<&Settings::aws, &aws::Settings::metadata_url>,
+     "The instance metadata service. It is never reached through a proxy.", "INSTANCE_METADATA_URL"},
+    {"aws-endpoint", "URL", "", set<&Settings::aws, &aws::Settings::endpoint>,
+     "Where to send all calls to AWS APIs, in place of AWS. The agent makes none."},
+    {"aws-region", "REGION", "", set<&Settings::aws, &aws::Settings::region>,
+     "By default: the one in the queue's URL, AWS_DEFAULT_REGION, then the profile's."},
+    {"aws-credentials", "SOURCE", "", set_key_source,
+     "The only source of credentials to use: environment, web-identity, shared-files, container or node-role. By "
+     "default, the first of these that is set up.",
+     "-"},
+});
+
+constexpr auto notice_options = std::to_array<Option>({
+    {"enable-spot-interruption-draining", "", "true", policy<&Policy::drain_on_spot>, "Drain on a spot interruption."},
+    {"enable-scheduled-event-draining", "", "true", policy<&Policy::drain_on_maintenance>,
+     "Drain before scheduled maintenance."},
+    {"enable-asg-lifecycle-draining", "", "true", policy<&Policy::drain_on_lifecycle>,
+     "Drain when the Auto Scaling group terminates the instance."},
+    {"enable-rebalance-monitoring", "", "false", policy<&Policy::cordon_on_rebalance>,
+     "Cordon on a rebalance recommendation, which is otherwise only reported."},
+    {"enable-rebalance-draining", "", "false", policy<&Policy::drain_on_rebalance>,
+     "Drain on a rebalance recommendation."},
+    {"rebalance-expiry", "DURATION", "1h", policy<&Policy::rebalance_expiry>,
+     "How long after a rebalance recommendation the node is restored."},
+    {"rebalance-min-node-age", "DURATION", "0s", policy<&Policy::rebalance_min_node_age>,
+     "Act on a rebalance recommendation only once the node is this old, so that replacements are not drained in turn."},
+    {"maintenance-lead-time", "DURATION", "1h", policy<&Policy::maintenance_lead_time>,
+     "How long before scheduled maintenance the drain starts."},
+    {"maintenance-lead-time-by-code", "LIST", "", policy<&Policy::maintenance_lead_times>,
+     "Lead times for particular events, such as instance-retirement=72h,instance-stop=never. With never, the event "
+     "is only reported."},
+    {"node-termination-grace-period", "SECONDS", "120", policy<&Policy::node_termination_grace>,
+     "The time that a drain gets when the node is going away and the notice does not say when."},
+});
+
+constexpr auto drain_options = std::to_array<Option>({
+    {"cordon-only", "", "false", policy<&Policy::cordon_only>, "Cordon in place of every drain."},
+    {"taint-node", "", "false", policy<&Policy::taint_node>, "Taint the node as well as cordoning it."},
+    {"taint-effect", "EFFECT", "NoSchedule", set_taint_effect,
+     "That taint's effect: NoSchedule, PreferNoSchedule or NoExecute. With NoExecute, Kubernetes itself deletes the "
+     "pods, past their budgets."},
+    {"exclude-from-load-balancers", "", "false", policy<&Policy::exclude_from_load_balancers>,
+     "Label the node, before a drain, so that cloud load balancers drop it."},
+    {"enable-out-of-service-taint", "", "false", policy<&Policy::out_of_service_taint>,
+     "Add the out-of-service taint once the node is drained."},
+    {"volume-detach-timeout", "DURATION", "2m", policy<&Policy::volume_detach_timeout>,
+     "How long to wait for the volumes of drained pods to detach. 0s turns the wait off."},
+    {"load-balancer-drain-time", "DURATION", "0s", policy<&Policy::load_balancer_drain_time>,
+     "The least time from a drain's start to its end, for load balancers to drop the node."},
+});
+
+constexpr auto pod_options = std::to_array<Option>({
+    {"pod-termination-grace-period", "SECONDS", "-1", policy<&Policy::pod_termination_grace>,
+     "The grace period for every pod. Negative means each pod's own. A deadline shortens either.", "", "grace-period"},
+    {"replace-first", "", "false", policy<&Policy::replace_first>,
+     "For a Deployment whose every Ready replica is on a node that is being drained: start each pod's replacement, and "
+     "evict the pod only once that is Ready."},
+});
+
+constexpr auto deadline_options = std::to_array<Option>({
+    {"at-deadline", "ACTION", "delete", policy<&Policy::at_deadline>,
+     "What to do with a pod whose eviction is still refused at its last safe moment: delete or wait."},
+});
+
+constexpr auto webhook_options = std::to_array<Option>({
+    {"webhook-url", "URL", "", set<&Settings::webhook, &report::WebhookSettings::url>,
+     "Where to post when a drain ends or its deadline passes."},
+    {"webhook-headers", "JSON", R"({"Content-type":"application/json"})", set_webhook_headers, "The post's headers."},
+    {"webhook-proxy", "URL", "", set<&Settings::webhook, &report::WebhookSettings::proxy>, "The proxy for it."},
+    {"webhook-template", "TEXT",
+     R"({"text":"[NTH][Instance Interruption] EventID: {{ .EventID }} - Kind: {{ .Kind }} - Instance: {{ .InstanceID }})"
+     R"( - Node: {{ .NodeName }} - Description: {{ .Description }} - Start Time: {{ .StartTime }}"})",
+     set<&Settings::webhook, &report::WebhookSettings::text>, "Its body, as a Go template."},
+    {"webhook-template-file", "FILE", "", set<&Settings::webhook, &report::WebhookSettings::file>,
+     "A file with the template, which wins over --webhook-template."},
+});
+
+constexpr auto nth_options = std::to_array<Option>({
+    {"enable-sqs-termination-draining", "", "false", set<&Settings::nth, &NthSettings::queue_mode>,
+     "With no command: be the controller, and not the agent."},
+    {"ignore-daemon-sets", "", "true", policy_unless<&Policy::waits_for_daemons>,
+     "If false, DaemonSet pods hold the drain up until their last safe moment."},
+    {"delete-local-data", "", "true", policy_unless<&Policy::waits_for_local_data>,
+     "If false, so do pods with an emptyDir."},
+    {"workers", "COUNT", "0", set<&Settings::nth, &NthSettings::workers>,
+     "If above 0: how many drains that can wait run at a time, in the whole cluster."},
+    {"kube-api-qps", "COUNT", "0", set<&Settings::nth, &NthSettings::requests_per_second>,
+     "If above 0: the most requests a second to the API server."},
+    {"kube-api-burst", "COUNT", "0", set<&Settings::nth, &NthSettings::request_burst>,
+     "The burst above that rate. If only one of the two is set, the other is NTH's 5 or 10."},
+    {"uptime-from-file", "FILE", "/proc/uptime", set<&Settings::nth, &NthSettings::uptime_file>,
+     "Where the agent learns whether the node has rebooted since NTH cordoned it."},
+    {"kubernetes-events-extra-annotations", "LIST", "", set<&Settings::nth, &NthSettings::event_annotations>,
+     "Annotations for every Event, as key=value,key=value."},
+    {"log-format-version", "COUNT", "1", set_log_format,
+     "With no command: 2 adds the monitor to the line about a drain."},
+    {"metadata-tries", "COUNT", "3", only_check<std::size_t>, "No effect: polling never gives up."},
+    {"use-provider-id", "", "false", only_check<bool>, "No effect: the queue's nodes are always found by providerID."},
+    {"use-apiserver-cache", "", "false", only_check<bool>, "No effect."},
+});
+
+constexpr auto cluster_options = std::to_array<Option>({
+    {"kubeconfig", "FILE", "", kubernetes<&kube::ConfigSources::kubeconfig>,
+     "The credentials to use. By default: the files in KUBECONFIG, the pod's service account, then ~/.kube/config.",
+     "-"},
+    {"context", "NAME", "", kubernetes<&kube::ConfigSources::context>,
+     "The kubeconfig context to use, in place of the current one.", "-"},
+});
+
+constexpr auto in_cluster_options = std::to_array<Option>({
+    {"kubernetes-service-host", "HOST", "", kubernetes<&kube::ConfigSources::service_host>,
+     "The API server, for a pod's service account. Kubernetes sets the variable."},
+    {"kubernetes-service-port", "PORT", "", kubernetes<&kube::ConfigSources::service_port>, "That server's port."},
+});
+
+constexpr auto log_options = std::to_array<Option>({
+    {"log-level", "LEVEL", "info", set<&Settings::log_level>, "debug, info, warn or error."},
+    {"json-logging", "", "false", set<&Settings::json_logging>, "Log one JSON object a line."},
+});
+
+constexpr auto reporting_options = std::to_array<Option>({
+    {"emit-kubernetes-events", "", "true", set<&Settings::emit_events>, "Record Events on the Node."},
+    {"enable-prometheus-server", "", "false", set<&Settings::metrics>, "Serve /metrics."},
+    {"prometheus-server-port", "PORT", "9092", set<&Settings::metrics_port>, "The port of the metrics."},
+    {"enable-probes-server", "", "false", set<&Settings::probes>,
+     "Serve the liveness probe, and /readyz, which fails while a notice could be missed."},
+    {"probes-server-port", "PORT", "8080", set<&Settings::probes_port>, "The port of the probes."},
+    {"probes-server-endpoint", "PATH", "/healthz", set_probes_endpoint, "The path of the liveness probe."},
+    {"listen-address", "IP", "", set_listen_address, "The address to serve on. By default, all of them."},
+});
+
+constexpr auto groups = std::to_array<OptionGroup>({
+    {"Choosing nodes", for_people, choice_options},
+    {"Planning", for_plan, plan_options},
+    {"Draining by hand", for_drain, manual_options},
+    {"The rest of kubectl drain's flags", for_drain, kubectl_options, for_drain},
+    {"Watching", for_status, status_options},
+    {"Output", for_plan | for_drain | for_status, output_options},
+    {"Rehearsing", for_daemons | for_cleanup | for_drain | for_restore, dry_run_options},
+    {"This process", for_daemons | for_cleanup, process_options},
+    {"The agent", for_agent, agent_options},
+    {"The controller", for_controller, controller_options},
+    {"Pacing", for_controller | for_drain, pacing_options},
+    {"The controller's queue", for_controller, queue_options},
+    {"The controller's machines", for_controller, machine_options},
+    {"The controller's operator", for_controller, operator_options},
+    {"Notices", for_daemons, notice_options},
+    {"The drain", for_daemons, drain_options},
+    {"Stopping pods", for_daemons | for_drain | for_plan, pod_options},
+    {"The deadline", for_daemons | for_plan, deadline_options},
+    {"Webhooks", for_daemons, webhook_options},
+    {"From aws-node-termination-handler (NTH)", for_daemons, nth_options},
+    {"The cluster", for_all, cluster_options},
+    {"In a pod", for_all, in_cluster_options, for_people},
+    {"AWS", for_all, aws_options, for_people},
+    {"Logs", for_all, log_options, for_people},
+    {"Events, metrics and probes", for_daemons, reporting_options},
+});
+
+}  // namespace
+
+std::string variable_for(std::string_view flag) {
+  std::string derived(flag);
+  std::ranges::transform(derived, derived.begin(),
+                         [](char c) { return c == '-' ? '_' : static_cast<char>(c - 'a' + 'A'); });
+  return derived;
+}
+
+std::string Option::variable_name() const {
+  if (variable.empty()) {
+    return variable_for(name);
+  }
+  return variable == "-" ? "" : std::string(variable);
+}
+
+std::span<const OptionGroup> option_groups() { return groups; }
+
+}  // namespace lifeboat::app

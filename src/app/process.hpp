@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "app/settings.hpp"
+#include "kube/client.hpp"
+#include "net/system_network.hpp"
+#include "runtime/exit_code.hpp"
+
+namespace lifeboat::app {
+
+// What every command that talks to a cluster starts with.
+struct Process : Pinned {
+  Process(const Settings& settings, const Environment& environment);
+
+  // Runs the task to its end, or to SIGINT or SIGTERM.
+  Result<ExitCode> run(Task<Result<ExitCode>> task);
+
+  net::EventLoop loop;
+  net::SystemNetwork network;
+  Result<std::unique_ptr<kube::Client>> client;
+};
+
+}  // namespace lifeboat::app

@@ -1,0 +1,158 @@
+#include "app/setters.hpp"
+
+#include <algorithm>
+
+#include "clouds/aws/key_sources.hpp"
+#include "core/base/text.hpp"
+#include "net/address.hpp"
+#include "runtime/json.hpp"
+
+namespace lifeboat::app {
+namespace {
+
+Result<> set_name(std::string& name, std::string_view kind, std::string_view text) {
+  name = text;
+  const bool valid =
+      text.size() <= 253 && text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") == std::string_view::npos;
+  return valid ? Result<>() : fail("\"{}\" is not a valid name for a {}", excerpt(text, 60), kind);
+}
+
+}  // namespace
+
+Result<> set_node_name(Settings& settings, std::string_view text) { return set_name(settings.node_name, "Node", text); }
+
+Result<> set_namespace(Settings& settings, std::string_view text) {
+  return set_name(settings.policy.own_pod_namespace, "namespace", text);
+}
+
+Result<> set_lease_name(Settings& settings, std::string_view text) {
+  return text.empty() ? fail("the name is empty") : set_name(settings.lease_name, "Lease", text);
+}
+
+Result<> set_machine_api(Settings& settings, std::string_view text) {
+  settings.machine_api = text;
+  const bool valid = text.empty() || text == "openshift" || text == "cluster-api";
+  return valid ? Result<>() : fail("\"{}\" is not openshift or cluster-api", excerpt(text, 60));
+}
+
+Result<> set_pull_policy(Settings& settings, std::string_view text) {
+  settings.agents.pull_policy = text;
+  const bool valid = text.empty() || text == "Always" || text == "IfNotPresent" || text == "Never";
+  return valid ? Result<>() : fail("\"{}\" is not Always, IfNotPresent or Never", excerpt(text, 60));
+}
+
+Result<> set_agent_environment(Settings& settings, std::string_view text) {
+  settings.agents.environment = text;
+  const json::value list = parse_json(text).value_or(nullptr);
+  const bool valid = list.is_array() &&
+                     std::ranges::all_of(JsonView(list).items(), [](JsonView each) { return each["name"].is_text(); });
+  return valid || text.empty() ? Result<>() : fail(R"(not a JSON list such as [{{"name":"NO_PROXY","value":"*"}}])");
+}
+
+Result<> set_log_format(Settings& settings, std::string_view text) {
+  settings.policy.log_format = parse_integer(text) > 1 ? 2 : 1;
+  return parse_integer(text) ? Result<>() : fail("\"{}\" is not 1 or 2", excerpt(text, 60));
+}
+
+// The error never quotes them.
+Result<> set_webhook_headers(Settings& settings, std::string_view text) {
+  const json::value headers = parse_json(text).value_or(nullptr);
+  bool valid = headers.is_object();
+  for (const std::string_view key : JsonView(headers).keys()) {
+    const std::string name = to_lower(key);
+    const JsonView value = JsonView(headers)[key];
+    valid = valid && value.is_text() && net::is_header_value(trim(value.text())) && !name.empty() &&
+            name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") == std::string::npos;
+    if (name != "host" && name != "content-length") {
+      settings.webhook.headers.emplace_back(name, trim(value.text()));
+    }
+  }
+  return valid ? Result<>() : fail("not a JSON object of header names and one-line values");
+}
+
+Result<> set_most_drains(Settings& settings, std::string_view text) {
+  const auto share = Share::parse(text);
+  settings.pacing.most_drains = share.value_or(Share{});
+  return share && share->amount > 0
+             ? Result<>()
+             : fail("\"{}\" is not a count or a percentage above 0, such as 3 or 10%", excerpt(text, 60));
+}
+
+Result<> set_queue_url(Settings& settings, std::string_view text) {
+  settings.queue.url = trim(text);
+  const auto url = net::parse_url(text);
+  const bool valid =
+      text.empty() || (url && !url->path.empty() && url->user_info.empty() && excerpt(text, 2000) == text);
+  return valid ? Result<>() : fail("not a queue's URL, such as https://sqs.REGION.amazonaws.com/ACCOUNT/NAME");
+}
+
+Result<> set_key_source(Settings& settings, std::string_view text) {
+  settings.aws.key_source = aws::parse_key_source(text);
+  return settings.aws.key_source || text.empty()
+             ? Result<>()
+             : fail("\"{}\" is not environment, web-identity, shared-files, container or node-role", excerpt(text, 60));
+}
+
+Result<> set_cloud(Settings& settings, std::string_view text) {
+  settings.cloud = to_lower(text);
+  const bool valid = text.empty() || settings.cloud == "aws" || settings.cloud == "azure" || settings.cloud == "gcp";
+  return valid ? Result<>() : fail("\"{}\" is not aws, azure or gcp", excerpt(text, 60));
+}
+
+Result<> set_taint_effect(Settings& settings, std::string_view text) {
+  settings.policy.taint_effect = text;
+  const bool valid = text == "NoSchedule" || text == "PreferNoSchedule" || text == "NoExecute";
+  return valid ? Result<>() : fail("\"{}\" is not NoSchedule, PreferNoSchedule or NoExecute", excerpt(text, 60));
+}
+
+Result<> set_probes_endpoint(Settings& settings, std::string_view text) {
+  settings.probes_endpoint = text;
+  return text.starts_with('/') ? Result<>() : fail("\"{}\" does not start with /", excerpt(text, 60));
+}
+
+Result<> set_listen_address(Settings& settings, std::string_view text) {
+  settings.listen_address = text;
+  const bool valid = text.empty() || net::IpAddress::parse(settings.listen_address);
+  return valid ? Result<>() : fail("\"{}\" is not an IP address", excerpt(text, 60));
+}
+
+// kubectl's three values count too.
+Result<> set_dry_run(Settings& settings, std::string_view text) {
+  const bool is_kubectls = text == "client" || text == "server" || text == "none";
+  settings.dry_run = text != "none";
+  return is_kubectls ? Result<>() : parse_into(settings.dry_run, text);
+}
+
+Result<> set_output(Settings& settings, std::string_view text) {
+  using enum Format;
+  settings.command.format = text == "json" ? Json : Text;
+  settings.command.format = text == "wide" ? Wide : settings.command.format;
+  return text.empty() || settings.command.format != Text ? Result<>()
+                                                         : fail("\"{}\" is not json or wide", excerpt(text, 60));
+}
+
+Result<> add_node(Settings& settings, std::string_view text) {
+  for (const std::string_view kind : {"node/", "nodes/", "no/"}) {
+    text.remove_prefix(text.starts_with(kind) ? kind.size() : 0);
+  }
+  std::string name;
+  const Result<> valid = text.empty() ? fail("a node's name is empty") : set_name(name, "Node", trim(text));
+  if (std::vector<std::string>& nodes = settings.command.nodes; std::ranges::count(nodes, name) == 0) {
+    nodes.push_back(std::move(name));
+  }
+  return valid;
+}
+
+Result<> refuse_pod_selector(Settings& /*settings*/, std::string_view text) {
+  return text.empty()
+             ? Result<>()
+             : fail("a drain is of the whole node. Annotate the pods that are to stay with lifeboat.sh/drain: skip");
+}
+
+Result<> refuse_to_disable_eviction(Settings& /*settings*/, std::string_view text) {
+  bool wanted = false;
+  const Result<> parsed = parse_into(wanted, text);
+  return wanted ? fail("only a deadline passes a disruption budget. Give one, as in --deadline=1m") : parsed;
+}
+
+}  // namespace lifeboat::app

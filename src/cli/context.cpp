@@ -1,0 +1,75 @@
+#include "cli/context.hpp"
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "kube/paging.hpp"
+#include "runtime/backoff.hpp"
+#include "store/node_patch.hpp"
+#include "store/objects.hpp"
+
+namespace lifeboat::cli {
+
+ManualDrain Context::manual_drain(std::optional<Duration> time_allowed) const {
+  return {.description = user.empty() ? "A drain by hand" : "A drain by hand, by " + excerpt(user, 64),
+          .time_allowed = time_allowed,
+          .pod_grace = policy.pod_termination_grace,
+          .replace_first = policy.replace_first};
+}
+
+std::string Context::command_line(std::string_view command, const std::vector<std::string>& nodes) const {
+  return fmt::format("{} {} {}{}", settings.program, command, join(nodes, " "), cluster_flags);
+}
+
+Task<Result<std::vector<Node>>> chosen_nodes(Context& context) {
+  const app::CommandSettings& settings = context.settings;
+  std::vector<Node> nodes;
+  for (const std::string& name : settings.nodes) {
+    const auto node = co_await context.client.call(store::get_node(name));
+    if (!node) {
+      co_return node.error().code == 404 ? fail("there is no node \"{}\"", name)
+                                         : fail("reading node {}: {}", name, node.error().text());
+    }
+    nodes.push_back(store::decode_node(JsonView(*node)));
+  }
+  if (settings.nodes.empty()) {
+    const std::string filter = settings.selector.empty() ? "" : "&labelSelector=" + net::url_encode(settings.selector);
+    const auto listed = co_await kube::list_objects(context.client, "/api/v1/nodes", filter, false,
+                                                    [&](JsonView node) { nodes.push_back(store::decode_node(node)); });
+    if (!listed) {
+      co_return fail("listing the nodes: {}", listed.error().text());
+    }
+    if (nodes.empty() && !settings.selector.empty()) {
+      co_return fail("no node matches {}", excerpt(settings.selector));
+    }
+  }
+  co_return nodes;
+}
+
+Task<Result<json::value>> change_node(kube::Client& client, std::string name, NodeChange next_call) {
+  constexpr int most_calls = 30;
+  constexpr int most_failures = 5;
+  Backoff pauses(200ms, 2s);
+  kube::Call call = store::get_node(name);
+  for (int calls = 0, failures = 0; calls < most_calls; ++calls) {
+    auto reply = co_await client.call(call);
+    if (reply) {
+      auto next = next_call(store::decode_node(JsonView(*reply)));
+      if (!next) {
+        co_return std::move(*reply);
+      }
+      call = std::move(*next);
+      continue;
+    }
+    if (const kube::ApiError& error = reply.error(); error.code != 409 || error.is_refusal()) {
+      if (error.is_refusal() || error.code == 404 || ++failures == most_failures) {
+        co_return fail("updating node {}: {}", name, error.text());
+      }
+      co_await client.loop().sleep(pauses.next(client.loop()));
+    }
+    call = store::get_node(name);
+  }
+  co_return fail("updating node {}: something else keeps changing it", name);
+}
+
+}  // namespace lifeboat::cli

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "app/command_settings.hpp"
+#include "cli/terminal.hpp"
+#include "core/admission/pacing.hpp"
+#include "core/model/policy.hpp"
+#include "core/notices/manual.hpp"
+#include "kube/client.hpp"
+#include "runtime/exit_code.hpp"
+#include "runtime/log.hpp"
+
+// A person's commands. docs/commands.md describes them.
+namespace lifeboat::cli {
+
+struct Context {
+  kube::Client& client;
+  Terminal& terminal;
+  Log log;
+  const app::CommandSettings& settings;
+  Policy policy;
+  Pacing pacing;
+  bool dry_run = false;
+  std::string user;
+  std::string cluster_flags;  // Those that were given, for a command that is suggested.
+  Lines exit_message;         // To be said should the command be cut short now.
+
+  [[nodiscard]] ManualDrain manual_drain(std::optional<Duration> time_allowed) const;
+  [[nodiscard]] std::string command_line(std::string_view command, const std::vector<std::string>& nodes) const;
+};
+
+using Outcome = Task<Result<ExitCode>>;
+
+Outcome drain(Context& context);
+Outcome restore(Context& context);
+Outcome status(Context& context);
+Outcome plan(Context& context);
+
+// What `plan` and `drain --dry-run` print.
+Outcome print_forecast(Context& context, std::vector<Node> nodes, std::optional<Duration> time_allowed);
+
+// The named nodes, or those that the selector matches, or all.
+Task<Result<std::vector<Node>>> chosen_nodes(Context& context);
+
+// The calls that take a Node one step further, or nothing once it is as it should be.
+using NodeChange = std::function<std::optional<kube::Call>(const Node&)>;
+// Makes those calls until there are none, starting afresh whenever someone else has written. Returns the Node.
+Task<Result<json::value>> change_node(kube::Client& client, std::string name, NodeChange next_call);
+
+}  // namespace lifeboat::cli

@@ -1,0 +1,206 @@
+#include <algorithm>
+#include <map>
+
+#include "cli/drain_job.hpp"
+#include "core/base/text.hpp"
+#include "kube/election.hpp"
+#include "kube/paging.hpp"
+
+namespace lifeboat::cli {
+namespace {
+
+constexpr Duration frame = 50ms;
+constexpr Duration time_between_looks_at_lease = 2s;
+
+std::string objection_to(const Pod& pod, const Context& context) {
+  const app::CommandSettings& settings = context.settings;
+  if (pod.finished || pod.mirror) {
+    return "";
+  }
+  if (pod.from_daemon_set) {
+    return settings.ignores_daemon_sets ? "" : "is a DaemonSet's, and --ignore-daemonsets is false";
+  }
+  if (pod.has_local_data && !settings.deletes_local_data) {
+    return "has an emptyDir, and --delete-emptydir-data is false";
+  }
+  return pod.owner_kind.empty() && !pod.is_detached() && !settings.evicts_unmanaged
+             ? "has no controller, and --force is false"
+             : "";
+}
+
+// As kubectl does, refuse to begin, on any node, if a pod is one that the flags protect.
+Task<Result<>> check_pods(Context& context, const std::vector<Node>& nodes) {
+  const app::CommandSettings& settings = context.settings;
+  if (settings.evicts_unmanaged && settings.ignores_daemon_sets && settings.deletes_local_data) {
+    co_return {};
+  }
+  std::vector<std::string> objections;
+  for (const Node& node : nodes) {
+    const auto listed = co_await kube::list_objects(
+        context.client, "/api/v1/pods", "&fieldSelector=" + net::url_encode("spec.nodeName=" + node.name), false,
+        [&](JsonView object) {
+          const Pod pod = store::decode_pod(object);
+          if (const std::string objection = objection_to(pod, context); !objection.empty()) {
+            objections.push_back(fmt::format("pod {} {}", pod.full_name(), objection));
+          }
+        });
+    if (!listed) {
+      co_return fail("listing the pods of node {}: {}", node.name, listed.error().text());
+    }
+  }
+  co_return objections.empty() ? Result<>() : fail("nothing was changed: {}", excerpt(join(objections, "; "), 2000));
+}
+
+std::string flags_to_resume(const Context& context) {
+  const Share& pace = context.pacing.most_drains;
+  std::string flags = context.policy.replace_first ? " --replace-first" : "";
+  if (const auto deadline = context.settings.deadline) {
+    flags += " --deadline=" + format_duration(*deadline);
+  }
+  if (const auto grace = context.policy.pod_termination_grace) {
+    flags += fmt::format(" --grace-period={}", grace->count());
+  }
+  const bool has_many = context.settings.nodes.size() != 1;
+  return has_many ? fmt::format("{} --max-concurrent-drains={}{}", flags, pace.amount, pace.percent ? "%" : "") : flags;
+}
+
+class DrainCommand : Pinned {
+ public:
+  DrainCommand(Context& context, std::vector<Node> nodes)
+      : context_(context),
+        waiting_(std::move(nodes)),
+        view_(context.terminal, context.settings.format),
+        events_(context.client, context.log, {.component = "lifeboat"}, true),
+        // Pacing goes by the size of each node's group, and one node needs none.
+        nodes_(context.client, context.log,
+               {.what = "the Nodes",
+                .path = "/api/v1/nodes",
+                .only_name = waiting_.size() == 1 ? waiting_.front().name : ""},
+               store::decode_node),
+        caches_(context.client, context.log),
+        services_{.loop = context.client.loop(),
+                  .client = context.client,
+                  .events = events_,
+                  .nodes = nodes_,
+                  .caches = caches_,
+                  .policy = context.policy} {}
+
+  Outcome run() {
+    Loop& loop = services_.loop;
+    const Instant began = loop.now();
+    for (; !waiting_.empty() || !jobs_.empty(); co_await loop.sleep(frame)) {
+      if (nodes_.state() == kube::CacheState::Forbidden) {
+        co_return fail("you may not list the nodes");
+      }
+      if (const Duration limit = context_.settings.timeout; limit > 0s && loop.now() - began > limit) {
+        context_.exit_message.insert(context_.exit_message.begin(),
+                                     prose(fmt::format("Not drained within {}.", format_duration(limit))));
+        co_return ExitCode::TimedOut;
+      }
+      if (nodes_.is_ready()) {
+        co_await look_for_controller();
+        if (const auto advanced = co_await advance(); !advanced) {
+          co_return std::unexpected(advanced.error());
+        }
+      }
+    }
+    co_await events_.flush();
+    co_return ExitCode::Success;
+  }
+
+ private:
+  // Whoever cannot tell does the work: two evacuators do no harm, and none does.
+  Task<> look_for_controller() {
+    if (services_.loop.now() >= next_look_at_lease_) {
+      controller_ = (co_await kube::find_leader(context_.client)).value_or("");
+      next_look_at_lease_ = services_.loop.now() + time_between_looks_at_lease;
+    }
+  }
+
+  Task<Result<>> advance() {
+    if (std::exchange(slot_freed_, false)) {
+      start_more();
+    }
+    write_exit_message();
+    for (auto job = jobs_.begin(); job != jobs_.end();) {
+      const auto done = co_await job->second.advance(controller_);
+      if (!done) {
+        co_return std::unexpected(done.error());
+      }
+      slot_freed_ = slot_freed_ || *done;
+      job = *done ? jobs_.erase(job) : std::next(job);
+    }
+    view_.redraw(waiting_.size(), context_.client.now());
+    co_return {};
+  }
+
+  void start_more() {
+    std::map<std::string, std::size_t> group_sizes;
+    std::vector<Contender> contenders;
+    for (const auto& [name, node] : nodes_.items()) {
+      ++group_sizes[group_of(node, context_.pacing)];
+      if (jobs_.contains(name)) {
+        contenders.push_back({.node = &node, .drain_state = {.stage = DrainState::Stage::Draining}});
+      }
+    }
+    for (const Node& node : waiting_) {
+      // In the order given, but those that an earlier run began come first.
+      const Rank rank{.deadline = find_manual_notice(node) != nullptr ? Time::min() : Time::max(),
+                      .seen = Time{Duration{contenders.size()}}};
+      contenders.push_back({.node = &node, .drain_state = {.stage = DrainState::Stage::Waiting, .rank = rank}});
+    }
+    for (const std::string& name : admit(std::move(contenders), group_sizes, context_.pacing).admitted) {
+      const auto node = std::ranges::find(waiting_, name, &Node::name);
+      jobs_.try_emplace(name, context_, services_, view_, *node);
+      begun_.push_back(name);
+      waiting_.erase(node);
+    }
+  }
+
+  void write_exit_message() {
+    std::vector<std::string> unfinished;
+    std::ranges::transform(jobs_, std::back_inserter(unfinished), [](const auto& job) { return job.first; });
+    std::ranges::transform(waiting_, std::back_inserter(unfinished), &Node::name);
+    context_.exit_message = {
+        prose(controller_.empty() ? "With no controller, the drain stops here. Whatever was cordoned stays so."
+                                  : "The controller carries on with the nodes that were begun."),
+        Line{.spans = {{"To resume: "}, {context_.command_line("drain", unfinished) + flags_to_resume(context_)}}},
+        Line{.spans = {{"To undo:   "}, {context_.command_line("restore", begun_)}}}};
+  }
+
+  Context& context_;
+  std::vector<Node> waiting_;
+  std::vector<std::string> begun_;
+  DrainView view_;
+  kube::EventRecorder events_;
+  kube::Cache<Node> nodes_;
+  engine::SharedCaches caches_;
+  engine::Services services_;
+  std::string controller_;
+  Instant next_look_at_lease_;
+  bool slot_freed_ = true;
+  std::map<std::string, DrainJob> jobs_;
+};
+
+}  // namespace
+
+Outcome drain(Context& context) {
+  auto nodes = co_await chosen_nodes(context);
+  if (!nodes) {
+    co_return std::unexpected(nodes.error());
+  }
+  if (const auto checked = co_await check_pods(context, *nodes); !checked) {
+    co_return std::unexpected(checked.error());
+  }
+  if (context.dry_run) {
+    co_return co_await print_forecast(context, std::move(*nodes), context.settings.deadline);
+  }
+  // Other notices on the node are not this command's to start on, or to end.
+  context.policy.drain_on_maintenance = false;
+  context.policy.rebalance_expiry = longest_duration;
+  DrainCommand campaign(context, std::move(*nodes));
+  const OnExit clear_live_part([&context] { context.terminal.show({}); });
+  co_return co_await campaign.run();
+}
+
+}  // namespace lifeboat::cli

@@ -1,0 +1,99 @@
+#include "cli/drain_view.hpp"
+
+#include <algorithm>
+
+#include "cli/status_view.hpp"
+#include "core/base/text.hpp"
+
+namespace lifeboat::cli {
+namespace {
+
+constexpr std::size_t most_pods_shown = 8;
+
+json::value json_of(const DrainSnapshot& snapshot) {
+  return json::object{{"node", snapshot.node},
+                      {"phase", snapshot.phase},
+                      {"deadline", snapshot.deadline ? json::value(format_whole_seconds(*snapshot.deadline)) : nullptr},
+                      {"podsLeft", snapshot.pods_left},
+                      {"blockers", blockers_json(snapshot.blockers)}};
+}
+
+void add_live_lines(Lines& lines, const DrainSnapshot& snapshot, app::Format format, Time now) {
+  Line& head = lines.emplace_back(
+      prose(fmt::format("node/{}: {} left", snapshot.node, count_of(snapshot.pods_left, "pod")), 0, Style::Bold));
+  if (snapshot.deadline) {
+    head.spans.insert(head.spans.end(), {{", deadline "}, countdown(snapshot.deadline, now)});
+  }
+  for (const Blocker& blocker : snapshot.blockers) {
+    lines.push_back(
+        prose(fmt::format("{}: {}", blocker.pod, blocker.why), 2, blocker.is_routine ? Style::Plain : Style::Yellow));
+  }
+  std::size_t shown = snapshot.blockers.size();
+  for (const auto& [pod, stopping] : snapshot.pods) {
+    if (std::ranges::count(snapshot.blockers, pod, &Blocker::pod) == 0 &&
+        (shown++ < most_pods_shown || format == app::Format::Wide)) {
+      lines.push_back(prose(fmt::format("{}: {}", pod, stopping ? "stopping" : "waiting"), 2, Style::Dim));
+    }
+  }
+  if (!snapshot.last_wait.empty()) {
+    lines.push_back(prose(snapshot.last_wait, 2));
+  }
+}
+
+}  // namespace
+
+void DrainView::say(const std::string& node, std::string_view words, Style style) {
+  if (format_ != app::Format::Json) {
+    terminal_->print({prose(fmt::format("node/{}{}", node, words), 0, style)});
+  }
+}
+
+void DrainView::note(const DrainSnapshot& snapshot) {
+  const DrainSnapshot before = std::exchange(latest_[snapshot.node], snapshot);
+  if (format_ != app::Format::Json) {
+    narrate(before, snapshot);
+  } else if (const json::value state = json_of(snapshot); state != json_of(before)) {
+    terminal_->print_json(state);
+  }
+}
+
+void DrainView::narrate(const DrainSnapshot& before, const DrainSnapshot& after) {
+  for (const auto& [pod, stopping] : before.pods) {
+    if (!after.pods.contains(pod)) {
+      say(after.node, fmt::format(": {} is gone", pod));
+    }
+  }
+  if (terminal_->is_live()) {
+    return;
+  }
+  if (after.pods_left != before.pods_left && after.pods_left > 0) {
+    say(after.node, fmt::format(": {} left", count_of(after.pods_left, "pod")));
+  }
+  for (const Blocker& blocker : after.blockers) {
+    if (std::ranges::none_of(before.blockers,
+                             [&](const Blocker& each) { return each.pod == blocker.pod && each.why == blocker.why; })) {
+      say(after.node, fmt::format(": {}: {}", blocker.pod, blocker.why));
+    }
+  }
+  if (after.last_wait != before.last_wait && !after.last_wait.empty()) {
+    say(after.node, ": " + after.last_wait);
+  }
+}
+
+void DrainView::end(const std::string& node, std::string_view words) {
+  latest_.erase(node);
+  say(node, words, Style::Green);
+}
+
+void DrainView::redraw(std::size_t nodes_waiting, Time now) {
+  Lines lines;
+  for (const auto& [node, snapshot] : latest_) {
+    add_live_lines(lines, snapshot, format_, now);
+  }
+  if (nodes_waiting > 0) {
+    lines.push_back(prose(fmt::format("{} to come", count_of(nodes_waiting, "more node")), 0, Style::Dim));
+  }
+  terminal_->show(format_ == app::Format::Json ? Lines{} : std::move(lines));
+}
+
+}  // namespace lifeboat::cli

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/command_settings.hpp"
+#include "cli/terminal.hpp"
+#include "core/pods/pod_plan.hpp"
+
+namespace lifeboat::cli {
+
+// One node's drain, at one moment.
+struct DrainSnapshot {
+  std::string node;
+  std::string phase;
+  std::optional<Time> deadline;
+  std::size_t pods_left = 0;
+  std::map<std::string, bool> pods;  // Those that are to go, and whether each is stopping.
+  std::vector<Blocker> blockers;
+  std::string last_wait;
+};
+
+// Shows drains as they go: in place on a terminal, and elsewhere as a line, or an object, for each change.
+class DrainView {
+ public:
+  DrainView(Terminal& terminal, app::Format format) : terminal_(&terminal), format_(format) {}
+
+  void say(const std::string& node, std::string_view words, Style style = Style::Plain);
+  void note(const DrainSnapshot& snapshot);
+  void end(const std::string& node, std::string_view words);
+  void redraw(std::size_t nodes_waiting, Time now);
+
+ private:
+  void narrate(const DrainSnapshot& before, const DrainSnapshot& after);
+
+  Terminal* terminal_;
+  app::Format format_;
+  std::map<std::string, DrainSnapshot> latest_;
+};
+
+}  // namespace lifeboat::cli

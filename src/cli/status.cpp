@@ -1,0 +1,106 @@
+#include <algorithm>
+
+#include "cli/context.hpp"
+#include "cli/status_view.hpp"
+#include "kube/cache.hpp"
+#include "kube/paging.hpp"
+#include "store/objects.hpp"
+#include "store/repair_policy.hpp"
+
+namespace lifeboat::cli {
+namespace {
+
+void add_held_repairs(std::vector<HeldRepair>& held, const RepairPolicy& policy) {
+  const json::value status = parse_json(policy.status).value_or(nullptr);
+  for (const JsonView node : JsonView(status)["unhealthyNodes"].items()) {
+    if (node["reason"].exists()) {
+      held.push_back({.node = node["name"].text(),
+                      .policy = policy.name,
+                      .condition = node["condition"].text(),
+                      .reason = node["reason"].text(),
+                      .message = node["message"].text()});
+    }
+  }
+}
+
+Overview overview_of(std::vector<const Node*> nodes, std::vector<HeldRepair> repairs, const Context& context) {
+  const std::vector<std::string>& named = context.settings.nodes;
+  std::erase_if(nodes, [&](const Node* node) { return !named.empty() && std::ranges::count(named, node->name) == 0; });
+  std::erase_if(repairs,
+                [&](const HeldRepair& each) { return std::ranges::count(nodes, each.node, &Node::name) == 0; });
+  std::erase_if(nodes, [&](const Node* node) { return summarize(*node, context.policy).phase.empty(); });
+  return {.nodes = std::move(nodes), .repairs = std::move(repairs), .policy = context.policy};
+}
+
+void print(Context& context, const Overview& overview) {
+  if (context.settings.format == app::Format::Json) {
+    context.terminal.print_json(status_json(overview));
+  } else {
+    context.terminal.print(status_lines(overview, context.settings.format, context.client.now()));
+  }
+}
+
+// A terminal is redrawn as the clock runs. Anything else gets the whole picture again when more than the time changes.
+Outcome follow(Context& context, bool has_policies) {
+  kube::Client& client = context.client;
+  const bool redraws = context.terminal.is_live() && context.settings.format != app::Format::Json;
+  // NOLINTNEXTLINE(misc-const-correctness): its own task writes to it.
+  kube::Cache<Node> nodes(client, context.log,
+                          {.what = "the Nodes", .path = "/api/v1/nodes", .label_selector = context.settings.selector},
+                          store::decode_node);
+  std::optional<kube::Cache<RepairPolicy>> policies;
+  if (has_policies) {
+    policies.emplace(client, context.log,
+                     kube::Query{.what = "repair policies", .path = std::string(store::policies_path)},
+                     store::decode_policy);
+  }
+  for (json::value shown; !context.terminal.is_broken(); co_await client.loop().sleep(200ms)) {
+    if (!nodes.is_ready() || (policies && policies->state() == kube::CacheState::Loading)) {
+      continue;
+    }
+    std::vector<const Node*> all;
+    for (const auto& [name, node] : nodes.items()) {
+      all.push_back(&node);
+    }
+    std::vector<HeldRepair> repairs;
+    if (policies) {
+      std::ranges::for_each(policies->items(), [&](const auto& each) { add_held_repairs(repairs, each.second); });
+    }
+    const Overview overview = overview_of(std::move(all), std::move(repairs), context);
+    if (redraws) {
+      context.terminal.show(status_lines(overview, context.settings.format, client.now()));
+    } else if (json::value state = status_json(overview); state != shown) {
+      context.terminal.print(shown.is_null() || context.settings.format == app::Format::Json ? Lines{} : Lines{Line{}});
+      print(context, overview);
+      shown = std::move(state);
+    }
+  }
+  co_return ExitCode::Success;
+}
+
+}  // namespace
+
+Outcome status(Context& context) {
+  const auto nodes = co_await chosen_nodes(context);
+  if (!nodes) {
+    co_return std::unexpected(nodes.error());
+  }
+  std::vector<HeldRepair> repairs;
+  const auto listed =
+      co_await kube::list_objects(context.client, std::string(store::policies_path), "", false,
+                                  [&](JsonView each) { add_held_repairs(repairs, store::decode_policy(each)); });
+  if (!listed && listed.error().code != 404) {  // Without the CRD there is no repair.
+    context.log.warn("Cannot tell whether repairs are held back", {{"error", listed.error().text()}});
+  }
+  if (context.settings.watch) {
+    co_return co_await follow(context, listed.has_value());
+  }
+  std::vector<const Node*> all;
+  for (const Node& node : *nodes) {
+    all.push_back(&node);
+  }
+  print(context, overview_of(std::move(all), std::move(repairs), context));
+  co_return ExitCode::Success;
+}
+
+}  // namespace lifeboat::cli

@@ -1,0 +1,143 @@
+#include "cli/status_view.hpp"
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "core/notices/verdict.hpp"
+
+namespace lifeboat::cli {
+namespace {
+
+json::value time_json(std::optional<Time> time) { return time ? json::value(format_whole_seconds(*time)) : nullptr; }
+
+Style style_of(const Summary& summary) {
+  if (summary.phase == "Drained") {
+    return Style::Green;
+  }
+  return summary.phase == "Unreadable" || !summary.pods.blockers.empty() ? Style::Yellow : Style::Plain;
+}
+
+std::vector<Span> row_of(const Node& node, const Summary& summary, app::Format format, Time now) {
+  const Notice* cause = summary.cause;
+  std::vector<Span> row = {
+      {node.name},
+      {cause != nullptr ? std::string(name_of(cause->kind)) : "-"},
+      summary.phase == "Drained" && summary.deadline <= now ? Span{"-"} : countdown(summary.deadline, now),
+      {std::string(summary.phase), style_of(summary)},
+      {summary.pods.count ? std::to_string(*summary.pods.count) : "-"}};
+  if (format == app::Format::Wide) {
+    row.push_back({cause != nullptr ? brief(std::max(now - cause->seen, 0ms)) : "-"});
+    row.push_back({cause != nullptr && !cause->source.empty() ? excerpt(cause->source, 40) : "-"});
+    row.push_back({cause != nullptr ? describe(*cause) : "-"});
+  }
+  return row;
+}
+
+Lines details_of(const Node& node, const Summary& summary, const Policy& policy, Time now) {
+  Lines lines;
+  for (const Blocker& blocker : summary.pods.blockers) {
+    lines.push_back(prose(fmt::format("{}: {}", blocker.pod, blocker.why), 2));
+  }
+  if (summary.pods.unnamed_blockers > 0) {
+    lines.push_back(prose(fmt::format("and {} more", summary.pods.unnamed_blockers), 2));
+  }
+  if (!summary.last_wait.empty()) {
+    lines.push_back(prose(summary.last_wait, 2));
+  }
+  for (const Notice& notice : node.notices) {
+    if (notice.is_active() && &notice != summary.cause) {
+      lines.push_back(prose(fmt::format("Also {}, deadline {}", name_of(notice.kind),
+                                        countdown(deadline_of(notice, node, policy), now).text),
+                            2, Style::Dim));
+    }
+  }
+  for (const Announcement& unreadable : announce_unreadable(node)) {
+    lines.push_back(prose(unreadable.message, 2));
+  }
+  return lines;
+}
+
+}  // namespace
+
+Span countdown(std::optional<Time> deadline, Time now) {
+  if (!deadline) {
+    return {"none"};
+  }
+  return *deadline > now ? Span{"in " + brief(*deadline - now)} : Span{brief(now - *deadline) + " ago", Style::Red};
+}
+
+Lines status_lines(const Overview& overview, app::Format format, Time now) {
+  std::vector<std::string> titles = {"NODE", "CAUSE", "DEADLINE", "PHASE", "PODS"};
+  if (format == app::Format::Wide) {
+    titles.insert(titles.end(), {"AGE", "SOURCE", "DESCRIPTION"});
+  }
+  std::vector<std::vector<Span>> rows = {heading(titles)};
+  std::vector<Lines> details(1);
+  for (const Node* node : overview.nodes) {
+    const Summary summary = summarize(*node, overview.policy);
+    rows.push_back(row_of(*node, summary, format, now));
+    details.push_back(details_of(*node, summary, overview.policy, now));
+  }
+  Lines lines;
+  const Lines laid_out = table(rows);
+  for (std::size_t row = 0; row < rows.size() && !overview.nodes.empty(); ++row) {
+    lines.push_back(laid_out[row]);
+    lines.insert(lines.end(), details[row].begin(), details[row].end());
+  }
+  if (overview.nodes.empty()) {
+    lines.push_back(prose("No node has a notice."));
+  }
+  if (!overview.repairs.empty()) {
+    lines.insert(lines.end(), {Line{}, prose("Repairs held back", 0, Style::Bold)});
+  }
+  for (const HeldRepair& repair : overview.repairs) {
+    lines.push_back(prose(fmt::format("{} ({}, policy {}): {}: {}", repair.node, repair.condition, repair.policy,
+                                      repair.reason, repair.message),
+                          2));
+  }
+  return lines;
+}
+
+json::array blockers_json(const std::vector<Blocker>& blockers) {
+  json::array list;
+  for (const Blocker& blocker : blockers) {
+    list.push_back(json::object{{"pod", blocker.pod}, {"why", blocker.why}, {"since", time_json(blocker.since)}});
+  }
+  return list;
+}
+
+json::value status_json(const Overview& overview) {
+  json::array nodes;
+  for (const Node* node : overview.nodes) {
+    const Summary summary = summarize(*node, overview.policy);
+    json::object entry{{"name", node->name}, {"phase", summary.phase}, {"cordoned", node->unschedulable}};
+    entry["cause"] = summary.cause != nullptr ? json::value(name_of(summary.cause->kind)) : nullptr;
+    entry["deadline"] = time_json(summary.deadline);
+    entry["podsLeft"] = summary.pods.count ? json::value(*summary.pods.count) : nullptr;
+    entry["blockers"] = blockers_json(summary.pods.blockers);
+    json::array notices;
+    for (const Notice& notice : node->notices) {
+      if (notice.is_active()) {
+        notices.push_back(json::object{{"name", notice.name},
+                                       {"kind", name_of(notice.kind)},
+                                       {"source", notice.source},
+                                       {"description", describe(notice)},
+                                       {"seen", time_json(notice.seen)},
+                                       {"deadline", time_json(deadline_of(notice, *node, overview.policy))}});
+      }
+    }
+    entry["notices"] = std::move(notices);
+    nodes.push_back(std::move(entry));
+  }
+  json::array repairs;
+  for (const HeldRepair& repair : overview.repairs) {
+    repairs.push_back(json::object{{"node", repair.node},
+                                   {"policy", repair.policy},
+                                   {"condition", repair.condition},
+                                   {"reason", repair.reason},
+                                   {"message", repair.message}});
+  }
+  return json::object{{"nodes", std::move(nodes)}, {"heldRepairs", std::move(repairs)}};
+}
+
+}  // namespace lifeboat::cli

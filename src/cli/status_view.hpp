@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "app/command_settings.hpp"
+#include "cli/text_layout.hpp"
+#include "core/report/summary.hpp"
+#include "runtime/json.hpp"
+
+namespace lifeboat::cli {
+
+struct HeldRepair {
+  std::string node;
+  std::string policy;
+  std::string condition;
+  std::string reason;
+  std::string message;
+};
+
+struct Overview {
+  std::vector<const Node*> nodes;  // Each has something to show.
+  std::vector<HeldRepair> repairs;
+  const Policy& policy;
+};
+
+Lines status_lines(const Overview& overview, app::Format format, Time now);
+json::value status_json(const Overview& overview);
+
+// "in 1m42s", "40s ago" or "none".
+Span countdown(std::optional<Time> deadline, Time now);
+json::array blockers_json(const std::vector<Blocker>& blockers);
+
+}  // namespace lifeboat::cli

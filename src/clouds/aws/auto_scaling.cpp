@@ -1,0 +1,68 @@
+#include "clouds/aws/auto_scaling.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/text.hpp"
+
+namespace lifeboat::aws {
+namespace {
+
+constexpr Seconds longest_hook = 48h;
+
+Task<Answer<>> act_on_hook(Client& client, Call call, std::string instance, Hook hook, Form form) {
+  form.emplace_back("AutoScalingGroupName", hook.group);
+  form.emplace_back("LifecycleHookName", hook.name);
+  form.emplace_back("InstanceId", instance);
+  if (!hook.token.empty()) {
+    form.emplace_back("LifecycleActionToken", hook.token);
+  }
+  call.service = Service::AutoScaling;
+  call.attempts = 1;
+  const auto reply = co_await client.query(std::move(call), std::move(form));
+  co_return reply ? Answer<>() : std::unexpected(reply.error());
+}
+
+}  // namespace
+
+Task<Answer<std::map<std::string, HookTimes>>> describe_hooks(Client& client, std::string group) {
+  const auto reply = co_await client.query({.service = Service::AutoScaling,
+                                            .action = "DescribeLifecycleHooks",
+                                            .feature = "a hook's drain gets only --node-termination-grace-period"},
+                                           {{"AutoScalingGroupName", group}});
+  if (!reply) {
+    co_return std::unexpected(reply.error());
+  }
+  std::map<std::string, HookTimes> hooks;
+  for (const XmlView hook : reply->root()["DescribeLifecycleHooksResult"]["LifecycleHooks"].children()) {
+    const Seconds timeout{parse_integer(hook["HeartbeatTimeout"].text()).value_or(0)};
+    if (timeout <= 0s || timeout > longest_hook) {
+      continue;
+    }
+    const Seconds most = std::min(timeout * 100, longest_hook);
+    const Seconds stated{parse_integer(hook["GlobalTimeout"].text()).value_or(most.count())};
+    hooks[hook["LifecycleHookName"].text()] = {.timeout = timeout, .limit = std::clamp(stated, timeout, most)};
+  }
+  co_return hooks;
+}
+
+Task<Answer<>> record_heartbeat(Client& client, std::string instance, Hook hook) {
+  return act_on_hook(client,
+                     {.action = "RecordLifecycleActionHeartbeat", .feature = "a hook's drain gets only one timeout"},
+                     std::move(instance), std::move(hook), {});
+}
+
+Task<Answer<>> complete_hook(Client& client, std::string instance, Hook hook) {
+  return act_on_hook(client, {.action = "CompleteLifecycleAction", .feature = "hooks are left to time out"},
+                     std::move(instance), std::move(hook), {{"LifecycleActionResult", "CONTINUE"}});
+}
+
+Task<Answer<>> replace_in_group(Client& client, std::string instance) {
+  const auto reply = co_await client.query({.service = Service::AutoScaling,
+                                            .action = "TerminateInstanceInAutoScalingGroup",
+                                            .feature = "a group's instances are not ended"},
+                                           {{"InstanceId", instance}, {"ShouldDecrementDesiredCapacity", "false"}});
+  co_return reply ? Answer<>() : std::unexpected(reply.error());
+}
+
+}  // namespace lifeboat::aws

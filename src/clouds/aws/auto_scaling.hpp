@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "clouds/aws/client.hpp"
+#include "core/model/notice.hpp"
+
+namespace lifeboat::aws {
+
+struct HookTimes {
+  Seconds timeout{};  // As in Hook.
+  Seconds limit{};
+};
+
+// By the hook's name.
+Task<Answer<std::map<std::string, HookTimes>>> describe_hooks(Client& client, std::string group);
+
+// Each is tried once, and fails as Absent if the hook no longer holds the instance.
+Task<Answer<>> record_heartbeat(Client& client, std::string instance, Hook hook);
+Task<Answer<>> complete_hook(Client& client, std::string instance, Hook hook);
+
+// The group launches another in its place.
+Task<Answer<>> replace_in_group(Client& client, std::string instance);
+
+}  // namespace lifeboat::aws

@@ -1,0 +1,146 @@
+#include "clouds/aws/client.hpp"
+
+#include <utility>
+
+#include "clouds/aws/endpoints.hpp"
+#include "clouds/aws/profile.hpp"
+#include "core/base/text.hpp"
+#include "runtime/backoff.hpp"
+
+namespace lifeboat::aws {
+namespace {
+
+struct Protocol {
+  std::string_view name;
+  std::string_view version;
+};
+
+// In the order of Service.
+constexpr std::array<Protocol, 3> protocols = {{{"sqs", ""}, {"ec2", "2016-11-15"}, {"autoscaling", "2011-01-01"}}};
+// For each service. Its rate limit is shared with everything else in the account.
+constexpr std::size_t most_in_flight = 16;
+constexpr std::size_t max_reply_bytes = 16UZ << 20U;
+
+const Protocol& protocol_of(Service service) { return protocols.at(std::to_underlying(service)); }
+
+}  // namespace
+
+std::string configured_region(const Settings& settings, const Environment& environment) {
+  const std::string given = settings.region.empty() ? environment.get("AWS_DEFAULT_REGION") : settings.region;
+  return given.empty() ? load_profile(environment).value_or(Profile{})["region"] : given;
+}
+
+Result<std::unique_ptr<Client>> Client::create(Surroundings surroundings, Settings settings,
+                                               const std::optional<net::Url>& queue) {
+  const std::string queue_region = queue ? region_of_queue(*queue) : "";
+  // A queue's own region comes before the ambient ones: EC2's events are delivered where they happen.
+  const std::string region = settings.region.empty() && !queue_region.empty()
+                                 ? queue_region
+                                 : configured_region(settings, surroundings.environment);
+  if (!is_region_name(region)) {
+    return region.empty() ? fail("the AWS region is not known: pass --aws-region, or set AWS_REGION")
+                          : fail("\"{}\" is not an AWS region", excerpt(region, 60));
+  }
+  settings.region = region;
+  auto client = std::make_unique<Client>(std::move(surroundings), settings);
+  for (const Service service : {Service::Sqs, Service::Ec2, Service::AutoScaling}) {
+    const bool for_queue = service == Service::Sqs && queue;
+    Route& route = client->routes_.at(std::to_underlying(service));
+    route.region = for_queue && !queue_region.empty() ? queue_region : region;
+    route.url = settings.endpoint.value_or(for_queue ? queue_service_url(*queue)
+                                                     : service_url(protocol_of(service).name, region));
+    const auto http = open_service(client->surroundings_.network, route.url, client->surroundings_.environment);
+    if (!http) {
+      return fail_while("preparing to call " + route.url.origin(), http.error());
+    }
+    route.http = *http;
+  }
+  return client;
+}
+
+Client::Client(Surroundings surroundings, Settings settings)
+    : surroundings_(std::move(surroundings)),
+      region_(settings.region),
+      credentials_(loop(), surroundings_.network, surroundings_.log, std::move(settings), surroundings_.environment),
+      call_ended_(loop()) {}
+
+Task<Answer<std::string>> Client::call(Call call) {
+  Backoff pauses(200ms, 2s);
+  auto reply = co_await attempt(call);
+  for (int made = 1; made < call.attempts && !reply && reply.error().kind <= Failure::Kind::BadKeys; ++made) {
+    co_await loop().sleep(pauses.next(loop()));
+    reply = co_await attempt(call);
+  }
+  if (reply || reply.error().kind == Failure::Kind::Absent) {
+    failures_of(call).resolve();
+  } else if (reply.error().kind == Failure::Kind::Denied) {
+    // AWS's own text differs from call to call.
+    surroundings_.log.debug("AWS denied a call", {{"error", reply.error().message}});
+    reply.error().message = fmt::format("the IAM permission {}:{} is missing, so {}", protocol_of(call.service).name,
+                                        call.permission.empty() ? call.action : call.permission, call.feature);
+    failures_of(call).report(reply.error().message);
+  } else {
+    failures_of(call).report(reply.error().message);
+  }
+  co_return reply;
+}
+
+Task<Answer<Xml>> Client::query(Call call, Form form) {
+  call.request = form_request(call.action, protocol_of(call.service).version, form);
+  const auto reply = co_await this->call(call);
+  if (!reply) {
+    co_return std::unexpected(reply.error());
+  }
+  auto document = Xml::parse(*reply);
+  if (!document || document->root().name() != call.action + "Response") {
+    co_return malformed(call, document ? "is about something else" : "is " + document.error().message);
+  }
+  co_return std::move(*document);
+}
+
+std::unexpected<Failure> Client::malformed(const Call& call, std::string_view why) {
+  Failure failure{.message = fmt::format("the reply {}", why)};
+  failures_of(call).report(failure.message);
+  return std::unexpected(std::move(failure));
+}
+
+Task<Answer<std::string>> Client::attempt(const Call& call) {
+  Route& route = routes_.at(std::to_underlying(call.service));
+  while (route.in_flight >= most_in_flight) {
+    co_await call_ended_.wait();
+  }
+  ++route.in_flight;
+  const OnExit leave([&] {
+    --route.in_flight;
+    call_ended_.notify();
+  });
+  const auto keys = co_await credentials_.current();
+  if (!keys || !surroundings_.may_act()) {
+    co_return std::unexpected(Failure{.message = keys ? "this replica no longer leads" : "there are no credentials"});
+  }
+  net::Request request = call.request;
+  request.max_body_bytes = max_reply_bytes;
+  sign(request, route.url, {.service = protocol_of(call.service).name, .region = route.region}, *keys,
+       surroundings_.now());
+  request.headers.emplace_back("user-agent", "lifeboat");
+  auto response = co_await route.http->send(std::move(request));
+  surroundings_.metrics.add(Metric::ApiRequests,
+                            {protocol_of(call.service).name, std::to_string(response ? response->status : 0)});
+  if (!response) {
+    co_return std::unexpected(Failure{.message = response.error().message});
+  }
+  if (response->ok()) {
+    co_return std::move(response->body);
+  }
+  Failure failure = read_failure(*response, keys->session_token);
+  if (failure.kind == Failure::Kind::BadKeys) {
+    credentials_.reject(*keys);
+  }
+  co_return std::unexpected(std::move(failure));
+}
+
+FailureLog& Client::failures_of(const Call& call) {
+  return failure_logs_.try_emplace(call.action, loop(), surroundings_.log, "call " + call.action).first->second;
+}
+
+}  // namespace lifeboat::aws

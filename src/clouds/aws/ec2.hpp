@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "clouds/aws/client.hpp"
+#include "runtime/batcher.hpp"
+
+namespace lifeboat::aws {
+
+constexpr std::size_t ec2_batch_size = 100;
+
+struct Instance {
+  std::string state;
+  std::optional<Time> launched;  // A start after a stop counts.
+  std::map<std::string, std::string> tags;
+};
+
+bool is_instance_id(std::string_view text);
+
+// The instance in "aws:///eu-west-1a/i-0123", or nothing.
+std::string instance_of(std::string_view provider_id);
+
+Task<Answer<>> terminate_instance(Client& client, std::string id);
+Task<Answer<>> reboot_instance(Client& client, std::string id);
+
+// Those that have not been terminated.
+Task<Answer<std::vector<std::string>>> instances_tagged(Client& client, std::string key);
+
+// Describes instances, many to a call.
+class InstanceLookups : Pinned {
+ public:
+  // Empty if EC2 does not know the instance.
+  using Found = Answer<std::optional<Instance>>;
+
+  // `feature` is as in Call.
+  InstanceLookups(Client& client, std::string_view feature);
+  Task<Found> ask(std::string id) { return batcher_.ask(std::move(id)); }
+
+ private:
+  Batcher<std::string, Found> batcher_;
+};
+
+}  // namespace lifeboat::aws

@@ -1,0 +1,80 @@
+#include "clouds/aws/wire.hpp"
+
+#include <algorithm>
+
+#include "clouds/aws/xml.hpp"
+#include "core/base/text.hpp"
+#include "runtime/json.hpp"
+
+namespace lifeboat::aws {
+namespace {
+
+bool is_one_of(std::string_view code, std::initializer_list<std::string_view> codes) {
+  return std::ranges::count(codes, code) > 0;
+}
+
+Failure::Kind classify(int status, std::string_view code, std::string_view message) {
+  using enum Failure::Kind;
+  if (is_one_of(code, {"AccessDenied", "AccessDeniedException", "UnauthorizedOperation"})) {
+    return Denied;
+  }
+  if (is_one_of(code, {"ExpiredToken", "ExpiredTokenException", "RequestExpired", "InvalidClientTokenId", "AuthFailure",
+                       "UnrecognizedClientException", "InvalidSecurity", "SignatureDoesNotMatch",
+                       "InvalidSignatureException"})) {
+    return BadKeys;
+  }
+  if (code == "InvalidInstanceID.NotFound" ||
+      (code == "ValidationError" &&
+       (message.contains("No active Lifecycle Action") || message.contains("not found")))) {
+    return Absent;
+  }
+  // Throttling is told by its code: the status is often 400.
+  const bool passing = status >= 500 || status == 429 || status == 408 || code.contains("Throttl") ||
+                       is_one_of(code, {"RequestLimitExceeded", "TooManyRequestsException", "RequestTimeout",
+                                        "OverLimit", "IDPCommunicationError", "ScalingActivityInProgress"});
+  return passing ? Passing : Refused;
+}
+
+std::pair<std::string, std::string> code_and_message(const std::string& body) {
+  if (const auto document = parse_json(body)) {
+    const JsonView error(*document);
+    const std::string type = error["__type"].text();
+    return {type.substr(type.find('#') + 1), (error["message"].exists() ? error["message"] : error["Message"]).text()};
+  }
+  const auto document = Xml::parse(body);
+  if (!document) {
+    return {};
+  }
+  const XmlView root = document->root();
+  const XmlView error = root["Errors"].exists() ? root["Errors"]["Error"] : root["Error"];
+  return {error["Code"].text(), error["Message"].text()};
+}
+
+}  // namespace
+
+Failure read_failure(const net::Response& response, std::string_view secret) {
+  auto [code, message] = code_and_message(response.body);
+  const Failure::Kind kind = classify(response.status, code, message);
+  // From here on, a complaint about a signature quotes the request's headers.
+  message.resize(std::min(message.size(), message.find("The Canonical String")));
+  if (!secret.empty() && (message.contains(secret) || message.contains(net::url_encode(secret)))) {
+    message = "(the message is left out, since it quotes a credential)";
+  }
+  if (code.empty()) {
+    return {.kind = kind, .message = fmt::format("HTTP {}", response.status)};
+  }
+  return {.kind = kind, .message = fmt::format("{}: {}", excerpt(code, 80), excerpt(trim(message), 300))};
+}
+
+net::Request form_request(std::string_view action, std::string_view version, const Form& form) {
+  std::string body = fmt::format("Action={}&Version={}", action, version);
+  for (const auto& [name, value] : form) {
+    body += fmt::format("&{}={}", name, net::url_encode(value));
+  }
+  return {.method = "POST",
+          .target = "/",
+          .headers = {{"content-type", "application/x-www-form-urlencoded; charset=utf-8"}},
+          .body = std::move(body)};
+}
+
+}  // namespace lifeboat::aws

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "core/model/drain_result.hpp"
+#include "net/network.hpp"
+#include "runtime/log.hpp"
+
+namespace lifeboat::aws {
+
+// Fills in what instance metadata says of the instance, and tries for some minutes if it does not answer.
+Task<> learn_instance_facts(Loop& loop, std::shared_ptr<net::HttpClient> http, Log log, InstanceFacts& facts);
+
+}  // namespace lifeboat::aws

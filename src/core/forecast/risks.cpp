@@ -1,0 +1,133 @@
+#include "core/forecast/risks.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <tuple>
+
+#include "core/base/text.hpp"
+
+namespace lifeboat {
+namespace {
+
+constexpr std::string_view annotate = "annotate the pod template with lifeboat.sh/drain: replace-first";
+
+struct Finding {
+  std::string kind;
+  std::string problem;
+  std::string fix;
+};
+
+bool replacing_would_help(const PodFate& fate, const ClusterSnapshot& cluster) {
+  return fate.pod->ready && fate.why_not_replaced.empty() && fate.why != awaiting_replacement &&
+         !replica_set_key(*fate.pod).empty() && !handling_of(*fate.pod, {}).replace_first &&
+         obstacle_to_replacing(*fate.pod, cluster.deployment_view_of(*fate.pod)).empty();
+}
+
+std::string or_replace(std::string fix, const PodFate& fate, const ClusterSnapshot& cluster) {
+  if (replacing_would_help(fate, cluster)) {
+    return fmt::format("{}, or {}", fix, annotate);
+  }
+  return fate.why_not_replaced.empty() ? fix
+                                       : fmt::format("{} (it is not replaced first: {})", fix, fate.why_not_replaced);
+}
+
+Finding blame_budgets(const PodFate& fate, const ClusterSnapshot& cluster) {
+  const std::vector<const Budget*> budgets = cluster.budgets_of(*fate.pod);
+  const std::string_view outcome = fate.end == PodFate::End::Deleted ? "the pod is deleted at its last safe moment"
+                                                                     : "the drain waits for it without end";
+  std::vector<std::string> names;
+  names.reserve(budgets.size());
+  for (const Budget* budget : budgets) {
+    names.push_back(budget->name);
+  }
+  if (budgets.size() > 1) {
+    return {"OverlappingBudgets",
+            fmt::format("budgets {} overlap, which refuses every eviction, so {}", join(names, " and "), outcome),
+            "change the selectors so that one budget covers each pod"};
+  }
+  const Budget& budget = *budgets.front();
+  if (budget.desired_healthy >= budget.expected_pods) {
+    return {
+        "BudgetNeverAllows",
+        fmt::format("budget {} needs {} of {} healthy and can never allow an eviction, so {}", budget.name,
+                    budget.desired_healthy, count_of(static_cast<std::size_t>(budget.expected_pods), "pod"), outcome),
+        or_replace("give the budget room, with maxUnavailable: 1 or with more replicas than minAvailable", fate,
+                   cluster)};
+  }
+  return {"BudgetExhausted",
+          fmt::format("budget {} ({} healthy, {} needed) has no room for it in time, so {}", budget.name,
+                      budget.current_healthy, budget.desired_healthy, outcome),
+          fate.pod->ready ? or_replace("get the other replicas Ready, spread them over more nodes, or widen the budget",
+                                       fate, cluster)
+                          : "set unhealthyPodEvictionPolicy: AlwaysAllow on the budget"};
+}
+
+std::vector<Finding> examine(const PodFate& fate, const ClusterSnapshot& cluster, const Policy& policy) {
+  const Pod& pod = *fate.pod;
+  std::vector<Finding> found;
+  if (const std::string mistake = handling_of(pod, policy).mistake; !mistake.empty()) {
+    found.push_back({"InvalidAnnotation", mistake + ", so it is ignored", "correct the annotation"});
+  }
+  if (fate.end == PodFate::End::Stays || pod.finished || pod.deletion) {
+    return found;
+  }
+  if (fate.refused_to_the_last) {
+    found.push_back(blame_budgets(fate, cluster));
+  }
+  if (fate.stopped_after && fate.grace < pod.grace) {
+    found.push_back(
+        {"GraceCutShort",
+         fmt::format("its grace period is {}, and it would get {}", format_duration(pod.grace),
+                     format_duration(fate.grace)),
+         "make it stop sooner and lower terminationGracePeriodSeconds, or keep it off nodes with so short a notice"});
+  }
+  const bool is_owned = !pod.owner_kind.empty() || pod.is_detached();
+  if (fate.leaves_none_serving && is_owned && pod.owner_kind != "Job" && !pod.from_daemon_set) {
+    const bool lone = cluster.replicas_of(pod).size() == 1;
+    found.push_back(
+        {"LoneReplica",
+         fmt::format("{}, so nothing serves until a replacement is Ready",
+                     lone ? "it is the only replica" : "every Ready replica is on one node"),
+         or_replace(lone ? "run a second replica on another node" : "spread the replicas over nodes", fate, cluster)});
+  }
+  if (!is_owned) {
+    found.push_back({"Unmanaged", "it has no controller, so nothing would re-create it",
+                     "run it under a Deployment, StatefulSet or Job"});
+  }
+  if (pod.has_local_data) {
+    found.push_back({"LocalData", "the data in its emptyDir volumes would be lost",
+                     "keep whatever must survive on a PersistentVolume"});
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<Risk> find_risks(const std::vector<Forecast>& forecasts, const ClusterSnapshot& cluster,
+                             const Policy& policy) {
+  std::map<std::tuple<std::string, std::string, std::string>, Risk> by_workload;
+  for (const Forecast& each : forecasts) {
+    for (const PodFate& fate : each.fates) {
+      const Pod& pod = *fate.pod;
+      for (Finding& finding : examine(fate, cluster, policy)) {
+        const Risk first{.namespace_name = pod.namespace_name,
+                         .workload = workload_of(pod),
+                         .kind = std::move(finding.kind),
+                         .problem = std::move(finding.problem),
+                         .fix = std::move(finding.fix)};
+        Risk& risk = by_workload.try_emplace({first.namespace_name, first.workload, first.kind}, first).first->second;
+        risk.pods.insert(pod.name);
+        risk.nodes.insert(each.node_name);
+      }
+    }
+  }
+  std::vector<Risk> risks;
+  risks.reserve(by_workload.size());
+  for (auto& [key, risk] : by_workload) {
+    risks.push_back(std::move(risk));
+  }
+  return risks;
+}
+
+}  // namespace lifeboat

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/model/pod.hpp"
+#include "core/model/selector.hpp"
+
+namespace lifeboat {
+
+bool matches(const std::vector<Requirement>& selector, const Labels& labels);
+
+// A PodDisruptionBudget. It only says when a retry is worth sending: the API server alone decides.
+struct Budget {
+  std::string name;
+  std::string resource_version;
+  std::optional<std::vector<Requirement>> selector;  // Without one it covers no pod; an empty one covers all.
+  std::int64_t disruptions_allowed = 0;
+  std::int64_t current_healthy = 0;
+  std::int64_t desired_healthy = 0;
+  std::int64_t expected_pods = 0;
+  bool status_is_current = false;
+  bool always_allows_unhealthy = false;
+
+  [[nodiscard]] bool covers(const Pod& pod) const { return selector && matches(*selector, pod.labels); }
+  // Whether the pod may go without using up a disruption.
+  [[nodiscard]] bool exempts(const Pod& pod) const {
+    return !pod.ready && (always_allows_unhealthy || (current_healthy >= desired_healthy && desired_healthy > 0));
+  }
+};
+
+}  // namespace lifeboat

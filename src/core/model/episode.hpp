@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/base/time.hpp"
+
+namespace lifeboat {
+
+enum class RepairStep : std::uint8_t { Reboot, Replace };
+
+constexpr std::string_view name_of(RepairStep step) { return step == RepairStep::Reboot ? "Reboot" : "Replace"; }
+
+constexpr std::optional<RepairStep> parse_repair_step(std::string_view name) {
+  if (name == "Reboot" || name == "Replace") {
+    return name == "Reboot" ? RepairStep::Reboot : RepairStep::Replace;
+  }
+  return std::nullopt;
+}
+
+// One spell of bad health, from its first sign until the node has been healthy for a while. docs/notices.md describes
+// each field as it is stored.
+struct Episode {
+  std::string policy;
+  std::string condition;
+  Time started;
+  std::optional<Time> healthy_since;
+  std::size_t steps_used = 0;  // Of the policy's, whether taken or skipped.
+  // The step under way. It is stored before the provider is called, and marked as taken afterwards.
+  std::optional<RepairStep> step;
+  std::optional<Time> step_began;
+  bool step_taken = false;
+  std::string boot_id;
+  std::string stored;  // As Notice::stored.
+
+  bool operator==(const Episode&) const = default;
+};
+
+}  // namespace lifeboat

@@ -1,0 +1,22 @@
+#include "core/model/interruptible.hpp"
+
+#include <algorithm>
+
+namespace lifeboat {
+
+std::vector<Requirement> signs_of_interruptible() {
+  return {{.key = "machine.openshift.io/interruptible-instance", .op = Requirement::Operator::Exists},
+          {.key = "cluster.x-k8s.io/interruptible", .op = Requirement::Operator::Exists},
+          {.key = "karpenter.sh/capacity-type", .values = {"spot"}},
+          {.key = "eks.amazonaws.com/capacityType", .values = {"SPOT"}},
+          {.key = "node.kubernetes.io/lifecycle", .values = {"spot"}},
+          {.key = "kubernetes.azure.com/scalesetpriority", .values = {"spot"}},
+          {.key = "cloud.google.com/gke-spot", .values = {"true"}}};
+}
+
+bool is_interruptible(const NodeLabels& labels) {
+  return std::ranges::any_of(signs_of_interruptible(),
+                             [&](const Requirement& sign) { return sign.admits(labels.find(sign.key)); });
+}
+
+}  // namespace lifeboat

@@ -1,0 +1,46 @@
+#include "core/model/node.hpp"
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+
+namespace lifeboat {
+namespace {
+
+template <class T>
+const T* find_by(const std::vector<T>& items, std::string T::* field, std::string_view wanted) {
+  const auto found = std::ranges::find(items, wanted, field);
+  return found == items.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+const Notice* Node::find_notice(std::string_view notice) const { return find_by(notices, &Notice::name, notice); }
+
+const Notice* Node::find_event(std::string_view source, std::string_view id) const {
+  const auto found =
+      std::ranges::find_if(notices, [&](const Notice& each) { return each.source == source && each.id == id; });
+  return found == notices.end() ? nullptr : &*found;
+}
+
+bool Node::is_being_drained() const {
+  return std::ranges::any_of(notices,
+                             [](const Notice& each) { return each.is_active() && each.action == Action::Drain; });
+}
+
+const Unreadable* Node::find_unreadable(std::string_view notice) const {
+  return find_by(unreadable_notices, &Unreadable::name, notice);
+}
+
+const Condition* Node::find_condition(std::string_view type) const {
+  return find_by(conditions, &Condition::type, type);
+}
+
+std::string machine_key(std::string_view provider_id) {
+  while (provider_id.ends_with('/')) {
+    provider_id.remove_suffix(1);
+  }
+  return to_lower(provider_id.starts_with("aws:") ? provider_id.substr(provider_id.rfind('/') + 1) : provider_id);
+}
+
+}  // namespace lifeboat

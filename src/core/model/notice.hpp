@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/base/time.hpp"
+
+namespace lifeboat {
+
+enum class NoticeKind : std::uint8_t {
+  SpotInterruption,
+  RebalanceRecommendation,
+  ScheduledEvent,
+  StateChange,
+  ASGLifecycle,
+  MachineDeletion,
+  Repair,
+  Manual,
+};
+
+std::string_view name_of(NoticeKind kind);
+std::optional<NoticeKind> parse_notice_kind(std::string_view name);
+std::string_view taint_key_of(NoticeKind kind);
+bool is_notice_taint_key(std::string_view key);
+
+// From weakest to strongest. `None` means that no evacuator has looked at the notice yet.
+enum class Action : std::uint8_t { None, Report, Cordon, Drain };
+
+std::string_view name_of(Action action);
+std::optional<Action> parse_action(std::string_view name);
+
+// Why a notice ended. Stored as text, since a later release may know more reasons.
+namespace ending {
+constexpr std::string_view cancelled = "Cancelled";
+constexpr std::string_view withdrawn = "Withdrawn";
+constexpr std::string_view expired = "Expired";
+constexpr std::string_view rebooted = "Rebooted";
+constexpr std::string_view survived = "Survived";
+constexpr std::string_view returned = "Returned";
+constexpr std::string_view recovered = "Recovered";
+}  // namespace ending
+
+// A lifecycle hook, which holds the machine until it is completed. It never names the machine.
+struct Hook {
+  std::string group;
+  std::string name;
+  std::string token;
+  std::optional<Seconds> timeout;  // How long it lasts without a heartbeat, and
+  std::optional<Seconds> limit;    // how long with any number of them.
+  std::optional<Time> heartbeat;   // The last that was accepted.
+  std::string outcome;
+
+  [[nodiscard]] bool is_open() const { return !name.empty() && outcome.empty(); }
+  bool operator==(const Hook&) const = default;
+};
+
+// One cause for a node to go away. docs/notices.md describes each field as it is stored.
+struct Notice {
+  std::string name;
+  NoticeKind kind = NoticeKind::Manual;
+  std::string source;
+  std::string id;
+  std::string code;
+  std::string description;
+  Time seen;
+  std::optional<Time> issued;
+  std::optional<Time> start;
+  std::optional<Time> deadline;
+  std::optional<Seconds> timeout;  // A deadline from `start`, which is then when the drain began.
+  std::optional<Time> window_end;
+  std::optional<Time> expiry;
+  std::optional<Seconds> pod_grace;
+  bool replace_first = false;
+  bool harmless = false;
+  bool listed = false;
+  std::string boot_id;
+  Hook hook;
+  Action action = Action::None;
+  std::optional<Time> webhook_sent;
+  std::optional<Time> done;
+  std::string done_reason;
+  // The annotation as it was read, so that fields unknown to this release survive a rewrite.
+  std::string stored;
+
+  [[nodiscard]] bool is_active() const { return !done; }
+  void end(std::string_view reason, Time now) {
+    done = now;
+    done_reason = reason;
+  }
+  bool operator==(const Notice&) const = default;
+};
+
+// The same for every process that sees the event, and valid in an annotation key or a taint value.
+std::string notice_name(NoticeKind kind, std::string_view source, std::string_view id);
+
+// The description, or failing that the kind.
+std::string describe(const Notice& notice);
+
+}  // namespace lifeboat

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "core/model/node.hpp"
+
+namespace lifeboat {
+
+// What one successful poll of a source said.
+struct Listing {
+  std::string source;
+  std::vector<Notice> active;
+  std::vector<std::string> cancelled_ids;
+  // The source has one event at a time, and no id for it that holds still between polls.
+  bool single_event = false;
+  // Whatever is missing from this listing is really over.
+  bool conclusive = false;
+
+  bool operator==(const Listing&) const = default;
+};
+
+// Beyond this, ended notices are dropped early: all of a Node's annotations share 256 KiB.
+constexpr std::size_t max_notices_per_node = 64;
+
+// Adds, updates and ends the node's notices from that source. Applying a listing again changes nothing.
+void apply_listing(Node& node, const Listing& listing, Time now);
+
+// The same for one report from a source that says each thing at least once, in any order. A report that is already
+// ended is stored too, so that an earlier one that arrives later starts nothing.
+void apply_report(Node& node, const Notice& report, Time now);
+
+}  // namespace lifeboat

@@ -1,0 +1,342 @@
+#include "core/pods/pod_plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+#include <limits>
+#include <utility>
+
+#include "core/base/text.hpp"
+
+namespace lifeboat {
+namespace {
+
+// How long an eviction may go unanswered, past the last safe moment, before it counts as refused.
+constexpr Duration eviction_patience = 2s;
+// How long a pod may outstay its grace period before it is named as a blocker.
+constexpr Duration stopping_patience = 10s;
+// When a watch should bring the news, asking again is only a safety net.
+constexpr Duration watched_retry = 30s;
+
+Duration doubling(Duration first, int times, Duration most) {
+  return std::min(first * (std::int64_t{1} << static_cast<unsigned>(std::clamp(times, 0, 16))), most);
+}
+
+bool is_refusal(std::optional<Outcome> outcome) {
+  return outcome == Outcome::Refused || outcome == Outcome::RefusedByBudget;
+}
+
+struct Subject {
+  const Pod& pod;
+  Handling handling;
+  const PodHistory& history;
+  std::optional<Time> last_safe;
+  std::optional<std::vector<const Budget*>> budgets;
+};
+
+std::string fingerprint(const Subject& subject) {
+  if (!subject.budgets) {
+    return "";
+  }
+  std::string state = subject.pod.ready ? "ready" : "unready";
+  for (const Budget* budget : *subject.budgets) {
+    state += fmt::format(" {}@{}", budget->name, budget->resource_version);
+  }
+  return state;
+}
+
+std::string explain_budget_refusal(const Subject& subject) {
+  std::string why = subject.history.eviction.answer;
+  if (subject.budgets && !subject.budgets->empty()) {
+    std::vector<std::string> names;
+    for (const Budget* budget : *subject.budgets) {
+      names.push_back(budget->name);
+    }
+    const Budget& first = *subject.budgets->front();
+    why = names.size() > 1 ? fmt::format("budgets {} overlap, so no eviction can pass", join(names, ", "))
+                           : fmt::format("budget {} allows no disruption ({} healthy, {} needed)", first.name,
+                                         first.current_healthy, first.desired_healthy);
+  }
+  if (!subject.pod.ready) {
+    why += "; the pod is not Ready, and unhealthyPodEvictionPolicy: AlwaysAllow on the budget would let it go";
+  }
+  return why;
+}
+
+class PodPlanner {
+ public:
+  PodPlanner(const Workload& workload, const Window& window, const Policy& policy, Moment& moment)
+      : workload_(workload), window_(window), policy_(policy), moment_(moment) {}
+
+  PodPlan plan(const Node& node) && {
+    std::vector<Subject> living;
+    bool tidying = false;
+    for (const Pod* pod : workload_.pods) {
+      Subject subject = subject_of(*pod);
+      if (subject.handling.treatment == Treatment::Stay && pod->is_detached() && !pod->deletion) {
+        relabel(subject, {.move = Replacement::Move::Reattach, .why = "it is to stay"});
+      }
+      if (subject.handling.treatment == Treatment::Stay || is_as_good_as_gone(*pod, node, moment_)) {
+        continue;
+      }
+      if (pod->finished) {
+        tidying = tidy_away(subject) || tidying;
+        continue;
+      }
+      tier_ = std::min(tier_, subject.handling.order);
+      if (subject.history.eviction.pending && subject.budgets && subject.budgets->size() == 1) {
+        ++disruptions_claimed_[subject.budgets->front()];
+      }
+      living.push_back(std::move(subject));
+    }
+    std::ranges::for_each(living, [this](const Subject& subject) { decide(subject); });
+    std::ranges::sort(plan_.steps, {}, &PodStep::urgency);
+    plan_.remaining = living.size();
+    plan_.all_gone = living.empty() && !tidying;
+    return std::move(plan_);
+  }
+
+ private:
+  [[nodiscard]] Subject subject_of(const Pod& pod) const {
+    static const PodHistory untouched;
+    const auto history = workload_.history->pods.find(pod.uid);
+    Subject subject{.pod = pod,
+                    .handling = handling_of(pod, policy_),
+                    .history = history == workload_.history->pods.end() ? untouched : history->second,
+                    .last_safe = last_safe_moment(pod, window_, policy_)};
+    if (const auto known = workload_.budgets.find(pod.namespace_name); known != workload_.budgets.end()) {
+      std::ranges::copy_if(known->second, std::back_inserter(subject.budgets.emplace()),
+                           [&](const Budget* budget) { return budget->covers(pod); });
+    }
+    return subject;
+  }
+
+  // A finished pod gets one answer's worth of waiting, and never blocks. Returns whether that answer is still out.
+  bool tidy_away(const Subject& subject) {
+    if (subject.pod.deletion) {
+      return false;
+    }
+    const Attempts& eviction = subject.history.eviction;
+    if (!eviction.pending && is_retry_due(eviction, watched_retry)) {
+      add_step(subject, Method::Evict);
+    }
+    return !eviction.outcome;
+  }
+
+  void decide(const Subject& subject) {
+    const Pod& pod = subject.pod;
+    if (pod.deletion && !stops_too_late(pod, window_, policy_, moment_.now())) {
+      if (moment_.has_reached(pod.deletion->due + stopping_patience)) {
+        block(subject, "still stopping after its grace period", pod.deletion->due);
+      }
+      return;
+    }
+    const PodHistory& history = subject.history;
+    if (is_accepted(history.eviction, pod) || is_accepted(history.deletion, pod)) {
+      return;
+    }
+    plan_.all_told_to_stop = false;
+    const bool out_of_time = subject.last_safe && moment_.has_reached(*subject.last_safe);
+    if (!out_of_time && !pod.deletion && (!is_its_turn(subject) || is_kept_for_replacement(subject))) {
+      return;
+    }
+    report_refusal(subject);
+    if (out_of_time && is_deletion_due(subject)) {
+      add_step(subject, Method::Delete);
+    } else if (!history.deletion.pending && is_eviction_due(subject, out_of_time)) {
+      add_step(subject, Method::Evict);
+    }
+  }
+
+  // Whether a request that was accepted lately has done all that is needed, though the watch has yet to show it.
+  bool is_accepted(const Attempts& attempts, const Pod& pod) {
+    const bool too_long = pod.deletion && grace_for(pod, window_, policy_, moment_.now()) < attempts.grace;
+    return attempts.outcome == Outcome::Accepted && !too_long &&
+           !moment_.has_reached(attempts.answered + watched_retry);
+  }
+
+  bool is_its_turn(const Subject& subject) {
+    const Handling& handling = subject.handling;
+    if (handling.treatment == Treatment::Wait && !(handling.wait_until && moment_.has_reached(*handling.wait_until))) {
+      block(subject, fmt::format("{} asks to let it finish", handling.wait_reason), window_.started);
+      return false;
+    }
+    if (handling.order > tier_ ||
+        (is_own_pod(subject.pod, policy_) && !moment_.has_reached(window_.started + own_pod_reprieve))) {
+      return false;
+    }
+    // A pod that tolerates the cordon is replaced on the same node, and evicting it at once would spin.
+    const auto comebacks = workload_.history->comebacks.find(subject.pod.owner_uid);
+    if (comebacks != workload_.history->comebacks.end() && subject.pod.created >= window_.started &&
+        !moment_.has_reached(subject.pod.created + doubling(1s, comebacks->second, 1min))) {
+      block(subject, "its owner keeps placing pods on this node", subject.pod.created);
+      return false;
+    }
+    return true;
+  }
+
+  bool is_kept_for_replacement(const Subject& subject) {
+    const Pod& pod = subject.pod;
+    if (subject.history.eviction.pending ||
+        (!subject.handling.replace_first && !window_.replace_first && !pod.detachment)) {
+      return false;
+    }
+    const std::string key = replica_set_key(pod);
+    const auto view = workload_.deployments.find(key);
+    static const DeploymentView nameless{.unreadable = "its record is damaged"};
+    const DeploymentView* known = view != workload_.deployments.end() ? &view->second : nullptr;
+    const Replacement replacement = judge_replacement({.pod = pod,
+                                                       .annotated = subject.handling.replace_first,
+                                                       .view = key.empty() ? &nameless : known,
+                                                       .evacuated = workload_.evacuated,
+                                                       .refused_since = subject.history.eviction.refused_since},
+                                                      window_, moment_);
+    if (replacement.needs_deployment && !key.empty()) {
+      plan_.deployments.insert(key);
+    }
+    // Not before this node's own notice is stored, or two agents could each count on the other's replica.
+    if (!replacement.needs_node.empty() && workload_.node_is_marked) {
+      plan_.other_nodes.insert(replacement.needs_node);
+    }
+    if (replacement.move == Replacement::Move::Detach || replacement.move == Replacement::Move::Reattach) {
+      return relabel(subject, replacement);
+    }
+    const bool waits = replacement.move == Replacement::Move::Wait;
+    if (waits && pod.is_detached()) {
+      block(subject, replacement.why, std::max(pod.detachment->since, window_.started));
+      plan_.blockers.back().is_routine = true;
+    } else if (!replacement.why.empty()) {
+      plan_.not_replaced[pod.full_name()] = replacement.why;
+    }
+    return waits;
+  }
+
+  // Returns false once the API server has made it clear that it will not have the pod relabelled.
+  bool relabel(const Subject& subject, const Replacement& replacement) {
+    const bool detaches = replacement.move == Replacement::Move::Detach;
+    const Attempts& attempts = detaches ? subject.history.detaching : subject.history.reattaching;
+    if (!attempts.pending && attempts.refused_since && attempts.answered >= *attempts.refused_since + 1s) {
+      plan_.not_replaced[subject.pod.full_name()] = "it cannot be relabelled: " + attempts.answer;
+      return false;
+    }
+    if (!attempts.pending && (workload_.node_is_marked || !detaches) && is_retry_due(attempts, 2s)) {
+      add_step(subject, detaches ? Method::Detach : Method::Reattach);
+      plan_.steps.back().ready_to_keep = replacement.ready_to_keep;
+      plan_.steps.back().why = replacement.why;
+    }
+    return true;
+  }
+
+  void report_refusal(const Subject& subject) {
+    const Attempts& eviction = subject.history.eviction;
+    if (!eviction.refused_since) {
+      return;
+    }
+    const bool by_budget = eviction.outcome == Outcome::RefusedByBudget;
+    if (by_budget) {
+      plan_.budget_namespaces.insert(subject.pod.namespace_name);
+    }
+    block(subject, by_budget ? explain_budget_refusal(subject) : eviction.answer, *eviction.refused_since);
+  }
+
+  bool is_deletion_due(const Subject& subject) {
+    const Attempts& eviction = subject.history.eviction;
+    const Attempts& deletion = subject.history.deletion;
+    if (policy_.at_deadline != AtDeadline::Delete || deletion.pending || !eviction.sent || !subject.last_safe) {
+      return false;
+    }
+    const bool refused = eviction.pending
+                             ? moment_.has_reached(std::max(*eviction.sent, *subject.last_safe) + eviction_patience)
+                             : is_refusal(eviction.outcome) && eviction.answered >= *subject.last_safe;
+    return refused && is_retry_due(deletion, is_refusal(deletion.outcome) ? 10s : 2s);
+  }
+
+  bool is_eviction_due(const Subject& subject, bool out_of_time) {
+    const Attempts& eviction = subject.history.eviction;
+    if (eviction.pending) {
+      return false;
+    }
+    if (eviction.outcome == Outcome::Accepted || (out_of_time && eviction.answered < subject.last_safe)) {
+      return true;
+    }
+    if (eviction.outcome == Outcome::RefusedByBudget && subject.budgets) {
+      const bool changed = fingerprint(subject) != subject.history.budgets_seen;
+      return (changed && claim_disruption(subject.pod, *subject.budgets)) ||
+             moment_.has_reached(eviction.answered + watched_retry);
+    }
+    const bool racing = window_.deadline > moment_.now() && eviction.outcome == Outcome::Undecided;
+    return is_retry_due(eviction, racing ? 2s : 5s);
+  }
+
+  // Only as many refused pods are retried as their budget has room for.
+  bool claim_disruption(const Pod& pod, const std::vector<const Budget*>& budgets) {
+    if (budgets.size() != 1) {
+      return budgets.empty();
+    }
+    const Budget* budget = budgets.front();
+    return budget->exempts(pod) ||
+           (budget->status_is_current && disruptions_claimed_[budget]++ < budget->disruptions_allowed);
+  }
+
+  bool is_retry_due(const Attempts& attempts, Duration longest_pause) {
+    return !attempts.outcome ||
+           moment_.has_reached(attempts.answered + doubling(250ms, attempts.setbacks, longest_pause));
+  }
+
+  void add_step(const Subject& subject, Method method) {
+    plan_.steps.push_back({.pod = &subject.pod,
+                           .method = method,
+                           .urgency = subject.last_safe.value_or(Time::max()),
+                           .budgets_seen = fingerprint(subject)});
+  }
+
+  void block(const Subject& subject, std::string why, Time since) {
+    plan_.blockers.push_back({.pod = subject.pod.full_name(), .why = std::move(why), .since = since});
+  }
+
+  const Workload& workload_;
+  const Window& window_;
+  const Policy& policy_;
+  Moment& moment_;
+  PodPlan plan_;
+  std::int64_t tier_ = std::numeric_limits<std::int64_t>::max();
+  std::map<const Budget*, std::int64_t> disruptions_claimed_;
+};
+
+}  // namespace
+
+void Attempts::finish(Outcome result, std::string text, Time now) {
+  pending = false;
+  outcome = result;
+  answered = now;
+  answer = std::move(text);
+  setbacks = std::min(setbacks + 1, 100);
+  if (is_refusal(result)) {
+    refused_since = refused_since.value_or(now);
+  } else if (result == Outcome::Accepted) {
+    refused_since.reset();
+  }
+}
+
+bool is_as_good_as_gone(const Pod& pod, const Node& node, Moment& moment) {
+  return node.readiness == Readiness::Unreachable && pod.deletion && moment.has_reached(pod.deletion->due);
+}
+
+Attempts& PodHistory::of(Method method) {
+  if (method == Method::Detach || method == Method::Reattach) {
+    return method == Method::Detach ? detaching : reattaching;
+  }
+  return method == Method::Evict ? eviction : deletion;
+}
+
+std::size_t PodPlan::count_blocked() const {
+  return static_cast<std::size_t>(std::ranges::count(blockers, false, &Blocker::is_routine));
+}
+
+PodPlan plan_pods(const Node& node, const Workload& workload, const Window& window, const Policy& policy,
+                  Moment& moment) {
+  return PodPlanner(workload, window, policy, moment).plan(node);
+}
+
+}  // namespace lifeboat

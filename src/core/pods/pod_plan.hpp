@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/model/budget.hpp"
+#include "core/model/node.hpp"
+#include "core/model/pod.hpp"
+#include "core/pods/replacement.hpp"
+#include "core/pods/window.hpp"
+
+namespace lifeboat {
+
+enum class Method : std::uint8_t { Evict, Delete, Detach, Reattach };
+
+enum class Outcome : std::uint8_t {
+  Accepted,
+  RefusedByBudget,
+  Refused,
+  Undecided,  // No answer, or none about this pod: an outage, throttling, a pod that has gone meanwhile.
+};
+
+// The requests of one method for one pod.
+struct Attempts {
+  bool pending = false;
+  std::optional<Time> sent;  // Unset while a pending request waits for its turn.
+  Seconds grace{};
+  std::optional<Outcome> outcome;
+  Time answered;
+  std::string answer;
+  int setbacks = 0;
+  std::optional<Time> refused_since;
+
+  void begin() {
+    pending = true;
+    sent.reset();
+  }
+  void finish(Outcome result, std::string text, Time now);
+};
+
+struct PodHistory {
+  Attempts eviction;
+  Attempts deletion;
+  Attempts detaching;
+  Attempts reattaching;
+  std::string budgets_seen;  // PodStep::budgets_seen, of the last eviction.
+
+  Attempts& of(Method method);
+  [[nodiscard]] bool has_pending() const {
+    return eviction.pending || deletion.pending || detaching.pending || reattaching.pending;
+  }
+};
+
+// What this process has tried so far. Losing it costs repeated requests, and nothing else.
+struct DrainHistory {
+  std::map<std::string, PodHistory> pods;  // By UID.
+  // By owner's UID: how many of its pods came to the node during the drain, and were evicted.
+  std::map<std::string, int> comebacks;
+};
+
+struct Workload {
+  std::vector<const Pod*> pods;
+  // By namespace. One that is missing is unknown, which is not the same as having no budgets.
+  std::map<std::string, std::vector<const Budget*>> budgets;
+  const DrainHistory* history = nullptr;
+  // For replace-first: the families that are known, by replica_set_key(), and whether other nodes are being drained.
+  std::map<std::string, DeploymentView> deployments;
+  std::map<std::string, bool> evacuated;
+  bool node_is_marked = true;  // As stored. Until it is, a replacement could land on this node.
+  bool is_complete = true;     // No pod that came before the cordon can be missing.
+};
+
+struct PodStep {
+  const Pod* pod = nullptr;
+  Method method = Method::Evict;
+  // The moment by which the request should be out. The most urgent are sent first.
+  Time urgency = Time::max();
+  // The state of the pod's budgets that this step was decided on.
+  std::string budgets_seen;
+  std::int64_t ready_to_keep = 0;  // For Detach.
+  std::string why;                 // For Reattach.
+};
+
+struct Blocker {
+  std::string pod;
+  std::string why;
+  Time since;
+  bool is_routine = false;  // It is waited for, but nothing is wrong.
+
+  bool operator==(const Blocker&) const = default;
+};
+
+struct PodPlan {
+  std::vector<PodStep> steps;
+  std::vector<Blocker> blockers;
+  std::set<std::string> budget_namespaces;  // Whose budgets are worth watching.
+  // What replace-first needs to know, and why some pods go in the ordinary way after all.
+  std::set<std::string> deployments;
+  std::set<std::string> other_nodes;
+  std::map<std::string, std::string> not_replaced;
+  std::size_t remaining = 0;
+  bool all_told_to_stop = true;
+  bool all_gone = false;
+
+  [[nodiscard]] std::size_t count_blocked() const;
+};
+
+// Nobody is left to confirm that the pod has stopped.
+bool is_as_good_as_gone(const Pod& pod, const Node& node, Moment& moment);
+
+PodPlan plan_pods(const Node& node, const Workload& workload, const Window& window, const Policy& policy,
+                  Moment& moment);
+
+}  // namespace lifeboat

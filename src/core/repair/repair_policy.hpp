@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/model/node.hpp"
+#include "core/model/ownership.hpp"
+#include "core/model/selector.hpp"
+#include "core/model/share.hpp"
+
+namespace lifeboat {
+
+// A policy's recent replacements, from which it learns that new nodes fail too.
+struct Streak {
+  Time first;
+  Time last;
+  std::size_t failures = 0;
+};
+
+struct RepairPolicy {
+  std::string name;
+  std::string uid;
+  std::string resource_version;
+  std::int64_t generation = 0;
+  std::vector<Requirement> selector;
+  std::vector<BadCondition> conditions;  // Empty for the provider's.
+  Share max_unhealthy{.amount = 20, .percent = true};
+  std::size_t max_concurrent = 1;
+  Seconds drain_timeout = 10min;
+  Duration stable_period = 2min;
+  std::optional<Duration> reboot_timeout;
+  std::vector<RepairStep> steps = {RepairStep::Replace};
+  bool paused = false;
+  std::string mistake;  // Why the spec cannot be read. Such a policy does nothing.
+  std::optional<Streak> streak;
+  std::string status;  // As it is stored.
+
+  [[nodiscard]] bool selects(const Node& node) const;
+};
+
+// How a node is, by one policy.
+struct Diagnosis {
+  enum class Health : std::uint8_t {
+    Healthy,
+    Doubtful,  // No condition matches, but one that the policy names is not known to be good.
+    Bad,
+  };
+  Health health = Health::Healthy;
+  // Among the matching conditions: the one with the shortest toleration, and the earliest start of any.
+  std::string condition;
+  Duration toleration{};
+  Time since;
+};
+
+Diagnosis diagnose(const Node& node, std::span<const BadCondition> conditions, Time now);
+
+// The first of the policy's steps, from `used` on, that the owner can take.
+std::optional<std::size_t> next_step(const RepairPolicy& policy, const Ownership& owner, std::size_t used, Power power);
+
+// How long a node that joined at `joined` waits beyond its toleration, if it is a replacement that has failed.
+std::optional<Duration> replacement_backoff(const RepairPolicy& policy, Time joined, const Episode& episode);
+Streak streak_after_replacing(const RepairPolicy& policy, Time joined, const Episode& episode, Time now);
+
+}  // namespace lifeboat

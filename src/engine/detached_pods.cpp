@@ -1,0 +1,103 @@
+#include "engine/detached_pods.hpp"
+
+#include <vector>
+
+#include "kube/paging.hpp"
+#include "store/detachment.hpp"
+#include "store/objects.hpp"
+
+namespace lifeboat::engine {
+namespace {
+
+constexpr std::size_t most_at_once = 8;
+
+kube::Query marked_pods(const std::string& node_name) {
+  return {.what = "the pods that are being replaced",
+          .path = "/api/v1/pods",
+          .field_selector = node_name.empty() ? "" : "spec.nodeName=" + node_name,
+          .label_selector = std::string(store::replacing_key),
+          .start_from_cache = true,
+          .poll_interval = 1min};
+}
+
+// Most clusters never have such a pod, and whatever keeps this from reading pods is reported by the first drain.
+Log at_debug_level(const Log& log) {
+  return Log([log](Level, std::string_view message, const Fields& fields) { log.debug(message, fields); });
+}
+
+}  // namespace
+
+DetachedPodWatch::DetachedPodWatch(kube::Client& client, kube::Cache<Node>& nodes, const Log& log,
+                                   const std::string& node_name)
+    : client_(client),
+      nodes_(nodes),
+      log_(log),
+      failures_(client.loop(), log, "give a pod back to its ReplicaSet"),
+      pods_(client, at_debug_level(log), marked_pods(node_name), store::decode_pod),
+      work_(client.loop(), most_at_once, [this](std::string key) { return give_back(std::move(key)); }),
+      pod_subscription_(pods_.subscribe([this](const Pod* changed) {
+        if (changed != nullptr) {
+          work_.add(changed->full_name());
+        }
+      })),
+      node_subscription_(nodes.subscribe([this](const Node* changed) {
+        for (const auto& [key, pod] : pods_.items()) {
+          if (changed != nullptr && pod.node_name == changed->name) {
+            work_.add(key);
+          }
+        }
+      })) {}
+
+Task<WorkQueue::Pass> DetachedPodWatch::give_back(std::string key) {
+  const Pod* pod = pods_.find(key);
+  const Node* node = pod != nullptr ? nodes_.find(pod->node_name) : nullptr;
+  // Kubernetes removes the pods of a Node that is gone. Given back, one of those could cost its replacement its place.
+  if (node == nullptr || node->is_being_drained() || pod->deletion || !pod->detachment) {
+    co_return std::nullopt;
+  }
+  const Fields fields = {{"pod", key}, {"node_name", node->name}};
+  const auto reply = co_await store::reattach(client_, *pod, store::Trace::Remove);
+  if (reply) {
+    pods_.absorb(JsonView(*reply));
+    failures_.resolve();
+    log_.info("Gave a pod back to its ReplicaSet, since the drain is over", fields);
+    co_return std::nullopt;
+  }
+  if (reply.error().code != 404 && reply.error().code != 409) {
+    failures_.report(reply.error().text());
+  }
+  co_return fail("{}", reply.error().text());
+}
+
+Task<kube::ApiResult<std::size_t>> give_pods_back(kube::Client& client, std::string node_name, bool dry_run) {
+  constexpr int most_rounds = 5;
+  const kube::Query query = marked_pods(node_name);
+  std::size_t given = 0;
+  kube::ApiResult<> outcome;
+  for (int round = 0; round < most_rounds; ++round) {
+    std::vector<Pod> pods;
+    const auto listed = co_await kube::list_objects(
+        client, query.path, query.filter(), false, [&](JsonView object) { pods.push_back(store::decode_pod(object)); });
+    if (!listed) {
+      co_return std::unexpected(listed.error());
+    }
+    std::erase_if(pods, [](const Pod& pod) { return pod.deletion || !pod.detachment; });
+    if (dry_run) {
+      co_return pods.size();
+    }
+    outcome = {};
+    for (const Pod& pod : pods) {
+      const auto reply = co_await store::reattach(client, pod, store::Trace::Remove);
+      given += reply ? 1U : 0U;
+      if (!reply && reply.error().code != 404) {
+        outcome = std::unexpected(reply.error());
+      }
+    }
+    if (outcome) {
+      co_return given;
+    }
+  }
+  co_return std::unexpected(outcome.error());
+}
+
+}  // namespace lifeboat::engine

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/admission/pacing.hpp"
+#include "core/model/ownership.hpp"
+#include "core/report/announcements.hpp"
+#include "kube/cache.hpp"
+#include "kube/catch_up.hpp"
+
+namespace lifeboat::engine {
+
+// A change to what Lifeboat keeps on a Node. Applying it a second time must change nothing.
+using Amendment = std::function<void(Node&, Time now)>;
+
+inline bool is_stored(const Amendment& amendment, const Node& node, Time now) {
+  Node amended = node;
+  amendment(amended, now);
+  return amended == node;
+}
+
+// The cluster's nodes, as the controller's sources see them: a place to put notices, and to learn what came of them.
+class Evacuations : Pinned {
+ public:
+  virtual ~Evacuations() = default;
+
+  [[nodiscard]] virtual const kube::Cache<Node>& nodes() const = 0;
+  // Those with that machine_key(). The pointers hold until the loop next runs.
+  [[nodiscard]] virtual std::vector<const Node*> nodes_on(const std::string& machine) const = 0;
+  [[nodiscard]] virtual DrainState drain_state(const std::string& node_name) const = 0;
+  // Told of each Node that came, changed or went, or whose standing changed.
+  [[nodiscard]] virtual Listeners<Node>::Subscription subscribe(Listeners<Node>::Listener listener) = 0;
+
+  // Keeps trying to store it, in the same patch as the marks that it leads to, until the Node shows it or is gone.
+  // It replaces an unstored amendment with the same key.
+  virtual void amend(const Node& node, std::string key, Amendment amendment) = 0;
+  // The cloud's word on the machine: On, Off or Unknown.
+  virtual void note_power(const Node& node, Power power) = 0;
+  // Reads the Node from the API server, for a decision that a stale cache must not make.
+  virtual Task<Result<>> refresh(std::string node_name) = 0;
+  // For a decision that rests on all Nodes, or on there being none. It is made when the term begins.
+  virtual kube::CatchUp& catch_up() = 0;
+  virtual void announce(const Node& node, const Announcement& announcement) = 0;
+};
+
+}  // namespace lifeboat::engine

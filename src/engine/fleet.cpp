@@ -1,0 +1,181 @@
+#include "engine/fleet.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "store/node_patch.hpp"
+
+namespace lifeboat::engine {
+namespace {
+
+// Nodes that join or change their labels can free a slot too, but each look at them is a pass over all.
+constexpr Duration regroup_interval = 1s;
+
+bool concerns_lifeboat(const Node& node) {
+  return !node.notices.empty() || node.record || !node.conditions.empty() || !node.unreadable_notices.empty() ||
+         node.unreadable_record || node.unreadable_episode;
+}
+
+}  // namespace
+
+Fleet::Fleet(const Services& services, Log log, Pacing pacing, bool dry_run)
+    : services_(services),
+      log_(std::move(log)),
+      pacing_(std::move(pacing)),
+      dry_run_(dry_run),
+      catch_up_(services.loop, log_, [&nodes = services.nodes] { return nodes.catch_up(); }),
+      work_due_(services.loop),
+      subscription_(services.nodes.subscribe([this](const Node* changed) {
+        if (changed != nullptr) {
+          on_node_change(*changed);
+        }
+      })),
+      tasks_(services.loop) {
+  for (const auto& [name, node] : nodes().items()) {
+    on_node_change(node);
+  }
+  tasks_.spawn(run());
+}
+
+std::vector<const Node*> Fleet::nodes_on(const std::string& machine) const {
+  std::vector<const Node*> found;
+  for (const std::string& name : by_machine_.find(machine)) {
+    // After a list, the cache is ahead of the index while its listeners are being told.
+    if (const Node* node = nodes().find(name); node != nullptr && machine_key(node->provider_id) == machine) {
+      found.push_back(node);
+    }
+  }
+  return found;
+}
+
+Task<Result<>> Fleet::refresh(std::string node_name) {
+  const auto node = co_await services_.client.call(store::get_node(node_name));
+  if (!node) {
+    co_return fail("reading the Node: {}", node.error().text());
+  }
+  services_.nodes.absorb(JsonView(*node));
+  co_return {};
+}
+
+DrainState Fleet::drain_state(const std::string& node_name) const {
+  const auto tracked = tracked_.find(node_name);
+  if (tracked == tracked_.end()) {
+    return {};
+  }
+  DrainState drain_state = tracked->second.drain_state.value_or(DrainState{});
+  drain_state.is_held_back = tracked->second.told_to_wait;
+  return drain_state;
+}
+
+void Fleet::amend(const Node& node, std::string key, Amendment amendment) {
+  evacuator_for(node).amend(std::move(key), std::move(amendment));
+}
+
+void Fleet::announce(const Node& node, const Announcement& announcement) {
+  announce_on_node(log_.with("node_name", node.name), services_.events, node.name, node.uid, announcement);
+}
+
+Evacuator& Fleet::evacuator_for(const Node& node) {
+  TrackedNode& tracked = tracked_[node.name];
+  if (!tracked.evacuator) {
+    tracked.node_uid = node.uid;
+    tracked.evacuator = std::make_unique<Evacuator>(services_, node.name, log_.with("node_name", node.name),
+                                                    Mode{.dry_run = dry_run_, .paced = true},
+                                                    [this, name = node.name] { on_planned(name); });
+  }
+  return *tracked.evacuator;
+}
+
+void Fleet::on_node_change(const Node& changed) {
+  const Node* node = nodes().find(changed.name);
+  by_machine_.set(changed.name, node != nullptr ? machine_key(node->provider_id) : "");
+  const auto tracked = tracked_.find(changed.name);
+  if (tracked != tracked_.end() && (node == nullptr || node->uid != tracked->second.node_uid)) {
+    // What was meant for a Node is not for its namesake. This can be a call from the evacuator's own task, so the
+    // evacuator is destroyed later.
+    departed_.push_back(std::move(tracked->second.evacuator));
+    departed_.back()->halt();
+    tracked_.erase(tracked);
+    pacing_due_ = true;
+    work_due_.notify();
+  }
+  if (node != nullptr && (concerns_lifeboat(*node) || tracked_.contains(node->name))) {
+    evacuator_for(*node).wake();
+  }
+  listeners_.notify(&changed);
+}
+
+void Fleet::on_planned(const std::string& name) {
+  TrackedNode& tracked = tracked_.at(name);
+  if (const auto drain_state = tracked.evacuator->drain_state();
+      std::exchange(tracked.drain_state, drain_state) != drain_state) {
+    tracked.told_to_wait = tracked.told_to_wait && drain_state && drain_state->stage == DrainState::Stage::Waiting;
+    pacing_due_ = true;
+    listeners_.notify(nodes().find(name));
+  }
+  if (can_retire(name, tracked)) {
+    retiring_.insert(name);
+  }
+  if (pacing_due_ || !retiring_.empty()) {
+    work_due_.notify();
+  }
+}
+
+bool Fleet::can_retire(const std::string& name, const TrackedNode& tracked) const {
+  const Node* node = nodes().find(name);
+  return node != nullptr && !concerns_lifeboat(*node) && !tracked.evacuator->has_unsaved_work();
+}
+
+Task<> Fleet::run() {
+  const Loop& loop = services_.loop;
+  for (Instant paced_at = loop.now();;) {
+    departed_.clear();
+    for (const std::string& name : std::exchange(retiring_, {})) {
+      if (const auto tracked = tracked_.find(name); tracked != tracked_.end() && can_retire(name, tracked->second)) {
+        tracked_.erase(tracked);
+      }
+    }
+    if (std::exchange(pacing_due_, false) || (someone_waits_ && loop.now() >= paced_at + regroup_interval)) {
+      paced_at = loop.now();
+      pace();
+    }
+    if (someone_waits_ && !catch_up_.has_reached()) {
+      co_await catch_up_.reach();
+      pacing_due_ = true;
+      continue;
+    }
+    co_await work_due_.wait_until(someone_waits_ ? std::optional(paced_at + regroup_interval) : std::nullopt);
+  }
+}
+
+void Fleet::pace() {
+  std::vector<Contender> contenders;
+  for (const auto& [name, tracked] : tracked_) {
+    const auto drain_state = tracked.evacuator->drain_state();
+    if (!drain_state) {
+      return;  // It may hold a slot, and its first plan brings us back here.
+    }
+    contenders.push_back({.node = nodes().find(name), .drain_state = *drain_state});
+  }
+  someone_waits_ = std::ranges::any_of(
+      contenders, [](const Contender& each) { return each.drain_state.stage == DrainState::Stage::Waiting; });
+  if (!someone_waits_ || !catch_up_.has_reached()) {  // The last leader's drains hold their slots.
+    return;
+  }
+  std::map<std::string, std::size_t> group_sizes;
+  for (const auto& [name, node] : nodes().items()) {
+    ++group_sizes[group_of(node, pacing_)];
+  }
+  const Admissions admissions = admit(std::move(contenders), group_sizes, pacing_);
+  for (const std::string& name : admissions.admitted) {
+    tracked_.at(name).evacuator->admit();
+  }
+  for (const auto& [name, why] : admissions.held_back) {
+    if (TrackedNode& tracked = tracked_.at(name); !std::exchange(tracked.told_to_wait, true)) {
+      tracked.evacuator->announce({.reason = "DrainQueued", .message = "The drain waits for its turn: " + why});
+      listeners_.notify(nodes().find(name));
+    }
+  }
+}
+
+}  // namespace lifeboat::engine

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/stages/plan.hpp"
+#include "runtime/metrics.hpp"
+
+namespace lifeboat::engine {
+
+// Of a change to a node's notices and marks that has been stored.
+void measure_change(Metrics& metrics, const Node& before, const Node& after, Time now);
+void measure_progress(Metrics& metrics, const Progress& before, const Plan& plan);
+
+}  // namespace lifeboat::engine

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+
+#include "core/stages/plan.hpp"
+#include "engine/node_context.hpp"
+#include "runtime/backoff.hpp"
+
+namespace lifeboat::engine {
+
+// Writes a plan's Node, one request at a time. After each, the node is planned afresh, so a retry never sends stale
+// intent.
+class NodeWriter : Pinned {
+ public:
+  explicit NodeWriter(NodeContext& context);
+
+  void write(const Node& stored, const Node& wanted);
+  void write_through_status(const Node& stored, const Node& wanted);
+
+  // The cordon and TerminationHandlerDraining come before the first eviction, but a write that fails or hangs must
+  // not cost the drain. Ask once for each plan, before write().
+  bool lets_evictions_go(const Node& stored, const Plan& plan);
+
+  [[nodiscard]] bool is_busy() const { return busy_since_.has_value(); }
+  [[nodiscard]] bool extra_marks_refused() const { return loop().now() < extras_refused_until_; }
+  // When it has something to do, or to reconsider, without being woken.
+  [[nodiscard]] std::optional<Instant> next_look() const;
+
+ private:
+  struct Channel {
+    FailureLog failures;
+    Backoff after_failure{200ms, 2s};
+    Backoff after_refusal{500ms, 5s};
+    Instant retry_at;
+    bool failing = false;
+    bool refused = false;
+  };
+
+  [[nodiscard]] Loop& loop() const { return context_.services.loop; }
+  bool start(Channel& channel, std::optional<kube::Call> call, const Node& stored, const Node& wanted);
+  Task<> send(Channel& channel, kube::Call call, Node stored, Node wanted);
+  void note_failure(Channel& channel, const kube::ApiError& error);
+  [[nodiscard]] bool is_lasting_refusal(const kube::ApiError& error) const;
+  bool is_spinning();
+
+  NodeContext& context_;
+  Channel marks_;
+  Channel conditions_;
+  std::optional<Instant> busy_since_;
+  Instant patience_ends_;
+  bool just_failed_ = false;
+  Instant extras_refused_until_;
+  Instant server_may_be_starting_until_;
+  Instant burst_started_;
+  int writes_in_burst_ = 0;
+  TaskGroup tasks_;
+};
+
+}  // namespace lifeboat::engine

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/base/time.hpp"
+
+namespace lifeboat {
+
+constexpr Seconds lease_duration = 15s;
+// A leader stops acting this long after it sent its last good renewal, well before anyone else may start.
+constexpr Duration lease_renew_deadline = 10s;
+
+struct LeaseRecord {
+  std::string holder;
+  std::string renewed;  // Only compared, since it is by the holder's clock.
+  Seconds duration{};
+  // A holder whose node is being drained asks for a successor, and another replica answers with its identity.
+  bool successor_wanted = false;
+  std::string successor;
+};
+
+struct Candidate {
+  std::string identity;
+  bool is_leaving = false;  // Its own node is being drained.
+};
+
+enum class LeaseMove : std::uint8_t { Wait, Hold, Volunteer, Release };
+
+// `unchanged_for` is how long this replica has seen the same holder and renewal.
+LeaseMove next_lease_move(const LeaseRecord& record, Duration unchanged_for, const Candidate& self);
+
+}  // namespace lifeboat

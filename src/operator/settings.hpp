@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+namespace lifeboat::node_agents {
+
+// What only the controller's flags can set, since each decides what runs on every node.
+struct Settings {
+  std::string image;
+  std::string pull_policy;
+  std::string service_account;
+  std::string environment;  // A JSON list of a container's variables.
+};
+
+}  // namespace lifeboat::node_agents

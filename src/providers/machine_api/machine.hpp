@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/admission/pacing.hpp"
+#include "core/model/node.hpp"
+
+namespace lifeboat::providers {
+
+struct DrainHook {
+  std::string name;
+  std::string owner;
+};
+
+// The few fields of a Machine or a NodeClaim that Lifeboat reads.
+struct Machine {
+  std::string api_version;
+  std::string namespace_name;
+  std::string name;
+  std::string uid;
+  std::string resource_version;
+  std::string node_name;
+  std::string provider_id;
+  bool is_deleted = false;
+  bool is_paused = false;
+  bool is_recreated = false;
+  bool is_off = false;
+  bool skips_drain = false;
+  bool skips_repair = false;
+  bool has_our_hook = false;
+  std::vector<DrainHook> other_hooks;
+  std::optional<Seconds> drain_timeout;
+  std::optional<Time> termination_time;  // Karpenter's.
+
+  [[nodiscard]] std::string key() const { return namespace_name.empty() ? name : namespace_name + "/" + name; }
+};
+
+// Only the Machine's word counts, since a node can write its own annotations. `named_node_exists` is about the Node in
+// the Machine's nodeRef.
+bool names(const Machine& machine, const Node& node, bool named_node_exists);
+
+// What to do about a deleted Machine that our hook holds.
+enum class DeletionStep : std::uint8_t { Pause, AwaitOthers, Evacuate, Skip, Release };
+
+// `notice` is the Machine's, as its node stores it.
+DeletionStep next_deletion_step(const Machine& machine, const Node* node, const Notice* notice,
+                                const DrainState& drain_state);
+
+// Whether the drain has done all that it can for a machine that is to be ended.
+bool is_done_with(const Node& node, const Notice* notice, const DrainState& drain_state);
+
+bool is_being_reclaimed(const Node& node);
+
+}  // namespace lifeboat::providers

@@ -1,0 +1,91 @@
+#include "providers/registry/power_watch.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/notices/listing.hpp"
+
+namespace lifeboat::providers {
+namespace {
+
+constexpr Duration longest_interval = 10s;
+
+}  // namespace
+
+PowerWatch::PowerWatch(const Services& services, Owners& owners)
+    : services_(services),
+      owners_(owners),
+      queue_(services.loop, aws::ec2_batch_size, std::bind_front(&PowerWatch::ask, this)),
+      subscription_(services.evacuations.subscribe([this](const Node* changed) {
+        if (changed != nullptr && (reason_to_ask(*changed) != nullptr || readings_.contains(changed->name))) {
+          queue_.add(changed->name);
+        }
+      })) {}
+
+Power PowerWatch::of(const Node& node) const {
+  const auto reading = readings_.find(node.name);
+  return reading != readings_.end() && reading->second.node_uid == node.uid ? reading->second.power : Power::Unknown;
+}
+
+void PowerWatch::ask_soon(const std::string& node_name) {
+  if (const auto reading = readings_.find(node_name); reading != readings_.end()) {
+    reading->second.next = {};
+    reading->second.interval = 1s;
+  }
+  queue_.add(node_name);
+}
+
+// A Ready node in mid-drain is plainly on. The notice's code names its provider.
+const Notice* PowerWatch::reason_to_ask(const Node& node) const {
+  const auto found = std::ranges::find_if(node.notices, [](const Notice& each) {
+    return (each.kind == NoticeKind::Repair || each.kind == NoticeKind::MachineDeletion) && each.is_active() &&
+           each.action == Action::Drain;
+  });
+  if (found == node.notices.end()) {
+    return nullptr;
+  }
+  const bool was_off = node.record && node.record->machine_off;
+  return was_off || node.readiness != Readiness::Ready || services_.evacuations.drain_state(node.name).lets_machine_go()
+             ? &*found
+             : nullptr;
+}
+
+Task<WorkQueue::Pass> PowerWatch::ask(std::string node_name) {
+  engine::Evacuations& evacuations = services_.evacuations;
+  const Node* node = evacuations.nodes().find(node_name);
+  const Notice* reason = node != nullptr ? reason_to_ask(*node) : nullptr;
+  if (reason == nullptr) {
+    if (readings_.erase(node_name) > 0 && node != nullptr) {
+      evacuations.note_power(*node, Power::Unknown);
+    }
+    co_return std::nullopt;
+  }
+  Reading& reading = readings_[node_name];
+  if (reading.node_uid != node->uid || reading.readiness != node->readiness) {
+    reading = {.node_uid = node->uid, .readiness = node->readiness};
+  }
+  if (const Instant now = services_.loop.now(); now < reading.next) {
+    co_return std::chrono::ceil<Duration>(reading.next - now);
+  }
+  Notice notice = *reason;
+  const Power power = co_await owners_.power_of(*node, notice.code);
+  node = evacuations.nodes().find(node_name);
+  if (node == nullptr || node->uid != reading.node_uid) {
+    co_return 0s;
+  }
+  // A provider that has merely lost track of a machine is not believed against a kubelet that is Ready.
+  const bool is_off = power == Power::Off || (power == Power::Gone && node->readiness != Readiness::Ready);
+  const Power otherwise = power == Power::Gone ? Power::On : power;
+  evacuations.note_power(*node, is_off ? Power::Off : otherwise);
+  if (power == Power::Gone && notice.kind == NoticeKind::MachineDeletion && !notice.window_end && !node->is_deleted) {
+    notice.window_end = services_.client.now();
+    evacuations.amend(*node, notice.id, [notice](Node& amended, Time now) { apply_report(amended, notice, now); });
+  }
+  if (std::exchange(reading.power, power) != power) {
+    listeners_.notify(node);
+  }
+  reading.next = services_.loop.now() + reading.interval;
+  co_return std::exchange(reading.interval, std::min(reading.interval * 2, longest_interval));
+}
+
+}  // namespace lifeboat::providers

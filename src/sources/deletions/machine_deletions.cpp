@@ -1,0 +1,219 @@
+#include "sources/deletions/machine_deletions.hpp"
+
+#include <utility>
+
+#include "core/base/text.hpp"
+#include "core/notices/listing.hpp"
+
+namespace lifeboat::deletions {
+namespace {
+
+constexpr std::string_view notice_source = "machine-api";
+constexpr std::size_t most_at_once = 16;
+
+std::string describe_hooks(const std::vector<providers::DrainHook>& hooks) {
+  std::vector<std::string> names;
+  names.reserve(hooks.size());
+  for (const providers::DrainHook& hook : hooks) {
+    names.push_back(fmt::format("{} ({})", hook.name, hook.owner));
+  }
+  return excerpt(join(names, ", "));
+}
+
+Announcement announce_release(const Node& node, const DrainState& drain_state) {
+  if (drain_state.stage == DrainState::Stage::Cleared) {
+    return {.reason = "DrainSucceeded",
+            .message = fmt::format("Node {} is drained, so the Machine is released", node.name)};
+  }
+  return {.reason = "DrainAbandoned",
+          .message = fmt::format("Node {} {}, so the Machine is released with pods left", node.name,
+                                 drain_state.is_out_of_time ? "is out of time" : "is unreachable"),
+          .warning = true};
+}
+
+}  // namespace
+
+MachineDeletions::MachineDeletions(const providers::Services& services, providers::MachineApi& api)
+    : services_(services),
+      api_(api),
+      failures_(services.loop, services.log, "update Machines"),
+      queue_(services.loop, most_at_once, std::bind_front(&MachineDeletions::reconcile, this)),
+      machine_changes_(api.subscribe([this](const providers::Machine* changed) {
+        if (changed != nullptr) {
+          queue_.add(changed->key());
+          return;
+        }
+        for (const auto& [name, node] : services_.evacuations.nodes().items()) {
+          on_node_change(node);
+        }
+      })),
+      node_changes_(services.evacuations.subscribe([this](const Node* changed) {
+        if (changed != nullptr) {
+          on_node_change(*changed);
+        }
+      })) {}
+
+void MachineDeletions::on_node_change(const Node& changed) {
+  const auto machines = api_.machines_of(changed);
+  const bool is_reclaimed =
+      providers::is_being_reclaimed(changed) && services_.evacuations.nodes().find(changed.name) != nullptr;
+  for (const providers::Machine* machine : machines) {
+    if (machine->is_deleted || is_reclaimed) {
+      queue_.add(machine->key());
+    }
+  }
+  if (!is_reclaimed) {
+    ownerless_.erase(changed.name);
+  } else if (machines.size() == 1) {
+    ownerless_.insert(changed.name);  // Its Machine is about to go, which is no news.
+  } else if (api_.is_settled() && ownerless_.insert(changed.name).second) {
+    services_.evacuations.announce(
+        changed, {.reason = "NoSingleOwner",
+                  .message = fmt::format("{} name this node, so none is deleted", count_of(machines.size(), "Machine")),
+                  .warning = true});
+  }
+}
+
+Task<WorkQueue::Pass> MachineDeletions::reconcile(std::string key) {
+  const providers::Machine* machine = api_.find(key);
+  if (machine == nullptr || !machine->is_deleted || !machine->has_our_hook || api_.node_of(*machine) != nullptr) {
+    without_node_since_.erase(key);
+  } else if (const Instant since = without_node_since_.try_emplace(key, services_.loop.now()).first->second;
+             !services_.evacuations.catch_up().has_reached(since)) {
+    co_return 100ms;  // It would be released at once.
+  }
+  if (machine == nullptr) {
+    told_.erase(key);
+    co_return std::nullopt;
+  }
+  const auto done = co_await (machine->is_deleted ? handle_deletion(*machine) : keep(*machine));
+  co_return done ? WorkQueue::Pass() : fail("{}", done.error().text());
+}
+
+Task<kube::ApiResult<>> MachineDeletions::keep(providers::Machine machine) {
+  const providers::Platform& platform = api_.platform();
+  kube::ApiResult<> hooked;
+  if (!machine.has_our_hook) {
+    hooked = co_await write(machine, patch_machine(platform, machine, platform.set_hook(machine, true)),
+                            "add the pre-drain hook");
+  }
+  const Node* node = api_.node_of(machine);
+  // After a conflict the hook gets another try. If it is refused, the replacement matters more.
+  if (node == nullptr || !providers::is_being_reclaimed(*node) || machine.is_paused ||
+      api_.machines_of(*node).size() != 1 || (!hooked && hooked.error().code == 409)) {
+    co_return hooked;
+  }
+  const std::string node_name = node->name;
+  const auto deleted = co_await write(machine, delete_machine(platform, machine), "delete the Machine");
+  if (deleted && !services_.dry_run) {
+    tell(machine,
+         {.reason = "SpotInterruption",
+          .message = fmt::format("Deleted, so that it is replaced, as node {} is being reclaimed", node_name)});
+  }
+  co_return deleted;
+}
+
+Task<kube::ApiResult<>> MachineDeletions::handle_deletion(providers::Machine machine) {
+  if (!machine.has_our_hook) {
+    co_return {};  // Released already, or deleted before it had our hook: the platform's own drain sees to it.
+  }
+  const Node* node = api_.node_of(machine);
+  const Notice* notice = node != nullptr ? node->find_event(notice_source, machine.uid) : nullptr;
+  const DrainState drain_state = node != nullptr ? services_.evacuations.drain_state(node->name) : DrainState{};
+  Announcement outcome;
+  switch (next_deletion_step(machine, node, notice, drain_state)) {
+    case providers::DeletionStep::Pause:
+      tell(machine, {.reason = "DrainPaused", .message = "The Machine is paused, so it is not released"});
+      co_return {};
+    case providers::DeletionStep::AwaitOthers:
+      tell(machine, {.reason = "DrainWaiting",
+                     .message = "The drain waits for other pre-drain hooks: " + describe_hooks(machine.other_hooks)});
+      co_return {};
+    case providers::DeletionStep::Evacuate:
+      evacuate(machine, *node);
+      co_return {};
+    case providers::DeletionStep::Skip:
+      if (notice != nullptr && notice->is_active()) {
+        Notice ended = *notice;
+        ended.end(ending::cancelled, services_.client.now());
+        services_.evacuations.amend(*node, machine.uid,
+                                    [ended](Node& amended, Time now) { apply_report(amended, ended, now); });
+      }
+      outcome = {.reason = "DrainSkipped",
+                 .message = node == nullptr ? "The Machine has no Node, so it is released"
+                                            : "The drain is not wanted, so the Machine is released"};
+      break;
+    case providers::DeletionStep::Release:
+      evacuate(machine, *node);
+      outcome = announce_release(*node, drain_state);
+      break;
+  }
+  const providers::Platform& platform = api_.platform();
+  kube::Call release = patch_machine(platform, machine, platform.set_hook(machine, false));
+  release.priority = {.purpose = kube::Purpose::Status};
+  const auto released = co_await write(machine, std::move(release), "release the Machine");
+  if (released && !services_.dry_run) {
+    tell(machine, outcome);
+  }
+  co_return released;
+}
+
+void MachineDeletions::evacuate(const providers::Machine& machine, const Node& node) {
+  const Notice report{.kind = NoticeKind::MachineDeletion,
+                      .source = std::string(notice_source),
+                      .id = machine.uid,
+                      .code = std::string(api_.name()),
+                      .description = fmt::format("Machine {} is being deleted", machine.key()),
+                      .timeout = machine.drain_timeout};
+  const engine::Amendment amendment = [report](Node& amended, Time now) { apply_report(amended, report, now); };
+  if (!engine::is_stored(amendment, node, services_.client.now())) {
+    services_.evacuations.amend(node, machine.uid, amendment);
+    return;
+  }
+  const DrainState drain_state = services_.evacuations.drain_state(node.name);
+  if (drain_state.is_held_back) {
+    tell(machine,
+         {.reason = "DrainQueued", .message = fmt::format("Node {} waits for its turn to be drained", node.name)});
+  } else if (node.is_being_drained()) {
+    tell(machine, {.reason = "DrainStarted", .message = "Draining node " + node.name});
+  }
+  if (!drain_state.blockers.empty()) {
+    tell(machine, announce_blocked(drain_state.blockers));
+  }
+}
+
+Task<kube::ApiResult<>> MachineDeletions::write(const providers::Machine& machine, kube::Call call,
+                                                std::string_view what) {
+  if (services_.dry_run) {
+    tell(machine, {.message = fmt::format("Dry run: would {}", what)});
+    co_return {};
+  }
+  const auto sent = co_await api_.send(std::move(call));
+  if (sent) {
+    failures_.resolve();
+  } else if (sent.error().code != 409) {
+    failures_.report(fmt::format("trying to {}: {}", what, sent.error().text()));
+  }
+  co_return sent;
+}
+
+void MachineDeletions::tell(const providers::Machine& machine, const Announcement& announcement) {
+  if (!told_[machine.key()]
+           .insert(machine.uid + (announcement.reason.empty() ? announcement.message : announcement.reason))
+           .second) {
+    return;
+  }
+  services_.log.write(announcement.warning ? Level::Warning : Level::Info, announcement.message,
+                      {{"machine", machine.key()}, {"node_name", machine.node_name}});
+  services_.events.record({.api_version = machine.api_version,
+                           .kind = "Machine",
+                           .namespace_name = machine.namespace_name,
+                           .name = machine.name,
+                           .uid = machine.uid},
+                          announcement);
+  if (api_.find(machine.key()) == nullptr) {
+    told_.erase(machine.key());
+  }
+}
+
+}  // namespace lifeboat::deletions

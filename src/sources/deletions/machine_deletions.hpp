@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "providers/registry/owners.hpp"
+#include "runtime/work_queue.hpp"
+
+namespace lifeboat::deletions {
+
+// --machine-api: keeps our hook on every Machine, evacuates a deleted one behind it, and deletes the Machine of a spot
+// node that is being reclaimed.
+class MachineDeletions : Pinned {
+ public:
+  MachineDeletions(const providers::Services& services, providers::MachineApi& api);
+
+ private:
+  void on_node_change(const Node& changed);
+  Task<WorkQueue::Pass> reconcile(std::string key);
+  Task<kube::ApiResult<>> keep(providers::Machine machine);
+  Task<kube::ApiResult<>> handle_deletion(providers::Machine machine);
+  void evacuate(const providers::Machine& machine, const Node& node);
+  Task<kube::ApiResult<>> write(const providers::Machine& machine, kube::Call call, std::string_view what);
+  // Once for each Machine and reason.
+  void tell(const providers::Machine& machine, const Announcement& announcement);
+
+  providers::Services services_;
+  providers::MachineApi& api_;
+  FailureLog failures_;
+  std::map<std::string, std::set<std::string>> told_;  // By the Machine's key.
+  std::map<std::string, Instant> without_node_since_;
+  std::set<std::string> ownerless_;  // Spot nodes that have been reported.
+  WorkQueue queue_;
+  Listeners<providers::Machine>::Subscription machine_changes_;
+  Listeners<Node>::Subscription node_changes_;
+};
+
+}  // namespace lifeboat::deletions

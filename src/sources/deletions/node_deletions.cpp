@@ -1,0 +1,136 @@
+#include "sources/deletions/node_deletions.hpp"
+
+#include <utility>
+
+#include "core/notices/listing.hpp"
+#include "store/node_patch.hpp"
+
+namespace lifeboat::deletions {
+namespace {
+
+constexpr std::string_view notice_source = "node-deletion";
+constexpr std::size_t most_at_once = 16;
+// Once the Node is gone, Kubernetes takes its pods and volumes to be free. But a hook can hold an instance for hours.
+constexpr Duration longest_wait_for_power_off = 5min;
+
+}  // namespace
+
+NodeDeletions::NodeDeletions(const providers::Services& services, providers::Owners& owners,
+                             providers::PowerWatch& power, bool enabled)
+    : services_(services),
+      owners_(owners),
+      power_(power),
+      enabled_(enabled),
+      failures_(services.loop, services.log, "update the finalizers of Nodes"),
+      queue_(services.loop, most_at_once, std::bind_front(&NodeDeletions::reconcile, this)),
+      node_changes_(services.evacuations.subscribe(std::bind_front(&NodeDeletions::consider, this))),
+      power_changes_(power.subscribe(std::bind_front(&NodeDeletions::consider, this))) {
+  for (const auto& [name, node] : services.evacuations.nodes().items()) {
+    consider(&node);
+  }
+}
+
+void NodeDeletions::consider(const Node* changed) {
+  if (changed != nullptr && (changed->has_our_finalizer != enabled_ || changed->is_deleted)) {
+    queue_.add(changed->name);
+  }
+}
+
+Task<WorkQueue::Pass> NodeDeletions::reconcile(std::string node_name) {
+  const Node* node = services_.evacuations.nodes().find(node_name);
+  if (node != nullptr && node->is_deleted && node->has_our_finalizer && enabled_) {
+    co_return co_await handle_deletion(*node);
+  }
+  departures_.erase(node_name);
+  if (node == nullptr || node->has_our_finalizer == enabled_ || (enabled_ && node->is_deleted)) {
+    co_return std::nullopt;
+  }
+  co_return co_await set_finalizer(*node, enabled_);
+}
+
+Task<WorkQueue::Pass> NodeDeletions::handle_deletion(Node node) {
+  if (!owners_.is_settled()) {
+    co_return 250ms;
+  }
+  Departure& departure = departures_[node.name];
+  if (departure.node_uid != node.uid) {
+    departure = {.node_uid = node.uid};
+  }
+  const Ownership owner = owners_.of(node);
+  const Notice* notice = node.find_event(notice_source, node.uid);
+  if (notice == nullptr) {
+    const Notice report{.kind = NoticeKind::MachineDeletion,
+                        .source = std::string(notice_source),
+                        .id = node.uid,
+                        .code = owner.provider,
+                        .description = "The Node is being deleted"};
+    services_.evacuations.amend(node, node.uid,
+                                [report](Node& amended, Time now) { apply_report(amended, report, now); });
+    co_return std::nullopt;
+  }
+  const bool is_done = providers::is_done_with(node, notice, services_.evacuations.drain_state(node.name));
+  const Power power = power_.of(node);
+  // A stopped instance has still to be ended. One that is not found is so already.
+  if (power == Power::Gone && (is_done || node.readiness != Readiness::Ready)) {
+    co_return co_await set_finalizer(node, false);
+  }
+  if (!departure.ended) {
+    co_return is_done || power == Power::Off ? co_await end_machine(node, owner, departure) : WorkQueue::Pass();
+  }
+  const Duration left =
+      std::chrono::ceil<Duration>(*departure.ended + longest_wait_for_power_off - services_.loop.now());
+  co_return power == Power::Off || left <= 0s ? co_await set_finalizer(node, false) : WorkQueue::Pass(left);
+}
+
+Task<WorkQueue::Pass> NodeDeletions::end_machine(Node node, Ownership owner, Departure& departure) {
+  engine::Evacuations& evacuations = services_.evacuations;
+  providers::Provider* provider = owners_.provider(owner.provider);
+  if (services_.dry_run) {
+    co_return std::nullopt;
+  }
+  if (provider == nullptr || !owner.obstacle.empty()) {
+    if (std::exchange(departure.last_complaint, owner.obstacle) != owner.obstacle) {
+      evacuations.announce(node, {.reason = "MachineLeftAlone",
+                                  .message = "The Node is let go, but its machine is left alone: " + owner.obstacle,
+                                  .warning = true});
+    }
+    co_return co_await set_finalizer(node, false);
+  }
+  const bool pods_remain = evacuations.drain_state(node.name).stage != DrainState::Stage::Cleared;
+  const auto ended = co_await provider->replace(node, pods_remain);
+  const Node* current = evacuations.nodes().find(node.name);
+  if (current == nullptr || current->uid != node.uid) {
+    co_return 0s;
+  }
+  if (!ended) {
+    if (std::exchange(departure.last_complaint, ended.error().message) != ended.error().message) {
+      evacuations.announce(*current,
+                           {.reason = "TerminationFailed",
+                            .message = "The Node is kept, as its machine cannot be ended: " + ended.error().message,
+                            .warning = true});
+    }
+    co_return std::unexpected(ended.error());
+  }
+  evacuations.announce(*current, {.reason = "MachineEnded", .message = "Ending " + owner.machine});
+  departure.ended = services_.loop.now();
+  power_.ask_soon(node.name);
+  co_return 0s;
+}
+
+Task<WorkQueue::Pass> NodeDeletions::set_finalizer(Node node, bool present) {
+  if (services_.dry_run) {
+    if (!std::exchange(has_rehearsed_, true)) {
+      services_.log.info("Dry run: would update the finalizers of Nodes");
+    }
+    co_return std::nullopt;
+  }
+  const auto patched = co_await services_.client.call(store::patch_finalizer(node, present));
+  if (!patched && patched.error().code != 404) {
+    failures_.report(patched.error().text());
+    co_return fail("{}", patched.error().text());
+  }
+  failures_.resolve();
+  co_return std::nullopt;
+}
+
+}  // namespace lifeboat::deletions

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/model/policy.hpp"
+#include "net/network.hpp"
+#include "runtime/task_group.hpp"
+#include "sources/metadata/source.hpp"
+
+namespace lifeboat::gcp {
+
+// A value of a metadata key that is a notice. Compute Engine gives neither ids nor times.
+struct Warning {
+  std::string_view value;
+  std::string_view source;
+  NoticeKind kind;
+  std::string_view description;
+  Duration time_left;
+  bool harmless;
+};
+
+// Follows preemption and host maintenance, each by a long poll of its own.
+class MetadataSource final : public metadata::Source {
+ public:
+  MetadataSource(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log& log, const Policy& policy,
+                 Outputs outputs);
+
+ private:
+  struct Key {
+    std::string_view quiet_value;
+    std::span<const Warning> warnings;
+    std::string etag = "0";
+    std::string value;
+  };
+
+  Task<> follow(Item& item, Key key);
+  Task<Result<>> await_change(const Item& item, Key& key);
+
+  std::shared_ptr<net::HttpClient> http_;
+  TaskGroup tasks_;
+};
+
+}  // namespace lifeboat::gcp

@@ -1,0 +1,70 @@
+#include "sources/metadata/source.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace lifeboat::metadata {
+namespace {
+
+// An ended notice never starts a second drain, so one stray answer must not end it.
+constexpr Duration time_to_confirm_absence = 1500ms;
+constexpr Duration time_to_count_as_blind = 10s;
+
+}  // namespace
+
+Result<> Source::health() const {
+  for (const Item& item : items_) {
+    if (!item.was_read || item.is_blind) {
+      return fail("instance metadata {} has not been read lately", item.path);
+    }
+  }
+  return {};
+}
+
+Source::Item& Source::add_item(const std::string& path) {
+  return items_.emplace_back(path, FailureLog(loop_, log_, "read instance metadata " + path));
+}
+
+Result<> Source::publish_polled(Item& item, Reading reading) {
+  Listing& listing = reading.listing;
+  std::vector<std::string> ids;
+  ids.reserve(listing.active.size());
+  for (const Notice& notice : listing.active) {
+    ids.push_back(notice.id);
+  }
+  if (ids != item.ids || !item.was_read || item.failing_since) {
+    item.ids = std::move(ids);
+    item.ids_unchanged_since = loop_.now();
+  }
+  listing.conclusive = !reading.problem && loop_.now() - item.ids_unchanged_since >= time_to_confirm_absence;
+  // An empty listing that proves nothing would only displace one whose notices have yet to be stored.
+  if (listing.conclusive || !listing.active.empty() || !listing.cancelled_ids.empty()) {
+    publish(std::move(listing));
+  }
+  return reading.problem ? Result<>(std::unexpected(*reading.problem)) : Result<>();
+}
+
+void Source::note_outcome(Item& item, const Result<>& outcome) {
+  if (outcome) {
+    item.failures.resolve();
+    item.was_read = true;
+    item.failing_since.reset();
+    item.is_blind = false;
+    return;
+  }
+  item.failures.report(outcome.error().message);
+  outputs_.on_failure(item.path);
+  item.failing_since = item.failing_since.value_or(loop_.now());
+  if (loop_.now() - *item.failing_since < time_to_count_as_blind) {
+    return;
+  }
+  if (std::ranges::none_of(items_, &Item::is_blind)) {
+    outputs_.on_blind({.reason = "MonitorError",
+                       .message = fmt::format("Notices may be missed: reading instance metadata {} keeps failing: {}",
+                                              item.path, outcome.error().message),
+                       .warning = true});
+  }
+  item.is_blind = true;
+}
+
+}  // namespace lifeboat::metadata

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/result.hpp"
+#include "core/notices/listing.hpp"
+#include "core/report/announcements.hpp"
+#include "runtime/log.hpp"
+
+namespace lifeboat::metadata {
+
+// What a reply from a metadata service says.
+struct Reading {
+  Listing listing;
+  // Some or all of the reply made no sense. What did make sense still counts, but what is missing proves nothing.
+  std::optional<Error> problem;
+};
+
+// One cloud's metadata service, as a source of notices for as long as it exists.
+class Source : Pinned {
+ public:
+  struct Outputs {
+    std::function<void(Listing)> on_listing;
+    std::function<void(std::string_view path)> on_failure;
+    // An item has been unreadable for a while.
+    std::function<void(const Announcement&)> on_blind;
+  };
+
+  virtual ~Source() = default;
+
+  // Whether a notice would be seen now.
+  [[nodiscard]] Result<> health() const;
+
+ protected:
+  // One thing that is asked for again and again.
+  struct Item {
+    std::string path;
+    FailureLog failures;
+    bool was_read = false;
+    std::optional<Instant> failing_since;
+    bool is_blind = false;
+    std::vector<std::string> ids;
+    Instant ids_unchanged_since;
+  };
+
+  Source(Loop& loop, Log log, Outputs outputs) : loop_(loop), log_(std::move(log)), outputs_(std::move(outputs)) {}
+
+  [[nodiscard]] Loop& loop() const { return loop_; }
+  [[nodiscard]] const Log& log() const { return log_; }
+  Item& add_item(const std::string& path);
+  // For a polled list. What it lacks ends only once several polls have agreed on that.
+  Result<> publish_polled(Item& item, Reading reading);
+  void publish(Listing listing) const { outputs_.on_listing(std::move(listing)); }
+  void note_outcome(Item& item, const Result<>& outcome);
+
+ private:
+  Loop& loop_;
+  Log log_;
+  Outputs outputs_;
+  std::list<Item> items_;
+};
+
+}  // namespace lifeboat::metadata

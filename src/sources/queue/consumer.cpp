@@ -1,0 +1,185 @@
+#include "sources/queue/consumer.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "runtime/backoff.hpp"
+#include "sources/queue/tagged_counts.hpp"
+
+namespace lifeboat::queue {
+namespace {
+
+using Fate = Intake::Fate;
+
+// More are opened while there is a backlog. Few stay open, since a poll whose leader has gone can still take a message.
+constexpr int fewest_polls = 2;
+constexpr int most_polls = 8;
+constexpr std::size_t most_events_held = 4000;
+// Beyond this, events that must wait do so in the queue, so that a flood of foreign ones leaves room for ours.
+constexpr std::size_t most_events_waiting = 2000;
+constexpr Duration time_to_count_as_blind = 10s;
+// A dry run hides each message from the queue's real consumer for as short a time as it can without spinning.
+constexpr Seconds dry_run_visibility = 1s;
+
+// In the order of Discard.
+constexpr std::array<std::string_view, 6> discard_names = {"irrelevant", "unknown",   "unreadable",
+                                                           "foreign",    "unmanaged", "outdated"};
+
+Task<> settle_one(Task<Fate> settling, std::vector<Fate>& fates, Signal& settled) {
+  const Fate fate = co_await settling;
+  fates.push_back(fate);
+  settled.notify();
+}
+
+}  // namespace
+
+Consumer::Consumer(aws::Client& aws, kube::Client& cluster, engine::Evacuations& evacuations, const Log& log,
+                   const Setup& setup)
+    : instances_(aws.loop(), evacuations),
+      services_{.loop = aws.loop(),
+                .aws = aws,
+                .cluster = cluster,
+                .evacuations = evacuations,
+                .instances = instances_,
+                .settings = setup.settings,
+                .policy = setup.policy,
+                .log = log},
+      dry_run_(setup.dry_run),
+      intake_(services_, dry_run_ ? nullptr : &hooks_.emplace(services_, setup.store_namespace, setup.store_name)),
+      deletions_(aws.loop(), {.size = aws::sqs_batch_size, .in_flight = 2, .linger = 250ms},
+                 std::bind_front(aws::delete_messages, std::ref(aws), setup.settings.url)),
+      finished_(most_events_held),
+      room_made_(aws.loop()),
+      backlog_seen_(aws.loop()),
+      tasks_(aws.loop()) {
+  log.info("Reading the queue", {{"queue", setup.settings.url}});
+  if (setup.counts_tagged) {
+    tasks_.spawn(count_tagged_forever(services_));
+  }
+  for (int index = 0; index < (dry_run_ ? 1 : most_polls); ++index) {
+    tasks_.spawn(poll(index >= fewest_polls));
+  }
+}
+
+Result<> Consumer::health() const {
+  const bool blind = failing_since_ && services_.loop.now() - *failing_since_ >= time_to_count_as_blind;
+  return blind ? fail("the queue cannot be read: {}", failure_) : Result<>();
+}
+
+Task<> Consumer::poll(bool only_for_backlog) {
+  Loop& loop = services_.loop;
+  Backoff pauses(250ms, 4s);
+  for (bool resting = only_for_backlog;;) {
+    if (std::exchange(resting, false)) {
+      co_await backlog_seen_.wait();
+    }
+    while (events_held_ >= most_events_held) {
+      co_await room_made_.wait();
+    }
+    const Instant began = loop.now();
+    const auto messages = co_await aws::receive_messages(services_.aws, services_.settings.url,
+                                                         dry_run_ ? dry_run_visibility : services_.settings.visibility);
+    if (!messages) {
+      failing_since_ = failing_since_.value_or(loop.now());
+      services_.cluster.metrics().add(Metric::SourceErrors, {"queue"});
+      if (services_.policy.speaks_as_nth) {
+        services_.cluster.metrics().add(Metric::NthErrors, {"SQS_MONITOR", nth_scope, ""});
+      }
+      failure_ = messages.error().message;
+      co_await loop.sleep(pauses.next(loop));
+      continue;
+    }
+    failing_since_.reset();
+    pauses.reset();
+    std::ranges::for_each(*messages, [this](const aws::Message& message) { take(message); });
+    if (messages->size() > 1) {
+      backlog_seen_.notify_one();
+    } else if (messages->empty()) {
+      resting = only_for_backlog;
+      co_await loop.sleep_until(began + 200ms);  // Only a server that does not hold polls open makes this a pause.
+    }
+  }
+}
+
+void Consumer::take(const aws::Message& message) {
+  if (const auto held = held_.find(message.id); held != held_.end()) {
+    held->second.receipt = message.receipt;
+    return;
+  }
+  if (dry_run_ && finished_.contains(message.id)) {
+    return;
+  }
+  const Time now = services_.cluster.now();
+  Content content = read_message(message.body, now, services_.policy.node_termination_grace);
+  add_closures(content);
+  // Counted from the first delivery, so that a change of leader does not start the wait afresh.
+  const Duration wait = services_.settings.unknown_node_wait;
+  const Duration waited = std::max<Duration>(now - message.first_received.value_or(now), 0s);
+  const Intake::Patience patience{.until = services_.loop.now() + (wait - waited),
+                                  .may_wait = events_held_ < most_events_waiting};
+  const std::size_t events = std::max(content.events.size(), 1UZ);
+  held_[message.id] = {.receipt = message.receipt, .events = events};
+  events_held_ += events;
+  tasks_.spawn(handle(message.id, std::move(content), patience));
+}
+
+void Consumer::add_closures(Content& content) const {
+  if (!content.closure) {
+    return;
+  }
+  for (const auto& [name, node] : services_.evacuations.nodes().items()) {
+    if (node.find_event(notice_source, content.closure->id) != nullptr) {
+      content.events.push_back({.instance = aws::instance_of(node.provider_id), .notice = *content.closure});
+    }
+  }
+}
+
+Task<> Consumer::handle(std::string id, Content content, Intake::Patience patience) {
+  const OnExit let_go([&] {
+    events_held_ -= held_.extract(id).mapped().events;
+    room_made_.notify();
+  });
+  const std::vector<Fate> fates = co_await settle_all(content.events, patience);
+  if (std::ranges::count(fates, Fate::Kind::TryAgain, &Fate::kind) > 0) {
+    co_return;
+  }
+  const bool is_first_time = finished_.insert(id);
+  if (is_first_time && fates.empty()) {
+    note_discard(id, content.discard, content.about);
+  } else if (is_first_time && std::ranges::count(fates, Fate::Kind::Stored, &Fate::kind) == 0) {
+    const Event& event = content.events.front();
+    note_discard(id, fates.front().why,
+                 fmt::format("{} of {}", event.is_launch ? "the launch" : name_of(event.notice.kind), event.instance));
+  }
+  if (!dry_run_) {
+    // If it fails, the message comes back, and is by then a duplicate.
+    static_cast<void>(co_await deletions_.ask(held_.at(id).receipt));
+  }
+}
+
+Task<std::vector<Fate>> Consumer::settle_all(std::vector<Event> events, Intake::Patience patience) {
+  std::vector<Fate> fates;
+  Signal settled(services_.loop);
+  TaskGroup settling(services_.loop);
+  for (Event& event : events) {
+    settling.spawn(settle_one(intake_.settle(std::move(event), patience), fates, settled));
+  }
+  while (fates.size() < events.size()) {
+    co_await settled.wait();
+  }
+  co_return fates;
+}
+
+void Consumer::note_discard(const std::string& id, Discard why, const std::string& about) {
+  services_.cluster.metrics().add(Metric::MessagesDiscarded, {discard_names.at(std::to_underlying(why))});
+  const bool is_a_fault = why == Discard::Unreadable || why == Discard::Unknown;
+  services_.log.write(is_a_fault ? Level::Warning : Level::Info,
+                      dry_run_ ? "Dry run: would discard a message" : "Discarding a message",
+                      {{"why", std::string(discard_names.at(std::to_underlying(why)))},
+                       {"about", about},
+                       {"message_id", id},
+                       {"count", std::to_string(++discarded_[why])}});
+}
+
+}  // namespace lifeboat::queue

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "clouds/aws/sqs.hpp"
+#include "sources/queue/intake.hpp"
+
+namespace lifeboat::queue {
+
+// Queue mode: turns the queue's messages into notices for as long as it exists. Each message has a task of its own, so
+// none holds up another, and is deleted only once all that it says is stored or discarded.
+class Consumer : Pinned {
+ public:
+  struct Setup {
+    const Settings& settings;
+    const Policy& policy;
+    std::string store_namespace;
+    std::string store_name;
+    bool dry_run = false;
+    bool counts_tagged = false;
+  };
+
+  Consumer(aws::Client& aws, kube::Client& cluster, engine::Evacuations& evacuations, const Log& log,
+           const Setup& setup);
+
+  // Whether a message would be seen now.
+  [[nodiscard]] Result<> health() const;
+
+ private:
+  struct Held {
+    std::string receipt;  // The latest: an older one may delete nothing.
+    std::size_t events = 1;
+  };
+
+  Task<> poll(bool only_for_backlog);
+  void take(const aws::Message& message);
+  void add_closures(Content& content) const;
+  Task<> handle(std::string id, Content content, Intake::Patience patience);
+  Task<std::vector<Intake::Fate>> settle_all(std::vector<Event> events, Intake::Patience patience);
+  void note_discard(const std::string& id, Discard why, const std::string& about);
+
+  Instances instances_;
+  Services services_;
+  bool dry_run_;
+  std::optional<Hooks> hooks_;
+  Intake intake_;
+  Batcher<std::string, aws::Answer<>> deletions_;
+  std::map<std::string, Held> held_;
+  std::size_t events_held_ = 0;
+  Recent finished_;
+  std::map<Discard, std::size_t> discarded_;
+  std::optional<Instant> failing_since_;
+  std::string failure_;
+  Signal room_made_;
+  Signal backlog_seen_;
+  TaskGroup tasks_;
+};
+
+}  // namespace lifeboat::queue

@@ -1,0 +1,257 @@
+#include "sources/queue/hooks.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "clouds/aws/ec2.hpp"
+#include "core/base/text.hpp"
+
+namespace lifeboat::queue {
+namespace {
+
+constexpr std::size_t most_open_hooks = 5000;
+constexpr std::size_t most_hooks_on_node = 50;  // AWS's limit for a group.
+// A slow answer about the hook must hold up neither its drain nor its next heartbeat.
+constexpr Duration patience = 4s;
+constexpr Duration longest_sleep = 30s;
+constexpr Duration time_to_store_outcome = 1min;
+
+}  // namespace
+
+Hooks::Hooks(const Services& services, const std::string& store_namespace, const std::string& store_name)
+    : services_(services),
+      closed_(most_open_hooks),
+      store_(services.cluster, services.log, store_namespace, store_name,
+             {.on_found = [this](const Event& event) { take(event); },
+              .on_settled = [this](const std::string& instance) { services_.instances.wake(instance); }}),
+      descriptions_(services.loop, {.size = most_open_hooks, .in_flight = 2},
+                    std::bind_front(&Hooks::describe_groups, this)),
+      subscription_(services.evacuations.subscribe([this](const Node* changed) {
+        if (changed != nullptr) {
+          adopt_from(*changed);
+        }
+      })),
+      tasks_(services.loop) {
+  for (const auto& [name, node] : services.evacuations.nodes().items()) {
+    adopt_from(node);
+  }
+}
+
+// A node can write its own notices, so the instance is the one in its providerID.
+void Hooks::adopt_from(const Node& node) {
+  std::size_t adopted = 0;
+  for (const Notice& notice : node.notices) {
+    if (notice.source != notice_source || !notice.hook.is_open() || !is_valid(notice.hook)) {
+      continue;
+    }
+    const std::string instance = aws::instance_of(node.provider_id);
+    const Event event{.instance = instance,
+                      .notice = hook_notice(instance, notice.hook, notice.issued.value_or(notice.seen))};
+    if (!instance.empty() && event.notice.id == notice.id && ++adopted <= most_hooks_on_node) {
+      take(event);
+    }
+  }
+}
+
+void Hooks::take(const Event& event) {
+  const std::string key = HookStore::key_of(event);
+  const bool wanted = event.is_launch || services_.policy.drain_on_lifecycle;
+  if (wanted && !closed_.contains(key) && open_.size() < most_open_hooks && open_.insert(key).second) {
+    tasks_.spawn(run_hook(event));
+  }
+}
+
+bool Hooks::is_safe(const Event& event) const {
+  if (closed_.contains(HookStore::key_of(event))) {
+    return true;
+  }
+  const auto nodes = event.is_launch ? std::vector<const Node*>{} : services_.instances.nodes_of(event.instance);
+  return std::ranges::all_of(
+             nodes, [&](const Node* node) { return node->find_event(notice_source, event.notice.id) != nullptr; }) &&
+         (store_.has(event) || (store_.is_unavailable() && !nodes.empty()));
+}
+
+Task<> Hooks::run_hook(Event event) {
+  const Loop& loop = services_.loop;
+  Instances& instances = services_.instances;
+  RunningHook hook{{.event = event}};
+  const Notice& notice = hook.event.notice;
+  catch_up(hook);
+  if (notice.hook.is_open()) {
+    store_.add(event);
+  }
+  // What these learn decides the deadline, and with it whether the drain may wait for its turn.
+  for (const HookStep first : {HookStep::Describe, HookStep::Heartbeat}) {
+    if (Moment moment(services_.cluster.now());
+        notice.hook.is_open() && next_hook_step(hook, services_.settings, moment) == first) {
+      co_await take_step(first, hook);
+    }
+  }
+  for (catch_up(hook); notice.hook.is_open(); catch_up(hook)) {
+    Moment moment(services_.cluster.now());
+    if (event.is_launch) {
+      end_warm_pool_notices(event);
+    } else {
+      set_hook_deadline(hook, services_.settings, moment);
+      instances.report(event.instance, notice, moment.now());
+    }
+    if (const HookStep step = next_hook_step(hook, services_.settings, moment); step != HookStep::Wait) {
+      co_await take_step(step, hook);
+    } else {
+      const Duration pause = std::min(moment.next().value_or(Time::max()) - moment.now(), longest_sleep);
+      co_await instances.await_change(event.instance, loop.now() + pause);
+    }
+  }
+  const Instant give_up = loop.now() + time_to_store_outcome;
+  while (!event.is_launch && !instances.report(event.instance, notice, services_.cluster.now()) &&
+         loop.now() < give_up) {
+    co_await instances.await_change(event.instance, give_up);
+  }
+  store_.remove(event);
+  closed_.insert(HookStore::key_of(event));
+  open_.erase(HookStore::key_of(event));
+  instances.wake(event.instance);
+}
+
+// Takes in what the nodes say now, which may be what an earlier leader stored.
+void Hooks::catch_up(HookState& state) const {
+  Notice& notice = state.event.notice;
+  state.notice_has_ended = false;
+  for (const Node* node : services_.instances.nodes_of(state.event.instance)) {
+    const Notice* stored = state.event.is_launch ? nullptr : node->find_event(notice_source, notice.id);
+    if (stored == nullptr || !notice.hook.is_open()) {
+      continue;
+    }
+    notice.hook.heartbeat = std::max(notice.hook.heartbeat, stored->hook.heartbeat);
+    notice.hook.outcome = stored->hook.outcome;
+    if (!notice.hook.timeout) {
+      notice.hook.timeout = stored->hook.timeout;
+      notice.hook.limit = stored->hook.limit;
+    }
+    state.notice_has_ended = state.notice_has_ended || !stored->is_active();
+  }
+  state.free_since = is_free(state.event) ? state.free_since.value_or(services_.cluster.now()) : std::optional<Time>();
+}
+
+bool Hooks::is_free(const Event& event) const {
+  const auto nodes = services_.instances.nodes_of(event.instance);
+  if (event.is_launch) {
+    return event.is_warm || std::ranges::count(nodes, Readiness::Ready, &Node::readiness) > 0;
+  }
+  return std::ranges::all_of(nodes, [&](const Node* node) {
+    const Notice* stored = node->find_event(notice_source, event.notice.id);
+    return stored != nullptr && stored->action >= Action::Cordon &&
+           services_.evacuations.drain_state(node->name).stage == DrainState::Stage::Cleared;
+  });
+}
+
+Task<> Hooks::take_step(HookStep step, RunningHook& hook) {
+  if (step == HookStep::Describe) {
+    co_await describe(hook);
+  } else if (step == HookStep::Heartbeat) {
+    co_await beat(hook);
+  } else if (step == HookStep::Complete) {
+    co_await complete(hook);
+  } else {
+    close(hook.event, outcome::lapsed, {.reason = "LifecycleHookLapsed", .message = "has run out", .warning = true});
+  }
+}
+
+Task<> Hooks::describe(RunningHook& hook) {
+  Hook& known = hook.event.notice.hook;
+  const auto times = co_await within(services_.loop, patience, descriptions_.ask(known.group));
+  if (times && *times && (*times)->contains(known.name)) {
+    known.timeout = (*times)->at(known.name).timeout;
+    known.limit = (*times)->at(known.name).limit;
+  }
+  hook.describe_at = services_.cluster.now() + hook.describe_pauses.next(services_.loop);
+}
+
+Task<std::vector<Hooks::Times>> Hooks::describe_groups(std::vector<std::string> groups) {
+  std::map<std::string, Times> described;
+  std::vector<Times> answers;
+  for (const std::string& group : groups) {
+    if (!described.contains(group)) {
+      described[group] = co_await aws::describe_hooks(services_.aws, group);
+    }
+    answers.push_back(described[group]);
+  }
+  co_return answers;
+}
+
+Task<> Hooks::beat(RunningHook& hook) {
+  Event& event = hook.event;
+  const Time sent = services_.cluster.now();
+  const auto reply = (co_await within(services_.loop, patience,
+                                      aws::record_heartbeat(services_.aws, event.instance, event.notice.hook)))
+                         .value_or(std::unexpected(aws::Failure{}));
+  if (reply) {
+    event.notice.hook.heartbeat = sent;
+    hook.heartbeats = Heartbeats::Working;
+    hook.heartbeat_pauses.reset();
+    if (services_.settings.heartbeat_until && !has_heartbeat_left(event.notice, services_.settings)) {
+      services_.log.info("Heartbeat deadline exceeded, stopping heartbeat", {{"instance", event.instance}});
+    }
+  } else if (reply.error().kind == aws::Failure::Kind::Absent) {
+    close(event, outcome::lapsed,
+          {.reason = "LifecycleHookLapsed", .message = "no longer holds the instance", .warning = true});
+  } else {
+    if (services_.policy.speaks_as_nth && services_.settings.heartbeat_interval &&
+        hook.heartbeats == Heartbeats::Working) {
+      services_.log.warn("Failed to send lifecycle heartbeat", {{"instance", event.instance}});
+    }
+    const bool denied = reply.error().kind == aws::Failure::Kind::Denied;
+    hook.heartbeats = denied ? Heartbeats::Denied : std::max(hook.heartbeats, Heartbeats::Failing);
+    hook.heartbeat_at = services_.cluster.now() + (denied ? 1min : hook.heartbeat_pauses.next(services_.loop));
+  }
+}
+
+Task<> Hooks::complete(RunningHook& hook) {
+  Event& event = hook.event;
+  // A hook that the last leader left can be for a Node that this one's watch has yet to show.
+  if (kube::CatchUp& nodes = services_.evacuations.catch_up();
+      !event.is_launch && services_.instances.nodes_of(event.instance).empty() && !nodes.has_reached()) {
+    co_await nodes.reach();
+    co_return;
+  }
+  const auto reply = co_await aws::complete_hook(services_.aws, event.instance, event.notice.hook);
+  if (reply) {
+    close(event, outcome::completed, {.reason = "LifecycleHookCompleted", .message = "is completed"});
+  } else if (reply.error().kind == aws::Failure::Kind::Absent) {
+    close(event, outcome::lapsed,
+          {.reason = "LifecycleHookLapsed", .message = "had been completed already, or had run out"});
+  } else {
+    hook.complete_at = services_.cluster.now() + hook.complete_pauses.next(services_.loop);
+  }
+}
+
+// The announcement's message completes "The lifecycle hook ...".
+void Hooks::close(Event& event, std::string_view how, const Announcement& announcement) {
+  close_hook(event.notice, how, services_.policy.node_termination_grace, services_.cluster.now());
+  Announcement whole = announcement;
+  whole.message = fmt::format("The {} hook {} of {} {}", event.is_launch ? "launch" : "terminate",
+                              excerpt(event.notice.hook.name), event.instance, announcement.message);
+  const auto nodes = services_.instances.nodes_of(event.instance);
+  for (const Node* node : nodes) {
+    services_.evacuations.announce(*node, whole);
+  }
+  if (nodes.empty()) {
+    services_.log.info(whole.message, {{"reason", whole.reason}});
+  }
+}
+
+// An instance that comes out of a warm pool is no longer on its way into it.
+void Hooks::end_warm_pool_notices(const Event& launch) {
+  const Time now = services_.cluster.now();
+  for (const Node* node : launch.is_warm ? std::vector<const Node*>{} : services_.instances.nodes_of(launch.instance)) {
+    for (Notice notice : node->notices) {
+      if (notice.source == notice_source && notice.is_active() && !notice.hook.outcome.empty() &&
+          notice.issued < launch.notice.issued) {
+        notice.end(ending::returned, now);
+        services_.instances.report(launch.instance, notice, now);
+      }
+    }
+  }
+}
+
+}  // namespace lifeboat::queue

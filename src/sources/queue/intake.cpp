@@ -1,0 +1,132 @@
+#include "sources/queue/intake.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace lifeboat::queue {
+namespace {
+
+using Fate = Intake::Fate;
+
+constexpr Fate try_again{.kind = Fate::Kind::TryAgain};
+constexpr Duration lookup_patience = 5s;
+constexpr Duration lookup_interval = 2s;
+constexpr Duration time_to_store = 1min;
+
+Fate discard(Discard why) { return {.kind = Fate::Kind::Discarded, .why = why}; }
+
+bool ends_the_machine_regardless(const Notice& notice) {
+  return notice.kind == NoticeKind::SpotInterruption || notice.kind == NoticeKind::StateChange;
+}
+
+// The instance was stopped and has been started since. Times in events are cut to the second, and from other clocks.
+bool is_outdated(const Event& event, const aws::Instance& instance) {
+  const auto issued = event.notice.issued;
+  return ends_the_machine_regardless(event.notice) && (instance.state == "running" || instance.state == "pending") &&
+         issued && instance.launched > *issued + 5s;
+}
+
+}  // namespace
+
+Intake::Intake(const Services& services, Hooks* hooks)
+    : services_(services), hooks_(hooks), lookups_(services.aws, "the managed tag is not checked") {}
+
+Task<Fate> Intake::settle(Event event, Patience patience) {
+  if (!event.is_launch && !services_.policy.drain_on_lifecycle) {
+    event.notice.hook = {};  // Without a drain there is no right moment to complete it, so it is left to its owner.
+  }
+  if (const auto fate = co_await find_node(event, patience)) {
+    co_return *fate;
+  }
+  const bool is_known = std::ranges::any_of(services_.instances.nodes_of(event.instance), [&](const Node* node) {
+    return node->find_event(notice_source, event.notice.id) != nullptr;
+  });
+  if (services_.settings.check_tag && !is_known) {
+    if (const auto fate = co_await check_instance(event, patience)) {
+      co_return *fate;
+    }
+  }
+  co_return co_await store(std::move(event));
+}
+
+Task<std::optional<Fate>> Intake::find_node(const Event& event, Patience patience) {
+  Instances& instances = services_.instances;
+  const auto is_missing = [&] { return instances.nodes_of(event.instance).empty(); };
+  kube::CatchUp& catch_up = services_.evacuations.catch_up();
+  while (is_missing() && !event.is_launch && !event.is_warm && !instances.has_left(event.instance)) {
+    const bool may_be_joining = services_.loop.now() < patience.until;
+    if (!may_be_joining && catch_up.has_reached(patience.until)) {
+      break;
+    }
+    if (!patience.may_wait) {
+      co_return try_again;
+    }
+    co_await (may_be_joining ? instances.await_change(event.instance, patience.until) : catch_up.reach(patience.until));
+  }
+  if (!is_missing() || event.has_hook()) {
+    co_return std::nullopt;
+  }
+  if (instances.has_left(event.instance) || services_.settings.deletes_foreign) {
+    co_return discard(instances.has_left(event.instance) ? Discard::Outdated : Discard::Foreign);
+  }
+  const auto unwanted = services_.settings.check_tag ? co_await check_instance(event, patience) : std::nullopt;
+  co_return unwanted.value_or(try_again);
+}
+
+Task<std::optional<Fate>> Intake::check_instance(const Event& event, Patience patience) {
+  Loop& loop = services_.loop;
+  for (;; co_await loop.sleep(lookup_interval)) {
+    const auto found = (co_await within(loop, lookup_patience, lookups_.ask(event.instance)))
+                           .value_or(std::unexpected(aws::Failure{}));
+    if (!found) {
+      co_return without_lookup(event, found.error());
+    }
+    if (*found && (*found)->tags.contains(services_.settings.managed_tag)) {
+      co_return is_outdated(event, **found) ? std::optional(discard(Discard::Outdated)) : std::nullopt;
+    }
+    // EC2 can be slow to know a new instance, and its tags.
+    if ((*found && !event.is_launch) || loop.now() >= patience.until) {
+      co_return discard(Discard::Unmanaged);
+    }
+    if (!patience.may_wait) {
+      co_return try_again;
+    }
+  }
+}
+
+std::optional<Fate> Intake::without_lookup(const Event& event, const aws::Failure& failure) const {
+  if (failure.kind != aws::Failure::Kind::Denied) {
+    return ends_the_machine_regardless(event.notice) ? std::nullopt : std::optional(try_again);
+  }
+  // Only a Node now shows an instance to be this cluster's. A launch hook is completed only once it has one.
+  const Instances& instances = services_.instances;
+  const bool ours = !instances.nodes_of(event.instance).empty() || instances.has_left(event.instance);
+  return ours || (event.is_launch && !event.is_warm) ? std::nullopt : std::optional(discard(Discard::Foreign));
+}
+
+Task<Fate> Intake::store(Event event) {
+  Instances& instances = services_.instances;
+  if (hooks_ == nullptr) {
+    if (event.has_hook()) {
+      services_.log.info("Dry run: would see a lifecycle hook through",
+                         {{"instance", event.instance}, {"hook", event.notice.hook.name}});
+    }
+    if (!event.is_launch) {
+      instances.report(event.instance, event.notice, services_.cluster.now());
+    }
+    co_return Fate{};
+  }
+  if (event.has_hook()) {
+    hooks_->take(event);
+  }
+  for (const Instant give_up = services_.loop.now() + time_to_store; services_.loop.now() < give_up;) {
+    if (event.has_hook() ? hooks_->is_safe(event)
+                         : instances.report(event.instance, event.notice, services_.cluster.now())) {
+      co_return Fate{};
+    }
+    co_await instances.await_change(event.instance, give_up);
+  }
+  co_return try_again;
+}
+
+}  // namespace lifeboat::queue

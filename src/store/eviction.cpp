@@ -1,0 +1,44 @@
+#include "store/eviction.hpp"
+
+namespace lifeboat::store {
+
+std::string path_of(const Pod& pod) {
+  return fmt::format("/api/v1/namespaces/{}/pods/{}", net::url_encode(pod.namespace_name), net::url_encode(pod.name));
+}
+
+kube::Call removal_of(const Pod& pod, Method method, Seconds grace) {
+  // The server retries conflicts on a budget for 10 s before it answers.
+  constexpr Duration timeout = 20s;
+  const std::string path = path_of(pod);
+  const json::object options{{"gracePeriodSeconds", grace.count()}, {"preconditions", json::object{{"uid", pod.uid}}}};
+  if (method == Method::Delete) {
+    return {.method = "DELETE", .path = path, .body = to_json(options), .timeout = timeout};
+  }
+  const json::object eviction{{"apiVersion", "policy/v1"},
+                              {"kind", "Eviction"},
+                              {"metadata", json::object{{"name", pod.name}, {"namespace", pod.namespace_name}}},
+                              {"deleteOptions", options}};
+  return {.method = "POST", .path = path + "/eviction", .body = to_json(eviction), .timeout = timeout};
+}
+
+RemovalAnswer interpret_failed_removal(const kube::ApiError& error) {
+  if (error.is_from_admission()) {
+    return {.outcome = Outcome::Refused, .text = error.message};
+  }
+  if (const auto cause = error.cause("DisruptionBudget")) {
+    return {.outcome = Outcome::RefusedByBudget, .text = cause->empty() ? error.message : *cause};
+  }
+  if (error.code == 404 || error.code == 409) {
+    // Only the watch says that a pod has gone. Until it does, the pod is tried again.
+    return {.text = error.text(), .pod_is_gone = error.is_status};
+  }
+  if (error.kind == "poddisruptionbudget" || error.message.contains("more than one PodDisruptionBudget")) {
+    return {.outcome = Outcome::RefusedByBudget, .text = error.message};
+  }
+  // A 500 from the server itself can be about this pod, and last. Gateways and overload answer otherwise.
+  const bool refused =
+      error.is_refusal() || (error.code == 500 && error.is_status) || (error.code == 429 && !error.is_throttling());
+  return {.outcome = refused ? Outcome::Refused : Outcome::Undecided, .text = error.text()};
+}
+
+}  // namespace lifeboat::store

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "core/pods/pod_plan.hpp"
+#include "kube/client.hpp"
+
+namespace lifeboat::store {
+
+std::string path_of(const Pod& pod);
+
+// Evicts or deletes exactly this pod: a namesake with another UID is safe.
+kube::Call removal_of(const Pod& pod, Method method, Seconds grace);
+
+struct RemovalAnswer {
+  Outcome outcome = Outcome::Undecided;
+  std::string text;
+  bool pod_is_gone = false;
+};
+
+RemovalAnswer interpret_failed_removal(const kube::ApiError& error);
+
+}  // namespace lifeboat::store

@@ -1,0 +1,161 @@
+#include "store/node_patch.hpp"
+
+#include <algorithm>
+
+#include "core/stages/marks.hpp"
+#include "core/stages/nth.hpp"
+#include "store/annotations.hpp"
+#include "store/objects.hpp"
+
+namespace lifeboat::store {
+namespace {
+
+constexpr Duration patch_timeout = 10s;
+
+std::string path_of(const std::string& name) { return "/api/v1/nodes/" + net::url_encode(name); }
+
+json::object notice_changes(const Node& from, const Node& to) {
+  json::object changes;
+  for (const Notice& notice : to.notices) {
+    if (const Notice* old = from.find_notice(notice.name); old == nullptr || *old != notice) {
+      changes[std::string(notice_prefix) + notice.name] = encode_notice(notice);
+    }
+  }
+  for (const Notice& notice : from.notices) {
+    if (to.find_notice(notice.name) == nullptr) {
+      changes[std::string(notice_prefix) + notice.name] = nullptr;
+    }
+  }
+  return changes;
+}
+
+json::array condition_changes(const Node& from, const Node& to) {
+  json::array changes;
+  for (const Condition& wanted : to.conditions) {
+    if (const Condition* old = from.find_condition(wanted.type); old == nullptr || *old != wanted) {
+      changes.push_back(json::object{{"type", wanted.type},
+                                     {"status", wanted.status},
+                                     {"reason", wanted.reason},
+                                     {"message", wanted.message},
+                                     {"lastHeartbeatTime", format_time(wanted.heartbeat)},
+                                     {"lastTransitionTime", format_time(wanted.transition)}});
+    }
+  }
+  for (const Condition& old : from.conditions) {
+    if (to.find_condition(old.type) == nullptr) {
+      changes.push_back(json::object{{"type", old.type}, {"$patch", "delete"}});
+    }
+  }
+  return changes;
+}
+
+json::array encode_taints(const std::vector<Taint>& taints) {
+  json::array encoded;
+  for (const Taint& taint : taints) {
+    json::object entry{{"key", taint.key}, {"value", taint.value}, {"effect", taint.effect}};
+    if (!taint.time_added.empty()) {
+      entry["timeAdded"] = taint.time_added;
+    }
+    encoded.push_back(std::move(entry));
+  }
+  return encoded;
+}
+
+std::optional<kube::Call> status_patch(const Node& from, const json::object& annotations, const json::array& conditions,
+                                       kube::Purpose purpose) {
+  json::object patch;
+  if (!annotations.empty()) {
+    patch["metadata"] = json::object{{"resourceVersion", from.resource_version}, {"annotations", annotations}};
+  }
+  if (!conditions.empty()) {
+    patch["status"].emplace_object()["conditions"] = conditions;
+  }
+  if (patch.empty()) {
+    return std::nullopt;
+  }
+  return kube::Call{.method = "PATCH",
+                    .path = path_of(from.name) + "/status",
+                    .body = to_json(patch),
+                    .content_type = kube::content_type::strategic_patch,
+                    .priority = {.purpose = purpose},
+                    .timeout = patch_timeout};
+}
+
+}  // namespace
+
+std::optional<kube::Call> patch_marks(const Node& from, const Node& to) {
+  json::object annotations = notice_changes(from, to);
+  const bool record_is_ours = !from.unreadable_record || !from.unreadable_record->from_later_release;
+  if (from.record != to.record && record_is_ours) {
+    annotations[record_key] = to.record ? json::value(encode_record(*to.record)) : json::value();
+  }
+  if (from.episode != to.episode) {
+    annotations[episode_key] = to.episode ? json::value(encode_episode(*to.episode)) : json::value();
+  }
+  json::object metadata;
+  if (!annotations.empty()) {
+    metadata["annotations"] = std::move(annotations);
+  }
+  json::object labels;
+  const auto change_label = [&](std::string_view key, std::optional<std::string_view> old,
+                                std::optional<std::string_view> wanted) {
+    if (old != wanted) {
+      labels[key] = wanted ? json::value(*wanted) : json::value();
+    }
+  };
+  change_label(load_balancer_exclusion_label, from.load_balancer_exclusion, to.load_balancer_exclusion);
+  for (const std::string_view key : nth::labels) {
+    change_label(key, from.labels.find(key), to.labels.find(key));
+  }
+  if (!labels.empty()) {
+    metadata["labels"] = std::move(labels);
+  }
+  json::object spec;
+  if (from.unschedulable != to.unschedulable) {
+    spec["unschedulable"] = to.unschedulable;
+  }
+  if (from.taints != to.taints) {
+    spec["taints"] = encode_taints(to.taints);
+  }
+  if (metadata.empty() && spec.empty()) {
+    return std::nullopt;
+  }
+  metadata["resourceVersion"] = from.resource_version;
+  return kube::Call{
+      .method = "PATCH",
+      .path = path_of(from.name),
+      .body = to_json(json::object{{"metadata", metadata}, {"spec", spec}}),
+      .content_type = kube::content_type::merge_patch,
+      .priority = {.purpose = to.unschedulable && !from.unschedulable ? kube::Purpose::Cordon : kube::Purpose::Status},
+      .timeout = patch_timeout};
+}
+
+std::optional<kube::Call> patch_conditions(const Node& from, const Node& to) {
+  // Nothing waits for a new message, so in a storm the evictions go first.
+  const auto same_status = [](const Condition& a, const Condition& b) {
+    return a.type == b.type && a.status == b.status;
+  };
+  const bool only_words = std::ranges::equal(from.conditions, to.conditions, same_status);
+  return status_patch(from, {}, condition_changes(from, to), only_words ? kube::Purpose::Event : kube::Purpose::Status);
+}
+
+std::optional<kube::Call> patch_through_status(const Node& from, const Node& to) {
+  return status_patch(from, notice_changes(from, to), condition_changes(from, to), kube::Purpose::Cordon);
+}
+
+kube::Call patch_finalizer(const Node& node, bool present) {
+  const json::object metadata{
+      {"uid", node.uid}, {present ? "finalizers" : "$deleteFromPrimitiveList/finalizers", json::array{node_finalizer}}};
+  return {.method = "PATCH",
+          .path = path_of(node.name),
+          .body = to_json(json::object{{"metadata", metadata}}),
+          .content_type = kube::content_type::strategic_patch,
+          .priority = {.purpose = present ? kube::Purpose::Event : kube::Purpose::Status},
+          .timeout = patch_timeout};
+}
+
+kube::Call get_node(const std::string& name) {
+  return {.path = path_of(name), .priority = {.purpose = kube::Purpose::Cordon}, .timeout = patch_timeout};
+}
+
+}  // namespace lifeboat::store

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "core/model/node.hpp"
+#include "kube/client.hpp"
+
+// The calls that turn one state of a Node into another. Each is empty where there is nothing to change.
+namespace lifeboat::store {
+
+// Notices, record, episode, cordon, taints and label, in one patch under the Node's resourceVersion.
+std::optional<kube::Call> patch_marks(const Node& from, const Node& to);
+
+// Merged by type, so that the kubelet's conditions are untouched.
+std::optional<kube::Call> patch_conditions(const Node& from, const Node& to);
+
+// Notices and conditions through `nodes/status`, which cannot change what is scheduled on the node.
+std::optional<kube::Call> patch_through_status(const Node& from, const Node& to);
+
+// Merged into the list, so it needs no resourceVersion, and conflicts with nobody.
+kube::Call patch_finalizer(const Node& node, bool present);
+
+kube::Call get_node(const std::string& name);
+
+}  // namespace lifeboat::store

@@ -1,0 +1,216 @@
+#include "store/objects.hpp"
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "core/stages/conditions.hpp"
+#include "core/stages/marks.hpp"
+#include "store/annotations.hpp"
+#include "store/detachment.hpp"
+
+namespace lifeboat::store {
+namespace {
+
+Seconds seconds_of(JsonView number, Seconds fallback) {
+  return std::clamp(Seconds{number.integer().value_or(fallback.count())}, 0s, longest_duration);
+}
+
+JsonView condition_in(JsonView conditions, std::string_view type) {
+  for (const JsonView entry : conditions.items()) {
+    if (entry["type"].text() == type) {
+      return entry;
+    }
+  }
+  return {};
+}
+
+std::vector<Condition> decode_conditions(JsonView conditions) {
+  std::vector<Condition> decoded;
+  for (const JsonView entry : conditions.items()) {
+    if (is_lifeboat_condition_type(entry["type"].text())) {
+      decoded.push_back({.type = entry["type"].text(),
+                         .status = entry["status"].text(),
+                         .reason = entry["reason"].text(),
+                         .message = entry["message"].text(),
+                         .heartbeat = entry["lastHeartbeatTime"].time().value_or(Time{}),
+                         .transition = entry["lastTransitionTime"].time().value_or(Time{})});
+    }
+  }
+  return decoded;
+}
+
+std::vector<std::string> decode_claims(JsonView volumes, const std::string& pod_name) {
+  std::vector<std::string> claims;
+  for (const JsonView volume : volumes.items()) {
+    if (const JsonView claim = volume["persistentVolumeClaim"]; claim.exists()) {
+      claims.push_back(claim["claimName"].text());
+    } else if (volume["ephemeral"].exists()) {
+      claims.push_back(pod_name + "-" + volume["name"].text());
+    }
+  }
+  return claims;
+}
+
+Requirement::Operator decode_operator(const std::string& name) {
+  if (name == "NotIn") {
+    return Requirement::Operator::NotIn;
+  }
+  if (name == "Exists") {
+    return Requirement::Operator::Exists;
+  }
+  return name == "DoesNotExist" ? Requirement::Operator::DoesNotExist : Requirement::Operator::In;
+}
+
+void decode_repair_facts(JsonView metadata, JsonView conditions, Node& node) {
+  const JsonView annotations = metadata["annotations"];
+  for (const JsonView entry : conditions.items()) {
+    node.health.push_back({.type = entry["type"].text(),
+                           .status = entry["status"].text(),
+                           .since = entry["lastTransitionTime"].time().value_or(Time{})});
+  }
+  node.health.shrink_to_fit();
+  const JsonView wish = annotations["lifeboat.sh/do-not-repair"];
+  node.do_not_repair = wish.exists() && to_lower(trim(wish.text())) != "false";
+  node.names_a_machine = annotations["machine.openshift.io/machine"].exists() ||
+                         annotations["cluster.x-k8s.io/machine"].exists() || node.labels.find("karpenter.sh/nodepool");
+}
+
+}  // namespace
+
+std::string status_of(JsonView conditions, std::string_view type) {
+  return condition_in(conditions, type)["status"].text();
+}
+
+Labels decode_labels(JsonView labels) {
+  Labels decoded;
+  for (const std::string_view key : labels.keys()) {
+    decoded.emplace(key, labels[key].text());
+  }
+  return decoded;
+}
+
+std::vector<Requirement> decode_selector(JsonView selector) {
+  std::vector<Requirement> terms;
+  for (const std::string_view key : selector["matchLabels"].keys()) {
+    terms.push_back({.key = std::string(key), .values = {selector["matchLabels"][key].text()}});
+  }
+  // As in a pod's nodeSelector. Ignoring that form would select everything.
+  for (const std::string_view key : selector.keys()) {
+    if (key != "matchLabels" && key != "matchExpressions") {
+      terms.push_back({.key = std::string(key),
+                       .values = {selector[key].is_text() ? selector[key].text() : to_json(selector[key].copy())}});
+    }
+  }
+  for (const JsonView term : selector["matchExpressions"].items()) {
+    terms.push_back(
+        {.key = term["key"].text(), .op = decode_operator(term["operator"].text()), .values = term["values"].texts()});
+  }
+  return terms;
+}
+
+Node decode_node(JsonView object) {
+  const JsonView metadata = object["metadata"];
+  const JsonView spec = object["spec"];
+  const JsonView status = object["status"];
+  Node node{.name = metadata["name"].text(),
+            .uid = metadata["uid"].text(),
+            .resource_version = metadata["resourceVersion"].text(),
+            .provider_id = spec["providerID"].text(),
+            .boot_id = status["nodeInfo"]["bootID"].text(),
+            .created = metadata["creationTimestamp"].time().value_or(Time{}),
+            .unschedulable = spec["unschedulable"].is_true(),
+            .conditions = decode_conditions(status["conditions"])};
+  if (const std::string ready = status_of(status["conditions"], "Ready"); ready == "True") {
+    node.readiness = Readiness::Ready;
+  } else if (ready == "Unknown") {
+    node.readiness = Readiness::Unreachable;
+  }
+  for (const JsonView taint : spec["taints"].items()) {
+    node.taints.push_back({.key = taint["key"].text(),
+                           .value = taint["value"].text(),
+                           .effect = taint["effect"].text(),
+                           .time_added = taint["timeAdded"].text()});
+  }
+  for (const std::string_view key : metadata["labels"].keys()) {
+    node.labels.add(key, metadata["labels"][key].text());
+  }
+  if (const JsonView label = metadata["labels"][load_balancer_exclusion_label]; label.exists()) {
+    node.load_balancer_exclusion = label.text();
+  }
+  node.is_deleted = metadata["deletionTimestamp"].exists();
+  node.has_our_finalizer = std::ranges::count(metadata["finalizers"].texts(), node_finalizer) > 0;
+  decode_repair_facts(metadata, status["conditions"], node);
+  decode_annotations(metadata["annotations"], node);
+  return node;
+}
+
+Pod decode_pod(JsonView object) {
+  const JsonView metadata = object["metadata"];
+  const JsonView spec = object["spec"];
+  const JsonView status = object["status"];
+  const std::string phase = status["phase"].text();
+  Pod pod{.namespace_name = metadata["namespace"].text(),
+          .name = metadata["name"].text(),
+          .uid = metadata["uid"].text(),
+          .resource_version = metadata["resourceVersion"].text(),
+          .labels = decode_labels(metadata["labels"]),
+          .node_name = spec["nodeName"].text(),
+          .priority_class = spec["priorityClassName"].text(),
+          .started = status["startTime"].time(),
+          .ready_since = condition_in(status["conditions"], "Ready")["lastTransitionTime"].time(),
+          .created = metadata["creationTimestamp"].time().value_or(Time{}),
+          .grace = seconds_of(spec["terminationGracePeriodSeconds"], 30s),
+          .detachment = decode_detachment(metadata),
+          .claims = decode_claims(spec["volumes"], metadata["name"].text()),
+          .has_local_data =
+              std::ranges::any_of(spec["volumes"].items(), [](JsonView each) { return each["emptyDir"].exists(); }),
+          .mirror = metadata["annotations"]["kubernetes.io/config.mirror"].exists(),
+          .ready = status_of(status["conditions"], "Ready") == "True",
+          .pending = phase == "Pending",
+          .finished = phase == "Succeeded" || phase == "Failed"};
+  if (const auto due = metadata["deletionTimestamp"].time()) {
+    pod.deletion = {.due = *due, .grace = seconds_of(metadata["deletionGracePeriodSeconds"], 0s)};
+  }
+  for (const std::string_view key : metadata["annotations"].keys()) {
+    if (is_drain_annotation(key)) {
+      pod.annotations.emplace(key, metadata["annotations"][key].text());
+    }
+  }
+  for (const JsonView owner : metadata["ownerReferences"].items()) {
+    if (owner["controller"].is_true()) {
+      pod.owner_kind = owner["kind"].text();
+      pod.owner_name = owner["name"].text();
+      pod.owner_uid = owner["uid"].text();
+      // Of any API group: other projects' DaemonSets put their pods straight back too.
+      pod.from_daemon_set = pod.owner_kind == "DaemonSet";
+    }
+  }
+  return pod;
+}
+
+Budget decode_budget(JsonView object) {
+  const JsonView metadata = object["metadata"];
+  const JsonView spec = object["spec"];
+  const JsonView status = object["status"];
+  Budget budget{.name = metadata["name"].text(),
+                .resource_version = metadata["resourceVersion"].text(),
+                .disruptions_allowed = status["disruptionsAllowed"].integer().value_or(0),
+                .current_healthy = status["currentHealthy"].integer().value_or(0),
+                .desired_healthy = status["desiredHealthy"].integer().value_or(0),
+                .expected_pods = status["expectedPods"].integer().value_or(0),
+                .status_is_current = status["observedGeneration"].integer() >= metadata["generation"].integer(),
+                .always_allows_unhealthy = spec["unhealthyPodEvictionPolicy"].text() == "AlwaysAllow"};
+  if (spec["selector"].exists()) {
+    budget.selector = decode_selector(spec["selector"]);
+  }
+  return budget;
+}
+
+Attachment decode_attachment(JsonView object) {
+  return {.name = object["metadata"]["name"].text(),
+          .resource_version = object["metadata"]["resourceVersion"].text(),
+          .node = object["spec"]["nodeName"].text(),
+          .volume = object["spec"]["source"]["persistentVolumeName"].text()};
+}
+
+}  // namespace lifeboat::store

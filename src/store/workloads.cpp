@@ -1,0 +1,47 @@
+#include "store/workloads.hpp"
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "store/objects.hpp"
+
+namespace lifeboat::store {
+
+Deployment decode_deployment(JsonView object) {
+  const JsonView metadata = object["metadata"];
+  const JsonView spec = object["spec"];
+  const JsonView status = object["status"];
+  return {.namespace_name = metadata["namespace"].text(),
+          .name = metadata["name"].text(),
+          .resource_version = metadata["resourceVersion"].text(),
+          .selector = decode_selector(spec["selector"]),
+          .replicas = spec["replicas"].integer().value_or(1),
+          .min_ready = Seconds{spec["minReadySeconds"].integer().value_or(0)},
+          .recreates = spec["strategy"]["type"].text() == "Recreate",
+          .rolling_out = status["updatedReplicas"].integer().value_or(0) < status["replicas"].integer().value_or(0),
+          .is_deleted = metadata["deletionTimestamp"].exists()};
+}
+
+Service decode_service(JsonView object) {
+  return {.name = object["metadata"]["name"].text(), .selector = decode_labels(object["spec"]["selector"])};
+}
+
+bool is_exclusive_claim(JsonView object) {
+  return std::ranges::none_of(object["spec"]["accessModes"].texts(),
+                              [](const std::string& mode) { return mode.ends_with("Many"); });
+}
+
+std::string encode_selector(const std::vector<Requirement>& selector) {
+  using enum Requirement::Operator;
+  std::vector<std::string> terms;
+  for (const Requirement& term : selector) {
+    if (term.op == In || term.op == NotIn) {
+      terms.push_back(fmt::format("{} {} ({})", term.key, term.op == In ? "in" : "notin", join(term.values, ",")));
+    } else {
+      terms.push_back((term.op == Exists ? "" : "!") + term.key);
+    }
+  }
+  return join(terms, ",");
+}
+
+}  // namespace lifeboat::store

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/pods/replacement.hpp"
+#include "runtime/json.hpp"
+
+// The objects around a pod that say whether it can be replaced first.
+namespace lifeboat::store {
+
+Deployment decode_deployment(JsonView object);
+Service decode_service(JsonView object);
+// Whether only one node at a time can mount a PersistentVolumeClaim.
+bool is_exclusive_claim(JsonView object);
+
+// As the labelSelector of a query.
+std::string encode_selector(const std::vector<Requirement>& selector);
+
+}  // namespace lifeboat::store
