@@ -88,9 +88,9 @@ void Agent::read_metadata(const std::string& cloud) {
       .on_listing = [this](Listing listing) { evacuator_.take(std::move(listing)); },
       .on_failure =
           [this](std::string_view path) {
-            metrics_.add(Metric::SourceErrors, {"metadata"});
+            metrics_.add(metric::source_errors, {"metadata"});
             if (settings_.policy.speaks_as_nth) {
-              metrics_.add(Metric::NthErrors, {nth::monitor_of({.kind = kind_read_at(path)}), nth_scope, ""});
+              metrics_.add(metric::nth_errors, {nth::monitor_of({.kind = kind_read_at(path)}), nth_scope, ""});
             }
           },
       .on_blind = [this](const Announcement& warning) { evacuator_.announce(warning); }};

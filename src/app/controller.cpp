@@ -65,7 +65,7 @@ Controller::Controller(kube::Client& client, Settings settings, std::string iden
       cache_state_changed_(client.loop()),
       subscription_(nodes_.subscribe([this](const Node* changed) { on_node_change(changed); })),
       tasks_(client.loop()) {
-  client.metrics().add(Metric::Leader, {}, 0);
+  client.metrics().add(metric::leader, {}, 0);
   tasks_.spawn(start());
 }
 
@@ -119,9 +119,11 @@ bool Controller::is_leaving() const {
 void Controller::on_node_change(const Node* changed) {
   if (changed == nullptr) {
     cache_state_changed_.notify();
-  } else if (changed->name == settings_.node_name && std::exchange(was_leaving_, is_leaving()) != is_leaving() &&
-             election_) {
-    election_->wake();
+  } else if (changed->name == settings_.node_name && was_leaving_ != is_leaving()) {
+    was_leaving_ = is_leaving();
+    if (election_) {
+      election_->wake();
+    }
   }
 }
 

@@ -10,6 +10,7 @@
 #include "report/log_lines.hpp"
 #include "report/probes.hpp"
 #include "report/webhooks.hpp"
+#include "runtime/supervise.hpp"
 
 namespace lifeboat::app {
 namespace {
@@ -18,7 +19,11 @@ struct Daemon : Process {
   Daemon(const Settings& settings, const Environment& environment)
       : Process(settings, environment),
         log(report::console_log(loop, settings.log_level, settings.json_logging)),
-        webhooks(report::Webhooks::create(loop, network, log, settings.webhook, facts)) {}
+        webhooks(report::Webhooks::create(loop, network, log, settings.webhook, facts)) {
+    if (client) {
+      report_task_failures(loop, log, (*client)->metrics());
+    }
+  }
 
   [[nodiscard]] Result<> outcome() const {
     if (!client || !webhooks) {

@@ -39,7 +39,7 @@ Leader::Leader(kube::Client& client, kube::Cache<Node>& nodes, aws::Client* aws,
       node_deletions_(services_, owners_, power_, settings.drain_on_node_deletion),
       repairer_(services_, owners_, power_, settings.repair),
       tasks_(client.loop()) {
-  client.metrics().add(Metric::Leader);
+  client.metrics().add(metric::leader);
   if (!settings.dry_run) {
     detached_pods_.emplace(client, nodes, log, "");
   }

@@ -18,7 +18,7 @@ class Leader : Pinned {
  public:
   Leader(kube::Client& client, kube::Cache<Node>& nodes, aws::Client* aws, const Settings& settings, const Log& log,
          const WebhookSender& webhook_sender);
-  ~Leader() { services_.client.metrics().add(Metric::Leader, {}, -1); }
+  ~Leader() { services_.client.metrics().add(metric::leader, {}, -1); }
 
   [[nodiscard]] Result<> health() const { return queue_ ? queue_->health() : Result<>(); }
 

@@ -44,7 +44,8 @@ std::string paint(std::span<const Glyph> glyphs, bool colour) {
   std::string row;
   Style current = Style::Plain;
   const auto change_to = [&](Style style) {
-    if (colour && std::exchange(current, style) != style) {
+    if (colour && current != style) {
+      current = style;
       row += fmt::format("\x1b[{}m", codes.at(std::to_underlying(style)));
     }
   };

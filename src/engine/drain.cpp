@@ -114,7 +114,7 @@ void Drain::watch_what_matters(const Plan& plan) {
 
 void Drain::count_blocked(std::size_t pods) {
   context_.services.client.metrics().add(
-      Metric::PodsBlocked, {}, static_cast<double>(pods) - static_cast<double>(std::exchange(blocked_, pods)));
+      metric::pods_blocked, {}, static_cast<double>(pods) - static_cast<double>(std::exchange(blocked_, pods)));
 }
 
 void Drain::report(const Plan& plan) {
@@ -186,7 +186,7 @@ Task<> Drain::remove(std::string key, std::string uid, Method method, Time urgen
 }
 
 void Drain::note_accepted(const Pod& pod, Method method, const PodHistory& history) {
-  context_.services.client.metrics().add(method == Method::Delete ? Metric::PodsForced : Metric::PodsEvicted);
+  context_.services.client.metrics().add(method == Method::Delete ? metric::pods_forced : metric::pods_evicted);
   if (method == Method::Delete) {
     const Announcement warning = announce_deletion(pod, history);
     context_.announce(warning);

@@ -25,7 +25,7 @@ void NodeContext::announce(const Announcement& announcement) const {
   for (const auto& [each, action] : nth::echo(announcement, node != nullptr && node->is_being_drained())) {
     announce_on_node(log, services.events, node_name, uid, each);
     if (!action.empty()) {
-      services.client.metrics().add(Metric::NthActions, {action, each.warning ? "error" : "success", nth_scope, ""});
+      services.client.metrics().add(metric::nth_actions, {action, each.warning ? "error" : "success", nth_scope, ""});
     }
   }
 }

@@ -7,28 +7,28 @@ void measure_change(Metrics& metrics, const Node& before, const Node& after, Tim
   for (const Notice& notice : after.notices) {
     const Notice* old = before.find_notice(notice.name);
     if (notice.is_active() && (old == nullptr || (old->action == Action::None && notice.action != Action::None))) {
-      metrics.add(Metric::Notices, {name_of(notice.kind)});
+      metrics.add(metric::notices, {name_of(notice.kind)});
     }
     if (old == nullptr && notice.issued) {
-      metrics.observe(Metric::DeliverySeconds, {name_of(notice.kind)}, notice.seen - *notice.issued);
+      metrics.observe(metric::delivery_seconds, {name_of(notice.kind)}, notice.seen - *notice.issued);
     }
     if (notice.is_active() && notice.action >= Action::Cordon && (cause == nullptr || notice.seen > cause->seen)) {
       cause = &notice;
     }
   }
   if (cause != nullptr && after.record && !before.record) {
-    metrics.observe(Metric::CordonSeconds, {name_of(cause->kind)}, now - cause->seen);
+    metrics.observe(metric::cordon_seconds, {name_of(cause->kind)}, now - cause->seen);
   }
 }
 
 void measure_progress(Metrics& metrics, const Progress& before, const Plan& plan) {
   const Progress& after = plan.progress;
   if (plan.drains() && after.finished && !before.finished) {
-    metrics.observe(Metric::DrainSeconds, {name_of(plan.verdict.causes.front().kind)},
+    metrics.observe(metric::drain_seconds, {name_of(plan.verdict.causes.front().kind)},
                     *after.finished - plan.window.started);
   }
   if (after.deadline_missed && !before.deadline_missed) {
-    metrics.add(Metric::PodsLost, {}, static_cast<double>(plan.pods.remaining));
+    metrics.add(metric::pods_lost, {}, static_cast<double>(plan.pods.remaining));
   }
 }
 

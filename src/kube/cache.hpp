@@ -11,6 +11,7 @@
 #include "core/base/text.hpp"
 #include "kube/reflector.hpp"
 #include "runtime/listeners.hpp"
+#include "runtime/supervise.hpp"
 #include "runtime/task_group.hpp"
 
 namespace lifeboat::kube {
@@ -26,8 +27,8 @@ class Cache final : Reflector::Store {
   using Subscription = Listeners<T>::Subscription;
 
   Cache(Client& client, const Log& log, Query query, T (*decode)(JsonView))
-      : decode_(decode), reflector_(client, log, std::move(query), *this), tasks_(client.loop()) {
-    tasks_.spawn(reflector_.run());
+      : loop_(client.loop()), decode_(decode), reflector_(client, log, std::move(query), *this), tasks_(client.loop()) {
+    tasks_.spawn(retry_on_exception(loop_, "a watch", [this] { return reflector_.run(); }));
   }
 
   [[nodiscard]] CacheState state() const { return state_; }
@@ -93,12 +94,12 @@ class Cache final : Reflector::Store {
     const Items old = std::exchange(items_, std::exchange(listed_, {}));
     for (const auto& [key, item] : old) {
       if (!items_.contains(key)) {
-        listeners_.notify(&item);
+        notify(&item);
       }
     }
     for (const auto& [key, item] : items_) {
       if (const auto was = old.find(key); was == old.end() || was->second.resource_version != item.resource_version) {
-        listeners_.notify(&item);
+        notify(&item);
       }
     }
     enter(CacheState::Ready);
@@ -113,12 +114,12 @@ class Cache final : Reflector::Store {
     if (key.empty() || (known != nullptr && version && version <= parse_integer(known->resource_version))) {
       return;
     }
-    listeners_.notify(&items_.insert_or_assign(std::move(key), std::move(item)).first->second);
+    notify(&items_.insert_or_assign(std::move(key), std::move(item)).first->second);
   }
 
   void remove(JsonView object) override {
     if (const auto entry = items_.extract(key_of(object))) {
-      listeners_.notify(&entry.mapped());
+      notify(&entry.mapped());
     }
   }
 
@@ -130,11 +131,22 @@ class Cache final : Reflector::Store {
   }
 
   void enter(CacheState state) {
-    if (std::exchange(state_, state) != state) {
-      listeners_.notify(nullptr);
+    if (state_ != state) {
+      state_ = state;
+      notify(nullptr);
     }
   }
 
+  // A listener that fails on one object must not cost the watch of all the others.
+  void notify(const T* changed) const {
+    try {
+      listeners_.notify(changed);
+    } catch (const std::exception& failure) {
+      loop_.on_task_failure(changed != nullptr ? changed->name : "a watch", failure);
+    }
+  }
+
+  Loop& loop_;
   T (*decode_)(JsonView);
   Items items_;
   Items listed_;

@@ -73,7 +73,7 @@ Task<Result<net::Response>> Client::send_as(Identity identity, Lane lane, net::R
   const Instant sent = loop_.now();
   const std::shared_ptr<net::HttpClient> http = lanes_.at(std::to_underlying(lane));
   auto response = co_await http->send(std::move(request));
-  metrics_.add(Metric::ApiRequests, {"kubernetes", std::to_string(response ? response->status : 0)});
+  metrics_.add(metric::api_requests, {"kubernetes", std::to_string(response ? response->status : 0)});
   if (response) {
     probed_ = response->connection_is_probed;
     if (const auto date = parse_http_date(response->header("date"))) {

@@ -155,7 +155,8 @@ Task<ApiResult<Duration>> Election::make_move() {
   }
   leads_until_ = began + lease_renew_deadline;
   renewed_.notify();
-  if (may_act() && !std::exchange(leading_, true)) {
+  if (may_act() && !leading_) {
+    leading_ = true;
     log_.info("Leading", {{"identity", options_.identity}});
     replica_.start_leading();
   }
@@ -165,7 +166,8 @@ Task<ApiResult<Duration>> Election::make_move() {
 }
 
 Task<ApiResult<>> Election::read() {
-  if (std::exchange(document_is_fresh_, false)) {
+  if (document_is_fresh_) {
+    document_is_fresh_ = false;
     co_return {};
   }
   auto lease = co_await client_.call_for_lease({.path = path_of_lease(options_), .timeout = call_timeout});
@@ -210,7 +212,8 @@ void Election::observe(json::value document) {
 
 void Election::step_down(std::string_view why) {
   leads_until_ = {};
-  if (std::exchange(leading_, false)) {
+  if (leading_) {
+    leading_ = false;
     replica_.stop_leading();
     log_.info("No longer leading", {{"why", std::string(why)}});
   }

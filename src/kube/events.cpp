@@ -27,7 +27,7 @@ EventRecorder::EventRecorder(Client& client, const Log& log, EventSource source,
 
 void EventRecorder::record(const ObjectReference& object, const Announcement& announcement, Labels annotations) {
   if (!announcement.reason.empty() && object.kind != "Pod") {  // A pod's Event repeats its node's.
-    client_.metrics().add(Metric::Events, {announcement.reason});
+    client_.metrics().add(metric::events, {announcement.reason});
   }
   if (!enabled_ || announcement.reason.empty()) {
     return;

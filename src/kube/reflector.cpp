@@ -107,7 +107,8 @@ Task<ApiResult<>> Reflector::get_only_object() {
 // Returns when it is time to list again.
 Task<ApiResult<>> Reflector::follow() {
   Loop& loop = client_.loop();
-  if (std::exchange(query_.yields_to_evictions, false)) {
+  if (query_.yields_to_evictions) {
+    query_.yields_to_evictions = false;
     co_await within(loop, longest_yield, client_.take_turn({.purpose = Purpose::Idle}));
   }
   while (loop.now() >= poll_until_) {

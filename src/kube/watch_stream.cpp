@@ -17,7 +17,8 @@ Result<> WatchStream::feed(std::string_view piece) {
       break;
     }
     piece.remove_prefix(end + 1);
-    if (auto taken = take_line(std::exchange(partial_, {})); !taken) {
+    const std::string line = std::exchange(partial_, {});
+    if (auto taken = take_line(line); !taken) {
       return taken;
     }
   }

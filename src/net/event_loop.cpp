@@ -89,7 +89,8 @@ Result<std::unique_ptr<Descriptor>> Descriptor::adopt(EventLoop& loop, int numbe
 }
 
 Wait Descriptor::readable() {
-  const bool ready = std::exchange(input_unnoticed_, false) || hung_up_;
+  const bool ready = input_unnoticed_ || hung_up_;
+  input_unnoticed_ = false;
   return reading_.wait_until(ready ? std::optional(loop_.now()) : std::nullopt);
 }
 

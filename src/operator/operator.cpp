@@ -96,7 +96,8 @@ Task<WorkQueue::Pass> Operator::reconcile(std::string name) {
   seen.failure = written ? "" : written.error().text();
   const json::object status = status_of(agent, seen, moment);
   const JsonView degraded = JsonView(status.at("conditions")).items().back();
-  if (std::exchange(memory.said, degraded["reason"].text()) != degraded["reason"].text()) {
+  if (memory.said != degraded["reason"].text()) {
+    memory.said = degraded["reason"].text();
     log_.write(degraded["status"].text() == "True" ? Level::Warning : Level::Info, degraded["message"].text(),
                {{"node_agent", name}, {"reason", memory.said}});
   }

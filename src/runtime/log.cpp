@@ -33,7 +33,8 @@ bool FailureLog::report(const std::string& error) {
 }
 
 void FailureLog::resolve() {
-  if (std::exchange(recovery_is_news_, false)) {
+  if (recovery_is_news_) {
+    recovery_is_news_ = false;
     log_.info(fmt::format("Able to {} again", activity_));
   }
 }

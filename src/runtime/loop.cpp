@@ -64,11 +64,13 @@ void Wait::enqueue(Instant when) {
 }
 
 void Wait::withdraw() {
-  if (const auto ticket = std::exchange(ticket_, std::nullopt)) {
-    loop_.queue_.erase(*ticket);
+  if (ticket_) {
+    loop_.queue_.erase(*ticket_);
+    ticket_.reset();
   }
-  if (const auto place = std::exchange(place_, std::nullopt)) {
-    signal_->waiters_.erase(*place);
+  if (place_) {
+    signal_->waiters_.erase(*place_);
+    place_.reset();
   }
 }
 

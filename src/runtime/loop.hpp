@@ -3,9 +3,12 @@
 #include <chrono>
 #include <coroutine>
 #include <cstdint>
+#include <exception>
+#include <functional>
 #include <list>
 #include <map>
 #include <optional>
+#include <string_view>
 #include <utility>
 
 #include "core/base/time.hpp"
@@ -33,6 +36,10 @@ class Loop : Pinned {
   Wait sleep_until(Instant instant);
   // Lets everything else that is ready run first.
   Wait yield();
+
+  // Told of each exception that was caught and survived. `subject` names the node, the key or the message.
+  std::function<void(std::string_view subject, const std::exception&)> on_task_failure =
+      [](std::string_view, const std::exception&) { std::terminate(); };
 
  protected:
   // Resumes a bounded batch of the coroutines that are due, and returns when the next one is.

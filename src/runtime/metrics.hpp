@@ -12,28 +12,49 @@
 
 namespace lifeboat {
 
-// Each has a row in metrics.cpp, with its name and its labels.
-enum class Metric : std::uint8_t {
-  Notices,
-  DeliverySeconds,
-  CordonSeconds,
-  DrainSeconds,
-  PodsEvicted,
-  PodsForced,
-  PodsLost,
-  PodsBlocked,
-  Events,
-  RepairHolds,
-  MessagesDiscarded,
-  SourceErrors,
-  ApiRequests,
-  Leader,
-  // aws-node-termination-handler's, under its names.
-  NthActions,
-  NthErrors,
-  NthTaggedInstances,
-  NthTaggedNodes,
+struct Metric {
+  std::string_view name;
+  std::string_view type;
+  std::string_view labels;  // Their names, with commas between.
+  std::string_view help;
 };
+
+namespace metric {
+inline constexpr Metric notices{"lifeboat_notices_total", "counter", "kind",
+                                "Notices that this process has recorded, or was the first to act on."};
+inline constexpr Metric delivery_seconds{"lifeboat_notice_delivery_seconds", "histogram", "kind",
+                                         "From the cloud's event to its notice, where the event has a time."};
+inline constexpr Metric cordon_seconds{"lifeboat_cordon_seconds", "histogram", "kind",
+                                       "From a notice to the cordon, any lead time and wait for a turn included."};
+inline constexpr Metric drain_seconds{"lifeboat_drain_seconds", "histogram", "kind",
+                                      "From the start of a drain to its finish."};
+inline constexpr Metric pods_evicted{"lifeboat_pods_evicted_total", "counter", "", "Evictions that were accepted."};
+inline constexpr Metric pods_forced{"lifeboat_pods_forced_total", "counter", "",
+                                    "Pods that were deleted at their last safe moment."};
+inline constexpr Metric pods_lost{"lifeboat_pods_lost_total", "counter", "",
+                                  "Pods that were still on a node at its deadline."};
+inline constexpr Metric pods_blocked{"lifeboat_pods_blocked", "gauge", "", "Pods that hold a drain up now."};
+inline constexpr Metric events{"lifeboat_events_total", "counter", "reason",
+                               "Kubernetes Events, whether or not they are posted."};
+inline constexpr Metric repair_holds{"lifeboat_repair_holds_total", "counter", "reason",
+                                     "Times that a brake has begun to hold a node's repair."};
+inline constexpr Metric messages_discarded{"lifeboat_messages_discarded_total", "counter", "why",
+                                           "Messages from the queue that led to no notice."};
+inline constexpr Metric source_errors{"lifeboat_source_errors_total", "counter", "source",
+                                      "Failed reads of a source of notices."};
+inline constexpr Metric api_requests{"lifeboat_api_requests_total", "counter", "api,code",
+                                     "Requests to Kubernetes and AWS, by status. 0 means no answer."};
+inline constexpr Metric leader{"lifeboat_leader", "gauge", "", "1 while this process is the controller that acts."};
+inline constexpr Metric task_failures{"lifeboat_task_failures_total", "counter", "",
+                                      "Tasks that ended in an exception, and were tried again."};
+inline constexpr Metric nth_actions{"actions_total", "counter",
+                                    "node_action,node_status,otel_scope_name,otel_scope_version", "Actions on nodes."};
+inline constexpr Metric nth_errors{"events_error_total", "counter",
+                                   "event_error_where,otel_scope_name,otel_scope_version",
+                                   "Failed reads of a source of notices."};
+inline constexpr Metric nth_tagged_instances{"nth_tagged_instances", "gauge", "", "Instances with the managed tag."};
+inline constexpr Metric nth_tagged_nodes{"nth_tagged_nodes", "gauge", "", "Nodes whose instance has the managed tag."};
+}  // namespace metric
 
 constexpr std::string_view nth_scope = "aws.node.termination.handler";
 
@@ -44,9 +65,9 @@ class Metrics {
 
   Metrics();
 
-  void add(Metric metric, Values labels = {}, double amount = 1);
-  void set(Metric metric, double value) { series_of(metric, {}).sum = value; }
-  void observe(Metric metric, Values labels, Duration duration);
+  void add(const Metric& metric, Values labels = {}, double amount = 1);
+  void set(const Metric& metric, double value) { series_of(metric, {}).sum = value; }
+  void observe(const Metric& metric, Values labels, Duration duration);
   // In Prometheus's text format.
   [[nodiscard]] std::string render() const;
 
@@ -56,9 +77,14 @@ class Metrics {
     std::vector<std::uint64_t> buckets;  // For a histogram. Each counts what is up to its bound, and the last all.
   };
 
-  Series& series_of(Metric metric, Values labels);
+  struct Family {
+    const Metric* metric = nullptr;
+    std::map<std::string, Series> by_labels;
+  };
 
-  std::map<Metric, std::map<std::string, Series>> series_;
+  Series& series_of(const Metric& metric, Values labels);
+
+  std::map<std::string_view, Family> families_;
 };
 
 }  // namespace lifeboat

@@ -43,12 +43,13 @@ class [[nodiscard]] Task {
 
   struct promise_type : detail::TaskValue<T> {
     std::coroutine_handle<> caller;
+    std::exception_ptr failure;
 
     Task get_return_object() { return Task(Handle::from_promise(*this)); }
     std::suspend_always initial_suspend() noexcept { return {}; }
     ResumeCaller final_suspend() noexcept { return {}; }
-    // Errors are values, so an exception is a bug.
-    void unhandled_exception() { std::terminate(); }
+    // Errors are values, so an exception is a bug. It goes up to whoever can limit the damage: see supervise.hpp.
+    void unhandled_exception() { failure = std::current_exception(); }
   };
 
   Task(Task&& other) noexcept : handle_(std::exchange(other.handle_, {})) {}
@@ -66,7 +67,12 @@ class [[nodiscard]] Task {
     handle_.promise().caller = caller;
     return handle_;
   }
-  T await_resume() { return handle_.promise().take(); }
+  T await_resume() {
+    if (handle_.promise().failure) {
+      std::rethrow_exception(handle_.promise().failure);
+    }
+    return handle_.promise().take();
+  }
 
  private:
   explicit Task(Handle handle) : handle_(handle) {}

@@ -27,7 +27,14 @@ struct TaskGroup::Root {
 
 TaskGroup::Root TaskGroup::run(Task<> task) {
   co_await loop_.yield();
-  co_await task;
+  try {
+    co_await task;
+  } catch (const std::exception& failure) {
+    if (!on_failure_) {
+      throw;
+    }
+    on_failure_(failure);
+  }
 }
 
 void TaskGroup::spawn(Task<> task) { run(std::move(task)); }

@@ -2,6 +2,8 @@
 
 #include <coroutine>
 #include <cstddef>
+#include <exception>
+#include <functional>
 #include <list>
 #include <optional>
 #include <utility>
@@ -15,7 +17,10 @@ namespace lifeboat {
 // tasks use, and never destroy or cancel it from within one of them.
 class TaskGroup : Pinned {
  public:
-  explicit TaskGroup(Loop& loop) : loop_(loop) {}
+  using FailureHandler = std::function<void(const std::exception&)>;
+
+  // Without `on_failure`, a task's exception ends the process, which is better than a loop that has silently stopped.
+  explicit TaskGroup(Loop& loop, FailureHandler on_failure = {}) : loop_(loop), on_failure_(std::move(on_failure)) {}
   ~TaskGroup() { cancel(); }
 
   // The task starts later, from the loop.
@@ -28,6 +33,7 @@ class TaskGroup : Pinned {
   Root run(Task<> task);
 
   Loop& loop_;
+  FailureHandler on_failure_;
   std::list<std::coroutine_handle<>> running_;
 };
 
@@ -45,10 +51,17 @@ Task<> deliver(Task<T> task, std::optional<T>& result, Signal& done) {
 template <class T>
 Task<std::optional<T>> within(Loop& loop, Duration limit, Task<T> task) {
   std::optional<T> result;
+  std::exception_ptr failure;
   Signal done(loop);
-  TaskGroup group(loop);
+  TaskGroup group(loop, [&](const std::exception&) {
+    failure = std::current_exception();
+    done.notify();
+  });
   group.spawn(detail::deliver(std::move(task), result, done));
   co_await done.wait_for(limit);
+  if (failure) {
+    std::rethrow_exception(failure);
+  }
   co_return std::move(result);
 }
 

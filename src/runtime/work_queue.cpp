@@ -13,6 +13,15 @@ void WorkQueue::add(const std::string& key) {
   }
 }
 
+Task<WorkQueue::Pass> WorkQueue::work_safely(std::string key) {
+  try {
+    co_return co_await work_(key);
+  } catch (const std::exception& failure) {
+    loop_.on_task_failure(key, failure);
+    co_return fail("{}", failure.what());
+  }
+}
+
 Task<> WorkQueue::serve(std::string key) {
   // More passes than this, one upon another, mean that someone undoes the work.
   constexpr int most_passes_in_burst = 20;
@@ -24,7 +33,7 @@ Task<> WorkQueue::serve(std::string key) {
     }
     entry.is_due = false;
     ++at_work_;
-    const Pass pass = co_await work_(key);
+    const Pass pass = co_await work_safely(key);
     --at_work_;
     pass_ended_.notify_one();
     if (!pass || (entry.is_due && burst > most_passes_in_burst)) {

@@ -15,7 +15,8 @@ namespace lifeboat {
 // the queue once however often it is added, so the queue is no larger than the cache that its keys come from.
 class WorkQueue : Pinned {
  public:
-  // Done, due again after a while, or failed, which is retried with backoff. The work logs its own failures.
+  // Done, due again after a while, or failed, which is retried with backoff. The work logs its own failures. An
+  // exception counts as one.
   using Pass = Result<std::optional<Duration>>;
   using Work = std::function<Task<Pass>(std::string key)>;
 
@@ -32,6 +33,7 @@ class WorkQueue : Pinned {
     Signal added;
   };
 
+  Task<Pass> work_safely(std::string key);
   Task<> serve(std::string key);
 
   Loop& loop_;

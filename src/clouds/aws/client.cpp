@@ -124,7 +124,7 @@ Task<Answer<std::string>> Client::attempt(const Call& call) {
        surroundings_.now());
   request.headers.emplace_back("user-agent", "lifeboat");
   auto response = co_await route.http->send(std::move(request));
-  surroundings_.metrics.add(Metric::ApiRequests,
+  surroundings_.metrics.add(metric::api_requests,
                             {protocol_of(call.service).name, std::to_string(response ? response->status : 0)});
   if (!response) {
     co_return std::unexpected(Failure{.message = response.error().message});

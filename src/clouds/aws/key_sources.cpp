@@ -107,7 +107,8 @@ Task<Result<Keys>> KeySources::fetch() {
     if (!*found) {
       co_return fail_while(fmt::format("getting AWS credentials from {}", name_of(source)), found->error());
     }
-    if (std::exchange(last_used_, source) != source) {
+    if (last_used_ != source) {
+      last_used_ = source;
       log_.info("Found AWS credentials", {{"source", std::string(name_of(source))}});
     }
     co_return *found;

@@ -203,9 +203,10 @@ class Model {
 
   void start_replacement(ModelPod& modelled, Time when) {
     const Pod& pod = modelled.pod;
-    if (pod.owner_kind.empty() || pod.from_daemon_set || !pod.ready || std::exchange(modelled.has_replacement, true)) {
+    if (pod.owner_kind.empty() || pod.from_daemon_set || !pod.ready || modelled.has_replacement) {
       return;
     }
+    modelled.has_replacement = true;
     Pod& replacement = replacements_.emplace_back(pod);
     replacement.uid += "-replacement";
     replacement.node_name.clear();

@@ -81,7 +81,8 @@ Task<WorkQueue::Pass> PowerWatch::ask(std::string node_name) {
     notice.window_end = services_.client.now();
     evacuations.amend(*node, notice.id, [notice](Node& amended, Time now) { apply_report(amended, notice, now); });
   }
-  if (std::exchange(reading.power, power) != power) {
+  if (reading.power != power) {
+    reading.power = power;
     listeners_.notify(node);
   }
   reading.next = services_.loop.now() + reading.interval;

@@ -83,7 +83,8 @@ Task<Result<>> MetadataSource::await_change(const Item& item, Key& key) {
   }
   const std::string etag = excerpt(response->header("etag"));
   key.etag = etag.empty() ? "0" : etag;
-  if (std::exchange(key.value, value) != value) {
+  if (key.value != value) {
+    key.value = value;
     for (const Warning& warning : key.warnings) {
       publish(listing_of(warning, value, loop().wall_time()));
     }

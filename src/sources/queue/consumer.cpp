@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/backoff.hpp"
+#include "runtime/supervise.hpp"
 #include "sources/queue/tagged_counts.hpp"
 
 namespace lifeboat::queue {
@@ -52,13 +53,17 @@ Consumer::Consumer(aws::Client& aws, kube::Client& cluster, engine::Evacuations&
       finished_(most_events_held),
       room_made_(aws.loop()),
       backlog_seen_(aws.loop()),
+      // A message whose task has failed is not deleted, so the queue delivers it again.
+      messages_(aws.loop(),
+                [&loop = aws.loop()](const std::exception& failure) { loop.on_task_failure("a message", failure); }),
       tasks_(aws.loop()) {
   log.info("Reading the queue", {{"queue", setup.settings.url}});
   if (setup.counts_tagged) {
     tasks_.spawn(count_tagged_forever(services_));
   }
   for (int index = 0; index < (dry_run_ ? 1 : most_polls); ++index) {
-    tasks_.spawn(poll(index >= fewest_polls));
+    tasks_.spawn(
+        retry_on_exception(services_.loop, "the queue", [this, index] { return poll(index >= fewest_polls); }));
   }
 }
 
@@ -71,7 +76,8 @@ Task<> Consumer::poll(bool only_for_backlog) {
   Loop& loop = services_.loop;
   Backoff pauses(250ms, 4s);
   for (bool resting = only_for_backlog;;) {
-    if (std::exchange(resting, false)) {
+    if (resting) {
+      resting = false;
       co_await backlog_seen_.wait();
     }
     while (events_held_ >= most_events_held) {
@@ -82,9 +88,9 @@ Task<> Consumer::poll(bool only_for_backlog) {
                                                          dry_run_ ? dry_run_visibility : services_.settings.visibility);
     if (!messages) {
       failing_since_ = failing_since_.value_or(loop.now());
-      services_.cluster.metrics().add(Metric::SourceErrors, {"queue"});
+      services_.cluster.metrics().add(metric::source_errors, {"queue"});
       if (services_.policy.speaks_as_nth) {
-        services_.cluster.metrics().add(Metric::NthErrors, {"SQS_MONITOR", nth_scope, ""});
+        services_.cluster.metrics().add(metric::nth_errors, {"SQS_MONITOR", nth_scope, ""});
       }
       failure_ = messages.error().message;
       co_await loop.sleep(pauses.next(loop));
@@ -121,7 +127,7 @@ void Consumer::take(const aws::Message& message) {
   const std::size_t events = std::max(content.events.size(), 1UZ);
   held_[message.id] = {.receipt = message.receipt, .events = events};
   events_held_ += events;
-  tasks_.spawn(handle(message.id, std::move(content), patience));
+  messages_.spawn(handle(message.id, std::move(content), patience));
 }
 
 void Consumer::add_closures(Content& content) const {
@@ -161,7 +167,11 @@ Task<> Consumer::handle(std::string id, Content content, Intake::Patience patien
 Task<std::vector<Fate>> Consumer::settle_all(std::vector<Event> events, Intake::Patience patience) {
   std::vector<Fate> fates;
   Signal settled(services_.loop);
-  TaskGroup settling(services_.loop);
+  TaskGroup settling(services_.loop, [&](const std::exception& failure) {
+    services_.loop.on_task_failure("a message", failure);
+    fates.push_back({.kind = Fate::Kind::TryAgain});
+    settled.notify();
+  });
   for (Event& event : events) {
     settling.spawn(settle_one(intake_.settle(std::move(event), patience), fates, settled));
   }
@@ -172,7 +182,7 @@ Task<std::vector<Fate>> Consumer::settle_all(std::vector<Event> events, Intake::
 }
 
 void Consumer::note_discard(const std::string& id, Discard why, const std::string& about) {
-  services_.cluster.metrics().add(Metric::MessagesDiscarded, {discard_names.at(std::to_underlying(why))});
+  services_.cluster.metrics().add(metric::messages_discarded, {discard_names.at(std::to_underlying(why))});
   const bool is_a_fault = why == Discard::Unreadable || why == Discard::Unknown;
   services_.log.write(is_a_fault ? Level::Warning : Level::Info,
                       dry_run_ ? "Dry run: would discard a message" : "Discarding a message",

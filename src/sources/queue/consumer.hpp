@@ -56,6 +56,7 @@ class Consumer : Pinned {
   std::string failure_;
   Signal room_made_;
   Signal backlog_seen_;
+  TaskGroup messages_;
   TaskGroup tasks_;
 };
 

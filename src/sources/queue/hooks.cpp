@@ -5,6 +5,7 @@
 
 #include "clouds/aws/ec2.hpp"
 #include "core/base/text.hpp"
+#include "runtime/supervise.hpp"
 
 namespace lifeboat::queue {
 namespace {
@@ -57,7 +58,7 @@ void Hooks::take(const Event& event) {
   const std::string key = HookStore::key_of(event);
   const bool wanted = event.is_launch || services_.policy.drain_on_lifecycle;
   if (wanted && !closed_.contains(key) && open_.size() < most_open_hooks && open_.insert(key).second) {
-    tasks_.spawn(run_hook(event));
+    tasks_.spawn(retry_on_exception(services_.loop, event.instance, [this, event] { return run_hook(event); }));
   }
 }
 

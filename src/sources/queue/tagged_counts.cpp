@@ -12,8 +12,8 @@ Task<> count_tagged_forever(Services services) {
     if (ids) {
       const auto nodes =
           std::ranges::count_if(*ids, [&](const std::string& id) { return !services.instances.nodes_of(id).empty(); });
-      services.cluster.metrics().set(Metric::NthTaggedInstances, static_cast<double>(ids->size()));
-      services.cluster.metrics().set(Metric::NthTaggedNodes, static_cast<double>(nodes));
+      services.cluster.metrics().set(metric::nth_tagged_instances, static_cast<double>(ids->size()));
+      services.cluster.metrics().set(metric::nth_tagged_nodes, static_cast<double>(nodes));
     }
   }
 }

@@ -53,7 +53,7 @@ Repairer::Repairer(const providers::Services& services, providers::Owners& owner
   if (enabled) {
     // From zero, so that the first hold by a brake that people are alerted to shows as an increase.
     for (const std::string_view reason : {"TooManyUnhealthy", "ZoneUnhealthy", "ReplacementsFailing", "NoStepLeft"}) {
-      services.client.metrics().add(Metric::RepairHolds, {reason}, 0);
+      services.client.metrics().add(metric::repair_holds, {reason}, 0);
     }
     policies_.emplace(services.client, services.log,
                       kube::Query{.what = "the RepairPolicies", .path = std::string(store::policies_path)},
@@ -197,7 +197,7 @@ void Repairer::carry_out(const RepairDecision& decision) {
 void Repairer::report_hold(const RepairDecision& decision, RepairMemory& memory) {
   const std::string reason = decision.hold ? decision.hold->reason : "";
   if (std::exchange(memory.hold_told, reason) != reason && decision.hold) {
-    services_.client.metrics().add(Metric::RepairHolds, {reason});
+    services_.client.metrics().add(metric::repair_holds, {reason});
     services_.evacuations.announce(*decision.candidate->node,
                                    {.reason = "RepairBlocked",
                                     .message = fmt::format("Repair is held ({}): {}", reason, decision.hold->message),

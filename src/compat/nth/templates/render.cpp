@@ -172,7 +172,8 @@ class Renderer {
     } else if (!is_json) {
       output_ += text;
     } else if (in_string_) {
-      output_.append(std::exchange(after_backslash_, false) ? "\\" : "");
+      output_.append(after_backslash_ ? "\\" : "");
+      after_backslash_ = false;
       output_ += yields == Yields::JsonStringContent ? text : quoted.substr(1, quoted.size() - 2);
     } else {
       output_ += yields == Yields::Json || value.is_number() || value.is_bool() ? text : quoted;
