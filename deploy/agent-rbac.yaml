@@ -25,6 +25,10 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [volumeattachments]
     verbs: [list, watch]
+  # To tell whether another install's controller, which has a node, still lives.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get]
   # The rest is only for replace-first.
   - apiGroups: [""]
     resources: [pods]

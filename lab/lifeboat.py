@@ -10,8 +10,9 @@ from lab.objects import unique
 from lab.process import Process
 from lab.waiting import wait_for
 
-RELEASE_BINARY = REPOSITORY / "build/lifeboat"
+STATIC_BINARY = REPOSITORY / "build/lifeboat"
 CHECKED_BINARY = REPOSITORY / "build/checked/lifeboat"
+RELEASED_BINARY = REPOSITORY / "build/released/lifeboat"  # The last release, which tools/build-released makes.
 NOWHERE = "http://127.0.0.1:1"
 
 _CLOUD_FLAGS = ("metadata-url", "aws-endpoint")
@@ -49,7 +50,7 @@ class Lifeboat(Process):
         metadata_url: str = NOWHERE,
         aws_endpoint: str = NOWHERE,
         env: Mapping[str, str] | None = None,
-        binary: Path = RELEASE_BINARY,
+        binary: Path = STATIC_BINARY,
         wrapper: Sequence[str] = (),
     ) -> None:
         if any(argument.lstrip("-").startswith(_CLOUD_FLAGS) for argument in arguments):

@@ -77,6 +77,9 @@ class Node:
     def annotations(self) -> dict[str, str]:
         return dict(self.get()["metadata"].get("annotations", {}))
 
+    def record(self) -> Json:
+        return dict(json.loads(self.annotations().get("lifeboat.sh/evacuation", "{}")))
+
     def notices(self) -> list[Json]:
         return [json.loads(text) for key, text in self.annotations().items() if key.startswith(NOTICE_PREFIX)]
 

@@ -42,6 +42,7 @@ def check(build: Path, entry: dict[str, str]) -> bool:
 def main(build: Path) -> int:
     (build / "passed").mkdir(exist_ok=True)
     entries = json.loads((build / "compile_commands.json").read_text())
+    entries = [each for each in entries if not Path(each["file"]).is_relative_to(build.resolve())]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = list(pool.map(lambda entry: check(build, entry), entries))
     print(f"clang-tidy: {results.count(True)} of {len(results)} files are clean")

@@ -2,31 +2,29 @@
 
 #include <utility>
 
-#include "app/event_source.hpp"
 #include "compat/nth/instance_facts.hpp"
-#include "sources/aws/metadata_source.hpp"
-#include "sources/azure/event_source.hpp"
-#include "sources/gcp/metadata_source.hpp"
+#include "compat/nth/marks.hpp"
+#include "store/objects.hpp"
 
 namespace lifeboat::app {
 namespace {
 
-std::string cloud_of(const std::string& provider_id, const Log& log) {
-  if (provider_id.starts_with("azure:") || provider_id.starts_with("gce:")) {
-    return provider_id.starts_with("gce:") ? "gcp" : "azure";
-  }
-  // Clusters without a cloud provider set no providerID, and polling in vain costs less than a missed notice.
-  if (!provider_id.starts_with("aws:")) {
-    log.info("Assuming AWS, since the providerID names no cloud", {{"provider_id", provider_id}});
-  }
-  return "aws";
+// A DaemonSet's pods are named after it, with five random characters that have no vowel.
+std::string without_random_suffix(const std::string& pod_name) {
+  constexpr std::size_t length = 5;
+  const auto dash = pod_name.find_last_not_of("bcdfghjklmnpqrstvwxz2456789");
+  return dash != std::string::npos && pod_name[dash] == '-' && dash + 1 + length == pod_name.size()
+             ? pod_name.substr(0, dash)
+             : pod_name;
 }
 
-NoticeKind kind_read_at(std::string_view path) {
-  if (path.contains("maintenance") || path.contains("rebalance")) {
-    return path.contains("rebalance") ? NoticeKind::RebalanceRecommendation : NoticeKind::ScheduledEvent;
-  }
-  return path.contains("lifecycle") ? NoticeKind::ASGLifecycle : NoticeKind::SpotInterruption;
+Settings for_agent(Settings settings, const kube::Client& client) {
+  Policy& policy = settings.policy;
+  const std::string& space = policy.own_pod_namespace.empty() ? client.default_namespace() : policy.own_pod_namespace;
+  policy.self = {
+      .role = Role::Agent,
+      .name = policy.own_pod_name.empty() ? space : space + "/" + without_random_suffix(policy.own_pod_name)};
+  return for_daemon(std::move(settings));
 }
 
 }  // namespace
@@ -34,32 +32,23 @@ NoticeKind kind_read_at(std::string_view path) {
 Agent::Agent(kube::Client& client, std::shared_ptr<net::HttpClient> http, Settings settings, Log log,
              WebhookSender webhook_sender, InstanceFacts& facts)
     : loop_(client.loop()),
-      metrics_(client.metrics()),
-      settings_(std::move(settings)),
+      settings_(for_agent(std::move(settings), client)),
       log_(std::move(log)),
       http_(std::move(http)),
-      events_(client, log_, event_source_of(settings_, &facts),
-              settings_.emit_events && !settings_.dry_run && !settings_.report_only),
       nodes_(client, log_, {.what = "the Node", .path = "/api/v1/nodes", .only_name = settings_.node_name},
              store::decode_node),
-      caches_(client, log_),
-      evacuator_({.loop = loop_,
-                  .client = client,
-                  .events = events_,
-                  .nodes = nodes_,
-                  .caches = caches_,
-                  .policy = settings_.policy,
-                  .webhook_sender = std::move(webhook_sender)},
-                 settings_.node_name, log_, {.report_only = settings_.report_only, .dry_run = settings_.dry_run}),
+      engine_(client, nodes_, settings_, log_, std::move(webhook_sender), &facts),
+      evacuator_(engine_.services(), settings_.node_name, log_,
+                 {.report_only = settings_.report_only, .is_starting = true}),
       finding_node_(loop_, log_, "find the Node"),
       subscription_(nodes_.subscribe([this](const Node*) { on_node_change(); })),
       facts_(facts),
       tasks_(loop_) {
-  if (!settings_.report_only && !settings_.dry_run) {
-    detached_pods_.emplace(client, nodes_, log_, settings_.node_name);
+  if (!settings_.report_only) {
+    detached_pods_.emplace(engine_.services(), log_, settings_.node_name);
   }
-  if (!settings_.cloud.empty()) {
-    read_metadata(settings_.cloud);
+  if (const Cloud* cloud = find_cloud(settings_.cloud)) {
+    read_metadata(*cloud);
   }
 }
 
@@ -70,40 +59,47 @@ Result<> Agent::readiness() const {
   return source_->health();
 }
 
-void Agent::on_node_change() {
-  evacuator_.wake();
-  if (const Node* node = nodes_.find(settings_.node_name)) {
-    finding_node_.resolve();
-    if (!source_) {
-      read_metadata(cloud_of(node->provider_id, log_));
-    }
-  } else if (nodes_.is_ready()) {
-    finding_node_.report("there is none of that name: waiting for it to appear");
+void Agent::adopt_nth_marks(Time booted) {
+  if (!settings_.report_only) {
+    evacuator_.always_amend([booted](Node& node, Time now) { nth::adopt_marks(node, booted, now); });
   }
 }
 
-void Agent::read_metadata(const std::string& cloud) {
-  log_.info("Watching instance metadata for notices", {{"cloud", cloud}, {"url", settings_.aws.metadata_url.origin()}});
-  const metadata::Source::Outputs outputs{
-      .on_listing = [this](Listing listing) { evacuator_.take(std::move(listing)); },
-      .on_failure =
-          [this](std::string_view path) {
-            metrics_.add(metric::source_errors, {"metadata"});
-            if (settings_.policy.speaks_as_nth) {
-              metrics_.add(metric::nth_errors, {nth::monitor_of({.kind = kind_read_at(path)}), nth_scope, ""});
-            }
-          },
-      .on_blind = [this](const Announcement& warning) { evacuator_.announce(warning); }};
-  if (cloud == "azure") {
-    const auto node = [this] { return settings_.dry_run ? nullptr : nodes_.find(settings_.node_name); };
-    source_ = std::make_unique<azure::EventSource>(loop_, http_, log_, settings_.policy, node, outputs);
-  } else if (cloud == "gcp") {
-    source_ = std::make_unique<gcp::MetadataSource>(loop_, http_, log_, settings_.policy, outputs);
-  } else {
-    source_ = std::make_unique<aws::MetadataSource>(loop_, http_, log_, settings_.policy, outputs);
-    if (settings_.webhook.url || (settings_.policy.speaks_as_nth && settings_.emit_events)) {
-      tasks_.spawn(aws::learn_instance_facts(loop_, http_, log_, facts_));
+void Agent::on_node_change() {
+  evacuator_.wake();
+  const Node* node = nodes_.find(settings_.node_name);
+  if (node == nullptr) {
+    if (nodes_.is_ready()) {
+      finding_node_.report("there is none of that name: waiting for it to appear");
     }
+    return;
+  }
+  finding_node_.resolve();
+  if (source_) {
+    return;
+  }
+  const Cloud* cloud = cloud_of(node->provider_id);
+  // Clusters without a cloud provider set no providerID, and polling in vain costs less than a missed notice.
+  if (cloud == nullptr) {
+    log_.info("Assuming AWS, since the providerID names no cloud", {{"provider_id", node->provider_id}});
+  }
+  read_metadata(cloud != nullptr ? *cloud : *find_cloud("aws"));
+}
+
+void Agent::read_metadata(const Cloud& cloud) {
+  log_.info("Watching instance metadata for notices",
+            {{"cloud", std::string(cloud.name)}, {"url", settings_.aws.metadata_url.origin()}});
+  const engine::Services& services = engine_.services();
+  source_ = cloud.start(
+      {.services = services,
+       .http = http_,
+       .log = log_,
+       .outputs = {
+           .on_listing = [this](Listing listing) { evacuator_.take(std::move(listing)); },
+           .on_failure = [&services](std::string_view path) { services.reporter.source_failed("metadata", path); },
+           .on_blind = [this](const Announcement& warning) { evacuator_.announce(warning); }}});
+  if (cloud.name == "aws" && (settings_.webhook.url || (settings_.nth.stands_in && settings_.emit_events))) {
+    tasks_.spawn(nth::learn_instance_facts(loop_, http_, log_, facts_));
   }
 }
 

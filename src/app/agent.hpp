@@ -3,7 +3,9 @@
 #include <memory>
 #include <string>
 
+#include "app/clouds.hpp"
 #include "app/settings.hpp"
+#include "app/wiring.hpp"
 #include "engine/detached_pods.hpp"
 #include "engine/evacuator.hpp"
 #include "sources/metadata/source.hpp"
@@ -18,18 +20,19 @@ class Agent : Pinned {
 
   [[nodiscard]] Result<> readiness() const;
 
+  // For a node that NTH may have cordoned before its reboot.
+  void adopt_nth_marks(Time booted);
+
  private:
   void on_node_change();
-  void read_metadata(const std::string& cloud);
+  void read_metadata(const Cloud& cloud);
 
   Loop& loop_;
-  Metrics& metrics_;
   Settings settings_;
   Log log_;
   std::shared_ptr<net::HttpClient> http_;
-  kube::EventRecorder events_;
   kube::Cache<Node> nodes_;
-  engine::SharedCaches caches_;
+  EngineParts engine_;
   engine::Evacuator evacuator_;
   std::optional<engine::DetachedPodWatch> detached_pods_;
   FailureLog finding_node_;

@@ -140,6 +140,12 @@ std::expected<Settings, BadArguments> parse_settings(std::span<const std::string
       if (dialect.reread != nullptr) {
         value.text = dialect.reread(option, value.text, value.origin.starts_with('-')).value_or(value.text);
       }
+      if (found && !value.origin.starts_with('-') && !group.is_ambient) {
+        settings.variables_taken.push_back(value.origin);
+      }
+      if (found && option.name == "node-termination-grace-period") {
+        settings.policy.node_termination_grace_is_given = true;
+      }
       if (const auto applied = option.apply(settings, value.text); !applied) {
         // NTH exits with 1 on a bad value, and the daemons follow it.
         return std::unexpected(

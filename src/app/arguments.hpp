@@ -10,6 +10,8 @@
 #include "app/options.hpp"
 #include "runtime/exit_code.hpp"
 
+// Turns a command line and the environment into Settings. It is our own parser because Go's single-dash long flags and
+// kubectl's short ones must both work.
 namespace lifeboat::app {
 
 struct BadArguments {

@@ -7,6 +7,7 @@
 
 #include "core/base/time.hpp"
 
+// The option table sets these, and cli/ reads them.
 namespace lifeboat::app {
 
 enum class Format : std::uint8_t { Text, Wide, Json };

@@ -2,10 +2,25 @@
 
 #include <utility>
 
+#include "app/sources.hpp"
 #include "kube/permission_log.hpp"
+#include "store/leases.hpp"
 
 namespace lifeboat::app {
 namespace {
+
+Settings for_controller(Settings settings, const kube::Client& client) {
+  if (settings.nth.workers > 0) {
+    settings.limits = {.most_in_group = {.amount = 100, .percent = true}, .most_in_cluster = settings.nth.workers};
+  }
+  Policy& policy = settings.policy;
+  if (policy.own_pod_namespace.empty()) {
+    policy.own_pod_namespace = client.default_namespace();
+  }
+  policy.self = {.role = Role::Controller, .name = policy.own_pod_namespace + "/" + settings.lease_name};
+  policy.own_sources = sources_of(settings);
+  return for_daemon(std::move(settings));
+}
 
 // With a random part, since a restarted container keeps its name.
 std::string make_identity(const Settings& settings, const Environment& environment, Loop& loop) {
@@ -24,14 +39,7 @@ Result<std::unique_ptr<Controller>> Controller::create(kube::Client& client, net
     return fail("with --cordon-only, {} would end machines that still have their pods",
                 settings.repair ? "--enable-node-repair" : "--drain-on-node-deletion");
   }
-  if (settings.nth.workers > 0) {
-    settings.pacing = {.most_drains = {.amount = settings.nth.workers}};
-  }
-  settings.policy.evicts_own_pod = true;
-  settings.policy.hears_of_hooks = !settings.queue.url.empty();
-  if (settings.policy.own_pod_namespace.empty()) {
-    settings.policy.own_pod_namespace = client.default_namespace();
-  }
+  settings = for_controller(std::move(settings), client);
   auto controller =
       std::make_unique<Controller>(client, settings, make_identity(settings, environment, client.loop()), log);
   controller->webhook_sender_ = std::move(webhook_sender);
@@ -74,21 +82,22 @@ Task<> Controller::start() {
   while (!nodes_.is_ready()) {
     co_await cache_state_changed_.wait();
   }
-  if (!settings_.leader_elect || settings_.dry_run ||
-      (settings_.policy.speaks_as_nth && co_await is_lease_forbidden())) {
+  if (!settings_.leader_elect || (settings_.election_is_optional && co_await is_lease_forbidden())) {
     start_leading();
     co_return;
   }
+  settings_.policy.self.holds_lease = true;
   election_.emplace(client_, log_,
                     kube::Election::Options{.namespace_name = settings_.policy.own_pod_namespace,
                                             .lease_name = settings_.lease_name,
-                                            .identity = identity_},
+                                            .identity = identity_,
+                                            .label = {std::string(store::election_label), "controller"},
+                                            .successor_annotation = std::string(store::successor_key)},
                     kube::Election::Replica{.start_leading = [this] { start_leading(); },
                                             .stop_leading = [this] { leader_.reset(); },
                                             .is_leaving = [this] { return is_leaving(); }});
 }
 
-// aws-node-termination-handler's role has no Leases, and it ran without an election.
 Task<bool> Controller::is_lease_forbidden() {
   const std::string path = fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}",
                                        settings_.policy.own_pod_namespace, settings_.lease_name);

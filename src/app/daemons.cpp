@@ -6,6 +6,8 @@
 #include "app/agent.hpp"
 #include "app/controller.hpp"
 #include "app/process.hpp"
+#include "compat/nth/marks.hpp"
+#include "compat/nth/webhook_body.hpp"
 #include "net/http_server.hpp"
 #include "report/log_lines.hpp"
 #include "report/probes.hpp"
@@ -19,10 +21,20 @@ struct Daemon : Process {
   Daemon(const Settings& settings, const Environment& environment)
       : Process(settings, environment),
         log(report::console_log(loop, settings.log_level, settings.json_logging)),
-        webhooks(report::Webhooks::create(loop, network, log, settings.webhook, facts)) {
+        webhooks(make_webhooks(settings.webhook)) {
     if (client) {
       report_task_failures(loop, log, (*client)->metrics());
     }
+  }
+
+  // Null if there is no URL.
+  Result<std::unique_ptr<report::Webhooks>> make_webhooks(const report::WebhookSettings& settings) {
+    if (!settings.url) {
+      return nullptr;
+    }
+    const auto make_body = nth::webhook_body_maker(loop, log, settings, facts);
+    return make_body ? report::Webhooks::create(loop, network, log, settings, *make_body)
+                     : std::unexpected(make_body.error());
   }
 
   [[nodiscard]] Result<> outcome() const {
@@ -82,16 +94,6 @@ Fields starting_fields(const kube::Client& client, const Settings& settings) {
   return fields;
 }
 
-std::optional<Time> boot_time(const std::string& uptime_file, Time now, const Log& log) {
-  const auto text = read_file(uptime_file.empty() ? "/proc/uptime" : uptime_file);
-  const auto uptime = text ? parse_duration(text->substr(0, text->find_first_of(" \r\n")) + "s") : std::nullopt;
-  if (!uptime) {
-    log.warn("Cannot read the uptime, so a cordon of aws-node-termination-handler's would stay",
-             {{"file", uptime_file}});
-  }
-  return uptime ? std::optional(now - *uptime) : std::nullopt;
-}
-
 }  // namespace
 
 Result<ExitCode> run_agent(const Settings& settings, const Environment& environment) {
@@ -108,9 +110,10 @@ Result<ExitCode> run_agent(const Settings& settings, const Environment& environm
   }
   const Log log = process.log.with("node_name", settings.node_name);
   log.info("Starting the agent", starting_fields(**process.client, settings));
-  Settings own = settings;
-  own.policy.booted = boot_time(settings.nth.uptime_file, process.loop.wall_time(), log);
-  const Agent agent(**process.client, *metadata, own, log, process.webhook_sender(), process.facts);
+  Agent agent(**process.client, *metadata, settings, log, process.webhook_sender(), process.facts);
+  if (const auto booted = nth::boot_time(settings.nth.uptime_file, process.loop.wall_time(), log)) {
+    agent.adopt_nth_marks(*booted);
+  }
   return serve_until_stopped(process, settings, log, [&agent] { return agent.readiness(); });
 }
 

@@ -90,7 +90,7 @@ constexpr auto pacing_options = std::to_array<Option>({
     {"node-group-label", "LIST",
      "karpenter.sh/nodepool, eks.amazonaws.com/nodegroup, kops.k8s.io/instancegroup, cloud.google.com/gke-nodepool, "
      "kubernetes.azure.com/agentpool, cluster.x-k8s.io/deployment-name, cluster.x-k8s.io/pool-name",
-     set<&Settings::pacing, &Pacing::group_labels>,
+     set<&Settings::limits, &Limits::group_labels>,
      "The first of these labels that a node has names its group. Nodes with none are one group."},
 });
 
@@ -173,24 +173,24 @@ constexpr auto notice_options = std::to_array<Option>({
 
 constexpr auto drain_options = std::to_array<Option>({
     {"cordon-only", "", "false", policy<&Policy::cordon_only>, "Cordon in place of every drain."},
-    {"taint-node", "", "false", policy<&Policy::taint_node>, "Taint the node as well as cordoning it."},
+    {"taint-node", "", "false", rule<&DrainRules::taint_node>, "Taint the node as well as cordoning it."},
     {"taint-effect", "EFFECT", "NoSchedule", set_taint_effect,
      "That taint's effect: NoSchedule, PreferNoSchedule or NoExecute. With NoExecute, Kubernetes itself deletes the "
      "pods, past their budgets."},
-    {"exclude-from-load-balancers", "", "false", policy<&Policy::exclude_from_load_balancers>,
+    {"exclude-from-load-balancers", "", "false", rule<&DrainRules::exclude_from_load_balancers>,
      "Label the node, before a drain, so that cloud load balancers drop it."},
-    {"enable-out-of-service-taint", "", "false", policy<&Policy::out_of_service_taint>,
+    {"enable-out-of-service-taint", "", "false", rule<&DrainRules::out_of_service_taint>,
      "Add the out-of-service taint once the node is drained."},
-    {"volume-detach-timeout", "DURATION", "2m", policy<&Policy::volume_detach_timeout>,
+    {"volume-detach-timeout", "DURATION", "2m", rule<&DrainRules::volume_detach_timeout>,
      "How long to wait for the volumes of drained pods to detach. 0s turns the wait off."},
-    {"load-balancer-drain-time", "DURATION", "0s", policy<&Policy::load_balancer_drain_time>,
+    {"load-balancer-drain-time", "DURATION", "0s", rule<&DrainRules::load_balancer_drain_time>,
      "The least time from a drain's start to its end, for load balancers to drop the node."},
 });
 
 constexpr auto pod_options = std::to_array<Option>({
-    {"pod-termination-grace-period", "SECONDS", "-1", policy<&Policy::pod_termination_grace>,
+    {"pod-termination-grace-period", "SECONDS", "-1", rule<&DrainRules::pod_grace>,
      "The grace period for every pod. Negative means each pod's own. A deadline shortens either.", "", "grace-period"},
-    {"replace-first", "", "false", policy<&Policy::replace_first>,
+    {"replace-first", "", "false", rule<&DrainRules::replace_first>,
      "For a Deployment whose every Ready replica is on a node that is being drained: start each pod's replacement, and "
      "evict the pod only once that is Ready."},
 });
@@ -214,21 +214,21 @@ constexpr auto webhook_options = std::to_array<Option>({
 });
 
 constexpr auto nth_options = std::to_array<Option>({
-    {"enable-sqs-termination-draining", "", "false", set<&Settings::nth, &NthSettings::queue_mode>,
+    {"enable-sqs-termination-draining", "", "false", set<&Settings::nth, &nth::Settings::queue_mode>,
      "With no command: be the controller, and not the agent."},
-    {"ignore-daemon-sets", "", "true", policy_unless<&Policy::waits_for_daemons>,
+    {"ignore-daemon-sets", "", "true", rule_unless<&DrainRules::waits_for_daemons>,
      "If false, DaemonSet pods hold the drain up until their last safe moment."},
-    {"delete-local-data", "", "true", policy_unless<&Policy::waits_for_local_data>,
+    {"delete-local-data", "", "true", rule_unless<&DrainRules::waits_for_local_data>,
      "If false, so do pods with an emptyDir."},
-    {"workers", "COUNT", "0", set<&Settings::nth, &NthSettings::workers>,
+    {"workers", "COUNT", "0", set<&Settings::nth, &nth::Settings::workers>,
      "If above 0: how many drains that can wait run at a time, in the whole cluster."},
-    {"kube-api-qps", "COUNT", "0", set<&Settings::nth, &NthSettings::requests_per_second>,
+    {"kube-api-qps", "COUNT", "0", set<&Settings::nth, &nth::Settings::requests_per_second>,
      "If above 0: the most requests a second to the API server."},
-    {"kube-api-burst", "COUNT", "0", set<&Settings::nth, &NthSettings::request_burst>,
+    {"kube-api-burst", "COUNT", "0", set<&Settings::nth, &nth::Settings::request_burst>,
      "The burst above that rate. If only one of the two is set, the other is NTH's 5 or 10."},
-    {"uptime-from-file", "FILE", "/proc/uptime", set<&Settings::nth, &NthSettings::uptime_file>,
+    {"uptime-from-file", "FILE", "/proc/uptime", set<&Settings::nth, &nth::Settings::uptime_file>,
      "Where the agent learns whether the node has rebooted since NTH cordoned it."},
-    {"kubernetes-events-extra-annotations", "LIST", "", set<&Settings::nth, &NthSettings::event_annotations>,
+    {"kubernetes-events-extra-annotations", "LIST", "", set<&Settings::nth, &nth::Settings::event_annotations>,
      "Annotations for every Event, as key=value,key=value."},
     {"log-format-version", "COUNT", "1", set_log_format,
      "With no command: 2 adds the monitor to the line about a drain."},
@@ -274,7 +274,7 @@ constexpr auto groups = std::to_array<OptionGroup>({
     {"The rest of kubectl drain's flags", for_drain, kubectl_options, for_drain},
     {"Watching", for_status, status_options},
     {"Output", for_plan | for_drain | for_status, output_options},
-    {"Rehearsing", for_daemons | for_cleanup | for_drain | for_restore, dry_run_options},
+    {"Dry runs", for_daemons | for_cleanup | for_drain | for_restore, dry_run_options},
     {"This process", for_daemons | for_cleanup, process_options},
     {"The agent", for_agent, agent_options},
     {"The controller", for_controller, controller_options},
@@ -289,8 +289,8 @@ constexpr auto groups = std::to_array<OptionGroup>({
     {"Webhooks", for_daemons, webhook_options},
     {"From aws-node-termination-handler (NTH)", for_daemons, nth_options},
     {"The cluster", for_all, cluster_options},
-    {"In a pod", for_all, in_cluster_options, for_people},
-    {"AWS", for_all, aws_options, for_people},
+    {"In a pod", for_all, in_cluster_options, for_people, true},
+    {"AWS", for_all, aws_options, for_people, true},
     {"Logs", for_all, log_options, for_people},
     {"Events, metrics and probes", for_daemons, reporting_options},
 });

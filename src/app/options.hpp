@@ -6,6 +6,8 @@
 
 #include "app/settings.hpp"
 
+// Flags, variables, help, completion and docs/options.md would drift apart if each had its own list. They all come from
+// one table.
 namespace lifeboat::app {
 
 // A set of commands.
@@ -42,6 +44,8 @@ struct OptionGroup {
   Audience audience;
   std::span<const Option> options;
   Audience unlisted = 0;  // These accept them, but their help is better off without.
+
+  bool is_ambient = false;  // Its variables are the surroundings' own, so a command does not name them.
 
   [[nodiscard]] bool is_listed_for(Audience commands) const { return (audience & ~unlisted & commands) != 0; }
 };

@@ -36,7 +36,7 @@ Task<> race(net::EventLoop& loop, Task<Outcome> task, std::optional<Outcome>& ou
 
 Process::Process(const Settings& settings, const Environment& environment)
     : network(loop, environment), client(connect(loop, network, kube::load_config(settings.kubernetes, environment))) {
-  if (const NthSettings& nth = settings.nth; client && nth.requests_per_second + nth.request_burst > 0) {
+  if (const nth::Settings& nth = settings.nth; client && nth.requests_per_second + nth.request_burst > 0) {
     (*client)->limit_rate(nth.requests_per_second > 0 ? nth.requests_per_second : 5,
                           nth.request_burst > 0 ? nth.request_burst : 10);
   }

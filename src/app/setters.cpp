@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "app/clouds.hpp"
 #include "clouds/aws/key_sources.hpp"
 #include "core/base/text.hpp"
 #include "net/address.hpp"
+#include "providers/registry/table.hpp"
 #include "runtime/json.hpp"
 
 namespace lifeboat::app {
@@ -31,7 +33,7 @@ Result<> set_lease_name(Settings& settings, std::string_view text) {
 
 Result<> set_machine_api(Settings& settings, std::string_view text) {
   settings.machine_api = text;
-  const bool valid = text.empty() || text == "openshift" || text == "cluster-api";
+  const bool valid = text.empty() || providers::find_hooked_platform(text) != nullptr;
   return valid ? Result<>() : fail("\"{}\" is not openshift or cluster-api", excerpt(text, 60));
 }
 
@@ -50,7 +52,7 @@ Result<> set_agent_environment(Settings& settings, std::string_view text) {
 }
 
 Result<> set_log_format(Settings& settings, std::string_view text) {
-  settings.policy.log_format = parse_integer(text) > 1 ? 2 : 1;
+  settings.nth.log_format = parse_integer(text) > 1 ? 2 : 1;
   return parse_integer(text) ? Result<>() : fail("\"{}\" is not 1 or 2", excerpt(text, 60));
 }
 
@@ -72,7 +74,7 @@ Result<> set_webhook_headers(Settings& settings, std::string_view text) {
 
 Result<> set_most_drains(Settings& settings, std::string_view text) {
   const auto share = Share::parse(text);
-  settings.pacing.most_drains = share.value_or(Share{});
+  settings.limits.most_in_group = share.value_or(Share{});
   return share && share->amount > 0
              ? Result<>()
              : fail("\"{}\" is not a count or a percentage above 0, such as 3 or 10%", excerpt(text, 60));
@@ -95,12 +97,12 @@ Result<> set_key_source(Settings& settings, std::string_view text) {
 
 Result<> set_cloud(Settings& settings, std::string_view text) {
   settings.cloud = to_lower(text);
-  const bool valid = text.empty() || settings.cloud == "aws" || settings.cloud == "azure" || settings.cloud == "gcp";
+  const bool valid = text.empty() || find_cloud(settings.cloud) != nullptr;
   return valid ? Result<>() : fail("\"{}\" is not aws, azure or gcp", excerpt(text, 60));
 }
 
 Result<> set_taint_effect(Settings& settings, std::string_view text) {
-  settings.policy.taint_effect = text;
+  settings.policy.rules.taint_effect = text;
   const bool valid = text == "NoSchedule" || text == "PreferNoSchedule" || text == "NoExecute";
   return valid ? Result<>() : fail("\"{}\" is not NoSchedule, PreferNoSchedule or NoExecute", excerpt(text, 60));
 }

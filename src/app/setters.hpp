@@ -25,9 +25,12 @@ template <auto Member>
 constexpr auto of_queue = set<&Settings::queue, Member>;
 
 template <auto Member>
-Result<> policy_unless(Settings& settings, std::string_view text) {
-  const Result<> parsed = policy<Member>(settings, text);
-  settings.policy.*Member = !(settings.policy.*Member);
+constexpr auto rule = set<&Settings::policy, &Policy::rules, Member>;
+
+template <auto Member>
+Result<> rule_unless(Settings& settings, std::string_view text) {
+  const Result<> parsed = rule<Member>(settings, text);
+  settings.policy.rules.*Member = !(settings.policy.rules.*Member);
   return parsed;
 }
 

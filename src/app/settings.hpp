@@ -6,7 +6,8 @@
 
 #include "app/command_settings.hpp"
 #include "clouds/aws/settings.hpp"
-#include "core/admission/pacing.hpp"
+#include "compat/nth/settings.hpp"
+#include "core/admission/limits.hpp"
 #include "core/model/pod.hpp"
 #include "core/model/policy.hpp"
 #include "kube/config.hpp"
@@ -15,17 +16,8 @@
 #include "runtime/log.hpp"
 #include "sources/queue/settings.hpp"
 
+// The one value that the option table fills, and from which each command is wired.
 namespace lifeboat::app {
-
-// The options that only aws-node-termination-handler had a use for. A count of 0 means that it is not set.
-struct NthSettings {
-  bool queue_mode = false;
-  std::size_t workers = 0;
-  std::size_t requests_per_second = 0;
-  std::size_t request_burst = 0;
-  std::string uptime_file;
-  Labels event_annotations;
-};
 
 // Everything that options can set. The defaults are in the option table.
 struct Settings {
@@ -38,9 +30,11 @@ struct Settings {
   kube::ConfigSources kubernetes;
   CommandSettings command;
   Policy policy;
-  NthSettings nth;
-  Pacing pacing;
+  nth::Settings nth;
+  Limits limits;
   bool leader_elect = false;
+  bool election_is_optional = false;  // It is skipped if the Lease may not be read.
+  bool owns_unnamed = true;           // As in providers::Services.
   std::string lease_name;
   std::string machine_api;
   bool drain_on_node_deletion = false;
@@ -56,6 +50,9 @@ struct Settings {
   std::uint16_t probes_port = 0;
   std::string probes_endpoint;
   std::string listen_address;
+
+  // "DRY_RUN (--dry-run)", for each variable that was taken. Never the value, which may be a secret.
+  std::vector<std::string> variables_taken;
 
   [[nodiscard]] bool ends_machines() const { return repair || drain_on_node_deletion; }
   [[nodiscard]] bool deals_with_machines() const { return ends_machines() || !machine_api.empty(); }

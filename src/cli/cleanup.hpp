@@ -1,12 +1,12 @@
 #pragma once
 
-#include "app/settings.hpp"
+#include "engine/effects.hpp"
 #include "kube/client.hpp"
 #include "runtime/exit_code.hpp"
 
 namespace lifeboat::cli {
 
 // `lifeboat cleanup`. It does all that it can before it fails.
-Task<Result<ExitCode>> clean_up(kube::Client& client, const app::Settings& settings, Log log);
+Task<Result<ExitCode>> clean_up(kube::Client& client, engine::Effects& effects, Log log);
 
 }  // namespace lifeboat::cli

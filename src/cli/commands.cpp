@@ -8,9 +8,15 @@
 #include "cli/cleanup.hpp"
 #include "cli/context.hpp"
 #include "report/log_lines.hpp"
+#include "runtime/supervise.hpp"
 
 namespace lifeboat::cli {
 namespace {
+
+// A variable that happens to be set in a person's shell, such as DRY_RUN, must not change a command unseen.
+std::string variables_taken_by(const app::Settings& settings) {
+  return "Taken from the environment: " + join(settings.variables_taken, ", ");
+}
 
 Result<ExitCode> run_cleanup(const app::Settings& settings, const Environment& environment) {
   app::Process process(settings, environment);
@@ -18,7 +24,11 @@ Result<ExitCode> run_cleanup(const app::Settings& settings, const Environment& e
     return std::unexpected(process.client.error());
   }
   const Log log = report::console_log(process.loop, settings.log_level, settings.json_logging);
-  return process.run(clean_up(**process.client, settings, log));
+  if (!settings.variables_taken.empty()) {
+    log.info(variables_taken_by(settings));
+  }
+  engine::Effects effects(**process.client, log, settings.dry_run);
+  return process.run(clean_up(**process.client, effects, log));
 }
 
 // The commands say for themselves what is going on, so of the engine's log a person sees only the trouble.
@@ -56,17 +66,26 @@ Result<ExitCode> run_command(const app::Settings& settings, const Environment& e
     return std::unexpected(process.client.error());
   }
   Terminal terminal(environment);
+  if (!settings.variables_taken.empty()) {
+    terminal.complain({prose(variables_taken_by(settings), 0, Style::Yellow)});
+  }
+  const Log log = log_for_a_person(terminal, settings.log_level);
+  report_task_failures(process.loop, log, (*process.client)->metrics());
+  engine::Effects effects(**process.client, log, settings.dry_run);
   Context context{.client = **process.client,
                   .terminal = terminal,
-                  .log = log_for_a_person(terminal, settings.log_level),
+                  .log = log,
                   .settings = settings.command,
                   .policy = settings.policy,
-                  .pacing = settings.pacing,
-                  .dry_run = settings.dry_run,
+                  .limits = settings.limits,
+                  .effects = effects,
                   .user = environment.get("USER"),
                   .cluster_flags = flag_if_given("kubeconfig", settings.kubernetes.kubeconfig) +
                                    flag_if_given("context", settings.kubernetes.context)};
   auto outcome = process.run(Act(context));
+  if (outcome != ExitCode::Success && context.wind_up) {
+    process.loop.run(context.wind_up());
+  }
   if (outcome != ExitCode::Success && !context.exit_message.empty()) {
     terminal.complain(context.exit_message);
   }

@@ -6,6 +6,7 @@
 #include "app/options.hpp"
 #include "runtime/exit_code.hpp"
 
+// The list of commands, from which dispatch, help and completion all come.
 namespace lifeboat::cli {
 
 struct Command {

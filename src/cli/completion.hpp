@@ -7,6 +7,7 @@
 #include "core/base/result.hpp"
 #include "runtime/files.hpp"
 
+// Shells and kubectl ask the binary itself what a word could become, so that no script has a list of flags to go stale.
 namespace lifeboat::cli {
 
 Result<std::string> completion_script(std::string_view shell);

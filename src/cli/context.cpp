@@ -13,8 +13,9 @@ namespace lifeboat::cli {
 ManualDrain Context::manual_drain(std::optional<Duration> time_allowed) const {
   return {.description = user.empty() ? "A drain by hand" : "A drain by hand, by " + excerpt(user, 64),
           .time_allowed = time_allowed,
-          .pod_grace = policy.pod_termination_grace,
-          .replace_first = policy.replace_first};
+
+          .pod_grace = policy.rules.pod_grace,
+          .replace_first = policy.rules.replace_first};
 }
 
 std::string Context::command_line(std::string_view command, const std::vector<std::string>& nodes) const {

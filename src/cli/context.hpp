@@ -6,9 +6,10 @@
 
 #include "app/command_settings.hpp"
 #include "cli/terminal.hpp"
-#include "core/admission/pacing.hpp"
+#include "core/admission/limits.hpp"
 #include "core/model/policy.hpp"
 #include "core/notices/manual.hpp"
+#include "engine/effects.hpp"
 #include "kube/client.hpp"
 #include "runtime/exit_code.hpp"
 #include "runtime/log.hpp"
@@ -22,11 +23,13 @@ struct Context {
   Log log;
   const app::CommandSettings& settings;
   Policy policy;
-  Pacing pacing;
-  bool dry_run = false;
+  Limits limits;
+  engine::Effects& effects;
   std::string user;
   std::string cluster_flags;  // Those that were given, for a command that is suggested.
-  Lines exit_message;         // To be said should the command be cut short now.
+  // For a command that is cut short now: what is to be said, and what to put in order first.
+  Lines exit_message;
+  std::function<Task<>()> wind_up;
 
   [[nodiscard]] ManualDrain manual_drain(std::optional<Duration> time_allowed) const;
   [[nodiscard]] std::string command_line(std::string_view command, const std::vector<std::string>& nodes) const;

@@ -2,8 +2,9 @@
 #include <map>
 
 #include "cli/drain_job.hpp"
+#include "cli/drain_wind_up.hpp"
+#include "core/admission/admission.hpp"
 #include "core/base/text.hpp"
-#include "kube/election.hpp"
 #include "kube/paging.hpp"
 
 namespace lifeboat::cli {
@@ -52,16 +53,26 @@ Task<Result<>> check_pods(Context& context, const std::vector<Node>& nodes) {
 }
 
 std::string flags_to_resume(const Context& context) {
-  const Share& pace = context.pacing.most_drains;
-  std::string flags = context.policy.replace_first ? " --replace-first" : "";
+  const Share& pace = context.limits.most_in_group;
+  std::string flags = context.policy.rules.replace_first ? " --replace-first" : "";
   if (const auto deadline = context.settings.deadline) {
     flags += " --deadline=" + format_duration(*deadline);
   }
-  if (const auto grace = context.policy.pod_termination_grace) {
+  if (const auto grace = context.policy.rules.pod_grace) {
     flags += fmt::format(" --grace-period={}", grace->count());
   }
   const bool has_many = context.settings.nodes.size() != 1;
   return has_many ? fmt::format("{} --max-concurrent-drains={}{}", flags, pace.amount, pace.percent ? "%" : "") : flags;
+}
+
+// What was typed goes into the notice, and nowhere else: a later drain of the node must not find it among the rules.
+Policy policy_as_evacuator(const Context& context) {
+  Policy policy = context.policy;
+  policy.rules.pod_grace.reset();
+  policy.rules.replace_first = false;
+  policy.self = {.role = Role::Command, .name = excerpt(context.user, 64)};
+  policy.own_sources = {source_name::command};
+  return policy;
 }
 
 class DrainCommand : Pinned {
@@ -70,7 +81,8 @@ class DrainCommand : Pinned {
       : context_(context),
         waiting_(std::move(nodes)),
         view_(context.terminal, context.settings.format),
-        events_(context.client, context.log, {.component = "lifeboat"}, true),
+        policy_(policy_as_evacuator(context)),
+        reporter_(context.client, context.log, {.component = "lifeboat"}, true),
         // Pacing goes by the size of each node's group, and one node needs none.
         nodes_(context.client, context.log,
                {.what = "the Nodes",
@@ -80,10 +92,11 @@ class DrainCommand : Pinned {
         caches_(context.client, context.log),
         services_{.loop = context.client.loop(),
                   .client = context.client,
-                  .events = events_,
+                  .reporter = reporter_,
+                  .effects = context.effects,
                   .nodes = nodes_,
                   .caches = caches_,
-                  .policy = context.policy} {}
+                  .policy = policy_} {}
 
   Outcome run() {
     Loop& loop = services_.loop;
@@ -104,52 +117,52 @@ class DrainCommand : Pinned {
         }
       }
     }
-    co_await events_.flush();
+    co_await reporter_.flush();
     co_return ExitCode::Success;
   }
 
  private:
-  // Whoever cannot tell does the work: two evacuators do no harm, and none does.
   Task<> look_for_controller() {
     if (services_.loop.now() >= next_look_at_lease_) {
-      controller_ = (co_await kube::find_leader(context_.client)).value_or("");
+      leader_ = co_await store::find_leader(context_.client);
       next_look_at_lease_ = services_.loop.now() + time_between_looks_at_lease;
     }
   }
 
   Task<Result<>> advance() {
-    if (std::exchange(slot_freed_, false)) {
+    if (slot_freed_) {
+      slot_freed_ = false;
       start_more();
     }
     write_exit_message();
     for (auto job = jobs_.begin(); job != jobs_.end();) {
-      const auto done = co_await job->second.advance(controller_);
+      const auto done = co_await job->second.advance(leader_);
       if (!done) {
         co_return std::unexpected(done.error());
       }
       slot_freed_ = slot_freed_ || *done;
       job = *done ? jobs_.erase(job) : std::next(job);
     }
+    write_exit_message();
     view_.redraw(waiting_.size(), context_.client.now());
     co_return {};
   }
 
   void start_more() {
-    std::map<std::string, std::size_t> group_sizes;
-    std::vector<Contender> contenders;
+    FleetView fleet;
     for (const auto& [name, node] : nodes_.items()) {
-      ++group_sizes[group_of(node, context_.pacing)];
+      ++fleet.group_sizes[group_of(node, context_.limits)];
       if (jobs_.contains(name)) {
-        contenders.push_back({.node = &node, .drain_state = {.stage = DrainState::Stage::Draining}});
+        fleet.drains.push_back({.node = &node, .state = {.phase = DrainState::Phase::Draining}});
       }
     }
     for (const Node& node : waiting_) {
       // In the order given, but those that an earlier run began come first.
-      const Rank rank{.deadline = find_manual_notice(node) != nullptr ? Time::min() : Time::max(),
-                      .seen = Time{Duration{contenders.size()}}};
-      contenders.push_back({.node = &node, .drain_state = {.stage = DrainState::Stage::Waiting, .rank = rank}});
+      const Rank rank{.deadline = find_drain_request(node) != nullptr ? Time::min() : Time::max(),
+                      .seen = Time{Duration{fleet.drains.size()}}};
+      fleet.drains.push_back({.node = &node, .state = {.phase = DrainState::Phase::Waiting, .rank = rank}});
     }
-    for (const std::string& name : admit(std::move(contenders), group_sizes, context_.pacing).admitted) {
+    for (const std::string& name : admit(std::move(fleet), context_.limits).drains) {
       const auto node = std::ranges::find(waiting_, name, &Node::name);
       jobs_.try_emplace(name, context_, services_, view_, *node);
       begun_.push_back(name);
@@ -161,9 +174,19 @@ class DrainCommand : Pinned {
     std::vector<std::string> unfinished;
     std::ranges::transform(jobs_, std::back_inserter(unfinished), [](const auto& job) { return job.first; });
     std::ranges::transform(waiting_, std::back_inserter(unfinished), &Node::name);
+    UnfinishedDrains drains{.self = policy_.self};
+    for (const auto& [name, job] : jobs_) {
+      if (job.does_the_work()) {
+        drains.own_nodes.push_back(name);
+      } else {
+        std::ranges::move(job.detached_pods(), std::back_inserter(drains.others_detached_pods));
+      }
+    }
+    const bool stops = !drains.own_nodes.empty() || (jobs_.empty() && !leader_.value_or(std::nullopt));
+    context_.wind_up = [&context = context_, drains] { return wind_up(context, drains); };
     context_.exit_message = {
-        prose(controller_.empty() ? "With no controller, the drain stops here. Whatever was cordoned stays so."
-                                  : "The controller carries on with the nodes that were begun."),
+        prose(stops ? "With no controller to do the work, the drain stops here. Whatever was cordoned stays so."
+                    : "The controller or the agent carries on with the nodes that were begun."),
         Line{.spans = {{"To resume: "}, {context_.command_line("drain", unfinished) + flags_to_resume(context_)}}},
         Line{.spans = {{"To undo:   "}, {context_.command_line("restore", begun_)}}}};
   }
@@ -172,11 +195,12 @@ class DrainCommand : Pinned {
   std::vector<Node> waiting_;
   std::vector<std::string> begun_;
   DrainView view_;
-  kube::EventRecorder events_;
+  Policy policy_;
+  engine::Reporter reporter_;
   kube::Cache<Node> nodes_;
   engine::SharedCaches caches_;
   engine::Services services_;
-  std::string controller_;
+  LeaderSearch leader_;
   Instant next_look_at_lease_;
   bool slot_freed_ = true;
   std::map<std::string, DrainJob> jobs_;
@@ -192,12 +216,10 @@ Outcome drain(Context& context) {
   if (const auto checked = co_await check_pods(context, *nodes); !checked) {
     co_return std::unexpected(checked.error());
   }
-  if (context.dry_run) {
+  if (!context.effects.permit_silently()) {
     co_return co_await print_forecast(context, std::move(*nodes), context.settings.deadline);
   }
-  // Other notices on the node are not this command's to start on, or to end.
-  context.policy.drain_on_maintenance = false;
-  context.policy.rebalance_expiry = longest_duration;
+
   DrainCommand campaign(context, std::move(*nodes));
   const OnExit clear_live_part([&context] { context.terminal.show({}); });
   co_return co_await campaign.run();

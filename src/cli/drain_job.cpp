@@ -3,17 +3,13 @@
 #include <algorithm>
 
 #include "cli/status_view.hpp"
+#include "core/notices/deadline.hpp"
+#include "core/report/announcements.hpp"
 #include "core/report/summary.hpp"
 #include "core/stages/conditions.hpp"
 #include "store/node_patch.hpp"
 
 namespace lifeboat::cli {
-namespace {
-
-// A controller that has not begun by then never will: it may be set to cordon only, or be stuck.
-constexpr Duration controller_patience = 10s;
-
-}  // namespace
 
 DrainJob::DrainJob(Context& context, const engine::Services& services, DrainView& view, const Node& node)
     : context_(context),
@@ -30,7 +26,7 @@ DrainJob::DrainJob(Context& context, const engine::Services& services, DrainView
         }
       })) {}
 
-Task<Result<>> DrainJob::store_notice(std::string controller) {
+Task<Result<>> DrainJob::store_notice(std::string through) {
   kube::Client& client = context_.client;
   const Time now = client.now();
   const auto stored = co_await change_node(client, name_, [&](const Node& node) {
@@ -44,14 +40,19 @@ Task<Result<>> DrainJob::store_notice(std::string controller) {
   stored_at_ = client.loop().now();
   services_.nodes.absorb(JsonView(*stored));
   const Node node = store::decode_node(JsonView(*stored));
-  const Notice* notice = find_manual_notice(node);
-  const auto deadline = notice != nullptr ? notice->deadline : std::nullopt;
-  view_.say(name_, fmt::format(": draining{}, {}", controller.empty() ? "" : " through controller " + controller,
-                               deadline ? "deadline " + countdown(deadline, now).text : "with no deadline"));
+  const auto deadline = time_of(summarize(node).deadline);
+  const Notice* request = find_drain_request(node);
+  const auto due = request != nullptr && request->deadline && (!deadline || request->deadline < deadline)
+                       ? request->deadline
+                       : deadline;
+  const bool is_own = context_.settings.deadline && due == now + *context_.settings.deadline;
+  view_.say(name_, fmt::format(": draining{}, {}{}", through,
+                               due ? "deadline " + countdown(due, now).text : "with no deadline",
+                               due && !is_own ? ", from an earlier notice" : ""));
   co_return {};
 }
 
-Task<Result<bool>> DrainJob::advance(std::string controller) {
+Task<Result<bool>> DrainJob::advance(LeaderSearch leader) {
   const Node* node = services_.nodes.find(name_);
   if (node == nullptr || node->uid != uid_) {
     view_.note({.node = name_, .phase = "Deleted"});
@@ -64,45 +65,92 @@ Task<Result<bool>> DrainJob::advance(std::string controller) {
   if (!pods_.is_ready()) {
     co_return false;
   }
+  const auto controller = leader.value_or(std::nullopt);
   if (!stored_at_) {
     const DrainSnapshot before = snapshot_of(*node);
-    const auto stored = co_await store_notice(controller);
+    const bool is_for_controller =
+        controller && (node->claim() == nullptr || node->claim()->evacuator.is(controller->evacuator));
+    const auto stored = co_await store_notice(is_for_controller ? " through controller " + controller->pod_name : "");
     if (!stored) {
       co_return std::unexpected(stored.error());
     }
     view_.note(before);
     co_return false;
   }
-  const Notice* notice = find_manual_notice(*node);
+  const Notice* notice = find_drain_request(*node);
   if (notice == nullptr) {
     co_return fail("someone has withdrawn the notice of node {}", name_);
   }
-  const Duration taken = std::chrono::floor<Duration>(services_.loop.now() - *stored_at_);
-  if (!evacuator_ && (controller.empty() || (notice->action != Action::Drain && taken > controller_patience))) {
+  if (!evacuator_) {
     evacuator_.emplace(services_, name_, context_.log, engine::Mode{});
+  }
+  evacuator_->expect_holder(controller ? std::optional(Claim{.evacuator = controller->evacuator}) : std::nullopt);
+  tell_of_duty(leader);
+  const Cause* cause = node->terms() != nullptr ? node->terms()->find_cause(notice->name) : nullptr;
+  if (!rule_told_ && context_.settings.deadline && cause != nullptr && cause->action == Action::Drain &&
+      cause->at_deadline == AtDeadline::Wait) {
+    rule_told_ = true;
+    view_.point_out(name_, ": no budget is passed at the deadline, since the controller has --at-deadline=wait");
   }
   DrainSnapshot snapshot = snapshot_of(*node);
   const bool finished = notice->action == Action::Drain && node->unschedulable && node->progress().finished &&
-                        snapshot.pods_left == 0 && (evacuator_ ? evacuator_->is_at_rest() : !says_draining(*node));
+                        snapshot.pods_left == 0 && duty_told_ &&
+                        (does_the_work() ? evacuator_->is_at_rest() : !says_draining(*node));
   snapshot.phase = snapshot.phase == "Drained" && !finished ? "Draining" : snapshot.phase;
   view_.note(snapshot);
   if (finished) {
-    view_.end(name_, " drained in " + brief(taken + 500ms));
+    view_.end(name_, " drained in " + brief(std::chrono::floor<Duration>(services_.loop.now() - *stored_at_) + 500ms));
   }
   co_return finished;
 }
 
+void DrainJob::tell_of_duty(const LeaderSearch& leader) {
+  const auto& duty = evacuator_->duty();
+  if (!duty || duty == duty_told_) {
+    return;
+  }
+  const bool was_first = !duty_told_;
+  duty_told_ = duty;
+  if (!does_the_work()) {
+    // The first line has named the controller already.
+    if (duty->other && (!was_first || duty->other->role != Role::Controller)) {
+      view_.point_out(name_, fmt::format(": {} does the work, on its stored terms", duty->other->text()));
+    }
+    return;
+  }
+  std::string why = "no controller is running";
+  if (duty->other) {
+    why = describe(duty->handover, *duty->other);
+  } else if (!leader) {
+    why = "it cannot tell whether a controller is running: " + leader.error().text();
+  } else if (*leader) {
+    why = "it began the drain, and no controller has taken that over";
+  }
+  view_.point_out(name_, ": this command does the work itself, because " + why);
+}
+
+std::vector<std::string> DrainJob::detached_pods() const {
+  std::vector<std::string> names;
+  for (const auto& [key, pod] : pods_.items()) {
+    if (pod.is_detached() && !pod.deletion) {
+      names.push_back(key);
+    }
+  }
+  return names;
+}
+
 // The pods come from a watch of our own. Why one was refused is known only to whoever asked.
 DrainSnapshot DrainJob::snapshot_of(const Node& node) const {
-  const Summary summary = summarize(node, context_.policy);
+  const Summary summary = summarize(node);
   DrainSnapshot snapshot{.node = name_,
                          .phase = summary.phase.empty() ? "Pending" : std::string(summary.phase),
-                         .deadline = summary.deadline,
-                         .blockers = evacuator_ ? evacuator_->blockers() : summary.pods.blockers,
-                         .last_wait = summary.last_wait};
+                         .deadline = time_of(summary.deadline),
+                         .blockers = does_the_work() ? evacuator_->blockers() : summary.remaining.blockers,
+                         .note = summary.note};
+  const PodRules rules = pod_rules_of(node.terms() != nullptr ? node.terms()->rules : DrainRules{}, node.claim());
   Moment moment(context_.client.now());
   for (const auto& [key, pod] : pods_.items()) {
-    if (handling_of(pod, context_.policy).treatment != Treatment::Stay && !pod.finished &&
+    if (handling_of(pod, rules).treatment != Treatment::Stay && !pod.finished &&
         !is_as_good_as_gone(pod, node, moment)) {
       snapshot.pods[key] = pod.deletion.has_value();
     }

@@ -26,7 +26,7 @@ void add_live_lines(Lines& lines, const DrainSnapshot& snapshot, app::Format for
   }
   for (const Blocker& blocker : snapshot.blockers) {
     lines.push_back(
-        prose(fmt::format("{}: {}", blocker.pod, blocker.why), 2, blocker.is_routine ? Style::Plain : Style::Yellow));
+        prose(fmt::format("{}: {}", blocker.pod, blocker.why), 2, blocker.is_routine() ? Style::Plain : Style::Yellow));
   }
   std::size_t shown = snapshot.blockers.size();
   for (const auto& [pod, stopping] : snapshot.pods) {
@@ -35,8 +35,8 @@ void add_live_lines(Lines& lines, const DrainSnapshot& snapshot, app::Format for
       lines.push_back(prose(fmt::format("{}: {}", pod, stopping ? "stopping" : "waiting"), 2, Style::Dim));
     }
   }
-  if (!snapshot.last_wait.empty()) {
-    lines.push_back(prose(snapshot.last_wait, 2));
+  if (!snapshot.note.empty()) {
+    lines.push_back(prose(snapshot.note, 2));
   }
 }
 
@@ -46,6 +46,13 @@ void DrainView::say(const std::string& node, std::string_view words, Style style
   if (format_ != app::Format::Json) {
     terminal_->print({prose(fmt::format("node/{}{}", node, words), 0, style)});
   }
+}
+
+void DrainView::point_out(const std::string& node, std::string_view words) {
+  if (format_ == app::Format::Json) {
+    terminal_->complain({prose(fmt::format("node/{}{}", node, words))});
+  }
+  say(node, words);
 }
 
 void DrainView::note(const DrainSnapshot& snapshot) {
@@ -75,8 +82,8 @@ void DrainView::narrate(const DrainSnapshot& before, const DrainSnapshot& after)
       say(after.node, fmt::format(": {}: {}", blocker.pod, blocker.why));
     }
   }
-  if (after.last_wait != before.last_wait && !after.last_wait.empty()) {
-    say(after.node, ": " + after.last_wait);
+  if (after.note != before.note && !after.note.empty()) {
+    say(after.node, ": " + after.note);
   }
 }
 

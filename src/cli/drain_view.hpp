@@ -9,6 +9,7 @@
 #include "cli/terminal.hpp"
 #include "core/pods/pod_plan.hpp"
 
+// A drain can take hours, and the person who waits for it needs to see what it is waiting for.
 namespace lifeboat::cli {
 
 // One node's drain, at one moment.
@@ -19,7 +20,7 @@ struct DrainSnapshot {
   std::size_t pods_left = 0;
   std::map<std::string, bool> pods;  // Those that are to go, and whether each is stopping.
   std::vector<Blocker> blockers;
-  std::string last_wait;
+  std::string note;  // As Summary::note.
 };
 
 // Shows drains as they go: in place on a terminal, and elsewhere as a line, or an object, for each change.
@@ -28,6 +29,8 @@ class DrainView {
   DrainView(Terminal& terminal, app::Format format) : terminal_(&terminal), format_(format) {}
 
   void say(const std::string& node, std::string_view words, Style style = Style::Plain);
+  // As say(), but with -o json it is not left out: it goes to standard error.
+  void point_out(const std::string& node, std::string_view words);
   void note(const DrainSnapshot& snapshot);
   void end(const std::string& node, std::string_view words);
   void redraw(std::size_t nodes_waiting, Time now);

@@ -102,13 +102,13 @@ Outcome print_forecast(Context& context, std::vector<Node> nodes, std::optional<
     report.forecasts.push_back(
         forecast(node, cluster, context.manual_drain(time_allowed), context.policy, context.client.now()));
   }
-  report.risks = find_risks(report.forecasts, cluster, context.policy);
+  report.risks = find_risks(report.forecasts, cluster);
   const app::CommandSettings& settings = context.settings;
   if (settings.format == app::Format::Json) {
     context.terminal.print_json(plan_json(report));
   } else {
-    const bool timelines =
-        !settings.nodes.empty() || context.dry_run || nodes.size() == 1 || settings.format == app::Format::Wide;
+    const bool timelines = !settings.nodes.empty() || !context.effects.permit_silently() || nodes.size() == 1 ||
+                           settings.format == app::Format::Wide;
     context.terminal.print(plan_lines(report, settings.format, timelines));
   }
   co_return settings.fail_on_risk && !report.risks.empty() ? ExitCode::Risk : ExitCode::Success;

@@ -8,6 +8,7 @@
 #include "core/forecast/risks.hpp"
 #include "runtime/json.hpp"
 
+// How a forecast is shown: as timelines and risks for a person, or as JSON for a script.
 namespace lifeboat::cli {
 
 struct PlanReport {

@@ -1,8 +1,9 @@
 #include "cli/context.hpp"
 #include "core/base/text.hpp"
+#include "core/report/announcements.hpp"
 #include "core/report/summary.hpp"
+#include "core/stages/marks.hpp"
 #include "engine/detached_pods.hpp"
-#include "engine/node_context.hpp"
 #include "store/node_patch.hpp"
 #include "store/objects.hpp"
 
@@ -18,21 +19,23 @@ std::optional<kube::Call> next_step(const Node& node, Time now, bool& conditions
     return withdrawal;
   }
   undo_unheld_marks(wanted);
-  auto conditions = store::patch_conditions(node, wanted);
-  return conditions && !std::exchange(conditions_tried, true) ? conditions : store::patch_marks(node, wanted);
+  if (auto conditions = store::patch_conditions(node, wanted); conditions && !conditions_tried) {
+    conditions_tried = true;
+    return conditions;
+  }
+  return store::patch_marks(node, wanted);
 }
 
-Line verdict_on(const Node& before, const Node& after, const Context& context) {
+Line verdict_on(const Node& before, const Node& after, bool is_real) {
   const bool withdrawn = find_manual_notice(before) != nullptr;
   std::string text = withdrawn ? "the Manual notice is withdrawn" : "it has no Manual notice";
   if (!after.unschedulable && (withdrawn || before.record)) {
-    return prose(fmt::format("node/{} {}", after.name, context.dry_run ? "would be restored" : "restored"), 0,
-                 Style::Green);
+    return prose(fmt::format("node/{} {}", after.name, is_real ? "restored" : "would be restored"), 0, Style::Green);
   }
-  if (withdrawn && context.dry_run) {
+  if (withdrawn && !is_real) {
     text = "the Manual notice would be withdrawn";
   }
-  if (const Summary summary = summarize(after, context.policy); after.record) {
+  if (const Summary summary = summarize(after); after.record && after.record->stage != Stage::Restore) {
     text += fmt::format(". It stays cordoned for {}", summary.cause != nullptr
                                                           ? fmt::format("its {} notice", name_of(summary.cause->kind))
                                                           : "a notice that this release cannot read");
@@ -42,10 +45,11 @@ Line verdict_on(const Node& before, const Node& after, const Context& context) {
   return prose(fmt::format("node/{}: {}", after.name, text), 0, after.unschedulable ? Style::Yellow : Style::Plain);
 }
 
-Task<Result<>> restore_node(Context& context, kube::EventRecorder& events, Node before) {
+Task<Result<>> restore_node(Context& context, engine::Reporter& reporter, Node before) {
   kube::Client& client = context.client;
   Node after = before;
-  if (context.dry_run) {
+  const bool is_real = context.effects.permit_silently();
+  if (!is_real) {
     withdraw_manual_notices(after, client.now());
     undo_unheld_marks(after);
   } else {
@@ -57,15 +61,15 @@ Task<Result<>> restore_node(Context& context, kube::EventRecorder& events, Node 
     }
     after = store::decode_node(JsonView(*changed));
     for (const Announcement& announcement : announce_changes(before, after)) {
-      engine::announce_on_node(context.log, events, after.name, after.uid, announcement);
+      reporter.announce(context.log, after, announcement);
     }
   }
   if (!after.is_being_drained()) {
-    if (const auto given = co_await engine::give_pods_back(client, after.name, context.dry_run); !given) {
+    if (const auto given = co_await engine::give_pods_back(client, context.effects, after.name); !given) {
       co_return fail("giving the pods of node {} back to their ReplicaSets: {}", after.name, given.error().text());
     }
   }
-  context.terminal.print({verdict_on(before, after, context)});
+  context.terminal.print({verdict_on(before, after, is_real)});
   co_return {};
 }
 
@@ -76,14 +80,14 @@ Outcome restore(Context& context) {
   if (!nodes) {
     co_return std::unexpected(nodes.error());
   }
-  kube::EventRecorder events(context.client, context.log, {.component = "lifeboat"}, !context.dry_run);
+  engine::Reporter reporter(context.client, context.log, {.component = "lifeboat"}, true);
   std::vector<std::string> failures;
   for (const Node& node : *nodes) {
-    if (const auto restored = co_await restore_node(context, events, node); !restored) {
+    if (const auto restored = co_await restore_node(context, reporter, node); !restored) {
       failures.push_back(restored.error().message);
     }
   }
-  co_await events.flush();
+  co_await reporter.flush();
   co_return failures.empty() ? Result<ExitCode>(ExitCode::Success) : fail("{}", join(failures, "; "));
 }
 

@@ -28,8 +28,8 @@ Overview overview_of(std::vector<const Node*> nodes, std::vector<HeldRepair> rep
   std::erase_if(nodes, [&](const Node* node) { return !named.empty() && std::ranges::count(named, node->name) == 0; });
   std::erase_if(repairs,
                 [&](const HeldRepair& each) { return std::ranges::count(nodes, each.node, &Node::name) == 0; });
-  std::erase_if(nodes, [&](const Node* node) { return summarize(*node, context.policy).phase.empty(); });
-  return {.nodes = std::move(nodes), .repairs = std::move(repairs), .policy = context.policy};
+  std::erase_if(nodes, [&](const Node* node) { return summarize(*node).phase.empty(); });
+  return {.nodes = std::move(nodes), .repairs = std::move(repairs)};
 }
 
 void print(Context& context, const Overview& overview) {

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "core/notices/verdict.hpp"
+#include "core/notices/deadline.hpp"
+#include "core/report/announcements.hpp"
 
 namespace lifeboat::cli {
 namespace {
@@ -14,17 +15,18 @@ Style style_of(const Summary& summary) {
   if (summary.phase == "Drained") {
     return Style::Green;
   }
-  return summary.phase == "Unreadable" || !summary.pods.blockers.empty() ? Style::Yellow : Style::Plain;
+  return summary.phase == "Unreadable" || !summary.remaining.blockers.empty() ? Style::Yellow : Style::Plain;
 }
 
 std::vector<Span> row_of(const Node& node, const Summary& summary, app::Format format, Time now) {
   const Notice* cause = summary.cause;
-  std::vector<Span> row = {
-      {node.name},
-      {cause != nullptr ? std::string(name_of(cause->kind)) : "-"},
-      summary.phase == "Drained" && summary.deadline <= now ? Span{"-"} : countdown(summary.deadline, now),
-      {std::string(summary.phase), style_of(summary)},
-      {summary.pods.count ? std::to_string(*summary.pods.count) : "-"}};
+  std::vector<Span> row = {{node.name},
+                           {cause != nullptr ? std::string(name_of(cause->kind)) : "-"},
+                           summary.phase == "Drained" && time_of(summary.deadline) <= now
+                               ? Span{"-"}
+                               : countdown(time_of(summary.deadline), now),
+                           {std::string(summary.phase), style_of(summary)},
+                           {summary.remaining.pods ? std::to_string(*summary.remaining.pods) : "-"}};
   if (format == app::Format::Wide) {
     row.push_back({cause != nullptr ? brief(std::max(now - cause->seen, 0ms)) : "-"});
     row.push_back({cause != nullptr && !cause->source.empty() ? excerpt(cause->source, 40) : "-"});
@@ -33,23 +35,56 @@ std::vector<Span> row_of(const Node& node, const Summary& summary, app::Format f
   return row;
 }
 
-Lines details_of(const Node& node, const Summary& summary, const Policy& policy, Time now) {
+std::string describe_terms(const Claim& claim, const Terms& terms, const Summary& summary) {
+  std::vector<std::string> parts = {"By " + claim.evacuator.text()};
+  if (summary.stage) {
+    parts.push_back(fmt::format("stage {}", name_in(stage_names, *summary.stage)));
+  }
+  if (terms.deadline) {
+    parts.emplace_back(terms.deadline->is_known ? "deadline known" : "deadline assumed");
+    parts.push_back(fmt::format("at the deadline: {}", name_in(at_deadline_names, terms.at_deadline)));
+  }
+  if (terms.pod_grace) {
+    parts.push_back("grace " + format_duration(*terms.pod_grace));
+  }
+  return join(parts, ", ");
+}
+
+void add_terms(json::object& entry, const Node& node, const Summary& summary) {
+  const Terms* terms = node.terms();
+  entry["deadlineKnown"] = summary.deadline ? json::value(summary.deadline->is_known) : nullptr;
+  entry["atDeadline"] = terms != nullptr ? json::value(name_in(at_deadline_names, terms->at_deadline)) : nullptr;
+  entry["evacuator"] = node.claim() != nullptr ? json::value(node.claim()->evacuator.text()) : nullptr;
+  entry["stage"] = summary.stage ? json::value(name_in(stage_names, *summary.stage)) : nullptr;
+  entry["hold"] =
+      summary.hold
+          ? json::value(json::object{{"reason", name_of(summary.hold->reason)}, {"message", summary.hold->message}})
+          : nullptr;
+}
+
+Lines details_of(const Node& node, const Summary& summary, app::Format format, Time now) {
   Lines lines;
-  for (const Blocker& blocker : summary.pods.blockers) {
+  if (summary.hold) {
+    lines.push_back(prose(fmt::format("{}: {}", name_of(summary.hold->reason), summary.hold->message), 2));
+  }
+  for (const Blocker& blocker : summary.remaining.blockers) {
     lines.push_back(prose(fmt::format("{}: {}", blocker.pod, blocker.why), 2));
   }
-  if (summary.pods.unnamed_blockers > 0) {
-    lines.push_back(prose(fmt::format("and {} more", summary.pods.unnamed_blockers), 2));
+  if (summary.remaining.more_blockers > 0) {
+    lines.push_back(prose(fmt::format("and {} more", summary.remaining.more_blockers), 2));
   }
-  if (!summary.last_wait.empty()) {
-    lines.push_back(prose(summary.last_wait, 2));
+  if (!summary.note.empty()) {
+    lines.push_back(prose(summary.note, 2));
   }
   for (const Notice& notice : node.notices) {
     if (notice.is_active() && &notice != summary.cause) {
       lines.push_back(prose(fmt::format("Also {}, deadline {}", name_of(notice.kind),
-                                        countdown(deadline_of(notice, node, policy), now).text),
+                                        countdown(time_of(stored_deadline_of(notice, node)), now).text),
                             2, Style::Dim));
     }
+  }
+  if (format == app::Format::Wide && node.claim() != nullptr && node.terms() != nullptr) {
+    lines.push_back(prose(describe_terms(*node.claim(), *node.terms(), summary), 2, Style::Dim));
   }
   for (const Announcement& unreadable : announce_unreadable(node)) {
     lines.push_back(prose(unreadable.message, 2));
@@ -74,9 +109,9 @@ Lines status_lines(const Overview& overview, app::Format format, Time now) {
   std::vector<std::vector<Span>> rows = {heading(titles)};
   std::vector<Lines> details(1);
   for (const Node* node : overview.nodes) {
-    const Summary summary = summarize(*node, overview.policy);
+    const Summary summary = summarize(*node);
     rows.push_back(row_of(*node, summary, format, now));
-    details.push_back(details_of(*node, summary, overview.policy, now));
+    details.push_back(details_of(*node, summary, format, now));
   }
   Lines lines;
   const Lines laid_out = table(rows);
@@ -101,7 +136,10 @@ Lines status_lines(const Overview& overview, app::Format format, Time now) {
 json::array blockers_json(const std::vector<Blocker>& blockers) {
   json::array list;
   for (const Blocker& blocker : blockers) {
-    list.push_back(json::object{{"pod", blocker.pod}, {"why", blocker.why}, {"since", time_json(blocker.since)}});
+    list.push_back(json::object{{"pod", blocker.pod},
+                                {"reason", name_in(block_reason_names, blocker.reason)},
+                                {"why", blocker.why},
+                                {"since", time_json(blocker.since)}});
   }
   return list;
 }
@@ -109,12 +147,13 @@ json::array blockers_json(const std::vector<Blocker>& blockers) {
 json::value status_json(const Overview& overview) {
   json::array nodes;
   for (const Node* node : overview.nodes) {
-    const Summary summary = summarize(*node, overview.policy);
+    const Summary summary = summarize(*node);
     json::object entry{{"name", node->name}, {"phase", summary.phase}, {"cordoned", node->unschedulable}};
     entry["cause"] = summary.cause != nullptr ? json::value(name_of(summary.cause->kind)) : nullptr;
-    entry["deadline"] = time_json(summary.deadline);
-    entry["podsLeft"] = summary.pods.count ? json::value(*summary.pods.count) : nullptr;
-    entry["blockers"] = blockers_json(summary.pods.blockers);
+    entry["deadline"] = time_json(time_of(summary.deadline));
+    entry["podsLeft"] = summary.remaining.pods ? json::value(*summary.remaining.pods) : nullptr;
+    entry["blockers"] = blockers_json(summary.remaining.blockers);
+    add_terms(entry, *node, summary);
     json::array notices;
     for (const Notice& notice : node->notices) {
       if (notice.is_active()) {
@@ -123,7 +162,7 @@ json::value status_json(const Overview& overview) {
                                        {"source", notice.source},
                                        {"description", describe(notice)},
                                        {"seen", time_json(notice.seen)},
-                                       {"deadline", time_json(deadline_of(notice, *node, overview.policy))}});
+                                       {"deadline", time_json(time_of(stored_deadline_of(notice, *node)))}});
       }
     }
     entry["notices"] = std::move(notices);

@@ -8,6 +8,7 @@
 #include "core/report/summary.hpp"
 #include "runtime/json.hpp"
 
+// How `lifeboat status` shows what is stored on the Nodes, for a person or for a script.
 namespace lifeboat::cli {
 
 struct HeldRepair {
@@ -21,7 +22,6 @@ struct HeldRepair {
 struct Overview {
   std::vector<const Node*> nodes;  // Each has something to show.
   std::vector<HeldRepair> repairs;
-  const Policy& policy;
 };
 
 Lines status_lines(const Overview& overview, app::Format format, Time now);

@@ -9,6 +9,8 @@
 
 #include "core/base/time.hpp"
 
+// Output has to read well on a narrow terminal and in a pipe, and holds text from other people that must not steer the
+// terminal. So commands build styled lines, and only this lays them out.
 namespace lifeboat::cli {
 
 enum class Style : std::uint8_t { Plain, Bold, Dim, Red, Green, Yellow };

@@ -27,20 +27,20 @@ Log at_debug_level(const Log& log) {
 
 }  // namespace
 
-DetachedPodWatch::DetachedPodWatch(kube::Client& client, kube::Cache<Node>& nodes, const Log& log,
-                                   const std::string& node_name)
-    : client_(client),
-      nodes_(nodes),
+DetachedPodWatch::DetachedPodWatch(const Services& services, const Log& log, const std::string& node_name)
+    : client_(services.client),
+      effects_(services.effects),
+      nodes_(services.nodes),
       log_(log),
-      failures_(client.loop(), log, "give a pod back to its ReplicaSet"),
-      pods_(client, at_debug_level(log), marked_pods(node_name), store::decode_pod),
-      work_(client.loop(), most_at_once, [this](std::string key) { return give_back(std::move(key)); }),
+      failures_(services.loop, log, "give a pod back to its ReplicaSet"),
+      pods_(services.client, at_debug_level(log), marked_pods(node_name), store::decode_pod),
+      work_(services.loop, most_at_once, [this](std::string key) { return give_back(std::move(key)); }),
       pod_subscription_(pods_.subscribe([this](const Pod* changed) {
         if (changed != nullptr) {
           work_.add(changed->full_name());
         }
       })),
-      node_subscription_(nodes.subscribe([this](const Node* changed) {
+      node_subscription_(services.nodes.subscribe([this](const Node* changed) {
         for (const auto& [key, pod] : pods_.items()) {
           if (changed != nullptr && pod.node_name == changed->name) {
             work_.add(key);
@@ -56,6 +56,9 @@ Task<WorkQueue::Pass> DetachedPodWatch::give_back(std::string key) {
     co_return std::nullopt;
   }
   const Fields fields = {{"pod", key}, {"node_name", node->name}};
+  if (!effects_.permit("give a pod back to its ReplicaSet", fields)) {
+    co_return std::nullopt;
+  }
   const auto reply = co_await store::reattach(client_, *pod, store::Trace::Remove);
   if (reply) {
     pods_.absorb(JsonView(*reply));
@@ -69,10 +72,11 @@ Task<WorkQueue::Pass> DetachedPodWatch::give_back(std::string key) {
   co_return fail("{}", reply.error().text());
 }
 
-Task<kube::ApiResult<std::size_t>> give_pods_back(kube::Client& client, std::string node_name, bool dry_run) {
+Task<kube::ApiResult<std::vector<std::string>>> give_pods_back(kube::Client& client, Effects& effects,
+                                                               std::string node_name) {
   constexpr int most_rounds = 5;
   const kube::Query query = marked_pods(node_name);
-  std::size_t given = 0;
+  std::vector<std::string> given;
   kube::ApiResult<> outcome;
   for (int round = 0; round < most_rounds; ++round) {
     std::vector<Pod> pods;
@@ -82,14 +86,16 @@ Task<kube::ApiResult<std::size_t>> give_pods_back(kube::Client& client, std::str
       co_return std::unexpected(listed.error());
     }
     std::erase_if(pods, [](const Pod& pod) { return pod.deletion || !pod.detachment; });
-    if (dry_run) {
-      co_return pods.size();
-    }
+
     outcome = {};
     for (const Pod& pod : pods) {
-      const auto reply = co_await store::reattach(client, pod, store::Trace::Remove);
-      given += reply ? 1U : 0U;
-      if (!reply && reply.error().code != 404) {
+      kube::ApiResult<json::value> reply;
+      if (effects.permit("give a pod back to its ReplicaSet", {{"pod", pod.full_name()}})) {
+        reply = co_await store::reattach(client, pod, store::Trace::Remove);
+      }
+      if (reply) {
+        given.push_back(pod.full_name());
+      } else if (reply.error().code != 404) {
         outcome = std::unexpected(reply.error());
       }
     }

@@ -5,22 +5,24 @@
 
 #include "core/model/node.hpp"
 #include "core/model/pod.hpp"
+#include "engine/services.hpp"
 #include "kube/cache.hpp"
 #include "runtime/work_queue.hpp"
 
-// A stray is a pod that still bears the marks of replace-first, on a node that is no longer being drained. They are
+// A pod can still bear the marks of replace-first on a node that is no longer being drained. Such pods are
 // found by their label, so it does not matter how the drain ended, or which process was running then.
 namespace lifeboat::engine {
 
-// Gives each stray back to its ReplicaSet, for as long as it exists. An empty `node_name` means all nodes.
+// Gives each back to its ReplicaSet, for as long as it exists. An empty `node_name` means all nodes.
 class DetachedPodWatch : Pinned {
  public:
-  DetachedPodWatch(kube::Client& client, kube::Cache<Node>& nodes, const Log& log, const std::string& node_name);
+  DetachedPodWatch(const Services& services, const Log& log, const std::string& node_name);
 
  private:
   Task<WorkQueue::Pass> give_back(std::string key);
 
   kube::Client& client_;
+  Effects& effects_;
   const kube::Cache<Node>& nodes_;
   Log log_;
   FailureLog failures_;
@@ -30,7 +32,8 @@ class DetachedPodWatch : Pinned {
   kube::Cache<Node>::Subscription node_subscription_;
 };
 
-// Gives back all marked pods once, whatever their node is doing, and returns how many there were.
-Task<kube::ApiResult<std::size_t>> give_pods_back(kube::Client& client, std::string node_name, bool dry_run);
+// Gives back all marked pods once, whatever their node is doing, and returns their names.
+Task<kube::ApiResult<std::vector<std::string>>> give_pods_back(kube::Client& client, Effects& effects,
+                                                               std::string node_name);
 
 }  // namespace lifeboat::engine

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/base/assert.hpp"
+#include "core/report/announcements.hpp"
 #include "store/eviction.hpp"
 
 namespace lifeboat::engine {
@@ -29,7 +31,7 @@ Drain::Drain(NodeContext& context)
       deleting_(context.services.loop, context.log, "delete pods at the deadline"),
       list_check_(context, pods_),
       replacements_(context, pods_),
-      tasks_(context.services.loop) {}
+      tasks_(context.services.loop, context.failure_handler()) {}
 
 void Drain::describe(Situation& situation) {
   list_check_.note(situation.node);
@@ -40,7 +42,7 @@ void Drain::describe(Situation& situation) {
   std::vector<const Pod*> staying;
   for (const auto& [key, pod] : pods_.items()) {
     workload.pods.push_back(&pod);
-    if (volumes_ && !pod.finished && handling_of(pod, context_.services.policy).treatment == Treatment::Stay) {
+    if (volumes_ && !pod.finished && handling_of(pod, window_.rules).treatment == Treatment::Stay) {
       staying.push_back(&pod);
     }
   }
@@ -65,6 +67,7 @@ std::optional<Instant> Drain::pods_expected_by() const {
 
 void Drain::carry_out(const Plan& plan, bool evictions_may_go) {
   window_ = plan.window;
+  is_ours_ = plan.is_ours();
   if (!pods_.is_ready()) {
     return;
   }
@@ -78,7 +81,11 @@ void Drain::carry_out(const Plan& plan, bool evictions_may_go) {
   }
   replacements_.follow(plan.pods);
   watch_what_matters(plan);
-  report(plan);
+  if (plan.is_ours()) {
+    report(plan);
+  } else {
+    count_blocked(0);
+  }
   forget_departed_pods();
 }
 
@@ -94,7 +101,8 @@ void Drain::start(const PodStep& step) {
 }
 
 void Drain::watch_what_matters(const Plan& plan) {
-  if (plan.progress.finished) {
+  // While another has the node, that is for its record to say.
+  if (plan.node.progress().finished) {
     budgets_.clear();
     volumes_.reset();
     return;
@@ -106,32 +114,34 @@ void Drain::watch_what_matters(const Plan& plan) {
       context_.wake();
     }
   }
-  if (!volumes_ && plan.pods.all_told_to_stop && context_.services.policy.volume_detach_timeout > 0s) {
+  if (!volumes_ && plan.pods.all_told_to_stop && plan.verdict.terms.rules.volume_detach_timeout > 0s) {
     volumes_.emplace(context_);
     context_.wake();
   }
 }
 
 void Drain::count_blocked(std::size_t pods) {
-  context_.services.client.metrics().add(
-      metric::pods_blocked, {}, static_cast<double>(pods) - static_cast<double>(std::exchange(blocked_, pods)));
+  context_.services.client.metrics().add(metric::pods_blocked, {},
+                                         static_cast<double>(pods) - static_cast<double>(blocked_));
+  blocked_ = pods;
 }
 
 void Drain::report(const Plan& plan) {
   count_blocked(plan.pods.count_blocked());
   for (const Blocker& blocker : plan.pods.blockers) {
-    if (!blocker.is_routine && reported_blocked_.insert(blocker.pod).second) {
+    if (!blocker.is_routine() && reported_blocked_.insert(blocker.pod).second) {
       context_.log.info("Waiting for a pod", {{"pod", blocker.pod}, {"why", blocker.why}});
     }
   }
-  if (blocked_ > 0 && !std::exchange(announced_blocked_, true)) {
-    context_.announce(announce_blocked(plan.status));
+  if (blocked_ > 0 && !announced_blocked_) {
+    announced_blocked_ = true;
+    context_.announce(announce_blocked(lifeboat::describe(plan.remaining)));
   }
   for (const auto& [key, pod] : pods_.items()) {
     if (pod.annotations.empty()) {
       continue;
     }
-    const std::string mistake = handling_of(pod, context_.services.policy).mistake;
+    const std::string mistake = handling_of(pod, window_.rules).mistake;
     if (!mistake.empty() && reported_mistakes_.insert(key).second) {
       context_.log.warn("Treating a pod as if it lacked an invalid annotation", {{"pod", key}, {"error", mistake}});
     }
@@ -152,21 +162,22 @@ void Drain::forget_departed_pods() {
 
 Task<> Drain::remove(std::string key, std::string uid, Method method, Time urgency) {
   kube::Client& client = context_.services.client;
-  const Policy& policy = context_.services.policy;
+
   kube::Gate::Turn turn = co_await client.take_turn({.purpose = kube::Purpose::Evict, .due = urgency});
   Attempts& attempts = history_.pods[uid].of(method);
   // The turn may have been long in coming, so the pod, the deadline and the grace are those of now.
   const Pod* current = pods_.find(key);
   const Time now = client.now();
-  if (current == nullptr || current->uid != uid || handling_of(*current, policy).treatment == Treatment::Stay ||
-      (method == Method::Delete && now < last_safe_moment(*current, window_, policy).value_or(Time::max()))) {
+  if (!is_ours_ || current == nullptr || current->uid != uid ||
+      handling_of(*current, window_.rules).treatment == Treatment::Stay ||
+      (method == Method::Delete && now < forcing_moment(*current, window_).value_or(Time::max()))) {
     attempts.pending = false;
     context_.wake();
     co_return;
   }
   const Pod pod = *current;
-  attempts.sent = now;
-  attempts.grace = grace_for(pod, window_, policy, now);
+  attempts.send(grace_for(pod, window_, now), now);
+  assert_that(attempts.grace >= 1s, "a pod gets at least a second, or the API server would not wait for its kubelet");
   context_.wake();
   const auto reply = co_await client.call(store::removal_of(pod, method, attempts.grace), std::move(turn));
   FailureLog& failures = method == Method::Evict ? evicting_ : deleting_;
@@ -190,18 +201,13 @@ void Drain::note_accepted(const Pod& pod, Method method, const PodHistory& histo
   if (method == Method::Delete) {
     const Announcement warning = announce_deletion(pod, history);
     context_.announce(warning);
-    context_.services.events.record(
-        {.kind = "Pod", .namespace_name = pod.namespace_name, .name = pod.name, .uid = pod.uid}, warning);
+    context_.services.reporter.record(reference_to(pod), warning);
   } else {
     context_.log.info(pod.deletion ? "Shortened a pod's grace period" : "Evicted a pod",
                       {{"pod", pod.full_name()}, {"grace", format_duration(history.eviction.grace)}});
   }
-  if (context_.services.policy.speaks_as_nth && !pod.deletion) {
-    Labels annotations = pod.labels;
-    annotations["node"] = context_.node_name;
-    context_.services.events.record(
-        {.kind = "Pod", .namespace_name = pod.namespace_name, .name = pod.name, .uid = pod.uid},
-        {.reason = "PodEviction", .message = "Evicted from node " + context_.node_name}, annotations);
+  if (!pod.deletion) {
+    context_.services.reporter.pod_evicted(pod);
   }
   if (pod.created >= window_.started && !pod.deletion && !pod.owner_uid.empty()) {
     if (history_.comebacks.size() >= most_owners_remembered) {

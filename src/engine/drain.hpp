@@ -12,6 +12,7 @@
 #include "engine/replacements.hpp"
 #include "engine/volume_watch.hpp"
 
+// Sends the requests of a plan's pod steps, and keeps the watches that the next plan needs.
 namespace lifeboat::engine {
 
 // The pods' side of an evacuation. It exists only while the node is to be drained: destroying it ends its watches,
@@ -49,6 +50,7 @@ class Drain : Pinned {
   std::optional<VolumeWatch> volumes_;
   DrainHistory history_;
   Window window_;
+  bool is_ours_ = false;
   std::set<std::string> reported_blocked_;
   std::set<std::string> reported_mistakes_;
   bool announced_blocked_ = false;

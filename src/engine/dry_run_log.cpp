@@ -6,8 +6,7 @@
 
 namespace lifeboat::engine {
 
-void DryRunLog::narrate(const Node& stored, const Situation& situation, const Plan& plan, const Policy& policy,
-                        Time now) {
+void DryRunLog::narrate(const Node& stored, const Situation& situation, const Plan& plan, Time now) {
   for (const Notice& notice : plan.node.notices) {
     if (notice.is_active()) {
       say("notice " + notice.name, fmt::format("Dry run: {} notice: {}", name_of(notice.kind), describe(notice)));
@@ -15,28 +14,28 @@ void DryRunLog::narrate(const Node& stored, const Situation& situation, const Pl
   }
   if (plan.drains()) {
     say("drain", "Dry run: the node would have been cordoned and drained");
-  } else if (plan.verdict.action == Action::Cordon) {
+  } else if (plan.verdict.terms.action == Action::Cordon) {
     say("cordon", "Dry run: the node would have been cordoned");
   } else if (stored.record && !plan.node.record) {
     say("restore", "Dry run: the node would have been restored");
   }
   if (plan.drains() && situation.workload) {
     for (const Pod* pod : situation.workload->pods) {
-      narrate_pod(*pod, plan.window, policy, now);
+      narrate_pod(*pod, plan.window, now);
     }
   }
   said_before_ = std::exchange(said_now_, {});
 }
 
-void DryRunLog::narrate_pod(const Pod& pod, const Window& window, const Policy& policy, Time now) {
-  const Handling handling = handling_of(pod, policy);
+void DryRunLog::narrate_pod(const Pod& pod, const Window& window, Time now) {
+  const Handling handling = handling_of(pod, window.rules);
   if (handling.treatment == Treatment::Stay) {
     return;
   }
   Fields fields = {{"pod", pod.full_name()},
                    {"order", std::to_string(handling.order)},
-                   {"grace", format_duration(grace_for(pod, window, policy, now))}};
-  if (const auto last_safe = last_safe_moment(pod, window, policy)) {
+                   {"grace", format_duration(grace_for(pod, window, now))}};
+  if (const auto last_safe = last_safe_moment(pod, window)) {
     fields.push_back({.key = "at_the_latest", .value = format_whole_seconds(*last_safe)});
   }
   say("pod " + pod.uid,

@@ -13,11 +13,11 @@ class DryRunLog {
  public:
   explicit DryRunLog(Log log) : log_(std::move(log)) {}
 
-  void narrate(const Node& stored, const Situation& situation, const Plan& plan, const Policy& policy, Time now);
+  void narrate(const Node& stored, const Situation& situation, const Plan& plan, Time now);
 
  private:
   void say(const std::string& key, std::string_view message, const Fields& fields = {});
-  void narrate_pod(const Pod& pod, const Window& window, const Policy& policy, Time now);
+  void narrate_pod(const Pod& pod, const Window& window, Time now);
 
   Log log_;
   std::set<std::string> said_before_;

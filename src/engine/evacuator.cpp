@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/stages/nth.hpp"
+#include "core/report/announcements.hpp"
 #include "engine/node_metrics.hpp"
+#include "runtime/backoff.hpp"
+#include "store/node_patch.hpp"
 
 namespace lifeboat::engine {
 namespace {
@@ -18,10 +20,11 @@ Evacuator::Evacuator(const Services& services, std::string node_name, Log log, M
                      std::function<void()> on_planned)
     : context_(services, std::move(node_name), std::move(log)),
       mode_(mode),
-      on_planned_(std::move(on_planned)),
+      on_planned_(on_planned ? std::move(on_planned) : [] {}),
+      is_restarted_(mode.is_starting),
       dry_run_log_(context_.log),
       webhooks_(context_),
-      writer_(context_),
+      writer_(std::in_place, context_),
       tasks_(services.loop) {
   tasks_.spawn(run());
 }
@@ -29,26 +32,41 @@ Evacuator::Evacuator(const Services& services, std::string node_name, Log log, M
 void Evacuator::take(Listing listing) {
   if (Listing& known = listings_[listing.source]; known != listing) {
     known = std::move(listing);
-    context_.wake();
+    wake();
   }
 }
 
 void Evacuator::amend(std::string key, Amendment amendment) {
   if (amendments_.size() < max_notices_per_node || amendments_.contains(key)) {
     amendments_.insert_or_assign(std::move(key), std::move(amendment));
-    context_.wake();
+    wake();
   }
 }
 
 void Evacuator::admit() {
   admitted_ = true;
-  drain_state_ = {.stage = DrainState::Stage::Draining};
-  context_.wake();
+  unsaved_hold_.reset();
+  // Until the next plan says so itself, the slot must not be given away twice.
+  drain_state_ = {.phase = DrainState::Phase::Draining};
+  wake();
+}
+
+void Evacuator::hold(Hold hold) {
+  unsaved_hold_ = std::move(hold);
+  wake();
 }
 
 void Evacuator::note_power(Power power) {
-  if (std::exchange(power_, power) != power) {
-    context_.wake();
+  if (power_ != power) {
+    power_ = power;
+    wake();
+  }
+}
+
+void Evacuator::expect_holder(std::optional<Claim> controller) {
+  if (expected_holder_ != controller) {
+    expected_holder_ = std::move(controller);
+    wake();
   }
 }
 
@@ -58,58 +76,81 @@ void Evacuator::halt() {
 }
 
 Task<> Evacuator::run() {
-  const Services& services = context_.services;
-  for (;;) {
+  Loop& loop = context_.services.loop;
+  for (Backoff pauses(250ms, 5s);;) {
+    // A failure wakes this loop, whether it was the plan's or one of the node's tasks'.
+    const bool has_failed = context_.has_failed;
     std::optional<Instant> limit;
-    if (const Node* stored = services.nodes.find(context_.node_name)) {
-      const Time now = services.client.now();
-      const auto look_again = look_at(*stored, now);
-      const auto consider = [&](std::optional<Instant> due) { limit = due && (!limit || due < limit) ? due : limit; };
-      consider(writer_.next_look());
-      consider(drain_ ? drain_->pods_expected_by() : std::nullopt);
-      if (look_again) {
-        consider(services.loop.now() + std::min(*look_again - now, longest_sleep));
+    try {
+      if (has_failed) {
+        start_over();
+      } else {
+        limit = step();
       }
-    } else {
-      drain_.reset();
-    }
-    if (on_planned_) {
       on_planned_();
+    } catch (const std::exception& failure) {
+      context_.fail(failure);
     }
-    co_await context_.sleep_until_woken(limit);
+    if (has_failed) {
+      context_.has_failed = false;
+      co_await loop.sleep(pauses.next(loop));
+    } else {
+      co_await context_.sleep_until_woken(limit);
+    }
   }
 }
 
+// Returns when it is next worth planning, if nothing changes.
+std::optional<Instant> Evacuator::step() {
+  const Services& services = context_.services;
+  const Node* stored = services.nodes.find(context_.node_name);
+  if (stored == nullptr) {
+    drain_.reset();
+    return std::nullopt;
+  }
+  const Time now = services.client.now();
+  const auto look_again = look_at(*stored, now);
+  std::optional<Instant> limit;
+  const auto consider = [&](std::optional<Instant> due) { limit = due && (!limit || due < limit) ? due : limit; };
+  consider(writer_->next_look());
+  consider(drain_ ? drain_->pods_expected_by() : std::nullopt);
+  if (look_again) {
+    consider(services.loop.now() + std::min(*look_again - now, longest_sleep));
+  }
+  return limit;
+}
+
+// Admission waits for every node's state, so this one gets the safest that its Node allows.
+void Evacuator::start_over() {
+  drain_.reset();
+  writer_.emplace(context_);
+  const Node* stored = context_.services.nodes.find(context_.node_name);
+  const bool holds_slot = stored != nullptr && stored->is_being_drained() && !stored->progress().finished;
+  drain_state_ = {.phase = holds_slot ? DrainState::Phase::Draining : DrainState::Phase::Idle};
+  admitted_ = false;
+}
+
 std::optional<Time> Evacuator::look_at(const Node& stored, Time now) {
+  const Services& services = context_.services;
   if (unsaved_.node_uid != stored.uid) {
     unsaved_ = {.node_uid = stored.uid};
     drain_.reset();
   }
-  const auto known_unreadable = std::exchange(unreadable_, announce_unreadable(stored));
-  for (const Announcement& announcement : unreadable_) {
-    if (std::ranges::count(known_unreadable, announcement) == 0) {
-      context_.announce(announcement);
-    }
-  }
-  const Policy& policy = context_.services.policy;
+  announce_new_unreadable(stored);
   const Situation situation = gather(stored, now);
-  const Plan next = mode_.report_only ? plan_report_only(situation.node, now) : plan(situation, policy, now);
-  remember_unsaved(stored, next);
-  drain_state_ = next.drain_state;
-  blockers_ = next.pods.blockers;
-  admitted_ = admitted_ && next.drains();
-  power_ = next.drains() ? power_ : Power::Unknown;
-  draining_since_ = next.drains() ? draining_since_.value_or(now) : std::optional<Time>();
+  const Plan next = mode_.report_only ? plan_report_only(situation.node, now) : plan(situation, services.policy, now);
+  remember(stored, next, now);
   if (next.drains() && !drain_) {
     drain_.emplace(context_);
-    context_.log_drain_as_nth(stored, next.verdict.causes.front());
+    services.reporter.drain_began(context_.log, stored, next.verdict.causes.front());
   }
-  if (mode_.dry_run) {
-    dry_run_log_.narrate(stored, situation, next, policy, now);
-  } else {
-    measure_progress(context_.services.client.metrics(), situation.progress, next);
+  if (services.effects.permit_silently()) {
+    note_duty(situation, next);
+    measure_progress(services.client.metrics(), situation.progress, next);
     webhooks_.dispatch(stored, situation, next, now);
     act(stored, next);
+  } else {
+    dry_run_log_.narrate(stored, situation, next, now);
   }
   if (!next.drains()) {
     drain_.reset();
@@ -117,20 +158,41 @@ std::optional<Time> Evacuator::look_at(const Node& stored, Time now) {
   return next.look_again;
 }
 
+void Evacuator::announce_new_unreadable(const Node& stored) {
+  const auto known = std::exchange(unreadable_, announce_unreadable(stored));
+  for (const Announcement& announcement : unreadable_) {
+    if (std::ranges::count(known, announcement) == 0) {
+      context_.announce(announcement);
+    }
+  }
+}
+
 Situation Evacuator::gather(const Node& stored, Time now) {
+  const Services& services = context_.services;
   Situation situation{.node = stored,
                       .progress = unsaved_.progress.value_or(stored.progress()),
-                      .extra_marks_refused = writer_.extra_marks_refused(),
+                      .extra_marks_refused = writer_->extra_marks_refused(),
                       .admitted = admitted_ || !mode_.paced,
+                      .hold = unsaved_hold_,
+                      .is_restarted = is_restarted_,
                       .draining_since = draining_since_,
-                      .power = power_};
+                      .power = power_,
+                      .expected_holder = expected_holder_,
+                      .holder_watch = holder_watch_};
+  const Claim* claim = mode_.report_only ? nullptr : stored.claim();
+  const EvacuatorId* other =
+      claim != nullptr && !claim->evacuator.is(services.policy.self) ? &claim->evacuator : nullptr;
+  const bool is_expected = expected_holder_ && (other == nullptr || other->is(expected_holder_->evacuator));
+  situation.holder_liveness = other_.follow(is_expected ? nullptr : other, services.caches, [this] { wake(); });
+  situation.holder_liveness = is_expected ? Liveness::Alive : situation.holder_liveness;
+
   for (const Notice& notice : unsaved_.notices) {
     if (stored.find_notice(notice.name) == nullptr && stored.find_unreadable(notice.name) == nullptr) {
       situation.node.notices.push_back(notice);
     }
   }
-  if (!mode_.report_only) {
-    nth::adopt_marks(situation.node, context_.services.policy, now);
+  if (standing_amendment_) {
+    standing_amendment_(situation.node, now);
   }
   for (const auto& [source, listing] : listings_) {
     apply_listing(situation.node, listing, now);
@@ -143,35 +205,64 @@ Situation Evacuator::gather(const Node& stored, Time now) {
   if (drain_) {
     drain_->describe(situation);
   }
-  if (situation.workload && mode_.dry_run) {
+  if (situation.workload && !services.effects.permit_silently()) {
     situation.workload->is_complete = true;  // There will be no cordon.
   }
   return situation;
 }
 
-void Evacuator::remember_unsaved(const Node& stored, const Plan& plan) {
+void Evacuator::remember(const Node& stored, const Plan& plan, Time now) {
   unsaved_.notices = plan.node.notices;
   std::erase_if(unsaved_.notices, [&](const Notice& notice) { return stored.find_notice(notice.name) != nullptr; });
-  unsaved_.progress = plan.progress == stored.progress() ? std::nullopt : std::optional(plan.progress);
+  unsaved_.progress =
+      plan.progress == stored.progress() || !plan.is_ours() ? std::nullopt : std::optional(plan.progress);
+  // A hold and rewritten terms are stored once and then left, or two processes with other flags would take turns.
+  if (!plan.verdict.waiting || std::ranges::count(stored.notices, unsaved_hold_, &Notice::hold) > 0) {
+    unsaved_hold_.reset();
+  }
+  is_restarted_ = is_restarted_ && plan.handover == Handover::AlreadyOurs && store::changes_record(stored, plan.node);
+  drain_state_ = plan.drain_state;
+  holder_watch_ = plan.holder_watch;
+  blockers_ = plan.pods.blockers;
+  admitted_ = admitted_ && plan.drains();
+  power_ = plan.drains() ? power_ : Power::Unknown;
+  draining_since_ = plan.drains() ? draining_since_.value_or(now) : std::optional<Time>();
+}
+
+void Evacuator::note_duty(const Situation& situation, const Plan& plan) {
+  const Policy& policy = context_.services.policy;
+  const Claim* holder = situation.holder();
+  const bool is_anothers = holder != nullptr && !holder->evacuator.is(policy.self);
+  const Duty duty{.handover = plan.handover, .other = is_anothers ? std::optional(holder->evacuator) : std::nullopt};
+  const bool keeps_node = duty_ && duty_->handover != Handover::StandBy && plan.handover == Handover::AlreadyOurs;
+  if (duty_ == duty || keeps_node) {
+    return;
+  }
+  duty_ = duty;
+  // A command says it in its own output.
+  if (duty.other && policy.self.role != Role::Command) {
+    announce(plan.is_ours() ? announce_takeover(duty.handover, *duty.other)
+                            : announce_standing_by(policy.self, *duty.other, "drain"));
+  }
 }
 
 void Evacuator::act(const Node& stored, const Plan& plan) {
   if (mode_.report_only) {
-    writer_.write_through_status(stored, plan.node);
+    writer_->write_through_status(stored, plan.node);
     return;
   }
   for (const Announcement& announcement : plan.announcements) {
     context_.announce(announcement);
   }
   if (drain_ && plan.drains()) {
-    drain_->carry_out(plan, writer_.lets_evictions_go(stored, plan));
+    drain_->carry_out(plan, plan.is_ours() && writer_->lets_evictions_go(stored, plan));
   }
   // The first eviction needs the pods anyway, and with their number in it the condition need not be written twice.
   Node wanted = plan.node;
   if (drain_ && plan.drains() && drain_->pods_expected_by()) {
     wanted.conditions = stored.conditions;
   }
-  writer_.write(stored, wanted);
+  writer_->write(stored, wanted);
 }
 
 }  // namespace lifeboat::engine

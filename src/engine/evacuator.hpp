@@ -7,44 +7,60 @@
 #include <vector>
 
 #include "core/notices/listing.hpp"
-#include "core/stages/plan.hpp"
+#include "engine/amendment.hpp"
 #include "engine/drain.hpp"
 #include "engine/dry_run_log.hpp"
-#include "engine/evacuations.hpp"
-#include "engine/node_context.hpp"
 #include "engine/node_writer.hpp"
+#include "engine/other_evacuator.hpp"
 #include "engine/webhook_dispatcher.hpp"
 
+// The shell around plan(), for one node. On every change it gathers what is known, plans, and starts what the plan asks
+// for. It keeps nothing that matters: a new one, in this process or another, carries on from the Node.
 namespace lifeboat::engine {
 
 struct Mode {
   bool report_only = false;
-  bool dry_run = false;
   bool paced = false;  // A drain that can wait does so until admit().
+  // The process has just started or come to lead, so a record in its name may be from when it had other flags.
+  bool is_starting = false;
 };
 
-// One node's evacuation: on every change, it gathers what is known, calls plan(), and starts the plan's steps.
 class Evacuator : Pinned {
  public:
+  // How this process came to have the node, or to stand by, and who else had it.
+  struct Duty {
+    Handover handover = Handover::Unclaimed;
+    std::optional<EvacuatorId> other;
+
+    bool operator==(const Duty&) const = default;
+  };
+
   Evacuator(const Services& services, std::string node_name, Log log, Mode mode, std::function<void()> on_planned = {});
 
   // The latest word from a source in this process. Its notices are stored in the same patch as the cordon.
   void take(Listing listing);
   // As Evacuations::amend.
   void amend(std::string key, Amendment amendment);
+  // The same for a change that is made whenever it applies, before any other.
+  void always_amend(Amendment amendment) { standing_amendment_ = std::move(amendment); }
+  // Admission's answer.
   void admit();
+  void hold(Hold hold);
   void note_power(Power power);
+  // As Situation::expected_holder.
+  void expect_holder(std::optional<Claim> controller);
   // Plans no more, and cancels the evictions that have not gone out.
   void halt();
   // The Node has changed.
   void wake() { context_.wake(); }
   void announce(const Announcement& announcement) const { context_.announce(announcement); }
 
-  // As of the last plan. Empty before the first.
+  // As of the last plan. The first two are empty before there is one.
   [[nodiscard]] std::optional<DrainState> drain_state() const { return drain_state_; }
+  [[nodiscard]] const std::optional<Duty>& duty() const { return duty_; }
   [[nodiscard]] const std::vector<Blocker>& blockers() const { return blockers_; }
   // Whether it has something to store that the Node does not show yet.
-  [[nodiscard]] bool has_unsaved_work() const { return !amendments_.empty() || writer_.is_busy(); }
+  [[nodiscard]] bool has_unsaved_work() const { return !amendments_.empty() || writer_->is_busy(); }
   // Nor is a plan due, which is what follows one write with the next.
   [[nodiscard]] bool is_at_rest() const { return !has_unsaved_work() && !context_.is_woken(); }
 
@@ -57,26 +73,42 @@ class Evacuator : Pinned {
   };
 
   Task<> run();
+  std::optional<Instant> step();
+  void start_over();
   std::optional<Time> look_at(const Node& stored, Time now);
+  void announce_new_unreadable(const Node& stored);
   Situation gather(const Node& stored, Time now);
-  void remember_unsaved(const Node& stored, const Plan& plan);
+  void remember(const Node& stored, const Plan& plan, Time now);
+  void note_duty(const Situation& situation, const Plan& plan);
   void act(const Node& stored, const Plan& plan);
 
   NodeContext context_;
   Mode mode_;
   std::function<void()> on_planned_;
+
+  // What others have told it.
   std::map<std::string, Listing> listings_;
   std::map<std::string, Amendment> amendments_;
+  Amendment standing_amendment_;
   bool admitted_ = false;
+  std::optional<Hold> unsaved_hold_;
   Power power_ = Power::Unknown;
+  std::optional<Claim> expected_holder_;
+
+  // What it remembers of the last plan.
+  bool is_restarted_;
   std::optional<Time> draining_since_;
   std::optional<DrainState> drain_state_;
+  std::optional<Duty> duty_;
+  HolderWatch holder_watch_;
   std::vector<Blocker> blockers_;
   Unsaved unsaved_;
   std::vector<Announcement> unreadable_;
+
+  OtherEvacuator other_;
   DryRunLog dry_run_log_;
   WebhookDispatcher webhooks_;
-  NodeWriter writer_;
+  std::optional<NodeWriter> writer_;  // Always there, but made anew after a failure.
   std::optional<Drain> drain_;
   TaskGroup tasks_;
 };

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/assert.hpp"
+#include "core/report/announcements.hpp"
+#include "runtime/supervise.hpp"
 #include "store/node_patch.hpp"
 
 namespace lifeboat::engine {
@@ -18,11 +21,10 @@ bool concerns_lifeboat(const Node& node) {
 
 }  // namespace
 
-Fleet::Fleet(const Services& services, Log log, Pacing pacing, bool dry_run)
+Fleet::Fleet(const Services& services, Log log, Limits limits)
     : services_(services),
       log_(std::move(log)),
-      pacing_(std::move(pacing)),
-      dry_run_(dry_run),
+      limits_(std::move(limits)),
       catch_up_(services.loop, log_, [&nodes = services.nodes] { return nodes.catch_up(); }),
       work_due_(services.loop),
       subscription_(services.nodes.subscribe([this](const Node* changed) {
@@ -34,7 +36,8 @@ Fleet::Fleet(const Services& services, Log log, Pacing pacing, bool dry_run)
   for (const auto& [name, node] : nodes().items()) {
     on_node_change(node);
   }
-  tasks_.spawn(run());
+  is_starting_ = false;
+  tasks_.spawn(retry_on_exception(services.loop, "admission", [this] { return run(); }));
 }
 
 std::vector<const Node*> Fleet::nodes_on(const std::string& machine) const {
@@ -63,7 +66,7 @@ DrainState Fleet::drain_state(const std::string& node_name) const {
     return {};
   }
   DrainState drain_state = tracked->second.drain_state.value_or(DrainState{});
-  drain_state.is_held_back = tracked->second.told_to_wait;
+  drain_state.is_held_back = tracked->second.hold.has_value();
   return drain_state;
 }
 
@@ -72,7 +75,7 @@ void Fleet::amend(const Node& node, std::string key, Amendment amendment) {
 }
 
 void Fleet::announce(const Node& node, const Announcement& announcement) {
-  announce_on_node(log_.with("node_name", node.name), services_.events, node.name, node.uid, announcement);
+  services_.reporter.announce(log_.with("node_name", node.name), node, announcement);
 }
 
 Evacuator& Fleet::evacuator_for(const Node& node) {
@@ -80,7 +83,7 @@ Evacuator& Fleet::evacuator_for(const Node& node) {
   if (!tracked.evacuator) {
     tracked.node_uid = node.uid;
     tracked.evacuator = std::make_unique<Evacuator>(services_, node.name, log_.with("node_name", node.name),
-                                                    Mode{.dry_run = dry_run_, .paced = true},
+                                                    Mode{.paced = true, .is_starting = is_starting_},
                                                     [this, name = node.name] { on_planned(name); });
   }
   return *tracked.evacuator;
@@ -96,7 +99,7 @@ void Fleet::on_node_change(const Node& changed) {
     departed_.push_back(std::move(tracked->second.evacuator));
     departed_.back()->halt();
     tracked_.erase(tracked);
-    pacing_due_ = true;
+    admission_due_ = true;
     work_due_.notify();
   }
   if (node != nullptr && (concerns_lifeboat(*node) || tracked_.contains(node->name))) {
@@ -107,16 +110,18 @@ void Fleet::on_node_change(const Node& changed) {
 
 void Fleet::on_planned(const std::string& name) {
   TrackedNode& tracked = tracked_.at(name);
-  if (const auto drain_state = tracked.evacuator->drain_state();
-      std::exchange(tracked.drain_state, drain_state) != drain_state) {
-    tracked.told_to_wait = tracked.told_to_wait && drain_state && drain_state->stage == DrainState::Stage::Waiting;
-    pacing_due_ = true;
+  if (const auto drain_state = tracked.evacuator->drain_state(); tracked.drain_state != drain_state) {
+    tracked.drain_state = drain_state;
+    if (!drain_state || drain_state->phase != DrainState::Phase::Waiting) {
+      tracked.hold.reset();
+    }
+    admission_due_ = true;
     listeners_.notify(nodes().find(name));
   }
   if (can_retire(name, tracked)) {
     retiring_.insert(name);
   }
-  if (pacing_due_ || !retiring_.empty()) {
+  if (admission_due_ || !retiring_.empty()) {
     work_due_.notify();
   }
 }
@@ -128,54 +133,75 @@ bool Fleet::can_retire(const std::string& name, const TrackedNode& tracked) cons
 
 Task<> Fleet::run() {
   const Loop& loop = services_.loop;
-  for (Instant paced_at = loop.now();;) {
+  for (Instant admitted_at = loop.now();;) {
     departed_.clear();
     for (const std::string& name : std::exchange(retiring_, {})) {
       if (const auto tracked = tracked_.find(name); tracked != tracked_.end() && can_retire(name, tracked->second)) {
         tracked_.erase(tracked);
       }
     }
-    if (std::exchange(pacing_due_, false) || (someone_waits_ && loop.now() >= paced_at + regroup_interval)) {
-      paced_at = loop.now();
-      pace();
+    if (admission_due_ || (someone_waits_ && loop.now() >= admitted_at + regroup_interval)) {
+      admission_due_ = false;
+      admitted_at = loop.now();
+      admit({});
     }
     if (someone_waits_ && !catch_up_.has_reached()) {
       co_await catch_up_.reach();
-      pacing_due_ = true;
+      admission_due_ = true;
       continue;
     }
-    co_await work_due_.wait_until(someone_waits_ ? std::optional(paced_at + regroup_interval) : std::nullopt);
+    co_await work_due_.wait_until(someone_waits_ ? std::optional(admitted_at + regroup_interval) : std::nullopt);
   }
 }
 
-void Fleet::pace() {
-  std::vector<Contender> contenders;
-  for (const auto& [name, tracked] : tracked_) {
-    const auto drain_state = tracked.evacuator->drain_state();
-    if (!drain_state) {
-      return;  // It may hold a slot, and its first plan brings us back here.
-    }
-    contenders.push_back({.node = nodes().find(name), .drain_state = *drain_state});
+Admissions Fleet::admit(RepairView repairs) {
+  FleetView view{.repairs = std::move(repairs)};
+  if (!add_drains(view)) {
+    view.drains.clear();
   }
-  someone_waits_ = std::ranges::any_of(
-      contenders, [](const Contender& each) { return each.drain_state.stage == DrainState::Stage::Waiting; });
-  if (!someone_waits_ || !catch_up_.has_reached()) {  // The last leader's drains hold their slots.
-    return;
-  }
-  std::map<std::string, std::size_t> group_sizes;
-  for (const auto& [name, node] : nodes().items()) {
-    ++group_sizes[group_of(node, pacing_)];
-  }
-  const Admissions admissions = admit(std::move(contenders), group_sizes, pacing_);
-  for (const std::string& name : admissions.admitted) {
+  Admissions admissions = lifeboat::admit(std::move(view), limits_);
+  for (const std::string& name : admissions.drains) {
     tracked_.at(name).evacuator->admit();
   }
-  for (const auto& [name, why] : admissions.held_back) {
-    if (TrackedNode& tracked = tracked_.at(name); !std::exchange(tracked.told_to_wait, true)) {
-      tracked.evacuator->announce({.reason = "DrainQueued", .message = "The drain waits for its turn: " + why});
-      listeners_.notify(nodes().find(name));
-    }
+  for (const auto& [name, hold] : admissions.held_drains) {
+    hold_back(name, hold);
   }
+  return admissions;
+}
+
+// Returns false if no drain waits, or if it is not yet certain which nodes hold a slot.
+bool Fleet::add_drains(FleetView& view) {
+  for (const auto& [name, tracked] : tracked_) {
+    const auto state = tracked.evacuator->drain_state();
+    if (!state) {
+      return false;  // Its first plan brings us back here.
+    }
+    view.drains.push_back({.node = nodes().find(name), .state = *state});
+    assert_that(view.drains.back().node != nullptr, "a node is tracked only while it is in the cache");
+  }
+  someone_waits_ = std::ranges::any_of(
+      view.drains, [](const DrainRequest& each) { return each.state.phase == DrainState::Phase::Waiting; });
+  // The last leader's drains hold their slots, and a standby's watch may not have shown them.
+  if (!someone_waits_ || !catch_up_.has_reached()) {
+    return false;
+  }
+  for (const auto& [name, node] : nodes().items()) {
+    ++view.group_sizes[group_of(node, limits_)];
+  }
+  return true;
+}
+
+void Fleet::hold_back(const std::string& name, const Hold& hold) {
+  TrackedNode& tracked = tracked_.at(name);
+  if (tracked.hold == hold) {
+    return;
+  }
+  if (!tracked.hold || tracked.hold->reason != hold.reason) {
+    tracked.evacuator->announce(announce_hold(hold));
+  }
+  tracked.hold = hold;
+  tracked.evacuator->hold(hold);
+  listeners_.notify(nodes().find(name));
 }
 
 }  // namespace lifeboat::engine

@@ -13,19 +13,20 @@
 
 namespace lifeboat::engine {
 
-// Evacuates every node that has a notice, and paces the drains. A node with nothing of Lifeboat's on it costs nothing
-// but its entry in the cache, which must be ready.
+// Evacuates every node that has a notice, and asks admission whose turn it is. A node with nothing of Lifeboat's on it
+// costs nothing but its entry in the cache, which must be ready.
 class Fleet final : public Evacuations {
  public:
-  Fleet(const Services& services, Log log, Pacing pacing, bool dry_run);
+  Fleet(const Services& services, Log log, Limits limits);
 
-  [[nodiscard]] const kube::Cache<Node>& nodes() const override { return services_.nodes; }
+  [[nodiscard]] const Services& services() const override { return services_; }
   [[nodiscard]] std::vector<const Node*> nodes_on(const std::string& machine) const override;
   [[nodiscard]] DrainState drain_state(const std::string& node_name) const override;
   [[nodiscard]] Listeners<Node>::Subscription subscribe(Listeners<Node>::Listener listener) override {
     return listeners_.subscribe(std::move(listener));
   }
   void amend(const Node& node, std::string key, Amendment amendment) override;
+  Admissions admit(RepairView repairs) override;
   void note_power(const Node& node, Power power) override { evacuator_for(node).note_power(power); }
   Task<Result<>> refresh(std::string node_name) override;
   kube::CatchUp& catch_up() override { return catch_up_; }
@@ -36,7 +37,7 @@ class Fleet final : public Evacuations {
     std::string node_uid;
     std::unique_ptr<Evacuator> evacuator;
     std::optional<DrainState> drain_state;
-    bool told_to_wait = false;
+    std::optional<Hold> hold;
   };
 
   Evacuator& evacuator_for(const Node& node);
@@ -44,17 +45,18 @@ class Fleet final : public Evacuations {
   void on_planned(const std::string& name);
   [[nodiscard]] bool can_retire(const std::string& name, const TrackedNode& tracked) const;
   Task<> run();
-  void pace();
+  bool add_drains(FleetView& view);
+  void hold_back(const std::string& name, const Hold& hold);
 
   Services services_;
   Log log_;
-  Pacing pacing_;
-  bool dry_run_;
+  Limits limits_;
+  bool is_starting_ = true;
   kube::CatchUp catch_up_;
   Index by_machine_;
   Listeners<Node> listeners_;
   Signal work_due_;
-  bool pacing_due_ = false;
+  bool admission_due_ = false;
   bool someone_waits_ = false;
   std::set<std::string> retiring_;
   std::map<std::string, TrackedNode> tracked_;

@@ -1,32 +1,15 @@
 #pragma once
 
-#include <functional>
+#include <exception>
+#include <optional>
 #include <string>
 
-#include "core/model/drain_result.hpp"
-#include "core/model/policy.hpp"
-#include "core/report/announcements.hpp"
-#include "engine/shared_caches.hpp"
-#include "kube/events.hpp"
+#include "engine/services.hpp"
 
 namespace lifeboat::engine {
 
-// What all the evacuations of a process share.
-struct Services {
-  Loop& loop;
-  kube::Client& client;
-  kube::EventRecorder& events;
-  kube::Cache<Node>& nodes;
-  SharedCaches& caches;
-  const Policy& policy;
-  WebhookSender webhook_sender;  // Empty if nobody is to be told.
-};
-
-// Logs it, and records it as an Event on the node.
-void announce_on_node(const Log& log, kube::EventRecorder& events, const std::string& name, const std::string& uid,
-                      const Announcement& announcement);
-
-// What the parts of one node's evacuation share.
+// What the parts of one node's evacuation share. None of them decides anything: each does its request, notes the
+// answer, and wakes the evacuator to plan again.
 class NodeContext : Pinned {
  public:
   NodeContext(const Services& shared, std::string name, Log node_log)
@@ -38,11 +21,15 @@ class NodeContext : Pinned {
   Task<> sleep_until_woken(std::optional<Instant> limit);
 
   void announce(const Announcement& announcement) const;
-  void log_drain_as_nth(const Node& node, const Notice& cause) const;
+
+  // After an exception the parts may be in any state, so the evacuator makes them anew. Other nodes notice nothing.
+  void fail(const std::exception& failure);
+  TaskGroup::FailureHandler failure_handler() { return std::bind_front(&NodeContext::fail, this); }
 
   Services services;
   std::string node_name;
   Log log;
+  bool has_failed = false;
 
  private:
   bool is_woken_ = false;

@@ -22,6 +22,9 @@ void measure_change(Metrics& metrics, const Node& before, const Node& after, Tim
 }
 
 void measure_progress(Metrics& metrics, const Progress& before, const Plan& plan) {
+  if (!plan.is_ours()) {
+    return;
+  }
   const Progress& after = plan.progress;
   if (plan.drains() && after.finished && !before.finished) {
     metrics.observe(metric::drain_seconds, {name_of(plan.verdict.causes.front().kind)},

@@ -3,6 +3,7 @@
 #include "core/stages/plan.hpp"
 #include "runtime/metrics.hpp"
 
+// Counts are taken from what has been stored, so that a write that is retried counts once.
 namespace lifeboat::engine {
 
 // Of a change to a node's notices and marks that has been stored.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/report/announcements.hpp"
 #include "core/stages/conditions.hpp"
 #include "engine/node_metrics.hpp"
 #include "store/node_patch.hpp"
@@ -12,6 +13,7 @@ namespace {
 
 constexpr Duration longest_patience = 5s;
 constexpr Duration time_without_extras = 10s;
+constexpr Duration time_apart_after_refusal = 10min;
 constexpr Duration server_startup = 10s;
 // More writes than this mean that someone undoes them.
 constexpr int most_writes_in_burst = 30;
@@ -28,33 +30,51 @@ NodeWriter::NodeWriter(NodeContext& context)
     : context_(context),
       marks_{.failures = FailureLog(loop(), context.log, "update the Node")},
       conditions_{.failures = FailureLog(loop(), context.log, "set the Node's conditions")},
-      tasks_(loop()) {}
+      tasks_(loop(), context.failure_handler()) {}
 
 void NodeWriter::write(const Node& stored, const Node& wanted) {
-  // A node must not take pods again while it still says that it is drained.
-  const bool restoring = stored.record && !wanted.record;
-  if (restoring && start(conditions_, store::patch_conditions(stored, wanted), stored, wanted)) {
+  if (is_busy()) {
     return;
   }
-  if (!start(marks_, store::patch_marks(stored, wanted), stored, wanted)) {
-    start(conditions_, store::patch_conditions(stored, wanted), stored, wanted);
+  // A node must not take pods again while it still says that it is drained.
+  const bool restoring = stored.record && (!wanted.record || wanted.record->stage == Stage::Restore);
+  const bool may_join = !restoring && !keeps_parts_apart_ && loop().now() >= both_refused_until_ && !marks_.failing &&
+                        !conditions_.failing;
+  if (may_join && start(Part::Both, store::patch_record_with_conditions(stored, wanted), stored, wanted)) {
+    return;
+  }
+  // Evictions wait for the conditions, and not for news of what is left.
+  const auto conditions = store::patch_conditions(stored, wanted);
+  const bool conditions_first = conditions && (restoring || store::changes_only_remaining(stored, wanted));
+  if (conditions_first && start(Part::Conditions, conditions, stored, wanted)) {
+    return;
+  }
+  if (!start(Part::Marks, store::patch_marks(stored, wanted), stored, wanted)) {
+    start(Part::Conditions, conditions, stored, wanted);
   }
 }
 
 void NodeWriter::write_through_status(const Node& stored, const Node& wanted) {
-  start(marks_, store::patch_through_status(stored, wanted), stored, wanted);
+  start(Part::Marks, store::patch_through_status(stored, wanted), stored, wanted);
 }
 
 bool NodeWriter::lets_evictions_go(const Node& stored, const Plan& plan) {
-  const bool after_failure = std::exchange(just_failed_, false);
+  const bool after_failure = just_failed_;
+  just_failed_ = false;
   const auto deadline = plan.window.deadline;
   if (!stored.unschedulable && !deadline) {
     return false;  // Evicted pods could come straight back, and there is no hurry.
   }
   // After a failure that may pass, the write gets its next try first. So when an outage ends, it is still ahead.
   const auto is_excused = [&](const Channel& channel) { return channel.refused || (channel.failing && after_failure); };
-  const bool marked = stored.unschedulable || is_excused(marks_);
-  const bool said = says_draining(stored) || !says_draining(plan.node) || is_excused(conditions_);
+  // Two processes can want the node at once. Only one of their claims is stored, and the other then stands by.
+  const bool claimed = stored.unreadable_record ||
+                       (stored.claim() != nullptr && stored.claim()->evacuator.is(context_.services.policy.self));
+  const bool marked = (stored.unschedulable && claimed) || is_excused(marks_);
+  // While the notice cannot be stored, the Node alone does not show the condition to be ours.
+  const Condition* shown = stored.find_condition(condition::draining);
+  const bool said =
+      (shown != nullptr && shown->status == "True") || !says_draining(plan.node) || is_excused(conditions_);
   if (marked && said) {
     return true;
   }
@@ -73,17 +93,18 @@ std::optional<Instant> NodeWriter::next_look() const {
   return next;
 }
 
-bool NodeWriter::start(Channel& channel, std::optional<kube::Call> call, const Node& stored, const Node& wanted) {
+bool NodeWriter::start(Part part, std::optional<kube::Call> call, const Node& stored, const Node& wanted) {
+  Channel& channel = part == Part::Marks ? marks_ : conditions_;
   if (!call || busy_since_ || loop().now() < channel.retry_at) {
     return false;
   }
   if (is_spinning()) {
-    note_failure(channel, {.message = "something keeps changing it back"});
+    back_off(channel, {.message = "something keeps changing it back"});
     context_.wake();
     return false;
   }
   busy_since_ = loop().now();
-  tasks_.spawn(send(channel, std::move(*call), stored, wanted));
+  tasks_.spawn(send(part, std::move(*call), stored, wanted));
   return true;
 }
 
@@ -95,39 +116,66 @@ bool NodeWriter::is_spinning() {
   return ++writes_in_burst_ > most_writes_in_burst;
 }
 
-Task<> NodeWriter::send(Channel& channel, kube::Call call, Node stored, Node wanted) {
+Task<> NodeWriter::send(Part part, kube::Call call, Node stored, Node wanted) {
   kube::Client& client = context_.services.client;
   auto reply = co_await client.call(std::move(call));
-  const bool outdated = !reply && reply.error().code == 409 && !reply.error().is_from_admission();
+  // The conditions alone cannot conflict, and their reply brings the Node as it is now.
+  const bool outdated = !reply && reply.error().code == 409 && !reply.error().is_from_admission() && part != Part::Both;
   if (outdated) {
     reply = co_await client.call(store::get_node(stored.name));
   }
-  if (reply) {
-    context_.services.nodes.absorb(JsonView(*reply));
-  } else if (&channel == &marks_ && is_lasting_refusal(reply.error()) && adds_extras(stored, wanted)) {
-    channel.failures.report(reply.error().text());
-    extras_refused_until_ = loop().now() + time_without_extras;
+  if (!reply) {
+    note_failure(part, reply.error(), stored, wanted);
   } else {
-    if (context_.services.policy.speaks_as_nth && &channel == &marks_ && !channel.failing &&
-        stored.unschedulable != wanted.unschedulable) {
-      context_.announce({.reason = wanted.unschedulable ? "CordonError" : "UncordonError",
-                         .message = reply.error().text(),
-                         .warning = true});
-    }
-    note_failure(channel, reply.error());
-  }
-  if (reply && !outdated) {
-    channel = {.failures = std::move(channel.failures)};
-    if (!extra_marks_refused()) {
-      channel.failures.resolve();
-    }
-    if (&channel == &marks_) {
-      measure_change(client.metrics(), stored, wanted, client.now());
-      std::ranges::for_each(announce_changes(stored, wanted), [&](const auto& each) { context_.announce(each); });
+    context_.services.nodes.absorb(JsonView(*reply));
+    if (!outdated) {
+      note_success(part, stored, wanted);
     }
   }
   busy_since_.reset();
   context_.wake();
+}
+
+void NodeWriter::note_success(Part part, const Node& stored, const Node& wanted) {
+  Channel& channel = part == Part::Marks ? marks_ : conditions_;
+  channel = {.failures = std::move(channel.failures)};
+  if (!extra_marks_refused()) {
+    channel.failures.resolve();
+  }
+  if (part != Part::Conditions) {
+    keeps_parts_apart_ = false;
+    kube::Client& client = context_.services.client;
+    measure_change(client.metrics(), stored, wanted, client.now());
+    std::ranges::for_each(announce_changes(stored, wanted), [&](const auto& each) { context_.announce(each); });
+  }
+}
+
+void NodeWriter::note_failure(Part part, const kube::ApiError& error, const Node& stored, const Node& wanted) {
+  switch (part) {
+    case Part::Both:
+      // An admission policy may allow each part, and not a record that comes through nodes/status.
+      keeps_parts_apart_ = true;
+      if (error.is_refusal()) {
+        both_refused_until_ = loop().now() + time_apart_after_refusal;
+      } else if (error.code != 409) {
+        back_off(conditions_, error);
+      }
+      return;
+    case Part::Conditions:
+      back_off(conditions_, error);
+      return;
+    case Part::Marks:
+      if (is_lasting_refusal(error) && adds_extras(stored, wanted)) {
+        marks_.failures.report(error.text());
+        extras_refused_until_ = loop().now() + time_without_extras;
+        return;
+      }
+      if (!marks_.failing && stored.unschedulable != wanted.unschedulable) {
+        context_.services.reporter.cordon_failed(context_.log, wanted, error.text());
+      }
+      back_off(marks_, error);
+      return;
+  }
 }
 
 // An API server that has just started answers 403 until it has loaded its roles.
@@ -135,7 +183,7 @@ bool NodeWriter::is_lasting_refusal(const kube::ApiError& error) const {
   return error.is_refusal() && loop().now() >= server_may_be_starting_until_;
 }
 
-void NodeWriter::note_failure(Channel& channel, const kube::ApiError& error) {
+void NodeWriter::back_off(Channel& channel, const kube::ApiError& error) {
   channel.failing = true;
   channel.refused = is_lasting_refusal(error);
   if (error.code == 0) {

@@ -37,9 +37,13 @@ class NodeWriter : Pinned {
   };
 
   [[nodiscard]] Loop& loop() const { return context_.services.loop; }
-  bool start(Channel& channel, std::optional<kube::Call> call, const Node& stored, const Node& wanted);
-  Task<> send(Channel& channel, kube::Call call, Node stored, Node wanted);
-  void note_failure(Channel& channel, const kube::ApiError& error);
+  enum class Part : std::uint8_t { Marks, Conditions, Both };
+
+  bool start(Part part, std::optional<kube::Call> call, const Node& stored, const Node& wanted);
+  Task<> send(Part part, kube::Call call, Node stored, Node wanted);
+  void note_success(Part part, const Node& stored, const Node& wanted);
+  void note_failure(Part part, const kube::ApiError& error, const Node& stored, const Node& wanted);
+  void back_off(Channel& channel, const kube::ApiError& error);
   [[nodiscard]] bool is_lasting_refusal(const kube::ApiError& error) const;
   bool is_spinning();
 
@@ -49,6 +53,9 @@ class NodeWriter : Pinned {
   std::optional<Instant> busy_since_;
   Instant patience_ends_;
   bool just_failed_ = false;
+  // After a write of both has failed, they go apart: until the marks are through, or for a while if it was refused.
+  bool keeps_parts_apart_ = false;
+  Instant both_refused_until_;
   Instant extras_refused_until_;
   Instant server_may_be_starting_until_;
   Instant burst_started_;

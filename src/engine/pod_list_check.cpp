@@ -5,7 +5,9 @@
 namespace lifeboat::engine {
 
 void PodListCheck::note(const Node& node) {
-  if (!std::exchange(is_cordoned_, node.unschedulable) && is_cordoned_) {
+  const bool is_newly_cordoned = node.unschedulable && !is_cordoned_;
+  is_cordoned_ = node.unschedulable;
+  if (is_newly_cordoned) {
     cordon_version_ = parse_integer(node.resource_version);
     has_listed_ = false;
     tasks_.cancel();

@@ -15,7 +15,7 @@ class PodListCheck : Pinned {
       : context_(context),
         pods_(pods),
         failures_(context.services.loop, context.log, "list the node's pods"),
-        tasks_(context.services.loop) {}
+        tasks_(context.services.loop, context.failure_handler()) {}
 
   // The Node, with its cordon and resourceVersion as stored.
   void note(const Node& node);

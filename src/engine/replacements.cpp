@@ -1,12 +1,13 @@
 #include "engine/replacements.hpp"
 
+#include "core/report/announcements.hpp"
 #include "store/detachment.hpp"
 #include "store/node_patch.hpp"
 
 namespace lifeboat::engine {
 
 Replacements::Replacements(NodeContext& context, kube::Cache<Pod>& pods)
-    : context_(context), pods_(pods), tasks_(context.services.loop) {}
+    : context_(context), pods_(pods), tasks_(context.services.loop, context.failure_handler()) {}
 
 void Replacements::describe(Workload& workload) const {
   const kube::Cache<Node>& nodes = context_.services.nodes;
@@ -34,7 +35,7 @@ void Replacements::describe(Workload& workload) const {
 void Replacements::follow(const PodPlan& plan) {
   for (const std::string& key : plan.deployments) {
     if (Watch& watch = deployments_[key]; !watch.view) {
-      watch.view = context_.services.caches.view(key);
+      watch.view = context_.services.caches.deployment(key);
       watch.subscription = watch.view->subscribe([this](const Pod*) { context_.wake(); });
       context_.wake();
     }

@@ -24,8 +24,12 @@ std::shared_ptr<kube::Cache<Budget>> SharedCaches::budgets(const std::string& na
   return share(budgets_, namespace_name, *client_, log_, query, store::decode_budget);
 }
 
-std::shared_ptr<DeploymentWatch> SharedCaches::view(const std::string& key) {
-  return share(deployments_, key, *client_, log_, key);
+std::shared_ptr<DeploymentWatch> SharedCaches::deployment(const std::string& replica_set) {
+  return share(deployments_, replica_set, *client_, log_, replica_set);
+}
+
+std::shared_ptr<LeaseWatch> SharedCaches::lease(const std::string& name) {
+  return share(leases_, name, *client_, name);
 }
 
 std::shared_ptr<kube::Cache<store::Attachment>> SharedCaches::attachments() {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "engine/deployment_watch.hpp"
+#include "engine/lease_watch.hpp"
 #include "kube/cache.hpp"
 #include "store/objects.hpp"
 
@@ -17,7 +18,9 @@ class SharedCaches {
 
   std::shared_ptr<kube::Cache<Budget>> budgets(const std::string& namespace_name);
   std::shared_ptr<kube::Cache<store::Attachment>> attachments();
-  std::shared_ptr<DeploymentWatch> view(const std::string& key);
+  std::shared_ptr<DeploymentWatch> deployment(const std::string& replica_set);
+
+  std::shared_ptr<LeaseWatch> lease(const std::string& name);
 
  private:
   kube::Client* client_;
@@ -25,6 +28,7 @@ class SharedCaches {
   std::map<std::string, std::weak_ptr<kube::Cache<Budget>>> budgets_;
   std::weak_ptr<kube::Cache<store::Attachment>> attachments_;
   std::map<std::string, std::weak_ptr<DeploymentWatch>> deployments_;
+  std::map<std::string, std::weak_ptr<LeaseWatch>> leases_;
 };
 
 }  // namespace lifeboat::engine

@@ -13,7 +13,7 @@ VolumeWatch::VolumeWatch(NodeContext& context)
         }
       })),
       reading_claims_(context.services.loop, context.log, "read volume claims"),
-      tasks_(context.services.loop) {}
+      tasks_(context.services.loop, context.failure_handler()) {}
 
 std::optional<std::vector<std::string>> VolumeWatch::unused_by(const std::vector<const Pod*>& pods) {
   if (attachments_->state() == kube::CacheState::Loading) {

@@ -23,7 +23,7 @@ void WebhookDispatcher::dispatch(const Node& stored, const Situation& situation,
     pods_.clear();
   }
   for (const Pod* pod : situation.workload ? situation.workload->pods : std::vector<const Pod*>{}) {
-    if (pods_.size() < most_pods_named && handling_of(*pod, services.policy).treatment != Treatment::Stay) {
+    if (pods_.size() < most_pods_named && handling_of(*pod, plan.window.rules).treatment != Treatment::Stay) {
       pods_.insert(pod->name);
     }
   }

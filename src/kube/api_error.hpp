@@ -8,6 +8,8 @@
 
 #include "runtime/json.hpp"
 
+// The API server uses one status code for several things: 429 is a budget, a webhook or overload. Callers need to tell
+// those apart.
 namespace lifeboat::kube {
 
 struct ApiError {

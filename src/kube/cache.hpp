@@ -14,6 +14,7 @@
 #include "runtime/supervise.hpp"
 #include "runtime/task_group.hpp"
 
+// Decisions read the cluster many times a second, and must not each ask the API server.
 namespace lifeboat::kube {
 
 enum class CacheState : std::uint8_t { Loading, Ready, Forbidden };

@@ -60,6 +60,9 @@ Task<Result<net::Response>> Client::send_as(Identity identity, Lane lane, net::R
       co_return std::unexpected(opened.error());
     }
   }
+  if (request.method != "GET" && is_read_only_) {
+    co_return fail("this process is to change nothing");
+  }
   if (lane == Lane::Calls && request.method != "GET" && may_act_ && !may_act_()) {
     co_return fail("this replica no longer leads");
   }

@@ -11,6 +11,8 @@
 #include "kube/server_clock.hpp"
 #include "runtime/metrics.hpp"
 
+// A Kubernetes client with what a deadline needs: requests in order of urgency, and connections apart for watches and
+// for the Lease.
 namespace lifeboat::kube {
 
 constexpr std::size_t max_reply_bytes = 32UZ << 20U;
@@ -49,6 +51,9 @@ class Client : Pinned {
   // has run out.
   void fence(std::function<bool()> may_act) { may_act_ = std::move(may_act); }
 
+  // From here on every write fails.
+  void make_read_only() { is_read_only_ = true; }
+
   // Streams have connections of their own, so that they can never starve a call.
   Task<ApiResult<>> stream(std::string path, Duration timeout, std::function<Result<>(std::string_view)> on_body);
   // Whether a stream on a dead connection fails soon by itself.
@@ -77,6 +82,7 @@ class Client : Pinned {
   Gate gate_;
   std::array<std::shared_ptr<net::HttpClient>, 3> lanes_;
   std::function<bool()> may_act_;
+  bool is_read_only_ = false;
   bool probed_ = false;
   Metrics metrics_;
 };

@@ -6,6 +6,7 @@
 
 #include "net/network.hpp"
 
+// Finds the API server and the credentials for it, from a kubeconfig or from a pod's service account.
 namespace lifeboat::kube {
 
 struct ExecPlugin {

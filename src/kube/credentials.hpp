@@ -7,6 +7,7 @@
 #include "runtime/backoff.hpp"
 #include "runtime/loop.hpp"
 
+// Tokens and certificates rotate under a process that runs for months.
 namespace lifeboat::kube {
 
 // What a request is sent with. All of it is secret.

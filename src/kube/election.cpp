@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "kube/paging.hpp"
-
 namespace lifeboat::kube {
 namespace {
 
@@ -14,8 +12,6 @@ constexpr Duration standby_interval = 500ms;
 constexpr Duration handover_interval = 100ms;
 constexpr Duration call_timeout = 5s;
 constexpr Duration longest_goodbye = 2s;
-constexpr std::string_view successor_key = "lifeboat.sh/successor";
-constexpr std::string_view election_label = "lifeboat.sh/election";
 
 // A Lease takes exactly six fractional digits.
 std::string format_micro_time(Time time) {
@@ -24,7 +20,7 @@ std::string format_micro_time(Time time) {
   return fmt::format("{}.{:03}000Z", text, (time - std::chrono::floor<Seconds>(time)).count());
 }
 
-LeaseRecord decode_lease(JsonView lease) {
+LeaseRecord decode_lease(JsonView lease, std::string_view successor_key) {
   const JsonView successor = lease["metadata"]["annotations"][successor_key];
   const Seconds duration{lease["spec"]["leaseDurationSeconds"].integer().value_or(lease_duration.count())};
   return {.holder = lease["spec"]["holderIdentity"].text(),
@@ -34,16 +30,15 @@ LeaseRecord decode_lease(JsonView lease) {
           .successor = successor.text()};
 }
 
-json::object& object_at(json::value& value) { return value.is_object() ? value.get_object() : value.emplace_object(); }
-
 // Over the Lease as it was read, which keeps its resourceVersion and whatever others have put there.
-json::value encode_lease(json::value lease, const std::string& name, const LeaseRecord& record) {
-  const LeaseRecord before = decode_lease(JsonView(lease));
+json::value encode_lease(json::value lease, const Election::Options& options, const LeaseRecord& record) {
+  const std::string& successor_key = options.successor_annotation;
+  const LeaseRecord before = decode_lease(JsonView(lease), successor_key);
   const auto transitions = JsonView(lease)["spec"]["leaseTransitions"].integer();
   json::object& metadata = object_at(object_at(lease)["metadata"]);
-  metadata["name"] = name;
+  metadata["name"] = options.lease_name;
   metadata.erase("managedFields");
-  object_at(metadata["labels"])[election_label] = "controller";
+  object_at(metadata["labels"])[options.label.first] = options.label.second;
   if (json::object& annotations = object_at(metadata["annotations"]); record.successor_wanted) {
     annotations[successor_key] = record.successor;
   } else {
@@ -69,19 +64,6 @@ std::string path_of_lease(const Election::Options& options) {
 }
 
 }  // namespace
-
-Task<ApiResult<std::string>> find_leader(Client& client) {
-  std::string leader;
-  const auto listed = co_await list_objects(
-      client, "/apis/coordination.k8s.io/v1/leases", "&labelSelector=" + net::url_encode(election_label), false,
-      [&](JsonView lease) {
-        const LeaseRecord record = decode_lease(lease);
-        if (!record.holder.empty() && parse_rfc3339(record.renewed) > client.now() - record.duration) {
-          leader = record.holder.substr(0, record.holder.rfind('_'));
-        }
-      });
-  co_return listed ? ApiResult<std::string>(leader) : listed;
-}
 
 Election::Election(Client& client, const Log& log, Options options, Replica replica)
     : client_(client),
@@ -185,7 +167,7 @@ Task<ApiResult<>> Election::write(LeaseRecord record) {
   const bool exists = !document_.is_null();
   auto lease = co_await client_.call_for_lease({.method = exists ? "PUT" : "POST",
                                                 .path = exists ? path_of_lease(options_) : path_of_leases(options_),
-                                                .body = to_json(encode_lease(document_, options_.lease_name, record)),
+                                                .body = to_json(encode_lease(document_, options_, record)),
                                                 .timeout = call_timeout});
   if (!lease) {
     co_return std::unexpected(lease.error());
@@ -198,7 +180,7 @@ Task<ApiResult<>> Election::release() { return write({.renewed = format_micro_ti
 
 void Election::observe(json::value document) {
   document_ = std::move(document);
-  const LeaseRecord before = std::exchange(record_, decode_lease(JsonView(document_)));
+  const LeaseRecord before = std::exchange(record_, decode_lease(JsonView(document_), options_.successor_annotation));
   if (record_.holder != before.holder || record_.renewed != before.renewed) {
     unchanged_since_ = client_.loop().now();
   }

@@ -11,9 +11,6 @@
 
 namespace lifeboat::kube {
 
-// The pod of a controller that holds its Lease, in any namespace, or nothing if there is none.
-Task<ApiResult<std::string>> find_leader(Client& client);
-
 // Competes for a Lease for as long as it exists. Losing it is not fatal: the replica stands by again.
 class Election : Pinned {
  public:
@@ -21,6 +18,8 @@ class Election : Pinned {
     std::string namespace_name;
     std::string lease_name;
     std::string identity;
+    std::pair<std::string, std::string> label;  // By which others can find the Lease.
+    std::string successor_annotation;           // As LeaseRecord::successor.
   };
   struct Replica {
     std::function<void()> start_leading;

@@ -25,10 +25,7 @@ EventRecorder::EventRecorder(Client& client, const Log& log, EventSource source,
       enabled_(enabled),
       tasks_(client.loop()) {}
 
-void EventRecorder::record(const ObjectReference& object, const Announcement& announcement, Labels annotations) {
-  if (!announcement.reason.empty() && object.kind != "Pod") {  // A pod's Event repeats its node's.
-    client_.metrics().add(metric::events, {announcement.reason});
-  }
+void EventRecorder::record(const ObjectReference& object, const Announcement& announcement, Annotations annotations) {
   if (!enabled_ || announcement.reason.empty()) {
     return;
   }
@@ -41,8 +38,8 @@ void EventRecorder::record(const ObjectReference& object, const Announcement& an
   last_serial_ = std::max(last_serial_ + 1, nanoseconds);
   const std::string space = object.namespace_name.empty() ? "default" : object.namespace_name;
   annotations.insert(source_.annotations.begin(), source_.annotations.end());
-  if (source_.facts != nullptr) {
-    annotations.insert(source_.facts->begin(), source_.facts->end());
+  if (source_.late_annotations != nullptr) {
+    annotations.insert(source_.late_annotations->begin(), source_.late_annotations->end());
   }
   json::object metadata{{"name", fmt::format("{}.{:x}", name_prefix(object.name), last_serial_)}};
   json::object& annotated = metadata["annotations"].emplace_object();

@@ -2,15 +2,18 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <string>
 
-#include "core/model/drain_result.hpp"
-#include "core/report/announcements.hpp"
+#include "core/base/announcement.hpp"
 #include "kube/client.hpp"
 #include "runtime/log.hpp"
 #include "runtime/task_group.hpp"
 
+// Events are for people, and must never hold up the work that they tell of.
 namespace lifeboat::kube {
+
+using Annotations = std::map<std::string, std::string, std::less<>>;
 
 struct ObjectReference {
   std::string api_version = "v1";
@@ -24,8 +27,8 @@ struct ObjectReference {
 struct EventSource {
   std::string component;
   std::string host;
-  Labels annotations;
-  const InstanceFacts* facts = nullptr;
+  Annotations annotations;
+  const Annotations* late_annotations = nullptr;  // More, which may be learnt only after the start.
 };
 
 // Posts Events in the background, after everything more urgent. They are a courtesy: too many are dropped.
@@ -33,7 +36,7 @@ class EventRecorder : Pinned {
  public:
   EventRecorder(Client& client, const Log& log, EventSource source, bool enabled);
 
-  void record(const ObjectReference& object, const Announcement& announcement, Labels annotations = {});
+  void record(const ObjectReference& object, const Announcement& announcement, Annotations annotations = {});
   // For a process that is about to exit. It does not wait long.
   Task<> flush();
 

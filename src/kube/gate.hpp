@@ -10,6 +10,8 @@
 #include "runtime/loop.hpp"
 #include "runtime/task.hpp"
 
+// In a storm there are more requests than the API server can take at once, and a cordon must not wait behind a thousand
+// evictions.
 namespace lifeboat::kube {
 
 // Most urgent first. The last is let in only when few requests are in flight.

@@ -5,6 +5,7 @@
 
 #include "core/base/time.hpp"
 
+// The decisions of leader election, apart from its requests, so that they can be tested without a server.
 namespace lifeboat {
 
 constexpr Seconds lease_duration = 15s;

@@ -7,6 +7,7 @@
 #include "kube/client.hpp"
 #include "runtime/log.hpp"
 
+// A watch breaks, expires, or is forbidden. This hides all that from a cache.
 namespace lifeboat::kube {
 
 // A set of objects to follow.

@@ -7,6 +7,7 @@
 
 #include "runtime/json.hpp"
 
+// A watch is one endless reply, which arrives in pieces of any size.
 namespace lifeboat::kube {
 
 constexpr std::size_t max_watch_event_bytes = 4UZ << 20U;

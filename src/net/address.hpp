@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+// IP addresses as values, for sockets and for matching NO_PROXY.
 namespace lifeboat::net {
 
 struct IpAddress {

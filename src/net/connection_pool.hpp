@@ -6,6 +6,8 @@
 #include "net/network.hpp"
 #include "net/tls.hpp"
 
+// A handshake for each request would cost most of a drain's time, so connections are kept, and shared where the server
+// speaks HTTP/2.
 namespace lifeboat::net {
 
 struct Route {

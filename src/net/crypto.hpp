@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+// The hashes and encodings that signing and credentials need, without OpenSSL's headers.
 namespace lifeboat::net {
 
 std::string base64_encode(std::string_view bytes);

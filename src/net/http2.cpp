@@ -97,7 +97,10 @@ class Connection final : public Http2Connection {
     while (!stream.outcome || !stream.received.empty()) {
       if (stream.received.empty()) {
         co_await stream.changed.wait();
-      } else if (auto taken = exchange.take_body(std::exchange(stream.received, {})); !taken) {
+        continue;
+      }
+      const std::string piece = std::exchange(stream.received, {});
+      if (auto taken = exchange.take_body(piece); !taken) {
         co_return taken;
       }
     }

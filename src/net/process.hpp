@@ -5,6 +5,7 @@
 
 #include "net/network.hpp"
 
+// Runs a kubeconfig's exec plugin without blocking the one thread.
 namespace lifeboat::net {
 
 class EventLoop;

@@ -5,6 +5,7 @@
 #include "net/event_loop.hpp"
 #include "net/network.hpp"
 
+// The real Network, over sockets. Tests and the simulation pass in their own.
 namespace lifeboat::net {
 
 class SystemNetwork final : public Network {

@@ -7,6 +7,7 @@
 
 #include "net/network.hpp"
 
+// Makes an OpenSSL context from authorities and a client certificate that are given as text.
 namespace lifeboat::net {
 
 using TlsContext = std::shared_ptr<SSL_CTX>;

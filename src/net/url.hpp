@@ -6,6 +6,7 @@
 
 #include "core/base/result.hpp"
 
+// URLs come from flags and kubeconfigs and can hold secrets, so they are parsed once, and an error never quotes one.
 namespace lifeboat::net {
 
 struct Url {

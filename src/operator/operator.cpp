@@ -21,21 +21,20 @@ std::int64_t count_placed(const NodeAgent& agent, const kube::Cache<Node>& nodes
 
 }  // namespace
 
-Operator::Operator(kube::Client& client, const kube::Cache<Node>& nodes, Log log, Settings settings, Defaults defaults,
-                   bool dry_run)
-    : client_(client),
-      nodes_(nodes),
+Operator::Operator(const engine::Services& services, Log log, Settings settings, Defaults defaults)
+    : client_(services.client),
+      nodes_(services.nodes),
       log_(std::move(log)),
       settings_(std::move(settings)),
       defaults_(std::move(defaults)),
-      dry_run_(dry_run),
-      writing_status_(client.loop(), log_, "update the status of a NodeAgent"),
-      agents_(client, log_, {.what = "the NodeAgents", .path = std::string(agents_path)}, decode_node_agent),
+      effects_(services.effects),
+      writing_status_(services.loop, log_, "update the status of a NodeAgent"),
+      agents_(client_, log_, {.what = "the NodeAgents", .path = std::string(agents_path)}, decode_node_agent),
       daemon_sets_(
-          client, log_,
+          client_, log_,
           {.what = "the agents' DaemonSets", .path = daemon_sets_path(), .label_selector = std::string(owner_label)},
           decode_daemon_set),
-      queue_(client.loop(), 1, std::bind_front(&Operator::reconcile, this)),
+      queue_(services.loop, 1, std::bind_front(&Operator::reconcile, this)),
       agent_changes_(agents_.subscribe(
           [this](const NodeAgent* changed) { changed != nullptr ? queue_.add(changed->name) : reconsider_all(); })),
       daemon_set_changes_(daemon_sets_.subscribe(std::bind_front(&Operator::note_change, this))) {}
@@ -103,7 +102,7 @@ Task<WorkQueue::Pass> Operator::reconcile(std::string name) {
   }
   if (auto call =
           kube::patch_status(fmt::format("{}/{}", agents_path, net::url_encode(name)), JsonView(agent.status), status);
-      call && !dry_run_) {
+      call && effects_.permit_silently()) {
     const auto reply = co_await client_.call(std::move(*call));
     if (!reply) {
       writing_status_.report(reply.error().text());
@@ -172,8 +171,7 @@ Task<kube::ApiResult<>> Operator::remove(std::string name) {
 }
 
 Task<kube::ApiResult<json::value>> Operator::write(kube::Call call, std::string_view what) {
-  if (dry_run_) {
-    log_.info(fmt::format("Dry run: would {} the agents' DaemonSet", what));
+  if (!effects_.permit(fmt::format("{} the agents' DaemonSet", what))) {
     co_return json::value();
   }
   co_return co_await client_.call(std::move(call));

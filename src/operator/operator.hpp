@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "engine/services.hpp"
 #include "kube/cache.hpp"
 #include "operator/rollout.hpp"
 #include "runtime/work_queue.hpp"
@@ -13,8 +14,7 @@ namespace lifeboat::node_agents {
 // --agent-image: keeps a DaemonSet of report-only agents for each NodeAgent, and says in its status how they are doing.
 class Operator : Pinned {
  public:
-  Operator(kube::Client& client, const kube::Cache<Node>& nodes, Log log, Settings settings, Defaults defaults,
-           bool dry_run);
+  Operator(const engine::Services& services, Log log, Settings settings, Defaults defaults);
 
  private:
   // What this process remembers of a NodeAgent's DaemonSet.
@@ -45,7 +45,7 @@ class Operator : Pinned {
   Log log_;
   Settings settings_;
   Defaults defaults_;
-  bool dry_run_;
+  engine::Effects& effects_;
   FailureLog writing_status_;
   kube::Cache<NodeAgent> agents_;
   kube::Cache<DaemonSet> daemon_sets_;

@@ -12,22 +12,20 @@
 
 namespace lifeboat::report {
 
-// The fields of a template, which are aws-node-termination-handler's.
-json::object webhook_data(const DrainResult& result, const InstanceFacts& facts);
-
-// Posts each conclusion in the background, with a few retries.
+// Posts what has come of each notice in the background, with a few retries.
 class Webhooks : Pinned {
  public:
-  // Fails on a template that cannot be rendered. Gives nothing if there is no URL.
+  using MakeBody = std::function<Result<std::string>(const DrainResult&)>;
+
+  // `settings` has a URL.
   static Result<std::unique_ptr<Webhooks>> create(Loop& loop, net::Network& network, const Log& log,
-                                                  const WebhookSettings& settings, const InstanceFacts& facts);
+                                                  const WebhookSettings& settings, MakeBody make_body);
   Webhooks(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log& log, WebhookSettings settings,
-           const InstanceFacts& facts);
+           MakeBody make_body);
 
   void send(const DrainResult& result, std::function<void()> done);
 
  private:
-  Result<std::string> body_for(const DrainResult& result);
   Task<> deliver(std::string body, Log log, std::function<void()> done);
   Task<Result<int>> post(std::string body);
 
@@ -35,7 +33,7 @@ class Webhooks : Pinned {
   std::shared_ptr<net::HttpClient> http_;
   Log log_;
   WebhookSettings settings_;
-  const InstanceFacts& facts_;
+  MakeBody make_body_;
   std::size_t in_flight_ = 0;
   Signal post_ended_;
   FailureLog failures_;

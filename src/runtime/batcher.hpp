@@ -10,6 +10,7 @@
 
 #include "runtime/task_group.hpp"
 
+// AWS throttles by the call and takes many items in one, while callers are simplest if each asks about one.
 namespace lifeboat {
 
 struct BatchLimits {

@@ -8,6 +8,7 @@
 
 #include "core/base/result.hpp"
 
+// The process's files and environment, read within bounds and passed on as values, so that tests can supply their own.
 namespace lifeboat {
 
 constexpr std::size_t max_file_bytes = 4UZ << 20U;

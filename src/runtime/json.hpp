@@ -13,6 +13,7 @@
 #include "core/base/result.hpp"
 #include "core/base/time.hpp"
 
+// Nearly all JSON here was written by someone else, and a field that is missing or of another type must not be a crash.
 namespace lifeboat {
 
 namespace json = boost::json;
@@ -24,6 +25,11 @@ Result<json::value> parse_json(std::string_view text);
 std::string to_json(const json::value& value);
 // The fields of an object, each as its own JSON text, or none if `text` is no object. Parsing would round long numbers.
 std::vector<std::pair<std::string, std::string>> split_json_object(std::string_view text);
+
+// The value as an object, which it is made if it is not.
+inline json::object& object_at(json::value& value) {
+  return value.is_object() ? value.get_object() : value.emplace_object();
+}
 
 // Reads a document that someone else wrote. Whatever is missing, or of another type, reads as empty.
 class JsonView {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+// Callbacks that end with their owner, so that a destroyed task is never called.
 namespace lifeboat {
 
 template <class T>

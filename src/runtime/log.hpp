@@ -10,6 +10,7 @@
 
 #include "runtime/loop.hpp"
 
+// Log lines have fields, and a failure that lasts is one line, not one for each retry.
 namespace lifeboat {
 
 enum class Level : std::uint8_t { Debug, Info, Warning, Error };

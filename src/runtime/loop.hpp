@@ -14,6 +14,7 @@
 #include "core/base/time.hpp"
 #include "runtime/pinned.hpp"
 
+// Time and randomness come only from here, which is what lets the simulation run the real code on a virtual clock.
 namespace lifeboat {
 
 // A point on the monotonic clock.

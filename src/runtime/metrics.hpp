@@ -10,6 +10,7 @@
 
 #include "core/base/time.hpp"
 
+// Prometheus metrics. Their labels are bounded, so that a cluster's churn cannot grow the process.
 namespace lifeboat {
 
 struct Metric {
@@ -47,16 +48,7 @@ inline constexpr Metric api_requests{"lifeboat_api_requests_total", "counter", "
 inline constexpr Metric leader{"lifeboat_leader", "gauge", "", "1 while this process is the controller that acts."};
 inline constexpr Metric task_failures{"lifeboat_task_failures_total", "counter", "",
                                       "Tasks that ended in an exception, and were tried again."};
-inline constexpr Metric nth_actions{"actions_total", "counter",
-                                    "node_action,node_status,otel_scope_name,otel_scope_version", "Actions on nodes."};
-inline constexpr Metric nth_errors{"events_error_total", "counter",
-                                   "event_error_where,otel_scope_name,otel_scope_version",
-                                   "Failed reads of a source of notices."};
-inline constexpr Metric nth_tagged_instances{"nth_tagged_instances", "gauge", "", "Instances with the managed tag."};
-inline constexpr Metric nth_tagged_nodes{"nth_tagged_nodes", "gauge", "", "Nodes whose instance has the managed tag."};
 }  // namespace metric
-
-constexpr std::string_view nth_scope = "aws.node.termination.handler";
 
 // Label values come from the code's own words, and never name a node or an event.
 class Metrics {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+// All waiting is done by coroutines on one thread, so nothing needs a lock.
 namespace lifeboat {
 
 namespace detail {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "store/record_format.hpp"
 #include "store/stored_fields.hpp"
 
 namespace lifeboat::store {
@@ -11,6 +12,27 @@ namespace {
 
 using stored_fields::Reader;
 using stored_fields::Writer;
+
+// Release 0.1 keeps several meanings in `code`, `start` and `windowEnd`, and updates only those. So they are still
+// written, as copies, and where one is there it is the fresher.
+void take_from_shared_fields(Notice& notice) {
+  const auto move_into = [](std::optional<Time>& own, std::optional<Time>& shared) {
+    own = shared ? shared : own;
+    shared.reset();
+  };
+  if (concerns_own_step(notice.kind)) {
+    notice.provider = notice.code.empty() ? notice.provider : notice.code;
+    notice.code.clear();
+  }
+  if (concerns_own_step(notice.kind) || notice.start == notice.drain_began) {
+    move_into(notice.drain_began, notice.start);
+  }
+  if (notice.kind == NoticeKind::MachineDeletion) {
+    move_into(notice.machine_gone, notice.window_end);
+  } else if (!notice.hook.name.empty()) {
+    move_into(notice.hook.ends, notice.window_end);
+  }
+}
 
 std::expected<Notice, Unreadable> decode_notice(const std::string& name, const std::string& stored) {
   Reader reader(name, stored);
@@ -29,54 +51,46 @@ std::expected<Notice, Unreadable> decode_notice(const std::string& name, const s
   if (!action) {
     reader.blame_later_release("it has an unknown \"action\"");
   }
-  return reader.result(Notice{.name = name,
-                              .kind = kind.value_or(NoticeKind::Manual),
-                              .source = reader.text("source"),
-                              .id = reader.text("id"),
-                              .code = reader.text("code"),
-                              .description = reader.text("description"),
-                              .seen = seen.value_or(Time{}),
-                              .issued = reader.time("issued"),
-                              .start = reader.time("start"),
-                              .deadline = reader.time("deadline"),
-                              .timeout = reader.seconds("drainTimeout"),
-                              .window_end = reader.time("windowEnd"),
-                              .expiry = reader.time("expiry"),
-                              .pod_grace = reader.seconds("podGrace"),
-                              .replace_first = reader.flag("replaceFirst"),
-                              .harmless = reader.flag("harmless"),
-                              .listed = reader.flag("listed"),
-                              .boot_id = reader.text("bootID"),
-                              .hook = {.group = reader.text("hookGroup"),
-                                       .name = reader.text("hookName"),
-                                       .token = reader.text("hookToken"),
-                                       .timeout = reader.seconds("hookTimeout"),
-                                       .limit = reader.seconds("hookLimit"),
-                                       .heartbeat = reader.time("hookHeartbeat"),
-                                       .outcome = reader.text("hookOutcome")},
-                              .action = action.value_or(Action::None),
-                              .webhook_sent = reader.time("webhookSent"),
-                              .done = reader.time("done"),
-                              .done_reason = reader.text("doneReason"),
-                              .stored = stored});
-}
 
-std::expected<Record, Unreadable> decode_record(const std::string& stored) {
-  Reader reader(std::string(record_key), stored);
-  Record record{.notices = reader.list("notices").texts(),
-                .cordoned = reader.flag("cordoned"),
-                .excluded_from_load_balancers = reader.flag("excludedFromLoadBalancers"),
-                .labelled_for_reboot = reader.flag("labelledForReboot"),
-                .machine_off = reader.flag("machineOff"),
-                .progress = {.started = reader.time("drainStarted"),
-                             .pods_gone = reader.time("podsGone"),
-                             .finished = reader.time("drainFinished"),
-                             .deadline_missed = reader.flag("deadlineMissed")},
+  const auto hold = parse_in<HoldReason>(hold_reason_names, reader.lenient()["hold"].text());
+  Notice notice{.name = name,
+                .kind = kind.value_or(NoticeKind::Manual),
+                .source = reader.text("source"),
+                .id = reader.text("id"),
+                .code = reader.text("code"),
+                .provider = reader.text("provider"),
+                .description = reader.text("description"),
+                .seen = seen.value_or(Time{}),
+                .issued = reader.time("issued"),
+                .start = reader.time("start"),
+                .deadline = reader.time("deadline"),
+                .timeout = reader.seconds("drainTimeout"),
+                .drain_began = reader.time("drainBegan"),
+                .window_end = reader.time("windowEnd"),
+                .machine_gone = reader.time("machineGone"),
+                .expiry = reader.time("expiry"),
+                .pod_grace = reader.seconds("podGrace"),
+                .replace_first = reader.flag("replaceFirst"),
+
+                .harmless = reader.flag("harmless"),
+                .listed = reader.flag("listed"),
+                .boot_id = reader.text("bootID"),
+                .hook = {.group = reader.text("hookGroup"),
+                         .name = reader.text("hookName"),
+                         .token = reader.text("hookToken"),
+                         .timeout = reader.seconds("hookTimeout"),
+                         .limit = reader.seconds("hookLimit"),
+                         .heartbeat = reader.time("hookHeartbeat"),
+                         .ends = reader.time("hookEnds"),
+                         .outcome = reader.text("hookOutcome")},
+                .action = action.value_or(Action::None),
+                .hold = hold ? std::optional(Hold{*hold, reader.lenient()["holdMessage"].text()}) : std::nullopt,
+                .webhook_sent = reader.time("webhookSent"),
+                .done = reader.time("done"),
+                .done_reason = reader.text("doneReason"),
                 .stored = stored};
-  for (const JsonView taint : reader.list("taints").items()) {
-    record.taints.push_back({.key = taint["key"].text(), .effect = taint["effect"].text()});
-  }
-  return reader.result(std::move(record));
+  take_from_shared_fields(notice);
+  return reader.result(std::move(notice));
 }
 
 std::expected<Episode, Unreadable> decode_episode(const std::string& stored) {
@@ -98,11 +112,12 @@ std::expected<Episode, Unreadable> decode_episode(const std::string& stored) {
                                .step_began = reader.time("stepBegan"),
                                .step_taken = reader.flag("stepTaken"),
                                .boot_id = reader.text("bootID"),
+                               .controller = decode_evacuator(reader.lenient()["controller"]),
                                .stored = stored});
 }
 
 template <class T>
-void keep(std::expected<T, Unreadable> decoded, std::optional<T>& value, std::optional<Unreadable>& unreadable) {
+void keep(std::expected<T, Unreadable> decoded, Boxed<T>& value, std::optional<Unreadable>& unreadable) {
   if (decoded) {
     value = std::move(*decoded);
   } else {
@@ -130,20 +145,25 @@ void decode_annotations(JsonView annotations, Node& node) {
 
 std::string encode_notice(const Notice& notice) {
   Writer writer(notice.stored);
+  writer.version();
   writer.text("kind", name_of(notice.kind));
   writer.text("source", notice.source);
   writer.text("id", notice.id);
-  writer.text("code", notice.code);
+  writer.text("code", notice.provider.empty() || !concerns_own_step(notice.kind) ? notice.code : notice.provider);
+  writer.text("provider", notice.provider);
   writer.text("description", notice.description);
   writer.time("seen", notice.seen);
   writer.time("issued", notice.issued);
-  writer.time("start", notice.start);
+  writer.time("start", notice.start ? notice.start : notice.drain_began);
   writer.time("deadline", notice.deadline);
   writer.seconds("drainTimeout", notice.timeout);
-  writer.time("windowEnd", notice.window_end);
+  writer.time("drainBegan", notice.drain_began);
+  writer.time("windowEnd", notice.window_end ? notice.window_end : notice.over_by());
+  writer.time("machineGone", notice.machine_gone);
   writer.time("expiry", notice.expiry);
   writer.seconds("podGrace", notice.pod_grace);
   writer.flag("replaceFirst", notice.replace_first);
+
   writer.flag("harmless", notice.harmless);
   writer.flag("listed", notice.listed);
   writer.text("bootID", notice.boot_id);
@@ -153,35 +173,20 @@ std::string encode_notice(const Notice& notice) {
   writer.seconds("hookTimeout", notice.hook.timeout);
   writer.seconds("hookLimit", notice.hook.limit);
   writer.time("hookHeartbeat", notice.hook.heartbeat);
+  writer.time("hookEnds", notice.hook.ends);
   writer.text("hookOutcome", notice.hook.outcome);
   writer.text("action", name_of(notice.action));
+  writer.text("hold", notice.hold ? name_of(notice.hold->reason) : "");
+  writer.text("holdMessage", notice.hold ? notice.hold->message : "");
   writer.time("webhookSent", notice.webhook_sent);
   writer.time("done", notice.done);
   writer.text("doneReason", notice.done_reason);
   return writer.finish();
 }
 
-std::string encode_record(const Record& record) {
-  json::array taints;
-  for (const Taint& taint : record.taints) {
-    taints.push_back(json::object{{"key", taint.key}, {"effect", taint.effect}});
-  }
-  Writer writer(record.stored);
-  writer.list("notices", json::array(record.notices.begin(), record.notices.end()));
-  writer.flag("cordoned", record.cordoned);
-  writer.flag("excludedFromLoadBalancers", record.excluded_from_load_balancers);
-  writer.flag("labelledForReboot", record.labelled_for_reboot);
-  writer.list("taints", taints);
-  writer.flag("machineOff", record.machine_off);
-  writer.time("drainStarted", record.progress.started);
-  writer.time("podsGone", record.progress.pods_gone);
-  writer.time("drainFinished", record.progress.finished);
-  writer.flag("deadlineMissed", record.progress.deadline_missed);
-  return writer.finish();
-}
-
 std::string encode_episode(const Episode& episode) {
   Writer writer(episode.stored);
+  writer.version();
   writer.text("policy", episode.policy);
   writer.text("condition", episode.condition);
   writer.time("started", episode.started);
@@ -191,6 +196,8 @@ std::string encode_episode(const Episode& episode) {
   writer.time("stepBegan", episode.step_began);
   writer.flag("stepTaken", episode.step_taken);
   writer.text("bootID", episode.boot_id);
+  writer.nested("controller",
+                episode.controller ? write_evacuator(writer.inner("controller"), *episode.controller).finish() : "");
   return writer.finish();
 }
 

@@ -5,6 +5,7 @@
 #include "core/pods/pod_plan.hpp"
 #include "kube/client.hpp"
 
+// The requests that remove a pod, and what their refusals mean.
 namespace lifeboat::store {
 
 std::string path_of(const Pod& pod);

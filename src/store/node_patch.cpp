@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "core/stages/marks.hpp"
-#include "core/stages/nth.hpp"
 #include "store/annotations.hpp"
 #include "store/objects.hpp"
 
@@ -27,6 +25,44 @@ json::object notice_changes(const Node& from, const Node& to) {
     }
   }
   return changes;
+}
+
+json::object annotation_changes(const Node& from, const Node& to) {
+  json::object changes = notice_changes(from, to);
+  const bool record_is_ours = !from.unreadable_record || !from.unreadable_record->from_later_release;
+  if (from.record != to.record && record_is_ours) {
+    // Two records can differ in what is not stored, such as a time past the year 9999.
+    const std::string text = to.record ? encode_record(*to.record) : "";
+    if (!from.record || from.record->stored != text) {
+      changes[record_key] = to.record ? json::value(text) : json::value();
+    }
+  }
+  if (from.episode != to.episode) {
+    changes[episode_key] = to.episode ? json::value(encode_episode(*to.episode)) : json::value();
+  }
+  return changes;
+}
+
+json::object label_changes(const Node& from, const Node& to) {
+  json::object labels;
+  const auto change_label = [&](std::string_view key, std::optional<std::string_view> old,
+                                std::optional<std::string_view> wanted) {
+    if (old != wanted) {
+      labels[key] = wanted ? json::value(*wanted) : json::value();
+    }
+  };
+  change_label(load_balancer_exclusion_label, from.load_balancer_exclusion, to.load_balancer_exclusion);
+  for (const std::string_view key : reboot_labels) {
+    change_label(key, from.labels.find(key), to.labels.find(key));
+  }
+  return labels;
+}
+
+// Nothing waits for a new message, so in a storm the evictions go first.
+bool changes_only_messages(const Node& from, const Node& to) {
+  return std::ranges::equal(from.conditions, to.conditions, [](const Condition& a, const Condition& b) {
+    return a.type == b.type && a.status == b.status;
+  });
 }
 
 json::array condition_changes(const Node& from, const Node& to) {
@@ -61,6 +97,17 @@ json::array encode_taints(const std::vector<Taint>& taints) {
   return encoded;
 }
 
+json::object spec_changes(const Node& from, const Node& to) {
+  json::object spec;
+  if (from.unschedulable != to.unschedulable) {
+    spec["unschedulable"] = to.unschedulable;
+  }
+  if (from.taints != to.taints) {
+    spec["taints"] = encode_taints(to.taints);
+  }
+  return spec;
+}
+
 std::optional<kube::Call> status_patch(const Node& from, const json::object& annotations, const json::array& conditions,
                                        kube::Purpose purpose) {
   json::object patch;
@@ -83,69 +130,67 @@ std::optional<kube::Call> status_patch(const Node& from, const json::object& ann
 
 }  // namespace
 
+bool changes_record(const Node& from, const Node& to) { return annotation_changes(from, to).contains(record_key); }
+
+bool changes_only_remaining(const Node& from, const Node& to) {
+  if (!from.record || !to.record) {
+    return false;
+  }
+  Record rest = *to.record;
+  rest.remaining = from.record->remaining;
+  rest.remaining_as_of = from.record->remaining_as_of;
+  return encode_record(rest) == from.record->stored && from.notices == to.notices && from.episode == to.episode &&
+         label_changes(from, to).empty() && spec_changes(from, to).empty();
+}
+
 std::optional<kube::Call> patch_marks(const Node& from, const Node& to) {
-  json::object annotations = notice_changes(from, to);
-  const bool record_is_ours = !from.unreadable_record || !from.unreadable_record->from_later_release;
-  if (from.record != to.record && record_is_ours) {
-    annotations[record_key] = to.record ? json::value(encode_record(*to.record)) : json::value();
-  }
-  if (from.episode != to.episode) {
-    annotations[episode_key] = to.episode ? json::value(encode_episode(*to.episode)) : json::value();
-  }
-  json::object metadata;
-  if (!annotations.empty()) {
-    metadata["annotations"] = std::move(annotations);
-  }
-  json::object labels;
-  const auto change_label = [&](std::string_view key, std::optional<std::string_view> old,
-                                std::optional<std::string_view> wanted) {
-    if (old != wanted) {
-      labels[key] = wanted ? json::value(*wanted) : json::value();
-    }
-  };
-  change_label(load_balancer_exclusion_label, from.load_balancer_exclusion, to.load_balancer_exclusion);
-  for (const std::string_view key : nth::labels) {
-    change_label(key, from.labels.find(key), to.labels.find(key));
-  }
-  if (!labels.empty()) {
-    metadata["labels"] = std::move(labels);
-  }
-  json::object spec;
-  if (from.unschedulable != to.unschedulable) {
-    spec["unschedulable"] = to.unschedulable;
-  }
-  if (from.taints != to.taints) {
-    spec["taints"] = encode_taints(to.taints);
-  }
-  if (metadata.empty() && spec.empty()) {
+  const json::object annotations = annotation_changes(from, to);
+  const json::object labels = label_changes(from, to);
+  const json::object spec = spec_changes(from, to);
+  if (annotations.empty() && labels.empty() && spec.empty()) {
     return std::nullopt;
   }
-  metadata["resourceVersion"] = from.resource_version;
-  return kube::Call{
-      .method = "PATCH",
-      .path = path_of(from.name),
-      .body = to_json(json::object{{"metadata", metadata}, {"spec", spec}}),
-      .content_type = kube::content_type::merge_patch,
-      .priority = {.purpose = to.unschedulable && !from.unschedulable ? kube::Purpose::Cordon : kube::Purpose::Status},
-      .timeout = patch_timeout};
+  json::object metadata{{"resourceVersion", from.resource_version}};
+  if (!annotations.empty()) {
+    metadata["annotations"] = annotations;
+  }
+  if (!labels.empty()) {
+    metadata["labels"] = labels;
+  }
+  const kube::Purpose purpose = changes_only_remaining(from, to) ? kube::Purpose::Event : kube::Purpose::Status;
+  return kube::Call{.method = "PATCH",
+                    .path = path_of(from.name),
+                    .body = to_json(json::object{{"metadata", metadata}, {"spec", spec}}),
+                    .content_type = kube::content_type::merge_patch,
+                    .priority = {.purpose = to.unschedulable && !from.unschedulable ? kube::Purpose::Cordon : purpose},
+                    .timeout = patch_timeout};
 }
 
 std::optional<kube::Call> patch_conditions(const Node& from, const Node& to) {
-  // Nothing waits for a new message, so in a storm the evictions go first.
-  const auto same_status = [](const Condition& a, const Condition& b) {
-    return a.type == b.type && a.status == b.status;
-  };
-  const bool only_words = std::ranges::equal(from.conditions, to.conditions, same_status);
-  return status_patch(from, {}, condition_changes(from, to), only_words ? kube::Purpose::Event : kube::Purpose::Status);
+  return status_patch(from, {}, condition_changes(from, to),
+                      changes_only_messages(from, to) ? kube::Purpose::Event : kube::Purpose::Status);
+}
+
+std::optional<kube::Call> patch_record_with_conditions(const Node& from, const Node& to) {
+  const json::array conditions = condition_changes(from, to);
+  const json::object annotations = conditions.empty() ? json::object() : annotation_changes(from, to);
+  if (annotations.empty() || from.episode != to.episode || !label_changes(from, to).empty() ||
+      !spec_changes(from, to).empty()) {
+    return std::nullopt;
+  }
+  const bool can_wait = changes_only_messages(from, to) && changes_only_remaining(from, to);
+  return status_patch(from, annotations, conditions, can_wait ? kube::Purpose::Event : kube::Purpose::Status);
 }
 
 std::optional<kube::Call> patch_through_status(const Node& from, const Node& to) {
   return status_patch(from, notice_changes(from, to), condition_changes(from, to), kube::Purpose::Cordon);
 }
 
-kube::Call patch_finalizer(const Node& node, bool present) {
-  const json::object metadata{
-      {"uid", node.uid}, {present ? "finalizers" : "$deleteFromPrimitiveList/finalizers", json::array{node_finalizer}}};
+kube::Call patch_finalizer(const Node& node, const std::optional<std::string>& owner) {
+  const bool present = owner.has_value();
+  json::object metadata{{"uid", node.uid},
+                        {present ? "finalizers" : "$deleteFromPrimitiveList/finalizers", json::array{node_finalizer}}};
+  metadata["annotations"].emplace_object()[held_by_key] = present ? json::value(*owner) : json::value();
   return {.method = "PATCH",
           .path = path_of(node.name),
           .body = to_json(json::object{{"metadata", metadata}}),

@@ -17,8 +17,16 @@ std::optional<kube::Call> patch_conditions(const Node& from, const Node& to);
 // Notices and conditions through `nodes/status`, which cannot change what is scheduled on the node.
 std::optional<kube::Call> patch_through_status(const Node& from, const Node& to);
 
-// Merged into the list, so it needs no resourceVersion, and conflicts with nobody.
-kube::Call patch_finalizer(const Node& node, bool present);
+// Both at once, through `nodes/status`, which saves a request. Empty unless only annotations and conditions change.
+std::optional<kube::Call> patch_record_with_conditions(const Node& from, const Node& to);
+
+bool changes_record(const Node& from, const Node& to);
+// Whether the marks differ only in the news of what is left of the drain.
+bool changes_only_remaining(const Node& from, const Node& to);
+
+// Adds it in the name of that controller, or with none removes it. It is merged into the list, so it needs no
+// resourceVersion, and conflicts with nobody.
+kube::Call patch_finalizer(const Node& node, const std::optional<std::string>& owner);
 
 kube::Call get_node(const std::string& name);
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "core/stages/conditions.hpp"
-#include "core/stages/marks.hpp"
 #include "store/annotations.hpp"
 #include "store/detachment.hpp"
 
@@ -139,6 +137,7 @@ Node decode_node(JsonView object) {
   }
   node.is_deleted = metadata["deletionTimestamp"].exists();
   node.has_our_finalizer = std::ranges::count(metadata["finalizers"].texts(), node_finalizer) > 0;
+  node.finalizer_owner = metadata["annotations"][held_by_key].text();
   decode_repair_facts(metadata, status["conditions"], node);
   decode_annotations(metadata["annotations"], node);
   return node;

@@ -9,9 +9,13 @@
 #include "core/model/pod.hpp"
 #include "runtime/json.hpp"
 
+// Kubernetes' objects, decoded into the few fields that Lifeboat keeps. Nothing that is missing or malformed is an
+// error.
 namespace lifeboat::store {
 
 constexpr std::string_view node_finalizer = "lifeboat.sh/drain";
+// Beside our finalizer on a Node, or our hook on a Machine: the controller that put it there.
+constexpr std::string_view held_by_key = "lifeboat.sh/held-by";
 
 struct Attachment {
   std::string name;

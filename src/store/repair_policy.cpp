@@ -13,10 +13,6 @@ namespace {
 
 constexpr std::size_t most_nodes_listed = 100;
 constexpr Duration default_toleration = 30min;
-// In the order of RepairDecision::Phase.
-constexpr std::array<std::string_view, 6> phase_names = {"Tolerating", "Recovering", "Held",
-                                                         "Draining",   "Rebooting",  "Replacing"};
-
 // The schema checks all this, but an older or edited CRD may not, and a misread spec ends machines.
 class SpecReader {
  public:
@@ -49,8 +45,11 @@ class SpecReader {
     if (spec["steps"].exists()) {
       policy_.steps.clear();
       for (const std::string& name : spec["steps"].texts()) {
-        require(parse_repair_step(name).has_value(), "steps has one that is not Reboot or Replace");
-        policy_.steps.push_back(parse_repair_step(name).value_or(RepairStep::Reboot));
+        const auto step = parse_repair_step(name);
+        require(step.has_value(), fmt::format("steps has \"{}\", which is no known step", excerpt(name, 40)));
+        if (step) {
+          policy_.steps.push_back(*step);
+        }
       }
       require(!policy_.steps.empty(), "steps is empty");
     }
@@ -76,12 +75,12 @@ json::object encode_node(const RepairDecision& decision) {
   json::object entry{{"name", decision.candidate->node->name},
                      {"condition", excerpt(decision.episode->condition)},
                      {"since", format_whole_seconds(decision.episode->started)},
-                     {"phase", phase_names.at(std::to_underlying(decision.phase))}};
+                     {"phase", decision.phase_name()}};
   if (decision.due) {
     entry["due"] = format_whole_seconds(*decision.due);
   }
   if (decision.hold) {
-    entry["reason"] = decision.hold->reason;
+    entry["reason"] = name_of(decision.hold->reason);
     entry["message"] = decision.hold->message;
   }
   return entry;
@@ -116,7 +115,7 @@ std::optional<kube::Call> status_patch(const RepairPolicy& policy, const RepairP
       nodes.push_back(encode_node(decision));
     }
   }
-  const Hold state = report.hold.value_or(Hold{.reason = "WithinLimits"});
+
   const auto warnings = warnings_for(policy, report);
   json::object status{{"observedGeneration", policy.generation},
                       {"nodes", report.nodes},
@@ -124,8 +123,9 @@ std::optional<kube::Call> status_patch(const RepairPolicy& policy, const RepairP
                       {"repairing", report.repairing}};
   status["unhealthyNodes"] = std::move(nodes);
   status["warnings"] = json::array(warnings.begin(), warnings.end());
-  status["conditions"].emplace_array().emplace_back(
-      kube::encode_condition(JsonView(before), "RepairAllowed", !report.hold, state.reason, state.message, now));
+  status["conditions"].emplace_array().emplace_back(kube::encode_condition(
+      JsonView(before), "RepairAllowed", !report.hold, report.hold ? name_of(report.hold->reason) : "WithinLimits",
+      report.hold ? report.hold->message : "", now));
   if (const auto& streak = policy.streak) {
     status["replacements"] = json::object{
         {"first", format_time(streak->first)}, {"last", format_time(streak->last)}, {"failures", streak->failures}};

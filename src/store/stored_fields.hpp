@@ -35,6 +35,8 @@ class Reader {
 
   std::string text(std::string_view key) { return field(key, &JsonView::is_text, "text").text(); }
   bool flag(std::string_view key) { return field(key, &JsonView::is_boolean, "true or false").is_true(); }
+  // For a field whose damage must not cost the rest.
+  [[nodiscard]] JsonView lenient() const { return JsonView(document_); }
   JsonView list(std::string_view key) { return field(key, &JsonView::is_array, "a list"); }
   std::optional<std::int64_t> count(std::string_view key) {
     const JsonView value = JsonView(document_)[key];
@@ -86,7 +88,9 @@ class Reader {
 // Writes fields over the document as it was stored, which keeps those that it does not know. Empty ones are left out.
 class Writer {
  public:
-  explicit Writer(const std::string& stored) : fields_(split_json_object(stored)) { put("v", true, format_version); }
+  explicit Writer(const std::string& stored) : fields_(split_json_object(stored)) {}
+
+  void version() { put("v", true, format_version); }
 
   void text(std::string_view key, std::string_view value) { put(key, !value.empty(), json::string(value)); }
   void flag(std::string_view key, bool value) { put(key, value, true); }
@@ -96,19 +100,32 @@ class Writer {
   }
   void count(std::string_view key, std::size_t value) { put(key, value > 0, value); }
   void list(std::string_view key, const json::array& value) { put(key, !value.empty(), value); }
+  void duration(std::string_view key, Duration value) { text(key, value > 0s ? format_duration(value) : ""); }
+  // For a value that is JSON text already, or empty.
+  void nested(std::string_view key, const std::string& text) { put_text(key, text == "{}" ? "" : text); }
+  // A writer for the object under that key.
+  [[nodiscard]] Writer inner(std::string_view key) const {
+    const auto found = std::ranges::find(fields_, key, [](const auto& field) { return std::string_view(field.first); });
+    return Writer(found == fields_.end() ? "" : found->second);
+  }
+
   [[nodiscard]] std::string finish() const {
     std::string text;
     for (const auto& [key, value] : fields_) {
-      text += fmt::format("{}{}:{}", text.empty() ? "{" : ",", to_json(json::string(key)), value);
+      text += fmt::format("{}{}:{}", text.empty() ? "" : ",", to_json(json::string(key)), value);
     }
-    return text + "}";
+    return "{" + text + "}";
   }
 
  private:
-  // Where a key stands twice, both are set.
   void put(std::string_view key, bool present, const json::value& value) {
+    put_text(key, present ? to_json(value) : "");
+  }
+
+  // Where a key stands twice, both are set.
+  void put_text(std::string_view key, const std::string& text) {
     const auto has_key = [key](const auto& field) { return field.first == key; };
-    if (!present) {
+    if (text.empty()) {
       std::erase_if(fields_, has_key);
       return;
     }
@@ -117,7 +134,7 @@ class Writer {
     }
     for (auto& field : fields_) {
       if (has_key(field)) {
-        field.second = to_json(value);
+        field.second = text;
       }
     }
   }

@@ -12,12 +12,13 @@
 #include "../unit/world.hpp"
 #include "clouds/aws/ec2.hpp"
 #include "compat/nth/templates/render.hpp"
+#include "compat/nth/webhook_body.hpp"
 #include "core/notices/listing.hpp"
+#include "core/report/announcements.hpp"
 #include "core/report/summary.hpp"
 #include "kube/config.hpp"
 #include "kube/watch_stream.hpp"
-#include "providers/machine_api/platform.hpp"
-#include "report/webhooks.hpp"
+#include "providers/registry/table.hpp"
 #include "sources/aws/metadata_notices.hpp"
 #include "sources/azure/events.hpp"
 #include "sources/gcp/metadata_source.hpp"
@@ -106,7 +107,7 @@ void stored_notice(std::string_view input) {
   store::decode_annotations(JsonView(json::value(annotations)), node);
   require(node.notices.size() + node.unreadable_notices.size() == 1, "no notice is dropped");
   plan_and_store(node);
-  read_pods_left(input);
+  summarize(node);
 }
 
 void act_on_object(JsonView object) {
@@ -116,12 +117,11 @@ void act_on_object(JsonView object) {
   world.budgets = {{store::decode_budget(object)}};
   world.step(t0);
   const Node node = store::decode_node(object);
-  summarize(node, policy());
+  summarize(node);
   plan_and_store(node);
   store::decode_deployment(object);
   store::decode_policy(object);
-  for (const providers::Platform* platform :
-       {&providers::openshift(), &providers::cluster_api(), &providers::karpenter()}) {
+  for (const providers::Platform* platform : providers::platforms()) {
     platform->decode(object);
   }
 }
@@ -149,7 +149,7 @@ void watch_stream(std::string_view input) {
 void webhook_template(std::string_view input) {
   DrainResult result{.notice = {.description = "a \"quote\",\n<and> more", .seen = t0}, .pods = {"a", "b"}};
   result.node.labels.add("a.b/c", "2");
-  const json::object data = report::webhook_data(result, {});
+  const json::object data = nth::webhook_data(result, {});
   const auto escaping = static_cast<templates::Escaping>(input.size() % 3);
   const auto rendered = templates::render(input, data, escaping, t0);
   require(rendered ? rendered->size() <= 2UZ << 20U : !rendered.error().message.empty(), "the output is bounded");

@@ -9,7 +9,7 @@ import pytest
 from scene import BINARY
 
 from lab.cluster import REPOSITORY
-from lab.lifeboat import RELEASE_BINARY, Lifeboat
+from lab.lifeboat import STATIC_BINARY, Lifeboat
 from lab.waiting import wait_for
 
 
@@ -100,12 +100,12 @@ def test_a_signal_stops_it_cleanly_while_requests_hang(scene, number):
 
 
 def test_the_release_binary_is_static():
-    assert b"ld-linux" not in RELEASE_BINARY.read_bytes()[:4096]
-    assert b"ld-linux" in BINARY.read_bytes()[:4096] or BINARY == RELEASE_BINARY
+    assert b"ld-linux" not in STATIC_BINARY.read_bytes()[:4096]
+    assert b"ld-linux" in BINARY.read_bytes()[:4096] or BINARY == STATIC_BINARY
 
 
 def test_the_options_page_is_current():
-    page = subprocess.run([RELEASE_BINARY, "options"], check=True, capture_output=True, text=True, env={}).stdout
+    page = subprocess.run([STATIC_BINARY, "options"], check=True, capture_output=True, text=True, env={}).stdout
     assert (REPOSITORY / "docs/options.md").read_text() == page, "run `make docs`"
 
 

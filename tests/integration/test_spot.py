@@ -5,7 +5,7 @@ import time
 
 from scene import RECORD, lingering
 
-from lab.lifeboat import RELEASE_BINARY
+from lab.lifeboat import STATIC_BINARY
 from lab.metadata import SPOT
 from lab.objects import Node, is_ready, pod_spec
 from lab.waiting import rfc3339, to_epoch, wait_for
@@ -18,7 +18,7 @@ def test_a_deployment_behind_a_budget_moves_to_another_node(scene):
     wait_for("the replicas", lambda: sum(map(is_ready, scene.ns.pods())) == 3)
     scene.ns.add_budget("web", "web", min_available=2)
     other = Node(scene.api, labels=pool)
-    scene.start_idle(binary=RELEASE_BINARY)
+    scene.start_idle(binary=STATIC_BINARY)
 
     scene.metadata.interrupt()
 

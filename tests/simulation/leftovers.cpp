@@ -25,7 +25,8 @@ std::string leftover_on_node(const Object& node, bool is_set_aside) {
     }
   }
   for (const std::string_view key : node["metadata"]["annotations"].keys()) {
-    if (key.starts_with("lifeboat.sh/")) {
+    if (key.starts_with("lifeboat.sh/") &&
+        (key != "lifeboat.sh/held-by" || node["metadata"]["finalizers"].items().empty())) {
       return "has the annotation " + std::string(key);
     }
   }

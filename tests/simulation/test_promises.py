@@ -75,19 +75,19 @@ SABOTAGE = [
         "return *end - std::min",
         "return *end - 10s - std::min",
     ),
-    (3, "not been told to stop", "core/pods/pod_plan.cpp", "at_deadline != AtDeadline", "at_deadline == AtDeadline"),
+    (3, "not been told to stop", "core/terms/verdict.cpp", "at_deadline == AtDeadline", "at_deadline != AtDeadline"),
     (4, "is moved for no cause", "engine/drain.cpp", '"spec.nodeName=" + node_name', '""'),
     (
         5,
         "hook is completed",
         "sources/queue/hooks.cpp",
-        "== DrainState::Stage::Cleared",
-        "!= DrainState::Stage::Waiting",
+        "== DrainState::Phase::Cleared",
+        "!= DrainState::Phase::Waiting",
     ),
     (5, "still held", "providers/machine_api/machine.cpp", "DeletionStep::Release : ", "DeletionStep::Evacuate : "),
-    (6, "drains that could wait", "core/admission/pacing.cpp", "[group] >= slots", "[group] > slots"),
-    (6, "are under repair", "core/repair/repair_plan.cpp", "repairing < policy", "repairing <= policy"),
-    (7, "is cordoned", "core/stages/marks.cpp", "node.unschedulable = false;", ""),
+    (6, "drains that could wait", "core/admission/admission.cpp", "[group] >= most", "[group] > most"),
+    (6, "are under repair", "core/admission/repair_holds.cpp", "repairing < load", "repairing <= load"),
+    (7, "is cordoned", "core/stages/marks.cpp", "node.unschedulable = node.unschedulable && !record.cordoned;", ""),
 ]
 
 

@@ -18,7 +18,7 @@ TEST(Options, TheDefaultsAreTheDocumentedOnes) {
   EXPECT_EQ(settings.policy.maintenance_lead_time, 1h);
   EXPECT_EQ(settings.policy.rebalance_expiry, 1h);
   EXPECT_EQ(settings.policy.node_termination_grace, 120s);
-  EXPECT_EQ(settings.policy.pod_termination_grace, std::nullopt);
+  EXPECT_EQ(settings.policy.rules.pod_grace, std::nullopt);
   EXPECT_FALSE(settings.probes);
 }
 
@@ -28,7 +28,7 @@ TEST(Options, AFlagBeatsItsVariableAndTheLastFlagWins) {
   EXPECT_EQ(settings.node_name, "b");
   EXPECT_TRUE(settings.dry_run);
   EXPECT_FALSE(settings.policy.cordon_only);
-  EXPECT_EQ(settings.policy.taint_effect, "NoSchedule");
+  EXPECT_EQ(settings.policy.rules.taint_effect, "NoSchedule");
 }
 
 TEST(Options, BadValuesAreNamed) {

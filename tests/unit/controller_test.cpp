@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "core/admission/pacing.hpp"
+#include "core/admission/admission.hpp"
 #include "kube/lease.hpp"
 #include "runtime/batcher.hpp"
 #include "virtual_loop.hpp"
@@ -9,23 +9,51 @@
 namespace lifeboat {
 namespace {
 
-using enum DrainState::Stage;
+using enum DrainState::Phase;
 
 TEST(Pacing, APercentageRoundsDownButLetsOneThrough) {
-  const Pacing pacing = app::parse_settings({}, {}).value().pacing;
+  const Limits limits = app::parse_settings({}, {}).value().limits;
   const std::vector<Node> nodes = {{.name = "a"}, {.name = "b"}, {.name = "c"}, {.name = "d"}};
-  const auto admitted = [&](std::size_t size, DrainState::Stage other) {
-    return admit({{nodes.data(), {Waiting, {t0 + 1h}}},
-                  {&nodes[1], {Waiting, {t0}}},
-                  {&nodes[2], {Waiting}},
-                  {&nodes[3], {other}}},
-                 {{"", size}}, pacing)
-        .admitted;
+  const auto admitted = [&](std::size_t size, DrainState::Phase other) {
+    return admit({.drains = {{nodes.data(), {Waiting, {t0 + 1h}}},
+                             {&nodes[1], {Waiting, {t0}}},
+                             {&nodes[2], {Waiting}},
+                             {&nodes[3], {other}}},
+                  .group_sizes = {{"", size}}},
+                 limits)
+        .drains;
   };
   EXPECT_EQ(admitted(4, Idle), Names{"b"});
   EXPECT_EQ(admitted(29, Cleared), (Names{"b", "a"}));
   EXPECT_EQ(admitted(29, Draining), Names{"b"});
   EXPECT_EQ(admitted(19, Draining), Names{});
+}
+
+TEST(Admission, GivesDrainsAndRepairsOneTypedReasonEach) {
+  std::vector<Node> nodes = {{.name = "a"}, {.name = "b"}, {.name = "c"}, {.name = "d"}, {.name = "e"}};
+  for (const std::size_t index : {0UZ, 1UZ}) {
+    nodes[index].labels.add("node-role.kubernetes.io/control-plane", "");
+  }
+  nodes[3].labels.add("pool", "other");
+  nodes[4].labels.add("pool", "third");
+  const Ownership owner{.provider = "x"};
+  FleetView fleet{.repairs = {.policies = {{"p", {.max_unhealthy = {.amount = 9}, .max_concurrent = 1}}}}};
+  for (const Node& node : nodes) {
+    fleet.drains.push_back({&node, {Waiting}});
+    fleet.repairs.requests.push_back({.node = &node, .owner = &owner, .policy = "p"});
+  }
+  nodes[0].do_not_repair = true;
+
+  const Admissions answer =
+      admit(fleet, {.most_in_group = {.amount = 1}, .group_labels = {"pool"}, .most_in_cluster = 2});
+
+  EXPECT_EQ(answer.drains, (Names{"a", "d"}));
+  EXPECT_EQ(answer.held_drains.at("b").reason, HoldReason::ControlPlaneLimit);
+  EXPECT_EQ(answer.held_drains.at("c").reason, HoldReason::GroupLimit);
+  EXPECT_EQ(answer.held_drains.at("e").reason, HoldReason::ClusterLimit);
+  EXPECT_EQ(answer.repairs, std::set<std::string>{"b"});
+  EXPECT_EQ(answer.held_repairs.at("a").reason, HoldReason::DoNotRepair);
+  EXPECT_EQ(answer.held_repairs.at("c").reason, HoldReason::TooManyRepairs);
 }
 
 TEST(Pacing, TheFirstLabelThatIsPresentNamesTheGroup) {
@@ -42,8 +70,8 @@ TEST(Pacing, OnlyANearDeadlineOfTheCloudsOrAPersonSkipsTheLine) {
     World world;
     world.notice(kind, deadline);
     const Plan next = plan({.node = world.node, .admitted = false}, world.policy, t0);
-    EXPECT_EQ(next.node.unschedulable, next.drain_state.stage == Draining);
-    return next.drain_state.stage;
+    EXPECT_EQ(next.node.unschedulable, next.drain_state.phase == Draining);
+    return next.drain_state.phase;
   };
   EXPECT_EQ(stage(NoticeKind::ASGLifecycle, t0 + 601s), Waiting);
   EXPECT_EQ(stage(NoticeKind::ASGLifecycle, t0 + 600s), Draining);
@@ -55,10 +83,10 @@ TEST(Pacing, OnlyANearDeadlineOfTheCloudsOrAPersonSkipsTheLine) {
 TEST(Pacing, AFinishedDrainIsClearedOnlyOnceItsPodsHaveBeenSeenGone) {
   World world;
   world.notice(NoticeKind::Manual);
-  EXPECT_EQ(world.step(t0).drain_state.stage, Cleared);
-  EXPECT_EQ(plan({.node = world.node, .progress = world.node.progress()}, world.policy, t0).drain_state.stage, Idle);
+  EXPECT_EQ(world.step(t0).drain_state.phase, Cleared);
+  EXPECT_EQ(plan({.node = world.node, .progress = world.node.progress()}, world.policy, t0).drain_state.phase, Idle);
   world.pod("late");
-  EXPECT_EQ(world.step(t0).drain_state.stage, Draining);
+  EXPECT_EQ(world.step(t0).drain_state.phase, Draining);
 }
 
 TEST(Lease, IsTakenOnlyWhenFreeOrRunOut) {

@@ -43,7 +43,7 @@ TEST(StoredFormats, AVersion1HookIsReadAndWrittenWhole) {
       R"("hookName":"n","hookToken":"t","hookTimeout":300,"hookLimit":30000,"hookHeartbeat":"2026-03-04T10:01:00Z",)"
       R"("hookOutcome":"Completed"})";
   Notice notice = node_with("notice.lifeboat.sh/a", stored).notices.at(0);
-  EXPECT_EQ(notice.hook, (Hook{"g", "n", "t", 300s, 30000s, t0 + 1min, "Completed"}));
+  EXPECT_EQ(notice.hook, (Hook{"g", "n", "t", 300s, 30000s, t0 + 1min, std::nullopt, "Completed"}));
   notice.stored.clear();
   EXPECT_EQ(store::encode_notice(notice), stored);
 }
@@ -53,14 +53,14 @@ TEST(StoredFormats, AVersion1EpisodeIsReadAndWrittenWhole) {
       R"({"v":1,"policy":"gpu","condition":"Ready=False","started":"2026-03-04T10:00:00Z",)"
       R"("healthySince":"2026-03-04T10:20:00Z","stepsUsed":1,"step":"Reboot","stepBegan":"2026-03-04T10:15:00Z",)"
       R"("stepTaken":true,"bootID":"b"})";
-  Episode episode = node_with("lifeboat.sh/repair", stored).episode.value();
+  Episode episode = node_with("lifeboat.sh/repair", stored).episode.copy().value();
   episode.stored.clear();
   EXPECT_EQ(episode, (Episode{"gpu", "Ready=False", t0, t0 + 20min, 1, RepairStep::Reboot, t0 + 15min, true, "b"}));
   EXPECT_EQ(store::encode_episode(episode), stored);
 }
 
 TEST(StoredFormats, AVersion1RecordIsReadAndWrittenWhole) {
-  Record record = node_with("lifeboat.sh/evacuation", record_v1).record.value();
+  Record record = node_with("lifeboat.sh/evacuation", record_v1).record.copy().value();
   EXPECT_EQ(record.progress.pods_gone, t0 + 1min);
   record.stored.clear();
   EXPECT_EQ(store::encode_record(record), record_v1);

@@ -46,7 +46,7 @@ TEST(Listing, AnEndedNoticeStaysForADayAndForAsLongAsItIsListed) {
   world.node.boot_id = "boot-2";
   world.step(t0 + 15min);
   apply_listing(world.node, maintenance(t0 + 10min), t0 + 72h);
-  EXPECT_EQ(world.step(t0 + 72h).verdict.action, Action::None);
+  EXPECT_EQ(world.step(t0 + 72h).verdict.terms.action, Action::None);
   ASSERT_EQ(world.node.notices.size(), 1U);
 
   apply_listing(world.node, {.source = "cloud", .conclusive = true}, t0 + 1h);
@@ -58,9 +58,9 @@ TEST(Listing, AnEndedNoticeStaysForADayAndForAsLongAsItIsListed) {
 TEST(Listing, AnEventThatNeverHappenedCountsAgainWithANewDate) {
   World world;
   apply_listing(world.node, maintenance(t0), t0);
-  EXPECT_EQ(world.step(t0 + 11min).verdict.action, Action::None);
+  EXPECT_EQ(world.step(t0 + 11min).verdict.terms.action, Action::None);
   apply_listing(world.node, maintenance(t0 + 1h), t0 + 12min);
-  EXPECT_EQ(world.step(t0 + 12min).verdict.action, Action::Drain);
+  EXPECT_EQ(world.step(t0 + 12min).verdict.terms.action, Action::Drain);
 }
 
 TEST(Listing, AnUnreadableAnnotationIsNotOverwritten) {
@@ -90,8 +90,8 @@ TEST(Verdict, SeveralNoticesMakeOneEvacuation) {
   world.notice(ScheduledEvent, t0 + 30min);
   world.notice(StateChange);
   const Verdict verdict = world.step(t0).verdict;
-  EXPECT_EQ(verdict.action, Action::Drain);
-  EXPECT_EQ(verdict.deadline, t0 + 120s);
+  EXPECT_EQ(verdict.terms.action, Action::Drain);
+  EXPECT_EQ(verdict.terms.deadline, (Deadline{t0 + 120s, true}));
   EXPECT_EQ(verdict.causes.front().kind, StateChange);
   EXPECT_EQ(verdict.causes.back().kind, RebalanceRecommendation);
 }
@@ -100,26 +100,27 @@ TEST(Verdict, AnEventThatIsNotDrainedForLendsNoDeadline) {
   World world;
   world.notice(Manual);
   world.notice(ScheduledEvent, t0 + 1min).harmless = true;
-  EXPECT_EQ(world.step(t0).verdict.deadline, std::nullopt);
+  EXPECT_EQ(world.step(t0).verdict.terms.deadline, std::nullopt);
 }
 
 TEST(Verdict, MaintenanceIsDueAtItsLeadTime) {
   World world;
   world.notice(ScheduledEvent, t0 + 5h);
   const Plan early = world.step(t0);
-  EXPECT_EQ(early.verdict.action, Action::Report);
+  EXPECT_EQ(early.node.notices.at(0).action, Action::Report);
+  EXPECT_FALSE(early.node.record);
   EXPECT_EQ(early.look_again, t0 + 4h);
-  EXPECT_EQ(world.step(t0 + 4h).verdict.action, Action::Drain);
+  EXPECT_EQ(world.step(t0 + 4h).verdict.terms.action, Action::Drain);
 }
 
 TEST(Verdict, ANodeHasSurvivedOnlyWhenReadyAfterTheWholeWindow) {
   World world;
   world.notice(ScheduledEvent, t0).window_end = t0 + 2h;
-  EXPECT_EQ(world.step(t0 + 2h + 599s).verdict.action, Action::Drain);
+  EXPECT_EQ(world.step(t0 + 2h + 599s).verdict.terms.action, Action::Drain);
   world.node.readiness = Readiness::Unreachable;
-  EXPECT_EQ(world.step(t0 + 3h).verdict.action, Action::Drain);
+  EXPECT_EQ(world.step(t0 + 3h).verdict.terms.action, Action::Drain);
   world.node.readiness = Readiness::Ready;
-  EXPECT_EQ(world.step(t0 + 3h).verdict.action, Action::None);
+  EXPECT_EQ(world.step(t0 + 3h).verdict.terms.action, Action::None);
 }
 
 TEST(Verdict, ARebootEndsASpotStopButNotATerminationThatIsStillToCome) {
@@ -145,7 +146,7 @@ TEST(Verdict, AnInstanceThatItsGroupStillMeansToEndStaysDrained) {
   world.notice(ASGLifecycle).listed = true;
   world.step(t0);
   world.node.boot_id = "boot-2";
-  EXPECT_EQ(world.step(t0 + 40h).verdict.action, Action::Drain);
+  EXPECT_EQ(world.step(t0 + 40h).verdict.terms.action, Action::Drain);
 }
 
 TEST(Marks, ACordonThatWeHadToRenewBecomesOurs) {
@@ -169,7 +170,7 @@ TEST(Marks, AForgedRecordCannotShedOtherPeoplesTaints) {
 
 TEST(Marks, ANodeMarkedForANoticeThatTurnsUnreadableStaysAsItIs) {
   World world;
-  world.policy.taint_node = true;
+  world.policy.rules.taint_node = true;
   const std::string name = world.notice(SpotInterruption, t0 + 2min).name;
   world.step(t0);
   world.node.notices.clear();

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "core/report/announcements.hpp"
 #include "world.hpp"
 
 namespace lifeboat {
@@ -7,7 +8,7 @@ namespace {
 
 struct SpotDrain : testing::Test, World {
   SpotDrain() { notice(NoticeKind::SpotInterruption, t0 + 120s); }
-  static constexpr Window window{.started = t0, .deadline = t0 + 120s};
+  const Window window{.started = t0, .deadline = t0 + 120s};
 };
 
 struct PatientDrain : testing::Test, World {
@@ -23,19 +24,19 @@ struct PatientDrain : testing::Test, World {
 };
 
 TEST_F(SpotDrain, GraceIsThePodsOwnCutToFitAndNeverUnderASecond) {
-  EXPECT_EQ(grace_for(pod("a", 30s), window, policy, t0), 30s);
-  EXPECT_EQ(grace_for(pods.back(), window, policy, t0 + 85020ms), 30s);
-  EXPECT_EQ(grace_for(pods.back(), window, policy, t0 + 85500ms), 29s);
-  EXPECT_EQ(grace_for(pod("b", 600s), window, policy, t0 + 100ms), 114s);
-  EXPECT_EQ(grace_for(pod("c", 600s), window, policy, t0 + 1h), 1s);
-  EXPECT_EQ(grace_for(pod("d", 0s), window, policy, t0), 1s);
-  EXPECT_EQ(grace_for(pod("e", 600s), {.started = t0}, policy, t0), 600s);
+  EXPECT_EQ(grace_for(pod("a", 30s), window, t0), 30s);
+  EXPECT_EQ(grace_for(pods.back(), window, t0 + 85020ms), 30s);
+  EXPECT_EQ(grace_for(pods.back(), window, t0 + 85500ms), 29s);
+  EXPECT_EQ(grace_for(pod("b", 600s), window, t0 + 100ms), 114s);
+  EXPECT_EQ(grace_for(pod("c", 600s), window, t0 + 1h), 1s);
+  EXPECT_EQ(grace_for(pod("d", 0s), window, t0), 1s);
+  EXPECT_EQ(grace_for(pod("e", 600s), {.started = t0}, t0), 600s);
 }
 
 TEST_F(SpotDrain, TheLastSafeMomentLeavesTheGraceOrHalfTheWindow) {
-  EXPECT_EQ(last_safe_moment(pod("a", 30s), window, policy), t0 + 85s);
-  EXPECT_EQ(last_safe_moment(pod("b", 600s), window, policy), t0 + 57500ms);
-  EXPECT_EQ(last_safe_moment(pod("c", 30s), {.started = t0}, policy), std::nullopt);
+  EXPECT_EQ(last_safe_moment(pod("a", 30s), window), t0 + 85s);
+  EXPECT_EQ(last_safe_moment(pod("b", 600s), window), t0 + 57500ms);
+  EXPECT_EQ(last_safe_moment(pod("c", 30s), {.started = t0}), std::nullopt);
 }
 
 TEST_F(SpotDrain, ARefusedPodIsAskedOnceMoreAtItsLastSafeMomentAndThenDeleted) {
@@ -80,7 +81,7 @@ TEST_F(SpotDrain, ADeletionThatEndsTooLateIsShortenedFromItsOwnStart) {
   pod("days").deletion = {.due = t0 - 100s + 48h, .grace = 48h};
   pod("fits").deletion = {.due = t0 + 115s, .grace = 120s};
   EXPECT_EQ(steps(t0), Names{"evict days"});
-  EXPECT_EQ(grace_for(pods.front(), window, policy, t0), 215s);
+  EXPECT_EQ(grace_for(pods.front(), window, t0), 215s);
 }
 
 TEST_F(PatientDrain, ALaterDeadlineShortensOurOwnEviction) {
@@ -135,7 +136,7 @@ TEST_F(PatientDrain, TheStatusOfAFullNodeIsBounded) {
   for (int index = 0; index < 110; ++index) {
     answer(pod(std::to_string(index)).name, Outcome::Refused, t0);
   }
-  const std::string status = step(t0).status;
+  const std::string status = describe(step(t0).remaining);
   EXPECT_TRUE(status.starts_with("110 pods left. ns/0, since 2026-03-04T10:00:00Z: the answer. ")) << status;
   EXPECT_TRUE(status.ends_with(". 102 more blocked")) << status;
 }

@@ -67,9 +67,9 @@ TEST(Property, WithoutADeadlineOrWithAtDeadlineWaitNothingIsDeleted) {
 TEST(Property, PlanningIsRepeatableAndRestoringGivesBackTheNodeAsItWas) {
   EXPECT_TRUE(rc::check([] {
     World world;
-    for (bool* flag :
-         {&world.policy.taint_node, &world.policy.cordon_only, &world.policy.out_of_service_taint,
-          &world.policy.exclude_from_load_balancers, &world.policy.cordon_on_rebalance, &world.node.unschedulable}) {
+    for (bool* flag : {&world.policy.rules.taint_node, &world.policy.cordon_only,
+                       &world.policy.rules.out_of_service_taint, &world.policy.rules.exclude_from_load_balancers,
+                       &world.policy.cordon_on_rebalance, &world.node.unschedulable}) {
       *flag = coin();
     }
     if (coin()) {
@@ -83,6 +83,7 @@ TEST(Property, PlanningIsRepeatableAndRestoringGivesBackTheNodeAsItWas) {
       RC_ASSERT(world.step(t0).node == once);
     }
     world.node.notices.clear();
+    world.step(t0);  // The conditions go first, and then the record that lists them.
     RC_ASSERT(world.step(t0).node == original);
   }));
 }

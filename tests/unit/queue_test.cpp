@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "core/notices/deadline.hpp"
 #include "core/notices/listing.hpp"
 #include "sources/queue/hook_plan.hpp"
 #include "world.hpp"
@@ -46,7 +47,7 @@ TEST(Messages, AnOldStateChangeDoesNotDrainANodeThatIsReady) {
     const Content content =
         read("aws.ec2", "EC2 Instance State-change Notification", R"("instance-id":"i-1","state":"stopped")", t0 - age);
     apply_report(world.node, content.events.at(0).notice, t0);
-    EXPECT_EQ(world.step(t0).verdict.action, action);
+    EXPECT_EQ(world.step(t0).verdict.terms.action, action);
   }
 }
 
@@ -123,7 +124,7 @@ TEST_F(HookPlan, AnUnknownTimeoutIsTakenForTheShortestButDoesNotEndTheNotice) {
   EXPECT_EQ(deadline(t0), std::nullopt);
   World world;
   apply_report(world.node, state.event.notice, t0);
-  EXPECT_EQ(world.step(t0 + 2h).verdict.deadline, t0 + 120s);
+  EXPECT_EQ(time_of(world.step(t0 + 2h).verdict.terms.deadline), t0 + 120s);
 }
 
 TEST_F(HookPlan, ANodeThatOutlivesItsCompletedHookIsRestored) {
@@ -132,23 +133,23 @@ TEST_F(HookPlan, ANodeThatOutlivesItsCompletedHookIsRestored) {
   apply_report(world.node, state.event.notice, t0);
   close_hook(state.event.notice, outcome::completed, 120s, t0 + 1min);
   apply_report(world.node, state.event.notice, t0 + 1min);
-  EXPECT_EQ(world.step(t0 + 13min - 1s).verdict.action, Action::Drain);
-  EXPECT_EQ(world.step(t0 + 13min).verdict.action, Action::None);
+  EXPECT_EQ(world.step(t0 + 13min - 1s).verdict.terms.action, Action::Drain);
+  EXPECT_EQ(world.step(t0 + 13min).verdict.terms.action, Action::None);
 }
 
 TEST_F(HookPlan, MetadatasNoticeOfTheSameScaleInDoesNotHurryTheDrain) {
   World world;
-  world.policy.hears_of_hooks = true;
+  world.policy.own_sources = {source_name::queue};
   world.notice(NoticeKind::ASGLifecycle).listed = true;
   const auto stage = [&](Time now) {
-    return plan({.node = world.node, .admitted = false}, world.policy, now).drain_state.stage;
+    return plan({.node = world.node, .admitted = false}, world.policy, now).drain_state.phase;
   };
-  EXPECT_EQ(stage(t0 + 9s), DrainState::Stage::Waiting);
-  EXPECT_EQ(stage(t0 + 10s), DrainState::Stage::Draining);
+  EXPECT_EQ(stage(t0 + 9s), DrainState::Phase::Waiting);
+  EXPECT_EQ(stage(t0 + 10s), DrainState::Phase::Draining);
   deadline(t0);
   apply_report(world.node, state.event.notice, t0);
-  EXPECT_EQ(stage(t0 + 1h), DrainState::Stage::Waiting);
-  EXPECT_EQ(world.step(t0).verdict.deadline, t0 + 30000s);
+  EXPECT_EQ(stage(t0 + 1h), DrainState::Phase::Waiting);
+  EXPECT_EQ(time_of(world.step(t0).verdict.terms.deadline), t0 + 30000s);
 }
 
 TEST_F(HookPlan, NothingIsTriedForEver) {

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "core/repair/episode_owner.hpp"
 #include "core/repair/repair_plan.hpp"
 #include "providers/machine_api/machine.hpp"
 #include "runtime/work_queue.hpp"
@@ -13,7 +14,7 @@ namespace {
 using Phase = RepairDecision::Phase;
 
 // One node, drained at once, under one policy.
-struct Ward : testing::Test {
+struct OneRepair : testing::Test {
   void report(const char* type, const char* status, Time since) {
     std::erase_if(node.health, [&](const HealthCondition& each) { return each.type == type; });
     node.health.push_back({type, status, since});
@@ -21,7 +22,8 @@ struct Ward : testing::Test {
 
   // Plans, and stores the outcome.
   RepairDecision step(Time now) {
-    const RepairPlan plan = plan_repairs(policies, candidates, leading_since, now);
+    const RepairPlan plan = plan_repairs(
+        policies, candidates, [](RepairView view) { return admit({.repairs = std::move(view)}, {}); }, now);
     look_again = plan.look_again;
     RepairDecision decision = plan.nodes.empty() ? RepairDecision{} : plan.nodes.front();
     apply_repair_decision(node, decision.episode, decision.notice, decision.ending, now);
@@ -45,15 +47,16 @@ struct Ward : testing::Test {
   std::vector<RepairPolicy> policies = {
       {.name = "p", .conditions = {{"Ready", "False", 30min}, {"Gpu", "False", 10min}}}};
   RepairPolicy& policy = policies.front();
-  std::vector<RepairCandidate> candidates = {{.node = &node,
-                                              .owner = {.provider = "x", .can_reboot = true, .is_recreated = true},
-                                              .drain_state = {DrainState::Stage::Cleared}}};
+  std::vector<RepairCandidate> candidates = {
+      {.node = &node,
+       .owner = {.provider = "x", .steps = {RepairStep::Reboot, RepairStep::Replace}},
+       .drain_state = {DrainState::Phase::Cleared},
+       .responsible_since = t0}};
   RepairCandidate& candidate = candidates.front();
-  Time leading_since = t0;
   std::optional<Time> look_again;
 };
 
-TEST_F(Ward, TheTolerationIsATimerFromTheEpisodesStart) {
+TEST_F(OneRepair, TheTolerationIsATimerFromTheEpisodesStart) {
   report("Ready", "False", t0);
   EXPECT_EQ(step(t0 + 1min).phase, Phase::Tolerating);
   EXPECT_EQ(look_again, t0 + 30min);
@@ -63,7 +66,7 @@ TEST_F(Ward, TheTolerationIsATimerFromTheEpisodesStart) {
   EXPECT_EQ(order(t0 + 10min), RepairStep::Replace);
 }
 
-TEST_F(Ward, ATimeThatIsMissingOrFarInTheFutureMeansNow) {
+TEST_F(OneRepair, ATimeThatIsMissingOrFarInTheFutureMeansNow) {
   for (const Time since : {Time{}, t0 - 24h * 700'000, t0 + 24h}) {
     node.episode.reset();
     report("Gpu", "False", since);
@@ -71,22 +74,22 @@ TEST_F(Ward, ATimeThatIsMissingOrFarInTheFutureMeansNow) {
   }
 }
 
-TEST_F(Ward, ASlowClockOfOursDoesNotShortenTheToleration) {
+TEST_F(OneRepair, ASlowClockOfOursDoesNotShortenTheToleration) {
   report("Gpu", "False", t0);
   EXPECT_EQ(step(t0 - 4s).due, t0 + 10min);
 }
 
-TEST_F(Ward, UnknownIsNeitherARecoveryNorAReasonToBegin) {
+TEST_F(OneRepair, UnknownIsNeitherARecoveryNorAReasonToBegin) {
   report("Ready", "False", t0);
   step(t0);
   report("Ready", "Unknown", t0 + 1min);
   EXPECT_EQ(order(t0 + 1h), std::nullopt);
-  EXPECT_EQ(node.episode.value().started, t0);
+  EXPECT_EQ(node.episode.copy().value().started, t0);
   report("Ready", "False", t0 + 1h);
   EXPECT_EQ(order(t0 + 1h), RepairStep::Replace);
 }
 
-TEST_F(Ward, AnEpisodeThatEndedWhileNobodyLedDoesNotCount) {
+TEST_F(OneRepair, AnEpisodeThatEndedWhileNobodyLedDoesNotCount) {
   report("Gpu", "False", t0);
   step(t0);
   report("Gpu", "True", t0 + 1min);
@@ -95,7 +98,7 @@ TEST_F(Ward, AnEpisodeThatEndedWhileNobodyLedDoesNotCount) {
   EXPECT_EQ(step(t0 + 1h).due, t0 + 1h + 10min);
 }
 
-TEST_F(Ward, ANodeThatDoesNotComeBackFromItsRebootGetsItsTolerationAndIsReplaced) {
+TEST_F(OneRepair, ANodeThatDoesNotComeBackFromItsRebootGetsItsTolerationAndIsReplaced) {
   policy.steps = {RepairStep::Reboot, RepairStep::Replace};
   report("Gpu", "False", t0 - 1h);
   EXPECT_EQ(order(t0), RepairStep::Reboot);
@@ -106,19 +109,19 @@ TEST_F(Ward, ANodeThatDoesNotComeBackFromItsRebootGetsItsTolerationAndIsReplaced
   EXPECT_EQ(order(t0 + 10min), RepairStep::Replace);
 }
 
-TEST_F(Ward, AnEarlierLeadersRebootIsRepeatedOnlyIfItNeverShows) {
+TEST_F(OneRepair, AnEarlierLeadersRebootIsRepeatedOnlyIfItNeverShows) {
   policy.steps = {RepairStep::Reboot};
   report("Gpu", "False", t0 - 1h);
   order(t0);
-  leading_since = t0 + 20s;
+  candidate.responsible_since = t0 + 20s;
   EXPECT_EQ(order(t0 + 119s), std::nullopt);
   EXPECT_EQ(order(t0 + 120s), RepairStep::Reboot);
   take_step(t0 + 120s);
-  EXPECT_EQ(step(t0 + 1h).hold.value().reason, "NoStepLeft");
+  EXPECT_EQ(step(t0 + 1h).hold.value().reason, HoldReason::NoStepLeft);
   EXPECT_NE(active_repair_notice(node), nullptr);
 }
 
-TEST_F(Ward, ABrakeAppliesBetweenStoringAStepAndTakingIt) {
+TEST_F(OneRepair, ABrakeAppliesBetweenStoringAStepAndTakingIt) {
   report("Gpu", "False", t0 - 1h);
   EXPECT_EQ(order(t0), RepairStep::Replace);
   policy.paused = true;
@@ -126,18 +129,18 @@ TEST_F(Ward, ABrakeAppliesBetweenStoringAStepAndTakingIt) {
   EXPECT_EQ(active_repair_notice(node), nullptr);
 }
 
-TEST_F(Ward, AReplacementIsNotUndoneByRecoveryOrByDeletingThePolicy) {
+TEST_F(OneRepair, AReplacementIsNotUndoneByRecoveryOrByDeletingThePolicy) {
   report("Gpu", "False", t0 - 1h);
   order(t0);
   take_step(t0);
   report("Gpu", "True", t0);
-  EXPECT_EQ(step(t0 + 1h).phase, Phase::Replacing);
+  EXPECT_EQ(step(t0 + 1h).phase_name(), "Replacing");
   policies.clear();
-  EXPECT_EQ(step(t0 + 1h).phase, Phase::Replacing);
+  EXPECT_EQ(step(t0 + 1h).phase_name(), "Replacing");
   EXPECT_NE(active_repair_notice(node), nullptr);
 }
 
-TEST_F(Ward, EachFailedReplacementWaitsFourTimesAsLong) {
+TEST_F(OneRepair, EachFailedReplacementWaitsFourTimesAsLong) {
   std::vector<std::optional<Duration>> waits;
   for (Time now = t0; waits.size() < 8; now += 10min) {
     waits.push_back(replacement_backoff(policy, now - 5min, {.started = now}));
@@ -145,6 +148,24 @@ TEST_F(Ward, EachFailedReplacementWaitsFourTimesAsLong) {
   }
   EXPECT_EQ(waits, (std::vector<std::optional<Duration>>{std::nullopt, 30s, 2min, 8min, 32min, 128min, 6h, 6h}));
   EXPECT_EQ(replacement_backoff(policy, t0 + 1min, {.started = t0 + 2h}), std::nullopt);
+}
+
+TEST(AnothersEpisode, IsTakenOverOnlyWhenItsControllerIsGoneOrHasLongDoneNothing) {
+  const auto taken_after = [](Liveness controller, bool repairs) -> std::optional<Duration> {
+    EpisodeWatch watch;
+    for (Duration waited = 0s; waited < 1h; waited += 1min) {
+      Moment moment(t0 + waited);
+      if (may_take_over({.controller = controller, .is_overdue = true, .could_carry_on = repairs}, watch, moment)) {
+        return waited;
+      }
+    }
+    return std::nullopt;
+  };
+  EXPECT_EQ(taken_after(Liveness::Alive, true), std::nullopt);
+  EXPECT_EQ(taken_after(Liveness::Gone, true), 0s);
+  EXPECT_EQ(taken_after(Liveness::Gone, false), 10min);
+  EXPECT_EQ(taken_after(Liveness::Unknown, true), 10min);
+  EXPECT_EQ(taken_after(Liveness::Unknown, false), std::nullopt);
 }
 
 TEST(RepairPolicies, ASpecThatCannotBeReadSelectsNothing) {

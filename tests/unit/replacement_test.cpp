@@ -101,7 +101,7 @@ TEST(Forecasts, ABudgetWithRoomForOneStaggersReplicasUntilTimeRunsOut) {
     for (const PodFate& fate : made.fates) {
       told.push_back(format_duration(fate.stopped_after.value()));
     }
-    std::ranges::transform(find_risks({made}, cluster, world.policy), std::back_inserter(told), &Risk::kind);
+    std::ranges::transform(find_risks({made}, cluster), std::back_inserter(told), &Risk::kind);
     return told;
   };
   EXPECT_EQ(times(std::nullopt), (Names{"0s", "50s", "1m40s"}));
@@ -119,21 +119,6 @@ TEST(Forecasts, ABlockedPodIsDeletedHoweverFarOffTheDeadlineIsAndNeverWithoutOne
   const Forecast endless = forecast(world.node, cluster, {}, world.policy, t0);
   EXPECT_EQ(endless.fates.at(0).end, PodFate::End::Stuck);
   EXPECT_FALSE(endless.drained_after);
-}
-
-TEST(DrainStatus, ReadsBackAsItWasWritten) {
-  PodPlan pods{.remaining = 12};
-  for (int index = 0; index < 10; ++index) {
-    pods.blockers.push_back(
-        {.pod = fmt::format("ns/p.{}", index), .why = "No. Not a/b, since you ask. 3 pods left", .since = t0});
-  }
-  const PodsLeft left = read_pods_left("It ends at 5. 7 pods left. " + describe_pods_left(pods));
-  EXPECT_EQ(left.count, 12);
-  EXPECT_EQ(left.unnamed_blockers, 2);
-  pods.blockers.resize(8);
-  EXPECT_EQ(left.blockers, pods.blockers);
-  EXPECT_EQ(read_pods_left("Manual. 1 pod left").count, 1);
-  EXPECT_EQ(read_pods_left("Manual").count, std::nullopt);
 }
 
 TEST(Layout, WrapsOnlyForATerminalAndBlanksControlCharacters) {

@@ -2,7 +2,7 @@
 #include <rapidcheck.h>
 
 #include "compat/nth/templates/render.hpp"
-#include "report/webhooks.hpp"
+#include "compat/nth/webhook_body.hpp"
 #include "world.hpp"
 
 namespace lifeboat::templates {
@@ -14,7 +14,7 @@ std::string rendered(std::string_view text, Escaping escaping = Escaping::None, 
                      .pods = {"b", "a"}};
   result.node.labels.add("z", "1");
   result.node.labels.add("a.b/c", "2");
-  json::object data = report::webhook_data(result, {});
+  json::object data = nth::webhook_data(result, {});
   data["Description"] = description;
   const auto rendered = render(text, data, escaping, t0);
   return rendered ? *rendered : "error: " + rendered.error().message;

@@ -7,6 +7,7 @@
 #include "clouds/aws/client.hpp"
 #include "core/model/notice.hpp"
 
+// The few Auto Scaling calls that it takes to keep a lifecycle hook open, complete it, and replace an instance.
 namespace lifeboat::aws {
 
 struct HookTimes {

@@ -14,6 +14,8 @@
 #include "clouds/aws/xml.hpp"
 #include "runtime/metrics.hpp"
 
+// Debian has no AWS SDK, and Lifeboat needs about a dozen calls. This is what they share: credentials, signing, retries
+// and a bound on the calls in flight.
 namespace lifeboat::aws {
 
 enum class Service : std::uint8_t { Sqs, Ec2, AutoScaling };

@@ -9,6 +9,8 @@
 #include "clouds/aws/client.hpp"
 #include "runtime/batcher.hpp"
 
+// The EC2 calls. In a storm hundreds of instances are asked about at once, and EC2 throttles by the call, so lookups
+// are batched.
 namespace lifeboat::aws {
 
 constexpr std::size_t ec2_batch_size = 100;

@@ -7,6 +7,7 @@
 
 #include "net/network.hpp"
 
+// Which host serves a service depends on the region and its partition, and a queue's URL names its region.
 namespace lifeboat::aws {
 
 bool is_region_name(std::string_view text);

@@ -9,6 +9,7 @@
 #include "clouds/aws/settings.hpp"
 #include "clouds/aws/signature.hpp"
 
+// Users expect the SDKs' chain of credentials, in the SDKs' order. Each source here is one link of it.
 namespace lifeboat::aws {
 
 std::string_view name_of(KeySource source);

@@ -8,6 +8,8 @@
 #include "runtime/log.hpp"
 #include "runtime/task_group.hpp"
 
+// A spot notice is read several times a second, through a token that can expire, hang or be unobtainable. None of that
+// may delay a poll.
 namespace lifeboat::aws {
 
 constexpr std::size_t max_metadata_bytes = 64UZ << 10U;

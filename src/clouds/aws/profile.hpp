@@ -6,6 +6,7 @@
 
 #include "runtime/files.hpp"
 
+// Reads ~/.aws/config and ~/.aws/credentials, for a controller that runs outside the cluster.
 namespace lifeboat::aws {
 
 using Profile = std::map<std::string, std::string, std::less<>>;

@@ -6,6 +6,7 @@
 
 #include "clouds/aws/client.hpp"
 
+// The two SQS calls that it takes to consume a queue.
 namespace lifeboat::aws {
 
 constexpr std::size_t sqs_batch_size = 10;

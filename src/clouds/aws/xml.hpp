@@ -13,6 +13,8 @@ class xml_document;
 struct xml_node_struct;
 }  // namespace pugi
 
+// EC2, Auto Scaling and STS answer in XML. This keeps the parser's header, and the checks for what is missing, out of
+// their callers.
 namespace lifeboat::aws {
 
 // As JsonView: whatever is missing reads as empty.

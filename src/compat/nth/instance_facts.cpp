@@ -7,10 +7,10 @@
 #include "runtime/backoff.hpp"
 #include "runtime/json.hpp"
 
-namespace lifeboat::aws {
+namespace lifeboat::nth {
 
 Task<> learn_instance_facts(Loop& loop, std::shared_ptr<net::HttpClient> http, Log log, InstanceFacts& facts) {
-  MetadataClient client(loop, std::move(http), std::move(log));
+  aws::MetadataClient client(loop, std::move(http), std::move(log));
   Backoff pauses(1s, 1min);
   int retries = 10;
   for (const std::string_view item : {"instance-id", "instance-type", "instance-life-cycle", "local-hostname",
@@ -30,4 +30,4 @@ Task<> learn_instance_facts(Loop& loop, std::shared_ptr<net::HttpClient> http, L
   }
 }
 
-}  // namespace lifeboat::aws
+}  // namespace lifeboat::nth

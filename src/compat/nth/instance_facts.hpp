@@ -6,9 +6,9 @@
 #include "net/network.hpp"
 #include "runtime/log.hpp"
 
-namespace lifeboat::aws {
+namespace lifeboat::nth {
 
 // Fills in what instance metadata says of the instance, and tries for some minutes if it does not answer.
 Task<> learn_instance_facts(Loop& loop, std::shared_ptr<net::HttpClient> http, Log log, InstanceFacts& facts);
 
-}  // namespace lifeboat::aws
+}  // namespace lifeboat::nth

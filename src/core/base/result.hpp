@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+// A server that refuses or a file that is missing is ordinary, so errors are values. Each carries what was being done.
 namespace lifeboat {
 
 struct Error {

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+// Small operations on text. Most of it comes from servers and people, and is bounded and cleaned before it is shown or
+// stored.
 namespace lifeboat {
 
 std::string_view trim(std::string_view text);

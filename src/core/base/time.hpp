@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+// Decisions are pure, so the time is an argument and never read from a clock. These are its types, and the formats of
+// the outside systems.
 namespace lifeboat {
 
 using namespace std::chrono_literals;

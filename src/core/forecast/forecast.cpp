@@ -26,7 +26,7 @@ class Model {
       : cluster_(cluster), policy_(policy), began_(now), now_(now), last_change_(now) {
     node_ = {.name = node.name, .created = node.created, .readiness = node.readiness};
     for (const Pod* pod : cluster.pods_on(node.name)) {
-      const Handling handling = handling_of(*pod, policy);
+      const Handling handling = handling_of(*pod, {});
       ModelPod& modelled = pods_[pod->full_name()] = {.pod = *pod, .fate = {.pod = pod, .order = handling.order}};
       modelled.pod.created = std::min(pod->created, now - 1s);
       for (const Budget* budget : cluster.budgets_of(*pod)) {
@@ -109,8 +109,7 @@ class Model {
       PodHistory& history = history_.pods[modelled.pod.uid];
       history.budgets_seen = step.budgets_seen;
       Attempts& attempts = history.of(step.method);
-      attempts.sent = now_;
-      attempts.grace = grace_for(modelled.pod, next.window, policy_, now_);
+      attempts.send(grace_for(modelled.pod, next.window, now_), now_);
       attempts.finish(answer(modelled, step, attempts.grace), "its budget refuses", now_);
     }
     return !next.pods.steps.empty() || known != deployments_.size() + other_nodes_.size();
@@ -137,7 +136,7 @@ class Model {
   [[nodiscard]] Time next_last_safe_moment(const Window& window) const {
     Earliest earliest;
     for (const auto& [name, modelled] : pods_) {
-      const auto moment = last_safe_moment(modelled.pod, window, policy_);
+      const auto moment = last_safe_moment(modelled.pod, window);
       earliest.offer(modelled.fate.end == PodFate::End::Stuck && moment > now_ ? moment : std::nullopt);
     }
     return earliest.get().value_or(now_);

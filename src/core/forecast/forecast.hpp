@@ -9,6 +9,8 @@
 #include "core/model/policy.hpp"
 #include "core/notices/manual.hpp"
 
+// People want to know what a notice would do before one comes. A second model of the drain would drift from the real
+// one, so this runs the real one against modelled answers.
 namespace lifeboat {
 
 // What a drain would do to one pod.

@@ -63,10 +63,10 @@ Finding blame_budgets(const PodFate& fate, const ClusterSnapshot& cluster) {
                           : "set unhealthyPodEvictionPolicy: AlwaysAllow on the budget"};
 }
 
-std::vector<Finding> examine(const PodFate& fate, const ClusterSnapshot& cluster, const Policy& policy) {
+std::vector<Finding> examine(const PodFate& fate, const ClusterSnapshot& cluster) {
   const Pod& pod = *fate.pod;
   std::vector<Finding> found;
-  if (const std::string mistake = handling_of(pod, policy).mistake; !mistake.empty()) {
+  if (const std::string mistake = handling_of(pod, {}).mistake; !mistake.empty()) {
     found.push_back({"InvalidAnnotation", mistake + ", so it is ignored", "correct the annotation"});
   }
   if (fate.end == PodFate::End::Stays || pod.finished || pod.deletion) {
@@ -104,13 +104,12 @@ std::vector<Finding> examine(const PodFate& fate, const ClusterSnapshot& cluster
 
 }  // namespace
 
-std::vector<Risk> find_risks(const std::vector<Forecast>& forecasts, const ClusterSnapshot& cluster,
-                             const Policy& policy) {
+std::vector<Risk> find_risks(const std::vector<Forecast>& forecasts, const ClusterSnapshot& cluster) {
   std::map<std::tuple<std::string, std::string, std::string>, Risk> by_workload;
   for (const Forecast& each : forecasts) {
     for (const PodFate& fate : each.fates) {
       const Pod& pod = *fate.pod;
-      for (Finding& finding : examine(fate, cluster, policy)) {
+      for (Finding& finding : examine(fate, cluster)) {
         const Risk first{.namespace_name = pod.namespace_name,
                          .workload = workload_of(pod),
                          .kind = std::move(finding.kind),

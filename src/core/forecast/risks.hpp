@@ -6,6 +6,7 @@
 
 #include "core/forecast/forecast.hpp"
 
+// Turns forecasts into what a person can act on: for each workload that would be hurt, the cause and the fix.
 namespace lifeboat {
 
 // One way in which a drain would hurt one workload.
@@ -20,7 +21,6 @@ struct Risk {
 };
 
 // In the order of namespace and workload.
-std::vector<Risk> find_risks(const std::vector<Forecast>& forecasts, const ClusterSnapshot& cluster,
-                             const Policy& policy);
+std::vector<Risk> find_risks(const std::vector<Forecast>& forecasts, const ClusterSnapshot& cluster);
 
 }  // namespace lifeboat

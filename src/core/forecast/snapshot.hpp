@@ -9,6 +9,8 @@
 #include "core/model/budget.hpp"
 #include "core/pods/replacement.hpp"
 
+// A forecast needs a pod's budgets and its replicas on other nodes, found without a search for each of thousands of
+// pods.
 namespace lifeboat {
 
 // "deployment/cart", or "pod/debug" for a pod that nothing owns.

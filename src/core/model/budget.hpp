@@ -8,6 +8,8 @@
 #include "core/model/pod.hpp"
 #include "core/model/selector.hpp"
 
+// A refused eviction should be tried again the moment its budget has room, and not before. That takes knowing the
+// budget.
 namespace lifeboat {
 
 bool matches(const std::vector<Requirement>& selector, const Labels& labels);

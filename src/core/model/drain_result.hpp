@@ -7,6 +7,8 @@
 
 #include "core/model/node.hpp"
 
+// The engine knows when a notice's drain has ended, and the webhook knows how to say so. This is what passes between
+// them.
 namespace lifeboat {
 
 // What has come of one notice, for those who are told of it.

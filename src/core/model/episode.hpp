@@ -7,19 +7,10 @@
 #include <string_view>
 
 #include "core/base/time.hpp"
+#include "core/model/evacuator_id.hpp"
+#include "core/model/step.hpp"
 
 namespace lifeboat {
-
-enum class RepairStep : std::uint8_t { Reboot, Replace };
-
-constexpr std::string_view name_of(RepairStep step) { return step == RepairStep::Reboot ? "Reboot" : "Replace"; }
-
-constexpr std::optional<RepairStep> parse_repair_step(std::string_view name) {
-  if (name == "Reboot" || name == "Replace") {
-    return name == "Reboot" ? RepairStep::Reboot : RepairStep::Replace;
-  }
-  return std::nullopt;
-}
 
 // One spell of bad health, from its first sign until the node has been healthy for a while. docs/notices.md describes
 // each field as it is stored.
@@ -34,7 +25,8 @@ struct Episode {
   std::optional<Time> step_began;
   bool step_taken = false;
   std::string boot_id;
-  std::string stored;  // As Notice::stored.
+  std::optional<EvacuatorId> controller;  // Whose repair it is. Release 0.1 does not say.
+  std::string stored;                     // As Notice::stored.
 
   bool operator==(const Episode&) const = default;
 };

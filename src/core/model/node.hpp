@@ -6,21 +6,29 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/boxed.hpp"
 #include "core/base/time.hpp"
 #include "core/model/episode.hpp"
 #include "core/model/labels.hpp"
 #include "core/model/notice.hpp"
+#include "core/model/record.hpp"
 
+// A Node as Lifeboat sees it: a plain value, which a decision copies and changes into the Node as it should be.
 namespace lifeboat {
 
-struct Taint {
-  std::string key;
-  std::string value;
-  std::string effect;
-  std::string time_added;
+// The types of the conditions that Lifeboat writes.
+namespace condition {
+constexpr std::string_view draining = "TerminationHandlerDraining";
+constexpr std::string_view drain_in_progress = "DrainInProgress";
+constexpr std::string_view drained = "Drained";
+constexpr std::string_view maintenance_planned = "MaintenancePlanned";
+constexpr std::string_view terminating = "Terminating";
+}  // namespace condition
 
-  bool operator==(const Taint&) const = default;
-};
+constexpr bool is_lifeboat_condition_type(std::string_view type) {
+  return type == condition::draining || type == condition::drain_in_progress || type == condition::drained ||
+         type == condition::maintenance_planned || type == condition::terminating;
+}
 
 struct Condition {
   std::string type;
@@ -40,30 +48,6 @@ struct HealthCondition {
   Time since;
 
   bool operator==(const HealthCondition&) const = default;
-};
-
-// How far the drain has come.
-struct Progress {
-  std::optional<Time> started;
-  std::optional<Time> pods_gone;
-  std::optional<Time> finished;
-  bool deadline_missed = false;
-
-  bool operator==(const Progress&) const = default;
-};
-
-// What Lifeboat changed on a node, so that restoring undoes that and nothing else.
-struct Record {
-  std::vector<std::string> notices;
-  bool cordoned = false;
-  bool excluded_from_load_balancers = false;
-  bool labelled_for_reboot = false;
-  std::vector<Taint> taints;  // By key and effect alone.
-  bool machine_off = false;   // That is why the out-of-service taint is among them.
-  Progress progress;
-  std::string stored;  // As Notice::stored.
-
-  bool operator==(const Record&) const = default;
 };
 
 // An annotation of ours that this release cannot read. It is reported and left as it is.
@@ -93,20 +77,23 @@ struct Node {
   std::vector<Condition> conditions;  // Only of the types that Lifeboat writes.
   std::vector<Notice> notices;
   std::vector<Unreadable> unreadable_notices;
-  std::optional<Record> record;
+  Boxed<Record> record;
   std::optional<Unreadable> unreadable_record;
   std::vector<HealthCondition> health;
-  std::optional<Episode> episode;
+  Boxed<Episode> episode;
   std::optional<Unreadable> unreadable_episode;
   bool do_not_repair = false;
   bool is_deleted = false;
   bool has_our_finalizer = false;
+  std::string finalizer_owner;   // The controller that put it there, if that is stored.
   bool names_a_machine = false;  // It bears the marks of a Machine API or of Karpenter.
 
   [[nodiscard]] const Notice* find_notice(std::string_view notice) const;
   [[nodiscard]] const Notice* find_event(std::string_view source, std::string_view id) const;
   [[nodiscard]] const Unreadable* find_unreadable(std::string_view notice) const;
   [[nodiscard]] const Condition* find_condition(std::string_view type) const;
+  [[nodiscard]] const Terms* terms() const { return record && record->terms ? &*record->terms : nullptr; }
+  [[nodiscard]] const Claim* claim() const { return record && record->claim ? &*record->claim : nullptr; }
   [[nodiscard]] Progress progress() const { return record ? record->progress : Progress{}; }
   // Whether an evacuator has begun to drain it, for a notice that still stands.
   [[nodiscard]] bool is_being_drained() const;

@@ -15,6 +15,7 @@ struct KindNames {
   std::string_view name;
   std::string_view short_name;
   std::string_view taint_key;
+  bool concerns_own_step = false;
 };
 
 constexpr std::string_view own_taint_key = "lifeboat.sh/evacuating";
@@ -26,8 +27,8 @@ constexpr std::array<KindNames, 8> kinds = {{
     {"ScheduledEvent", "scheduled-event", "aws-node-termination-handler/scheduled-maintenance"},
     {"StateChange", "state-change", own_taint_key},
     {"ASGLifecycle", "asg-lifecycle", "aws-node-termination-handler/asg-lifecycle-termination"},
-    {"MachineDeletion", "machine-deletion", own_taint_key},
-    {"Repair", "repair", own_taint_key},
+    {"MachineDeletion", "machine-deletion", own_taint_key, true},
+    {"Repair", "repair", own_taint_key, true},
     {"Manual", "manual", own_taint_key},
 }};
 
@@ -47,6 +48,8 @@ std::uint64_t fnv1a(std::string_view text) {
 
 std::string_view name_of(NoticeKind kind) { return names_of(kind).name; }
 
+std::string_view short_name_of(NoticeKind kind) { return names_of(kind).short_name; }
+
 std::optional<NoticeKind> parse_notice_kind(std::string_view name) {
   const auto* found = std::ranges::find(kinds, name, &KindNames::name);
   return found == kinds.end() ? std::nullopt : std::optional(static_cast<NoticeKind>(found - kinds.begin()));
@@ -54,16 +57,15 @@ std::optional<NoticeKind> parse_notice_kind(std::string_view name) {
 
 std::string_view taint_key_of(NoticeKind kind) { return names_of(kind).taint_key; }
 
+bool concerns_own_step(NoticeKind kind) { return names_of(kind).concerns_own_step; }
+
 bool is_notice_taint_key(std::string_view key) {
   return std::ranges::find(kinds, key, &KindNames::taint_key) != kinds.end();
 }
 
-std::string_view name_of(Action action) { return actions.at(std::to_underlying(action)); }
+std::string_view name_of(Action action) { return name_in(actions, action); }
 
-std::optional<Action> parse_action(std::string_view name) {
-  const auto* found = std::ranges::find(actions, name);
-  return found == actions.end() ? std::nullopt : std::optional(static_cast<Action>(found - actions.begin()));
-}
+std::optional<Action> parse_action(std::string_view name) { return parse_in<Action>(actions, name); }
 
 std::string notice_name(NoticeKind kind, std::string_view source, std::string_view id) {
   return fmt::format("{}-{:016x}", names_of(kind).short_name, fnv1a(fmt::format("{}\n{}", source, id)));

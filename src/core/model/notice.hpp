@@ -6,7 +6,10 @@
 #include <string_view>
 
 #include "core/base/time.hpp"
+#include "core/model/hold.hpp"
 
+// Clouds, platforms and people each have their own way to say that a node is going. Every source turns that into a
+// notice on the Node, and all that follows knows only notices.
 namespace lifeboat {
 
 enum class NoticeKind : std::uint8_t {
@@ -21,6 +24,7 @@ enum class NoticeKind : std::uint8_t {
 };
 
 std::string_view name_of(NoticeKind kind);
+std::string_view short_name_of(NoticeKind kind);  // "spot-itn".
 std::optional<NoticeKind> parse_notice_kind(std::string_view name);
 std::string_view taint_key_of(NoticeKind kind);
 bool is_notice_taint_key(std::string_view key);
@@ -30,6 +34,15 @@ enum class Action : std::uint8_t { None, Report, Cordon, Drain };
 
 std::string_view name_of(Action action);
 std::optional<Action> parse_action(std::string_view name);
+
+// The sources that do something more once the drain for their notice is done.
+namespace source_name {
+constexpr std::string_view command = "cli";
+constexpr std::string_view queue = "aws-queue";
+constexpr std::string_view machine_deletion = "machine-api";
+constexpr std::string_view node_deletion = "node-deletion";
+constexpr std::string_view repair = "repair";
+}  // namespace source_name
 
 // Why a notice ended. Stored as text, since a later release may know more reasons.
 namespace ending {
@@ -50,6 +63,7 @@ struct Hook {
   std::optional<Seconds> timeout;  // How long it lasts without a heartbeat, and
   std::optional<Seconds> limit;    // how long with any number of them.
   std::optional<Time> heartbeat;   // The last that was accepted.
+  std::optional<Time> ends;        // When it runs out with no further heartbeat, or when it was closed.
   std::string outcome;
 
   [[nodiscard]] bool is_open() const { return !name.empty() && outcome.empty(); }
@@ -62,22 +76,27 @@ struct Notice {
   NoticeKind kind = NoticeKind::Manual;
   std::string source;
   std::string id;
-  std::string code;
+  std::string code;      // The cloud's name for the event.
+  std::string provider;  // Who owns the machine, for a repair or a deletion.
   std::string description;
   Time seen;
   std::optional<Time> issued;
-  std::optional<Time> start;
+  std::optional<Time> start;  // Of the event, which is not due before.
   std::optional<Time> deadline;
-  std::optional<Seconds> timeout;  // A deadline from `start`, which is then when the drain began.
-  std::optional<Time> window_end;
+  std::optional<Seconds> timeout;  // A deadline from `start`, or else from `drain_began`.
+  std::optional<Time> drain_began;
+  std::optional<Time> window_end;    // The latest time of a scheduled event.
+  std::optional<Time> machine_gone;  // When its provider no longer knew a deleted machine.
   std::optional<Time> expiry;
   std::optional<Seconds> pod_grace;
   bool replace_first = false;
+
   bool harmless = false;
   bool listed = false;
   std::string boot_id;
   Hook hook;
-  Action action = Action::None;
+  Action action = Action::None;  // The strongest that has been taken for it.
+  std::optional<Hold> hold;      // Why its drain waits for its turn.
   std::optional<Time> webhook_sent;
   std::optional<Time> done;
   std::string done_reason;
@@ -85,12 +104,17 @@ struct Notice {
   std::string stored;
 
   [[nodiscard]] bool is_active() const { return !done; }
+  // The time after which its event can no longer be under way, where that is known.
+  [[nodiscard]] std::optional<Time> over_by() const { return std::max({window_end, hook.ends, machine_gone}); }
   void end(std::string_view reason, Time now) {
     done = now;
     done_reason = reason;
   }
   bool operator==(const Notice&) const = default;
 };
+
+// Whether Lifeboat itself is to act on the machine, as opposed to hearing of it from a cloud or a person.
+bool concerns_own_step(NoticeKind kind);
 
 // The same for every process that sees the event, and valid in an annotation key or a taint value.
 std::string notice_name(NoticeKind kind, std::string_view source, std::string_view id);

@@ -3,9 +3,12 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "core/base/time.hpp"
+#include "core/model/step.hpp"
 
+// Repair must not know one platform from another. A provider says in these terms what it owns, and what it can do.
 namespace lifeboat {
 
 // What a provider says of a machine. `Gone` means that it does not know it, which alone proves less than `Off`.
@@ -24,9 +27,10 @@ struct Ownership {
   std::string machine;   // For people: "Machine default/worker-1".
   std::string obstacle;  // Why the machine is to be left alone, if it is.
   bool refuses_repair = false;
-  bool can_reboot = false;
-  bool is_recreated = false;
+  std::vector<RepairStep> steps;  // Those that it can take. Replace only if something would make a new machine.
   std::span<const BadCondition> default_conditions;
+
+  [[nodiscard]] bool can_take(RepairStep step) const { return std::ranges::count(steps, step) > 0; }
 };
 
 // Ready alone, and with it those of the EKS node monitoring agent.

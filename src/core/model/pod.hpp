@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "core/base/time.hpp"
-#include "core/model/policy.hpp"
 
+// A Pod as Lifeboat sees it. A storm holds tens of thousands, so it keeps only what a decision reads.
 namespace lifeboat {
 
 using Labels = std::map<std::string, std::string, std::less<>>;
@@ -61,22 +61,17 @@ struct Pod {
   [[nodiscard]] bool is_detached() const { return detachment && !labels.contains(hash_label); }
 };
 
-enum class Treatment : std::uint8_t { Evict, Wait, Stay };
+// The annotations by which a pod says how it is to be drained.
+namespace drain_annotation {
+constexpr std::string_view drain = "lifeboat.sh/drain";
+constexpr std::string_view order = "lifeboat.sh/drain-order";
+constexpr std::string_view cluster_api = "cluster.x-k8s.io/drain";
+constexpr std::string_view karpenter = "karpenter.sh/do-not-disrupt";
+}  // namespace drain_annotation
 
-// How a drain deals with one pod.
-struct Handling {
-  Treatment treatment = Treatment::Evict;
-  std::int64_t order = 0;
-  bool replace_first = false;
-  // The annotation or label that asked for Wait, and when it stops asking.
-  std::string wait_reason;
-  std::optional<Time> wait_until;
-  // What is wrong with the pod's annotations, if anything.
-  std::string mistake;
-};
-
-bool is_own_pod(const Pod& pod, const Policy& policy);
-bool is_drain_annotation(std::string_view key);
-Handling handling_of(const Pod& pod, const Policy& policy);
+constexpr bool is_drain_annotation(std::string_view key) {
+  using namespace drain_annotation;
+  return key == drain || key == order || key == cluster_api || key == karpenter;
+}
 
 }  // namespace lifeboat

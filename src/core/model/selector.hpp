@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/assert.hpp"
+
 namespace lifeboat {
 
 // One term of a label selector. `matchLabels` entries are `In` terms with one value.
@@ -24,9 +26,12 @@ struct Requirement {
         return listed;
       case Operator::NotIn:
         return !listed;
-      default:
-        return value.has_value() == (op == Operator::Exists);
+      case Operator::Exists:
+        return value.has_value();
+      case Operator::DoesNotExist:
+        return !value;
     }
+    assert_exhaustive();
   }
 };
 

@@ -116,10 +116,9 @@ void apply_report(Node& node, const Notice& report, Time now) {
   } else if (known->hook.is_open() && report.hook.heartbeat >= known->hook.heartbeat) {
     known->hook = report.hook;
     known->deadline = report.deadline;
-    known->window_end = report.window_end;
   } else if (report.kind == NoticeKind::MachineDeletion) {
     known->timeout = report.timeout;
-    known->window_end = known->window_end ? known->window_end : report.window_end;
+    known->machine_gone = known->machine_gone ? known->machine_gone : report.machine_gone;
   } else if (report.kind == NoticeKind::ScheduledEvent && report.issued > known->issued) {
     known->issued = report.issued;
     update(*known, report, false, now);

@@ -6,6 +6,8 @@
 
 #include "core/model/node.hpp"
 
+// Sources repeat themselves, report out of order, and forget. Folding what they say into the Node's notices has to give
+// one notice for each event, and must never bring an ended one back.
 namespace lifeboat {
 
 // What one successful poll of a source said.

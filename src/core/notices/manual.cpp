@@ -2,35 +2,91 @@
 
 #include <algorithm>
 
+#include "core/notices/deadline.hpp"
 #include "core/notices/listing.hpp"
-#include "core/stages/conditions.hpp"
-#include "core/stages/marks.hpp"
 
 namespace lifeboat {
 namespace {
 
 bool is_standing_manual(const Notice& notice) { return notice.kind == NoticeKind::Manual && notice.is_active(); }
 
-}  // namespace
+bool is_drain_request(const Notice& notice) {
+  return is_standing_manual(notice) && notice.source == source_name::command;
+}
 
-const Notice* find_manual_notice(const Node& node) {
-  const auto found = std::ranges::find_if(node.notices, is_standing_manual);
+// It has finished or run out, the node has been uncordoned by hand, or the command that did the work was cut short.
+bool is_over(const Notice& request, const Node& node, Time now) {
+  const bool was_dropped = !node.unschedulable || (node.claim() != nullptr && node.claim()->has_left);
+  return node.progress().finished || request.deadline.value_or(Time::max()) <= now ||
+         (request.action == Action::Drain && was_dropped);
+}
+
+Notice with_terms(Notice notice, const ManualDrain& request, Time now) {
+  notice.deadline = request.time_allowed ? std::optional(now + *request.time_allowed) : std::nullopt;
+
+  notice.pod_grace = request.pod_grace;
+  notice.replace_first = request.replace_first;
+  return notice;
+}
+
+void add_request(Node& node, const ManualDrain& request, Time now) {
+  Notice notice{.kind = NoticeKind::Manual,
+                .source = std::string(source_name::command),
+                .id = format_time(now),
+                .description = request.description};
+  while (node.find_event(notice.source, notice.id) != nullptr) {
+    notice.id += '+';
+  }
+  apply_report(node, with_terms(notice, request, now), now);
+}
+
+// The node has been back in use, so this is a new drain, and a person's deadline that the last one met is spent.
+void begin_anew(Node& node, Time now) {
+  Record& record = *node.record;
+  if (record.terms && record.progress.finished) {
+    for (Cause& cause : record.terms->causes) {
+      const Notice* notice = node.find_notice(cause.notice);
+      const auto due = notice != nullptr && notice->kind == NoticeKind::Manual
+                           ? time_of(deadline_of(*notice, node, &cause))
+                           : std::nullopt;
+      cause.spent_deadline = due && due < now ? due : cause.spent_deadline;
+    }
+  }
+  record.progress = {};
+}
+
+const Notice* find_notice(const Node& node, bool (*is_wanted)(const Notice&)) {
+  const auto found = std::ranges::find_if(node.notices, is_wanted);
   return found == node.notices.end() ? nullptr : &*found;
 }
 
+}  // namespace
+
+const Notice* find_manual_notice(const Node& node) { return find_notice(node, is_standing_manual); }
+
+const Notice* find_drain_request(const Node& node) { return find_notice(node, is_drain_request); }
+
 void request_drain(Node& node, const ManualDrain& request, Time now) {
-  if (find_manual_notice(node) == nullptr) {
-    std::string id = format_time(now);
-    while (node.find_event("cli", id) != nullptr) {
-      id += '+';
+  const bool has_terms = request.time_allowed || request.pod_grace || request.replace_first;
+  bool is_stored = false;
+  for (Notice& notice : node.notices) {
+    const bool is_replaced = is_drain_request(notice) &&
+                             (is_over(notice, node, now) || (has_terms && notice.description == request.description));
+    if (is_replaced && is_stored) {
+      notice.end(ending::withdrawn, now);
+    } else if (const Notice renewed = with_terms(notice, request, now); is_replaced && renewed != notice) {
+      notice = renewed;
+      notice.description = request.description;
+      notice.seen = now;
     }
-    apply_report(node, {.kind = NoticeKind::Manual, .source = "cli", .id = id, .description = request.description},
-                 now);
+    is_stored = is_stored || is_replaced;
   }
-  Notice& notice = *std::ranges::find_if(node.notices, is_standing_manual);
-  notice.deadline = request.time_allowed ? now + *request.time_allowed : notice.deadline;
-  notice.pod_grace = request.pod_grace ? request.pod_grace : notice.pod_grace;
-  notice.replace_first = notice.replace_first || request.replace_first;
+  if (!is_stored && (has_terms || find_drain_request(node) == nullptr)) {
+    add_request(node, request, now);
+  }
+  if (node.record && !node.unschedulable) {
+    begin_anew(node, now);
+  }
 }
 
 void withdraw_manual_notices(Node& node, Time now) {
@@ -39,20 +95,6 @@ void withdraw_manual_notices(Node& node, Time now) {
       notice.end(ending::withdrawn, now);
     }
   }
-}
-
-void undo_unheld_marks(Node& node) {
-  if (is_marked_for_unreadable_notice(node)) {
-    return;
-  }
-  Verdict verdict;
-  for (const Notice& notice : node.notices) {
-    verdict.held = std::max(verdict.held, notice.is_active() ? notice.action : Action::None);
-  }
-  if (verdict.held < Action::Drain) {
-    remove_drain_conditions(node);
-  }
-  mark(node, verdict, node.progress(), {}, false);
 }
 
 }  // namespace lifeboat

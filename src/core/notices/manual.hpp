@@ -5,23 +5,24 @@
 
 #include "core/model/node.hpp"
 
-// What a person's `drain` and `restore` do to a node.
+// A person's `drain` is a notice like any other, with only the terms that were typed. It must not inherit the deadline
+// of a request that is over, nor loosen one that someone else is still carrying out.
 namespace lifeboat {
 
 struct ManualDrain {
-  std::string description;
+  std::string description;  // It names the person, and so tells their requests from those of others.
   std::optional<Duration> time_allowed;
+
   std::optional<Seconds> pod_grace;
   bool replace_first = false;
 };
 
+// One that stands, whoever wrote it; and one that `lifeboat drain` wrote.
 const Notice* find_manual_notice(const Node& node);
+const Notice* find_drain_request(const Node& node);
 
-// A Manual notice that already stands is carried on, and keeps whatever this request does not give.
+// Applying it again at the same `now` changes nothing.
 void request_drain(Node& node, const ManualDrain& request, Time now);
 void withdraw_manual_notices(Node& node, Time now);
-
-// Undoes the marks and conditions that no notice holds any more. It takes no policy, so it starts nothing.
-void undo_unheld_marks(Node& node);
 
 }  // namespace lifeboat

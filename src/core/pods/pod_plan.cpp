@@ -16,6 +16,8 @@ namespace {
 constexpr Duration eviction_patience = 2s;
 // How long a pod may outstay its grace period before it is named as a blocker.
 constexpr Duration stopping_patience = 10s;
+// The same for an eviction that gets no answer.
+constexpr Duration answer_patience = 5s;
 // When a watch should bring the news, asking again is only a safety net.
 constexpr Duration watched_retry = 30s;
 
@@ -66,8 +68,8 @@ std::string explain_budget_refusal(const Subject& subject) {
 
 class PodPlanner {
  public:
-  PodPlanner(const Workload& workload, const Window& window, const Policy& policy, Moment& moment)
-      : workload_(workload), window_(window), policy_(policy), moment_(moment) {}
+  PodPlanner(const Workload& workload, const Window& window, Moment& moment)
+      : workload_(workload), window_(window), moment_(moment) {}
 
   PodPlan plan(const Node& node) && {
     std::vector<Subject> living;
@@ -102,9 +104,9 @@ class PodPlanner {
     static const PodHistory untouched;
     const auto history = workload_.history->pods.find(pod.uid);
     Subject subject{.pod = pod,
-                    .handling = handling_of(pod, policy_),
+                    .handling = handling_of(pod, window_.rules),
                     .history = history == workload_.history->pods.end() ? untouched : history->second,
-                    .last_safe = last_safe_moment(pod, window_, policy_)};
+                    .last_safe = last_safe_moment(pod, window_)};
     if (const auto known = workload_.budgets.find(pod.namespace_name); known != workload_.budgets.end()) {
       std::ranges::copy_if(known->second, std::back_inserter(subject.budgets.emplace()),
                            [&](const Budget* budget) { return budget->covers(pod); });
@@ -126,9 +128,9 @@ class PodPlanner {
 
   void decide(const Subject& subject) {
     const Pod& pod = subject.pod;
-    if (pod.deletion && !stops_too_late(pod, window_, policy_, moment_.now())) {
+    if (pod.deletion && !stops_too_late(pod, window_, moment_.now())) {
       if (moment_.has_reached(pod.deletion->due + stopping_patience)) {
-        block(subject, "still stopping after its grace period", pod.deletion->due);
+        block(subject, BlockReason::Stopping, "still stopping after its grace period", pod.deletion->due);
       }
       return;
     }
@@ -144,14 +146,14 @@ class PodPlanner {
     report_refusal(subject);
     if (out_of_time && is_deletion_due(subject)) {
       add_step(subject, Method::Delete);
-    } else if (!history.deletion.pending && is_eviction_due(subject, out_of_time)) {
+    } else if (!history.deletion.pending && is_eviction_due(subject)) {
       add_step(subject, Method::Evict);
     }
   }
 
   // Whether a request that was accepted lately has done all that is needed, though the watch has yet to show it.
   bool is_accepted(const Attempts& attempts, const Pod& pod) {
-    const bool too_long = pod.deletion && grace_for(pod, window_, policy_, moment_.now()) < attempts.grace;
+    const bool too_long = pod.deletion && grace_for(pod, window_, moment_.now()) < attempts.grace;
     return attempts.outcome == Outcome::Accepted && !too_long &&
            !moment_.has_reached(attempts.answered + watched_retry);
   }
@@ -159,18 +161,18 @@ class PodPlanner {
   bool is_its_turn(const Subject& subject) {
     const Handling& handling = subject.handling;
     if (handling.treatment == Treatment::Wait && !(handling.wait_until && moment_.has_reached(*handling.wait_until))) {
-      block(subject, fmt::format("{} asks to let it finish", handling.wait_reason), window_.started);
+      block(subject, BlockReason::Wait, fmt::format("{} asks to let it finish", handling.wait_reason), window_.started);
       return false;
     }
     if (handling.order > tier_ ||
-        (is_own_pod(subject.pod, policy_) && !moment_.has_reached(window_.started + own_pod_reprieve))) {
+        (is_evacuator_pod(subject.pod, window_.rules) && !moment_.has_reached(window_.started + own_pod_reprieve))) {
       return false;
     }
     // A pod that tolerates the cordon is replaced on the same node, and evicting it at once would spin.
     const auto comebacks = workload_.history->comebacks.find(subject.pod.owner_uid);
     if (comebacks != workload_.history->comebacks.end() && subject.pod.created >= window_.started &&
         !moment_.has_reached(subject.pod.created + doubling(1s, comebacks->second, 1min))) {
-      block(subject, "its owner keeps placing pods on this node", subject.pod.created);
+      block(subject, BlockReason::ComesBack, "its owner keeps placing pods on this node", subject.pod.created);
       return false;
     }
     return true;
@@ -204,8 +206,8 @@ class PodPlanner {
     }
     const bool waits = replacement.move == Replacement::Move::Wait;
     if (waits && pod.is_detached()) {
-      block(subject, replacement.why, std::max(pod.detachment->since, window_.started));
-      plan_.blockers.back().is_routine = true;
+      block(subject, BlockReason::Replacement, replacement.why, std::max(pod.detachment->since, window_.started));
+
     } else if (!replacement.why.empty()) {
       plan_.not_replaced[pod.full_name()] = replacement.why;
     }
@@ -231,33 +233,44 @@ class PodPlanner {
   void report_refusal(const Subject& subject) {
     const Attempts& eviction = subject.history.eviction;
     if (!eviction.refused_since) {
+      // Said so that another evacuator does not take this one for dead.
+      if (eviction.first_sent && moment_.has_reached(*eviction.first_sent + answer_patience) && !subject.pod.deletion) {
+        block(subject, BlockReason::NoAnswer, "its eviction gets no answer", *eviction.first_sent);
+      }
       return;
     }
     const bool by_budget = eviction.outcome == Outcome::RefusedByBudget;
     if (by_budget) {
       plan_.budget_namespaces.insert(subject.pod.namespace_name);
     }
-    block(subject, by_budget ? explain_budget_refusal(subject) : eviction.answer, *eviction.refused_since);
+    block(subject, by_budget ? BlockReason::Budget : BlockReason::Refused,
+          by_budget ? explain_budget_refusal(subject) : eviction.answer, *eviction.refused_since);
   }
 
   bool is_deletion_due(const Subject& subject) {
     const Attempts& eviction = subject.history.eviction;
     const Attempts& deletion = subject.history.deletion;
-    if (policy_.at_deadline != AtDeadline::Delete || deletion.pending || !eviction.sent || !subject.last_safe) {
+    const auto forced_from = forcing_moment(subject.pod, window_);
+    if (!forced_from || !moment_.has_reached(*forced_from) || deletion.pending || !eviction.sent) {
       return false;
     }
     const bool refused = eviction.pending
-                             ? moment_.has_reached(std::max(*eviction.sent, *subject.last_safe) + eviction_patience)
-                             : is_refusal(eviction.outcome) && eviction.answered >= *subject.last_safe;
+                             ? moment_.has_reached(std::max(*eviction.sent, *forced_from) + eviction_patience)
+                             : is_refusal(eviction.outcome) && eviction.answered >= *forced_from;
     return refused && is_retry_due(deletion, is_refusal(deletion.outcome) ? 10s : 2s);
   }
 
-  bool is_eviction_due(const Subject& subject, bool out_of_time) {
+  bool is_eviction_due(const Subject& subject) {
     const Attempts& eviction = subject.history.eviction;
     if (eviction.pending) {
       return false;
     }
-    if (eviction.outcome == Outcome::Accepted || (out_of_time && eviction.answered < subject.last_safe)) {
+    // Only a refusal that comes after the pod's moment justifies deleting it.
+    const auto is_stale = [&](std::optional<Time> moment) {
+      return moment && moment_.has_reached(*moment) && eviction.answered < moment;
+    };
+    if (eviction.outcome == Outcome::Accepted || is_stale(subject.last_safe) ||
+        is_stale(forcing_moment(subject.pod, window_))) {
       return true;
     }
     if (eviction.outcome == Outcome::RefusedByBudget && subject.budgets) {
@@ -291,13 +304,13 @@ class PodPlanner {
                            .budgets_seen = fingerprint(subject)});
   }
 
-  void block(const Subject& subject, std::string why, Time since) {
-    plan_.blockers.push_back({.pod = subject.pod.full_name(), .why = std::move(why), .since = since});
+  void block(const Subject& subject, BlockReason reason, std::string why, Time since) {
+    plan_.blockers.push_back({.pod = subject.pod.full_name(), .reason = reason, .why = std::move(why), .since = since});
   }
 
   const Workload& workload_;
   const Window& window_;
-  const Policy& policy_;
+
   Moment& moment_;
   PodPlan plan_;
   std::int64_t tier_ = std::numeric_limits<std::int64_t>::max();
@@ -316,6 +329,7 @@ void Attempts::finish(Outcome result, std::string text, Time now) {
     refused_since = refused_since.value_or(now);
   } else if (result == Outcome::Accepted) {
     refused_since.reset();
+    first_sent.reset();
   }
 }
 
@@ -334,9 +348,8 @@ std::size_t PodPlan::count_blocked() const {
   return static_cast<std::size_t>(std::ranges::count(blockers, false, &Blocker::is_routine));
 }
 
-PodPlan plan_pods(const Node& node, const Workload& workload, const Window& window, const Policy& policy,
-                  Moment& moment) {
-  return PodPlanner(workload, window, policy, moment).plan(node);
+PodPlan plan_pods(const Node& node, const Workload& workload, const Window& window, Moment& moment) {
+  return PodPlanner(workload, window, moment).plan(node);
 }
 
 }  // namespace lifeboat

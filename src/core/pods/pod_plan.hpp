@@ -15,6 +15,8 @@
 #include "core/pods/replacement.hpp"
 #include "core/pods/window.hpp"
 
+// Which pods to evict, delete or relabel right now, and why the others wait. It goes by what has been tried so far, so
+// that a refusal is retried when something has changed and not in a loop.
 namespace lifeboat {
 
 enum class Method : std::uint8_t { Evict, Delete, Detach, Reattach };
@@ -29,7 +31,8 @@ enum class Outcome : std::uint8_t {
 // The requests of one method for one pod.
 struct Attempts {
   bool pending = false;
-  std::optional<Time> sent;  // Unset while a pending request waits for its turn.
+  std::optional<Time> sent;        // Unset while a pending request waits for its turn.
+  std::optional<Time> first_sent;  // Since the last that was accepted.
   Seconds grace{};
   std::optional<Outcome> outcome;
   Time answered;
@@ -40,6 +43,11 @@ struct Attempts {
   void begin() {
     pending = true;
     sent.reset();
+  }
+  void send(Seconds asked_grace, Time now) {
+    sent = now;
+    first_sent = first_sent.value_or(now);
+    grace = asked_grace;
   }
   void finish(Outcome result, std::string text, Time now);
 };
@@ -69,7 +77,7 @@ struct Workload {
   // By namespace. One that is missing is unknown, which is not the same as having no budgets.
   std::map<std::string, std::vector<const Budget*>> budgets;
   const DrainHistory* history = nullptr;
-  // For replace-first: the families that are known, by replica_set_key(), and whether other nodes are being drained.
+  // For replace-first: the Deployments that are known, by replica_set_key(), and whether other nodes are being drained.
   std::map<std::string, DeploymentView> deployments;
   std::map<std::string, bool> evacuated;
   bool node_is_marked = true;  // As stored. Until it is, a replacement could land on this node.
@@ -85,15 +93,6 @@ struct PodStep {
   std::string budgets_seen;
   std::int64_t ready_to_keep = 0;  // For Detach.
   std::string why;                 // For Reattach.
-};
-
-struct Blocker {
-  std::string pod;
-  std::string why;
-  Time since;
-  bool is_routine = false;  // It is waited for, but nothing is wrong.
-
-  bool operator==(const Blocker&) const = default;
 };
 
 struct PodPlan {
@@ -114,7 +113,6 @@ struct PodPlan {
 // Nobody is left to confirm that the pod has stopped.
 bool is_as_good_as_gone(const Pod& pod, const Node& node, Moment& moment);
 
-PodPlan plan_pods(const Node& node, const Workload& workload, const Window& window, const Policy& policy,
-                  Moment& moment);
+PodPlan plan_pods(const Node& node, const Workload& workload, const Window& window, Moment& moment);
 
 }  // namespace lifeboat

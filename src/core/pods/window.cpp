@@ -10,14 +10,27 @@ constexpr Seconds tolerated_overrun = 2s;
 // A pod that is stopped at its last safe moment should not lose a second of grace for the milliseconds that takes.
 constexpr Duration lateness = 250ms;
 
-Seconds own_grace(const Pod& pod, const Window& window, const Policy& policy) {
-  return pod.deletion ? pod.deletion->grace : window.grace.value_or(policy.pod_termination_grace.value_or(pod.grace));
+Seconds own_grace(const Pod& pod, const Window& window) {
+  return pod.deletion ? pod.deletion->grace : window.grace.value_or(pod.grace);
+}
+
+std::optional<Time> moment_before(std::optional<Time> deadline, const Pod& pod, const Window& window) {
+  if (!deadline) {
+    return std::nullopt;
+  }
+  const Time end = *deadline - deadline_margin;
+  if (is_evacuator_pod(pod, window.rules)) {
+    // Lifeboat stops at once when told to, and every other pod's last safe moment needs it running.
+    return std::max(end, window.started + own_pod_reprieve);
+  }
+  const Duration half_of_window = std::max(end - window.started, 0ms) / 2;
+  return end - std::min<Duration>(std::max(own_grace(pod, window), 1s), half_of_window);
 }
 
 }  // namespace
 
-Seconds grace_for(const Pod& pod, const Window& window, const Policy& policy, Time now) {
-  Seconds grace = own_grace(pod, window, policy);
+Seconds grace_for(const Pod& pod, const Window& window, Time now) {
+  Seconds grace = own_grace(pod, window);
   if (const auto end = window.end()) {
     // The API server counts a shortened grace period from the first request.
     const Time from = pod.deletion ? pod.deletion->due - pod.deletion->grace : now;
@@ -28,23 +41,18 @@ Seconds grace_for(const Pod& pod, const Window& window, const Policy& policy, Ti
   return std::max(grace, 1s);
 }
 
-std::optional<Time> last_safe_moment(const Pod& pod, const Window& window, const Policy& policy) {
-  const auto end = window.end();
-  if (!end) {
-    return std::nullopt;
-  }
-  if (is_own_pod(pod, policy)) {
-    // Lifeboat stops at once when told to, and every other pod's last safe moment needs it running.
-    return std::max(*end, window.started + own_pod_reprieve);
-  }
-  const Duration half_of_window = std::max(*end - window.started, 0ms) / 2;
-  return *end - std::min<Duration>(std::max(own_grace(pod, window, policy), 1s), half_of_window);
+std::optional<Time> last_safe_moment(const Pod& pod, const Window& window) {
+  return moment_before(window.deadline, pod, window);
 }
 
-bool stops_too_late(const Pod& pod, const Window& window, const Policy& policy, Time now) {
+std::optional<Time> forcing_moment(const Pod& pod, const Window& window) {
+  return moment_before(window.forcing_deadline, pod, window);
+}
+
+bool stops_too_late(const Pod& pod, const Window& window, Time now) {
   const auto end = window.end();
   return end && pod.deletion && pod.deletion->due > std::max(*end + tolerated_overrun, now) &&
-         grace_for(pod, window, policy, now) < pod.deletion->grace;
+         grace_for(pod, window, now) < pod.deletion->grace;
 }
 
 }  // namespace lifeboat

@@ -47,8 +47,9 @@ Diagnosis diagnose(const Node& node, std::span<const BadCondition> conditions, T
 std::optional<std::size_t> next_step(const RepairPolicy& policy, const Ownership& owner, std::size_t used,
                                      Power power) {
   for (std::size_t index = used; index < policy.steps.size(); ++index) {
-    const bool can_reboot = owner.can_reboot && power != Power::Off && power != Power::Gone;
-    if (policy.steps[index] == RepairStep::Reboot ? can_reboot : owner.is_recreated) {
+    const RepairStep step = policy.steps[index];
+    const bool is_off = power == Power::Off || power == Power::Gone;
+    if (owner.can_take(step) && !(is_off && traits_of(step).boots_anew)) {
       return index;
     }
   }

@@ -12,6 +12,7 @@
 #include "core/model/selector.hpp"
 #include "core/model/share.hpp"
 
+// A RepairPolicy as a value, and what it says about one node taken alone.
 namespace lifeboat {
 
 // A policy's recent replacements, from which it learns that new nodes fail too.

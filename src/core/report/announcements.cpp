@@ -4,12 +4,11 @@
 
 #include <algorithm>
 
+#include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 
 namespace lifeboat {
 namespace {
-
-constexpr std::size_t most_blockers_named = 8;
 
 void announce_notice(std::vector<Announcement>& out, const Notice* before, const Notice& after) {
   const std::string kind(name_of(after.kind));
@@ -131,48 +130,78 @@ Announcement announce_not_replaced(std::string_view pod, std::string_view why) {
           .warning = true};
 }
 
-std::string describe_pods_left(const PodPlan& plan) {
-  std::string text = count_of(plan.remaining, "pod") + " left";
-  const std::size_t named = std::min(plan.blockers.size(), most_blockers_named);
-  for (std::size_t index = 0; index < named; ++index) {
-    const Blocker& blocker = plan.blockers[index];
-    text += fmt::format(". {}, since {}: {}", blocker.pod, format_whole_seconds(blocker.since), blocker.why);
+std::string describe(Handover handover, const EvacuatorId& other) {
+  switch (handover) {
+    case Handover::StandBy:
+      return other.text() + " has the node";
+    case Handover::Unclaimed:
+    case Handover::AlreadyOurs:
+      return "no other evacuator has the node";
+    case Handover::FromCommand:
+      return other.text() + " only stood in";
+    case Handover::HolderGone:
+      return other.text() + " has stopped";
+    case Handover::HolderOnlyCordons:
+      return other.text() + " only cordons";
+    case Handover::HolderIdle:
+      return other.text() + " does not respond";
   }
-  if (plan.blockers.size() > named) {
-    text += fmt::format(". {} more blocked", plan.blockers.size() - named);
-  }
-  return text;
+  assert_exhaustive();
 }
 
-PodsLeft read_pods_left(std::string_view message) {
-  constexpr std::string_view since = ", since ";
-  constexpr std::size_t time_length = 20;
-  const auto last_word = [](std::string_view text) { return text.substr(text.rfind(' ') + 1); };
-  // Takes "<number><ending>" off the end, with the full stop before it.
-  const auto take_count = [&](std::string_view ending) -> std::optional<std::size_t> {
-    const std::string_view rest = message.substr(0, message.size() - std::min(ending.size(), message.size()));
-    const auto count = message.ends_with(ending) ? parse_integer(last_word(rest)) : std::nullopt;
-    if (!count || *count < 0) {
-      return std::nullopt;
-    }
-    message = rest.substr(0, rest.rfind(". "));
-    return static_cast<std::size_t>(*count);
-  };
-  PodsLeft left{.unnamed_blockers = take_count(" more blocked").value_or(0)};
-  for (auto at = message.rfind(since); at != std::string_view::npos && at > 0; at = message.rfind(since, at - 1)) {
-    const std::string_view after = message.substr(at + since.size());
-    const std::string_view before = message.substr(0, at);
-    const auto time = parse_rfc3339(after.substr(0, time_length));
-    if (time && after.substr(std::min(time_length, after.size())).starts_with(": ") &&
-        last_word(before).contains('/')) {
-      left.blockers.insert(
-          left.blockers.begin(),
-          {.pod = std::string(last_word(before)), .why = std::string(after.substr(time_length + 2)), .since = *time});
-      message = before.substr(0, before.rfind(". "));
-    }
+Announcement announce_takeover(Handover handover, const EvacuatorId& other) {
+  return {.reason = "TakenOver",
+          .message = "Carrying the evacuation on under its stored terms, since " + describe(handover, other)};
+}
+
+Announcement announce_standing_by(const EvacuatorId& self, const EvacuatorId& other, std::string_view work) {
+  const auto install_of = [](const EvacuatorId& each) { return each.name.substr(0, each.name.find('/')); };
+  const std::string message = fmt::format("Leaving the node's {} to another evacuator, {}", work, other.text());
+  // An install's own agents and controller are meant to share the work.
+  if (other.role == Role::Command || (other.role != self.role && install_of(other) == install_of(self))) {
+    return {.message = message};
   }
-  left.count = take_count(message.ends_with(" pod left") ? " pod left" : " pods left");
-  return left;
+  return {
+      .reason = "OtherEvacuator", .message = message + ". Two installs of Lifeboat act on this node", .warning = true};
+}
+
+Announcement announce_hold(const Hold& hold) {
+  return {.reason = "DrainQueued",
+          .message = fmt::format("The drain waits for its turn ({}): {}", name_of(hold.reason), hold.message)};
+}
+
+Announcement announce_repair_hold(const Hold& hold) {
+  return {.reason = "RepairBlocked",
+          .message = fmt::format("Repair is held ({}): {}", name_of(hold.reason), hold.message),
+          .warning = true};
+}
+
+std::string describe(const Remaining& remaining) {
+  if (remaining.awaited != Awaited::Nothing) {
+    return "The pods are gone. " + describe_awaited(remaining);
+  }
+  std::string text = remaining.pods ? count_of(*remaining.pods, "pod") + " left" : "";
+  for (const Blocker& blocker : remaining.blockers) {
+    text += fmt::format(". {}, since {}: {}", blocker.pod, format_whole_seconds(blocker.since), blocker.why);
+  }
+  return remaining.more_blockers > 0 ? fmt::format("{}. {} more blocked", text, remaining.more_blockers) : text;
+}
+
+std::string describe_awaited(const Remaining& remaining) {
+  switch (remaining.awaited) {
+    case Awaited::Nothing:
+      return "";
+    case Awaited::VolumeList:
+      return "Waiting for the list of attached volumes";
+    case Awaited::Volumes:
+      return fmt::format("Waiting for {} to detach: {}",
+                         count_of(remaining.volumes.size() + remaining.more_volumes, "volume"),
+                         excerpt(join(remaining.volumes, ", ")));
+    case Awaited::LoadBalancers:
+      return "Waiting for load balancers to let go of the node, until " +
+             format_whole_seconds(remaining.awaited_until.value_or(Time{}));
+  }
+  assert_exhaustive();
 }
 
 }  // namespace lifeboat

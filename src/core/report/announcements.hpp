@@ -4,19 +4,14 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/announcement.hpp"
 #include "core/model/node.hpp"
 #include "core/pods/pod_plan.hpp"
+#include "core/terms/handover.hpp"
 
+// All the words of a node's Events and log lines, in one place. They are made from the difference between two states,
+// so that each is said once, and only when it is true.
 namespace lifeboat {
-
-// Something that people should hear of. Each becomes a log line, and an Event if it has a reason.
-struct Announcement {
-  std::string reason;
-  std::string message;
-  bool warning = false;
-
-  bool operator==(const Announcement&) const = default;
-};
 
 // What a stored change to a node's notices and marks amounts to.
 std::vector<Announcement> announce_changes(const Node& before, const Node& after);
@@ -29,15 +24,16 @@ Announcement announce_detached(const Pod& pod);
 Announcement announce_reattached(const Pod& pod, std::string_view why);
 Announcement announce_not_replaced(std::string_view pod, std::string_view why);
 
-// "3 pods left. shop/cart-1 since ...: budget cart allows no disruption", within a bounded length.
-std::string describe_pods_left(const PodPlan& plan);
+// "controller a/b is gone". `other` had the node, or was expected to take it.
+std::string describe(Handover handover, const EvacuatorId& other);
+Announcement announce_takeover(Handover handover, const EvacuatorId& other);
+Announcement announce_standing_by(const EvacuatorId& self, const EvacuatorId& other, std::string_view work);
+Announcement announce_hold(const Hold& hold);
+Announcement announce_repair_hold(const Hold& hold);
 
-// What a message that ends in that text says.
-struct PodsLeft {
-  std::optional<std::size_t> count;
-  std::vector<Blocker> blockers;
-  std::size_t unnamed_blockers = 0;
-};
-PodsLeft read_pods_left(std::string_view message);
+// "3 pods left. shop/cart-1, since ...: budget cart allows no disruption". Empty if nothing is known to be left.
+std::string describe(const Remaining& remaining);
+// "Waiting for 2 volumes to detach: a, b". Empty while there are pods.
+std::string describe_awaited(const Remaining& remaining);
 
 }  // namespace lifeboat

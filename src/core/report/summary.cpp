@@ -3,43 +3,76 @@
 #include <tuple>
 #include <utility>
 
-#include "core/notices/verdict.hpp"
-#include "core/stages/conditions.hpp"
+#include "core/base/assert.hpp"
+#include "core/notices/deadline.hpp"
+#include "core/report/announcements.hpp"
 
 namespace lifeboat {
 namespace {
 
-std::string_view phase_of(const Node& node, const Notice& cause) {
-  const Progress progress = node.progress();
-  switch (cause.action) {
-    case Action::None:
-      return "Pending";
-    case Action::Cordon:
-      return "Cordoned";
-    case Action::Drain:
-      if (progress.finished) {
-        return "Drained";
-      }
-      return progress.pods_gone ? "Finishing" : "Draining";
-    default:
-      break;
+// Release 0.1 moves the milestones on and leaves the stage as it was, so after a rollback they are the better witness.
+Stage stage_of_drain(const Record& record) {
+  if (record.progress.finished) {
+    return std::max(record.stage.value_or(Stage::Verify), Stage::Act);
   }
+  return record.progress.pods_gone ? Stage::Detach : std::min(record.stage.value_or(Stage::Evict), Stage::Evict);
+}
+
+std::string_view phase_while_reported(const Notice& cause) {
   switch (cause.kind) {
     case NoticeKind::ScheduledEvent:
       return cause.harmless ? "Reported" : "Scheduled";
+    case NoticeKind::Manual:
+      return "Scheduled";
     case NoticeKind::SpotInterruption:
     case NoticeKind::RebalanceRecommendation:
       return "Reported";
-    default:
+    case NoticeKind::StateChange:
+    case NoticeKind::ASGLifecycle:
+    case NoticeKind::MachineDeletion:
+    case NoticeKind::Repair:
       return "Waiting";
+  }
+  assert_exhaustive();
+}
+
+std::string_view phase_of(const Summary& summary) {
+  switch (summary.cause->action) {
+    case Action::None:
+      return "Pending";
+    case Action::Report:
+      return summary.hold ? "Waiting" : phase_while_reported(*summary.cause);
+    case Action::Cordon:
+      return "Cordoned";
+    case Action::Drain:
+      if (summary.stage > Stage::Detach) {
+        return "Drained";
+      }
+      return summary.stage == Stage::Detach ? "Finishing" : "Draining";
+  }
+  assert_exhaustive();
+}
+
+void add_drain(Summary& summary, const Node& node) {
+  const Record& record = *node.record;
+  summary.stage = stage_of_drain(record);
+  if (record.stage == summary.stage) {
+    summary.remaining = record.remaining;
+    summary.note = describe_awaited(record.remaining);
+  } else if (const Condition* draining = node.find_condition(condition::draining)) {
+    summary.note = draining->message;
+  }
+  if (record.progress.pods_gone) {
+    summary.remaining.pods = 0;
   }
 }
 
 }  // namespace
 
-Summary summarize(const Node& node, const Policy& policy) {
+Summary summarize(const Node& node) {
   const auto rank = [&](const Notice& notice) {
-    return std::tuple(-std::to_underlying(notice.action), deadline_of(notice, node, policy).value_or(Time::max()));
+    return std::tuple(-std::to_underlying(notice.action), !notice.hold,
+                      time_of(stored_deadline_of(notice, node)).value_or(Time::max()));
   };
   Summary summary;
   for (const Notice& notice : node.notices) {
@@ -53,18 +86,15 @@ Summary summarize(const Node& node, const Policy& policy) {
     }
     return summary;
   }
-  summary.deadline = deadline_of(*summary.cause, node, policy);
-  summary.phase = phase_of(node, *summary.cause);
-  const Condition* draining = node.find_condition(condition::draining);
-  const std::string_view message = draining == nullptr ? "" : std::string_view(draining->message);
-  if (node.progress().pods_gone) {
-    summary.pods.count = 0;
-    if (const auto found = message.rfind("Waiting for "); found != std::string_view::npos) {
-      summary.last_wait = message.substr(found);
-    }
-  } else {
-    summary.pods = read_pods_left(message);
+  summary.deadline = stored_deadline_of(*summary.cause, node);
+  if (summary.cause->action == Action::Report) {
+    summary.hold = summary.cause->hold;
+  } else if (node.record && summary.cause->action == Action::Drain) {
+    add_drain(summary, node);
+  } else if (node.record) {
+    summary.stage = node.record->stage;
   }
+  summary.phase = phase_of(summary);
   return summary;
 }
 

@@ -5,20 +5,22 @@
 #include <string_view>
 
 #include "core/model/node.hpp"
-#include "core/model/policy.hpp"
-#include "core/report/announcements.hpp"
 
+// A person's commands have none of the evacuator's flags, and must still show the truth. So this takes the Node alone,
+// and reads only data from it.
 namespace lifeboat {
 
-// Where a node's evacuation stands, as far as the Node itself says.
 struct Summary {
   const Notice* cause = nullptr;  // The most pressing notice that stands, if any does.
-  std::optional<Time> deadline;
+  std::optional<Deadline> deadline;
   std::string_view phase;
-  PodsLeft pods;
-  std::string last_wait;  // What is waited for once the pods are gone.
+  std::optional<Stage> stage;
+  std::optional<Hold> hold;
+  Remaining remaining;
+  // For people. What is waited for once the pods are gone, or whatever an evacuator of release 0.1 says.
+  std::string note;
 };
 
-Summary summarize(const Node& node, const Policy& policy);
+Summary summarize(const Node& node);
 
 }  // namespace lifeboat

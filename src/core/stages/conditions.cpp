@@ -1,30 +1,53 @@
 #include "core/stages/conditions.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <utility>
+#include <array>
+
+#include "core/base/assert.hpp"
+#include "core/base/result.hpp"
+#include "core/report/announcements.hpp"
 
 namespace lifeboat {
 namespace {
 
 // OpenShift's own handler writes Terminating with the same reason, so the message tells ours apart.
 constexpr std::string_view signature = " (Lifeboat)";
+constexpr std::array drain_types = {condition::draining, condition::drain_in_progress, condition::drained};
+// Every watcher of Nodes pays for each write, and an agent of release 0.1 may word the message otherwise.
+constexpr Duration time_between_messages = 2s;
 
-bool is_ours(const Condition& found) {
-  return found.type == condition::terminating ? found.message.ends_with(signature)
-                                              : parse_notice_kind(found.reason).has_value();
+// The record may have been lost or be unwritable, and release 0.1 did not sign MaintenancePlanned.
+bool repeats_a_notice(const Condition& found, const Node& node) {
+  return std::ranges::any_of(node.notices, [&](const Notice& notice) {
+    return found.reason == name_of(notice.kind) &&
+           (found.message == describe(notice) ||
+            (found.type == condition::draining && found.message.starts_with(describe(notice) + ". ")));
+  });
+}
+
+bool is_listed(std::string_view type, const Node& node) {
+  return node.record && std::ranges::count(node.record->conditions, type) > 0;
+}
+
+bool is_ours(const Condition& found, const Node& node) {
+  if (std::ranges::count(drain_types, found.type) == 0) {
+    return found.message.ends_with(signature) || repeats_a_notice(found, node);
+  }
+  // A drain of release 0.1 lists none, and wrote over any that had one of our kinds as its reason.
+  const bool is_from_old_drain = node.record && !node.record->stage && node.record->progress.started;
+  return ((is_listed(found.type, node) || is_from_old_drain) && parse_notice_kind(found.reason)) ||
+         repeats_a_notice(found, node);
+}
+
+bool is_anothers(std::string_view type, const Node& node) {
+  const Condition* found = node.find_condition(type);
+  return found != nullptr && !is_ours(*found, node);
 }
 
 void remove(Node& node, std::string_view type) {
-  std::erase_if(node.conditions, [&](const Condition& found) { return found.type == type && is_ours(found); });
-}
-
-// A change of message alone waits, the longer the older the condition: every watcher of Nodes pays for each write.
-// What blocks a drain is news, and a mere count of its pods is not.
-Time next_message_update(const Condition& found, std::string_view message) {
-  const bool only_counts = found.message.ends_with(" left") && message.ends_with(" left");
-  return found.heartbeat + std::clamp<Duration>((found.heartbeat - found.transition) / 4, only_counts ? 15s : 2s, 30s);
+  if (!is_anothers(type, node)) {
+    std::erase_if(node.conditions, [&](const Condition& found) { return found.type == type; });
+  }
 }
 
 void set(Node& node, std::string_view type, bool holds, std::string_view reason, std::string message, Moment& moment) {
@@ -40,10 +63,15 @@ void set(Node& node, std::string_view type, bool holds, std::string_view reason,
     node.conditions.push_back(std::move(wanted));
     return;
   }
+  // OpenShift's health check must see Terminating, whoever said otherwise before.
+  if (!is_ours(*found, node) && (type != condition::terminating || found->status == wanted.status)) {
+    return;
+  }
   if (found->status == wanted.status) {
-    const bool same_reason = found->reason == wanted.reason;
-    if (!is_ours(*found) || (same_reason && (found->message == wanted.message ||
-                                             !moment.has_reached(next_message_update(*found, wanted.message))))) {
+    const bool says_the_same =
+        found->message == wanted.message || found->message + std::string(signature) == wanted.message;
+    if (found->reason == wanted.reason &&
+        (says_the_same || !moment.has_reached(found->heartbeat + time_between_messages))) {
       return;
     }
     wanted.transition = found->transition;
@@ -51,7 +79,7 @@ void set(Node& node, std::string_view type, bool holds, std::string_view reason,
   *found = std::move(wanted);
 }
 
-const Notice* soonest_active(const Node& node, NoticeKind kind) {
+void follow_notices(Node& node, std::string_view type, NoticeKind kind, std::string_view reason, Moment& moment) {
   const Notice* soonest = nullptr;
   for (const Notice& notice : node.notices) {
     if (notice.is_active() && notice.kind == kind && !notice.harmless &&
@@ -59,55 +87,68 @@ const Notice* soonest_active(const Node& node, NoticeKind kind) {
       soonest = &notice;
     }
   }
-  return soonest;
+  if (soonest != nullptr) {
+    set(node, type, true, reason, describe(*soonest).append(signature), moment);
+  } else {
+    remove(node, type);
+  }
 }
 
 }  // namespace
 
-bool is_lifeboat_condition_type(std::string_view type) {
-  return type == condition::draining || type == condition::drain_in_progress || type == condition::drained ||
-         type == condition::maintenance_planned || type == condition::terminating;
-}
-
 bool says_draining(const Node& node) {
   const Condition* found = node.find_condition(condition::draining);
-  return found != nullptr && found->status == "True";
+  return found != nullptr && found->status == "True" && is_ours(*found, node);
 }
 
 void set_terminating_condition(Node& node, Moment& moment) {
-  if (const Notice* spot = soonest_active(node, NoticeKind::SpotInterruption)) {
-    set(node, condition::terminating, true, "TerminationRequested", describe(*spot).append(signature), moment);
-  } else {
-    remove(node, condition::terminating);
-  }
+  follow_notices(node, condition::terminating, NoticeKind::SpotInterruption, "TerminationRequested", moment);
 }
 
 void set_maintenance_condition(Node& node, Moment& moment) {
-  if (const Notice* event = soonest_active(node, NoticeKind::ScheduledEvent)) {
-    set(node, condition::maintenance_planned, true, name_of(event->kind), describe(*event), moment);
-  } else {
-    remove(node, condition::maintenance_planned);
-  }
+  follow_notices(node, condition::maintenance_planned, NoticeKind::ScheduledEvent, name_of(NoticeKind::ScheduledEvent),
+                 moment);
 }
 
-void set_drain_conditions(Node& node, const Notice& cause, const Progress& progress,
-                          const std::optional<std::string>& status, Moment& moment) {
+std::vector<std::string> own_drain_conditions(const Node& node) {
+  std::vector<std::string> types;
+  for (const std::string_view type : drain_types) {
+    if (node.find_condition(type) != nullptr && !is_anothers(type, node)) {
+      types.emplace_back(type);
+    }
+  }
+  return types;
+}
+
+void claim_drain_conditions(Node& node) {
+  assert_that(static_cast<bool>(node.record), "conditions are claimed in a record");
+  std::vector<std::string> types;
+  for (const std::string_view type : drain_types) {
+    if (!is_anothers(type, node)) {
+      types.emplace_back(type);
+    }
+  }
+  node.record->conditions = std::move(types);
+}
+
+void set_drain_conditions(Node& node, const Notice& cause, Moment& moment) {
   const std::string_view reason = name_of(cause.kind);
+  const Progress progress = node.progress();
   set(node, condition::drain_in_progress, !progress.finished, reason, describe(cause), moment);
   set(node, condition::drained, progress.pods_gone.has_value(), reason, describe(cause), moment);
   if (progress.finished) {
     remove(node, condition::draining);
-  } else if (status) {
-    set(node, condition::draining, true, reason, fmt::format("{}. {}", describe(cause), *status), moment);
+  } else if (const std::string status = describe(node.record->remaining); !status.empty()) {
+    set(node, condition::draining, true, reason, fmt::format("{}. {}", describe(cause), status), moment);
   } else if (!says_draining(node)) {
     set(node, condition::draining, true, reason, describe(cause), moment);
   }
 }
 
 void remove_drain_conditions(Node& node) {
-  remove(node, condition::draining);
-  remove(node, condition::drain_in_progress);
-  remove(node, condition::drained);
+  for (const std::string_view type : drain_types) {
+    remove(node, type);
+  }
 }
 
 }  // namespace lifeboat

@@ -1,32 +1,26 @@
 #pragma once
 
-#include <optional>
 #include <string>
-#include <string_view>
+#include <vector>
 
 #include "core/model/node.hpp"
-#include "core/notices/verdict.hpp"
 
+// Other tools and people go by a node's conditions, and may write the same types themselves. Lifeboat changes and
+// removes only its own: those that the record lists, or that it has signed where there is no record.
 namespace lifeboat {
 
-namespace condition {
-constexpr std::string_view draining = "TerminationHandlerDraining";
-constexpr std::string_view drain_in_progress = "DrainInProgress";
-constexpr std::string_view drained = "Drained";
-constexpr std::string_view maintenance_planned = "MaintenancePlanned";
-constexpr std::string_view terminating = "Terminating";
-}  // namespace condition
-
-bool is_lifeboat_condition_type(std::string_view type);
 bool says_draining(const Node& node);
 
-// `Terminating`, which follows from the notices alone, so that a report-only agent can write it too.
+// These follow from the notices alone. A report-only agent writes `Terminating` too.
 void set_terminating_condition(Node& node, Moment& moment);
 void set_maintenance_condition(Node& node, Moment& moment);
 
-// Without a `status`, a message that is already there stays.
-void set_drain_conditions(Node& node, const Notice& cause, const Progress& progress,
-                          const std::optional<std::string>& status, Moment& moment);
+// The types of the drain's conditions that are on the node and ours.
+std::vector<std::string> own_drain_conditions(const Node& node);
+// Lists in the record those too that nobody has set. This is stored before they are, so no crash can orphan one.
+void claim_drain_conditions(Node& node);
+// Makes those that the record lists say what the record does.
+void set_drain_conditions(Node& node, const Notice& cause, Moment& moment);
 void remove_drain_conditions(Node& node);
 
 }  // namespace lifeboat

@@ -1,106 +1,67 @@
 #include "core/stages/marks.hpp"
 
 #include <algorithm>
-#include <string>
 #include <utility>
 
-#include "core/base/text.hpp"
-#include "core/stages/nth.hpp"
+#include "core/base/assert.hpp"
+#include "core/stages/conditions.hpp"
 
 namespace lifeboat {
 namespace {
 
-// aws-node-termination-handler's value, which users' tooling may look for.
+// The value that users' tooling already looks for.
 constexpr std::string_view load_balancer_exclusion_value = "aws-node-termination-handler";
 
-void add_taint(Node& node, Record& record, Taint taint) {
-  if (std::ranges::count(node.taints, taint.key, &Taint::key) > 0) {
-    return;
-  }
-  std::erase_if(record.taints, [&](const Taint& recorded) { return recorded.key == taint.key; });
-  record.taints.push_back({.key = taint.key, .effect = taint.effect});
-  node.taints.push_back(std::move(taint));
+Record& record_of(Node& node) {
+  assert_that(static_cast<bool>(node.record), "a node is marked only with a record to list the mark in");
+  return *node.record;
 }
 
-bool is_still_needed(const Taint& taint, const Node& node, const Verdict& verdict) {
+bool is_still_needed(const Taint& taint, const Node& node, Action held) {
   if (taint.key == out_of_service_taint_key) {
-    return verdict.held == Action::Drain;
+    return held == Action::Drain;
   }
   return std::ranges::any_of(node.notices, [&](const Notice& notice) {
     return notice.is_active() && notice.action >= Action::Cordon && taint_key_of(notice.kind) == taint.key;
   });
 }
 
-void remove_taint(Node& node, const Taint& recorded) {
-  // A node can write its own record, and must not shed other people's taints that way.
-  if (recorded.key == out_of_service_taint_key || is_notice_taint_key(recorded.key)) {
-    std::erase_if(node.taints,
-                  [&](const Taint& taint) { return taint.key == recorded.key && taint.effect == recorded.effect; });
+template <class Predicate>
+void remove_recorded_taints(Node& node, Predicate is_to_go) {
+  Record& record = record_of(node);
+  for (const Taint& recorded : record.taints) {
+    // A node can write its own record, and must not shed other people's taints that way.
+    if (is_to_go(recorded) && (recorded.key == out_of_service_taint_key || is_notice_taint_key(recorded.key))) {
+      std::erase_if(node.taints,
+                    [&](const Taint& taint) { return taint.key == recorded.key && taint.effect == recorded.effect; });
+    }
   }
+  std::erase_if(record.taints, is_to_go);
 }
 
-Taint out_of_service_taint() {
-  return {.key = std::string(out_of_service_taint_key), .value = "nodeshutdown", .effect = "NoExecute"};
+void undo_drain(Node& node) {
+  Record& record = record_of(node);
+  if (record.excluded_from_load_balancers && node.load_balancer_exclusion == load_balancer_exclusion_value) {
+    node.load_balancer_exclusion.reset();
+  }
+  record.excluded_from_load_balancers = false;
+  record.machine_off = false;
+  record.progress = {};
+  record.remaining = {};
+  record.remaining_as_of.reset();
 }
 
-void undo_needless_marks(Node& node, Record& record, const Verdict& verdict) {
-  for (const Taint& recorded : std::exchange(record.taints, {})) {
-    if (is_still_needed(recorded, node, verdict)) {
-      record.taints.push_back(recorded);
-    } else {
-      remove_taint(node, recorded);
-    }
+void undo_cordon(Node& node) {
+  Record& record = record_of(node);
+  if (record.labelled_for_reboot) {
+    std::ranges::for_each(reboot_labels, [&](std::string_view label) { node.labels.remove(label); });
   }
-  if (verdict.held < Action::Drain) {
-    record.progress = {};
-    record.machine_off = false;
-    if (std::exchange(record.excluded_from_load_balancers, false) &&
-        node.load_balancer_exclusion == load_balancer_exclusion_value) {
-      node.load_balancer_exclusion.reset();
-    }
-  }
-  if (verdict.held < Action::Cordon && std::exchange(record.labelled_for_reboot, false)) {
-    std::ranges::for_each(nth::labels, [&](std::string_view label) { node.labels.remove(label); });
-  }
-  if (verdict.held < Action::Cordon && std::exchange(record.cordoned, false)) {
-    node.unschedulable = false;
-  }
-}
-
-void add_extras(Node& node, Record& record, const Verdict& verdict, const Policy& policy) {
-  for (const Notice& cause : verdict.causes) {
-    if (policy.speaks_as_nth) {
-      nth::label_for_reboot(node, record, cause);
-    }
-    const bool nth_has_none = cause.kind == NoticeKind::StateChange || cause.code == "system-maintenance";
-    if (policy.taint_node && !(policy.speaks_as_nth && nth_has_none)) {
-      add_taint(node, record,
-                {.key = std::string(taint_key_of(cause.kind)),
-                 .value = is_label_value(cause.id) ? cause.id : cause.name,
-                 .effect = policy.taint_effect});
-    }
-  }
-  if (verdict.action != Action::Drain) {
-    return;
-  }
-  if (policy.exclude_from_load_balancers && !node.load_balancer_exclusion) {
-    node.load_balancer_exclusion = load_balancer_exclusion_value;
-    record.excluded_from_load_balancers = true;
-  }
-  if (policy.out_of_service_taint && record.progress.finished) {
-    add_taint(node, record, out_of_service_taint());
-  }
-}
-
-void note_causes(const Node& node, Record& record, const Verdict& verdict) {
-  std::erase_if(record.notices, [&](const std::string& name) {
-    const Unreadable* unreadable = node.find_unreadable(name);
-    return node.find_notice(name) == nullptr && (unreadable == nullptr || !unreadable->from_later_release);
-  });
-  for (const Notice& cause : verdict.causes) {
-    if (std::ranges::count(record.notices, cause.name) == 0) {
-      record.notices.push_back(cause.name);
-    }
+  node.unschedulable = node.unschedulable && !record.cordoned;
+  // Conditions go by a write of their own, which can fail. Without the record nobody would know them for ours.
+  if (record.conditions.empty()) {
+    node.record.reset();
+  } else {
+    record = {.conditions = record.conditions, .stage = Stage::Restore, .stored = record.stored};
   }
 }
 
@@ -112,34 +73,69 @@ bool is_marked_for_unreadable_notice(const Node& node) {
          });
 }
 
-void mark(Node& node, const Verdict& verdict, const Progress& progress, const Policy& policy, bool with_extras) {
-  Record record = node.record.value_or(Record{});
-  record.progress = progress;
-  if (verdict.action >= Action::Cordon) {
-    note_causes(node, record, verdict);
-    record.cordoned = record.cordoned || !node.unschedulable;
-    node.unschedulable = true;
-    if (with_extras) {
-      add_extras(node, record, verdict, policy);
-    }
+void add_cordon(Node& node) {
+  Record& record = record_of(node);
+  record.cordoned = record.cordoned || !node.unschedulable;
+  node.unschedulable = true;
+}
+
+void add_taint(Node& node, Taint taint) {
+  if (std::ranges::count(node.taints, taint.key, &Taint::key) > 0) {
+    return;
   }
-  undo_needless_marks(node, record, verdict);
-  const bool wanted = verdict.action >= Action::Cordon || (node.record && verdict.held >= Action::Cordon);
-  node.record = wanted ? std::optional(std::move(record)) : std::nullopt;
+  Record& record = record_of(node);
+  std::erase_if(record.taints, [&](const Taint& recorded) { return recorded.key == taint.key; });
+  record.taints.push_back({.key = taint.key, .effect = taint.effect});
+  node.taints.push_back(std::move(taint));
+}
+
+void add_out_of_service_taint(Node& node) {
+  add_taint(node, {.key = std::string(out_of_service_taint_key), .value = "nodeshutdown", .effect = "NoExecute"});
+}
+
+void exclude_from_load_balancers(Node& node) {
+  if (!node.load_balancer_exclusion) {
+    node.load_balancer_exclusion = load_balancer_exclusion_value;
+    record_of(node).excluded_from_load_balancers = true;
+  }
 }
 
 void mark_power(Node& node, Power power) {
-  if (!node.record) {
-    return;
-  }
-  Record& record = *node.record;
+  Record& record = record_of(node);
   const auto is_out_of_service = [](const Taint& taint) { return taint.key == out_of_service_taint_key; };
   if (power == Power::Off && std::ranges::none_of(node.taints, is_out_of_service)) {
-    add_taint(node, record, out_of_service_taint());
+    add_out_of_service_taint(node);
     record.machine_off = true;
-  } else if (power == Power::On && std::exchange(record.machine_off, false) &&
-             std::erase_if(record.taints, is_out_of_service) > 0) {
-    remove_taint(node, out_of_service_taint());
+  } else if (power == Power::On && record.machine_off) {
+    record.machine_off = false;
+    remove_recorded_taints(node, is_out_of_service);
+  }
+}
+
+void undo_marks_beyond(Node& node, Action held) {
+  if (held < Action::Drain) {
+    const std::vector<std::string> still_set = own_drain_conditions(node);
+    remove_drain_conditions(node);
+    if (node.record) {
+      node.record->conditions = still_set;
+      undo_drain(node);
+    }
+  }
+  if (node.record) {
+    remove_recorded_taints(node, [&](const Taint& taint) { return !is_still_needed(taint, node, held); });
+    if (held < Action::Cordon) {
+      undo_cordon(node);
+    }
+  }
+}
+
+void undo_unheld_marks(Node& node) {
+  Action held = Action::None;
+  for (const Notice& notice : node.notices) {
+    held = std::max(held, notice.is_active() ? notice.action : Action::None);
+  }
+  if (!is_marked_for_unreadable_notice(node)) {
+    undo_marks_beyond(node, held);
   }
 }
 

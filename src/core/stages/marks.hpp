@@ -1,25 +1,29 @@
 #pragma once
 
-#include <string_view>
-
 #include "core/model/node.hpp"
 #include "core/model/ownership.hpp"
-#include "core/model/policy.hpp"
-#include "core/notices/verdict.hpp"
 
+// People cordon and taint nodes too, and restoring must leave what they did. So each mark that Lifeboat adds is listed
+// in the record, in the same patch, and only what is listed is ever taken off.
 namespace lifeboat {
-
-constexpr std::string_view load_balancer_exclusion_label = "node.kubernetes.io/exclude-from-external-load-balancers";
-constexpr std::string_view out_of_service_taint_key = "node.kubernetes.io/out-of-service";
 
 // Whether the node was marked for a notice that can no longer be read, and so may still stand.
 bool is_marked_for_unreadable_notice(const Node& node);
 
-// Makes the node's cordon, taints, label and record what the verdict calls for, undoing only what the record lists.
-// Without `with_extras`, no taint or label is added.
-void mark(Node& node, const Verdict& verdict, const Progress& progress, const Policy& policy, bool with_extras);
+// These need a record. They do nothing if the node has the mark already.
+void add_cordon(Node& node);
+void add_taint(Node& node, Taint taint);
+void add_out_of_service_taint(Node& node);
+void exclude_from_load_balancers(Node& node);
 
-// Has Kubernetes free the pods and volumes of a marked node whose machine is off, and stop that once it runs again.
+// Has Kubernetes free the pods and volumes of a node whose machine is off, and stop that once it runs again.
 void mark_power(Node& node, Power power);
+
+// Undoes the marks and conditions that go beyond `held`. Below a cordon the record goes too, unless it has to stay to
+// say that some conditions are ours. It takes no policy, so it starts nothing.
+void undo_marks_beyond(Node& node, Action held);
+
+// The same for whatever the node's notices still hold, which is what `lifeboat restore` does.
+void undo_unheld_marks(Node& node);
 
 }  // namespace lifeboat

@@ -1,12 +1,12 @@
 #include "core/stages/plan.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "core/base/text.hpp"
+#include "core/base/assert.hpp"
+#include "core/report/announcements.hpp"
 #include "core/stages/conditions.hpp"
 #include "core/stages/marks.hpp"
+#include "core/stages/stages.hpp"
 
 namespace lifeboat {
 namespace {
@@ -16,119 +16,148 @@ constexpr Duration volume_lookup_patience = 2s;
 // Enough to evict, be refused, delete, and give a pod its shortest grace.
 constexpr Duration time_to_stop_pods = 10s;
 
-// What the drain still waits for once the pods are gone, or nothing.
-std::optional<std::string> last_wait(const Situation& situation, const Window& window, Time pods_gone,
-                                     const Policy& policy, Moment& moment) {
-  const auto is_over = [&](Time until) { return moment.has_reached(std::min(until, window.end().value_or(until))); };
-  const auto& volumes = situation.attached_volumes;
-  // Without a kubelet to unmount them, volumes stay attached until the machine is off.
-  const bool can_detach = situation.node.readiness != Readiness::Unreachable;
-  if (can_detach && (!volumes || !volumes->empty()) && !is_over(pods_gone + policy.volume_detach_timeout)) {
-    return volumes ? fmt::format("{} to detach: {}", count_of(volumes->size(), "volume"), excerpt(join(*volumes, ", ")))
-                   : "the list of attached volumes";
-  }
-  if (const Time until = window.started + policy.load_balancer_drain_time; !is_over(until)) {
-    return "load balancers to let go of the node, until " + format_whole_seconds(until);
-  }
-  return std::nullopt;
+Claim claim_of(const Policy& policy, const Node& node) {
+  const bool runs_here =
+      !policy.own_pod_name.empty() && (policy.own_node_name.empty() || policy.own_node_name == node.name);
+  return {.evacuator = policy.self, .pod = runs_here ? policy.own_pod_namespace + "/" + policy.own_pod_name : ""};
 }
 
-void advance(Plan& plan, const Situation& situation, const Policy& policy, Moment& moment) {
-  Progress& progress = plan.progress;
-  if (!plan.pods.all_gone) {
-    progress.pods_gone.reset();
-    progress.finished.reset();
-    plan.status = describe_pods_left(plan.pods);
-    if (plan.window.deadline && plan.pods.remaining > 0 && moment.has_reached(*plan.window.deadline) &&
-        plan.window.started < *plan.window.deadline) {
-      progress.deadline_missed = true;
-    }
-    return;
-  }
-  if (progress.finished) {
-    return;
-  }
-  const Time pods_gone = progress.pods_gone.value_or(moment.now());
-  progress.pods_gone = pods_gone;
-  if (const auto wait = last_wait(situation, plan.window, pods_gone, policy, moment)) {
-    plan.status = "The pods are gone. Waiting for " + *wait;
-  } else {
-    progress.finished = moment.now();
+// Every watcher of Nodes pays for each write, so news of what is left waits, the longer the older the drain. A mere
+// count waits longest. A pod that is newly blocked waits least, or other evacuators would take this one for dead.
+Time next_update(const Record& record, const Remaining& fresh) {
+  const Remaining& stored = record.remaining;
+  const bool only_counts = stored.blockers.empty() && fresh.blockers.empty() && fresh.awaited == Awaited::Nothing;
+  const bool blocks_another =
+      fresh.more_blockers > stored.more_blockers || std::ranges::any_of(fresh.blockers, [&](const Blocker& each) {
+        return std::ranges::count(stored.blockers, each.pod, &Blocker::pod) == 0;
+      });
+  const Duration age = *record.remaining_as_of - record.progress.started.value_or(*record.remaining_as_of);
+  return *record.remaining_as_of + std::clamp<Duration>(age / 4, only_counts ? 15s : 2s, blocks_another ? 5s : 30s);
+}
+
+void note_remaining(Record& record, const Remaining& fresh, Stage stage, Moment& moment) {
+  const bool is_known = fresh != Remaining{};
+  if (stage != record.stage || (is_known && fresh != record.remaining &&
+                                (!record.remaining_as_of || moment.has_reached(next_update(record, fresh))))) {
+    record.remaining = fresh;
+    record.remaining_as_of = is_known ? std::optional(moment.now()) : std::nullopt;
   }
 }
 
-void drain(Plan& plan, const Situation& situation, const Policy& policy, Moment& moment) {
-  plan.window = {.started = plan.progress.started.value_or(moment.now()),
-                 .deadline = plan.verdict.deadline,
-                 .replace_first = policy.replace_first};
-  for (const Notice& cause : plan.verdict.causes) {
-    plan.window.grace = std::max(plan.window.grace, cause.pod_grace);
-    plan.window.replace_first = plan.window.replace_first || cause.replace_first;
+void write_record(Plan& plan, Stage stage, const Claim& claim, Moment& moment) {
+  Record& record = *plan.node.record;
+  record.progress = plan.progress;
+  // Where these flags call for nothing, a record of release 0.1 may still be in the hands of its agent.
+  if (plan.verdict.causes.empty() && !record.terms) {
+    return;
   }
-  plan.progress.started = plan.window.started;
-  if (situation.power == Power::Off) {
-    plan.window.deadline = plan.window.started;  // A budget protects nothing on a machine that is off.
+  note_remaining(record, plan.remaining, stage, moment);
+  record.claim = claim;
+  record.terms = plan.verdict.terms;
+  record.stage = stage;
+}
+
+void evacuate(Plan& plan, const Situation& situation, const Policy& policy, const Claim& claim, Moment& moment) {
+  plan.window.rules = pod_rules_of(plan.verdict.terms.rules, &claim);
+  const auto stage = run_stages({.situation = situation, .mark_style = policy.mark_style, .moment = moment}, plan);
+  if (stage && *stage < Stage::Restore && plan.node.record) {
+    write_record(plan, *stage, claim, moment);
   }
-  if (situation.workload) {
-    plan.pods = plan_pods(plan.node, *situation.workload, plan.window, policy, moment);
-    plan.needs_complete_workload = plan.pods.all_gone && !situation.workload->is_complete;
-    if (plan.needs_complete_workload) {
-      plan.pods.all_gone = false;
-    } else {
-      advance(plan, situation, policy, moment);
+  if (plan.drains()) {
+    assert_that(plan.node.unschedulable, "a node that is drained is cordoned");
+    const bool about_to_learn = plan.remaining.awaited == Awaited::VolumeList &&
+                                !moment.has_reached(*plan.progress.pods_gone + volume_lookup_patience);
+    if (!about_to_learn) {
+      set_drain_conditions(plan.node, plan.verdict.causes.front(), moment);
     }
+    plan.announcements = announce_progress(situation.progress, plan.progress, plan.window, describe(plan.remaining));
   }
-  const Progress& progress = plan.progress;
-  const bool about_to_learn = progress.pods_gone && !progress.finished && !situation.attached_volumes &&
-                              !moment.has_reached(*progress.pods_gone + volume_lookup_patience);
-  if (!about_to_learn) {
-    set_drain_conditions(plan.node, plan.verdict.causes.front(), progress,
-                         plan.status.empty() ? std::nullopt : std::optional(plan.status), moment);
-  }
-  plan.announcements = announce_progress(situation.progress, progress, plan.window, plan.status);
+  set_terminating_condition(plan.node, moment);
+  set_maintenance_condition(plan.node, moment);
 }
 
 DrainState drain_state_of(const Plan& plan, const Situation& situation, const Policy& policy, Moment& moment) {
-  using enum DrainState::Stage;
+  using enum DrainState::Phase;
   if (plan.verdict.waiting) {
-    return {.stage = Waiting, .rank = *plan.verdict.waiting};
+    return {.phase = Waiting, .rank = *plan.verdict.waiting};
   }
   if (plan.verdict.held == Action::Drain && !plan.progress.finished) {
     const bool had_its_chance =
         plan.drains() && moment.has_reached(situation.draining_since.value_or(moment.now()) + time_to_stop_pods);
-    return {.stage = Draining,
+    return {.phase = Draining,
             .had_its_chance = had_its_chance,
             .is_out_of_time = had_its_chance && plan.window.deadline && moment.has_reached(*plan.window.deadline),
-            .blockers = plan.pods.count_blocked() == 0 ? "" : plan.status};
+            .blockers = plan.pods.count_blocked() == 0 ? "" : describe(plan.remaining)};
   }
   // A stored "finished" is not enough: pods may have come since, and a node can write its own record.
-  const bool cleared = plan.drains() ? plan.pods.all_gone : policy.cordon_only && plan.verdict.action == Action::Cordon;
-  return {.stage = cleared ? Cleared : Idle};
+  const bool cleared =
+      plan.drains() ? plan.pods.all_gone : policy.cordon_only && plan.verdict.terms.action == Action::Cordon;
+  return {.phase = cleared ? Cleared : Idle};
+}
+
+Plan plan_once(const Claim& claim, const Situation& situation, const Policy& policy, bool reopens, Moment& moment) {
+  Plan plan{.node = situation.node, .progress = situation.progress};
+  plan.verdict = decide_terms(plan.node, policy,
+                              {.admitted = situation.admitted,
+                               .hold = situation.hold,
+                               .is_restarted = situation.is_restarted,
+                               .reopens = reopens},
+                              moment);
+  const bool in_doubt = is_marked_for_unreadable_notice(plan.node);
+  plan.verdict.held = in_doubt ? Action::Drain : plan.verdict.held;
+  if (!in_doubt || !plan.verdict.causes.empty()) {
+    evacuate(plan, situation, policy, claim, moment);
+  }
+  plan.drain_state = drain_state_of(plan, situation, policy, moment);
+  return plan;
+}
+
+// What the evacuator of that claim would do. Whether a finished drain reopens bears on its terms, but shows only once
+// its pods have been planned.
+Plan plan_under(const Claim& claim, const Situation& situation, const Policy& policy, Moment& moment) {
+  Plan plan = plan_once(claim, situation, policy, false, moment);
+  const bool reopens = situation.progress.finished && plan.drains() && !plan.progress.finished;
+  return reopens ? plan_once(claim, situation, policy, true, moment) : std::move(plan);
+}
+
+// Keeps of the plan only what it takes to follow the other's work.
+void stand_by(Plan& plan, const Situation& situation, Time now) {
+  if (situation.holder_liveness != Liveness::Alive) {
+    for (const PodStep& step : plan.pods.steps) {
+      plan.pods.budget_namespaces.insert(step.pod->namespace_name);
+    }
+  }
+  plan.pods.steps.clear();
+  plan.pods.not_replaced.clear();
+  plan.announcements.clear();
+  plan.node = plan_report_only(situation.node, now).node;
 }
 
 }  // namespace
 
 Plan plan(const Situation& situation, const Policy& policy, Time now) {
   Moment moment(now);
-  Plan plan{.node = situation.node, .progress = situation.progress};
-  plan.verdict = judge_notices(plan.node, policy, situation.admitted, moment);
-  const bool in_doubt = is_marked_for_unreadable_notice(plan.node);
-  if (in_doubt) {
-    plan.verdict.held = Action::Drain;
+  const Claim own = claim_of(policy, situation.node);
+  const Claim* stored = situation.node.claim();
+  const bool is_anothers = stored != nullptr && !stored->evacuator.is(policy.self);
+  Plan plan = plan_under(is_anothers ? *stored : own, situation, policy, moment);
+  HolderWatch watch = situation.holder_watch;
+  const Handover handover = decide_handover({.stored = situation.node,
+                                             .holder = situation.holder(),
+                                             .liveness = situation.holder_liveness,
+                                             .workload = situation.workload ? &*situation.workload : nullptr,
+                                             .wanted = plan.node,
+                                             .verdict = plan.verdict,
+                                             .window = plan.window,
+                                             .pods = plan.pods},
+                                            policy, watch, moment);
+  if (handover == Handover::StandBy) {
+    stand_by(plan, situation, now);
+  } else if (is_anothers) {
+    plan = plan_under(own, situation, policy, moment);
   }
-  if (plan.drains()) {
-    drain(plan, situation, policy, moment);
-  } else if (plan.verdict.held < Action::Drain) {
-    plan.progress = {};
-    remove_drain_conditions(plan.node);
-  }
-  if (!in_doubt || plan.verdict.action >= Action::Cordon) {
-    mark(plan.node, plan.verdict, plan.progress, policy, !situation.extra_marks_refused);
-    mark_power(plan.node, plan.drains() ? situation.power : Power::Unknown);
-    set_terminating_condition(plan.node, moment);
-    set_maintenance_condition(plan.node, moment);
-  }
-  plan.drain_state = drain_state_of(plan, situation, policy, moment);
+  plan.handover = handover;
+  plan.holder_watch = watch;
   plan.look_again = moment.next();
   return plan;
 }

@@ -4,14 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "core/model/node.hpp"
+#include "core/base/announcement.hpp"
 #include "core/model/ownership.hpp"
-#include "core/model/policy.hpp"
-#include "core/notices/verdict.hpp"
-#include "core/pods/pod_plan.hpp"
-#include "core/pods/window.hpp"
-#include "core/report/announcements.hpp"
+#include "core/terms/handover.hpp"
 
+// One node's whole evacuation, as a pure function of what is known now. Nothing is retried as such: after each answer
+// or change the node is planned afresh, so a crash, a conflict or a late pod needs no code of its own.
 namespace lifeboat {
 
 // All that is known about one node.
@@ -23,12 +21,22 @@ struct Situation {
   std::optional<std::vector<std::string>> attached_volumes;
   // The API server refuses the patch with taints and labels in it, and the cordon matters more.
   bool extra_marks_refused = false;
-  // Pacing lets a drain start. Only the controller ever says no.
-  bool admitted = true;
-  // When this process took the drain up.
+  bool admitted = true;       // As in TermsInput.
+  std::optional<Hold> hold;   // The same.
+  bool is_restarted = false;  // The same.
+  // When this process first saw the drain under way.
   std::optional<Time> draining_since;
   // The cloud's word on the machine, which is never taken from the Node: On, Off or Unknown.
   Power power = Power::Unknown;
+
+  // For a command: the controller that should take the node on, if one leads.
+  std::optional<Claim> expected_holder;
+  Liveness holder_liveness = Liveness::Unknown;
+  HolderWatch holder_watch;
+
+  [[nodiscard]] const Claim* holder() const {
+    return node.claim() == nullptr && expected_holder ? &*expected_holder : node.claim();
+  }
 };
 
 struct Plan {
@@ -38,15 +46,18 @@ struct Plan {
   Window window;
   PodPlan pods;
   bool needs_complete_workload = false;  // No pod is left, if none is missing.
+  Remaining remaining;                   // As of now. The record's follows at a slower pace.
   DrainState drain_state;
-  std::string status;
+  // While another has the node, the plan has no step, and changes nothing but what a report-only agent would.
+  Handover handover = Handover::Unclaimed;
+  HolderWatch holder_watch;
   std::vector<Announcement> announcements;  // Of progress alone: changes to the node count once they are stored.
   std::optional<Time> look_again;
 
-  [[nodiscard]] bool drains() const { return verdict.action == Action::Drain; }
+  [[nodiscard]] bool drains() const { return verdict.terms.action == Action::Drain; }
+  [[nodiscard]] bool is_ours() const { return handover != Handover::StandBy; }
 };
 
-// The whole evacuation, as a pure function: what to do now, and when to look again if nothing else changes.
 Plan plan(const Situation& situation, const Policy& policy, Time now);
 
 // The same for a report-only agent, which leaves every decision to the controller.

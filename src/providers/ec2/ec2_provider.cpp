@@ -1,6 +1,8 @@
 #include "providers/ec2/ec2_provider.hpp"
 
 #include "clouds/aws/auto_scaling.hpp"
+#include "clouds/aws/ec2.hpp"
+#include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 
 namespace lifeboat::providers {
@@ -12,7 +14,23 @@ Result<> done_unless_failed(const aws::Answer<>& answer, std::string_view doing,
              : fail("{} {}: {}", doing, instance, answer.error().message);
 }
 
-}  // namespace
+class Ec2Provider final : public Provider {
+ public:
+  explicit Ec2Provider(aws::Client& client);
+
+  [[nodiscard]] std::string_view name() const override { return "ec2"; }
+  [[nodiscard]] std::vector<Ownership> claims_on(const Node& node) const override;
+  Task<Result<>> take_step(RepairStep step, Node node, bool pods_remain) override;
+  Task<Power> power_of(Node node) override;
+
+ private:
+  Task<Result<std::optional<aws::Instance>>> describe(const Node& node);
+  Task<Result<>> replace(Node node);
+  Task<Result<>> reboot(Node node);
+
+  aws::Client& client_;
+  aws::InstanceLookups lookups_;
+};
 
 Ec2Provider::Ec2Provider(aws::Client& client) : client_(client), lookups_(client, "instances are not ended") {}
 
@@ -23,8 +41,7 @@ std::vector<Ownership> Ec2Provider::claims_on(const Node& node) const {
   }
   return {{.provider = std::string(name()),
            .machine = "instance " + instance,
-           .can_reboot = true,
-           .is_recreated = true,
+           .steps = {RepairStep::Reboot, RepairStep::Replace},
            .default_conditions = eks_conditions()}};
 }
 
@@ -43,7 +60,17 @@ Task<Result<std::optional<aws::Instance>>> Ec2Provider::describe(const Node& nod
   co_return *found;
 }
 
-Task<Result<>> Ec2Provider::replace(Node node, bool /*pods_remain*/) {
+Task<Result<>> Ec2Provider::take_step(RepairStep step, Node node, bool /*pods_remain*/) {
+  switch (step) {
+    case RepairStep::Reboot:
+      return reboot(std::move(node));
+    case RepairStep::Replace:
+      return replace(std::move(node));
+  }
+  assert_exhaustive();
+}
+
+Task<Result<>> Ec2Provider::replace(Node node) {
   const std::string id = aws::instance_of(node.provider_id);
   const auto instance = co_await describe(node);
   if (!instance) {
@@ -74,6 +101,12 @@ Task<Power> Ec2Provider::power_of(Node node) {
   }
   const std::string& state = (*instance)->state;
   co_return state == "stopped" || state == "terminated" ? Power::Off : Power::On;
+}
+
+}  // namespace
+
+std::unique_ptr<Provider> make_ec2_provider(const Services& services) {
+  return services.aws != nullptr ? std::make_unique<Ec2Provider>(*services.aws) : nullptr;
 }
 
 }  // namespace lifeboat::providers

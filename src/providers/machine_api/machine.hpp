@@ -5,9 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "core/admission/pacing.hpp"
+#include "core/model/drain_state.hpp"
 #include "core/model/node.hpp"
 
+// The platforms' machines differ in spelling and agree in substance. These are the decisions about one, whichever it
+// is.
 namespace lifeboat::providers {
 
 struct DrainHook {
@@ -24,6 +26,7 @@ struct Machine {
   std::string resource_version;
   std::string node_name;
   std::string provider_id;
+  std::string hook_owner;  // The controller that put our hook there, if that is stored.
   bool is_deleted = false;
   bool is_paused = false;
   bool is_recreated = false;

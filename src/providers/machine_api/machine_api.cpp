@@ -27,8 +27,8 @@ MachineApi::MachineApi(const Services& services, const Platform& platform, bool 
 Task<> MachineApi::discover() {
   Loop& loop = services_.loop;
   for (Backoff pauses(500ms, 10s);;) {
-    const auto version =
-        co_await kube::discover_version(services_.client, platform_.group, platform_.versions, platform_.resource);
+    const auto version = co_await kube::discover_version(services_.machine_client, platform_.group, platform_.versions,
+                                                         platform_.resource);
     if (version) {
       follow(*version);
     }
@@ -57,7 +57,7 @@ void MachineApi::follow(const std::optional<std::string>& version) {
   if (version) {
     const std::string api = fmt::format("{}/{}", platform_.group, *version);
     services_.log.info(fmt::format("Following {}s", platform_.kind), {{"api", api}});
-    cache_.emplace(services_.client, services_.log,
+    cache_.emplace(services_.machine_client, services_.log,
                    kube::Query{.what = fmt::format("the {}s", platform_.kind),
                                .path = fmt::format("/apis/{}/{}", api, platform_.resource)},
                    platform_.decode);
@@ -105,7 +105,7 @@ std::vector<Ownership> MachineApi::claims_on(const Node& node) const {
   for (const Machine* machine : machines_of(node)) {
     Ownership claim{.provider = std::string(name()),
                     .machine = fmt::format("{} {}", platform_.kind, machine->key()),
-                    .is_recreated = machine->is_recreated,
+                    .steps = machine->is_recreated ? std::vector{RepairStep::Replace} : std::vector<RepairStep>{},
                     .default_conditions = platform_.default_conditions()};
     claim.obstacle = machine->is_paused ? claim.machine + " is paused" : "";
     claim.refuses_repair = machine->skips_repair;
@@ -116,7 +116,7 @@ std::vector<Ownership> MachineApi::claims_on(const Node& node) const {
 
 Task<kube::ApiResult<>> MachineApi::send(kube::Call call) {
   const bool is_patch = call.method == "PATCH";
-  const auto reply = co_await services_.client.call(std::move(call));
+  const auto reply = co_await services_.machine_client.call(std::move(call));
   if (!reply) {
     // A version that is no longer served is a 404 too, but one that names no object.
     const bool is_gone = reply.error().code == 404 && !reply.error().kind.empty();
@@ -128,7 +128,10 @@ Task<kube::ApiResult<>> MachineApi::send(kube::Call call) {
   co_return {};
 }
 
-Task<Result<>> MachineApi::replace(Node node, bool pods_remain) {
+Task<Result<>> MachineApi::take_step(RepairStep step, Node node, bool pods_remain) {
+  if (step != RepairStep::Replace) {
+    co_return fail("a {} cannot take the step {}", platform_.kind, name_of(step));
+  }
   const auto machines = machines_of(node);
   if (machines.size() != 1) {
     co_return machines.empty() && cache_ && cache_->is_ready()
@@ -137,7 +140,8 @@ Task<Result<>> MachineApi::replace(Node node, bool pods_remain) {
   }
   const Machine machine = *machines.front();
   kube::ApiResult<> sent;
-  if (json::value patch = pods_remain ? platform_.skip_platform_drain(machine, services_.client.now()) : json::value();
+  if (json::value patch =
+          pods_remain ? platform_.skip_platform_drain(machine, services_.machine_client.now()) : json::value();
       !patch.is_null()) {
     sent = co_await send(patch_machine(platform_, machine, std::move(patch)));
   }
@@ -146,8 +150,6 @@ Task<Result<>> MachineApi::replace(Node node, bool pods_remain) {
   }
   co_return sent ? Result<>() : fail("deleting {} {}: {}", platform_.kind, machine.key(), sent.error().text());
 }
-
-Task<Result<>> MachineApi::reboot(Node /*node*/) { co_return fail("a {} cannot be rebooted", platform_.kind); }
 
 Task<Power> MachineApi::power_of(Node node) {
   const auto machines = machines_of(node);

@@ -19,8 +19,7 @@ class MachineApi final : public Provider {
 
   [[nodiscard]] std::string_view name() const override { return platform_.name; }
   [[nodiscard]] std::vector<Ownership> claims_on(const Node& node) const override;
-  Task<Result<>> replace(Node node, bool pods_remain) override;
-  Task<Result<>> reboot(Node node) override;
+  Task<Result<>> take_step(RepairStep step, Node node, bool pods_remain) override;
   Task<Power> power_of(Node node) override;
 
   [[nodiscard]] const Platform& platform() const { return platform_; }

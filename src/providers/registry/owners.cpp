@@ -3,24 +3,24 @@
 #include <algorithm>
 #include <utility>
 
+#include "clouds/aws/ec2.hpp"
+#include "providers/registry/table.hpp"
+
 namespace lifeboat::providers {
 
-Owners::Owners(const Services& services, const Platform* chosen, bool looks_for_others, aws::Client* aws)
-    : has_chosen_(chosen != nullptr) {
+Owners::Owners(const Services& services, const Platform* chosen, bool looks_for_others)
+    : has_chosen_(chosen != nullptr), clouds_(make_cloud_providers(services)) {
   if (chosen != nullptr) {
     apis_.emplace_back(services, *chosen, true);
   }
-  for (const Platform* platform : {&openshift(), &cluster_api(), &karpenter()}) {
+  for (const Platform* platform : platforms()) {
     // OpenShift mirrors its Machines in Cluster API, so the flag also says which of the two to believe.
-    if (looks_for_others && (chosen == nullptr || platform == &karpenter())) {
+    if (looks_for_others && (chosen == nullptr || platform->set_hook == nullptr)) {
       apis_.emplace_back(services, *platform, false);
     }
   }
   for (MachineApi& api : apis_) {
     subscriptions_.push_back(api.subscribe([this](const Machine* changed) { listeners_.notify(changed); }));
-  }
-  if (aws != nullptr) {
-    ec2_.emplace(*aws);
   }
 }
 
@@ -31,9 +31,10 @@ Ownership Owners::of(const Node& node) const {
   for (const MachineApi& api : apis_) {
     std::ranges::move(api.claims_on(node), std::back_inserter(claims));
   }
-  // EC2 is under all the others, so it owns only what none of them does.
-  if (claims.empty() && !node.names_a_machine && ec2_) {
-    claims = ec2_->claims_on(node);
+  for (const auto& cloud : clouds_) {
+    if (claims.empty() && !node.names_a_machine) {
+      claims = cloud->claims_on(node);
+    }
   }
   if (claims.size() == 1) {
     return std::move(claims.front());
@@ -52,8 +53,8 @@ Ownership Owners::of(const Node& node) const {
 }
 
 Provider* Owners::provider(std::string_view name) {
-  if (ec2_ && name == ec2_->name()) {
-    return &*ec2_;
+  if (const auto cloud = std::ranges::find(clouds_, name, &Provider::name); cloud != clouds_.end()) {
+    return cloud->get();
   }
   const auto found = std::ranges::find(apis_, name, &MachineApi::name);
   return found == apis_.end() ? nullptr : &*found;
@@ -62,12 +63,14 @@ Provider* Owners::provider(std::string_view name) {
 Task<Power> Owners::power_of(Node node, std::string provider_name) {
   Provider* asked = provider(provider_name);
   const Power power = asked != nullptr ? co_await asked->power_of(node) : Power::Unknown;
-  // A Cluster API Machine does not show that its instance has been stopped, nor does one that is no longer there.
-  const bool may_be_hidden =
-      (asked == nullptr || provider_name == cluster_api().name) && node.readiness != Readiness::Ready;
-  if (may_be_hidden && power != Power::Off && ec2_ && !ec2_->claims_on(node).empty() &&
-      co_await ec2_->power_of(node) == Power::Off) {
-    co_return Power::Off;
+  // Some platforms' Machines do not show that their instance has been stopped, nor does one that is no longer there.
+  const auto api = std::ranges::find(apis_, provider_name, &MachineApi::name);
+  const bool may_be_hidden = asked == nullptr || (api != apis_.end() && api->platform().hides_power);
+  for (const auto& cloud : clouds_) {
+    if (may_be_hidden && node.readiness != Readiness::Ready && power != Power::Off && !cloud->claims_on(node).empty() &&
+        co_await cloud->power_of(node) == Power::Off) {
+      co_return Power::Off;
+    }
   }
   co_return power;
 }

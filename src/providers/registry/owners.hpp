@@ -6,7 +6,6 @@
 #include <string>
 #include <string_view>
 
-#include "providers/ec2/ec2_provider.hpp"
 #include "providers/machine_api/machine_api.hpp"
 
 namespace lifeboat::providers {
@@ -15,7 +14,7 @@ namespace lifeboat::providers {
 class Owners : Pinned {
  public:
   // `chosen` is --machine-api's. With `looks_for_others`, whichever APIs the cluster has are followed too.
-  Owners(const Services& services, const Platform* chosen, bool looks_for_others, aws::Client* aws);
+  Owners(const Services& services, const Platform* chosen, bool looks_for_others);
 
   // Until then, a node that seems to have no owner may have one.
   [[nodiscard]] bool is_settled() const;
@@ -35,7 +34,7 @@ class Owners : Pinned {
   Listeners<Machine> listeners_;
   std::list<MachineApi> apis_;
   std::list<Listeners<Machine>::Subscription> subscriptions_;
-  std::optional<Ec2Provider> ec2_;
+  std::vector<std::unique_ptr<Provider>> clouds_;
 };
 
 }  // namespace lifeboat::providers

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "clouds/aws/ec2.hpp"
 #include "core/notices/listing.hpp"
 
 namespace lifeboat::providers {
@@ -35,11 +36,10 @@ void PowerWatch::ask_soon(const std::string& node_name) {
   queue_.add(node_name);
 }
 
-// A Ready node in mid-drain is plainly on. The notice's code names its provider.
+// A Ready node in mid-drain is plainly on.
 const Notice* PowerWatch::reason_to_ask(const Node& node) const {
   const auto found = std::ranges::find_if(node.notices, [](const Notice& each) {
-    return (each.kind == NoticeKind::Repair || each.kind == NoticeKind::MachineDeletion) && each.is_active() &&
-           each.action == Action::Drain;
+    return concerns_own_step(each.kind) && each.is_active() && each.action == Action::Drain;
   });
   if (found == node.notices.end()) {
     return nullptr;
@@ -68,7 +68,7 @@ Task<WorkQueue::Pass> PowerWatch::ask(std::string node_name) {
     co_return std::chrono::ceil<Duration>(reading.next - now);
   }
   Notice notice = *reason;
-  const Power power = co_await owners_.power_of(*node, notice.code);
+  const Power power = co_await owners_.power_of(*node, notice.provider);
   node = evacuations.nodes().find(node_name);
   if (node == nullptr || node->uid != reading.node_uid) {
     co_return 0s;
@@ -77,8 +77,8 @@ Task<WorkQueue::Pass> PowerWatch::ask(std::string node_name) {
   const bool is_off = power == Power::Off || (power == Power::Gone && node->readiness != Readiness::Ready);
   const Power otherwise = power == Power::Gone ? Power::On : power;
   evacuations.note_power(*node, is_off ? Power::Off : otherwise);
-  if (power == Power::Gone && notice.kind == NoticeKind::MachineDeletion && !notice.window_end && !node->is_deleted) {
-    notice.window_end = services_.client.now();
+  if (power == Power::Gone && notice.kind == NoticeKind::MachineDeletion && !notice.machine_gone && !node->is_deleted) {
+    notice.machine_gone = services_.client.now();
     evacuations.amend(*node, notice.id, [notice](Node& amended, Time now) { apply_report(amended, notice, now); });
   }
   if (reading.power != power) {

@@ -22,10 +22,11 @@ constexpr std::size_t max_reply_bytes = 1UZ << 20U;
 }  // namespace
 
 EventSource::EventSource(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log& log, const Policy& policy,
-                         std::function<const Node*()> node, Outputs outputs)
+                         engine::Effects& effects, std::function<const Node*()> node, Outputs outputs)
     : Source(loop, log, std::move(outputs)),
       http_(std::move(http)),
       policy_(policy),
+      effects_(effects),
       node_(std::move(node)),
       acknowledging_(loop, log, "acknowledge an event"),
       acknowledgements_(loop),
@@ -60,7 +61,8 @@ Task<Result<>> EventSource::poll(Item& item) {
   Schedule schedule = read_events(*body, vm_name_, policy_, loop().wall_time());
   const Node* node = node_();
   for (std::string& id : schedule.ours_alone) {
-    if (node != nullptr && is_drained_for(*node, id) && !acknowledged_.contains(id) && acknowledgements_.size() == 0) {
+    if (node != nullptr && is_drained_for(*node, id) && !acknowledged_.contains(id) && acknowledgements_.size() == 0 &&
+        effects_.permit("tell Azure to go ahead", {{"event", id}})) {
       acknowledgements_.spawn(acknowledge(std::move(id)));
     }
   }

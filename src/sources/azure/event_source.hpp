@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "engine/effects.hpp"
 #include "net/network.hpp"
 #include "runtime/recent.hpp"
 #include "runtime/task_group.hpp"
@@ -14,9 +15,9 @@ namespace lifeboat::azure {
 // Polls Scheduled Events, and tells Azure to go ahead once the node is drained.
 class EventSource final : public metadata::Source {
  public:
-  // `node` gives the Node as it is stored, or nothing if no event is to be acknowledged.
+  // `node` gives the Node as it is stored, or nothing if there is none.
   EventSource(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log& log, const Policy& policy,
-              std::function<const Node*()> node, Outputs outputs);
+              engine::Effects& effects, std::function<const Node*()> node, Outputs outputs);
 
  private:
   Task<> poll_forever(Item& item);
@@ -26,6 +27,7 @@ class EventSource final : public metadata::Source {
 
   std::shared_ptr<net::HttpClient> http_;
   const Policy& policy_;
+  engine::Effects& effects_;
   std::function<const Node*()> node_;
   std::string vm_name_;
   Recent acknowledged_{max_events * 4};

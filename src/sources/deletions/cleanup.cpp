@@ -19,8 +19,8 @@ struct Removal {
 
 using Finder = std::function<std::optional<Removal>(JsonView)>;
 
-Task<kube::ApiResult<std::size_t>> remove_all(kube::Client& client, std::string path, Finder find, std::string what,
-                                              Log log, bool dry_run) {
+Task<kube::ApiResult<std::size_t>> remove_all(Cleanup cleanup, std::string path, Finder find, std::string what) {
+  kube::Client& client = cleanup.client;
   constexpr int most_rounds = 5;
   std::size_t removed = 0;
   for (int round = 1;; ++round) {
@@ -35,10 +35,12 @@ Task<kube::ApiResult<std::size_t>> remove_all(kube::Client& client, std::string 
     }
     std::optional<kube::ApiError> failure;
     for (const Removal& removal : removals) {
-      const auto patched = dry_run ? kube::ApiResult<json::value>() : co_await client.call(removal.call);
-      if (patched) {
+      const Fields fields = {{"from", removal.object}};
+      if (!cleanup.effects.permit("remove " + what, fields)) {
         ++removed;
-        log.info(fmt::format("{} {}", dry_run ? "Dry run: would remove" : "Removed", what), {{"from", removal.object}});
+      } else if (const auto patched = co_await client.call(removal.call)) {
+        ++removed;
+        cleanup.log.info("Removed " + what, fields);
       } else if (patched.error().code != 404) {
         failure = patched.error();
         failure->message = fmt::format("{}: {}", removal.object, failure->message);
@@ -55,40 +57,39 @@ Task<kube::ApiResult<std::size_t>> remove_all(kube::Client& client, std::string 
 
 }  // namespace
 
-Task<kube::ApiResult<std::size_t>> remove_hooks(kube::Client& client, const providers::Platform& platform, Log log,
-                                                bool dry_run) {
-  const auto version = co_await kube::discover_version(client, platform.group, platform.versions, platform.resource);
+Task<kube::ApiResult<std::size_t>> remove_hooks(Cleanup cleanup, const providers::Platform& platform) {
+  const auto version =
+      co_await kube::discover_version(cleanup.client, platform.group, platform.versions, platform.resource);
   if (!version || !*version) {
     co_return version ? kube::ApiResult<std::size_t>(0) : std::unexpected(version.error());
   }
-  const Finder find = [&platform](JsonView object) -> std::optional<Removal> {
+  const Finder find = [&](JsonView object) -> std::optional<Removal> {
     const providers::Machine machine = platform.decode(object);
-    if (!machine.has_our_hook) {
+    if (!machine.has_our_hook || !cleanup.is_to_go(machine.hook_owner)) {
       return std::nullopt;
     }
-    return Removal{.object = "Machine " + machine.key(),
-                   .call = patch_machine(platform, machine, platform.set_hook(machine, false))};
+    return Removal{.object = "Machine " + machine.key(), .call = patch_hook(platform, machine, std::nullopt)};
   };
-  co_return co_await remove_all(client, fmt::format("/apis/{}/{}/{}", platform.group, **version, platform.resource),
-                                find, "the pre-drain hook", log, dry_run);
+  co_return co_await remove_all(cleanup, fmt::format("/apis/{}/{}/{}", platform.group, **version, platform.resource),
+                                find, "the pre-drain hook");
 }
 
-Task<kube::ApiResult<std::size_t>> remove_finalizers(kube::Client& client, Log log, bool dry_run) {
-  const Finder find = [](JsonView object) -> std::optional<Removal> {
+Task<kube::ApiResult<std::size_t>> remove_finalizers(Cleanup cleanup) {
+  const Finder find = [is_to_go = cleanup.is_to_go](JsonView object) -> std::optional<Removal> {
     const Node node = store::decode_node(object);
-    if (!node.has_our_finalizer) {
+    if (!node.has_our_finalizer || !is_to_go(node.finalizer_owner)) {
       return std::nullopt;
     }
-    return Removal{.object = "Node " + node.name, .call = store::patch_finalizer(node, false)};
+    return Removal{.object = "Node " + node.name, .call = store::patch_finalizer(node, std::nullopt)};
   };
-  return remove_all(client, "/api/v1/nodes", find, "the finalizer", std::move(log), dry_run);
+  return remove_all(std::move(cleanup), "/api/v1/nodes", find, "the finalizer");
 }
 
-Task<> sweep_hooks(kube::Client& client, const providers::Platform& platform, Log log, bool dry_run) {
-  Loop& loop = client.loop();
-  FailureLog failures(loop, log, fmt::format("remove the hooks of --machine-api={}", platform.name));
+Task<> sweep_hooks(Cleanup cleanup, const providers::Platform& platform) {
+  Loop& loop = cleanup.client.loop();
+  FailureLog failures(loop, cleanup.log, fmt::format("remove the hooks of --machine-api={}", platform.name));
   for (Backoff pauses(1s, 5min);; co_await loop.sleep(pauses.next(loop))) {
-    const auto removed = co_await remove_hooks(client, platform, log, dry_run);
+    const auto removed = co_await remove_hooks(cleanup, platform);
     if (removed || (removed.error().code == 403 && removed.error().message.contains("cannot list"))) {
       co_return;
     }

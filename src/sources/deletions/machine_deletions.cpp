@@ -4,11 +4,12 @@
 
 #include "core/base/text.hpp"
 #include "core/notices/listing.hpp"
+#include "core/report/announcements.hpp"
 
 namespace lifeboat::deletions {
 namespace {
 
-constexpr std::string_view notice_source = "machine-api";
+constexpr std::string_view notice_source = source_name::machine_deletion;
 constexpr std::size_t most_at_once = 16;
 
 std::string describe_hooks(const std::vector<providers::DrainHook>& hooks) {
@@ -21,7 +22,7 @@ std::string describe_hooks(const std::vector<providers::DrainHook>& hooks) {
 }
 
 Announcement announce_release(const Node& node, const DrainState& drain_state) {
-  if (drain_state.stage == DrainState::Stage::Cleared) {
+  if (drain_state.phase == DrainState::Phase::Cleared) {
     return {.reason = "DrainSucceeded",
             .message = fmt::format("Node {} is drained, so the Machine is released", node.name)};
   }
@@ -93,9 +94,8 @@ Task<WorkQueue::Pass> MachineDeletions::reconcile(std::string key) {
 Task<kube::ApiResult<>> MachineDeletions::keep(providers::Machine machine) {
   const providers::Platform& platform = api_.platform();
   kube::ApiResult<> hooked;
-  if (!machine.has_our_hook) {
-    hooked = co_await write(machine, patch_machine(platform, machine, platform.set_hook(machine, true)),
-                            "add the pre-drain hook");
+  if (!machine.has_our_hook || machine.hook_owner.empty()) {
+    hooked = co_await write(machine, patch_hook(platform, machine, services_.self.name), "add the pre-drain hook");
   }
   const Node* node = api_.node_of(machine);
   // After a conflict the hook gets another try. If it is refused, the replacement matters more.
@@ -104,13 +104,11 @@ Task<kube::ApiResult<>> MachineDeletions::keep(providers::Machine machine) {
     co_return hooked;
   }
   const std::string node_name = node->name;
-  const auto deleted = co_await write(machine, delete_machine(platform, machine), "delete the Machine");
-  if (deleted && !services_.dry_run) {
-    tell(machine,
-         {.reason = "SpotInterruption",
+  co_return co_await write(
+      machine, delete_machine(platform, machine), "delete the Machine",
+      Announcement{
+          .reason = "SpotInterruption",
           .message = fmt::format("Deleted, so that it is replaced, as node {} is being reclaimed", node_name)});
-  }
-  co_return deleted;
 }
 
 Task<kube::ApiResult<>> MachineDeletions::handle_deletion(providers::Machine machine) {
@@ -149,20 +147,16 @@ Task<kube::ApiResult<>> MachineDeletions::handle_deletion(providers::Machine mac
       break;
   }
   const providers::Platform& platform = api_.platform();
-  kube::Call release = patch_machine(platform, machine, platform.set_hook(machine, false));
+  kube::Call release = patch_hook(platform, machine, std::nullopt);
   release.priority = {.purpose = kube::Purpose::Status};
-  const auto released = co_await write(machine, std::move(release), "release the Machine");
-  if (released && !services_.dry_run) {
-    tell(machine, outcome);
-  }
-  co_return released;
+  co_return co_await write(machine, std::move(release), "release the Machine", outcome);
 }
 
 void MachineDeletions::evacuate(const providers::Machine& machine, const Node& node) {
   const Notice report{.kind = NoticeKind::MachineDeletion,
                       .source = std::string(notice_source),
                       .id = machine.uid,
-                      .code = std::string(api_.name()),
+                      .provider = std::string(api_.name()),
                       .description = fmt::format("Machine {} is being deleted", machine.key()),
                       .timeout = machine.drain_timeout};
   const engine::Amendment amendment = [report](Node& amended, Time now) { apply_report(amended, report, now); };
@@ -183,14 +177,16 @@ void MachineDeletions::evacuate(const providers::Machine& machine, const Node& n
 }
 
 Task<kube::ApiResult<>> MachineDeletions::write(const providers::Machine& machine, kube::Call call,
-                                                std::string_view what) {
-  if (services_.dry_run) {
-    tell(machine, {.message = fmt::format("Dry run: would {}", what)});
+                                                std::string_view what, std::optional<Announcement> on_success) {
+  if (!services_.effects.permit(what, {{"machine", machine.key()}, {"node_name", machine.node_name}})) {
     co_return {};
   }
   const auto sent = co_await api_.send(std::move(call));
   if (sent) {
     failures_.resolve();
+    if (on_success) {
+      tell(machine, *on_success);
+    }
   } else if (sent.error().code != 409) {
     failures_.report(fmt::format("trying to {}: {}", what, sent.error().text()));
   }
@@ -205,12 +201,12 @@ void MachineDeletions::tell(const providers::Machine& machine, const Announcemen
   }
   services_.log.write(announcement.warning ? Level::Warning : Level::Info, announcement.message,
                       {{"machine", machine.key()}, {"node_name", machine.node_name}});
-  services_.events.record({.api_version = machine.api_version,
-                           .kind = "Machine",
-                           .namespace_name = machine.namespace_name,
-                           .name = machine.name,
-                           .uid = machine.uid},
-                          announcement);
+  services_.reporter.record({.api_version = machine.api_version,
+                             .kind = "Machine",
+                             .namespace_name = machine.namespace_name,
+                             .name = machine.name,
+                             .uid = machine.uid},
+                            announcement);
   if (api_.find(machine.key()) == nullptr) {
     told_.erase(machine.key());
   }

@@ -21,7 +21,8 @@ class MachineDeletions : Pinned {
   Task<kube::ApiResult<>> keep(providers::Machine machine);
   Task<kube::ApiResult<>> handle_deletion(providers::Machine machine);
   void evacuate(const providers::Machine& machine, const Node& node);
-  Task<kube::ApiResult<>> write(const providers::Machine& machine, kube::Call call, std::string_view what);
+  Task<kube::ApiResult<>> write(const providers::Machine& machine, kube::Call call, std::string_view what,
+                                std::optional<Announcement> on_success = {});
   // Once for each Machine and reason.
   void tell(const providers::Machine& machine, const Announcement& announcement);
 

@@ -8,7 +8,7 @@
 namespace lifeboat::deletions {
 namespace {
 
-constexpr std::string_view notice_source = "node-deletion";
+constexpr std::string_view notice_source = source_name::node_deletion;
 constexpr std::size_t most_at_once = 16;
 // Once the Node is gone, Kubernetes takes its pods and volumes to be free. But a hook can hold an instance for hours.
 constexpr Duration longest_wait_for_power_off = 5min;
@@ -30,8 +30,16 @@ NodeDeletions::NodeDeletions(const providers::Services& services, providers::Own
   }
 }
 
+// Another install may have the flag that this one lacks, so only a finalizer in this controller's name is taken away.
+bool NodeDeletions::has_wrong_finalizer(const Node& node) const {
+  if (enabled_) {
+    return !node.is_deleted && (!node.has_our_finalizer || node.finalizer_owner.empty());
+  }
+  return node.has_our_finalizer && services_.owns(node.finalizer_owner);
+}
+
 void NodeDeletions::consider(const Node* changed) {
-  if (changed != nullptr && (changed->has_our_finalizer != enabled_ || changed->is_deleted)) {
+  if (changed != nullptr && (has_wrong_finalizer(*changed) || changed->is_deleted)) {
     queue_.add(changed->name);
   }
 }
@@ -42,7 +50,7 @@ Task<WorkQueue::Pass> NodeDeletions::reconcile(std::string node_name) {
     co_return co_await handle_deletion(*node);
   }
   departures_.erase(node_name);
-  if (node == nullptr || node->has_our_finalizer == enabled_ || (enabled_ && node->is_deleted)) {
+  if (node == nullptr || !has_wrong_finalizer(*node)) {
     co_return std::nullopt;
   }
   co_return co_await set_finalizer(*node, enabled_);
@@ -62,7 +70,7 @@ Task<WorkQueue::Pass> NodeDeletions::handle_deletion(Node node) {
     const Notice report{.kind = NoticeKind::MachineDeletion,
                         .source = std::string(notice_source),
                         .id = node.uid,
-                        .code = owner.provider,
+                        .provider = owner.provider,
                         .description = "The Node is being deleted"};
     services_.evacuations.amend(node, node.uid,
                                 [report](Node& amended, Time now) { apply_report(amended, report, now); });
@@ -85,25 +93,27 @@ Task<WorkQueue::Pass> NodeDeletions::handle_deletion(Node node) {
 Task<WorkQueue::Pass> NodeDeletions::end_machine(Node node, Ownership owner, Departure& departure) {
   engine::Evacuations& evacuations = services_.evacuations;
   providers::Provider* provider = owners_.provider(owner.provider);
-  if (services_.dry_run) {
+  if (!services_.effects.permit("end the machine of a deleted Node", {{"node_name", node.name}})) {
     co_return std::nullopt;
   }
   if (provider == nullptr || !owner.obstacle.empty()) {
-    if (std::exchange(departure.last_complaint, owner.obstacle) != owner.obstacle) {
+    if (departure.last_complaint != owner.obstacle) {
+      departure.last_complaint = owner.obstacle;
       evacuations.announce(node, {.reason = "MachineLeftAlone",
                                   .message = "The Node is let go, but its machine is left alone: " + owner.obstacle,
                                   .warning = true});
     }
     co_return co_await set_finalizer(node, false);
   }
-  const bool pods_remain = evacuations.drain_state(node.name).stage != DrainState::Stage::Cleared;
-  const auto ended = co_await provider->replace(node, pods_remain);
+  const bool pods_remain = evacuations.drain_state(node.name).phase != DrainState::Phase::Cleared;
+  const auto ended = co_await provider->take_step(RepairStep::Replace, node, pods_remain);
   const Node* current = evacuations.nodes().find(node.name);
   if (current == nullptr || current->uid != node.uid) {
     co_return 0s;
   }
   if (!ended) {
-    if (std::exchange(departure.last_complaint, ended.error().message) != ended.error().message) {
+    if (departure.last_complaint != ended.error().message) {
+      departure.last_complaint = ended.error().message;
       evacuations.announce(*current,
                            {.reason = "TerminationFailed",
                             .message = "The Node is kept, as its machine cannot be ended: " + ended.error().message,
@@ -118,13 +128,11 @@ Task<WorkQueue::Pass> NodeDeletions::end_machine(Node node, Ownership owner, Dep
 }
 
 Task<WorkQueue::Pass> NodeDeletions::set_finalizer(Node node, bool present) {
-  if (services_.dry_run) {
-    if (!std::exchange(has_rehearsed_, true)) {
-      services_.log.info("Dry run: would update the finalizers of Nodes");
-    }
+  if (!services_.effects.permit("update the finalizers of Nodes")) {
     co_return std::nullopt;
   }
-  const auto patched = co_await services_.client.call(store::patch_finalizer(node, present));
+  const auto patched = co_await services_.client.call(
+      store::patch_finalizer(node, present ? std::optional(services_.self.name) : std::nullopt));
   if (!patched && patched.error().code != 404) {
     failures_.report(patched.error().text());
     co_return fail("{}", patched.error().text());

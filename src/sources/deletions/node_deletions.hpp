@@ -9,7 +9,7 @@
 namespace lifeboat::deletions {
 
 // --drain-on-node-deletion: keeps our finalizer on every Node, and behind it drains a deleted one and ends its machine.
-// With the flag off, it takes the finalizers away.
+// With the flag off, it takes its own finalizers away.
 class NodeDeletions : Pinned {
  public:
   NodeDeletions(const providers::Services& services, providers::Owners& owners, providers::PowerWatch& power,
@@ -22,6 +22,7 @@ class NodeDeletions : Pinned {
     std::string last_complaint;
   };
 
+  [[nodiscard]] bool has_wrong_finalizer(const Node& node) const;
   void consider(const Node* changed);
   Task<WorkQueue::Pass> reconcile(std::string node_name);
   Task<WorkQueue::Pass> handle_deletion(Node node);
@@ -34,7 +35,7 @@ class NodeDeletions : Pinned {
   bool enabled_;
   FailureLog failures_;
   std::map<std::string, Departure> departures_;
-  bool has_rehearsed_ = false;
+
   WorkQueue queue_;
   Listeners<Node>::Subscription node_changes_;
   Listeners<Node>::Subscription power_changes_;

@@ -6,11 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "core/base/announcement.hpp"
 #include "core/base/result.hpp"
 #include "core/notices/listing.hpp"
-#include "core/report/announcements.hpp"
 #include "runtime/log.hpp"
 
+// A metadata service can fail or answer nonsense, and neither may end a notice or pass unnoticed. All three clouds
+// share that.
 namespace lifeboat::metadata {
 
 // What a reply from a metadata service says.

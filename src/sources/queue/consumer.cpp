@@ -6,7 +6,6 @@
 
 #include "runtime/backoff.hpp"
 #include "runtime/supervise.hpp"
-#include "sources/queue/tagged_counts.hpp"
 
 namespace lifeboat::queue {
 namespace {
@@ -15,13 +14,11 @@ using Fate = Intake::Fate;
 
 // More are opened while there is a backlog. Few stay open, since a poll whose leader has gone can still take a message.
 constexpr int fewest_polls = 2;
-constexpr int most_polls = 8;
+
 constexpr std::size_t most_events_held = 4000;
 // Beyond this, events that must wait do so in the queue, so that a flood of foreign ones leaves room for ours.
 constexpr std::size_t most_events_waiting = 2000;
 constexpr Duration time_to_count_as_blind = 10s;
-// A dry run hides each message from the queue's real consumer for as short a time as it can without spinning.
-constexpr Seconds dry_run_visibility = 1s;
 
 // In the order of Discard.
 constexpr std::array<std::string_view, 6> discard_names = {"irrelevant", "unknown",   "unreadable",
@@ -42,12 +39,14 @@ Consumer::Consumer(aws::Client& aws, kube::Client& cluster, engine::Evacuations&
                 .aws = aws,
                 .cluster = cluster,
                 .evacuations = evacuations,
+                .reporter = evacuations.services().reporter,
+                .effects = evacuations.services().effects,
                 .instances = instances_,
                 .settings = setup.settings,
                 .policy = setup.policy,
                 .log = log},
-      dry_run_(setup.dry_run),
-      intake_(services_, dry_run_ ? nullptr : &hooks_.emplace(services_, setup.store_namespace, setup.store_name)),
+      hooks_(services_, setup.store_namespace, setup.store_name),
+      intake_(services_, hooks_),
       deletions_(aws.loop(), {.size = aws::sqs_batch_size, .in_flight = 2, .linger = 250ms},
                  std::bind_front(aws::delete_messages, std::ref(aws), setup.settings.url)),
       finished_(most_events_held),
@@ -58,10 +57,8 @@ Consumer::Consumer(aws::Client& aws, kube::Client& cluster, engine::Evacuations&
                 [&loop = aws.loop()](const std::exception& failure) { loop.on_task_failure("a message", failure); }),
       tasks_(aws.loop()) {
   log.info("Reading the queue", {{"queue", setup.settings.url}});
-  if (setup.counts_tagged) {
-    tasks_.spawn(count_tagged_forever(services_));
-  }
-  for (int index = 0; index < (dry_run_ ? 1 : most_polls); ++index) {
+
+  for (int index = 0; index < setup.settings.most_polls; ++index) {
     tasks_.spawn(
         retry_on_exception(services_.loop, "the queue", [this, index] { return poll(index >= fewest_polls); }));
   }
@@ -84,14 +81,11 @@ Task<> Consumer::poll(bool only_for_backlog) {
       co_await room_made_.wait();
     }
     const Instant began = loop.now();
-    const auto messages = co_await aws::receive_messages(services_.aws, services_.settings.url,
-                                                         dry_run_ ? dry_run_visibility : services_.settings.visibility);
+    const auto messages =
+        co_await aws::receive_messages(services_.aws, services_.settings.url, services_.settings.visibility);
     if (!messages) {
       failing_since_ = failing_since_.value_or(loop.now());
-      services_.cluster.metrics().add(metric::source_errors, {"queue"});
-      if (services_.policy.speaks_as_nth) {
-        services_.cluster.metrics().add(metric::nth_errors, {"SQS_MONITOR", nth_scope, ""});
-      }
+      services_.reporter.source_failed("queue", "");
       failure_ = messages.error().message;
       co_await loop.sleep(pauses.next(loop));
       continue;
@@ -113,8 +107,8 @@ void Consumer::take(const aws::Message& message) {
     held->second.receipt = message.receipt;
     return;
   }
-  if (dry_run_ && finished_.contains(message.id)) {
-    return;
+  if (!services_.effects.permit_silently() && finished_.contains(message.id)) {
+    return;  // It was not deleted, and so keeps coming.
   }
   const Time now = services_.cluster.now();
   Content content = read_message(message.body, now, services_.policy.node_termination_grace);
@@ -158,7 +152,7 @@ Task<> Consumer::handle(std::string id, Content content, Intake::Patience patien
     note_discard(id, fates.front().why,
                  fmt::format("{} of {}", event.is_launch ? "the launch" : name_of(event.notice.kind), event.instance));
   }
-  if (!dry_run_) {
+  if (services_.effects.permit_silently()) {
     // If it fails, the message comes back, and is by then a duplicate.
     static_cast<void>(co_await deletions_.ask(held_.at(id).receipt));
   }
@@ -184,12 +178,13 @@ Task<std::vector<Fate>> Consumer::settle_all(std::vector<Event> events, Intake::
 void Consumer::note_discard(const std::string& id, Discard why, const std::string& about) {
   services_.cluster.metrics().add(metric::messages_discarded, {discard_names.at(std::to_underlying(why))});
   const bool is_a_fault = why == Discard::Unreadable || why == Discard::Unknown;
-  services_.log.write(is_a_fault ? Level::Warning : Level::Info,
-                      dry_run_ ? "Dry run: would discard a message" : "Discarding a message",
-                      {{"why", std::string(discard_names.at(std::to_underlying(why)))},
-                       {"about", about},
-                       {"message_id", id},
-                       {"count", std::to_string(++discarded_[why])}});
+  const Fields fields = {{"why", std::string(discard_names.at(std::to_underlying(why)))},
+                         {"about", about},
+                         {"message_id", id},
+                         {"count", std::to_string(++discarded_[why])}};
+  if (services_.effects.permit("discard a message", fields)) {
+    services_.log.write(is_a_fault ? Level::Warning : Level::Info, "Discarding a message", fields);
+  }
 }
 
 }  // namespace lifeboat::queue

@@ -19,8 +19,6 @@ class Consumer : Pinned {
     const Policy& policy;
     std::string store_namespace;
     std::string store_name;
-    bool dry_run = false;
-    bool counts_tagged = false;
   };
 
   Consumer(aws::Client& aws, kube::Client& cluster, engine::Evacuations& evacuations, const Log& log,
@@ -44,8 +42,7 @@ class Consumer : Pinned {
 
   Instances instances_;
   Services services_;
-  bool dry_run_;
-  std::optional<Hooks> hooks_;
+  Hooks hooks_;
   Intake intake_;
   Batcher<std::string, aws::Answer<>> deletions_;
   std::map<std::string, Held> held_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/notices/verdict.hpp"
+#include "core/notices/lifetime.hpp"
 
 namespace lifeboat::queue {
 namespace {
@@ -90,12 +90,12 @@ bool has_heartbeat_left(const Notice& notice, const Settings& settings) {
 void set_hook_deadline(HookState& state, const Settings& settings, Moment& moment) {
   Notice& notice = state.event.notice;
   notice.deadline = hook_deadline(notice, settings, state.heartbeats, moment);
-  notice.window_end = runs_out(notice);
+  notice.hook.ends = runs_out(notice);
 }
 
 void close_hook(Notice& notice, std::string_view how, Seconds grace, Time now) {
   notice.hook.outcome = how;
-  notice.window_end = how == outcome::completed ? now : std::min(runs_out(notice), now);
+  notice.hook.ends = how == outcome::completed ? now : std::min(runs_out(notice), now);
   if (notice.hook.timeout) {
     notice.deadline = std::min(runs_out(notice), now + grace);
   }

@@ -57,7 +57,12 @@ void Hooks::adopt_from(const Node& node) {
 void Hooks::take(const Event& event) {
   const std::string key = HookStore::key_of(event);
   const bool wanted = event.is_launch || services_.policy.drain_on_lifecycle;
-  if (wanted && !closed_.contains(key) && open_.size() < most_open_hooks && open_.insert(key).second) {
+  if (!wanted || closed_.contains(key) || open_.contains(key) || open_.size() >= most_open_hooks) {
+    return;
+  }
+  if (services_.effects.permit("see a lifecycle hook through",
+                               {{"instance", event.instance}, {"hook", event.notice.hook.name}})) {
+    open_.insert(key);
     tasks_.spawn(retry_on_exception(services_.loop, event.instance, [this, event] { return run_hook(event); }));
   }
 }
@@ -142,7 +147,7 @@ bool Hooks::is_free(const Event& event) const {
   return std::ranges::all_of(nodes, [&](const Node* node) {
     const Notice* stored = node->find_event(notice_source, event.notice.id);
     return stored != nullptr && stored->action >= Action::Cordon &&
-           services_.evacuations.drain_state(node->name).stage == DrainState::Stage::Cleared;
+           services_.evacuations.drain_state(node->name).phase == DrainState::Phase::Cleared;
   });
 }
 
@@ -197,9 +202,8 @@ Task<> Hooks::beat(RunningHook& hook) {
     close(event, outcome::lapsed,
           {.reason = "LifecycleHookLapsed", .message = "no longer holds the instance", .warning = true});
   } else {
-    if (services_.policy.speaks_as_nth && services_.settings.heartbeat_interval &&
-        hook.heartbeats == Heartbeats::Working) {
-      services_.log.warn("Failed to send lifecycle heartbeat", {{"instance", event.instance}});
+    if (services_.settings.heartbeat_interval && hook.heartbeats == Heartbeats::Working) {
+      services_.reporter.heartbeat_failed(services_.log, event.instance);
     }
     const bool denied = reply.error().kind == aws::Failure::Kind::Denied;
     hook.heartbeats = denied ? Heartbeats::Denied : std::max(hook.heartbeats, Heartbeats::Failing);

@@ -28,7 +28,7 @@ bool is_outdated(const Event& event, const aws::Instance& instance) {
 
 }  // namespace
 
-Intake::Intake(const Services& services, Hooks* hooks)
+Intake::Intake(const Services& services, Hooks& hooks)
     : services_(services), hooks_(hooks), lookups_(services.aws, "the managed tag is not checked") {}
 
 Task<Fate> Intake::settle(Event event, Patience patience) {
@@ -106,21 +106,17 @@ std::optional<Fate> Intake::without_lookup(const Event& event, const aws::Failur
 
 Task<Fate> Intake::store(Event event) {
   Instances& instances = services_.instances;
-  if (hooks_ == nullptr) {
-    if (event.has_hook()) {
-      services_.log.info("Dry run: would see a lifecycle hook through",
-                         {{"instance", event.instance}, {"hook", event.notice.hook.name}});
-    }
+  if (event.has_hook()) {
+    hooks_.take(event);
+  }
+  if (!services_.effects.permit_silently()) {  // The notice will never be stored, so that is not waited for.
     if (!event.is_launch) {
       instances.report(event.instance, event.notice, services_.cluster.now());
     }
     co_return Fate{};
   }
-  if (event.has_hook()) {
-    hooks_->take(event);
-  }
   for (const Instant give_up = services_.loop.now() + time_to_store; services_.loop.now() < give_up;) {
-    if (event.has_hook() ? hooks_->is_safe(event)
+    if (event.has_hook() ? hooks_.is_safe(event)
                          : instances.report(event.instance, event.notice, services_.cluster.now())) {
       co_return Fate{};
     }

@@ -26,8 +26,7 @@ class Intake : Pinned {
     bool may_wait = true;  // If not, the message waits in the queue.
   };
 
-  // Without `hooks` it is a dry run.
-  Intake(const Services& services, Hooks* hooks);
+  Intake(const Services& services, Hooks& hooks);
 
   Task<Fate> settle(Event event, Patience patience);
 
@@ -39,7 +38,7 @@ class Intake : Pinned {
   Task<Fate> store(Event event);
 
   Services services_;
-  Hooks* hooks_;
+  Hooks& hooks_;
   aws::InstanceLookups lookups_;
 };
 

@@ -6,7 +6,7 @@
 
 #include "clouds/aws/ec2.hpp"
 #include "core/base/text.hpp"
-#include "core/notices/verdict.hpp"
+#include "core/notices/lifetime.hpp"
 #include "runtime/json.hpp"
 
 namespace lifeboat::queue {

@@ -11,7 +11,7 @@
 // What the bodies of the queue's messages mean.
 namespace lifeboat::queue {
 
-constexpr std::string_view notice_source = "aws-queue";
+constexpr std::string_view notice_source = source_name::queue;
 constexpr std::size_t most_events_in_message = 1000;
 
 // What a message says of one instance.

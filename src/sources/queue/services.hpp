@@ -14,6 +14,8 @@ struct Services {
   aws::Client& aws;
   kube::Client& cluster;
   engine::Evacuations& evacuations;
+  engine::Reporter& reporter;
+  engine::Effects& effects;
   Instances& instances;
   const Settings& settings;
   const Policy& policy;

@@ -11,6 +11,7 @@ namespace lifeboat::queue {
 struct Settings {
   std::string url;
   Seconds visibility{};
+  int most_polls = 8;  // At a time, while there is a backlog.
   bool check_tag = false;
   std::string managed_tag;
   Duration unknown_node_wait{};

@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "core/repair/episode_owner.hpp"
 #include "core/repair/repair_plan.hpp"
+#include "engine/other_evacuator.hpp"
 #include "providers/registry/power_watch.hpp"
 #include "runtime/backoff.hpp"
 
@@ -23,16 +25,21 @@ class Repairer : Pinned {
     std::size_t fingerprint = 0;  // Of all that could make a healthy node matter to a plan.
     Time joined;
   };
-  // What this process remembers of a node that is being cared for. Losing it costs repeated Events and calls.
+  // What this process remembers of a node that is being repaired. Losing it costs repeated Events and calls.
   struct RepairMemory {
     std::string node_uid;
     bool is_unsaved = false;
     bool is_beginning = false;
     bool is_calling = false;
     std::optional<Time> step_taken;  // By its step_began.
-    std::string hold_told;
+    std::optional<HoldReason> hold_told;
     std::string failure_told;
     Backoff pauses{1s, 1min};
+    // While the episode is another controller's.
+    engine::OtherEvacuator other;
+    std::string other_told;
+    EpisodeWatch watch;
+    Time taken_over;
   };
   // A plan, with all that it points into. It holds until the loop next runs.
   struct Round : Pinned {
@@ -47,7 +54,9 @@ class Repairer : Pinned {
   void wake();
   [[nodiscard]] bool is_informed() const;
   Task<> run();
-  void carry_out(const RepairDecision& decision);
+  std::optional<Time> do_round();
+  void carry_out(const RepairDecision& decision, Moment& moment);
+  bool is_left_to_another(const RepairDecision& decision, RepairMemory& memory, Moment& moment);
   void report_hold(const RepairDecision& decision, RepairMemory& memory);
   Task<> take_step(std::string node_name);
   Task<Result<>> call_provider(std::string node_name);

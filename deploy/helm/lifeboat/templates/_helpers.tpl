@@ -110,6 +110,7 @@ env:
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
 - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
 {{- if .Values.rbac.replaceFirst }}
 - {apiGroups: [""], resources: [pods], verbs: [patch]}
 - {apiGroups: [""], resources: [services], verbs: [list]}

@@ -58,6 +58,9 @@ spec:
       expression: object.metadata.?annotations.orValue({})
     - name: oldAnnotations
       expression: oldObject.metadata.?annotations.orValue({})
+    # A standalone agent writes its record together with its conditions.
+    - name: alsoOurs
+      expression: "'{{ if .Values.standaloneAgents }}lifeboat.sh/evacuation{{ end }}'"
     - name: kubelets
       expression: "['Ready', 'MemoryPressure', 'DiskPressure', 'PIDPressure', 'NetworkUnavailable']"
   validations:
@@ -75,7 +78,7 @@ spec:
         object.metadata.?labels == oldObject.metadata.?labels &&
         object.metadata.?finalizers == oldObject.metadata.?finalizers &&
         object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
-        variables.annotations.all(key, key.startsWith('notice.lifeboat.sh/') ||
+        variables.annotations.all(key, key.startsWith('notice.lifeboat.sh/') || key == variables.alsoOurs ||
           variables.oldAnnotations[?key] == variables.annotations[?key]) &&
         variables.oldAnnotations.all(key, key.startsWith('notice.lifeboat.sh/') || key in variables.annotations))
       message: of a Node's metadata, a Lifeboat agent may change only its notices

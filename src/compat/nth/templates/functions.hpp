@@ -6,6 +6,7 @@
 
 #include "compat/nth/templates/values.hpp"
 
+// NTH's templates can call Go's built-in functions and Sprig's. These are the ones that Lifeboat has.
 namespace lifeboat::templates {
 
 struct Function {

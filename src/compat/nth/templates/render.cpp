@@ -49,9 +49,9 @@ class Renderer {
       return fail_while(piece.text, value.error());
     }
     if (piece.kind == Piece::Kind::Print) {
-      const Term& last = piece.pipeline.back().front();
-      write_value(*value, last.kind == Term::Kind::Function && last.fields.empty() ? find_function(last.name)->yields
-                                                                                   : Yields::Text);
+      const Operand& last = piece.pipeline.back().front();
+      write_value(*value, last.kind == Operand::Kind::Function && last.fields.empty() ? find_function(last.name)->yields
+                                                                                      : Yields::Text);
     } else if (piece.kind == Piece::Kind::Declare) {
       variables_.emplace_back(piece.variables.front(), *value);
     } else if (piece.kind == Piece::Kind::Assign) {
@@ -102,7 +102,7 @@ class Renderer {
     for (const Command& command : pipeline) {
       json::array arguments;
       for (std::size_t index = 1; index < command.size() && !is_decided(command.front(), arguments); ++index) {
-        auto argument = evaluate_term(command[index], {});
+        auto argument = evaluate_operand(command[index], {});
         if (!argument) {
           return argument;
         }
@@ -111,7 +111,7 @@ class Renderer {
       if (&command != &pipeline.front()) {
         arguments.emplace_back(std::move(*value));
       }
-      if (value = evaluate_term(command.front(), arguments); !value) {
+      if (value = evaluate_operand(command.front(), arguments); !value) {
         break;
       }
     }
@@ -119,20 +119,20 @@ class Renderer {
   }
 
   // `and` and `or` look no further than they need to.
-  static bool is_decided(const Term& function, const json::array& arguments) {
+  static bool is_decided(const Operand& function, const json::array& arguments) {
     return !arguments.empty() && function.name == (is_true(arguments.back()) ? "or" : "and");
   }
 
-  Result<json::value> evaluate_term(const Term& term, const json::array& arguments) {
-    Result<json::value> value = term.literal;
-    if (term.kind == Term::Kind::Function) {
-      value = call(*find_function(term.name), term.fields.empty() ? arguments : json::array());
-    } else if (term.kind != Term::Kind::Literal) {
-      value = term.kind == Term::Kind::Group ? evaluate(term.pipeline) : variable(term.name);
+  Result<json::value> evaluate_operand(const Operand& operand, const json::array& arguments) {
+    Result<json::value> value = operand.literal;
+    if (operand.kind == Operand::Kind::Function) {
+      value = call(*find_function(operand.name), operand.fields.empty() ? arguments : json::array());
+    } else if (operand.kind != Operand::Kind::Literal) {
+      value = operand.kind == Operand::Kind::Group ? evaluate(operand.pipeline) : variable(operand.name);
     }
-    for (const std::string& field : term.fields) {
+    for (const std::string& field : operand.fields) {
       if (const auto time = value ? time_of(*value) : std::nullopt) {
-        value = call_time_method(*time, field, &field == &term.fields.back() ? arguments : json::array());
+        value = call_time_method(*time, field, &field == &operand.fields.back() ? arguments : json::array());
       } else if (value) {
         value = value->is_object() ? Result<json::value>(JsonView(*value)[field].copy())
                                    : fail("that value has no field \"{}\"", field);

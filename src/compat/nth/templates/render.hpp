@@ -6,6 +6,8 @@
 
 #include "runtime/json.hpp"
 
+// Go's template language, which no C++ library has. Values are escaped for the body's type, so that a cloud's text
+// cannot change its structure.
 namespace lifeboat::templates {
 
 // What the output is, so that values can be kept from changing its structure.

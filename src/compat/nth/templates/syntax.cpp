@@ -168,7 +168,7 @@ class Parser {
       for (skip_spaces();
            !rest_.empty() && !std::string_view("|)}").contains(rest_.front()) && !rest_.starts_with("-}}");
            skip_spaces()) {
-        command.push_back(read_term());
+        command.push_back(read_operand());
       }
       check_call(command, pipeline.size() > 1);
     }
@@ -181,8 +181,8 @@ class Parser {
       return;
     }
     const std::size_t count = command.size() - (is_piped ? 0 : 1);
-    const Term& first = command.front();
-    if (const Function* function = first.kind == Term::Kind::Function ? find_function(first.name) : nullptr) {
+    const Operand& first = command.front();
+    if (const Function* function = first.kind == Operand::Kind::Function ? find_function(first.name) : nullptr) {
       if (count < function->fewest || count > function->most) {
         refuse(fmt::format("{} cannot take {}", first.name, count_of(count, "argument")));
       }
@@ -191,64 +191,64 @@ class Parser {
     }
   }
 
-  Term read_term() {
-    Term term;
+  Operand read_operand() {
+    Operand operand;
     if (rest_.front() == '"' || rest_.front() == '`') {
-      term.literal = json::string(read_string());
+      operand.literal = json::string(read_string());
     } else if (rest_.front() == '-' || std::isdigit(static_cast<unsigned char>(rest_.front())) != 0) {
       const std::string sign = accept("-") ? "-" : "";
       const auto number = parse_integer(sign + read_name());
-      term.literal = number.value_or(0);
+      operand.literal = number.value_or(0);
       if (!number || rest_.starts_with('.')) {
         refuse("only whole decimal numbers are supported");
       }
     } else if (accept("(")) {
-      term = read_group();
+      operand = read_group();
     } else if (rest_.front() == '.' || rest_.front() == '$') {
-      term = {.kind = Term::Kind::Variable, .name = accept("$") ? "$" + read_name() : "."};
-      require_variable(term.name);
+      operand = {.kind = Operand::Kind::Variable, .name = accept("$") ? "$" + read_name() : "."};
+      require_variable(operand.name);
     } else {
-      term = read_word();
+      operand = read_word();
     }
-    read_fields(term);
-    return term;
+    read_fields(operand);
+    return operand;
   }
 
-  Term read_group() {
+  Operand read_group() {
     if (++depth_ > deepest) {
       refuse("it is nested too deeply");
     }
-    Term term{.kind = Term::Kind::Group, .pipeline = read_pipeline()};
+    Operand operand{.kind = Operand::Kind::Group, .pipeline = read_pipeline()};
     if (--depth_; !accept(")")) {
       refuse("a bracket is not closed");
     }
-    return term;
+    return operand;
   }
 
-  Term read_word() {
+  Operand read_word() {
     const std::string word(peek_name());
     if (word != "true" && word != "false" && word != "nil" && find_function(word) == nullptr) {
       refuse(fmt::format("\"{}\" is not supported", excerpt(word.empty() ? rest_.substr(0, 1) : word, 60)));
     }
     read_name();
     if (find_function(word) != nullptr) {
-      return {.kind = Term::Kind::Function, .name = word};
+      return {.kind = Operand::Kind::Function, .name = word};
     }
     return {.literal = word == "nil" ? json::value() : json::value(word == "true")};
   }
 
-  void read_fields(Term& term) {
-    const bool from_root = term.name == "$" || (term.name == "." && dot_is_root_);
+  void read_fields(Operand& operand) {
+    const bool from_root = operand.name == "$" || (operand.name == "." && dot_is_root_);
     while (rest_.starts_with('.')) {
       rest_.remove_prefix(1);
       const std::string field(peek_name());
       const JsonView owner =
-          from_root && term.fields.size() == 1 ? JsonView(root_.at(term.fields.front())) : JsonView();
-      const bool unknown_field = from_root && term.fields.empty() && !root_.contains(field);
+          from_root && operand.fields.size() == 1 ? JsonView(root_.at(operand.fields.front())) : JsonView();
+      const bool unknown_field = from_root && operand.fields.empty() && !root_.contains(field);
       if (!field.empty() && (unknown_field || (time_of(owner.copy()) && !is_time_method(field)))) {
         refuse(fmt::format("there is no field or method \"{}\"", excerpt(field, 60)));
       } else if (!field.empty()) {
-        term.fields.push_back(read_name());
+        operand.fields.push_back(read_name());
       }
     }
   }

@@ -11,10 +11,10 @@
 // Go's text/template, as far as docs/webhooks.md lists it.
 namespace lifeboat::templates {
 
-struct Term;
-using Command = std::vector<Term>;
+struct Operand;
+using Command = std::vector<Operand>;
 
-struct Term {
+struct Operand {
   enum class Kind : std::uint8_t { Literal, Variable, Function, Group };
   Kind kind = Kind::Literal;
   json::value literal;

@@ -1,0 +1,49 @@
+#include "app/wiring.hpp"
+
+#include "compat/nth/names.hpp"
+#include "compat/nth/reporter.hpp"
+
+namespace lifeboat::app {
+namespace {
+
+std::unique_ptr<engine::Reporter> make_reporter(kube::Client& client, const Settings& settings, const Log& log,
+                                                const InstanceFacts* facts) {
+  kube::EventSource source{
+      .component = "lifeboat", .host = settings.node_name, .annotations = settings.nth.event_annotations};
+  if (!settings.nth.stands_in) {
+    return std::make_unique<engine::Reporter>(client, log, source, settings.emit_events);
+  }
+  source.component = nth::name;
+  source.late_annotations = facts;
+  return std::make_unique<nth::Reporter>(client, log, source, settings.emit_events, settings.nth.log_format);
+}
+
+}  // namespace
+
+Settings for_daemon(Settings settings) {
+  settings.policy.own_node_name = settings.node_name;
+  settings.emit_events = settings.emit_events && !settings.dry_run && !settings.report_only;
+  if (settings.dry_run) {
+    settings.leader_elect = false;
+    // Each message is hidden from the queue's real consumer for as short a time as can be without spinning.
+    settings.queue.visibility = 1s;
+    settings.queue.most_polls = 1;
+  }
+  return settings;
+}
+
+EngineParts::EngineParts(kube::Client& client, kube::Cache<Node>& nodes, const Settings& settings, const Log& log,
+                         WebhookSender webhook_sender, const InstanceFacts* facts)
+    : reporter_(make_reporter(client, settings, log, facts)),
+      effects_(client, log, settings.dry_run),
+      caches_(client, log),
+      services_{.loop = client.loop(),
+                .client = client,
+                .reporter = *reporter_,
+                .effects = effects_,
+                .nodes = nodes,
+                .caches = caches_,
+                .policy = settings.policy,
+                .webhook_sender = std::move(webhook_sender)} {}
+
+}  // namespace lifeboat::app

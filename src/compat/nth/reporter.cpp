@@ -1,0 +1,94 @@
+#include "compat/nth/reporter.hpp"
+
+#include <vector>
+
+#include "compat/nth/names.hpp"
+
+namespace lifeboat::nth {
+namespace {
+
+constexpr std::string_view scope = "aws.node.termination.handler";
+constexpr Metric actions{"actions_total", "counter", "node_action,node_status,otel_scope_name,otel_scope_version",
+                         "Actions on nodes."};
+constexpr Metric errors{"events_error_total", "counter", "event_error_where,otel_scope_name,otel_scope_version",
+                        "Failed reads of a source of notices."};
+
+// One of NTH's Events, and what it counts in actions_total, if anything.
+struct Echo {
+  Announcement announcement;
+  std::string_view action;
+};
+
+// What NTH would say along with one of our announcements, which is among them.
+std::vector<Echo> echo(const Announcement& announcement, bool drains) {
+  const std::string& reason = announcement.reason;
+  if (reason == "Cordon") {
+    return {{{.reason = "PreDrain", .message = "Pre-drain task successfully executed"}, "pre-drain"},
+            {announcement, drains ? "" : "cordon"}};
+  }
+  if (reason == "CordonAndDrain") {
+    return {{announcement, "cordon-and-drain"},
+            {{.reason = "PostDrain", .message = "Post-drain task successfully executed"}, "post-drain"}};
+  }
+  if (reason == "DeadlineMissed") {
+    return {{announcement},
+            {{.reason = "CordonAndDrainError", .message = announcement.message, .warning = true}, "cordon-and-drain"}};
+  }
+  if (reason == "Uncordon" || reason == "UncordonError") {
+    return {{announcement, "uncordon"}};
+  }
+  return {{announcement, reason == "CordonError" ? "cordon" : ""}};
+}
+
+NoticeKind kind_read_at(std::string_view path) {
+  if (path.contains("maintenance") || path.contains("rebalance")) {
+    return path.contains("rebalance") ? NoticeKind::RebalanceRecommendation : NoticeKind::ScheduledEvent;
+  }
+  return path.contains("lifecycle") ? NoticeKind::ASGLifecycle : NoticeKind::SpotInterruption;
+}
+
+}  // namespace
+
+void Reporter::announce(const Log& log, const Node& node, const Announcement& announcement) {
+  for (const auto& [each, action] : echo(announcement, node.is_being_drained())) {
+    engine::Reporter::announce(log, node, each);
+    if (!action.empty()) {
+      metrics().add(actions, {action, each.warning ? "error" : "success", scope, ""});
+    }
+  }
+}
+
+void Reporter::source_failed(std::string_view source, std::string_view item) {
+  engine::Reporter::source_failed(source, item);
+  metrics().add(errors, {source == "queue" ? "SQS_MONITOR" : monitor_of({.kind = kind_read_at(item)}), scope, ""});
+}
+
+void Reporter::drain_began(const Log& log, const Node& node, const Notice& cause) {
+  Fields fields = {{"event-id", cause.name},
+                   {"kind", kind_of(cause)},
+                   {"node-name", node.name},
+                   {"instance-id", machine_key(node.provider_id)},
+                   {"provider-id", node.provider_id}};
+  if (log_format_ > 1) {
+    fields.push_back({.key = "monitor", .value = monitor_of(cause)});
+  }
+  log.info("Requesting instance drain", fields);
+}
+
+void Reporter::pod_evicted(const Pod& pod) {
+  kube::Annotations annotations = pod.labels;
+  annotations["node"] = pod.node_name;
+  record(engine::reference_to(pod), {.reason = "PodEviction", .message = "Evicted from node " + pod.node_name},
+         annotations);
+}
+
+void Reporter::cordon_failed(const Log& log, const Node& wanted, const std::string& error) {
+  announce(log, wanted,
+           {.reason = wanted.unschedulable ? "CordonError" : "UncordonError", .message = error, .warning = true});
+}
+
+void Reporter::heartbeat_failed(const Log& log, const std::string& instance) {
+  log.warn("Failed to send lifecycle heartbeat", {{"instance", instance}});
+}
+
+}  // namespace lifeboat::nth

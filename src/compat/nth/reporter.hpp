@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "engine/reporter.hpp"
+
+namespace lifeboat::nth {
+
+// Adds the Events, metrics and log lines that NTH's users have alerts on, to Lifeboat's own.
+class Reporter final : public engine::Reporter {
+ public:
+  Reporter(kube::Client& client, const Log& log, kube::EventSource source, bool posts_events, int log_format)
+      : engine::Reporter(client, log, std::move(source), posts_events), log_format_(log_format) {}
+
+  void announce(const Log& log, const Node& node, const Announcement& announcement) override;
+  void source_failed(std::string_view source, std::string_view item) override;
+  void drain_began(const Log& log, const Node& node, const Notice& cause) override;
+  void pod_evicted(const Pod& pod) override;
+  void cordon_failed(const Log& log, const Node& wanted, const std::string& error) override;
+  void heartbeat_failed(const Log& log, const std::string& instance) override;
+
+ private:
+  int log_format_;
+};
+
+}  // namespace lifeboat::nth

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/admission/fleet_view.hpp"
+#include "core/admission/limits.hpp"
+
+// Draining or repairing too many nodes at once is an outage of our own making. Everything that can wait therefore asks
+// this one function, which sees all of it together, and says for each node either "now" or one reason why not.
+namespace lifeboat {
+
+// By the node's name.
+struct Admissions {
+  std::vector<std::string> drains;  // In the order in which they go.
+  std::map<std::string, Hold> held_drains;
+  std::set<std::string> repairs;
+  std::map<std::string, Hold> held_repairs;
+  std::map<std::string, Hold> held_policies;  // By the policy's name: those that repair none of their nodes.
+};
+
+// "label=value", or empty for the nodes that have none of the labels.
+std::string group_of(const Node& node, const Limits& limits);
+
+Admissions admit(FleetView fleet, const Limits& limits);
+
+}  // namespace lifeboat

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+
+#include "core/base/time.hpp"
+
+// Admission needs to know which nodes hold a slot, and whoever is to end a machine needs to know when that is safe.
+// Neither may go by the record, which a node can write itself, so each plan says what this process has seen.
+namespace lifeboat {
+
+// Who is admitted first: the earliest deadline, and then the oldest notice.
+struct Rank {
+  Time deadline = Time::max();
+  Time seen = Time::max();
+
+  auto operator<=>(const Rank&) const = default;
+};
+
+struct DrainState {
+  enum class Phase : std::uint8_t {
+    Idle,
+    Waiting,   // For admission.
+    Draining,  // Holds a slot.
+    Cleared,   // All that the terms ask for has been done.
+  };
+  Phase phase = Phase::Idle;
+  Rank rank;
+  bool is_held_back = false;  // While waiting: it has been looked at, and there is no slot for it.
+  // While draining: there has been the time to tell every pod to stop; and the deadline has passed as well.
+  bool had_its_chance = false;
+  bool is_out_of_time = false;
+  std::string blockers;  // For people, while pods hold it up.
+
+  [[nodiscard]] bool lets_machine_go() const { return phase == Phase::Cleared || is_out_of_time; }
+  bool operator==(const DrainState&) const = default;
+};
+
+}  // namespace lifeboat

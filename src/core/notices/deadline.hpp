@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "core/model/node.hpp"
+
+// A notice can state its deadline, count it from the drain's start, borrow it from a hook, or lack one altogether. This
+// gives one answer, from what is stored alone, so that every process and command gets the same.
+namespace lifeboat {
+
+// Instance metadata tells of a scale-in, but not of the hook that may give it hours. That comes through the queue.
+bool lacks_its_hook(const Notice& notice);
+
+// `cause` is what has been settled for the notice, if anything has.
+std::optional<Deadline> deadline_of(const Notice& notice, const Node& node, const Cause* cause);
+
+// By the node's stored terms.
+std::optional<Deadline> stored_deadline_of(const Notice& notice, const Node& node);
+
+inline std::optional<Time> time_of(const std::optional<Deadline>& deadline) {
+  return deadline ? std::optional(deadline->time) : std::nullopt;
+}
+
+}  // namespace lifeboat

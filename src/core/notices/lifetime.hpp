@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/model/node.hpp"
+
+// Many sources never say that an event is over: the machine simply comes back, or never leaves. A node must not stay
+// cordoned for good because of that, nor take pods again while it is still doomed.
+namespace lifeboat {
+
+// A node that is still Ready this long after it should have gone is restored.
+constexpr Duration survival_time = 10min;
+
+// Ends the notice if it has expired, or if the node has rebooted or outlived it.
+void end_if_over(Notice& notice, const Node& node, const Cause& cause, Moment& moment);
+
+// An ended notice is kept for a while, so that its event cannot start a second drain.
+void drop_long_ended_notices(Node& node, Moment& moment);
+
+}  // namespace lifeboat

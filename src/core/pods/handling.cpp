@@ -1,0 +1,89 @@
+#include "core/pods/handling.hpp"
+
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "core/base/text.hpp"
+
+namespace lifeboat {
+namespace {
+
+constexpr std::int64_t critical_order = 1000;
+
+std::string value_of(const Labels& labels, std::string_view key) {
+  const auto found = labels.find(key);
+  return found == labels.end() ? "" : to_lower(trim(found->second));
+}
+
+void wait_because(Handling& handling, std::string_view key, std::string_view value) {
+  handling.treatment = Treatment::Wait;
+  handling.wait_reason = fmt::format("{}={}", key, value);
+}
+
+void honour_other_tools(Handling& handling, const Pod& pod) {
+  const Labels& cluster_api_place = pod.labels.contains(drain_annotation::cluster_api) ? pod.labels : pod.annotations;
+  const std::string cluster_api = value_of(cluster_api_place, drain_annotation::cluster_api);
+  const std::string karpenter = value_of(pod.annotations, drain_annotation::karpenter);
+  if (cluster_api == "skip") {
+    handling.treatment = Treatment::Stay;
+  } else if (cluster_api == "wait-completed") {
+    wait_because(handling, drain_annotation::cluster_api, cluster_api);
+  } else if (karpenter == "true") {
+    wait_because(handling, drain_annotation::karpenter, karpenter);
+  } else if (const auto protection = parse_duration(karpenter)) {
+    wait_because(handling, drain_annotation::karpenter, karpenter);
+    handling.wait_until = pod.started.value_or(pod.created) + *protection;
+  }
+}
+
+}  // namespace
+
+bool is_evacuator_pod(const Pod& pod, const PodRules& rules) {
+  return !rules.evacuator_pod.empty() && rules.evacuator_pod.ends_with(pod.name) &&
+         rules.evacuator_pod == pod.full_name();
+}
+
+Handling handling_of(const Pod& pod, const PodRules& rules) {
+  Handling handling;
+  const std::string order_text = value_of(pod.annotations, drain_annotation::order);
+  const auto order = parse_integer(order_text);
+  const bool critical = pod.priority_class == "system-cluster-critical" || pod.priority_class == "system-node-critical";
+  handling.order = order.value_or(critical ? critical_order : 0);
+  if (!order && !order_text.empty()) {
+    handling.mistake =
+        fmt::format("{} is \"{}\", not a whole number", drain_annotation::order, excerpt(order_text, 40));
+  }
+
+  const std::string wish = value_of(pod.annotations, drain_annotation::drain);
+  if (wish == "skip") {
+    handling.treatment = Treatment::Stay;
+  } else if (wish == "wait") {
+    wait_because(handling, drain_annotation::drain, wish);
+  } else if (wish == "replace-first") {
+    handling.replace_first = true;
+  } else {
+    honour_other_tools(handling, pod);
+    if (!wish.empty()) {
+      handling.mistake =
+          fmt::format("{} is \"{}\", not skip, wait or replace-first", drain_annotation::drain, excerpt(wish, 40));
+    }
+  }
+
+  const bool own = is_evacuator_pod(pod, rules);
+  if (own) {
+    handling.order = std::numeric_limits<std::int64_t>::max();
+  }
+  if (handling.treatment == Treatment::Evict && pod.has_local_data && rules.waits_for_local_data) {
+    wait_because(handling, "--delete-local-data", "false");
+  } else if (handling.treatment == Treatment::Evict && pod.from_daemon_set && !order && rules.waits_for_daemons) {
+    wait_because(handling, "--ignore-daemon-sets", "false");
+  }
+  const bool daemon = pod.from_daemon_set && !order && !pod.finished && !rules.waits_for_daemons;
+  if (pod.mirror || daemon || (own && !rules.evicts_evacuator)) {
+    handling.treatment = Treatment::Stay;
+  }
+  return handling;
+}
+
+}  // namespace lifeboat

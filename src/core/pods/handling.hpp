@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/model/pod.hpp"
+
+// Not every pod is simply evicted: some stay, some are waited for, and some go after others. That follows from what
+// kind of pod it is, from its annotations (ours, and those of tools that came before), and from the drain's terms.
+namespace lifeboat {
+
+// The part of the terms that bears on it.
+struct PodRules {
+  bool waits_for_daemons = false;
+  bool waits_for_local_data = false;
+  std::string evacuator_pod;      // As "namespace/name".
+  bool evicts_evacuator = false;  // Last of all. Otherwise it stays.
+};
+
+enum class Treatment : std::uint8_t { Evict, Wait, Stay };
+
+// How a drain deals with one pod.
+struct Handling {
+  Treatment treatment = Treatment::Evict;
+  std::int64_t order = 0;
+  bool replace_first = false;
+  // The annotation or label that asked for Wait, and when it stops asking.
+  std::string wait_reason;
+  std::optional<Time> wait_until;
+  // What is wrong with the pod's annotations, if anything.
+  std::string mistake;
+};
+
+bool is_evacuator_pod(const Pod& pod, const PodRules& rules);
+Handling handling_of(const Pod& pod, const PodRules& rules);
+
+}  // namespace lifeboat

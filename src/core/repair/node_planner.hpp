@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/admission/fleet_view.hpp"
+#include "core/repair/decision.hpp"
+
+// Takes one node's episode a step further: from tolerating, through the drain and each of the policy's steps, to health
+// or a new machine. It decides in two halves, because whether a repair may go on depends on all the other nodes.
+namespace lifeboat {
+
+struct Finding {
+  const RepairPolicy* policy = nullptr;
+  Diagnosis diagnosis;
+
+  [[nodiscard]] bool is_bad() const { return diagnosis.health == Diagnosis::Health::Bad; }
+};
+
+class RepairPlanner {
+ public:
+  // `findings` are of each policy that selects the node.
+  RepairPlanner(const RepairCandidate& candidate, std::vector<Finding> findings, Moment& moment)
+      : candidate_(candidate), node_(*candidate.node), findings_(std::move(findings)), moment_(moment) {}
+
+  // Brings the episode up to date, and returns what there is to ask admission for, if anything.
+  std::optional<RepairRequest> assess();
+  // `hold` is admission's answer to that.
+  RepairDecision decide(const std::optional<Hold>& hold) &&;
+
+ private:
+  Episode& episode() { return *decision_.episode; }
+  [[nodiscard]] const RepairPolicy& policy() const { return *decision_.policy; }
+  [[nodiscard]] bool has_rebooted() const;
+  void note_whether_step_was_taken();
+  [[nodiscard]] const Finding* governing_finding() const;
+  [[nodiscard]] Time due_by(const Diagnosis& diagnosis) const;
+  bool is_healthy(const Diagnosis& diagnosis);
+  void recover();
+  void continue_episode(const Diagnosis& diagnosis);
+  bool awaits_effect_of_step(const Diagnosis& diagnosis);
+  RepairRequest request(const Diagnosis& diagnosis);
+  std::string why_no_step_is_left();
+  void begin();
+  void take_next_step();
+
+  const RepairCandidate& candidate_;
+  const Node& node_;
+  std::vector<Finding> findings_;
+  Moment& moment_;
+  RepairDecision decision_;
+  bool has_asked_ = false;
+};
+
+}  // namespace lifeboat

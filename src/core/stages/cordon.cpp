@@ -1,0 +1,71 @@
+// Makes the node's marks what the terms call for. They are stored in one patch with the stage that follows, so this one
+// never shows as waiting. The shell holds the first eviction back until that patch is through.
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "core/stages/conditions.hpp"
+#include "core/stages/marks.hpp"
+#include "core/stages/stages.hpp"
+
+namespace lifeboat::stages {
+namespace {
+
+void note_causes(Node& node, const std::vector<Notice>& causes) {
+  std::vector<std::string>& names = node.record->notices;
+  std::erase_if(names, [&](const std::string& name) {
+    const Unreadable* unreadable = node.find_unreadable(name);
+    return node.find_notice(name) == nullptr && (unreadable == nullptr || !unreadable->from_later_release);
+  });
+  for (const Notice& cause : causes) {
+    if (std::ranges::count(names, cause.name) == 0) {
+      names.push_back(cause.name);
+    }
+  }
+}
+
+void add_extras(Plan& plan, const MarkStyle& style) {
+  Node& node = plan.node;
+  const DrainRules& rules = plan.verdict.terms.rules;
+  for (const Notice& cause : plan.verdict.causes) {
+    if (style.add_labels != nullptr) {
+      style.add_labels(node, *node.record, cause);
+    }
+    if (rules.taint_node && (style.wants_taint == nullptr || style.wants_taint(cause))) {
+      add_taint(node, {.key = std::string(taint_key_of(cause.kind)),
+                       .value = is_label_value(cause.id) ? cause.id : cause.name,
+                       .effect = rules.taint_effect});
+    }
+  }
+  if (plan.drains() && rules.exclude_from_load_balancers) {
+    exclude_from_load_balancers(node);
+  }
+}
+
+}  // namespace
+
+StageResult cordon(const StageInput& input, Plan& plan) {
+  Node& node = plan.node;
+  const Verdict& verdict = plan.verdict;
+  if (verdict.held < Action::Cordon) {
+    return StageResult::Done;
+  }
+  if (!verdict.causes.empty()) {
+    node.record = node.record.copy().value_or(Record{});
+    note_causes(node, verdict.causes);
+    add_cordon(node);
+    if (!input.situation.extra_marks_refused) {
+      add_extras(plan, input.mark_style);
+    }
+  }
+  if (plan.drains()) {
+    claim_drain_conditions(node);
+    mark_power(node, input.situation.power);
+  } else if (verdict.held < Action::Drain) {
+    plan.progress = {};
+  }
+  undo_marks_beyond(node, verdict.held);
+  return StageResult::Done;
+}
+
+}  // namespace lifeboat::stages

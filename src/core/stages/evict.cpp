@@ -1,0 +1,47 @@
+// Gets the pods off the node. core/pods decides about each; this stage knows when they are all gone.
+
+#include <algorithm>
+
+#include "core/stages/stages.hpp"
+
+namespace lifeboat::stages {
+namespace {
+
+void note_pods_left(Plan& plan, Moment& moment) {
+  const PodPlan& pods = plan.pods;
+  const auto named = std::min(pods.blockers.size(), most_named);
+  plan.remaining = {.pods = pods.remaining,
+                    .blockers = {pods.blockers.begin(), pods.blockers.begin() + static_cast<std::ptrdiff_t>(named)},
+                    .more_blockers = pods.blockers.size() - named};
+  plan.progress.pods_gone.reset();
+  plan.progress.finished.reset();
+  if (const auto deadline = plan.window.deadline;
+      deadline && pods.remaining > 0 && moment.has_reached(*deadline) && plan.window.started < *deadline) {
+    plan.progress.deadline_missed = true;
+  }
+}
+
+}  // namespace
+
+StageResult evict(const StageInput& input, Plan& plan) {
+  Progress& progress = plan.progress;
+  const auto& workload = input.situation.workload;
+  if (!plan.drains()) {
+    // A drain that these flags no longer call for stays where it was, until its notice ends.
+    return plan.verdict.held == Action::Drain && !progress.pods_gone ? StageResult::Waiting : StageResult::Done;
+  }
+  if (workload) {
+    plan.pods = plan_pods(plan.node, *workload, plan.window, input.moment);
+    // The first list of pods can be older than the cordon, and miss a pod that was bound in between.
+    plan.needs_complete_workload = plan.pods.all_gone && !workload->is_complete;
+    plan.pods.all_gone = plan.pods.all_gone && workload->is_complete;
+  }
+  if (plan.pods.all_gone) {
+    progress.pods_gone = progress.pods_gone.value_or(input.moment.now());
+  } else if (workload && !plan.needs_complete_workload) {
+    note_pods_left(plan, input.moment);
+  }
+  return progress.pods_gone ? StageResult::Done : StageResult::Waiting;
+}
+
+}  // namespace lifeboat::stages

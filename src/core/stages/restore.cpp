@@ -1,0 +1,16 @@
+// No notice holds the node any more, so all that the record lists is undone.
+
+#include "core/base/assert.hpp"
+#include "core/stages/marks.hpp"
+#include "core/stages/stages.hpp"
+
+namespace lifeboat::stages {
+
+StageResult restore(const StageInput& /*input*/, Plan& plan) {
+  assert_that(plan.verdict.held < Action::Cordon, "a node is restored only when no notice holds it");
+  plan.progress = {};
+  undo_marks_beyond(plan.node, plan.verdict.held);
+  return plan.node.record ? StageResult::Waiting : StageResult::Done;
+}
+
+}  // namespace lifeboat::stages

@@ -1,0 +1,170 @@
+#include "core/terms/verdict.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "core/notices/deadline.hpp"
+#include "core/notices/lifetime.hpp"
+#include "core/terms/cause.hpp"
+
+namespace lifeboat {
+namespace {
+
+constexpr Duration too_near_to_wait = 10min;
+constexpr Duration time_for_hook_to_arrive = 10s;
+
+struct Settled {
+  Notice* notice;
+  Cause cause;
+};
+
+bool rewrites_own_terms(const Node& node, const Policy& policy, const TermsInput& input) {
+  return input.is_restarted && node.claim() != nullptr && node.claim()->evacuator.is(policy.self) &&
+         node.terms() != nullptr && node.terms()->settled_by == policy.self.text();
+}
+
+// Nothing, if the notice is not this process's business.
+std::optional<Cause> cause_of(const Notice& notice, const Node& node, const Policy& policy, bool rewrites,
+                              Moment& moment) {
+  const Cause* stored = node.terms() != nullptr ? node.terms()->find_cause(notice.name) : nullptr;
+  // A source lowers the notice's action to have it decided afresh, as when maintenance is put off.
+  const bool stands = stored != nullptr && notice.action >= stored->action &&
+                      (stored->action == Action::Drain || !needs_own_drain(notice, policy));
+  if (stands && !rewrites) {
+    return *stored;
+  }
+  if (is_left_to_others(notice, node, policy)) {
+    return std::nullopt;
+  }
+  Cause cause = settle_cause(notice, node, policy, moment);
+  if (stored != nullptr) {
+    cause.spent_deadline = stored->spent_deadline;
+    cause.stored = stored->stored;
+  }
+  return cause;
+}
+
+bool can_wait(const Settled& each, const Node& node, const Policy& policy, Moment& moment) {
+  const Notice& notice = *each.notice;
+  // A dead node's pods serve nobody, and its Machine must not be stuck behind a blocked drain.
+  const bool is_dead = notice.kind == NoticeKind::MachineDeletion && node.readiness == Readiness::Unreachable;
+  if (notice.action == Action::Drain || notice.kind == NoticeKind::Manual || is_dead) {
+    return false;
+  }
+  if (policy.own_sources.contains(source_name::queue) && lacks_its_hook(notice) &&
+      !moment.has_reached(notice.seen + time_for_hook_to_arrive)) {
+    return true;
+  }
+  const auto deadline = deadline_of(notice, node, &each.cause);
+  return concerns_own_step(notice.kind) || !deadline || !moment.has_reached(deadline->time - too_near_to_wait);
+}
+
+Time due_time(const Settled& each, const Node& node) {
+  return time_of(deadline_of(*each.notice, node, &each.cause)).value_or(Time::max());
+}
+
+// The node's place in the line, if it is to be drained and each of the reasons can wait.
+std::optional<Rank> rank_if_waiting(const std::vector<Settled>& settled, const Node& node, const Policy& policy,
+                                    Moment& moment) {
+  std::optional<Rank> first;
+  for (const Settled& each : settled) {
+    if (each.cause.action != Action::Drain) {
+      continue;
+    }
+    if (!can_wait(each, node, policy, moment)) {
+      return std::nullopt;
+    }
+    const Rank rank{.deadline = due_time(each, node), .seen = each.notice->seen};
+    first = std::min(rank, first.value_or(rank));
+  }
+  return first;
+}
+
+// Notes on the notice what is done about it now.
+void take_action(Settled& each, const Node& node, const TermsInput& input, bool waits, Time now) {
+  auto& [notice, cause] = each;
+  const bool is_held = cause.action == Action::Drain && waits;
+  cause.action = is_held ? Action::Report : cause.action;
+  notice->action = std::max(notice->action, cause.action);
+  if (is_held && input.hold) {
+    notice->hold = input.hold;
+  } else if (!is_held && (notice->action == Action::Drain || !input.admitted)) {
+    notice->hold.reset();
+  }
+  if (cause.action != Action::Drain) {
+    return;
+  }
+  if (!notice->start && !notice->drain_began && (notice->timeout || notice->kind == NoticeKind::MachineDeletion)) {
+    notice->drain_began = now;
+  }
+  if (const Time due = due_time(each, node); notice->kind == NoticeKind::Manual && input.reopens && due <= now) {
+    cause.spent_deadline = due;
+  }
+}
+
+void add_up(Verdict& verdict, const std::vector<Settled>& causes, const Node& node) {
+  Terms& terms = verdict.terms;
+  terms.replace_first = terms.rules.replace_first;
+  Earliest forcing;
+  for (const auto& [notice, cause] : causes) {
+    const auto deadline = cause.action == Action::Drain ? deadline_of(*notice, node, &cause) : std::nullopt;
+
+    if (terms.causes.empty()) {
+      terms.action = cause.action;
+      terms.deadline = deadline;
+      terms.at_deadline = cause.at_deadline;
+    }
+    forcing.offer(cause.at_deadline == AtDeadline::Delete ? time_of(deadline) : std::nullopt);
+    terms.pod_grace = std::max(terms.pod_grace, notice->pod_grace);
+    terms.replace_first = terms.replace_first || notice->replace_first;
+    terms.causes.push_back(cause);
+    verdict.causes.push_back(*notice);
+  }
+  terms.pod_grace = terms.pod_grace ? terms.pod_grace : terms.rules.pod_grace;
+  verdict.forcing_deadline = forcing.get();
+}
+
+}  // namespace
+
+Verdict decide_terms(Node& node, const Policy& policy, const TermsInput& input, Moment& moment) {
+  const bool rewrites = rewrites_own_terms(node, policy, input);
+  std::vector<Settled> settled;
+  for (Notice& notice : node.notices) {
+    if (auto cause = notice.is_active() ? cause_of(notice, node, policy, rewrites, moment) : std::nullopt) {
+      end_if_over(notice, node, *cause, moment);
+      settled.push_back({.notice = &notice, .cause = std::move(*cause)});
+    }
+  }
+  std::erase_if(settled, [](const Settled& each) { return !each.notice->is_active(); });
+
+  Verdict verdict{.waiting = input.admitted ? std::nullopt : rank_if_waiting(settled, node, policy, moment)};
+  for (Settled& each : settled) {
+    take_action(each, node, input, verdict.waiting.has_value(), moment.now());
+  }
+  std::erase_if(settled, [](const Settled& each) { return each.cause.action < Action::Cordon; });
+  std::ranges::sort(settled, {}, [&](const Settled& each) {
+    return std::tuple(each.cause.action != Action::Drain, due_time(each, node), std::string_view(each.notice->name));
+  });
+
+  const Terms* stored = node.terms();
+  const bool has_rules = stored != nullptr && !stored->settled_by.empty() && !rewrites;
+  verdict.terms.rules = has_rules ? stored->rules : policy.rules;
+  if (has_rules || policy.self.role != Role::Command) {
+    verdict.terms.settled_by = has_rules ? stored->settled_by : policy.self.text();
+  }
+  add_up(verdict, settled, node);
+  for (const Notice& notice : node.notices) {
+    verdict.held = std::max(verdict.held, notice.is_active() ? notice.action : Action::None);
+  }
+  drop_long_ended_notices(node, moment);
+  return verdict;
+}
+
+PodRules pod_rules_of(const DrainRules& rules, const Claim* claim) {
+  return {.waits_for_daemons = rules.waits_for_daemons,
+          .waits_for_local_data = rules.waits_for_local_data,
+          .evacuator_pod = claim != nullptr ? claim->pod : "",
+          .evicts_evacuator = claim != nullptr && claim->evacuator.role == Role::Controller};
+}
+
+}  // namespace lifeboat

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/model/drain_state.hpp"
+#include "core/model/policy.hpp"
+#include "core/pods/window.hpp"
+
+// A node can have several notices, settled at different times and by different processes, and it gets one evacuation.
+// What is stored holds. A new notice is settled by this process's flags, and can only tighten the terms; one that has
+// ended no longer counts.
+namespace lifeboat {
+
+struct Verdict {
+  Terms terms;
+  std::vector<Notice> causes;  // The notices of terms.causes.
+  // The strongest action that has been taken for a notice that still stands. Marks are undone by this, and not by the
+  // terms, so that a restart with milder flags does not uncordon a doomed node.
+  Action held = Action::None;
+  std::optional<Time> forcing_deadline;  // As in Window.
+  // Set if a drain is called for, and waits to be admitted.
+  std::optional<Rank> waiting;
+};
+
+struct TermsInput {
+  bool admitted = true;      // If not, a drain that can wait does.
+  std::optional<Hold> hold;  // Why not, if that has yet to be stored.
+  // The record is older than this process, which may therefore have other flags than it had when it wrote that.
+  bool is_restarted = false;
+  bool reopens = false;  // The drain had finished, and a pod has come since.
+};
+
+// It also ends the notices whose time has come, and notes on the rest what is done about them.
+Verdict decide_terms(Node& node, const Policy& policy, const TermsInput& input, Moment& moment);
+
+// `claim` is null if nobody has one.
+PodRules pod_rules_of(const DrainRules& rules, const Claim* claim);
+
+}  // namespace lifeboat

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/model/evacuator_id.hpp"
+#include "kube/client.hpp"
+
+// A controller's Lease, as others read it: to find a controller, or to learn whether the one that has a node lives.
+namespace lifeboat::store {
+
+constexpr std::string_view election_label = "lifeboat.sh/election";
+constexpr std::string_view successor_key = "lifeboat.sh/successor";
+
+struct LeadingController {
+  EvacuatorId evacuator;
+  std::string pod_name;
+};
+
+// A controller that holds its Lease, in any namespace, if there is one.
+Task<kube::ApiResult<std::optional<LeadingController>>> find_leader(kube::Client& client);
+
+// Of the controller whose Lease is "namespace/name".
+Task<kube::ApiResult<Liveness>> read_liveness(kube::Client& client, std::string lease);
+
+}  // namespace lifeboat::store
