@@ -16,7 +16,7 @@ export AWS_SECRET_ACCESS_KEY := testing
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
 CONFIGURE := cmake -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
 
-.PHONY: all rootfs image install package checked simulator test unit integration system simulate soak fuzz lint tidy format docs demo bench tools clean help
+.PHONY: all rootfs image install package checked simulator released test quick unit integration system simulate soak fuzz lint tidy format docs demo bench tools clean help
 .NOTPARALLEL:
 
 all: ## Build the static binary, build/lifeboat
@@ -44,6 +44,11 @@ package: ## Build a tarball and a .deb, in build/
 
 test: tools lint unit simulate integration system tidy ## Everything that CI runs
 
+quick: checked ## Build, and run the unit tests and a short simulation
+	@cmake --build build/checked --target simulator
+	build/checked/unit-tests --gtest_brief=1
+	seq 0 10 10 | xargs -P 2 -I FIRST build/checked/simulator FIRST 10
+
 unit: checked ## The C++ tests, under ASan and UBSan
 	build/checked/unit-tests --gtest_brief=1
 
@@ -54,7 +59,7 @@ simulate: tools checked simulator ## The seven promises, over 1,000 seeds, and w
 soak: simulator ## The same promises over SEEDS seeds
 	seq 0 100 $$(($(SEEDS) - 1)) | xargs -P "$$(nproc)" -I FIRST build/release/simulator FIRST 100
 
-integration: tools image package checked simulator ## Tests against a real API server. PYTEST_FLAGS='-k name' picks some
+integration: tools image package checked simulator released ## Tests against a real API server. PYTEST_FLAGS='-k name' picks some
 	$(WITH_TOOLS) python -m pytest $(PYTEST_FLAGS)
 
 system: tools image ## Tests of the image and the chart on real kubelets, which take root
@@ -85,7 +90,7 @@ docs: all ## Rewrite docs/options.md from the option table, and the chart from d
 demo: tools all ## Watch a spot notice drain a node of a local cluster. Or SCENARIO=storm, or repair
 	@$(WITH_TOOLS) python -m lab.demo $(SCENARIO)
 
-bench: tools all ## Measure the figures in docs/performance.md. BENCH=name picks some
+bench: tools all released ## Measure the figures in docs/performance.md, beside the last release's. BENCH=name picks some
 	@$(WITH_TOOLS) python -m bench $(BENCH)
 
 # The authorities are Mozilla's alone, without any that the build machine has added.
@@ -103,6 +108,9 @@ checked:
 
 simulator: all
 	@cmake --build build/release --target simulator
+
+released:
+	@tools/build-released
 
 tools:
 	@tools/install-conda $(TOOLS)
