@@ -1,4 +1,5 @@
-"""`make bench`. A missed target is reported, and is no failure: speed depends on the machine."""
+"""`make bench`. Each time stands beside the last release's. A missed target is reported, and is no
+failure: speed depends on the machine."""
 
 import sys
 

@@ -2,15 +2,17 @@
 
 import random
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 
 from bench import floor
-from bench.figures import Figure, cpu_milliseconds, memory_mib
+from bench.figures import Figure, SideBySide, cpu_milliseconds, memory_mib, side_by_side
 from bench.workload import clear, cordons, fill, last_eviction
 from lab.api import Json
 from lab.cluster import Cluster, User
-from lab.lifeboat import Lifeboat
+from lab.lifeboat import RELEASED_BINARY, STATIC_BINARY, Lifeboat
 from lab.metadata import Metadata
 from lab.objects import Node
 from lab.process import Process
@@ -20,11 +22,11 @@ FULL_NODE = 110
 
 
 @contextmanager
-def _idle_agent(cluster: Cluster, node: Node) -> Iterator[tuple[Lifeboat, Metadata, User]]:
+def _idle_agent(cluster: Cluster, node: Node, binary: Path) -> Iterator[tuple[Lifeboat, Metadata, User]]:
     user = cluster.add_user("lifeboat-agent")
     with Metadata() as metadata:
         arguments = ["agent", f"--node-name={node.name}", f"--kubeconfig={cluster.kubeconfig(user.identity)}"]
-        agent = Lifeboat(arguments, cluster.folder, metadata_url=metadata.url)
+        agent = Lifeboat(arguments, cluster.folder, metadata_url=metadata.url, binary=binary)
         try:
             metadata.await_polls()
             yield agent, metadata, user
@@ -32,8 +34,8 @@ def _idle_agent(cluster: Cluster, node: Node) -> Iterator[tuple[Lifeboat, Metada
             agent.kill()
 
 
-def _time_one_cordon(cluster: Cluster, phase: float) -> float:
-    with _idle_agent(cluster, Node(cluster.api)) as (_, metadata, user):
+def _time_one_cordon(cluster: Cluster, phase: float, binary: Path) -> float:
+    with _idle_agent(cluster, Node(cluster.api), binary) as (_, metadata, user):
         time.sleep(phase)
         noticed = time.time()
         metadata.interrupt()
@@ -43,12 +45,12 @@ def _time_one_cordon(cluster: Cluster, phase: float) -> float:
 def notice_to_cordon(cluster: Cluster) -> Iterator[Figure]:
     # A notice can fall anywhere between two polls, so the ten are spread evenly over one interval.
     offset = random.random()
-    samples = [_time_one_cordon(cluster, 0.25 * (index + offset) / 10) for index in range(10)]
-    yield Figure("Notice to cordon", samples, "s", at_most=0.2)
+    runs = side_by_side(partial(_time_one_cordon, cluster, 0.25 * (index + offset) / 10) for index in range(10))
+    yield runs.figure("Notice to cordon", "s", float, at_most=0.2)
 
 
-def _with_lifeboat(cluster: Cluster, node: Node, pods: list[Json]) -> float:
-    with _idle_agent(cluster, node) as (_, metadata, user):
+def _with_lifeboat(binary: Path, cluster: Cluster, node: Node, pods: list[Json]) -> float:
+    with _idle_agent(cluster, node, binary) as (_, metadata, user):
         metadata.interrupt()
         return last_eviction(user, len(pods)) - cordons(user)[0].answered
 
@@ -70,29 +72,39 @@ def _with_kubectl(cluster: Cluster, node: Node, pods: list[Json]) -> float:
         kubectl.kill()
 
 
+def _on_full_node(cluster: Cluster, evict: Callable[[Cluster, Node, list[Json]], float]) -> float:
+    node = Node(cluster.api)
+    pods = fill(cluster, [node], FULL_NODE)
+    took = evict(cluster, node, pods)
+    clear(cluster, [node], pods)
+    return took
+
+
 def full_node(cluster: Cluster) -> Iterator[Figure]:
-    samples: dict[str, list[float]] = {"warm-up": [], "Lifeboat": [], "the floor": [], "kubectl drain": []}
-    pair = [("Lifeboat", _with_lifeboat), ("the floor", _with_floor)]
-    for name, evict in [("warm-up", _with_floor), *([*pair, *pair[::-1], *pair, ("kubectl drain", _with_kubectl)] * 3)]:
-        node = Node(cluster.api)
-        pods = fill(cluster, [node], FULL_NODE)
-        samples[name].append(evict(cluster, node, pods))
-        clear(cluster, [node], pods)
-    del samples["warm-up"]
-    ours, bare, kubectl = (Figure(f"{FULL_NODE} pods, to the last eviction: {n}", s, "s") for n, s in samples.items())
+    _on_full_node(cluster, _with_floor)  # The server is slower at first.
+    runs: SideBySide[float] = SideBySide()
+    floors, kubectls = [], []
+    for index in range(9):
+        floors.append(_on_full_node(cluster, _with_floor))
+        runs.add_round(lambda binary: _on_full_node(cluster, partial(_with_lifeboat, binary)))
+        if index % 3 == 2:
+            kubectls.append(_on_full_node(cluster, _with_kubectl))
+    label = f"{FULL_NODE} pods, to the last eviction: "
+    ours = runs.figure(label + "Lifeboat", "s", float)
+    bare, kubectl = Figure(label + "the floor", floors, "s"), Figure(label + "kubectl drain", kubectls, "s")
     yield from (ours, bare, kubectl)
     yield Figure("  Lifeboat over the floor", [ours.value / bare.value], "times", at_most=1.5)
     yield Figure("  kubectl drain over Lifeboat", [kubectl.value / ours.value], "times", at_least=15)
 
 
-def _time_one_budget(cluster: Cluster) -> float:
+def _time_one_budget(cluster: Cluster, binary: Path) -> float:
     node = Node(cluster.api)
     [pod] = fill(cluster, [node], 1)
     budgets = f"/apis/policy/v1/namespaces/{pod['metadata']['namespace']}/poddisruptionbudgets"
     cluster.api.create(budgets, {"metadata": {"name": "app"}, "spec": {"selector": {}, "minAvailable": 1}})
     closed = {"observedGeneration": 1, "disruptionsAllowed": 0, "currentHealthy": 1, "desiredHealthy": 1}
     cluster.api.patch(f"{budgets}/app/status", {"status": closed})
-    with _idle_agent(cluster, node) as (_, metadata, user):
+    with _idle_agent(cluster, node, binary) as (_, metadata, user):
         metadata.interrupt()
         wait_for("the refusal", lambda: "allows no disruption" in node.drain_status())
         time.sleep(random.random())
@@ -102,18 +114,25 @@ def _time_one_budget(cluster: Cluster) -> float:
 
 
 def budget_to_eviction(cluster: Cluster) -> Iterator[Figure]:
-    yield Figure("Budget frees up, to eviction", [_time_one_budget(cluster) for _ in range(10)], "s", at_most=0.2)
+    runs = side_by_side([partial(_time_one_budget, cluster)] * 10)
+    yield runs.figure("Budget frees up, to eviction", "s", float, at_most=0.2)
 
 
 def idle(cluster: Cluster) -> Iterator[Figure]:
-    def one_minute() -> float:
-        before = cpu_milliseconds(agent.pid)
-        time.sleep(60)
-        return cpu_milliseconds(agent.pid) - before
+    """Both agents idle through the same minutes."""
+    with (
+        _idle_agent(cluster, Node(cluster.api), STATIC_BINARY) as (ours, our_metadata, _),
+        _idle_agent(cluster, Node(cluster.api), RELEASED_BINARY) as (released, its_metadata, _),
+    ):
+        pids = SideBySide([ours.pid], [released.pid])
 
-    with _idle_agent(cluster, Node(cluster.api)) as (agent, metadata, _):
-        yield Figure("Idle agent: CPU a minute", [one_minute()], "ms", at_most=50)
-        metadata.keeps_connections = False
-        yield Figure("  if metadata closes each connection", [one_minute()], "ms")
-        yield Figure("Idle agent: resident", [memory_mib(agent.pid, "VmRSS")], "MiB", at_most=11)
-        yield Figure("Idle agent: private", [memory_mib(agent.pid, "RssAnon")], "MiB", at_most=3)
+        def one_minute(label: str, at_most: float | None = None) -> Figure:
+            before = {pid: cpu_milliseconds(pid) for pid in (ours.pid, released.pid)}
+            time.sleep(60)
+            return pids.figure(label, "ms", lambda pid: cpu_milliseconds(pid) - before[pid], at_most)
+
+        yield one_minute("Idle agent: CPU a minute", at_most=50)
+        our_metadata.keeps_connections = its_metadata.keeps_connections = False
+        yield one_minute("  if metadata closes each connection")
+        yield pids.figure("Idle agent: resident", "MiB", lambda pid: memory_mib(pid, "VmRSS"), at_most=11)
+        yield pids.figure("Idle agent: private", "MiB", lambda pid: memory_mib(pid, "RssAnon"), at_most=3)

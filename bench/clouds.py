@@ -3,8 +3,10 @@
 import random
 import time
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 
-from bench.figures import Figure
+from bench.figures import Figure, side_by_side
 from bench.workload import fill, last_eviction
 from lab.cluster import Cluster
 from lab.lifeboat import Lifeboat
@@ -12,13 +14,14 @@ from lab.objects import Node
 from lab.other_clouds import PREEMPTED, Azure, Gcp
 
 
-def _time_one(cluster: Cluster, cloud: Azure | Gcp, phase: float) -> float:
+def _time_one(cluster: Cluster, kind: type[Azure] | type[Gcp], phase: float, binary: Path) -> float:
+    cloud = kind()
     node = Node(cluster.api, provider_id=cloud.provider_id)
     fill(cluster, [node], 1)
     user = cluster.add_user("lifeboat-agent")
     arguments = ["agent", f"--node-name={node.name}", f"--kubeconfig={cluster.kubeconfig(user.identity)}"]
     with cloud:
-        agent = Lifeboat(arguments, cluster.folder, metadata_url=cloud.url)
+        agent = Lifeboat(arguments, cluster.folder, metadata_url=cloud.url, binary=binary)
         try:
             cloud.await_polls()
             time.sleep(phase)
@@ -35,7 +38,7 @@ def _time_one(cluster: Cluster, cloud: Azure | Gcp, phase: float) -> float:
 def first_eviction(cluster: Cluster) -> Iterator[Figure]:
     # The ten are spread evenly over the second between two of Azure's polls. The target is for the worst.
     phases = [(index + random.random()) / 10 for index in range(10)]
-    for name, make, target in (("Azure", Azure, 1.5), ("GCP", Gcp, 0.2)):
-        samples = [_time_one(cluster, make(), phase) for phase in phases]
-        yield Figure(f"{name}: notice to first eviction", samples, "s")
-        yield Figure("  the slowest", [max(samples)], "s", at_most=target)
+    for name, kind, target in (("Azure", Azure, 1.5), ("GCP", Gcp, 0.2)):
+        runs = side_by_side(partial(_time_one, cluster, kind, phase) for phase in phases)
+        yield runs.figure(f"{name}: notice to first eviction", "s", float)
+        yield Figure("  the slowest", [max(runs.ours)], "s", at_most=target, released=[max(runs.released)])

@@ -6,18 +6,21 @@ import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 
 from lab.cluster import Cluster, User
-from lab.lifeboat import NOWHERE, Lifeboat
+from lab.lifeboat import NOWHERE, STATIC_BINARY, Lifeboat
 from lab.objects import Node
 from lab.waiting import rfc3339
 
 
 @contextmanager
-def leading(cluster: Cluster, *flags: str, aws_endpoint: str = NOWHERE) -> Iterator[tuple[Lifeboat, User]]:
+def leading(
+    cluster: Cluster, *flags: str, aws_endpoint: str = NOWHERE, binary: Path = STATIC_BINARY
+) -> Iterator[tuple[Lifeboat, User]]:
     user = cluster.add_controller_user()
     arguments = ["controller", f"--kubeconfig={cluster.kubeconfig(user.identity)}", *flags]
-    controller = Lifeboat(arguments, cluster.folder, aws_endpoint=aws_endpoint)
+    controller = Lifeboat(arguments, cluster.folder, aws_endpoint=aws_endpoint, binary=binary)
     try:
         controller.await_log("Leading")
         yield controller, user

@@ -4,8 +4,10 @@ import json
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 
-from bench.figures import Figure
+from bench.figures import Figure, side_by_side
 from lab.cluster import Cluster
 from lab.kubelet import pod_path, running_status
 from lab.lifeboat import Lifeboat
@@ -37,9 +39,11 @@ def _add_workload(cluster: Cluster, space: Namespace, nodes: list[Node], index: 
     cluster.api.patch(f"{space.budgets_path}/{name}/status", {"status": status})
 
 
-def _time_audit(cluster: Cluster) -> float:
+def _time_audit(cluster: Cluster, binary: Path) -> float:
     began = time.monotonic()
-    command = Lifeboat(["plan", f"--kubeconfig={cluster.admin_kubeconfig}", "-o", "json"], cluster.folder)
+    command = Lifeboat(
+        ["plan", f"--kubeconfig={cluster.admin_kubeconfig}", "-o", "json"], cluster.folder, binary=binary
+    )
     command.wait()
     took = time.monotonic() - began
     outlook = json.loads(command.log())
@@ -54,4 +58,5 @@ def audit(cluster: Cluster) -> Iterator[Figure]:
     space = Namespace(cluster.api)
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda index: _add_workload(cluster, space, nodes, index), range(PODS // REPLICAS)))
-    yield Figure(f"plan: {NODES} nodes with {PODS} pods", [_time_audit(cluster) for _ in range(ROUNDS)], "s", at_most=3)
+    runs = side_by_side([partial(_time_audit, cluster)] * ROUNDS)
+    yield runs.figure(f"plan: {NODES} nodes with {PODS} pods", "s", float, at_most=3)

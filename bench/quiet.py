@@ -3,9 +3,11 @@
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 
 from bench.controller import fetch
-from bench.figures import Figure, cpu_milliseconds, memory_mib
+from bench.figures import Figure, cpu_milliseconds, memory_mib, side_by_side
 from lab.api import Json
 from lab.cluster import Cluster
 from lab.lifeboat import Lifeboat
@@ -43,14 +45,15 @@ def _add_node(cluster: Cluster, index: int) -> None:
     cluster.api.create(CLUSTER_API.path("default"), {**machine, "spec": spec})
 
 
-def _time_to_ready(cluster: Cluster, kubeconfig_flag: str) -> float:
+def _time_to_ready(cluster: Cluster, kubeconfig_flag: str, binary: Path) -> tuple[float, float]:
+    """And the peak memory by then."""
     port = free_port()
     flags = [kubeconfig_flag, "--enable-probes-server", f"--probes-server-port={port}", "--listen-address=127.0.0.1"]
     started = time.monotonic()
-    controller = Lifeboat(["controller", *flags], cluster.folder)
+    controller = Lifeboat(["controller", *flags], cluster.folder, binary=binary)
     try:
         wait_for("it to be ready", lambda: fetch(port, "/readyz"))
-        return time.monotonic() - started
+        return time.monotonic() - started, memory_mib(controller.pid, "VmHWM")
     finally:
         controller.terminate()
 
@@ -66,7 +69,9 @@ def quiet(cluster: Cluster) -> Iterator[Figure]:
     user = cluster.add_controller_user()
     cluster.grant("lifeboat-controller-machines", {"kind": "User", "name": user.name})
     flags = [f"--kubeconfig={cluster.kubeconfig(user.identity)}", "--enable-node-repair", "--machine-api=cluster-api"]
-    yield Figure(f"{NODES} nodes: ready in", [_time_to_ready(cluster, flags[0]) for _ in range(5)], "s", at_most=10)
+    starts = side_by_side([partial(_time_to_ready, cluster, flags[0])] * 5)
+    yield starts.figure(f"{NODES} nodes: ready in", "s", lambda each: each[0], at_most=10)
+    yield starts.figure("  peak resident memory by then", "MiB", lambda each: each[1])
     controller = Lifeboat(["controller", *flags], cluster.folder)
     try:
         wait_for("the hooks", lambda: len(user.requests.of("patch", "machines")) >= NODES, timeout=300, interval=1)

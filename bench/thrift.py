@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
 
 from bench.controller import fetch, leading, notice_all
-from bench.figures import Figure, memory_mib
+from bench.figures import Figure, memory_mib, side_by_side
 from bench.workload import clear, fill
 from lab import aws_events, moto
 from lab.cluster import Cluster
@@ -37,10 +39,10 @@ def _await_drained(nodes: Sequence[Node]) -> None:
         wait_for("a drain", node.has_finished_draining, timeout=120, interval=0.2)
 
 
-def _count_requests(cluster: Cluster, count: int, pods_each: int) -> Iterator[Figure]:
+def _count_requests(cluster: Cluster, count: int, pods_each: int, binary: Path) -> Counter[str]:
     nodes = [Node(cluster.api) for _ in range(count)]
     pods = fill(cluster, nodes, pods_each)
-    with leading(cluster) as (controller, user):
+    with leading(cluster, binary=binary) as (controller, user):
         wait_for("its watches", lambda: user.requests.of("watch", "pods"))
         before = len(user.requests.all())
         notice_all(controller, nodes)
@@ -49,15 +51,17 @@ def _count_requests(cluster: Cluster, count: int, pods_each: int) -> Iterator[Fi
         made = Counter(f"{each.verb} {each.resource}" for each in user.requests.all()[before:])
     clear(cluster, nodes, pods)
     del made["update leases"]
-    allowed = len(pods) * 11 // 10 + 10 * count
-    yield Figure(f"Requests to drain {count} x {pods_each} pods", [made.total()], "", at_most=allowed)
-    yield from (Figure(f"  {kind}", [number], "") for kind, number in made.most_common())
+    return made
 
 
 def requests(cluster: Cluster) -> Iterator[Figure]:
     with _kubelets(cluster):
         for count, pods_each in ((1, 10), (1, 110), (100, 10)):
-            yield from _count_requests(cluster, count, pods_each)
+            runs = side_by_side([partial(_count_requests, cluster, count, pods_each)])
+            allowed = count * pods_each * 11 // 10 + 10 * count
+            yield runs.figure(f"Requests to drain {count} x {pods_each} pods", "", Counter.total, at_most=allowed)
+            for kind, _ in (runs.ours[0] | runs.released[0]).most_common():
+                yield runs.figure(f"  {kind}", "", itemgetter(kind))
 
 
 def _footprint(controller: Lifeboat, port: int) -> tuple[float, int, int]:
