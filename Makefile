@@ -42,7 +42,11 @@ package: ## Build a tarball and a .deb, in build/
 	@$(MAKE) --no-print-directory install DESTDIR=build/stage PREFIX=/usr
 	tools/package build/stage build
 
-test: tools lint unit simulate integration system tidy ## Everything that CI runs
+# clang-tidy takes longest, so it runs beside the tests, on whatever time they leave the processor.
+test: tools lint checked ## Everything that CI runs
+	@chrt --idle 0 $(MAKE) --no-print-directory tidy >build/tidy.log 2>&1 & tidy=$$!; \
+	$(MAKE) --no-print-directory unit simulate integration system; tests=$$?; \
+	wait $$tidy; tidied=$$?; cat build/tidy.log; exit $$((tests || tidied))
 
 quick: checked ## Build, and run the unit tests and a short simulation
 	@cmake --build build/checked --target simulator

@@ -121,6 +121,16 @@ std::optional<Given> given(const Option& option, const Flags& flags, const Envir
              : given_as(option.alias, option.variable == "-" ? "" : variable_for(option.alias), flags, environment);
 }
 
+void note_given(Settings& settings, const OptionGroup& group, const Option& option, const Given& value) {
+  if (!value.origin.starts_with('-') && !group.is_ambient) {
+    settings.variables_taken.push_back(value.origin);
+  }
+  // The same number is a guess as a default, and a fact when a person states it.
+  if (option.name == "node-termination-grace-period") {
+    settings.policy.node_termination_grace_is_given = true;
+  }
+}
+
 }  // namespace
 
 std::expected<Settings, BadArguments> parse_settings(std::span<const std::string> arguments,
@@ -140,11 +150,8 @@ std::expected<Settings, BadArguments> parse_settings(std::span<const std::string
       if (dialect.reread != nullptr) {
         value.text = dialect.reread(option, value.text, value.origin.starts_with('-')).value_or(value.text);
       }
-      if (found && !value.origin.starts_with('-') && !group.is_ambient) {
-        settings.variables_taken.push_back(value.origin);
-      }
-      if (found && option.name == "node-termination-grace-period") {
-        settings.policy.node_termination_grace_is_given = true;
+      if (found) {
+        note_given(settings, group, option, *found);
       }
       if (const auto applied = option.apply(settings, value.text); !applied) {
         // NTH exits with 1 on a bad value, and the daemons follow it.

@@ -6,6 +6,7 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 
 #include "runtime/task_group.hpp"
@@ -55,7 +56,7 @@ struct Resolver : testing::Test {
     servers.spawn(serve_tcp());
   }
 
-  Task<> serve_udp() {
+  [[nodiscard]] Task<> serve_udp() const {
     for (std::array<char, 512> buffer{};;) {
       sockaddr_in peer{};
       socklen_t size = sizeof peer;

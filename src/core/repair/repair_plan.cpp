@@ -95,8 +95,8 @@ RepairPlan plan_repairs(const std::vector<RepairPolicy>& policies, const std::ve
   for (auto& [node, planner] : planners) {
     const RepairDecision& decision =
         plan.nodes.emplace_back(std::move(planner).decide(find_hold(admissions.held_repairs, node->name)));
-    const bool begins = decision.notice && !(node->episode && active_repair_notice(*node) != nullptr);
-    assert_that(!(begins || decision.order) || admissions.repairs.contains(node->name),
+    const bool begins = decision.notice && (!node->episode || active_repair_notice(*node) == nullptr);
+    assert_that((!begins && !decision.order) || admissions.repairs.contains(node->name),
                 "a repair goes on only if it is admitted");
     if (begins) {
       ++plan.reports.at(decision.policy->name).repairing;
