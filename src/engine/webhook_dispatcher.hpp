@@ -9,7 +9,7 @@
 
 namespace lifeboat::engine {
 
-// Hands each notice's conclusion to the messenger. That it went out is stored on the notice afterwards, so a crash can
+// Posts a webhook for the outcome of each notice. That it went out is stored on the notice afterwards, so a crash can
 // repeat a webhook but not lose it.
 class WebhookDispatcher : Pinned {
  public:
@@ -27,7 +27,7 @@ class WebhookDispatcher : Pinned {
   NodeContext& context_;
   std::set<std::string> pods_;
   std::set<std::string> dispatched_;
-  std::shared_ptr<Sent> sent_;  // The messenger may outlive this.
+  std::shared_ptr<Sent> sent_;  // A delivery may outlive this.
 };
 
 }  // namespace lifeboat::engine
