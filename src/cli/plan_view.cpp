@@ -44,7 +44,11 @@ void add_timeline(Lines& lines, const Forecast& forecast, const PlanReport& repo
   const auto staying = static_cast<std::size_t>(std::ranges::count(forecast.fates, PodFate::End::Stays, &PodFate::end));
   const std::string ending =
       forecast.drained_after ? "drained within " + brief(*forecast.drained_after + 999ms) : "not drained";
-  lines.push_back(prose(fmt::format("node/{}, with {}: {} to move, {}", forecast.node_name, notice_in_words(report),
+  std::string terms = notice_in_words(report);
+  if (forecast.has_stored_terms) {
+    terms = report.notice ? terms + " and its stored terms" : "its stored terms";
+  }
+  lines.push_back(prose(fmt::format("node/{}, with {}: {} to move, {}", forecast.node_name, terms,
                                     count_of(forecast.fates.size() - staying, "pod"), ending),
                         0, Style::Bold));
   std::vector<std::string> titles = {"AT", "POD", "FATE", "GRACE"};
@@ -138,6 +142,7 @@ json::value plan_json(const PlanReport& report) {
                                   {"heldUpBy", fate.why}});
     }
     nodes.push_back(json::object{{"name", forecast.node_name},
+                                 {"storedTerms", forecast.has_stored_terms},
                                  {"drainedWithinSeconds", seconds_json(forecast.drained_after)},
                                  {"pods", std::move(pods)}});
   }

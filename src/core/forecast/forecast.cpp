@@ -20,11 +20,25 @@ Duration startup_of(const Pod& pod) {
   return taken >= 0s && taken <= 2min ? std::max<Duration>(taken, 1s) : usual_startup;
 }
 
+bool has_stored_terms(const Node& node) { return node.terms() != nullptr && !node.terms()->causes.empty(); }
+
+// Of what is stored, only the terms carry over. A notice outside them would be settled by this process's flags, and
+// another's claim would make the model stand by.
+Node starting_point(const Node& node) {
+  if (!has_stored_terms(node)) {
+    return {.name = node.name, .created = node.created, .readiness = node.readiness};
+  }
+  Node start = node;
+  std::erase_if(start.notices, [&](const Notice& each) { return node.terms()->find_cause(each.name) == nullptr; });
+  start.record->claim.reset();
+  return start;
+}
+
 class Model {
  public:
   Model(const Node& node, const ClusterSnapshot& cluster, const Policy& policy, Time now)
       : cluster_(cluster), policy_(policy), began_(now), now_(now), last_change_(now) {
-    node_ = {.name = node.name, .created = node.created, .readiness = node.readiness};
+    node_ = starting_point(node);
     for (const Pod* pod : cluster.pods_on(node.name)) {
       const Handling handling = handling_of(*pod, {});
       ModelPod& modelled = pods_[pod->full_name()] = {.pod = *pod, .fate = {.pod = pod, .order = handling.order}};
@@ -46,8 +60,8 @@ class Model {
   }
 
   Forecast run(const ManualDrain& request) && {
+    Forecast result{.node_name = node_.name, .has_stored_terms = has_stored_terms(node_)};
     request_drain(node_, request, now_);
-    Forecast result{.node_name = node_.name};
     for (int round = 0; round < most_rounds; ++round) {
       const Plan next = plan(situation(), policy_, now_);
       node_ = next.node;

@@ -32,6 +32,7 @@ struct Forecast {
   std::string node_name;
   std::vector<PodFate> fates;  // In the order in which they go.
   std::optional<Duration> drained_after;
+  bool has_stored_terms = false;  // They hold, and the request can only add to them.
 };
 
 // Runs plan() on a clock of its own, against a model of the API server's answers. In the model every pod takes all of
