@@ -239,8 +239,8 @@ void Evacuator::note_duty(const Situation& situation, const Plan& plan) {
     return;
   }
   duty_ = duty;
-  // A command says it in its own output.
-  if (duty.other && policy.self.role != Role::Command) {
+  // A command says it in its own output, and an agent that only reports is no evacuator.
+  if (duty.other && policy.self.role != Role::Command && !mode_.report_only) {
     announce(plan.is_ours() ? announce_takeover(duty.handover, *duty.other)
                             : announce_standing_by(policy.self, *duty.other, "drain"));
   }

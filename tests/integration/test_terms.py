@@ -82,6 +82,23 @@ def test_the_record_says_who_evacuates_on_what_terms_and_what_blocks_as_data(fle
     assert "remaining" not in await_record(node, stage="verify")
 
 
+def test_a_restart_neither_hides_a_blocked_pod_nor_resets_its_time(fleet):
+    node = fleet.node()
+    fleet.blocked_pod("db", node)
+    controller = fleet.start()
+    node.add_notice("by-hand", "Manual")
+    wait_for("the budget's name", lambda: "allows no disruption" in node.drain_status())
+    before = node.record()["remaining"]
+    fleet.stop(controller)
+    wait_for("an update to be due", lambda: time.time() > to_epoch(before["asOf"]) + 3)
+
+    fleet.start().await_log("Waiting for a pod")
+    node.add_notice("second", "Manual")
+
+    wait_for("a later write", lambda: len(node.record()["terms"]["causes"]) == 2)
+    assert node.record()["remaining"] == before
+
+
 def test_status_reads_the_record_and_not_the_conditions_prose(fleet):
     node = fleet.node()
     fleet.blocked_pod("db", node)
@@ -97,6 +114,23 @@ def test_status_reads_the_record_and_not_the_conditions_prose(fleet):
     assert (state["deadlineKnown"], state["stage"], state["podsLeft"]) == (True, "evict", 1)
     assert [(each["pod"], each["reason"]) for each in state["blockers"]] == [(f"{fleet.ns.name}/db", "Budget")]
     assert f"By controller {fleet.ns.name}/lifeboat, stage evict" in Command(fleet, "status", "-o", "wide").succeed()
+
+
+@pytest.mark.parametrize(("at_deadline", "fate"), [("delete", "Deleted"), ("wait", "Blocked")])
+def test_a_dry_run_forecasts_by_the_stored_terms(scene, at_deadline, fate):
+    scene.blocked_pod("db", terminationGracePeriodSeconds=600)
+    scene.start(f"--at-deadline={at_deadline}", "--pod-termination-grace-period=40")
+    scene.node.add_notice("spot", "SpotInterruption", deadline=rfc3339(time.time() + 300))
+    scene.await_status("allows no disruption")
+    requests, kubeconfig = as_person(scene)
+
+    [node] = Command(scene, "drain", scene.node.name, "--dry-run", "-o", "json", kubeconfig=kubeconfig).json()["nodes"]
+
+    [pod] = node["pods"]
+    assert (node["storedTerms"], pod["fate"], pod["graceSeconds"]) == (True, fate, 40 if fate == "Deleted" else None)
+    said = Command(scene, "plan", scene.node.name, kubeconfig=kubeconfig).succeed()
+    assert "with 2m of notice and its stored terms" in said
+    assert requests.writes() == []
 
 
 @pytest.mark.parametrize("agent_dies", [False, True])

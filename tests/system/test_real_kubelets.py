@@ -64,6 +64,13 @@ def test_with_the_leader_on_the_dying_node_each_container_gets_sigterm_and_its_g
         real.witness.await_word(f"{app}/node-2/started")
 
 
+def what_is_stored(node):
+    """All but what follows the controller's own pods, which an upgrade moves."""
+    record = node.record()
+    record["evacuator"].pop("pod", None)
+    return node.annotations() | {"lifeboat.sh/evacuation": record | {"remaining": record["remaining"].get("blockers")}}
+
+
 def test_an_upgrade_in_mid_drain_loses_nothing_and_an_uninstall_leaves_nothing(real):
     real.api.create(CRDS, CLUSTER_API.crd())
     features = {"machineAPI": "cluster-api", "drainOnNodeDeletion": True}
@@ -72,13 +79,13 @@ def test_an_upgrade_in_mid_drain_loses_nothing_and_an_uninstall_leaves_nothing(r
     real.run_app("db", grace=5, seconds_to_stop=0, blocked=True)
     real.metadata.interrupt(600)
     wait_for("the blocked drain", lambda: "allows no disruption" in real.spot.drain_status())
-    before = (real.spot.annotations(), real.leader(), real.pods_of("agent")["node-1"]["metadata"]["name"])
+    before = (what_is_stored(real.spot), real.leader(), real.pods_of("agent")["node-1"]["metadata"]["name"])
 
     real.install(**features, logLevel="debug")
 
     wait_for("a new leader", lambda: real.leader() not in ("", before[1]))
     assert real.pods_of("agent")["node-1"]["metadata"]["name"] != before[2]
-    assert real.spot.annotations() == before[0]
+    assert what_is_stored(real.spot) == before[0]
     assert "db/node-1/sigterm" not in real.witness.heard
     real.api.delete(f"{real.ns.budgets_path}/db")
     wait_for("the drain", real.spot.has_finished_draining)
