@@ -40,11 +40,11 @@ def _add_workload(cluster: Cluster, space: Namespace, nodes: list[Node], index: 
 
 
 def _time_audit(cluster: Cluster, binary: Path) -> float:
+    arguments = ["plan", f"--kubeconfig={cluster.admin_kubeconfig}", "-o", "json"]
     began = time.monotonic()
-    command = Lifeboat(
-        ["plan", f"--kubeconfig={cluster.admin_kubeconfig}", "-o", "json"], cluster.folder, binary=binary
-    )
-    command.wait()
+    command = Lifeboat(arguments, cluster.folder, binary=binary)
+    if (code := command.wait()) != 0:
+        raise RuntimeError(f"the audit ended with {code}: {command.log()}")
     took = time.monotonic() - began
     outlook = json.loads(command.log())
     found = (sum(len(node["pods"]) for node in outlook["nodes"]), len(outlook["risks"]))

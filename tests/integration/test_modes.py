@@ -64,7 +64,6 @@ def test_report_only_records_through_the_status_and_another_process_drains(scene
 
     del scene.metadata.items[SPOT]
     scene.await_restored()
-    assert reporter.lines_with("Carrying the evacuation on") == []
 
 
 def test_with_only_the_right_to_get_its_node_it_still_reports(scene):

@@ -10,6 +10,7 @@ from fleet import await_blocked, await_drained, await_event, await_notice
 from scene import RECORD, lingering, rule
 from workloads import REPLACE_FIRST, App, pool_node
 
+from lab.metadata import Metadata
 from lab.objects import Namespace
 from lab.platforms import CLUSTER_API
 from lab.waiting import rfc3339, to_epoch, wait_for
@@ -97,6 +98,21 @@ def test_a_restart_neither_hides_a_blocked_pod_nor_resets_its_time(fleet):
 
     wait_for("a later write", lambda: len(node.record()["terms"]["causes"]) == 2)
     assert node.record()["remaining"] == before
+
+
+def test_an_agent_that_only_reports_claims_no_takeover_from_the_controller(fleet):
+    node = fleet.node()
+    metadata = fleet.enter_context(Metadata())
+    kubeconfig = fleet.cluster.kubeconfig(fleet.cluster.add_user("lifeboat-agent-report-only").identity)
+    arguments = ["agent", "--report-only", f"--node-name={node.name}", f"--kubeconfig={kubeconfig}"]
+    agent = fleet.launch(arguments, metadata_url=metadata.url)
+    fleet.start()
+
+    metadata.interrupt()
+
+    await_drained(node)
+    metadata.await_polls()
+    assert agent.lines_with("TakenOver") == []
 
 
 def test_status_reads_the_record_and_not_the_conditions_prose(fleet):
