@@ -16,6 +16,11 @@ from lab.objects import unique
 from lab.waiting import wait_for
 
 
+def as_person(stage):
+    person = stage.cluster.add_user("cluster-admin")
+    return person.requests, stage.cluster.kubeconfig(person.identity)
+
+
 class Command(Lifeboat):
     """Its log is its standard error."""
 

@@ -7,17 +7,12 @@ import signal
 import time
 
 import pytest
-from by_hand import Command, OnTerminal
+from by_hand import Command, OnTerminal, as_person
 from fleet import await_blocked, await_drained, await_event, await_notice
 from scene import RECORD, lingering, rule
 from workloads import App, pool_node
 
 from lab.waiting import rfc3339, to_epoch, wait_for
-
-
-def as_person(fleet):
-    person = fleet.cluster.add_user("cluster-admin")
-    return person.requests, fleet.cluster.kubeconfig(person.identity)
 
 
 @pytest.mark.parametrize("with_controller", [False, True])

@@ -4,7 +4,7 @@ import signal
 import time
 
 import pytest
-from by_hand import Command
+from by_hand import Command, as_person
 from estate import episode, set_condition
 from fleet import await_blocked, await_drained, await_event, await_notice
 from scene import RECORD, lingering, rule
@@ -28,11 +28,6 @@ def await_record(node, **fields):
 
 def await_evacuator(node, name):
     wait_for(f"{name} to have the node", lambda: node.record().get("evacuator", {}).get("name") == name)
-
-
-def as_person(stage):
-    person = stage.cluster.add_user("cluster-admin")
-    return person.requests, stage.cluster.kubeconfig(person.identity)
 
 
 class OtherInstall:
