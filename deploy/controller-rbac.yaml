@@ -17,6 +17,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction, events]
     verbs: [create]
+  # To give a pod the condition DisruptionTarget before it is deleted.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     verbs: [get]

@@ -23,6 +23,7 @@ IAM_POLICY = json.loads((REPOSITORY / "deploy/aws/iam-policy.json").read_text())
 MACHINES_POLICY = json.loads((REPOSITORY / "deploy/aws/iam-policy-machines.json").read_text())
 HEARTBEAT = "RecordLifecycleActionHeartbeat"
 COMPLETE = "CompleteLifecycleAction"
+HOOK_NAME = "drain & <wait>"
 _AUTHORIZATION = re.compile(
     r"AWS4-HMAC-SHA256 Credential=(.+?)/\d+/(.+?)/(.+?)/aws4_request, SignedHeaders=(.+), Signature=(.+)"
 )
@@ -84,10 +85,18 @@ class AwsFront(Server):
         self._hooks: list[Hook] = []
         super().__init__()
 
-    def start_hook(self, instance: str, timeout: int = 3600, transition: str = "TERMINATING", **more: str) -> Hook:
+    def start_hook(
+        self,
+        instance: str,
+        timeout: int = 3600,
+        transition: str = "TERMINATING",
+        group: str = "",
+        name: str = HOOK_NAME,
+        **more: str,
+    ) -> Hook:
         detail = {
-            "AutoScalingGroupName": moto.add_group(self._moto_url),
-            "LifecycleHookName": "drain & <wait>",
+            "AutoScalingGroupName": group or moto.add_group(self._moto_url),
+            "LifecycleHookName": name,
             "LifecycleTransition": f"autoscaling:EC2_INSTANCE_{transition}",
         }
         moto.client(self._moto_url, "autoscaling").put_lifecycle_hook(**detail, HeartbeatTimeout=timeout)

@@ -52,14 +52,18 @@ class ControlPlane:
     def _run(self, program: str, *arguments: str) -> None:
         self._processes[program] = Process([program, *arguments], self._folder / f"{program}.log")
 
-    def _start(self) -> None:
+    def _start_etcd(self) -> None:
         self._run(
             "etcd",
             f"--data-dir={self._folder}/etcd",
             f"--listen-client-urls={self._etcd_url}",
             f"--advertise-client-urls={self._etcd_url}",
             f"--listen-peer-urls=http://127.0.0.1:{free_port()}",
+            f"--quota-backend-bytes={8 << 30}",
         )
+
+    def _start(self) -> None:
+        self._start_etcd()
         (self._folder / "audit.json").write_text(json.dumps(audit.POLICY))
         self.start_api_server()
         common = [f"--kubeconfig={self.cluster.admin_kubeconfig}", "--leader-elect=false", "--secure-port=0"]
@@ -115,6 +119,21 @@ class ControlPlane:
 
     def kill_api_server(self) -> None:
         self._processes["kube-apiserver"].kill()
+
+    def save(self) -> None:
+        """For rewind(). Both restart the servers, which is much quicker than making thousands of objects again."""
+        self._copy_data("etcd", "saved")
+
+    def rewind(self) -> None:
+        self._copy_data("saved", "etcd")
+
+    def _copy_data(self, source: str, target: str) -> None:
+        self.kill_api_server()
+        self._processes["etcd"].kill()
+        shutil.rmtree(self._folder / target, ignore_errors=True)
+        shutil.copytree(self._folder / source, self._folder / target)
+        self._start_etcd()
+        self.start_api_server()
 
     def _is_ready(self) -> bool:
         for name, process in self._processes.items():

@@ -5,7 +5,7 @@ import os
 import socket
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -55,8 +55,11 @@ def client(url: str, service: str) -> Any:
     return session.client(service, endpoint_url=require_loopback(url), config=config)
 
 
-def run_instances(url: str, count: int = 1, tag: str | None = MANAGED_TAG) -> list[str]:
-    tags = [{"ResourceType": "instance", "Tags": [{"Key": tag or "Name", "Value": ""}]}]
+def run_instances(
+    url: str, count: int = 1, tag: str | None = MANAGED_TAG, more_tags: Mapping[str, str] | None = None
+) -> list[str]:
+    pairs = {tag or "Name": "", **(more_tags or {})}
+    tags = [{"ResourceType": "instance", "Tags": [{"Key": key, "Value": value} for key, value in pairs.items()]}]
     reply = client(url, "ec2").run_instances(ImageId=_IMAGE, MinCount=count, MaxCount=count, TagSpecifications=tags)
     return [each["InstanceId"] for each in reply["Instances"]]
 

@@ -28,6 +28,7 @@ class Node:
         labels: Mapping[str, str] | None = None,
         provider_id: str | None = None,
         instance_id: str | None = None,
+        status: Json | None = None,
     ) -> None:
         self._api = api
         self.name = name or unique("node")
@@ -44,6 +45,7 @@ class Node:
                     "allocatable": resources,
                     "nodeInfo": {"bootID": unique("boot")},
                     "conditions": [self._ready_condition("True")],
+                    **(status or {}),
                 },
             },
         )

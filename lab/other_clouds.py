@@ -14,6 +14,9 @@ from lab.waiting import wait_for
 
 PREEMPTED = "instance/preempted"
 MAINTENANCE = "instance/maintenance-event"
+UPCOMING = "instance/upcoming-maintenance"
+ON_MAINTENANCE = "instance/scheduling/on-host-maintenance"
+SHUTDOWN = "instance/shutdown-details"
 
 
 class _Mock(Server):
@@ -86,8 +89,10 @@ class Gcp(_Mock):
 
     def _serve(self, request: Incoming, path: str, query: dict[str, str]) -> Reply:
         key = path.removeprefix("/computeMetadata/v1/")
-        if request.headers.get("metadata-flavor") != "Google" or key not in self._values:
-            return Reply(403 if key in self._values else 404)
+        if request.headers.get("metadata-flavor") != "Google":
+            return Reply(403)
+        if key not in self._values:
+            return Reply(503 if key == UPCOMING else 404)
         with self._changed:
             self.polls += 1
             if query.get("wait_for_change") == "true":

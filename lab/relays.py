@@ -25,12 +25,17 @@ class Wire:
         self.url = f"https://{'[::1]' if ipv6 else '127.0.0.1'}:{self.port}"
         self.connections = 0
         self._silenced_up_to = 0
+        self._reset_up_to = 0
         self._down = False
         threading.Thread(target=self._accept, daemon=True).start()
 
     def silence(self) -> None:
         """The connections that are open now stay open, and carry nothing more."""
         self._silenced_up_to = self.connections
+
+    def reset(self) -> None:
+        """The connections that are open now are closed."""
+        self._reset_up_to = self.connections
 
     def cut(self) -> None:
         self._down = True
@@ -54,7 +59,7 @@ class Wire:
             self._greet(accepted) as client,
             socket.create_connection(("127.0.0.1", self._target_port)) as server,
         ):
-            while not self._down:
+            while not self._down and number > self._reset_up_to:
                 for source in select.select([client, server], [], [], 0.02)[0]:
                     data = source.recv(65536)
                     if not data or self._down:

@@ -36,7 +36,7 @@ Agent::Agent(kube::Client& client, std::shared_ptr<net::HttpClient> http, Settin
       log_(std::move(log)),
       http_(std::move(http)),
       nodes_(client, log_, {.what = "the Node", .path = "/api/v1/nodes", .only_name = settings_.node_name},
-             store::decode_node),
+             store::decode_node_with_volumes),
       engine_(client, nodes_, settings_, log_, std::move(webhook_sender), &facts),
       evacuator_(engine_.services(), settings_.node_name, log_,
                  {.report_only = settings_.report_only, .is_starting = true}),
@@ -56,7 +56,8 @@ Result<> Agent::readiness() const {
   if (nodes_.find(settings_.node_name) == nullptr || !source_) {
     return fail("the Node has not been found");
   }
-  return source_->health();
+  const Result<> in_touch = nodes_.health();
+  return in_touch ? source_->health() : in_touch;
 }
 
 void Agent::adopt_nth_marks(Time booted) {

@@ -140,6 +140,9 @@ Result<> Controller::readiness() const {
   if (!nodes_.is_ready()) {
     return fail("the Nodes have not been read");
   }
+  if (auto in_touch = nodes_.health(); !in_touch) {
+    return in_touch;
+  }
   if (election_ && !election_->health()) {
     return election_->health();
   }

@@ -9,7 +9,7 @@
 #include "compat/nth/marks.hpp"
 #include "compat/nth/webhook_body.hpp"
 #include "net/http_server.hpp"
-#include "report/log_lines.hpp"
+#include "report/console.hpp"
 #include "report/probes.hpp"
 #include "report/webhooks.hpp"
 #include "runtime/supervise.hpp"
@@ -20,7 +20,8 @@ namespace {
 struct Daemon : Process {
   Daemon(const Settings& settings, const Environment& environment)
       : Process(settings, environment),
-        log(report::console_log(loop, settings.log_level, settings.json_logging)),
+        console(loop, settings.log_level, settings.json_logging),
+        log(console.log()),
         webhooks(make_webhooks(settings.webhook)) {
     if (client) {
       report_task_failures(loop, log, (*client)->metrics());
@@ -52,6 +53,7 @@ struct Daemon : Process {
     return [sender](const DrainResult& result, std::function<void()> done) { sender->send(result, std::move(done)); };
   }
 
+  report::Console console;
   Log log;
   InstanceFacts facts;
   Result<std::unique_ptr<report::Webhooks>> webhooks;

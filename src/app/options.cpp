@@ -63,8 +63,7 @@ constexpr auto manual_options = std::to_array<Option>({
 
 constexpr auto kubectl_options = std::to_array<Option>({
     {"chunk-size", "COUNT", "0", only_check<std::size_t>, "No effect.", "-"},
-    {"skip-wait-for-delete-timeout", "SECONDS", "0", only_check<Seconds>,
-     "No effect: on an unreachable node, a pod past its deletion time counts as gone anyway.", "-"},
+
     {"pod-selector", "SELECTOR", "", refuse_pod_selector, "Refused: a drain is of the whole node.", "-"},
     {"disable-eviction", "", "false", refuse_to_disable_eviction, "Refused: use --deadline.", "-"},
 });
@@ -72,6 +71,9 @@ constexpr auto kubectl_options = std::to_array<Option>({
 constexpr auto agent_options = std::to_array<Option>({
     {"cloud", "CLOUD", "", set_cloud,
      "Whose metadata service to read: aws, azure or gcp. By default, the Node's providerID says."},
+    {"gcp-preemption-notice", "DURATION", "", policy<&Policy::gcp_preemption_notice>,
+     "The preemption notice that the VM was created with: 0s or 120s. Metadata does not say, so without this no grace "
+     "period is cut to less than 120s allow."},
     {"report-only", "", "false", set<&Settings::report_only>,
      "Only record notices, through nodes/status, and leave the evacuation to the controller."},
 });
@@ -119,8 +121,13 @@ constexpr auto queue_options = std::to_array<Option>({
     {"queue-url", "URL", "", set_queue_url, "The SQS queue to read notices and lifecycle hooks from."},
     {"check-tag-before-draining", "", "true", of_queue<&queue::Settings::check_tag>,
      "Act only on instances that have the managed tag.", "", "check-asg-tag-before-draining"},
-    {"managed-tag", "KEY", "aws-node-termination-handler/managed", of_queue<&queue::Settings::managed_tag>,
+    {"managed-tag", "KEY", queue::default_managed_tag, of_queue<&queue::Settings::managed_tag>,
      "That tag's key. Its value does not matter.", "", "managed-asg-tag"},
+    {"cluster-name", "NAME", "", of_queue<&queue::Settings::cluster_name>,
+     "The cluster's name in its instances' tags. It shows a hook to be this cluster's when neither its instance nor "
+     "its group has a Node."},
+    {"lifecycle-hook-names", "LIST", "", of_queue<&queue::Settings::hook_names>,
+     "The lifecycle hooks that are Lifeboat's to complete. By default all, but for launches into a warm pool."},
     {"unknown-node-wait", "DURATION", "20s", of_queue<&queue::Settings::unknown_node_wait>,
      "How long a message about an instance with no Node is kept, in case the node is still joining."},
     {"delete-sqs-msg-if-node-not-found", "", "true", of_queue<&queue::Settings::deletes_foreign>,
@@ -168,7 +175,8 @@ constexpr auto notice_options = std::to_array<Option>({
      "Lead times for particular events, such as instance-retirement=72h,instance-stop=never. With never, the event "
      "is only reported."},
     {"node-termination-grace-period", "SECONDS", "120", policy<&Policy::node_termination_grace>,
-     "The time that a drain gets when the node is going away and the notice does not say when."},
+     "The time that a drain gets when the node is going away and the notice does not say when. Only if it is given "
+     "does it cut a grace period or pass a budget."},
 });
 
 constexpr auto drain_options = std::to_array<Option>({
@@ -184,12 +192,16 @@ constexpr auto drain_options = std::to_array<Option>({
     {"volume-detach-timeout", "DURATION", "2m", rule<&DrainRules::volume_detach_timeout>,
      "How long to wait for the volumes of drained pods to detach. 0s turns the wait off."},
     {"load-balancer-drain-time", "DURATION", "0s", rule<&DrainRules::load_balancer_drain_time>,
-     "The least time from a drain's start to its end, for load balancers to drop the node."},
+     "The time that load balancers need to drop the node. With --exclude-from-load-balancers, evictions wait for it. "
+     "Otherwise only the drain's end does."},
 });
 
 constexpr auto pod_options = std::to_array<Option>({
     {"pod-termination-grace-period", "SECONDS", "-1", rule<&DrainRules::pod_grace>,
      "The grace period for every pod. Negative means each pod's own. A deadline shortens either.", "", "grace-period"},
+    {"skip-wait-for-delete-timeout", "SECONDS", "0", rule<&DrainRules::skip_wait>,
+     "If above 0, a pod that is this long past its deletion time counts as gone. Otherwise that takes a minute on a "
+     "node that is not Ready, and never happens on one that is."},
     {"replace-first", "", "false", rule<&DrainRules::replace_first>,
      "For a Deployment whose every Ready replica is on a node that is being drained: start each pod's replacement, and "
      "evict the pod only once that is Ready."},
@@ -233,7 +245,8 @@ constexpr auto nth_options = std::to_array<Option>({
     {"log-format-version", "COUNT", "1", set_log_format,
      "With no command: 2 adds the monitor to the line about a drain."},
     {"metadata-tries", "COUNT", "3", only_check<std::size_t>, "No effect: polling never gives up."},
-    {"use-provider-id", "", "false", only_check<bool>, "No effect: the queue's nodes are always found by providerID."},
+    {"use-provider-id", "", "false", only_check<bool>,
+     "No effect: the queue's nodes are found by providerID, or else by name or address."},
     {"use-apiserver-cache", "", "false", only_check<bool>, "No effect."},
 });
 

@@ -7,7 +7,7 @@
 #include "app/process.hpp"
 #include "cli/cleanup.hpp"
 #include "cli/context.hpp"
-#include "report/log_lines.hpp"
+#include "report/console.hpp"
 #include "runtime/supervise.hpp"
 
 namespace lifeboat::cli {
@@ -23,7 +23,8 @@ Result<ExitCode> run_cleanup(const app::Settings& settings, const Environment& e
   if (!process.client) {
     return std::unexpected(process.client.error());
   }
-  const Log log = report::console_log(process.loop, settings.log_level, settings.json_logging);
+  report::Console console(process.loop, settings.log_level, settings.json_logging);
+  const Log log = console.log();
   if (!settings.variables_taken.empty()) {
     log.info(variables_taken_by(settings));
   }

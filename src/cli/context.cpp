@@ -13,8 +13,8 @@ namespace lifeboat::cli {
 ManualDrain Context::manual_drain(std::optional<Duration> time_allowed) const {
   return {.description = user.empty() ? "A drain by hand" : "A drain by hand, by " + excerpt(user, 64),
           .time_allowed = time_allowed,
-
           .pod_grace = policy.rules.pod_grace,
+          .skip_wait = policy.rules.skip_wait > 0s ? std::optional(policy.rules.skip_wait) : std::nullopt,
           .replace_first = policy.rules.replace_first};
 }
 

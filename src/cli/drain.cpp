@@ -61,6 +61,9 @@ std::string flags_to_resume(const Context& context) {
   if (const auto grace = context.policy.rules.pod_grace) {
     flags += fmt::format(" --grace-period={}", grace->count());
   }
+  if (const Seconds skip_wait = context.policy.rules.skip_wait; skip_wait > 0s) {
+    flags += fmt::format(" --skip-wait-for-delete-timeout={}", skip_wait.count());
+  }
   const bool has_many = context.settings.nodes.size() != 1;
   return has_many ? fmt::format("{} --max-concurrent-drains={}{}", flags, pace.amount, pace.percent ? "%" : "") : flags;
 }
@@ -70,6 +73,7 @@ Policy policy_as_evacuator(const Context& context) {
   Policy policy = context.policy;
   policy.rules.pod_grace.reset();
   policy.rules.replace_first = false;
+  policy.rules.skip_wait = 0s;
   policy.self = {.role = Role::Command, .name = excerpt(context.user, 64)};
   policy.own_sources = {source_name::command};
   return policy;

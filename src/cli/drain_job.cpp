@@ -40,7 +40,7 @@ Task<Result<>> DrainJob::store_notice(std::string through) {
   stored_at_ = client.loop().now();
   services_.nodes.absorb(JsonView(*stored));
   const Node node = store::decode_node(JsonView(*stored));
-  const auto deadline = time_of(summarize(node).deadline);
+  const auto deadline = time_of(summarize(node, now).deadline);
   const Notice* request = find_drain_request(node);
   const auto due = request != nullptr && request->deadline && (!deadline || request->deadline < deadline)
                        ? request->deadline
@@ -141,17 +141,23 @@ std::vector<std::string> DrainJob::detached_pods() const {
 
 // The pods come from a watch of our own. Why one was refused is known only to whoever asked.
 DrainSnapshot DrainJob::snapshot_of(const Node& node) const {
-  const Summary summary = summarize(node);
+  Moment moment(context_.client.now());
+  const Summary summary = summarize(node, moment.now());
   DrainSnapshot snapshot{.node = name_,
                          .phase = summary.phase.empty() ? "Pending" : std::string(summary.phase),
                          .deadline = time_of(summary.deadline),
                          .blockers = does_the_work() ? evacuator_->blockers() : summary.remaining.blockers,
                          .note = summary.note};
-  const PodRules rules = pod_rules_of(node.terms() != nullptr ? node.terms()->rules : DrainRules{}, node.claim());
-  Moment moment(context_.client.now());
+  const DrainRules drain_rules = node.terms() != nullptr ? node.terms()->rules : DrainRules{};
+  const PodRules rules = pod_rules_of(drain_rules, node.claim());
+  const Progress progress = node.progress();
   for (const auto& [key, pod] : pods_.items()) {
-    if (handling_of(pod, rules).treatment != Treatment::Stay && !pod.finished &&
-        !is_as_good_as_gone(pod, node, moment)) {
+    // Only the evacuator can tell that an owner keeps putting a pod back, so its word counts for those that are new.
+    const bool is_let_be = progress.started && pod.created > *progress.started - 1s &&
+                           (has_come_on_purpose(pod, *progress.started, {}) ||
+                            (progress.finished && !pod.deletion && pod.created <= *progress.finished));
+    if (handling_of(pod, rules).treatment != Treatment::Stay && !pod.finished && !is_let_be &&
+        !is_as_good_as_gone(pod, node, skip_wait_of(drain_rules, node.notices), moment)) {
       snapshot.pods[key] = pod.deletion.has_value();
     }
   }

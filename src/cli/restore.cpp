@@ -26,7 +26,7 @@ std::optional<kube::Call> next_step(const Node& node, Time now, bool& conditions
   return store::patch_marks(node, wanted);
 }
 
-Line verdict_on(const Node& before, const Node& after, bool is_real) {
+Line verdict_on(const Node& before, const Node& after, bool is_real, Time now) {
   const bool withdrawn = find_manual_notice(before) != nullptr;
   std::string text = withdrawn ? "the Manual notice is withdrawn" : "it has no Manual notice";
   if (!after.unschedulable && (withdrawn || before.record)) {
@@ -35,7 +35,7 @@ Line verdict_on(const Node& before, const Node& after, bool is_real) {
   if (withdrawn && !is_real) {
     text = "the Manual notice would be withdrawn";
   }
-  if (const Summary summary = summarize(after); after.record && after.record->stage != Stage::Restore) {
+  if (const Summary summary = summarize(after, now); after.record && after.record->stage != Stage::Restore) {
     text += fmt::format(". It stays cordoned for {}", summary.cause != nullptr
                                                           ? fmt::format("its {} notice", name_of(summary.cause->kind))
                                                           : "a notice that this release cannot read");
@@ -69,7 +69,7 @@ Task<Result<>> restore_node(Context& context, engine::Reporter& reporter, Node b
       co_return fail("giving the pods of node {} back to their ReplicaSets: {}", after.name, given.error().text());
     }
   }
-  context.terminal.print({verdict_on(before, after, is_real)});
+  context.terminal.print({verdict_on(before, after, is_real, client.now())});
   co_return {};
 }
 

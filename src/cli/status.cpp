@@ -28,13 +28,13 @@ Overview overview_of(std::vector<const Node*> nodes, std::vector<HeldRepair> rep
   std::erase_if(nodes, [&](const Node* node) { return !named.empty() && std::ranges::count(named, node->name) == 0; });
   std::erase_if(repairs,
                 [&](const HeldRepair& each) { return std::ranges::count(nodes, each.node, &Node::name) == 0; });
-  std::erase_if(nodes, [&](const Node* node) { return summarize(*node).phase.empty(); });
+  std::erase_if(nodes, [&](const Node* node) { return summarize(*node, context.client.now()).phase.empty(); });
   return {.nodes = std::move(nodes), .repairs = std::move(repairs)};
 }
 
 void print(Context& context, const Overview& overview) {
   if (context.settings.format == app::Format::Json) {
-    context.terminal.print_json(status_json(overview));
+    context.terminal.print_json(status_json(overview, context.client.now()));
   } else {
     context.terminal.print(status_lines(overview, context.settings.format, context.client.now()));
   }
@@ -69,7 +69,7 @@ Outcome follow(Context& context, bool has_policies) {
     const Overview overview = overview_of(std::move(all), std::move(repairs), context);
     if (redraws) {
       context.terminal.show(status_lines(overview, context.settings.format, client.now()));
-    } else if (json::value state = status_json(overview); state != shown) {
+    } else if (json::value state = status_json(overview, client.now()); state != shown) {
       context.terminal.print(shown.is_null() || context.settings.format == app::Format::Json ? Lines{} : Lines{Line{}});
       print(context, overview);
       shown = std::move(state);

@@ -79,7 +79,7 @@ Lines details_of(const Node& node, const Summary& summary, app::Format format, T
   for (const Notice& notice : node.notices) {
     if (notice.is_active() && &notice != summary.cause) {
       lines.push_back(prose(fmt::format("Also {}, deadline {}", name_of(notice.kind),
-                                        countdown(time_of(stored_deadline_of(notice, node)), now).text),
+                                        countdown(time_of(stored_deadline_of(notice, node, now)), now).text),
                             2, Style::Dim));
     }
   }
@@ -109,7 +109,7 @@ Lines status_lines(const Overview& overview, app::Format format, Time now) {
   std::vector<std::vector<Span>> rows = {heading(titles)};
   std::vector<Lines> details(1);
   for (const Node* node : overview.nodes) {
-    const Summary summary = summarize(*node);
+    const Summary summary = summarize(*node, now);
     rows.push_back(row_of(*node, summary, format, now));
     details.push_back(details_of(*node, summary, format, now));
   }
@@ -144,10 +144,10 @@ json::array blockers_json(const std::vector<Blocker>& blockers) {
   return list;
 }
 
-json::value status_json(const Overview& overview) {
+json::value status_json(const Overview& overview, Time now) {
   json::array nodes;
   for (const Node* node : overview.nodes) {
-    const Summary summary = summarize(*node);
+    const Summary summary = summarize(*node, now);
     json::object entry{{"name", node->name}, {"phase", summary.phase}, {"cordoned", node->unschedulable}};
     entry["cause"] = summary.cause != nullptr ? json::value(name_of(summary.cause->kind)) : nullptr;
     entry["deadline"] = time_json(time_of(summary.deadline));
@@ -162,7 +162,7 @@ json::value status_json(const Overview& overview) {
                                        {"source", notice.source},
                                        {"description", describe(notice)},
                                        {"seen", time_json(notice.seen)},
-                                       {"deadline", time_json(time_of(stored_deadline_of(notice, *node)))}});
+                                       {"deadline", time_json(time_of(stored_deadline_of(notice, *node, now)))}});
       }
     }
     entry["notices"] = std::move(notices);

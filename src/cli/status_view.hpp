@@ -25,7 +25,7 @@ struct Overview {
 };
 
 Lines status_lines(const Overview& overview, app::Format format, Time now);
-json::value status_json(const Overview& overview);
+json::value status_json(const Overview& overview, Time now);
 
 // "in 1m42s", "40s ago" or "none".
 Span countdown(std::optional<Time> deadline, Time now);

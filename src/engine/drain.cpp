@@ -2,54 +2,49 @@
 
 #include <utility>
 
-#include "core/base/assert.hpp"
 #include "core/report/announcements.hpp"
-#include "store/eviction.hpp"
 
 namespace lifeboat::engine {
 namespace {
 
-constexpr std::size_t most_owners_remembered = 1000;
 constexpr Duration pod_list_patience = 1s;
-
-kube::Query pods_of(const std::string& node_name) {
-  return {.what = "the node's pods",
-          .path = "/api/v1/pods",
-          .field_selector = "spec.nodeName=" + node_name,
-          .start_from_cache = true,
-          .yields_to_evictions = true};
-}
 
 }  // namespace
 
 Drain::Drain(NodeContext& context)
     : context_(context),
       began_(context.services.loop.now()),
-      pods_(context.services.client, context.log, pods_of(context.node_name), store::decode_pod),
-      subscription_(pods_.subscribe([&context](const Pod*) { context.wake(); })),
-      evicting_(context.services.loop, context.log, "evict pods"),
-      deleting_(context.services.loop, context.log, "delete pods at the deadline"),
+      pods_(context),
       list_check_(context, pods_),
       replacements_(context, pods_),
-      tasks_(context.services.loop, context.failure_handler()) {}
+      removals_(context, pods_, list_check_, history_) {}
 
 void Drain::describe(Situation& situation) {
   list_check_.note(situation.node);
   if (!pods_.is_ready()) {
     return;
   }
-  Workload workload{.history = &history_, .is_complete = list_check_.is_complete()};
+  Workload workload{.pods = pods_.all(), .history = &history_, .is_complete = list_check_.is_complete()};
+  const bool is_first_look = !history_.tolerant_from_the_start;
+  auto& tolerant = is_first_look ? history_.tolerant_from_the_start.emplace() : *history_.tolerant_from_the_start;
   std::vector<const Pod*> staying;
-  for (const auto& [key, pod] : pods_.items()) {
-    workload.pods.push_back(&pod);
-    if (volumes_ && !pod.finished && handling_of(pod, window_.rules).treatment == Treatment::Stay) {
-      staying.push_back(&pod);
+  for (const Pod* pod : workload.pods) {
+    if (is_first_look && pod->tolerates_cordon) {
+      tolerant.insert(pod->uid);
+    }
+    if (removals_.is_stuck_in_line(*pod)) {
+      workload.stalled_namespaces.insert(pod->namespace_name);
+    }
+    if (volumes_ && !pod->finished &&
+        (handling_of(*pod, window_.rules).treatment == Treatment::Stay ||
+         has_come_on_purpose(*pod, window_.started, history_))) {
+      staying.push_back(pod);
     }
   }
-  for (const auto& [space, watch] : budgets_) {
-    if (watch.cache->is_ready()) {
+  for (const auto& [space, waiter] : budgets_) {
+    if (waiter.budgets().is_ready()) {
       auto& known = workload.budgets[space];
-      for (const auto& [key, budget] : watch.cache->items()) {
+      for (const auto& [key, budget] : waiter.budgets().items()) {
         known.push_back(&budget);
       }
     }
@@ -60,14 +55,15 @@ void Drain::describe(Situation& situation) {
 }
 
 std::optional<Instant> Drain::pods_expected_by() const {
-  const Instant limit = began_ + pod_list_patience;
-  const bool expected = pods_.state() == kube::CacheState::Loading && context_.services.loop.now() < limit;
-  return expected ? std::optional(limit) : std::nullopt;
+  const Instant now = context_.services.loop.now();
+  const Instant limit = (pods_.awaits_shared_list() ? now : began_) + pod_list_patience;
+  return pods_.is_loading() && now < limit ? std::optional(limit) : std::nullopt;
 }
 
 void Drain::carry_out(const Plan& plan, bool evictions_may_go) {
   window_ = plan.window;
-  is_ours_ = plan.is_ours();
+  pods_.set_deadline(plan.window.soonest_end);
+  removals_.set_terms(plan.window, plan.is_ours());
   if (!pods_.is_ready()) {
     return;
   }
@@ -96,7 +92,7 @@ void Drain::start(const PodStep& step) {
     replacements_.start(step, history.of(step.method));
   } else {
     history.budgets_seen = step.budgets_seen;
-    tasks_.spawn(remove(step.pod->full_name(), step.pod->uid, step.method, step.urgency));
+    removals_.start(step);
   }
 }
 
@@ -107,16 +103,30 @@ void Drain::watch_what_matters(const Plan& plan) {
     volumes_.reset();
     return;
   }
-  for (const std::string& space : plan.pods.budget_namespaces) {
-    if (BudgetWatch& watch = budgets_[space]; !watch.cache) {
-      watch.cache = context_.services.caches.budgets(space);
-      watch.subscription = watch.cache->subscribe([this](const Budget*) { context_.wake(); });
-      context_.wake();
-    }
-  }
+  await_budgets(plan);
   if (!volumes_ && plan.pods.all_told_to_stop && plan.verdict.terms.rules.volume_detach_timeout > 0s) {
     volumes_.emplace(context_);
     context_.wake();
+  }
+}
+
+void Drain::await_budgets(const Plan& plan) {
+  for (const auto& [space, names] : plan.pods.awaited_budgets) {
+    if (!budgets_.contains(space)) {
+      budgets_.try_emplace(space, context_.services.caches.budgets(space), [this] { context_.wake(); });
+      context_.wake();
+    }
+  }
+  for (auto& entry : budgets_) {
+    const std::string& space = entry.first;
+    BudgetWatch::Waiter& waiter = entry.second;
+    const auto names = plan.pods.awaited_budgets.find(space);
+    waiter.awaited = names != plan.pods.awaited_budgets.end() ? names->second : std::set<std::string>{};
+    waiter.has_unready_pod = std::ranges::any_of(pods_.all(), [&](const Pod* pod) {
+      return !pod->ready && !pod->deletion && !pod->finished && pod->namespace_name == space;
+    });
+    waiter.hears_all = !plan.is_ours();
+    waiter.due = plan.window.soonest_end.value_or(Time::max());
   }
 }
 
@@ -137,11 +147,12 @@ void Drain::report(const Plan& plan) {
     announced_blocked_ = true;
     context_.announce(announce_blocked(lifeboat::describe(plan.remaining)));
   }
-  for (const auto& [key, pod] : pods_.items()) {
-    if (pod.annotations.empty()) {
+  for (const Pod* pod : pods_.all()) {
+    if (pod->annotations.empty()) {
       continue;
     }
-    const std::string mistake = handling_of(pod, window_.rules).mistake;
+    const std::string key = pod->full_name();
+    const std::string mistake = handling_of(*pod, window_.rules).mistake;
     if (!mistake.empty() && reported_mistakes_.insert(key).second) {
       context_.log.warn("Treating a pod as if it lacked an invalid annotation", {{"pod", key}, {"error", mistake}});
     }
@@ -153,68 +164,11 @@ void Drain::forget_departed_pods() {
   std::erase_if(reported_blocked_, has_departed);
   std::erase_if(reported_mistakes_, has_departed);
   std::set<std::string_view> present;
-  for (const auto& [key, pod] : pods_.items()) {
-    present.insert(pod.uid);
+  for (const Pod* pod : pods_.all()) {
+    present.insert(pod->uid);
   }
   std::erase_if(history_.pods,
                 [&](const auto& entry) { return !present.contains(entry.first) && !entry.second.has_pending(); });
-}
-
-Task<> Drain::remove(std::string key, std::string uid, Method method, Time urgency) {
-  kube::Client& client = context_.services.client;
-
-  kube::Gate::Turn turn = co_await client.take_turn({.purpose = kube::Purpose::Evict, .due = urgency});
-  Attempts& attempts = history_.pods[uid].of(method);
-  // The turn may have been long in coming, so the pod, the deadline and the grace are those of now.
-  const Pod* current = pods_.find(key);
-  const Time now = client.now();
-  if (!is_ours_ || current == nullptr || current->uid != uid ||
-      handling_of(*current, window_.rules).treatment == Treatment::Stay ||
-      (method == Method::Delete && now < forcing_moment(*current, window_).value_or(Time::max()))) {
-    attempts.pending = false;
-    context_.wake();
-    co_return;
-  }
-  const Pod pod = *current;
-  attempts.send(grace_for(pod, window_, now), now);
-  assert_that(attempts.grace >= 1s, "a pod gets at least a second, or the API server would not wait for its kubelet");
-  context_.wake();
-  const auto reply = co_await client.call(store::removal_of(pod, method, attempts.grace), std::move(turn));
-  FailureLog& failures = method == Method::Evict ? evicting_ : deleting_;
-  if (reply) {
-    attempts.finish(Outcome::Accepted, "", client.now());
-    failures.resolve();
-    note_accepted(pod, method, history_.pods[uid]);
-  } else {
-    const auto answer = store::interpret_failed_removal(reply.error());
-    attempts.finish(answer.outcome, answer.text, client.now());
-    // A refused eviction is reported as a blocker.
-    if (!answer.pod_is_gone && (method == Method::Delete || answer.outcome == Outcome::Undecided)) {
-      failures.report(answer.text);
-    }
-  }
-  context_.wake();
-}
-
-void Drain::note_accepted(const Pod& pod, Method method, const PodHistory& history) {
-  context_.services.client.metrics().add(method == Method::Delete ? metric::pods_forced : metric::pods_evicted);
-  if (method == Method::Delete) {
-    const Announcement warning = announce_deletion(pod, history);
-    context_.announce(warning);
-    context_.services.reporter.record(reference_to(pod), warning);
-  } else {
-    context_.log.info(pod.deletion ? "Shortened a pod's grace period" : "Evicted a pod",
-                      {{"pod", pod.full_name()}, {"grace", format_duration(history.eviction.grace)}});
-  }
-  if (!pod.deletion) {
-    context_.services.reporter.pod_evicted(pod);
-  }
-  if (pod.created >= window_.started && !pod.deletion && !pod.owner_uid.empty()) {
-    if (history_.comebacks.size() >= most_owners_remembered) {
-      history_.comebacks.clear();
-    }
-    ++history_.comebacks[pod.owner_uid];
-  }
 }
 
 }  // namespace lifeboat::engine

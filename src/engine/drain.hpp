@@ -9,10 +9,11 @@
 #include "core/stages/plan.hpp"
 #include "engine/node_context.hpp"
 #include "engine/pod_list_check.hpp"
+#include "engine/removals.hpp"
 #include "engine/replacements.hpp"
 #include "engine/volume_watch.hpp"
 
-// Sends the requests of a plan's pod steps, and keeps the watches that the next plan needs.
+// Starts a plan's pod steps, and keeps the watches that the next plan needs.
 namespace lifeboat::engine {
 
 // The pods' side of an evacuation. It exists only while the node is to be drained: destroying it ends its watches,
@@ -29,37 +30,27 @@ class Drain : Pinned {
   void carry_out(const Plan& plan, bool evictions_may_go);
 
  private:
-  struct BudgetWatch {
-    std::shared_ptr<kube::Cache<Budget>> cache;
-    kube::Cache<Budget>::Subscription subscription;
-  };
-
   void start(const PodStep& step);
   void watch_what_matters(const Plan& plan);
   void count_blocked(std::size_t pods);
   void report(const Plan& plan);
   void forget_departed_pods();
-  Task<> remove(std::string key, std::string uid, Method method, Time urgency);
-  void note_accepted(const Pod& pod, Method method, const PodHistory& history);
+  void await_budgets(const Plan& plan);
 
   NodeContext& context_;
   Instant began_;
-  kube::Cache<Pod> pods_;
-  kube::Cache<Pod>::Subscription subscription_;
-  std::map<std::string, BudgetWatch> budgets_;
+  NodePods pods_;
+  std::map<std::string, BudgetWatch::Waiter> budgets_;
   std::optional<VolumeWatch> volumes_;
   DrainHistory history_;
   Window window_;
-  bool is_ours_ = false;
   std::set<std::string> reported_blocked_;
   std::set<std::string> reported_mistakes_;
   bool announced_blocked_ = false;
   std::size_t blocked_ = 0;
-  FailureLog evicting_;
-  FailureLog deleting_;
   PodListCheck list_check_;
   Replacements replacements_;
-  TaskGroup tasks_;
+  Removals removals_;
 };
 
 }  // namespace lifeboat::engine

@@ -262,7 +262,7 @@ void Evacuator::act(const Node& stored, const Plan& plan) {
   if (drain_ && plan.drains() && drain_->pods_expected_by()) {
     wanted.conditions = stored.conditions;
   }
-  writer_->write(stored, wanted);
+  writer_->write(stored, wanted, plan.verdict.soonest_end.value_or(Time::max()));
 }
 
 }  // namespace lifeboat::engine

@@ -171,6 +171,12 @@ Admissions Fleet::admit(RepairView repairs) {
 
 // Returns false if no drain waits, or if it is not yet certain which nodes hold a slot.
 bool Fleet::add_drains(FleetView& view) {
+  someone_waits_ = std::ranges::any_of(tracked_, [](const auto& entry) {
+    return entry.second.evacuator->drain_state().value_or(DrainState{}).phase == DrainState::Phase::Waiting;
+  });
+  if (!someone_waits_) {
+    return false;
+  }
   for (const auto& [name, tracked] : tracked_) {
     const auto state = tracked.evacuator->drain_state();
     if (!state) {
@@ -179,10 +185,9 @@ bool Fleet::add_drains(FleetView& view) {
     view.drains.push_back({.node = nodes().find(name), .state = *state});
     assert_that(view.drains.back().node != nullptr, "a node is tracked only while it is in the cache");
   }
-  someone_waits_ = std::ranges::any_of(
-      view.drains, [](const DrainRequest& each) { return each.state.phase == DrainState::Phase::Waiting; });
+
   // The last leader's drains hold their slots, and a standby's watch may not have shown them.
-  if (!someone_waits_ || !catch_up_.has_reached()) {
+  if (!catch_up_.has_reached()) {
     return false;
   }
   for (const auto& [name, node] : nodes().items()) {

@@ -6,18 +6,32 @@
 #include "core/report/announcements.hpp"
 #include "core/stages/conditions.hpp"
 #include "engine/node_metrics.hpp"
+#include "kube/request_class.hpp"
 #include "store/node_patch.hpp"
 
 namespace lifeboat::engine {
 namespace {
 
 constexpr Duration longest_patience = 5s;
+constexpr Duration longest_patience_in_line = 1min;
 constexpr Duration time_without_extras = 10s;
 constexpr Duration time_apart_after_refusal = 10min;
 constexpr Duration server_startup = 10s;
 // More writes than this mean that someone undoes them.
 constexpr int most_writes_in_burst = 30;
 constexpr Duration burst_length = 5s;
+
+constexpr Duration time_for_count_to_settle = 5s;
+
+bool changes_only_count(const Node& stored, const Node& wanted) {
+  if (!stored.record || !wanted.record || !stored.record->remaining.pods ||
+      stored.record->remaining == wanted.record->remaining) {
+    return false;
+  }
+  Remaining rest = wanted.record->remaining;
+  rest.pods = stored.record->remaining.pods;
+  return rest == stored.record->remaining && says_draining(stored) && store::changes_only_remaining(stored, wanted);
+}
 
 bool adds_extras(const Node& stored, const Node& wanted) {
   return wanted.taints.size() > stored.taints.size() || wanted.labels.all().size() > stored.labels.all().size() ||
@@ -32,8 +46,15 @@ NodeWriter::NodeWriter(NodeContext& context)
       conditions_{.failures = FailureLog(loop(), context.log, "set the Node's conditions")},
       tasks_(loop(), context.failure_handler()) {}
 
-void NodeWriter::write(const Node& stored, const Node& wanted) {
-  if (is_busy()) {
+void NodeWriter::write(const Node& stored, const Node& wanted, Time due) {
+  due_ = due;
+  if (is_busy() && !can_be_overtaken()) {
+    return;
+  }
+  // Pods tend to go together, and the drain's end then says more than a new count would.
+  const Instant count_is_due = count_is_due_.value_or(loop().now() + time_for_count_to_settle);
+  count_is_due_ = changes_only_count(stored, wanted) ? std::optional(count_is_due) : std::nullopt;
+  if (loop().now() < count_is_due_) {
     return;
   }
   // A node must not take pods again while it still says that it is drained.
@@ -61,7 +82,7 @@ void NodeWriter::write_through_status(const Node& stored, const Node& wanted) {
 bool NodeWriter::lets_evictions_go(const Node& stored, const Plan& plan) {
   const bool after_failure = just_failed_;
   just_failed_ = false;
-  const auto deadline = plan.window.deadline;
+  const auto deadline = plan.window.soonest_end;
   if (!stored.unschedulable && !deadline) {
     return false;  // Evicted pods could come straight back, and there is no hurry.
   }
@@ -79,13 +100,29 @@ bool NodeWriter::lets_evictions_go(const Node& stored, const Plan& plan) {
     return true;
   }
   const Duration time_left = deadline ? *deadline - context_.services.client.now() : Duration::max();
-  patience_ends_ = busy_since_.value_or(loop().now()) + std::clamp<Duration>(time_left / 8, 500ms, longest_patience);
+  patience_ends_ = end_of_patience(time_left);
   return loop().now() >= patience_ends_;
 }
 
+Instant NodeWriter::end_of_patience(Duration time_left) const {
+  const Instant now = loop().now();
+  const Duration patience = std::clamp<Duration>(time_left / 8, 500ms, longest_patience);
+  const Instant began = busy_since_.value_or(now);
+  if (!turn_ || turn_->is_stalled()) {
+    return began + patience;
+  }
+  // A write that stands in a line that moves is not hanging, and its evictions would only lengthen that line.
+  const Instant limit = began + std::clamp<Duration>(time_left / 2, patience, longest_patience_in_line);
+  return std::min(limit, turn_->granted_at().value_or(now) + patience);
+}
+
+// News of what is left waits behind all evictions, and nothing that matters may wait behind that.
+bool NodeWriter::can_be_overtaken() const { return turn_ && !turn_->has_come() && purpose_ == kube::Purpose::Event; }
+
 std::optional<Instant> NodeWriter::next_look() const {
   std::optional<Instant> next;
-  for (const Instant instant : {marks_.retry_at, conditions_.retry_at, patience_ends_, extras_refused_until_}) {
+  for (const Instant instant : {marks_.retry_at, conditions_.retry_at, patience_ends_, extras_refused_until_,
+                                count_is_due_.value_or(Instant{})}) {
     if (instant > loop().now()) {
       next = std::min(instant, next.value_or(instant));
     }
@@ -95,7 +132,8 @@ std::optional<Instant> NodeWriter::next_look() const {
 
 bool NodeWriter::start(Part part, std::optional<kube::Call> call, const Node& stored, const Node& wanted) {
   Channel& channel = part == Part::Marks ? marks_ : conditions_;
-  if (!call || busy_since_ || loop().now() < channel.retry_at) {
+  const bool overtakes = call && can_be_overtaken() && call->priority.purpose < purpose_;
+  if (!call || (busy_since_ && !overtakes) || loop().now() < channel.retry_at) {
     return false;
   }
   if (is_spinning()) {
@@ -103,7 +141,11 @@ bool NodeWriter::start(Part part, std::optional<kube::Call> call, const Node& st
     context_.wake();
     return false;
   }
+  tasks_.cancel();
   busy_since_ = loop().now();
+  purpose_ = call->priority.purpose;
+  turn_.emplace(context_.services.client.gate(), kube::class_of(call->method, call->path),
+                kube::Priority{.purpose = purpose_, .due = due_});
   tasks_.spawn(send(part, std::move(*call), stored, wanted));
   return true;
 }
@@ -118,7 +160,9 @@ bool NodeWriter::is_spinning() {
 
 Task<> NodeWriter::send(Part part, kube::Call call, Node stored, Node wanted) {
   kube::Client& client = context_.services.client;
-  auto reply = co_await client.call(std::move(call));
+  co_await turn_->wait();
+  auto reply = co_await client.call(std::move(call), *turn_);
+  turn_.reset();
   // The conditions alone cannot conflict, and their reply brings the Node as it is now.
   const bool outdated = !reply && reply.error().code == 409 && !reply.error().is_from_admission() && part != Part::Both;
   if (outdated) {

@@ -14,7 +14,8 @@ class NodeWriter : Pinned {
  public:
   explicit NodeWriter(NodeContext& context);
 
-  void write(const Node& stored, const Node& wanted);
+  // In a storm, the node that is `due` first is written first.
+  void write(const Node& stored, const Node& wanted, Time due);
   void write_through_status(const Node& stored, const Node& wanted);
 
   // The cordon and TerminationHandlerDraining come before the first eviction, but a write that fails or hangs must
@@ -46,12 +47,18 @@ class NodeWriter : Pinned {
   void back_off(Channel& channel, const kube::ApiError& error);
   [[nodiscard]] bool is_lasting_refusal(const kube::ApiError& error) const;
   bool is_spinning();
+  [[nodiscard]] bool can_be_overtaken() const;
+  [[nodiscard]] Instant end_of_patience(Duration time_left) const;
 
   NodeContext& context_;
   Channel marks_;
   Channel conditions_;
+  Time due_ = Time::max();
   std::optional<Instant> busy_since_;
+  kube::Purpose purpose_ = kube::Purpose::Status;
+  std::optional<kube::Gate::Turn> turn_;
   Instant patience_ends_;
+  std::optional<Instant> count_is_due_;
   bool just_failed_ = false;
   // After a write of both has failed, they go apart: until the marks are through, or for a while if it was refused.
   bool keeps_parts_apart_ = false;

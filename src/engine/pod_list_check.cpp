@@ -8,14 +8,23 @@ void PodListCheck::note(const Node& node) {
   const bool is_newly_cordoned = node.unschedulable && !is_cordoned_;
   is_cordoned_ = node.unschedulable;
   if (is_newly_cordoned) {
-    cordon_version_ = parse_integer(node.resource_version);
+    ++cordons_;
+    witness_.clear();
     has_listed_ = false;
     tasks_.cancel();
   }
 }
 
 bool PodListCheck::is_complete() const {
-  return has_listed_ || (cordon_version_ && pods_.version() >= cordon_version_);
+  const Pod* witness = pods_.find(witness_);
+  return has_listed_ || (!witness_.empty() && (witness == nullptr || witness->uid != witness_uid_));
+}
+
+void PodListCheck::note_removed(const Pod& pod, std::optional<int> under_cordon) {
+  if (under_cordon && under_cordon == cordon() && !is_complete()) {
+    witness_ = pod.full_name();
+    witness_uid_ = pod.uid;
+  }
 }
 
 void PodListCheck::take(bool without_cordon) {

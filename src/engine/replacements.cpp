@@ -6,7 +6,7 @@
 
 namespace lifeboat::engine {
 
-Replacements::Replacements(NodeContext& context, kube::Cache<Pod>& pods)
+Replacements::Replacements(NodeContext& context, NodePods& pods)
     : context_(context), pods_(pods), tasks_(context.services.loop, context.failure_handler()) {}
 
 void Replacements::describe(Workload& workload) const {
@@ -52,9 +52,8 @@ void Replacements::follow(const PodPlan& plan) {
   }
   std::erase_if(explained_, [this](const std::string& pod) { return pods_.find(pod) == nullptr; });
   std::erase_if(deployments_, [this](const auto& entry) {
-    return std::ranges::none_of(pods_.items(), [&](const auto& item) {
-      return !item.second.deletion && replica_set_key(item.second) == entry.first;
-    });
+    return std::ranges::none_of(pods_.all(),
+                                [&](const Pod* pod) { return !pod->deletion && replica_set_key(*pod) == entry.first; });
   });
 }
 

@@ -8,13 +8,14 @@
 
 #include "core/pods/pod_plan.hpp"
 #include "engine/node_context.hpp"
+#include "engine/node_pods.hpp"
 
 namespace lifeboat::engine {
 
 // The part of a drain that replaces pods first: finds out what the plan asks about, and relabels pods.
 class Replacements : Pinned {
  public:
-  Replacements(NodeContext& context, kube::Cache<Pod>& pods);
+  Replacements(NodeContext& context, NodePods& pods);
 
   void describe(Workload& workload) const;
   void follow(const PodPlan& plan);
@@ -31,7 +32,7 @@ class Replacements : Pinned {
   Task<> look_up(std::string node_name);
 
   NodeContext& context_;
-  kube::Cache<Pod>& pods_;
+  NodePods& pods_;
   std::map<std::string, Watch> deployments_;
   // An agent follows only its own Node, and asks once about each other that matters.
   std::map<std::string, std::optional<bool>> other_nodes_;

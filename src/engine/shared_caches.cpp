@@ -3,25 +3,45 @@
 namespace lifeboat::engine {
 namespace {
 
+constexpr Duration longest_yield_of_all_pods = 1min;
+
 template <class T, class... Arguments>
-std::shared_ptr<T> share(std::map<std::string, std::weak_ptr<T>>& known, const std::string& key,
-                         Arguments&&... arguments) {
-  std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
-  auto shared = known[key].lock();
+std::shared_ptr<T> share(std::weak_ptr<T>& known, Arguments&&... arguments) {
+  auto shared = known.lock();
   if (!shared) {
     shared = std::make_shared<T>(std::forward<Arguments>(arguments)...);
-    known[key] = shared;
+    known = shared;
   }
   return shared;
 }
 
+template <class T, class... Arguments>
+std::shared_ptr<T> share(std::map<std::string, std::weak_ptr<T>>& known, const std::string& key,
+                         Arguments&&... arguments) {
+  if (!known.contains(key)) {
+    std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
+  }
+  return share(known[key], std::forward<Arguments>(arguments)...);
+}
+
 }  // namespace
 
-std::shared_ptr<kube::Cache<Budget>> SharedCaches::budgets(const std::string& namespace_name) {
-  const kube::Query query{
-      .what = "disruption budgets",
-      .path = fmt::format("/apis/policy/v1/namespaces/{}/poddisruptionbudgets", net::url_encode(namespace_name))};
-  return share(budgets_, namespace_name, *client_, log_, query, store::decode_budget);
+std::shared_ptr<ByNode<Pod>> SharedCaches::all_pods(Duration longest_yield) {
+  const Instant now = client_->loop().now();
+  all_pods_asked_ = all_pods_.expired() ? now : all_pods_asked_;
+  if (const auto age = now - all_pods_asked_;
+      age > longest_wait_for_all_pods && age < longest_wait_for_all_pods + longest_yield_of_all_pods) {
+    return nullptr;
+  }
+  const kube::Query query{.what = "the cluster's pods",
+                          .path = "/api/v1/pods",
+                          .field_selector = "spec.nodeName!=",
+                          .yields_to_evictions = std::min(longest_yield, longest_yield_of_all_pods)};
+  return share(all_pods_, *client_, log_, query, store::decode_pod);
+}
+
+std::shared_ptr<BudgetWatch> SharedCaches::budgets(const std::string& namespace_name) {
+  return share(budgets_, namespace_name, *client_, log_, namespace_name);
 }
 
 std::shared_ptr<DeploymentWatch> SharedCaches::deployment(const std::string& replica_set) {
@@ -32,15 +52,10 @@ std::shared_ptr<LeaseWatch> SharedCaches::lease(const std::string& name) {
   return share(leases_, name, *client_, name);
 }
 
-std::shared_ptr<kube::Cache<store::Attachment>> SharedCaches::attachments() {
-  auto cache = attachments_.lock();
-  if (!cache) {
-    // The API cannot select these by node.
-    const kube::Query query{.what = "volume attachments", .path = "/apis/storage.k8s.io/v1/volumeattachments"};
-    cache = std::make_shared<kube::Cache<store::Attachment>>(*client_, log_, query, store::decode_attachment);
-    attachments_ = cache;
-  }
-  return cache;
+std::shared_ptr<ByNode<store::Attachment>> SharedCaches::attachments() {
+  // The API cannot select these by node.
+  const kube::Query query{.what = "volume attachments", .path = "/apis/storage.k8s.io/v1/volumeattachments"};
+  return share(attachments_, *client_, log_, query, store::decode_attachment);
 }
 
 }  // namespace lifeboat::engine

@@ -4,6 +4,8 @@
 #include <memory>
 #include <string>
 
+#include "engine/budget_watch.hpp"
+#include "engine/by_node.hpp"
 #include "engine/deployment_watch.hpp"
 #include "engine/lease_watch.hpp"
 #include "kube/cache.hpp"
@@ -11,22 +13,31 @@
 
 namespace lifeboat::engine {
 
+constexpr Duration longest_wait_for_all_pods = 20s;
+
 // Caches that several drains may need at once. Each lives for as long as some drain holds it.
 class SharedCaches {
  public:
   SharedCaches(kube::Client& client, Log log) : client_(&client), log_(std::move(log)) {}
 
-  std::shared_ptr<kube::Cache<Budget>> budgets(const std::string& namespace_name);
-  std::shared_ptr<kube::Cache<store::Attachment>> attachments();
+  // Its watch may give way to evictions for `longest_yield`. Null if it may still be doing so, since a list that was
+  // taken a while ago: a drain that begins then needs a fresher one.
+  std::shared_ptr<ByNode<Pod>> all_pods(Duration longest_yield);
+  std::shared_ptr<BudgetWatch> budgets(const std::string& namespace_name);
+  std::shared_ptr<ByNode<store::Attachment>> attachments();
   std::shared_ptr<DeploymentWatch> deployment(const std::string& replica_set);
 
   std::shared_ptr<LeaseWatch> lease(const std::string& name);
 
+  std::size_t drains = 0;  // How many need their node's pods.
+
  private:
   kube::Client* client_;
   Log log_;
-  std::map<std::string, std::weak_ptr<kube::Cache<Budget>>> budgets_;
-  std::weak_ptr<kube::Cache<store::Attachment>> attachments_;
+  std::weak_ptr<ByNode<Pod>> all_pods_;
+  Instant all_pods_asked_;
+  std::map<std::string, std::weak_ptr<BudgetWatch>> budgets_;
+  std::weak_ptr<ByNode<store::Attachment>> attachments_;
   std::map<std::string, std::weak_ptr<DeploymentWatch>> deployments_;
   std::map<std::string, std::weak_ptr<LeaseWatch>> leases_;
 };

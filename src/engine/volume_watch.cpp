@@ -6,25 +6,52 @@ namespace lifeboat::engine {
 
 VolumeWatch::VolumeWatch(NodeContext& context)
     : context_(context),
-      attachments_(context.services.caches.attachments()),
-      subscription_(attachments_->subscribe([&context](const store::Attachment* changed) {
-        if (changed == nullptr || changed->node == context.node_name) {
-          context.wake();
-        }
-      })),
       reading_claims_(context.services.loop, context.log, "read volume claims"),
-      tasks_(context.services.loop, context.failure_handler()) {}
+      tasks_(context.services.loop, context.failure_handler()) {
+  if (context.services.policy.self.role != Role::Agent) {
+    attachments_ = context.services.caches.attachments();
+    subscription_ =
+        attachments_->subscribe(context.node_name, [&context](const store::Attachment*) { context.wake(); });
+  }
+}
+
+// The status does not say whose a volume is. Those that are still mounted are taken for the staying pods', once there
+// are no more of them than those pods have claims.
+std::vector<std::string> VolumeWatch::unused_by_node_status(const std::vector<const Pod*>& pods) const {
+  const Node* node = context_.services.nodes.find(context_.node_name);
+  std::set<std::string> claims;
+  for (const Pod* pod : pods) {
+    for (const std::string& claim : pod->claims) {
+      claims.insert(pod->namespace_name + "/" + claim);
+    }
+  }
+  std::vector<std::string> volumes;
+  if (node != nullptr) {
+    const bool mounted_ones_stay =
+        std::cmp_less_equal(std::ranges::count_if(node->volumes, &AttachedVolume::is_mounted), claims.size());
+    for (const AttachedVolume& volume : node->volumes) {
+      if (!volume.is_mounted || !mounted_ones_stay) {
+        volumes.push_back(volume.name);
+      }
+    }
+  }
+  return volumes;
+}
 
 std::optional<std::vector<std::string>> VolumeWatch::unused_by(const std::vector<const Pod*>& pods) {
-  if (attachments_->state() == kube::CacheState::Loading) {
+  if (!attachments_) {
+    return unused_by_node_status(pods);
+  }
+  if (attachments_->cache().state() == kube::CacheState::Loading) {
     return std::nullopt;
   }
   std::vector<std::string> volumes;
-  for (const auto& [name, attachment] : attachments_->items()) {
-    if (attachment.node == context_.node_name && !attachment.volume.empty()) {
-      volumes.push_back(attachment.volume);
+  for (const store::Attachment* attachment : attachments_->on(context_.node_name)) {
+    if (!attachment->volume.empty()) {
+      volumes.push_back(attachment->volume);
     }
   }
+  std::ranges::sort(volumes);
   if (volumes.empty() || claims_forbidden_) {
     return std::vector<std::string>{};
   }

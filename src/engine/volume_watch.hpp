@@ -10,7 +10,8 @@
 
 namespace lifeboat::engine {
 
-// Follows the volumes that are attached to a node.
+// Follows the volumes that are attached to a node. The API can only list all the cluster's attachments, which is fine
+// for one controller and not for a thousand agents. Those go by their own Node's status.
 class VolumeWatch : Pinned {
  public:
   explicit VolumeWatch(NodeContext& context);
@@ -19,10 +20,11 @@ class VolumeWatch : Pinned {
   std::optional<std::vector<std::string>> unused_by(const std::vector<const Pod*>& pods);
 
  private:
+  [[nodiscard]] std::vector<std::string> unused_by_node_status(const std::vector<const Pod*>& pods) const;
   Task<> look_up(std::string claim_path);
 
   NodeContext& context_;
-  std::shared_ptr<kube::Cache<store::Attachment>> attachments_;
+  std::shared_ptr<ByNode<store::Attachment>> attachments_;  // Null in an agent.
   kube::Cache<store::Attachment>::Subscription subscription_;
   // By the claim's path. Empty while the lookup is under way.
   std::map<std::string, std::optional<std::string>> claimed_volumes_;

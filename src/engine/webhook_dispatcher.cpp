@@ -30,7 +30,7 @@ void WebhookDispatcher::dispatch(const Node& stored, const Situation& situation,
   const bool succeeded = stored.unschedulable && (!plan.drains() || plan.progress.finished);
   // A drain that begins past its deadline is first given the time to stop the pods.
   const bool is_overdue = plan.progress.deadline_missed || plan.drain_state.is_out_of_time ||
-                          (plan.progress.finished && plan.window.deadline.value_or(Time::max()) <= now);
+                          (plan.progress.finished && plan.window.soonest_end.value_or(Time::max()) <= now);
   for (const Notice& notice : succeeded || is_overdue ? plan.verdict.causes : std::vector<Notice>{}) {
     if (!notice.webhook_sent && dispatched_.insert(notice.name).second) {
       services.webhook_sender(

@@ -23,13 +23,14 @@ struct ApiError {
   bool is_status = false;  // Overload and proxies answer with other things than a Status object.
   std::string kind;
   std::vector<Cause> causes;
+  Duration retry_after{};  // If it is throttling.
 
   static ApiError from_status(JsonView status, int code);
   static ApiError from_reply(int code, std::string_view body);
 
   [[nodiscard]] std::optional<std::string> cause(std::string_view reason) const;
   [[nodiscard]] bool is_from_admission() const;
-  // The server wants fewer requests, of any kind.
+  // The server wants fewer requests of this class.
   [[nodiscard]] bool is_throttling() const;
   // The server understood and said no, so trying again at once will not help.
   [[nodiscard]] bool is_refusal() const;

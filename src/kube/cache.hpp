@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -7,6 +8,7 @@
 #include <set>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "core/base/text.hpp"
 #include "kube/reflector.hpp"
@@ -20,7 +22,7 @@ namespace lifeboat::kube {
 enum class CacheState : std::uint8_t { Loading, Ready, Forbidden };
 
 // A live copy of the objects that a query matches, for as long as it exists. It keeps what `decode` makes of each,
-// never the JSON. Keys are "name", or "namespace/name".
+// never the JSON. Keys are "name", or "namespace/name". An item keeps its address until it goes.
 template <class T>
 class Cache final : Reflector::Store {
  public:
@@ -34,8 +36,7 @@ class Cache final : Reflector::Store {
 
   [[nodiscard]] CacheState state() const { return state_; }
   [[nodiscard]] bool is_ready() const { return state_ == CacheState::Ready; }
-  // The resourceVersion up to which it has missed nothing.
-  [[nodiscard]] std::optional<std::int64_t> version() const { return parse_integer(reflector_.version()); }
+  [[nodiscard]] Result<> health() const { return reflector_.health(); }
   [[nodiscard]] const Items& items() const { return items_; }
   [[nodiscard]] const T* find(std::string_view key) const {
     const auto found = items_.find(key);
@@ -55,8 +56,8 @@ class Cache final : Reflector::Store {
   }
 
   // Takes in all that a fresh list has and the watch has yet to bring. The watch goes on meanwhile.
-  Task<ApiResult<>> catch_up() {
-    return reflector_.list_ahead([this](JsonView object) { take_ahead(object); });
+  Task<ApiResult<>> catch_up(std::string field_selector = "") {
+    return reflector_.list_ahead(std::move(field_selector), [this](JsonView object) { take_ahead(object); });
   }
 
  private:
@@ -75,34 +76,44 @@ class Cache final : Reflector::Store {
 
   void begin_list() override {
     listed_.clear();
+    unchanged_.clear();
     taken_while_listing_.emplace();
   }
 
   void add_to_list(JsonView object) override {
-    if (std::string key = key_of(object); !key.empty()) {
+    std::string key = key_of(object);
+    if (const T* known = find(key);
+        known != nullptr && known->resource_version == object["metadata"]["resourceVersion"].text()) {
+      unchanged_.push_back(known);
+    } else if (!key.empty()) {
       listed_.insert_or_assign(std::move(key), decode_(object));
     }
   }
 
   void end_list(std::optional<std::int64_t> version) override {
+    std::vector<const T*> kept = std::exchange(unchanged_, {});
     // A slow list must not take the cache back to before our own writes.
     const auto taken = std::exchange(taken_while_listing_, std::nullopt);
     for (const std::string& key : *taken) {
       if (const T* known = find(key); known != nullptr && version && parse_integer(known->resource_version) > version) {
-        listed_.insert_or_assign(key, *known);
+        listed_.erase(key);
+        kept.push_back(known);
       }
     }
-    const Items old = std::exchange(items_, std::exchange(listed_, {}));
-    for (const auto& [key, item] : old) {
-      if (!items_.contains(key)) {
-        notify(&item);
+    std::ranges::sort(kept);
+    std::vector<typename Items::node_type> gone;
+    std::vector<const T*> changed;
+    for (auto entry = items_.begin(); entry != items_.end();) {
+      const auto each = entry++;
+      if (!listed_.contains(each->first) && !std::ranges::binary_search(kept, &each->second)) {
+        changed.push_back(&gone.emplace_back(items_.extract(each)).mapped());
       }
     }
-    for (const auto& [key, item] : items_) {
-      if (const auto was = old.find(key); was == old.end() || was->second.resource_version != item.resource_version) {
-        notify(&item);
-      }
+    while (!listed_.empty()) {
+      auto fresh = listed_.extract(listed_.begin());
+      changed.push_back(&items_.insert_or_assign(std::move(fresh.key()), std::move(fresh.mapped())).first->second);
     }
+    std::ranges::for_each(changed, [this](const T* item) { notify(item); });
     enter(CacheState::Ready);
   }
 
@@ -150,7 +161,9 @@ class Cache final : Reflector::Store {
   Loop& loop_;
   T (*decode_)(JsonView);
   Items items_;
+  // Of a list that is under way: what is new or changed, and what is as it was.
   Items listed_;
+  std::vector<const T*> unchanged_;
   std::optional<std::set<std::string>> taken_while_listing_;
   CacheState state_ = CacheState::Loading;
   Listeners<T> listeners_;

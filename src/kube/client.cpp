@@ -4,15 +4,38 @@
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "kube/request_class.hpp"
 
 namespace lifeboat::kube {
 namespace {
 
-// Room for all the pods of a full node at once.
-constexpr std::size_t most_calls_in_flight = 128;
-constexpr std::size_t places_kept_from_evictions = 16;
+// The API server itself gives a request up after a minute.
+constexpr Duration longest_timeout = 65s;
+constexpr Duration time_between_date_checks = 10s;
 // The server may ask for 32 s, which is more than a notice can spare.
 constexpr std::int64_t longest_pause_seconds = 10;
+
+net::Request request_of(Call call) {
+  net::Request request{.method = std::move(call.method),
+                       .target = std::move(call.path),
+                       .body = std::move(call.body),
+                       .timeout = call.timeout};
+  if (!request.body.empty()) {
+    request.headers.emplace_back("content-type", call.content_type);
+  }
+  return request;
+}
+
+ApiResult<json::value> document_of(const ApiResult<net::Response>& response) {
+  if (!response) {
+    return std::unexpected(response.error());
+  }
+  auto document = parse_json(response->body);
+  if (!document) {
+    return std::unexpected(ApiError{.message = "the reply is " + document.error().message});
+  }
+  return std::move(*document);
+}
 
 }  // namespace
 
@@ -22,7 +45,7 @@ Client::Client(Loop& loop, net::Network& network, Config config)
       config_(std::move(config)),
       credentials_(loop, network, config_.user),
       clock_(loop),
-      gate_(loop, most_calls_in_flight, places_kept_from_evictions) {}
+      gate_(loop) {}
 
 Result<std::unique_ptr<Client>> Client::create(Loop& loop, net::Network& network, Config config) {
   const auto identity = read_identity(config.user);
@@ -75,15 +98,36 @@ Task<Result<net::Response>> Client::send_as(Identity identity, Lane lane, net::R
   }
   const Instant sent = loop_.now();
   const std::shared_ptr<net::HttpClient> http = lanes_.at(std::to_underlying(lane));
+  net::Headers headers = request.headers;
   auto response = co_await http->send(std::move(request));
   metrics_.add(metric::api_requests, {"kubernetes", std::to_string(response ? response->status : 0)});
   if (response) {
     probed_ = response->connection_is_probed;
-    if (const auto date = parse_http_date(response->header("date"))) {
-      clock_.observe(*date, sent);
-    }
+    co_await check_date(*response, sent, *http, std::move(headers));
   }
   co_return response;
+}
+
+// Whoever gets this reply will act on the time, so a Date that is in doubt is confirmed or refuted first.
+Task<> Client::check_date(const net::Response& response, Instant sent, net::HttpClient& http, net::Headers headers) {
+  const auto observe = [this](const net::Response& reply, Instant asked) {
+    const auto date = parse_http_date(reply.header("date"));
+    if (date) {
+      clock_.observe(*date, asked);
+    }
+    return date.has_value();
+  };
+  if (!observe(response, sent) || !clock_.is_in_doubt() || loop_.now() < next_date_check_) {
+    co_return;
+  }
+  for (int asked = 1; asked < replies_to_agree && clock_.is_in_doubt(); ++asked) {
+    sent = loop_.now();
+    const auto reply = co_await http.send({.target = "/version", .headers = headers, .timeout = 2s});
+    if (!reply || !observe(*reply, sent)) {
+      break;
+    }
+  }
+  next_date_check_ = loop_.now() + time_between_date_checks;
 }
 
 Task<ApiResult<net::Response>> Client::send(Lane lane, net::Request request) {
@@ -106,41 +150,50 @@ Task<ApiResult<net::Response>> Client::send(Lane lane, net::Request request) {
   }
   ApiError error = ApiError::from_reply(response->status, response->body);
   if (const auto seconds = parse_integer(response->header("retry-after")); seconds && error.is_throttling()) {
-    gate_.pause(Seconds{std::clamp<std::int64_t>(*seconds, 0, longest_pause_seconds)});
+    error.retry_after = Seconds{std::clamp<std::int64_t>(*seconds, 0, longest_pause_seconds)};
   }
   co_return std::unexpected(std::move(error));
 }
 
+Task<ApiResult<net::Response>> Client::send_in_turn(net::Request request, Gate::Turn& turn) {
+  co_await turn.wait();
+  request.timeout = turn.is_slow() ? std::max(request.timeout, longest_timeout) : request.timeout;
+  const Instant limit = loop_.now() + request.timeout;
+  auto response = co_await send(Lane::Calls, std::move(request));
+  if (response) {
+    turn.report({.was_served = true});
+  } else {
+    const ApiError& error = response.error();
+    turn.report({.was_served = error.code != 0 && error.code < 500 && !error.is_throttling(),
+                 .timed_out = loop_.now() >= limit,
+                 .pause = error.retry_after});
+  }
+  co_return response;
+}
+
 Task<ApiResult<json::value>> Client::call(Call call) {
-  Gate::Turn turn = co_await take_turn(call.priority);
-  co_return co_await this->call(std::move(call), std::move(turn));
+  Gate::Turn turn(gate_, class_of(call.method, call.path), call.priority);
+  co_await turn.wait();
+  co_return co_await this->call(std::move(call), turn);
 }
 
-Task<ApiResult<json::value>> Client::call(Call call, Gate::Turn /*turn*/) {
-  co_return co_await call_on(Lane::Calls, std::move(call));
+Task<ApiResult<json::value>> Client::call(Call call, Gate::Turn& turn) {
+  co_return document_of(co_await send_in_turn(request_of(std::move(call)), turn));
 }
 
-Task<ApiResult<json::value>> Client::call_on(Lane lane, Call call) {
-  net::Request request{.method = std::move(call.method),
-                       .target = std::move(call.path),
-                       .body = std::move(call.body),
-                       .timeout = call.timeout};
-  if (!request.body.empty()) {
-    request.headers.emplace_back("content-type", call.content_type);
-  }
-  const auto response = co_await send(lane, std::move(request));
-  if (!response) {
-    co_return std::unexpected(response.error());
-  }
-  auto document = parse_json(response->body);
-  if (!document) {
-    co_return std::unexpected(ApiError{.message = "the reply is " + document.error().message});
-  }
-  co_return std::move(*document);
+Task<ApiResult<>> Client::call_in_pieces(Call call, BodySink on_body) {
+  Gate::Turn turn(gate_, class_of(call.method, call.path), call.priority);
+  net::Request request = request_of(std::move(call));
+  request.on_body = std::move(on_body);
+  const auto response = co_await send_in_turn(std::move(request), turn);
+  co_return response ? ApiResult<>() : std::unexpected(response.error());
 }
 
-Task<ApiResult<>> Client::stream(std::string path, Duration timeout,
-                                 std::function<Result<>(std::string_view)> on_body) {
+Task<ApiResult<json::value>> Client::call_for_lease(Call call) {
+  co_return document_of(co_await send(Lane::Lease, request_of(std::move(call))));
+}
+
+Task<ApiResult<>> Client::stream(std::string path, Duration timeout, BodySink on_body) {
   const auto response =
       co_await send(Lane::Streams, {.target = std::move(path), .timeout = timeout, .on_body = std::move(on_body)});
   if (!response) {

@@ -29,8 +29,11 @@ struct Call {
   std::string body;
   std::string_view content_type = content_type::json;
   Priority priority;
-  Duration timeout = 15s;
+  Duration timeout = 15s;  // It is raised once a call of its class has timed out.
 };
+
+// It gets an empty piece once the server has said yes.
+using BodySink = std::function<Result<>(std::string_view)>;
 
 // Single requests to the API server. Whether and when to try again is the caller's decision.
 class Client : Pinned {
@@ -40,12 +43,14 @@ class Client : Pinned {
   Client(Loop& loop, net::Network& network, Config config);
 
   Task<ApiResult<json::value>> call(Call call);
-  // For a call that is best written at the last moment: take a turn, then make the call with it.
-  Task<Gate::Turn> take_turn(Priority priority) { return gate_.enter(priority); }
-  Task<ApiResult<json::value>> call(Call call, Gate::Turn turn);
+  // For a call that is best written at the last moment: wait for a turn, then make the call in it.
+  [[nodiscard]] Gate& gate() { return gate_; }
+  Task<ApiResult<json::value>> call(Call call, Gate::Turn& turn);
+  // For a reply that is too large to hold.
+  Task<ApiResult<>> call_in_pieces(Call call, BodySink on_body);
 
   // On a connection of its own, ahead of every queue and past the fence.
-  Task<ApiResult<json::value>> call_for_lease(Call call) { return call_on(Lane::Lease, std::move(call)); }
+  Task<ApiResult<json::value>> call_for_lease(Call call);
   void limit_rate(std::size_t per_second, std::size_t burst) { gate_.limit_rate(per_second, burst); }
   // Writes fail unless `may_act`. A process that was frozen can wake with work due before it learns that its Lease
   // has run out.
@@ -55,7 +60,7 @@ class Client : Pinned {
   void make_read_only() { is_read_only_ = true; }
 
   // Streams have connections of their own, so that they can never starve a call.
-  Task<ApiResult<>> stream(std::string path, Duration timeout, std::function<Result<>(std::string_view)> on_body);
+  Task<ApiResult<>> stream(std::string path, Duration timeout, BodySink on_body);
   // Whether a stream on a dead connection fails soon by itself.
   [[nodiscard]] bool streams_are_probed() const { return probed_; }
 
@@ -72,7 +77,8 @@ class Client : Pinned {
   Result<> open_lanes(const Identity& identity);
   Task<Result<net::Response>> send_as(Identity identity, Lane lane, net::Request request);
   Task<ApiResult<net::Response>> send(Lane lane, net::Request request);
-  Task<ApiResult<json::value>> call_on(Lane lane, Call call);
+  Task<ApiResult<net::Response>> send_in_turn(net::Request request, Gate::Turn& turn);
+  Task<> check_date(const net::Response& response, Instant sent, net::HttpClient& http, net::Headers headers);
 
   Loop& loop_;
   net::Network& network_;
@@ -84,6 +90,7 @@ class Client : Pinned {
   std::function<bool()> may_act_;
   bool is_read_only_ = false;
   bool probed_ = false;
+  Instant next_date_check_;
   Metrics metrics_;
 };
 

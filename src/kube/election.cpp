@@ -10,7 +10,7 @@ constexpr Duration renew_interval = 2s;
 // A standby polls, which takes fewer permissions than a watch and cannot silently stall.
 constexpr Duration standby_interval = 500ms;
 constexpr Duration handover_interval = 100ms;
-constexpr Duration call_timeout = 5s;
+constexpr Duration usual_timeout = 5s;
 constexpr Duration longest_goodbye = 2s;
 
 // A Lease takes exactly six fractional digits.
@@ -22,7 +22,7 @@ std::string format_micro_time(Time time) {
 
 LeaseRecord decode_lease(JsonView lease, std::string_view successor_key) {
   const JsonView successor = lease["metadata"]["annotations"][successor_key];
-  const Seconds duration{lease["spec"]["leaseDurationSeconds"].integer().value_or(lease_duration.count())};
+  const Seconds duration{lease["spec"]["leaseDurationSeconds"].integer().value_or(shortest_lease.count())};
   return {.holder = lease["spec"]["holderIdentity"].text(),
           .renewed = lease["spec"]["renewTime"].text(),
           .duration = std::clamp(duration, 1s, longest_duration),
@@ -115,6 +115,7 @@ Task<ApiResult<Duration>> Election::make_move() {
   const Candidate self{.identity = options_.identity, .is_leaving = replica_.is_leaving()};
   const Instant began = loop.now();
   const LeaseMove move = next_lease_move(record_, std::chrono::floor<Duration>(began - unchanged_since_), self);
+  const Seconds duration = lease_duration_for(round_trip_);
   ApiResult<> made;
   if (move == LeaseMove::Release) {
     step_down("this replica's node is being drained, and another replica is taking over");
@@ -124,9 +125,12 @@ Task<ApiResult<Duration>> Election::make_move() {
     offer.successor = options_.identity;
     made = co_await write(std::move(offer));
   } else if (move == LeaseMove::Hold) {
+    // A shorter Lease binds once it is stored, even if the reply is lost.
+    leads_until_ = std::min(leads_until_, began + renew_deadline_of(duration));
+    renewed_.notify();
     made = co_await write({.holder = options_.identity,
                            .renewed = format_micro_time(client_.now()),
-                           .duration = lease_duration,
+                           .duration = duration,
                            .successor_wanted = self.is_leaving});
   }
   if (!made) {
@@ -135,7 +139,7 @@ Task<ApiResult<Duration>> Election::make_move() {
   if (move != LeaseMove::Hold) {
     co_return record_.successor == options_.identity ? handover_interval : standby_interval;
   }
-  leads_until_ = began + lease_renew_deadline;
+  leads_until_ = began + renew_deadline_of(duration);
   renewed_.notify();
   if (may_act() && !leading_) {
     leading_ = true;
@@ -144,7 +148,24 @@ Task<ApiResult<Duration>> Election::make_move() {
   }
   // A renewal that goes through shows that nobody else has written, so a leader that stays need not read.
   document_is_fresh_ = !self.is_leaving;
-  co_return self.is_leaving ? standby_interval : renew_interval;
+  const Duration spent = std::chrono::floor<Duration>(loop.now() - began);
+  co_return std::max((self.is_leaving ? standby_interval : renew_interval) - spent, 0ms);
+}
+
+// A call that times out may be lost, or the server slow. So short timeouts and longer ones take turns.
+Task<ApiResult<json::value>> Election::send(Call call) {
+  const Instant sent = client_.loop().now();
+  const Duration timeout = std::max(usual_timeout, 2 * round_trip_) * (1U << (timeouts_ % 4));
+  call.timeout = timeout;
+  auto reply = co_await client_.call_for_lease(std::move(call));
+  const Duration spent = std::chrono::floor<Duration>(client_.loop().now() - sent);
+  if (reply || reply.error().code == 404 || reply.error().code == 409) {
+    round_trip_ = std::max(spent, round_trip_ / 2);
+    timeouts_ = 0;
+  } else if (spent >= timeout) {
+    ++timeouts_;
+  }
+  co_return reply;
 }
 
 Task<ApiResult<>> Election::read() {
@@ -152,7 +173,7 @@ Task<ApiResult<>> Election::read() {
     document_is_fresh_ = false;
     co_return {};
   }
-  auto lease = co_await client_.call_for_lease({.path = path_of_lease(options_), .timeout = call_timeout});
+  auto lease = co_await send({.path = path_of_lease(options_)});
   if (lease) {
     observe(std::move(*lease));
   } else if (lease.error().code == 404) {
@@ -165,10 +186,9 @@ Task<ApiResult<>> Election::read() {
 
 Task<ApiResult<>> Election::write(LeaseRecord record) {
   const bool exists = !document_.is_null();
-  auto lease = co_await client_.call_for_lease({.method = exists ? "PUT" : "POST",
-                                                .path = exists ? path_of_lease(options_) : path_of_leases(options_),
-                                                .body = to_json(encode_lease(document_, options_, record)),
-                                                .timeout = call_timeout});
+  auto lease = co_await send({.method = exists ? "PUT" : "POST",
+                              .path = exists ? path_of_lease(options_) : path_of_leases(options_),
+                              .body = to_json(encode_lease(document_, options_, record))});
   if (!lease) {
     co_return std::unexpected(lease.error());
   }

@@ -41,6 +41,7 @@ class Election : Pinned {
   Task<> campaign();
   Task<> expire();
   Task<ApiResult<Duration>> make_move();
+  Task<ApiResult<json::value>> send(Call call);
   Task<ApiResult<>> read();
   Task<ApiResult<>> write(LeaseRecord record);
   Task<ApiResult<>> release();
@@ -55,6 +56,8 @@ class Election : Pinned {
   bool document_is_fresh_ = false;
   LeaseRecord record_;
   Instant unchanged_since_;
+  Duration round_trip_{};  // The longest of late.
+  unsigned timeouts_ = 0;  // In a row.
   bool leading_ = false;
   Instant leads_until_;
   Result<> health_ = fail("the Lease has not been read yet");

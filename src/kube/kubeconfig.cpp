@@ -73,6 +73,12 @@ Result<Section> parse_file(const std::string& path, std::optional<Error>& proble
   if (!text) {
     return std::unexpected(text.error());
   }
+  // Each of these can begin a node, and yaml-cpp takes hundreds of bytes for one. A thousand contexts have a third as
+  // many.
+  constexpr std::ptrdiff_t most_marks = 100'000;
+  if (std::ranges::count_if(*text, [](char c) { return std::string_view(",:-?[{").contains(c); }) > most_marks) {
+    return fail("{} has more than {} entries, which is too many for a kubeconfig", path, most_marks);
+  }
   try {
     Section root(YAML::Load(*text), path, problem);
     if (root.exists() && !root.is_map()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
@@ -8,9 +9,15 @@
 // The decisions of leader election, apart from its requests, so that they can be tested without a server.
 namespace lifeboat {
 
-constexpr Seconds lease_duration = 15s;
+constexpr Seconds shortest_lease = 15s;
+
+// A Lease must last for several round trips, however slow the API server is.
+constexpr Seconds lease_duration_for(Duration round_trip) {
+  return std::clamp<Seconds>(std::chrono::ceil<Seconds>(5 * round_trip), shortest_lease, 2min);
+}
+
 // A leader stops acting this long after it sent its last good renewal, well before anyone else may start.
-constexpr Duration lease_renew_deadline = 10s;
+constexpr Duration renew_deadline_of(Seconds lease_duration) { return Duration{lease_duration} * 2 / 3; }
 
 struct LeaseRecord {
   std::string holder;

@@ -1,5 +1,7 @@
 #include "kube/paging.hpp"
 
+#include "kube/list_stream.hpp"
+
 namespace lifeboat::kube {
 
 Task<ApiResult<std::string>> list_objects(Client& client, std::string path, std::string filter, bool from_cache,
@@ -7,10 +9,13 @@ Task<ApiResult<std::string>> list_objects(Client& client, std::string path, std:
   constexpr int most_pages = 10'000;
   std::string position = from_cache ? "&resourceVersion=0" : "";
   for (int page = 0; page < most_pages; ++page) {
-    const auto reply =
-        co_await client.call({.path = fmt::format("{}?limit={}{}{}", path, page_size, position, filter)});
-    if (!reply) {
-      co_return std::unexpected(reply.error());
+    ListStream items(take);
+    const auto read =
+        co_await client.call_in_pieces({.path = fmt::format("{}?limit={}{}{}", path, page_size, position, filter)},
+                                       [&](std::string_view piece) { return items.feed(piece); });
+    const auto reply = read ? items.finish() : Result<json::value>();
+    if (!read || !reply) {
+      co_return std::unexpected(read ? ApiError{.message = reply.error().message} : read.error());
     }
     const JsonView list(*reply);
     const std::string version = list["metadata"]["resourceVersion"].text();
@@ -18,9 +23,7 @@ Task<ApiResult<std::string>> list_objects(Client& client, std::string path, std:
     if (version.empty() || !list["kind"].text().ends_with("List")) {
       co_return std::unexpected(ApiError{.message = "the reply is not a list"});
     }
-    for (const JsonView object : list["items"].items()) {
-      take(object);
-    }
+
     const std::string next = list["metadata"]["continue"].text();
     if (next.empty()) {
       co_return version;

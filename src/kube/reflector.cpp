@@ -10,10 +10,18 @@
 namespace lifeboat::kube {
 namespace {
 
-constexpr Duration longest_yield = 3s;
 constexpr Duration time_between_watch_attempts = 1min;
 // A watch that ends sooner than this did not really work.
 constexpr Duration healthy_watch = 1s;
+// Something may be in the way of watches alone, so after this many a list is tried as well.
+constexpr int most_failed_watches = 3;
+constexpr Duration tolerated_outage = 3s;
+
+Task<bool> await_lull(Gate& gate) {
+  Gate::Turn turn(gate, "", {.purpose = Purpose::Idle});
+  co_await turn.wait();
+  co_return true;
+}
 
 std::unexpected<ApiError> malformed(std::string message) {
   return std::unexpected(ApiError{.message = std::move(message)});
@@ -34,31 +42,70 @@ Reflector::Reflector(Client& client, const Log& log, Query query, Store& store)
 
 Task<> Reflector::run() {
   Loop& loop = client_.loop();
-  Backoff pauses(200ms, 4s);
-  for (;;) {
-    auto result = co_await list();
-    if (!result && result.error().code == 403 && !query_.only_name.empty()) {
-      result = co_await get_only_object();
-    }
-    if (!result && result.error().code == 403) {
-      store_.forbid();
-    }
-    if (result) {
-      reading_.resolve();
-      const Instant listed = loop.now();
-      result = co_await follow();
-      if (loop.now() - listed >= healthy_watch) {
-        pauses.reset();
-      }
+  can_resume_ = false;  // This may be a new start, after an exception.
+  for (Backoff pauses(200ms, 4s);;) {
+    ApiResult<> result;
+    if (!can_resume_ || failed_watches_ >= most_failed_watches) {
+      result = co_await list_or_get();
     }
     if (!result) {
-      if (result.error().code != 410) {  // Falling behind is ordinary, and the next list mends it.
-        reading_.report(result.error().text());
-      }
-      const bool can_wait = result.error().code == 403 && query_.poll_interval > 4s;
-      co_await loop.sleep(can_wait ? query_.poll_interval : pauses.next(loop));
+      note_failure(result.error());
+    }
+    if (!result || failed_watches_ > 0) {
+      const bool can_wait = !result && result.error().code == 403 && query_.poll_interval > 4s;
+      co_await loop.sleep(
+          std::max(can_wait ? query_.poll_interval : pauses.next(loop), result ? 0ms : result.error().retry_after));
+    }
+    if (!can_resume_) {
+      continue;
+    }
+    const Instant began = loop.now();
+    result = co_await follow();
+    if (loop.now() - began >= healthy_watch && !out_of_touch_since_) {
+      pauses.reset();
+      failed_watches_ = 0;
+    }
+    if (!result) {
+      ++failed_watches_;
+      can_resume_ = can_resume_ && result.error().code != 410;
+      note_failure(result.error());
+      co_await loop.sleep(result.error().retry_after);
     }
   }
+}
+
+Result<> Reflector::health() const {
+  if (out_of_touch_since_ && client_.loop().now() - *out_of_touch_since_ >= tolerated_outage) {
+    return fail("{} cannot be read: {}", query_.what, last_error_);
+  }
+  return {};
+}
+
+void Reflector::note_contact() {
+  out_of_touch_since_.reset();
+  reading_.resolve();
+}
+
+void Reflector::note_failure(const ApiError& error) {
+  if (error.code != 410) {  // Falling behind is ordinary, and the next list mends it.
+    last_error_ = error.text();
+    out_of_touch_since_ = out_of_touch_since_.value_or(client_.loop().now());
+    reading_.report(last_error_);
+  }
+}
+
+Task<ApiResult<>> Reflector::list_or_get() {
+  auto result = co_await list();
+  if (!result && result.error().code == 403 && !query_.only_name.empty()) {
+    result = co_await get_only_object();
+  }
+  if (result) {
+    can_resume_ = true;
+    note_contact();
+  } else if (result.error().code == 403) {
+    store_.forbid();
+  }
+  co_return result;
 }
 
 std::string Query::filter() const {
@@ -81,8 +128,10 @@ Task<ApiResult<>> Reflector::list() {
   co_return {};
 }
 
-Task<ApiResult<>> Reflector::list_ahead(std::function<void(JsonView)> take) {
-  const auto listed = co_await list_objects(client_, query_.path, query_.filter(), false, [&](JsonView object) {
+Task<ApiResult<>> Reflector::list_ahead(std::string field_selector, std::function<void(JsonView)> take) {
+  Query narrowed = query_;
+  narrowed.field_selector = field_selector.empty() ? query_.field_selector : std::move(field_selector);
+  const auto listed = co_await list_objects(client_, query_.path, narrowed.filter(), false, [&](JsonView object) {
     if (parse_integer(object["metadata"]["resourceVersion"].text()) > parse_integer(version_)) {
       take(object);
     }
@@ -104,26 +153,28 @@ Task<ApiResult<>> Reflector::get_only_object() {
   co_return {};
 }
 
-// Returns when it is time to list again.
+// Returns when the watch has failed, or when it is time to poll.
 Task<ApiResult<>> Reflector::follow() {
   Loop& loop = client_.loop();
-  if (query_.yields_to_evictions) {
-    query_.yields_to_evictions = false;
-    co_await within(loop, longest_yield, client_.take_turn({.purpose = Purpose::Idle}));
+  if (const Duration longest = std::exchange(query_.yields_to_evictions, 0s); longest > 0s) {
+    co_await within(loop, longest, await_lull(client_.gate()));
   }
   while (loop.now() >= poll_until_) {
     const Instant began = loop.now();
+    const std::string from = version_;
     const auto watched = co_await watch();
     if (!watched && (watched.error().code == 403 || watched.error().code == 405)) {
       watching_.report(watched.error().text());
       poll_until_ = loop.now() + time_between_watch_attempts;
     } else if (!watched) {
       co_return watched;
-    } else if (loop.now() - began < healthy_watch) {
+    } else if (loop.now() - began < healthy_watch && version_ == from) {  // The server also ends one that falls behind.
       co_return malformed("the watch ended at once");
     }
   }
   co_await loop.sleep(query_.poll_interval);
+  can_resume_ = false;
+  failed_watches_ = 0;
   co_return {};
 }
 
@@ -136,7 +187,12 @@ Task<ApiResult<>> Reflector::watch() {
   const auto streamed = co_await client_.stream(
       fmt::format("{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}{}", query_.path,
                   length.count(), net::url_encode(version_), query_.filter()),
-      length + 5s, [&](std::string_view piece) { return events.feed(piece); });
+      length + 5s, [&](std::string_view piece) {
+        note_contact();
+        Result<> taken = events.feed(piece);
+        can_resume_ = can_resume_ && taken;
+        return taken;
+      });
   co_return failure ? std::unexpected(*failure) : streamed;
 }
 
@@ -146,6 +202,7 @@ Result<> Reflector::take_event(std::string_view type, JsonView object, std::opti
     return fail("the watch failed");
   }
   watching_.resolve();
+  // Before the store is told, so that an object that it fails on is not brought again and again.
   if (const std::string version = object["metadata"]["resourceVersion"].text(); !version.empty()) {
     version_ = version;
   }

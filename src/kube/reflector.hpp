@@ -21,17 +21,17 @@ struct Query {
   // The first list may come from the server's cache. That is no older than a watch, which the same cache feeds, and
   // for one node's pods it saves the server a scan of all pods.
   bool start_from_cache = false;
-  // In a storm, the watch starts a little later, after the evictions have been answered. It misses nothing by that, and
-  // the server is spared reporting each eviction while it is still busy with the others.
-  bool yields_to_evictions = false;
+  // In a storm, the watch starts up to this much later, after the evictions have been answered. It misses nothing by
+  // that, and the server is spared reporting each eviction while it is still busy with the others.
+  Duration yields_to_evictions{};
   Duration poll_interval = 1s;  // Without the right to watch.
 
   // The selectors, as parameters that each start with "&".
   [[nodiscard]] std::string filter() const;
 };
 
-// Keeps a Store equal to the API server's objects: lists them, watches them, and starts over when it has lost track.
-// Without the right to watch, it polls.
+// Keeps a Store equal to the API server's objects: lists them, and watches them. A watch that breaks is resumed, and
+// only one that cannot be leads to a new list. Without the right to watch, it polls.
 class Reflector : Pinned {
  public:
   class Store : Pinned {
@@ -47,16 +47,20 @@ class Reflector : Pinned {
 
   Reflector(Client& client, const Log& log, Query query, Store& store);
   Task<> run();
-  [[nodiscard]] const std::string& version() const { return version_; }
+  // It fails once the store has been out of touch with the server for a few seconds.
+  [[nodiscard]] Result<> health() const;
   // Lists, and passes on the objects that are newer than all that the store has been told. Since the watch is still
   // short of them, it will also tell when they go.
-  Task<ApiResult<>> list_ahead(std::function<void(JsonView)> take);
+  Task<ApiResult<>> list_ahead(std::string field_selector, std::function<void(JsonView)> take);
 
  private:
   Task<ApiResult<>> list();
   Task<ApiResult<>> get_only_object();
+  Task<ApiResult<>> list_or_get();
   Task<ApiResult<>> follow();
   Task<ApiResult<>> watch();
+  void note_contact();
+  void note_failure(const ApiError& error);
   Result<> take_event(std::string_view type, JsonView object, std::optional<ApiError>& failure);
 
   Client& client_;
@@ -65,7 +69,11 @@ class Reflector : Pinned {
   FailureLog reading_;
   FailureLog watching_;
   std::string version_;
+  bool can_resume_ = false;
+  int failed_watches_ = 0;  // In a row.
   Instant poll_until_;
+  std::optional<Instant> out_of_touch_since_;
+  std::string last_error_;
 };
 
 }  // namespace lifeboat::kube

@@ -6,6 +6,9 @@
 
 namespace lifeboat::kube {
 
+// One wrong Date would move every deadline.
+constexpr int replies_to_agree = 3;
+
 // The time, by the API server's Date header where our own clock is more than 5 s off it.
 class ServerClock {
  public:
@@ -14,6 +17,8 @@ class ServerClock {
   [[nodiscard]] Time now() const;
   // Call it as the reply arrives.
   void observe(Time date, Instant sent);
+  // The last reply gave another time, which too few have confirmed.
+  [[nodiscard]] bool is_in_doubt() const { return dissenters_ > 0; }
 
  private:
   // Tied to the monotonic clock, so that it stays right when the wall clock is stepped.
@@ -21,10 +26,12 @@ class ServerClock {
     Time server;
     Instant at;
   };
-  [[nodiscard]] std::optional<Time> server_time() const;
+  [[nodiscard]] Time time_by(const std::optional<Reading>& reading) const;
 
   const Loop* loop_;
   std::optional<Reading> reading_;
+  std::optional<Reading> dissent_;
+  int dissenters_ = 0;
 };
 
 }  // namespace lifeboat::kube

@@ -1,8 +1,10 @@
 #include "kube/watch_stream.hpp"
 
+#include <boost/json/monotonic_resource.hpp>
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "kube/list_stream.hpp"
 
 namespace lifeboat::kube {
 
@@ -10,8 +12,8 @@ Result<> WatchStream::feed(std::string_view piece) {
   while (!piece.empty()) {
     const auto end = piece.find('\n');
     partial_ += piece.substr(0, end);
-    if (partial_.size() > max_watch_event_bytes) {
-      return fail("a watch event is larger than {} bytes", max_watch_event_bytes);
+    if (partial_.size() > max_object_bytes) {
+      return fail("a watch event is larger than {} bytes", max_object_bytes);
     }
     if (end == std::string_view::npos) {
       break;
@@ -29,7 +31,10 @@ Result<> WatchStream::take_line(std::string_view line) {
   if (trim(line).empty()) {
     return {};
   }
-  const auto document = parse_json(line);
+  std::array<unsigned char, usual_object_memory>
+      room;  // NOLINT(cppcoreguidelines-pro-type-member-init): the arena fills it.
+  json::monotonic_resource memory(room.data(), room.size());
+  const auto document = parse_json(line, &memory);
   if (!document) {
     return fail("a watch event is {}", document.error().message);
   }

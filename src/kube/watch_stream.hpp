@@ -10,8 +10,6 @@
 // A watch is one endless reply, which arrives in pieces of any size.
 namespace lifeboat::kube {
 
-constexpr std::size_t max_watch_event_bytes = 4UZ << 20U;
-
 // Cuts the body of a watch into its events, which are one to a line however the pieces fall.
 class WatchStream {
  public:

@@ -99,7 +99,7 @@ Task<Result<bool>> read_reply(Loop& loop, Socket& socket, Exchange& exchange, st
   for (bool ended = false;;) {
     auto fed = ended ? parser.feed_end() : parser.feed(buffer);
     exchange.response.status = parser.status;
-    if (fed && !parser.body.empty()) {
+    if (fed && (!parser.body.empty() || (exchange.request.on_body && parser.is_header_done()))) {
       fed = exchange.take_body(std::exchange(parser.body, {}));
       co_await loop.yield();  // A server that never pauses must not have the thread to itself.
     }

@@ -94,11 +94,12 @@ class Connection final : public Http2Connection {
     output_.notify();
     activity_.notify();
     exchange.response.connection_is_probed = true;
-    while (!stream.outcome || !stream.received.empty()) {
-      if (stream.received.empty()) {
+    for (bool has_begun = false; !stream.outcome || !stream.received.empty();) {
+      if (stream.received.empty() && (has_begun || exchange.response.status == 0)) {
         co_await stream.changed.wait();
         continue;
       }
+      has_begun = true;
       const std::string piece = std::exchange(stream.received, {});
       if (auto taken = exchange.take_body(piece); !taken) {
         co_return taken;
@@ -269,6 +270,8 @@ class Connection final : public Http2Connection {
     Stream* stream = find(self, frame->hd.stream_id);
     if (stream != nullptr && of_reply && (frame->hd.flags & NGHTTP2_FLAG_END_STREAM) != 0) {
       stream->end({});
+    } else if (stream != nullptr && frame->hd.type == NGHTTP2_HEADERS && stream->exchange.request.on_body) {
+      stream->changed.notify();
     }
     return 0;
   }

@@ -31,7 +31,8 @@ struct Request {
   std::string body;
   Duration timeout = 10s;  // For everything from connecting to the last byte.
   std::size_t max_body_bytes = 64UZ << 10U;
-  // If set, takes the body of a 200 reply piece by piece. An error from it ends the request.
+  // If set, takes the body of a 200 reply piece by piece, beginning with an empty one when the headers have come. An
+  // error from it ends the request.
   std::function<Result<>(std::string_view)> on_body;
 };
 

@@ -24,6 +24,7 @@ constexpr auto passed_settings = std::to_array<std::pair<std::string_view, std::
     {"enableSpotInterruptionDraining", "ENABLE_SPOT_INTERRUPTION_DRAINING"},
     {"enableScheduledEventDraining", "ENABLE_SCHEDULED_EVENT_DRAINING"},
     {"enableASGLifecycleDraining", "ENABLE_ASG_LIFECYCLE_DRAINING"},
+    {"gcpPreemptionNotice", "GCP_PREEMPTION_NOTICE"},
     {"enablePrometheusServer", "ENABLE_PROMETHEUS_SERVER"},
     {"prometheusServerPort", "PROMETHEUS_SERVER_PORT"},
     {"dryRun", "DRY_RUN"},

@@ -141,6 +141,11 @@ json::object status_of(const NodeAgent& agent, const Observation& seen, Moment& 
     stuck = {"ApplyFailed", seen.failure};
   } else if (agent.deploys_nothing()) {
     state = {"NoCloud", "cloud is None, so nothing is deployed"};
+  } else if (available && desired == 0) {
+    state = {"NoNodesSelected", JsonView(agent.spec)["nodes"].text() == "All"
+                                    ? "No node matches nodeSelector, so there is no agent"
+                                    : "No node that matches nodeSelector has a label that marks it as a spot node, so "
+                                      "there is no agent. With nodes: All, each gets one"};
   } else if (!available && set != nullptr) {
     stuck = why_stuck(agent, seen, moment);
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
 #include <utility>
 
 #include "core/base/text.hpp"
@@ -40,19 +39,6 @@ std::string json_line(Time time, Level level, std::string_view message, const Fi
     line[field.key] = excerpt(field.value, max_text_bytes);
   }
   return to_json(line) + "\n";
-}
-
-Log console_log(const Loop& loop, Level threshold, bool as_json) {
-  return Log([&loop, threshold, as_json](Level level, std::string_view message, const Fields& fields) {
-    if (level < threshold) {
-      return;
-    }
-    const std::string line = (as_json ? json_line : text_line)(loop.wall_time(), level, message, fields);
-    std::FILE* stream = as_json || level >= Level::Warning ? stderr : stdout;
-    // There is nowhere to report that logging failed.
-    static_cast<void>(std::fputs(line.c_str(), stream));
-    static_cast<void>(std::fflush(stream));
-  });
 }
 
 }  // namespace lifeboat::report

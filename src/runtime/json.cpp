@@ -7,11 +7,11 @@
 
 namespace lifeboat {
 
-Result<json::value> parse_json(std::string_view text) {
+Result<json::value> parse_json(std::string_view text, json::storage_ptr storage) {
   json::parse_options options;
   options.max_depth = max_json_depth;
   json::error_code error;
-  json::value value = json::parse(text, error, {}, options);
+  json::value value = json::parse(text, error, std::move(storage), options);
   if (error == json::error::too_deep) {
     return fail("JSON nested more than {} deep", max_json_depth);
   }

@@ -21,7 +21,9 @@ namespace json = boost::json;
 constexpr std::size_t max_json_depth = 64;
 
 // The error never quotes the text, which may hold a secret.
-Result<json::value> parse_json(std::string_view text);
+Result<json::value> parse_json(std::string_view text, json::storage_ptr storage = {});
+// What an arena takes at first for a parsed pod or Node. One allocation is much quicker than the thousand of its parts.
+constexpr std::size_t usual_object_memory = 48UZ << 10U;
 std::string to_json(const json::value& value);
 // The fields of an object, each as its own JSON text, or none if `text` is no object. Parsing would round long numbers.
 std::vector<std::pair<std::string, std::string>> split_json_object(std::string_view text);
@@ -44,7 +46,10 @@ class JsonView {
   [[nodiscard]] bool is_array() const { return exists() && value_->is_array(); }
   [[nodiscard]] bool is_object() const { return exists() && value_->is_object(); }
 
-  [[nodiscard]] json::value copy() const { return exists() ? *value_ : json::value(); }
+  // On the heap, since the document may be in an arena.
+  [[nodiscard]] json::value copy() const {
+    return exists() ? json::value(*value_, json::storage_ptr()) : json::value();
+  }
   [[nodiscard]] std::string text() const;
   [[nodiscard]] bool is_true() const { return is_boolean() && value_->get_bool(); }
   [[nodiscard]] std::optional<std::int64_t> integer() const;

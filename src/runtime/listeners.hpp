@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <list>
 #include <memory>
@@ -21,6 +22,10 @@ class Listeners {
     std::erase_if(listeners_, [](const auto& each) { return each.expired(); });
     listeners_.push_back(subscription);
     return subscription;
+  }
+
+  [[nodiscard]] bool is_empty() const {
+    return std::ranges::all_of(listeners_, [](const auto& each) { return each.expired(); });
   }
 
   void notify(const T* item) const {

@@ -24,17 +24,23 @@ bool FailureLog::report(const std::string& error) {
   const Instant now = loop_->now();
   if (last_failure_ && now - *last_failure_ > calm) {
     errors_logged_.clear();
+    has_recovered_before_ = false;
   }
   last_failure_ = now;
   const bool news = errors_logged_.size() < most_errors_an_episode && errors_logged_.insert(error).second;
-  recovery_is_news_ = recovery_is_news_ || news;
-  log_.write(news ? Level::Warning : Level::Debug, "Cannot " + activity_, {{"error", error}});
+  // The log's last word must not be that all is well.
+  const bool is_relapse = !recovery_is_news_;
+  recovery_is_news_ = true;
+  log_.write(news || is_relapse ? Level::Warning : Level::Debug, "Cannot " + activity_, {{"error", error}});
   return news;
 }
 
 void FailureLog::resolve() {
-  if (recovery_is_news_) {
+  // What has relapsed is believed to work only once it has done so for a while.
+  constexpr Duration probation = 1min;
+  if (recovery_is_news_ && (!has_recovered_before_ || loop_->now() - *last_failure_ >= probation)) {
     recovery_is_news_ = false;
+    has_recovered_before_ = true;
     log_.info(fmt::format("Able to {} again", activity_));
   }
 }

@@ -46,7 +46,7 @@ class FailureLog {
   FailureLog(const Loop& loop, Log log, std::string activity)
       : loop_(&loop), log_(std::move(log)), activity_(std::move(activity)) {}
 
-  // Returns whether the error was news, and so was logged as a warning.
+  // Returns whether the error was news.
   bool report(const std::string& error);
   void resolve();
 
@@ -57,6 +57,7 @@ class FailureLog {
   std::set<std::string> errors_logged_;
   std::optional<Instant> last_failure_;
   bool recovery_is_news_ = false;
+  bool has_recovered_before_ = false;
 };
 
 }  // namespace lifeboat

@@ -1,6 +1,8 @@
 #include "store/annotations.hpp"
 
+#include <algorithm>
 #include <expected>
+#include <tuple>
 #include <utility>
 
 #include "core/base/text.hpp"
@@ -64,12 +66,14 @@ std::expected<Notice, Unreadable> decode_notice(const std::string& name, const s
                 .issued = reader.time("issued"),
                 .start = reader.time("start"),
                 .deadline = reader.time("deadline"),
+                .soonest = reader.time("soonest"),
                 .timeout = reader.seconds("drainTimeout"),
                 .drain_began = reader.time("drainBegan"),
                 .window_end = reader.time("windowEnd"),
                 .machine_gone = reader.time("machineGone"),
                 .expiry = reader.time("expiry"),
                 .pod_grace = reader.seconds("podGrace"),
+                .skip_wait = reader.seconds("skipWaitForDelete"),
                 .replace_first = reader.flag("replaceFirst"),
 
                 .harmless = reader.flag("harmless"),
@@ -116,6 +120,27 @@ std::expected<Episode, Unreadable> decode_episode(const std::string& stored) {
                                .stored = stored});
 }
 
+// Whoever can write a Node can give it thousands. Those that are not read stay on it as they are.
+void keep_within_limit(Node& node) {
+  std::vector<Notice>& notices = node.notices;
+  const std::size_t count = notices.size() + node.unreadable_notices.size();
+  if (notices.size() <= max_notices_per_node && node.unreadable_notices.size() <= max_notices_per_node) {
+    return;
+  }
+  std::ranges::sort(notices, std::greater(), [](const Notice& each) {
+    return std::tuple(each.is_active(), each.kind == NoticeKind::SpotInterruption, each.seen,
+                      std::string_view(each.name));
+  });
+  notices.resize(std::min(notices.size(), max_notices_per_node));
+  notices.shrink_to_fit();
+  node.unreadable_notices.resize(std::min(node.unreadable_notices.size(), most_named));
+  node.unreadable_notices.push_back(
+      {.name = "*",
+       .why = fmt::format("the Node has {} notices, and the limit is {}. Only the most pressing are read", count,
+                          max_notices_per_node)});
+  node.unreadable_notices.shrink_to_fit();
+}
+
 template <class T>
 void keep(std::expected<T, Unreadable> decoded, Boxed<T>& value, std::optional<Unreadable>& unreadable) {
   if (decoded) {
@@ -141,6 +166,7 @@ void decode_annotations(JsonView annotations, Node& node) {
       keep(decode_episode(annotations[key].text()), node.episode, node.unreadable_episode);
     }
   }
+  keep_within_limit(node);
 }
 
 std::string encode_notice(const Notice& notice) {
@@ -156,12 +182,14 @@ std::string encode_notice(const Notice& notice) {
   writer.time("issued", notice.issued);
   writer.time("start", notice.start ? notice.start : notice.drain_began);
   writer.time("deadline", notice.deadline);
+  writer.time("soonest", notice.soonest);
   writer.seconds("drainTimeout", notice.timeout);
   writer.time("drainBegan", notice.drain_began);
   writer.time("windowEnd", notice.window_end ? notice.window_end : notice.over_by());
   writer.time("machineGone", notice.machine_gone);
   writer.time("expiry", notice.expiry);
   writer.seconds("podGrace", notice.pod_grace);
+  writer.seconds("skipWaitForDelete", notice.skip_wait);
   writer.flag("replaceFirst", notice.replace_first);
 
   writer.flag("harmless", notice.harmless);

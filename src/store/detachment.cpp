@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/base/text.hpp"
 #include "store/eviction.hpp"
 
 namespace lifeboat::store {
@@ -26,8 +27,8 @@ std::optional<Detachment> decode_detachment(JsonView metadata) {
   const json::value document = parse_json(metadata["annotations"][replacing_key].text()).value_or(nullptr);
   const JsonView record(document);
   return Detachment{.hash = hash.text(),
-                    .replica_set = record["replicaSet"].text(),
-                    .replica_set_uid = record["replicaSetUID"].text(),
+                    .replica_set = excerpt(record["replicaSet"].text()),
+                    .replica_set_uid = excerpt(record["replicaSetUID"].text()),
                     .since = record["since"].time().value_or(Time{}),
                     .ready_to_keep = record["ready"].integer().value_or(1)};
 }
@@ -39,7 +40,7 @@ kube::Call detach(const Pod& pod, std::int64_t ready_to_keep, Time now) {
                             {"since", format_time(now)},
                             {"ready", ready_to_keep}};
   json::object metadata;
-  metadata["labels"] = json::object{{hash_label, nullptr}, {replacing_key, pod.labels.find(hash_label)->second}};
+  metadata["labels"] = json::object{{hash_label, nullptr}, {replacing_key, *pod.labels.find(hash_label)}};
   metadata["annotations"].emplace_object()[replacing_key] = to_json(record);
   return patch_of(pod, std::move(metadata));
 }

@@ -21,6 +21,21 @@ kube::Call removal_of(const Pod& pod, Method method, Seconds grace) {
   return {.method = "POST", .path = path + "/eviction", .body = to_json(eviction), .timeout = timeout};
 }
 
+kube::Call mark_as_disrupted(const Pod& pod, Time now) {
+  const json::object condition{{"type", "DisruptionTarget"},
+                               {"status", "True"},
+                               {"reason", "DeletionByLifeboat"},
+                               {"message", "Its node is going away, and it could not be evicted in time"},
+                               {"lastTransitionTime", format_whole_seconds(now)}};
+  json::object patch{{"metadata", json::object{{"uid", pod.uid}}}};
+  patch["status"].emplace_object()["conditions"].emplace_array().push_back(condition);
+  return {.method = "PATCH",
+          .path = path_of(pod) + "/status",
+          .body = to_json(patch),
+          .content_type = kube::content_type::strategic_patch,
+          .priority = {.purpose = kube::Purpose::Delete}};
+}
+
 RemovalAnswer interpret_failed_removal(const kube::ApiError& error) {
   if (error.is_from_admission()) {
     return {.outcome = Outcome::Refused, .text = error.message};

@@ -13,6 +13,9 @@ std::string path_of(const Pod& pod);
 // Evicts or deletes exactly this pod: a namesake with another UID is safe.
 kube::Call removal_of(const Pod& pod, Method method, Seconds grace);
 
+// What the eviction API does first, and a plain deletion does not. A Job's podFailurePolicy goes by it.
+kube::Call mark_as_disrupted(const Pod& pod, Time now);
+
 struct RemovalAnswer {
   Outcome outcome = Outcome::Undecided;
   std::string text;

@@ -10,7 +10,7 @@ namespace {
 
 bool is_held(JsonView lease, Time now) {
   const JsonView spec = lease["spec"];
-  const Seconds duration{spec["leaseDurationSeconds"].integer().value_or(lease_duration.count())};
+  const Seconds duration{spec["leaseDurationSeconds"].integer().value_or(shortest_lease.count())};
   return !spec["holderIdentity"].text().empty() &&
          spec["renewTime"].time() > now - std::clamp(duration, 1s, longest_duration);
 }

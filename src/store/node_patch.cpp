@@ -8,8 +8,6 @@
 namespace lifeboat::store {
 namespace {
 
-constexpr Duration patch_timeout = 10s;
-
 std::string path_of(const std::string& name) { return "/api/v1/nodes/" + net::url_encode(name); }
 
 json::object notice_changes(const Node& from, const Node& to) {
@@ -124,8 +122,7 @@ std::optional<kube::Call> status_patch(const Node& from, const json::object& ann
                     .path = path_of(from.name) + "/status",
                     .body = to_json(patch),
                     .content_type = kube::content_type::strategic_patch,
-                    .priority = {.purpose = purpose},
-                    .timeout = patch_timeout};
+                    .priority = {.purpose = purpose}};
 }
 
 }  // namespace
@@ -162,8 +159,7 @@ std::optional<kube::Call> patch_marks(const Node& from, const Node& to) {
                     .path = path_of(from.name),
                     .body = to_json(json::object{{"metadata", metadata}, {"spec", spec}}),
                     .content_type = kube::content_type::merge_patch,
-                    .priority = {.purpose = to.unschedulable && !from.unschedulable ? kube::Purpose::Cordon : purpose},
-                    .timeout = patch_timeout};
+                    .priority = {.purpose = to.unschedulable && !from.unschedulable ? kube::Purpose::Cordon : purpose}};
 }
 
 std::optional<kube::Call> patch_conditions(const Node& from, const Node& to) {
@@ -195,12 +191,11 @@ kube::Call patch_finalizer(const Node& node, const std::optional<std::string>& o
           .path = path_of(node.name),
           .body = to_json(json::object{{"metadata", metadata}}),
           .content_type = kube::content_type::strategic_patch,
-          .priority = {.purpose = present ? kube::Purpose::Event : kube::Purpose::Status},
-          .timeout = patch_timeout};
+          .priority = {.purpose = present ? kube::Purpose::Event : kube::Purpose::Status}};
 }
 
 kube::Call get_node(const std::string& name) {
-  return {.path = path_of(name), .priority = {.purpose = kube::Purpose::Cordon}, .timeout = patch_timeout};
+  return {.path = path_of(name), .priority = {.purpose = kube::Purpose::Cordon}};
 }
 
 }  // namespace lifeboat::store

@@ -13,13 +13,36 @@ Seconds seconds_of(JsonView number, Seconds fallback) {
   return std::clamp(Seconds{number.integer().value_or(fallback.count())}, 0s, longest_duration);
 }
 
-JsonView condition_in(JsonView conditions, std::string_view type) {
-  for (const JsonView entry : conditions.items()) {
-    if (entry["type"].text() == type) {
-      return entry;
+// Those that say how the pod is drained are kept however many others there are.
+void decode_pod_labels(JsonView labels, Pod& pod) {
+  for (const std::string_view key : labels.keys()) {
+    const std::string value = labels[key].text();
+    if (pod.labels.bytes() + key.size() + value.size() <= most_label_bytes || key == hash_label ||
+        key == drain_annotation::cluster_api) {
+      pod.labels.add(key, value);
+    } else {
+      pod.has_more_labels = true;
     }
   }
-  return {};
+  pod.labels.shrink_to_fit();
+}
+
+bool tolerates_cordon(JsonView toleration) {
+  const std::string key = toleration["key"].text();
+  const std::string effect = toleration["effect"].text();
+  return (key.empty() || key == "node.kubernetes.io/unschedulable") && (effect.empty() || effect == "NoSchedule") &&
+         toleration["value"].text().empty();
+}
+
+bool has_run(JsonView container) {
+  return container["state"]["running"].exists() || container["state"]["terminated"]["exitCode"].integer() == 0;
+}
+
+void decode_start(JsonView status, Pod& pod) {
+  pod.never_started = pod.pending && std::ranges::none_of(status["initContainerStatuses"].items(), has_run) &&
+                      std::ranges::none_of(status["containerStatuses"].items(), has_run);
+  const JsonView scheduled = condition_in(status["conditions"], "PodScheduled");
+  pod.is_repelled = scheduled["status"].text() == "False" && scheduled["message"].text().contains("anti-affinity");
 }
 
 std::vector<Condition> decode_conditions(JsonView conditions) {
@@ -38,10 +61,14 @@ std::vector<Condition> decode_conditions(JsonView conditions) {
 }
 
 std::vector<std::string> decode_claims(JsonView volumes, const std::string& pod_name) {
+  constexpr std::size_t most_claims = 128;  // More than any cloud attaches to one machine.
   std::vector<std::string> claims;
   for (const JsonView volume : volumes.items()) {
+    if (claims.size() == most_claims) {
+      break;
+    }
     if (const JsonView claim = volume["persistentVolumeClaim"]; claim.exists()) {
-      claims.push_back(claim["claimName"].text());
+      claims.push_back(excerpt(claim["claimName"].text()));
     } else if (volume["ephemeral"].exists()) {
       claims.push_back(pod_name + "-" + volume["name"].text());
     }
@@ -74,6 +101,15 @@ void decode_repair_facts(JsonView metadata, JsonView conditions, Node& node) {
 }
 
 }  // namespace
+
+JsonView condition_in(JsonView conditions, std::string_view type) {
+  for (const JsonView entry : conditions.items()) {
+    if (entry["type"].text() == type) {
+      return entry;
+    }
+  }
+  return {};
+}
 
 std::string status_of(JsonView conditions, std::string_view type) {
   return condition_in(conditions, type)["status"].text();
@@ -132,6 +168,10 @@ Node decode_node(JsonView object) {
   for (const std::string_view key : metadata["labels"].keys()) {
     node.labels.add(key, metadata["labels"][key].text());
   }
+  node.labels.shrink_to_fit();
+  for (const JsonView entry : node.provider_id.empty() ? status["addresses"].items() : std::vector<JsonView>{}) {
+    node.addresses.push_back(to_lower(entry["address"].text()));
+  }
   if (const JsonView label = metadata["labels"][load_balancer_exclusion_label]; label.exists()) {
     node.load_balancer_exclusion = label.text();
   }
@@ -140,6 +180,18 @@ Node decode_node(JsonView object) {
   node.finalizer_owner = metadata["annotations"][held_by_key].text();
   decode_repair_facts(metadata, status["conditions"], node);
   decode_annotations(metadata["annotations"], node);
+  return node;
+}
+
+Node decode_node_with_volumes(JsonView object) {
+  Node node = decode_node(object);
+  const std::vector<std::string> mounted = object["status"]["volumesInUse"].texts();
+  for (const JsonView volume : object["status"]["volumesAttached"].items()) {
+    const std::string name = volume["name"].text();
+    // "kubernetes.io/csi/DRIVER^HANDLE", of which people know the handle.
+    node.volumes.push_back(
+        {.name = name.substr(name.rfind('^') + 1), .is_mounted = std::ranges::count(mounted, name) > 0});
+  }
   return node;
 }
 
@@ -152,7 +204,6 @@ Pod decode_pod(JsonView object) {
           .name = metadata["name"].text(),
           .uid = metadata["uid"].text(),
           .resource_version = metadata["resourceVersion"].text(),
-          .labels = decode_labels(metadata["labels"]),
           .node_name = spec["nodeName"].text(),
           .priority_class = spec["priorityClassName"].text(),
           .started = status["startTime"].time(),
@@ -166,20 +217,23 @@ Pod decode_pod(JsonView object) {
           .mirror = metadata["annotations"]["kubernetes.io/config.mirror"].exists(),
           .ready = status_of(status["conditions"], "Ready") == "True",
           .pending = phase == "Pending",
-          .finished = phase == "Succeeded" || phase == "Failed"};
+          .finished = phase == "Succeeded" || phase == "Failed",
+          .tolerates_cordon = std::ranges::any_of(spec["tolerations"].items(), tolerates_cordon)};
+  decode_pod_labels(metadata["labels"], pod);
+  decode_start(status, pod);
   if (const auto due = metadata["deletionTimestamp"].time()) {
     pod.deletion = {.due = *due, .grace = seconds_of(metadata["deletionGracePeriodSeconds"], 0s)};
   }
   for (const std::string_view key : metadata["annotations"].keys()) {
     if (is_drain_annotation(key)) {
-      pod.annotations.emplace(key, metadata["annotations"][key].text());
+      pod.annotations.emplace(key, excerpt(metadata["annotations"][key].text(), 64));
     }
   }
   for (const JsonView owner : metadata["ownerReferences"].items()) {
     if (owner["controller"].is_true()) {
-      pod.owner_kind = owner["kind"].text();
-      pod.owner_name = owner["name"].text();
-      pod.owner_uid = owner["uid"].text();
+      pod.owner_kind = excerpt(owner["kind"].text());
+      pod.owner_name = excerpt(owner["name"].text());
+      pod.owner_uid = excerpt(owner["uid"].text());
       // Of any API group: other projects' DaemonSets put their pods straight back too.
       pod.from_daemon_set = pod.owner_kind == "DaemonSet";
     }
@@ -208,7 +262,7 @@ Budget decode_budget(JsonView object) {
 Attachment decode_attachment(JsonView object) {
   return {.name = object["metadata"]["name"].text(),
           .resource_version = object["metadata"]["resourceVersion"].text(),
-          .node = object["spec"]["nodeName"].text(),
+          .node_name = object["spec"]["nodeName"].text(),
           .volume = object["spec"]["source"]["persistentVolumeName"].text()};
 }
 

@@ -20,16 +20,20 @@ constexpr std::string_view held_by_key = "lifeboat.sh/held-by";
 struct Attachment {
   std::string name;
   std::string resource_version;
-  std::string node;
+  std::string node_name;
   std::string volume;  // Empty for an inline volume.
+
+  [[nodiscard]] const std::string& full_name() const { return name; }
 };
 
-// The status of the condition of that type in a list of them, or nothing.
+// The condition of that type in a list of them, and its status, or nothing.
+JsonView condition_in(JsonView conditions, std::string_view type);
 std::string status_of(JsonView conditions, std::string_view type);
 Labels decode_labels(JsonView labels);
 std::vector<Requirement> decode_selector(JsonView selector);
 
 Node decode_node(JsonView object);
+Node decode_node_with_volumes(JsonView object);
 Pod decode_pod(JsonView object);
 Budget decode_budget(JsonView object);
 Attachment decode_attachment(JsonView object);

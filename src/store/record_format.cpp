@@ -35,6 +35,7 @@ DrainRules decode_rules(JsonView rules) {
           .replace_first = rules["replaceFirst"].is_true(),
           .waits_for_daemons = rules["waitsForDaemonSets"].is_true(),
           .waits_for_local_data = rules["waitsForLocalData"].is_true(),
+          .skip_wait = seconds_in(rules["skipWaitForDelete"]).value_or(0s),
           .volume_detach_timeout = parse_duration(rules["volumeDetachTimeout"].text()).value_or(0s),
           .load_balancer_drain_time = parse_duration(rules["loadBalancerDrainTime"].text()).value_or(0s),
           .taint_node = !effect.empty(),
@@ -48,6 +49,7 @@ std::string encode_rules(Writer writer, const DrainRules& rules) {
   writer.flag("replaceFirst", rules.replace_first);
   writer.flag("waitsForDaemonSets", rules.waits_for_daemons);
   writer.flag("waitsForLocalData", rules.waits_for_local_data);
+  writer.count("skipWaitForDelete", static_cast<std::size_t>(rules.skip_wait.count()));
   writer.duration("volumeDetachTimeout", rules.volume_detach_timeout);
   writer.duration("loadBalancerDrainTime", rules.load_balancer_drain_time);
   writer.text("taintEffect", rules.taint_node ? rules.taint_effect : "");

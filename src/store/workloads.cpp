@@ -11,6 +11,8 @@ Deployment decode_deployment(JsonView object) {
   const JsonView metadata = object["metadata"];
   const JsonView spec = object["spec"];
   const JsonView status = object["status"];
+  const JsonView surge = spec["strategy"]["rollingUpdate"]["maxSurge"];
+  const JsonView failure = condition_in(status["conditions"], "ReplicaFailure");
   return {.namespace_name = metadata["namespace"].text(),
           .name = metadata["name"].text(),
           .resource_version = metadata["resourceVersion"].text(),
@@ -18,6 +20,8 @@ Deployment decode_deployment(JsonView object) {
           .replicas = spec["replicas"].integer().value_or(1),
           .min_ready = Seconds{spec["minReadySeconds"].integer().value_or(0)},
           .recreates = spec["strategy"]["type"].text() == "Recreate",
+          .forbids_surge = surge.integer() == 0 || surge.text() == "0%",
+          .failure = failure["status"].text() == "True" ? excerpt(failure["message"].text()) : "",
           .rolling_out = status["updatedReplicas"].integer().value_or(0) < status["replicas"].integer().value_or(0),
           .is_deleted = metadata["deletionTimestamp"].exists()};
 }
@@ -27,8 +31,9 @@ Service decode_service(JsonView object) {
 }
 
 bool is_exclusive_claim(JsonView object) {
-  return std::ranges::none_of(object["spec"]["accessModes"].texts(),
-                              [](const std::string& mode) { return mode.ends_with("Many"); });
+  // A claim that also allows ReadOnlyMany is still attached for writing.
+  const std::vector<std::string> modes = object["spec"]["accessModes"].texts();
+  return std::ranges::count(modes, "ReadWriteMany") == 0 && modes != std::vector<std::string>{"ReadOnlyMany"};
 }
 
 std::string encode_selector(const std::vector<Requirement>& selector) {

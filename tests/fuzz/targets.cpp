@@ -22,6 +22,7 @@
 #include "sources/aws/metadata_notices.hpp"
 #include "sources/azure/events.hpp"
 #include "sources/gcp/metadata_source.hpp"
+#include "sources/gcp/notices.hpp"
 #include "sources/queue/hook_plan.hpp"
 #include "store/annotations.hpp"
 #include "store/objects.hpp"
@@ -81,9 +82,11 @@ void queue_message(std::string_view input) {
 void metadata_reply(std::string_view input) {
   Node node;
   const auto take = [&node](const Listing& listing) { apply_listing(node, listing, t0); };
-  for (const auto read : {aws::read_spot, aws::read_rebalance, aws::read_maintenance, aws::read_lifecycle_state}) {
+  for (const auto read : {aws::read_spot, aws::read_rebalance, aws::read_maintenance, gcp::read_upcoming_maintenance,
+                          gcp::read_shutdown_details}) {
     take(read(input, t0).listing);
   }
+  take(aws::LifecycleReader()(input, t0).listing);
   take(azure::read_events(input, "vm", policy(), t0).reading.listing);
   VirtualLoop loop;
   FakeNetwork network;
@@ -107,7 +110,7 @@ void stored_notice(std::string_view input) {
   store::decode_annotations(JsonView(json::value(annotations)), node);
   require(node.notices.size() + node.unreadable_notices.size() == 1, "no notice is dropped");
   plan_and_store(node);
-  summarize(node);
+  summarize(node, t0);
 }
 
 void act_on_object(JsonView object) {
@@ -117,7 +120,7 @@ void act_on_object(JsonView object) {
   world.budgets = {{store::decode_budget(object)}};
   world.step(t0);
   const Node node = store::decode_node(object);
-  summarize(node);
+  summarize(node, t0);
   plan_and_store(node);
   store::decode_deployment(object);
   store::decode_policy(object);

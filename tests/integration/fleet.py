@@ -34,6 +34,11 @@ class Fleet(Stage):
     def start_on_queue(self, *flags, **settings):
         return self.start(f"--queue-url={self.queue.url}", f"--aws-region={moto.REGION}", *flags, **settings)
 
+    def start_agent(self, node, metadata, role, *flags, **settings):
+        kubeconfig = self.cluster.kubeconfig(self.cluster.add_user(role).identity)
+        arguments = ["agent", f"--node-name={node.name}", f"--kubeconfig={kubeconfig}", *flags]
+        return self.launch(arguments, metadata_url=metadata.url, **settings)
+
     def stop(self, controller):
         self.running.remove(controller)
         assert controller.terminate() == 0

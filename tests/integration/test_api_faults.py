@@ -142,7 +142,7 @@ def test_a_watch_resumes_from_its_bookmark(scene):
 
 def test_long_lists_come_in_pages(scene):
     scene.blocked_pod("zz")
-    for index in range(120):
+    for index in range(520):
         budget = {"metadata": {"name": f"other-{index}"}, "spec": {"minAvailable": 1}}
         scene.api.create(scene.ns.budgets_path, budget)
     scene.start()

@@ -107,12 +107,15 @@ def test_with_metadata_disabled_the_node_role_is_not_asked_for_and_other_notices
     assert fleet.aws.calls == []
 
 
-def test_lookups_are_paged(fleet):
-    nodes = [fleet.ec2_node() for _ in range(10)]
+def test_a_groups_instances_are_read_in_pages(fleet):
+    group = moto.add_group(fleet.moto_url)
+    members = [fleet.instances(more_tags={"aws:autoscaling:groupName": group})[0] for _ in range(10)]
+    fleet.node(instance_id=members[-1])
     fleet.aws.page_size = 5
-    fleet.queue.send(events.health([node.instance_id for node in nodes], time.time() + 60))
-    fleet.start_on_queue()
-    await_drained(*nodes)
+    hook = fleet.aws.start_hook(members[0], group=group)
+    fleet.queue.send(events.hook(hook.detail))
+    fleet.start_on_queue("--unknown-node-wait=1s")
+    wait_for("the hook's completion", lambda: hook.completed)
     assert any("NextToken" in each.parameters for each in fleet.aws.of("DescribeInstances"))
 
 

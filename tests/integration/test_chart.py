@@ -1,16 +1,18 @@
 """The chart, rendered and on a real API server. tests/system runs its pods."""
 
 import json
+import time
 
 import pytest
 import yaml
+from scene import annotated
 
 from lab.api import Api, ApiError
 from lab.cluster import REPOSITORY
 from lab.helm import CHART, Release, helm
 from lab.lifeboat import NOWHERE
 from lab.objects import unique
-from lab.waiting import wait_for
+from lab.waiting import rfc3339, wait_for
 
 OPTIONS = yaml.safe_load((CHART / "options.yaml").read_text())
 
@@ -105,26 +107,71 @@ def test_bad_values_are_refused_by_name(tmp_path, values, cause):
         render(tmp_path, **values)
 
 
+def agents_token(fleet, release, node=None):
+    """Bound to a pod on `node`, if one is given."""
+    spec = {}
+    if node:
+        uid = fleet.ns.run_pod(
+            "agent", node, annotated({"lifeboat.sh/drain": "skip"}), serviceAccountName=f"{release}-agent"
+        )["metadata"]["uid"]
+        spec = {"boundObjectRef": {"kind": "Pod", "apiVersion": "v1", "name": "agent", "uid": uid}}
+    return fleet.api.create(f"{fleet.ns.path}/serviceaccounts/{release}-agent/token", {"spec": spec})["status"]["token"]
+
+
+def refusal_at(api, path, change):
+    try:
+        api.patch(path, change)
+    except ApiError as error:
+        return str(error)
+    return ""
+
+
+def test_a_standalone_agent_can_set_only_lifeboats_own_marks_and_that_is_enough_for_a_drain(fleet):
+    node = fleet.node({"pool": "web"})
+    node.patch({"spec": {"taints": [{"key": "dedicated", "effect": "NoSchedule"}]}})
+    name, _ = install(fleet, standaloneAgents=True, daemonsetNodeSelector={"no": "node"}, replicas=0)
+    token = agents_token(fleet, name, node)
+    agent = Api(fleet.cluster.port, fleet.cluster.authority.client_context(), token)
+    fleet.blocked_pod("db", node)
+    pod_status = f"{fleet.ns.path}/pods/db/status"
+    wait_for(
+        "the policy to apply",
+        lambda: "its own marks" in refusal_at(agent, node.path + "?dryRun=All", {"metadata": {"labels": {"a": "b"}}}),
+    )
+    for path, change in (
+        (node.path, {"metadata": {"labels": {"pool": None}}}),
+        (node.path, {"metadata": {"annotations": {"lifeboat.sh/do-not-repair": "true"}}}),
+        (node.path, {"spec": {"taints": []}}),
+        (node.path, {"spec": {"podCIDR": "10.0.0.0/24"}}),
+        (pod_status, {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}),
+        (pod_status, {"metadata": {"labels": {"app": None}}}),
+    ):
+        assert "a Lifeboat agent may change" in refusal_at(agent, path, change), change
+
+    flags = [f"--node-name={node.name}", f"--kubeconfig={fleet.cluster.kubeconfig({'token': token})}"]
+    process = fleet.launch(
+        ["agent", *flags, "--taint-node", "--exclude-from-load-balancers", "--enable-out-of-service-taint"]
+    )
+    node.add_notice("by-hand", "Manual", deadline=rfc3339(time.time() + 8))
+    wait_for("all its marks", lambda: len(node.taints()) == 3)
+    node.annotate("notice.lifeboat.sh/by-hand", None)
+    wait_for("the node to be restored", lambda: not node.is_cordoned())
+    assert list(node.taints()) == ["dedicated"]
+    assert process.lines_with("ValidatingAdmissionPolicy") == []
+
+
 def test_an_agent_can_change_only_its_own_nodes_notices_and_conditions(fleet):
     own, other = fleet.node(), fleet.node()
     own.annotate("theirs", "1")
     name, _ = install(fleet)
-    pod = fleet.ns.run_pod("agent", own, serviceAccountName=f"{name}-agent")
 
-    def client(**spec):
-        token = fleet.api.create(f"{fleet.ns.path}/serviceaccounts/{name}-agent/token", {"spec": spec})["status"][
-            "token"
-        ]
-        return Api(fleet.cluster.port, fleet.cluster.authority.client_context(), token)
+    def client(node=None):
+        return Api(fleet.cluster.port, fleet.cluster.authority.client_context(), agents_token(fleet, name, node))
 
     def refusal(api, node, change):
-        try:
-            api.patch(f"{node.path}/status", change)
-        except ApiError as error:
-            return str(error)
-        return ""
+        return refusal_at(api, f"{node.path}/status", change)
 
-    agent = client(boundObjectRef={"kind": "Pod", "apiVersion": "v1", "name": "agent", "uid": pod["metadata"]["uid"]})
+    agent = client(own)
     report = {
         "metadata": {"annotations": {"notice.lifeboat.sh/x": "{}"}},
         "status": {"conditions": [{"type": "Terminating", "status": "True"}]},

@@ -84,9 +84,10 @@ def test_a_deadline_overrides_tiers_and_waiting_and_leaves_each_pod_some_grace(s
     scene.start_idle()
     deadline = scene.metadata.interrupt(17)
 
-    for name in ("critical", "job"):
+    for name, share in (("critical", 0.5), ("job", 1)):
         eviction = scene.await_evicted(name)
-        assert eviction.received >= last_safe_moment(scene, deadline, 30) - 0.01
+        started = to_epoch(scene.node.record()["drainStarted"])
+        assert eviction.received >= started + share * (last_safe_moment(scene, deadline, 30) - started) - 0.01
         assert eviction.grace >= max(1, deadline - 5 - eviction.received - 1)
     assert scene.await_evicted("ordinary").received < last_safe_moment(scene, deadline, 30)
     assert scene.requests.deletions() == []

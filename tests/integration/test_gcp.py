@@ -1,12 +1,16 @@
 """Compute Engine's metadata server."""
 
+import json
+import time
+
 import pytest
 from fleet import await_notice
+from scene import lingering
 
 from lab.objects import Node
-from lab.other_clouds import MAINTENANCE, PREEMPTED, Gcp
+from lab.other_clouds import MAINTENANCE, ON_MAINTENANCE, PREEMPTED, SHUTDOWN, UPCOMING, Gcp
 from lab.servers import Reply
-from lab.waiting import to_epoch, wait_for
+from lab.waiting import rfc3339, to_epoch, wait_for
 
 
 @pytest.fixture
@@ -16,19 +20,22 @@ def gcp(scene):
     return scene.metadata
 
 
-def test_preemption_comes_by_long_poll_gives_30_seconds_and_a_restart_does_not_add_to_them(scene, gcp):
+@pytest.mark.parametrize(("stated", "seconds"), [("0s", 30), ("120s", 120), ("", 120)])
+def test_preemption_gives_the_stated_notice_or_the_longest_and_a_restart_does_not_add_to_it(
+    scene, gcp, stated, seconds
+):
     """gcp-nth#27"""
     scene.pod("app", terminationGracePeriodSeconds=300)
-    first = scene.start()
+    first = scene.start(f"--gcp-preemption-notice={stated}")
     wait_for("both long polls", lambda: gcp.waiting == 2)
     assert gcp.polls == 4
 
     gcp.set(PREEMPTED, "TRUE")
 
-    assert 20 <= scene.await_evicted("app").grace <= 25
+    assert seconds - 10 <= scene.await_evicted("app").grace <= seconds - 5
     scene.await_drained()
     [notice] = scene.node.notices()
-    assert to_epoch(notice["deadline"]) - to_epoch(notice["seen"]) == pytest.approx(30, abs=1)
+    assert to_epoch(notice["deadline"]) - to_epoch(notice["seen"]) == pytest.approx(seconds, abs=1)
     scene.crash(first)
     scene.start()
     gcp.await_polls(4)
@@ -66,3 +73,54 @@ def test_errors_and_garbage_are_outlasted_and_end_no_notice(scene, gcp):
     wait_for("the faults", lambda: not faults)
     gcp.await_polls(2)
     assert [each.get("done") for each in scene.node.notices()] == [None]
+
+
+def upcoming(start, camel_case=True):
+    keys = (
+        ("maintenanceType", "windowStartTime", "windowEndTime")
+        if camel_case
+        else ("type", "window_start_time", "window_end_time")
+    )
+    return json.dumps(dict(zip(keys, ("SCHEDULED", rfc3339(start), rfc3339(start + 4 * 3600)), strict=True)))
+
+
+def test_upcoming_maintenance_is_reported_until_its_lead_time_and_outlasts_a_503(scene, gcp):
+    scene.pod("app")
+    gcp.set(ON_MAINTENANCE, "TERMINATE")
+    gcp.set(UPCOMING, upcoming(time.time() + 7 * 86400))
+    agent = scene.start()
+    wait_for("the condition", lambda: scene.node.holds("MaintenancePlanned"))
+    assert not scene.node.is_cordoned()
+
+    gcp.set(UPCOMING, upcoming(time.time() + 1800, camel_case=False))
+    scene.await_drained()
+
+    faults = [Reply(503), Reply(body=b'{"error":"no notifications have been received yet, try again later"}')] * 2
+    gcp.fault = lambda request: faults.pop() if faults and UPCOMING in request.path else None
+    wait_for("the faults", lambda: not faults)
+    assert scene.node.is_cordoned()
+
+    gcp.set(UPCOMING, "NONE")
+    scene.await_restored()
+    assert agent.lines_with("WRN Cannot") == []
+
+
+def test_upcoming_maintenance_of_a_vm_that_migrates_moves_no_pod(scene, gcp):
+    gcp.set(ON_MAINTENANCE, "MIGRATE")
+    gcp.set(UPCOMING, upcoming(time.time() + 60))
+    scene.start()
+    assert await_notice(scene.node, action="Report")["harmless"]
+
+
+def test_a_graceful_shutdown_gives_its_own_time_until_it_is_cut_short(scene, gcp):
+    scene.pod("slow", lingering(), terminationGracePeriodSeconds=3600)
+    gcp.set(SHUTDOWN, json.dumps({"stopState": "UNSPECIFIED"}))
+    scene.start_idle()
+    details = {"stopState": "PENDING_STOP", "targetState": "DELETED", "requestTimestamp": rfc3339(time.time())}
+
+    gcp.set(SHUTDOWN, json.dumps(details | {"maxDuration": "600"}))
+    assert 570 <= scene.await_evicted("slow").grace <= 595
+
+    gcp.set(SHUTDOWN, json.dumps(details | {"stopState": "STOPPING"}))
+    wait_for("a shorter grace", lambda: scene.ns.pod_metadata("slow", "deletionGracePeriodSeconds") <= 115)
+    assert len(scene.node.notices()) == 1

@@ -9,7 +9,8 @@ from fleet import await_blocked, await_drained, await_event, await_notice
 from scene import RECORD, lingering
 
 from lab import aws_events as events
-from lab.aws_front import COMPLETE, HEARTBEAT
+from lab import moto
+from lab.aws_front import COMPLETE, HEARTBEAT, HOOK_NAME
 from lab.objects import Node
 from lab.waiting import rfc3339, to_epoch, wait_for
 
@@ -153,14 +154,66 @@ def test_a_hook_is_completed_when_its_node_is_deleted(fleet, leaderless):
     wait_for("the ledger to empty", lambda: fleet.open_hooks() == [])
 
 
-def test_with_no_node_a_managed_instances_hook_is_completed_and_anothers_is_not(fleet):
-    """nth#331, nth#787"""
-    fleet.start_on_queue("--unknown-node-wait=1s")
-    theirs = send_hook(fleet, fleet.instances(tag="another-cluster")[0])
-    ours = send_hook(fleet, fleet.instances()[0])
+@pytest.mark.parametrize("evidence", ["group", "cluster key", "cluster value", "managed tag"])
+def test_with_no_node_a_hook_is_completed_only_on_evidence_that_it_is_this_clusters(fleet, evidence):
+    """nth#331, nth#787. The other cluster has the default managed tag too."""
+    group, their_group = (moto.add_group(fleet.moto_url) for _ in range(2))
+    flags, tags = {
+        "group": ([], {"aws:autoscaling:groupName": group}),
+        "cluster key": (["--cluster-name=prod"], {"kubernetes.io/cluster/prod": "owned"}),
+        "cluster value": (["--cluster-name=prod"], {"aws:eks:cluster-name": "prod"}),
+        "managed tag": (["--managed-tag=prod"], {"prod": ""}),
+    }[evidence]
+    fleet.ec2_node(more_tags=tags)
+    fleet.start_on_queue("--unknown-node-wait=1s", *flags)
+    their_tags = {"aws:autoscaling:groupName": their_group, "kubernetes.io/cluster/test": "owned", "Name": "prod"}
+    theirs = send_hook(fleet, fleet.instances(more_tags=their_tags)[0], group=their_group)
+    ours = send_hook(fleet, fleet.instances(more_tags=tags)[0], group=group)
     await_completed(ours)
     fleet.queue.await_empty()
     assert (theirs.completed, theirs.heartbeats) == (None, [])
+    assert theirs.detail["EC2InstanceId"] not in str(fleet.open_hooks())
+
+
+@pytest.mark.parametrize("clue", ["name", "address", "instance"])
+def test_a_node_with_no_provider_id_is_found_and_drained_before_its_hook_is_completed(fleet, clue):
+    """autoscaler#1836, nth#618"""
+    [instance] = fleet.instances()
+    described = moto.client(fleet.moto_url, "ec2").describe_instances(InstanceIds=[instance])
+    found = described["Reservations"][0]["Instances"][0]
+    name = {"name": found["PrivateDnsName"], "address": None, "instance": f"{instance}.example.invalid"}[clue]
+    addresses = [{"type": "InternalIP", "address": found["PrivateIpAddress"]}] if clue == "address" else []
+    node = fleet.node(name=name, provider_id="", status={"addresses": addresses})
+    bystander = fleet.node(provider_id="")
+    fleet.blocked_pod("db", node)
+    first = fleet.start_on_queue("--unknown-node-wait=1s")
+    hook = send_hook(fleet, instance)
+    await_blocked(node)
+    fleet.queue.await_empty()
+
+    fleet.crash_leader(first)
+    fleet.start_on_queue("--heartbeat-interval=1")
+    await_heartbeats(hook, 2)
+    assert hook.completed is None
+
+    fleet.unblock("db")
+    await_completed(hook)
+    assert not bystander.is_cordoned()
+
+
+def test_only_the_hooks_that_are_named_are_completed_and_the_node_stays_drained_for_the_others(fleet):
+    """nth#99"""
+    node = fleet.ec2_node()
+    group = moto.add_group(fleet.moto_url)
+    fleet.start_on_queue("--lifecycle-hook-names=lifeboat, spare")
+    logs = send_hook(fleet, node.instance_id, group=group, name="log-shipper", timeout=5000)
+    ours = send_hook(fleet, node.instance_id, group=group, name="lifeboat")
+
+    await_completed(ours)
+    fleet.queue.await_empty()
+    notice = await_notice(node, hookOutcome="Completed")
+    assert (logs.completed, logs.heartbeats) == (None, [])
+    assert to_epoch(notice["windowEnd"]) - to_epoch(notice["issued"]) == 5000
 
 
 def test_a_new_leader_looks_at_the_pods_and_does_not_trust_a_record_that_says_drained(fleet):
@@ -334,8 +387,15 @@ def test_without_the_config_map_a_launch_hook_waits_in_the_queue_and_a_terminate
 
 def test_warm_pools(fleet):
     node = fleet.ec2_node()
-    warming, discarded = fleet.instances(2)
-    fleet.start_on_queue("--unknown-node-wait=10m")
+    warming, discarded = fleet.instances(2, more_tags={"kubernetes.io/cluster/prod": "owned"})
+    first = fleet.start_on_queue("--cluster-name=prod")
+    anothers = send_hook(fleet, warming, transition="LAUNCHING", Origin="EC2", Destination="WarmPool")
+    fleet.queue.await_empty()
+    fleet.await_renewals()
+    assert anothers.completed is None
+    fleet.stop(first)
+
+    fleet.start_on_queue("--unknown-node-wait=10m", "--cluster-name=prod", f"--lifecycle-hook-names={HOOK_NAME}")
     await_completed(send_hook(fleet, warming, transition="LAUNCHING", Origin="EC2", Destination="WarmPool"))
     await_completed(send_hook(fleet, discarded, Origin="WarmPool", Destination="EC2"))
 

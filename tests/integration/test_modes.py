@@ -94,7 +94,6 @@ def test_under_nths_narrow_permissions_each_missing_one_is_named_once_and_the_dr
         "watch the node's pods",
         "set the Node's conditions",
         "read disruption budgets",
-        "read volume attachments",
         "post Events",
     ):
         assert len(agent.lines_with(f"Cannot {lost}")) == 1, lost

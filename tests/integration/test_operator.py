@@ -19,6 +19,13 @@ SPOT_LABELS = {
     "node.kubernetes.io/lifecycle": "spot",
     "kubernetes.azure.com/scalesetpriority": "spot",
     "cloud.google.com/gke-spot": "true",
+    "node-lifecycle": "spot",
+    "lifecycle": "Ec2Spot",
+    "node-role.kubernetes.io/spot-worker": "true",
+    "cloud.google.com/gke-preemptible": "true",
+    "cloud.google.com/gke-provisioning": "spot",
+    "kubernetes.azure.com/priority": "spot",
+    "scheduling.cast.ai/spot": "true",
 }
 
 
@@ -92,7 +99,7 @@ def test_by_default_each_kind_of_spot_node_gets_a_hardened_report_only_agent(fle
     fleet.node({**SPOT_LABELS, "kubernetes.io/os": "windows"})
     operated.start({})
 
-    assert operated.await_state("AsExpected", readyAgents=7, nodesWithoutAgent=0)[0] == ["Available"]
+    assert operated.await_state("AsExpected", readyAgents=len(spots), nodesWithoutAgent=0)[0] == ["Available"]
 
     assert operated.nodes_with_agents() == {node.name for node in spots}
     spec = operated.pod_spec()
@@ -210,6 +217,15 @@ def test_a_deleted_daemon_sets_name_is_left_free_until_kubernetes_has_let_go_of_
     assert again.received - began >= 2
     wait_for("the rollout", operated.is_rolled_out)
     operated.await_state("AsExpected", readyAgents=1)
+
+
+def test_a_node_agent_that_selects_no_node_says_so(fleet, operated):
+    """kops#9383"""
+    fleet.node()
+    operated.start({"gcpPreemptionNotice": "120s"})
+
+    assert "nodes: All" in operated.await_state("NoNodesSelected", desiredAgents=0)[1]
+    assert {"name": "GCP_PREEMPTION_NOTICE", "value": "120s"} in operated.pod_spec()["containers"][0]["env"]
 
 
 def test_cloud_none_deploys_nothing_and_says_so(fleet, operated):

@@ -94,7 +94,7 @@ def test_a_plan_foretells_what_the_drain_then_does(fleet):
 
     Command(fleet, "drain", node.name, "--deadline=14s").succeed()
 
-    done = [each for each in fleet.requests.writes() if each.resource.startswith("pods") and each.accepted]
+    done = [each for each in fleet.requests.writes() if each.resource in ("pods", "pods/eviction") and each.accepted]
     assert [(each.name, "Deleted" if each.verb == "delete" else "Evicted", each.grace) for each in done] == [
         (each["name"], each["fate"], each["graceSeconds"]) for each in foretold
     ]

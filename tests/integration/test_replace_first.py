@@ -192,8 +192,9 @@ def test_a_pod_that_its_deployment_no_longer_wants_goes_in_spite_of_its_budget(f
 def test_where_two_copies_are_unsafe_or_useless_it_evicts_and_says_why(fleet):
     node = pool_node(fleet)
     App(fleet, "recreate", REPLACE_FIRST, strategy={"type": "Recreate"})
+    App(fleet, "no-surge", REPLACE_FIRST, strategy={"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}})
     for mode in ("ReadWriteOnce", "ReadWriteMany"):
-        claim = {"accessModes": [mode], "resources": {"requests": {"storage": "1Gi"}}}
+        claim = {"accessModes": [mode, "ReadOnlyMany"], "resources": {"requests": {"storage": "1Gi"}}}
         fleet.api.create(f"{fleet.ns.path}/persistentvolumeclaims", {"metadata": {"name": mode.lower()}, "spec": claim})
     volume = {"name": "data", "persistentVolumeClaim": {"claimName": "readwriteonce"}}
     claimed = App(fleet, "claim", REPLACE_FIRST, pod={"nodeName": node.name, "volumes": [volume]})
@@ -211,6 +212,7 @@ def test_where_two_copies_are_unsafe_or_useless_it_evicts_and_says_why(fleet):
 
     reasons = [
         "strategy is Recreate",
+        "maxSurge is 0",
         "readwriteonce is ReadWriteOnce",
         "Service blue selects",
         "a rollout",
@@ -224,6 +226,29 @@ def test_where_two_copies_are_unsafe_or_useless_it_evicts_and_says_why(fleet):
     )
     assert fleet.requests.of("patch", "pods") == []
     fleet.api.delete(claimed.path)
+
+
+@pytest.mark.parametrize("obstacle", ["quota", "anti-affinity"])
+def test_a_replacement_that_cannot_come_is_given_up_at_once(fleet, obstacle):
+    node = pool_node(fleet, zone="a")
+    apart = [{"labelSelector": {"matchLabels": {"app": "web"}}, "topologyKey": "zone"}]
+    affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": apart}}
+    app = App(fleet, annotations=REPLACE_FIRST, pod={"affinity": affinity} if obstacle == "anti-affinity" else {})
+    pool_node(fleet, zone="a")
+    if obstacle == "quota":
+        fleet.api.create(
+            f"{fleet.ns.path}/resourcequotas", {"metadata": {"name": "full"}, "spec": {"hard": {"pods": "1"}}}
+        )
+        fleet.api.patch(
+            f"{fleet.ns.path}/resourcequotas/full/status", {"status": {"hard": {"pods": "1"}, "used": {"pods": "1"}}}
+        )
+    fleet.start()
+
+    notify(node)
+
+    assert obstacle in wait_for("the Event", lambda: node.events("ReplacementGivenUp"))[0]["message"]
+    wait_for("the drain to finish", node.has_finished_draining)
+    assert app.first[0] not in app.names()
 
 
 @pytest.mark.parametrize("missing", ["pods", "replicasets", "deployments", "services"])

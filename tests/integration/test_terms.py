@@ -98,9 +98,7 @@ def test_a_restart_neither_hides_a_blocked_pod_nor_resets_its_time(fleet):
 def test_an_agent_that_only_reports_claims_no_takeover_from_the_controller(fleet):
     node = fleet.node()
     metadata = fleet.enter_context(Metadata())
-    kubeconfig = fleet.cluster.kubeconfig(fleet.cluster.add_user("lifeboat-agent-report-only").identity)
-    arguments = ["agent", "--report-only", f"--node-name={node.name}", f"--kubeconfig={kubeconfig}"]
-    agent = fleet.launch(arguments, metadata_url=metadata.url)
+    agent = fleet.start_agent(node, metadata, "lifeboat-agent-report-only", "--report-only")
     fleet.start()
 
     metadata.interrupt()

@@ -39,12 +39,6 @@ def await_as_new(node):
     )
 
 
-def start_agent(fleet, node, metadata, role, *flags):
-    user = fleet.cluster.add_user(role)
-    arguments = ["agent", f"--node-name={node.name}", f"--kubeconfig={fleet.cluster.kubeconfig(user.identity)}", *flags]
-    return fleet.launch(arguments, metadata_url=metadata.url, binary=RELEASED_BINARY)
-
-
 @either_way
 def test_in_mid_drain_the_drain_goes_on_and_all_its_marks_are_undone(fleet, before, after):
     node = fleet.node()
@@ -156,7 +150,7 @@ def test_a_report_only_agent_of_the_last_release_works_with_this_controller(flee
     node = fleet.node()
     fleet.ns.run_pod("app", node)
     metadata = fleet.enter_context(Metadata())
-    agent = start_agent(fleet, node, metadata, "lifeboat-agent-report-only", "--report-only")
+    agent = fleet.start_agent(node, metadata, "lifeboat-agent-report-only", "--report-only", binary=RELEASED_BINARY)
     fleet.start()
     metadata.interrupt()
     await_drained(node)
@@ -172,7 +166,7 @@ def test_a_standalone_agent_of_the_last_release_and_this_controller_come_to_rest
     node = fleet.node()
     fleet.blocked_pod("db", node)
     metadata = fleet.enter_context(Metadata())
-    agent = start_agent(fleet, node, metadata, "lifeboat-agent")
+    agent = fleet.start_agent(node, metadata, "lifeboat-agent", binary=RELEASED_BINARY)
     fleet.start().await_log("Leading")
     metadata.schedule(maintenance_event(time.time() + 1800))
     await_blocked(node)

@@ -70,6 +70,16 @@ def test_the_default_body_goes_out_once_when_the_drain_ends_and_the_clouds_text_
     assert len(receiver.posts) == 1
 
 
+def test_a_description_cannot_call_everyone_in_a_chat(scene, receiver):
+    scene.metadata.schedule(maintenance_event(time.time() + 600, Description="<!channel> <@U1> @everyone \x9b2J"))
+    scene.start(f"--webhook-url={receiver.url}", '--webhook-template={"text":"<!here> {{ .Description }}"}')
+
+    text = json.loads(receiver.await_post().body)["text"]
+
+    assert text.startswith("<!here> ")
+    assert text.endswith(": &lt;!channel> &lt;@U1> @\u200beveryone  2J")
+
+
 def test_a_template_file_from_windows_has_the_instances_facts_and_is_read_afresh(scene, receiver):
     scene.pod("app")
     scene.metadata.items |= {

@@ -15,6 +15,8 @@ net::Response object_reply(const Object& object, int code = 200) {
 
 net::Response conflict() { return status_reply(409, "the object has been modified"); }
 
+Seconds grace_in(JsonView options) { return Seconds{options["gracePeriodSeconds"].integer().value()}; }
+
 bool differs(JsonView expected, JsonView stored) { return expected.exists() && expected.text() != stored.text(); }
 
 }  // namespace
@@ -28,7 +30,7 @@ net::Response status_reply(int code, std::string_view message, json::object deta
 ApiServer::Route ApiServer::Route::of(const Exchange& exchange) {
   const std::string path = exchange.path();
   auto parts = split(path, '/');
-  parts.erase(parts.begin(), parts.begin() + (parts.at(0) == "api" ? 2 : 3));
+  parts.erase(parts.begin(), parts.begin() + std::min<std::ptrdiff_t>(std::ssize(parts), parts.at(0) == "api" ? 2 : 3));
   Route route;
   if (parts.size() > 2 && parts[0] == "namespaces") {
     route.space = parts[1];
@@ -46,7 +48,7 @@ ApiServer::Route ApiServer::Route::of(const Exchange& exchange) {
 
 // Each selector that Lifeboat sends here has one term.
 bool ApiServer::Route::selects(const Object& object) const {
-  if (!object) {
+  if (!object || (!space.empty() && object["metadata"]["namespace"].text() != space)) {
     return false;
   }
   if (const auto field = parameters.find("fieldSelector"); field != parameters.end()) {
@@ -77,6 +79,14 @@ void ApiServer::serve(const std::shared_ptr<Exchange>& exchange) {
     watch(exchange, std::move(route));
     return;
   }
+  if (route.kind == "events" && timeline_.now() < throttles_events_until) {
+    exchange->answer({.status = 429, .headers = {{"retry-after", "30"}}, .body = "Too many requests"});
+    return;
+  }
+  if (route.subresource == "eviction" && timeline_.now() < webhook_hangs_until[route.space]) {
+    timeline_.after(30s, [exchange] { exchange->answer(status_reply(500, "failed calling webhook")); });
+    return;
+  }
   store_.client = exchange->client;
   net::Response response = answer(*exchange, route);
   store_.client.clear();
@@ -104,6 +114,7 @@ void ApiServer::watch(const std::shared_ptr<Exchange>& exchange, Route route) {
   const Seconds length{parse_integer(route.parameters.at("timeoutSeconds")).value()};
   const auto from = static_cast<std::size_t>(parse_integer(route.parameters.at("resourceVersion")).value());
   const Watch& added = watches_.emplace_back(Watch{.exchange = exchange, .route = std::move(route)});
+  exchange->stream("");
   for (std::size_t index = from; index < store_.history().size(); ++index) {
     tell(added, store_.history()[index]);
   }
@@ -199,7 +210,7 @@ net::Response ApiServer::write(const std::string& method, const Route& route, co
     return status_reply(422, "it is invalid");
   }
   if (route.kind == "pods") {
-    on_pod_request(stored, "patch");
+    on_pod_request(stored, "patch", 0s);
   }
   body.as_object().erase(route.subresource == "status" ? "spec" : "status");
   return object_reply(store_.patch(route.kind, route.name, body));
@@ -224,8 +235,8 @@ net::Response ApiServer::evict(const Object& pod, JsonView options) {
                    nested({"status", "disruptionsAllowed"}, count("disruptionsAllowed") - 1));
     }
   }
-  on_pod_request(pod, "evict");
-  store_.stop_pod(pod.name(), Seconds{options["gracePeriodSeconds"].integer().value()});
+  on_pod_request(pod, "evict", grace_in(options));
+  store_.stop_pod(pod.name(), grace_in(options));
   return status_reply(201, "");
 }
 
@@ -234,8 +245,8 @@ net::Response ApiServer::delete_object(const Route& route, const Object& stored,
     return conflict();
   }
   if (route.kind == "pods") {
-    on_pod_request(stored, "delete");
-    store_.stop_pod(route.name, Seconds{options["gracePeriodSeconds"].integer().value()});
+    on_pod_request(stored, "delete", grace_in(options));
+    store_.stop_pod(route.name, grace_in(options));
   } else {
     store_.begin_deleting(route.kind, route.name);
   }

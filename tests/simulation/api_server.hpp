@@ -18,8 +18,11 @@ class ApiServer : Pinned {
   // As when etcd has been compacted past them.
   void expire_watches();
 
-  // Told before a request takes effect on a pod: "evict", "delete" or "patch".
-  std::function<void(const Object& pod, std::string_view verb)> on_pod_request;
+  Time throttles_events_until;
+  std::map<std::string, Time> webhook_hangs_until;  // For evictions, by namespace.
+
+  // Told before a request takes effect on a pod: "evict", "delete" or "patch", which has no grace period.
+  std::function<void(const Object& pod, std::string_view verb, Seconds grace)> on_pod_request;
 
  private:
   struct Route {

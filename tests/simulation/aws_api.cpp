@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+
 namespace lifeboat::simulation {
 
 net::Response aws_error(int status, std::string_view code, std::string_view message) {
@@ -43,12 +45,19 @@ void AwsApi::serve(const std::shared_ptr<Exchange>& exchange) {
 
 std::string AwsApi::describe_instances(const Parameters& form) const {
   std::string items;
-  for (const auto& [key, id] : form) {
-    if (const Instance* instance = key.starts_with("Filter.1.Value.") ? cloud_->find(id) : nullptr) {
+  const auto group = form.find("Filter.1.Value.1");
+  const auto is_asked_for = [&](const Instance& each) {
+    return group != form.end() ? group->second == each.group
+                               : std::ranges::count(form | std::views::values, each.id) > 0;
+  };
+  std::vector<const Instance*> all = {&cloud_->foreign};
+  std::ranges::transform(cloud_->instances, std::back_inserter(all), [](const Instance& each) { return &each; });
+  for (const Instance* instance : all) {
+    if (is_asked_for(*instance)) {
       items += fmt::format(
           "<item><instanceId>{}</instanceId><instanceState><name>{}</name></instanceState><launchTime>{}</launchTime>"
           "<tagSet><item><key>aws-node-termination-handler/managed</key></item>{}</tagSet></item>",
-          id, instance->state, format_whole_seconds(instance->launched),
+          instance->id, instance->state, format_whole_seconds(instance->launched),
           scenario_->has_machines() ? "" : "<item><key>aws:autoscaling:groupName</key></item>");
     }
   }
@@ -59,14 +68,18 @@ std::string AwsApi::describe_hooks() const {
   const auto describe = [](std::string_view name, Seconds timeout) {
     return fmt::format(
         "<member><LifecycleHookName>{}</LifecycleHookName><HeartbeatTimeout>{}</HeartbeatTimeout>"
-        "<GlobalTimeout>{}</GlobalTimeout></member>",
-        name, timeout.count(), OpenHook::limit.count());
+        "<GlobalTimeout>{}</GlobalTimeout><LifecycleTransition>{}</LifecycleTransition></member>",
+        name, timeout.count(), OpenHook::limit.count(),
+        name == "launch" ? "autoscaling:EC2_INSTANCE_LAUNCHING" : "autoscaling:EC2_INSTANCE_TERMINATING");
   };
   return "<DescribeLifecycleHooksResult><LifecycleHooks>" + describe("launch", 300s) +
          describe("terminate", scenario_->hook_timeout) + "</LifecycleHooks></DescribeLifecycleHooksResult>";
 }
 
 bool AwsApi::act_on_hook(const std::string& action, const Parameters& form) {
+  if (form.at("InstanceId") == cloud_->foreign.id) {
+    on_hook_completed(cloud_->foreign);
+  }
   Instance* instance = cloud_->find(form.at("InstanceId"));
   if (instance == nullptr || !instance->hook || instance->hook->token != form.at("LifecycleActionToken")) {
     return false;

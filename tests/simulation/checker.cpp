@@ -9,7 +9,7 @@ namespace lifeboat::simulation {
 namespace {
 
 // The documented figures, stated again so that a change to the product's shows here.
-constexpr Duration deadline_margin = 5s;
+
 constexpr Duration too_near_to_wait = 10min;
 constexpr Duration unknown_node_wait = 20s;
 
@@ -50,7 +50,7 @@ std::optional<Time> Checker::earliest_deadline(const std::string& node) const {
     earliest.offer(hook_lasts && instance.hook->cause == cause
                        ? std::chrono::floor<Seconds>(instance.hook->started) + OpenHook::limit
                        : cause->deadline);
-    if ((cause->kind == "Repair" || cause->kind == "MachineDeletion") && was_off(node)) {
+    if (was_off(node)) {
       earliest.offer(cause->since);
     }
   }
@@ -74,7 +74,16 @@ void Checker::on_change(const Change& change) {
       check_release(name, "its Machine is released", true);
     }
   }
+  if (change.kind == "leases") {
+    const std::string holder = change.after["spec"]["holderIdentity"].text();
+    const bool is_unbroken =
+        holder == change.before["spec"]["holderIdentity"].text() && change.time - lease_renewed_ <= longest_renewal_gap;
+    leader_ = holder.substr(0, holder.find('_'));
+    leader_since_ = is_unbroken ? leader_since_ : change.time;
+    lease_renewed_ = change.time;
+  }
   dossiers_.note(change);
+  note_pods(change);
   if (change.kind == "nodes" && change.after) {
     note_pacing(change.after);
   }
@@ -163,6 +172,7 @@ void Checker::note_pacing(const Object& node) {
 
 // A drain that has just begun may be in the slot of one whose end is still on its way to the store.
 void Checker::on_tick() {
+  check_promptness();
   std::map<int, std::int64_t> by_group;
   int control_planes = 0;
   for (const auto& [name, since] : draining_) {
@@ -177,30 +187,9 @@ void Checker::on_tick() {
   }
 }
 
-void Checker::on_pod_request(const Object& pod, std::string_view verb) {
-  const std::string node = pod.node_name();
-  const std::string subject = fmt::format("{} on {}", pod.name(), node);
-  if (verb == "patch" && pod.label("lifeboat.sh/replacing").exists()) {
-    return;  // It is being given back.
-  }
-  require(!dossiers_.standing_causes(node).empty(), 4, subject + " is moved for no cause");
-  require(!is_skipped(pod), 4, subject + " was to stay");
-  if (verb != "delete" || pod.is_deleted()) {
-    return;
-  }
-  const auto deadline = earliest_deadline(node);
-  require(deadline.has_value(), 2, subject + " is deleted with no deadline");
-  Earliest start;
-  for (const Cause& cause : facts_.causes) {
-    start.offer(cause.node == node ? std::optional(cause.since) : std::nullopt);
-  }
-  if (deadline) {
-    const Time end = *deadline - deadline_margin;
-    const Duration grace = Seconds{pod["spec"]["terminationGracePeriodSeconds"].integer().value()};
-    const Time last_safe = end - std::clamp<Duration>((end - *start.get()) / 2, 0s, grace);
-    require(timeline_.now() + facts_.clock_error >= last_safe, 2,
-            fmt::format("{} is deleted before its last safe moment, {}", subject, seconds_of(last_safe)));
-  }
+void Checker::on_leaders_write(const std::string& process) {
+  require(leader_.empty() || leader_ == process, 6,
+          fmt::format("{} writes while {} holds the Lease", process, leader_));
 }
 
 void Checker::on_message_deleted(const Message& message) {
@@ -226,23 +215,6 @@ void Checker::on_message_deleted(const Message& message) {
           fmt::format("the message \"{}\" is deleted, and {} has no notice of it", message.notice_id, instance->node));
 }
 
-void Checker::on_deadline(const Cause& cause) {
-  const Instance& instance = cloud_.instance_of(cause.node);
-  const bool needs_agent = cause.kind == "Manual" ? scenario_.controllers == 0 : !scenario_.queue;
-  const bool agent_was_away =
-      instance.number >= Scenario::nodes_with_agents || instance.silent_since || instance.boots > 1;
-  const bool was_settled_by_reboot = cause.kind == "ScheduledEvent" && instance.boots > 1;
-  const bool seems_far = seems_due_.contains(&cause) && timeline_.now() < seems_due_.at(&cause);
-  if (cause.ended || was_settled_by_reboot || seems_far || instance.is_ending() || (needs_agent && agent_was_away) ||
-      !facts_.has_been_quiet_for(Facts::time_to_catch_up) || !store_.find("nodes", cause.node)) {
-    return;
-  }
-  for (const auto& [name, pod] : store_.all("pods")) {
-    require(pod.node_name() != cause.node || is_skipped(pod) || pod.is_deleted(), 3,
-            fmt::format("{} on {} has not been told to stop by the deadline of its {}", name, cause.node, cause.kind));
-  }
-}
-
 void Checker::check_release(const std::string& node, std::string_view what, bool frees_unreachable) {
   const std::string pod = dossiers_.pod_left_on(node);
   const auto deadline = earliest_deadline(node);
@@ -253,7 +225,9 @@ void Checker::check_release(const std::string& node, std::string_view what, bool
 }
 
 void Checker::on_hook_completed(const Instance& instance) {
-  if (instance.hook->name == "terminate") {
+  if (&instance == &cloud_.foreign) {
+    require(false, 5, "another cluster's hook is taken for ours");
+  } else if (instance.hook->name == "terminate") {
     check_release(instance.node, "its lifecycle hook is completed", false);
   } else {
     require(instance.joins <= timeline_.now(), 5, instance.node + "'s launch hook is completed before it has joined");
@@ -286,6 +260,8 @@ void Checker::on_instance_ended(const Instance& instance) {
   check_release(node, "its machine is ended", has_had_notice(node, {"MachineDeletion"}));
   require(has_had_notice(node, {"MachineDeletion"}) || dossiers_.last_within_max_unhealthy() >= facts_.known_up_to(), 6,
           node + " is repaired while too many nodes are unhealthy");
+  require(has_had_notice(node, {"MachineDeletion"}) || dossiers_.of(node).last_unhealthy >= facts_.known_up_to(), 4,
+          node + " is repaired after it has recovered");
 }
 
 }  // namespace lifeboat::simulation

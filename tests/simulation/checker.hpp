@@ -12,6 +12,9 @@ struct Breach {
   std::string what;
 };
 
+// Of the deadlines that came, how many were judged, and how many were not for each reason.
+using Tally = std::map<std::string, int>;
+
 // Holds Lifeboat to its promises. It judges what reaches the servers against what really happened, and sees nothing
 // of what a process thinks.
 class Checker : Pinned {
@@ -25,7 +28,8 @@ class Checker : Pinned {
         dossiers_(timeline, scenario, store, facts) {}
 
   void on_change(const Change& change);
-  void on_pod_request(const Object& pod, std::string_view verb);
+  void on_pod_request(const Object& pod, std::string_view verb, Seconds grace);
+  void on_leaders_write(const std::string& process);
   void on_message_deleted(const Message& message);
   void on_deadline(const Cause& cause);
   void on_hook_completed(const Instance& instance);
@@ -35,6 +39,7 @@ class Checker : Pinned {
 
   void require(bool holds, int promise, std::string_view otherwise);
   [[nodiscard]] const std::optional<Breach>& breach() const { return breach_; }
+  [[nodiscard]] const Tally& deadlines() const { return deadlines_; }
 
  private:
   void check_notices(const Change& change);
@@ -47,6 +52,18 @@ class Checker : Pinned {
   [[nodiscard]] bool was_off(const std::string& node) const;
   [[nodiscard]] std::optional<Time> earliest_deadline(const std::string& node) const;
 
+  // In checker_pods.cpp.
+  [[nodiscard]] Time first_cause_on(const std::string& node) const;
+  [[nodiscard]] std::optional<Time> soonest_end(const std::string& node) const;
+  [[nodiscard]] bool is_able(const std::string& node, std::string_view kind) const;
+  [[nodiscard]] bool is_behind_earlier_tier(const Object& pod, Time bound_by) const;
+  [[nodiscard]] bool is_blocked(const Object& pod, const Cause* spot) const;
+  [[nodiscard]] std::string excuse_for(const Cause& cause) const;
+  void check_grace(const Object& pod, Seconds grace);
+  void check_waits(const Object& pod, bool is_deleted);
+  void check_promptness();
+  void note_pods(const Change& change);
+
   const Timeline& timeline_;
   const Scenario& scenario_;
   const Store& store_;
@@ -57,6 +74,15 @@ class Checker : Pinned {
   std::map<std::string, std::optional<Time>> draining_;
   std::map<std::string, Time> urgent_until_;
   std::map<const Cause*, Time> seems_due_;
+  std::string leader_;
+  // A leader whose reply is lost may stop acting after a longer gap.
+  static constexpr Duration longest_renewal_gap = 4s;
+  Time leader_since_;
+  Time lease_renewed_;
+  std::map<std::string, Time> free_since_;   // For each pod that should be on its way.
+  std::map<std::string, Time> last_served_;  // For each detached pod: when its app last had another that was Ready.
+  std::map<const Cause*, Time> last_able_;
+  Tally deadlines_;
   std::optional<Breach> breach_;
 };
 

@@ -69,9 +69,9 @@ void Cloud::announce(const Instance& instance, std::string_view type, json::obje
              scenario_.noise > 0 && timeline_.now() < Timeline::start + scenario_.calm);
 }
 
-void Cloud::reclaim(Instance& instance, Seconds notice) {
+Cause* Cloud::reclaim(Instance& instance, Seconds notice) {
   if (instance.metadata.contains("spot/instance-action")) {
-    return;
+    return nullptr;
   }
   const Time deadline = std::chrono::floor<Seconds>(timeline_.now()) + notice;
   Cause& cause = add_cause(instance, "SpotInterruption", deadline);
@@ -86,6 +86,7 @@ void Cloud::reclaim(Instance& instance, Seconds notice) {
     witness.on_deadline(cause);
     terminate(instance);
   });
+  return &cause;
 }
 
 void Cloud::advise_rebalance(Instance& instance) {
@@ -104,38 +105,43 @@ void Cloud::schedule_maintenance(Instance& instance, Seconds notice, const std::
   if (instance.metadata.contains("events/maintenance/scheduled")) {
     return;
   }
-  const Time start = timeline_.now() + notice;
-  Cause& cause = add_cause(instance, "ScheduledEvent", start);
+  // An open window began a moment ago, and lasts for days.
+  const bool is_open = outcome == "open";
+  const Time start = timeline_.now() + (is_open ? -1min : notice);
+  const std::string end = is_open ? format_http_date(start + 48h) : "";
+  Cause& cause = add_cause(instance, "ScheduledEvent", is_open ? start + 48h : start);
+  cause.guess = is_open ? std::optional(timeline_.now() + unstated_deadline) : std::nullopt;
   cause.since = std::max(cause.since, start - maintenance_lead_time);
-  const auto publish = [this, &instance, &cause, start](bool is_over) {
+  const auto publish = [this, &instance, &cause, start, end](bool is_over) {
     const json::object event{{"EventId", "maintenance"},
                              {"Code", "system-reboot"},
                              {"NotBefore", format_http_date(start)},
+                             {"NotAfter", end},
                              {"State", is_over ? "canceled" : "active"}};
     instance.metadata["events/maintenance/scheduled"] = "[" + to_json(event) + "]";
-    json::object detail{{"eventArn", "arn:" + instance.id},
-                        {"service", "EC2"},
-                        {"eventTypeCategory", "scheduledChange"},
-                        {"statusCode", is_over ? "closed" : "upcoming"},
-                        {"startTime", format_http_date(start)}};
+    json::object detail{{"eventArn", "arn:" + instance.id},       {"service", "EC2"},
+                        {"eventTypeCategory", "scheduledChange"}, {"statusCode", is_over ? "closed" : "upcoming"},
+                        {"startTime", format_http_date(start)},   {"endTime", end}};
     detail["affectedEntities"].emplace_array().emplace_back(json::object{{"entityValue", instance.id}});
     announce(instance, "AWS Health Event", detail, &cause);
   };
   publish(false);
-  timeline_.at(outcome == "cancelled" ? timeline_.now() + timeline_.dice.between(1s, 90s) : start,
-               [this, &instance, &cause, outcome, publish] {
-                 if (outcome == "cancelled") {
-                   publish(true);
-                 } else {
-                   witness.on_deadline(cause);
-                 }
-                 // Metadata keeps listing it, and an agent that was away first sees it when it is back.
-                 const bool stays_listed = outcome != "cancelled" && !scenario_.agents.empty();
-                 cause.ended = timeline_.now() + (stays_listed ? 10min : 0min);
-                 if (outcome == "reboots") {
-                   reboot(instance);
-                 }
-               });
+  const auto end_it = [this, &cause, publish] {
+    publish(true);
+    cause.ended = timeline_.now();
+  };
+  if (outcome == "cancelled" || is_open) {
+    timeline_.after(is_open ? notice : timeline_.dice.between(1s, 90s), end_it);
+    return;
+  }
+  timeline_.at(start, [this, &instance, &cause, outcome, end_it] {
+    witness.on_deadline(cause);
+    // It stays listed for a while, and an agent that was away first sees it when it is back.
+    timeline_.after(10min, end_it);
+    if (outcome == "reboots") {
+      reboot(instance);
+    }
+  });
 }
 
 void Cloud::scale_in(Instance& instance) {
@@ -151,9 +157,15 @@ void Cloud::scale_in(Instance& instance) {
     return;
   }
   instance.metadata["autoscaling/target-lifecycle-state"] = "Terminated";
-  const Time soonest =
-      std::chrono::floor<Seconds>(timeline_.now()) + std::min<Duration>(scenario_.hook_timeout, unstated_deadline);
-  open_hook(instance, "terminate", &add_cause(instance, "ASGLifecycle", soonest));
+  const Time began = std::chrono::floor<Seconds>(timeline_.now());
+  // Only the queue tells of the hook. The rest is a guess, unless a person has stated it.
+  Earliest known;
+  known.offer(scenario_.queue ? std::optional(began + scenario_.hook_timeout) : std::nullopt);
+  known.offer(scenario_.value_of("--node-termination-grace-period") ? std::optional(began + unstated_deadline)
+                                                                    : std::nullopt);
+  Cause& cause = add_cause(instance, "ASGLifecycle", known.get());
+  cause.guess = began + unstated_deadline;
+  open_hook(instance, "terminate", &cause);
 }
 
 void Cloud::open_hook(Instance& instance, std::string name, Cause* cause) {
@@ -163,16 +175,20 @@ void Cloud::open_hook(Instance& instance, std::string name, Cause* cause) {
                    .started = now,
                    .renewed = now,
                    .cause = cause};
-  const bool launches = cause == nullptr;
+  announce_hook(instance, cause);
+  time_hook(instance, instance.hook->token);
+}
+
+void Cloud::announce_hook(const Instance& instance, Cause* cause) {
+  const bool launches = instance.hook->name == "launch";
   announce(instance, fmt::format("EC2 Instance-{} Lifecycle Action", instance.hook->name),
            {{"LifecycleTransition",
              launches ? "autoscaling:EC2_INSTANCE_LAUNCHING" : "autoscaling:EC2_INSTANCE_TERMINATING"},
             {"EC2InstanceId", instance.id},
-            {"AutoScalingGroupName", "group"},
+            {"AutoScalingGroupName", instance.group},
             {"LifecycleHookName", instance.hook->name},
             {"LifecycleActionToken", instance.hook->token}},
            cause);
-  time_hook(instance, instance.hook->token);
 }
 
 void Cloud::time_hook(Instance& instance, const std::string& token) {
@@ -186,7 +202,7 @@ void Cloud::time_hook(Instance& instance, const std::string& token) {
     return;
   }
   witness.on_hook_lapsing(instance);
-  if (hook.cause != nullptr) {
+  if (hook.cause != nullptr && hook.cause->deadline) {
     witness.on_deadline(*hook.cause);
   }
   close_hook(instance);
@@ -232,6 +248,7 @@ void Cloud::start(Instance& instance) {
   }
   instance.silent_since.reset();
   ++instance.boots;
+  instance.booted = timeline_.now();
   if (instance.sickness == "until-reboot") {
     instance.sickness.clear();
   }
@@ -259,7 +276,8 @@ void Cloud::terminate(Instance& instance) {
 }
 
 void Cloud::send_foreign_messages() {
-  announce({.id = "i-foreign"}, "EC2 Spot Instance Interruption Warning", {}, nullptr);
+  announce(foreign, "EC2 Spot Instance Interruption Warning", {}, nullptr);
+  announce_hook(foreign, nullptr);
   queue.send({.body = "not JSON"}, false);
 }
 

@@ -25,12 +25,14 @@ struct OpenHook {
 struct Instance {
   std::string id;
   std::string node;
+  std::string group = "group";
   int number = 0;
   std::string state = "running";
   Time launched;
   Time joins;
   std::optional<Time> silent_since;  // Its kubelet and its pods have stopped.
   int boots = 1;
+  Time booted;
   std::string sickness;  // As the variant of the happening.
   bool is_scaled_in = false;
   std::optional<OpenHook> hook;
@@ -56,7 +58,8 @@ class Cloud : Pinned {
   Instance* find(std::string_view id);
   [[nodiscard]] const Instance& instance_of(std::string_view node) const;
 
-  void reclaim(Instance& instance, Seconds notice);
+  // Returns null if it is being reclaimed already.
+  Cause* reclaim(Instance& instance, Seconds notice);
   void advise_rebalance(Instance& instance);
   void schedule_maintenance(Instance& instance, Seconds notice, const std::string& outcome);
   void scale_in(Instance& instance);
@@ -68,6 +71,9 @@ class Cloud : Pinned {
   void send_foreign_messages();
 
   std::deque<Instance> instances;
+  Instance foreign{.id = "i-foreign",
+                   .group = "theirs",
+                   .hook = OpenHook{.name = "terminate", .token = "theirs"}};  // Another cluster's.
   Queue queue;
   Witness witness;
 
@@ -75,6 +81,7 @@ class Cloud : Pinned {
   Cause& add_cause(const Instance& instance, std::string kind, std::optional<Time> deadline);
   void announce(const Instance& instance, std::string_view type, json::object detail, Cause* cause, Duration age = 0s);
   void announce_state(Instance& instance, std::string state);
+  void announce_hook(const Instance& instance, Cause* cause);
   void open_hook(Instance& instance, std::string name, Cause* cause);
   void time_hook(Instance& instance, const std::string& token);
 

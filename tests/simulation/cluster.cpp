@@ -16,9 +16,9 @@ json::array owned_by(std::string_view kind, std::string_view name) {
   return owners;
 }
 
-json::object named(std::string_view name) {
+json::object named(std::string_view name, std::string_view space) {
   json::object object;
-  object["metadata"] = json::object{{"name", name}, {"namespace", "apps"}};
+  object["metadata"] = json::object{{"name", name}, {"namespace", space}};
   return object;
 }
 
@@ -69,6 +69,12 @@ void Cluster::stop_blocking() {
   look_soon();
 }
 
+void Cluster::register_again(const Instance& instance) {
+  store_.remove("nodes", instance.node);
+  registered_.erase(instance.node);
+  tend_node(instance);
+}
+
 void Cluster::reconcile() {
   for (Instance& instance : cloud_.instances) {
     tend_node(instance);
@@ -98,6 +104,7 @@ void Cluster::send_heartbeat() {
 void Cluster::register_node(const Instance& instance) {
   const json::value provider_id("aws:///us-east-1a/" + instance.id);
   json::value node = nested({"spec", "providerID"}, provider_id);
+  node.as_object()["status"] = nested({"nodeInfo", "bootID"}, json::value(std::to_string(instance.boots)));
   json::object& metadata = node.as_object()["metadata"].emplace_object();
   metadata["name"] = instance.node;
   json::object& labels = metadata["labels"].emplace_object();
@@ -117,7 +124,7 @@ void Cluster::register_node(const Instance& instance) {
   if (!scenario_.has_machines()) {
     return;
   }
-  json::object machine = named(instance.node);
+  json::object machine = named(instance.node, "machines");
   machine["apiVersion"] = "cluster.x-k8s.io/v1beta1";
   machine["metadata"].as_object()["finalizers"].emplace_array().emplace_back("machine.cluster.x-k8s.io");
   machine["metadata"].as_object()["ownerReferences"] = owned_by("MachineSet", "workers");
@@ -196,16 +203,16 @@ void Cluster::tend_machine(Instance& instance) {
 
 void Cluster::add_app(const App& app) {
   if (app.kind == "Deployment") {
-    json::object deployment = named(app.name);
+    json::object deployment = named(app.name, app.name);
     deployment["spec"] = nested({"selector", "matchLabels", "app"}, json::value(app.name));
     deployment["spec"].as_object()["replicas"] = std::ssize(app.nodes);
     store_.create("deployments", deployment);
-    json::object replica_set = named(app.name + "-hash");
+    json::object replica_set = named(app.name + "-hash", app.name);
     replica_set["metadata"].as_object()["ownerReferences"] = owned_by("Deployment", app.name);
     store_.create("replicasets", replica_set);
   }
   if (app.min_available) {
-    json::object budget = named(app.name);
+    json::object budget = named(app.name, app.name);
     budget["spec"] = nested({"selector", "matchLabels", "app"}, json::value(app.name));
     store_.create("poddisruptionbudgets", budget);
   }
@@ -215,7 +222,7 @@ void Cluster::add_app(const App& app) {
 }
 
 void Cluster::add_pod(const App& app, const std::string& node, bool is_running) {
-  json::object pod = named(fmt::format("{}-{:03}", app.name, ++pods_made_));
+  json::object pod = named(fmt::format("{}-{:03}", app.name, ++pods_made_), app.name);
   json::object& metadata = pod["metadata"].as_object();
   metadata["labels"].emplace_object()["app"] = app.name;
   metadata["annotations"] = json::object{{"lifeboat.sh/drain", app.drain}, {"lifeboat.sh/drain-order", app.order}};

@@ -19,6 +19,8 @@ class Cluster : Pinned {
   void look_soon();
   // Budgets go, and pods that asked to be waited for finish.
   void stop_blocking();
+  // Someone deletes its Node, and its kubelet makes another at once.
+  void register_again(const Instance& instance);
 
  private:
   bool has_reached(Time time);

@@ -61,6 +61,8 @@ void Dossiers::note(const Change& change) {
     Dossier& dossier = dossiers_[object.name()];
     note_notices(change.after, dossier);
     note_state(dossier.last_unreachable, change.after.status_of("Ready") == "Unknown");
+    note_state(dossier.last_unhealthy, is_unhealthy(change.after));
+    note_state(dossier.last_cordoned, change.after["spec"]["unschedulable"].is_true());
     if (scenario_->repair) {
       note_health(change.after, dossier);
     }
@@ -71,12 +73,19 @@ void Dossiers::note_notices(const Object& node, Dossier& dossier) {
   for (auto& [kind, last] : dossier.last_active) {
     note_state(last, false);
   }
-  for (const StoredNotice& notice : notices_on(node)) {
+  const std::vector<StoredNotice> notices = notices_on(node);
+  const bool drains =
+      std::ranges::any_of(notices, [](const auto& each) { return each.is_active && each.action == "Drain"; });
+  dossier.draining_since = drains ? std::optional(dossier.draining_since.value_or(timeline_->now())) : std::nullopt;
+  for (const StoredNotice& notice : notices) {
     dossier.has_ended[notice.event] = !notice.is_active;
     if (notice.is_active) {
       note_state(dossier.last_active[notice.kind], true);
+      dossier.active_since.try_emplace(notice.kind, timeline_->now());
     }
   }
+  std::erase_if(dossier.active_since,
+                [&](const auto& each) { return dossier.last_active.at(each.first) != Time::max(); });
 }
 
 void Dossiers::note_health(const Object& node, Dossier& dossier) {

@@ -20,9 +20,13 @@ bool is_skipped(const Object& pod);
 
 // One node's past. A time of Time::max() means that it is still so.
 struct Dossier {
-  std::map<std::string, bool> has_ended;    // For each event that the Node has had a notice of.
-  std::map<std::string, Time> last_active;  // By kind of notice.
+  std::map<std::string, bool> has_ended;     // For each event that the Node has had a notice of.
+  std::map<std::string, Time> last_active;   // By kind of notice.
+  std::map<std::string, Time> active_since;  // The same, for those that are.
   Time last_unreachable;
+  Time last_unhealthy;
+  Time last_cordoned;
+  std::optional<Time> draining_since;  // As its notices say.
   Time last_pod_change;
   Cause* repair = nullptr;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -14,9 +15,11 @@ struct Cause {
   std::string node;
   std::string kind;  // As in a notice.
   Time since;        // From when it calls for a drain.
-  // The earliest that Lifeboat may take its deadline to be.
+  // The earliest that Lifeboat may know its deadline to be.
   std::optional<Time> deadline;
+  std::optional<Time> guess;  // The earliest that it may assume.
   std::optional<Time> ended;
+  bool may_be_lost = false;
 };
 
 // What really happened, as the models tell the checker.
@@ -33,16 +36,28 @@ class Facts {
     excused_until_ = std::max(excused_until_, timeline_->now() + length);
   }
   [[nodiscard]] bool has_been_quiet_for(Duration length) const { return timeline_->now() - excused_until_ >= length; }
+  // The part of that which bears on a notice that is stored: for so long, the work of that process is held up, or that
+  // on the node or pod of that name.
+  void hinder(const std::string& name, Duration length) {
+    hindered_until_[name] = std::max(hindered_until_[name], timeline_->now() + length);
+  }
+  [[nodiscard]] bool has_been_unhindered_for(const std::string& name, Duration length) const {
+    const auto hindered = hindered_until_.find(name);
+    return hindered == hindered_until_.end() || timeline_->now() - hindered->second >= length;
+  }
   [[nodiscard]] Time known_up_to() const {
     return has_been_quiet_for(time_to_catch_up) ? timeline_->now() - time_to_catch_up : known_before_excuse_;
   }
 
   std::deque<Cause> causes;
   Time last_auto_scaling_error;
-  Duration clock_error{};  // How far off a process may be without noticing.
+  Time last_node_write_error;
+  std::map<std::string, Time> evictions_hang_until;  // By app.
+  Duration clock_error{};                            // How far off a process may be without noticing.
 
  private:
   const Timeline* timeline_;
+  std::map<std::string, Time> hindered_until_;
   Time excused_until_ = Timeline::start;
   Time known_before_excuse_ = Timeline::start;
 };

@@ -116,6 +116,9 @@ class Generator {
         flags.emplace_back(flag);
       }
     }
+    if (dice_.chance(0.5)) {
+      flags.emplace_back("--node-termination-grace-period=120");
+    }
     scenario_["policyFlags"] = std::move(flags);
   }
 
@@ -158,10 +161,11 @@ class Generator {
                        {"time", dice_.between(40, 200)}};
     if (what == "spot" || what == "join") {
       cause["time"] = 120;
-      cause["variant"] = what == "join" ? dice_.pick(causes_of_newcomers_) : "";
+      cause["variant"] =
+          what == "join" ? dice_.pick(causes_of_newcomers_) : dice_.pick<std::string>({"", "", "", "registers-again"});
     } else if (what == "maintenance") {
       cause["time"] = dice_.pick<int>({100, 200, 700, 960});
-      cause["variant"] = dice_.pick<std::string>({"reboots", "reboots", "cancelled", "cancelled", "never"});
+      cause["variant"] = dice_.pick<std::string>({"reboots", "reboots", "cancelled", "cancelled", "never", "open"});
     } else if (what == "drain") {
       cause["variant"] = dice_.pick<std::string>({"deadline", "restored", "deleted"});
     } else if (what == "power-loss") {
@@ -173,12 +177,16 @@ class Generator {
   }
 
   void add_fault() {
-    const auto what =
-        dice_.pick<std::string>({"crash", "stop", "freeze", "partition", "outage", "stall", "stall", "expire", "skew"});
+    const auto what = dice_.pick<std::string>({"crash", "stop", "freeze", "partition", "outage", "stall", "stall",
+                                               "expire", "skew", "slow", "throttled-events", "hanging-webhook"});
     // Mostly around a cause, since a fault in a quiet cluster shows little.
     const int at = dice_.chance(0.7) ? dice_.pick(moments_) + dice_.between(-20, 20) : dice_.between(0, 300);
     json::object fault{{"at", at}, {"what", what}, {"subject", dice_.between(0, 3)}};
     fault["time"] = what == "skew" ? dice_.pick<int>({-3600, -60, -4, 4, 60, 3600}) : dice_.between(1, 50);
+    if (what == "throttled-events" || what == "hanging-webhook") {
+      fault["time"] = dice_.between(60, 200);
+      fault["variant"] = fmt::format("app{}", dice_.between(1, 2));
+    }
     if (what == "stall") {
       fault["variant"] = dice_.pick<std::string>({"nodes", "nodes", "pods", ""});
     }

@@ -14,7 +14,8 @@ namespace lifeboat::simulation {
 namespace {
 
 constexpr std::string_view usage =
-    R"(simulator SEED [COUNT]   Run that many seeds from SEED on, and print those that break a promise
+    R"(simulator SEED [COUNT]   Run that many seeds from SEED on, and print those that break a promise.
+                         How many deadlines were judged, and why the rest were not, goes to standard error
 simulator --trace SEED   Run one, and print all that happens
 simulator --stages FILE  Run a written scenario, and print the cluster's state before each happening and at its relief
 )";
@@ -35,7 +36,7 @@ bool keeps_promises(const World& world, std::string_view run) {
   return !world.breach();
 }
 
-bool run_seed(std::uint64_t seed, bool traces) {
+bool run_seed(std::uint64_t seed, bool traces, Tally& deadlines) {
   *fmt::format_to(last_words.data(), "seed {} crashes\n", seed) = '\0';
   const json::value scenario = generate_scenario(seed);
   if (traces) {
@@ -43,6 +44,9 @@ bool run_seed(std::uint64_t seed, bool traces) {
   }
   World world(Scenario::read(JsonView(scenario)), seed, traces);
   world.run_until_settled();
+  for (const auto& [outcome, count] : world.deadlines()) {
+    deadlines[outcome] += count;
+  }
   return keeps_promises(world, fmt::format("seed {}", seed));
 }
 
@@ -75,8 +79,12 @@ int run(const std::vector<std::string>& arguments) {
     return 2;
   }
   bool all_kept = true;
+  Tally deadlines;
   for (std::int64_t seed = first; seed < first + count; ++seed) {
-    all_kept = run_seed(static_cast<std::uint64_t>(seed), traces) && all_kept;
+    all_kept = run_seed(static_cast<std::uint64_t>(seed), traces, deadlines) && all_kept;
+  }
+  if (count > 1) {
+    fmt::print(stderr, "Deadlines: {}\n", to_json(json::object(deadlines.begin(), deadlines.end())));
   }
   return all_kept ? 0 : 1;
 }

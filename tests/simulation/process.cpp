@@ -124,6 +124,7 @@ void Process::stop(Duration time_down) {
     crash(time_down);
   } else if (life_->tasks.size() == 0) {
     around_.facts.excuse(time_to_take_over);
+    around_.facts.hinder(name_, 2s);
     life_->time_down = time_down;
     life_->tasks.spawn(resign(*life_->controller, life_->has_stopped));
   }
@@ -132,6 +133,7 @@ void Process::stop(Duration time_down) {
 void Process::freeze(Duration length) {
   paused_until_ = std::max(paused_until_, around_.timeline.now() + length);
   around_.facts.excuse(length + (instance_ == nullptr ? time_to_take_over : 0s));
+  around_.facts.hinder(name_, length);
 }
 
 }  // namespace lifeboat::simulation

@@ -4,6 +4,8 @@ import json
 import re
 import shlex
 import subprocess
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -18,16 +20,22 @@ def simulate(*arguments, binary=SIMULATOR):
     return subprocess.run([binary, *map(str, arguments)], capture_output=True, text=True, timeout=600)
 
 
-@pytest.mark.parametrize("first", range(0, SEEDS, 250))
-def test_every_promise_is_kept(first):
-    run = simulate(first, 250)
-    assert (run.returncode, run.stdout, run.stderr) == (0, "", "")
+def deadlines_of(run):
+    assert (run.returncode, run.stdout) == (0, "")
+    return Counter(json.loads(run.stderr.removeprefix("Deadlines: ")))
+
+
+def test_every_promise_is_kept_and_few_deadlines_are_excused():
+    with ThreadPoolExecutor(2) as pool:
+        runs = pool.map(lambda first: simulate(first, 250), range(0, SEEDS, 250))
+    deadlines = sum(map(deadlines_of, runs), Counter())
+    del deadlines["moot"]
+    assert deadlines["judged"] > 0.9 * deadlines.total(), deadlines
 
 
 @pytest.mark.parametrize("first", range(SEEDS, SEEDS + 20, 10))
 def test_and_under_the_sanitizers(first):
-    run = simulate(first, 10, binary=ROOT / "build/checked/simulator")
-    assert (run.returncode, run.stdout, run.stderr) == (0, "", "")
+    assert deadlines_of(simulate(first, 10, binary=ROOT / "build/checked/simulator"))
 
 
 @pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("findings/*.json")), ids=lambda path: path.stem)
@@ -75,8 +83,51 @@ SABOTAGE = [
         "return end - std::min",
         "return end - 10s - std::min",
     ),
+    (2, "asked to be waited for", "core/pods/handling.cpp", 'wish == "wait"', 'wish == "never"'),
+    (2, "ahead of an earlier tier", "core/pods/pod_plan.cpp", "handling.order > tier_", "handling.order < tier_"),
+    (2, "ahead of its replacement", "core/pods/replacement.cpp", "moment) >= needed", "moment) >= 0"),
     (3, "not been told to stop", "core/terms/verdict.cpp", "at_deadline == AtDeadline", "at_deadline != AtDeadline"),
-    (4, "is moved for no cause", "engine/drain.cpp", '"spec.nodeName=" + node_name', '""'),
+    (
+        4,
+        "is cordoned for no cause",
+        "sources/queue/instances.cpp",
+        "evacuations_.nodes_on(instance)",
+        'evacuations_.nodes_on("i-0000")',
+    ),
+    (4, "was to stay", "core/pods/handling.cpp", 'wish == "skip"', 'wish == "never"'),
+    (4, "before the cordon", "engine/node_writer.cpp", "just_failed_ = false;", "if (plan.drains()) return true;"),
+    (
+        4,
+        "after it has recovered",
+        "core/repair/node_planner.cpp",
+        "(is_healthy(finding->diagnosis))",
+        "(is_healthy(finding->diagnosis) && !decision_.notice)",
+    ),
+    (5, "another cluster's hook", "sources/queue/intake.cpp", "is_ours.value_or(false)", "true"),
+    (
+        6,
+        "holds the Lease",
+        "kube/election.cpp",
+        "leads_until_ = began + renew_deadline_of(duration);",
+        "leads_until_ = began + 1h;",
+    ),
+    (8, "gets no grace", "store/eviction.cpp", "grace.count()", "0"),
+    (
+        8,
+        "no known deadline",
+        "core/stages/prepare.cpp",
+        ".deadline = verdict.known_deadline",
+        ".deadline = verdict.soonest_end",
+    ),
+    (8, "more than the deadline needs", "core/pods/window.cpp", "(*end - from);", "(*end - from) / 2;"),
+    (
+        9,
+        "nothing blocks it",
+        "kube/gate.cpp",
+        "gate.shares_[request_class]",
+        "gate.shares_[request_class.substr(0, 0)]",
+    ),
+    (9, "nothing blocks it", "core/pods/window.cpp", "return from + (*last - from) / 2;", "return last;"),
     (
         5,
         "hook is completed",

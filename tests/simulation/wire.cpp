@@ -14,6 +14,7 @@ enum class Wire::Fault : std::uint8_t {
   ServerError,
   ServerErrorAfterwards,
   Expired,
+  WrongDate,
   Repeated,
   BreaksLater,
   // These take time, which Lifeboat is excused.
@@ -29,6 +30,7 @@ namespace {
 // By then HTTP/2's pings have found the connection dead.
 constexpr Duration longest_hang = 15s;
 constexpr Duration time_to_regain_lease = 20s;
+constexpr Duration slow_reply = 6s;
 
 bool is_watch(const net::Request& request) { return request.target.contains("watch=true"); }
 
@@ -68,6 +70,7 @@ Result<std::shared_ptr<net::HttpClient>> Wire::open(const net::Endpoint& endpoin
 void Wire::cut_off(Duration length) {
   cut_off_until_ = std::max(cut_off_until_, around_.timeline.now() + length);
   around_.facts.excuse(length + time_to_regain_lease);
+  around_.facts.hinder(name_, length);
 }
 
 void Wire::stall(std::string kind, Duration length) {
@@ -76,6 +79,13 @@ void Wire::stall(std::string kind, Duration length) {
   stalled_until_ = std::max(stalled_until_, now + length);
   stalled_kind_ = std::move(kind);
   around_.facts.excuse(stalled_until_ - now);
+  around_.facts.hinder(name_, stalled_until_ - now);
+}
+
+void Wire::slow_down(Duration length) {
+  slow_until_ = std::max(slow_until_, around_.timeline.now() + length);
+  around_.facts.excuse(length + (2 * slow_reply) + time_to_regain_lease);
+  around_.facts.hinder(name_, length + slow_reply);
 }
 
 bool Wire::is_stalled(std::string_view path) const {
@@ -97,6 +107,11 @@ Task<Result<net::Response>> Wire::send(std::uint16_t port, net::Request request)
   for (; loop_.now() < limit; co_await inbox->signal.wait_until(limit)) {
     for (const std::string& piece : std::exchange(inbox->pieces, {})) {
       if (const auto taken = exchange->request.on_body(piece); !taken) {
+        co_return std::unexpected(taken.error());
+      }
+    }
+    if (inbox->outcome && exchange->request.on_body && *inbox->outcome && (*inbox->outcome)->status == 200) {
+      if (const auto taken = exchange->request.on_body((*inbox->outcome)->body); !taken) {
         co_return std::unexpected(taken.error());
       }
     }
@@ -147,6 +162,12 @@ void Wire::dispatch(std::uint16_t port, const std::shared_ptr<Exchange>& exchang
   if (fault != Fault::None && request.body.contains("Lifecycle")) {
     around_.facts.last_auto_scaling_error = timeline.now();
   }
+  if (fault != Fault::None && request.target.starts_with("/api/v1/nodes/")) {
+    around_.facts.last_node_write_error = timeline.now();
+  }
+  if (request.method != "GET" && !request.target.contains("/leases") && instance_ == nullptr) {
+    around_.on_leaders_write(name_);
+  }
   if (fault == Fault::Crash && !std::exchange(is_dying, true)) {
     timeline.after(0s, on_crash);
   }
@@ -160,7 +181,7 @@ void Wire::dispatch(std::uint16_t port, const std::shared_ptr<Exchange>& exchang
   // The election counts on a request being less than 5 s under way.
   const Duration delay = fault == Fault::Slow ? timeline.dice.between(1s, 4s) : timeline.dice.between(1ms, 20ms);
   if (fault == Fault::Slow) {
-    around_.facts.excuse(delay);
+    excuse(request, delay);
   }
   timeline.after(delay, [=, this] { arrive(port, exchange, inbox, fault); });
 }
@@ -176,8 +197,10 @@ void Wire::arrive(std::uint16_t port, const std::shared_ptr<Exchange>& exchange,
   exchange->stream = [this, inbox](std::string piece) {
     post(inbox, [piece = std::move(piece)](Inbox& box) { box.pieces.push_back(piece); });
   };
-  exchange->answer = [this, inbox](net::Response response) {
-    response.headers.emplace_back("date", format_http_date(around_.timeline.now()));
+  const Duration date_error =
+      fault == WrongDate && port == api_port ? timeline.dice.pick<Duration>({-3h, -1min, 1min, 3h}) : 0s;
+  exchange->answer = [this, inbox, date_error](net::Response response) {
+    response.headers.emplace_back("date", format_http_date(around_.timeline.now() + date_error));
     response.connection_is_probed = true;
     post(inbox, [response = std::move(response)](Inbox& box) mutable { box.outcome = std::move(response); });
   };
@@ -238,9 +261,10 @@ void Wire::post(const std::weak_ptr<Inbox>& inbox, Letter letter) {
     return;
   }
   Timeline& timeline = around_.timeline;
-  box->last_arrival = std::max({box->last_arrival, timeline.now() + timeline.dice.between(1ms, 20ms),
-                                is_stalled(box->stream_path) ? stalled_until_ : Time{},
-                                box->stream_path.empty() ? Time{} : cut_off_until_});
+  box->last_arrival = std::max(
+      {box->last_arrival,
+       timeline.now() + (timeline.now() < slow_until_ ? slow_reply : timeline.dice.between(1ms, 20ms)),
+       is_stalled(box->stream_path) ? stalled_until_ : Time{}, box->stream_path.empty() ? Time{} : cut_off_until_});
   timeline.at(box->last_arrival, [inbox, letter = std::move(letter)] {
     if (const auto open = inbox.lock(); open && !open->outcome) {
       letter(*open);
@@ -260,8 +284,30 @@ void Wire::break_after(const std::weak_ptr<Inbox>& inbox, Duration delay) {
 
 void Wire::hang(const std::weak_ptr<Inbox>& inbox, const net::Request& request) {
   const Duration length = around_.timeline.dice.between(1s, longest_hang);
-  around_.facts.excuse(length + (request.target.contains("/leases") ? time_to_regain_lease : 0s));
+  excuse(request, length + (request.target.contains("/leases") ? time_to_regain_lease : 0s));
   break_after(inbox, length);
+}
+
+// No drain depends on an Event, and one whose notice is stored does not depend on AWS.
+void Wire::excuse(const net::Request& request, Duration length) {
+  const std::string& target = request.target;
+  if (target.ends_with("/events")) {
+    return;
+  }
+  around_.facts.excuse(length);
+  for (const std::string_view before_name : {"/pods/", "/nodes/", "spec.nodeName%3D"}) {
+    if (const auto found = target.find(before_name); found != std::string::npos) {
+      const std::string rest = target.substr(found + before_name.size());
+      around_.facts.hinder(rest.substr(0, rest.find_first_of("/&")), length);
+      return;
+    }
+  }
+  // Whether the Lease is held shows in the Lease. A deadline is met without knowing budgets or Deployments.
+  if (target.starts_with("/api/v1/nodes")) {
+    around_.facts.hinder(name_, length);
+  } else if (target.contains("/namespaces/app")) {
+    around_.facts.hinder("apps", length);
+  }
 }
 
 }  // namespace lifeboat::simulation

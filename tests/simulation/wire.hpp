@@ -14,6 +14,8 @@ struct Surroundings {
   Facts& facts;
   ApiServer& api;
   AwsApi& aws;
+  // A controller sends a request that only the leader may.
+  std::function<void(const std::string& name)> on_leaders_write;
 };
 
 // One process's network. It opens no socket: each request goes to a model, by its port, and may meet a fault.
@@ -24,14 +26,16 @@ class Wire final : public net::Network {
   static constexpr std::uint16_t metadata_port = 1338;
 
   // `instance` is the one whose metadata it can read, if any.
-  Wire(const Surroundings& surroundings, Loop& loop, std::string name, const Instance* instance)
-      : around_(surroundings), loop_(loop), name_(std::move(name)), instance_(instance) {}
+  Wire(Surroundings surroundings, Loop& loop, std::string name, const Instance* instance)
+      : around_(std::move(surroundings)), loop_(loop), name_(std::move(name)), instance_(instance) {}
 
   Result<std::shared_ptr<net::HttpClient>> open(const net::Endpoint& endpoint) override;
   Task<Result<std::string>> run(net::Command /*command*/) override { co_return fail("there are no programs here"); }
 
   // From the API server.
   void cut_off(Duration length);
+  // Every reply takes seconds.
+  void slow_down(Duration length);
   // Watches of that kind of object, or of any, fall behind.
   void stall(std::string kind, Duration length);
 
@@ -52,6 +56,7 @@ class Wire final : public net::Network {
   void post(const std::weak_ptr<Inbox>& inbox, Letter letter);
   void break_after(const std::weak_ptr<Inbox>& inbox, Duration delay);
   void hang(const std::weak_ptr<Inbox>& inbox, const net::Request& request);
+  void excuse(const net::Request& request, Duration length);
   [[nodiscard]] bool is_stalled(std::string_view path) const;
 
   Surroundings around_;
@@ -59,6 +64,7 @@ class Wire final : public net::Network {
   std::string name_;
   const Instance* instance_;
   Time cut_off_until_;
+  Time slow_until_;
   Time stalled_since_;
   Time stalled_until_;
   std::string stalled_kind_;

@@ -55,7 +55,12 @@ World::World(Scenario scenario, std::uint64_t seed, bool traces)
   for (const auto& [name, pod] : store_.all("pods")) {
     fates_[name] = {pod, "running"};
   }
-  const Surroundings around{.timeline = timeline_, .scenario = scenario_, .facts = facts_, .api = api_, .aws = aws_};
+  const Surroundings around{.timeline = timeline_,
+                            .scenario = scenario_,
+                            .facts = facts_,
+                            .api = api_,
+                            .aws = aws_,
+                            .on_leaders_write = std::bind_front(&Checker::on_leaders_write, &checker_)};
   for (int index = 0; index < scenario_.controllers; ++index) {
     processes_.emplace_back(around, fmt::format("controller{}", index), nullptr);
   }
@@ -78,11 +83,11 @@ void World::connect_checker() {
     }
     checker_.on_change(change);
   });
-  api_.on_pod_request = [this](const Object& pod, std::string_view verb) {
+  api_.on_pod_request = [this](const Object& pod, std::string_view verb, Seconds grace) {
     if (const auto fate = fates_.find(pod.name()); fate != fates_.end() && !pod.is_deleted() && verb != "patch") {
       fate->second.second = verb;
     }
-    checker_.on_pod_request(pod, verb);
+    checker_.on_pod_request(pod, verb, grace);
   };
   aws_.on_hook_completed = std::bind_front(&Checker::on_hook_completed, &checker_);
   aws_.on_instance_ended = std::bind_front(&Checker::on_instance_ended, &checker_);
@@ -133,7 +138,10 @@ void World::bring_about(const Happening& happening) {
     return;
   }
   if (what == "spot") {
-    cloud_.reclaim(instance, happening.time);
+    if (Cause* cause = cloud_.reclaim(instance, happening.time);
+        cause != nullptr && happening.variant == "registers-again") {
+      timeline_.after(timeline_.dice.between(1s, 60s), [this, &instance, cause] { register_again(instance, *cause); });
+    }
   } else if (what == "join") {
     const Happening next{.what = happening.variant,
                          .subject = cloud_.launch(timeline_.dice.between(1s, 12s)).number,
@@ -177,6 +185,13 @@ bool World::bring_about_fault(const Happening& happening) {
     std::ranges::for_each(processes_, [&](Process& each) { each.wire().cut_off(happening.time); });
   } else if (what == "stall") {
     process.wire().stall(happening.variant, happening.time);
+  } else if (what == "slow") {
+    std::ranges::for_each(processes_, [&](Process& each) { each.wire().slow_down(happening.time); });
+  } else if (what == "throttled-events") {
+    api_.throttles_events_until = timeline_.now() + happening.time;
+  } else if (what == "hanging-webhook") {
+    api_.webhook_hangs_until[happening.variant] = timeline_.now() + happening.time;
+    facts_.evictions_hang_until[happening.variant] = timeline_.now() + happening.time + 30s;
   } else if (what == "expire") {
     api_.expire_watches();
   } else if (what == "skew") {
@@ -186,6 +201,20 @@ bool World::bring_about_fault(const Happening& happening) {
     return false;
   }
   return true;
+}
+
+// Only where nothing else is stored on the Node, since that would rightly go with it.
+void World::register_again(const Instance& instance, Cause& cause) {
+  const Object node = store_.find("nodes", instance.node);
+  if (!node || instance.silent_since || scenario_.has_machines() || node["metadata"]["finalizers"].exists() ||
+      set_aside_.contains(instance.node) || std::ranges::count(facts_.causes, instance.node, &Cause::node) > 1 ||
+      !facts_.has_been_quiet_for(Facts::time_to_catch_up)) {
+    return;
+  }
+  cluster_->register_again(instance);
+  // A notice from the queue is in the leader's memory alone until it is stored again.
+  timeline_.after(5s,
+                  [this, &cause] { cause.may_be_lost = scenario_.agents.empty() && !facts_.has_been_quiet_for(5s); });
 }
 
 void World::act_as_person(const Happening& happening, const std::string& node) {
@@ -217,7 +246,7 @@ void World::request_drain(const Happening& happening, const std::string& node) {
   store_.patch("nodes", node, nested({"metadata", "annotations", key}, json::value(to_json(notice))));
   timeline_.after(happening.time + (cause.deadline ? 30s : 0s), [this, &cause, &happening, key] {
     cause.ended = timeline_.now();
-    if (const Object stored = store_.find("nodes", cause.node)) {
+    if (const Object stored = store_.find("nodes", cause.node); stored.annotation(key).exists()) {
       json::value ended = parse_json(stored.annotation(key).text()).value();
       ended.as_object()["done"] = format_time(timeline_.now());
       ended.as_object()["doneReason"] = "Withdrawn";

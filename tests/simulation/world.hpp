@@ -18,6 +18,7 @@ class World : Pinned {
   void run_until_settled();
 
   [[nodiscard]] const std::optional<Breach>& breach() const { return checker_.breach(); }
+  [[nodiscard]] const Tally& deadlines() const { return checker_.deadlines(); }
   // What a real cluster can be compared with: the marks on the first nodes, and the fate of the first pods.
   [[nodiscard]] json::value outcome() const;
 
@@ -28,6 +29,7 @@ class World : Pinned {
   bool bring_about_fault(const Happening& happening);
   void act_as_person(const Happening& happening, const std::string& node);
   void request_drain(const Happening& happening, const std::string& node);
+  void register_again(const Instance& instance, Cause& cause);
   void relieve();
 
   Scenario scenario_;

@@ -24,16 +24,51 @@ TEST(Signature, CoversAPortAnEncodedPathASessionTokenAndRunsOfSpaces) {
 }
 
 // Read, and never contacted.
+std::string host_of(std::string_view service, std::string_view region, const Environment& environment = {},
+                    const char* queue = nullptr) {
+  const auto found = endpoint_of(service, region, std::nullopt,
+                                 queue == nullptr ? std::nullopt : std::optional(url(queue)), environment);
+  return found ? found->host : found.error().message;
+}
+
 TEST(Endpoints, FollowThePartitionAndTheQueue) {
-  EXPECT_EQ(service_url("ec2", "us-gov-west-1").origin(), "https://ec2.us-gov-west-1.amazonaws.com");
-  EXPECT_EQ(service_url("sts", "cn-north-1").host, "sts.cn-north-1.amazonaws.com.cn");
-  EXPECT_EQ(service_url("ec2", "us-isob-east-1").host, "ec2.us-isob-east-1.sc2s.sgov.gov");
-  EXPECT_EQ(service_url("ec2", "eusc-de-east-1").host, "ec2.eusc-de-east-1.amazonaws.eu");
+  EXPECT_EQ(host_of("ec2", "us-gov-west-1"), "ec2.us-gov-west-1.amazonaws.com");
+  EXPECT_EQ(host_of("sts", "cn-north-1"), "sts.cn-north-1.amazonaws.com.cn");
+  EXPECT_EQ(host_of("ec2", "us-isob-east-1"), "ec2.us-isob-east-1.sc2s.sgov.gov");
+  EXPECT_EQ(host_of("ec2", "eusc-de-east-1"), "ec2.eusc-de-east-1.amazonaws.eu");
   EXPECT_EQ(region_of_queue(url("https://sqs.cn-north-1.amazonaws.com.cn/1/q")), "cn-north-1");
   EXPECT_EQ(region_of_queue(url("https://vpce-1-a.sqs.eu-west-1.vpce.amazonaws.com/1/q")), "eu-west-1");
   EXPECT_EQ(region_of_queue(url("http://sqs.default.svc.cluster.local/1/q")), "");
-  EXPECT_EQ(queue_service_url(url("https://us-west-2.queue.amazonaws.com/1/q")).host, "sqs.us-west-2.amazonaws.com");
-  EXPECT_EQ(queue_service_url(url("http://127.0.0.1:5000/1/q")).path, "");
+  EXPECT_EQ(host_of("sqs", "us-west-2", {}, "https://us-west-2.queue.amazonaws.com/1/q"),
+            "sqs.us-west-2.amazonaws.com");
+  EXPECT_EQ(endpoint_of("sqs", "us-east-1", std::nullopt, url("http://127.0.0.1:5000/1/q"), {})->path, "");
+}
+
+TEST(Endpoints, FollowTheVariablesForFipsAndDualStack) {
+  const Environment fips{{{"AWS_USE_FIPS_ENDPOINT", "True"}}};
+  const Environment dual{{{"AWS_USE_DUALSTACK_ENDPOINT", "true"}}};
+  const Environment both{{{"AWS_USE_FIPS_ENDPOINT", "true"}, {"AWS_USE_DUALSTACK_ENDPOINT", "true"}}};
+  EXPECT_EQ(host_of("ec2", "us-east-1", fips), "ec2-fips.us-east-1.amazonaws.com");
+  EXPECT_EQ(host_of("ec2", "us-gov-west-1", fips), "ec2.us-gov-west-1.amazonaws.com");
+  EXPECT_EQ(host_of("ec2", "us-gov-west-1", both), "ec2-fips.us-gov-west-1.api.aws");
+  EXPECT_EQ(host_of("sts", "cn-north-1", dual), "sts.cn-north-1.api.amazonwebservices.com.cn");
+  EXPECT_EQ(host_of("sqs", "us-east-1", fips, "https://sqs.us-east-1.amazonaws.com/1/q"),
+            "sqs-fips.us-east-1.amazonaws.com");
+  EXPECT_EQ(host_of("sqs", "us-east-1", fips, "https://vpce-1.sqs.us-east-1.vpce.amazonaws.com/1/q"),
+            "vpce-1.sqs.us-east-1.vpce.amazonaws.com");
+}
+
+TEST(Endpoints, TheFlagBeatsAServicesVariableWhichBeatsTheCommonOne) {
+  Environment environment{
+      {{"AWS_ENDPOINT_URL", "http://all.invalid"}, {"AWS_ENDPOINT_URL_AUTO_SCALING", "http://own.invalid"}}};
+  EXPECT_EQ(host_of("ec2", "us-east-1", environment), "all.invalid");
+  EXPECT_EQ(host_of("autoscaling", "us-east-1", environment), "own.invalid");
+  EXPECT_EQ(endpoint_of("autoscaling", "us-east-1", url("http://flag.invalid"), std::nullopt, environment)->host,
+            "flag.invalid");
+  environment.variables["AWS_ENDPOINT_URL_EC2"] = "nonsense";
+  EXPECT_TRUE(host_of("ec2", "us-east-1", environment).starts_with("AWS_ENDPOINT_URL_EC2: "));
+  environment.variables["AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"] = "true";
+  EXPECT_EQ(host_of("ec2", "us-east-1", environment), "ec2.us-east-1.amazonaws.com");
 }
 
 TEST(ProviderIds, NameAnInstanceOnlyOnAws) {

@@ -96,7 +96,10 @@ TEST(Lease, IsTakenOnlyWhenFreeOrRunOut) {
   EXPECT_EQ(next_lease_move(held, 15s, {"me"}), Hold);
   EXPECT_EQ(next_lease_move({}, 0s, {"me"}), Hold);
   EXPECT_EQ(next_lease_move({}, 0s, {.identity = "me", .is_leaving = true}), Wait);
-  EXPECT_LT(lease_renew_deadline, lease_duration);
+  EXPECT_EQ(lease_duration_for(20ms), 15s);
+  EXPECT_EQ(lease_duration_for(6s), 30s);
+  EXPECT_EQ(lease_duration_for(1h), 2min);
+  EXPECT_EQ(renew_deadline_of(15s), 10s);
 }
 
 Task<std::vector<int>> double_slowly(Loop& loop, std::vector<std::size_t>& sizes, std::vector<int> numbers) {

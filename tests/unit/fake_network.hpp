@@ -30,7 +30,9 @@ class FakeNetwork final : public net::Network {
 
     Task<Result<net::Response>> send(net::Request request) override {
       network_.asked.push_back(base_ + request.target);
-      co_return network_.server(base_ + request.target, request);
+      const net::Response response = network_.server(base_ + request.target, request);
+      const Result<> taken = request.on_body && response.status == 200 ? request.on_body(response.body) : Result<>();
+      co_return taken ? Result<net::Response>(response) : std::unexpected(taken.error());
     }
 
    private:

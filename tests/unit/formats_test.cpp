@@ -142,7 +142,9 @@ TEST(Metadata, OfTooManyEventsTheSoonestAreKept) {
 }
 
 TEST(Metadata, GarbageIsNotAnAllClear) {
-  for (const auto read : {aws::read_spot, aws::read_rebalance, aws::read_maintenance, aws::read_lifecycle_state}) {
+  using Read = std::function<aws::Reading(std::string_view, Time)>;
+  for (const Read& read :
+       std::vector<Read>{aws::read_spot, aws::read_rebalance, aws::read_maintenance, aws::LifecycleReader()}) {
     for (const char* body : {"", "{}", "<html>", "null"}) {
       EXPECT_TRUE(read(body, t0).problem) << body;
       EXPECT_TRUE(read(body, t0).listing.active.empty()) << body;

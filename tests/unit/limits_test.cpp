@@ -1,12 +1,14 @@
 #include <gtest/gtest.h>
 
 #include "compat/nth/templates/render.hpp"
+#include "core/base/text.hpp"
 #include "kube/config.hpp"
 #include "kube/watch_stream.hpp"
 #include "scratch.hpp"
 #include "sources/aws/metadata_notices.hpp"
 #include "sources/queue/messages.hpp"
 #include "store/annotations.hpp"
+#include "store/objects.hpp"
 #include "world.hpp"
 
 // The limits of docs/promises.md. Each input is far enough past its limit to overflow the stack, or the memory, of a
@@ -69,6 +71,21 @@ TEST_F(Limits, AKubeconfigIsBoundedInSizeAndDepthAndItsAliasesAreNotExpanded) {
   }
   EXPECT_TRUE(says(refusal(doubling + "contexts: *a100"), "no context named"));
 }
+
+TEST_F(Limits, APodKeepsOnlySomeKilobytesOfLabelsAndAlwaysThoseThatSayHowItIsDrained) {
+  json::value object = parse_json(R"({"metadata":{"labels":{}}})").value();
+  json::object& labels = object.at("metadata").at("labels").as_object();
+  for (int index = 0; index < 10'000; ++index) {
+    labels[std::to_string(index)] = std::string(63, 'x');
+  }
+  labels["cluster.x-k8s.io/drain"] = "skip";
+  const Pod pod = store::decode_pod(JsonView(object));
+  EXPECT_LT(pod.labels.bytes(), most_label_bytes + 100);
+  EXPECT_TRUE(pod.has_more_labels);
+  EXPECT_EQ(pod.labels.find("cluster.x-k8s.io/drain"), "skip");
+}
+
+TEST_F(Limits, WhatATerminalWouldObeyIsNotPassedOn) { EXPECT_EQ(excerpt("a\u009B31m\x1B[0m\u2028é"), "a 31m [0m é"); }
 
 }  // namespace
 }  // namespace lifeboat

@@ -57,10 +57,18 @@ TEST(Listing, AnEndedNoticeStaysForADayAndForAsLongAsItIsListed) {
 
 TEST(Listing, AnEventThatNeverHappenedCountsAgainWithANewDate) {
   World world;
-  apply_listing(world.node, maintenance(t0), t0);
+  Listing with_window = maintenance(t0);
+  with_window.active[0].window_end = t0 + 1min;
+  apply_listing(world.node, with_window, t0);
   EXPECT_EQ(world.step(t0 + 11min).verdict.terms.action, Action::None);
   apply_listing(world.node, maintenance(t0 + 1h), t0 + 12min);
   EXPECT_EQ(world.step(t0 + 12min).verdict.terms.action, Action::Drain);
+}
+
+TEST(Listing, AnEventThatIsStillListedAndHasNoEndIsNotOutlived) {
+  World world;
+  apply_listing(world.node, maintenance(t0), t0);
+  EXPECT_EQ(world.step(t0 + 100h).verdict.terms.action, Action::Drain);
 }
 
 TEST(Listing, AnUnreadableAnnotationIsNotOverwritten) {

@@ -143,12 +143,12 @@ TEST_F(PatientDrain, TheStatusOfAFullNodeIsBounded) {
 
 TEST(Selectors, MatchAsKubernetesDoes) {
   using enum Requirement::Operator;
-  const Labels labels = {{"app", "db"}};
-  EXPECT_TRUE(matches({}, labels));
-  EXPECT_TRUE(matches({{.key = "app", .op = In, .values = {"web", "db"}}, {.key = "x", .op = DoesNotExist}}, labels));
-  EXPECT_TRUE(matches({{.key = "tier", .op = NotIn, .values = {"a"}}}, labels));
-  EXPECT_FALSE(matches({{.key = "app", .op = NotIn, .values = {"db"}}}, labels));
-  EXPECT_FALSE(matches({{.key = "tier", .op = Exists}}, labels));
+  const LabelSet labels = {{"app", "db"}};
+  EXPECT_TRUE(labels.match({}));
+  EXPECT_TRUE(labels.match({{.key = "app", .op = In, .values = {"web", "db"}}, {.key = "x", .op = DoesNotExist}}));
+  EXPECT_TRUE(labels.match({{.key = "tier", .op = NotIn, .values = {"a"}}}));
+  EXPECT_FALSE(labels.match({{.key = "app", .op = NotIn, .values = {"db"}}}));
+  EXPECT_FALSE(labels.match({{.key = "tier", .op = Exists}}));
   EXPECT_FALSE(Budget{}.covers(Pod{}));
 }
 

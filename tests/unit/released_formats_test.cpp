@@ -73,8 +73,8 @@ TEST(ReleasedFormats, AFieldWithSeveralMeaningsIsReadIntoTheOneThatItHadThere) {
 }
 
 TEST(ReleasedFormats, ARecordWithNoStageStillShowsItsPhase) {
-  EXPECT_EQ(summarize(node_in("mid-drain")).phase, "Draining");
-  EXPECT_EQ(summarize(node_in("machine-gone")).phase, "Drained");
+  EXPECT_EQ(summarize(node_in("mid-drain"), t0).phase, "Draining");
+  EXPECT_EQ(summarize(node_in("machine-gone"), t0).phase, "Drained");
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ Pod replica(const std::string& name, const std::string& node, const std::string&
   return {.namespace_name = "ns",
           .name = name,
           .uid = name,
-          .labels = {{"app", "web"}, {std::string(hash_label), "abc"}},
+          .labels = {{"app", "web"}, {hash_label, "abc"}},
           .node_name = node,
           .owner_kind = "ReplicaSet",
           .owner_name = deployment + "-abc",
@@ -24,8 +24,8 @@ Pod replica(const std::string& name, const std::string& node, const std::string&
 
 Pod detached(const std::string& name, std::int64_t ready_to_keep, Time since = t0) {
   Pod pod = replica(name, "n");
-  pod.labels.erase(std::string(hash_label));
-  pod.detachment = {.hash = "abc", .replica_set = "web-abc", .since = since, .ready_to_keep = ready_to_keep};
+  pod.labels.remove(hash_label);
+  pod.detachment = Detachment{.hash = "abc", .replica_set = "web-abc", .since = since, .ready_to_keep = ready_to_keep};
   return pod;
 }
 
@@ -69,10 +69,18 @@ TEST(ReplaceFirst, APodIsGivenUpOnOnceInEachDrain) {
   std::vector pods = {detached("a", 1)};
   EXPECT_EQ(judge(pods, 0, 1, t0 + 5min - 1ms).move, Move::Wait);
   EXPECT_EQ(judge(pods, 0, 1, t0 + 5min).move, Move::Reattach);
-  pods[0].labels[std::string(hash_label)] = "abc";
+  pods[0].labels.add(hash_label, "abc");
   EXPECT_EQ(judge(pods, 0, 1).move, Move::Evict);
   pods[0].detachment->since = t0 - 1h;
   EXPECT_EQ(judge(pods, 0, 1).move, Move::Detach);
+}
+
+TEST(ReplaceFirst, AReplacementThatCannotComeIsNotWaitedFor) {
+  std::vector pods = {detached("a", 1), replica("new", "")};
+  pods[1].ready = false;
+  EXPECT_EQ(judge(pods, 0, 1).move, Move::Wait);
+  pods[1].is_repelled = true;
+  EXPECT_EQ(judge(pods, 0, 1).move, Move::Reattach);
 }
 
 TEST(ReplaceFirst, SelectorsBecomeQueries) {

@@ -3,8 +3,6 @@
 #include <string>
 #include <vector>
 
-#include "kube/gate.hpp"
-#include "kube/server_clock.hpp"
 #include "runtime/backoff.hpp"
 #include "runtime/log.hpp"
 #include "runtime/task_group.hpp"
@@ -86,7 +84,7 @@ TEST(Backoff, DoublesWithJitterUpToItsBound) {
   EXPECT_EQ(pauses.next(loop), 2250ms);
 }
 
-TEST(FailureLog, FlappingIsLoggedOnceAndAFreshEpisodeAgain) {
+TEST(FailureLog, FlappingEndsOnItsFailureUntilItStopsAndAFreshEpisodeIsLoggedAgain) {
   VirtualLoop loop;
   Trace lines;
   const Log log([&lines](Level level, std::string_view message, const Fields&) {
@@ -100,71 +98,12 @@ TEST(FailureLog, FlappingIsLoggedOnceAndAFreshEpisodeAgain) {
     failures.resolve();
     loop.advance(30s);
   }
-  EXPECT_EQ(lines, (Trace{"Cannot read", "Able to read again"}));
+  EXPECT_EQ(lines, (Trace{"Cannot read", "Able to read again", "Cannot read"}));
+  loop.advance(30s);
+  failures.resolve();
+  EXPECT_EQ(lines.back(), "Able to read again");
   loop.advance(1h);
   EXPECT_TRUE(failures.report("HTTP 500"));
-}
-
-struct GateTest : testing::Test {
-  Task<> pass(std::string name, kube::Priority priority) {
-    const auto turn = co_await gate.enter(priority);
-    trace.push_back(std::move(name));
-    co_await loop.sleep(1s);
-  }
-
-  VirtualLoop loop;
-  kube::Gate gate{loop, 2, 1};
-  Trace trace;
-  TaskGroup group{loop};
-};
-
-TEST_F(GateTest, TheMostUrgentGoesFirstAndACordonNeverWaitsForEvictions) {
-  using kube::Purpose;
-  group.spawn(pass("first", {.purpose = Purpose::Evict}));
-  group.spawn(pass("event", {.purpose = Purpose::Event}));
-  group.spawn(pass("later", {.purpose = Purpose::Evict, .due = Time{20s}}));
-  group.spawn(pass("sooner", {.purpose = Purpose::Evict, .due = Time{10s}}));
-  group.spawn(pass("cordon", {.purpose = Purpose::Cordon}));
-  loop.advance(0s);
-  EXPECT_EQ(trace, (Trace{"first", "cordon"}));
-  loop.advance(1min);
-  EXPECT_EQ(trace, (Trace{"first", "cordon", "sooner", "later", "event"}));
-}
-
-TEST_F(GateTest, APauseHoldsEveryoneAndACancelledWaiterHoldsNobody) {
-  gate.pause(3s);
-  TaskGroup cancelled(loop);
-  cancelled.spawn(pass("cancelled", {.purpose = kube::Purpose::Cordon}));
-  group.spawn(pass("patient", {}));
-  loop.advance(2s);
-  cancelled.cancel();
-  loop.advance(999ms);
-  EXPECT_TRUE(trace.empty());
-  loop.advance(1ms);
-  EXPECT_EQ(trace, Trace{"patient"});
-}
-
-TEST(ServerClock, OurOwnStandsUnlessItIsMoreThanFiveSecondsOff) {
-  VirtualLoop loop;
-  kube::ServerClock clock(loop);
-  const Time start = loop.wall_time();
-  clock.observe(start + 4s, loop.now());
-  EXPECT_EQ(clock.now(), start);
-  clock.observe(start + 1h, loop.now());
-  loop.advance(10s);
-  EXPECT_EQ(clock.now(), start + 1h + 10s);
-  loop.wall_at_start += 1h + 1s;  // Our clock is stepped to about the right time.
-  EXPECT_EQ(clock.now(), loop.wall_time());
-}
-
-TEST(ServerClock, TheOldDateOfALongWatchIsNoSkew) {
-  VirtualLoop loop;
-  kube::ServerClock clock(loop);
-  const Time date = loop.wall_time();
-  const Instant sent = loop.now();
-  loop.advance(7min);
-  clock.observe(date, sent);
-  EXPECT_EQ(clock.now(), loop.wall_time());
 }
 
 }  // namespace

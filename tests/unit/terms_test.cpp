@@ -271,7 +271,7 @@ TEST(Summaries, HaveEveryBlockerAsItWasWhateverItsWords) {
   world.node.record = store::decode_record(store::encode_record(*world.node.record)).value();
   world.node.conditions.clear();
 
-  const Remaining left = summarize(world.node).remaining;
+  const Remaining left = summarize(world.node, t0).remaining;
 
   EXPECT_EQ(left.pods, 10);
   EXPECT_EQ(left.more_blockers, 2);

@@ -17,6 +17,8 @@ rebalanceMinNodeAge: REBALANCE_MIN_NODE_AGE
 maintenanceLeadTime: MAINTENANCE_LEAD_TIME
 maintenanceLeadTimeByCode: MAINTENANCE_LEAD_TIME_BY_CODE
 nodeTerminationGracePeriod: NODE_TERMINATION_GRACE_PERIOD
+gcpPreemptionNotice: GCP_PREEMPTION_NOTICE
+skipWaitForDeleteTimeout: SKIP_WAIT_FOR_DELETE_TIMEOUT
 cordonOnly: CORDON_ONLY
 taintNode: TAINT_NODE
 taintEffect: TAINT_EFFECT
@@ -32,6 +34,8 @@ nodeGroupLabel: NODE_GROUP_LABEL
 queueURL: QUEUE_URL
 checkTagBeforeDraining: CHECK_TAG_BEFORE_DRAINING
 managedTag: MANAGED_TAG
+clusterName: CLUSTER_NAME
+lifecycleHookNames: LIFECYCLE_HOOK_NAMES
 unknownNodeWait: UNKNOWN_NODE_WAIT
 sqsMsgVisibilityTimeoutSec: SQS_MSG_VISIBILITY_TIMEOUT_SEC
 heartbeatInterval: HEARTBEAT_INTERVAL

@@ -41,7 +41,9 @@ Task<Answer<std::map<std::string, HookTimes>>> describe_hooks(Client& client, st
     }
     const Seconds most = std::min(timeout * 100, longest_hook);
     const Seconds stated{parse_integer(hook["GlobalTimeout"].text()).value_or(most.count())};
-    hooks[hook["LifecycleHookName"].text()] = {.timeout = timeout, .limit = std::clamp(stated, timeout, most)};
+    hooks[hook["LifecycleHookName"].text()] = {.timeout = timeout,
+                                               .limit = std::clamp(stated, timeout, most),
+                                               .is_launch = hook["LifecycleTransition"].text().ends_with("LAUNCHING")};
   }
   co_return hooks;
 }

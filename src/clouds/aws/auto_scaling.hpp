@@ -13,6 +13,7 @@ namespace lifeboat::aws {
 struct HookTimes {
   Seconds timeout{};  // As in Hook.
   Seconds limit{};
+  bool is_launch = false;
 };
 
 // By the hook's name.

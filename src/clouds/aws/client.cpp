@@ -47,8 +47,12 @@ Result<std::unique_ptr<Client>> Client::create(Surroundings surroundings, Settin
     const bool for_queue = service == Service::Sqs && queue;
     Route& route = client->routes_.at(std::to_underlying(service));
     route.region = for_queue && !queue_region.empty() ? queue_region : region;
-    route.url = settings.endpoint.value_or(for_queue ? queue_service_url(*queue)
-                                                     : service_url(protocol_of(service).name, region));
+    const auto url = endpoint_of(protocol_of(service).name, route.region, settings.endpoint,
+                                 for_queue ? queue : std::nullopt, client->surroundings_.environment);
+    if (!url) {
+      return std::unexpected(url.error());
+    }
+    route.url = *url;
     const auto http = open_service(client->surroundings_.network, route.url, client->surroundings_.environment);
     if (!http) {
       return fail_while("preparing to call " + route.url.origin(), http.error());

@@ -1,8 +1,10 @@
 #include "clouds/aws/ec2.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
+#include "core/base/text.hpp"
 #include "core/model/node.hpp"
 
 namespace lifeboat::aws {
@@ -16,6 +18,11 @@ Instance decode_instance(XmlView item) {
   for (const XmlView tag : item["tagSet"].children()) {
     instance.tags.emplace(tag["key"].text(), tag["value"].text());
   }
+  for (const char* field : {"privateIpAddress", "privateDnsName", "ipv6Address"}) {
+    if (const std::string address = item[field].text(); !address.empty()) {
+      instance.addresses.push_back(to_lower(address));
+    }
+  }
   return instance;
 }
 
@@ -25,17 +32,9 @@ Task<Answer<>> act_on_instance(Client& client, Call call, std::string id) {
   co_return reply ? Answer<>() : std::unexpected(reply.error());
 }
 
-Task<Answer<std::map<std::string, Instance>>> describe_instances(Client& client, std::string filter,
-                                                                 std::vector<std::string> values,
-                                                                 std::string_view feature) {
-  std::ranges::sort(values);
-  values.erase(std::ranges::unique(values).begin(), values.end());
-  // By filter, since with InstanceId one unknown instance fails the whole call.
-  Form question = {{"MaxResults", "1000"}, {"Filter.1.Name", filter}};
-  for (std::size_t index = 0; index < values.size(); ++index) {
-    question.emplace_back(fmt::format("Filter.1.Value.{}", index + 1), values[index]);
-  }
-  const Call call{.service = Service::Ec2, .action = "DescribeInstances", .feature = feature};
+Task<Answer<std::map<std::string, Instance>>> describe_instances(Client& client, Form question,
+                                                                 std::string_view feature, int attempts = 4) {
+  const Call call{.service = Service::Ec2, .action = "DescribeInstances", .attempts = attempts, .feature = feature};
   std::map<std::string, Instance> instances;
   Form form = question;
   for (int page = 0; page < most_pages; ++page) {
@@ -58,15 +57,57 @@ Task<Answer<std::map<std::string, Instance>>> describe_instances(Client& client,
   co_return client.malformed(call, "does not end");
 }
 
-Task<std::vector<InstanceLookups::Found>> look_up(Client& client, std::string_view feature,
-                                                  std::vector<std::string> ids) {
-  const auto found = co_await describe_instances(client, "instance-id", ids, feature);
-  std::vector<InstanceLookups::Found> answers;
+// EC2 takes either form of question, but not a page size together with IDs.
+Form by_id(const std::set<std::string>& ids) {
+  Form form;
   for (const std::string& id : ids) {
-    if (!found) {
-      answers.emplace_back(std::unexpected(found.error()));
-    } else {
-      answers.emplace_back(found->contains(id) ? std::optional(found->at(id)) : std::nullopt);
+    form.emplace_back(fmt::format("InstanceId.{}", form.size() + 1), id);
+  }
+  return form;
+}
+
+Task<Answer<std::vector<std::string>>> living_instances(Client& client, std::string filter, std::string value,
+                                                        std::string_view feature) {
+  const auto found = co_await describe_instances(
+      client, {{"MaxResults", "1000"}, {"Filter.1.Name", filter}, {"Filter.1.Value.1", value}}, feature);
+  if (!found) {
+    co_return std::unexpected(found.error());
+  }
+  std::vector<std::string> ids;
+  for (const auto& [id, instance] : *found) {
+    if (instance.state != "terminated") {
+      ids.push_back(id);
+    }
+  }
+  co_return ids;
+}
+
+// One ID that is unknown, or in a zone that is down, fails the whole call.
+Task<std::vector<std::optional<InstanceLookups::Found>>> look_up(Client& client, std::string_view feature,
+                                                                 std::vector<std::string> ids) {
+  constexpr int most_rounds = 3;
+  std::set<std::string> asked(ids.begin(), ids.end());
+  Answer<std::map<std::string, Instance>> found;
+  for (int round = 0; round < most_rounds && !asked.empty(); ++round) {
+    found = co_await describe_instances(client, by_id(asked), feature, asked.size() > 1 ? 2 : 4);
+    const bool is_alone = asked.size() == 1;
+    if (found || found.error().kind != Failure::Kind::Absent || std::erase_if(asked, [&](const std::string& id) {
+                                                                  return is_alone || found.error().message.contains(id);
+                                                                }) == 0) {
+      break;
+    }
+  }
+  const bool fails_for_all =
+      !found &&
+      (asked.size() == 1 || found.error().is_throttling || found.error().kind == Failure::Kind::Denied ||
+       found.error().kind == Failure::Kind::BadKeys) &&
+      found.error().kind != Failure::Kind::Absent;
+  std::vector<std::optional<InstanceLookups::Found>> answers(ids.size());
+  for (std::size_t index = 0; index < ids.size(); ++index) {
+    if (const std::string& id = ids[index]; found || !asked.contains(id)) {
+      answers[index].emplace(found && found->contains(id) ? std::optional(found->at(id)) : std::nullopt);
+    } else if (fails_for_all) {
+      answers[index].emplace(std::unexpected(found.error()));
     }
   }
   co_return answers;
@@ -97,21 +138,25 @@ Task<Answer<>> reboot_instance(Client& client, std::string id) {
 }
 
 Task<Answer<std::vector<std::string>>> instances_tagged(Client& client, std::string key) {
-  const auto found = co_await describe_instances(client, "tag-key", {key}, "the managed tag is not checked");
-  if (!found) {
-    co_return std::unexpected(found.error());
-  }
-  std::vector<std::string> ids;
-  for (const auto& [id, instance] : *found) {
-    if (instance.state != "terminated") {
-      ids.push_back(id);
-    }
-  }
-  co_return ids;
+  return living_instances(client, "tag-key", std::move(key), "the managed tag is not checked");
+}
+
+Task<Answer<std::vector<std::string>>> instances_in_group(Client& client, std::string group) {
+  return living_instances(client, "tag:aws:autoscaling:groupName", std::move(group),
+                          "a hook with no Node is left alone");
 }
 
 InstanceLookups::InstanceLookups(Client& client, std::string_view feature)
-    : batcher_(client.loop(), {.size = ec2_batch_size, .in_flight = 2, .linger = 50ms},
+    : client_(client),
+      feature_(feature),
+      batcher_(client.loop(), {.size = ec2_batch_size, .in_flight = 2, .linger = 50ms},
                std::bind_front(look_up, std::ref(client), feature)) {}
+
+Task<InstanceLookups::Found> InstanceLookups::ask(std::string id) {
+  if (auto found = co_await batcher_.ask(id)) {
+    co_return std::move(*found);
+  }
+  co_return (co_await look_up(client_, feature_, {id})).front().value();
+}
 
 }  // namespace lifeboat::aws

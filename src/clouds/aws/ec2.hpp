@@ -19,6 +19,7 @@ struct Instance {
   std::string state;
   std::optional<Time> launched;  // A start after a stop counts.
   std::map<std::string, std::string> tags;
+  std::vector<std::string> addresses;  // Its private IP and DNS name, by which a Node can be known.
 };
 
 bool is_instance_id(std::string_view text);
@@ -32,7 +33,10 @@ Task<Answer<>> reboot_instance(Client& client, std::string id);
 // Those that have not been terminated.
 Task<Answer<std::vector<std::string>>> instances_tagged(Client& client, std::string key);
 
-// Describes instances, many to a call.
+Task<Answer<std::vector<std::string>>> instances_in_group(Client& client, std::string group);
+
+// Describes instances, many to a call. It asks by ID: while one zone is down, a call by filter fails for the whole
+// region.
 class InstanceLookups : Pinned {
  public:
   // Empty if EC2 does not know the instance.
@@ -40,10 +44,12 @@ class InstanceLookups : Pinned {
 
   // `feature` is as in Call.
   InstanceLookups(Client& client, std::string_view feature);
-  Task<Found> ask(std::string id) { return batcher_.ask(std::move(id)); }
+  Task<Found> ask(std::string id);
 
  private:
-  Batcher<std::string, Found> batcher_;
+  Client& client_;
+  std::string_view feature_;
+  Batcher<std::string, std::optional<Found>> batcher_;  // No answer means that it is to be asked about alone.
 };
 
 }  // namespace lifeboat::aws

@@ -12,17 +12,41 @@ namespace {
 struct Partition {
   std::string_view region_prefix;
   std::string_view domain;
+  std::string_view dual_stack_domain;
 };
 
 constexpr auto partitions = std::to_array<Partition>({
-    {"cn-", "amazonaws.com.cn"},
-    {"eusc-", "amazonaws.eu"},
-    {"us-iso-", "c2s.ic.gov"},
-    {"us-isob-", "sc2s.sgov.gov"},
-    {"us-isof-", "csp.hci.ic.gov"},
-    {"eu-isoe-", "cloud.adc-e.uk"},
-    {"", "amazonaws.com"},
+    {"cn-", "amazonaws.com.cn", "api.amazonwebservices.com.cn"},
+    {"eusc-", "amazonaws.eu", "api.amazonwebservices.eu"},
+    {"us-iso-", "c2s.ic.gov", "api.aws.ic.gov"},
+    {"us-isob-", "sc2s.sgov.gov", "api.aws.scloud"},
+    {"us-isof-", "csp.hci.ic.gov", "api.aws.hci.ic.gov"},
+    {"eu-isoe-", "cloud.adc-e.uk", "api.cloud-aws.adc-e.uk"},
+    {"", "amazonaws.com", "api.aws"},
 });
+
+bool is_set(const Environment& environment, std::string_view variable) {
+  return to_lower(trim(environment.get(variable))) == "true";
+}
+
+net::Url public_url(std::string_view service, std::string_view region, const Environment& environment) {
+  const auto* partition =
+      std::ranges::find_if(partitions, [&](const Partition& each) { return region.starts_with(each.region_prefix); });
+  const bool dual_stack = is_set(environment, "AWS_USE_DUALSTACK_ENDPOINT");
+  // GovCloud's plain endpoints are the FIPS ones.
+  const bool fips = is_set(environment, "AWS_USE_FIPS_ENDPOINT") && (dual_stack || !region.starts_with("us-gov-"));
+  return {.secure = true,
+          .host = fmt::format("{}{}.{}.{}", service, fips ? "-fips" : "", region,
+                              dual_stack ? partition->dual_stack_domain : partition->domain),
+          .port = 443};
+}
+
+std::string endpoint_variable(std::string_view service, const Environment& environment) {
+  std::string own = "AWS_ENDPOINT_URL_";
+  std::ranges::transform(service == "autoscaling" ? "auto_scaling" : service, std::back_inserter(own),
+                         [](char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c; });
+  return trim(environment.get(own)).empty() ? "AWS_ENDPOINT_URL" : own;
+}
 
 }  // namespace
 
@@ -46,17 +70,22 @@ std::string region_of_queue(const net::Url& queue) {
   return "";
 }
 
-net::Url service_url(std::string_view service, std::string_view region) {
-  const auto* partition =
-      std::ranges::find_if(partitions, [&](const Partition& each) { return region.starts_with(each.region_prefix); });
-  return {.secure = true, .host = fmt::format("{}.{}.{}", service, region, partition->domain), .port = 443};
-}
-
-net::Url queue_service_url(const net::Url& queue) {
-  if (const std::string region = region_of_queue(queue); !region.empty() && queue.host.contains("queue.amazonaws.")) {
-    return service_url("sqs", region);
+Result<net::Url> endpoint_of(std::string_view service, std::string_view region, const std::optional<net::Url>& chosen,
+                             const std::optional<net::Url>& queue, const Environment& environment) {
+  if (chosen) {
+    return *chosen;
   }
-  return {.secure = queue.secure, .host = queue.host, .port = queue.port};
+  const std::string variable = endpoint_variable(service, environment);
+  if (const std::string text = environment.get(variable);
+      !trim(text).empty() && !is_set(environment, "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS")) {
+    const auto url = net::parse_url(text);
+    return url ? url : fail_while(variable, url.error());
+  }
+  const bool is_public =
+      !queue || (!region_of_queue(*queue).empty() &&
+                 (queue->host.contains("queue.amazonaws.") || queue->host == public_url(service, region, {}).host));
+  return is_public ? public_url(service, region, environment)
+                   : net::Url{.secure = queue->secure, .host = queue->host, .port = queue->port};
 }
 
 Result<std::shared_ptr<net::HttpClient>> open_service(net::Network& network, const net::Url& url,
@@ -65,7 +94,12 @@ Result<std::shared_ptr<net::HttpClient>> open_service(net::Network& network, con
   if (!proxy) {
     return std::unexpected(proxy.error());
   }
-  return network.open({.url = url, .proxy = *proxy});
+  const std::string bundle = environment.get("AWS_CA_BUNDLE");
+  const auto authorities = bundle.empty() || !url.secure ? "" : read_file(bundle);
+  if (!authorities) {
+    return fail_while("AWS_CA_BUNDLE", authorities.error());
+  }
+  return network.open({.url = url, .tls = {.authorities = *authorities}, .proxy = *proxy});
 }
 
 }  // namespace lifeboat::aws

@@ -15,13 +15,12 @@ bool is_region_name(std::string_view text);
 // The region that a queue's host name gives away, or nothing.
 std::string region_of_queue(const net::Url& queue);
 
-// The public endpoint, in the region's partition.
-net::Url service_url(std::string_view service, std::string_view region);
+// Where a service is called: at --aws-endpoint, or where the SDKs' variables say, or else at its public endpoint. SQS
+// is called at the `queue`'s own host, which may be a VPC endpoint.
+Result<net::Url> endpoint_of(std::string_view service, std::string_view region, const std::optional<net::Url>& chosen,
+                             const std::optional<net::Url>& queue, const Environment& environment);
 
-// The queue's own host, which may be a VPC endpoint, unless that is a legacy one.
-net::Url queue_service_url(const net::Url& queue);
-
-// Through the proxy that the environment chooses.
+// With the proxy and the certificate authorities that the environment chooses.
 Result<std::shared_ptr<net::HttpClient>> open_service(net::Network& network, const net::Url& url,
                                                       const Environment& environment);
 

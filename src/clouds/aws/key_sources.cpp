@@ -169,7 +169,11 @@ Task<KeySources::Found> KeySources::from_web_identity(std::string role, std::str
   const std::string token(trim(*content));
   const Form form = {
       {"RoleArn", role}, {"RoleSessionName", session.empty() ? "lifeboat" : session}, {"WebIdentityToken", token}};
-  const net::Url sts = settings_.endpoint.value_or(service_url("sts", settings_.region));
+  const auto endpoint = endpoint_of("sts", settings_.region, settings_.endpoint, std::nullopt, environment_);
+  if (!endpoint) {
+    co_return std::unexpected(endpoint.error());
+  }
+  const net::Url& sts = *endpoint;
   const auto reply = co_await send_once(open_service(network_, sts, environment_),
                                         form_request("AssumeRoleWithWebIdentity", "2011-06-15", form));
   if (!reply || !reply->ok()) {

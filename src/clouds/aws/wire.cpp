@@ -13,6 +13,12 @@ bool is_one_of(std::string_view code, std::initializer_list<std::string_view> co
   return std::ranges::count(codes, code) > 0;
 }
 
+// It is told by its code: the status is often 400.
+bool is_throttling(int status, std::string_view code) {
+  return status == 429 || code.contains("Throttl") ||
+         is_one_of(code, {"RequestLimitExceeded", "TooManyRequestsException"});
+}
+
 Failure::Kind classify(int status, std::string_view code, std::string_view message) {
   using enum Failure::Kind;
   if (is_one_of(code, {"AccessDenied", "AccessDeniedException", "UnauthorizedOperation"})) {
@@ -23,15 +29,14 @@ Failure::Kind classify(int status, std::string_view code, std::string_view messa
                        "InvalidSignatureException"})) {
     return BadKeys;
   }
-  if (code == "InvalidInstanceID.NotFound" ||
+  if (is_one_of(code, {"InvalidInstanceID.NotFound", "InvalidInstanceID.Malformed"}) ||
       (code == "ValidationError" &&
        (message.contains("No active Lifecycle Action") || message.contains("not found")))) {
     return Absent;
   }
-  // Throttling is told by its code: the status is often 400.
-  const bool passing = status >= 500 || status == 429 || status == 408 || code.contains("Throttl") ||
-                       is_one_of(code, {"RequestLimitExceeded", "TooManyRequestsException", "RequestTimeout",
-                                        "OverLimit", "IDPCommunicationError", "ScalingActivityInProgress"});
+  const bool passing =
+      status >= 500 || status == 408 || is_throttling(status, code) ||
+      is_one_of(code, {"RequestTimeout", "OverLimit", "IDPCommunicationError", "ScalingActivityInProgress"});
   return passing ? Passing : Refused;
 }
 
@@ -60,10 +65,10 @@ Failure read_failure(const net::Response& response, std::string_view secret) {
   if (!secret.empty() && (message.contains(secret) || message.contains(net::url_encode(secret)))) {
     message = "(the message is left out, since it quotes a credential)";
   }
-  if (code.empty()) {
-    return {.kind = kind, .message = fmt::format("HTTP {}", response.status)};
-  }
-  return {.kind = kind, .message = fmt::format("{}: {}", excerpt(code, 80), excerpt(trim(message), 300))};
+  return {.kind = kind,
+          .message = code.empty() ? fmt::format("HTTP {}", response.status)
+                                  : fmt::format("{}: {}", excerpt(code, 80), excerpt(trim(message), 300)),
+          .is_throttling = is_throttling(response.status, code)};
 }
 
 net::Request form_request(std::string_view action, std::string_view version, const Form& form) {

@@ -23,6 +23,7 @@ struct Failure {
   };
   Kind kind = Kind::Passing;
   std::string message;
+  bool is_throttling = false;
 };
 
 template <class T = void>

@@ -76,7 +76,10 @@ void Reporter::drain_began(const Log& log, const Node& node, const Notice& cause
 }
 
 void Reporter::pod_evicted(const Pod& pod) {
-  kube::Annotations annotations = pod.labels;
+  kube::Annotations annotations;
+  for (const auto& [key, value] : pod.labels.all()) {
+    annotations.emplace(key, value);
+  }
   annotations["node"] = pod.node_name;
   record(engine::reference_to(pod), {.reason = "PodEviction", .message = "Evicted from node " + pod.node_name},
          annotations);

@@ -40,8 +40,30 @@ templates::Escaping escaping_for(const net::Headers& headers) {
   return type.empty() || type.contains("json") ? templates::Escaping::Json : templates::Escaping::None;
 }
 
+// Chat services read these as a call to everyone, or as a link to someone. In a cloud's or a node's words they are
+// text.
+void defuse_mentions(json::string& value) {
+  constexpr auto mentions = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"<!", "&lt;"},
+      {"<@", "&lt;"},
+      {"<#", "&lt;"},
+      {"@all", "@\u200B"},
+      {"@channel", "@\u200B"},
+      {"@everyone", "@\u200B"},
+      {"@here", "@\u200B"},
+  });
+  for (const auto& [mention, first_letter] : mentions) {
+    for (auto at = value.find(mention); at != json::string::npos; at = value.find(mention, at + 1)) {
+      value.replace(at, 1, first_letter);
+    }
+  }
+}
+
 Result<std::string> read_template(const std::string& path) {
   auto text = read_file(path);
+  if (text && text->size() > templates::max_output_bytes) {
+    return fail("{} is larger than {} bytes", path, templates::max_output_bytes);
+  }
   if (text && text->contains('\0')) {
     return fail("{} is not UTF-8 text", path);
   }
@@ -97,6 +119,11 @@ json::object webhook_data(const DrainResult& result, const InstanceFacts& facts)
   }
   if (data["InstanceID"] == "") {
     data["InstanceID"] = node.provider_id.substr(node.provider_id.rfind('/') + 1);
+  }
+  for (auto& field : data) {
+    if (field.value().is_string()) {
+      defuse_mentions(field.value().get_string());
+    }
   }
   return data;
 }

@@ -33,6 +33,16 @@ std::size_t character_length(std::string_view text) {
   return overlong || surrogate || code > 0x10FFFF ? 0 : length;
 }
 
+// What a terminal would obey: both ranges of control characters, and those that break or reverse a line.
+bool is_control(std::string_view character) {
+  const auto is_between = [&](std::string_view first, std::string_view last) {
+    return character >= first && character <= last;
+  };
+  return character < " " || is_between("\x7F", "\xC2\x9F") ||
+         is_between("\xE2\x80\xA8", "\xE2\x80\xAE") ||  // NOLINT(misc-misleading-bidirectional)
+         is_between("\xE2\x81\xA6", "\xE2\x81\xA9");    // NOLINT(misc-misleading-bidirectional)
+}
+
 }  // namespace
 
 std::string_view trim(std::string_view text) {
@@ -103,7 +113,7 @@ std::string excerpt(std::string_view text, std::size_t max_bytes) {
     }
     if (length == 0) {
       shown += '?';
-    } else if (static_cast<unsigned char>(text.front()) < 0x20 || text.front() == 0x7F) {
+    } else if (is_control(text.substr(0, length))) {
       shown += ' ';
     } else {
       shown += text.substr(0, length);

@@ -150,8 +150,9 @@ class Model {
   [[nodiscard]] Time next_last_safe_moment(const Window& window) const {
     Earliest earliest;
     for (const auto& [name, modelled] : pods_) {
-      const auto moment = last_safe_moment(modelled.pod, window);
-      earliest.offer(modelled.fate.end == PodFate::End::Stuck && moment > now_ ? moment : std::nullopt);
+      for (const auto& moment : {end_of_tier_wait(modelled.pod, window), last_safe_moment(modelled.pod, window)}) {
+        earliest.offer(modelled.fate.end == PodFate::End::Stuck && moment > now_ ? moment : std::nullopt);
+      }
     }
     return earliest.get().value_or(now_);
   }
@@ -174,14 +175,15 @@ class Model {
     Pod& pod = modelled.pod;
     if (step.method == Method::Detach) {
       start_replacement(modelled, now_);
-      pod.detachment = {.hash = pod.labels.extract(std::string(hash_label)).mapped(),
-                        .replica_set = pod.owner_name,
-                        .since = now_,
-                        .ready_to_keep = step.ready_to_keep};
+      pod.detachment = Detachment{.hash = std::string(*pod.labels.find(hash_label)),
+                                  .replica_set = pod.owner_name,
+                                  .since = now_,
+                                  .ready_to_keep = step.ready_to_keep};
+      pod.labels.remove(hash_label);
       return Outcome::Accepted;
     }
     if (step.method == Method::Reattach) {
-      pod.labels[std::string(hash_label)] = pod.detachment->hash;
+      pod.labels.add(hash_label, pod.detachment->hash);
       return Outcome::Accepted;
     }
     const auto& budgets = modelled.budgets;

@@ -12,8 +12,6 @@
 // budget.
 namespace lifeboat {
 
-bool matches(const std::vector<Requirement>& selector, const Labels& labels);
-
 // A PodDisruptionBudget. It only says when a retry is worth sending: the API server alone decides.
 struct Budget {
   std::string name;
@@ -26,10 +24,11 @@ struct Budget {
   bool status_is_current = false;
   bool always_allows_unhealthy = false;
 
-  [[nodiscard]] bool covers(const Pod& pod) const { return selector && matches(*selector, pod.labels); }
+  [[nodiscard]] bool covers(const Pod& pod) const { return selector && pod.labels.match(*selector); }
   // Whether the pod may go without using up a disruption.
-  [[nodiscard]] bool exempts(const Pod& pod) const {
-    return !pod.ready && (always_allows_unhealthy || (current_healthy >= desired_healthy && desired_healthy > 0));
+  [[nodiscard]] bool exempts(const Pod& pod) const { return !pod.ready && exempts_unready(); }
+  [[nodiscard]] bool exempts_unready() const {
+    return always_allows_unhealthy || (current_healthy >= desired_healthy && desired_healthy > 0);
   }
 };
 

@@ -28,7 +28,7 @@ struct DrainState {
   Phase phase = Phase::Idle;
   Rank rank;
   bool is_held_back = false;  // While waiting: it has been looked at, and there is no slot for it.
-  // While draining: there has been the time to tell every pod to stop; and the deadline has passed as well.
+  // While draining: there has been the time to tell every pod to stop; and a known deadline has passed as well.
   bool had_its_chance = false;
   bool is_out_of_time = false;
   std::string blockers;  // For people, while pods hold it up.

@@ -9,6 +9,6 @@ namespace lifeboat {
 
 // A node that meets any one of these is a spot node.
 std::vector<Requirement> signs_of_interruptible();
-bool is_interruptible(const NodeLabels& labels);
+bool is_interruptible(const LabelSet& labels);
 
 }  // namespace lifeboat

@@ -4,17 +4,23 @@
 
 namespace lifeboat {
 
-void NodeLabels::add(std::string_view key, std::string_view value) {
+LabelSet::LabelSet(std::initializer_list<std::pair<std::string_view, std::string_view>> labels) {
+  for (const auto& [key, value] : labels) {
+    add(key, value);
+  }
+}
+
+void LabelSet::add(std::string_view key, std::string_view value) {
   lines_.append("\n").append(key).append("=").append(value);
 }
 
-void NodeLabels::remove(std::string_view key) {
+void LabelSet::remove(std::string_view key) {
   if (const auto found = lines_.find(std::string("\n").append(key).append("=")); found != std::string::npos) {
     lines_.erase(found, lines_.find('\n', found + 1) - found);
   }
 }
 
-std::optional<std::string_view> NodeLabels::find(std::string_view key) const {
+std::optional<std::string_view> LabelSet::find(std::string_view key) const {
   const std::string start = std::string("\n").append(key).append("=");
   const auto found = lines_.find(start);
   if (found == std::string::npos) {
@@ -24,7 +30,7 @@ std::optional<std::string_view> NodeLabels::find(std::string_view key) const {
   return rest.substr(0, rest.find('\n'));
 }
 
-std::vector<std::pair<std::string_view, std::string_view>> NodeLabels::all() const {
+std::vector<std::pair<std::string_view, std::string_view>> LabelSet::all() const {
   std::vector<std::pair<std::string_view, std::string_view>> pairs;
   for (const std::string_view line : split(lines_, '\n')) {
     pairs.emplace_back(line.substr(0, line.find('=')), line.substr(line.find('=') + 1));
@@ -32,7 +38,7 @@ std::vector<std::pair<std::string_view, std::string_view>> NodeLabels::all() con
   return pairs;
 }
 
-bool NodeLabels::match(const std::vector<Requirement>& selector) const {
+bool LabelSet::match(const std::vector<Requirement>& selector) const {
   return std::ranges::all_of(selector, [this](const Requirement& term) { return term.admits(find(term.key)); });
 }
 

@@ -59,6 +59,13 @@ struct Unreadable {
   bool operator==(const Unreadable&) const = default;
 };
 
+// A volume as the Node's status shows it.
+struct AttachedVolume {
+  std::string name;
+  bool is_mounted = false;
+  bool operator==(const AttachedVolume&) const = default;
+};
+
 enum class Readiness : std::uint8_t { NotReady, Ready, Unreachable };
 
 // The few fields of a Node that Lifeboat reads.
@@ -69,7 +76,7 @@ struct Node {
   std::string provider_id;
   std::string boot_id;
   Time created;
-  NodeLabels labels;
+  LabelSet labels;
   Readiness readiness = Readiness::NotReady;
   bool unschedulable = false;
   std::vector<Taint> taints;
@@ -87,6 +94,9 @@ struct Node {
   bool has_our_finalizer = false;
   std::string finalizer_owner;   // The controller that put it there, if that is stored.
   bool names_a_machine = false;  // It bears the marks of a Machine API or of Karpenter.
+
+  std::vector<std::string> addresses;   // Only without a providerID, when nothing else leads to its machine.
+  std::vector<AttachedVolume> volumes;  // Only for an agent's own Node.
 
   [[nodiscard]] const Notice* find_notice(std::string_view notice) const;
   [[nodiscard]] const Notice* find_event(std::string_view source, std::string_view id) const;

@@ -83,12 +83,14 @@ struct Notice {
   std::optional<Time> issued;
   std::optional<Time> start;  // Of the event, which is not due before.
   std::optional<Time> deadline;
+  std::optional<Time> soonest;     // When the machine may go already, if that is before the deadline. It is a guess.
   std::optional<Seconds> timeout;  // A deadline from `start`, or else from `drain_began`.
   std::optional<Time> drain_began;
   std::optional<Time> window_end;    // The latest time of a scheduled event.
   std::optional<Time> machine_gone;  // When its provider no longer knew a deleted machine.
   std::optional<Time> expiry;
   std::optional<Seconds> pod_grace;
+  std::optional<Seconds> skip_wait;  // As in DrainRules.
   bool replace_first = false;
 
   bool harmless = false;
@@ -115,6 +117,9 @@ struct Notice {
 
 // Whether Lifeboat itself is to act on the machine, as opposed to hearing of it from a cloud or a person.
 bool concerns_own_step(NoticeKind kind);
+
+// Beyond this, ended notices are dropped early, and no more are read: all of a Node's annotations share 256 KiB.
+constexpr std::size_t max_notices_per_node = 64;
 
 // The same for every process that sees the event, and valid in an annotation key or a taint value.
 std::string notice_name(NoticeKind kind, std::string_view source, std::string_view id);

@@ -7,7 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "core/base/boxed.hpp"
 #include "core/base/time.hpp"
+#include "core/model/labels.hpp"
 
 // A Pod as Lifeboat sees it. A storm holds tens of thousands, so it keeps only what a decision reads.
 namespace lifeboat {
@@ -18,6 +20,9 @@ struct Deletion {
   Time due;
   Seconds grace{};
 };
+
+// Whoever can make a pod can give it a megabyte of labels. Real ones have a few hundred bytes.
+constexpr std::size_t most_label_bytes = 4096;
 
 constexpr std::string_view hash_label = "pod-template-hash";
 
@@ -36,7 +41,7 @@ struct Pod {
   std::string name;
   std::string uid;
   std::string resource_version;
-  Labels labels;
+  LabelSet labels;
   Labels annotations;  // Only those for which is_drain_annotation() holds.
   std::string node_name;
   std::string owner_kind;
@@ -48,7 +53,7 @@ struct Pod {
   Time created;
   Seconds grace{30};
   std::optional<Deletion> deletion;
-  std::optional<Detachment> detachment;
+  Boxed<Detachment> detachment;
   std::vector<std::string> claims;
   bool from_daemon_set = false;
   bool has_local_data = false;
@@ -56,6 +61,10 @@ struct Pod {
   bool ready = false;
   bool pending = false;
   bool finished = false;
+  bool has_more_labels = false;  // Than `labels` has room for, so a selector cannot be judged.
+  bool tolerates_cordon = false;
+  bool never_started = false;  // None of its containers has run.
+  bool is_repelled = false;    // The scheduler says that anti-affinity keeps it off the nodes.
 
   [[nodiscard]] std::string full_name() const { return namespace_name + "/" + name; }
   [[nodiscard]] bool is_detached() const { return detachment && !labels.contains(hash_label); }

@@ -33,6 +33,7 @@ struct Policy {
   std::map<std::string, std::optional<Duration>, std::less<>> maintenance_lead_times;
   Seconds node_termination_grace{};
   bool node_termination_grace_is_given = false;
+  std::optional<Duration> gcp_preemption_notice;
   AtDeadline at_deadline = AtDeadline::Delete;
   DrainRules rules;
   MarkStyle mark_style;

@@ -33,6 +33,7 @@ struct Requirement {
     }
     assert_exhaustive();
   }
+  bool operator==(const Requirement&) const = default;
 };
 
 }  // namespace lifeboat

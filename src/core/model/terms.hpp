@@ -23,6 +23,7 @@ struct DrainRules {
   bool replace_first = false;
   bool waits_for_daemons = false;
   bool waits_for_local_data = false;
+  Seconds skip_wait{};  // If above zero, a pod that is this long past its deletion time no longer counts.
   Duration volume_detach_timeout{};
   Duration load_balancer_drain_time{};
   bool taint_node = false;

@@ -1,7 +1,16 @@
 #include "core/notices/deadline.hpp"
 
+#include <algorithm>
+
 namespace lifeboat {
 namespace {
+
+// What a drain is planned for where the stated time is of no use.
+constexpr Duration usual_warning = 2min;
+// A machine that is still there this long after its end was not ended then.
+constexpr Duration longest_overrun = 5min;
+// The longest that any cloud gives is an hour, for a capacity block.
+constexpr Duration longest_spot_warning = 2h;
 
 std::optional<Time> earliest_hook_deadline(const Node& node) {
   Earliest earliest;
@@ -9,6 +18,41 @@ std::optional<Time> earliest_hook_deadline(const Node& node) {
     earliest.offer(notice.is_active() && !notice.hook.name.empty() ? notice.deadline : std::nullopt);
   }
   return earliest.get();
+}
+
+// The start of maintenance is the earliest that it can come. Once that has passed, it says nothing of when it will.
+bool is_in_window(const Notice& notice, Time now) {
+  return notice.kind == NoticeKind::ScheduledEvent && notice.start && *notice.start <= now && !notice.timeout &&
+         notice.deadline.value_or(*notice.start) == *notice.start;
+}
+
+Deadline guess_for(const Notice& notice) {
+  const Time opened = notice.kind == NoticeKind::ScheduledEvent ? notice.start.value_or(Time{}) : Time{};
+  return {.time = std::max(opened, notice.seen) + usual_warning};
+}
+
+bool is_plausible(const Notice& notice, Time stated) {
+  const bool is_long_past = stated < notice.seen - longest_overrun;
+  switch (notice.kind) {
+    case NoticeKind::SpotInterruption:
+      return !is_long_past && stated <= notice.seen + longest_spot_warning;
+    case NoticeKind::ScheduledEvent:
+    case NoticeKind::StateChange:
+      return !is_long_past;
+    case NoticeKind::RebalanceRecommendation:
+    case NoticeKind::ASGLifecycle:
+    case NoticeKind::MachineDeletion:
+    case NoticeKind::Repair:
+    case NoticeKind::Manual:
+      return true;
+  }
+  assert_exhaustive();
+}
+
+}  // namespace
+
+bool lacks_its_hook(const Notice& notice) {
+  return notice.kind == NoticeKind::ASGLifecycle && !notice.deadline && notice.hook.name.empty();
 }
 
 std::optional<Time> stated_deadline(const Notice& notice, const Node& node) {
@@ -25,23 +69,33 @@ std::optional<Time> stated_deadline(const Notice& notice, const Node& node) {
   return notice.kind == NoticeKind::ScheduledEvent ? notice.start : std::nullopt;
 }
 
-}  // namespace
-
-bool lacks_its_hook(const Notice& notice) {
-  return notice.kind == NoticeKind::ASGLifecycle && !notice.deadline && notice.hook.name.empty();
-}
-
-std::optional<Deadline> deadline_of(const Notice& notice, const Node& node, const Cause* cause) {
-  if (const auto stated = stated_deadline(notice, node)) {
-    const bool is_spent = cause != nullptr && cause->spent_deadline == stated;
-    return is_spent ? std::nullopt : std::optional(Deadline{.time = *stated, .is_known = true});
+std::optional<Deadline> deadline_of(const Notice& notice, const Node& node, const Cause* cause, Time now) {
+  // A harmless event kills no pod, so its time is no reason to hurt one.
+  if (is_in_window(notice, now)) {
+    const bool has_end = notice.window_end >= std::max(*notice.start, notice.seen);
+    return has_end ? Deadline{.time = *notice.window_end, .is_known = !notice.harmless} : guess_for(notice);
   }
-  return cause != nullptr ? cause->fallback_deadline : std::nullopt;
+  const auto stated = stated_deadline(notice, node);
+  if (!stated) {
+    return cause != nullptr ? cause->fallback_deadline : std::nullopt;
+  }
+  if (cause != nullptr && cause->spent_deadline == stated) {
+    return std::nullopt;
+  }
+  return is_plausible(notice, *stated) ? Deadline{.time = *stated, .is_known = !notice.harmless} : guess_for(notice);
 }
 
-std::optional<Deadline> stored_deadline_of(const Notice& notice, const Node& node) {
+std::optional<Deadline> stored_deadline_of(const Notice& notice, const Node& node, Time now) {
   const Terms* terms = node.terms();
-  return deadline_of(notice, node, terms != nullptr ? terms->find_cause(notice.name) : nullptr);
+  return deadline_of(notice, node, terms != nullptr ? terms->find_cause(notice.name) : nullptr, now);
+}
+
+std::optional<Time> soonest_end_of(const Notice& notice, const Node& node, const Cause* cause, Time now) {
+  Earliest earliest;
+  earliest.offer(time_of(deadline_of(notice, node, cause, now)));
+  earliest.offer(notice.soonest);
+  earliest.offer(is_in_window(notice, now) ? std::optional(guess_for(notice).time) : std::nullopt);
+  return earliest.get();
 }
 
 }  // namespace lifeboat

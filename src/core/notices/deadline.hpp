@@ -11,11 +11,16 @@ namespace lifeboat {
 // Instance metadata tells of a scale-in, but not of the hook that may give it hours. That comes through the queue.
 bool lacks_its_hook(const Notice& notice);
 
-// `cause` is what has been settled for the notice, if anything has.
-std::optional<Deadline> deadline_of(const Notice& notice, const Node& node, const Cause* cause);
-
+// Only a known one may cut a grace period or pass a budget. `cause` is what has been settled for the notice, if
+// anything.
+std::optional<Deadline> deadline_of(const Notice& notice, const Node& node, const Cause* cause, Time now);
 // By the node's stored terms.
-std::optional<Deadline> stored_deadline_of(const Notice& notice, const Node& node);
+std::optional<Deadline> stored_deadline_of(const Notice& notice, const Node& node, Time now);
+// When the machine may be gone: the deadline, or a guess that is earlier. It orders the work, and destroys nothing.
+std::optional<Time> soonest_end_of(const Notice& notice, const Node& node, const Cause* cause, Time now);
+
+// The time that the notice gives, however unlikely that is.
+std::optional<Time> stated_deadline(const Notice& notice, const Node& node);
 
 inline std::optional<Time> time_of(const std::optional<Deadline>& deadline) {
   return deadline ? std::optional(deadline->time) : std::nullopt;

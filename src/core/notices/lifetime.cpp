@@ -8,8 +8,28 @@ namespace {
 
 constexpr Duration ended_notice_retention = 24h;
 
-// Whether a node that comes back, or never leaves, shows the notice to be over.
-bool can_be_outlived(const Notice& notice) {
+// A listing can lag this long behind an event that its owner has brought forward.
+constexpr Duration listing_lag = 1h;
+// EC2 stops or retires an instance some time on or after the date.
+constexpr Duration longest_delay_of_stop = 24h;
+
+// As opposed to maintenance from which the machine comes back by itself.
+bool stops_machine(const Notice& notice) {
+  return notice.code == "instance-retirement" || notice.code == "instance-stop" || notice.code == "Terminate";
+}
+
+bool is_maintenance_completed_by_reboot(const Notice& notice, const Node& node, Time now) {
+  const Time start = notice.start.value_or(now);
+  if (stops_machine(notice)) {
+    return !notice.listed && start <= now;
+  }
+  // In NTH's place, the node's labels promise that a reboot ends its cordon.
+  const bool is_promised = notice.code == "system-reboot" && node.record && node.record->labelled_for_reboot;
+  const bool is_due = notice.code == "instance-reboot" || is_promised || start <= now + listing_lag;
+  return start <= now || (is_due && notice.action >= Action::Cordon);
+}
+
+bool is_completed_by_reboot(const Notice& notice, const Node& node, Time now) {
   switch (notice.kind) {
     case NoticeKind::Manual:
     case NoticeKind::Repair:
@@ -17,21 +37,45 @@ bool can_be_outlived(const Notice& notice) {
     case NoticeKind::MachineDeletion:
       return notice.machine_gone.has_value();
     case NoticeKind::ASGLifecycle:
-      return !notice.listed;  // A hook can hold a doomed instance for two days.
+      return !notice.listed && !notice.hook.is_open();
     case NoticeKind::SpotInterruption:
-    case NoticeKind::RebalanceRecommendation:
+      return notice.code != "terminate" || notice.deadline <= now;
     case NoticeKind::ScheduledEvent:
+      return is_maintenance_completed_by_reboot(notice, node, now);
+    case NoticeKind::RebalanceRecommendation:
     case NoticeKind::StateChange:
       return true;
   }
   assert_exhaustive();
 }
 
-// A reboot long before the maintenance is not that maintenance, and none releases a hook or stops a termination.
-bool is_still_to_come(const Notice& notice, Time now) {
-  const bool is_doomed =
-      notice.kind == NoticeKind::SpotInterruption && notice.code == "terminate" && notice.deadline > now;
-  return (notice.action < Action::Cordon && notice.start > now) || notice.hook.is_open() || is_doomed;
+// The time after which a node that is still there has outlived the event, if there can be one.
+std::optional<Time> over_by(const Notice& notice, const Node& node, const Cause& cause, Time now) {
+  const auto stated = stated_deadline(notice, node);
+  // What a source lists now was not over yesterday, whatever time it gives.
+  const bool is_garbled = stated && ((notice.listed && *stated < notice.seen - 24h) ||
+                                     (notice.kind == NoticeKind::SpotInterruption && *stated > notice.seen + 24h));
+  const auto latest =
+      std::max(notice.over_by(), stated && !is_garbled ? stated : time_of(deadline_of(notice, node, &cause, now)));
+  switch (notice.kind) {
+    case NoticeKind::Manual:
+    case NoticeKind::Repair:
+      return std::nullopt;
+    case NoticeKind::MachineDeletion:
+      return notice.machine_gone ? latest : std::nullopt;
+    case NoticeKind::ASGLifecycle:
+      return notice.listed ? std::nullopt : latest;  // A hook can hold a doomed instance for two days.
+    case NoticeKind::ScheduledEvent:
+      if (notice.listed) {
+        return notice.window_end > notice.start && !stops_machine(notice) ? latest : std::nullopt;
+      }
+      return latest && stops_machine(notice) && !notice.window_end ? *latest + longest_delay_of_stop : latest;
+    case NoticeKind::SpotInterruption:
+    case NoticeKind::RebalanceRecommendation:
+    case NoticeKind::StateChange:
+      return latest;
+  }
+  assert_exhaustive();
 }
 
 }  // namespace
@@ -42,18 +86,17 @@ void end_if_over(Notice& notice, const Node& node, const Cause& cause, Moment& m
     notice.end(ending::expired, moment.now());
     return;
   }
-  if (node.readiness != Readiness::Ready || !can_be_outlived(notice)) {
+  if (node.readiness != Readiness::Ready || notice.kind == NoticeKind::Manual || notice.kind == NoticeKind::Repair) {
     return;
   }
   if (!node.boot_id.empty() && notice.boot_id != node.boot_id) {
-    if (!notice.boot_id.empty() && !is_still_to_come(notice, moment.now())) {
+    if (!notice.boot_id.empty() && is_completed_by_reboot(notice, node, moment.now())) {
       notice.end(ending::rebooted, moment.now());
       return;
     }
     notice.boot_id = node.boot_id;
   }
-  const auto over_by = std::max(notice.over_by(), time_of(deadline_of(notice, node, &cause)));
-  if (over_by && moment.has_reached(*over_by + survival_time)) {
+  if (const auto over = over_by(notice, node, cause, moment.now()); over && moment.has_reached(*over + survival_time)) {
     notice.end(ending::survived, moment.now());
   }
 }

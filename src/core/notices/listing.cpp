@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/notices/lifetime.hpp"
+
 namespace lifeboat {
 namespace {
 
@@ -44,9 +46,19 @@ void update(Notice& notice, const Notice& reported, bool single_event, Time now)
   // A report with a deadline and no start is of an event that is under way, which cannot be put off.
   if (!single_event && (reported.start || !reported.deadline)) {
     reschedule(notice, reported);
-  } else if (reported.deadline && reported.deadline < notice.deadline) {
+    return;
+  }
+  if (reported.deadline && reported.deadline < notice.deadline) {
     notice.deadline = reported.deadline;
     notice.start = std::min(notice.start, reported.deadline);
+  }
+  if (!single_event && notice.start && !notice.window_end) {
+    notice.window_end = std::max(reported.deadline, notice.start);
+  }
+  // A time that keeps moving away is not followed, but the event is not over while it does.
+  if (single_event && notice.deadline && reported.deadline > now &&
+      now > std::max(notice.deadline, notice.window_end).value() + survival_time / 2) {
+    notice.window_end = reported.deadline;
   }
 }
 
@@ -115,6 +127,7 @@ void apply_report(Node& node, const Notice& report, Time now) {
     }
   } else if (known->hook.is_open() && report.hook.heartbeat >= known->hook.heartbeat) {
     known->hook = report.hook;
+    known->window_end = std::max(known->window_end, report.window_end);
     known->deadline = report.deadline;
   } else if (report.kind == NoticeKind::MachineDeletion) {
     known->timeout = report.timeout;

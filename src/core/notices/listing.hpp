@@ -23,9 +23,6 @@ struct Listing {
   bool operator==(const Listing&) const = default;
 };
 
-// Beyond this, ended notices are dropped early: all of a Node's annotations share 256 KiB.
-constexpr std::size_t max_notices_per_node = 64;
-
 // Adds, updates and ends the node's notices from that source. Applying a listing again changes nothing.
 void apply_listing(Node& node, const Listing& listing, Time now);
 

@@ -25,6 +25,7 @@ Notice with_terms(Notice notice, const ManualDrain& request, Time now) {
   notice.deadline = request.time_allowed ? std::optional(now + *request.time_allowed) : std::nullopt;
 
   notice.pod_grace = request.pod_grace;
+  notice.skip_wait = request.skip_wait;
   notice.replace_first = request.replace_first;
   return notice;
 }
@@ -47,7 +48,7 @@ void begin_anew(Node& node, Time now) {
     for (Cause& cause : record.terms->causes) {
       const Notice* notice = node.find_notice(cause.notice);
       const auto due = notice != nullptr && notice->kind == NoticeKind::Manual
-                           ? time_of(deadline_of(*notice, node, &cause))
+                           ? time_of(deadline_of(*notice, node, &cause, now))
                            : std::nullopt;
       cause.spent_deadline = due && due < now ? due : cause.spent_deadline;
     }
@@ -67,7 +68,7 @@ const Notice* find_manual_notice(const Node& node) { return find_notice(node, is
 const Notice* find_drain_request(const Node& node) { return find_notice(node, is_drain_request); }
 
 void request_drain(Node& node, const ManualDrain& request, Time now) {
-  const bool has_terms = request.time_allowed || request.pod_grace || request.replace_first;
+  const bool has_terms = request.time_allowed || request.pod_grace || request.skip_wait || request.replace_first;
   bool is_stored = false;
   for (Notice& notice : node.notices) {
     const bool is_replaced = is_drain_request(notice) &&

@@ -14,6 +14,7 @@ struct ManualDrain {
   std::optional<Duration> time_allowed;
 
   std::optional<Seconds> pod_grace;
+  std::optional<Seconds> skip_wait;
   bool replace_first = false;
 };
 

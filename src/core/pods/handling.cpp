@@ -22,8 +22,8 @@ void wait_because(Handling& handling, std::string_view key, std::string_view val
 }
 
 void honour_other_tools(Handling& handling, const Pod& pod) {
-  const Labels& cluster_api_place = pod.labels.contains(drain_annotation::cluster_api) ? pod.labels : pod.annotations;
-  const std::string cluster_api = value_of(cluster_api_place, drain_annotation::cluster_api);
+  const auto label = pod.labels.find(drain_annotation::cluster_api);
+  const std::string cluster_api = label ? to_lower(*label) : value_of(pod.annotations, drain_annotation::cluster_api);
   const std::string karpenter = value_of(pod.annotations, drain_annotation::karpenter);
   if (cluster_api == "skip") {
     handling.treatment = Treatment::Stay;
@@ -70,6 +70,10 @@ Handling handling_of(const Pod& pod, const PodRules& rules) {
     }
   }
 
+  // It has no work to finish, and on a node that is going it may never start.
+  if (handling.treatment == Treatment::Wait && pod.never_started) {
+    handling.treatment = Treatment::Evict;
+  }
   const bool own = is_evacuator_pod(pod, rules);
   if (own) {
     handling.order = std::numeric_limits<std::int64_t>::max();

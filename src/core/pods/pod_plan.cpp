@@ -20,6 +20,10 @@ constexpr Duration stopping_patience = 10s;
 constexpr Duration answer_patience = 5s;
 // When a watch should bring the news, asking again is only a safety net.
 constexpr Duration watched_retry = 30s;
+// A kubelet that is not Ready may never kill a pod, or never say so.
+constexpr Seconds not_ready_patience = 1min;
+// An owner that names the node needs no toleration. This often, it is no accident.
+constexpr int most_comebacks = 3;
 
 Duration doubling(Duration first, int times, Duration most) {
   return std::min(first * (std::int64_t{1} << static_cast<unsigned>(std::clamp(times, 0, 16))), most);
@@ -68,10 +72,10 @@ std::string explain_budget_refusal(const Subject& subject) {
 
 class PodPlanner {
  public:
-  PodPlanner(const Workload& workload, const Window& window, Moment& moment)
-      : workload_(workload), window_(window), moment_(moment) {}
+  PodPlanner(const Node& node, const Workload& workload, const Window& window, Moment& moment)
+      : node_(node), workload_(workload), window_(window), moment_(moment) {}
 
-  PodPlan plan(const Node& node) && {
+  PodPlan plan() && {
     std::vector<Subject> living;
     bool tidying = false;
     for (const Pod* pod : workload_.pods) {
@@ -79,7 +83,12 @@ class PodPlanner {
       if (subject.handling.treatment == Treatment::Stay && pod->is_detached() && !pod->deletion) {
         relabel(subject, {.move = Replacement::Move::Reattach, .why = "it is to stay"});
       }
-      if (subject.handling.treatment == Treatment::Stay || is_as_good_as_gone(*pod, node, moment_)) {
+      if (subject.handling.treatment == Treatment::Stay ||
+          is_as_good_as_gone(*pod, node_, window_.skip_wait, moment_)) {
+        continue;
+      }
+      if (has_come_on_purpose(*pod, window_.started, *workload_.history)) {
+        stop_in_time(subject);
         continue;
       }
       if (pod->finished) {
@@ -107,7 +116,8 @@ class PodPlanner {
                     .handling = handling_of(pod, window_.rules),
                     .history = history == workload_.history->pods.end() ? untouched : history->second,
                     .last_safe = last_safe_moment(pod, window_)};
-    if (const auto known = workload_.budgets.find(pod.namespace_name); known != workload_.budgets.end()) {
+    const auto known = workload_.budgets.find(pod.namespace_name);
+    if (known != workload_.budgets.end() && !pod.has_more_labels && !pod.deletion) {
       std::ranges::copy_if(known->second, std::back_inserter(subject.budgets.emplace()),
                            [&](const Budget* budget) { return budget->covers(pod); });
     }
@@ -126,6 +136,16 @@ class PodPlanner {
     return !eviction.outcome;
   }
 
+  // Its successor comes after that moment, and is left alone: evicting each in turn would spin.
+  void stop_in_time(const Subject& subject) {
+    if (subject.last_safe > subject.pod.created && !subject.pod.deletion && !subject.pod.finished &&
+        moment_.has_reached(*subject.last_safe)) {
+      decide(subject);
+    }
+  }
+
+  bool has_reached(std::optional<Time> time) { return time && moment_.has_reached(*time); }
+
   void decide(const Subject& subject) {
     const Pod& pod = subject.pod;
     if (pod.deletion && !stops_too_late(pod, window_, moment_.now())) {
@@ -139,7 +159,7 @@ class PodPlanner {
       return;
     }
     plan_.all_told_to_stop = false;
-    const bool out_of_time = subject.last_safe && moment_.has_reached(*subject.last_safe);
+    const bool out_of_time = has_reached(subject.last_safe);
     if (!out_of_time && !pod.deletion && (!is_its_turn(subject) || is_kept_for_replacement(subject))) {
       return;
     }
@@ -164,11 +184,12 @@ class PodPlanner {
       block(subject, BlockReason::Wait, fmt::format("{} asks to let it finish", handling.wait_reason), window_.started);
       return false;
     }
-    if (handling.order > tier_ ||
+    if (waits_for_load_balancers(subject.pod, window_, moment_) ||
+        (handling.order > tier_ && !has_reached(end_of_tier_wait(subject.pod, window_))) ||
         (is_evacuator_pod(subject.pod, window_.rules) && !moment_.has_reached(window_.started + own_pod_reprieve))) {
       return false;
     }
-    // A pod that tolerates the cordon is replaced on the same node, and evicting it at once would spin.
+    // Its replacement may come to the same node again, and evicting each at once would spin.
     const auto comebacks = workload_.history->comebacks.find(subject.pod.owner_uid);
     if (comebacks != workload_.history->comebacks.end() && subject.pod.created >= window_.started &&
         !moment_.has_reached(subject.pod.created + doubling(1s, comebacks->second, 1min))) {
@@ -181,7 +202,8 @@ class PodPlanner {
   bool is_kept_for_replacement(const Subject& subject) {
     const Pod& pod = subject.pod;
     if (subject.history.eviction.pending ||
-        (!subject.handling.replace_first && !window_.replace_first && !pod.detachment)) {
+        (!subject.handling.replace_first && !window_.replace_first && !pod.detachment) ||
+        has_reached(last_unhurried_moment(pod, window_))) {
       return false;
     }
     const std::string key = replica_set_key(pod);
@@ -230,29 +252,64 @@ class PodPlanner {
     return true;
   }
 
+  // What the record says of the pod, if it was refused in this drain.
+  [[nodiscard]] const Blocker* stored_refusal(const Pod& pod) const {
+    if (!node_.record || node_.record->remaining.blockers.empty() || pod.deletion) {
+      return nullptr;
+    }
+    const std::vector<Blocker>& stored = node_.record->remaining.blockers;
+    const auto found = std::ranges::find(stored, pod.full_name(), &Blocker::pod);
+    const bool stands = found != stored.end() && found->since >= std::max(pod.created, window_.started) &&
+                        (found->reason == BlockReason::Budget || found->reason == BlockReason::Refused);
+    return stands ? &*found : nullptr;
+  }
+
+  // A process that carries a drain on has been refused nothing yet. What is stored stands until it knows as much, so
+  // that a restart neither hides a blocked pod nor resets the time for which it has been blocked.
   void report_refusal(const Subject& subject) {
     const Attempts& eviction = subject.history.eviction;
+    const Blocker* stored = stored_refusal(subject.pod);
     if (!eviction.refused_since) {
       // Said so that another evacuator does not take this one for dead.
       if (eviction.first_sent && moment_.has_reached(*eviction.first_sent + answer_patience) && !subject.pod.deletion) {
         block(subject, BlockReason::NoAnswer, "its eviction gets no answer", *eviction.first_sent);
+      } else if (stored != nullptr && !eviction.outcome) {
+        plan_.blockers.push_back(*stored);
       }
       return;
     }
     const bool by_budget = eviction.outcome == Outcome::RefusedByBudget;
     if (by_budget) {
-      plan_.budget_namespaces.insert(subject.pod.namespace_name);
+      std::set<std::string>& awaited = plan_.awaited_budgets[subject.pod.namespace_name];
+      for (const Budget* budget : subject.budgets.value_or(std::vector<const Budget*>{})) {
+        awaited.insert(budget->name);
+      }
     }
     block(subject, by_budget ? BlockReason::Budget : BlockReason::Refused,
           by_budget ? explain_budget_refusal(subject) : eviction.answer, *eviction.refused_since);
+    if (Blocker& fresh = plan_.blockers.back();
+        stored != nullptr && stored->reason == fresh.reason && stored->since < fresh.since) {
+      fresh.why = by_budget && !subject.budgets ? stored->why : fresh.why;
+      fresh.since = stored->since;
+    }
+  }
+
+  bool is_stalled(const Pod& pod) {
+    moment_.has_reached(moment_.now() + 1s);  // Nothing tells when that begins.
+    return workload_.stalled_namespaces.contains(pod.namespace_name);
   }
 
   bool is_deletion_due(const Subject& subject) {
     const Attempts& eviction = subject.history.eviction;
     const Attempts& deletion = subject.history.deletion;
     const auto forced_from = forcing_moment(subject.pod, window_);
-    if (!forced_from || !moment_.has_reached(*forced_from) || deletion.pending || !eviction.sent) {
+    if (!has_reached(forced_from) || deletion.pending) {
       return false;
+    }
+    if (!eviction.sent) {
+      // It is behind others that hang, and would fare no better.
+      return eviction.pending && moment_.has_reached(*forced_from + eviction_patience) && is_stalled(subject.pod) &&
+             is_retry_due(deletion, 2s);
     }
     const bool refused = eviction.pending
                              ? moment_.has_reached(std::max(*eviction.sent, *forced_from) + eviction_patience)
@@ -278,7 +335,7 @@ class PodPlanner {
       return (changed && claim_disruption(subject.pod, *subject.budgets)) ||
              moment_.has_reached(eviction.answered + watched_retry);
     }
-    const bool racing = window_.deadline > moment_.now() && eviction.outcome == Outcome::Undecided;
+    const bool racing = window_.soonest_end > moment_.now() && eviction.outcome == Outcome::Undecided;
     return is_retry_due(eviction, racing ? 2s : 5s);
   }
 
@@ -300,7 +357,7 @@ class PodPlanner {
   void add_step(const Subject& subject, Method method) {
     plan_.steps.push_back({.pod = &subject.pod,
                            .method = method,
-                           .urgency = subject.last_safe.value_or(Time::max()),
+                           .urgency = last_unhurried_moment(subject.pod, window_).value_or(Time::max()),
                            .budgets_seen = fingerprint(subject)});
   }
 
@@ -308,6 +365,7 @@ class PodPlanner {
     plan_.blockers.push_back({.pod = subject.pod.full_name(), .reason = reason, .why = std::move(why), .since = since});
   }
 
+  const Node& node_;
   const Workload& workload_;
   const Window& window_;
 
@@ -333,8 +391,29 @@ void Attempts::finish(Outcome result, std::string text, Time now) {
   }
 }
 
-bool is_as_good_as_gone(const Pod& pod, const Node& node, Moment& moment) {
-  return node.readiness == Readiness::Unreachable && pod.deletion && moment.has_reached(pod.deletion->due);
+bool is_as_good_as_gone(const Pod& pod, const Node& node, Seconds skip_wait, Moment& moment) {
+  if (!pod.deletion) {
+    return false;
+  }
+  const auto has_outstayed = [&](Seconds patience) { return moment.has_reached(pod.deletion->due + patience); };
+  if (node.readiness == Readiness::Unreachable) {
+    return has_outstayed(0s);
+  }
+  return skip_wait > 0s ? has_outstayed(skip_wait)
+                        : node.readiness == Readiness::NotReady && has_outstayed(not_ready_patience);
+}
+
+bool has_come_on_purpose(const Pod& pod, Time started, const DrainHistory& history) {
+  // Its creation time is cut to the second, so in the drain's first second only the order of our own looks can tell.
+  const auto& early = history.tolerant_from_the_start;
+  const bool is_new = pod.created >= started ||
+                      (pod.tolerates_cordon && pod.created > started - 1s && early && !early->contains(pod.uid));
+  if (!is_new) {
+    return false;
+  }
+  const auto comebacks = history.comebacks.find(pod.owner_uid);
+  return pod.tolerates_cordon ||
+         (comebacks != history.comebacks.end() && comebacks->second >= most_comebacks && !pod.deletion);
 }
 
 Attempts& PodHistory::of(Method method) {
@@ -349,7 +428,7 @@ std::size_t PodPlan::count_blocked() const {
 }
 
 PodPlan plan_pods(const Node& node, const Workload& workload, const Window& window, Moment& moment) {
-  return PodPlanner(workload, window, moment).plan(node);
+  return PodPlanner(node, workload, window, moment).plan();
 }
 
 }  // namespace lifeboat

@@ -70,6 +70,8 @@ struct DrainHistory {
   std::map<std::string, PodHistory> pods;  // By UID.
   // By owner's UID: how many of its pods came to the node during the drain, and were evicted.
   std::map<std::string, int> comebacks;
+  // The UIDs of the pods that tolerate the cordon, and were there at the first look.
+  std::optional<std::set<std::string>> tolerant_from_the_start;
 };
 
 struct Workload {
@@ -77,6 +79,7 @@ struct Workload {
   // By namespace. One that is missing is unknown, which is not the same as having no budgets.
   std::map<std::string, std::vector<const Budget*>> budgets;
   const DrainHistory* history = nullptr;
+  std::set<std::string> stalled_namespaces;  // Evictions there get no answer, so further ones are held back.
   // For replace-first: the Deployments that are known, by replica_set_key(), and whether other nodes are being drained.
   std::map<std::string, DeploymentView> deployments;
   std::map<std::string, bool> evacuated;
@@ -98,7 +101,8 @@ struct PodStep {
 struct PodPlan {
   std::vector<PodStep> steps;
   std::vector<Blocker> blockers;
-  std::set<std::string> budget_namespaces;  // Whose budgets are worth watching.
+  // The namespaces whose budgets are worth watching, each with the names of those that are known to hold a pod.
+  std::map<std::string, std::set<std::string>> awaited_budgets;
   // What replace-first needs to know, and why some pods go in the ordinary way after all.
   std::set<std::string> deployments;
   std::set<std::string> other_nodes;
@@ -110,8 +114,11 @@ struct PodPlan {
   [[nodiscard]] std::size_t count_blocked() const;
 };
 
-// Nobody is left to confirm that the pod has stopped.
-bool is_as_good_as_gone(const Pod& pod, const Node& node, Moment& moment);
+// Whether a drain has done all that it can for the pod, which nobody confirms to have stopped.
+bool is_as_good_as_gone(const Pod& pod, const Node& node, Seconds skip_wait, Moment& moment);
+// Whether the pod was put on the node in spite of the cordon, by a person or by an owner that would only do it again.
+// It does not hold the drain up, and stays until its last safe moment.
+bool has_come_on_purpose(const Pod& pod, Time started, const DrainHistory& history);
 
 PodPlan plan_pods(const Node& node, const Workload& workload, const Window& window, Moment& moment);
 

@@ -56,6 +56,17 @@ std::int64_t serving_after(const Pod& pod, const DeploymentView& view, const Win
   });
 }
 
+// The old pod itself can be what keeps the new one out, and waiting then only adds to the outage. A mere lack of room
+// is waited for, since an autoscaler may be adding a node.
+std::string why_none_will_come(const Pod& pod, const DeploymentView& view) {
+  if (!view.deployment->failure.empty()) {
+    return "its Deployment cannot make a replacement: " + view.deployment->failure;
+  }
+  return std::ranges::any_of(living_replicas(pod, view), &Pod::is_repelled)
+             ? "anti-affinity leaves no node for its replacement"
+             : "";
+}
+
 Replacement follow_detached(const ReplacementCase& subject, const Window& window, Moment& moment) {
   const Detachment& detachment = *subject.pod.detachment;
   const DeploymentView* view = subject.view;
@@ -67,6 +78,9 @@ Replacement follow_detached(const ReplacementCase& subject, const Window& window
       const bool is_surplus = needed < detachment.ready_to_keep && subject.refused_since &&
                               moment.has_reached(*subject.refused_since + refusal_patience);
       return is_surplus ? Replacement{.move = Move::Reattach, .why = "its Deployment has shrunk"} : Replacement{};
+    }
+    if (std::string why = why_none_will_come(subject.pod, *view); !why.empty()) {
+      return {.move = Move::Reattach, .why = std::move(why)};
     }
   }
   if (view != nullptr && moment.has_reached(detachment.since + replacement_patience)) {
@@ -118,7 +132,8 @@ std::string deployment_name_of(const Pod& pod) {
   if (replica_set.empty()) {
     return "";
   }
-  const std::string suffix = "-" + (pod.is_detached() ? pod.detachment->hash : pod.labels.find(hash_label)->second);
+  const std::string suffix =
+      "-" + (pod.is_detached() ? pod.detachment->hash : std::string(*pod.labels.find(hash_label)));
   return replica_set.ends_with(suffix) ? replica_set.substr(0, replica_set.size() - suffix.size()) : "";
 }
 
@@ -133,6 +148,15 @@ std::string obstacle_to_replacing(const Pod& pod, const DeploymentView& view) {
   if (deployment->recreates) {
     return "its Deployment's strategy is Recreate, which rules out two copies";
   }
+  if (deployment->forbids_surge) {
+    return "its Deployment's maxSurge is 0, which rules out a further copy";
+  }
+  if (!deployment->failure.empty()) {
+    return "its Deployment cannot make pods: " + deployment->failure;
+  }
+  if (pod.has_more_labels) {
+    return "it has too many labels to tell which Services select it";
+  }
   for (const std::string& claim : pod.claims) {
     if (view.exclusive_claims.contains(claim)) {
       return fmt::format("its claim {} is ReadWriteOnce", claim);
@@ -142,7 +166,7 @@ std::string obstacle_to_replacing(const Pod& pod, const DeploymentView& view) {
     return "a rollout of its Deployment is in progress";
   }
   for (const Service& service : view.services) {
-    const auto has_label = [&](const auto& label) { return std::ranges::count(pod.labels, label) > 0; };
+    const auto has_label = [&](const auto& label) { return pod.labels.find(label.first) == label.second; };
     if (service.selector.contains(hash_label) && std::ranges::all_of(service.selector, has_label)) {
       return fmt::format("Service {} selects on {}", service.name, hash_label);
     }

@@ -24,6 +24,8 @@ struct Deployment {
   std::int64_t replicas = 0;
   Seconds min_ready{};
   bool recreates = false;
+  bool forbids_surge = false;
+  std::string failure;  // Why it cannot make pods, such as a full quota.
   bool rolling_out = false;
   bool is_deleted = false;
 };

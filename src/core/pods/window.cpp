@@ -45,6 +45,19 @@ std::optional<Time> last_safe_moment(const Pod& pod, const Window& window) {
   return moment_before(window.deadline, pod, window);
 }
 
+std::optional<Time> last_unhurried_moment(const Pod& pod, const Window& window) {
+  return moment_before(window.soonest_end, pod, window);
+}
+
+std::optional<Time> end_of_tier_wait(const Pod& pod, const Window& window) {
+  const auto last = last_unhurried_moment(pod, window);
+  if (!last || is_evacuator_pod(pod, window.rules)) {
+    return last_safe_moment(pod, window);
+  }
+  const Time from = std::min(window.evictions_from, *last);
+  return from + (*last - from) / 2;
+}
+
 std::optional<Time> forcing_moment(const Pod& pod, const Window& window) {
   return moment_before(window.forcing_deadline, pod, window);
 }
@@ -53,6 +66,11 @@ bool stops_too_late(const Pod& pod, const Window& window, Time now) {
   const auto end = window.end();
   return end && pod.deletion && pod.deletion->due > std::max(*end + tolerated_overrun, now) &&
          grace_for(pod, window, now) < pod.deletion->grace;
+}
+
+bool waits_for_load_balancers(const Pod& pod, const Window& window, Moment& moment) {
+  return window.evictions_from > window.started &&
+         !moment.has_reached(std::min(window.evictions_from, last_unhurried_moment(pod, window).value_or(Time::max())));
 }
 
 }  // namespace lifeboat

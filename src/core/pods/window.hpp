@@ -17,10 +17,17 @@ constexpr Seconds own_pod_reprieve = 3s;
 // The terms, as the pods meet them.
 struct Window {
   Time started;
+  // The earliest that is known. Nothing else cuts a grace period or ends a `wait`.
   std::optional<Time> deadline;
-  // The earliest deadline for which a budget may be passed. One notice's "delete" does not apply to another's deadline.
+  // The earliest for which a budget may be passed. One notice's "delete" does not apply to another's deadline.
   std::optional<Time> forcing_deadline;
+  // The earliest, be it only assumed. It ends the waits that are a courtesy: for tiers, replacements and load
+  // balancers.
+  std::optional<Time> soonest_end = deadline;
+  // Until then, load balancers may still send traffic.
+  Time evictions_from = started;
   std::optional<Seconds> grace;  // For every pod.
+  Seconds skip_wait{};           // As in DrainRules.
   bool replace_first = false;
   PodRules rules;
 
@@ -32,13 +39,19 @@ struct Window {
 // The grace period to ask for at `now`: the pod's own, cut to fit the window, and never under a second.
 Seconds grace_for(const Pod& pod, const Window& window, Time now);
 
-// Until then the pod waits for its turn. Without a deadline it does so for good.
+// Until then a `wait` holds. Without a known deadline it does so for good.
 std::optional<Time> last_safe_moment(const Pod& pod, const Window& window);
 
+// The same by the soonest end: until then the pod can wait for a replacement, or for load balancers.
+std::optional<Time> last_unhurried_moment(const Pod& pod, const Window& window);
+// Until then it waits for earlier tiers: half of its time, so that a blocked pod leaves its budget the other half.
+std::optional<Time> end_of_tier_wait(const Pod& pod, const Window& window);
 // From then on it is deleted if its eviction is refused.
 std::optional<Time> forcing_moment(const Pod& pod, const Window& window);
 
 // Whether the pod is already stopping, but on a grace period that outlasts the window.
 bool stops_too_late(const Pod& pod, const Window& window, Time now);
+
+bool waits_for_load_balancers(const Pod& pod, const Window& window, Moment& moment);
 
 }  // namespace lifeboat

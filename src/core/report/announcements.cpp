@@ -10,6 +10,12 @@
 namespace lifeboat {
 namespace {
 
+std::string window_without_deadline(const Window& window) {
+  return window.soonest_end ? "Draining the node. Nobody has said when its machine goes, so no grace period is cut and "
+                              "no budget is passed"
+                            : "Draining the node, with no deadline";
+}
+
 void announce_notice(std::vector<Announcement>& out, const Notice* before, const Notice& after) {
   const std::string kind(name_of(after.kind));
   const bool was_known = before != nullptr && before->is_active();
@@ -63,7 +69,7 @@ std::vector<Announcement> announce_progress(const Progress& before, const Progre
   std::vector<Announcement> out;
   if (after.started && !before.started) {
     out.push_back({.message = window.deadline ? "Draining the node by " + format_whole_seconds(*window.deadline)
-                                              : "Draining the node, with no deadline"});
+                                              : window_without_deadline(window)});
   }
   if (before.pods_gone && !after.pods_gone && after.started) {
     out.push_back({.message = "Draining again, since a pod has arrived"});
@@ -178,7 +184,8 @@ Announcement announce_repair_hold(const Hold& hold) {
 
 std::string describe(const Remaining& remaining) {
   if (remaining.awaited != Awaited::Nothing) {
-    return "The pods are gone. " + describe_awaited(remaining);
+    return (remaining.pods ? count_of(*remaining.pods, "pod") + " left. " : "The pods are gone. ") +
+           describe_awaited(remaining);
   }
   std::string text = remaining.pods ? count_of(*remaining.pods, "pod") + " left" : "";
   for (const Blocker& blocker : remaining.blockers) {

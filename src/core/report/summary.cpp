@@ -69,10 +69,10 @@ void add_drain(Summary& summary, const Node& node) {
 
 }  // namespace
 
-Summary summarize(const Node& node) {
+Summary summarize(const Node& node, Time now) {
   const auto rank = [&](const Notice& notice) {
     return std::tuple(-std::to_underlying(notice.action), !notice.hold,
-                      time_of(stored_deadline_of(notice, node)).value_or(Time::max()));
+                      time_of(stored_deadline_of(notice, node, now)).value_or(Time::max()));
   };
   Summary summary;
   for (const Notice& notice : node.notices) {
@@ -86,7 +86,7 @@ Summary summarize(const Node& node) {
     }
     return summary;
   }
-  summary.deadline = stored_deadline_of(*summary.cause, node);
+  summary.deadline = stored_deadline_of(*summary.cause, node, now);
   if (summary.cause->action == Action::Report) {
     summary.hold = summary.cause->hold;
   } else if (node.record && summary.cause->action == Action::Drain) {

@@ -17,10 +17,10 @@ struct Summary {
   std::optional<Stage> stage;
   std::optional<Hold> hold;
   Remaining remaining;
-  // For people. What is waited for once the pods are gone, or whatever an evacuator of release 0.1 says.
+  // For people. What is waited for, other than pods, or whatever an evacuator of release 0.1 says.
   std::string note;
 };
 
-Summary summarize(const Node& node);
+Summary summarize(const Node& node, Time now);
 
 }  // namespace lifeboat

@@ -12,7 +12,8 @@ namespace {
 Remaining last_wait(const StageInput& input, const Plan& plan) {
   const DrainRules& rules = plan.verdict.terms.rules;
   const auto is_over = [&](Time until) {
-    return input.moment.has_reached(std::min(until, plan.window.end().value_or(until)));
+    const auto end = plan.window.soonest_end;
+    return input.moment.has_reached(end ? std::min(until, *end - deadline_margin) : until);
   };
   const auto& volumes = input.situation.attached_volumes;
   // Without a kubelet to unmount them, volumes stay attached until the machine is off.

@@ -124,7 +124,7 @@ Plan plan_under(const Claim& claim, const Situation& situation, const Policy& po
 void stand_by(Plan& plan, const Situation& situation, Time now) {
   if (situation.holder_liveness != Liveness::Alive) {
     for (const PodStep& step : plan.pods.steps) {
-      plan.pods.budget_namespaces.insert(step.pod->namespace_name);
+      plan.pods.awaited_budgets.try_emplace(step.pod->namespace_name);
     }
   }
   plan.pods.steps.clear();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/assert.hpp"
+#include "core/base/text.hpp"
 
 namespace lifeboat {
 namespace {
@@ -10,10 +11,13 @@ namespace {
 Action drain_if(bool wanted) { return wanted ? Action::Drain : Action::Report; }
 
 Action maintenance_action(const Notice& notice, const Policy& policy, Moment& moment) {
-  const auto by_code = policy.maintenance_lead_times.find(notice.code);
-  const std::optional<Duration> lead_time =
-      by_code == policy.maintenance_lead_times.end() ? policy.maintenance_lead_time : by_code->second;
-  return drain_if(policy.drain_on_maintenance && !notice.harmless && lead_time &&
+  const auto by_code = std::ranges::find(policy.maintenance_lead_times, to_lower(notice.code),
+                                         [](const auto& entry) { return to_lower(entry.first); });
+  const bool is_named = by_code != policy.maintenance_lead_times.end();
+  const std::optional<Duration> lead_time = is_named ? by_code->second : policy.maintenance_lead_time;
+  // Some workloads cannot take even a pause, so a harmless event is drained for if it is named, and has yet to begin.
+  const bool was_ahead = notice.start || notice.deadline > notice.seen + unnoticed_skew;
+  return drain_if(policy.drain_on_maintenance && (!notice.harmless || (is_named && was_ahead)) && lead_time &&
                   moment.has_reached(notice.start.value_or(notice.seen) - *lead_time));
 }
 

@@ -118,7 +118,7 @@ bool has_stopped_working(const HandoverCase& subject, HolderWatch& watch, Moment
   }
   const Time since = watch.neglected_since.value_or(moment.now());
   watch.neglected_since = since;
-  const auto deadline = neglect == Neglect::Urgent ? subject.window.deadline : std::nullopt;
+  const auto deadline = neglect == Neglect::Urgent ? subject.window.soonest_end : std::nullopt;
   return moment.has_reached(
       since + (deadline ? std::clamp((*deadline - since) / 8, shortest_patience, longest_patience) : longest_patience));
 }

@@ -55,12 +55,12 @@ bool can_wait(const Settled& each, const Node& node, const Policy& policy, Momen
       !moment.has_reached(notice.seen + time_for_hook_to_arrive)) {
     return true;
   }
-  const auto deadline = deadline_of(notice, node, &each.cause);
-  return concerns_own_step(notice.kind) || !deadline || !moment.has_reached(deadline->time - too_near_to_wait);
+  const auto end = soonest_end_of(notice, node, &each.cause, moment.now());
+  return concerns_own_step(notice.kind) || !end || !moment.has_reached(*end - too_near_to_wait);
 }
 
-Time due_time(const Settled& each, const Node& node) {
-  return time_of(deadline_of(*each.notice, node, &each.cause)).value_or(Time::max());
+Time due_time(const Settled& each, const Node& node, Time now) {
+  return time_of(deadline_of(*each.notice, node, &each.cause, now)).value_or(Time::max());
 }
 
 // The node's place in the line, if it is to be drained and each of the reasons can wait.
@@ -74,7 +74,7 @@ std::optional<Rank> rank_if_waiting(const std::vector<Settled>& settled, const N
     if (!can_wait(each, node, policy, moment)) {
       return std::nullopt;
     }
-    const Rank rank{.deadline = due_time(each, node), .seen = each.notice->seen};
+    const Rank rank{.deadline = due_time(each, node, moment.now()), .seen = each.notice->seen};
     first = std::min(rank, first.value_or(rank));
   }
   return first;
@@ -97,31 +97,49 @@ void take_action(Settled& each, const Node& node, const TermsInput& input, bool 
   if (!notice->start && !notice->drain_began && (notice->timeout || notice->kind == NoticeKind::MachineDeletion)) {
     notice->drain_began = now;
   }
-  if (const Time due = due_time(each, node); notice->kind == NoticeKind::Manual && input.reopens && due <= now) {
+  if (const Time due = due_time(each, node, now); notice->kind == NoticeKind::Manual && input.reopens && due <= now) {
     cause.spent_deadline = due;
   }
 }
 
-void add_up(Verdict& verdict, const std::vector<Settled>& causes, const Node& node) {
+void add_deadlines(Verdict& verdict, const std::vector<Settled>& causes, const Node& node, Moment& moment) {
+  Earliest known;
+  Earliest forcing;
+  Earliest soonest;
+  for (const auto& [notice, cause] : causes) {
+    if (cause.action != Action::Drain) {
+      continue;
+    }
+    if (notice->start) {
+      moment.has_reached(*notice->start);  // The deadline changes when a window opens.
+    }
+    if (const auto deadline = deadline_of(*notice, node, &cause, moment.now()); deadline && deadline->is_known) {
+      known.offer(deadline->time);
+      forcing.offer(cause.at_deadline == AtDeadline::Delete ? time_of(deadline) : std::nullopt);
+    }
+    soonest.offer(soonest_end_of(*notice, node, &cause, moment.now()));
+  }
+  verdict.known_deadline = known.get();
+  verdict.forcing_deadline = forcing.get();
+  verdict.soonest_end = soonest.get();
+}
+
+void add_up(Verdict& verdict, const std::vector<Settled>& causes, const Node& node, Moment& moment) {
   Terms& terms = verdict.terms;
   terms.replace_first = terms.rules.replace_first;
-  Earliest forcing;
   for (const auto& [notice, cause] : causes) {
-    const auto deadline = cause.action == Action::Drain ? deadline_of(*notice, node, &cause) : std::nullopt;
-
     if (terms.causes.empty()) {
       terms.action = cause.action;
-      terms.deadline = deadline;
+      terms.deadline = cause.action == Action::Drain ? deadline_of(*notice, node, &cause, moment.now()) : std::nullopt;
       terms.at_deadline = cause.at_deadline;
     }
-    forcing.offer(cause.at_deadline == AtDeadline::Delete ? time_of(deadline) : std::nullopt);
     terms.pod_grace = std::max(terms.pod_grace, notice->pod_grace);
     terms.replace_first = terms.replace_first || notice->replace_first;
     terms.causes.push_back(cause);
     verdict.causes.push_back(*notice);
   }
   terms.pod_grace = terms.pod_grace ? terms.pod_grace : terms.rules.pod_grace;
-  verdict.forcing_deadline = forcing.get();
+  add_deadlines(verdict, causes, node, moment);
 }
 
 }  // namespace
@@ -143,7 +161,8 @@ Verdict decide_terms(Node& node, const Policy& policy, const TermsInput& input, 
   }
   std::erase_if(settled, [](const Settled& each) { return each.cause.action < Action::Cordon; });
   std::ranges::sort(settled, {}, [&](const Settled& each) {
-    return std::tuple(each.cause.action != Action::Drain, due_time(each, node), std::string_view(each.notice->name));
+    return std::tuple(each.cause.action != Action::Drain, due_time(each, node, moment.now()),
+                      std::string_view(each.notice->name));
   });
 
   const Terms* stored = node.terms();
@@ -152,7 +171,7 @@ Verdict decide_terms(Node& node, const Policy& policy, const TermsInput& input, 
   if (has_rules || policy.self.role != Role::Command) {
     verdict.terms.settled_by = has_rules ? stored->settled_by : policy.self.text();
   }
-  add_up(verdict, settled, node);
+  add_up(verdict, settled, node, moment);
   for (const Notice& notice : node.notices) {
     verdict.held = std::max(verdict.held, notice.is_active() ? notice.action : Action::None);
   }
@@ -165,6 +184,14 @@ PodRules pod_rules_of(const DrainRules& rules, const Claim* claim) {
           .waits_for_local_data = rules.waits_for_local_data,
           .evacuator_pod = claim != nullptr ? claim->pod : "",
           .evicts_evacuator = claim != nullptr && claim->evacuator.role == Role::Controller};
+}
+
+Seconds skip_wait_of(const DrainRules& rules, const std::vector<Notice>& notices) {
+  std::optional<Seconds> asked;
+  for (const Notice& notice : notices) {
+    asked = std::max(asked, notice.is_active() ? notice.skip_wait : std::nullopt);
+  }
+  return asked.value_or(rules.skip_wait);
 }
 
 }  // namespace lifeboat

@@ -18,7 +18,10 @@ struct Verdict {
   // The strongest action that has been taken for a notice that still stands. Marks are undone by this, and not by the
   // terms, so that a restart with milder flags does not uncordon a doomed node.
   Action held = Action::None;
-  std::optional<Time> forcing_deadline;  // As in Window.
+  // As in Window.
+  std::optional<Time> known_deadline;
+  std::optional<Time> forcing_deadline;
+  std::optional<Time> soonest_end;
   // Set if a drain is called for, and waits to be admitted.
   std::optional<Rank> waiting;
 };
@@ -34,6 +37,8 @@ struct TermsInput {
 // It also ends the notices whose time has come, and notes on the rest what is done about them.
 Verdict decide_terms(Node& node, const Policy& policy, const TermsInput& input, Moment& moment);
 
+// As Window::skip_wait: the longest that a notice asks for, or else the rules'.
+Seconds skip_wait_of(const DrainRules& rules, const std::vector<Notice>& notices);
 // `claim` is null if nobody has one.
 PodRules pod_rules_of(const DrainRules& rules, const Claim* claim);
 

@@ -109,7 +109,7 @@ Reading read_maintenance(std::string_view body, Time /*now*/) {
   return reading;
 }
 
-Reading read_lifecycle_state(std::string_view body, Time now) {
+Reading LifecycleReader::operator()(std::string_view body, Time now) {
   constexpr std::array<std::string_view, 3> staying = {"InService", "Detached", "Standby"};
   const std::string_view state = trim(body);
   if (state == "Terminated") {
@@ -118,7 +118,14 @@ Reading read_lifecycle_state(std::string_view body, Time now) {
                    .id = "Terminated " + format_time(now),
                    .description = "The Auto Scaling group is terminating this instance"});
   }
-  if (std::ranges::count(staying, state) > 0 || state.starts_with("Warmed:")) {
+  if (state.starts_with("Warmed:")) {
+    return was_in_service_ ? single({.kind = NoticeKind::ASGLifecycle,
+                                     .id = "Warmed " + format_time(now),
+                                     .description = "The Auto Scaling group is moving this instance to its warm pool"})
+                           : Reading{.proves_nothing = true};
+  }
+  if (std::ranges::count(staying, state) > 0) {
+    was_in_service_ = true;
     return {};
   }
   return garbage("is not a lifecycle state");

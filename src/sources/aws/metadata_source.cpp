@@ -25,7 +25,7 @@ MetadataSource::MetadataSource(Loop& loop, std::shared_ptr<net::HttpClient> http
   }
   if (policy.drain_on_lifecycle) {
     tasks_.spawn(poll_forever(add_item("autoscaling/target-lifecycle-state"), "aws-metadata/lifecycle", other_interval,
-                              read_lifecycle_state));
+                              LifecycleReader()));
   }
   tasks_.spawn(poll_forever(add_item("events/recommendations/rebalance"), "aws-metadata/rebalance", other_interval,
                             read_rebalance));

@@ -16,7 +16,7 @@ class MetadataSource final : public metadata::Source {
                  Outputs outputs);
 
  private:
-  using Read = Reading (*)(std::string_view, Time);
+  using Read = std::function<Reading(std::string_view, Time)>;
 
   Task<> poll_forever(Item& item, std::string source, Duration interval, Read read);
 

@@ -31,7 +31,8 @@ Notice notice_for(JsonView event, std::optional<Time> not_before, Time now) {
 
 Schedule read_events(std::string_view body, std::string_view vm_name, const Policy& policy, Time now) {
   Schedule schedule;
-  auto& [listing, problem] = schedule.reading;
+  Listing& listing = schedule.reading.listing;
+  std::optional<Error>& problem = schedule.reading.problem;
   listing.source = notice_source;
   const json::value document = parse_json(body).value_or(nullptr);
   if (!JsonView(document)["Events"].is_array()) {

@@ -6,6 +6,7 @@
 
 #include "core/base/text.hpp"
 #include "runtime/backoff.hpp"
+#include "sources/gcp/notices.hpp"
 
 namespace lifeboat::gcp {
 namespace {
@@ -15,10 +16,20 @@ constexpr Seconds poll_length = 10s;
 // Only a server that does not hold polls open makes this a pause.
 constexpr Duration shortest_interval = 100ms;
 
-constexpr auto preemption = std::to_array<Warning>({
-    {"TRUE", "gcp-metadata/preempted", NoticeKind::SpotInterruption, "Compute Engine is preempting this VM", 30s,
-     false},
-});
+// Most VMs have no upcoming maintenance and no graceful shutdown, and say so with a status that comes at once.
+constexpr Duration document_interval = 2s;
+
+// A VM has the time of its own shutdown, or a notice of two minutes, and metadata does not say which.
+Warning preemption(std::optional<Duration> notice) {
+  constexpr Duration shutdown = 30s;
+  constexpr Duration longest_notice = 2min;
+  return {.value = "TRUE",
+          .source = "gcp-metadata/preempted",
+          .kind = NoticeKind::SpotInterruption,
+          .description = "Compute Engine is preempting this VM",
+          .time_left = std::max(notice.value_or(longest_notice), shutdown),
+          .least_time_left = notice ? std::nullopt : std::optional(shutdown)};
+}
 
 constexpr auto maintenance = std::to_array<Warning>({
     {"TERMINATE_ON_HOST_MAINTENANCE", "gcp-metadata/maintenance", NoticeKind::ScheduledEvent,
@@ -35,6 +46,7 @@ Listing listing_of(const Warning& warning, std::string_view value, Time now) {
                               .code = warning.kind == NoticeKind::ScheduledEvent ? std::string(value) : "",
                               .description = std::string(warning.description),
                               .deadline = now + warning.time_left,
+                              .soonest = warning.least_time_left.transform([&](Duration left) { return now + left; }),
                               .harmless = warning.harmless});
   }
   return listing;
@@ -46,11 +58,60 @@ MetadataSource::MetadataSource(Loop& loop, std::shared_ptr<net::HttpClient> http
                                Outputs outputs)
     : Source(loop, log, std::move(outputs)), http_(std::move(http)), tasks_(loop) {
   if (policy.drain_on_spot) {
-    tasks_.spawn(follow(add_item("instance/preempted"), {.quiet_value = "FALSE", .warnings = preemption}));
+    tasks_.spawn(follow(add_item("instance/preempted"),
+                        {.quiet_value = "FALSE", .warnings = {preemption(policy.gcp_preemption_notice)}}));
   }
   if (policy.drain_on_maintenance) {
-    tasks_.spawn(follow(add_item("instance/maintenance-event"), {.quiet_value = "NONE", .warnings = maintenance}));
+    tasks_.spawn(follow(add_item("instance/maintenance-event"),
+                        {.quiet_value = "NONE", .warnings = {maintenance.begin(), maintenance.end()}}));
+    tasks_.spawn(follow_document(add_item("instance/upcoming-maintenance"), "gcp-metadata/upcoming-maintenance",
+                                 read_upcoming_maintenance));
   }
+  tasks_.spawn(follow_document(add_item("instance/shutdown-details"), "gcp-metadata/shutdown", read_shutdown_details));
+}
+
+Task<Result<net::Response>> MetadataSource::get(std::string_view path, std::string_view etag, std::string_view more) {
+  return http_->send({.target = fmt::format("/computeMetadata/v1/{}?wait_for_change=true&last_etag={}&timeout_sec={}{}",
+                                            path, net::url_encode(etag), poll_length.count(), more),
+                      .headers = {{"metadata-flavor", "Google"}},
+                      .timeout = poll_length + 2s});
+}
+
+Task<> MetadataSource::follow_document(Item& item, std::string source, Read read) {
+  for (std::string etag = "0";;) {
+    const Instant began = loop().now();
+    const auto response = co_await get(item.path, etag, "&alt=json&recursive=true");
+    metadata::Reading reading =
+        response ? co_await reading_of(*response, read) : metadata::Reading{.problem = response.error()};
+    reading.listing.source = source;
+    const Result<> outcome = publish_polled(item, std::move(reading));
+    note_outcome(item, outcome);
+    // An absence counts once a second poll agrees, which must not be held open.
+    const bool is_settled =
+        outcome && response->status == 200 && loop().now() - item.ids_unchanged_since >= document_interval;
+    etag = is_settled && !response->header("etag").empty() ? excerpt(response->header("etag")) : "0";
+    co_await loop().sleep_until(began + document_interval);
+  }
+}
+
+Task<metadata::Reading> MetadataSource::reading_of(const net::Response& response, Read read) {
+  if (response.status == 404 || response.status == 503) {
+    co_return {.proves_nothing = response.status == 503};
+  }
+  if (response.status != 200) {
+    co_return {.problem = Error{fmt::format("HTTP {}", response.status)}};
+  }
+  metadata::Reading reading = read(response.body, loop().wall_time());
+  for (Notice& notice : reading.listing.active) {
+    if (notice.kind == NoticeKind::ScheduledEvent) {
+      const auto behaviour = co_await get("instance/scheduling/on-host-maintenance", "0");
+      if (!behaviour || behaviour->status >= 500) {
+        co_return {.problem = Error{"it cannot be told whether the VM is migrated or stopped"}};
+      }
+      notice.harmless = behaviour->ok() && trim(behaviour->body) == "MIGRATE";
+    }
+  }
+  co_return reading;
 }
 
 Task<> MetadataSource::follow(Item& item, Key key) {
@@ -69,11 +130,7 @@ Task<> MetadataSource::follow(Item& item, Key key) {
 }
 
 Task<Result<>> MetadataSource::await_change(const Item& item, Key& key) {
-  const auto response = co_await http_->send(
-      {.target = fmt::format("/computeMetadata/v1/{}?wait_for_change=true&last_etag={}&timeout_sec={}", item.path,
-                             net::url_encode(key.etag), poll_length.count()),
-       .headers = {{"metadata-flavor", "Google"}},
-       .timeout = poll_length + 2s});
+  const auto response = co_await get(item.path, key.etag);
   if (!response || response->status != 200) {
     co_return response ? fail("HTTP {}", response->status) : std::unexpected(response.error());
   }

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <memory>
-#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/model/policy.hpp"
 #include "net/network.hpp"
@@ -20,9 +20,10 @@ struct Warning {
   std::string_view description;
   Duration time_left;
   bool harmless;
+  std::optional<Duration> least_time_left;  // Where that may be less.
 };
 
-// Follows preemption and host maintenance, each by a long poll of its own.
+// Follows preemption, host maintenance and graceful shutdown, each key by a long poll of its own.
 class MetadataSource final : public metadata::Source {
  public:
   MetadataSource(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log& log, const Policy& policy,
@@ -31,13 +32,17 @@ class MetadataSource final : public metadata::Source {
  private:
   struct Key {
     std::string_view quiet_value;
-    std::span<const Warning> warnings;
+    std::vector<Warning> warnings;
     std::string etag = "0";
     std::string value;
   };
 
   Task<> follow(Item& item, Key key);
   Task<Result<>> await_change(const Item& item, Key& key);
+  using Read = metadata::Reading (*)(std::string_view, Time);
+  Task<> follow_document(Item& item, std::string source, Read read);
+  Task<metadata::Reading> reading_of(const net::Response& response, Read read);
+  Task<Result<net::Response>> get(std::string_view path, std::string_view etag, std::string_view more = "");
 
   std::shared_ptr<net::HttpClient> http_;
   TaskGroup tasks_;

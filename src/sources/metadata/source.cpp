@@ -36,7 +36,8 @@ Result<> Source::publish_polled(Item& item, Reading reading) {
     item.ids = std::move(ids);
     item.ids_unchanged_since = loop_.now();
   }
-  listing.conclusive = !reading.problem && loop_.now() - item.ids_unchanged_since >= time_to_confirm_absence;
+  listing.conclusive =
+      !reading.problem && !reading.proves_nothing && loop_.now() - item.ids_unchanged_since >= time_to_confirm_absence;
   // An empty listing that proves nothing would only displace one whose notices have yet to be stored.
   if (listing.conclusive || !listing.active.empty() || !listing.cancelled_ids.empty()) {
     publish(std::move(listing));

@@ -20,6 +20,7 @@ struct Reading {
   Listing listing;
   // Some or all of the reply made no sense. What did make sense still counts, but what is missing proves nothing.
   std::optional<Error> problem;
+  bool proves_nothing = false;  // Nor does a reply that is in order, but does not say.
 };
 
 // One cloud's metadata service, as a source of notices for as long as it exists.

@@ -34,7 +34,7 @@ Task<> settle_one(Task<Fate> settling, std::vector<Fate>& fates, Signal& settled
 
 Consumer::Consumer(aws::Client& aws, kube::Client& cluster, engine::Evacuations& evacuations, const Log& log,
                    const Setup& setup)
-    : instances_(aws.loop(), evacuations),
+    : instances_(aws, evacuations),
       services_{.loop = aws.loop(),
                 .aws = aws,
                 .cluster = cluster,
@@ -58,6 +58,11 @@ Consumer::Consumer(aws::Client& aws, kube::Client& cluster, engine::Evacuations&
       tasks_(aws.loop()) {
   log.info("Reading the queue", {{"queue", setup.settings.url}});
 
+  if (setup.settings.url.ends_with(".fifo")) {
+    log.warn(
+        "The queue is a FIFO queue, where one message that waits holds up the spot notices behind it. Use a standard "
+        "queue");
+  }
   for (int index = 0; index < setup.settings.most_polls; ++index) {
     tasks_.spawn(
         retry_on_exception(services_.loop, "the queue", [this, index] { return poll(index >= fewest_polls); }));
@@ -130,7 +135,7 @@ void Consumer::add_closures(Content& content) const {
   }
   for (const auto& [name, node] : services_.evacuations.nodes().items()) {
     if (node.find_event(notice_source, content.closure->id) != nullptr) {
-      content.events.push_back({.instance = aws::instance_of(node.provider_id), .notice = *content.closure});
+      content.events.push_back({.instance = instances_.instance_of(node), .notice = *content.closure});
     }
   }
 }

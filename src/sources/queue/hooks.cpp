@@ -45,7 +45,7 @@ void Hooks::adopt_from(const Node& node) {
     if (notice.source != notice_source || !notice.hook.is_open() || !is_valid(notice.hook)) {
       continue;
     }
-    const std::string instance = aws::instance_of(node.provider_id);
+    const std::string instance = services_.instances.instance_of(node);
     const Event event{.instance = instance,
                       .notice = hook_notice(instance, notice.hook, notice.issued.value_or(notice.seen))};
     if (!instance.empty() && event.notice.id == notice.id && ++adopted <= most_hooks_on_node) {
@@ -56,6 +56,14 @@ void Hooks::adopt_from(const Node& node) {
 
 void Hooks::take(const Event& event) {
   const std::string key = HookStore::key_of(event);
+  if (const std::string& name = event.notice.hook.name;
+      !services_.settings.owns_hook(name) ||
+      (event.is_launch && event.is_warm && !services_.settings.lists_hook(name))) {
+    if (store_.has(event) && services_.effects.permit_silently()) {
+      store_.remove(event);  // An earlier leader, with other flags, took it for ours.
+    }
+    return;
+  }
   const bool wanted = event.is_launch || services_.policy.drain_on_lifecycle;
   if (!wanted || closed_.contains(key) || open_.contains(key) || open_.size() >= most_open_hooks) {
     return;
@@ -82,6 +90,9 @@ Task<> Hooks::run_hook(Event event) {
   Instances& instances = services_.instances;
   RunningHook hook{{.event = event}};
   const Notice& notice = hook.event.notice;
+  if (instances.may_hide_a_node(event.instance)) {
+    static_cast<void>(co_await instances.look_up(event.instance));  // complete() insists on it.
+  }
   catch_up(hook);
   if (notice.hook.is_open()) {
     store_.add(event);
@@ -169,6 +180,14 @@ Task<> Hooks::describe(RunningHook& hook) {
   if (times && *times && (*times)->contains(known.name)) {
     known.timeout = (*times)->at(known.name).timeout;
     known.limit = (*times)->at(known.name).limit;
+    // Another hook can hold the instance long after ours is completed, and the node must not be restored meanwhile.
+    Notice& notice = hook.event.notice;
+    for (const auto& [name, other] : **times) {
+      if (name != known.name && !other.is_launch) {
+        notice.window_end =
+            std::max(notice.window_end, std::optional(notice.issued.value_or(notice.seen) + other.timeout));
+      }
+    }
   }
   hook.describe_at = services_.cluster.now() + hook.describe_pauses.next(services_.loop);
 }
@@ -219,6 +238,13 @@ Task<> Hooks::complete(RunningHook& hook) {
     co_await nodes.reach();
     co_return;
   }
+  if (services_.instances.may_hide_a_node(event.instance)) {
+    const auto found = co_await services_.instances.look_up(event.instance);
+    if (!found || *found) {
+      hook.complete_at = services_.cluster.now() + (found ? 0s : hook.complete_pauses.next(services_.loop));
+      co_return;
+    }
+  }
   const auto reply = co_await aws::complete_hook(services_.aws, event.instance, event.notice.hook);
   if (reply) {
     close(event, outcome::completed, {.reason = "LifecycleHookCompleted", .message = "is completed"});
@@ -250,8 +276,8 @@ void Hooks::end_warm_pool_notices(const Event& launch) {
   const Time now = services_.cluster.now();
   for (const Node* node : launch.is_warm ? std::vector<const Node*>{} : services_.instances.nodes_of(launch.instance)) {
     for (Notice notice : node->notices) {
-      if (notice.source == notice_source && notice.is_active() && !notice.hook.outcome.empty() &&
-          notice.issued < launch.notice.issued) {
+      if (notice.source == notice_source && notice.is_active() && notice.kind == NoticeKind::ASGLifecycle &&
+          !notice.hook.is_open() && notice.issued < launch.notice.issued) {
         notice.end(ending::returned, now);
         services_.instances.report(launch.instance, notice, now);
       }

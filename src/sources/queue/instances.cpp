@@ -5,25 +5,112 @@
 
 namespace lifeboat::queue {
 
-Instances::Instances(Loop& loop, engine::Evacuations& evacuations)
-    : loop_(loop),
+namespace {
+
+constexpr std::size_t most_remembered = 5000;
+constexpr Duration lookup_patience = 5s;
+
+std::string first_label(const std::string& name) { return name.substr(0, name.find('.')); }
+
+}  // namespace
+
+Instances::Instances(aws::Client& aws, engine::Evacuations& evacuations)
+    : loop_(aws.loop()),
       evacuations_(evacuations),
-      departed_(5000),
+      lookups_(aws, "the managed tag is not checked"),
+      departed_(most_remembered),
       subscription_(evacuations.subscribe([this](const Node* changed) {
         if (changed != nullptr) {
           on_node_change(*changed);
         }
-      })) {}
+      })) {
+  for (const auto& [name, node] : evacuations.nodes().items()) {
+    on_node_change(node);
+  }
+}
+
+std::vector<const Node*> Instances::nodes_of(const std::string& instance) const {
+  std::vector<const Node*> nodes = evacuations_.nodes_on(instance);
+  for (const std::string& name : matched_.find(instance)) {
+    if (const Node* node = evacuations_.nodes().find(name); node != nullptr && node->provider_id.empty()) {
+      nodes.push_back(node);
+    }
+  }
+  return nodes;
+}
+
+std::string Instances::instance_of(const Node& node) const {
+  if (!node.provider_id.empty()) {
+    return aws::instance_of(node.provider_id);
+  }
+  // The domain in a Node's name comes from the VPC's DHCP options, and need not be EC2's.
+  std::vector<std::string> clues = {node.name, first_label(node.name)};
+  clues.insert(clues.end(), node.addresses.begin(), node.addresses.end());
+  for (const std::string& clue : clues) {
+    if (const auto known = by_address_.find(clue); known != by_address_.end()) {
+      return known->second;
+    }
+  }
+  return aws::instance_of(first_label(node.name));
+}
+
+bool Instances::may_hide_a_node(const std::string& instance) const {
+  return !unnamed_.empty() && !looked_up_.contains(instance) && nodes_of(instance).empty() && !has_left(instance);
+}
+
+Task<aws::InstanceLookups::Found> Instances::look_up(std::string instance) {
+  auto found =
+      (co_await within(loop_, lookup_patience, lookups_.ask(instance))).value_or(std::unexpected(aws::Failure{}));
+  if (!found || !*found || unnamed_.empty() || looked_up_.contains(instance)) {
+    co_return found;
+  }
+  if (looked_up_.size() >= most_remembered) {
+    std::erase_if(looked_up_, [this](const std::string& each) { return matched_.find(each).empty(); });
+    std::erase_if(by_address_, [this](const auto& each) { return !looked_up_.contains(each.second); });
+  }
+  looked_up_.insert(instance);
+  for (const std::string& address : (*found)->addresses) {
+    by_address_[address] = instance;
+    if (address.starts_with("ip-")) {
+      by_address_[first_label(address)] = instance;
+    }
+  }
+  for (const std::string& name : unnamed_) {
+    if (const Node* node = evacuations_.nodes().find(name); node != nullptr && instance_of(*node) == instance) {
+      matched_.set(name, instance);
+    }
+  }
+  co_return found;
+}
 
 void Instances::on_node_change(const Node& changed) {
-  const std::string instance = aws::instance_of(changed.provider_id);
-  if (evacuations_.nodes().find(changed.name) == nullptr) {
+  const std::string instance = instance_of(changed);
+  const Node* node = evacuations_.nodes().find(changed.name);
+  const bool is_unnamed = node != nullptr && node->provider_id.empty();
+  matched_.set(changed.name, is_unnamed ? instance : "");
+  if (is_unnamed) {
+    unnamed_.insert(changed.name);
+  } else {
+    unnamed_.erase(changed.name);
+  }
+  if (instance.empty()) {
+    return;
+  }
+  if (node == nullptr) {
     departed_.insert(instance);
+  } else {
+    const Time now = evacuations_.services().client.now();
+    for (const Notice& notice : carried_.follow(instance, *node, now)) {
+      report(instance, notice, now);
+    }
   }
   wake(instance);
 }
 
 bool Instances::report(const std::string& instance, const Notice& notice, Time now) {
+  if (nodes_of(instance).empty() && has_left(instance)) {
+    carried_.add(instance, notice, now);
+  }
   const engine::Amendment amendment = [notice](Node& node, Time when) { apply_report(node, notice, when); };
   bool stored = true;
   for (const Node* node : nodes_of(instance)) {

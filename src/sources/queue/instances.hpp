@@ -2,26 +2,31 @@
 
 #include <map>
 #include <memory>
-#include <optional>
-#include <string>
-#include <vector>
 
+#include "clouds/aws/ec2.hpp"
 #include "engine/evacuations.hpp"
+#include "runtime/index.hpp"
 #include "runtime/recent.hpp"
+#include "sources/queue/carried_notices.hpp"
 
+// The queue speaks of instances, and the cluster of Nodes. A Node names its instance in its providerID, unless the
+// cluster has no cloud provider. Then only its name or its address leads there.
 namespace lifeboat::queue {
 
-// The cluster's nodes, by the EC2 instance in their providerID.
 class Instances : Pinned {
  public:
-  Instances(Loop& loop, engine::Evacuations& evacuations);
+  Instances(aws::Client& aws, engine::Evacuations& evacuations);
 
   // More than one if the instance has registered under several names. The pointers hold until the loop next runs.
-  [[nodiscard]] std::vector<const Node*> nodes_of(const std::string& instance) const {
-    return evacuations_.nodes_on(instance);
-  }
+  [[nodiscard]] std::vector<const Node*> nodes_of(const std::string& instance) const;
+  // Empty if that is not known.
+  [[nodiscard]] std::string instance_of(const Node& node) const;
   // Whether it had a Node that was deleted not long ago.
   [[nodiscard]] bool has_left(const std::string& instance) const { return departed_.contains(instance); }
+  // Whether it could be behind a Node that has no providerID, which only look_up() can tell.
+  [[nodiscard]] bool may_hide_a_node(const std::string& instance) const;
+  // It does not wait long.
+  Task<aws::InstanceLookups::Found> look_up(std::string instance);
 
   // Puts the report on each of the instance's nodes that lacks it. Returns whether all of them have it.
   bool report(const std::string& instance, const Notice& notice, Time now);
@@ -35,7 +40,14 @@ class Instances : Pinned {
 
   Loop& loop_;
   engine::Evacuations& evacuations_;
+  aws::InstanceLookups lookups_;
   Recent departed_;
+  // For Nodes with no providerID.
+  std::set<std::string> unnamed_;
+  std::set<std::string> looked_up_;
+  std::map<std::string, std::string> by_address_;
+  Index matched_;
+  CarriedNotices carried_;
   std::map<std::string, std::shared_ptr<Signal>> changes_;
   Listeners<Node>::Subscription subscription_;
 };

@@ -9,7 +9,8 @@ namespace {
 using Fate = Intake::Fate;
 
 constexpr Fate try_again{.kind = Fate::Kind::TryAgain};
-constexpr Duration lookup_patience = 5s;
+// The longest that a hook holds an instance without a heartbeat.
+constexpr Duration longest_hook_timeout = 2h;
 constexpr Duration lookup_interval = 2s;
 constexpr Duration time_to_store = 1min;
 
@@ -28,10 +29,20 @@ bool is_outdated(const Event& event, const aws::Instance& instance) {
 
 }  // namespace
 
-Intake::Intake(const Services& services, Hooks& hooks)
-    : services_(services), hooks_(hooks), lookups_(services.aws, "the managed tag is not checked") {}
+Intake::Intake(const Services& services, Hooks& hooks) : services_(services), hooks_(hooks), membership_(services) {}
 
 Task<Fate> Intake::settle(Event event, Patience patience) {
+  const Settings& settings = services_.settings;
+  if (const std::string& name = event.notice.hook.name;
+      event.is_launch && !(event.is_warm ? settings.lists_hook(name) : settings.owns_hook(name))) {
+    co_return discard(
+        Discard::Irrelevant);  // No Node is to come of a warm launch, so nothing here says when it is ready.
+  }
+  if (event.has_hook() && !settings.owns_hook(event.notice.hook.name)) {
+    // The instance is going all the same, when the hook's owner lets it.
+    event.notice.hook = {};
+    event.notice.window_end = *event.notice.issued + longest_hook_timeout;
+  }
   if (!event.is_launch && !services_.policy.drain_on_lifecycle) {
     event.notice.hook = {};  // Without a drain there is no right moment to complete it, so it is left to its owner.
   }
@@ -46,13 +57,33 @@ Task<Fate> Intake::settle(Event event, Patience patience) {
       co_return *fate;
     }
   }
+  if (const auto fate = event.has_hook() ? co_await check_hook(event) : std::nullopt) {
+    co_return *fate;
+  }
   co_return co_await store(std::move(event));
+}
+
+Task<std::optional<Fate>> Intake::check_hook(const Event& event) {
+  if (event.is_launch && !event.is_warm) {
+    co_return std::nullopt;  // It is completed only once it has a Node.
+  }
+  const auto is_ours = co_await membership_.is_ours(event);
+  if (!is_ours && is_ours.error().kind != aws::Failure::Kind::Denied) {
+    co_return try_again;
+  }
+  co_return is_ours.value_or(false) ? std::nullopt : std::optional(discard(Discard::Foreign));
 }
 
 Task<std::optional<Fate>> Intake::find_node(const Event& event, Patience patience) {
   Instances& instances = services_.instances;
   const auto is_missing = [&] { return instances.nodes_of(event.instance).empty(); };
   kube::CatchUp& catch_up = services_.evacuations.catch_up();
+  if (instances.may_hide_a_node(event.instance)) {
+    if (const auto found = co_await instances.look_up(event.instance);
+        !found && found.error().kind != aws::Failure::Kind::Denied) {
+      co_return try_again;
+    }
+  }
   while (is_missing() && !event.is_launch && !event.is_warm && !instances.has_left(event.instance)) {
     const bool may_be_joining = services_.loop.now() < patience.until;
     if (!may_be_joining && catch_up.has_reached(patience.until)) {
@@ -66,6 +97,7 @@ Task<std::optional<Fate>> Intake::find_node(const Event& event, Patience patienc
   if (!is_missing() || event.has_hook()) {
     co_return std::nullopt;
   }
+  instances.report(event.instance, event.notice, services_.cluster.now());  // In case its Node registers again.
   if (instances.has_left(event.instance) || services_.settings.deletes_foreign) {
     co_return discard(instances.has_left(event.instance) ? Discard::Outdated : Discard::Foreign);
   }
@@ -76,8 +108,7 @@ Task<std::optional<Fate>> Intake::find_node(const Event& event, Patience patienc
 Task<std::optional<Fate>> Intake::check_instance(const Event& event, Patience patience) {
   Loop& loop = services_.loop;
   for (;; co_await loop.sleep(lookup_interval)) {
-    const auto found = (co_await within(loop, lookup_patience, lookups_.ask(event.instance)))
-                           .value_or(std::unexpected(aws::Failure{}));
+    const auto found = co_await services_.instances.look_up(event.instance);
     if (!found) {
       co_return without_lookup(event, found.error());
     }
@@ -115,7 +146,12 @@ Task<Fate> Intake::store(Event event) {
     }
     co_return Fate{};
   }
+  const bool is_terminated = event.notice.kind == NoticeKind::StateChange && event.notice.code == "terminated";
   for (const Instant give_up = services_.loop.now() + time_to_store; services_.loop.now() < give_up;) {
+    // Only from the message: a node can write its own notices.
+    for (const Node* node : is_terminated ? instances.nodes_of(event.instance) : std::vector<const Node*>{}) {
+      services_.evacuations.note_power(*node, Power::Off);
+    }
     if (event.has_hook() ? hooks_.is_safe(event)
                          : instances.report(event.instance, event.notice, services_.cluster.now())) {
       co_return Fate{};

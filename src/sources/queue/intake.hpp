@@ -8,6 +8,7 @@
 
 #include "clouds/aws/ec2.hpp"
 #include "sources/queue/hooks.hpp"
+#include "sources/queue/membership.hpp"
 
 namespace lifeboat::queue {
 
@@ -34,12 +35,13 @@ class Intake : Pinned {
   // Each gives a fate only if that is the end of the event.
   Task<std::optional<Fate>> find_node(const Event& event, Patience patience);
   Task<std::optional<Fate>> check_instance(const Event& event, Patience patience);
+  Task<std::optional<Fate>> check_hook(const Event& event);
   [[nodiscard]] std::optional<Fate> without_lookup(const Event& event, const aws::Failure& failure) const;
   Task<Fate> store(Event event);
 
   Services services_;
   Hooks& hooks_;
-  aws::InstanceLookups lookups_;
+  Membership membership_;
 };
 
 }  // namespace lifeboat::queue

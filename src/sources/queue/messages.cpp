@@ -65,8 +65,15 @@ Content read_spot(const Envelope& envelope) {
 }
 
 Content read_reservation(const Envelope& envelope) {
-  const Time deadline =
-      read_time(envelope.detail["instance-termination-time"], envelope.now).value_or(envelope.issued + spot_warning);
+  const auto stated = read_time(envelope.detail["instance-termination-time"], envelope.now);
+  // A capacity block's warning can give its own time as the end, which comes up to an hour later.
+  if (envelope.detail["instance-lifecycle"].text() == "capacity-block" && stated <= envelope.issued + 5s) {
+    return about_instance(envelope, {.kind = NoticeKind::SpotInterruption,
+                                     .code = action_of(envelope),
+                                     .description = "EC2 will end this instance with its capacity block",
+                                     .window_end = envelope.issued + 1h});
+  }
+  const Time deadline = stated.value_or(envelope.issued + spot_warning);
   return about_instance(
       envelope, {.kind = NoticeKind::SpotInterruption,
                  .code = action_of(envelope),

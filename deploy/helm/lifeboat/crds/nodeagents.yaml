@@ -68,6 +68,10 @@ spec:
                   description: By default, the controller's --metadata-url.
                   type: string
                   pattern: '^https?://\S+$'
+                gcpPreemptionNotice:
+                  description: The preemption notice that the VMs were created with, such as 0s or 120s.
+                  type: string
+                  pattern: '^([0-9]+[sm])+$'
                 enableSpotInterruptionDraining: {type: boolean, description: Whether to read spot notices.}
                 enableScheduledEventDraining: {type: boolean, description: Whether to read scheduled maintenance.}
                 enableASGLifecycleDraining: {type: boolean, description: Whether to read the target lifecycle state.}

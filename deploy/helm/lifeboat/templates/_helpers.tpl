@@ -107,9 +107,10 @@ env:
 - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch{{ if ne (toString .Values.atDeadline) "wait" }}, delete{{ end }}]}
 - {apiGroups: [""], resources: [pods/eviction, events], verbs: [create]}
-- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
+{{- if ne (toString .Values.atDeadline) "wait" }}
+- {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+{{- end }}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
-- {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
 {{- if .Values.rbac.replaceFirst }}
 - {apiGroups: [""], resources: [pods], verbs: [patch]}

@@ -42,7 +42,7 @@ spec:
   matchConstraints:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes, nodes/status]}
-      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE, DELETE], resources: [pods]}
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE, DELETE], resources: [pods, pods/status]}
   matchConditions:
     - name: an-agent
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}'
@@ -61,6 +61,21 @@ spec:
     # A standalone agent writes its record together with its conditions.
     - name: alsoOurs
       expression: "'{{ if .Values.standaloneAgents }}lifeboat.sh/evacuation{{ end }}'"
+    - name: labels
+      expression: object.metadata.?labels.orValue({})
+    - name: oldLabels
+      expression: oldObject.metadata.?labels.orValue({})
+    - name: changedLabels
+      expression: >-
+        variables.labels.filter(key, variables.oldLabels[?key] != variables.labels[?key]) +
+        variables.oldLabels.filter(key, !(key in variables.labels))
+    - name: changedAnnotations
+      expression: >-
+        variables.annotations.filter(key, variables.oldAnnotations[?key] != variables.annotations[?key]) +
+        variables.oldAnnotations.filter(key, !(key in variables.annotations))
+    - name: ourTaints
+      expression: >-
+        '^(lifeboat[.]sh/evacuating|node[.]kubernetes[.]io/out-of-service|aws-node-termination-handler/.*)$'
     - name: kubelets
       expression: "['Ready', 'MemoryPressure', 'DiskPressure', 'PIDPressure', 'NetworkUnavailable']"
   validations:
@@ -69,22 +84,38 @@ spec:
       reason: Forbidden
     - expression: >-
         !variables.isPod || request.operation == 'DELETE' || (object.spec == oldObject.spec &&
-        object.metadata.?labels.orValue({}).all(key, key in ['pod-template-hash', 'lifeboat.sh/replacing'] ||
-          oldObject.metadata.?labels[?key] == object.metadata.?labels[?key]))
+        variables.changedLabels.all(key, key in ['pod-template-hash', 'lifeboat.sh/replacing']))
       message: a Lifeboat agent may change a pod only to detach it from its ReplicaSet, or to give it back
       reason: Forbidden
     - expression: >-
-        !variables.throughStatus || (
-        object.metadata.?labels == oldObject.metadata.?labels &&
-        object.metadata.?finalizers == oldObject.metadata.?finalizers &&
-        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
-        variables.annotations.all(key, key.startsWith('notice.lifeboat.sh/') || key == variables.alsoOurs ||
-          variables.oldAnnotations[?key] == variables.annotations[?key]) &&
-        variables.oldAnnotations.all(key, key.startsWith('notice.lifeboat.sh/') || key in variables.annotations))
-      message: of a Node's metadata, a Lifeboat agent may change only its notices
+        !variables.isPod || !variables.throughStatus || (
+        variables.changedLabels == [] && variables.changedAnnotations == [] &&
+        object.status.all(key, key == 'conditions' || oldObject.status[?key] == object.status[?key]) &&
+        oldObject.status.all(key, key == 'conditions' || key in object.status) &&
+        object.status.?conditions.orValue([]).filter(each, each.type != 'DisruptionTarget') ==
+        oldObject.status.?conditions.orValue([]).filter(each, each.type != 'DisruptionTarget'))
+      message: of a pod's status, a Lifeboat agent may change only the condition DisruptionTarget
       reason: Forbidden
     - expression: >-
-        !variables.throughStatus || (
+        variables.isPod || (
+        object.metadata.?finalizers == oldObject.metadata.?finalizers &&
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
+        variables.changedLabels.all(key, !variables.throughStatus &&
+          (key == 'node.kubernetes.io/exclude-from-external-load-balancers' ||
+            key.startsWith('aws-node-termination-handler/'))) &&
+        variables.changedAnnotations.all(key, key.startsWith('notice.lifeboat.sh/') || key == variables.alsoOurs))
+      message: of a Node's metadata, a Lifeboat agent may change only its notices and its own marks
+      reason: Forbidden
+    - expression: >-
+        variables.isPod || (
+        object.spec.all(key, key in ['unschedulable', 'taints'] || oldObject.spec[?key] == object.spec[?key]) &&
+        oldObject.spec.all(key, key in ['unschedulable', 'taints'] || key in object.spec) &&
+        object.spec.?taints.orValue([]).filter(each, !each.key.matches(variables.ourTaints)) ==
+        oldObject.spec.?taints.orValue([]).filter(each, !each.key.matches(variables.ourTaints)))
+      message: of a Node's spec, a Lifeboat agent may change only the cordon and its own taints
+      reason: Forbidden
+    - expression: >-
+        variables.isPod || !variables.throughStatus || (
         object.status.all(key, key == 'conditions' || oldObject.status[?key] == object.status[?key]) &&
         oldObject.status.all(key, key == 'conditions' || key in object.status) &&
         object.status.?conditions.orValue([]).filter(each, each.type in variables.kubelets) ==

@@ -37,7 +37,7 @@ spec:
           {{- include "lifeboat.daemon" (list . 9477) | nindent 10 }}
 {{- else if .Values.nodeAgent.create }}
 {{- $spec := omit .Values.nodeAgent "create" }}
-{{- range list "enableSpotInterruptionDraining" "enableScheduledEventDraining" "enableASGLifecycleDraining" "dryRun" "logLevel" "jsonLogging" "instanceMetadataURL" }}
+{{- range list "enableSpotInterruptionDraining" "enableScheduledEventDraining" "enableASGLifecycleDraining" "gcpPreemptionNotice" "dryRun" "logLevel" "jsonLogging" "instanceMetadataURL" }}
 {{- if and (hasKey $.Values .) (not (hasKey $spec .)) (ne (toString (get $.Values .)) "") }}
 {{- $_ := set $spec . (get $.Values .) }}
 {{- end }}

@@ -23,6 +23,8 @@ metadata:
     lifeboat.sh/machine-api: {{ .Values.machineAPI | quote }}
 rules:
 {{ include "lifeboat.drainRules" . }}
+- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
+- {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
 {{- $endsMachines := or .Values.enableNodeRepair .Values.drainOnNodeDeletion }}
 {{- $before := dig "metadata" "annotations" "lifeboat.sh/machine-api" "" (lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" $name) }}
 {{- range $api, $group := $groups }}

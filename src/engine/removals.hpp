@@ -1,0 +1,54 @@
+#pragma once
+
+#include "core/pods/pod_plan.hpp"
+#include "engine/node_pods.hpp"
+#include "engine/pod_list_check.hpp"
+
+// The part of a drain that evicts and deletes pods. A request can wait long for its turn, so what it asks for is
+// settled only then.
+namespace lifeboat::engine {
+
+class Removals : Pinned {
+ public:
+  Removals(NodeContext& context, NodePods& pods, PodListCheck& list_check, DrainHistory& history);
+
+  // Those of the last plan. Unless the node `is_ours`, nothing more is sent.
+  void set_terms(const Window& window, bool is_ours);
+  void start(const PodStep& step);
+  // Whether the pod is past its last moment, with an eviction that waits behind others that get no answer.
+  [[nodiscard]] bool is_stuck_in_line(const Pod& pod) const;
+
+ private:
+  struct Target {
+    std::string key;
+    std::string uid;
+    Method method;
+  };
+
+  Task<> remove(Target target, Time urgency);
+  Task<> mark_as_disrupted(const Target& target);
+  // Returns whether the server accepted it.
+  Task<bool> send(const Target& target, kube::Gate::Turn& turn);
+  void plan_soon();
+  Task<> plan_after_pause();
+  [[nodiscard]] const Pod* find_if_still_due(const Target& target) const;
+  [[nodiscard]] std::string class_of(const Target& target) const;
+  [[nodiscard]] kube::Purpose purpose_of(const Target& target) const;
+  void note_accepted(const Pod& pod, Method method);
+
+  NodeContext& context_;
+  NodePods& pods_;
+  PodListCheck& list_check_;
+  DrainHistory& history_;
+  Window window_;
+  bool is_ours_ = false;
+  bool may_mark_ = true;
+  std::size_t under_way_ = 0;
+  bool is_plan_due_ = false;
+  std::set<std::string> has_hung_;  // By UID.
+  FailureLog evicting_;
+  FailureLog deleting_;
+  TaskGroup tasks_;
+};
+
+}  // namespace lifeboat::engine

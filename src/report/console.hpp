@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+
+#include "runtime/log.hpp"
+#include "runtime/task_group.hpp"
+
+// Whoever reads the log can stop doing so, as a container runtime does when its disk is full. A write would then block
+// the one thread, and with it every drain.
+namespace lifeboat::report {
+
+// Keeps what the reader has not taken yet, up to a bound, and says how many lines it has had to drop.
+class Console : Pinned {
+ public:
+  Console(Loop& loop, Level threshold, bool as_json);
+  ~Console();
+
+  // JSON goes to standard error. Text does too from warnings up, and otherwise to standard output.
+  Log log();
+
+ private:
+  struct Stream {
+    int descriptor;
+    std::string unsent;
+    std::size_t dropped = 0;
+  };
+
+  void write(Level level, std::string_view message, const Fields& fields);
+  static bool flush(Stream& stream, Duration patience);
+  Task<> flush_when_possible();
+
+  Loop& loop_;
+  Level threshold_;
+  bool as_json_;
+  Stream output_;
+  Stream errors_;
+  TaskGroup tasks_;
+};
+
+}  // namespace lifeboat::report
