@@ -12,23 +12,24 @@ BENCHMARKS = {
     "budget": agent.budget_to_eviction,
     "idle": agent.idle,
     "clouds": clouds.first_eviction,
-    "storm": storm.storm,
-    "thousand": storm.thousand,
     "requests": thrift.requests,
     "churn": thrift.churn,
     "plan": plan.audit,
     "quiet": quiet.quiet,
 }
+# These rewind the cluster between their runs.
+STORMS = {"storm": storm.storm, "thousand": storm.thousand, "crowded": storm.crowded, "waiting": storm.waiting}
 
 
 def main(names: list[str]) -> int:
-    if unknown := set(names) - set(BENCHMARKS):
-        print(f"There is no benchmark {', '.join(unknown)}. Choose from: {', '.join(BENCHMARKS)}", file=sys.stderr)
+    known = [*BENCHMARKS, *STORMS]
+    if unknown := set(names) - set(known):
+        print(f"There is no benchmark {', '.join(unknown)}. Choose from: {', '.join(known)}", file=sys.stderr)
         return 2
-    for name in names or BENCHMARKS:
+    for name in names or known:
         # With no controllers or kubelets, only the client under test loads the server.
         with ControlPlane(controllers=False) as plane:
-            for figure in BENCHMARKS[name](plane.cluster):
+            for figure in STORMS[name](plane) if name in STORMS else BENCHMARKS[name](plane.cluster):
                 print(figure, flush=True)
     return 0
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bench import floor
 from bench.figures import Figure, SideBySide, cpu_milliseconds, memory_mib, side_by_side
+from bench.real_sizes import add_node
 from bench.workload import clear, cordons, fill, last_eviction
 from lab.api import Json
 from lab.cluster import Cluster, User
@@ -35,7 +36,7 @@ def _idle_agent(cluster: Cluster, node: Node, binary: Path) -> Iterator[tuple[Li
 
 
 def _time_one_cordon(cluster: Cluster, phase: float, binary: Path) -> float:
-    with _idle_agent(cluster, Node(cluster.api), binary) as (_, metadata, user):
+    with _idle_agent(cluster, add_node(cluster.api), binary) as (_, metadata, user):
         time.sleep(phase)
         noticed = time.time()
         metadata.interrupt()
@@ -73,7 +74,7 @@ def _with_kubectl(cluster: Cluster, node: Node, pods: list[Json]) -> float:
 
 
 def _on_full_node(cluster: Cluster, evict: Callable[[Cluster, Node, list[Json]], float]) -> float:
-    node = Node(cluster.api)
+    node = add_node(cluster.api)
     pods = fill(cluster, [node], FULL_NODE)
     took = evict(cluster, node, pods)
     clear(cluster, [node], pods)
@@ -98,7 +99,7 @@ def full_node(cluster: Cluster) -> Iterator[Figure]:
 
 
 def _time_one_budget(cluster: Cluster, binary: Path) -> float:
-    node = Node(cluster.api)
+    node = add_node(cluster.api)
     [pod] = fill(cluster, [node], 1)
     budgets = f"/apis/policy/v1/namespaces/{pod['metadata']['namespace']}/poddisruptionbudgets"
     cluster.api.create(budgets, {"metadata": {"name": "app"}, "spec": {"selector": {}, "minAvailable": 1}})
@@ -121,8 +122,8 @@ def budget_to_eviction(cluster: Cluster) -> Iterator[Figure]:
 def idle(cluster: Cluster) -> Iterator[Figure]:
     """Both agents idle through the same minutes."""
     with (
-        _idle_agent(cluster, Node(cluster.api), STATIC_BINARY) as (ours, our_metadata, _),
-        _idle_agent(cluster, Node(cluster.api), RELEASED_BINARY) as (released, its_metadata, _),
+        _idle_agent(cluster, add_node(cluster.api), STATIC_BINARY) as (ours, our_metadata, _),
+        _idle_agent(cluster, add_node(cluster.api), RELEASED_BINARY) as (released, its_metadata, _),
     ):
         pids = SideBySide([ours.pid], [released.pid])
 

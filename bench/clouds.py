@@ -7,16 +7,16 @@ from functools import partial
 from pathlib import Path
 
 from bench.figures import Figure, side_by_side
+from bench.real_sizes import add_node
 from bench.workload import fill, last_eviction
 from lab.cluster import Cluster
 from lab.lifeboat import Lifeboat
-from lab.objects import Node
 from lab.other_clouds import PREEMPTED, Azure, Gcp
 
 
 def _time_one(cluster: Cluster, kind: type[Azure] | type[Gcp], phase: float, binary: Path) -> float:
     cloud = kind()
-    node = Node(cluster.api, provider_id=cloud.provider_id)
+    node = add_node(cluster.api, provider_id=cloud.provider_id)
     fill(cluster, [node], 1)
     user = cluster.add_user("lifeboat-agent")
     arguments = ["agent", f"--node-name={node.name}", f"--kubeconfig={cluster.kubeconfig(user.identity)}"]

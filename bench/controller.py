@@ -11,27 +11,28 @@ from pathlib import Path
 from lab.cluster import Cluster, User
 from lab.lifeboat import NOWHERE, STATIC_BINARY, Lifeboat
 from lab.objects import Node
-from lab.waiting import rfc3339
+from lab.waiting import rfc3339, wait_for
 
 
 @contextmanager
 def leading(
-    cluster: Cluster, *flags: str, aws_endpoint: str = NOWHERE, binary: Path = STATIC_BINARY
+    cluster: Cluster, *flags: str, aws_endpoint: str = NOWHERE, binary: Path = STATIC_BINARY, port: int | None = None
 ) -> Iterator[tuple[Lifeboat, User]]:
     user = cluster.add_controller_user()
-    arguments = ["controller", f"--kubeconfig={cluster.kubeconfig(user.identity)}", *flags]
+    kubeconfig = cluster.kubeconfig(user.identity, server=f"https://127.0.0.1:{port or cluster.port}")
+    arguments = ["controller", f"--kubeconfig={kubeconfig}", *flags]
     controller = Lifeboat(arguments, cluster.folder, aws_endpoint=aws_endpoint, binary=binary)
     try:
-        controller.await_log("Leading")
+        wait_for("it to lead", lambda: user.requests.of("watch", "pods"))
         yield controller, user
     finally:
         controller.terminate()
 
 
-def notice_all(controller: Lifeboat, nodes: Sequence[Node]) -> float:
+def notice_all(controller: Lifeboat, nodes: Sequence[Node], seconds: float = 120) -> float:
     """Returns when the controller learns of the notices. It is frozen meanwhile, so that this is a single moment."""
     controller.signal(signal.SIGSTOP)
-    deadline = rfc3339(time.time() + 120)
+    deadline = rfc3339(time.time() + seconds)
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda node: node.add_notice("spot", "SpotInterruption", deadline=deadline), nodes))
     noticed = time.time()

@@ -6,26 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from bench.controller import fetch
+from bench.controller import fetch, leading
 from bench.figures import Figure, cpu_milliseconds, memory_mib, side_by_side
-from lab.api import Json
+from bench.real_sizes import add_node, heartbeat
 from lab.cluster import Cluster
 from lab.lifeboat import Lifeboat
-from lab.objects import unique
 from lab.platforms import CLUSTER_API, POLICIES, install_crds
 from lab.process import free_port
-from lab.waiting import rfc3339, wait_for
+from lab.relays import Wire
+from lab.waiting import wait_for
 
 NODES = 5000
-_GOOD = {"Ready": "True", "MemoryPressure": "False", "DiskPressure": "False", "PIDPressure": "False"}
-_GOOD |= dict.fromkeys(("StorageReady", "NetworkingReady", "KernelReady", "ContainerRuntimeReady"), "True")
-
-
-def _heartbeat() -> Json:
-    now = rfc3339(time.time())
-    return {
-        "conditions": [{"type": kind, "status": status, "lastHeartbeatTime": now} for kind, status in _GOOD.items()]
-    }
 
 
 def _name(index: int) -> str:
@@ -33,14 +24,9 @@ def _name(index: int) -> str:
 
 
 def _add_node(cluster: Cluster, index: int) -> None:
-    """About the size of a real one, with a Machine."""
-    labels = {f"lab.invalid/a-label-of-usual-length-{each}": "and-a-usual-value" for each in range(25)}
-    images = [{"names": [f"app.invalid/image-{each}@sha256:{'0' * 64}"], "sizeBytes": 10**8} for each in range(25)]
+    """With a Machine."""
     spec = {"providerID": f"aws:///us-east-1a/i-{index:017x}"}
-    status = {**_heartbeat(), "images": images, "nodeInfo": {"bootID": unique("boot")}}
-    cluster.api.create(
-        "/api/v1/nodes", {"metadata": {"name": _name(index), "labels": labels}, "spec": spec, "status": status}
-    )
+    add_node(cluster.api, _name(index), provider_id=spec["providerID"])
     machine = {"apiVersion": "cluster.x-k8s.io/v1beta1", "kind": "Machine", "metadata": {"name": f"workers-{index}"}}
     cluster.api.create(CLUSTER_API.path("default"), {**machine, "spec": spec})
 
@@ -58,6 +44,18 @@ def _time_to_ready(cluster: Cluster, kubeconfig_flag: str, binary: Path) -> tupl
         controller.terminate()
 
 
+def _across_reset(cluster: Cluster, binary: Path) -> tuple[float, int]:
+    """The peak memory, and the requests for lists of Nodes after it."""
+    with (
+        Wire(cluster.port) as wire,
+        leading(cluster, "--leader-elect=false", binary=binary, port=wire.port) as (controller, user),
+    ):
+        lists, watches = (len(user.requests.of(verb, "nodes")) for verb in ("list", "watch"))
+        wire.reset()
+        wait_for("a new watch", lambda: len(user.requests.of("watch", "nodes")) > watches, interval=0.5)
+        return memory_mib(controller.pid, "VmHWM"), len(user.requests.of("list", "nodes")) - lists
+
+
 def quiet(cluster: Cluster) -> Iterator[Figure]:
     install_crds(cluster)
     pool = ThreadPoolExecutor(8)
@@ -72,6 +70,9 @@ def quiet(cluster: Cluster) -> Iterator[Figure]:
     starts = side_by_side([partial(_time_to_ready, cluster, flags[0])] * 5)
     yield starts.figure(f"{NODES} nodes: ready in", "s", lambda each: each[0], at_most=10)
     yield starts.figure("  peak resident memory by then", "MiB", lambda each: each[1])
+    resets = side_by_side([partial(_across_reset, cluster)] * 3)
+    yield resets.figure("  peak across a reset connection", "MiB", lambda each: each[0], at_most=32)
+    yield resets.figure("  pages listed after it", "", lambda each: each[1], at_most=0)
     controller = Lifeboat(["controller", *flags], cluster.folder)
     try:
         wait_for("the hooks", lambda: len(user.requests.of("patch", "machines")) >= NODES, timeout=300, interval=1)
@@ -81,7 +82,7 @@ def quiet(cluster: Cluster) -> Iterator[Figure]:
         before, cpu = len(user.requests.all()), cpu_milliseconds(controller.pid)
         list(
             pool.map(
-                lambda index: cluster.api.patch(f"/api/v1/nodes/{_name(index)}/status", {"status": _heartbeat()}),
+                lambda index: cluster.api.patch(f"/api/v1/nodes/{_name(index)}/status", {"status": heartbeat()}),
                 range(NODES),
             )
         )

@@ -1,116 +1,215 @@
 """The controller's figures: a hundred nodes are reclaimed at once, or a thousand."""
 
+import json
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from bench import floor
 from bench.controller import leading, notice_all
-from bench.figures import Figure, SideBySide, cpu_milliseconds, memory_mib
-from bench.workload import clear, cordons, fill, last_eviction
+from bench.figures import Figure, SideBySide, cpu_milliseconds, memory_mib, side_by_side
+from bench.real_sizes import add_node
+from bench.workload import add_nodes, clear, cordons, fill, last_eviction
 from lab import aws_events, moto
-from lab.cluster import Cluster, User
+from lab.api import ApiError, Json
+from lab.cluster import User
+from lab.control_plane import ControlPlane
+from lab.kubelet import pod_path
 from lab.lifeboat import STATIC_BINARY, Lifeboat
 from lab.objects import Node
+from lab.waiting import wait_for
 
-NODES = 100
-PODS_EACH = 10
-ROUNDS = 7
-LARGE_ROUNDS = 3
+ROUNDS = 3
 
 
 @dataclass(frozen=True)
 class _Storm:
     cordoned: float
+    first_evicted: float
+    requests_before: int  # The first eviction.
     evicted: float
     peak_mib: float
     cpu_seconds: float
 
 
-def _outcome(controller: Lifeboat, user: User, noticed: float, count: int) -> _Storm:
-    evicted = last_eviction(user, count * PODS_EACH)
-    cordoned = sorted(each.answered for each in cordons(user))[count - 1]
-    used = memory_mib(controller.pid, "VmHWM"), cpu_milliseconds(controller.pid) / 1000
-    return _Storm(cordoned - noticed, evicted - noticed, *used)
+class _Pool:
+    """Nodes and their pods, which are as they were at first for each run."""
 
+    def __init__(self, plane: ControlPlane, nodes: Sequence[Node], pods_each: int) -> None:
+        self._plane = plane
+        self._cluster = plane.cluster
+        self.nodes = nodes
+        self.pods = fill(plane.cluster, nodes, pods_each)
+        self.label = f"{len(nodes)} nodes of {pods_each} pods"
+        plane.save()
 
-def _through_nodes(cluster: Cluster, count: int, binary: Path) -> _Storm:
-    nodes = [Node(cluster.api) for _ in range(count)]
-    pods = fill(cluster, nodes, PODS_EACH)
-    with leading(cluster, binary=binary) as (controller, user):
-        outcome = _outcome(controller, user, notice_all(controller, nodes), count)
-    clear(cluster, nodes, pods)
-    return outcome
+    def sizes(self) -> Iterator[Figure]:
+        for what, path in (("pod", pod_path(self.pods[0])), ("Node", self.nodes[0].path)):
+            text = json.dumps(self._cluster.api.get(path), separators=(",", ":"))
+            yield Figure(f"The size of a {what}", [len(text) / 1000], "kB")
 
+    def _rewind(self) -> None:
+        self._plane.rewind()
+        wait_for("the server's cache", self._has_cache, timeout=300, interval=0.2)
 
-def _through_queue(cluster: Cluster, binary: Path) -> _Storm:
-    with moto.Moto() as aws:
-        nodes = [Node(cluster.api, instance_id=each) for each in moto.run_instances(aws.url, NODES)]
-        pods = fill(cluster, nodes, PODS_EACH)
+    def _has_cache(self) -> list[Json]:
+        try:
+            return self.nodes[0].pods()
+        except ApiError:
+            return []
+
+    def _outcome(self, controller: Lifeboat, user: User, noticed: float) -> _Storm:
+        evicted = last_eviction(user, len(self.pods))
+        cordoned = sorted(each.answered for each in cordons(user))[len(self.nodes) - 1]
+        first = min(each.received for each in user.requests.evictions())
+        before = sum(noticed <= each.received < first for each in user.requests.all())
+        used = memory_mib(controller.pid, "VmHWM"), cpu_milliseconds(controller.pid) / 1000
+        return _Storm(cordoned - noticed, first - noticed, before, evicted - noticed, *used)
+
+    def with_floor(self) -> float:
+        self._rewind()
+        user = self._cluster.add_user("lifeboat-agent")
+        started = floor.evict_all(self._cluster, user, self.pods)
+        return last_eviction(user, len(self.pods)) - started
+
+    def through_nodes(self, binary: Path, seconds: float = 120) -> _Storm:
+        self._rewind()
+        # Without an election, since the controller is frozen for longer than a Lease lasts.
+        with leading(self._cluster, "--leader-elect=false", binary=binary) as (controller, user):
+            return self._outcome(controller, user, notice_all(controller, self.nodes, seconds))
+
+    def through_queue(self, aws: moto.Moto, binary: Path) -> _Storm:
+        self._rewind()
         queue = moto.Queue(aws.url)
         flags = [f"--queue-url={queue.url}", f"--aws-region={moto.REGION}"]
-        with leading(cluster, *flags, aws_endpoint=aws.url, binary=binary) as (controller, user):
+        with leading(self._cluster, *flags, aws_endpoint=aws.url, binary=binary) as (controller, user):
             # moto loads each part of itself on first use.
-            queue.send(aws_events.rebalance(nodes[0].instance_id))
+            queue.send(aws_events.rebalance(self.nodes[0].instance_id))
             queue.await_empty()
-            messages = [aws_events.spot(node.instance_id) for node in nodes]
+            messages = [aws_events.spot(node.instance_id) for node in self.nodes]
             noticed = time.time()
             queue.send(*messages)
-            outcome = _outcome(controller, user, noticed, NODES)
-    clear(cluster, nodes, pods)
-    return outcome
+            return self._outcome(controller, user, noticed)
 
+    def requests_a_node(self, binary: Path) -> float:
+        """Beyond one a pod, up to the last Event. Once all are evicted the pods go, node by node."""
+        self._rewind()
+        flags = ["--leader-elect=false", "--pod-termination-grace-period=400"]
+        with leading(self._cluster, *flags, binary=binary) as (controller, user):
+            noticed = notice_all(controller, self.nodes, 600)
+            last_eviction(user, len(self.pods))
+            count = len(self.nodes)
+            clear(self._cluster, [], [pod for first in range(count) for pod in self.pods[first::count]])
 
-def _with_floor(cluster: Cluster, count: int = NODES) -> float:
-    nodes = [Node(cluster.api) for _ in range(count)]
-    pods = fill(cluster, nodes, PODS_EACH)
-    user = cluster.add_user("lifeboat-agent")
-    started = floor.evict_all(cluster, user, pods)
-    took = last_eviction(user, len(pods)) - started
-    clear(cluster, nodes, pods)
-    return took
+            def is_over() -> bool:
+                events = user.requests.of("create", "events")
+                return [each.body["reason"] for each in events].count("CordonAndDrain") >= len(self.nodes)
+
+            wait_for("the last Event", is_over, timeout=600, interval=2)
+            made = sum(each.received >= noticed for each in user.requests.all())
+        return (made - len(self.pods)) / len(self.nodes)
 
 
 def _figures(
-    storms: SideBySide[_Storm], bare: Figure, *, time_allowed: float | None = None, over_floor: float | None = None
+    storms: SideBySide[_Storm], bare: Figure, over_floor: float, peak: float | None = None
 ) -> Iterator[Figure]:
-    yield storms.figure("  all evictions accepted", "s", lambda each: each.evicted, time_allowed)
+    yield storms.figure("  all evictions accepted", "s", lambda each: each.evicted)
     yield storms.figure("  Lifeboat over the floor", "times", lambda each: each.evicted / bare.value, over_floor)
-    yield storms.figure("  peak resident memory", "MiB", lambda each: each.peak_mib)
+    yield storms.figure("  peak resident memory", "MiB", lambda each: each.peak_mib, peak)
     yield storms.figure("  Lifeboat's own CPU time", "s", lambda each: each.cpu_seconds)
 
 
-def storm(cluster: Cluster) -> Iterator[Figure]:
+def storm(plane: ControlPlane) -> Iterator[Figure]:
     floors = []
     annotated: SideBySide[_Storm] = SideBySide()
     queued: SideBySide[_Storm] = SideBySide()
-    for _ in range(ROUNDS):
-        floors.append(_with_floor(cluster))
-        annotated.add_round(partial(_through_nodes, cluster, NODES))
-        queued.add_round(partial(_through_queue, cluster))
-    bare = Figure(f"{NODES} nodes of {PODS_EACH} pods: the floor", floors, "s")
+    with moto.Moto() as aws:
+        nodes = [add_node(plane.cluster.api, instance_id=each) for each in moto.run_instances(aws.url, 100)]
+        pool = _Pool(plane, nodes, 10)
+        yield from pool.sizes()
+        for _ in range(ROUNDS):
+            floors.append(pool.with_floor())
+            annotated.add_round(pool.through_nodes)
+            queued.add_round(partial(pool.through_queue, aws))
+    bare = Figure(f"{pool.label}: the floor", floors, "s")
     yield bare
     for way, storms in {"on the Nodes": annotated, "through the queue": queued}.items():
         yield storms.figure(f"Noticed {way}: all cordoned", "s", lambda each: each.cordoned, at_most=4)
-        yield from _figures(storms, bare, over_floor=1.2)
-        yield Figure("  the highest peak of memory", [max(each.peak_mib for each in storms.ours)], "MiB", at_most=32)
+        yield from _figures(storms, bare, over_floor=1.2, peak=32)
 
 
-def thousand(cluster: Cluster) -> Iterator[Figure]:
-    count = 10 * NODES
-    small, floors = [], []
-    large: SideBySide[_Storm] = SideBySide()
-    for _ in range(LARGE_ROUNDS):
-        small.append(_through_nodes(cluster, NODES, STATIC_BINARY))
-        floors.append(_with_floor(cluster, count))
-        large.add_round(partial(_through_nodes, cluster, count))
-    bare = Figure(f"{count} nodes of {PODS_EACH} pods: the floor", floors, "s")
+def thousand(plane: ControlPlane) -> Iterator[Figure]:
+    pool = _Pool(plane, add_nodes(plane.cluster, 1000), 10)
+    floors = []
+    storms: SideBySide[_Storm] = SideBySide()
+    for _ in range(ROUNDS):
+        floors.append(pool.with_floor())
+        storms.add_round(pool.through_nodes)
+    bare = Figure(f"{pool.label}: the floor", floors, "s")
     yield bare
-    yield large.figure("  all cordoned", "s", lambda each: each.cordoned)
-    yield from _figures(large, bare, time_allowed=120)
-    for what, field in (("time", "evicted"), ("peak resident memory", "peak_mib")):
-        ours, base = (statistics.median(getattr(each, field) for each in runs) for runs in (large.ours, small))
-        yield Figure(f"  {what}, over that of {NODES} nodes", [ours / base], "times", at_most=12)
+    yield storms.figure("  the first eviction", "s", lambda each: each.first_evicted, at_most=1)
+    yield storms.figure("  requests before it", "", lambda each: each.requests_before, at_most=300)
+    yield storms.figure("  all cordoned", "s", lambda each: each.cordoned)
+    yield from _figures(storms, bare, over_floor=1.15)
+    yield Figure("  requests a node, beyond one a pod", [pool.requests_a_node(STATIC_BINARY)], "", at_most=7)
+
+
+def crowded(plane: ControlPlane) -> Iterator[Figure]:
+    pool = _Pool(plane, add_nodes(plane.cluster, 1000), 30)
+    # The server needs more than a spot notice's two minutes for so many.
+    storm = pool.through_nodes(STATIC_BINARY, 600)
+    yield Figure(f"{pool.label}: peak resident memory", [storm.peak_mib], "MiB", at_most=96)
+    yield Figure("  all evictions accepted", [storm.evicted], "s")
+
+
+def _cost_of_budget_change(plane: ControlPlane, nodes: Sequence[Node], budget: str, binary: Path) -> float:
+    """The median of the controller's CPU time, from rest, through a change that frees one pod, to rest."""
+    plane.rewind()
+    cluster = plane.cluster
+    with leading(cluster, "--leader-elect=false", binary=binary) as (controller, user):
+        notice_all(controller, nodes, 600)
+
+        def is_all_stored() -> bool:
+            patches = user.requests.of("patch", "nodes/status")
+            return len({each.name for each in patches if "allows no disruption" in str(each.body)}) == len(nodes)
+
+        wait_for("every drain to be blocked", is_all_stored, timeout=300, interval=2)
+        samples = []
+        for freed in range(1, 16):
+            before = _cpu_at_rest(controller)
+            cluster.api.patch(f"{budget}/status", {"status": {"disruptionsAllowed": 1}})
+            wait_for("an eviction", partial(_has_evicted, user, freed), interval=0.02)
+            samples.append(_cpu_at_rest(controller) - before)
+    return statistics.median(samples)
+
+
+def _cpu_at_rest(controller: Lifeboat) -> float:
+    """Once its Events and the retries on its timers are through."""
+    readings = [0.0]
+
+    def is_at_rest() -> bool:
+        readings.append(cpu_milliseconds(controller.pid))
+        return readings[-1] - readings[-2] < 0.2
+
+    wait_for("the controller to rest", is_at_rest, timeout=300, interval=0.1)
+    return readings[-1]
+
+
+def _has_evicted(user: User, count: int) -> bool:
+    return sum(each.accepted for each in user.requests.evictions()) >= count
+
+
+def waiting(plane: ControlPlane) -> Iterator[Figure]:
+    api = plane.cluster.api
+    nodes = add_nodes(plane.cluster, 1000)
+    [pod, *_] = fill(plane.cluster, nodes, 1)
+    budgets = f"/apis/policy/v1/namespaces/{pod['metadata']['namespace']}/poddisruptionbudgets"
+    api.create(budgets, {"metadata": {"name": "all"}, "spec": {"selector": {}, "minAvailable": len(nodes)}})
+    counts = dict.fromkeys(("currentHealthy", "desiredHealthy", "expectedPods"), len(nodes))
+    api.patch(f"{budgets}/all/status", {"status": {"observedGeneration": 1, "disruptionsAllowed": 0, **counts}})
+    plane.save()
+    costs = side_by_side([partial(_cost_of_budget_change, plane, nodes, f"{budgets}/all")])
+    yield costs.figure(f"A budget changes while {len(nodes)} nodes wait on it: CPU", "ms", float, at_most=10)

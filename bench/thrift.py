@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench.controller import fetch, leading, notice_all
 from bench.figures import Figure, memory_mib, side_by_side
-from bench.workload import clear, fill
+from bench.workload import add_nodes, clear, fill
 from lab import aws_events, moto
 from lab.cluster import Cluster
 from lab.kubelet import Kubelets
@@ -40,10 +40,9 @@ def _await_drained(nodes: Sequence[Node]) -> None:
 
 
 def _count_requests(cluster: Cluster, count: int, pods_each: int, binary: Path) -> Counter[str]:
-    nodes = [Node(cluster.api) for _ in range(count)]
+    nodes = add_nodes(cluster, count)
     pods = fill(cluster, nodes, pods_each)
     with leading(cluster, binary=binary) as (controller, user):
-        wait_for("its watches", lambda: user.requests.of("watch", "pods"))
         before = len(user.requests.all())
         notice_all(controller, nodes)
         _await_drained(nodes)
@@ -58,7 +57,7 @@ def requests(cluster: Cluster) -> Iterator[Figure]:
     with _kubelets(cluster):
         for count, pods_each in ((1, 10), (1, 110), (100, 10)):
             runs = side_by_side([partial(_count_requests, cluster, count, pods_each)])
-            allowed = count * pods_each * 11 // 10 + 10 * count
+            allowed = count * pods_each + count * (7 if count > 1 else 10)
             yield runs.figure(f"Requests to drain {count} x {pods_each} pods", "", Counter.total, at_most=allowed)
             for kind, _ in (runs.ours[0] | runs.released[0]).most_common():
                 yield runs.figure(f"  {kind}", "", itemgetter(kind))

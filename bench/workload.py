@@ -3,21 +3,27 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from bench import real_sizes
 from lab.api import Json
 from lab.audit import Request
 from lab.cluster import Cluster, User
-from lab.kubelet import pod_path, running_status
+from lab.kubelet import pod_path
 from lab.objects import Namespace, Node
 from lab.waiting import wait_for
 
 
+def add_nodes(cluster: Cluster, count: int) -> list[Node]:
+    with ThreadPoolExecutor(8) as pool:
+        return list(pool.map(lambda _: real_sizes.add_node(cluster.api), range(count)))
+
+
 def fill(cluster: Cluster, nodes: Sequence[Node], pods_each: int) -> list[Json]:
-    """With running pods: the server skips the budget checks for pending ones."""
+    """Returns only the pods' metadata."""
     namespace = Namespace(cluster.api)
 
     def add(index: int) -> Json:
-        pod = namespace.add_pod(f"app-{index}", nodes[index % len(nodes)], {"labels": {"app": "app"}})
-        return cluster.api.patch(pod_path(pod) + "/status", running_status())
+        metadata = real_sizes.add_pod(cluster.api, namespace, f"app-{index}", nodes[index % len(nodes)])["metadata"]
+        return {"metadata": {key: metadata[key] for key in ("name", "namespace", "uid")}}
 
     with ThreadPoolExecutor(8) as pool:
         return list(pool.map(add, range(len(nodes) * pods_each)))
@@ -40,4 +46,4 @@ def last_eviction(user: User, count: int) -> float:
         return found if len(found) >= count else None
 
     # Looking more often would take the processor from what is being measured.
-    return max(each.answered for each in wait_for(f"{count} evictions", accepted, timeout=180, interval=1))
+    return max(each.answered for each in wait_for(f"{count} evictions", accepted, timeout=900, interval=2))
