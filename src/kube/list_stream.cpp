@@ -155,6 +155,8 @@ Result<> ListStream::feed(std::string_view piece) {
     if (error) {
       return fail("the reply is not JSON ({})", error.message());
     }
+    // If an object began in this part, it is not known where.
+    parser_->handler().bytes_since_item = std::max(parser_->handler().bytes_since_item, part.size());
     piece.remove_prefix(part.size());
   }
   return {};
