@@ -11,7 +11,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
 
 find_package(Boost 1.81 REQUIRED CONFIG)
-foreach(library boost_json boost_url boost_container cares nghttp2 ssl crypto pugixml yaml-cpp)
+foreach(library boost_json boost_url boost_container cares nghttp2 ssl crypto pugixml re2 yaml-cpp)
   find_library(${library}_archive ${library} REQUIRED)
 endforeach()
 
@@ -92,6 +92,7 @@ target_link_libraries(core_base PRIVATE ${boost_json_archive} ${boost_container_
 target_link_libraries(net PRIVATE ${boost_url_archive} ${cares_archive} ${nghttp2_archive} ${ssl_archive} ${crypto_archive})
 target_link_libraries(clouds PRIVATE ${pugixml_archive})
 target_link_libraries(kube PRIVATE ${yaml-cpp_archive})
+target_link_libraries(store PRIVATE ${re2_archive})
 
 add_executable(lifeboat src/cli/main.cpp)
 target_link_libraries(lifeboat PRIVATE cli)

@@ -34,6 +34,9 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get]
+  - apiGroups: [lifeboat.sh]
+    resources: [pauses]
+    verbs: [list, watch]
   # The rest is only for replace-first.
   - apiGroups: [""]
     resources: [pods]

@@ -34,6 +34,9 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get]
+  - apiGroups: [lifeboat.sh]
+    resources: [pauses]
+    verbs: [list, watch]
   # The rest is only for replace-first.
   - apiGroups: [""]
     resources: [pods]
@@ -67,6 +70,10 @@ rules:
     resources: [configmaps]
     resourceNames: [lifeboat-hooks]
     verbs: [get, patch]
+  # To tell whether reboots by Job are set up.
+  - apiGroups: [""]
+    resources: [podtemplates]
+    verbs: [get]
 ---
 # For --machine-api, --drain-on-node-deletion and --enable-node-repair, with a ClusterRoleBinding. Leave it bound until
 # the controller has run without those flags, or `lifeboat cleanup` has.
@@ -87,6 +94,45 @@ rules:
   - apiGroups: [lifeboat.sh]
     resources: [repairpolicies/status]
     verbs: [patch]
+  # The platforms' own guards and drain rules.
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [clusters, machinedrainrules]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [list, watch]
+  - apiGroups: [config.openshift.io]
+    resources: [clusterversions]
+    verbs: [list, watch]
+---
+# For repair steps that run a Job, with a RoleBinding in the controller's own namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lifeboat-controller-jobs
+rules:
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch, create, delete]
+---
+# For --management-kubeconfig: in the management cluster, with a RoleBinding in --cluster-namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lifeboat-controller-management
+rules:
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machines]
+    verbs: [list, watch, patch, delete]
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [clusters, machinedrainrules]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
 ---
 # For --agent-image, with a ClusterRoleBinding.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -25,7 +25,7 @@ groups:
         annotations:
           summary: Notices may be missed, since their source keeps failing. The log says why.
       - alert: LifeboatRepairHeld
-        expr: sum by (job, reason) (increase(lifeboat_repair_holds_total{reason=~"TooManyUnhealthy|ZoneUnhealthy|ReplacementsFailing|NoStepLeft"}[30m])) > 0
+        expr: sum by (job, reason) (increase(lifeboat_repair_holds_total{reason=~"TooManyUnhealthy|ZoneUnhealthy|ReplacementsFailing|NoStepLeft|ControlPlane|MissingPrerequisite"}[30m])) > 0
         labels: {severity: warning}
         annotations:
           summary: A brake holds the repair of a broken node. See `kubectl describe repairpolicies`.

@@ -69,7 +69,7 @@ std::expected<Flags, BadArguments> read_flags(std::span<const std::string> argum
   Flags flags;
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     const std::string_view argument = arguments[index];
-    const bool takes_nodes = (audience & for_people) != 0;
+    const bool takes_nodes = (audience & for_named_nodes) != 0;
     if (argument == "--" && (takes_nodes || index + 1 == arguments.size())) {
       continue;
     }
@@ -155,9 +155,9 @@ std::expected<Settings, BadArguments> parse_settings(std::span<const std::string
       }
       if (const auto applied = option.apply(settings, value.text); !applied) {
         // NTH exits with 1 on a bad value, and the daemons follow it.
-        return std::unexpected(
-            BadArguments{.message = fmt::format("{}: {}", value.origin, applied.error().message),
-                         .code = (audience & ~for_people) == 0 ? ExitCode::Usage : ExitCode::Failure});
+        return std::unexpected(BadArguments{
+            .message = fmt::format("{}: {}", value.origin, applied.error().message),
+            .code = (audience & ~(for_people | for_signal_reboot)) == 0 ? ExitCode::Usage : ExitCode::Failure});
       }
     }
   }

@@ -26,6 +26,9 @@ struct CommandSettings {
   bool evicts_unmanaged = true;
   bool ignores_daemon_sets = true;
   bool deletes_local_data = true;
+  std::string pause_reason;
+  std::optional<Duration> pause_length;
+  std::string boot_id;
 };
 
 }  // namespace lifeboat::app

@@ -45,6 +45,14 @@ Result<std::unique_ptr<Controller>> Controller::create(kube::Client& client, net
   controller->webhook_sender_ = std::move(webhook_sender);
   const auto may_act = [self = controller.get()] { return self->may_act(); };
   client.fence(may_act);
+  auto management = connect_to_management(client.loop(), network, settings, environment);
+  if (!management) {
+    return std::unexpected(management.error());
+  }
+  controller->management_ = std::move(*management);
+  if (controller->management_) {
+    controller->management_->fence(may_act);
+  }
   const auto queue = net::parse_url(settings.queue.url);
   // A cluster that is not on AWS has no region, and its machines have other providers.
   if (queue || (settings.deals_with_machines() && !aws::configured_region(settings.aws, environment).empty())) {
@@ -60,6 +68,8 @@ Result<std::unique_ptr<Controller>> Controller::create(kube::Client& client, net
       return std::unexpected(aws.error());
     }
     controller->aws_ = std::move(*aws);
+  } else if (settings.status_checks) {
+    return fail("--enable-instance-status-checks needs --aws-region");
   }
   return controller;
 }
@@ -74,7 +84,24 @@ Controller::Controller(kube::Client& client, Settings settings, std::string iden
       subscription_(nodes_.subscribe([this](const Node* changed) { on_node_change(changed); })),
       tasks_(client.loop()) {
   client.metrics().add(metric::leader, {}, 0);
+  if (settings_.repair) {
+    outages_.emplace(client, [this] { return contact().has_value(); });
+  }
   tasks_.spawn(start());
+}
+
+void Controller::start_leading() {
+  leader_.emplace(Leader::Surroundings{.client = client_,
+                                       .management = management_.get(),
+                                       .nodes = nodes_,
+                                       .aws = aws_.get(),
+                                       .outages = [this] { return outages_ ? outages_->read() : Outages{}; }},
+                  settings_, log_, webhook_sender_);
+}
+
+Result<> Controller::contact() const {
+  const Result<> by_watch = nodes_.health();
+  return by_watch && election_ ? election_->health() : by_watch;
 }
 
 // Not before the Nodes are known: a node that seems to be missing would have its hook completed.
@@ -140,11 +167,8 @@ Result<> Controller::readiness() const {
   if (!nodes_.is_ready()) {
     return fail("the Nodes have not been read");
   }
-  if (auto in_touch = nodes_.health(); !in_touch) {
+  if (auto in_touch = contact(); !in_touch) {
     return in_touch;
-  }
-  if (election_ && !election_->health()) {
-    return election_->health();
   }
   return leader_ ? leader_->health() : Result<>();
 }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "app/leader.hpp"
+#include "app/outage_watch.hpp"
 #include "kube/election.hpp"
 
 namespace lifeboat::app {
@@ -23,7 +24,8 @@ class Controller : Pinned {
  private:
   Task<> start();
   Task<bool> is_lease_forbidden();
-  void start_leading() { leader_.emplace(client_, nodes_, aws_.get(), settings_, log_, webhook_sender_); }
+  void start_leading();
+  [[nodiscard]] Result<> contact() const;
   [[nodiscard]] bool may_act() const { return !election_ || election_->may_act(); }
   [[nodiscard]] bool is_leaving() const;
   void on_node_change(const Node* changed);
@@ -34,7 +36,9 @@ class Controller : Pinned {
   Log log_;
   WebhookSender webhook_sender_;
   std::unique_ptr<aws::Client> aws_;
+  std::unique_ptr<kube::Client> management_;
   kube::Cache<Node> nodes_;
+  std::optional<OutageWatch> outages_;
   std::optional<Leader> leader_;
   std::optional<kube::Election> election_;
   bool was_leaving_ = false;

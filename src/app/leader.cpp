@@ -5,26 +5,45 @@
 
 namespace lifeboat::app {
 
-Leader::Leader(kube::Client& client, kube::Cache<Node>& nodes, aws::Client* aws, const Settings& settings,
-               const Log& log, const WebhookSender& webhook_sender)
-    : engine_(client, nodes, settings, log, webhook_sender, nullptr),
+namespace {
+
+std::unique_ptr<engine::Reporter> make_reporter(kube::Client* management, const Settings& settings, const Log& log) {
+  return management == nullptr
+             ? nullptr
+             : std::make_unique<engine::Reporter>(*management, log, kube::EventSource{.component = "lifeboat"},
+                                                  settings.emit_events);
+}
+
+}  // namespace
+
+Leader::Leader(const Surroundings& around, const Settings& settings, const Log& log,
+               const WebhookSender& webhook_sender)
+    : engine_(around.client, around.nodes, settings, log, webhook_sender, nullptr),
+      management_reporter_(make_reporter(around.management, settings, log)),
       fleet_(engine_.services(), log, settings.limits),
-      services_{.loop = client.loop(),
-                .client = client,
-                .machine_client = client,
-                .aws = settings.deals_with_machines() ? aws : nullptr,
+      services_{.loop = around.client.loop(),
+                .client = around.client,
+                .machine_client = around.management != nullptr ? *around.management : around.client,
+                .aws = settings.deals_with_machines() ? around.aws : nullptr,
                 .evacuations = fleet_,
                 .reporter = engine_.services().reporter,
+                .machine_reporter = management_reporter_ ? *management_reporter_ : engine_.services().reporter,
                 .effects = engine_.services().effects,
                 .self = settings.policy.self,
+                .scope = settings.scope,
+                .own_namespace = settings.policy.own_pod_namespace,
+                .outages = around.outages,
                 .owns_unnamed = settings.owns_unnamed,
                 .log = log},
-      owners_(services_, providers::find_hooked_platform(settings.machine_api), settings.ends_machines()),
-      power_(services_, owners_) {
-  client.metrics().add(metric::leader);
+      owners_(services_, {.chosen = providers::find_hooked_platform(settings.machine_api),
+                          .looks_for_others = settings.ends_machines(),
+                          .repairs = settings.repair}),
+      power_(services_, owners_),
+      health_checks_{[this] { return owners_.health(); }} {
+  around.client.metrics().add(metric::leader);
   const SourceSetup setup{.settings = settings,
                           .services = services_,
-                          .aws = aws,
+                          .aws = around.aws,
                           .owners = owners_,
                           .power = power_,
                           .health_checks = health_checks_};

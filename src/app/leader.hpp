@@ -14,14 +14,23 @@ namespace lifeboat::app {
 // losing the Lease is destroying one object.
 class Leader : Pinned {
  public:
-  Leader(kube::Client& client, kube::Cache<Node>& nodes, aws::Client* aws, const Settings& settings, const Log& log,
-         const WebhookSender& webhook_sender);
+  // What outlasts it.
+  struct Surroundings {
+    kube::Client& client;
+    kube::Client* management;  // Null if the Machines are in this cluster.
+    kube::Cache<Node>& nodes;
+    aws::Client* aws;
+    std::function<Outages()> outages;
+  };
+
+  Leader(const Surroundings& around, const Settings& settings, const Log& log, const WebhookSender& webhook_sender);
   ~Leader() { services_.client.metrics().add(metric::leader, {}, -1); }
 
   [[nodiscard]] Result<> health() const;
 
  private:
   EngineParts engine_;
+  std::unique_ptr<engine::Reporter> management_reporter_;
   engine::Fleet fleet_;
   providers::Services services_;
   providers::Owners owners_;

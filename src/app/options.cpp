@@ -83,6 +83,9 @@ constexpr auto controller_options = std::to_array<Option>({
      "Act only while holding the Lease. Turn it off only for a lone replica."},
     {"leader-election-id", "NAME", "lifeboat", set_lease_name,
      "The Lease's name. The ConfigMap of open hooks is NAME-hooks."},
+    {"stalled-drain-timeout", "DURATION", "10m", policy<&Policy::stalled_drain_timeout>,
+     "After this long without progress a drain says so, and no longer holds up a repair or counts against --workers. "
+     "0s means never."},
 });
 
 constexpr auto pacing_options = std::to_array<Option>({
@@ -93,7 +96,8 @@ constexpr auto pacing_options = std::to_array<Option>({
      "karpenter.sh/nodepool, eks.amazonaws.com/nodegroup, kops.k8s.io/instancegroup, cloud.google.com/gke-nodepool, "
      "kubernetes.azure.com/agentpool, cluster.x-k8s.io/deployment-name, cluster.x-k8s.io/pool-name",
      set<&Settings::limits, &Limits::group_labels>,
-     "The first of these labels that a node has names its group. Nodes with none are one group."},
+     "The first of these labels that a node or its Machine has names its group. Failing that its MachineSet does, and "
+     "the rest are one group."},
 });
 
 constexpr auto machine_options = std::to_array<Option>({
@@ -103,7 +107,32 @@ constexpr auto machine_options = std::to_array<Option>({
     {"drain-on-node-deletion", "", "false", set<&Settings::drain_on_node_deletion>,
      "Hold each deleted Node with a finalizer, drain it, and then end its machine."},
     {"enable-node-repair", "", "false", set<&Settings::repair>,
-     "Reboot and replace the nodes that stay broken, as RepairPolicies say."},
+     "Repair the nodes that stay broken, as RepairPolicies say."},
+    {"enable-instance-status-checks", "", "false", set<&Settings::status_checks>,
+     "Show an instance, host or volume that EC2 finds impaired as the Node condition InstanceHealthy."},
+    {"instance-status-check-interval", "DURATION", "30s", set_status_check_interval, "How often EC2 is asked."},
+});
+
+constexpr auto scope_options = std::to_array<Option>({
+    {"cluster-name", "NAME", "", set_cluster_name,
+     "The cluster's name in Cluster API, which confines Lifeboat to its Machines. In its instances' tags, it shows a "
+     "lifecycle hook to be this cluster's when neither the instance nor its group has a Node."},
+    {"cluster-namespace", "NAME", "", set<&Settings::scope, &providers::Scope::namespace_name>,
+     "The namespace of the cluster's Machines. By default, any."},
+    {"management-kubeconfig", "FILE", "", set<&Settings::scope, &providers::Scope::management_kubeconfig>,
+     "The credentials for a management cluster, if the Machines are there."},
+});
+
+constexpr auto pause_options = std::to_array<Option>({
+    {"reason", "TEXT", "", of_command<&CommandSettings::pause_reason>,
+     "Why, for whoever finds the pause. It is required.", "-"},
+    {"for", "DURATION", "", of_command<&CommandSettings::pause_length>,
+     "How long it lasts. By default, until it is lifted.", "-"},
+});
+
+constexpr auto reboot_options = std::to_array<Option>({
+    {"boot-id", "ID", "", of_command<&CommandSettings::boot_id>,
+     "The boot that is to end. On any other, nothing is done. It is required.", "-"},
 });
 
 constexpr auto operator_options = std::to_array<Option>({
@@ -123,9 +152,6 @@ constexpr auto queue_options = std::to_array<Option>({
      "Act only on instances that have the managed tag.", "", "check-asg-tag-before-draining"},
     {"managed-tag", "KEY", queue::default_managed_tag, of_queue<&queue::Settings::managed_tag>,
      "That tag's key. Its value does not matter.", "", "managed-asg-tag"},
-    {"cluster-name", "NAME", "", of_queue<&queue::Settings::cluster_name>,
-     "The cluster's name in its instances' tags. It shows a hook to be this cluster's when neither its instance nor "
-     "its group has a Node."},
     {"lifecycle-hook-names", "LIST", "", of_queue<&queue::Settings::hook_names>,
      "The lifecycle hooks that are Lifeboat's to complete. By default all, but for launches into a warm pool."},
     {"unknown-node-wait", "DURATION", "20s", of_queue<&queue::Settings::unknown_node_wait>,
@@ -281,19 +307,22 @@ constexpr auto reporting_options = std::to_array<Option>({
 });
 
 constexpr auto groups = std::to_array<OptionGroup>({
-    {"Choosing nodes", for_people, choice_options},
+    {"Choosing nodes", for_named_nodes | for_pause, choice_options},
+    {"Pausing", for_pause, pause_options},
+    {"Rebooting", for_signal_reboot, reboot_options},
     {"Planning", for_plan, plan_options},
     {"Draining by hand", for_drain, manual_options},
     {"The rest of kubectl drain's flags", for_drain, kubectl_options, for_drain},
     {"Watching", for_status, status_options},
     {"Output", for_plan | for_drain | for_status, output_options},
-    {"Dry runs", for_daemons | for_cleanup | for_drain | for_restore, dry_run_options},
+    {"Dry runs", for_daemons | for_cleanup | for_drain | for_restore | for_pause | for_resume, dry_run_options},
     {"This process", for_daemons | for_cleanup, process_options},
     {"The agent", for_agent, agent_options},
     {"The controller", for_controller, controller_options},
     {"Pacing", for_controller | for_drain, pacing_options},
     {"The controller's queue", for_controller, queue_options},
     {"The controller's machines", for_controller, machine_options},
+    {"Which cluster this is", for_controller | for_cleanup, scope_options},
     {"The controller's operator", for_controller, operator_options},
     {"Notices", for_daemons, notice_options},
     {"The drain", for_daemons, drain_options},
@@ -301,10 +330,10 @@ constexpr auto groups = std::to_array<OptionGroup>({
     {"The deadline", for_daemons | for_plan, deadline_options},
     {"Webhooks", for_daemons, webhook_options},
     {"From aws-node-termination-handler (NTH)", for_daemons, nth_options},
-    {"The cluster", for_all, cluster_options},
-    {"In a pod", for_all, in_cluster_options, for_people, true},
-    {"AWS", for_all, aws_options, for_people, true},
-    {"Logs", for_all, log_options, for_people},
+    {"The cluster", for_all, cluster_options, for_signal_reboot},
+    {"In a pod", for_all, in_cluster_options, for_people | for_signal_reboot, true},
+    {"AWS", for_all, aws_options, for_people | for_signal_reboot, true},
+    {"Logs", for_all, log_options, for_people | for_signal_reboot},
     {"Events, metrics and probes", for_daemons, reporting_options},
 });
 

@@ -19,7 +19,11 @@ constexpr Audience for_drain = 8U;
 constexpr Audience for_restore = 16U;
 constexpr Audience for_status = 32U;
 constexpr Audience for_plan = 64U;
-constexpr Audience for_people = for_drain | for_restore | for_status | for_plan;
+constexpr Audience for_pause = 128U;
+constexpr Audience for_resume = 256U;
+constexpr Audience for_signal_reboot = 512U;
+constexpr Audience for_named_nodes = for_drain | for_restore | for_status | for_plan;
+constexpr Audience for_people = for_named_nodes | for_pause | for_resume;
 constexpr Audience for_daemons = for_agent | for_controller;
 constexpr Audience for_all = ~0U;
 

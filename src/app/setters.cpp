@@ -37,6 +37,16 @@ Result<> set_machine_api(Settings& settings, std::string_view text) {
   return valid ? Result<>() : fail("\"{}\" is not openshift or cluster-api", excerpt(text, 60));
 }
 
+Result<> set_cluster_name(Settings& settings, std::string_view text) {
+  settings.scope.cluster_name = settings.queue.cluster_name = trim(text);
+  return {};
+}
+
+Result<> set_status_check_interval(Settings& settings, std::string_view text) {
+  const Result<> parsed = parse_into(settings.status_check_interval, text);
+  return !parsed || settings.status_check_interval >= 1s ? parsed : fail("it must be at least 1s");
+}
+
 Result<> set_pull_policy(Settings& settings, std::string_view text) {
   settings.agents.pull_policy = text;
   const bool valid = text.empty() || text == "Always" || text == "IfNotPresent" || text == "Never";

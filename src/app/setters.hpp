@@ -56,6 +56,8 @@ Result<> set_node_name(Settings& settings, std::string_view text);
 Result<> set_namespace(Settings& settings, std::string_view text);
 Result<> set_lease_name(Settings& settings, std::string_view text);
 Result<> set_machine_api(Settings& settings, std::string_view text);
+Result<> set_cluster_name(Settings& settings, std::string_view text);
+Result<> set_status_check_interval(Settings& settings, std::string_view text);
 Result<> set_pull_policy(Settings& settings, std::string_view text);
 Result<> set_agent_environment(Settings& settings, std::string_view text);
 Result<> set_log_format(Settings& settings, std::string_view text);

@@ -12,6 +12,7 @@
 #include "core/model/policy.hpp"
 #include "kube/config.hpp"
 #include "operator/settings.hpp"
+#include "providers/base/scope.hpp"
 #include "report/webhook_settings.hpp"
 #include "runtime/log.hpp"
 #include "sources/queue/settings.hpp"
@@ -37,6 +38,9 @@ struct Settings {
   bool owns_unnamed = true;           // As in providers::Services.
   std::string lease_name;
   std::string machine_api;
+  providers::Scope scope;
+  bool status_checks = false;
+  Duration status_check_interval{};
   bool drain_on_node_deletion = false;
   bool repair = false;
   bool report_only = false;
@@ -55,7 +59,7 @@ struct Settings {
   std::vector<std::string> variables_taken;
 
   [[nodiscard]] bool ends_machines() const { return repair || drain_on_node_deletion; }
-  [[nodiscard]] bool deals_with_machines() const { return ends_machines() || !machine_api.empty(); }
+  [[nodiscard]] bool deals_with_machines() const { return ends_machines() || !machine_api.empty() || status_checks; }
 };
 
 }  // namespace lifeboat::app

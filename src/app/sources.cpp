@@ -11,6 +11,7 @@
 #include "sources/deletions/node_deletions.hpp"
 #include "sources/queue/consumer.hpp"
 #include "sources/repair/repairer.hpp"
+#include "sources/status_checks/status_checks.hpp"
 
 namespace lifeboat::app {
 namespace {
@@ -34,18 +35,37 @@ Running start_queue(const SourceSetup& setup, bool /*is_on*/) {
 }
 
 Running start_machine_deletions(const SourceSetup& setup, bool /*is_on*/) {
-  return std::make_shared<deletions::MachineDeletions>(setup.services, *setup.owners.chosen_api());
+  return std::make_shared<deletions::MachineDeletions>(setup.services, setup.owners,
+                                                       *setup.owners.api(setup.settings.machine_api));
+}
+
+// A platform without hooks has no flag of its own. Where its machines are followed, those of spot nodes are replaced.
+Running start_spot_replacements(const SourceSetup& setup, bool /*is_on*/) {
+  auto running = std::make_shared<std::list<deletions::MachineDeletions>>();
+  for (providers::MachineApi& api : setup.owners.apis()) {
+    if (!api.platform().has_hooks()) {
+      running->emplace_back(setup.services, setup.owners, api);
+    }
+  }
+  return running;
+}
+
+Running start_status_checks(const SourceSetup& setup, bool /*is_on*/) {
+  const Settings& settings = setup.settings;
+  return std::make_shared<status_checks::StatusChecks>(
+      setup.services, settings.status_checks ? std::optional(settings.status_check_interval) : std::nullopt);
 }
 
 Running start_hook_sweep(const SourceSetup& setup, bool /*is_on*/) {
   const providers::Services& services = setup.services;
   auto tasks = std::make_shared<TaskGroup>(services.loop);
   for (const providers::Platform* platform : providers::platforms()) {
-    if (platform->set_hook != nullptr && platform->name != setup.settings.machine_api) {
+    if (platform->has_hooks() && platform->name != setup.settings.machine_api) {
       tasks->spawn(deletions::sweep_hooks({.client = services.machine_client,
                                            .effects = services.effects,
                                            .log = services.log,
-                                           .is_to_go = std::bind_front(&providers::Services::owns, &services)},
+                                           .scope = services.scope,
+                                           .is_to_go = std::bind_front(&providers::Services::owns_hook, &services)},
                                           *platform));
     }
   }
@@ -79,6 +99,8 @@ constexpr auto entries = std::to_array<SourceEntry>({
     {source_name::node_deletion, [](const Settings& s) { return s.drain_on_node_deletion; },
      start_with_machines<deletions::NodeDeletions>, true},
     {source_name::repair, [](const Settings& s) { return s.repair; }, start_with_machines<repair::Repairer>, true},
+    {"", [](const Settings& s) { return s.ends_machines(); }, start_spot_replacements},
+    {"", [](const Settings& s) { return s.status_checks || s.repair; }, start_status_checks},
     {"", [](const Settings&) { return true; }, start_hook_sweep},
     {"", [](const Settings&) { return true; }, start_detached_pods},
     {"", [](const Settings& s) { return !s.agents.image.empty(); }, start_operator},

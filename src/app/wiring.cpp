@@ -2,6 +2,7 @@
 
 #include "compat/nth/names.hpp"
 #include "compat/nth/reporter.hpp"
+#include "core/base/text.hpp"
 
 namespace lifeboat::app {
 namespace {
@@ -30,6 +31,25 @@ Settings for_daemon(Settings settings) {
     settings.queue.most_polls = 1;
   }
   return settings;
+}
+
+Result<std::unique_ptr<kube::Client>> connect_to_management(Loop& loop, net::Network& network, const Settings& settings,
+                                                            const Environment& environment) {
+  if (!settings.scope.is_remote()) {
+    return nullptr;
+  }
+  if (!is_label_value(settings.scope.cluster_name)) {
+    return fail("--cluster-name: \"{}\" cannot be the name of a Cluster", excerpt(settings.scope.cluster_name, 80));
+  }
+  const auto config = kube::load_config({.kubeconfig = settings.scope.management_kubeconfig}, environment);
+  auto client = config ? kube::Client::create(loop, network, *config) : std::unexpected(config.error());
+  if (!client) {
+    return fail_while("--management-kubeconfig", client.error());
+  }
+  if (settings.dry_run) {
+    (*client)->make_read_only();
+  }
+  return client;
 }
 
 EngineParts::EngineParts(kube::Client& client, kube::Cache<Node>& nodes, const Settings& settings, const Log& log,

@@ -11,6 +11,10 @@ namespace lifeboat::app {
 // Turns off whatever a dry run has no use for. The rest is up to engine::Effects.
 Settings for_daemon(Settings settings);
 
+// Null without --management-kubeconfig. Does not connect.
+Result<std::unique_ptr<kube::Client>> connect_to_management(Loop& loop, net::Network& network, const Settings& settings,
+                                                            const Environment& environment);
+
 // The parts that engine::Services refers to.
 class EngineParts : Pinned {
  public:

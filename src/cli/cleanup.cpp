@@ -1,23 +1,91 @@
 #include "cli/cleanup.hpp"
 
+#include "cli/restoring.hpp"
 #include "core/base/text.hpp"
+#include "core/repair/decision.hpp"
 #include "engine/detached_pods.hpp"
+#include "kube/paging.hpp"
 #include "providers/registry/table.hpp"
 #include "sources/deletions/cleanup.hpp"
+#include "sources/status_checks/status_checks.hpp"
+#include "store/objects.hpp"
 
 namespace lifeboat::cli {
 
-Task<Result<ExitCode>> clean_up(kube::Client& client, engine::Effects& effects, Log log) {
+namespace {
+
+// With no controller to come, a node that waits for its turn never gets it.
+void withdraw_for_good(Node& node, Time now) {
+  withdraw_repair(node, now);
+  for (Notice& notice : node.notices) {
+    notice.hold = notice.action < Action::Drain ? std::nullopt : notice.hold;
+  }
+}
+
+Task<Result<>> clear_node(kube::Client& client, Node node, bool is_real, Log log) {
+  if (status_checks::is_shown_on(node) && is_real) {
+    if (const auto reply = co_await client.call(status_checks::removal(node)); !reply && reply.error().code != 404) {
+      co_return fail("updating node {}: {}", node.name, reply.error().text());
+    }
+  }
+  auto after = co_await withdraw_notices(client, node, withdraw_for_good, is_real);
+  if (after) {
+    after = co_await undo_marks(client, *after, is_real);
+  }
+  if (!after) {
+    co_return std::unexpected(after.error());
+  }
+  if (const std::string why = withdraw_repair(*after, client.now()); !why.empty()) {
+    log.warn("Leaving a node cordoned", {{"node_name", node.name}, {"why", why}});
+  } else if (node.episode) {
+    log.info(is_real ? "Ended a repair" : "Dry run: would end a repair", {{"node_name", node.name}});
+  }
+  co_return {};
+}
+
+// Returns what has failed.
+Task<std::vector<std::string>> clear_nodes(kube::Client& client, bool is_real, Log log) {
+  std::vector<Node> marked;
+  const auto listed = co_await kube::list_objects(client, "/api/v1/nodes", "", false, [&](JsonView object) {
+    if (Node node = store::decode_node(object); node.episode || active_repair_notice(node) != nullptr ||
+                                                node.has_taint(leaving_taint_key) || status_checks::is_shown_on(node)) {
+      marked.push_back(std::move(node));
+    }
+  });
+  std::vector<std::string> failures;
+  if (!listed) {
+    failures.push_back("ending repairs: " + listed.error().text());
+  }
+  for (const Node& node : marked) {
+    if (const auto cleared = co_await clear_node(client, node, is_real, log); !cleared) {
+      failures.push_back(cleared.error().message);
+    }
+  }
+  co_return failures;
+}
+
+}  // namespace
+
+Task<Result<ExitCode>> clean_up(kube::Client& client, kube::Client& machine_client, providers::Scope scope,
+                                engine::Effects& effects, Log log) {
   const deletions::Cleanup cleanup{
       .client = client, .effects = effects, .log = log, .is_to_go = [](const std::string&) { return true; }};
+  // A management cluster holds the hooks of many clusters' controllers.
+  const deletions::Cleanup of_machines{.client = machine_client,
+                                       .effects = effects,
+                                       .log = log,
+                                       .scope = scope,
+                                       .is_to_go = [suffix = scope.hook_holder("")](const std::string& holder) {
+                                         return holder.substr(std::min(holder.find('@'), holder.size())) == suffix;
+                                       }};
   const bool is_real = effects.permit_silently();
   std::vector<std::string> failures;
   std::size_t hooks = 0;
   for (const providers::Platform* platform : providers::platforms()) {
-    if (platform->set_hook == nullptr) {
+    if (!platform->has_hooks()) {
       continue;
     }
-    const auto removed = co_await deletions::remove_hooks(cleanup, *platform);
+    const auto removed = co_await deletions::remove_hooks(of_machines, *platform);
     hooks += removed.value_or(0);
     if (!removed) {
       failures.push_back(fmt::format("removing the hooks of {}: {}", platform->group, removed.error().text()));
@@ -27,6 +95,7 @@ Task<Result<ExitCode>> clean_up(kube::Client& client, engine::Effects& effects, 
   if (!finalizers) {
     failures.push_back("removing the finalizers of Nodes: " + finalizers.error().text());
   }
+  std::ranges::move(co_await clear_nodes(client, is_real, log), std::back_inserter(failures));
   const auto pods = co_await engine::give_pods_back(client, effects, "");
   if (!pods) {
     failures.push_back("giving pods back to their ReplicaSets: " + pods.error().text());

@@ -2,11 +2,13 @@
 
 #include "engine/effects.hpp"
 #include "kube/client.hpp"
+#include "providers/base/scope.hpp"
 #include "runtime/exit_code.hpp"
 
 namespace lifeboat::cli {
 
 // `lifeboat cleanup`. It does all that it can before it fails.
-Task<Result<ExitCode>> clean_up(kube::Client& client, engine::Effects& effects, Log log);
+Task<Result<ExitCode>> clean_up(kube::Client& client, kube::Client& machine_client, providers::Scope scope,
+                                engine::Effects& effects, Log log);
 
 }  // namespace lifeboat::cli

@@ -5,8 +5,10 @@
 
 #include "app/daemons.hpp"
 #include "app/process.hpp"
+#include "app/wiring.hpp"
 #include "cli/cleanup.hpp"
 #include "cli/context.hpp"
+#include "cli/host_init.hpp"
 #include "report/console.hpp"
 #include "runtime/supervise.hpp"
 
@@ -29,7 +31,36 @@ Result<ExitCode> run_cleanup(const app::Settings& settings, const Environment& e
     log.info(variables_taken_by(settings));
   }
   engine::Effects effects(**process.client, log, settings.dry_run);
-  return process.run(clean_up(**process.client, effects, log));
+  const auto management = app::connect_to_management(process.loop, process.network, settings, environment);
+  if (!management) {
+    return std::unexpected(management.error());
+  }
+  return process.run(
+      clean_up(**process.client, *management ? **management : **process.client, settings.scope, effects, log));
+}
+
+Result<ExitCode> run_signal_reboot(const app::Settings& settings, const Environment& environment) {
+  const auto outcome = reboot_if_on(settings.command.boot_id, host_init());
+  if (!outcome) {
+    return std::unexpected(outcome.error());
+  }
+  Terminal(environment).print({prose(*outcome)});
+  return ExitCode::Success;
+}
+
+std::string_view needs_nodes(const app::CommandSettings& settings) {
+  return settings.nodes.empty() && settings.selector.empty() ? "name a node, or choose some with -l" : "";
+}
+
+std::string_view needs_reason(const app::CommandSettings& settings) {
+  if (settings.pause_length == 0s) {
+    return "--for must be more than 0s";
+  }
+  return trim(settings.pause_reason).empty() ? "say why, with --reason" : "";
+}
+
+std::string_view needs_boot_id(const app::CommandSettings& settings) {
+  return trim(settings.boot_id).empty() ? "say which boot is to end, with --boot-id" : "";
 }
 
 // The commands say for themselves what is going on, so of the engine's log a person sees only the trouble.
@@ -108,12 +139,21 @@ constexpr auto all_commands = std::to_array<Command>({
      "they are restored.",
      "Wait for disruption budgets for as long as it takes\nnode-1\n"
      "Have the pods gone in five minutes, past their budgets if need be\nnode-1 --deadline 5m\n"
-     "A pool, two nodes at a time, with no lone replica down\n-l pool=old --max-concurrent-drains 2 --replace-first"},
-    {"restore", app::for_restore, "NODE... | -l SELECTOR [FLAG...]", "Withdraw a drain, and undo Lifeboat's own marks",
-     run_command<restore>, "Someone else's cordon stays, and so does one that another notice calls for.",
-     "Let node-1 take pods again\nnode-1"},
+     "A pool, two nodes at a time, with no lone replica down\n-l pool=old --max-concurrent-drains 2 --replace-first",
+     needs_nodes},
+    {"restore", app::for_restore, "NODE... | -l SELECTOR [FLAG...]",
+     "Withdraw a drain or a repair, and undo Lifeboat's own marks", run_command<restore>,
+     "Someone else's cordon stays, and so does one that another notice calls for.",
+     "Let node-1 take pods again\nnode-1", needs_nodes},
+    {"pause", app::for_pause, "--reason TEXT [--for DURATION] [-l SELECTOR]",
+     "Stop every drain and repair that can wait", run_command<pause>,
+     "Nothing more is admitted, no step starts, and drains that no cloud has set a deadline for stand still.",
+     "In an incident\n--reason 'incident 4711'\nOne pool, for two hours\n--reason migration --for 2h -l pool=db",
+     needs_reason},
+    {"resume", app::for_resume, "[FLAG...]", "Lift the pauses that pause has made", run_command<resume>,
+     "Each drain goes on with the time that it had left.", "See what would be lifted\n--dry-run"},
     {"status", app::for_status, "[NODE... | -l SELECTOR] [FLAG...]",
-     "Show the nodes that have a notice, and the repairs held back", run_command<status>, "",
+     "Show pauses, nodes with a notice, and repairs held back", run_command<status>, "",
      "Keep watching\n-w\nFor a script\n-o json"},
     {"agent", app::for_agent, "--node-name NAME [FLAG...]",
      "Watch a node's metadata service, and evacuate it on a notice", app::run_agent, "",
@@ -122,8 +162,12 @@ constexpr auto all_commands = std::to_array<Command>({
      "By flag it also reads the queue, drains deleted Machines, repairs nodes and deploys agents.",
      "Repair nodes too\n--enable-node-repair"},
     {"cleanup", app::for_cleanup, "[FLAG...]", "Remove Lifeboat's hooks and finalizers, before uninstalling",
-     run_cleanup, "It also gives back each pod that was detached from its ReplicaSet.",
+     run_cleanup, "It also ends repairs, and gives back each pod that was detached from its ReplicaSet.",
      "See what there is to remove\n--dry-run"},
+    {"signal-reboot", app::for_signal_reboot, "--boot-id ID", "Reboot this machine. A repair's Job runs it",
+     run_signal_reboot,
+     "It asks process 1 for an orderly reboot by systemd's signal, and does nothing unless ID is the running boot's.",
+     "As the PodTemplate lifeboat-reboot does\n--boot-id \"$BOOT_ID\"", needs_boot_id},
 });
 
 }  // namespace

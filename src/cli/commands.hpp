@@ -17,6 +17,8 @@ struct Command {
   Result<ExitCode> (*run)(const app::Settings&, const Environment&);
   std::string_view about;
   std::string_view examples;  // Each is a line that says what it does, and one of its arguments.
+  // What is missing from the command line, if anything.
+  std::string_view (*misuse)(const app::CommandSettings&) = nullptr;
 };
 
 std::span<const Command> commands();

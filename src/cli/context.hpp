@@ -41,6 +41,8 @@ Outcome drain(Context& context);
 Outcome restore(Context& context);
 Outcome status(Context& context);
 Outcome plan(Context& context);
+Outcome pause(Context& context);
+Outcome resume(Context& context);
 
 // What `plan` and `drain --dry-run` print.
 Outcome print_forecast(Context& context, std::vector<Node> nodes, std::optional<Duration> time_allowed);

@@ -147,7 +147,7 @@ DrainSnapshot DrainJob::snapshot_of(const Node& node) const {
                          .phase = summary.phase.empty() ? "Pending" : std::string(summary.phase),
                          .deadline = time_of(summary.deadline),
                          .blockers = does_the_work() ? evacuator_->blockers() : summary.remaining.blockers,
-                         .note = summary.note};
+                         .note = summary.hold ? summary.hold->message : summary.note};
   const DrainRules drain_rules = node.terms() != nullptr ? node.terms()->rules : DrainRules{};
   const PodRules rules = pod_rules_of(drain_rules, node.claim());
   const Progress progress = node.progress();

@@ -65,7 +65,7 @@ std::string help_for(const Command& command, std::string_view program) {
     is_comment = !is_comment;
   }
   text += "A flag beats the variable in brackets. Turn a switch off with --switch=false.\n";
-  const bool has_headings = (command.audience & app::for_people) == 0;
+  const bool has_headings = (command.audience & (app::for_people | app::for_signal_reboot)) == 0;
   text += has_headings ? "" : "\nFlags:\n";
   for (const app::OptionGroup& group : app::option_groups()) {
     if (!group.is_listed_for(command.audience)) {

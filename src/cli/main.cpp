@@ -106,9 +106,8 @@ class Invocation {
     if (!console.nodes.empty() && !console.selector.empty()) {
       return complain("give nodes or a selector, and not both", ExitCode::Usage, command.name);
     }
-    if ((command.audience & (app::for_drain | app::for_restore)) != 0 && console.nodes.empty() &&
-        console.selector.empty()) {
-      return complain("name a node, or choose some with -l", ExitCode::Usage, command.name);
+    if (const std::string_view misuse = command.misuse != nullptr ? command.misuse(console) : ""; !misuse.empty()) {
+      return complain(misuse, ExitCode::Usage, command.name);
     }
     return finish(command.run(*settings, environment_));
   }

@@ -1,5 +1,7 @@
 #include "cli/context.hpp"
+#include "cli/restoring.hpp"
 #include "core/base/text.hpp"
+#include "core/repair/decision.hpp"
 #include "core/report/announcements.hpp"
 #include "core/report/summary.hpp"
 #include "core/stages/marks.hpp"
@@ -10,32 +12,24 @@
 namespace lifeboat::cli {
 namespace {
 
-// The notice ends first, or a controller would put back what is undone. The uncordon comes last, so that no pod
-// arrives on a node that still says that it is drained.
-std::optional<kube::Call> next_step(const Node& node, Time now, bool& conditions_tried) {
-  Node wanted = node;
-  withdraw_manual_notices(wanted, now);
-  if (auto withdrawal = store::patch_marks(node, wanted)) {
-    return withdrawal;
-  }
-  undo_unheld_marks(wanted);
-  if (auto conditions = store::patch_conditions(node, wanted); conditions && !conditions_tried) {
-    conditions_tried = true;
-    return conditions;
-  }
-  return store::patch_marks(node, wanted);
+void withdraw_all(Node& node, Time now) {
+  withdraw_manual_notices(node, now);
+  withdraw_repair(node, now);
 }
 
 Line verdict_on(const Node& before, const Node& after, bool is_real, Time now) {
   const bool withdrawn = find_manual_notice(before) != nullptr;
   std::string text = withdrawn ? "the Manual notice is withdrawn" : "it has no Manual notice";
-  if (!after.unschedulable && (withdrawn || before.record)) {
+  if (!after.unschedulable && (withdrawn || before.record || before.episode)) {
     return prose(fmt::format("node/{} {}", after.name, is_real ? "restored" : "would be restored"), 0, Style::Green);
   }
   if (withdrawn && !is_real) {
     text = "the Manual notice would be withdrawn";
   }
-  if (const Summary summary = summarize(after, now); after.record && after.record->stage != Stage::Restore) {
+  Node unchanged = after;
+  if (const std::string why = withdraw_repair(unchanged, now); !why.empty()) {
+    text += ". It stays cordoned, as " + why;
+  } else if (const Summary summary = summarize(after, now); after.record && after.record->stage != Stage::Restore) {
     text += fmt::format(". It stays cordoned for {}", summary.cause != nullptr
                                                           ? fmt::format("its {} notice", name_of(summary.cause->kind))
                                                           : "a notice that this release cannot read");
@@ -47,30 +41,30 @@ Line verdict_on(const Node& before, const Node& after, bool is_real, Time now) {
 
 Task<Result<>> restore_node(Context& context, engine::Reporter& reporter, Node before) {
   kube::Client& client = context.client;
-  Node after = before;
   const bool is_real = context.effects.permit_silently();
-  if (!is_real) {
-    withdraw_manual_notices(after, client.now());
-    undo_unheld_marks(after);
-  } else {
-    bool conditions_tried = false;
-    const auto changed = co_await change_node(
-        client, before.name, [&](const Node& node) { return next_step(node, client.now(), conditions_tried); });
-    if (!changed) {
-      co_return std::unexpected(changed.error());
-    }
-    after = store::decode_node(JsonView(*changed));
-    for (const Announcement& announcement : announce_changes(before, after)) {
-      reporter.announce(context.log, after, announcement);
+  const auto withdrawn = co_await withdraw_notices(client, before, withdraw_all, is_real);
+  if (!withdrawn) {
+    co_return std::unexpected(withdrawn.error());
+  }
+  // Before the uncordon: a replacement that then finds room here could be the one that its ReplicaSet keeps.
+  Result<> pods_are_back;
+  if (!withdrawn->is_being_drained()) {
+    if (const auto given = co_await engine::give_pods_back(client, context.effects, before.name); !given) {
+      pods_are_back =
+          fail("giving the pods of node {} back to their ReplicaSets: {}", before.name, given.error().text());
     }
   }
-  if (!after.is_being_drained()) {
-    if (const auto given = co_await engine::give_pods_back(client, context.effects, after.name); !given) {
-      co_return fail("giving the pods of node {} back to their ReplicaSets: {}", after.name, given.error().text());
+  const auto after = co_await undo_marks(client, *withdrawn, is_real);
+  if (!after) {
+    co_return std::unexpected(after.error());
+  }
+  for (const Announcement& announcement : is_real ? announce_changes(before, *after) : std::vector<Announcement>{}) {
+    if (announcement.reason != "NodeUnhealthy") {  // That is the controller's to say.
+      reporter.announce(context.log, *after, announcement);
     }
   }
-  context.terminal.print({verdict_on(before, after, is_real, client.now())});
-  co_return {};
+  context.terminal.print({verdict_on(before, *after, is_real, client.now())});
+  co_return pods_are_back;
 }
 
 }  // namespace

@@ -2,9 +2,11 @@
 
 #include "cli/context.hpp"
 #include "cli/status_view.hpp"
+#include "engine/pause_watch.hpp"
 #include "kube/cache.hpp"
 #include "kube/paging.hpp"
 #include "store/objects.hpp"
+#include "store/pause.hpp"
 #include "store/repair_policy.hpp"
 
 namespace lifeboat::cli {
@@ -23,13 +25,18 @@ void add_held_repairs(std::vector<HeldRepair>& held, const RepairPolicy& policy)
   }
 }
 
-Overview overview_of(std::vector<const Node*> nodes, std::vector<HeldRepair> repairs, const Context& context) {
+Overview overview_of(std::vector<const Node*> nodes, std::vector<HeldRepair> repairs, std::vector<Pause> pauses,
+                     const Context& context) {
   const std::vector<std::string>& named = context.settings.nodes;
   std::erase_if(nodes, [&](const Node* node) { return !named.empty() && std::ranges::count(named, node->name) == 0; });
-  std::erase_if(repairs,
-                [&](const HeldRepair& each) { return std::ranges::count(nodes, each.node, &Node::name) == 0; });
+  // A Machine that has no Node goes by its "namespace/name".
+  const bool is_of_all = named.empty() && context.settings.selector.empty();
+  std::erase_if(repairs, [&](const HeldRepair& each) {
+    return each.node.contains('/') ? !is_of_all : std::ranges::count(nodes, each.node, &Node::name) == 0;
+  });
+  std::erase_if(pauses, [&](const Pause& each) { return !each.stands(context.client.now()); });
   std::erase_if(nodes, [&](const Node* node) { return summarize(*node, context.client.now()).phase.empty(); });
-  return {.nodes = std::move(nodes), .repairs = std::move(repairs)};
+  return {.nodes = std::move(nodes), .repairs = std::move(repairs), .pauses = std::move(pauses)};
 }
 
 void print(Context& context, const Overview& overview) {
@@ -54,8 +61,9 @@ Outcome follow(Context& context, bool has_policies) {
                      kube::Query{.what = "repair policies", .path = std::string(store::policies_path)},
                      store::decode_policy);
   }
+  const auto pauses = std::make_unique<engine::PauseWatch>(client, context.log);
   for (json::value shown; !context.terminal.is_broken(); co_await client.loop().sleep(200ms)) {
-    if (!nodes.is_ready() || (policies && policies->state() == kube::CacheState::Loading)) {
+    if (!nodes.is_ready() || pauses->is_awaited() || (policies && policies->state() == kube::CacheState::Loading)) {
       continue;
     }
     std::vector<const Node*> all;
@@ -66,7 +74,8 @@ Outcome follow(Context& context, bool has_policies) {
     if (policies) {
       std::ranges::for_each(policies->items(), [&](const auto& each) { add_held_repairs(repairs, each.second); });
     }
-    const Overview overview = overview_of(std::move(all), std::move(repairs), context);
+    Moment moment(client.now());
+    const Overview overview = overview_of(std::move(all), std::move(repairs), pauses->standing(moment), context);
     if (redraws) {
       context.terminal.show(status_lines(overview, context.settings.format, client.now()));
     } else if (json::value state = status_json(overview, client.now()); state != shown) {
@@ -99,7 +108,13 @@ Outcome status(Context& context) {
   for (const Node& node : *nodes) {
     all.push_back(&node);
   }
-  print(context, overview_of(std::move(all), std::move(repairs), context));
+  std::vector<Pause> pauses;
+  const auto found = co_await kube::list_objects(context.client, std::string(store::pauses_path), "", false,
+                                                 [&](JsonView each) { pauses.push_back(store::decode_pause(each)); });
+  if (!found && found.error().code != 404) {
+    context.log.warn("Cannot tell whether anything is paused", {{"error", found.error().text()}});
+  }
+  print(context, overview_of(std::move(all), std::move(repairs), std::move(pauses), context));
   co_return ExitCode::Success;
 }
 

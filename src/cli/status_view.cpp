@@ -5,6 +5,7 @@
 #include "core/base/text.hpp"
 #include "core/notices/deadline.hpp"
 #include "core/report/announcements.hpp"
+#include "store/workloads.hpp"
 
 namespace lifeboat::cli {
 namespace {
@@ -114,6 +115,12 @@ Lines status_lines(const Overview& overview, app::Format format, Time now) {
     details.push_back(details_of(*node, summary, format, now));
   }
   Lines lines;
+  for (const Pause& pause : overview.pauses) {
+    lines.push_back(prose(fmt::format("Paused {} (pause/{}, {})", pause.describe(), pause.name,
+                                      pause.selector.empty() ? "all nodes" : store::encode_selector(pause.selector)),
+                          0, Style::Yellow));
+  }
+  lines.resize(lines.size() + (lines.empty() ? 0 : 1));
   const Lines laid_out = table(rows);
   for (std::size_t row = 0; row < rows.size() && !overview.nodes.empty(); ++row) {
     lines.push_back(laid_out[row]);
@@ -153,6 +160,7 @@ json::value status_json(const Overview& overview, Time now) {
     entry["deadline"] = time_json(time_of(summary.deadline));
     entry["podsLeft"] = summary.remaining.pods ? json::value(*summary.remaining.pods) : nullptr;
     entry["blockers"] = blockers_json(summary.remaining.blockers);
+    entry["stalled"] = summary.remaining.is_stalled;
     add_terms(entry, *node, summary);
     json::array notices;
     for (const Notice& notice : node->notices) {
@@ -176,7 +184,16 @@ json::value status_json(const Overview& overview, Time now) {
                                    {"reason", repair.reason},
                                    {"message", repair.message}});
   }
-  return json::object{{"nodes", std::move(nodes)}, {"heldRepairs", std::move(repairs)}};
+  json::array pauses;
+  for (const Pause& pause : overview.pauses) {
+    pauses.push_back(json::object{{"name", pause.name},
+                                  {"by", pause.by},
+                                  {"reason", pause.reason},
+                                  {"since", time_json(pause.since)},
+                                  {"until", time_json(pause.until)},
+                                  {"selector", store::encode_selector(pause.selector)}});
+  }
+  return json::object{{"nodes", std::move(nodes)}, {"heldRepairs", std::move(repairs)}, {"pauses", std::move(pauses)}};
 }
 
 }  // namespace lifeboat::cli

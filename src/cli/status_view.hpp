@@ -5,6 +5,7 @@
 
 #include "app/command_settings.hpp"
 #include "cli/text_layout.hpp"
+#include "core/model/guidance.hpp"
 #include "core/report/summary.hpp"
 #include "runtime/json.hpp"
 
@@ -22,6 +23,7 @@ struct HeldRepair {
 struct Overview {
   std::vector<const Node*> nodes;  // Each has something to show.
   std::vector<HeldRepair> repairs;
+  std::vector<Pause> pauses;  // Those that stand.
 };
 
 Lines status_lines(const Overview& overview, app::Format format, Time now);

@@ -63,7 +63,7 @@ std::optional<Instant> Drain::pods_expected_by() const {
 void Drain::carry_out(const Plan& plan, bool evictions_may_go) {
   window_ = plan.window;
   pods_.set_deadline(plan.window.soonest_end);
-  removals_.set_terms(plan.window, plan.is_ours());
+  removals_.set_terms(plan.window, plan.is_ours() && !plan.holds_pods_back);
   if (!pods_.is_ready()) {
     return;
   }

@@ -33,6 +33,8 @@ class Evacuations : Pinned {
   virtual void amend(const Node& node, std::string key, Amendment amendment) = 0;
   // Runs admission with these repairs in its view. Its answers about drains take effect at once.
   virtual Admissions admit(RepairView repairs) = 0;
+  // What the platforms say of that node has changed, or with null of any.
+  virtual void reconsider(const Node* node) = 0;
   // The cloud's word on the machine: On, Off or Unknown.
   virtual void note_power(const Node& node, Power power) = 0;
   // Reads the Node from the API server, for a decision that a stale cache must not make.

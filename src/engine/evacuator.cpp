@@ -178,7 +178,8 @@ Situation Evacuator::gather(const Node& stored, Time now) {
                       .draining_since = draining_since_,
                       .power = power_,
                       .expected_holder = expected_holder_,
-                      .holder_watch = holder_watch_};
+                      .holder_watch = holder_watch_,
+                      .stall_watch = stall_watch_};
   const Claim* claim = mode_.report_only ? nullptr : stored.claim();
   const EvacuatorId* other =
       claim != nullptr && !claim->evacuator.is(services.policy.self) ? &claim->evacuator : nullptr;
@@ -202,6 +203,10 @@ Situation Evacuator::gather(const Node& stored, Time now) {
   }
   webhooks_.note_sent(situation.node, now);
   std::erase_if(amendments_, [&](const auto& entry) { return is_stored(entry.second, stored, now); });
+  if (!mode_.report_only) {
+    const bool is_ours = situation.holder() == nullptr || situation.holder()->evacuator.is(services.policy.self);
+    situation.guidance = guide_.gather(situation.node, mode_.paced || (drain_ && is_ours), now);
+  }
   if (drain_) {
     drain_->describe(situation);
   }
@@ -223,10 +228,11 @@ void Evacuator::remember(const Node& stored, const Plan& plan, Time now) {
   is_restarted_ = is_restarted_ && plan.handover == Handover::AlreadyOurs && store::changes_record(stored, plan.node);
   drain_state_ = plan.drain_state;
   holder_watch_ = plan.holder_watch;
+  stall_watch_ = plan.stall_watch;
   blockers_ = plan.pods.blockers;
   admitted_ = admitted_ && plan.drains();
   power_ = plan.drains() ? power_ : Power::Unknown;
-  draining_since_ = plan.drains() ? draining_since_.value_or(now) : std::optional<Time>();
+  draining_since_ = plan.drains() && !plan.verdict.is_paused ? draining_since_.value_or(now) : std::optional<Time>();
 }
 
 void Evacuator::note_duty(const Situation& situation, const Plan& plan) {

@@ -10,6 +10,7 @@
 #include "engine/amendment.hpp"
 #include "engine/drain.hpp"
 #include "engine/dry_run_log.hpp"
+#include "engine/guide.hpp"
 #include "engine/node_writer.hpp"
 #include "engine/other_evacuator.hpp"
 #include "engine/webhook_dispatcher.hpp"
@@ -101,11 +102,13 @@ class Evacuator : Pinned {
   std::optional<DrainState> drain_state_;
   std::optional<Duty> duty_;
   HolderWatch holder_watch_;
+  StallWatch stall_watch_;
   std::vector<Blocker> blockers_;
   Unsaved unsaved_;
   std::vector<Announcement> unreadable_;
 
   OtherEvacuator other_;
+  Guide guide_{context_};
   DryRunLog dry_run_log_;
   WebhookDispatcher webhooks_;
   std::optional<NodeWriter> writer_;  // Always there, but made anew after a failure.

@@ -16,7 +16,7 @@ constexpr Duration regroup_interval = 1s;
 
 bool concerns_lifeboat(const Node& node) {
   return !node.notices.empty() || node.record || !node.conditions.empty() || !node.unreadable_notices.empty() ||
-         node.unreadable_record || node.unreadable_episode;
+         node.unreadable_record || node.unreadable_episode || node.has_taint(leaving_taint_key);
 }
 
 }  // namespace
@@ -32,6 +32,7 @@ Fleet::Fleet(const Services& services, Log log, Limits limits)
           on_node_change(*changed);
         }
       })),
+      pause_changes_(pauses_->subscribe([this](const Pause*) { admit_soon(); })),
       tasks_(services.loop) {
   for (const auto& [name, node] : nodes().items()) {
     on_node_change(node);
@@ -99,8 +100,7 @@ void Fleet::on_node_change(const Node& changed) {
     departed_.push_back(std::move(tracked->second.evacuator));
     departed_.back()->halt();
     tracked_.erase(tracked);
-    admission_due_ = true;
-    work_due_.notify();
+    admit_soon();
   }
   if (node != nullptr && (concerns_lifeboat(*node) || tracked_.contains(node->name))) {
     evacuator_for(*node).wake();
@@ -155,7 +155,8 @@ Task<> Fleet::run() {
 }
 
 Admissions Fleet::admit(RepairView repairs) {
-  FleetView view{.repairs = std::move(repairs)};
+  Moment moment(services_.client.now());
+  FleetView view{.pauses = pauses_->standing(moment), .repairs = std::move(repairs)};
   if (!add_drains(view)) {
     view.drains.clear();
   }
@@ -182,18 +183,43 @@ bool Fleet::add_drains(FleetView& view) {
     if (!state) {
       return false;  // Its first plan brings us back here.
     }
-    view.drains.push_back({.node = nodes().find(name), .state = *state});
-    assert_that(view.drains.back().node != nullptr, "a node is tracked only while it is in the cache");
+    const Node* node = nodes().find(name);
+    assert_that(node != nullptr, "a node is tracked only while it is in the cache");
+    view.drains.push_back({.node = node, .state = *state, .machine = facts_of(*node)});
   }
 
   // The last leader's drains hold their slots, and a standby's watch may not have shown them.
-  if (!catch_up_.has_reached()) {
+  const Platforms* platforms = services_.caches.platforms;
+  if (!catch_up_.has_reached() || pauses_->is_awaited() || (platforms != nullptr && platforms->is_awaited())) {
     return false;
   }
   for (const auto& [name, node] : nodes().items()) {
-    ++view.group_sizes[group_of(node, limits_)];
+    const MachineFacts machine = facts_of(node);
+    ++view.group_sizes[group_of(node, limits_, machine)];
+    if (node.unschedulable && (node.is_control_plane() || machine.is_control_plane)) {
+      view.cordoned_control_planes.push_back(name);
+    }
   }
   return true;
+}
+
+MachineFacts Fleet::facts_of(const Node& node) const {
+  const Platforms* platforms = services_.caches.platforms;
+  return platforms != nullptr ? platforms->facts_of(node) : MachineFacts{};
+}
+
+void Fleet::reconsider(const Node* node) {
+  if (node == nullptr) {
+    std::ranges::for_each(tracked_, [](const auto& entry) { entry.second.evacuator->wake(); });
+    admit_soon();
+  } else if (const auto tracked = tracked_.find(node->name); tracked != tracked_.end()) {
+    tracked->second.evacuator->wake();
+  }
+}
+
+void Fleet::admit_soon() {
+  admission_due_ = true;
+  work_due_.notify();
 }
 
 void Fleet::hold_back(const std::string& name, const Hold& hold) {

@@ -9,6 +9,7 @@
 
 #include "engine/evacuations.hpp"
 #include "engine/evacuator.hpp"
+#include "engine/pause_watch.hpp"
 #include "runtime/index.hpp"
 
 namespace lifeboat::engine {
@@ -27,6 +28,7 @@ class Fleet final : public Evacuations {
   }
   void amend(const Node& node, std::string key, Amendment amendment) override;
   Admissions admit(RepairView repairs) override;
+  void reconsider(const Node* node) override;
   void note_power(const Node& node, Power power) override { evacuator_for(node).note_power(power); }
   Task<Result<>> refresh(std::string node_name) override;
   kube::CatchUp& catch_up() override { return catch_up_; }
@@ -45,7 +47,9 @@ class Fleet final : public Evacuations {
   void on_planned(const std::string& name);
   [[nodiscard]] bool can_retire(const std::string& name, const TrackedNode& tracked) const;
   Task<> run();
+  void admit_soon();
   bool add_drains(FleetView& view);
+  [[nodiscard]] MachineFacts facts_of(const Node& node) const;
   void hold_back(const std::string& name, const Hold& hold);
 
   Services services_;
@@ -53,6 +57,7 @@ class Fleet final : public Evacuations {
   Limits limits_;
   bool is_starting_ = true;
   kube::CatchUp catch_up_;
+  std::shared_ptr<PauseWatch> pauses_ = services_.caches.pauses();
   Index by_machine_;
   Listeners<Node> listeners_;
   Signal work_due_;
@@ -62,6 +67,7 @@ class Fleet final : public Evacuations {
   std::map<std::string, TrackedNode> tracked_;
   std::vector<std::unique_ptr<Evacuator>> departed_;
   kube::Cache<Node>::Subscription subscription_;
+  Listeners<Pause>::Subscription pause_changes_;
   TaskGroup tasks_;
 };
 

@@ -1,5 +1,7 @@
 #include "engine/shared_caches.hpp"
 
+#include "engine/pause_watch.hpp"
+
 namespace lifeboat::engine {
 namespace {
 
@@ -50,6 +52,12 @@ std::shared_ptr<DeploymentWatch> SharedCaches::deployment(const std::string& rep
 
 std::shared_ptr<LeaseWatch> SharedCaches::lease(const std::string& name) {
   return share(leases_, name, *client_, name);
+}
+
+std::shared_ptr<PauseWatch> SharedCaches::pauses() {
+  auto watch = share(pauses_, *client_, log_);
+  watch->look_again();
+  return watch;
 }
 
 std::shared_ptr<ByNode<store::Attachment>> SharedCaches::attachments() {

@@ -8,10 +8,13 @@
 #include "engine/by_node.hpp"
 #include "engine/deployment_watch.hpp"
 #include "engine/lease_watch.hpp"
+#include "engine/platforms.hpp"
 #include "kube/cache.hpp"
 #include "store/objects.hpp"
 
 namespace lifeboat::engine {
+
+class PauseWatch;
 
 constexpr Duration longest_wait_for_all_pods = 20s;
 
@@ -28,8 +31,10 @@ class SharedCaches {
   std::shared_ptr<DeploymentWatch> deployment(const std::string& replica_set);
 
   std::shared_ptr<LeaseWatch> lease(const std::string& name);
+  std::shared_ptr<PauseWatch> pauses();
 
   std::size_t drains = 0;  // How many need their node's pods.
+  const Platforms* platforms = nullptr;
 
  private:
   kube::Client* client_;
@@ -40,6 +45,7 @@ class SharedCaches {
   std::weak_ptr<ByNode<store::Attachment>> attachments_;
   std::map<std::string, std::weak_ptr<DeploymentWatch>> deployments_;
   std::map<std::string, std::weak_ptr<LeaseWatch>> leases_;
+  std::weak_ptr<PauseWatch> pauses_;
 };
 
 }  // namespace lifeboat::engine

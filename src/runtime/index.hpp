@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <ranges>
 #include <set>
 #include <string>
 
@@ -31,6 +32,9 @@ class Index {
     const auto found = keys_.find(value);
     return found == keys_.end() ? std::set<std::string>{} : found->second;
   }
+
+  // Those that some key has.
+  [[nodiscard]] auto values() const { return std::views::keys(keys_); }
 
  private:
   std::map<std::string, std::string> values_;

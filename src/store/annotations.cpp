@@ -75,6 +75,8 @@ std::expected<Notice, Unreadable> decode_notice(const std::string& name, const s
                 .pod_grace = reader.seconds("podGrace"),
                 .skip_wait = reader.seconds("skipWaitForDelete"),
                 .replace_first = reader.flag("replaceFirst"),
+                .is_paced = reader.flag("paced"),
+                .cordon_only = reader.flag("cordonOnly"),
 
                 .harmless = reader.flag("harmless"),
                 .listed = reader.flag("listed"),
@@ -89,6 +91,7 @@ std::expected<Notice, Unreadable> decode_notice(const std::string& name, const s
                          .outcome = reader.text("hookOutcome")},
                 .action = action.value_or(Action::None),
                 .hold = hold ? std::optional(Hold{*hold, reader.lenient()["holdMessage"].text()}) : std::nullopt,
+                .paused_at = reader.time("pausedAt"),
                 .webhook_sent = reader.time("webhookSent"),
                 .done = reader.time("done"),
                 .done_reason = reader.text("doneReason"),
@@ -110,11 +113,19 @@ std::expected<Episode, Unreadable> decode_episode(const std::string& stored) {
   return reader.result(Episode{.policy = reader.text("policy"),
                                .condition = reader.text("condition"),
                                .started = started.value_or(Time{}),
+                               .seen = reader.time("seen"),
+                               .machine = reader.text("machine"),
                                .healthy_since = reader.time("healthySince"),
+                               .is_braked = reader.flag("braked"),
+                               .grace_from = reader.time("graceFrom"),
+                               .is_withdrawn = reader.flag("withdrawn"),
                                .steps_used = static_cast<std::size_t>(reader.count("stepsUsed").value_or(0)),
                                .step = parse_repair_step(step),
+                               .action = reader.text("action"),
                                .step_began = reader.time("stepBegan"),
                                .step_taken = reader.flag("stepTaken"),
+                               .step_taken_at = reader.time("stepTakenAt"),
+                               .step_until = reader.time("stepUntil"),
                                .boot_id = reader.text("bootID"),
                                .controller = decode_evacuator(reader.lenient()["controller"]),
                                .stored = stored});
@@ -191,6 +202,8 @@ std::string encode_notice(const Notice& notice) {
   writer.seconds("podGrace", notice.pod_grace);
   writer.seconds("skipWaitForDelete", notice.skip_wait);
   writer.flag("replaceFirst", notice.replace_first);
+  writer.flag("paced", notice.is_paced);
+  writer.flag("cordonOnly", notice.cordon_only);
 
   writer.flag("harmless", notice.harmless);
   writer.flag("listed", notice.listed);
@@ -206,6 +219,7 @@ std::string encode_notice(const Notice& notice) {
   writer.text("action", name_of(notice.action));
   writer.text("hold", notice.hold ? name_of(notice.hold->reason) : "");
   writer.text("holdMessage", notice.hold ? notice.hold->message : "");
+  writer.time("pausedAt", notice.paused_at);
   writer.time("webhookSent", notice.webhook_sent);
   writer.time("done", notice.done);
   writer.text("doneReason", notice.done_reason);
@@ -218,11 +232,19 @@ std::string encode_episode(const Episode& episode) {
   writer.text("policy", episode.policy);
   writer.text("condition", episode.condition);
   writer.time("started", episode.started);
+  writer.time("seen", episode.seen);
+  writer.text("machine", episode.machine);
   writer.time("healthySince", episode.healthy_since);
+  writer.flag("braked", episode.is_braked);
+  writer.time("graceFrom", episode.grace_from);
+  writer.flag("withdrawn", episode.is_withdrawn);
   writer.count("stepsUsed", episode.steps_used);
   writer.text("step", episode.step ? name_of(*episode.step) : "");
+  writer.text("action", episode.action);
   writer.time("stepBegan", episode.step_began);
   writer.flag("stepTaken", episode.step_taken);
+  writer.time("stepTakenAt", episode.step_taken_at);
+  writer.time("stepUntil", episode.step_until);
   writer.text("bootID", episode.boot_id);
   writer.nested("controller",
                 episode.controller ? write_evacuator(writer.inner("controller"), *episode.controller).finish() : "");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/enum_names.hpp"
 #include "core/base/text.hpp"
 #include "store/annotations.hpp"
 #include "store/detachment.hpp"
@@ -76,26 +77,60 @@ std::vector<std::string> decode_claims(JsonView volumes, const std::string& pod_
   return claims;
 }
 
+constexpr auto operator_names = std::to_array<std::string_view>({"In", "NotIn", "Exists", "DoesNotExist"});
+
 Requirement::Operator decode_operator(const std::string& name) {
-  if (name == "NotIn") {
-    return Requirement::Operator::NotIn;
+  return parse_in<Requirement::Operator>(operator_names, name).value_or(Requirement::Operator::In);
+}
+
+std::string_view find_do_not_repair(JsonView metadata) {
+  for (const std::string_view key :
+       {"lifeboat.sh/do-not-repair", "karpenter.sh/do-not-repair", "remediation.medik8s.io/exclude-from-remediation"}) {
+    for (const JsonView wish : {metadata["annotations"][key], metadata["labels"][key]}) {
+      if (wish.exists() && to_lower(trim(wish.text())) != "false") {
+        return key;
+      }
+    }
   }
-  if (name == "Exists") {
-    return Requirement::Operator::Exists;
+  return "";
+}
+
+// Those of kured, medik8s, the two autoscalers and KEP-5683. Most tools also cordon, which counts by itself.
+std::string_view find_work_mark(JsonView annotations, JsonView conditions, const Node& node) {
+  for (const std::string_view key : {"medik8s.io/drain", "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"}) {
+    if (node.has_taint(key)) {
+      return key;
+    }
   }
-  return name == "DoesNotExist" ? Requirement::Operator::DoesNotExist : Requirement::Operator::In;
+  constexpr std::string_view kured = "weave.works/kured-reboot-in-progress";
+  if (annotations[kured].exists()) {
+    return kured;
+  }
+  constexpr std::string_view maintenance = "MaintenanceInProgress";
+  return status_of(conditions, maintenance) == "True" ? maintenance : "";
+}
+
+bool is_being_upgraded(JsonView annotations) {
+  const auto value = [&](std::string_view name) {
+    return annotations[fmt::format("machineconfiguration.openshift.io/{}", name)].text();
+  };
+  return value("state") == "Working" || value("currentConfig") != value("desiredConfig") ||
+         value("currentImage") != value("desiredImage");
 }
 
 void decode_repair_facts(JsonView metadata, JsonView conditions, Node& node) {
+  constexpr std::size_t longest_reason = 256;
   const JsonView annotations = metadata["annotations"];
   for (const JsonView entry : conditions.items()) {
     node.health.push_back({.type = entry["type"].text(),
                            .status = entry["status"].text(),
-                           .since = entry["lastTransitionTime"].time().value_or(Time{})});
+                           .since = entry["lastTransitionTime"].time().value_or(Time{}),
+                           .reason = entry["reason"].text().substr(0, longest_reason)});
   }
   node.health.shrink_to_fit();
-  const JsonView wish = annotations["lifeboat.sh/do-not-repair"];
-  node.do_not_repair = wish.exists() && to_lower(trim(wish.text())) != "false";
+  node.do_not_repair = find_do_not_repair(metadata);
+  node.work_mark = find_work_mark(annotations, conditions, node);
+  node.is_being_upgraded = is_being_upgraded(annotations);
   node.names_a_machine = annotations["machine.openshift.io/machine"].exists() ||
                          annotations["cluster.x-k8s.io/machine"].exists() || node.labels.find("karpenter.sh/nodepool");
 }
@@ -142,6 +177,32 @@ std::vector<Requirement> decode_selector(JsonView selector) {
   return terms;
 }
 
+json::object selector_object(const std::vector<Requirement>& selector) {
+  json::array terms;
+  for (const auto& [key, op, values] : selector) {
+    json::object term{{"key", key}, {"operator", name_in(operator_names, op)}};
+    if (!values.empty()) {
+      term["values"] = json::array(values.begin(), values.end());
+    }
+    terms.push_back(std::move(term));
+  }
+  json::object encoded;
+  if (!terms.empty()) {
+    encoded["matchExpressions"] = std::move(terms);
+  }
+  return encoded;
+}
+
+void add_labels(LabelSet& set, JsonView labels) {
+  const bool is_first = set.bytes() == 0;
+  for (const std::string_view key : labels.keys()) {
+    if (is_first || !set.contains(key)) {
+      set.add(key, labels[key].text());
+    }
+  }
+  set.shrink_to_fit();
+}
+
 Node decode_node(JsonView object) {
   const JsonView metadata = object["metadata"];
   const JsonView spec = object["spec"];
@@ -165,10 +226,7 @@ Node decode_node(JsonView object) {
                            .effect = taint["effect"].text(),
                            .time_added = taint["timeAdded"].text()});
   }
-  for (const std::string_view key : metadata["labels"].keys()) {
-    node.labels.add(key, metadata["labels"][key].text());
-  }
-  node.labels.shrink_to_fit();
+  add_labels(node.labels, metadata["labels"]);
   for (const JsonView entry : node.provider_id.empty() ? status["addresses"].items() : std::vector<JsonView>{}) {
     node.addresses.push_back(to_lower(entry["address"].text()));
   }
@@ -176,7 +234,9 @@ Node decode_node(JsonView object) {
     node.load_balancer_exclusion = label.text();
   }
   node.is_deleted = metadata["deletionTimestamp"].exists();
-  node.has_our_finalizer = std::ranges::count(metadata["finalizers"].texts(), node_finalizer) > 0;
+  const std::vector<std::string> finalizers = metadata["finalizers"].texts();
+  node.has_our_finalizer = std::ranges::count(finalizers, node_finalizer) > 0;
+  node.has_karpenters_finalizer = std::ranges::count(finalizers, "karpenter.sh/termination") > 0;
   node.finalizer_owner = metadata["annotations"][held_by_key].text();
   decode_repair_facts(metadata, status["conditions"], node);
   decode_annotations(metadata["annotations"], node);

@@ -31,6 +31,9 @@ JsonView condition_in(JsonView conditions, std::string_view type);
 std::string status_of(JsonView conditions, std::string_view type);
 Labels decode_labels(JsonView labels);
 std::vector<Requirement> decode_selector(JsonView selector);
+json::object selector_object(const std::vector<Requirement>& selector);
+// Adds them to `set`, but for those that it has.
+void add_labels(LabelSet& set, JsonView labels);
 
 Node decode_node(JsonView object);
 Node decode_node_with_volumes(JsonView object);

@@ -1,6 +1,7 @@
 #include "store/record_format.hpp"
 
 #include "store/annotations.hpp"
+#include "store/objects.hpp"
 
 namespace lifeboat::store {
 namespace {
@@ -29,6 +30,33 @@ AtDeadline parse_at_deadline(std::string_view name) {
   return parse_in<AtDeadline>(at_deadline_names, name).value_or(AtDeadline::Wait);
 }
 
+std::vector<PodRule> decode_pod_rules(JsonView list) {
+  std::vector<PodRule> rules;
+  for (const JsonView each : list.items()) {
+    rules.push_back({.origin = each["origin"].text(),
+                     .pods = decode_selector(each["pods"]),
+                     .namespaces = decode_selector(each["namespaces"]),
+                     .behavior = parse_in<Behavior>(behavior_names, each["behavior"].text()).value_or(Behavior::Wait),
+                     .order = each["order"].integer().value_or(0)});
+  }
+  return rules;
+}
+
+// All of a Node's annotations share 256 KiB. Rules that are too long are known only to the evacuator that read them.
+std::string encode_pod_rules(const std::vector<PodRule>& rules) {
+  constexpr std::size_t most_bytes = 64UZ << 10U;
+  json::array list;
+  for (const PodRule& each : rules) {
+    list.push_back(json::object{{"origin", each.origin},
+                                {"pods", selector_object(each.pods)},
+                                {"namespaces", selector_object(each.namespaces)},
+                                {"behavior", name_in(behavior_names, each.behavior)},
+                                {"order", each.order}});
+  }
+  const std::string text = to_json(list);
+  return rules.empty() || text.size() > most_bytes ? "" : text;
+}
+
 DrainRules decode_rules(JsonView rules) {
   const std::string effect = rules["taintEffect"].text();
   return {.pod_grace = seconds_in(rules["podGrace"]),
@@ -41,7 +69,8 @@ DrainRules decode_rules(JsonView rules) {
           .taint_node = !effect.empty(),
           .taint_effect = effect,
           .exclude_from_load_balancers = rules["excludeFromLoadBalancers"].is_true(),
-          .out_of_service_taint = rules["outOfServiceTaint"].is_true()};
+          .out_of_service_taint = rules["outOfServiceTaint"].is_true(),
+          .by_selector = decode_pod_rules(rules["bySelector"])};
 }
 
 std::string encode_rules(Writer writer, const DrainRules& rules) {
@@ -55,6 +84,7 @@ std::string encode_rules(Writer writer, const DrainRules& rules) {
   writer.text("taintEffect", rules.taint_node ? rules.taint_effect : "");
   writer.flag("excludeFromLoadBalancers", rules.exclude_from_load_balancers);
   writer.flag("outOfServiceTaint", rules.out_of_service_taint);
+  writer.nested("bySelector", encode_pod_rules(rules.by_selector));
   return writer.finish();
 }
 
@@ -130,7 +160,8 @@ Remaining decode_remaining(JsonView object) {
                       .awaited = parse_in<Awaited>(awaited_names, object["awaited"].text()).value_or(Awaited::Nothing),
                       .volumes = object["volumes"].texts(),
                       .more_volumes = count_in(object["moreVolumes"]).value_or(0),
-                      .awaited_until = object["until"].time()};
+                      .awaited_until = object["until"].time(),
+                      .is_stalled = object["stalled"].is_true()};
   for (const JsonView each : object["blockers"].items()) {
     if (remaining.blockers.size() < most_named) {
       remaining.blockers.push_back(
@@ -161,6 +192,7 @@ std::string encode_remaining(const Remaining& remaining, std::optional<Time> as_
   writer.list("volumes", json::array(remaining.volumes.begin(), remaining.volumes.end()));
   writer.count("moreVolumes", remaining.more_volumes);
   writer.time("until", remaining.awaited_until);
+  writer.flag("stalled", remaining.is_stalled);
   return writer.finish();
 }
 

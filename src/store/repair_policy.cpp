@@ -1,5 +1,7 @@
 #include "store/repair_policy.hpp"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -7,6 +9,7 @@
 #include "core/base/text.hpp"
 #include "kube/status.hpp"
 #include "store/objects.hpp"
+#include "store/steps.hpp"
 
 namespace lifeboat::store {
 namespace {
@@ -28,7 +31,8 @@ class SpecReader {
     for (const JsonView each : spec["conditions"].items()) {
       policy_.conditions.push_back({.type = each["type"].text(),
                                     .status = each["status"].text(),
-                                    .toleration = duration(each, "toleration").value_or(default_toleration)});
+                                    .toleration = duration(each, "toleration").value_or(default_toleration),
+                                    .matches_reason = reason_matcher(each["reason"].text())});
       require(each["type"].text() != "Ready" || each["status"].text() != "True", "Ready=True is not a fault");
     }
     if (const JsonView most = spec["maxUnhealthy"]; most.exists()) {
@@ -42,20 +46,31 @@ class SpecReader {
     policy_.stable_period = duration(spec, "stablePeriod").value_or(policy_.stable_period);
     policy_.reboot_timeout = duration(spec, "rebootTimeout");
     policy_.paused = spec["paused"].is_true();
+    if (const auto timeout = duration(spec, "startupTimeout"); timeout > 0s) {
+      policy_.startup_timeout = timeout;
+    }
+    const std::string mode = spec["mode"].text();
+    require(!spec["mode"].exists() || mode == "Enforce" || mode == "Observe", "mode is neither Enforce nor Observe");
+    policy_.observes = mode == "Observe";
+    policy_.takes_control_plane = spec["controlPlane"].is_true();
+    policy_.terminates_ungrouped = spec["terminateUngrouped"].is_true();
     if (spec["steps"].exists()) {
-      policy_.steps.clear();
-      for (const std::string& name : spec["steps"].texts()) {
-        const auto step = parse_repair_step(name);
-        require(step.has_value(), fmt::format("steps has \"{}\", which is no known step", excerpt(name, 40)));
-        if (step) {
-          policy_.steps.push_back(*step);
-        }
-      }
-      require(!policy_.steps.empty(), "steps is empty");
+      const auto steps = decode_steps(spec);
+      require(steps.has_value(), steps ? "" : steps.error().message);
+      policy_.steps = steps.value_or(policy_.steps);
     }
   }
 
  private:
+  std::function<bool(std::string_view)> reason_matcher(const std::string& pattern) {
+    if (pattern.empty()) {
+      return {};
+    }
+    const auto expression = std::make_shared<const RE2>(pattern, RE2::Quiet);
+    require(expression->ok(), "reason is not a regular expression: " + excerpt(expression->error()));
+    return [expression](std::string_view reason) { return RE2::PartialMatch(reason, *expression); };
+  }
+
   void require(bool holds, std::string_view otherwise) {
     if (!holds && policy_.mistake.empty()) {
       policy_.mistake = otherwise;
@@ -71,19 +86,43 @@ class SpecReader {
   RepairPolicy& policy_;
 };
 
-json::object encode_node(const RepairDecision& decision) {
-  json::object entry{{"name", decision.candidate->node->name},
-                     {"condition", excerpt(decision.episode->condition)},
-                     {"since", format_whole_seconds(decision.episode->started)},
-                     {"phase", decision.phase_name()}};
-  if (decision.due) {
-    entry["due"] = format_whole_seconds(*decision.due);
+json::object encode_entry(std::string_view name, std::string_view condition, Time since, std::optional<Time> due,
+                          std::string_view phase, const std::optional<Hold>& hold) {
+  json::object entry{
+      {"name", name}, {"condition", excerpt(condition)}, {"since", format_whole_seconds(since)}, {"phase", phase}};
+  if (due) {
+    entry["due"] = format_whole_seconds(*due);
   }
-  if (decision.hold) {
-    entry["reason"] = name_of(decision.hold->reason);
-    entry["message"] = decision.hold->message;
+  if (hold) {
+    entry["reason"] = name_of(hold->reason);
+    entry["message"] = hold->message;
   }
   return entry;
+}
+
+json::array encode_entries(const RepairPolicy& policy, const RepairPlan& plan) {
+  json::array entries;
+  for (const RepairDecision& each : plan.nodes) {
+    if (each.episode && each.episode->policy == policy.name && entries.size() < most_nodes_listed) {
+      json::object entry = encode_entry(each.candidate->node->name, each.episode->condition, each.episode->started,
+                                        each.due, each.phase_name(), each.hold);
+      if (each.phase == RepairDecision::Phase::Observed) {
+        entry["message"] = describe_intent(each);
+      }
+      entries.push_back(std::move(entry));
+    }
+  }
+  for (const StartupDecision& each : plan.startups) {
+    if (const Node& stand_in = each.machine->stand_in; each.policy == &policy && entries.size() < most_nodes_listed) {
+      entries.push_back(
+          encode_entry(stand_in.name, each.condition(), stand_in.created, each.due, each.phase_name(), each.hold));
+    }
+  }
+  return entries;
+}
+
+std::size_t count_in(JsonView number) {
+  return static_cast<std::size_t>(std::max<std::int64_t>(number.integer().value_or(0), 0));
 }
 
 }  // namespace
@@ -98,10 +137,10 @@ RepairPolicy decode_policy(JsonView object) {
   SpecReader(policy).read(object["spec"]);
   const JsonView streak = object["status"]["replacements"];
   if (const auto first = streak["first"].time(), last = streak["last"].time(); first && last) {
-    policy.streak = {
-        .first = *first,
-        .last = *last,
-        .failures = static_cast<std::size_t>(std::max<std::int64_t>(streak["failures"].integer().value_or(0), 0))};
+    policy.streak = {.first = *first,
+                     .last = *last,
+                     .failures = count_in(streak["failures"]),
+                     .control_planes = count_in(streak["controlPlaneNodes"])};
   }
   return policy;
 }
@@ -109,19 +148,12 @@ RepairPolicy decode_policy(JsonView object) {
 std::optional<kube::Call> status_patch(const RepairPolicy& policy, const RepairPlan& plan, Time now) {
   const json::value before = parse_json(policy.status).value_or(nullptr);
   const PolicyReport& report = plan.reports.at(policy.name);
-  json::array nodes;
-  for (const RepairDecision& decision : plan.nodes) {
-    if (decision.episode && decision.episode->policy == policy.name && nodes.size() < most_nodes_listed) {
-      nodes.push_back(encode_node(decision));
-    }
-  }
-
   const auto warnings = warnings_for(policy, report);
   json::object status{{"observedGeneration", policy.generation},
                       {"nodes", report.nodes},
                       {"unhealthy", report.unhealthy},
                       {"repairing", report.repairing}};
-  status["unhealthyNodes"] = std::move(nodes);
+  status["unhealthyNodes"] = encode_entries(policy, plan);
   status["warnings"] = json::array(warnings.begin(), warnings.end());
   status["conditions"].emplace_array().emplace_back(kube::encode_condition(
       JsonView(before), "RepairAllowed", !report.hold, report.hold ? name_of(report.hold->reason) : "WithinLimits",
@@ -129,6 +161,10 @@ std::optional<kube::Call> status_patch(const RepairPolicy& policy, const RepairP
   if (const auto& streak = policy.streak) {
     status["replacements"] = json::object{
         {"first", format_time(streak->first)}, {"last", format_time(streak->last)}, {"failures", streak->failures}};
+    // An older CRD would drop it, and the status never be as it should.
+    if (streak->control_planes > 0 || JsonView(before)["replacements"]["controlPlaneNodes"].exists()) {
+      status["replacements"].as_object()["controlPlaneNodes"] = streak->control_planes;
+    }
   }
   return kube::patch_status(fmt::format("{}/{}", policies_path, net::url_encode(policy.name)), JsonView(before),
                             status);

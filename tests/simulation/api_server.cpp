@@ -137,12 +137,25 @@ void ApiServer::end_watches(const std::function<bool(const Watch&)>& is_chosen, 
   std::erase_if(watches_, is_chosen);
 }
 
+net::Response ApiServer::discover(const std::string& path) const {
+  const std::map<std::string, std::string> served = {
+      {"/apis/cluster.x-k8s.io/v1beta1", serves_machines_ ? "machines" : ""},
+      {"/apis/lifeboat.sh/v1alpha1", "pauses"},
+      {"/apis/batch/v1", "jobs"}};
+  const auto found = served.find(path);
+  if (found == served.end() || found->second.empty()) {
+    return {.status = 404, .body = "404 page not found"};
+  }
+  return {.status = 200, .body = fmt::format(R"({{"resources":[{{"name":"{}"}}]}})", found->second)};
+}
+
 net::Response ApiServer::answer(const Exchange& exchange, const Route& route) {
   const std::string& method = exchange.request.method;
   if (route.kind.empty()) {
-    return serves_machines_ && exchange.path() == "/apis/cluster.x-k8s.io/v1beta1"
-               ? net::Response{.status = 200, .body = R"({"resources":[{"name":"machines"}]})"}
-               : net::Response{.status = 404, .body = "404 page not found"};
+    return discover(exchange.path());
+  }
+  if (route.kind == "selfsubjectaccessreviews") {
+    return {.status = 201, .body = R"({"status":{"allowed":true}})"};
   }
   if (route.kind == "events") {
     return {.status = 201, .body = "{}"};
@@ -241,7 +254,8 @@ net::Response ApiServer::evict(const Object& pod, JsonView options) {
 }
 
 net::Response ApiServer::delete_object(const Route& route, const Object& stored, JsonView options) {
-  if (differs(options["preconditions"]["uid"], stored["metadata"]["uid"])) {
+  if (differs(options["preconditions"]["uid"], stored["metadata"]["uid"]) ||
+      differs(options["preconditions"]["resourceVersion"], stored["metadata"]["resourceVersion"])) {
     return conflict();
   }
   if (route.kind == "pods") {

@@ -43,6 +43,7 @@ class ApiServer : Pinned {
   static void tell(const Watch& watch, const Change& change);
   void watch(const std::shared_ptr<Exchange>& exchange, Route route);
   void end_watches(const std::function<bool(const Watch&)>& is_chosen, std::string_view last_words);
+  [[nodiscard]] net::Response discover(const std::string& path) const;
   net::Response answer(const Exchange& exchange, const Route& route);
   [[nodiscard]] net::Response list(const Exchange& exchange, const Route& route) const;
   net::Response write(const std::string& method, const Route& route, const Object& stored, json::value body);

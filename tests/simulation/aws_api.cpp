@@ -58,7 +58,8 @@ std::string AwsApi::describe_instances(const Parameters& form) const {
           "<item><instanceId>{}</instanceId><instanceState><name>{}</name></instanceState><launchTime>{}</launchTime>"
           "<tagSet><item><key>aws-node-termination-handler/managed</key></item>{}</tagSet></item>",
           instance->id, instance->state, format_whole_seconds(instance->launched),
-          scenario_->has_machines() ? "" : "<item><key>aws:autoscaling:groupName</key></item>");
+          scenario_->has_machines() || !instance->is_replaced ? ""
+                                                              : "<item><key>aws:autoscaling:groupName</key></item>");
     }
   }
   return "<reservationSet><item><instancesSet>" + items + "</instancesSet></item></reservationSet>";
@@ -95,7 +96,7 @@ bool AwsApi::act_on_hook(const std::string& action, const Parameters& form) {
 
 void AwsApi::end_instance(const std::string& action, const Parameters& form) {
   Instance& instance = *cloud_->find(form.at(form.contains("InstanceId") ? "InstanceId" : "InstanceId.1"));
-  on_instance_ended(instance);
+  on_instance_touched(instance, action != "RebootInstances");
   if (action == "RebootInstances") {
     cloud_->reboot(instance);
   } else if (action == "TerminateInstances") {

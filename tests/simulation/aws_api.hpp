@@ -17,7 +17,7 @@ class AwsApi {
 
   // Each is told before the call takes effect.
   std::function<void(const Instance&)> on_hook_completed;
-  std::function<void(const Instance&)> on_instance_ended;  // Or rebooted.
+  std::function<void(const Instance&, bool ends)> on_instance_touched;  // Ended, or rebooted.
 
  private:
   [[nodiscard]] std::string describe_instances(const Parameters& form) const;

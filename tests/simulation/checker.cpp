@@ -67,12 +67,18 @@ void Checker::on_change(const Change& change) {
     note_late_scale_in(change);
   }
   if (is_ours && change.kind == "machines") {
-    if (change.after.is_deleted() && !change.before.is_deleted() && !has_had_notice(name, {"SpotInterruption"})) {
-      on_instance_ended(cloud_.instance_of(name));
+    if (const bool is_ended = change.after.is_deleted() && !change.before.is_deleted();
+        is_ended && has_had_notice(name, {"SpotInterruption"})) {
+      check_replacement(cloud_.instance_of(name));
+    } else if (is_ended) {
+      on_instance_touched(cloud_.instance_of(name), true);
     }
     if (change.before.annotation(machine_hook).exists() && !change.after.annotation(machine_hook).exists()) {
       check_release(name, "its Machine is released", true);
     }
+  }
+  if (is_ours && change.kind == "jobs" && !change.before) {
+    check_job(change);
   }
   if (change.kind == "leases") {
     const std::string holder = change.after["spec"]["holderIdentity"].text();
@@ -173,6 +179,7 @@ void Checker::note_pacing(const Object& node) {
 // A drain that has just begun may be in the slot of one whose end is still on its way to the store.
 void Checker::on_tick() {
   check_promptness();
+  note_brake();
   std::map<int, std::int64_t> by_group;
   int control_planes = 0;
   for (const auto& [name, since] : draining_) {
@@ -252,16 +259,6 @@ void Checker::on_hook_lapsing(const Instance& instance) {
   require(!dossiers_.pod_left_on(instance.node).empty() || node.status_of("Ready") == "Unknown" ||
               dossiers_.of(instance.node).last_pod_change > now - time_to_complete,
           5, instance.node + " is drained, and its hook runs out");
-}
-
-void Checker::on_instance_ended(const Instance& instance) {
-  const std::string& node = instance.node;
-  require(has_had_notice(node, {"Repair", "MachineDeletion"}), 4, node + "'s machine is ended with no notice");
-  check_release(node, "its machine is ended", has_had_notice(node, {"MachineDeletion"}));
-  require(has_had_notice(node, {"MachineDeletion"}) || dossiers_.last_within_max_unhealthy() >= facts_.known_up_to(), 6,
-          node + " is repaired while too many nodes are unhealthy");
-  require(has_had_notice(node, {"MachineDeletion"}) || dossiers_.of(node).last_unhealthy >= facts_.known_up_to(), 4,
-          node + " is repaired after it has recovered");
 }
 
 }  // namespace lifeboat::simulation

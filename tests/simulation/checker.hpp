@@ -34,7 +34,8 @@ class Checker : Pinned {
   void on_deadline(const Cause& cause);
   void on_hook_completed(const Instance& instance);
   void on_hook_lapsing(const Instance& instance);
-  void on_instance_ended(const Instance& instance);
+  // By a reboot, a Job, or if it `ends` for good.
+  void on_instance_touched(const Instance& instance, bool ends);
   void on_tick();
 
   void require(bool holds, int promise, std::string_view otherwise);
@@ -51,6 +52,12 @@ class Checker : Pinned {
   [[nodiscard]] bool has_had_notice(const std::string& node, std::initializer_list<std::string_view> kinds) const;
   [[nodiscard]] bool was_off(const std::string& node) const;
   [[nodiscard]] std::optional<Time> earliest_deadline(const std::string& node) const;
+
+  // In checker_repair.cpp.
+  void check_replacement(const Instance& instance);
+  void check_repair_step(const Instance& instance);
+  void check_job(const Change& change);
+  void note_brake();
 
   // In checker_pods.cpp.
   [[nodiscard]] Time first_cause_on(const std::string& node) const;
@@ -82,6 +89,9 @@ class Checker : Pinned {
   std::map<std::string, Time> free_since_;   // For each pod that should be on its way.
   std::map<std::string, Time> last_served_;  // For each detached pod: when its app last had another that was Ready.
   std::map<const Cause*, Time> last_able_;
+
+  std::map<std::string, Time> last_braked_;  // For each node that was unhealthy while Lifeboat knew too many to be.
+  std::set<std::string> attempts_;
   Tally deadlines_;
   std::optional<Breach> breach_;
 };

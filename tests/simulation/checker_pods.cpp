@@ -105,6 +105,8 @@ void Checker::on_pod_request(const Object& pod, std::string_view verb, Seconds g
                             timeline_.now() - facts_.last_node_write_error < Facts::time_to_catch_up);
   require(cannot_wait || dossiers_.of(node).last_cordoned >= facts_.known_up_to(), 4,
           subject_of(pod) + " is moved before the cordon");
+  require(!facts_.is_surely_paused() || !std::ranges::all_of(dossiers_.standing_causes(node), &Cause::can_be_paused), 6,
+          subject_of(pod) + " is moved during a pause");
   check_grace(pod, grace);
   if (!pod.is_deleted()) {
     check_waits(pod, verb == "delete");
@@ -209,7 +211,8 @@ void Checker::check_promptness() {
     const Dossier& dossier = dossiers_.of(cause.node);
     const bool is_due =
         cause.kind == "SpotInterruption" || (dossier.draining_since && dossier.active_since.contains(cause.kind));
-    if (is_due && excuse_for(cause).empty()) {
+    const bool is_paused = cause.can_be_paused() && facts_.was_paused_since(facts_.known_up_to());
+    if (is_due && !is_paused && excuse_for(cause).empty()) {
       const Cause*& spot = leaving[cause.node];
       spot = cause.kind == "SpotInterruption" ? &cause : spot;
     }
@@ -243,7 +246,10 @@ std::string Checker::excuse_for(const Cause& cause) const {
 
 void Checker::on_deadline(const Cause& cause) {
   const Time now = timeline_.now();
-  std::string excuse = excuse_for(cause);
+  // A pause moves a person's deadline.
+  std::string excuse = cause.can_be_paused() && facts_.was_paused_since(cause.since - Facts::time_to_catch_up)
+                           ? "moot"
+                           : excuse_for(cause);
   if (excuse.empty() && seems_due_.contains(&cause) && now < seems_due_.at(&cause)) {
     excuse = "seen late";
   }

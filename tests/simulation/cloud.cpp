@@ -26,7 +26,8 @@ Instance& Cloud::launch(Duration time_to_join) {
                                                        .node = fmt::format("node{}", number),
                                                        .number = number,
                                                        .launched = timeline_.now(),
-                                                       .joins = timeline_.now() + time_to_join});
+                                                       .joins = timeline_.now() + time_to_join,
+                                                       .is_replaced = number >= scenario_.unreplaced});
   if (time_to_join > 0s && scenario_.hook_timeout > 0s) {
     open_hook(instance, "launch", nullptr);
   }
@@ -271,7 +272,9 @@ void Cloud::terminate(Instance& instance) {
   timeline_.after(timeline_.dice.between(2s, 20s), [this, &instance] {
     instance.last_off = Time::max();
     announce_state(instance, "terminated");
-    launch(timeline_.dice.between(5s, 30s));
+    if (instance.is_replaced) {
+      launch(timeline_.dice.between(5s, 30s));
+    }
   });
 }
 

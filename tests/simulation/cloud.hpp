@@ -35,6 +35,7 @@ struct Instance {
   Time booted;
   std::string sickness;  // As the variant of the happening.
   bool is_scaled_in = false;
+  bool is_replaced = true;  // When it ends: by its group, or by its Machine's owner.
   std::optional<OpenHook> hook;
   // What its metadata service says, by path.
   std::map<std::string, std::string> metadata;

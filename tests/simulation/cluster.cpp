@@ -7,6 +7,7 @@ namespace {
 
 constexpr Duration node_monitor_grace = 40s;
 constexpr Duration time_to_start_pod = 2s;
+constexpr Duration time_to_run_job = 10s;
 constexpr Duration time_to_notice_lost_instance = 30s;
 
 json::array owned_by(std::string_view kind, std::string_view name) {
@@ -39,6 +40,11 @@ Cluster::Cluster(Timeline& timeline, const Scenario& scenario, Store& store, Clo
     json::value policy = nested({"metadata", "name"}, "all");
     policy.as_object()["spec"] = scenario.repair->spec;
     store.create("repairpolicies", policy);
+    for (const std::string_view name : {"fix", scenario.has_reboot_job ? "lifeboat-reboot" : "unused"}) {
+      json::object pod_template = named(name, "lifeboat");
+      pod_template["template"] = nested({"spec", "containers"}, json::array{json::object{{"name", name}}});
+      store.create("podtemplates", pod_template);
+    }
   }
   reconcile();
   send_heartbeat();
@@ -82,6 +88,9 @@ void Cluster::reconcile() {
   }
   for (const auto& [name, pod] : Objects(store_.all("pods"))) {
     tend_pod(pod);
+  }
+  for (const auto& [name, job] : Objects(store_.all("jobs"))) {
+    tend_job(job);
   }
   for (const App& app : scenario_.apps) {
     tend_replicas(app);
@@ -127,7 +136,9 @@ void Cluster::register_node(const Instance& instance) {
   json::object machine = named(instance.node, "machines");
   machine["apiVersion"] = "cluster.x-k8s.io/v1beta1";
   machine["metadata"].as_object()["finalizers"].emplace_array().emplace_back("machine.cluster.x-k8s.io");
-  machine["metadata"].as_object()["ownerReferences"] = owned_by("MachineSet", "workers");
+  if (instance.is_replaced) {
+    machine["metadata"].as_object()["ownerReferences"] = owned_by("MachineSet", "workers");
+  }
   machine["spec"] = nested({"providerID"}, provider_id);
   if (const auto timeout = scenario_.machine_drain_timeout) {
     machine["spec"].as_object()["nodeDrainTimeout"] = format_duration(*timeout);
@@ -198,6 +209,27 @@ void Cluster::tend_machine(Instance& instance) {
   if (instance.state == "terminated") {
     store_.begin_deleting("nodes", instance.node);
     store_.remove("machines", instance.node);
+  }
+}
+
+// Its pod is left out. It runs once its node is up, be that long after it was made.
+void Cluster::tend_job(const Object& job) {
+  const JsonView pod = job["spec"]["template"]["spec"];
+  Instance& instance = *cloud_.find(cloud_.instance_of(pod["nodeName"].text()).id);
+  const Time made = *job["metadata"]["creationTimestamp"].time();
+  if (job["status"].exists()) {
+    return;
+  }
+  if (has_reached(made + Seconds{job["spec"]["activeDeadlineSeconds"].integer().value()})) {
+    set_condition("jobs", job, "Failed", "True");
+  } else if (!instance.silent_since && has_reached(made + time_to_run_job)) {
+    const JsonView container = pod["containers"].items().at(0);
+    if (container["name"].text() == "fix") {
+      instance.sickness = instance.sickness == "lasts" ? "lasts" : "";
+    } else if (container["env"].items().at(1)["value"].text() == std::to_string(instance.boots)) {
+      cloud_.reboot(instance);
+    }
+    set_condition("jobs", job, "Complete", "True");
   }
 }
 

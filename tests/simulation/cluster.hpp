@@ -30,6 +30,7 @@ class Cluster : Pinned {
   void tend_node(const Instance& instance);
   void tend_taints(const Object& node);
   void tend_machine(Instance& instance);
+  void tend_job(const Object& job);
   void add_app(const App& app);
   void add_pod(const App& app, const std::string& node, bool is_running);
   void tend_pod(const Object& pod);

@@ -62,6 +62,7 @@ void Dossiers::note(const Change& change) {
     note_notices(change.after, dossier);
     note_state(dossier.last_unreachable, change.after.status_of("Ready") == "Unknown");
     note_state(dossier.last_unhealthy, is_unhealthy(change.after));
+    note_state(dossier.last_healthy, !is_unhealthy(change.after));
     note_state(dossier.last_cordoned, change.after["spec"]["unschedulable"].is_true());
     if (scenario_->repair) {
       note_health(change.after, dossier);

@@ -25,6 +25,7 @@ struct Dossier {
   std::map<std::string, Time> active_since;  // The same, for those that are.
   Time last_unreachable;
   Time last_unhealthy;
+  Time last_healthy;
   Time last_cordoned;
   std::optional<Time> draining_since;  // As its notices say.
   Time last_pod_change;

@@ -20,6 +20,10 @@ struct Cause {
   std::optional<Time> guess;  // The earliest that it may assume.
   std::optional<Time> ended;
   bool may_be_lost = false;
+
+  [[nodiscard]] bool can_be_paused() const {
+    return kind == "Manual" || kind == "Repair" || kind == "MachineDeletion" || kind == "RebalanceRecommendation";
+  }
 };
 
 // What really happened, as the models tell the checker.
@@ -49,6 +53,16 @@ class Facts {
     return has_been_quiet_for(time_to_catch_up) ? timeline_->now() - time_to_catch_up : known_before_excuse_;
   }
 
+  [[nodiscard]] bool was_paused_since(Time time) const {
+    return paused_from <= timeline_->now() && paused_until >= time;
+  }
+  // For so long that Lifeboat must know.
+  [[nodiscard]] bool is_surely_paused() const {
+    return paused_from < known_up_to() && timeline_->now() + clock_error < paused_until;
+  }
+
+  Time paused_from = Time::max();
+  Time paused_until;
   std::deque<Cause> causes;
   Time last_auto_scaling_error;
   Time last_node_write_error;

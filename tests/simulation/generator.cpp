@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "scenario.hpp"
+#include "store.hpp"
 #include "timeline.hpp"
 
 namespace lifeboat::simulation {
@@ -13,7 +14,7 @@ constexpr int calm = 360;
 
 class Generator {
  public:
-  explicit Generator(std::uint64_t seed) : dice_(~seed), nodes_(dice_.between(3, 6)) {}
+  explicit Generator(std::uint64_t seed) : dice_(~seed), repair_dice_(seed << 32U), nodes_(dice_.between(3, 6)) {}
 
   json::value generate() && {
     choose_installation();
@@ -28,6 +29,7 @@ class Generator {
     if (dice_.chance(0.25)) {
       add_blind_handover();
     }
+    add_obstacles_to_repair();
     scenario_["nodes"] = nodes_;
     scenario_["happenings"] = std::move(happenings_);
     scenario_["noisePercent"] = dice_.pick<int>({0, 2, 5, 20});
@@ -105,6 +107,38 @@ class Generator {
     spec["rebootTimeout"] = "90s";
     if (dice_.chance(0.5)) {
       spec["steps"] = json::array{"Reboot", "Replace"};
+    }
+    if (repair_dice_.chance(0.5)) {
+      const auto steps = repair_dice_.pick<Words>(
+          {{"Cordon"}, {"Drain"}, {"Cordon", "Replace"}, {"fix", "Replace"}, {"fix", "Reboot", "Drain"}, {"Reboot"}});
+      spec["steps"] = json::array(steps.begin(), steps.end());
+      json::value action = nested({"job", "podTemplate"}, "fix");
+      action.as_object()["name"] = "fix";
+      action.as_object()["timeout"] = "60s";
+      spec["actions"].emplace_array().push_back(action);
+    }
+    spec["controlPlane"] = repair_dice_.chance(0.5);
+    spec["terminateUngrouped"] = repair_dice_.chance(0.2);
+    scenario_["rebootJob"] = repair_dice_.chance(0.6);
+  }
+
+  void add_obstacles_to_repair() {
+    const bool repairs = scenario_.contains("repair");
+    if (!scenario_.contains("hookTimeout")) {
+      scenario_["unreplaced"] = repair_dice_.pick<int>({0, 0, 2});
+    }
+    if (repair_dice_.chance(repairs ? 0.4 : 0.2)) {
+      happenings_.emplace_back(json::object{{"at", repair_dice_.pick(moments_) + repair_dice_.between(-20, 60)},
+                                            {"what", "pause"},
+                                            {"time", repair_dice_.between(30, 120)},
+                                            {"variant", repair_dice_.pick<std::string>({"runs-out", "is-lifted"})}});
+    }
+    if (repairs && repair_dice_.chance(0.3)) {
+      const int node = repair_dice_.between(0, nodes_ - 1);
+      const int at = repair_dice_.between(25, latest_cause);
+      happenings_.emplace_back(json::object{{"at", at}, {"what", "cordon"}, {"subject", node}});
+      happenings_.emplace_back(
+          json::object{{"at", at + 5}, {"what", "power-loss"}, {"subject", node}, {"time", 180}, {"variant", "hung"}});
     }
   }
 
@@ -209,6 +243,7 @@ class Generator {
   }
 
   Dice dice_;
+  Dice repair_dice_;  // Apart, so that a new choice about repair leaves the rest of each seed as it is.
   int nodes_;
   int exposed_nodes_ = 0;  // Those that some evacuator looks after,
   int noticed_nodes_ = 0;  // and those whose cloud notices reach one.

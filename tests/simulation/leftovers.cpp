@@ -65,6 +65,11 @@ std::optional<Leftover> find_leftover(const Store& store, const Cloud& cloud, co
       return unsettled(name + " still has the marks of replace-first");
     }
   }
+  for (const auto& [name, job] : store.all("jobs")) {
+    if (!job["status"].exists()) {
+      return unsettled(name + " is yet to run");
+    }
+  }
   if (!store.find("configmaps", "lifeboat-hooks")["data"].keys().empty()) {
     return unsettled("the list of open hooks is not empty");
   }

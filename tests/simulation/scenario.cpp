@@ -28,7 +28,9 @@ RepairRules read_repair(JsonView spec) {
           .toleration = parse_duration(spec["conditions"].items().at(0)["toleration"].text()).value(),
           .drain_timeout = parse_duration(spec["drainTimeout"].text()).value(),
           .max_concurrent = number(spec["maxConcurrent"]),
-          .max_unhealthy = number(spec["maxUnhealthy"])};
+          .max_unhealthy = number(spec["maxUnhealthy"]),
+          .takes_control_plane = spec["controlPlane"].is_true(),
+          .terminates_ungrouped = spec["terminateUngrouped"].is_true()};
 }
 
 }  // namespace
@@ -37,6 +39,8 @@ Scenario Scenario::read(JsonView document) {
   Scenario scenario{.nodes = number(document["nodes"]),
                     .groups = number(document["groups"], 1),
                     .control_planes = number(document["controlPlanes"]),
+                    .unreplaced = number(document["unreplaced"]),
+                    .has_reboot_job = document["rebootJob"].is_true(),
                     .controllers = number(document["controllers"], 1),
                     .agents = document["agents"].text(),
                     .queue = document["queue"].is_true(),

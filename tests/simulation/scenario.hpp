@@ -35,6 +35,8 @@ struct RepairRules {
   Duration drain_timeout{};
   std::int64_t max_concurrent = 0;
   std::int64_t max_unhealthy = 0;
+  bool takes_control_plane = false;
+  bool terminates_ungrouped = false;
 };
 
 struct Scenario {
@@ -50,6 +52,8 @@ struct Scenario {
   int nodes = 0;
   int groups = 1;
   int control_planes = 0;
+  int unreplaced = 0;  // So many of the first nodes have machines that nothing would re-create.
+  bool has_reboot_job = false;
   int controllers = 0;
   std::string agents;  // Empty, "full" or "report-only".
   bool queue = false;

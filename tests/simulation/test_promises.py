@@ -138,6 +138,12 @@ SABOTAGE = [
     (5, "still held", "providers/machine_api/machine.cpp", "DeletionStep::Release : ", "DeletionStep::Evacuate : "),
     (6, "drains that could wait", "core/admission/admission.cpp", "[group] >= most", "[group] > most"),
     (6, "are under repair", "core/admission/repair_holds.cpp", "repairing < load", "repairing <= load"),
+    (6, "during a pause", "core/terms/verdict.cpp", "drains && all_are_paused", "false"),
+    (6, "repaired unasked", "core/admission/repair_holds.cpp", "!load.takes_control_plane", "false"),
+    (6, "no time to recover", "core/admission/repair_holds.cpp", "!request.recovering_until", "true"),
+    (4, "a person works on it", "core/admission/repair_holds.cpp", "node.unschedulable && !(", "false && !("),
+    (10, "nothing will replace it", "store/repair_policy.cpp", 'spec["terminateUngrouped"].is_true()', "true"),
+    (10, "nothing will replace it", "providers/machine_api/machine_api.cpp", "machine.is_recreated &&", ""),
     (7, "is cordoned", "core/stages/marks.cpp", "node.unschedulable = node.unschedulable && !record.cordoned;", ""),
 ]
 

@@ -90,7 +90,7 @@ void World::connect_checker() {
     checker_.on_pod_request(pod, verb, grace);
   };
   aws_.on_hook_completed = std::bind_front(&Checker::on_hook_completed, &checker_);
-  aws_.on_instance_ended = std::bind_front(&Checker::on_instance_ended, &checker_);
+  aws_.on_instance_touched = std::bind_front(&Checker::on_instance_touched, &checker_);
   cloud_.witness.on_deadline = std::bind_front(&Checker::on_deadline, &checker_);
   cloud_.witness.on_hook_lapsing = std::bind_front(&Checker::on_hook_lapsing, &checker_);
   cloud_.queue.on_deleted = std::bind_front(&Checker::on_message_deleted, &checker_);
@@ -131,6 +131,10 @@ void World::bring_about(const Happening& happening) {
   timeline_.trace("scenario",
                   fmt::format("{} {} {} {}", what, happening.subject, happening.time.count(), happening.variant));
   if (bring_about_fault(happening)) {
+    return;
+  }
+  if (what == "pause") {
+    pause(happening);
     return;
   }
   Instance& instance = cloud_.instances.at(static_cast<std::size_t>(happening.subject));
@@ -254,6 +258,18 @@ void World::request_drain(const Happening& happening, const std::string& node) {
       store_.patch("nodes", cause.node, nested({"metadata", "annotations", key}, text));
     }
   });
+}
+
+void World::pause(const Happening& happening) {
+  facts_.paused_from = timeline_.now();
+  facts_.paused_until = timeline_.now() + happening.time;
+  json::value object = nested({"metadata", "name"}, "incident");
+  if (happening.variant == "runs-out") {
+    object.as_object()["spec"] = nested({"until"}, json::value(format_time(facts_.paused_until)));
+  } else {
+    timeline_.after(happening.time, [this] { store_.remove("pauses", "incident"); });
+  }
+  store_.create("pauses", object);
 }
 
 void World::relieve() {

@@ -31,6 +31,7 @@ class World : Pinned {
   void request_drain(const Happening& happening, const std::string& node);
   void register_again(const Instance& instance, Cause& cause);
   void relieve();
+  void pause(const Happening& happening);
 
   Scenario scenario_;
   Timeline timeline_;

@@ -31,10 +31,12 @@ volumeDetachTimeout: VOLUME_DETACH_TIMEOUT
 loadBalancerDrainTime: LOAD_BALANCER_DRAIN_TIME
 maxConcurrentDrains: MAX_CONCURRENT_DRAINS
 nodeGroupLabel: NODE_GROUP_LABEL
+stalledDrainTimeout: STALLED_DRAIN_TIMEOUT
 queueURL: QUEUE_URL
 checkTagBeforeDraining: CHECK_TAG_BEFORE_DRAINING
 managedTag: MANAGED_TAG
 clusterName: CLUSTER_NAME
+clusterNamespace: CLUSTER_NAMESPACE
 lifecycleHookNames: LIFECYCLE_HOOK_NAMES
 unknownNodeWait: UNKNOWN_NODE_WAIT
 sqsMsgVisibilityTimeoutSec: SQS_MSG_VISIBILITY_TIMEOUT_SEC
@@ -44,6 +46,8 @@ completeLifecycleActionDelaySeconds: COMPLETE_LIFECYCLE_ACTION_DELAY_SECONDS
 machineAPI: MACHINE_API
 drainOnNodeDeletion: DRAIN_ON_NODE_DELETION
 enableNodeRepair: ENABLE_NODE_REPAIR
+enableInstanceStatusChecks: ENABLE_INSTANCE_STATUS_CHECKS
+instanceStatusCheckInterval: INSTANCE_STATUS_CHECK_INTERVAL
 webhookURL: WEBHOOK_URL
 webhookHeaders: WEBHOOK_HEADERS
 webhookProxy: WEBHOOK_PROXY

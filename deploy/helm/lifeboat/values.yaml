@@ -16,6 +16,16 @@ machineAPI: ""  # openshift or cluster-api
 drainOnNodeDeletion: false
 enableNodeRepair: false
 
+# The PodTemplate lifeboat-reboot, with which repair reboots a node whose owner cannot. It needs systemd on the node.
+rebootJob:
+  enabled: false
+  privileged: false  # Where SELinux or AppArmor keeps an ordinary container from signalling init.
+
+# If the Machines are in a management cluster: its kubeconfig, as in --set-file, or a Secret that holds it.
+managementKubeconfig: ""
+managementKubeconfigSecretName: ""
+managementKubeconfigSecretKey: value
+
 # The NodeAgent. Beside `create`, it takes any field of a NodeAgent's spec.
 nodeAgent:
   create: true
@@ -41,7 +51,9 @@ replicas: 2
 podDisruptionBudget: {maxUnavailable: 1}  # null for none
 priorityClassName: system-cluster-critical
 nodeSelector: {}
-tolerations: []
+tolerations:  # In some clusters, only the control plane's nodes are there to stay.
+  - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+  - {key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule}
 affinity: {}  # By default, replicas keep apart.
 topologySpreadConstraints: []  # By default, over zones.
 resources:

@@ -137,6 +137,31 @@ Task<Answer<>> reboot_instance(Client& client, std::string id) {
                          std::move(id));
 }
 
+Task<Answer<std::map<std::string, InstanceStatus>>> describe_statuses(Client& client, std::set<std::string> ids,
+                                                                      std::set<std::string>& unknown) {
+  const Call call{.service = Service::Ec2, .action = "DescribeInstanceStatus", .feature = "status checks do not show"};
+  std::map<std::string, InstanceStatus> statuses;
+  // Each round but the last has fewer IDs than the one before.
+  while (!ids.empty()) {
+    const auto reply = co_await client.query(call, by_id(ids));
+    if (reply) {
+      for (const XmlView item : reply->root()["instanceStatusSet"].children()) {
+        statuses[item["instanceId"].text()] = {.instance = item["instanceStatus"]["status"].text(),
+                                               .system = item["systemStatus"]["status"].text(),
+                                               .volumes = item["attachedEbsStatus"]["status"].text()};
+      }
+      break;
+    }
+    const auto is_named = [&](const std::string& id) {
+      return reply.error().message.contains(id) && (unknown.insert(id), true);
+    };
+    if (reply.error().kind != Failure::Kind::Absent || std::erase_if(ids, is_named) == 0) {
+      co_return std::unexpected(reply.error());
+    }
+  }
+  co_return statuses;
+}
+
 Task<Answer<std::vector<std::string>>> instances_tagged(Client& client, std::string key) {
   return living_instances(client, "tag-key", std::move(key), "the managed tag is not checked");
 }

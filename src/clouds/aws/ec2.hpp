@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,17 @@ std::string instance_of(std::string_view provider_id);
 
 Task<Answer<>> terminate_instance(Client& client, std::string id);
 Task<Answer<>> reboot_instance(Client& client, std::string id);
+
+// EC2's own checks of a running instance. Each is "ok", "impaired", or a word for not knowing.
+struct InstanceStatus {
+  std::string instance;
+  std::string system;
+  std::string volumes;
+};
+
+// Of up to ec2_batch_size instances. Those that EC2 does not know are added to `unknown`, which must outlive the task.
+Task<Answer<std::map<std::string, InstanceStatus>>> describe_statuses(Client& client, std::set<std::string> ids,
+                                                                      std::set<std::string>& unknown);
 
 // Those that have not been terminated.
 Task<Answer<std::vector<std::string>>> instances_tagged(Client& client, std::string key);

@@ -9,36 +9,37 @@
 namespace lifeboat {
 namespace {
 
-bool is_control_plane(const Node& node) {
-  return node.labels.find("node-role.kubernetes.io/control-plane") ||
-         node.labels.find("node-role.kubernetes.io/master");
+bool is_control_plane(const DrainRequest& request) {
+  return request.node->is_control_plane() || request.machine.is_control_plane;
 }
 
 // Every unfinished drain holds one, those that did not have to wait included.
 class DrainSlots {
  public:
-  DrainSlots(const FleetView& fleet, const Limits& limits) : group_sizes_(fleet.group_sizes), limits_(limits) {}
+  DrainSlots(const FleetView& fleet, const Limits& limits) : fleet_(fleet), limits_(limits) {}
 
-  void take(const Node& node) {
-    ++taken_in_cluster_;
-    ++taken_in_group_[group_of(node, limits_)];
-    control_plane_ = is_control_plane(node) ? &node : control_plane_;
+  // A drain that has stalled or is paused keeps its group's slot, since its node is out of use, but not the cluster's.
+  void take(const DrainRequest& request) {
+    const std::string group = group_of(*request.node, limits_, request.machine);
+    taken_in_cluster_ += request.state.is_stalled || request.state.is_paused ? 0 : 1;
+    ++taken_in_group_[group];
+    moving_in_group_[group] += request.state.is_stalled ? 0 : 1;
+    control_plane_ = is_control_plane(request) ? request.node : control_plane_;
   }
 
-  std::optional<Hold> hold_on(const Node& node) {
-    if (control_plane_ != nullptr && is_control_plane(node)) {
-      return Hold{HoldReason::ControlPlaneLimit,
-                  fmt::format("control-plane node {} is being drained", control_plane_->name)};
+  std::optional<Hold> hold_on(const DrainRequest& request) {
+    if (auto hold = hold_by_control_plane(request)) {
+      return hold;
     }
     if (const auto most = limits_.most_in_cluster; most && taken_in_cluster_ >= *most) {
       return Hold{HoldReason::ClusterLimit,
                   fmt::format("{} may run at a time in the cluster", count_of(*most, "drain"))};
     }
-    const std::string group = group_of(node, limits_);
-    const auto size = group_sizes_.find(group);
+    const std::string group = group_of(*request.node, limits_, request.machine);
+    const auto size = fleet_.group_sizes.find(group);
     const std::size_t most =
-        std::max(limits_.most_in_group.rounded_down(size == group_sizes_.end() ? 1 : size->second), 1UZ);
-    if (taken_in_group_[group] >= most) {
+        std::max(limits_.most_in_group.rounded_down(size == fleet_.group_sizes.end() ? 1 : size->second), 1UZ);
+    if (auto& taken = request.state.is_repair ? moving_in_group_ : taken_in_group_; taken[group] >= most) {
       return Hold{HoldReason::GroupLimit,
                   fmt::format("{} may run at a time among the nodes with {}", count_of(most, "drain"),
                               group.empty() ? "no node group label" : group)};
@@ -47,34 +48,60 @@ class DrainSlots {
   }
 
  private:
-  const std::map<std::string, std::size_t>& group_sizes_;
+  [[nodiscard]] std::optional<Hold> hold_by_control_plane(const DrainRequest& request) const {
+    if (!is_control_plane(request)) {
+      return std::nullopt;
+    }
+    if (control_plane_ != nullptr) {
+      return Hold{HoldReason::ControlPlaneLimit,
+                  fmt::format("control-plane node {} is being drained", control_plane_->name)};
+    }
+    for (const std::string& name : fleet_.cordoned_control_planes) {
+      if (request.machine.waits_for_cordoned_peers && name != request.node->name) {
+        return Hold{HoldReason::ControlPlaneLimit, fmt::format("control-plane node {} is cordoned", name)};
+      }
+    }
+    return std::nullopt;
+  }
+
+  const FleetView& fleet_;
   const Limits& limits_;
   std::size_t taken_in_cluster_ = 0;
   std::map<std::string, std::size_t> taken_in_group_;
+  std::map<std::string, std::size_t> moving_in_group_;
   const Node* control_plane_ = nullptr;
 };
+
+std::optional<Hold> hold_from_outside(const DrainRequest& request, const FleetView& fleet) {
+  if (auto pause = hold_by_pause(fleet.pauses, request.node->labels)) {
+    return pause;
+  }
+  return request.machine.pause ? request.machine.pause : request.machine.unread;
+}
 
 void admit_drains(FleetView& fleet, const Limits& limits, Admissions& admissions) {
   DrainSlots slots(fleet, limits);
   for (const DrainRequest& each : fleet.drains) {
     if (each.state.phase == DrainState::Phase::Draining) {
-      slots.take(*each.node);
+      slots.take(each);
     }
   }
   std::erase_if(fleet.drains, [](const DrainRequest& each) { return each.state.phase != DrainState::Phase::Waiting; });
   std::ranges::sort(fleet.drains, {},
                     [](const DrainRequest& each) { return std::tie(each.state.rank, each.node->name); });
   for (const DrainRequest& each : fleet.drains) {
-    if (auto hold = slots.hold_on(*each.node)) {
+    auto hold = hold_from_outside(each, fleet);
+    hold = hold ? hold : slots.hold_on(each);
+    if (hold) {
       admissions.held_drains.emplace(each.node->name, std::move(*hold));
     } else {
-      slots.take(*each.node);
+      slots.take(each);
       admissions.drains.push_back(each.node->name);
     }
   }
 }
 
-void admit_repairs(RepairView& view, Admissions& admissions) {
+void admit_repairs(RepairView& view, const std::vector<Pause>& pauses, Admissions& admissions) {
   for (const auto& [name, load] : view.policies) {
     if (auto hold = hold_on_policy(name, load)) {
       admissions.held_policies.emplace(name, std::move(*hold));
@@ -83,10 +110,14 @@ void admit_repairs(RepairView& view, Admissions& admissions) {
   std::ranges::sort(view.requests, {},
                     [](const RepairRequest& each) { return std::tie(each.state, each.due, each.node->name); });
   for (const RepairRequest& each : view.requests) {
-    if (auto hold = hold_on_repair(each, view)) {
+    auto hold = hold_by_pause(pauses, each.node->labels);
+    hold = hold ? hold : hold_on_repair(each, view);
+    if (hold) {
       admissions.held_repairs.emplace(each.node->name, std::move(*hold));
     } else {
-      view.policies.at(each.policy).repairing += each.state == RepairRequest::State::UnderWay ? 0 : 1;
+      // What is only observed never ends, and would hide all that comes after it.
+      PolicyLoad& load = view.policies.at(each.policy);
+      load.repairing += each.state == RepairRequest::State::UnderWay || load.observes ? 0 : 1;
       admissions.repairs.insert(each.node->name);
     }
   }
@@ -94,18 +125,20 @@ void admit_repairs(RepairView& view, Admissions& admissions) {
 
 }  // namespace
 
-std::string group_of(const Node& node, const Limits& limits) {
-  for (const std::string& label : limits.group_labels) {
-    if (const auto value = node.labels.find(label)) {
-      return fmt::format("{}={}", label, *value);
+std::string group_of(const Node& node, const Limits& limits, const MachineFacts& machine) {
+  for (const LabelSet* labels : {&node.labels, machine.labels}) {
+    for (const std::string& label : limits.group_labels) {
+      if (const auto value = labels != nullptr ? labels->find(label) : std::nullopt) {
+        return fmt::format("{}={}", label, *value);
+      }
     }
   }
-  return "";
+  return machine.group;
 }
 
 Admissions admit(FleetView fleet, const Limits& limits) {
   Admissions admissions;
-  admit_repairs(fleet.repairs, admissions);
+  admit_repairs(fleet.repairs, fleet.pauses, admissions);
   admit_drains(fleet, limits, admissions);
   return admissions;
 }

@@ -21,8 +21,8 @@ struct Admissions {
   std::map<std::string, Hold> held_policies;  // By the policy's name: those that repair none of their nodes.
 };
 
-// "label=value", or empty for the nodes that have none of the labels.
-std::string group_of(const Node& node, const Limits& limits);
+// "label=value", or empty for the nodes of which neither Node nor Machine says.
+std::string group_of(const Node& node, const Limits& limits, const MachineFacts& machine = {});
 
 Admissions admit(FleetView fleet, const Limits& limits);
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/model/drain_state.hpp"
+#include "core/model/guidance.hpp"
 #include "core/model/node.hpp"
 #include "core/model/ownership.hpp"
 #include "core/model/share.hpp"
@@ -19,12 +20,16 @@ namespace lifeboat {
 struct DrainRequest {
   const Node* node = nullptr;
   DrainState state;
+  MachineFacts machine;
 };
 
 // A RepairPolicy's limits, and the counts that they are held against.
 struct PolicyLoad {
   std::string mistake;
   bool paused = false;
+  bool observes = false;
+  bool takes_control_plane = false;
+  std::size_t control_planes_expected = 0;  // How many there were when it last replaced one.
   Share max_unhealthy;
   std::size_t max_concurrent = 0;
   std::size_t nodes = 0;
@@ -35,6 +40,11 @@ struct PolicyLoad {
 struct ZoneHealth {
   std::size_t nodes = 0;
   std::size_t unhealthy = 0;
+};
+
+struct ControlPlaneNode {
+  const Node* node = nullptr;
+  bool is_unhealthy = false;  // By some policy.
 };
 
 // A repair that is due, or is about to go on. One that is under way asks again before each step.
@@ -50,19 +60,25 @@ struct RepairRequest {
   Time due;
   std::string policy;                       // The one that repairs it.
   std::vector<std::string> other_policies;  // That find it unhealthy too.
-  std::string why_no_step_is_left;
-  std::optional<Time> backoff_until;  // Still ahead: it is a replacement that has failed in turn.
+  std::optional<Hold> without_step;         // It has none left, or none that anything can take.
+  std::optional<Hold> by_check;             // Its next step has been looked into, and cannot be taken.
+  std::optional<Time> recovering_until;     // Still ahead.
+  std::optional<Time> backoff_until;        // Still ahead: it is a replacement that has failed in turn.
 };
 
 struct RepairView {
   std::map<std::string, PolicyLoad> policies;
   std::map<std::string, ZoneHealth, std::less<>> zones;
   std::vector<RepairRequest> requests;
+  std::vector<ControlPlaneNode> control_plane;
+  std::optional<Hold> blind;  // Something that could forbid any repair cannot be read.
 };
 
 struct FleetView {
   std::vector<DrainRequest> drains;
   std::map<std::string, std::size_t> group_sizes;  // By group_of().
+  std::vector<std::string> cordoned_control_planes;
+  std::vector<Pause> pauses;  // Those that stand.
   RepairView repairs;
 };
 

@@ -18,25 +18,62 @@ std::optional<Hold> by_policies(const RepairRequest& request, const RepairView& 
   return hold;
 }
 
-std::optional<Hold> by_machine(const RepairRequest& request, const RepairView& /*view*/) {
-  const Ownership& owner = *request.owner;
-  if (request.node->do_not_repair) {
-    return Hold{DoNotRepair, "the Node has the annotation lifeboat.sh/do-not-repair"};
+std::optional<Hold> by_guards(const RepairRequest& request, const RepairView& view) {
+  if (const std::string_view key = request.node->do_not_repair; !key.empty()) {
+    return Hold{DoNotRepair, fmt::format("the Node is marked {}", key)};
   }
-  if (owner.refuses_repair) {
-    return Hold{DoNotRepair, owner.machine + " has the annotation cluster.x-k8s.io/skip-remediation"};
+  if (request.node->is_being_upgraded) {
+    return Hold{PlatformBusy, "OpenShift is updating the node"};
   }
-  if (!owner.obstacle.empty()) {
-    return Hold{owner.provider.empty() ? NoSingleOwner : MachinePaused, owner.obstacle};
-  }
-  if (!request.why_no_step_is_left.empty()) {
-    return Hold{NoStepLeft, request.why_no_step_is_left};
-  }
-  return std::nullopt;
+  return request.owner->guard ? request.owner->guard : view.blind;
 }
 
-std::optional<Hold> by_zone(const RepairRequest& request, const RepairView& view) {
-  const auto found = view.zones.find(zone_of(*request.node));
+// A node that somebody is working on looks just like a broken one.
+std::optional<Hold> by_maintenance(const RepairRequest& request, const RepairView& /*view*/) {
+  const Node& node = *request.node;
+  if (!node.work_mark.empty()) {
+    return Hold{InMaintenance, fmt::format("the Node is marked {}", node.work_mark)};
+  }
+  if (node.unschedulable && !(node.record && node.record->cordoned)) {
+    return Hold{InMaintenance, "someone else has cordoned the node"};
+  }
+  const bool is_drained_by_hand = std::ranges::any_of(node.notices, [](const Notice& each) {
+    return each.is_active() && each.kind == NoticeKind::Manual && (each.action >= Action::Cordon || !each.start);
+  });
+  return is_drained_by_hand ? std::optional(Hold{InMaintenance, "a person has asked for the node to be drained"})
+                            : std::nullopt;
+}
+
+std::optional<Hold> by_control_plane(const RepairRequest& request, const RepairView& view) {
+  if (!request.node->is_control_plane() && !request.owner->is_control_plane) {
+    return std::nullopt;
+  }
+  const PolicyLoad& load = view.policies.at(request.policy);
+  if (!load.takes_control_plane) {
+    return Hold{ControlPlane, fmt::format("it is a control-plane node, and RepairPolicy {} lacks controlPlane: true",
+                                          request.policy)};
+  }
+  std::size_t others = 0;
+  for (const auto& [other, is_unhealthy] : view.control_plane) {
+    if (other == request.node) {
+      continue;
+    }
+    ++others;
+    if (is_unhealthy || other->readiness != Readiness::Ready || other->unschedulable || other->is_deleted) {
+      return Hold{ControlPlane, fmt::format("control-plane node {} is unhealthy or cordoned too", other->name)};
+    }
+  }
+  if (others + 1 < load.control_planes_expected) {
+    return Hold{ControlPlane, "the last control-plane node that was replaced has no successor yet"};
+  }
+  const std::string& trouble = request.owner->control_plane_trouble;
+  return trouble.empty() ? std::nullopt : std::optional(Hold{ControlPlane, trouble});
+}
+
+std::optional<Hold> by_steps(const RepairRequest& request, const RepairView& /*view*/) { return request.without_step; }
+
+std::optional<Hold> hold_on_zone(const Node& node, const RepairView& view) {
+  const auto found = view.zones.find(zone_of(node));
   if (found == view.zones.end() || found->first.empty()) {
     return std::nullopt;
   }
@@ -47,6 +84,21 @@ std::optional<Hold> by_zone(const RepairRequest& request, const RepairView& view
   return Hold{ZoneUnhealthy,
               fmt::format("{} of the {} nodes in zone {} are unhealthy", zone.unhealthy, zone.nodes, name)};
 }
+
+std::optional<Hold> by_zone(const RepairRequest& request, const RepairView& view) {
+  return hold_on_zone(*request.node, view);
+}
+
+// After an outage the nodes come back one by one, and the last would look like the only broken ones.
+std::optional<Hold> by_recovery(const RepairRequest& request, const RepairView& /*view*/) {
+  if (!request.recovering_until) {
+    return std::nullopt;
+  }
+  return Hold{Recovering, "many nodes were unhealthy or Lifeboat was cut off, so it has until " +
+                              format_whole_seconds(*request.recovering_until) + " to come back"};
+}
+
+std::optional<Hold> by_check(const RepairRequest& request, const RepairView& /*view*/) { return request.by_check; }
 
 std::optional<Hold> by_backoff(const RepairRequest& request, const RepairView& /*view*/) {
   if (!request.backoff_until) {
@@ -82,8 +134,14 @@ std::optional<Hold> hold_on_policy(const std::string& name, const PolicyLoad& lo
   return std::nullopt;
 }
 
+bool is_braked(const Node& node, const std::string& policy, const RepairView& view) {
+  const PolicyLoad& load = view.policies.at(policy);
+  return load.unhealthy > load.max_unhealthy.rounded_up(load.nodes) || hold_on_zone(node, view);
+}
+
 std::optional<Hold> hold_on_repair(const RepairRequest& request, const RepairView& view) {
-  for (const auto check : {by_policies, by_machine, by_zone, by_backoff, by_concurrency}) {
+  for (const auto check : {by_policies, by_guards, by_maintenance, by_control_plane, by_steps, by_zone, by_recovery,
+                           by_backoff, by_check, by_concurrency}) {
     if (auto hold = check(request, view)) {
       return hold;
     }

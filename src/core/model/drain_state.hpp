@@ -31,9 +31,12 @@ struct DrainState {
   // While draining: there has been the time to tell every pod to stop; and a known deadline has passed as well.
   bool had_its_chance = false;
   bool is_out_of_time = false;
+  bool is_stalled = false;  // While draining.
+  bool is_repair = false;   // While waiting.
+  bool is_paused = false;
   std::string blockers;  // For people, while pods hold it up.
 
-  [[nodiscard]] bool lets_machine_go() const { return phase == Phase::Cleared || is_out_of_time; }
+  [[nodiscard]] bool lets_machine_go() const { return !is_paused && (phase == Phase::Cleared || is_out_of_time); }
   bool operator==(const DrainState&) const = default;
 };
 

@@ -23,11 +23,20 @@ enum class HoldReason : std::uint8_t {
   NoSingleOwner,
   MachinePaused,
   NoStepLeft,
+  PlatformBusy,
+  InMaintenance,
+  Recovering,
+  ControlPlane,
+  MachineUnconfirmed,
+  MissingPrerequisite,
+  StepFailing,
 };
 
 constexpr auto hold_reason_names = std::to_array<std::string_view>(
-    {"GroupLimit", "ClusterLimit", "ControlPlaneLimit", "InvalidSpec", "Paused", "TooManyUnhealthy", "TooManyRepairs",
-     "DoNotRepair", "ZoneUnhealthy", "ReplacementsFailing", "NoSingleOwner", "MachinePaused", "NoStepLeft"});
+    {"GroupLimit",       "ClusterLimit",   "ControlPlaneLimit",  "InvalidSpec",         "Paused",
+     "TooManyUnhealthy", "TooManyRepairs", "DoNotRepair",        "ZoneUnhealthy",       "ReplacementsFailing",
+     "NoSingleOwner",    "MachinePaused",  "NoStepLeft",         "PlatformBusy",        "InMaintenance",
+     "Recovering",       "ControlPlane",   "MachineUnconfirmed", "MissingPrerequisite", "StepFailing"});
 
 constexpr std::string_view name_of(HoldReason reason) { return name_in(hold_reason_names, reason); }
 

@@ -23,6 +23,12 @@ const Notice* Node::find_event(std::string_view source, std::string_view id) con
   return found == notices.end() ? nullptr : &*found;
 }
 
+bool Node::has_taint(std::string_view key) const { return find_by(taints, &Taint::key, key) != nullptr; }
+
+bool Node::is_control_plane() const {
+  return labels.contains("node-role.kubernetes.io/control-plane") || labels.contains("node-role.kubernetes.io/master");
+}
+
 bool Node::is_being_drained() const {
   return std::ranges::any_of(notices,
                              [](const Notice& each) { return each.is_active() && each.action == Action::Drain; });

@@ -46,6 +46,7 @@ struct HealthCondition {
   std::string type;
   std::string status;
   Time since;
+  std::string reason;
 
   bool operator==(const HealthCondition&) const = default;
 };
@@ -89,9 +90,12 @@ struct Node {
   std::vector<HealthCondition> health;
   Boxed<Episode> episode;
   std::optional<Unreadable> unreadable_episode;
-  bool do_not_repair = false;
+  std::string_view do_not_repair;  // The key of the label or annotation that says so.
+  std::string_view work_mark;      // That of another tool's mark for work on the node.
+  bool is_being_upgraded = false;  // By OpenShift.
   bool is_deleted = false;
   bool has_our_finalizer = false;
+  bool has_karpenters_finalizer = false;
   std::string finalizer_owner;   // The controller that put it there, if that is stored.
   bool names_a_machine = false;  // It bears the marks of a Machine API or of Karpenter.
 
@@ -105,6 +109,9 @@ struct Node {
   [[nodiscard]] const Terms* terms() const { return record && record->terms ? &*record->terms : nullptr; }
   [[nodiscard]] const Claim* claim() const { return record && record->claim ? &*record->claim : nullptr; }
   [[nodiscard]] Progress progress() const { return record ? record->progress : Progress{}; }
+  [[nodiscard]] bool has_taint(std::string_view key) const;
+  // As far as its own labels show.
+  [[nodiscard]] bool is_control_plane() const;
   // Whether an evacuator has begun to drain it, for a notice that still stands.
   [[nodiscard]] bool is_being_drained() const;
   bool operator==(const Node&) const = default;

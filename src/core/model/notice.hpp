@@ -92,13 +92,16 @@ struct Notice {
   std::optional<Seconds> pod_grace;
   std::optional<Seconds> skip_wait;  // As in DrainRules.
   bool replace_first = false;
+  bool is_paced = false;     // A Manual one that waits for its turn.
+  bool cordon_only = false;  // A Repair one whose step asks for no more.
 
   bool harmless = false;
   bool listed = false;
   std::string boot_id;
   Hook hook;
-  Action action = Action::None;  // The strongest that has been taken for it.
-  std::optional<Hold> hold;      // Why its drain waits for its turn.
+  Action action = Action::None;   // The strongest that has been taken for it.
+  std::optional<Hold> hold;       // Why its drain waits for its turn, or is paused.
+  std::optional<Time> paused_at;  // Its drain had begun, and its clock stands still.
   std::optional<Time> webhook_sent;
   std::optional<Time> done;
   std::string done_reason;

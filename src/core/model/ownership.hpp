@@ -1,33 +1,49 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "core/base/time.hpp"
+#include "core/model/hold.hpp"
 #include "core/model/step.hpp"
 
 // Repair must not know one platform from another. A provider says in these terms what it owns, and what it can do.
 namespace lifeboat {
 
-// What a provider says of a machine. `Gone` means that it does not know it, which alone proves less than `Off`.
-enum class Power : std::uint8_t { Unknown, On, Off, Gone };
+// What a provider says of a machine. `Gone` means that it does not know it, which is no proof that it is off.
+enum class Power : std::uint8_t {
+  Unknown,
+  On,
+  Off,
+  Stopped,  // Off, and kept to be started again.
+  Gone,
+};
+
+constexpr bool is_off(Power power) { return power == Power::Off || power == Power::Stopped; }
 
 // A Node condition that means "broken", once it has lasted.
 struct BadCondition {
   std::string type;
   std::string status;
   Duration toleration{};
+  std::function<bool(std::string_view)> matches_reason;  // Empty for any.
 };
 
 // Who can act on a node's machine, and how.
 struct Ownership {
-  std::string provider;  // Empty unless there is exactly one owner.
-  std::string machine;   // For people: "Machine default/worker-1".
-  std::string obstacle;  // Why the machine is to be left alone, if it is.
-  bool refuses_repair = false;
-  std::vector<RepairStep> steps;  // Those that it can take. Replace only if something would make a new machine.
+  std::string provider;       // Empty unless there is exactly one owner.
+  std::string machine;        // For people: "Machine default/worker-1".
+  std::string identity;       // Unlike its name, no later machine has the same.
+  std::string obstacle;       // Why the machine is to be left alone, if it is.
+  std::optional<Hold> guard;  // The platform's own reason to have no repair at all.
+  bool is_being_deleted = false;
+  bool is_control_plane = false;
+  std::string control_plane_trouble;  // With another of the control plane's machines.
+  std::vector<RepairStep> steps;      // Those that it can take. Whether it should is for the check just before.
   std::span<const BadCondition> default_conditions;
 
   [[nodiscard]] bool can_take(RepairStep step) const { return std::ranges::count(steps, step) > 0; }

@@ -35,6 +35,7 @@ struct Policy {
   bool node_termination_grace_is_given = false;
   std::optional<Duration> gcp_preemption_notice;
   AtDeadline at_deadline = AtDeadline::Delete;
+  Duration stalled_drain_timeout{};  // Zero for never.
   DrainRules rules;
   MarkStyle mark_style;
 

@@ -23,6 +23,7 @@ constexpr auto stage_names =
 // The keys of the marks that are not a notice's own taint.
 constexpr std::string_view load_balancer_exclusion_label = "node.kubernetes.io/exclude-from-external-load-balancers";
 constexpr std::string_view out_of_service_taint_key = "node.kubernetes.io/out-of-service";
+constexpr std::string_view leaving_taint_key = "lifeboat.sh/leaving";
 // What Record::labelled_for_reboot stands for. compat/nth sets them, and any evacuator must be able to take them off.
 constexpr auto reboot_labels =
     std::to_array<std::string_view>({"aws-node-termination-handler/event-id", "aws-node-termination-handler/action",
@@ -83,6 +84,7 @@ struct Remaining {
   std::vector<std::string> volumes;
   std::size_t more_volumes = 0;
   std::optional<Time> awaited_until;
+  bool is_stalled = false;
 
   bool operator==(const Remaining&) const = default;
 };

@@ -4,30 +4,40 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
-// A step is something that a provider does to a drained node's machine. All that the planner needs to know of one is in
+#include "core/base/time.hpp"
+
+// A step is something that is done to a broken node, or to its machine. All that the planner needs to know of one is in
 // its row here, so that a new step cannot fall into another's branch and end a machine.
 namespace lifeboat {
 
-enum class RepairStep : std::uint8_t { Reboot, Replace };
+enum class RepairStep : std::uint8_t { Cordon, Drain, Reboot, Replace, Job, Remediation };
 
 struct StepTraits {
   std::string_view name;
-  std::string_view under_way;   // The phase in a policy's status, and the verb of its Event.
-  std::string_view impossible;  // For an owner that cannot take it. "{}" is the machine.
-  bool ends_machine = false;    // There is no way back, and asking twice does no harm.
-  bool boots_anew = false;      // It needs a running machine, and shows as a new boot.
+  std::string_view under_way;  // The phase in a policy's status.
+  bool is_action = false;      // A policy names an entry of its `actions`, and not the step itself.
+  bool only_marks = false;     // The evacuation is all there is to it.
+  bool ends_machine = false;   // There is no way back.
+  bool boots_anew = false;     // It shows as a new boot.
+  bool needs_power = false;
 };
 
 // In the order of RepairStep.
 constexpr auto step_traits = std::to_array<StepTraits>({
-    {.name = "Reboot", .under_way = "Rebooting", .impossible = "{} cannot be rebooted", .boots_anew = true},
-    {.name = "Replace", .under_way = "Replacing", .impossible = "nothing would re-create {}", .ends_machine = true},
+    {.name = "Cordon", .under_way = "Cordoned", .only_marks = true},
+    {.name = "Drain", .under_way = "Drained", .only_marks = true},
+    {.name = "Reboot", .under_way = "Rebooting", .boots_anew = true, .needs_power = true},
+    {.name = "Replace", .under_way = "Replacing", .ends_machine = true},
+    {.name = "Job", .under_way = "RunningJob", .is_action = true, .needs_power = true},
+    {.name = "Remediation", .under_way = "Remediating", .is_action = true},
 });
 
 constexpr const StepTraits& traits_of(RepairStep step) { return step_traits.at(std::to_underlying(step)); }
+
 constexpr std::string_view name_of(RepairStep step) { return traits_of(step).name; }
 
 constexpr std::optional<RepairStep> parse_repair_step(std::string_view name) {
@@ -35,5 +45,23 @@ constexpr std::optional<RepairStep> parse_repair_step(std::string_view name) {
   return found == step_traits.end() ? std::nullopt
                                     : std::optional(static_cast<RepairStep>(found - step_traits.begin()));
 }
+
+// What an action is made from. A PodTemplate has only a name.
+struct TemplateName {
+  std::string api_version;
+  std::string kind;
+  std::string namespace_name;
+  std::string name;
+};
+
+// One entry of a policy's steps.
+struct Step {
+  RepairStep kind = RepairStep::Replace;
+  std::string action;  // Empty for a built-in.
+  TemplateName source;
+  Duration timeout = 10min;
+
+  [[nodiscard]] std::string name() const { return action.empty() ? std::string(name_of(kind)) : action; }
+};
 
 }  // namespace lifeboat

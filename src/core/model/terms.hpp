@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/model/notice.hpp"
+#include "core/model/pod_rule.hpp"
 
 // If each process worked a drain out from its own flags, a command with default flags could delete a pod that the agent
 // was told to protect. So all that flags decide about a node is settled once, stored in its record, and read from there
@@ -30,6 +31,7 @@ struct DrainRules {
   std::string taint_effect;  // It counts only with `taint_node`.
   bool exclude_from_load_balancers = false;
   bool out_of_service_taint = false;
+  std::vector<PodRule> by_selector;  // The first that matches counts.
 
   bool operator==(const DrainRules&) const = default;
 };

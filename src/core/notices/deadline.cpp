@@ -75,6 +75,9 @@ std::optional<Deadline> deadline_of(const Notice& notice, const Node& node, cons
     const bool has_end = notice.window_end >= std::max(*notice.start, notice.seen);
     return has_end ? Deadline{.time = *notice.window_end, .is_known = !notice.harmless} : guess_for(notice);
   }
+  if (notice.paused_at) {
+    return std::nullopt;
+  }
   const auto stated = stated_deadline(notice, node);
   if (!stated) {
     return cause != nullptr ? cause->fallback_deadline : std::nullopt;

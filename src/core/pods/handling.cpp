@@ -37,6 +37,29 @@ void honour_other_tools(Handling& handling, const Pod& pod) {
   }
 }
 
+void follow_rules(Handling& handling, const Pod& pod, const std::vector<PodRule>& rules) {
+  const auto rule = std::ranges::find_if(rules, [&](const PodRule& each) {
+    return pod.labels.match(each.pods) && std::ranges::all_of(each.namespaces, [&](const Requirement& term) {
+             return term.admits(pod.namespace_name);
+           });
+  });
+  if (rule == rules.end()) {
+    return;
+  }
+  handling.order = rule->order;
+  switch (rule->behavior) {
+    case Behavior::Evict:
+      return;
+    case Behavior::Skip:
+      handling.treatment = Treatment::Stay;
+      return;
+    case Behavior::Wait:
+      handling.treatment = Treatment::Wait;
+      handling.wait_reason = rule->origin;
+      return;
+  }
+}
+
 }  // namespace
 
 bool is_evacuator_pod(const Pod& pod, const PodRules& rules) {
@@ -62,11 +85,14 @@ Handling handling_of(const Pod& pod, const PodRules& rules) {
     wait_because(handling, drain_annotation::drain, wish);
   } else if (wish == "replace-first") {
     handling.replace_first = true;
-  } else {
+  } else if (wish != "evict") {
     honour_other_tools(handling, pod);
+    if (handling.treatment == Treatment::Evict && !order) {
+      follow_rules(handling, pod, rules.by_selector);
+    }
     if (!wish.empty()) {
-      handling.mistake =
-          fmt::format("{} is \"{}\", not skip, wait or replace-first", drain_annotation::drain, excerpt(wish, 40));
+      handling.mistake = fmt::format("{} is \"{}\", not evict, skip, wait or replace-first", drain_annotation::drain,
+                                     excerpt(wish, 40));
     }
   }
 

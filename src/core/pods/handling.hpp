@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/model/pod.hpp"
+#include "core/model/pod_rule.hpp"
 
 // Not every pod is simply evicted: some stay, some are waited for, and some go after others. That follows from what
 // kind of pod it is, from its annotations (ours, and those of tools that came before), and from the drain's terms.
@@ -16,6 +17,7 @@ struct PodRules {
   bool waits_for_local_data = false;
   std::string evacuator_pod;      // As "namespace/name".
   bool evicts_evacuator = false;  // Last of all. Otherwise it stays.
+  std::vector<PodRule> by_selector;
 };
 
 enum class Treatment : std::uint8_t { Evict, Wait, Stay };

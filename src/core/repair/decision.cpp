@@ -1,8 +1,11 @@
 #include "core/repair/decision.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "core/base/assert.hpp"
+#include "core/base/text.hpp"
 #include "core/notices/listing.hpp"
 
 namespace lifeboat {
@@ -11,6 +14,21 @@ namespace {
 bool is_active_repair(const Notice& notice) { return notice.is_active() && notice.source == source_name::repair; }
 
 }  // namespace
+
+const Episode* RepairCandidate::episode() const {
+  if (is_observed) {
+    return observed;
+  }
+  return node->episode ? &*node->episode : nullptr;
+}
+
+const Notice* RepairCandidate::notice() const { return is_observed ? nullptr : active_repair_notice(*node); }
+
+bool RepairCandidate::is_parked() const {
+  const Boxed<Episode>& stored = node->episode;
+  return power == Power::Stopped && stored && stored->step_taken && stored->step &&
+         traits_of(*stored->step).ends_machine;
+}
 
 std::string_view RepairDecision::phase_name() const {
   switch (phase) {
@@ -22,7 +40,12 @@ std::string_view RepairDecision::phase_name() const {
       return "Held";
     case Phase::Draining:
       return "Draining";
+    case Phase::Observed:
+      return "Observed";
     case Phase::StepTaken:
+      if (candidate->is_parked()) {
+        return "Replaced";
+      }
       return episode && episode->step ? traits_of(*episode->step).under_way : "Draining";
   }
   assert_exhaustive();
@@ -46,10 +69,51 @@ void apply_repair_decision(Node& node, const std::optional<Episode>& episode, co
   for (Notice& each : node.notices) {
     if (is_active_repair(each) && notice) {
       each.timeout = notice->timeout;
+      each.cordon_only = notice->cordon_only;
     } else if (is_active_repair(each)) {
       each.end(why_ended, now);
     }
   }
+}
+
+std::string describe_intent(const RepairDecision& decision) {
+  const RepairPolicy& policy = *decision.policy;
+  std::vector<std::string> names;
+  for (std::size_t index = 0; index < policy.steps.size(); ++index) {
+    if (is_possible(policy, index, decision.candidate->means())) {
+      names.push_back(policy.steps[index].name());
+    }
+  }
+  return fmt::format("RepairPolicy {} only observes. For {} it would {} the node now, and take the steps: {}",
+                     policy.name, excerpt(decision.episode->condition),
+                     policy.steps.front().kind == RepairStep::Cordon ? "cordon" : "drain", join(names, ", "));
+}
+
+std::string attempt_of(const Node& node) {
+  if (!node.episode || !node.episode->step_began || active_repair_notice(node) == nullptr) {
+    return "";
+  }
+  const std::string name = notice_name(NoticeKind::Repair, node.uid, format_time(*node.episode->step_began));
+  return name.substr(name.rfind('-') + 1);
+}
+
+std::string withdraw_repair(Node& node, Time now) {
+  if (node.unreadable_episode && node.unreadable_episode->from_later_release) {
+    return "a later release of Lifeboat is repairing it";
+  }
+  if (node.episode && node.episode->step && active_repair_notice(node) != nullptr) {
+    const Episode& episode = *node.episode;
+    const StepTraits& step = traits_of(*episode.step);
+    if (step.ends_machine) {
+      return "its machine is being replaced";
+    }
+    if (!step.only_marks && episode.step_until > now) {
+      return fmt::format("its repair is at the step {} until {}", episode.action.empty() ? step.name : episode.action,
+                         format_whole_seconds(*episode.step_until));
+    }
+  }
+  apply_repair_decision(node, std::nullopt, std::nullopt, ending::withdrawn, now);
+  return "";
 }
 
 }  // namespace lifeboat

@@ -10,6 +10,29 @@
 // What goes into the decision about one unhealthy node, and what comes out of it.
 namespace lifeboat {
 
+// What has come of looking into a step, before a node is drained for it and again just before it is taken.
+struct StepCheck {
+  std::string step;  // Its name.
+  std::optional<Hold> hold;
+  bool may_pass = false;  // A call has failed, which says nothing about the step.
+  bool lacks_reboot_job = false;
+  std::optional<Time> machine_started;
+};
+
+// How the Job or the remediation that was made for a step is doing.
+struct ErrandState {
+  enum class Phase : std::uint8_t {
+    Running,
+    Podless,  // Kubernetes has been unable to make its pod.
+    Succeeded,
+    Failed,
+  };
+
+  Phase phase = Phase::Running;
+  std::optional<Time> ended;
+  std::string what;  // For people: "Job lifeboat/reset-gpu-1a2b".
+};
+
 // A node, and what this process knows of it beyond what is stored.
 struct RepairCandidate {
   const Node* node = nullptr;
@@ -21,11 +44,25 @@ struct RepairCandidate {
   Time responsible_since;
   bool is_beginning = false;    // Its notice is on its way to the API server.
   bool step_was_taken = false;  // The provider has accepted the stored step.
+  bool is_paused = false;       // By a Pause.
+  bool lacks_reboot_job = false;
+  const StepCheck* check = nullptr;
+  Boxed<ErrandState> errand;
+  std::string_view failure;  // Of the last call for the stored step.
+  // Under policies that only observe, nothing is stored, and this stands in for the Node's episode.
+  bool is_observed = false;
+  const Episode* observed = nullptr;
+
+  [[nodiscard]] const Episode* episode() const;
+  [[nodiscard]] const Notice* notice() const;
+  [[nodiscard]] Means means() const { return {.owner = owner, .power = power, .lacks_reboot_job = lacks_reboot_job}; }
+  // It has been replaced by being stopped, as for a warm pool. Its Node may stay for good, and counts for nothing.
+  [[nodiscard]] bool is_parked() const;
 };
 
 // What is to become of one node that is unhealthy, or lately was.
 struct RepairDecision {
-  enum class Phase : std::uint8_t { Tolerating, Recovering, Held, Draining, StepTaken };
+  enum class Phase : std::uint8_t { Tolerating, Recovering, Held, Draining, StepTaken, Observed };
 
   const RepairCandidate* candidate = nullptr;
   const RepairPolicy* policy = nullptr;
@@ -37,7 +74,9 @@ struct RepairDecision {
   std::optional<Notice> notice;
   std::string_view ending = ending::cancelled;
   // The stored step is to be carried out now.
-  std::optional<RepairStep> order;
+  const Step* order = nullptr;
+  // This step is to be looked into, or once more.
+  const Step* to_check = nullptr;
 
   // As a policy's status shows it: a step that has been taken gives its own name, such as "Rebooting".
   [[nodiscard]] std::string_view phase_name() const;
@@ -48,5 +87,15 @@ const Notice* active_repair_notice(const Node& node);
 // Makes the node's episode and notice those of a decision.
 void apply_repair_decision(Node& node, const std::optional<Episode>& episode, const std::optional<Notice>& notice,
                            std::string_view why_ended, Time now);
+
+// What a policy that only observes would do.
+std::string describe_intent(const RepairDecision& decision);
+
+// Tells one taking of a step from every other, in the name and the label of what is made for it.
+std::string attempt_of(const Node& node);
+
+// For `restore` and `cleanup`: ends the node's repair, and drops its episode. It returns why not, while the machine is
+// being ended or a step may still be at work on it.
+std::string withdraw_repair(Node& node, Time now);
 
 }  // namespace lifeboat

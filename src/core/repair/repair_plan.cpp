@@ -24,12 +24,18 @@ std::vector<Finding> examine(const RepairCandidate& candidate, const std::vector
 
 void count(const RepairCandidate& candidate, const std::vector<Finding>& findings, RepairPlan& plan, RepairView& view) {
   const Node& node = *candidate.node;
+  if (candidate.is_parked()) {
+    return;
+  }
+  const bool is_bad = std::ranges::any_of(findings, &Finding::is_bad);
+  if (node.is_control_plane() || candidate.owner.is_control_plane) {
+    view.control_plane.push_back({.node = &node, .is_unhealthy = is_bad});
+  }
   for (const Finding& finding : findings) {
     PolicyReport& report = plan.reports[finding.policy->name];
     ++report.nodes;
     report.unhealthy += finding.is_bad() ? 1 : 0;
-    report.can_act_on_a_node =
-        report.can_act_on_a_node || next_step(*finding.policy, candidate.owner, 0, Power::Unknown);
+    report.can_act_on_a_node = report.can_act_on_a_node || next_step(*finding.policy, 0, {candidate.owner});
     for (const Finding& other : findings) {
       if (other.policy != finding.policy) {
         report.overlaps.insert(other.policy->name);
@@ -37,21 +43,53 @@ void count(const RepairCandidate& candidate, const std::vector<Finding>& finding
     }
   }
   if (const auto report = node.episode ? plan.reports.find(node.episode->policy) : plan.reports.end();
-      report != plan.reports.end() && active_repair_notice(node) != nullptr) {
+      report != plan.reports.end() && candidate.notice() != nullptr) {
     ++report->second.repairing;
   }
   // An outage of a zone shows in nodes that no policy selects, too.
   ZoneHealth& zone = view.zones[std::string(zone_of(node))];
   ++zone.nodes;
-  zone.unhealthy += std::ranges::any_of(findings, &Finding::is_bad) || node.readiness == Readiness::Unreachable ? 1 : 0;
+  zone.unhealthy += is_bad || node.readiness == Readiness::Unreachable ? 1 : 0;
 }
 
 bool needs_decision(const RepairCandidate& candidate, const std::vector<Finding>& findings) {
   const Node& node = *candidate.node;
   // An episode from a later release is that release's business.
   const bool is_readable = !node.unreadable_episode || !node.unreadable_episode->from_later_release;
-  return is_readable && (std::ranges::any_of(findings, &Finding::is_bad) || node.episode || candidate.is_beginning ||
-                         active_repair_notice(node) != nullptr);
+  return is_readable && (std::ranges::any_of(findings, &Finding::is_bad) || candidate.episode() != nullptr ||
+                         candidate.is_beginning || candidate.notice() != nullptr);
+}
+
+void add_startups(const RepairCase& subject, RepairPlan& plan, RepairView& view, Moment& moment) {
+  for (const StrandedMachine& machine : subject.stranded) {
+    const auto decision = judge_startup(machine, subject.policies, moment);
+    if (!decision) {
+      continue;
+    }
+    PolicyReport& report = plan.reports.at(decision->policy->name);
+    ++report.nodes;
+    ++report.unhealthy;
+    report.can_act_on_a_node = true;
+    if (machine.owner.is_being_deleted) {
+      ++report.repairing;
+    } else {
+      view.requests.push_back(request_for(*decision, subject.outages, moment));
+    }
+    plan.startups.push_back(*decision);
+  }
+}
+
+PolicyLoad load_of(const RepairPolicy& policy, const PolicyReport& report, Time now) {
+  return {.mistake = policy.mistake,
+          .paused = policy.paused,
+          .observes = policy.observes,
+          .takes_control_plane = policy.takes_control_plane,
+          .control_planes_expected = control_planes_expected(policy, now),
+          .max_unhealthy = policy.max_unhealthy,
+          .max_concurrent = policy.max_concurrent,
+          .nodes = report.nodes,
+          .unhealthy = report.unhealthy,
+          .repairing = report.repairing};
 }
 
 std::optional<Hold> find_hold(const std::map<std::string, Hold>& holds, const std::string& name) {
@@ -61,46 +99,44 @@ std::optional<Hold> find_hold(const std::map<std::string, Hold>& holds, const st
 
 }  // namespace
 
-RepairPlan plan_repairs(const std::vector<RepairPolicy>& policies, const std::vector<RepairCandidate>& candidates,
-                        const AskAdmission& ask, Time now) {
+RepairPlan plan_repairs(const RepairCase& subject, const AskAdmission& ask, Time now) {
   Moment moment(now);
   RepairPlan plan;
-  RepairView view;
-  std::ranges::for_each(policies, [&](const RepairPolicy& policy) { plan.reports[policy.name]; });
-  std::deque<std::pair<const Node*, RepairPlanner>> planners;
-  for (const RepairCandidate& candidate : candidates) {
-    std::vector<Finding> findings = examine(candidate, policies, now);
+  RepairView view{.blind = subject.blind};
+  std::ranges::for_each(subject.policies, [&](const RepairPolicy& policy) { plan.reports[policy.name]; });
+  std::deque<std::pair<const RepairCandidate*, RepairPlanner>> planners;
+  for (const RepairCandidate& candidate : subject.candidates) {
+    std::vector<Finding> findings = examine(candidate, subject.policies, now);
     count(candidate, findings, plan, view);
     if (needs_decision(candidate, findings)) {
-      auto& [node, planner] =
-          planners.emplace_back(candidate.node, RepairPlanner(candidate, std::move(findings), moment));
-      if (auto request = planner.assess()) {
-        view.requests.push_back(std::move(*request));
-      }
+      planners.emplace_back(&candidate, RepairPlanner(candidate, std::move(findings), moment));
     }
   }
-  for (const RepairPolicy& policy : policies) {
-    const PolicyReport& report = plan.reports.at(policy.name);
-    view.policies[policy.name] = {.mistake = policy.mistake,
-                                  .paused = policy.paused,
-                                  .max_unhealthy = policy.max_unhealthy,
-                                  .max_concurrent = policy.max_concurrent,
-                                  .nodes = report.nodes,
-                                  .unhealthy = report.unhealthy,
-                                  .repairing = report.repairing};
+  add_startups(subject, plan, view, moment);
+  for (const RepairPolicy& policy : subject.policies) {
+    view.policies[policy.name] = load_of(policy, plan.reports.at(policy.name), now);
   }
+  for (auto& [candidate, planner] : planners) {
+    if (auto request = planner.assess(view, subject.outages)) {
+      view.requests.push_back(std::move(*request));
+    }
+  }
+  plan.control_planes = view.control_plane.size();
 
   const Admissions admissions = ask(std::move(view));
-
-  for (auto& [node, planner] : planners) {
+  for (auto& [candidate, planner] : planners) {
+    const std::string& name = candidate->node->name;
     const RepairDecision& decision =
-        plan.nodes.emplace_back(std::move(planner).decide(find_hold(admissions.held_repairs, node->name)));
-    const bool begins = decision.notice && (!node->episode || active_repair_notice(*node) == nullptr);
-    assert_that((!begins && !decision.order) || admissions.repairs.contains(node->name),
+        plan.nodes.emplace_back(std::move(planner).decide(find_hold(admissions.held_repairs, name)));
+    const bool begins = decision.notice && (candidate->episode() == nullptr || candidate->notice() == nullptr);
+    assert_that((!begins && decision.order == nullptr) || admissions.repairs.contains(name),
                 "a repair goes on only if it is admitted");
     if (begins) {
       ++plan.reports.at(decision.policy->name).repairing;
     }
+  }
+  for (StartupDecision& decision : plan.startups) {
+    decision.hold = find_hold(admissions.held_repairs, decision.machine->stand_in.name);
   }
   for (auto& [name, report] : plan.reports) {
     report.hold = find_hold(admissions.held_policies, name);

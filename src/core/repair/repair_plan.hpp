@@ -10,6 +10,7 @@
 
 #include "core/admission/admission.hpp"
 #include "core/repair/decision.hpp"
+#include "core/repair/startup.hpp"
 
 // All of repair, as a pure function: holds every node against every policy, asks admission about those that are due,
 // and says what is to become of each.
@@ -26,6 +27,8 @@ struct PolicyReport {
 
 struct RepairPlan {
   std::vector<RepairDecision> nodes;
+  std::vector<StartupDecision> startups;
+  std::size_t control_planes = 0;
   std::map<std::string, PolicyReport> reports;  // By policy.
   std::optional<Time> look_again;
 };
@@ -33,8 +36,17 @@ struct RepairPlan {
 // Calls admit(), with the rest of the fleet's view added.
 using AskAdmission = std::function<Admissions(RepairView)>;
 
-RepairPlan plan_repairs(const std::vector<RepairPolicy>& policies, const std::vector<RepairCandidate>& candidates,
-                        const AskAdmission& ask, Time now);
+// The plan points into it. Its policies either all observe, or none does, so that the one kind cannot hold up the
+// other.
+struct RepairCase {
+  std::vector<RepairPolicy> policies;
+  std::vector<RepairCandidate> candidates;
+  std::vector<StrandedMachine> stranded;
+  Outages outages;
+  std::optional<Hold> blind;  // As in RepairView.
+};
+
+RepairPlan plan_repairs(const RepairCase& subject, const AskAdmission& ask, Time now);
 
 // What is amiss with a policy, for its status.
 std::vector<std::string> warnings_for(const RepairPolicy& policy, const PolicyReport& report);

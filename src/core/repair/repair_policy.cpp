@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace lifeboat {
 namespace {
@@ -29,7 +30,7 @@ Diagnosis diagnose(const Node& node, std::span<const BadCondition> conditions, T
     if (found == node.health.end()) {
       continue;
     }
-    if (found->status == bad.status) {
+    if (found->status == bad.status && (!bad.matches_reason || bad.matches_reason(found->reason))) {
       if (diagnosis.health != Bad || bad.toleration < diagnosis.toleration) {
         diagnosis.condition = fmt::format("{}={}", bad.type, bad.status);
         diagnosis.toleration = bad.toleration;
@@ -44,32 +45,55 @@ Diagnosis diagnose(const Node& node, std::span<const BadCondition> conditions, T
   return diagnosis;
 }
 
-std::optional<std::size_t> next_step(const RepairPolicy& policy, const Ownership& owner, std::size_t used,
-                                     Power power) {
+bool is_possible(const RepairPolicy& policy, std::size_t index, const Means& means) {
+  const RepairStep step = policy.steps[index].kind;
+  const StepTraits& traits = traits_of(step);
+  if (traits.needs_power && is_off(means.power)) {
+    return false;
+  }
+  if (traits.ends_machine) {
+    return means.owner.can_take(step);
+  }
+  // Where reboots by Job have not been set up, [Reboot, Replace] means what it did before there were any.
+  const auto rest = policy.steps | std::views::drop(index);
+  const auto other = std::ranges::find_if(rest, [&](const Step& each) { return each.kind != step; });
+  const bool goes_on_to_replace =
+      other != rest.end() && traits_of(other->kind).ends_machine && means.owner.can_take(other->kind);
+  return !traits.boots_anew || means.owner.can_take(step) || !means.lacks_reboot_job || !goes_on_to_replace;
+}
+
+std::optional<std::size_t> next_step(const RepairPolicy& policy, std::size_t used, const Means& means) {
   for (std::size_t index = used; index < policy.steps.size(); ++index) {
-    const RepairStep step = policy.steps[index];
-    const bool is_off = power == Power::Off || power == Power::Gone;
-    if (owner.can_take(step) && !(is_off && traits_of(step).boots_anew)) {
+    if (is_possible(policy, index, means)) {
       return index;
     }
   }
   return std::nullopt;
 }
 
-std::optional<Duration> replacement_backoff(const RepairPolicy& policy, Time joined, const Episode& episode) {
+std::optional<Duration> replacement_backoff(const RepairPolicy& policy, Time joined, Time fell_sick) {
   const auto& streak = policy.streak;
-  if (!streak || joined <= streak->first || joined > streak->last + probation || episode.started > joined + probation) {
+  if (!streak || joined <= streak->first || joined > streak->last + probation || fell_sick > joined + probation) {
     return std::nullopt;
   }
   return std::min(first_backoff * (std::int64_t{1} << (2 * std::min(streak->failures, 8UZ))), longest_backoff);
 }
 
-Streak streak_after_replacing(const RepairPolicy& policy, Time joined, const Episode& episode, Time now) {
-  const bool failed = replacement_backoff(policy, joined, episode).has_value();
+Streak streak_after_replacing(const RepairPolicy& policy, Time joined, Time fell_sick, std::size_t control_planes,
+                              Time now) {
+  const bool failed = replacement_backoff(policy, joined, fell_sick).has_value();
   if (!policy.streak || (!failed && now > policy.streak->last + longest_backoff)) {
-    return {.first = now, .last = now};
+    return {.first = now, .last = now, .control_planes = control_planes};
   }
-  return {.first = policy.streak->first, .last = now, .failures = policy.streak->failures + (failed ? 1 : 0)};
+  return {.first = policy.streak->first,
+          .last = now,
+          .failures = policy.streak->failures + (failed ? 1 : 0),
+          .control_planes = std::max(control_planes, policy.streak->control_planes)};
+}
+
+// Not for good, since a control plane can be made smaller on purpose.
+std::size_t control_planes_expected(const RepairPolicy& policy, Time now) {
+  return policy.streak && now <= policy.streak->last + longest_backoff ? policy.streak->control_planes : 0;
 }
 
 }  // namespace lifeboat

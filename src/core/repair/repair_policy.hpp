@@ -20,6 +20,7 @@ struct Streak {
   Time first;
   Time last;
   std::size_t failures = 0;
+  std::size_t control_planes = 0;  // How many such nodes there were when one was last replaced.
 };
 
 struct RepairPolicy {
@@ -34,8 +35,12 @@ struct RepairPolicy {
   Seconds drain_timeout = 10min;
   Duration stable_period = 2min;
   std::optional<Duration> reboot_timeout;
-  std::vector<RepairStep> steps = {RepairStep::Replace};
+  std::optional<Duration> startup_timeout;
+  std::vector<Step> steps = {Step{}};
   bool paused = false;
+  bool observes = false;
+  bool takes_control_plane = false;
+  bool terminates_ungrouped = false;
   std::string mistake;  // Why the spec cannot be read. Such a policy does nothing.
   std::optional<Streak> streak;
   std::string status;  // As it is stored.
@@ -59,11 +64,24 @@ struct Diagnosis {
 
 Diagnosis diagnose(const Node& node, std::span<const BadCondition> conditions, Time now);
 
-// The first of the policy's steps, from `used` on, that the owner can take.
-std::optional<std::size_t> next_step(const RepairPolicy& policy, const Ownership& owner, std::size_t used, Power power);
+// What decides which of a policy's steps can be taken for a node.
+struct Means {
+  const Ownership& owner;
+  Power power = Power::Unknown;
+  bool lacks_reboot_job = false;
+};
+
+// A step that is possible may still lack what it needs, which is a hold.
+bool is_possible(const RepairPolicy& policy, std::size_t index, const Means& means);
+// The first of the policy's steps, from `used` on, that is.
+std::optional<std::size_t> next_step(const RepairPolicy& policy, std::size_t used, const Means& means);
 
 // How long a node that joined at `joined` waits beyond its toleration, if it is a replacement that has failed.
-std::optional<Duration> replacement_backoff(const RepairPolicy& policy, Time joined, const Episode& episode);
-Streak streak_after_replacing(const RepairPolicy& policy, Time joined, const Episode& episode, Time now);
+std::optional<Duration> replacement_backoff(const RepairPolicy& policy, Time joined, Time fell_sick);
+// `control_planes` is how many such nodes there are if it is one of them, and otherwise 0.
+Streak streak_after_replacing(const RepairPolicy& policy, Time joined, Time fell_sick, std::size_t control_planes,
+                              Time now);
+// As PolicyLoad has it.
+std::size_t control_planes_expected(const RepairPolicy& policy, Time now);
 
 }  // namespace lifeboat

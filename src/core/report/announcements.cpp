@@ -35,12 +35,22 @@ void announce_notice(std::vector<Announcement>& out, const Notice* before, const
   }
 }
 
+void announce_pause(std::vector<Announcement>& out, const Notice* before, const Notice& after) {
+  const bool was_paused = before != nullptr && before->paused_at;
+  if (after.paused_at && after.hold && !was_paused) {
+    out.push_back({.reason = "DrainPaused", .message = "The drain is held (Paused): " + after.hold->message});
+  } else if (was_paused && !after.paused_at) {
+    out.push_back({.reason = "DrainResumed", .message = "The drain goes on, with the time that it had left"});
+  }
+}
+
 }  // namespace
 
 std::vector<Announcement> announce_changes(const Node& before, const Node& after) {
   std::vector<Announcement> out;
   for (const Notice& notice : after.notices) {
     announce_notice(out, before.find_notice(notice.name), notice);
+    announce_pause(out, before.find_notice(notice.name), notice);
   }
   if (after.record && after.record->machine_off && !(before.record && before.record->machine_off)) {
     out.push_back(
@@ -107,6 +117,14 @@ std::vector<Announcement> announce_unreadable(const Node& node) {
 
 Announcement announce_blocked(std::string_view status) {
   return {.reason = "DrainBlocked", .message = fmt::format("The drain is waiting. {}", status), .warning = true};
+}
+
+Announcement announce_stalled(Duration timeout, std::string_view status) {
+  return {.reason = "DrainStalled",
+          .message = fmt::format("The drain has made no progress for {}. It goes on trying, and no longer holds up a "
+                                 "repair or another group. {}",
+                                 format_duration(timeout), status),
+          .warning = true};
 }
 
 Announcement announce_deletion(const Pod& pod, const PodHistory& history) {
@@ -182,12 +200,19 @@ Announcement announce_repair_hold(const Hold& hold) {
           .warning = true};
 }
 
+Announcement announce_repair_failure(std::string_view error) {
+  return {.reason = "RepairFailed",
+          .message = fmt::format("A repair step failed, and will be tried again: {}", error),
+          .warning = true};
+}
+
 std::string describe(const Remaining& remaining) {
   if (remaining.awaited != Awaited::Nothing) {
     return (remaining.pods ? count_of(*remaining.pods, "pod") + " left. " : "The pods are gone. ") +
            describe_awaited(remaining);
   }
   std::string text = remaining.pods ? count_of(*remaining.pods, "pod") + " left" : "";
+  text += remaining.is_stalled ? ", and the drain has stalled" : "";
   for (const Blocker& blocker : remaining.blockers) {
     text += fmt::format(". {}, since {}: {}", blocker.pod, format_whole_seconds(blocker.since), blocker.why);
   }

@@ -19,6 +19,7 @@ std::vector<Announcement> announce_progress(const Progress& before, const Progre
                                             std::string_view status);
 std::vector<Announcement> announce_unreadable(const Node& node);
 Announcement announce_blocked(std::string_view status);
+Announcement announce_stalled(Duration timeout, std::string_view status);
 Announcement announce_deletion(const Pod& pod, const PodHistory& history);
 Announcement announce_detached(const Pod& pod);
 Announcement announce_reattached(const Pod& pod, std::string_view why);
@@ -30,6 +31,7 @@ Announcement announce_takeover(Handover handover, const EvacuatorId& other);
 Announcement announce_standing_by(const EvacuatorId& self, const EvacuatorId& other, std::string_view work);
 Announcement announce_hold(const Hold& hold);
 Announcement announce_repair_hold(const Hold& hold);
+Announcement announce_repair_failure(std::string_view error);
 
 // "3 pods left. shop/cart-1, since ...: budget cart allows no disruption". Empty if nothing is known to be left.
 std::string describe(const Remaining& remaining);

@@ -48,6 +48,9 @@ std::string_view phase_of(const Summary& summary) {
       if (summary.stage > Stage::Detach) {
         return "Drained";
       }
+      if (summary.hold) {
+        return "Paused";
+      }
       return summary.stage == Stage::Detach ? "Finishing" : "Draining";
   }
   assert_exhaustive();
@@ -59,6 +62,9 @@ void add_drain(Summary& summary, const Node& node) {
   if (record.stage == summary.stage) {
     summary.remaining = record.remaining;
     summary.note = describe_awaited(record.remaining);
+    if (summary.note.empty() && record.remaining.is_stalled) {
+      summary.note = "The drain has stalled";
+    }
   } else if (const Condition* draining = node.find_condition(condition::draining)) {
     summary.note = draining->message;
   }
@@ -91,6 +97,7 @@ Summary summarize(const Node& node, Time now) {
     summary.hold = summary.cause->hold;
   } else if (node.record && summary.cause->action == Action::Drain) {
     add_drain(summary, node);
+    summary.hold = summary.cause->paused_at ? summary.cause->hold : std::nullopt;
   } else if (node.record) {
     summary.stage = node.record->stage;
   }

@@ -32,6 +32,9 @@ StageResult evict(const StageInput& input, Plan& plan) {
   }
   if (workload) {
     plan.pods = plan_pods(plan.node, *workload, plan.window, input.moment);
+    if (plan.holds_pods_back) {
+      plan.pods.steps.clear();
+    }
     // The first list of pods can be older than the cordon, and miss a pod that was bound in between.
     plan.needs_complete_workload = plan.pods.all_gone && !workload->is_complete;
     plan.pods.all_gone = plan.pods.all_gone && workload->is_complete;

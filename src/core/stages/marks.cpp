@@ -100,6 +100,17 @@ void exclude_from_load_balancers(Node& node) {
   }
 }
 
+void mark_if_waiting(Node& node, bool may_add) {
+  const bool waits = std::ranges::any_of(node.notices, [](const Notice& each) {
+    return each.is_active() && each.hold && each.hold->reason != HoldReason::Paused && each.action < Action::Drain;
+  });
+  if (!waits) {
+    std::erase_if(node.taints, [](const Taint& each) { return each.key == leaving_taint_key; });
+  } else if (may_add && !node.has_taint(leaving_taint_key)) {
+    node.taints.push_back({.key = std::string(leaving_taint_key), .effect = "PreferNoSchedule"});
+  }
+}
+
 void mark_power(Node& node, Power power) {
   Record& record = record_of(node);
   const auto is_out_of_service = [](const Taint& taint) { return taint.key == out_of_service_taint_key; };
@@ -137,6 +148,7 @@ void undo_unheld_marks(Node& node) {
   if (!is_marked_for_unreadable_notice(node)) {
     undo_marks_beyond(node, held);
   }
+  mark_if_waiting(node, false);
 }
 
 }  // namespace lifeboat

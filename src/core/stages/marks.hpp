@@ -16,6 +16,9 @@ void add_taint(Node& node, Taint taint);
 void add_out_of_service_taint(Node& node);
 void exclude_from_load_balancers(Node& node);
 
+// While a node waits for its turn, pods that land on it would have to move twice. The taint that says so needs no
+// record: it follows from the notices, and nobody else has its key.
+void mark_if_waiting(Node& node, bool may_add);
 // Has Kubernetes free the pods and volumes of a node whose machine is off, and stop that once it runs again.
 void mark_power(Node& node, Power power);
 

@@ -16,6 +16,9 @@ constexpr Duration volume_lookup_patience = 2s;
 // Enough to evict, be refused, delete, and give a pod its shortest grace.
 constexpr Duration time_to_stop_pods = 10s;
 
+// How long a drain that could be paused waits to learn whether it is, and what rules its platform has.
+constexpr Duration guidance_patience = 5s;
+
 Claim claim_of(const Policy& policy, const Node& node) {
   const bool runs_here =
       !policy.own_pod_name.empty() && (policy.own_node_name.empty() || policy.own_node_name == node.name);
@@ -26,11 +29,12 @@ Claim claim_of(const Policy& policy, const Node& node) {
 // count waits longest. A pod that is newly blocked waits least, or other evacuators would take this one for dead.
 Time next_update(const Record& record, const Remaining& fresh) {
   const Remaining& stored = record.remaining;
-  const bool only_counts = stored.blockers.empty() && fresh.blockers.empty() && fresh.awaited == Awaited::Nothing;
-  const bool blocks_another =
-      fresh.more_blockers > stored.more_blockers || std::ranges::any_of(fresh.blockers, [&](const Blocker& each) {
-        return std::ranges::count(stored.blockers, each.pod, &Blocker::pod) == 0;
-      });
+  const bool only_counts = fresh.is_stalled == stored.is_stalled && stored.blockers.empty() && fresh.blockers.empty() &&
+                           fresh.awaited == Awaited::Nothing;
+  const bool blocks_another = fresh.is_stalled != stored.is_stalled || fresh.more_blockers > stored.more_blockers ||
+                              std::ranges::any_of(fresh.blockers, [&](const Blocker& each) {
+                                return std::ranges::count(stored.blockers, each.pod, &Blocker::pod) == 0;
+                              });
   const Duration age = *record.remaining_as_of - record.progress.started.value_or(*record.remaining_as_of);
   return *record.remaining_as_of + std::clamp<Duration>(age / 4, only_counts ? 15s : 2s, blocks_another ? 5s : 30s);
 }
@@ -57,9 +61,17 @@ void write_record(Plan& plan, Stage stage, const Claim& claim, Moment& moment) {
   record.stage = stage;
 }
 
+bool awaits_guidance(const Plan& plan, const Situation& situation, Moment& moment) {
+  return plan.drains() && !plan.verdict.has_cloud_deadline && situation.guidance && !situation.guidance->is_complete &&
+         !moment.has_reached(situation.draining_since.value_or(moment.now()) + guidance_patience);
+}
+
 void evacuate(Plan& plan, const Situation& situation, const Policy& policy, const Claim& claim, Moment& moment) {
   plan.window.rules = pod_rules_of(plan.verdict.terms.rules, &claim);
+  plan.holds_pods_back = plan.verdict.is_paused || awaits_guidance(plan, situation, moment);
   const auto stage = run_stages({.situation = situation, .mark_style = policy.mark_style, .moment = moment}, plan);
+  plan.stall_watch = watch_for_stall(situation, plan, policy.stalled_drain_timeout, moment);
+  plan.remaining.is_stalled = plan.stall_watch.is_stalled && plan.remaining != Remaining{};
   if (stage && *stage < Stage::Restore && plan.node.record) {
     write_record(plan, *stage, claim, moment);
   }
@@ -72,6 +84,10 @@ void evacuate(Plan& plan, const Situation& situation, const Policy& policy, cons
     }
     plan.announcements = announce_progress(situation.progress, plan.progress, plan.window, describe(plan.remaining));
   }
+  if (plan.stall_watch.is_stalled && !situation.stall_watch.is_stalled) {
+    plan.announcements.push_back(announce_stalled(policy.stalled_drain_timeout, describe(plan.remaining)));
+  }
+  mark_if_waiting(plan.node, !situation.extra_marks_refused);
   set_terminating_condition(plan.node, moment);
   set_maintenance_condition(plan.node, moment);
 }
@@ -79,29 +95,36 @@ void evacuate(Plan& plan, const Situation& situation, const Policy& policy, cons
 DrainState drain_state_of(const Plan& plan, const Situation& situation, const Policy& policy, Moment& moment) {
   using enum DrainState::Phase;
   if (plan.verdict.waiting) {
-    return {.phase = Waiting, .rank = *plan.verdict.waiting};
+    const bool is_repair = std::ranges::any_of(plan.node.notices, [](const Notice& each) {
+      return each.is_active() && each.kind == NoticeKind::Repair && !each.cordon_only;
+    });
+    return {.phase = Waiting, .rank = *plan.verdict.waiting, .is_repair = is_repair};
   }
   if (plan.verdict.held == Action::Drain && !plan.progress.finished) {
-    const bool had_its_chance =
-        plan.drains() && moment.has_reached(situation.draining_since.value_or(moment.now()) + time_to_stop_pods);
+    const bool had_its_chance = plan.drains() && !plan.holds_pods_back &&
+                                moment.has_reached(situation.draining_since.value_or(moment.now()) + time_to_stop_pods);
     return {.phase = Draining,
             .had_its_chance = had_its_chance,
             .is_out_of_time = had_its_chance && plan.window.deadline && moment.has_reached(*plan.window.deadline),
+            .is_stalled = plan.stall_watch.is_stalled,
+            .is_paused = plan.holds_pods_back,
             .blockers = plan.pods.count_blocked() == 0 ? "" : describe(plan.remaining)};
   }
   // A stored "finished" is not enough: pods may have come since, and a node can write its own record.
   const bool cleared =
       plan.drains() ? plan.pods.all_gone : policy.cordon_only && plan.verdict.terms.action == Action::Cordon;
-  return {.phase = cleared ? Cleared : Idle};
+  return {.phase = cleared ? Cleared : Idle, .is_paused = plan.holds_pods_back};
 }
 
 Plan plan_once(const Claim& claim, const Situation& situation, const Policy& policy, bool reopens, Moment& moment) {
   Plan plan{.node = situation.node, .progress = situation.progress};
+  const bool is_guided = situation.guidance && claim.evacuator.is(policy.self);
   plan.verdict = decide_terms(plan.node, policy,
                               {.admitted = situation.admitted,
                                .hold = situation.hold,
                                .is_restarted = situation.is_restarted,
-                               .reopens = reopens},
+                               .reopens = reopens,
+                               .guidance = is_guided ? &*situation.guidance : nullptr},
                               moment);
   const bool in_doubt = is_marked_for_unreadable_notice(plan.node);
   plan.verdict.held = in_doubt ? Action::Drain : plan.verdict.held;
@@ -158,6 +181,9 @@ Plan plan(const Situation& situation, const Policy& policy, Time now) {
   }
   plan.handover = handover;
   plan.holder_watch = watch;
+  if (situation.guidance && situation.guidance->next_change) {
+    moment.has_reached(*situation.guidance->next_change);
+  }
   plan.look_again = moment.next();
   return plan;
 }

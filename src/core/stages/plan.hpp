@@ -6,6 +6,7 @@
 
 #include "core/base/announcement.hpp"
 #include "core/model/ownership.hpp"
+#include "core/stages/stall.hpp"
 #include "core/terms/handover.hpp"
 
 // One node's whole evacuation, as a pure function of what is known now. Nothing is retried as such: after each answer
@@ -33,6 +34,8 @@ struct Situation {
   std::optional<Claim> expected_holder;
   Liveness holder_liveness = Liveness::Unknown;
   HolderWatch holder_watch;
+  std::optional<Guidance> guidance;  // As in TermsInput.
+  StallWatch stall_watch;
 
   [[nodiscard]] const Claim* holder() const {
     return node.claim() == nullptr && expected_holder ? &*expected_holder : node.claim();
@@ -51,6 +54,8 @@ struct Plan {
   // While another has the node, the plan has no step, and changes nothing but what a report-only agent would.
   Handover handover = Handover::Unclaimed;
   HolderWatch holder_watch;
+  StallWatch stall_watch;
+  bool holds_pods_back = false;             // It is paused, or may be.
   std::vector<Announcement> announcements;  // Of progress alone: changes to the node count once they are stored.
   std::optional<Time> look_again;
 

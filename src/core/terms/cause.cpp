@@ -48,8 +48,9 @@ Cause cause_by_kind(const Notice& notice, const Node& node, const Policy& policy
     case NoticeKind::Manual:
       return {.action = drain_if(!notice.start || moment.has_reached(*notice.start))};
     case NoticeKind::MachineDeletion:
-    case NoticeKind::Repair:
       return {.action = Action::Drain};
+    case NoticeKind::Repair:
+      return {.action = notice.cordon_only ? Action::Cordon : Action::Drain};
   }
   assert_exhaustive();
 }

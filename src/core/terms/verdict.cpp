@@ -5,6 +5,7 @@
 
 #include "core/notices/deadline.hpp"
 #include "core/notices/lifetime.hpp"
+#include "core/notices/pausing.hpp"
 #include "core/terms/cause.hpp"
 
 namespace lifeboat {
@@ -44,11 +45,12 @@ std::optional<Cause> cause_of(const Notice& notice, const Node& node, const Poli
   return cause;
 }
 
-bool can_wait(const Settled& each, const Node& node, const Policy& policy, Moment& moment) {
+bool can_wait(const Settled& each, const Node& node, const Policy& policy, const TermsInput& input, Moment& moment) {
   const Notice& notice = *each.notice;
   // A dead node's pods serve nobody, and its Machine must not be stuck behind a blocked drain.
-  const bool is_dead = notice.kind == NoticeKind::MachineDeletion && node.readiness == Readiness::Unreachable;
-  if (notice.action == Action::Drain || notice.kind == NoticeKind::Manual || is_dead) {
+  const bool is_dead = notice.kind == NoticeKind::MachineDeletion && node.readiness == Readiness::Unreachable &&
+                       (input.guidance == nullptr || !input.guidance->keeps_its_turn);
+  if (notice.action == Action::Drain || (notice.kind == NoticeKind::Manual && !notice.is_paced) || is_dead) {
     return false;
   }
   if (policy.own_sources.contains(source_name::queue) && lacks_its_hook(notice) &&
@@ -65,13 +67,13 @@ Time due_time(const Settled& each, const Node& node, Time now) {
 
 // The node's place in the line, if it is to be drained and each of the reasons can wait.
 std::optional<Rank> rank_if_waiting(const std::vector<Settled>& settled, const Node& node, const Policy& policy,
-                                    Moment& moment) {
+                                    const TermsInput& input, Moment& moment) {
   std::optional<Rank> first;
   for (const Settled& each : settled) {
     if (each.cause.action != Action::Drain) {
       continue;
     }
-    if (!can_wait(each, node, policy, moment)) {
+    if (!can_wait(each, node, policy, input, moment)) {
       return std::nullopt;
     }
     const Rank rank{.deadline = due_time(each, node, moment.now()), .seen = each.notice->seen};
@@ -88,7 +90,7 @@ void take_action(Settled& each, const Node& node, const TermsInput& input, bool 
   notice->action = std::max(notice->action, cause.action);
   if (is_held && input.hold) {
     notice->hold = input.hold;
-  } else if (!is_held && (notice->action == Action::Drain || !input.admitted)) {
+  } else if (!is_held && !notice->paused_at && (notice->action == Action::Drain || !input.admitted)) {
     notice->hold.reset();
   }
   if (cause.action != Action::Drain) {
@@ -100,6 +102,30 @@ void take_action(Settled& each, const Node& node, const TermsInput& input, bool 
   if (const Time due = due_time(each, node, now); notice->kind == NoticeKind::Manual && input.reopens && due <= now) {
     cause.spent_deadline = due;
   }
+}
+
+// A person who pauses a Machine may well do so in order to drain it by hand.
+void follow_pauses(Verdict& verdict, const std::vector<Settled>& causes, const Guidance* guidance, Time now) {
+  bool drains = false;
+  bool all_are_paused = true;
+  for (const auto& [notice, cause] : causes) {
+    if (cause.action != Action::Drain) {
+      continue;
+    }
+    std::optional<Hold> why;
+    if (guidance != nullptr && can_be_paused(*notice)) {
+      why = guidance->pause || notice->kind == NoticeKind::Manual ? guidance->pause : guidance->platform_pause;
+    }
+    if (why) {
+      pause(*notice, *why, now);
+    } else if (!can_be_paused(*notice) || (guidance != nullptr && guidance->is_complete)) {
+      resume(*notice, now);
+    }
+    drains = true;
+    all_are_paused = all_are_paused && notice->paused_at;
+    verdict.has_cloud_deadline = verdict.has_cloud_deadline || !can_be_paused(*notice);
+  }
+  verdict.is_paused = drains && all_are_paused;
 }
 
 void add_deadlines(Verdict& verdict, const std::vector<Settled>& causes, const Node& node, Moment& moment) {
@@ -155,10 +181,11 @@ Verdict decide_terms(Node& node, const Policy& policy, const TermsInput& input, 
   }
   std::erase_if(settled, [](const Settled& each) { return !each.notice->is_active(); });
 
-  Verdict verdict{.waiting = input.admitted ? std::nullopt : rank_if_waiting(settled, node, policy, moment)};
+  Verdict verdict{.waiting = input.admitted ? std::nullopt : rank_if_waiting(settled, node, policy, input, moment)};
   for (Settled& each : settled) {
     take_action(each, node, input, verdict.waiting.has_value(), moment.now());
   }
+  follow_pauses(verdict, settled, input.guidance, moment.now());
   std::erase_if(settled, [](const Settled& each) { return each.cause.action < Action::Cordon; });
   std::ranges::sort(settled, {}, [&](const Settled& each) {
     return std::tuple(each.cause.action != Action::Drain, due_time(each, node, moment.now()),
@@ -168,6 +195,11 @@ Verdict decide_terms(Node& node, const Policy& policy, const TermsInput& input, 
   const Terms* stored = node.terms();
   const bool has_rules = stored != nullptr && !stored->settled_by.empty() && !rewrites;
   verdict.terms.rules = has_rules ? stored->rules : policy.rules;
+  if (input.guidance != nullptr && input.guidance->pod_rules) {
+    verdict.terms.rules.by_selector = *input.guidance->pod_rules;
+  } else if (stored != nullptr) {
+    verdict.terms.rules.by_selector = stored->rules.by_selector;
+  }
   if (has_rules || policy.self.role != Role::Command) {
     verdict.terms.settled_by = has_rules ? stored->settled_by : policy.self.text();
   }
@@ -183,7 +215,8 @@ PodRules pod_rules_of(const DrainRules& rules, const Claim* claim) {
   return {.waits_for_daemons = rules.waits_for_daemons,
           .waits_for_local_data = rules.waits_for_local_data,
           .evacuator_pod = claim != nullptr ? claim->pod : "",
-          .evicts_evacuator = claim != nullptr && claim->evacuator.role == Role::Controller};
+          .evicts_evacuator = claim != nullptr && claim->evacuator.role == Role::Controller,
+          .by_selector = rules.by_selector};
 }
 
 Seconds skip_wait_of(const DrainRules& rules, const std::vector<Notice>& notices) {

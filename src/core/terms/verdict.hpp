@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/model/drain_state.hpp"
+#include "core/model/guidance.hpp"
 #include "core/model/policy.hpp"
 #include "core/pods/window.hpp"
 
@@ -24,6 +25,8 @@ struct Verdict {
   std::optional<Time> soonest_end;
   // Set if a drain is called for, and waits to be admitted.
   std::optional<Rank> waiting;
+  bool is_paused = false;  // No pod is to be moved, and no machine let go.
+  bool has_cloud_deadline = false;
 };
 
 struct TermsInput {
@@ -31,7 +34,8 @@ struct TermsInput {
   std::optional<Hold> hold;  // Why not, if that has yet to be stored.
   // The record is older than this process, which may therefore have other flags than it had when it wrote that.
   bool is_restarted = false;
-  bool reopens = false;  // The drain had finished, and a pod has come since.
+  bool reopens = false;                // The drain had finished, and a pod has come since.
+  const Guidance* guidance = nullptr;  // Without it, what is stored holds.
 };
 
 // It also ends the notices whose time has come, and notes on the rest what is done about them.

@@ -8,6 +8,19 @@
 namespace lifeboat::providers {
 namespace {
 
+bool has_ended(const aws::Instance& instance) {
+  return instance.state == "terminated" || instance.state == "shutting-down";
+}
+
+bool is_in_group(const aws::Instance& instance) { return instance.tags.contains("aws:autoscaling:groupName"); }
+
+std::string why_not_replaced(const std::string& id) {
+  return fmt::format(
+      "nothing would re-create instance {}, which is in no Auto Scaling group. To end it all the same, "
+      "set terminateUngrouped: true",
+      id);
+}
+
 Result<> done_unless_failed(const aws::Answer<>& answer, std::string_view doing, const std::string& instance) {
   return answer || answer.error().kind == aws::Failure::Kind::Absent
              ? Result<>()
@@ -20,12 +33,13 @@ class Ec2Provider final : public Provider {
 
   [[nodiscard]] std::string_view name() const override { return "ec2"; }
   [[nodiscard]] std::vector<Ownership> claims_on(const Node& node) const override;
-  Task<Result<>> take_step(RepairStep step, Node node, bool pods_remain) override;
+  Task<StepCheck> confirm(Order order) override;
+  Task<Result<>> take_step(Order order) override;
   Task<Power> power_of(Node node) override;
 
  private:
   Task<Result<std::optional<aws::Instance>>> describe(const Node& node);
-  Task<Result<>> replace(Node node);
+  Task<Result<>> replace(Order order);
   Task<Result<>> reboot(Node node);
 
   aws::Client& client_;
@@ -41,6 +55,7 @@ std::vector<Ownership> Ec2Provider::claims_on(const Node& node) const {
   }
   return {{.provider = std::string(name()),
            .machine = "instance " + instance,
+           .identity = instance,
            .steps = {RepairStep::Reboot, RepairStep::Replace},
            .default_conditions = eks_conditions()}};
 }
@@ -60,38 +75,65 @@ Task<Result<std::optional<aws::Instance>>> Ec2Provider::describe(const Node& nod
   co_return *found;
 }
 
-Task<Result<>> Ec2Provider::take_step(RepairStep step, Node node, bool /*pods_remain*/) {
-  switch (step) {
+Task<StepCheck> Ec2Provider::confirm(Order order) {
+  using enum HoldReason;
+  const std::string id = aws::instance_of(order.node.provider_id);
+  const auto found = co_await describe(order.node);
+  if (!found) {
+    co_return {.hold = Hold{MachineUnconfirmed, found.error().message}, .may_pass = true};
+  }
+  if (!*found) {
+    co_return {.hold = Hold{MachineUnconfirmed,
+                            fmt::format("EC2 does not know instance {}, which may be in another account", id)}};
+  }
+  if (traits_of(order.step.kind).ends_machine && !order.may_go_unreplaced && !is_in_group(**found) &&
+      !has_ended(**found)) {
+    co_return {.hold = Hold{NoStepLeft, why_not_replaced(id)}};
+  }
+  co_return {.machine_started = (*found)->launched};
+}
+
+Task<Result<>> Ec2Provider::take_step(Order order) {
+  switch (order.step.kind) {
     case RepairStep::Reboot:
-      return reboot(std::move(node));
+      co_return co_await reboot(order.node);
     case RepairStep::Replace:
-      return replace(std::move(node));
+      co_return co_await replace(order);
+    case RepairStep::Cordon:
+    case RepairStep::Drain:
+    case RepairStep::Job:
+    case RepairStep::Remediation:
+      co_return fail("EC2 cannot take the step {}", order.step.name());
   }
   assert_exhaustive();
 }
 
-Task<Result<>> Ec2Provider::replace(Node node) {
-  const std::string id = aws::instance_of(node.provider_id);
-  const auto instance = co_await describe(node);
+Task<Result<>> Ec2Provider::replace(Order order) {
+  const std::string id = aws::instance_of(order.node.provider_id);
+  const auto instance = co_await describe(order.node);
   if (!instance) {
     co_return std::unexpected(instance.error());
   }
-  if (!*instance || (*instance)->state == "terminated" || (*instance)->state == "shutting-down") {
+  if (!*instance || has_ended(**instance)) {
     co_return {};
   }
-  if ((*instance)->tags.contains("aws:autoscaling:groupName")) {
+  if (is_in_group(**instance)) {
     const auto answer = co_await aws::replace_in_group(client_, id);
     // If the group does not know it, it was detached and kept the tag.
     if (answer || answer.error().kind != aws::Failure::Kind::Absent) {
       co_return done_unless_failed(answer, "terminating", id);
     }
   }
+  if (!order.may_go_unreplaced) {
+    co_return fail("{}", why_not_replaced(id));
+  }
   co_return done_unless_failed(co_await aws::terminate_instance(client_, id), "terminating", id);
 }
 
 Task<Result<>> Ec2Provider::reboot(Node node) {
   const std::string id = aws::instance_of(node.provider_id);
-  co_return done_unless_failed(co_await aws::reboot_instance(client_, id), "rebooting", id);
+  const auto answer = co_await aws::reboot_instance(client_, id);
+  co_return answer ? Result<>() : fail("rebooting {}: {}", id, answer.error().message);
 }
 
 Task<Power> Ec2Provider::power_of(Node node) {
@@ -100,7 +142,10 @@ Task<Power> Ec2Provider::power_of(Node node) {
     co_return instance ? Power::Gone : Power::Unknown;
   }
   const std::string& state = (*instance)->state;
-  co_return state == "stopped" || state == "terminated" ? Power::Off : Power::On;
+  if (state == "stopped") {
+    co_return Power::Stopped;
+  }
+  co_return state == "terminated" ? Power::Off : Power::On;
 }
 
 }  // namespace

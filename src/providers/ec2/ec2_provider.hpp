@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "providers/base/provider.hpp"
+#include "providers/base/services.hpp"
 
 namespace lifeboat::providers {
 

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "providers/karpenter/budget_guard.hpp"
+
 namespace lifeboat::providers {
 namespace {
 
@@ -34,7 +36,9 @@ const Platform& karpenter() {
                                      .decode = decode_node_claim,
                                      .default_conditions = eks_conditions,
                                      .set_hook = nullptr,
-                                     .skip_platform_drain = skip_karpenter_drain};
+                                     .skip_platform_drain = skip_karpenter_drain,
+                                     .make_guard = make_budget_guard,
+                                     .awaits_node_deletion = true};
   return platform;
 }
 

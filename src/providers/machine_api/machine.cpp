@@ -17,9 +17,9 @@ bool is_done_with(const Node& node, const Notice* notice, const DrainState& drai
   return notice != nullptr && notice->action >= Action::Cordon && (drain_state.lets_machine_go() || is_hopeless);
 }
 
-DeletionStep next_deletion_step(const Machine& machine, const Node* node, const Notice* notice,
+DeletionStep next_deletion_step(const Machine& machine, bool is_paused, const Node* node, const Notice* notice,
                                 const DrainState& drain_state) {
-  if (machine.is_paused) {
+  if (is_paused) {
     return DeletionStep::Pause;
   }
   if (node == nullptr || machine.skips_drain || (notice != nullptr && !notice->is_active())) {
@@ -35,6 +35,10 @@ bool is_being_reclaimed(const Node& node) {
   return std::ranges::any_of(node.notices, [](const Notice& notice) {
     return notice.kind == NoticeKind::SpotInterruption && notice.is_active() && notice.action == Action::Drain;
   });
+}
+
+bool has_spent_drain_timeout(const Notice& notice, Time now) {
+  return notice.timeout && notice.drain_began && *notice.drain_began + *notice.timeout <= now;
 }
 
 }  // namespace lifeboat::providers

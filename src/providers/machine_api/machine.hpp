@@ -26,18 +26,31 @@ struct Machine {
   std::string resource_version;
   std::string node_name;
   std::string provider_id;
-  std::string hook_owner;  // The controller that put our hook there, if that is stored.
+  std::string hook_owner;    // The controller that put our hook there, if that is stored.
+  std::string cluster_name;  // Cluster API's.
+  std::string group;
+  LabelSet labels;  // With those that it hands on to its Node.
+  Time created;
   bool is_deleted = false;
   bool is_paused = false;
+  bool is_migrated = false;  // It is paused only because another API has taken over.
+  bool is_control_plane = false;
+  bool has_failed = false;
+  bool is_updating = false;
+  bool awaits_remediation = false;  // Its owner has been asked to replace it.
   bool is_recreated = false;
   bool is_off = false;
   bool skips_drain = false;
   bool skips_repair = false;
   bool has_our_hook = false;
+  bool hook_is_outdated = false;
   std::vector<DrainHook> other_hooks;
   std::optional<Seconds> drain_timeout;
   std::optional<Time> termination_time;  // Karpenter's.
 
+  [[nodiscard]] std::string cluster_key() const {
+    return cluster_name.empty() ? "" : namespace_name + "/" + cluster_name;
+  }
   [[nodiscard]] std::string key() const { return namespace_name.empty() ? name : namespace_name + "/" + name; }
 };
 
@@ -49,12 +62,14 @@ bool names(const Machine& machine, const Node& node, bool named_node_exists);
 enum class DeletionStep : std::uint8_t { Pause, AwaitOthers, Evacuate, Skip, Release };
 
 // `notice` is the Machine's, as its node stores it.
-DeletionStep next_deletion_step(const Machine& machine, const Node* node, const Notice* notice,
+DeletionStep next_deletion_step(const Machine& machine, bool is_paused, const Node* node, const Notice* notice,
                                 const DrainState& drain_state);
 
 // Whether the drain has done all that it can for a machine that is to be ended.
 bool is_done_with(const Node& node, const Notice* notice, const DrainState& drain_state);
 
 bool is_being_reclaimed(const Node& node);
+// Whether the Machine's own drain timeout has run out in our drain, so that its platform is not to spend it again.
+bool has_spent_drain_timeout(const Notice& notice, Time now);
 
 }  // namespace lifeboat::providers

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
+#include "kube/discovered_cache.hpp"
 #include "providers/base/provider.hpp"
 #include "providers/base/services.hpp"
 #include "providers/machine_api/platform.hpp"
@@ -11,7 +11,7 @@
 
 namespace lifeboat::providers {
 
-// One platform's machines: finds their API, follows them in all namespaces, and indexes them by node.
+// One platform's machines: follows them, and indexes this cluster's by node.
 class MachineApi final : public Provider {
  public:
   // If it `is_expected`, its absence is a fault.
@@ -19,45 +19,57 @@ class MachineApi final : public Provider {
 
   [[nodiscard]] std::string_view name() const override { return platform_.name; }
   [[nodiscard]] std::vector<Ownership> claims_on(const Node& node) const override;
-  Task<Result<>> take_step(RepairStep step, Node node, bool pods_remain) override;
+  Task<StepCheck> confirm(Order order) override;
+  Task<Result<>> take_step(Order order) override;
   Task<Power> power_of(Node node) override;
 
   [[nodiscard]] const Platform& platform() const { return platform_; }
-  // Whether its machines have been read, or it is known that there are none to be read.
-  [[nodiscard]] bool is_settled() const { return cache_ ? cache_->state() != kube::CacheState::Loading : is_absent_; }
-  // The pointers hold until the loop next runs.
-  [[nodiscard]] const Machine* find(const std::string& key) const { return cache_ ? cache_->find(key) : nullptr; }
+  // It has other clusters' machines too. The pointers into it hold until the loop next runs.
+  [[nodiscard]] const kube::DiscoveredCache<Machine>& machines() const { return cache_; }
+  [[nodiscard]] bool is_ours(const Machine& machine) const { return is_in_scope(platform_, machine, services_.scope); }
+  // Not empty while it has the machines of several clusters, and has not been told which is this one.
+  [[nodiscard]] const std::string& ambiguity() const { return ambiguity_; }
   [[nodiscard]] std::vector<const Machine*> machines_of(const Node& node) const;
   [[nodiscard]] const Node* node_of(const Machine& machine) const;
+  [[nodiscard]] Ownership claim_of(const Machine& machine) const;
+  // Those that have no Node here, and have failed or never had one.
+  [[nodiscard]] std::vector<const Machine*> stranded() const;
+
   // As Cache::subscribe.
   [[nodiscard]] Listeners<Machine>::Subscription subscribe(Listeners<Machine>::Listener listener) {
     return listeners_.subscribe(std::move(listener));
   }
-
   // A Machine that has gone counts as done. The reply is taken into the cache.
   Task<kube::ApiResult<>> send(kube::Call call);
-  // The API may have been installed since it was last looked for.
-  void look_again() { look_again_.notify(); }
+  // Reads it from the API server. Returns whether it is still there.
+  Task<kube::ApiResult<bool>> refresh(Machine machine);
+  // A log line, and an Event on the machine.
+  void announce(const Machine& machine, const Announcement& announcement) const;
+  void look_again() { cache_.look_again(); }
 
  private:
-  Task<> discover();
-  void follow(const std::optional<std::string>& version);
+  struct Indexes {
+    Index by_node;
+    Index by_machine;
+    Index by_cluster;
+    Index control_planes;
+  };
+
   void on_change(const Machine* changed);
+  void check_clusters();
   [[nodiscard]] bool is_named_by(const Machine& machine, const Node& node) const;
+  [[nodiscard]] std::string control_plane_trouble(const Machine& machine) const;
 
   Services services_;
   const Platform& platform_;
-  bool is_expected_;
-  bool is_absent_ = false;
-  std::optional<std::string> version_;
-  Index by_node_;
-  Index by_machine_;
+  kube::Client& client_;
+  Indexes indexes_;
+  std::optional<kube::Served> served_;
+  std::string ambiguity_;
+  bool has_warned_of_scope_ = false;
   Listeners<Machine> listeners_;
-  std::optional<kube::Cache<Machine>> cache_;
-  kube::Cache<Machine>::Subscription subscription_;
-  FailureLog discovering_;
-  Signal look_again_;
-  TaskGroup tasks_;
+  kube::DiscoveredCache<Machine> cache_;
+  Listeners<Machine>::Subscription subscription_;
 };
 
 }  // namespace lifeboat::providers

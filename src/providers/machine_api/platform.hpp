@@ -6,9 +6,14 @@
 
 #include "core/model/ownership.hpp"
 #include "kube/client.hpp"
+#include "kube/discovered_cache.hpp"
+#include "providers/base/scope.hpp"
+#include "providers/machine_api/guard.hpp"
 #include "providers/machine_api/machine.hpp"
 
 namespace lifeboat::providers {
+
+struct Services;
 
 // How one platform spells its machines. The patches are merge patches, and null where there is nothing to do.
 struct Platform {
@@ -21,8 +26,25 @@ struct Platform {
   std::span<const BadCondition> (*default_conditions)();
   json::value (*set_hook)(const Machine&, bool present);  // Null if the platform has no hooks.
   json::value (*skip_platform_drain)(const Machine&, Time now);
-  bool hides_power = false;  // Its machines do not show that their instance has been stopped.
+  // For a machine that is not simply to be deleted.
+  json::value (*ask_owner_to_end)(const Machine&) = nullptr;
+  std::unique_ptr<Guard> (*make_guard)(const Services&, const Guard::Needs&) = nullptr;  // Null if it is not needed.
+  std::string_view cluster_label;         // If its API server can hold the machines of several clusters.
+  bool hides_power = false;               // Its machines do not show that their instance has been stopped.
+  bool waits_for_cordoned_peers = false;  // As in MachineFacts.
+  bool awaits_node_deletion = false;      // Its machine stays until its Node has gone.
+
+  // Karpenter runs in the cluster that it serves, and sees to nodes that never join itself.
+  [[nodiscard]] bool has_hooks() const { return set_hook != nullptr; }
+  [[nodiscard]] kube::Resource related(std::string_view plural) const {
+    return {.group = std::string(group), .versions = {versions.begin(), versions.end()}, .name = std::string(plural)};
+  }
 };
+
+// For this cluster's machines. In a management cluster the server picks them out. Otherwise all are read, since one of
+// another cluster's can still bear our hook.
+kube::DiscoveredQuery query_for(const Platform& platform, const Scope& scope);
+bool is_in_scope(const Platform& platform, const Machine& machine, const Scope& scope);
 
 constexpr std::string_view hook_owner = "lifeboat";
 
@@ -31,11 +53,13 @@ Machine decode_common(JsonView object);
 std::string reason_of(JsonView conditions, std::string_view type);
 json::value annotation_patch(std::string_view key, json::value value);
 
-// Adds our hook in the name of that controller, or with none removes it.
-kube::Call patch_hook(const Platform& platform, const Machine& machine, const std::optional<std::string>& owner);
+// Adds our hook in the name of that controller, or with none removes it. `more` is a patch of annotations, or null.
+kube::Call patch_hook(const Platform& platform, const Machine& machine, const std::optional<std::string>& owner,
+                      const json::value& more = {});
 // Under the Machine's resourceVersion, so that what was decided on is what is changed.
 kube::Call patch_machine(const Platform& platform, const Machine& machine, json::value patch);
-// Exactly this one: a namesake with another UID is safe.
-kube::Call delete_machine(const Platform& platform, const Machine& machine);
+// Has it ended in the way that its platform expects, and only if it is still as it was seen. Empty if that is under
+// way.
+std::optional<kube::Call> end_machine(const Platform& platform, const Machine& machine);
 
 }  // namespace lifeboat::providers

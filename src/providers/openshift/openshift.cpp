@@ -4,12 +4,15 @@
 #include <array>
 
 #include "core/base/text.hpp"
+#include "providers/openshift/upgrade_guard.hpp"
 #include "store/objects.hpp"
 
 namespace lifeboat::providers {
 namespace {
 
-constexpr std::string_view openshift_hook = "lifeboat.sh/drain";
+// OpenShift copies a hook's name into the key of a Cluster API annotation, where release 0.1's is not valid.
+constexpr std::string_view openshift_hook = "lifeboat-drain";
+constexpr std::string_view outdated_hook = "lifeboat.sh/drain";
 constexpr std::string_view openshift_no_drain = "machine.openshift.io/exclude-node-draining";
 
 Machine decode_openshift(JsonView object) {
@@ -18,14 +21,24 @@ Machine decode_openshift(JsonView object) {
   const JsonView annotations = object["metadata"]["annotations"];
   const JsonView status = object["status"];
   const std::string authority = status["authoritativeAPI"].text();
-  machine.is_paused = machine.is_paused || authority == "ClusterAPI" || authority == "Migrating";
+  machine.is_migrated = authority == "ClusterAPI";
+  machine.is_paused = machine.is_paused || machine.is_migrated || authority == "Migrating";
+  store::add_labels(machine.labels, object["spec"]["metadata"]["labels"]);
+  const auto role = machine.labels.find("machine.openshift.io/cluster-api-machine-role");
+  machine.is_control_plane = role == "master" || role == "control-plane";
+  for (const JsonView owner : object["metadata"]["ownerReferences"].items()) {
+    if (owner["controller"].is_true() && owner["kind"].text().ends_with("MachineSet")) {
+      machine.group = fmt::format("{}={}", owner["kind"].text(), owner["name"].text());
+    }
+  }
   machine.skips_drain = annotations[openshift_no_drain].exists();
   machine.is_off =
       std::ranges::count(off_states, to_lower(annotations["machine.openshift.io/instance-state"].text())) > 0 ||
       reason_of(status["conditions"], "InstanceExists") == "InstanceMissing";
   for (const JsonView hook : object["spec"]["lifecycleHooks"]["preDrain"].items()) {
-    if (hook["name"].text() == openshift_hook) {
+    if (const std::string name = hook["name"].text(); name == openshift_hook || name == outdated_hook) {
       machine.has_our_hook = true;
+      machine.hook_is_outdated = machine.hook_is_outdated || name == outdated_hook;
     } else {
       machine.other_hooks.push_back({.name = hook["name"].text(), .owner = hook["owner"].text()});
     }
@@ -64,7 +77,9 @@ const Platform& openshift() {
                                      .decode = decode_openshift,
                                      .default_conditions = kubelet_conditions,
                                      .set_hook = set_openshift_hook,
-                                     .skip_platform_drain = skip_openshift_drain};
+                                     .skip_platform_drain = skip_openshift_drain,
+                                     .make_guard = make_upgrade_guard,
+                                     .waits_for_cordoned_peers = true};
   return platform;
 }
 

@@ -1,32 +1,101 @@
 #include "providers/registry/owners.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "clouds/aws/ec2.hpp"
 #include "providers/registry/table.hpp"
 
 namespace lifeboat::providers {
 
-Owners::Owners(const Services& services, const Platform* chosen, bool looks_for_others)
-    : has_chosen_(chosen != nullptr), clouds_(make_cloud_providers(services)) {
-  if (chosen != nullptr) {
-    apis_.emplace_back(services, *chosen, true);
-  }
+Owners::Owners(const Services& services, const Setup& setup)
+    : services_(services), chosen_(setup.chosen), clouds_(make_cloud_providers(services)) {
   for (const Platform* platform : platforms()) {
     // OpenShift mirrors its Machines in Cluster API, so the flag also says which of the two to believe.
-    if (looks_for_others && (chosen == nullptr || platform->set_hook == nullptr)) {
-      apis_.emplace_back(services, *platform, false);
+    const bool follows =
+        platform == chosen_ || (setup.looks_for_others && (chosen_ == nullptr || !platform->has_hooks()));
+    if (follows) {
+      MachineApi& api = apis_.emplace_back(services, *platform, platform == chosen_);
+      subscriptions_.push_back(api.subscribe(std::bind_front(&Owners::note_change, this, &api)));
+    }
+    if (auto guard = platform->make_guard(services, {.repairs = setup.repairs,
+                                                     .follows_its_machines = follows,
+                                                     .on_change = [this] { note_change(nullptr, nullptr); }})) {
+      guards_.push_back(std::move(guard));
     }
   }
-  for (MachineApi& api : apis_) {
-    subscriptions_.push_back(api.subscribe([this](const Machine* changed) { listeners_.notify(changed); }));
+  if (!apis_.empty()) {
+    services.evacuations.services().caches.platforms = this;
   }
 }
 
-bool Owners::is_settled() const { return std::ranges::all_of(apis_, &MachineApi::is_settled); }
+void Owners::note_change(const MachineApi* api, const Machine* changed) {
+  if (const Node* node = changed != nullptr ? api->node_of(*changed) : nullptr; changed == nullptr || node != nullptr) {
+    services_.evacuations.reconsider(node);
+  }
+  listeners_.notify(changed);
+}
 
-Ownership Owners::of(const Node& node) const {
+bool Owners::is_awaited() const {
+  return std::ranges::any_of(apis_, [](const MachineApi& each) { return each.machines().is_awaited(); }) ||
+         std::ranges::any_of(guards_, &Guard::is_awaited);
+}
+
+bool Owners::is_settled() const {
+  return !is_awaited() &&
+         std::ranges::all_of(apis_, [](const MachineApi& each) { return each.machines().is_settled(); });
+}
+
+Result<> Owners::health() const {
+  const auto found = std::ranges::find_if(apis_, [](const MachineApi& each) { return !each.ambiguity().empty(); });
+  return found == apis_.end() || &found->platform() != chosen_ ? Result<>() : fail("{}", found->ambiguity());
+}
+
+std::pair<const MachineApi*, const Machine*> Owners::find_machine(const Node& node) const {
+  std::pair<const MachineApi*, const Machine*> found;
+  std::size_t count = 0;
+  for (const MachineApi& api : apis_) {
+    for (const Machine* machine : api.machines_of(node)) {
+      found = {&api, machine};
+      ++count;
+    }
+  }
+  return count == 1 ? found : decltype(found){};
+}
+
+MachineFacts Owners::facts_of(const Machine& machine) const {
+  MachineFacts facts{.labels = &machine.labels, .group = machine.group, .is_control_plane = machine.is_control_plane};
+  if (machine.is_paused && !machine.is_migrated) {
+    facts.pause = Hold{HoldReason::Paused, fmt::format("Machine {} is paused", machine.key())};
+  }
+  std::ranges::for_each(guards_, [&](const auto& guard) { guard->add_facts(machine, facts); });
+  return facts;
+}
+
+MachineFacts Owners::facts_of(const Node& node) const {
+  if (const auto [api, machine] = find_machine(node); machine != nullptr) {
+    MachineFacts facts = facts_of(*machine);
+    facts.waits_for_cordoned_peers =
+        api->platform().waits_for_cordoned_peers && (machine->is_control_plane || node.is_control_plane());
+    return facts;
+  }
+  for (const MachineApi& api : apis_) {
+    if (node.names_a_machine && &api.platform() == chosen_) {
+      return {.unread = hold_for_want_of(api.machines().trouble())};
+    }
+  }
+  return {};
+}
+
+std::optional<std::vector<PodRule>> Owners::pod_rules_of(const Node& node) const {
+  std::vector<PodRule> rules;
+  const Machine* machine = machine_of(node);
+  const bool are_known = machine != nullptr && std::ranges::all_of(guards_, [&](const auto& guard) {
+                           return guard->add_pod_rules(*machine, rules);
+                         });
+  return are_known ? std::optional(std::move(rules)) : std::nullopt;
+}
+
+Ownership Owners::sole_claim_on(const Node& node) const {
   std::vector<Ownership> claims;
   for (const MachineApi& api : apis_) {
     std::ranges::move(api.claims_on(node), std::back_inserter(claims));
@@ -49,32 +118,86 @@ Ownership Owners::of(const Node& node) const {
     nobody.obstacle =
         "it has no owner: no Machine or NodeClaim names it, and EC2 cannot be called without --aws-region";
   }
+  for (const Ownership& claim : claims) {
+    nobody.guard = nobody.guard ? nobody.guard : claim.guard;
+    nobody.is_control_plane = nobody.is_control_plane || claim.is_control_plane;
+  }
   return nobody;
 }
 
-Provider* Owners::provider(std::string_view name) {
-  if (const auto cloud = std::ranges::find(clouds_, name, &Provider::name); cloud != clouds_.end()) {
-    return cloud->get();
+void Owners::add_guards(Ownership& owner, const Node& node, const Machine* machine) const {
+  for (const auto& guard : guards_) {
+    // A paused Cluster shows on its Machines too, and is the better reason.
+    if (auto hold = guard->hold_on_repair(node, machine);
+        hold && (!owner.guard || hold->reason == HoldReason::Paused)) {
+      owner.obstacle = hold->reason == HoldReason::Paused ? hold->message : owner.obstacle;
+      owner.guard = std::move(hold);
+    }
   }
+  for (const MachineApi& api : apis_) {
+    if (!owner.guard && machine == nullptr && (node.names_a_machine || !api.machines().is_settled())) {
+      owner.guard = hold_for_want_of(api.machines().trouble());
+    }
+  }
+}
+
+Ownership Owners::of(const Node& node) const {
+  Ownership owner = sole_claim_on(node);
+  // One of the two Nodes is left over or lies, and the machine may be serving the other.
+  for (const Node* other : services_.evacuations.nodes_on(machine_key(node.provider_id))) {
+    if (other->name != node.name && !owner.provider.empty()) {
+      owner.obstacle = fmt::format("node {} names {} too", other->name, owner.machine);
+      owner.steps.clear();
+    }
+  }
+  add_guards(owner, node, machine_of(node));
+  return owner;
+}
+
+std::vector<StrandedMachine> Owners::stranded() const {
+  std::vector<StrandedMachine> found;
+  for (const MachineApi& api : apis_) {
+    for (const Machine* machine : api.stranded()) {
+      StrandedMachine& each = found.emplace_back(
+          StrandedMachine{.key = machine->key(),
+                          .stand_in = {.name = machine->key(), .created = machine->created, .labels = machine->labels},
+                          .owner = api.claim_of(*machine),
+                          .has_failed = machine->has_failed});
+      add_guards(each.owner, each.stand_in, machine);
+    }
+  }
+  return found;
+}
+
+MachineApi* Owners::api(std::string_view name) {
   const auto found = std::ranges::find(apis_, name, &MachineApi::name);
   return found == apis_.end() ? nullptr : &*found;
+}
+
+Provider* Owners::provider(std::string_view name) {
+  const auto cloud = std::ranges::find(clouds_, name, &Provider::name);
+  return cloud != clouds_.end() ? cloud->get() : api(name);
 }
 
 Task<Power> Owners::power_of(Node node, std::string provider_name) {
   Provider* asked = provider(provider_name);
   const Power power = asked != nullptr ? co_await asked->power_of(node) : Power::Unknown;
   // Some platforms' Machines do not show that their instance has been stopped, nor does one that is no longer there.
-  const auto api = std::ranges::find(apis_, provider_name, &MachineApi::name);
-  const bool may_be_hidden = asked == nullptr || (api != apis_.end() && api->platform().hides_power);
+  const MachineApi* machines = api(provider_name);
+  const bool may_be_hidden =
+      asked == nullptr || (machines != nullptr && (machines->platform().hides_power || power == Power::Gone));
   for (const auto& cloud : clouds_) {
-    if (may_be_hidden && node.readiness != Readiness::Ready && power != Power::Off && !cloud->claims_on(node).empty() &&
-        co_await cloud->power_of(node) == Power::Off) {
+    if (may_be_hidden && node.readiness != Readiness::Ready && !is_off(power) && !cloud->claims_on(node).empty() &&
+        is_off(co_await cloud->power_of(node))) {
       co_return Power::Off;
     }
   }
   co_return power;
 }
 
-void Owners::look_again() { std::ranges::for_each(apis_, &MachineApi::look_again); }
+void Owners::look_again() {
+  std::ranges::for_each(apis_, &MachineApi::look_again);
+  std::ranges::for_each(guards_, &Guard::look_again);
+}
 
 }  // namespace lifeboat::providers

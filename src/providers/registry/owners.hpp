@@ -1,39 +1,65 @@
 #pragma once
 
-#include <functional>
 #include <list>
-#include <optional>
+#include <memory>
 #include <string>
-#include <string_view>
+#include <vector>
 
+#include "core/repair/startup.hpp"
+#include "engine/platforms.hpp"
 #include "providers/machine_api/machine_api.hpp"
 
 namespace lifeboat::providers {
 
-// The providers that this controller has, and which of them owns a node.
-class Owners : Pinned {
+// The providers that this controller has, which of them owns a node, and what its platform says of it.
+class Owners final : public engine::Platforms {
  public:
-  // `chosen` is --machine-api's. With `looks_for_others`, whichever APIs the cluster has are followed too.
-  Owners(const Services& services, const Platform* chosen, bool looks_for_others);
+  struct Setup {
+    const Platform* chosen = nullptr;  // By --machine-api.
+    bool looks_for_others = false;     // Whichever APIs the cluster has are followed too.
+    bool repairs = false;
+  };
+
+  Owners(const Services& services, const Setup& setup);
+  ~Owners() override { services_.evacuations.services().caches.platforms = nullptr; }
+
+  [[nodiscard]] bool is_awaited() const override;
+  [[nodiscard]] MachineFacts facts_of(const Node& node) const override;
+  [[nodiscard]] std::optional<std::vector<PodRule>> pod_rules_of(const Node& node) const override;
 
   // Until then, a node that seems to have no owner may have one.
   [[nodiscard]] bool is_settled() const;
+  // It fails while it cannot tell which Machines are this cluster's.
+  [[nodiscard]] Result<> health() const;
   [[nodiscard]] Ownership of(const Node& node) const;
+  [[nodiscard]] MachineFacts facts_of(const Machine& machine) const;
+  // Null unless it has exactly one.
+  [[nodiscard]] const Machine* machine_of(const Node& node) const { return find_machine(node).second; }
+  [[nodiscard]] std::vector<StrandedMachine> stranded() const;
+
   [[nodiscard]] Provider* provider(std::string_view name);
-  [[nodiscard]] MachineApi* chosen_api() { return has_chosen_ ? &apis_.front() : nullptr; }
+  [[nodiscard]] MachineApi* api(std::string_view name);
+  [[nodiscard]] std::list<MachineApi>& apis() { return apis_; }
+  // Told of each machine that came, changed or went, and with a null pointer of anything else.
   [[nodiscard]] Listeners<Machine>::Subscription subscribe(Listeners<Machine>::Listener listener) {
     return listeners_.subscribe(std::move(listener));
   }
-
   // By the provider of that name, which may be none.
   Task<Power> power_of(Node node, std::string provider_name);
   void look_again();
 
  private:
-  bool has_chosen_;
+  [[nodiscard]] std::pair<const MachineApi*, const Machine*> find_machine(const Node& node) const;
+  [[nodiscard]] Ownership sole_claim_on(const Node& node) const;
+  void add_guards(Ownership& owner, const Node& node, const Machine* machine) const;
+  void note_change(const MachineApi* api, const Machine* changed);
+
+  Services services_;
+  const Platform* chosen_;
   Listeners<Machine> listeners_;
   std::list<MachineApi> apis_;
   std::list<Listeners<Machine>::Subscription> subscriptions_;
+  std::vector<std::unique_ptr<Guard>> guards_;
   std::vector<std::unique_ptr<Provider>> clouds_;
 };
 

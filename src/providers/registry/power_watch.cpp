@@ -73,10 +73,9 @@ Task<WorkQueue::Pass> PowerWatch::ask(std::string node_name) {
   if (node == nullptr || node->uid != reading.node_uid) {
     co_return 0s;
   }
-  // A provider that has merely lost track of a machine is not believed against a kubelet that is Ready.
-  const bool is_off = power == Power::Off || (power == Power::Gone && node->readiness != Readiness::Ready);
-  const Power otherwise = power == Power::Gone ? Power::On : power;
-  evacuations.note_power(*node, is_off ? Power::Off : otherwise);
+  // A machine that is not found may be running in another account, and fencing it would corrupt its volumes.
+  const Power otherwise = power == Power::Gone ? Power::Unknown : power;
+  evacuations.note_power(*node, is_off(power) ? Power::Off : otherwise);
   if (power == Power::Gone && notice.kind == NoticeKind::MachineDeletion && !notice.machine_gone && !node->is_deleted) {
     notice.machine_gone = services_.client.now();
     evacuations.amend(*node, notice.id, [notice](Node& amended, Time now) { apply_report(amended, notice, now); });

@@ -21,7 +21,7 @@ std::vector<std::unique_ptr<Provider>> make_cloud_providers(const Services& serv
 
 const Platform* find_hooked_platform(std::string_view name) {
   for (const Platform* platform : platforms()) {
-    if (platform->name == name && platform->set_hook != nullptr) {
+    if (platform->name == name && platform->has_hooks()) {
       return platform;
     }
   }

@@ -19,13 +19,13 @@ struct Removal {
 
 using Finder = std::function<std::optional<Removal>(JsonView)>;
 
-Task<kube::ApiResult<std::size_t>> remove_all(Cleanup cleanup, std::string path, Finder find, std::string what) {
+Task<kube::ApiResult<std::size_t>> remove_all(Cleanup cleanup, kube::Query query, Finder find, std::string what) {
   kube::Client& client = cleanup.client;
   constexpr int most_rounds = 5;
   std::size_t removed = 0;
   for (int round = 1;; ++round) {
     std::vector<Removal> removals;
-    const auto listed = co_await kube::list_objects(client, path, "", false, [&](JsonView object) {
+    const auto listed = co_await kube::list_objects(client, query.path, query.filter(), false, [&](JsonView object) {
       if (auto removal = find(object)) {
         removals.push_back(std::move(*removal));
       }
@@ -58,10 +58,10 @@ Task<kube::ApiResult<std::size_t>> remove_all(Cleanup cleanup, std::string path,
 }  // namespace
 
 Task<kube::ApiResult<std::size_t>> remove_hooks(Cleanup cleanup, const providers::Platform& platform) {
-  const auto version =
-      co_await kube::discover_version(cleanup.client, platform.group, platform.versions, platform.resource);
-  if (!version || !*version) {
-    co_return version ? kube::ApiResult<std::size_t>(0) : std::unexpected(version.error());
+  const kube::DiscoveredQuery query = query_for(platform, cleanup.scope);
+  const auto served = co_await kube::discover(cleanup.client, query.resource);
+  if (!served || !*served) {
+    co_return served ? kube::ApiResult<std::size_t>(0) : std::unexpected(served.error());
   }
   const Finder find = [&](JsonView object) -> std::optional<Removal> {
     const providers::Machine machine = platform.decode(object);
@@ -70,7 +70,8 @@ Task<kube::ApiResult<std::size_t>> remove_hooks(Cleanup cleanup, const providers
     }
     return Removal{.object = "Machine " + machine.key(), .call = patch_hook(platform, machine, std::nullopt)};
   };
-  co_return co_await remove_all(cleanup, fmt::format("/apis/{}/{}/{}", platform.group, **version, platform.resource),
+  co_return co_await remove_all(cleanup,
+                                {.path = (*served)->path(query.namespace_name), .label_selector = query.label_selector},
                                 find, "the pre-drain hook");
 }
 
@@ -82,7 +83,7 @@ Task<kube::ApiResult<std::size_t>> remove_finalizers(Cleanup cleanup) {
     }
     return Removal{.object = "Node " + node.name, .call = store::patch_finalizer(node, std::nullopt)};
   };
-  return remove_all(std::move(cleanup), "/api/v1/nodes", find, "the finalizer");
+  return remove_all(std::move(cleanup), {.path = "/api/v1/nodes"}, find, "the finalizer");
 }
 
 Task<> sweep_hooks(Cleanup cleanup, const providers::Platform& platform) {

@@ -15,6 +15,7 @@ struct Cleanup {
   kube::Client& client;
   engine::Effects& effects;
   Log log;
+  providers::Scope scope;
   // Whether one that is held by the controller of that name is to go. The name is empty where none is stored.
   std::function<bool(const std::string&)> is_to_go;
 };

@@ -34,18 +34,21 @@ Announcement announce_release(const Node& node, const DrainState& drain_state) {
 
 }  // namespace
 
-MachineDeletions::MachineDeletions(const providers::Services& services, providers::MachineApi& api)
+MachineDeletions::MachineDeletions(const providers::Services& services, providers::Owners& owners,
+                                   providers::MachineApi& api)
     : services_(services),
+      owners_(owners),
       api_(api),
-      failures_(services.loop, services.log, "update Machines"),
+      failures_(services.loop, services.log, fmt::format("update {}s", api.platform().kind)),
       queue_(services.loop, most_at_once, std::bind_front(&MachineDeletions::reconcile, this)),
       machine_changes_(api.subscribe([this](const providers::Machine* changed) {
         if (changed != nullptr) {
           queue_.add(changed->key());
-          return;
         }
-        for (const auto& [name, node] : services_.evacuations.nodes().items()) {
-          on_node_change(node);
+      })),
+      other_changes_(owners.subscribe([this](const providers::Machine* changed) {
+        if (changed == nullptr) {
+          look_at_all();
         }
       })),
       node_changes_(services.evacuations.subscribe([this](const Node* changed) {
@@ -53,6 +56,23 @@ MachineDeletions::MachineDeletions(const providers::Services& services, provider
           on_node_change(*changed);
         }
       })) {}
+
+void MachineDeletions::look_at_all() {
+  for (const auto& [key, machine] : api_.machines().items()) {
+    if (api_.platform().has_hooks() && machine.is_deleted == machine.has_our_hook) {
+      queue_.add(key);
+    }
+  }
+  for (const auto& [name, node] : services_.evacuations.nodes().items()) {
+    if (providers::is_being_reclaimed(node)) {
+      on_node_change(node);
+    }
+  }
+}
+
+bool MachineDeletions::is_paused(const providers::Machine& machine) const {
+  return machine.is_paused || owners_.facts_of(machine).pause;
+}
 
 void MachineDeletions::on_node_change(const Node& changed) {
   const auto machines = api_.machines_of(changed);
@@ -67,7 +87,7 @@ void MachineDeletions::on_node_change(const Node& changed) {
     ownerless_.erase(changed.name);
   } else if (machines.size() == 1) {
     ownerless_.insert(changed.name);  // Its Machine is about to go, which is no news.
-  } else if (api_.is_settled() && ownerless_.insert(changed.name).second) {
+  } else if (api_.platform().has_hooks() && api_.machines().is_settled() && ownerless_.insert(changed.name).second) {
     services_.evacuations.announce(
         changed, {.reason = "NoSingleOwner",
                   .message = fmt::format("{} name this node, so none is deleted", count_of(machines.size(), "Machine")),
@@ -76,7 +96,14 @@ void MachineDeletions::on_node_change(const Node& changed) {
 }
 
 Task<WorkQueue::Pass> MachineDeletions::reconcile(std::string key) {
-  const providers::Machine* machine = api_.find(key);
+  const providers::Machine* machine = api_.machines().find(key);
+  if (machine != nullptr && !api_.is_ours(*machine)) {
+    const auto done = co_await disown(*machine);
+    co_return done ? WorkQueue::Pass() : fail("{}", done.error().text());
+  }
+  if (machine != nullptr && machine->is_deleted && machine->has_our_hook && owners_.is_awaited()) {
+    co_return 100ms;  // Its Cluster may be paused.
+  }
   if (machine == nullptr || !machine->is_deleted || !machine->has_our_hook || api_.node_of(*machine) != nullptr) {
     without_node_since_.erase(key);
   } else if (const Instant since = without_node_since_.try_emplace(key, services_.loop.now()).first->second;
@@ -91,24 +118,55 @@ Task<WorkQueue::Pass> MachineDeletions::reconcile(std::string key) {
   co_return done ? WorkQueue::Pass() : fail("{}", done.error().text());
 }
 
-Task<kube::ApiResult<>> MachineDeletions::keep(providers::Machine machine) {
-  const providers::Platform& platform = api_.platform();
-  kube::ApiResult<> hooked;
-  if (!machine.has_our_hook || machine.hook_owner.empty()) {
-    hooked = co_await write(machine, patch_hook(platform, machine, services_.self.name), "add the pre-drain hook");
+// It may have got our hook before the cluster was named, and nobody else would release it.
+Task<kube::ApiResult<>> MachineDeletions::disown(providers::Machine machine) {
+  if (!machine.has_our_hook || !services_.owns_hook(machine.hook_owner)) {
+    co_return {};
   }
-  const Node* node = api_.node_of(machine);
+  co_return co_await write(machine, patch_hook(api_.platform(), machine, std::nullopt), "remove the pre-drain hook");
+}
+
+Task<kube::ApiResult<>> MachineDeletions::keep(providers::Machine machine) {
+  if (!api_.ambiguity().empty()) {
+    co_return {};
+  }
+  kube::ApiResult<> hooked;
+  if (api_.platform().has_hooks() &&
+      (!machine.has_our_hook || machine.hook_owner.empty() || machine.hook_is_outdated)) {
+    hooked =
+        co_await write(machine, patch_hook(api_.platform(), machine, services_.scope.hook_holder(services_.self.name)),
+                       "add the pre-drain hook");
+  }
   // After a conflict the hook gets another try. If it is refused, the replacement matters more.
-  if (node == nullptr || !providers::is_being_reclaimed(*node) || machine.is_paused ||
-      api_.machines_of(*node).size() != 1 || (!hooked && hooked.error().code == 409)) {
+  if (!hooked && hooked.error().code == 409) {
     co_return hooked;
   }
-  const std::string node_name = node->name;
-  co_return co_await write(
-      machine, delete_machine(platform, machine), "delete the Machine",
-      Announcement{
-          .reason = "SpotInterruption",
-          .message = fmt::format("Deleted, so that it is replaced, as node {} is being reclaimed", node_name)});
+  const auto replaced = co_await replace_if_reclaimed(machine.key());
+  co_return replaced ? hooked : replaced;
+}
+
+Task<kube::ApiResult<>> MachineDeletions::replace_if_reclaimed(std::string key) {
+  const providers::Machine* found = api_.machines().find(key);
+  const Node* node = found != nullptr ? api_.node_of(*found) : nullptr;
+  if (node == nullptr || !providers::is_being_reclaimed(*node) || owners_.is_awaited() || is_paused(*found) ||
+      owners_.machine_of(*node) != found) {
+    co_return {};
+  }
+  const providers::Machine machine = *found;
+  if (const Ownership owner = owners_.of(*node); !owner.can_take(RepairStep::Replace)) {
+    tell(machine, {.reason = "MachineKept",
+                   .message = fmt::format("Node {} is being reclaimed, and its machine is kept: {}", node->name,
+                                          owner.obstacle.empty() ? "nothing would re-create it" : owner.obstacle),
+                   .warning = true});
+    co_return {};
+  }
+  auto call = end_machine(api_.platform(), machine);
+  if (!call) {
+    co_return {};
+  }
+  const Announcement announcement{.reason = "SpotInterruption",
+                                  .message = fmt::format("To be replaced, as node {} is being reclaimed", node->name)};
+  co_return co_await write(machine, std::move(*call), fmt::format("delete the {}", api_.platform().kind), announcement);
 }
 
 Task<kube::ApiResult<>> MachineDeletions::handle_deletion(providers::Machine machine) {
@@ -119,9 +177,11 @@ Task<kube::ApiResult<>> MachineDeletions::handle_deletion(providers::Machine mac
   const Notice* notice = node != nullptr ? node->find_event(notice_source, machine.uid) : nullptr;
   const DrainState drain_state = node != nullptr ? services_.evacuations.drain_state(node->name) : DrainState{};
   Announcement outcome;
-  switch (next_deletion_step(machine, node, notice, drain_state)) {
+  json::value no_second_drain;
+  switch (next_deletion_step(machine, is_paused(machine), node, notice, drain_state)) {
     case providers::DeletionStep::Pause:
-      tell(machine, {.reason = "DrainPaused", .message = "The Machine is paused, so it is not released"});
+      tell(machine,
+           {.reason = "DrainPaused", .message = "The Machine or its Cluster is paused, so it is not released"});
       co_return {};
     case providers::DeletionStep::AwaitOthers:
       tell(machine, {.reason = "DrainWaiting",
@@ -144,10 +204,13 @@ Task<kube::ApiResult<>> MachineDeletions::handle_deletion(providers::Machine mac
     case providers::DeletionStep::Release:
       evacuate(machine, *node);
       outcome = announce_release(*node, drain_state);
+      if (drain_state.is_out_of_time && providers::has_spent_drain_timeout(*notice, services_.client.now())) {
+        no_second_drain = api_.platform().skip_platform_drain(machine, services_.client.now());
+      }
       break;
   }
   const providers::Platform& platform = api_.platform();
-  kube::Call release = patch_hook(platform, machine, std::nullopt);
+  kube::Call release = patch_hook(platform, machine, std::nullopt, no_second_drain);
   release.priority = {.purpose = kube::Purpose::Status};
   co_return co_await write(machine, std::move(release), "release the Machine", outcome);
 }
@@ -199,15 +262,8 @@ void MachineDeletions::tell(const providers::Machine& machine, const Announcemen
            .second) {
     return;
   }
-  services_.log.write(announcement.warning ? Level::Warning : Level::Info, announcement.message,
-                      {{"machine", machine.key()}, {"node_name", machine.node_name}});
-  services_.reporter.record({.api_version = machine.api_version,
-                             .kind = "Machine",
-                             .namespace_name = machine.namespace_name,
-                             .name = machine.name,
-                             .uid = machine.uid},
-                            announcement);
-  if (api_.find(machine.key()) == nullptr) {
+  api_.announce(machine, announcement);
+  if (api_.machines().find(machine.key()) == nullptr) {
     told_.erase(machine.key());
   }
 }

@@ -9,16 +9,20 @@
 
 namespace lifeboat::deletions {
 
-// --machine-api: keeps our hook on every Machine, evacuates a deleted one behind it, and deletes the Machine of a spot
-// node that is being reclaimed.
+// Has the machine of a spot node that is being reclaimed replaced. On a platform with hooks it also keeps ours on every
+// Machine, and evacuates a deleted one behind it.
 class MachineDeletions : Pinned {
  public:
-  MachineDeletions(const providers::Services& services, providers::MachineApi& api);
+  MachineDeletions(const providers::Services& services, providers::Owners& owners, providers::MachineApi& api);
 
  private:
   void on_node_change(const Node& changed);
+  void look_at_all();
+  [[nodiscard]] bool is_paused(const providers::Machine& machine) const;
   Task<WorkQueue::Pass> reconcile(std::string key);
   Task<kube::ApiResult<>> keep(providers::Machine machine);
+  Task<kube::ApiResult<>> replace_if_reclaimed(std::string key);
+  Task<kube::ApiResult<>> disown(providers::Machine machine);
   Task<kube::ApiResult<>> handle_deletion(providers::Machine machine);
   void evacuate(const providers::Machine& machine, const Node& node);
   Task<kube::ApiResult<>> write(const providers::Machine& machine, kube::Call call, std::string_view what,
@@ -27,6 +31,7 @@ class MachineDeletions : Pinned {
   void tell(const providers::Machine& machine, const Announcement& announcement);
 
   providers::Services services_;
+  providers::Owners& owners_;
   providers::MachineApi& api_;
   FailureLog failures_;
   std::map<std::string, std::set<std::string>> told_;  // By the Machine's key.
@@ -34,6 +39,7 @@ class MachineDeletions : Pinned {
   std::set<std::string> ownerless_;  // Spot nodes that have been reported.
   WorkQueue queue_;
   Listeners<providers::Machine>::Subscription machine_changes_;
+  Listeners<providers::Machine>::Subscription other_changes_;
   Listeners<Node>::Subscription node_changes_;
 };
 

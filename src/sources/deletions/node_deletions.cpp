@@ -30,8 +30,14 @@ NodeDeletions::NodeDeletions(const providers::Services& services, providers::Own
   }
 }
 
+// Karpenter drains a deleted Node of its own and ends its machine, and waits for that Node to go.
+bool NodeDeletions::wants_finalizer(const Node& node) const { return enabled_ && !node.has_karpenters_finalizer; }
+
 // Another install may have the flag that this one lacks, so only a finalizer in this controller's name is taken away.
 bool NodeDeletions::has_wrong_finalizer(const Node& node) const {
+  if (enabled_ && node.has_karpenters_finalizer) {
+    return node.has_our_finalizer;
+  }
   if (enabled_) {
     return !node.is_deleted && (!node.has_our_finalizer || node.finalizer_owner.empty());
   }
@@ -46,14 +52,14 @@ void NodeDeletions::consider(const Node* changed) {
 
 Task<WorkQueue::Pass> NodeDeletions::reconcile(std::string node_name) {
   const Node* node = services_.evacuations.nodes().find(node_name);
-  if (node != nullptr && node->is_deleted && node->has_our_finalizer && enabled_) {
+  if (node != nullptr && node->is_deleted && node->has_our_finalizer && wants_finalizer(*node)) {
     co_return co_await handle_deletion(*node);
   }
   departures_.erase(node_name);
   if (node == nullptr || !has_wrong_finalizer(*node)) {
     co_return std::nullopt;
   }
-  co_return co_await set_finalizer(*node, enabled_);
+  co_return co_await set_finalizer(*node, wants_finalizer(*node));
 }
 
 Task<WorkQueue::Pass> NodeDeletions::handle_deletion(Node node) {
@@ -76,18 +82,22 @@ Task<WorkQueue::Pass> NodeDeletions::handle_deletion(Node node) {
                                 [report](Node& amended, Time now) { apply_report(amended, report, now); });
     co_return std::nullopt;
   }
-  const bool is_done = providers::is_done_with(node, notice, services_.evacuations.drain_state(node.name));
+  const DrainState drain_state = services_.evacuations.drain_state(node.name);
+  const bool is_done = providers::is_done_with(node, notice, drain_state);
   const Power power = power_.of(node);
   // A stopped instance has still to be ended. One that is not found is so already.
   if (power == Power::Gone && (is_done || node.readiness != Readiness::Ready)) {
     co_return co_await set_finalizer(node, false);
   }
   if (!departure.ended) {
-    co_return is_done || power == Power::Off ? co_await end_machine(node, owner, departure) : WorkQueue::Pass();
+    co_return is_done || (is_off(power) && !drain_state.is_paused) ? co_await end_machine(node, owner, departure)
+                                                                   : WorkQueue::Pass();
   }
   const Duration left =
       std::chrono::ceil<Duration>(*departure.ended + longest_wait_for_power_off - services_.loop.now());
-  co_return power == Power::Off || left <= 0s ? co_await set_finalizer(node, false) : WorkQueue::Pass(left);
+  const providers::MachineApi* api = owners_.api(owner.provider);
+  const bool waits_for_us = api != nullptr && api->platform().awaits_node_deletion;
+  co_return is_off(power) || waits_for_us || left <= 0s ? co_await set_finalizer(node, false) : WorkQueue::Pass(left);
 }
 
 Task<WorkQueue::Pass> NodeDeletions::end_machine(Node node, Ownership owner, Departure& departure) {
@@ -106,7 +116,8 @@ Task<WorkQueue::Pass> NodeDeletions::end_machine(Node node, Ownership owner, Dep
     co_return co_await set_finalizer(node, false);
   }
   const bool pods_remain = evacuations.drain_state(node.name).phase != DrainState::Phase::Cleared;
-  const auto ended = co_await provider->take_step(RepairStep::Replace, node, pods_remain);
+  const auto ended = co_await provider->take_step(
+      {.step = {.kind = RepairStep::Replace}, .node = node, .pods_remain = pods_remain, .may_go_unreplaced = true});
   const Node* current = evacuations.nodes().find(node.name);
   if (current == nullptr || current->uid != node.uid) {
     co_return 0s;

@@ -22,6 +22,7 @@ class NodeDeletions : Pinned {
     std::string last_complaint;
   };
 
+  [[nodiscard]] bool wants_finalizer(const Node& node) const;
   [[nodiscard]] bool has_wrong_finalizer(const Node& node) const;
   void consider(const Node* changed);
   Task<WorkQueue::Pass> reconcile(std::string node_name);

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 #include <utility>
 
 #include "core/base/assert.hpp"
+#include "core/base/text.hpp"
 #include "core/report/announcements.hpp"
 #include "runtime/supervise.hpp"
-#include "store/repair_policy.hpp"
 
 namespace lifeboat::repair {
 namespace {
@@ -15,25 +16,28 @@ namespace {
 // A round looks at every node, so a burst of changes shares one.
 constexpr Duration time_between_rounds = 100ms;
 constexpr Duration longest_sleep = 30s;
+constexpr Duration time_for_call_to_show = 2s;
 
-std::size_t fingerprint_of(const Node& node) {
-  std::string text = node.provider_id;
-  for (const HealthCondition& condition : node.health) {
-    text += fmt::format("\n{}={}", condition.type, condition.status);
-  }
-  return std::hash<std::string>()(text) ^ node.labels.hash();
-}
+// Nothing tells when something that is being read turns out to be unreadable.
+constexpr Duration time_between_looks_while_uninformed = 1s;
 
 Announcement announce_step(const RepairDecision& decision) {
   const Ownership& owner = decision.candidate->owner;
-  const StepTraits& step = traits_of(*decision.order);
-  std::string message = fmt::format("{} {}", step.under_way, owner.machine);
-  for (const RepairStep earlier : decision.policy->steps | std::views::take(decision.episode->steps_used)) {
-    if (!owner.can_take(earlier)) {
-      message += fmt::format(fmt::runtime(std::string(", ").append(traits_of(earlier).impossible)), "which");
+  const Step& step = *decision.order;
+  const StepTraits& traits = traits_of(step.kind);
+  std::string message =
+      fmt::format("{} {}", traits.under_way, owner.can_take(step.kind) ? owner.machine : "the node by a Job");
+  if (traits.is_action) {
+    message = fmt::format("Taking the step {}, from the template {}", step.action, excerpt(step.source.name));
+  }
+  for (std::size_t index = 0; index < decision.episode->steps_used; ++index) {
+    if (traits_of(decision.policy->steps[index].kind).boots_anew &&
+        !is_possible(*decision.policy, index, decision.candidate->means())) {
+      message += ", which cannot be rebooted";
+      break;
     }
   }
-  return {.reason = fmt::format("Repair{}", step.name), .message = std::move(message)};
+  return {.reason = fmt::format("Repair{}", traits.name), .message = std::move(message)};
 }
 
 engine::Amendment amendment_for(const RepairDecision& decision, const std::optional<EvacuatorId>& controller) {
@@ -54,58 +58,29 @@ Repairer::Repairer(const providers::Services& services, providers::Owners& owner
       owners_(owners),
       power_(power),
       leading_since_(services.client.now()),
-      writing_status_(services.loop, services.log, "update the status of a RepairPolicy"),
       woken_(services.loop),
-      status_queue_(services.loop, 1, std::bind_front(&Repairer::write_status, this)),
+      survey_(services, owners, enabled, [this] { wake(); }),
+      takers_(services, owners, [this] { wake(); }),
+      checks_(services, takers_, [this] { wake(); }),
+      observer_(services, takers_, [this] { wake(); }),
+      startups_(services, owners, survey_, [this] { return plan_round(); }),
       node_changes_(services.evacuations.subscribe([this](const Node* changed) {
-        if (changed != nullptr) {
-          on_node_change(*changed, true);
+        if (changed != nullptr && (memories_.contains(changed->name) || observer_.watches(changed->name) ||
+                                   changed->episode || active_repair_notice(*changed) != nullptr)) {
+          wake();
         }
       })),
       power_changes_(power.subscribe([this](const Node*) { wake(); })),
-      machine_changes_(owners.subscribe([this](const providers::Machine*) { wake(); })),
       tasks_(services.loop) {
   if (enabled) {
     // From zero, so that the first hold by a brake that people are alerted to shows as an increase.
     using enum HoldReason;
-    for (const HoldReason reason : {TooManyUnhealthy, ZoneUnhealthy, ReplacementsFailing, NoStepLeft}) {
+    for (const HoldReason reason :
+         {TooManyUnhealthy, ZoneUnhealthy, ReplacementsFailing, NoStepLeft, ControlPlane, MissingPrerequisite}) {
       services.client.metrics().add(metric::repair_holds, {name_of(reason)}, 0);
     }
-    policies_.emplace(services.client, services.log,
-                      kube::Query{.what = "the RepairPolicies", .path = std::string(store::policies_path)},
-                      store::decode_policy);
-    policy_changes_ = policies_->subscribe([this](const RepairPolicy*) { wake(); });
-  }
-  for (const auto& [name, node] : services.evacuations.nodes().items()) {
-    on_node_change(node, false);
   }
   tasks_.spawn(retry_on_exception(services.loop, "repair", [this] { return run(); }));
-}
-
-// A heartbeat of a healthy node ends here.
-void Repairer::on_node_change(const Node& changed, bool is_new_to_cluster) {
-  const Node* node = services_.evacuations.nodes().find(changed.name);
-  if (memories_.contains(changed.name) || changed.episode || active_repair_notice(changed) != nullptr) {
-    wake();
-  }
-  if (!policies_) {
-    return;
-  }
-  if (node == nullptr) {
-    known_nodes_.erase(changed.name);
-    wake();
-    return;
-  }
-  KnownNode& known = known_nodes_[node->name];
-  if (known.uid != node->uid) {
-    // creationTimestamp is cut to the second, too coarse to tell a replacement from a node that was just there.
-    const Time seen = is_new_to_cluster ? services_.client.now() : node->created;
-    known = {.uid = node->uid, .joined = std::clamp<Time>(seen, node->created, node->created + 1s)};
-  }
-  if (const std::size_t fingerprint = fingerprint_of(*node); known.fingerprint != fingerprint) {
-    known.fingerprint = fingerprint;
-    wake();
-  }
 }
 
 void Repairer::wake() {
@@ -113,51 +88,59 @@ void Repairer::wake() {
   woken_.notify();
 }
 
-bool Repairer::is_informed() const { return !policies_ || (policies_->is_ready() && owners_.is_settled()); }
+std::unique_ptr<Round> Repairer::plan_round() {
+  if (!survey_.is_informed()) {
+    return nullptr;
+  }
+  RepairCase subject = survey_.gather(false);
+  std::ranges::for_each(subject.candidates, [this](RepairCandidate& each) { describe(each); });
+  for (const RepairPolicy& policy : subject.policies) {
+    for (const Step& step : policy.steps | std::views::filter([](const Step& each) { return !each.action.empty(); })) {
+      takers_.follow(step, {});
+    }
+  }
+  return std::make_unique<Round>(std::move(subject), services_);
+}
 
-Repairer::Round::Round(Repairer& repairer) {
-  if (repairer.policies_) {
-    for (const auto& [name, policy] : repairer.policies_->items()) {
-      const auto streak = repairer.streaks_.find(policy.uid);
-      policies.push_back(policy);
-      policies.back().streak = streak == repairer.streaks_.end() ? policy.streak : streak->second;
+void Repairer::describe(RepairCandidate& candidate) {
+  const Node& node = *candidate.node;
+  candidate.drain_state = services_.evacuations.drain_state(node.name);
+  candidate.power = power_.of(node);
+  candidate.responsible_since = leading_since_;
+  checks_.describe(candidate);
+  if (node.episode && node.episode->step) {
+    if (node.episode->action.empty() && survey_.is_enabled()) {
+      takers_.follow({.kind = *node.episode->step}, candidate.owner);
     }
+    candidate.errand = takers_.errand_of(node);
   }
-  engine::Evacuations& evacuations = repairer.services_.evacuations;
-  candidates.reserve(evacuations.nodes().items().size());
-  for (const auto& [name, node] : evacuations.nodes().items()) {
-    RepairCandidate& candidate = candidates.emplace_back(RepairCandidate{.node = &node,
-                                                                         .owner = repairer.owners_.of(node),
-                                                                         .drain_state = evacuations.drain_state(name),
-                                                                         .power = repairer.power_.of(node),
-                                                                         .responsible_since = repairer.leading_since_});
-    if (const auto known = repairer.known_nodes_.find(name); known != repairer.known_nodes_.end()) {
-      candidate.joined = known->second.joined;
-    }
-    if (const auto memory = repairer.memories_.find(name);
-        memory != repairer.memories_.end() && memory->second.node_uid == node.uid) {
-      candidate.responsible_since = std::max(candidate.responsible_since, memory->second.taken_over);
-      candidate.is_beginning = memory->second.is_beginning;
-      candidate.step_was_taken =
-          node.episode && memory->second.step_taken && memory->second.step_taken == node.episode->step_began;
-    }
+  if (const auto found = memories_.find(node.name); found != memories_.end() && found->second.node_uid == node.uid) {
+    const RepairMemory& memory = found->second;
+    candidate.responsible_since = std::max(candidate.responsible_since, memory.taken_over);
+    candidate.is_beginning = memory.is_beginning;
+    candidate.step_was_taken = node.episode && memory.step_taken && memory.step_taken == node.episode->step_began;
+    candidate.failure = memory.failure;
   }
-  plan = plan_repairs(policies, candidates, std::bind_front(&engine::Evacuations::admit, &evacuations),
-                      repairer.services_.client.now());
 }
 
 Task<> Repairer::run() {
   Loop& loop = services_.loop;
   for (bool has_caught_up = false;;) {
     is_woken_ = false;
-    std::optional<Instant> limit;
+    std::optional<Instant> limit = loop.now() + time_between_looks_while_uninformed;
+    auto round = plan_round();
     // The last leader's repairs count against the limits, and a standby's watch may not have shown them.
-    if (!has_caught_up && is_informed() && !Round(*this).plan.nodes.empty()) {
+    if (round && !has_caught_up && (!round->plan.nodes.empty() || !round->plan.startups.empty())) {
+      round.reset();
       co_await services_.evacuations.catch_up().reach();
       has_caught_up = true;
+      continue;
     }
-    if (const auto look_again = is_informed() ? do_round() : std::nullopt) {
-      limit = loop.now() + std::min(*look_again - services_.client.now(), longest_sleep);
+    if (round) {
+      const auto look_again = do_round(*round);
+      limit = look_again ? std::optional(loop.now() + std::min(*look_again - services_.client.now(), longest_sleep))
+                         : std::nullopt;
+      round.reset();
     }
     co_await loop.sleep(time_between_rounds);
     if (!is_woken_) {
@@ -167,10 +150,11 @@ Task<> Repairer::run() {
 }
 
 // Returns when to look again.
-std::optional<Time> Repairer::do_round() {
-  const Round round(*this);
+std::optional<Time> Repairer::do_round(const Round& round) {
   Moment moment(services_.client.now());
+  std::set<std::string_view> decided;
   for (const RepairDecision& decision : round.plan.nodes) {
+    decided.insert(decision.candidate->node->name);
     try {
       carry_out(decision, moment);
     } catch (const std::exception& failure) {
@@ -178,25 +162,27 @@ std::optional<Time> Repairer::do_round() {
       moment.has_reached(moment.now() + 5s);
     }
   }
-  std::erase_if(memories_, [&](const auto& memory) {
-    return !memory.second.is_calling && std::ranges::none_of(round.plan.nodes, [&](const RepairDecision& decision) {
-      return decision.candidate->node->name == memory.first;
-    });
-  });
-  std::erase_if(streaks_, [&](const auto& streak) {
-    return std::ranges::count(round.policies, streak.first, &RepairPolicy::uid) == 0;
-  });
-  for (const RepairPolicy& policy : round.policies) {
-    if (auto patch = store::status_patch(policy, round.plan, moment.now());
-        patch && services_.effects.permit_silently()) {
-      status_patches_[policy.name] = std::move(*patch);
-      status_queue_.add(policy.name);
-    }
-  }
+  survey_.publish(round);
+  startups_.carry_out(round.plan, false);
+  checks_.follow(round.plan, moment);
+  std::erase_if(memories_,
+                [&](const auto& memory) { return !memory.second.is_taking && !decided.contains(memory.first); });
+  observe(moment);
   Earliest look_again;
-  look_again.offer(round.plan.look_again);
-  look_again.offer(moment.next());
+  for (const auto time : {round.plan.look_again, moment.next(), survey_.next_change()}) {
+    look_again.offer(time);
+  }
   return look_again.get();
+}
+
+void Repairer::observe(Moment& moment) {
+  RepairCase subject = survey_.has_observers() ? survey_.gather(true) : RepairCase{};
+  std::ranges::for_each(subject.candidates, [this](RepairCandidate& each) { observer_.describe(each); });
+  const Round round(std::move(subject), services_);
+  survey_.publish(round);
+  startups_.carry_out(round.plan, true);
+  observer_.report(round.plan, moment);
+  moment.has_reached(round.plan.look_again.value_or(moment.now()));
 }
 
 void Repairer::carry_out(const RepairDecision& decision, Moment& moment) {
@@ -206,7 +192,7 @@ void Repairer::carry_out(const RepairDecision& decision, Moment& moment) {
     return;  // Nothing is changed, least of all undone, while the machine may be on its way out.
   }
   if (memory.node_uid != node.uid) {
-    memory = {.node_uid = node.uid};
+    memory = {.node_uid = node.uid, .is_taking = memory.is_taking};
     owners_.look_again();
   }
   const bool is_ours = !is_left_to_another(decision, memory, moment);
@@ -228,17 +214,22 @@ void Repairer::carry_out(const RepairDecision& decision, Moment& moment) {
   if (!is_ours) {
     return;
   }
-  report_hold(decision, memory);
-  if (decision.order && is_stored && services_.effects.permit("take a repair step", {{"node_name", node.name}})) {
-    memory.is_calling = true;
-    tasks_.spawn(take_step(node.name));
+  report(decision, memory);
+  if (decision.order == nullptr) {
+    memory.failure = decision.notice && decision.episode->step && !decision.episode->step_taken ? memory.failure : "";
+  } else if (is_stored && !memory.is_taking &&
+             services_.effects.permit("take a repair step", {{"node_name", node.name}})) {
+    providers::StepTaker* taker = takers_.of(*decision.order, decision.candidate->owner);
+    assert_that(taker != nullptr, "a step goes to someone who can take it");
+    memory.is_taking = true;
+    tasks_.spawn(take_step(*taker, order_for(decision, *decision.order)));
   }
 }
 
 bool Repairer::is_left_to_another(const RepairDecision& decision, RepairMemory& memory, Moment& moment) {
   const Node& node = *decision.candidate->node;
   const auto controller = node.episode ? node.episode->controller : std::nullopt;
-  const bool repairs = policies_.has_value();
+  const bool repairs = survey_.is_enabled();
   const bool is_ours = controller ? controller->is(services_.self) : repairs || services_.owns_unnamed;
   const Liveness liveness = memory.other.follow(controller && !is_ours ? &*controller : nullptr,
                                                 services_.evacuations.services().caches, [this] { wake(); });
@@ -248,7 +239,8 @@ bool Repairer::is_left_to_another(const RepairDecision& decision, RepairMemory& 
   const ForeignEpisode episode{
       .stored = node.episode ? node.episode->stored : "",
       .controller = liveness,
-      .is_overdue = decision.order || !engine::is_stored(amendment_for(decision, controller), node, moment.now()),
+      .is_overdue =
+          decision.order != nullptr || !engine::is_stored(amendment_for(decision, controller), node, moment.now()),
       .could_carry_on = repairs};
   if (may_take_over(episode, memory.watch, moment)) {
     memory.taken_over = moment.now();
@@ -261,19 +253,27 @@ bool Repairer::is_left_to_another(const RepairDecision& decision, RepairMemory& 
   return true;
 }
 
-void Repairer::report_hold(const RepairDecision& decision, RepairMemory& memory) {
+void Repairer::report(const RepairDecision& decision, RepairMemory& memory) {
+  const Node& node = *decision.candidate->node;
   const auto reason = decision.hold ? std::optional(decision.hold->reason) : std::nullopt;
   if (reason && reason != memory.hold_told) {
     services_.client.metrics().add(metric::repair_holds, {name_of(*reason)});
-    services_.evacuations.announce(*decision.candidate->node, announce_repair_hold(*decision.hold));
+    services_.evacuations.announce(node, announce_repair_hold(*decision.hold));
   }
   memory.hold_told = reason;
+  if (const auto& errand = decision.candidate->errand;
+      errand && errand->phase == ErrandState::Phase::Failed &&
+      std::exchange(memory.errand_told, errand->what) != errand->what) {
+    services_.evacuations.announce(
+        node, {.reason = "RepairFailed", .message = errand->what + " has failed", .warning = true});
+  }
 }
 
-Task<> Repairer::take_step(std::string node_name) {
+Task<> Repairer::take_step(providers::StepTaker& taker, providers::Order order) {
+  const std::string node_name = order.node.name;
   Result<> taken;
   try {
-    taken = co_await call_provider(node_name);
+    taken = co_await call_provider(taker, std::move(order));
   } catch (const std::exception& failure) {
     services_.loop.on_task_failure("node/" + node_name, failure);
     taken = fail("{}", failure.what());
@@ -281,71 +281,69 @@ Task<> Repairer::take_step(std::string node_name) {
   RepairMemory& memory = memories_.at(node_name);
   const Node* node = services_.evacuations.nodes().find(node_name);
   if (!taken && node != nullptr) {
-    if (memory.failure_told != taken.error().message) {
-      memory.failure_told = taken.error().message;
-      services_.evacuations.announce(
-          *node, {.reason = "RepairFailed",
-                  .message = "A repair step failed, and will be tried again: " + taken.error().message,
-                  .warning = true});
+    if (std::exchange(memory.failure, taken.error().message) != taken.error().message) {
+      services_.evacuations.announce(*node, announce_repair_failure(memory.failure));
     }
-    co_await services_.loop.sleep(memory.pauses.next(services_.loop));
+    // The call may have taken effect all the same, which is given a moment to show.
+    const Instant again = services_.loop.now() + memory.pauses.next(services_.loop);
+    co_await services_.loop.sleep_until(std::min(again, services_.loop.now() + time_for_call_to_show));
+    memory.is_calling = false;
+    wake();
+    co_await services_.loop.sleep_until(again);
   }
   memory.is_calling = false;
+  memory.is_taking = false;
   wake();
 }
 
-// The node is read and everything decided once more, with no wait between that and the call.
-Task<Result<>> Repairer::call_provider(std::string node_name) {
-  if (const auto fresh = co_await services_.evacuations.refresh(node_name); !fresh || !is_informed()) {
+// The machine is confirmed, the node is read, and everything is decided once more, with no wait between that and the
+// call. What cannot be undone also rests on all the other nodes, so for that they are read too.
+Task<Result<>> Repairer::call_provider(providers::StepTaker& taker, providers::Order checked) {
+  const std::string node_name = checked.node.name;
+  const bool ends_machine = traits_of(checked.step.kind).ends_machine;
+  if (ends_machine) {
+    co_await services_.evacuations.catch_up().reach(services_.loop.now());
+  }
+  co_await checks_.check(taker, checked);
+  if (const auto fresh = co_await services_.evacuations.refresh(node_name); !fresh) {
     co_return fresh;
   }
-  std::optional<Round> round(std::in_place, *this);
-  const auto decision = std::ranges::find(round->plan.nodes, node_name,
-                                          [](const RepairDecision& each) { return each.candidate->node->name; });
-  if (decision == round->plan.nodes.end() || !decision->order) {
+  auto round = plan_round();
+  if (!round) {
     co_return {};
   }
-  const Node node = *decision->candidate->node;
-  if (node.episode->controller != services_.self) {
-    co_return {};  // Another controller has taken the repair over meanwhile.
+  const auto decision = std::ranges::find(round->plan.nodes, node_name,
+                                          [](const RepairDecision& each) { return each.candidate->node->name; });
+  if (decision == round->plan.nodes.end() || decision->order == nullptr) {
+    co_return {};
   }
-  const RepairStep step = *decision->order;
+  const RepairCandidate& candidate = *decision->candidate;
+  const providers::Order order = order_for(*decision, *decision->order);
+  // Another controller may have taken the repair over meanwhile.
+  if (order.node.episode->controller != services_.self || attempt_of(order.node) != attempt_of(checked.node) ||
+      takers_.of(order.step, candidate.owner) != &taker) {
+    co_return {};
+  }
+  assert_that(candidate.drain_state.lets_machine_go(), "a step is taken only after the drain");
   const Announcement announcement = announce_step(*decision);
-  const std::pair streak{decision->policy->uid, streak_after_replacing(*decision->policy, decision->candidate->joined,
-                                                                       *decision->episode, services_.client.now())};
-  const bool pods_remain = decision->candidate->drain_state.phase != DrainState::Phase::Cleared;
-  providers::Provider* provider = owners_.provider(decision->candidate->owner.provider);
-  assert_that(provider != nullptr && decision->candidate->owner.can_take(step),
-              "a step goes to an owner that can take it");
-  assert_that(decision->candidate->drain_state.lets_machine_go(), "a step is taken only after the drain");
+  const bool is_control_plane = order.node.is_control_plane() || candidate.owner.is_control_plane;
+  const Streak streak =
+      streak_after_replacing(*decision->policy, candidate.joined, decision->episode->started,
+                             is_control_plane ? round->plan.control_planes : 0, services_.client.now());
   round.reset();
-  if (auto called = co_await provider->take_step(step, node, pods_remain); !called) {
+
+  RepairMemory& memory = memories_.at(node_name);
+  memory.is_calling = true;
+  if (auto called = co_await taker.take_step(order); !called) {
     co_return called;
   }
-  memories_.at(node_name).step_taken = node.episode->step_began;
-  if (traits_of(step).ends_machine) {
-    streaks_.insert_or_assign(streak.first, streak.second);
+  memory.step_taken = order.node.episode->step_began;
+  if (ends_machine) {
+    survey_.note_replacement(order.policy_uid, streak);
   }
-  services_.evacuations.announce(node, announcement);
+  services_.evacuations.announce(order.node, announcement);
   power_.ask_soon(node_name);
   co_return {};
-}
-
-Task<WorkQueue::Pass> Repairer::write_status(std::string policy_name) {
-  auto patch = status_patches_.extract(policy_name);
-  if (!patch) {
-    co_return std::nullopt;
-  }
-  const auto reply = co_await services_.client.call(patch.mapped());
-  if (reply) {
-    writing_status_.resolve();
-    policies_->absorb(JsonView(*reply));
-  } else if (policies_->find(policy_name) != nullptr) {
-    writing_status_.report(reply.error().text());
-    status_patches_.insert(std::move(patch));
-    co_return fail("{}", reply.error().text());
-  }
-  co_return std::nullopt;
 }
 
 }  // namespace lifeboat::repair

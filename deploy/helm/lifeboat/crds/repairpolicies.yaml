@@ -23,6 +23,7 @@ spec:
         - {name: Max Unhealthy, type: string, jsonPath: .spec.maxUnhealthy}
         - {name: Paused, type: boolean, jsonPath: .spec.paused}
         - {name: State, type: string, jsonPath: '.status.conditions[?(@.type=="RepairAllowed")].reason'}
+        - {name: Mode, type: string, jsonPath: .spec.mode, priority: 1}
         - {name: Warning, type: string, jsonPath: ".status.warnings[0]", priority: 1}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
       schema:
@@ -33,6 +34,12 @@ spec:
           properties:
             spec:
               type: object
+              x-kubernetes-validations:
+                - rule: >-
+                    self.steps.all(step, step in ['Cordon', 'Drain', 'Reboot', 'Replace'] ||
+                    has(self.actions) && self.actions.exists(action, action.name == step))
+                  fieldPath: .steps
+                  message: each must be Cordon, Drain, Reboot, Replace or the name of one of the actions
               properties:
                 nodeSelector:
                   description: The nodes that the policy covers, as a label selector or as plain labels. Omitted or empty, all.
@@ -66,6 +73,13 @@ spec:
                     properties:
                       type: {type: string, minLength: 1, maxLength: 316}
                       status: {type: string, enum: ["True", "False", Unknown]}
+                      reason:
+                        description: A regular expression, in RE2's syntax, that must be found in the condition's reason.
+                        type: string
+                        maxLength: 256
+                        x-kubernetes-validations:
+                          - rule: "''.find(self) == ''"
+                            message: must be a regular expression
                       toleration:
                         description: How long after the episode's start repair begins.
                         type: string
@@ -101,15 +115,66 @@ spec:
                   type: string
                   pattern: *duration
                 steps:
-                  description: What to try, in order.
+                  description: What to try, in order. Each is Cordon, Drain, Reboot, Replace or the name of one of the actions.
                   type: array
                   minItems: 1
                   maxItems: 8
-                  items: {type: string, enum: [Reboot, Replace]}
+                  items: {type: string, maxLength: 40}
                   default: [Replace]
                   x-kubernetes-validations:
                     - rule: "!('Replace' in self) || self.indexOf('Replace') == size(self) - 1"
                       message: nothing can follow Replace
+                actions:
+                  description: Steps of your own.
+                  type: array
+                  maxItems: 8
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [name]
+                  items:
+                    type: object
+                    required: [name]
+                    x-kubernetes-validations:
+                      - rule: has(self.job) != has(self.remediationTemplate)
+                        message: needs either job or remediationTemplate
+                    properties:
+                      name: {type: string, maxLength: 40, pattern: &label '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'}
+                      job:
+                        description: Runs a PodTemplate from the controller's own namespace on the drained node.
+                        type: object
+                        required: [podTemplate]
+                        properties:
+                          podTemplate: {type: string, maxLength: 253, pattern: &name '^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$'}
+                      remediationTemplate:
+                        description: Hands the drained node to another remediator.
+                        type: object
+                        required: [apiVersion, kind, namespace, name]
+                        properties:
+                          apiVersion: {type: string, maxLength: 317, pattern: '^[a-z0-9][-.a-z0-9]*/[a-z0-9]+$'}
+                          kind: {type: string, maxLength: 63, pattern: '^[A-Za-z0-9]+Template$'}
+                          namespace: {type: string, maxLength: 63, pattern: *label}
+                          name: {type: string, maxLength: 253, pattern: *name}
+                      timeout:
+                        description: How long it gets to make the node healthy. By default, 10m.
+                        type: string
+                        maxLength: 40
+                        pattern: *duration
+                        x-kubernetes-validations:
+                          - rule: "self.matches('[1-9]')"
+                            message: must be more than 0
+                mode:
+                  description: Observe reports all that would be done, and does none of it. By default, Enforce.
+                  type: string
+                  enum: [Enforce, Observe]
+                controlPlane:
+                  description: Repairs a control-plane node too, while all the others are healthy.
+                  type: boolean
+                terminateUngrouped:
+                  description: Lets Replace end an EC2 instance that is in no Auto Scaling group, and so will not be re-created.
+                  type: boolean
+                startupTimeout:
+                  description: Replaces a Machine that has failed, or has no Node this long after it was made. Omitted or 0s, never.
+                  type: string
+                  pattern: *duration
                 paused:
                   description: Begins no repair and takes no step, and calls off drains whose machine is untouched.
                   type: boolean
@@ -131,7 +196,7 @@ spec:
                       condition: {type: string}
                       since: {type: string, format: date-time}
                       due: {type: string, format: date-time}
-                      phase: {type: string, description: "Tolerating, Held, Draining, Rebooting, Replacing or Recovering."}
+                      phase: {type: string, description: "How far its repair has come, such as Tolerating, Held or Draining."}
                       reason: {type: string, description: What holds its repair back.}
                       message: {type: string}
                 warnings:
@@ -144,6 +209,7 @@ spec:
                     first: {type: string, format: date-time}
                     last: {type: string, format: date-time}
                     failures: {type: integer}
+                    controlPlaneNodes: {type: integer}
                 conditions:
                   type: array
                   x-kubernetes-list-type: map

@@ -112,6 +112,7 @@ env:
 {{- end }}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
+- {apiGroups: [lifeboat.sh], resources: [pauses], verbs: [list, watch]}
 {{- if .Values.rbac.replaceFirst }}
 - {apiGroups: [""], resources: [pods], verbs: [patch]}
 - {apiGroups: [""], resources: [services], verbs: [list]}
@@ -124,4 +125,25 @@ env:
 {{- define "lifeboat.binding" -}}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ index . 1 }}, name: {{ index . 2 | quote }}}
 subjects: [{kind: ServiceAccount, name: {{ index . 3 | quote }}, namespace: {{ (first .).Release.Namespace | quote }}}]
+{{- end -}}
+
+{{/* Not empty if the Machines are in a management cluster. */}}
+{{- define "lifeboat.management" -}}
+{{- if and .Values.managementKubeconfig .Values.managementKubeconfigSecretName }}
+{{- fail "give managementKubeconfig or managementKubeconfigSecretName, and not both" }}
+{{- else if or .Values.managementKubeconfig .Values.managementKubeconfigSecretName }}on{{ end -}}
+{{- end -}}
+
+{{/* The last of a container's arguments, its mounts, and the pod's volumes. Takes the context and the name of the Secret that the chart makes. */}}
+{{- define "lifeboat.managementMount" -}}
+{{- $values := (first .).Values -}}
+{{- if include "lifeboat.management" (first .) }}
+      - --management-kubeconfig=/etc/lifeboat/management/kubeconfig
+    volumeMounts: [{name: management, mountPath: /etc/lifeboat/management, readOnly: true}]
+volumes:
+  - name: management
+    secret:
+      secretName: {{ default (last .) $values.managementKubeconfigSecretName | quote }}
+      items: [{key: {{ quote $values.managementKubeconfigSecretKey }}, path: kubeconfig}]
+{{- end }}
 {{- end -}}

@@ -75,7 +75,7 @@ spec:
         variables.oldAnnotations.filter(key, !(key in variables.annotations))
     - name: ourTaints
       expression: >-
-        '^(lifeboat[.]sh/evacuating|node[.]kubernetes[.]io/out-of-service|aws-node-termination-handler/.*)$'
+        '^(lifeboat[.]sh/(evacuating|leaving)|node[.]kubernetes[.]io/out-of-service|aws-node-termination-handler/.*)$'
     - name: kubelets
       expression: "['Ready', 'MemoryPressure', 'DiskPressure', 'PIDPressure', 'NetworkUnavailable']"
   validations:

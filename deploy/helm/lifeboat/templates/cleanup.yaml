@@ -20,7 +20,9 @@ metadata:
   labels: {{- $labels }}
   annotations: {{ toJson $hook }}
 rules:
-- {apiGroups: [""], resources: [nodes, pods], verbs: [list, patch]}
+- {apiGroups: [""], resources: [nodes], verbs: [get, list, patch]}
+- {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+- {apiGroups: [""], resources: [pods], verbs: [list, patch]}
 - {apiGroups: [machine.openshift.io, cluster.x-k8s.io], resources: [machines], verbs: [list, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -54,10 +56,23 @@ spec:
         - name: cleanup
           {{- include "lifeboat.containerBasics" . | nindent 10 }}
           resources: {{ toJson .Values.resources }}
-          args: [cleanup]
           env:
           {{- include "lifeboat.options" . | indent 10 }}
           {{- with .Values.extraEnv }}
           {{- toYaml . | nindent 10 }}
           {{- end }}
+          args:
+            - cleanup
+      {{- include "lifeboat.managementMount" (list . $name) | indent 6 }}
+{{- with .Values.managementKubeconfig }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ $name }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- $labels }}
+  annotations: {{ toJson $hook }}
+data: {{ dict $.Values.managementKubeconfigSecretKey (b64enc .) | toJson }}
+{{- end }}
 {{- end }}

@@ -29,7 +29,13 @@ rules:
 {{- $before := dig "metadata" "annotations" "lifeboat.sh/machine-api" "" (lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" $name) }}
 {{- range $api, $group := $groups }}
 {{- if or (eq $api $.Values.machineAPI) (and $endsMachines (not $.Values.machineAPI)) }}
+{{- if not (include "lifeboat.management" $) }}
 - {apiGroups: [{{ $group }}], resources: [machines], verbs: [list, watch, patch, delete]}
+{{- end }}
+{{- if eq $api "cluster-api" }}
+- {apiGroups: [{{ $group }}], resources: [clusters, machinedrainrules], verbs: [list, watch]}
+- {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
+{{- end }}
 {{- else if eq $api $before }}
 # Until the next upgrade, so that the controller can take its hooks away.
 - {apiGroups: [{{ $group }}], resources: [machines], verbs: [list, patch]}
@@ -41,6 +47,8 @@ rules:
 {{- if .Values.enableNodeRepair }}
 - {apiGroups: [lifeboat.sh], resources: [repairpolicies], verbs: [list, watch]}
 - {apiGroups: [lifeboat.sh], resources: [repairpolicies/status], verbs: [patch]}
+- {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list, watch]}
+- {apiGroups: [config.openshift.io], resources: [clusterversions], verbs: [list, watch]}
 {{- end }}
 {{- if .Values.nodeAgent.create }}
 - {apiGroups: [lifeboat.sh], resources: [nodeagents], verbs: [list, watch]}
@@ -53,6 +61,24 @@ metadata:
   name: {{ $name }}
   labels: {{- $labels }}
 {{ include "lifeboat.binding" (list . "ClusterRole" $name $account) }}
+{{- if .Values.enableNodeRepair }}
+---
+# Each remediator ships a role with this label, for whoever is to ask it for repairs.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-remediators
+  labels: {{- $labels }}
+aggregationRule:
+  clusterRoleSelectors: [{matchLabels: {rbac.ext-remediation/aggregate-to-ext-remediation: "true"}}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}-remediators
+  labels: {{- $labels }}
+{{ include "lifeboat.binding" (list . "ClusterRole" (printf "%s-remediators" $name) $account) }}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -66,6 +92,10 @@ rules:
 {{- if .Values.queueURL }}
 - {apiGroups: [""], resources: [configmaps], verbs: [create]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $name }}-hooks], verbs: [get, patch]}
+{{- end }}
+{{- if .Values.enableNodeRepair }}
+- {apiGroups: [""], resources: [podtemplates], verbs: [get]}
+- {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, delete]}
 {{- end }}
 {{- if .Values.nodeAgent.create }}
 - {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch, create, patch, delete]}

@@ -12,7 +12,12 @@ spec:
   selector:
     matchLabels: {{- include "lifeboat.selector" $component | nindent 6 }}
   template:
-    metadata: {{- include "lifeboat.podMetadata" $component | nindent 6 }}
+    {{- $metadata := include "lifeboat.podMetadata" $component | fromYaml }}
+    {{- with .Values.managementKubeconfig }}
+    {{- /* It is read once, so a new one needs new pods. */}}
+    {{- $_ := merge $metadata (dict "annotations" (dict "lifeboat.sh/management-kubeconfig" (sha256sum .))) }}
+    {{- end }}
+    metadata: {{- toYaml $metadata | nindent 6 }}
     spec:
       {{- include "lifeboat.podBasics" . | nindent 6 }}
       serviceAccountName: {{ include "lifeboat.serviceAccount" . }}
@@ -48,6 +53,7 @@ spec:
         - name: controller
           {{- include "lifeboat.containerBasics" . | nindent 10 }}
           resources: {{ toJson .Values.resources }}
+          {{- include "lifeboat.daemon" (list . 8080) | nindent 10 }}
           args:
             - controller
             - --leader-election-id={{ $name }}
@@ -57,7 +63,17 @@ spec:
             - --agent-service-account={{ $name }}-agent
             - {{ printf "--agent-env=%s" (toJson .Values.extraEnv | replace "$" "$$") | quote }}
             {{- end }}
-          {{- include "lifeboat.daemon" (list . 8080) | nindent 10 }}
+      {{- include "lifeboat.managementMount" (list . (printf "%s-management" $name)) | indent 6 }}
+{{- with .Values.managementKubeconfig }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ $name }}-management
+  namespace: {{ $.Release.Namespace | quote }}
+  labels: {{- include "lifeboat.labels" $component | nindent 4 }}
+data: {{ dict $.Values.managementKubeconfigSecretKey (b64enc .) | toJson }}
+{{- end }}
 {{- with .Values.podDisruptionBudget }}
 ---
 apiVersion: policy/v1
@@ -73,6 +89,6 @@ spec:
   selector:
     matchLabels: {{- include "lifeboat.selector" $component | nindent 6 }}
 {{- end }}
-{{- else if or .Values.queueURL .Values.machineAPI .Values.drainOnNodeDeletion .Values.enableNodeRepair }}
-{{- fail "queueURL, machineAPI, drainOnNodeDeletion and enableNodeRepair need the controller, and standaloneAgents runs without one" }}
+{{- else if or .Values.queueURL .Values.machineAPI .Values.drainOnNodeDeletion .Values.enableNodeRepair .Values.enableInstanceStatusChecks }}
+{{- fail "queueURL, machineAPI, drainOnNodeDeletion, enableNodeRepair and enableInstanceStatusChecks need the controller, and standaloneAgents runs without one" }}
 {{- end }}

@@ -1,0 +1,44 @@
+#include "cli/restoring.hpp"
+
+#include "cli/context.hpp"
+#include "core/stages/marks.hpp"
+#include "store/node_patch.hpp"
+#include "store/objects.hpp"
+
+namespace lifeboat::cli {
+namespace {
+
+Result<Node> node_in(const Result<json::value>& reply) {
+  return reply ? Result<Node>(store::decode_node(JsonView(*reply))) : std::unexpected(reply.error());
+}
+
+}  // namespace
+
+Task<Result<Node>> withdraw_notices(kube::Client& client, Node node, Withdrawal withdraw, bool is_real) {
+  if (!is_real) {
+    withdraw(node, client.now());
+    co_return node;
+  }
+  co_return node_in(co_await change_node(client, node.name, [&](const Node& stored) {
+    Node wanted = stored;
+    withdraw(wanted, client.now());
+    return store::patch_marks(stored, wanted);
+  }));
+}
+
+// The uncordon comes last, so that no pod arrives on a node that still says that it is drained.
+Task<Result<Node>> undo_marks(kube::Client& client, Node node, bool is_real) {
+  if (!is_real) {
+    undo_unheld_marks(node);
+    co_return node;
+  }
+  bool conditions_tried = false;
+  co_return node_in(co_await change_node(client, node.name, [&](const Node& stored) {
+    Node wanted = stored;
+    undo_unheld_marks(wanted);
+    auto conditions = store::patch_conditions(stored, wanted);
+    return conditions && !std::exchange(conditions_tried, true) ? conditions : store::patch_marks(stored, wanted);
+  }));
+}
+
+}  // namespace lifeboat::cli

@@ -1,0 +1,22 @@
+#include "core/model/guidance.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace lifeboat {
+
+std::string Pause::describe() const {
+  return fmt::format("{}until {}{}", by.empty() ? "" : "by " + by + " ",
+                     until ? format_whole_seconds(*until) : "it is lifted", reason.empty() ? "" : ": " + reason);
+}
+
+std::optional<Hold> hold_by_pause(const std::vector<Pause>& pauses, const LabelSet& labels) {
+  const auto found = std::ranges::find_if(pauses, [&](const Pause& each) { return labels.match(each.selector); });
+  if (found == pauses.end()) {
+    return std::nullopt;
+  }
+  return Hold{HoldReason::Paused, fmt::format("Pause {}, {}", found->name, found->describe())};
+}
+
+}  // namespace lifeboat

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/time.hpp"
+#include "core/model/hold.hpp"
+#include "core/model/labels.hpp"
+#include "core/model/pod_rule.hpp"
+
+// What bears on a node's drain, and is not on its Node: a person's Pause, and what its platform says.
+namespace lifeboat {
+
+struct Pause {
+  std::string name;
+  std::string resource_version;
+  std::string reason;
+  std::string by;
+  std::optional<Time> since;
+  std::optional<Time> until;
+  std::vector<Requirement> selector;
+  bool is_by_command = false;
+
+  [[nodiscard]] bool stands(Time now) const { return !until || now < *until; }
+  // "by alice until 2027-01-04T08:00:00Z: incident 4711".
+  [[nodiscard]] std::string describe() const;
+};
+
+// By the first of them that selects these labels, if one does. They must all stand.
+std::optional<Hold> hold_by_pause(const std::vector<Pause>& pauses, const LabelSet& labels);
+
+// What a node's Machine says of it.
+struct MachineFacts {
+  const LabelSet* labels = nullptr;  // It holds until the loop next runs.
+  std::string group;
+  bool is_control_plane = false;
+  bool waits_for_cordoned_peers = false;  // Its platform drains one control-plane node while no other is cordoned.
+  std::optional<Hold> pause;              // Of the Machine, or of its Cluster.
+  std::optional<Hold> unread;             // Some of this cannot be read.
+};
+
+struct Guidance {
+  bool is_complete = true;  // Otherwise some of it is still being read.
+  std::optional<Hold> pause;
+  std::optional<Time> next_change;
+  std::optional<Hold> platform_pause;
+  bool keeps_its_turn = false;                    // It waits for admission even if it is unreachable.
+  std::optional<std::vector<PodRule>> pod_rules;  // Unset if this process cannot know them.
+};
+
+}  // namespace lifeboat

@@ -1,0 +1,47 @@
+#include "core/notices/pausing.hpp"
+
+#include "core/base/assert.hpp"
+
+namespace lifeboat {
+
+bool can_be_paused(const Notice& notice) {
+  switch (notice.kind) {
+    case NoticeKind::SpotInterruption:
+    case NoticeKind::StateChange:
+    case NoticeKind::ASGLifecycle:
+      return false;
+    case NoticeKind::ScheduledEvent:
+      return !notice.start && !notice.deadline;
+    case NoticeKind::RebalanceRecommendation:
+    case NoticeKind::MachineDeletion:
+    case NoticeKind::Repair:
+    case NoticeKind::Manual:
+      return true;
+  }
+  assert_exhaustive();
+}
+
+void pause(Notice& notice, const Hold& why, Time now) {
+  notice.paused_at = notice.paused_at.value_or(now);
+  notice.hold = why;
+}
+
+void resume(Notice& notice, Time now) {
+  const auto since = std::exchange(notice.paused_at, std::nullopt);
+  if (!since) {
+    return;
+  }
+  notice.hold.reset();
+  if (!can_be_paused(notice)) {  // The cloud has named a time meanwhile.
+    return;
+  }
+  const Duration lost = std::max(now - *since, 0ms);
+  if (notice.deadline > since) {
+    *notice.deadline += lost;
+  }
+  if (auto& from = notice.start ? notice.start : notice.drain_began; from && notice.timeout) {
+    *from += *from + *notice.timeout > *since ? lost : 0ms;
+  }
+}
+
+}  // namespace lifeboat

@@ -1,0 +1,33 @@
+#include "core/stages/stall.hpp"
+
+#include <algorithm>
+
+#include "core/stages/plan.hpp"
+
+namespace lifeboat {
+
+StallWatch watch_for_stall(const Situation& situation, const Plan& plan, Duration timeout, Moment& moment) {
+  if (timeout == 0s || !plan.drains() || plan.progress.finished || plan.verdict.is_paused) {
+    return {};
+  }
+  StallWatch watch = situation.stall_watch;
+  const Remaining* stored = situation.node.record ? &situation.node.record->remaining : nullptr;
+  const bool was_stalled = stored != nullptr && stored->is_stalled;
+  if (!watch.last_progress) {  // A new leader takes the last one's word.
+    watch.last_progress = moment.now() - (was_stalled ? timeout : 0s);
+  }
+  if (situation.workload) {
+    // Each pod counts once for being there, and once for not having been told to stop.
+    const auto running = std::ranges::count_if(situation.workload->pods, [](const Pod* pod) { return !pod->deletion; });
+    const std::size_t work = plan.pods.remaining + static_cast<std::size_t>(running);
+    const bool is_first_look = watch.least_work == StallWatch{}.least_work;
+    if (is_first_look ? was_stalled && plan.pods.remaining < stored->pods : work < watch.least_work) {
+      watch.last_progress = moment.now();
+    }
+    watch.least_work = std::min(watch.least_work, work);
+  }
+  watch.is_stalled = moment.has_reached(*watch.last_progress + timeout);
+  return watch;
+}
+
+}  // namespace lifeboat

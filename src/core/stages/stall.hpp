@@ -1,0 +1,24 @@
+#pragma once
+
+#include <limits>
+#include <optional>
+
+#include "core/base/time.hpp"
+
+// A drain can be blocked for good, and all that waits behind it must not be. This tells when it has stopped getting
+// anywhere.
+namespace lifeboat {
+
+struct Plan;
+struct Situation;
+
+// What is remembered of a drain from one plan to the next.
+struct StallWatch {
+  std::size_t least_work = std::numeric_limits<std::size_t>::max();
+  std::optional<Time> last_progress;
+  bool is_stalled = false;
+};
+
+StallWatch watch_for_stall(const Situation& situation, const Plan& plan, Duration timeout, Moment& moment);
+
+}  // namespace lifeboat

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "core/model/guidance.hpp"
+#include "engine/node_context.hpp"
+
+namespace lifeboat::engine {
+
+// Gathers one node's Guidance. It follows the Pauses only while they can matter, so a spot drain pays nothing for them.
+class Guide : Pinned {
+ public:
+  explicit Guide(NodeContext& context) : context_(context) {}
+
+  // `may_drain` is whether this process drains the node, or is about to.
+  Guidance gather(const Node& node, bool may_drain, Time now);
+
+ private:
+  NodeContext& context_;
+  std::shared_ptr<PauseWatch> pauses_;
+  Listeners<Pause>::Subscription subscription_;
+};
+
+}  // namespace lifeboat::engine

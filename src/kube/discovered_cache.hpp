@@ -1,0 +1,95 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "kube/cache.hpp"
+#include "kube/discovery.hpp"
+
+namespace lifeboat::kube {
+
+struct DiscoveredQuery {
+  std::string what;  // As in Query.
+  Resource resource;
+  std::string namespace_name;
+  std::string label_selector;
+  Discovery::Pace pace;
+};
+
+// A Cache of a resource that the cluster need not have. Without it, there are no items.
+template <class T>
+class DiscoveredCache : Pinned {
+ public:
+  DiscoveredCache(Client& client, const Log& log, DiscoveredQuery query, T (*decode)(JsonView))
+      : client_(client),
+        log_(log),
+        query_(std::move(query)),
+        decode_(decode),
+        discovery_(client, log, query_.resource, query_.pace,
+                   [this](const std::optional<Served>& served) { follow(served); }) {}
+
+  [[nodiscard]] std::optional<Served> served() const { return discovery_.served(); }
+  [[nodiscard]] bool is_ready() const { return cache_ && cache_->is_ready(); }
+  // Whether it has been read, or is known to be absent or forbidden.
+  [[nodiscard]] bool is_settled() const {
+    return cache_ ? cache_->state() != CacheState::Loading : discovery_.has_answer();
+  }
+  // Why it has not been read, if something is in the way. Nobody is told when that begins.
+  [[nodiscard]] std::string trouble() const {
+    if (is_ready() || (!cache_ && discovery_.trouble().empty())) {
+      return "";
+    }
+    if (!cache_) {
+      return fmt::format("{} cannot be read: {}", query_.what, discovery_.trouble());
+    }
+    if (cache_->state() == CacheState::Forbidden) {
+      return "Lifeboat may not list " + query_.resource.text();
+    }
+    const Result<> health = cache_->health();
+    return health ? "" : health.error().message;
+  }
+  // It is worth waiting for.
+  [[nodiscard]] bool is_awaited() const { return !is_settled() && trouble().empty(); }
+
+  [[nodiscard]] const Cache<T>::Items& items() const {
+    static const typename Cache<T>::Items none;
+    return cache_ ? cache_->items() : none;
+  }
+  [[nodiscard]] const T* find(std::string_view key) const { return cache_ ? cache_->find(key) : nullptr; }
+  // These are as in Cache. When the version changes, all items go with only the news of a new state.
+  [[nodiscard]] Listeners<T>::Subscription subscribe(Listeners<T>::Listener listener) {
+    return listeners_.subscribe(std::move(listener));
+  }
+  void absorb(JsonView object) {
+    if (cache_) {
+      cache_->absorb(object);
+    }
+  }
+  void look_again() { discovery_.look_again(); }
+
+ private:
+  void follow(const std::optional<Served>& served) {
+    cache_.reset();
+    if (served) {
+      cache_.emplace(client_, log_,
+                     Query{.what = query_.what,
+                           .path = served->path(query_.namespace_name),
+                           .label_selector = query_.label_selector,
+                           .poll_interval = 5s},
+                     decode_);
+      subscription_ = cache_->subscribe([this](const T* changed) { listeners_.notify(changed); });
+    }
+    listeners_.notify(nullptr);
+  }
+
+  Client& client_;
+  Log log_;
+  DiscoveredQuery query_;
+  T (*decode_)(JsonView);
+  Listeners<T> listeners_;
+  std::optional<Cache<T>> cache_;
+  Cache<T>::Subscription subscription_;
+  Discovery discovery_;
+};
+
+}  // namespace lifeboat::kube

@@ -1,0 +1,119 @@
+#include "providers/job/job.hpp"
+
+#include "core/base/text.hpp"
+#include "net/url.hpp"
+#include "store/objects.hpp"
+
+namespace lifeboat::providers {
+namespace {
+
+constexpr std::string_view reboot_template = "lifeboat-reboot";
+constexpr Seconds time_to_read_logs = 24h;
+
+Errand decode_job(JsonView object) {
+  using enum ErrandState::Phase;
+  Errand errand = decode_errand(object, "Job");
+  const JsonView status = object["status"];
+  bool has_had_pod = false;
+  for (const std::string_view count : {"active", "terminating", "succeeded", "failed"}) {
+    has_had_pod = has_had_pod || status[count].integer() > 0;
+  }
+  const JsonView complete = store::condition_in(status["conditions"], "Complete");
+  const JsonView failed = store::condition_in(status["conditions"], "Failed");
+  const bool has_failed = failed["status"].text() == "True";
+  if (complete["status"].text() == "True") {
+    errand.state.phase = Succeeded;
+    errand.state.ended = complete["lastTransitionTime"].time();
+  } else if (status["startTime"].exists() && !has_had_pod && !status["uncountedTerminatedPods"]["failed"].exists() &&
+             !status["uncountedTerminatedPods"]["succeeded"].exists() &&
+             (!has_failed || failed["reason"].text() == "DeadlineExceeded")) {
+    errand.state.phase = Podless;
+  } else if (has_failed) {
+    errand.state.phase = Failed;
+  }
+  return errand;
+}
+
+// The kubelet would expand $(NAME) in a value, and a node chooses its own boot ID.
+json::object variable(std::string_view name, std::string_view value) {
+  std::string escaped;
+  for (const char c : value) {
+    escaped.append(c == '$' ? 2 : 1, c);
+  }
+  return {{"name", name}, {"value", escaped}};
+}
+
+// First, so that the template's own variables can refer to them.
+void set_variables(json::value& container, const Node& node) {
+  json::array variables{variable("NODE_NAME", node.name), variable("BOOT_ID", node.boot_id)};
+  for (const JsonView each : JsonView(container)["env"].items()) {
+    if (const std::string name = each["name"].text(); name != "NODE_NAME" && name != "BOOT_ID") {
+      variables.push_back(each.copy());
+    }
+  }
+  object_at(container)["env"] = std::move(variables);
+}
+
+json::value pod_for(JsonView pod_template, const Node& node) {
+  json::value pod = pod_template.copy();
+  // It comes to a node that is being drained, and must outlast that drain's deadline.
+  object_at(object_at(object_at(pod)["metadata"])["annotations"])[drain_annotation::drain] = "skip";
+  json::object& spec = object_at(pod.get_object()["spec"]);
+  spec["nodeName"] = node.name;
+  spec["restartPolicy"] = "Never";
+  spec["tolerations"].emplace_array().emplace_back(json::object{{"operator", "Exists"}});
+  for (const std::string_view list : {"initContainers", "containers"}) {
+    if (json::value* containers = spec.if_contains(list); containers != nullptr && containers->is_array()) {
+      std::ranges::for_each(containers->get_array(), [&](json::value& each) { set_variables(each, node); });
+    }
+  }
+  return pod;
+}
+
+json::value job_for(JsonView pod_template, const Order& order, const std::string& holder) {
+  const Node& node = order.node;
+  const std::string name = fmt::format("{}-{}", to_lower(order.step.name()), attempt_of(node));
+  json::object metadata = errand_metadata(node, name, holder);
+  metadata["ownerReferences"].emplace_array().emplace_back(
+      json::object{{"apiVersion", "v1"}, {"kind", "Node"}, {"name", node.name}, {"uid", node.uid}});
+  const json::object spec{{"backoffLimit", 0},
+                          {"activeDeadlineSeconds", std::chrono::ceil<Seconds>(order.step.timeout).count()},
+                          {"ttlSecondsAfterFinished", time_to_read_logs.count()},
+                          {"template", pod_for(pod_template, node)}};
+  return json::object{{"apiVersion", "batch/v1"}, {"kind", "Job"}, {"metadata", metadata}, {"spec", spec}};
+}
+
+class Jobs final : public Errands {
+ public:
+  explicit Jobs(const Services& shared) : Errands(shared, decode_job) {}
+
+ private:
+  [[nodiscard]] Place place_of(const Step& /*step*/) const override {
+    return {.resource = {.group = "batch", .versions = {"v1"}, .name = "jobs"},
+            .namespace_name = services().own_namespace};
+  }
+
+  Task<Draft> draft(Order order) override {
+    const bool reboots = traits_of(order.step.kind).boots_anew;
+    const std::string name = reboots ? std::string(reboot_template) : order.step.source.name;
+    const std::string& space = services().own_namespace;
+    const auto reply = co_await services().client.call(
+        {.path = fmt::format("/api/v1/namespaces/{}/podtemplates/{}", net::url_encode(space), net::url_encode(name))});
+    if (!reply) {
+      StepCheck check = unread(fmt::format("PodTemplate {}/{}", space, excerpt(name)), reply.error());
+      check.lacks_reboot_job = reboots && reply.error().code == 404;
+      check.hold->message += check.lacks_reboot_job ? ", which the chart's rebootJob.enabled adds" : "";
+      co_return std::unexpected(check);
+    }
+    if (reboots && order.node.boot_id.empty()) {
+      co_return std::unexpected(missing("the Node shows no boot ID, so a reboot could not be told from the next"));
+    }
+    co_return job_for(JsonView(*reply)["template"], order, services().self.name);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Errands> make_jobs(const Services& services) { return std::make_unique<Jobs>(services); }
+
+}  // namespace lifeboat::providers

@@ -1,0 +1,53 @@
+#include "providers/openshift/upgrade_guard.hpp"
+
+#include <algorithm>
+
+#include "kube/discovered_cache.hpp"
+#include "store/objects.hpp"
+
+namespace lifeboat::providers {
+namespace {
+
+struct ClusterVersion {
+  std::string name;
+  std::string resource_version;
+  bool is_progressing = false;
+};
+
+ClusterVersion decode_cluster_version(JsonView object) {
+  return {.name = object["metadata"]["name"].text(),
+          .resource_version = object["metadata"]["resourceVersion"].text(),
+          .is_progressing = store::status_of(object["status"]["conditions"], "Progressing") == "True"};
+}
+
+class UpgradeGuard final : public Guard {
+ public:
+  UpgradeGuard(const Services& services, const Needs& needs)
+      : versions_(services.client, services.log,
+                  {.what = "the ClusterVersion",
+                   .resource = {.group = "config.openshift.io", .versions = {"v1"}, .name = "clusterversions"}},
+                  decode_cluster_version),
+        subscription_(versions_.subscribe([on_change = needs.on_change](const ClusterVersion*) { on_change(); })) {}
+
+  [[nodiscard]] bool is_awaited() const override { return versions_.is_awaited(); }
+  void look_again() override { versions_.look_again(); }
+
+  [[nodiscard]] std::optional<Hold> hold_on_repair(const Node& /*node*/, const Machine* /*machine*/) const override {
+    if (std::ranges::any_of(versions_.items(), [](const auto& each) { return each.second.is_progressing; })) {
+      return Hold{HoldReason::PlatformBusy, "OpenShift is upgrading the cluster"};
+    }
+    return hold_for_want_of(versions_.trouble());
+  }
+
+ private:
+  kube::DiscoveredCache<ClusterVersion> versions_;
+  Listeners<ClusterVersion>::Subscription subscription_;
+};
+
+}  // namespace
+
+std::unique_ptr<Guard> make_upgrade_guard(const Services& services, const Guard::Needs& needs) {
+  return needs.repairs ? std::make_unique<UpgradeGuard>(services, needs) : nullptr;
+}
+
+}  // namespace lifeboat::providers

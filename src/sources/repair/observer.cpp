@@ -1,0 +1,36 @@
+#include "sources/repair/observer.hpp"
+
+namespace lifeboat::repair {
+
+void Observer::describe(RepairCandidate& candidate) const {
+  checks_.describe(candidate);
+  const auto found = observed_.find(candidate.node->name);
+  if (found != observed_.end() && found->second.node_uid == candidate.node->uid) {
+    candidate.observed = &found->second.episode;
+  }
+}
+
+void Observer::report(const RepairPlan& plan, Moment& moment) {
+  std::map<std::string, Observed> observed;
+  for (const RepairDecision& decision : plan.nodes) {
+    const Node& node = *decision.candidate->node;
+    if (!decision.episode) {
+      continue;
+    }
+    std::string told = decision.candidate->observed != nullptr ? observed_.at(node.name).last_told : "";
+    const std::string news(decision.hold ? name_of(decision.hold->reason) : decision.phase_name());
+    if ((decision.hold || decision.phase == RepairDecision::Phase::Observed) && std::exchange(told, news) != news) {
+      services_.evacuations.announce(
+          node,
+          {.reason = "RepairObserved",
+           .message = decision.hold ? fmt::format("RepairPolicy {} only observes. Its repair would be held ({}): {}",
+                                                  decision.policy->name, news, decision.hold->message)
+                                    : describe_intent(decision)});
+    }
+    observed[node.name] = {.node_uid = node.uid, .episode = *decision.episode, .last_told = std::move(told)};
+  }
+  checks_.follow(plan, moment);
+  observed_ = std::move(observed);
+}
+
+}  // namespace lifeboat::repair

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/model/guidance.hpp"
+#include "kube/client.hpp"
+#include "runtime/json.hpp"
+
+// The Pause resource, which docs/pause.md describes.
+namespace lifeboat::store {
+
+constexpr std::string_view pauses_path = "/apis/lifeboat.sh/v1alpha1/pauses";
+
+Pause decode_pause(JsonView object);
+// As `lifeboat pause` makes one. The API server names it.
+kube::Call create_pause(const Pause& pause);
+
+}  // namespace lifeboat::store

@@ -1,0 +1,60 @@
+#include "store/steps.hpp"
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+
+namespace lifeboat::store {
+namespace {
+
+constexpr std::string_view template_suffix = "Template";
+
+Result<Step> decode_action(JsonView action) {
+  const JsonView job = action["job"];
+  const JsonView remediation = action["remediationTemplate"];
+  Step step{.kind = job.exists() ? RepairStep::Job : RepairStep::Remediation,
+            .action = action["name"].text(),
+            .source = {.api_version = remediation["apiVersion"].text(),
+                       .kind = remediation["kind"].text(),
+                       .namespace_name = remediation["namespace"].text(),
+                       .name = (job.exists() ? job["podTemplate"] : remediation["name"]).text()}};
+  if (job.exists() == remediation.exists() || step.source.name.empty()) {
+    return fail("it needs either job.podTemplate or a remediationTemplate");
+  }
+  if (remediation.exists() && (!step.source.api_version.contains('/') || !step.source.kind.ends_with(template_suffix) ||
+                               step.source.kind == template_suffix)) {
+    return fail("remediationTemplate needs an apiVersion with a group, and a kind that ends in Template");
+  }
+  if (action["timeout"].exists()) {
+    step.timeout = parse_duration(action["timeout"].text()).value_or(0s);
+  }
+  return step.timeout > 0s ? Result<Step>(step) : fail("timeout is not a duration of more than 0");
+}
+
+}  // namespace
+
+Result<std::vector<Step>> decode_steps(JsonView spec) {
+  const std::vector<JsonView> actions = spec["actions"].items();
+  std::vector<Step> steps;
+  for (const std::string& name : spec["steps"].texts()) {
+    if (!steps.empty() && traits_of(steps.back().kind).ends_machine) {
+      return fail("in steps, nothing can follow {}", steps.back().name());
+    }
+    if (const auto built_in = parse_repair_step(name); built_in && !traits_of(*built_in).is_action) {
+      steps.push_back({.kind = *built_in});
+      continue;
+    }
+    const auto action = std::ranges::find(actions, name, [](JsonView each) { return each["name"].text(); });
+    if (name.empty() || action == actions.end()) {
+      return fail("steps has \"{}\", which is neither a built-in step nor one of the actions", excerpt(name, 40));
+    }
+    const auto step = decode_action(*action);
+    if (!step) {
+      return fail_while(fmt::format("in actions, \"{}\"", excerpt(name, 40)), step.error());
+    }
+    steps.push_back(*step);
+  }
+  return steps.empty() ? fail("steps is empty") : Result<std::vector<Step>>(steps);
+}
+
+}  // namespace lifeboat::store
