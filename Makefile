@@ -56,7 +56,7 @@ quick: checked ## Build, and run the unit tests and a short simulation
 unit: checked ## The C++ tests, under ASan and UBSan
 	build/checked/unit-tests --gtest_brief=1
 
-simulate: tools checked simulator ## The nine promises, over 1,000 seeds, and with the product broken on purpose
+simulate: tools checked simulator ## The promises, over 1,000 seeds, and with the product broken on purpose
 	@cmake --build build/checked --target simulator
 	$(WITH_TOOLS) python -m pytest tests/simulation -n auto $(PYTEST_FLAGS)
 

@@ -54,7 +54,7 @@ def run() -> bool:
     with ControlPlane() as plane, moto.Moto() as aws:
         cluster = plane.cluster
         install_crds(cluster)
-        instances = moto.run_instances(aws.url, 2)
+        instances = moto.run_grouped_instances(aws.url, 2)
         broken, lab = Node(cluster.api, BROKEN, instance_id=instances[0]), Namespace(cluster.api, "lab")
         template = {"metadata": {"annotations": {START_SECONDS: "2", STOP_SECONDS: "1"}}, "spec": pod_spec()}
         lab.add_workload("deployments", "train", template, replicas=2)

@@ -3,11 +3,13 @@
 import json
 import os
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from lab.api import Json
 from lab.cluster import REPOSITORY, Cluster
 from lab.lifeboat import NOWHERE, SAFE_ENVIRONMENT, require_loopback
+from lab.real_node import RealNode
 
 CHART = REPOSITORY / "deploy/helm/lifeboat"
 
@@ -42,7 +44,12 @@ class Release:
         self._cluster = cluster
         self._common = [name, f"--namespace={namespace}", f"--kubeconfig={cluster.admin_kubeconfig}"]
 
-    def apply(self, values: Json, wait: bool = True) -> None:
+    def apply(self, values: Json, wait: bool = True, nodes: Sequence[RealNode] = ()) -> None:
+        """With `rebootJob`, every Node of the cluster must be among `nodes`."""
+        if values.get("rebootJob", {}).get("enabled"):
+            checked = {node.name for node in nodes if node.has_private_init()}
+            if {each["metadata"]["name"] for each in self._cluster.api.items("/api/v1/nodes")} - checked:
+                raise ValueError("a reboot Job may run only on nodes whose init the lab has started")
         flags = ["--install", "--create-namespace", f"--wait={wait}"]
         helm("upgrade", *self._common, CHART, *flags, folder=self._cluster.folder, values=values)
 

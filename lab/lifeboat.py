@@ -55,6 +55,8 @@ class Lifeboat(Process):
     ) -> None:
         if any(argument.lstrip("-").startswith(_CLOUD_FLAGS) for argument in arguments):
             raise ValueError("pass cloud addresses as keyword arguments, which are checked")
+        if "signal-reboot" in arguments:
+            raise ValueError("signal-reboot may run only in a pod on a lab.real_node")
         _check_other_addresses(arguments, env or {})
         command = [each for each in arguments[:1] if not each.startswith("-")]
         flags = arguments[len(command) :]

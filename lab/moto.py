@@ -79,6 +79,11 @@ def add_group(url: str, size: int = 0) -> str:
     return name
 
 
+def run_grouped_instances(url: str, count: int) -> list[str]:
+    groups = client(url, "autoscaling").describe_auto_scaling_groups(AutoScalingGroupNames=[add_group(url, count)])
+    return [each["InstanceId"] for each in groups["AutoScalingGroups"][0]["Instances"]]
+
+
 class Queue:
     def __init__(self, moto_url: str, url: str | None = None) -> None:
         self._sqs = client(moto_url, "sqs")

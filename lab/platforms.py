@@ -1,38 +1,41 @@
-"""Minimal CRDs for the platforms that own machines, and a stand-in for their controllers."""
+"""Minimal CRDs for the platforms that own machines, and their objects. lab.stand_ins plays their controllers."""
 
-import http.client
-import threading
 import uuid
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
 
-from lab.api import Api, ApiError, Json
+from lab.api import Api, Json
 from lab.cluster import REPOSITORY, Cluster
 from lab.objects import Node, unique
 from lab.waiting import wait_for
 
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 POLICIES = "/apis/lifeboat.sh/v1alpha1/repairpolicies"
-_FINALIZER = "lab.invalid/platform"
+PAUSES = "/apis/lifeboat.sh/v1alpha1/pauses"
+CLUSTER = "lab"
+CONTROL_PLANE_MACHINE = "cluster.x-k8s.io/control-plane"
 _CLUSTER_API_HOOK = "pre-drain.delete.hook.machine.cluster.x-k8s.io/"
 
 
 @dataclass(frozen=True)
 class Platform:
+    """Its kind of machine, or another of its resources."""
+
     name: str
     group: str
     kind: str
     versions: tuple[str, ...]
     no_drain: str = ""
+    finalizer: str = ""
+    namespaced: bool = True
 
     @property
     def plural(self) -> str:
         return f"{self.kind.lower()}s"
 
     def path(self, namespace: str = "") -> str:
-        space = f"/namespaces/{namespace}" if namespace and self.kind == "Machine" else ""
+        space = f"/namespaces/{namespace}" if namespace and self.namespaced else ""
         return f"/apis/{self.group}/{self.versions[0]}{space}/{self.plural}"
 
     def crd(self) -> Json:
@@ -43,15 +46,26 @@ class Platform:
         ]
         spec = {
             "group": self.group,
-            "scope": "Namespaced" if self.kind == "Machine" else "Cluster",
+            "scope": "Namespaced" if self.namespaced else "Cluster",
             "names": {"kind": self.kind, "plural": self.plural},
             "versions": versions,
         }
         return {"metadata": {"name": f"{self.plural}.{self.group}"}, "spec": spec}
 
+    def create(self, api: Api, namespace: str, metadata: Json, spec: Json) -> str:
+        """Returns the object's path."""
+        header = {"apiVersion": f"{self.group}/{self.versions[0]}", "kind": self.kind}
+        api.create(self.path(namespace), {**header, "metadata": metadata, "spec": spec})
+        return f"{self.path(namespace)}/{metadata['name']}"
+
 
 OPENSHIFT = Platform(
-    "openshift", "machine.openshift.io", "Machine", ("v1beta1",), "machine.openshift.io/exclude-node-draining"
+    "openshift",
+    "machine.openshift.io",
+    "Machine",
+    ("v1beta1",),
+    "machine.openshift.io/exclude-node-draining",
+    "machine.machine.openshift.io",
 )
 CLUSTER_API = Platform(
     "cluster-api",
@@ -59,17 +73,27 @@ CLUSTER_API = Platform(
     "Machine",
     ("v1beta1", "v1beta2"),
     "machine.cluster.x-k8s.io/exclude-node-draining",
+    "machine.cluster.x-k8s.io",
 )
-KARPENTER = Platform("karpenter", "karpenter.sh", "NodeClaim", ("v1",))
+KARPENTER = Platform(
+    "karpenter", "karpenter.sh", "NodeClaim", ("v1",), finalizer="karpenter.sh/termination", namespaced=False
+)
 PLATFORMS = (OPENSHIFT, CLUSTER_API, KARPENTER)
+CLUSTERS = Platform("", CLUSTER_API.group, "Cluster", CLUSTER_API.versions)
+DRAIN_RULES = Platform("", CLUSTER_API.group, "MachineDrainRule", CLUSTER_API.versions)
+NODE_POOLS = Platform("", KARPENTER.group, "NodePool", ("v1",), namespaced=False)
+CLUSTER_VERSIONS = Platform("", "config.openshift.io", "ClusterVersion", ("v1",), namespaced=False)
+FENCE_TEMPLATES = Platform("", "remediator.invalid", "FenceTemplate", ("v1",))
+FENCES = Platform("", "remediator.invalid", "Fence", ("v1",))
+RESOURCES = (*PLATFORMS, CLUSTERS, DRAIN_RULES, NODE_POOLS, CLUSTER_VERSIONS, FENCE_TEMPLATES, FENCES)
 
 
 def install_crds(cluster: Cluster) -> None:
     cluster.kubectl("create", "-f", REPOSITORY / "deploy/helm/lifeboat/crds")
-    for platform in PLATFORMS:
+    for platform in RESOURCES:
         cluster.api.create(CRDS, platform.crd())
     cluster.kubectl("wait", "--for=condition=Established", "crd", "--all")
-    for path in (POLICIES, *(each.path() for each in PLATFORMS)):
+    for path in (POLICIES, *(each.path() for each in RESOURCES)):
         wait_for(path, partial(cluster.api.find, path.rpartition("/")[0]))
 
 
@@ -82,7 +106,16 @@ def pre_drain_hooks(machine: Json) -> list[str]:
 class Machine:
     """Or a NodeClaim. Like a real one, it has its platform's finalizer."""
 
-    def __init__(self, api: Api, platform: Platform, namespace: str, node: Node | None, owned: bool = True) -> None:
+    def __init__(
+        self,
+        api: Api,
+        platform: Platform,
+        namespace: str,
+        node: Node | None,
+        owned: bool = True,
+        labels: Mapping[str, str] | None = None,
+        cluster: str = CLUSTER,
+    ) -> None:
         self._api = api
         self.platform = platform
         self.namespace = namespace
@@ -90,21 +123,28 @@ class Machine:
         self.path = f"{platform.path(namespace)}/{self.name}"
         owner = {
             "apiVersion": "lab.invalid/v1",
-            "kind": "Set",
-            "name": "set",
+            "kind": "MachineSet",
+            "name": "workers",
             "uid": str(uuid.uuid4()),
             "controller": True,
         }
-        metadata = {"name": self.name, "finalizers": [_FINALIZER], "ownerReferences": [owner] if owned else []}
         provider_id = {"providerID": node.get()["spec"].get("providerID", "")} if node else {}
-        version = f"{platform.group}/{platform.versions[0]}"
-        api.create(
-            platform.path(namespace),
-            {"apiVersion": version, "kind": platform.kind, "metadata": metadata, "spec": provider_id},
-        )
+        spec = {"clusterName": cluster, **provider_id} if platform is CLUSTER_API else provider_id
+        metadata = {
+            "name": self.name,
+            "labels": {
+                **({"cluster.x-k8s.io/cluster-name": cluster} if platform is CLUSTER_API else {}),
+                **(labels or {}),
+            },
+            "finalizers": [platform.finalizer],
+            "ownerReferences": [owner] if owned else [],
+        }
+        platform.create(api, namespace, metadata, spec)
         if node:
             claim = {"nodeName": node.name, **provider_id}
             self.patch({"status": claim if platform is KARPENTER else {"nodeRef": {"name": node.name}}})
+        if node and platform is KARPENTER:
+            node.patch({"metadata": {"finalizers": [platform.finalizer]}})
 
     def get(self) -> Json | None:
         return self._api.find(self.path)
@@ -143,39 +183,3 @@ class Machine:
             f"/api/v1/namespaces/{self.namespace}/events?fieldSelector=involvedObject.name={self.name}"
         )
         return [each for each in found if reason in (None, each["reason"])]
-
-
-class PlatformController:
-    """Ends a deleted Machine once it has no pre-drain hook: deletes its Node, and lets the Machine go."""
-
-    def __init__(self, api: Api, platform: Platform, namespace: str) -> None:
-        self._api = api
-        self._path = platform.path(namespace)
-        self._stopped = threading.Event()
-        # By Machine: the pods that were still on its node.
-        self.ended: dict[str, list[str]] = {}
-
-    def __enter__(self) -> Self:
-        threading.Thread(target=self._follow, daemon=True).start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stopped.set()
-
-    def _follow(self) -> None:
-        with suppress(OSError, ValueError, ApiError, http.client.HTTPException):  # The cluster has been stopped.
-            for kind, machine in self._api.watch(self._path):
-                if self._stopped.is_set():
-                    return
-                if kind != "DELETED" and "deletionTimestamp" in machine["metadata"] and not pre_drain_hooks(machine):
-                    self._end(machine)
-
-    def _end(self, machine: Json) -> None:
-        name, status = machine["metadata"]["name"], machine.get("status", {})
-        if name in self.ended:
-            return
-        node = status.get("nodeName") or status.get("nodeRef", {}).get("name") or "none"
-        pods = self._api.items(f"/api/v1/pods?fieldSelector=spec.nodeName={node}")
-        self._api.delete(f"/api/v1/nodes/{node}")
-        self._api.patch(f"{self._path}/{name}", {"metadata": {"finalizers": None}})
-        self.ended[name] = [each["metadata"]["name"] for each in pods]

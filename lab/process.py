@@ -55,7 +55,7 @@ class Process:
     def signal(self, number: int) -> None:
         self._child.send_signal(number)
 
-    def wait(self, timeout: float = 60) -> int:
+    def wait(self, timeout: float | None = 60) -> int:
         return self._child.wait(timeout)
 
     def terminate(self) -> int:

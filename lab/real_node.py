@@ -3,10 +3,13 @@
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Sequence
+import threading
+import uuid
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from lab import sandbox
@@ -18,6 +21,8 @@ from lab.waiting import wait_for
 from tools.oci_image import write_image
 
 BUSYBOX = "localhost/busybox:lab"
+_REBOOT_SIGNAL = 39  # As systemd takes it.
+_REBOOTING = 75  # The exit code of an init that is to be started again.
 # A kubelet writes these unless they have its values already, and they are the whole machine's.
 _KERNEL_SETTINGS = {"vm/overcommit_memory": 1, "vm/panic_on_oom": 0, "kernel/panic": 10, "kernel/panic_on_oops": 1}
 
@@ -94,13 +99,36 @@ class RealNode(Node):
         )
         private = ["unshare", "--mount", "--pid", "--uts", "--fork", "--kill-child", "--mount-proc"]
         env = {"PATH": os.environ["PATH"], "PYTHONPATH": str(REPOSITORY), "PYTHONDONTWRITEBYTECODE": "1"}
-        self.machine = Process(
-            [*private, sys.executable, "-m", "lab.real_node", folder, self.address, *images], folder / "log", env
-        )
+        command = [*private, sys.executable, "-m", "lab.real_node", folder, self.address, *images]
+        self.boots = 0
+        self._power = threading.Lock()
+        self._is_off = False
+        threading.Thread(target=self._keep_booting, args=(command, folder / "log", env), daemon=True).start()
+        wait_for("the first boot", lambda: self.boots)
+
+    def _keep_booting(self, command: Sequence[str | Path], log: Path, env: Mapping[str, str]) -> None:
+        """When init ends, the kernel ends every process of its namespace."""
+        while True:
+            with self._power:
+                if self._is_off:
+                    return
+                self.machine = Process(command, log, env)
+                self.boots += 1
+            if self.machine.wait(timeout=None) != _REBOOTING:
+                return
+
+    def has_private_init(self) -> bool:
+        """Whether a pod with hostPID would see as its process 1 the one that the lab has started for this node."""
+        pid = self.machine.pid
+        [init] = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        status = dict(line.split(":", 1) for line in Path(f"/proc/{init}/status").read_text().splitlines())
+        is_apart = os.readlink(f"/proc/{init}/ns/pid") != os.readlink("/proc/self/ns/pid")
+        is_ours = b"lab.real_node" in Path(f"/proc/{init}/cmdline").read_bytes()
+        return sandbox.is_inside() and is_apart and is_ours and status["NSpid"].split()[-1] == "1"
 
     def await_ready(self) -> None:
         def is_up() -> bool:
-            if self.machine.exit_code is not None:
+            if self.machine.exit_code not in (None, _REBOOTING):
                 raise RuntimeError(f"{self.name} has stopped:\n{self.machine.log()[-3000:]}")
             found = self._api.find(self.path)
             return found is not None and is_ready(found)
@@ -109,14 +137,17 @@ class RealNode(Node):
 
     def cut_power(self) -> None:
         """Every process of the node dies at once, with no signal that it could catch."""
-        self.machine.kill()
+        with self._power:
+            self._is_off = True
+            self.machine.kill()
 
 
 def _boot(folder: Path, address: str, images: Sequence[str]) -> None:
+    signal.signal(_REBOOT_SIGNAL, lambda *_: os._exit(_REBOOTING))
     socket.sethostname(folder.name)
     for path in ("/run", "/var/lib", "/var/log"):
         sandbox.run("mount", "-t", "tmpfs", "tmpfs", path)
-    for name, value in _KERNEL_SETTINGS.items():
+    for name, value in {**_KERNEL_SETTINGS, "kernel/random/boot_id": uuid.uuid4()}.items():
         stand_in = folder / name.replace("/", ".")
         stand_in.write_text(f"{value}\n")
         sandbox.run("mount", "--bind", stand_in, f"/proc/sys/{name}")

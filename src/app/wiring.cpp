@@ -38,7 +38,7 @@ Result<std::unique_ptr<kube::Client>> connect_to_management(Loop& loop, net::Net
   if (!settings.scope.is_remote()) {
     return nullptr;
   }
-  if (!is_label_value(settings.scope.cluster_name)) {
+  if (!settings.scope.cluster_name.empty() && !is_label_value(settings.scope.cluster_name)) {
     return fail("--cluster-name: \"{}\" cannot be the name of a Cluster", excerpt(settings.scope.cluster_name, 80));
   }
   const auto config = kube::load_config({.kubeconfig = settings.scope.management_kubeconfig}, environment);

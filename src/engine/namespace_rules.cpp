@@ -23,7 +23,11 @@ NamespaceRules::Namespace NamespaceRules::decode(JsonView object) {
 void NamespaceRules::prepare_for(const PodRule& rule) {
   if (!namespaces_ && !goes_by_name(rule)) {
     namespaces_.emplace(client_, log_, kube::Query{.what = "the Namespaces", .path = "/api/v1/namespaces"}, decode);
-    subscription_ = namespaces_->subscribe([this](const Namespace*) { on_change_(); });
+    subscription_ = namespaces_->subscribe([this](const Namespace*) {
+      if (namespaces_->state() != kube::CacheState::Loading) {  // Not for each of the first list.
+        on_change_();
+      }
+    });
   }
 }
 

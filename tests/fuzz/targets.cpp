@@ -26,6 +26,7 @@
 #include "sources/queue/hook_plan.hpp"
 #include "store/annotations.hpp"
 #include "store/objects.hpp"
+#include "store/pause.hpp"
 #include "store/repair_policy.hpp"
 #include "store/workloads.hpp"
 
@@ -124,6 +125,7 @@ void act_on_object(JsonView object) {
   plan_and_store(node);
   store::decode_deployment(object);
   store::decode_policy(object);
+  store::decode_pause(object);
   for (const providers::Platform* platform : providers::platforms()) {
     platform->decode(object);
   }

@@ -7,6 +7,7 @@ from scene import Stage
 from lab import moto
 from lab.aws_front import AwsFront
 from lab.objects import Namespace, Node
+from lab.platforms import PAUSES
 from lab.waiting import wait_for
 
 
@@ -16,6 +17,7 @@ class Fleet(Stage):
         for node in self.api.items("/api/v1/nodes"):
             self.api.patch(f"/api/v1/nodes/{node['metadata']['name']}", {"metadata": {"finalizers": None}})
         self.api.delete("/api/v1/nodes")
+        self.api.delete(PAUSES)
         self.ns = Namespace(self.api)
         self.moto_url = moto_url
         self.aws = self.enter_context(AwsFront(moto_url))
@@ -68,6 +70,11 @@ class Fleet(Stage):
 
     def unblock(self, name):
         self.api.delete(f"{self.ns.budgets_path}/{name}")
+
+    def pause(self, **spec):
+        """Returns its path."""
+        header = {"apiVersion": "lifeboat.sh/v1alpha1", "kind": "Pause", "metadata": {"generateName": "by-hand-"}}
+        return f"{PAUSES}/{self.api.create(PAUSES, {**header, 'spec': spec})['metadata']['name']}"
 
     def holder(self):
         return (self.api.find(self.lease_path) or {}).get("spec", {}).get("holderIdentity", "")

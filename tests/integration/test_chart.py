@@ -1,5 +1,6 @@
 """The chart, rendered and on a real API server. tests/system runs its pods."""
 
+import base64
 import json
 import time
 
@@ -52,8 +53,11 @@ def test_by_default_it_has_two_replicas_a_budget_and_no_right_that_a_feature_wou
     assert made["Deployment", "lifeboat"]["spec"]["replicas"] == 2
     assert made["PodDisruptionBudget", "lifeboat"]["spec"]["maxUnavailable"] == 1
     assert made["NodeAgent", "lifeboat"]["spec"]["nodes"] == "Interruptible"
+    tolerated = [each["key"] for each in made["Deployment", "lifeboat"]["spec"]["template"]["spec"]["tolerations"]]
+    assert "node-role.kubernetes.io/control-plane" in tolerated
+    assert ("PodTemplate", "lifeboat-reboot") not in made
     assert resources_of(made["ClusterRole", "lifeboat-agent"]) == {"nodes", "nodes/status"}
-    features = {"machines", "nodeclaims", "repairpolicies", "configmaps"}
+    features = {"machines", "nodeclaims", "repairpolicies", "configmaps", "jobs", "podtemplates", "nodepools"}
     assert resources_of(made["ClusterRole", "lifeboat"], made["Role", "lifeboat"]) & features == set()
 
     made = render(tmp_path, queueURL=f"{NOWHERE}/1/q", machineAPI="openshift", enableNodeRepair=True)
@@ -73,6 +77,32 @@ def test_values_reach_the_pods_as_they_were_written(tmp_path):
     assert [variables[OPTIONS[name]] for name in values] == ["false", "0", "172800", 'a"\n$$(B)']
     assert made["NodeAgent", "lifeboat"]["spec"]["enableScheduledEventDraining"] is False
     assert "maxUnavailable" not in made["PodDisruptionBudget", "lifeboat"]["spec"]
+
+
+@pytest.mark.parametrize("value", ["managementKubeconfig", "managementKubeconfigSecretName"])
+def test_the_management_kubeconfig_reaches_the_controller_and_the_cleanup(tmp_path, value):
+    made = render(tmp_path, machineAPI="cluster-api", **{value: "given"})
+    for workload in (made["Deployment", "lifeboat"], made["Job", "lifeboat-cleanup"]):
+        pod = workload["spec"]["template"]["spec"]
+        [container], [volume] = pod["containers"], pod["volumes"]
+        name, [item] = volume["secret"]["secretName"], volume["secret"]["items"]
+        assert (
+            f"--management-kubeconfig={container['volumeMounts'][0]['mountPath']}/{item['path']}" in container["args"]
+        )
+        if value == "managementKubeconfig":
+            assert base64.b64decode(made["Secret", name]["data"][item["key"]]) == b"given"
+            assert made["Secret", name]["metadata"].get("annotations", {}).get("helm.sh/hook") == workload[
+                "metadata"
+            ].get("annotations", {}).get("helm.sh/hook")
+        else:
+            assert name == "given"
+    assert "machines" not in resources_of(made["ClusterRole", "lifeboat"])
+
+
+def test_the_harness_installs_no_reboot_job_where_it_has_not_started_each_nodes_init(fleet):
+    fleet.node()
+    with pytest.raises(ValueError, match="whose init the lab has started"):
+        install(fleet, enableNodeRepair=True, rebootJob={"enabled": True})
 
 
 def test_monitors_turn_on_the_ports_that_they_scrape(tmp_path):
@@ -100,6 +130,8 @@ def test_monitors_turn_on_the_ports_that_they_scrape(tmp_path):
         ({"machineAPI": "karpenter"}, "machineAPI"),
         ({"rebalanceExpiry": "60"}, "rebalanceExpiry"),
         ({"standaloneAgents": True, "enableNodeRepair": True}, "need the controller"),
+        ({"rebootJob": {"enabled": True}}, "needs enableNodeRepair"),
+        ({"managementKubeconfig": "a", "managementKubeconfigSecretName": "b"}, "not both"),
     ],
 )
 def test_bad_values_are_refused_by_name(tmp_path, values, cause):

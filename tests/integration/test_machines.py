@@ -8,7 +8,7 @@ from fleet import await_blocked, await_drained, await_event, await_notice
 from scene import lingering
 
 from lab.objects import Namespace
-from lab.platforms import CLUSTER_API, CRDS, OPENSHIFT, Machine
+from lab.platforms import CLUSTER_API, CLUSTERS, CRDS, DRAIN_RULES, OPENSHIFT, Machine
 from lab.waiting import rfc3339, to_epoch, wait_for
 
 both_platforms = pytest.mark.parametrize("platform", [OPENSHIFT, CLUSTER_API], ids=lambda each: each.name)
@@ -169,13 +169,14 @@ def test_cluster_apis_drain_timeout_is_the_deadline_in_whichever_version_is_serv
     def serve_v1beta2(served):
         versions = CLUSTER_API.crd()["spec"]["versions"]
         versions[1]["served"] = served
-        estate.api.request(
-            "PATCH",
-            f"{CRDS}/machines.cluster.x-k8s.io",
-            {"spec": {"versions": versions}},
-            "application/merge-patch+json",
-        )
-        wait_for("discovery", lambda: bool(estate.api.find("/apis/cluster.x-k8s.io/v1beta2")) == served)
+        for resource in (CLUSTER_API, CLUSTERS, DRAIN_RULES):
+            path = f"{CRDS}/{resource.plural}.{resource.group}"
+            estate.api.request("PATCH", path, {"spec": {"versions": versions}}, "application/merge-patch+json")
+
+        def count_served():  # Each has a status too.
+            return len((estate.api.find("/apis/cluster.x-k8s.io/v1beta2") or {}).get("resources", [])) / 2
+
+        wait_for("discovery", lambda: count_served() == 3 * served)
 
     serve_v1beta2(version == "v1beta2")
     estate.callback(serve_v1beta2, True)
@@ -193,6 +194,9 @@ def test_cluster_apis_drain_timeout_is_the_deadline_in_whichever_version_is_serv
     assert estate.requests.deletions("db")[0].received >= began + 6
     assert estate.requests.of("patch", "machines")[-1].received >= began + 12
     assert not machine.has_our_hook()
+    stand_in = estate.run_platform(CLUSTER_API)
+    wait_for("the platform", lambda: stand_in.ended)
+    assert (stand_in.ended, stand_in.drained_again) == ({machine.name: ["stuck"]}, [])  # The time is spent once.
 
 
 def test_an_unreachable_nodes_machine_is_released_past_a_blocked_drain_with_its_budgets_intact(estate):

@@ -84,13 +84,38 @@ def test_an_instance_of_another_region_is_not_taken_for_gone(estate):
 
 def test_a_node_with_an_owner_is_ended_through_it(estate):
     node = estate.ec2_node()
-    claim = estate.machine(KARPENTER, node)
-    estate.run_platform(KARPENTER)
+    machine = estate.machine(CLUSTER_API, node)
+    estate.run_platform(CLUSTER_API)
     estate.start_on_aws("--drain-on-node-deletion")
     delete(estate, node)
     await_gone(estate, node)
-    assert claim.get() is None
+    assert machine.get() is None
     assert estate.aws.of("TerminateInstances") == []
+
+
+def test_karpenter_and_lifeboat_never_wait_for_each_others_finalizer(estate):
+    managed, stripped = estate.ec2_nodes(2)
+    claims = [estate.machine(KARPENTER, each) for each in (managed, stripped)]
+    managed.patch({"metadata": {"finalizers": [FINALIZER]}})  # As release 0.1 has it.
+    stripped.patch({"metadata": {"finalizers": None}})
+    estate.run_platform(KARPENTER)
+    estate.start_on_aws("--drain-on-node-deletion")
+
+    wait_for("ours to go", lambda: finalizers(managed) == [KARPENTER.finalizer])
+    delete(estate, stripped)
+    estate.api.delete(managed.path)
+
+    wait_for("both NodeClaims to go", lambda: [each.get() for each in claims] == [None, None])
+
+
+def test_deleting_a_left_over_node_spares_the_instance_that_another_node_runs_on(estate):
+    live = estate.ec2_node()
+    left_over = estate.node(instance_id=live.instance_id)
+    estate.start_on_aws("--drain-on-node-deletion")
+    delete(estate, left_over)
+    await_gone(estate, left_over)
+    assert live.name in await_event(left_over, "MachineLeftAlone")["message"]
+    assert estate.state_of(live) == "running"
 
 
 @pytest.mark.parametrize("how", ["cleanup", "flags off"])

@@ -2,13 +2,15 @@
 
 import time
 
-from fleet import await_blocked, await_drained, await_event
+from by_hand import Command
+from estate import CONTROL_PLANE, REPAIR, set_condition
+from fleet import await_blocked, await_drained, await_event, await_notice
 from scene import lingering
 
 from lab.waiting import rfc3339, wait_for
 
 POOL = "karpenter.sh/nodepool"
-CONTROL_PLANE = {"node-role.kubernetes.io/control-plane": ""}
+LEAVING = "lifeboat.sh/leaving"
 
 
 def busy_node(fleet, labels=None):
@@ -128,3 +130,48 @@ def test_rebalance_drains_are_paced_by_the_chosen_label_and_count(fleet):
     fleet.start("--enable-rebalance-draining", "--node-group-label=team", "--max-concurrent-drains=2")
     await_settled(nodes)
     assert len(cordoned(nodes)) == 2
+
+
+def test_fifty_manual_notices_can_ask_to_be_paced_and_a_node_that_waits_is_tainted(fleet):
+    first, second, called_off = nodes = [busy_node(fleet) for _ in range(3)]
+    fleet.start()
+    for node in nodes:
+        node.add_notice("alert", "Manual", paced=True)
+        await_settled([node])
+
+    for node in (second, called_off):
+        assert wait_for("the taint", node.taints)[LEAVING]["effect"] == "PreferNoSchedule"
+    assert (cordoned(nodes), first.taints()) == ([first], {})
+
+    called_off.annotate("notice.lifeboat.sh/alert", None)
+    finish(fleet, first)
+    wait_for("the second", second.is_cordoned)
+    wait_for("the taints to go", lambda: second.taints() == called_off.taints() == {})
+
+
+def test_a_stalled_drain_keeps_its_groups_slot_and_holds_up_neither_another_pool_nor_a_repair(estate):
+    """karpenter#2398"""
+    stuck, same_pool, other_pool = (estate.node({POOL: name}) for name in "aab")
+    estate.blocked_pod("db", stuck)
+    schedule(stuck)
+    first = estate.start("--workers=1", "--stalled-drain-timeout=4s")
+    await_blocked(stuck)
+    schedule(other_pool)
+    await_notice(other_pool, hold="ClusterLimit")
+
+    assert "db, since" in await_event(stuck, "DrainStalled")["message"]
+    await_drained(other_pool)
+    wait_for("it to be stored", lambda: stuck.record()["remaining"].get("stalled"))
+    assert "The drain has stalled" in Command(estate, "status").succeed()
+
+    estate.stop(first)
+    estate.policy(steps=["Drain"])
+    broken = estate.node({POOL: "a"})
+    set_condition(broken)
+    schedule(same_pool)
+    estate.start(REPAIR)  # It takes the last leader's word, long before its own ten minutes are over.
+    await_drained(broken)
+    await_notice(same_pool, hold="GroupLimit")
+
+    estate.unblock("db")
+    await_drained(stuck, same_pool)

@@ -1,17 +1,16 @@
 """Node repair: from a bad condition to a new machine."""
 
+import re
 import time
 
 import pytest
-from estate import GPU, OUT_OF_SERVICE, episode, set_condition
+from estate import GPU, OUT_OF_SERVICE, REPAIR, Policy, episode, set_condition
 from fleet import await_blocked, await_drained, await_event, await_notice
 from scene import lingering
 
 from lab.api import ApiError
 from lab.platforms import CLUSTER_API, KARPENTER, OPENSHIFT
 from lab.waiting import rfc3339, to_epoch, wait_for
-
-REPAIR = "--enable-node-repair"
 
 
 def test_a_broken_node_is_drained_after_its_toleration_terminated_and_only_then_out_of_service(estate):
@@ -166,7 +165,7 @@ def test_an_earlier_deadline_is_kept(estate):
     node = estate.ec2_node()
     estate.blocked_pod("db", node)
     estate.policy(drainTimeout="1h")
-    node.add_notice("by-hand", "Manual", deadline=rfc3339(time.time() + 8))
+    node.add_notice("spot", "SpotInterruption", deadline=rfc3339(time.time() + 8))
     set_condition(node)
     estate.start_on_aws(REPAIR)
     estate.await_terminated(node)
@@ -189,9 +188,9 @@ def test_pods_that_never_stop_hold_up_neither_the_repair_nor_the_platform(estate
     assert (platform.no_drain or "karpenter.sh/nodeclaim-termination-timestamp") in machine.get()["metadata"][
         "annotations"
     ]
-    assert OUT_OF_SERVICE not in node.taints()
     machine.patch({"metadata": {"finalizers": None}})
-    wait_for("the taint", lambda: OUT_OF_SERVICE in node.taints())
+    estate.await_renewals(2)
+    assert OUT_OF_SERVICE not in node.taints()  # That its Machine has gone does not show that it is off.
 
 
 def test_a_reboot_that_helps_saves_the_machine(estate):
@@ -252,7 +251,7 @@ def test_the_taint_goes_when_a_stopped_machine_runs_again(estate):
 
 
 def test_the_schema_fills_in_the_defaults(estate):
-    spec = estate.policy(conditions=None, maxUnhealthy=None).created["spec"]
+    spec = estate.policy(conditions=None, maxUnhealthy=None, terminateUngrouped=None).created["spec"]
     assert spec == {
         "maxUnhealthy": "20%",
         "maxConcurrent": 1,
@@ -263,20 +262,40 @@ def test_the_schema_fills_in_the_defaults(estate):
     }
 
 
+JOB = {"name": "fix", "job": {"podTemplate": "fix"}}
+FENCE = {"apiVersion": "a.invalid/v1", "kind": "FenceTemplate", "namespace": "ops", "name": "ipmi"}
+
+
 @pytest.mark.parametrize(
-    "spec",
+    ("spec", "field"),
     [
-        {"maxUnhealthy": "120%"},
-        {"maxUnhealthy": -1},
-        {"drainTimeout": "10"},
-        {"steps": []},
-        {"steps": ["Replace", "Reboot"]},
-        {"conditions": [{"type": "Ready", "status": "True"}]},
-        {"conditions": [{"type": "Ready", "status": "false"}]},
-        {"nodeSelector": {"matchExpressions": [{"key": "pool", "operator": "NotIn"}]}},
+        ({"maxUnhealthy": "120%"}, "maxUnhealthy"),
+        ({"maxUnhealthy": -1}, "maxUnhealthy"),
+        ({"drainTimeout": "10"}, "drainTimeout"),
+        ({"startupTimeout": "soon"}, "startupTimeout"),
+        ({"mode": "observe"}, "mode"),
+        ({"steps": []}, "steps"),
+        ({"steps": ["Replace", "Reboot"]}, "steps"),
+        ({"steps": ["reboot"]}, "steps"),
+        ({"steps": ["Job"]}, "steps"),
+        ({"steps": ["fxi"], "actions": [JOB]}, "steps"),
+        ({"actions": [JOB, JOB]}, "actions[1]"),
+        ({"actions": [{**JOB, "name": "Reboot"}]}, "actions[0].name"),
+        ({"actions": [{"name": "fix"}]}, "actions[0]"),
+        ({"actions": [{**JOB, "remediationTemplate": FENCE}]}, "actions[0]"),
+        ({"actions": [{**JOB, "timeout": "0s"}]}, "actions[0].timeout"),
+        ({"actions": [{**JOB, "job": {"podTemplate": "../secrets/x"}}]}, "actions[0].job.podTemplate"),
+        (
+            {"actions": [{"name": "a", "remediationTemplate": {**FENCE, "kind": "Fence"}}]},
+            "actions[0].remediationTemplate.kind",
+        ),
+        ({"conditions": [{"type": "Ready", "status": "True"}]}, "conditions[0]"),
+        ({"conditions": [{"type": "Ready", "status": "false"}]}, "conditions[0].status"),
+        ({"conditions": [{"type": GPU, "status": "False", "reason": "Xid(79"}]}, "conditions[0].reason"),
+        ({"nodeSelector": {"matchExpressions": [{"key": "pool", "operator": "NotIn"}]}}, "nodeSelector"),
     ],
-    ids=str,
+    ids=lambda each: str(each)[:60],
 )
-def test_the_schema_refuses(estate, spec):
-    with pytest.raises(ApiError, match="HTTP 422"):
-        estate.policy(**spec)
+def test_the_schema_refuses_and_names_the_field(fleet, spec, field):
+    with pytest.raises(ApiError, match=f'HTTP 422.*"field":"spec.{re.escape(field)}'):
+        Policy(fleet.api, spec)

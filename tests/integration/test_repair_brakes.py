@@ -1,13 +1,12 @@
 """What holds a repair back. Each hold is an Event, and is in the policy's status."""
 
 import pytest
-from estate import await_hold, episode, set_condition
+from estate import GPU, REPAIR, await_hold, episode, set_condition
 from fleet import await_blocked, await_event, await_notice
 
 from lab.platforms import CLUSTER_API, KARPENTER
 from lab.waiting import wait_for
 
-REPAIR = "--enable-node-repair"
 ZONE = "topology.kubernetes.io/zone"
 
 
@@ -29,6 +28,8 @@ def test_above_max_unhealthy_nothing_is_cordoned_and_nodes_that_are_not_due_coun
     assert not due.is_cordoned()
 
     set_condition(not_due, status="True")  # 20% of 6 rounds up to 2.
+    policy.await_entry(due, reason="Recovering")
+    policy.edit(conditions=[{"type": GPU, "status": "False", "toleration": "1s"}])
     estate.await_terminated(due)
     estate.await_terminated(also_due)
 
@@ -156,17 +157,17 @@ def test_nodes_without_one_owner_that_can_act_are_reported_and_left_alone(estate
 def test_policies_that_overlap_or_can_never_act_are_warned_of(estate):
     """mao#690"""
     node = estate.ec2_node()
-    estate.machine(CLUSTER_API, estate.node({"pool": "machines"}))
+    estate.machine(CLUSTER_API, estate.node({"pool": "machines"}), owned=False)
     never, willing = estate.policy(maxUnhealthy=0), estate.policy()
     empty = estate.policy(nodeSelector={"matchLabels": {"pool": "none"}})
-    rebooting = estate.policy(nodeSelector={"matchLabels": {"pool": "machines"}}, steps=["Reboot"])
+    ownerless = estate.policy(nodeSelector={"matchLabels": {"pool": "machines"}})
     set_condition(node)
     estate.start_on_aws(REPAIR)
 
     never.await_warning("It can never act: maxUnhealthy is 0")
     willing.await_warning(never.name)
     empty.await_warning("matches no node")
-    rebooting.await_warning("can take one of its steps")
+    ownerless.await_warning("can take one of its steps")
     await_hold(node, "TooManyUnhealthy")
 
     estate.api.delete(never.path)

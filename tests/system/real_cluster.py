@@ -51,7 +51,7 @@ class RealCluster:
         self.ns = Namespace(self.api, "shop")
 
     def install(self, **values):
-        self.release.apply({"instanceMetadataURL": self.metadata.url, **values})
+        self.release.apply({"instanceMetadataURL": self.metadata.url, **values}, nodes=(self.spot, self.other))
         if not values.get("standaloneAgents"):
             self.await_agents("Available")
 

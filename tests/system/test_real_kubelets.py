@@ -9,9 +9,10 @@ from real_cluster import SPOT_LABEL
 from lab.api import Api, ApiError
 from lab.kubelet import pod_path
 from lab.objects import is_ready
-from lab.platforms import CLUSTER_API, CRDS, Machine
+from lab.platforms import CLUSTER_API, CRDS, POLICIES, Machine
+from lab.real_node import BUSYBOX
 from lab.servers import Reply
-from lab.waiting import wait_for
+from lab.waiting import rfc3339, wait_for
 
 
 def test_agents_run_on_labelled_nodes_only_are_confined_to_their_own_and_show_when_they_are_blind(real):
@@ -145,3 +146,57 @@ def test_a_lone_replica_that_is_replaced_first_fails_no_request(real):
     assert [pod["spec"]["nodeName"] for pod in unfinished] == ["node-2", "node-2"]
     wait_for("the old pods to be removed", lambda: len(real.ns.pods()) == 2)
     assert real.spot.events("DeadlineDelete") == []
+
+
+def test_with_no_cloud_a_broken_node_is_drained_runs_a_job_is_rebooted_and_takes_pods_again(real):
+    node = real.spot
+    real.install(enableNodeRepair=True, rebootJob={"enabled": True})
+    real.run_app("web", grace=10, seconds_to_stop=1)
+    script = f"wget -q -O - {real.witness.url}/reset/$NODE_NAME"
+    pod = {"hostNetwork": True, "containers": [{"name": "reset", "image": BUSYBOX, "command": ["sh", "-c", script]}]}
+    real.api.create(
+        "/api/v1/namespaces/lifeboat/podtemplates", {"metadata": {"name": "reset"}, "template": {"spec": pod}}
+    )
+    spec = {
+        "conditions": [{"type": "GpuReady", "status": "False", "toleration": "1s"}],
+        "steps": ["reset-gpu", "Reboot", "Drain"],
+        "actions": [{"name": "reset-gpu", "job": {"podTemplate": "reset"}}],
+        "stablePeriod": "2s",
+        "rebootTimeout": "5m",
+    }
+    real.api.create(
+        POLICIES,
+        {"apiVersion": "lifeboat.sh/v1alpha1", "kind": "RepairPolicy", "metadata": {"name": "gpu"}, "spec": spec},
+    )
+
+    def boot_id():
+        return node.get()["status"]["nodeInfo"]["bootID"]
+
+    def report_gpu(status):
+        node.patch(
+            {
+                "status": {
+                    "conditions": [{"type": "GpuReady", "status": status, "lastTransitionTime": rfc3339(time.time())}]
+                }
+            }
+        )
+
+    first_boot = boot_id()
+    report_gpu("False")
+
+    assert real.witness.await_word("web/node-1/done") < real.witness.await_word("reset/node-1")
+    wait_for("a new boot", lambda: boot_id() != first_boot, timeout=120, interval=0.2)
+    assert node.is_cordoned()
+    report_gpu("True")  # As a node's detector does, once the reboot has cleared the fault.
+    wait_for("the node to be restored", lambda: not node.is_cordoned(), timeout=120)
+    real.run_app("again", grace=1, seconds_to_stop=0)
+
+    # A kubelet can run the reboot's pod once more after the boot.
+    template = real.api.get("/api/v1/namespaces/lifeboat/podtemplates/lifeboat-reboot")["template"]
+    template["spec"]["containers"][0]["env"].append({"name": "BOOT_ID", "value": first_boot})
+    assert node.has_private_init()
+    path = "/api/v1/namespaces/lifeboat/pods"
+    real.api.create(path, {"metadata": {"name": "late"}, "spec": {**template["spec"], "nodeName": node.name}})
+    wait_for("it to end", lambda: real.api.get(f"{path}/late")["status"]["phase"] == "Succeeded")
+    assert "Not rebooting" in real.api.get(f"{path}/late/log")["text"]
+    assert (node.boots, real.other.boots) == (2, 1)

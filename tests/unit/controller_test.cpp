@@ -37,12 +37,14 @@ TEST(Admission, GivesDrainsAndRepairsOneTypedReasonEach) {
   nodes[3].labels.add("pool", "other");
   nodes[4].labels.add("pool", "third");
   const Ownership owner{.provider = "x"};
-  FleetView fleet{.repairs = {.policies = {{"p", {.max_unhealthy = {.amount = 9}, .max_concurrent = 1}}}}};
+  FleetView fleet{
+      .repairs = {
+          .policies = {{"p", {.takes_control_plane = true, .max_unhealthy = {.amount = 9}, .max_concurrent = 1}}}}};
   for (const Node& node : nodes) {
     fleet.drains.push_back({&node, {Waiting}});
     fleet.repairs.requests.push_back({.node = &node, .owner = &owner, .policy = "p"});
   }
-  nodes[0].do_not_repair = true;
+  nodes[0].do_not_repair = "lifeboat.sh/do-not-repair";
 
   const Admissions answer =
       admit(fleet, {.most_in_group = {.amount = 1}, .group_labels = {"pool"}, .most_in_cluster = 2});
@@ -54,6 +56,23 @@ TEST(Admission, GivesDrainsAndRepairsOneTypedReasonEach) {
   EXPECT_EQ(answer.repairs, std::set<std::string>{"b"});
   EXPECT_EQ(answer.held_repairs.at("a").reason, HoldReason::DoNotRepair);
   EXPECT_EQ(answer.held_repairs.at("c").reason, HoldReason::TooManyRepairs);
+}
+
+TEST(Admission, AStalledDrainHoldsUpOnlyTheOtherDrainsOfItsGroup) {
+  const std::vector<Node> nodes = {{.name = "stalled", .labels = {{"pool", "a"}}},
+                                   {.name = "peer", .labels = {{"pool", "a"}}},
+                                   {.name = "repair", .labels = {{"pool", "a"}}},
+                                   {.name = "stranger"}};
+  const auto admitted = [&](bool is_stalled) {
+    return admit({.drains = {{nodes.data(), {.phase = Draining, .is_stalled = is_stalled}},
+                             {&nodes[1], {Waiting}},
+                             {&nodes[2], {.phase = Waiting, .is_repair = true}},
+                             {&nodes[3], {Waiting}}}},
+                 {.most_in_group = {.amount = 1}, .group_labels = {"pool"}, .most_in_cluster = is_stalled ? 2 : 1})
+        .drains;
+  };
+  EXPECT_EQ(admitted(false), Names{});
+  EXPECT_EQ(admitted(true), (Names{"repair", "stranger"}));
 }
 
 TEST(Pacing, TheFirstLabelThatIsPresentNamesTheGroup) {

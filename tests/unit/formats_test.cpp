@@ -55,7 +55,15 @@ TEST(StoredFormats, AVersion1EpisodeIsReadAndWrittenWhole) {
       R"("stepTaken":true,"bootID":"b"})";
   Episode episode = node_with("lifeboat.sh/repair", stored).episode.copy().value();
   episode.stored.clear();
-  EXPECT_EQ(episode, (Episode{"gpu", "Ready=False", t0, t0 + 20min, 1, RepairStep::Reboot, t0 + 15min, true, "b"}));
+  EXPECT_EQ(episode, (Episode{.policy = "gpu",
+                              .condition = "Ready=False",
+                              .started = t0,
+                              .healthy_since = t0 + 20min,
+                              .steps_used = 1,
+                              .step = RepairStep::Reboot,
+                              .step_began = t0 + 15min,
+                              .step_taken = true,
+                              .boot_id = "b"}));
   EXPECT_EQ(store::encode_episode(episode), stored);
 }
 

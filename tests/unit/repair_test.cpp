@@ -22,19 +22,27 @@ struct OneRepair : testing::Test {
 
   // Plans, and stores the outcome.
   RepairDecision step(Time now) {
-    const RepairPlan plan = plan_repairs(
-        policies, candidates, [](RepairView view) { return admit({.repairs = std::move(view)}, {}); }, now);
+    const RepairPlan plan =
+        plan_repairs(subject, [](RepairView view) { return admit({.repairs = std::move(view)}, {}); }, now);
     look_again = plan.look_again;
     RepairDecision decision = plan.nodes.empty() ? RepairDecision{} : plan.nodes.front();
     apply_repair_decision(node, decision.episode, decision.notice, decision.ending, now);
+    for (Notice& notice : node.notices) {
+      notice.action = notice.cordon_only ? Action::Cordon : Action::Drain;
+    }
+    if (decision.to_check != nullptr) {
+      check.step = decision.to_check->name();
+    }
     return decision;
   }
 
   // Follows the plan until it gives an order or stops changing.
   std::optional<RepairStep> order(Time now) {
-    step(now);
-    step(now);
-    return step(now).order;
+    for (int round = 0; round < 4; ++round) {
+      step(now);
+    }
+    const Step* ordered = step(now).order;
+    return ordered != nullptr ? std::optional(ordered->kind) : std::nullopt;
   }
 
   void take_step(Time now) {
@@ -44,15 +52,17 @@ struct OneRepair : testing::Test {
   }
 
   Node node{.name = "n", .boot_id = "1", .readiness = Readiness::Ready};
-  std::vector<RepairPolicy> policies = {
-      {.name = "p", .conditions = {{"Ready", "False", 30min}, {"Gpu", "False", 10min}}}};
-  RepairPolicy& policy = policies.front();
-  std::vector<RepairCandidate> candidates = {
-      {.node = &node,
-       .owner = {.provider = "x", .steps = {RepairStep::Reboot, RepairStep::Replace}},
-       .drain_state = {DrainState::Phase::Cleared},
-       .responsible_since = t0}};
-  RepairCandidate& candidate = candidates.front();
+  StepCheck check;
+  RepairCase subject{
+      .policies = {{.name = "p", .conditions = {{"Ready", "False", 30min}, {"Gpu", "False", 10min}}}},
+      .candidates = {
+          {.node = &node,
+           .owner = {.provider = "x", .identity = "first", .steps = {RepairStep::Reboot, RepairStep::Replace}},
+           .drain_state = {DrainState::Phase::Cleared},
+           .responsible_since = t0,
+           .check = &check}}};
+  RepairPolicy& policy = subject.policies.front();
+  RepairCandidate& candidate = subject.candidates.front();
   std::optional<Time> look_again;
 };
 
@@ -99,7 +109,7 @@ TEST_F(OneRepair, AnEpisodeThatEndedWhileNobodyLedDoesNotCount) {
 }
 
 TEST_F(OneRepair, ANodeThatDoesNotComeBackFromItsRebootGetsItsTolerationAndIsReplaced) {
-  policy.steps = {RepairStep::Reboot, RepairStep::Replace};
+  policy.steps = {{RepairStep::Reboot}, {RepairStep::Replace}};
   report("Gpu", "False", t0 - 1h);
   EXPECT_EQ(order(t0), RepairStep::Reboot);
   take_step(t0);
@@ -110,7 +120,7 @@ TEST_F(OneRepair, ANodeThatDoesNotComeBackFromItsRebootGetsItsTolerationAndIsRep
 }
 
 TEST_F(OneRepair, AnEarlierLeadersRebootIsRepeatedOnlyIfItNeverShows) {
-  policy.steps = {RepairStep::Reboot};
+  policy.steps = {{RepairStep::Reboot}};
   report("Gpu", "False", t0 - 1h);
   order(t0);
   candidate.responsible_since = t0 + 20s;
@@ -135,19 +145,89 @@ TEST_F(OneRepair, AReplacementIsNotUndoneByRecoveryOrByDeletingThePolicy) {
   take_step(t0);
   report("Gpu", "True", t0);
   EXPECT_EQ(step(t0 + 1h).phase_name(), "Replacing");
-  policies.clear();
+  subject.policies.clear();
   EXPECT_EQ(step(t0 + 1h).phase_name(), "Replacing");
   EXPECT_NE(active_repair_notice(node), nullptr);
+}
+
+TEST_F(OneRepair, ARebootThatWasLongRefusedStillGetsItsWholeTime) {
+  policy.steps = {{RepairStep::Reboot}, {RepairStep::Replace}};
+  report("Gpu", "False", t0 - 1h);
+  EXPECT_EQ(order(t0), RepairStep::Reboot);
+  take_step(t0 + 1h);
+  EXPECT_EQ(order(t0 + 1h + 9min), std::nullopt);
+  EXPECT_EQ(order(t0 + 1h + 10min), RepairStep::Replace);
+}
+
+TEST_F(OneRepair, ANodeThatWasNotYetDueWhenTheBrakeLiftedGetsAFullTolerationToo) {
+  report("Gpu", "False", t0);
+  policy.max_unhealthy = {};
+  step(t0 + 1min);
+  policy.max_unhealthy = {.amount = 1};
+  step(t0 + 9min);
+  EXPECT_EQ(step(t0 + 18min).hold.value().reason, HoldReason::Recovering);
+  EXPECT_EQ(look_again, t0 + 19min);
+  EXPECT_EQ(order(t0 + 19min), RepairStep::Replace);
+}
+
+TEST_F(OneRepair, ABlipIsNoOutageAndDoesNotHideOne) {
+  report("Gpu", "False", t0);
+  subject.outages.note(t0 + 1min, t0 + 5min);
+  subject.outages.note(t0 + 14min, t0 + 14min + 10s);
+  EXPECT_EQ(order(t0 + 15min - 1s), std::nullopt);
+  EXPECT_EQ(order(t0 + 15min), RepairStep::Replace);
+}
+
+TEST_F(OneRepair, AMachineThatIsNotTheOneThatFellSickGetsATolerationOfItsOwn) {
+  report("Gpu", "False", t0);
+  step(t0);
+  candidate.owner.identity = "second";
+  EXPECT_EQ(order(t0 + 10min), std::nullopt);
+  check.machine_started = t0 + 15min;
+  EXPECT_EQ(order(t0 + 20min), std::nullopt);
+  EXPECT_EQ(step(t0 + 20min).hold.value().reason, HoldReason::MachineUnconfirmed);
+  EXPECT_EQ(order(t0 + 25min), RepairStep::Replace);
+}
+
+TEST_F(OneRepair, ACallThatFailsHoldsTheStepAndOnlyAnAnswerCallsTheDrainOff) {
+  report("Gpu", "False", t0 - 1h);
+  order(t0);
+  check.hold = Hold{HoldReason::MachineUnconfirmed, "no answer"};
+  check.may_pass = true;
+  EXPECT_EQ(order(t0), std::nullopt);
+  EXPECT_NE(active_repair_notice(node), nullptr);
+  check.may_pass = false;
+  step(t0);
+  EXPECT_EQ(active_repair_notice(node), nullptr);
+}
+
+TEST_F(OneRepair, ARebootWhileItsMachineIsStillBeingDeletedIsNoReturn) {
+  report("Gpu", "False", t0 - 1h);
+  order(t0);
+  take_step(t0);
+  node.boot_id = "2";
+  candidate.owner.is_being_deleted = true;
+  EXPECT_EQ(step(t0 + 1h).phase_name(), "Replacing");
+}
+
+TEST_F(OneRepair, AMachineThatIsOffIsSparedTheStepsThatNeedItRunning) {
+  policy.steps = {
+      {.kind = RepairStep::Job, .action = "a"}, {RepairStep::Reboot}, {.kind = RepairStep::Remediation, .action = "b"}};
+  report("Gpu", "False", t0 - 1h);
+  candidate.power = Power::Gone;
+  EXPECT_EQ(order(t0), RepairStep::Job);
+  candidate.power = Power::Stopped;
+  EXPECT_EQ(order(t0), RepairStep::Remediation);
 }
 
 TEST_F(OneRepair, EachFailedReplacementWaitsFourTimesAsLong) {
   std::vector<std::optional<Duration>> waits;
   for (Time now = t0; waits.size() < 8; now += 10min) {
-    waits.push_back(replacement_backoff(policy, now - 5min, {.started = now}));
-    policy.streak = streak_after_replacing(policy, now - 5min, {.started = now}, now);
+    waits.push_back(replacement_backoff(policy, now - 5min, now));
+    policy.streak = streak_after_replacing(policy, now - 5min, now, 0, now);
   }
   EXPECT_EQ(waits, (std::vector<std::optional<Duration>>{std::nullopt, 30s, 2min, 8min, 32min, 128min, 6h, 6h}));
-  EXPECT_EQ(replacement_backoff(policy, t0 + 1min, {.started = t0 + 2h}), std::nullopt);
+  EXPECT_EQ(replacement_backoff(policy, t0 + 1min, t0 + 2h), std::nullopt);
 }
 
 TEST(AnothersEpisode, IsTakenOverOnlyWhenItsControllerIsGoneOrHasLongDoneNothing) {
@@ -169,9 +249,12 @@ TEST(AnothersEpisode, IsTakenOverOnlyWhenItsControllerIsGoneOrHasLongDoneNothing
 }
 
 TEST(RepairPolicies, ASpecThatCannotBeReadSelectsNothing) {
-  for (const char* spec : {R"({"drainTimeout":600})", R"({"maxUnhealthy":"many"})", R"({"steps":["Explode"]})",
-                           R"({"nodeSelector":{"matchExpressions":[{"key":"a","operator":"Gt"}]}})",
-                           R"({"conditions":[{"type":"Ready","status":"True"}]})"}) {
+  for (const char* spec :
+       {R"({"drainTimeout":600})", R"({"maxUnhealthy":"many"})", R"({"steps":["Explode"]})", R"({"steps":["Job"]})",
+        R"({"steps":["Replace","Drain"]})", R"({"steps":["a"],"actions":[{"name":"a"}]})", R"({"mode":"observe"})",
+        R"({"conditions":[{"type":"A","status":"False","reason":"[a"}]})",
+        R"({"nodeSelector":{"matchExpressions":[{"key":"a","operator":"Gt"}]}})",
+        R"({"conditions":[{"type":"Ready","status":"True"}]})"}) {
     const json::value object = parse_json(fmt::format(R"({{"spec":{}}})", spec)).value();
     EXPECT_FALSE(store::decode_policy(JsonView(object)).selects({})) << spec;
   }

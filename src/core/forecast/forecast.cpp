@@ -39,8 +39,10 @@ class Model {
   Model(const Node& node, const ClusterSnapshot& cluster, const Policy& policy, Time now)
       : cluster_(cluster), policy_(policy), began_(now), now_(now), last_change_(now) {
     node_ = starting_point(node);
+    const PodRules rules{.by_selector =
+                             node_.terms() != nullptr ? node_.terms()->rules.by_selector : std::vector<PodRule>{}};
     for (const Pod* pod : cluster.pods_on(node.name)) {
-      const Handling handling = handling_of(*pod, {});
+      const Handling handling = handling_of(*pod, rules);
       ModelPod& modelled = pods_[pod->full_name()] = {.pod = *pod, .fate = {.pod = pod, .order = handling.order}};
       modelled.pod.created = std::min(pod->created, now - 1s);
       for (const Budget* budget : cluster.budgets_of(*pod)) {

@@ -168,6 +168,9 @@ class ClusterGuard final : public Guard {
 
   // A Cluster's status changes all the time, and each change that is passed on is a look at every Machine.
   void on_cluster_change(const Cluster* changed) {
+    if (changed != nullptr && !clusters_.is_ready()) {
+      return;
+    }
     std::size_t mark = clusters_.items().size();
     for (const auto& [key, cluster] : clusters_.items()) {
       mark += (std::hash<std::string>()(key) ^ cluster.labels.hash()) * (cluster.is_paused ? 3 : 1);

@@ -80,6 +80,10 @@ Errands::Collection& Errands::collection_for(const Step& step) {
   return entry->second;
 }
 
+bool Errands::is_awaited() const {
+  return std::ranges::any_of(collections_, [](const auto& each) { return each.second.cache.is_awaited(); });
+}
+
 std::optional<ErrandState> Errands::state_of(const Node& node) const {
   const std::string attempt = attempt_of(node);
   for (const auto& [key, collection] : collections_) {

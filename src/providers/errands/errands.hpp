@@ -22,6 +22,8 @@ class Errands : public StepTaker {
 
   // From here on, what is made for such a step is known, by whichever leader it was made.
   void follow(const Step& step) { collection_for(step); }
+  // Some that are followed are still being read.
+  [[nodiscard]] bool is_awaited() const;
   // Of the one for the node's present attempt.
   [[nodiscard]] std::optional<ErrandState> state_of(const Node& node) const;
   [[nodiscard]] Listeners<Errand>::Subscription subscribe(Listeners<Errand>::Listener listener) {

@@ -18,6 +18,7 @@ class StepTakers : Pinned {
   [[nodiscard]] StepTaker* of(const Step& step, const Ownership& owner) const;
   // As Errands::follow, if the step makes something.
   void follow(const Step& step, const Ownership& owner) const;
+  [[nodiscard]] bool is_awaited() const { return jobs_->is_awaited() || remediations_->is_awaited(); }
   [[nodiscard]] std::optional<ErrandState> errand_of(const Node& node) const;
 
  private:

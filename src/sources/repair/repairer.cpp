@@ -99,7 +99,8 @@ std::unique_ptr<Round> Repairer::plan_round() {
       takers_.follow(step, {});
     }
   }
-  return std::make_unique<Round>(std::move(subject), services_);
+  // The last leader may have made a Job that it did not live to record.
+  return takers_.is_awaited() ? nullptr : std::make_unique<Round>(std::move(subject), services_);
 }
 
 void Repairer::describe(RepairCandidate& candidate) {

@@ -57,4 +57,26 @@ template:
           # The runtimes' own profile lets a container signal only its like.
           appArmorProfile: {type: Unconfined}
           {{- end }}
+{{- if .Values.openshift.securityContextConstraints }}
+---
+apiVersion: security.openshift.io/v1
+kind: SecurityContextConstraints
+metadata:
+  name: {{ $account }}
+  labels: {{- include "lifeboat.labels" $component | nindent 4 }}
+allowHostPID: true
+allowHostNetwork: false
+allowHostPorts: false
+allowHostDirVolumePlugin: false
+allowHostIPC: false
+allowPrivilegedContainer: {{ .Values.rebootJob.privileged }}
+allowedCapabilities: [KILL, SYS_PTRACE]
+readOnlyRootFilesystem: true
+runAsUser: {type: RunAsAny}
+seLinuxContext: {type: RunAsAny}
+fsGroup: {type: RunAsAny}
+supplementalGroups: {type: RunAsAny}
+volumes: [none]
+users: ["system:serviceaccount:{{ .Release.Namespace }}:{{ $account }}"]
+{{- end }}
 {{- end }}

@@ -1,0 +1,131 @@
+#include <gtest/gtest.h>
+
+#include "cli/selector_text.hpp"
+#include "providers/karpenter/schedule.hpp"
+#include "store/annotations.hpp"
+#include "store/workloads.hpp"
+#include "world.hpp"
+
+namespace lifeboat {
+namespace {
+
+struct Guided : testing::Test {
+  Plan step(Time now) {
+    Workload workload{.history = &world.history};
+    std::ranges::transform(world.pods, std::back_inserter(workload.pods), [](const Pod& each) { return &each; });
+    Plan made = plan({.node = world.node,
+                      .progress = world.node.progress(),
+                      .workload = workload,
+                      .draining_since = t0,
+                      .guidance = guidance,
+                      .stall_watch = watch},
+                     world.policy, now);
+    world.node = made.node;
+    watch = made.stall_watch;
+    return made;
+  }
+
+  World world;
+  Guidance guidance;
+  StallWatch watch;
+  Hold paused{HoldReason::Paused, "incident"};
+};
+
+TEST_F(Guided, APauseStopsTheClockAndOnlyAProcessThatKnowsThePausesStartsItAgain) {
+  world.notice(NoticeKind::Manual, t0 + 5min);
+  world.pod("a");
+  step(t0);
+  guidance.pause = paused;
+  EXPECT_TRUE(step(t0 + 1min).pods.steps.empty());
+  guidance = {.is_complete = false};
+  EXPECT_TRUE(step(t0 + 1h).drain_state.is_paused);
+  guidance = {};
+  const Plan resumed = step(t0 + 1h);
+  EXPECT_EQ(resumed.window.deadline, t0 + 1h + 4min);
+  EXPECT_EQ(resumed.pods.steps.size(), 1);
+}
+
+TEST_F(Guided, ACloudsDeadlineEndsThePauseOfItsPodsAndNotOfAPersonsDeadline) {
+  world.notice(NoticeKind::Manual, t0 + 10s);
+  world.notice(NoticeKind::SpotInterruption, t0 + 2min);
+  world.pod("a");
+  guidance = {.is_complete = false, .pause = paused};
+  const Plan made = step(t0);
+  EXPECT_EQ(made.pods.steps.size(), 1);
+  EXPECT_EQ(made.window.deadline, t0 + 2min);
+}
+
+TEST_F(Guided, APausedMachineCanBeDrainedByHand) {
+  world.notice(NoticeKind::MachineDeletion);
+  guidance.platform_pause = paused;
+  EXPECT_FALSE(step(t0).drain_state.lets_machine_go());
+  world.notice(NoticeKind::Manual);
+  world.pod("a");
+  EXPECT_EQ(step(t0).pods.steps.size(), 1);
+}
+
+TEST_F(Guided, WhatCannotBeReadIsWaitedForOnlyBriefly) {
+  world.notice(NoticeKind::Manual);
+  world.pod("a");
+  guidance.is_complete = false;
+  EXPECT_EQ(step(t0).look_again, t0 + 5s);
+  EXPECT_TRUE(step(t0 + 4s).pods.steps.empty());
+  EXPECT_EQ(step(t0 + 5s).pods.steps.size(), 1);
+}
+
+TEST_F(Guided, ADrainStallsWhenNoPodHasBeenToldToStopOrHasGoneForTheTimeout) {
+  world.notice(NoticeKind::Manual);
+  world.pod("blocked");
+  Pod& slow = world.pod("slow");
+  step(t0);
+  slow.deletion = {.due = t0 + 1h};
+  EXPECT_FALSE(step(t0 + 9min).drain_state.is_stalled);
+  EXPECT_FALSE(step(t0 + 18min).drain_state.is_stalled);
+  EXPECT_TRUE(step(t0 + 19min).drain_state.is_stalled);
+  world.pods.pop_back();
+  EXPECT_FALSE(step(t0 + 20min).drain_state.is_stalled);
+}
+
+TEST_F(Guided, RulesAreStoredWithTheTermsForAnEvacuatorThatCannotReadThem) {
+  world.notice(NoticeKind::Manual);
+  world.pod("kept").labels.add("app", "ceph");
+  world.pod("moved");
+  guidance.pod_rules = {{.origin = "a rule",
+                         .pods = {{.key = "app", .values = {"ceph"}}},
+                         .namespaces = {{std::string(namespace_name_label), Requirement::Operator::NotIn, {"other"}}},
+                         .behavior = Behavior::Skip}};
+  step(t0);
+  const json::value annotations = json::object{{store::record_key, store::encode_record(*world.node.record)}};
+  store::decode_annotations(JsonView(annotations), world.node);
+
+  EXPECT_EQ(world.steps(t0), Names{"evict moved"});
+  EXPECT_EQ(world.node.terms()->rules.by_selector, guidance.pod_rules);
+}
+
+// t0 is Wednesday 4 March, 10:00.
+TEST(Schedules, AreReadAsCronReadsThem) {
+  for (const char* fired : {"0 10 * * *", "1 9 * * *", "*/15 9-17 * * MON-fri", "30 9 4 mar *", "30 9 1 * 3", "@hourly",
+                            " 5/20  9 ? * 1,3 "}) {
+    EXPECT_EQ(providers::has_fired_within(fired, 1h, t0), true) << fired;
+  }
+  for (const char* not_fired : {"0 9 * * *", "1 10 * * *", "30 9 * * sat", "30 9 5 * *", "30 9 * feb *", "@daily"}) {
+    EXPECT_EQ(providers::has_fired_within(not_fired, 1h, t0), false) << not_fired;
+  }
+  for (const char* unreadable : {"", "* * * *", "60 * * * *", "*/0 * * * *", "5-1 * * * *", "@often", "* * 0 * *"}) {
+    EXPECT_EQ(providers::has_fired_within(unreadable, 1h, t0), std::nullopt) << unreadable;
+  }
+  EXPECT_EQ(providers::has_fired_within("0 22 * * tue", 13h, t0), true);
+  EXPECT_EQ(providers::has_fired_within("0 0 30 2 *", longest_duration, t0), false);
+}
+
+TEST(Selectors, AreReadAsKubectlReadsThem) {
+  EXPECT_EQ(
+      store::encode_selector(cli::parse_selector(" a=1, b.io/c == x ,d!=2,e in (x, y),f notin(z),g,! h,i=").value()),
+      "a in (1),b.io/c in (x),d notin (2),e in (x,y),f notin (z),g,!h,i in ()");
+  for (const char* wrong : {"a=b c", "a in x", "=b", "a>1", ",", "a in (x"}) {
+    EXPECT_FALSE(cli::parse_selector(wrong)) << wrong;
+  }
+}
+
+}  // namespace
+}  // namespace lifeboat
