@@ -85,23 +85,22 @@ Controller::Controller(kube::Client& client, Settings settings, std::string iden
       tasks_(client.loop()) {
   client.metrics().add(metric::leader, {}, 0);
   if (settings_.repair) {
-    outages_.emplace(client, [this] { return contact().has_value(); });
+    outages_.emplace(client, [this] { return nodes_.health() && !(election_ && election_->is_failing()); });
   }
   tasks_.spawn(start());
 }
 
 void Controller::start_leading() {
+  // The last leader did not hand over, so it may have been cut off, before this process was there to see it.
+  if (const auto since = election_ ? election_->abandoned_since() : std::nullopt; since && outages_) {
+    outages_->note_since(*since);
+  }
   leader_.emplace(Leader::Surroundings{.client = client_,
                                        .management = management_.get(),
                                        .nodes = nodes_,
                                        .aws = aws_.get(),
                                        .outages = [this] { return outages_ ? outages_->read() : Outages{}; }},
                   settings_, log_, webhook_sender_);
-}
-
-Result<> Controller::contact() const {
-  const Result<> by_watch = nodes_.health();
-  return by_watch && election_ ? election_->health() : by_watch;
 }
 
 // Not before the Nodes are known: a node that seems to be missing would have its hook completed.
@@ -167,8 +166,11 @@ Result<> Controller::readiness() const {
   if (!nodes_.is_ready()) {
     return fail("the Nodes have not been read");
   }
-  if (auto in_touch = contact(); !in_touch) {
+  if (auto in_touch = nodes_.health(); !in_touch) {
     return in_touch;
+  }
+  if (election_ && !election_->health()) {
+    return election_->health();
   }
   return leader_ ? leader_->health() : Result<>();
 }

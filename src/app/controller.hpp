@@ -25,7 +25,7 @@ class Controller : Pinned {
   Task<> start();
   Task<bool> is_lease_forbidden();
   void start_leading();
-  [[nodiscard]] Result<> contact() const;
+
   [[nodiscard]] bool may_act() const { return !election_ || election_->may_act(); }
   [[nodiscard]] bool is_leaving() const;
   void on_node_change(const Node* changed);

@@ -16,6 +16,7 @@ class OutageWatch : Pinned {
 
   // It looks first, so a process that has just been thawed knows before it acts.
   Outages read();
+  void note_since(Time began) { outages_.note(began, client_.now()); }
 
  private:
   Task<> run();

@@ -84,6 +84,7 @@ Task<> Election::campaign() {
   Backoff pauses(250ms, 2s);
   for (;;) {
     const auto pause = co_await make_move();
+    has_tried_ = has_tried_ || pause || pause.error().code != 409;
     if (pause) {
       health_ = {};
       failures_.resolve();
@@ -125,6 +126,9 @@ Task<ApiResult<Duration>> Election::make_move() {
     offer.successor = options_.identity;
     made = co_await write(std::move(offer));
   } else if (move == LeaseMove::Hold) {
+    if (!leading_ && record_.holder != options_.identity) {
+      abandoned_since_ = record_.holder.empty() ? std::nullopt : parse_rfc3339(record_.renewed);
+    }
     // A shorter Lease binds once it is stored, even if the reply is lost.
     leads_until_ = std::min(leads_until_, began + renew_deadline_of(duration));
     renewed_.notify();
@@ -145,6 +149,7 @@ Task<ApiResult<Duration>> Election::make_move() {
     leading_ = true;
     log_.info("Leading", {{"identity", options_.identity}});
     replica_.start_leading();
+    abandoned_since_.reset();
   }
   // A renewal that goes through shows that nobody else has written, so a leader that stays need not read.
   document_is_fresh_ = !self.is_leaving;

@@ -32,6 +32,10 @@ class Election : Pinned {
   // By the clock, so it is right even before the loop has got round to stop_leading.
   [[nodiscard]] bool may_act() const { return client_.loop().now() < leads_until_; }
   [[nodiscard]] Result<> health() const { return health_; }
+  // Unlike health(), not before the first try.
+  [[nodiscard]] bool is_failing() const { return has_tried_ && !health_; }
+  // For a leader that took over a Lease that had run out: when that was last renewed.
+  [[nodiscard]] std::optional<Time> abandoned_since() const { return abandoned_since_; }
   // is_leaving has changed.
   void wake() { woken_.notify(); }
   // Stops leading for good, and frees the Lease so that the next leader need not wait for it to run out.
@@ -59,6 +63,8 @@ class Election : Pinned {
   Duration round_trip_{};  // The longest of late.
   unsigned timeouts_ = 0;  // In a row.
   bool leading_ = false;
+  bool has_tried_ = false;
+  std::optional<Time> abandoned_since_;
   Instant leads_until_;
   Result<> health_ = fail("the Lease has not been read yet");
   FailureLog failures_;

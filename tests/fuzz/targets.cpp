@@ -18,6 +18,7 @@
 #include "core/report/summary.hpp"
 #include "kube/config.hpp"
 #include "kube/watch_stream.hpp"
+#include "providers/karpenter/schedule.hpp"
 #include "providers/registry/table.hpp"
 #include "sources/aws/metadata_notices.hpp"
 #include "sources/azure/events.hpp"
@@ -164,6 +165,7 @@ void time_or_duration(std::string_view input) {
   for (const auto time : {parse_rfc3339(input), parse_http_date(input)}) {
     require(!time || parse_rfc3339(format_time(*time)) == time, "a time reads back");
   }
+  providers::has_fired_within(input, 48h, t0);
   const auto duration = parse_duration(input);
   require(!duration || (*duration <= longest_duration && parse_duration(format_duration(*duration)) == duration),
           "a duration is in range, and reads back");

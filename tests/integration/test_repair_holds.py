@@ -213,6 +213,16 @@ def test_after_an_outage_of_its_own_the_last_nodes_to_report_back_get_a_full_tol
     assert_untouched(estate, slow)
 
 
+def test_a_controller_that_starts_after_the_outage_learns_of_it_from_the_lease(estate):
+    node = estate.ec2_node()
+    lease = {"holderIdentity": "gone", "leaseDurationSeconds": 1, "renewTime": "2020-01-01T00:00:00.000000Z"}
+    estate.api.create(estate.lease_path.rpartition("/")[0], {"metadata": {"name": "lifeboat"}, "spec": lease})
+    estate.policy("1h")
+    set_condition(node, "Ready", "Unknown", age=7200)
+    estate.start_on_aws(REPAIR)
+    await_hold(node, "Recovering")
+
+
 def test_an_instance_that_goes_to_a_warm_pool_frees_its_turn_and_is_restored_when_it_returns(estate):
     """machine-controller-manager#633"""
     parked, following = estate.grouped_nodes(2)
