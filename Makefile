@@ -94,7 +94,8 @@ docs: all ## Rewrite docs/options.md from the option table, and the chart from d
 demo: tools all ## Watch a spot notice drain a node of a local cluster. Or SCENARIO=storm, or repair
 	@$(WITH_TOOLS) python -m lab.demo $(SCENARIO)
 
-bench: tools all released ## Measure the figures in docs/performance.md, beside the last release's. BENCH=name picks some
+bench: tools image released ## Measure the figures in docs/performance.md, beside the last release's. BENCH=name picks some
+	@test "$$(id -u)" != 0 || tools/install-debian tools/debian-system-packages.txt
 	@$(WITH_TOOLS) python -m bench $(BENCH)
 
 # The authorities are Mozilla's alone, without any that the build machine has added.

@@ -3,7 +3,7 @@ failure: speed depends on the machine."""
 
 import sys
 
-from bench import agent, clouds, plan, quiet, storm, thrift
+from bench import agent, clouds, plan, quiet, serving, storm, thrift
 from lab.control_plane import ControlPlane
 
 BENCHMARKS = {
@@ -15,6 +15,7 @@ BENCHMARKS = {
     "requests": thrift.requests,
     "churn": thrift.churn,
     "plan": plan.audit,
+    "pool": plan.pool,
     "quiet": quiet.quiet,
 }
 # These rewind the cluster between their runs.
@@ -22,11 +23,15 @@ STORMS = {"storm": storm.storm, "thousand": storm.thousand, "crowded": storm.cro
 
 
 def main(names: list[str]) -> int:
-    known = [*BENCHMARKS, *STORMS]
+    known = [*BENCHMARKS, *STORMS, "serving"]
     if unknown := set(names) - set(known):
         print(f"There is no benchmark {', '.join(unknown)}. Choose from: {', '.join(known)}", file=sys.stderr)
         return 2
     for name in names or known:
+        if name == "serving":
+            if code := serving.run_in_sandbox():
+                return code
+            continue
         # With no controllers or kubelets, only the client under test loads the server.
         with ControlPlane(controllers=False) as plane:
             for figure in STORMS[name](plane) if name in STORMS else BENCHMARKS[name](plane.cluster):

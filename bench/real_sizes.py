@@ -28,15 +28,15 @@ def _container(name: str, variables: int) -> Json:
     }
 
 
-def add_pod(api: Api, namespace: Namespace, name: str, node: Node) -> Json:
+def add_pod(api: Api, namespace: Namespace, name: str, node: Node, metadata: Json | None = None) -> Json:
     """A running one of 11 kB, as the API server sends it. It skips the budget checks for pending ones."""
     labels = {"app": "app"} | {f"app.kubernetes.io/label-{each}": "a-usual-value" for each in range(7)}
     annotations = {f"lab.invalid/annotation-{each}": _DIGEST for each in range(4)}
     containers = [_container("app", 17), _container("proxy", 10)]
     volumes = [{"name": "settings", "configMap": {"name": "settings"}}]
-    pod = namespace.add_pod(
-        name, node, {"labels": labels, "annotations": annotations}, containers=containers, volumes=volumes
-    )
+    given = metadata or {}
+    metadata = {**given, "labels": labels | given.get("labels", {}), "annotations": annotations}
+    pod = namespace.add_pod(name, node, metadata, containers=containers, volumes=volumes)
     now = rfc3339(time.time())
     kinds = ("PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled")
     state = {"ready": True, "started": True, "restartCount": 0, "state": {"running": {"startedAt": now}}}

@@ -35,9 +35,17 @@ rules:
     resources: [leases]
     verbs: [get]
   - apiGroups: [lifeboat.sh]
-    resources: [pauses]
+    resources: [pauses, drainrules]
     verbs: [list, watch]
-  # The rest is only for replace-first.
+  # For rules that select namespaces by their labels.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+  # For settling: how many pods a workload still wants.
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets]
+    verbs: [list]
+  # The rest is only for replace-first, and the first also for leave-by.
   - apiGroups: [""]
     resources: [pods]
     verbs: [patch]

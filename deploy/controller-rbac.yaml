@@ -22,7 +22,7 @@ rules:
     resources: [pods/status]
     verbs: [patch]
   - apiGroups: [""]
-    resources: [persistentvolumeclaims]
+    resources: [persistentvolumeclaims, persistentvolumes]
     verbs: [get]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
@@ -35,9 +35,17 @@ rules:
     resources: [leases]
     verbs: [get]
   - apiGroups: [lifeboat.sh]
-    resources: [pauses]
+    resources: [pauses, drainrules]
     verbs: [list, watch]
-  # The rest is only for replace-first.
+  # For rules that select namespaces by their labels.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
+  # For settling: how many pods a workload still wants.
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets]
+    verbs: [list]
+  # The rest is only for replace-first, and the first also for leave-by.
   - apiGroups: [""]
     resources: [pods]
     verbs: [patch]
@@ -98,9 +106,6 @@ rules:
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters, machinedrainrules]
     verbs: [list, watch]
-  - apiGroups: [""]
-    resources: [namespaces]
-    verbs: [list, watch]
   - apiGroups: [karpenter.sh]
     resources: [nodepools]
     verbs: [list, watch]
@@ -117,6 +122,16 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get, list, watch, create, delete]
+---
+# For --make-room, with a RoleBinding in the controller's own namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lifeboat-controller-room
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create, delete]
 ---
 # For --management-kubeconfig: in the management cluster, with a RoleBinding in --cluster-namespace.
 apiVersion: rbac.authorization.k8s.io/v1

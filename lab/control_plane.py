@@ -14,7 +14,7 @@ from lab.pki import LOOPBACK_NAMES
 from lab.process import Process, free_port
 from lab.waiting import wait_for
 
-_CONTROLLERS = "deployment,replicaset,daemonset,disruption,garbagecollector,namespace,nodelifecycle"
+_CONTROLLERS = "deployment,replicaset,statefulset,daemonset,disruption,garbagecollector,namespace,nodelifecycle"
 
 
 class ControlPlane:

@@ -13,6 +13,7 @@ from lab.waiting import wait_for
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 POLICIES = "/apis/lifeboat.sh/v1alpha1/repairpolicies"
 PAUSES = "/apis/lifeboat.sh/v1alpha1/pauses"
+OUR_DRAIN_RULES = "/apis/lifeboat.sh/v1alpha1/drainrules"
 CLUSTER = "lab"
 CONTROL_PLANE_MACHINE = "cluster.x-k8s.io/control-plane"
 _CLUSTER_API_HOOK = "pre-drain.delete.hook.machine.cluster.x-k8s.io/"

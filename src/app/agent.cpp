@@ -76,6 +76,12 @@ void Agent::on_node_change() {
     return;
   }
   finding_node_.resolve();
+  // Its watch is of the whole cluster, which a thousand agents should not keep for nothing.
+  const bool makes_room = settings_.policy.rules.make_room || (node->terms() != nullptr && node->terms()->make_room) ||
+                          std::ranges::any_of(node->notices, &Notice::make_room);
+  if (makes_room && !settings_.report_only && !placeholder_sweep_) {
+    tasks_.spawn(start_sweep());
+  }
   if (source_) {
     return;
   }
@@ -85,6 +91,14 @@ void Agent::on_node_change() {
     log_.info("Assuming AWS, since the providerID names no cloud", {{"provider_id", node->provider_id}});
   }
   read_metadata(cloud != nullptr ? *cloud : *find_cloud("aws"));
+}
+
+// As a task, since a listener must not subscribe to its own list.
+Task<> Agent::start_sweep() {
+  if (!placeholder_sweep_) {
+    placeholder_sweep_.emplace(engine_.services(), log_, settings_.node_name);
+  }
+  co_return;
 }
 
 void Agent::read_metadata(const Cloud& cloud) {

@@ -8,6 +8,7 @@
 #include "app/wiring.hpp"
 #include "engine/detached_pods.hpp"
 #include "engine/evacuator.hpp"
+#include "engine/placeholder_sweep.hpp"
 #include "sources/metadata/source.hpp"
 
 namespace lifeboat::app {
@@ -25,6 +26,7 @@ class Agent : Pinned {
 
  private:
   void on_node_change();
+  Task<> start_sweep();
   void read_metadata(const Cloud& cloud);
 
   Loop& loop_;
@@ -35,6 +37,7 @@ class Agent : Pinned {
   EngineParts engine_;
   engine::Evacuator evacuator_;
   std::optional<engine::DetachedPodWatch> detached_pods_;
+  std::optional<engine::PlaceholderSweep> placeholder_sweep_;
   FailureLog finding_node_;
   std::unique_ptr<metadata::Source> source_;
   kube::Cache<Node>::Subscription subscription_;

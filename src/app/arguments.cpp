@@ -129,6 +129,10 @@ void note_given(Settings& settings, const OptionGroup& group, const Option& opti
   if (option.name == "node-termination-grace-period") {
     settings.policy.node_termination_grace_is_given = true;
   }
+  // A command's notice has only the terms that were typed.
+  if (option.name == "settle-timeout") {
+    settings.policy.settle_timeout_is_given = true;
+  }
 }
 
 }  // namespace

@@ -231,6 +231,16 @@ constexpr auto pod_options = std::to_array<Option>({
     {"replace-first", "", "false", rule<&DrainRules::replace_first>,
      "For a Deployment whose every Ready replica is on a node that is being drained: start each pod's replacement, and "
      "evict the pod only once that is Ready."},
+    {"make-room", "", "false", rule<&DrainRules::make_room>,
+     "Evict each pod only once the scheduler has placed a placeholder of its size, for which an autoscaler adds a node "
+     "if need be. On a rebalance recommendation, ask for that room ahead."},
+    {"settle-timeout", "DURATION", "10m", rule<&DrainRules::settle_timeout>,
+     "How long the next node waits for the workloads that a drain has moved to be Ready again. 0s turns the wait off."},
+});
+
+constexpr auto placeholder_options = std::to_array<Option>({
+    {"placeholder-image", "IMAGE", "", policy<&Policy::placeholder_image>,
+     "An image that idles, such as Kubernetes' pause, for placeholders to run. By default they start no container."},
 });
 
 constexpr auto deadline_options = std::to_array<Option>({
@@ -319,7 +329,7 @@ constexpr auto groups = std::to_array<OptionGroup>({
     {"This process", for_daemons | for_cleanup, process_options},
     {"The agent", for_agent, agent_options},
     {"The controller", for_controller, controller_options},
-    {"Pacing", for_controller | for_drain, pacing_options},
+    {"Pacing", for_controller | for_drain | for_plan, pacing_options},
     {"The controller's queue", for_controller, queue_options},
     {"The controller's machines", for_controller, machine_options},
     {"Which cluster this is", for_controller | for_cleanup, scope_options},
@@ -327,6 +337,7 @@ constexpr auto groups = std::to_array<OptionGroup>({
     {"Notices", for_daemons, notice_options},
     {"The drain", for_daemons, drain_options},
     {"Stopping pods", for_daemons | for_drain | for_plan, pod_options},
+    {"Making room", for_daemons | for_drain, placeholder_options},
     {"The deadline", for_daemons | for_plan, deadline_options},
     {"Webhooks", for_daemons, webhook_options},
     {"From aws-node-termination-handler (NTH)", for_daemons, nth_options},

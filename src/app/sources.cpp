@@ -4,6 +4,7 @@
 
 #include "compat/nth/tagged_counts.hpp"
 #include "engine/detached_pods.hpp"
+#include "engine/placeholder_sweep.hpp"
 #include "operator/operator.hpp"
 #include "providers/registry/table.hpp"
 #include "sources/deletions/cleanup.hpp"
@@ -20,6 +21,10 @@ using Running = std::shared_ptr<void>;
 
 Running start_detached_pods(const SourceSetup& setup, bool /*is_on*/) {
   return std::make_shared<engine::DetachedPodWatch>(setup.services.evacuations.services(), setup.services.log, "");
+}
+
+Running start_placeholder_sweep(const SourceSetup& setup, bool /*is_on*/) {
+  return std::make_shared<engine::PlaceholderSweep>(setup.services.evacuations.services(), setup.services.log, "");
 }
 
 Running start_queue(const SourceSetup& setup, bool /*is_on*/) {
@@ -103,6 +108,7 @@ constexpr auto entries = std::to_array<SourceEntry>({
     {"", [](const Settings& s) { return s.status_checks || s.repair; }, start_status_checks},
     {"", [](const Settings&) { return true; }, start_hook_sweep},
     {"", [](const Settings&) { return true; }, start_detached_pods},
+    {"", [](const Settings&) { return true; }, start_placeholder_sweep},
     {"", [](const Settings& s) { return !s.agents.image.empty(); }, start_operator},
     {"", [](const Settings& s) { return s.nth.stands_in && s.metrics && !s.queue.url.empty(); }, start_nth_gauges},
 });

@@ -4,6 +4,7 @@
 #include "core/base/text.hpp"
 #include "core/repair/decision.hpp"
 #include "engine/detached_pods.hpp"
+#include "engine/placeholder_sweep.hpp"
 #include "kube/paging.hpp"
 #include "providers/registry/table.hpp"
 #include "sources/deletions/cleanup.hpp"
@@ -47,8 +48,9 @@ Task<Result<>> clear_node(kube::Client& client, Node node, bool is_real, Log log
 Task<std::vector<std::string>> clear_nodes(kube::Client& client, bool is_real, Log log) {
   std::vector<Node> marked;
   const auto listed = co_await kube::list_objects(client, "/api/v1/nodes", "", false, [&](JsonView object) {
-    if (Node node = store::decode_node(object); node.episode || active_repair_notice(node) != nullptr ||
-                                                node.has_taint(leaving_taint_key) || status_checks::is_shown_on(node)) {
+    if (Node node = store::decode_node(object);
+        node.episode || active_repair_notice(node) != nullptr || node.has_taint(leaving_taint_key) ||
+        (node.record && node.record->stage >= Stage::Restore) || status_checks::is_shown_on(node)) {
       marked.push_back(std::move(node));
     }
   });
@@ -103,6 +105,9 @@ Task<Result<ExitCode>> clean_up(kube::Client& client, kube::Client& machine_clie
   } else if (!pods->empty()) {
     log.info(fmt::format("{} the marks of replace-first off {}", is_real ? "Took" : "Dry run: would take",
                          count_of(pods->size(), "pod")));
+  }
+  if (const auto removed = co_await engine::remove_placeholders(client, effects, ""); !removed) {
+    failures.push_back("deleting placeholders: " + removed.error().text());
   }
   if (!failures.empty()) {
     co_return fail("{}", join(failures, "; "));

@@ -127,16 +127,16 @@ Result<ExitCode> run_command(const app::Settings& settings, const Environment& e
 constexpr auto all_commands = std::to_array<Command>({
     {"plan", app::for_plan, "[NODE... | -l SELECTOR] [FLAG...]",
      "Say what a notice would do to a node's pods, and change nothing", run_command<plan>,
-     "It gives the order and the timing, and each pod that would be hurt, with the fix. With no node, it audits every "
-     "spot node.",
+     "It gives the order, the timing, where each pod would land, and each that would be hurt, with the fix. Several "
+     "nodes are taken together, as drain would. With no node, it audits every spot node, each alone.",
      "What if node-1 got its spot notice now?\nnode-1\n"
      "The same with GCP's notice\nnode-1 --notice 30s\n"
+     "Is there room to drain a whole pool?\n-l pool=old --notice none\n"
      "In CI: exit with 3 if a workload on any spot node would be hurt\n--fail-on-risk"},
     {"drain", app::for_drain, "NODE... | -l SELECTOR [FLAG...]", "Get the pods off nodes, and follow it to the end",
      run_command<drain>,
-     "It stores a Manual notice, and leaves the work to the controller if one is running. The nodes stay cordoned "
-     "until "
-     "they are restored.",
+     "It stores a Manual notice, and leaves the work to the controller if one is running. Of several nodes, each "
+     "waits until the last one's workloads are Ready again. The nodes stay cordoned until they are restored.",
      "Wait for disruption budgets for as long as it takes\nnode-1\n"
      "Have the pods gone in five minutes, past their budgets if need be\nnode-1 --deadline 5m\n"
      "A pool, two nodes at a time, with no lone replica down\n-l pool=old --max-concurrent-drains 2 --replace-first",

@@ -15,7 +15,9 @@ ManualDrain Context::manual_drain(std::optional<Duration> time_allowed) const {
           .time_allowed = time_allowed,
           .pod_grace = policy.rules.pod_grace,
           .skip_wait = policy.rules.skip_wait > 0s ? std::optional(policy.rules.skip_wait) : std::nullopt,
-          .replace_first = policy.rules.replace_first};
+          .replace_first = policy.rules.replace_first,
+          .make_room = policy.rules.make_room,
+          .settle_timeout = policy.settle_timeout_is_given ? std::optional(policy.rules.settle_timeout) : std::nullopt};
 }
 
 std::string Context::command_line(std::string_view command, const std::vector<std::string>& nodes) const {

@@ -3,6 +3,7 @@
 
 #include "cli/drain_job.hpp"
 #include "cli/drain_wind_up.hpp"
+#include "cli/leaving_taints.hpp"
 #include "core/admission/admission.hpp"
 #include "core/base/text.hpp"
 #include "kube/paging.hpp"
@@ -55,6 +56,10 @@ Task<Result<>> check_pods(Context& context, const std::vector<Node>& nodes) {
 std::string flags_to_resume(const Context& context) {
   const Share& pace = context.limits.most_in_group;
   std::string flags = context.policy.rules.replace_first ? " --replace-first" : "";
+  flags += context.policy.rules.make_room ? " --make-room" : "";
+  if (context.policy.settle_timeout_is_given) {
+    flags += " --settle-timeout=" + format_duration(context.policy.rules.settle_timeout);
+  }
   if (const auto deadline = context.settings.deadline) {
     flags += " --deadline=" + format_duration(*deadline);
   }
@@ -73,6 +78,7 @@ Policy policy_as_evacuator(const Context& context) {
   Policy policy = context.policy;
   policy.rules.pod_grace.reset();
   policy.rules.replace_first = false;
+  policy.rules.make_room = false;
   policy.rules.skip_wait = 0s;
   policy.self = {.role = Role::Command, .name = excerpt(context.user, 64)};
   policy.own_sources = {source_name::command};
@@ -84,6 +90,8 @@ class DrainCommand : Pinned {
   DrainCommand(Context& context, std::vector<Node> nodes)
       : context_(context),
         waiting_(std::move(nodes)),
+        is_pool_(waiting_.size() > 1),
+        taints_(context),
         view_(context.terminal, context.settings.format),
         policy_(policy_as_evacuator(context)),
         reporter_(context.client, context.log, {.component = "lifeboat"}, true),
@@ -105,7 +113,11 @@ class DrainCommand : Pinned {
   Outcome run() {
     Loop& loop = services_.loop;
     const Instant began = loop.now();
-    for (; !waiting_.empty() || !jobs_.empty(); co_await loop.sleep(frame)) {
+    for (const Node& node : is_pool_ ? waiting_ : std::vector<Node>{}) {
+      taints_.add(node.name);
+    }
+    write_exit_message();
+    for (; !waiting_.empty() || !jobs_.empty() || !taints_.is_at_rest(); co_await loop.sleep(frame)) {
       if (nodes_.state() == kube::CacheState::Forbidden) {
         co_return fail("you may not list the nodes");
       }
@@ -114,9 +126,11 @@ class DrainCommand : Pinned {
                                      prose(fmt::format("Not drained within {}.", format_duration(limit))));
         co_return ExitCode::TimedOut;
       }
-      if (nodes_.is_ready()) {
+      // No pod moves until it is known which nodes it should keep off.
+      if (nodes_.is_ready() && (!begun_.empty() || taints_.is_at_rest())) {
         co_await look_for_controller();
         if (const auto advanced = co_await advance(); !advanced) {
+          co_await reporter_.flush();
           co_return std::unexpected(advanced.error());
         }
       }
@@ -145,6 +159,9 @@ class DrainCommand : Pinned {
         co_return std::unexpected(done.error());
       }
       slot_freed_ = slot_freed_ || *done;
+      if (*done && is_pool_) {
+        taints_.remove(job->first);
+      }
       job = *done ? jobs_.erase(job) : std::next(job);
     }
     write_exit_message();
@@ -156,19 +173,17 @@ class DrainCommand : Pinned {
     FleetView fleet;
     for (const auto& [name, node] : nodes_.items()) {
       ++fleet.group_sizes[group_of(node, context_.limits)];
-      if (jobs_.contains(name)) {
-        fleet.drains.push_back({.node = &node, .state = {.phase = DrainState::Phase::Draining}});
-      }
+    }
+    for (const auto& [name, job] : jobs_) {
+      fleet.drains.push_back({.node = &job.as_it_began(), .state = {.phase = DrainState::Phase::Draining}});
     }
     for (const Node& node : waiting_) {
-      // In the order given, but those that an earlier run began come first.
-      const Rank rank{.deadline = find_drain_request(node) != nullptr ? Time::min() : Time::max(),
-                      .seen = Time{Duration{fleet.drains.size()}}};
+      const Rank rank = place_in_line(node, fleet.drains.size());
       fleet.drains.push_back({.node = &node, .state = {.phase = DrainState::Phase::Waiting, .rank = rank}});
     }
     for (const std::string& name : admit(std::move(fleet), context_.limits).drains) {
       const auto node = std::ranges::find(waiting_, name, &Node::name);
-      jobs_.try_emplace(name, context_, services_, view_, *node);
+      jobs_.try_emplace(name, context_, services_, view_, *node, is_pool_);
       begun_.push_back(name);
       waiting_.erase(node);
     }
@@ -178,7 +193,7 @@ class DrainCommand : Pinned {
     std::vector<std::string> unfinished;
     std::ranges::transform(jobs_, std::back_inserter(unfinished), [](const auto& job) { return job.first; });
     std::ranges::transform(waiting_, std::back_inserter(unfinished), &Node::name);
-    UnfinishedDrains drains{.self = policy_.self};
+    UnfinishedDrains drains{.self = policy_.self, .tainted_nodes = is_pool_ ? unfinished : std::vector<std::string>{}};
     for (const auto& [name, job] : jobs_) {
       if (job.does_the_work()) {
         drains.own_nodes.push_back(name);
@@ -197,6 +212,8 @@ class DrainCommand : Pinned {
 
   Context& context_;
   std::vector<Node> waiting_;
+  bool is_pool_;
+  LeavingTaints taints_;
   std::vector<std::string> begun_;
   DrainView view_;
   Policy policy_;

@@ -7,16 +7,19 @@
 #include "core/report/announcements.hpp"
 #include "core/report/summary.hpp"
 #include "core/stages/conditions.hpp"
+#include "engine/placeholder_sweep.hpp"
 #include "store/node_patch.hpp"
 
 namespace lifeboat::cli {
 
-DrainJob::DrainJob(Context& context, const engine::Services& services, DrainView& view, const Node& node)
+DrainJob::DrainJob(Context& context, const engine::Services& services, DrainView& view, Node node, bool is_of_pool)
     : context_(context),
       services_(services),
       view_(view),
       name_(node.name),
       uid_(node.uid),
+      first_(std::move(node)),
+      is_of_pool_(is_of_pool),
       pods_(context.client, context.log,
             {.what = "the node's pods", .path = "/api/v1/pods", .field_selector = "spec.nodeName=" + name_},
             store::decode_pod),
@@ -55,9 +58,10 @@ Task<Result<>> DrainJob::store_notice(std::string through) {
 Task<Result<bool>> DrainJob::advance(LeaderSearch leader) {
   const Node* node = services_.nodes.find(name_);
   if (node == nullptr || node->uid != uid_) {
-    view_.note({.node = name_, .phase = "Deleted"});
-    view_.end(name_, " has been deleted");
-    co_return true;
+    if (!is_deleted_ && context_.policy.rules.make_room) {
+      co_await engine::remove_placeholders(context_.client, context_.effects, name_);
+    }
+    co_return follow_deleted_node();
   }
   if (pods_.state() == kube::CacheState::Forbidden) {
     co_return fail("you may not list the pods of node {}", name_);
@@ -82,7 +86,8 @@ Task<Result<bool>> DrainJob::advance(LeaderSearch leader) {
     co_return fail("someone has withdrawn the notice of node {}", name_);
   }
   if (!evacuator_) {
-    evacuator_.emplace(services_, name_, context_.log, engine::Mode{});
+    evacuator_.emplace(services_, name_, context_.log, engine::Mode{.leaves_when_drained = !is_of_pool_});
+    evacuator_->set_awaited(is_of_pool_);
   }
   evacuator_->expect_holder(controller ? std::optional(Claim{.evacuator = controller->evacuator}) : std::nullopt);
   tell_of_duty(leader);
@@ -97,11 +102,88 @@ Task<Result<bool>> DrainJob::advance(LeaderSearch leader) {
                         snapshot.pods_left == 0 && duty_told_ &&
                         (does_the_work() ? evacuator_->is_at_rest() : !says_draining(*node));
   snapshot.phase = snapshot.phase == "Drained" && !finished ? "Draining" : snapshot.phase;
-  view_.note(snapshot);
-  if (finished) {
-    view_.end(name_, " drained in " + brief(std::chrono::floor<Duration>(services_.loop.now() - *stored_at_) + 500ms));
+  if (!finished && (!drained_at_ || snapshot.pods_left > 0)) {
+    view_.note(snapshot);
+    co_return false;
   }
-  co_return finished;
+  snapshot.phase = "Drained";
+  if (!drained_at_) {
+    co_await tell_of_drained(snapshot, *node);
+    co_return false;
+  }
+  const Settling stored = node->record ? node->record->settling : Settling{};
+  if (!is_of_pool_) {
+    co_return look_at_workloads(std::move(snapshot), stored);
+  }
+  const Settling& seen = evacuator_->settling();
+  // What this process has the node for, it stores before it goes on.
+  const bool is_over = does_the_work() ? stored.workloads.empty() || stored.has_timed_out
+                                       : evacuator_->has_settled() || seen.has_timed_out;
+  if (!is_over && (seen.workloads.empty() || seen.has_timed_out) && !evacuator_->is_at_rest()) {
+    co_return false;
+  }
+  co_return await_settling(std::move(snapshot), stored.workloads.empty() || stored.has_timed_out ? stored : seen);
+}
+
+Task<> DrainJob::tell_of_drained(const DrainSnapshot& snapshot, Node node) {
+  drained_at_ = services_.loop.now();
+  view_.note(snapshot);
+  view_.say(name_, " drained in " + brief(std::chrono::floor<Duration>(*drained_at_ - *stored_at_) + 500ms),
+            Style::Green);
+  if (!snapshot.unconfirmed.empty()) {
+    view_.point_out(name_,
+                    fmt::format(": {} may still run, since no kubelet has said otherwise: {}. {}",
+                                count_of(snapshot.unconfirmed.size(), "pod"),
+                                excerpt(join({snapshot.unconfirmed.begin(), snapshot.unconfirmed.end()}, ", "), 1000),
+                                what_frees_pods));
+  }
+  if (node.terms() != nullptr && node.terms()->make_room) {
+    // Where a controller has the node, it does the same, and this person may lack the right.
+    const auto removed = co_await engine::remove_placeholders(context_.client, context_.effects, name_);
+    if (!removed && does_the_work()) {
+      context_.log.warn("Cannot delete the node's placeholders", {{"error", removed.error().text()}});
+    }
+  }
+}
+
+Result<bool> DrainJob::follow_deleted_node() {
+  if (!is_deleted_) {
+    is_deleted_ = true;
+    view_.note({.node = name_, .phase = "Deleted"});
+    view_.say(name_, " has been deleted", Style::Green);
+    settling_.emplace(services_, is_of_pool_ && evacuator_ ? evacuator_->settling() : Settling{});
+    evacuator_.reset();
+    duty_told_.reset();
+  }
+  return await_settling({.node = name_, .phase = "Deleted"}, settling_->latest());
+}
+
+Result<bool> DrainJob::await_settling(DrainSnapshot snapshot, const Settling& settling) {
+  snapshot.awaited = settling.awaited;
+  has_awaited_ = has_awaited_ || !settling.awaited.empty();
+  view_.note(snapshot);
+  if (settling.has_timed_out) {
+    return fail("the workloads from node {} are not Ready after {}, so no further node is drained: {}", name_,
+                format_duration(settling.timeout), describe(settling));
+  }
+  if (settling.workloads.empty()) {
+    view_.end(name_, has_awaited_ ? ": its workloads are Ready again" : "");
+  }
+  return settling.workloads.empty();
+}
+
+bool DrainJob::look_at_workloads(DrainSnapshot snapshot, const Settling& stored) {
+  constexpr Duration patience = 5s;
+  if (!settling_) {
+    settling_.emplace(services_, stored);
+  }
+  const Settling& latest = settling_->latest();
+  if (latest.is_open() && !latest.as_of && services_.loop.now() < *drained_at_ + patience) {
+    return false;
+  }
+  snapshot.awaited = latest.awaited;
+  view_.end_unsettled(snapshot, latest);
+  return true;
 }
 
 void DrainJob::tell_of_duty(const LeaderSearch& leader) {
@@ -148,6 +230,9 @@ DrainSnapshot DrainJob::snapshot_of(const Node& node) const {
                          .deadline = time_of(summary.deadline),
                          .blockers = does_the_work() ? evacuator_->blockers() : summary.remaining.blockers,
                          .note = summary.hold ? summary.hold->message : summary.note};
+  if (node.progress().finished) {
+    snapshot.note.clear();  // The pods themselves are named.
+  }
   const DrainRules drain_rules = node.terms() != nullptr ? node.terms()->rules : DrainRules{};
   const PodRules rules = pod_rules_of(drain_rules, node.claim());
   const Progress progress = node.progress();
@@ -156,8 +241,12 @@ DrainSnapshot DrainJob::snapshot_of(const Node& node) const {
     const bool is_let_be = progress.started && pod.created > *progress.started - 1s &&
                            (has_come_on_purpose(pod, *progress.started, {}) ||
                             (progress.finished && !pod.deletion && pod.created <= *progress.finished));
-    if (handling_of(pod, rules).treatment != Treatment::Stay && !pod.finished && !is_let_be &&
-        !is_as_good_as_gone(pod, node, skip_wait_of(drain_rules, node.notices), moment)) {
+    if (handling_of(pod, rules).treatment == Treatment::Stay || pod.finished || is_let_be) {
+      continue;
+    }
+    if (is_as_good_as_gone(pod, node, skip_wait_of(drain_rules, node.notices), moment)) {
+      snapshot.unconfirmed.insert(key);
+    } else {
       snapshot.pods[key] = pod.deletion.has_value();
     }
   }

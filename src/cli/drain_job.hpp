@@ -5,6 +5,7 @@
 
 #include "cli/context.hpp"
 #include "cli/drain_view.hpp"
+#include "cli/settling_wait.hpp"
 #include "engine/evacuator.hpp"
 #include "store/leases.hpp"
 
@@ -17,18 +18,24 @@ using LeaderSearch = kube::ApiResult<std::optional<store::LeadingController>>;
 
 class DrainJob : Pinned {
  public:
-  DrainJob(Context& context, const engine::Services& services, DrainView& view, const Node& node);
+  // A node of a pool is done with once it has settled, and a node alone once it is drained.
+  DrainJob(Context& context, const engine::Services& services, DrainView& view, Node node, bool is_of_pool);
 
   // Returns whether the node is done with.
   Task<Result<bool>> advance(LeaderSearch leader);
 
   [[nodiscard]] bool does_the_work() const { return duty_told_ && duty_told_->handover != Handover::StandBy; }
+  [[nodiscard]] const Node& as_it_began() const { return first_; }
   // Those that are out of their ReplicaSets, waiting for a replacement.
   [[nodiscard]] std::vector<std::string> detached_pods() const;
 
  private:
   Task<Result<>> store_notice(std::string through);
   void tell_of_duty(const LeaderSearch& leader);
+  Result<bool> follow_deleted_node();
+  Task<> tell_of_drained(const DrainSnapshot& snapshot, Node node);
+  Result<bool> await_settling(DrainSnapshot snapshot, const Settling& settling);
+  bool look_at_workloads(DrainSnapshot snapshot, const Settling& stored);
   [[nodiscard]] DrainSnapshot snapshot_of(const Node& node) const;
 
   Context& context_;
@@ -36,6 +43,12 @@ class DrainJob : Pinned {
   DrainView& view_;
   std::string name_;
   std::string uid_;
+  Node first_;
+  bool is_of_pool_;
+  bool is_deleted_ = false;
+  bool has_awaited_ = false;
+  std::optional<Instant> drained_at_;
+  std::optional<SettlingWait> settling_;
   std::optional<Instant> stored_at_;
   kube::Cache<Pod> pods_;
   std::optional<engine::Evacuator> evacuator_;

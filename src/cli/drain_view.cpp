@@ -4,6 +4,7 @@
 
 #include "cli/status_view.hpp"
 #include "core/base/text.hpp"
+#include "store/settling_format.hpp"
 
 namespace lifeboat::cli {
 namespace {
@@ -15,7 +16,9 @@ json::value json_of(const DrainSnapshot& snapshot) {
                       {"phase", snapshot.phase},
                       {"deadline", snapshot.deadline ? json::value(format_whole_seconds(*snapshot.deadline)) : nullptr},
                       {"podsLeft", snapshot.pods_left},
-                      {"blockers", blockers_json(snapshot.blockers)}};
+                      {"blockers", blockers_json(snapshot.blockers)},
+                      {"mayStillRun", json::array(snapshot.unconfirmed.begin(), snapshot.unconfirmed.end())},
+                      {"settling", store::awaited_json(snapshot.awaited)}};
 }
 
 void add_live_lines(Lines& lines, const DrainSnapshot& snapshot, app::Format format, Time now) {
@@ -34,6 +37,9 @@ void add_live_lines(Lines& lines, const DrainSnapshot& snapshot, app::Format for
         (shown++ < most_pods_shown || format == app::Format::Wide)) {
       lines.push_back(prose(fmt::format("{}: {}", pod, stopping ? "stopping" : "waiting"), 2, Style::Dim));
     }
+  }
+  for (const AwaitedWorkload& each : snapshot.awaited) {
+    lines.push_back(prose(describe(each), 2));
   }
   if (!snapshot.note.empty()) {
     lines.push_back(prose(snapshot.note, 2));
@@ -67,7 +73,7 @@ void DrainView::note(const DrainSnapshot& snapshot) {
 void DrainView::narrate(const DrainSnapshot& before, const DrainSnapshot& after) {
   for (const auto& [pod, stopping] : before.pods) {
     if (!after.pods.contains(pod)) {
-      say(after.node, fmt::format(": {} is gone", pod));
+      say(after.node, fmt::format(": {} {}", pod, after.unconfirmed.contains(pod) ? "may still run" : "is gone"));
     }
   }
   if (terminal_->is_live()) {
@@ -82,6 +88,11 @@ void DrainView::narrate(const DrainSnapshot& before, const DrainSnapshot& after)
       say(after.node, fmt::format(": {}: {}", blocker.pod, blocker.why));
     }
   }
+  for (const AwaitedWorkload& each : after.awaited) {
+    if (std::ranges::count(before.awaited, each) == 0) {
+      say(after.node, ": " + describe(each));
+    }
+  }
   if (after.note != before.note && !after.note.empty()) {
     say(after.node, ": " + after.note);
   }
@@ -89,7 +100,21 @@ void DrainView::narrate(const DrainSnapshot& before, const DrainSnapshot& after)
 
 void DrainView::end(const std::string& node, std::string_view words) {
   latest_.erase(node);
-  say(node, words, Style::Green);
+  if (!words.empty()) {
+    say(node, words, Style::Green);
+  }
+}
+
+void DrainView::end_unsettled(const DrainSnapshot& snapshot, const Settling& settling) {
+  if (format_ == app::Format::Json) {
+    note(snapshot);
+  }
+  latest_.erase(snapshot.node);
+  for (const MovedWorkload& each : settling.workloads) {
+    const auto news = std::ranges::find(settling.awaited, each.id.text(), &AwaitedWorkload::workload);
+    say(snapshot.node, ": not Ready yet: " + (news != settling.awaited.end() ? describe(*news) : each.id.text()),
+        Style::Yellow);
+  }
 }
 
 void DrainView::redraw(std::size_t nodes_waiting, Time now) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ struct DrainSnapshot {
   std::size_t pods_left = 0;
   std::map<std::string, bool> pods;  // Those that are to go, and whether each is stopping.
   std::vector<Blocker> blockers;
+  std::set<std::string>
+      unconfirmed;  // Told to stop, and no longer waited for, though no kubelet has said that they have.
+  std::vector<AwaitedWorkload> awaited;
   std::string note;  // As Summary::note.
 };
 
@@ -33,6 +37,8 @@ class DrainView {
   void point_out(const std::string& node, std::string_view words);
   void note(const DrainSnapshot& snapshot);
   void end(const std::string& node, std::string_view words);
+  // For a command that does not wait for the workloads, if there are any.
+  void end_unsettled(const DrainSnapshot& snapshot, const Settling& settling);
   void redraw(std::size_t nodes_waiting, Time now);
 
  private:

@@ -1,7 +1,9 @@
 #include "cli/drain_wind_up.hpp"
 
+#include "cli/leaving_taints.hpp"
 #include "core/base/text.hpp"
 #include "engine/detached_pods.hpp"
+#include "engine/placeholder_sweep.hpp"
 #include "store/node_patch.hpp"
 
 namespace lifeboat::cli {
@@ -19,6 +21,12 @@ Task<Result<std::vector<std::string>>> leave_node(Context& context, EvacuatorId 
     }
     return store::patch_marks(node, wanted);
   });
+  if (context.policy.rules.make_room) {
+    if (const auto removed = co_await engine::remove_placeholders(context.client, context.effects, name); !removed) {
+      context.exit_message.push_back(prose(fmt::format(
+          "Node {} may still have placeholders ({}). Undoing deletes them.", name, removed.error().text())));
+    }
+  }
   co_return given ? Result<std::vector<std::string>>(std::move(*given)) : fail("{}", given.error().text());
 }
 
@@ -28,6 +36,10 @@ Task<> wind_up(Context& context, UnfinishedDrains drains) {
   Loop& loop = context.client.loop();
   const Instant give_up = loop.now() + time_to_wind_up;
   const auto say = [&](std::string text) { context.exit_message.push_back(prose(std::move(text))); };
+  LeavingTaints taints(context);
+  for (const std::string& name : drains.tainted_nodes) {
+    taints.remove(name);
+  }
   for (const std::string& name : drains.own_nodes) {
     const Duration left = std::chrono::ceil<Duration>(give_up - loop.now());
     const auto given =
@@ -38,6 +50,13 @@ Task<> wind_up(Context& context, UnfinishedDrains drains) {
     } else if (!given->empty()) {
       say("Given back to their ReplicaSets: " + join(*given, ", "));
     }
+  }
+  while (!taints.is_at_rest() && loop.now() < give_up) {
+    co_await loop.sleep(20ms);
+  }
+  if (!taints.is_at_rest()) {
+    say(fmt::format("Some nodes still have the taint {}. A controller takes it off, and so does restoring them.",
+                    leaving_taint_key));
   }
   if (!drains.others_detached_pods.empty()) {
     say("Detached from their ReplicaSets until they are replaced: " + join(drains.others_detached_pods, ", "));

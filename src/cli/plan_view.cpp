@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "store/needs.hpp"
 
 namespace lifeboat::cli {
 namespace {
@@ -15,6 +16,25 @@ constexpr std::array<std::string_view, 5> end_keys = {"Stays", "Evicted", "Repla
 
 std::string notice_in_words(const PlanReport& report) {
   return report.notice ? brief(*report.notice) + " of notice" : "no deadline";
+}
+
+// In the order of Landing::Kind.
+constexpr auto fit_keys =
+    std::to_array<std::string_view>({"NotReplaced", "Fits", "NoRoom", "PinnedToNode", "CannotJudge"});
+
+std::string landing_in_words(const PodFate& fate) {
+  switch (fate.landing.kind) {
+    case Landing::Kind::Nowhere:
+      return "";
+    case Landing::Kind::Node:
+      return fate.landing.node;
+    case Landing::Kind::NoRoom:
+    case Landing::Kind::Pinned:
+      return "no node";
+    case Landing::Kind::Unjudged:
+      return "cannot judge";
+  }
+  assert_exhaustive();
 }
 
 std::string why_it_stays(const Pod& pod) {
@@ -35,9 +55,30 @@ std::vector<Span> row_of(const PodFate& fate, app::Format format) {
   if (format == app::Format::Wide) {
     row.push_back({std::to_string(fate.order)});
     row.push_back({workload_of(*fate.pod)});
+    row.push_back({fate.landing.kind == Landing::Kind::Nowhere ? "-" : landing_in_words(fate)});
     row.push_back({fate.end == PodFate::End::Stays ? why_it_stays(*fate.pod) : fate.why});
   }
   return row;
+}
+
+// The table has no room for these on a narrow terminal.
+void add_landings_and_rules(Lines& lines, const Forecast& forecast, app::Format format) {
+  std::map<std::string, std::vector<std::string>> pods;
+  for (const PodFate& fate : forecast.fates) {
+    const std::string again = fate.moves > 1 ? fmt::format(" (in {} moves)", fate.moves) : "";
+    if (fate.landing.kind == Landing::Kind::Node && format != app::Format::Wide) {
+      pods["To " + fate.landing.node].push_back(fate.pod->full_name() + again);
+    }
+    if (!fate.rule.empty()) {
+      pods["By " + fate.rule].push_back(fate.pod->full_name());
+    }
+  }
+  for (const auto& [title, names] : pods) {
+    lines.push_back(prose(fmt::format("{}: {}", title, join(names, ", "))));
+  }
+  if (forecast.newcomers > 0) {
+    lines.push_back(prose(fmt::format("Also {} from earlier nodes", count_of(forecast.newcomers, "pod"))));
+  }
 }
 
 void add_timeline(Lines& lines, const Forecast& forecast, const PlanReport& report, app::Format format) {
@@ -53,7 +94,7 @@ void add_timeline(Lines& lines, const Forecast& forecast, const PlanReport& repo
                         0, Style::Bold));
   std::vector<std::string> titles = {"AT", "POD", "FATE", "GRACE"};
   if (format == app::Format::Wide) {
-    titles.insert(titles.end(), {"TIER", "WORKLOAD", "HELD UP BY"});
+    titles.insert(titles.end(), {"TIER", "WORKLOAD", "LANDS ON", "HELD UP BY"});
   }
   std::vector<std::vector<Span>> rows = {heading(titles)};
   for (const PodFate& fate : forecast.fates) {
@@ -64,6 +105,7 @@ void add_timeline(Lines& lines, const Forecast& forecast, const PlanReport& repo
   if (rows.size() > 1) {
     std::ranges::move(table(rows), std::back_inserter(lines));
   }
+  add_landings_and_rules(lines, forecast, format);
   // Only these can hold a drain up without being a risk.
   for (const PodFate& fate : forecast.fates) {
     if (fate.end == PodFate::End::Stuck && !fate.refused_to_the_last && !fate.why.empty() &&
@@ -72,6 +114,75 @@ void add_timeline(Lines& lines, const Forecast& forecast, const PlanReport& repo
     }
   }
   lines.emplace_back();
+}
+
+void add_table(Lines& lines, const std::vector<std::vector<Span>>& rows) {
+  if (rows.size() > 1) {
+    std::ranges::move(table(rows), std::back_inserter(lines));
+    lines.emplace_back();
+  }
+}
+
+void add_pool(Lines& lines, const Outlook& outlook) {
+  std::vector<std::vector<Span>> rows = {heading({"NODE", "PODS", "STARTS", "DRAINED", "SETTLED"})};
+  for (const Forecast& each : outlook.nodes) {
+    const auto at = [&](std::optional<Duration> after) {
+      return after ? Span{brief(each.starts_after + *after)} : Span{"never", Style::Red};
+    };
+    const auto pods = each.fates.size() + each.newcomers -
+                      static_cast<std::size_t>(std::ranges::count(each.fates, PodFate::End::Stays, &PodFate::end));
+    rows.push_back({{each.node_name}, {std::to_string(pods)}, at(0s), at(each.drained_after), at(each.settled_after)});
+  }
+  add_table(lines, rows);
+  rows = {heading({"WORKLOAD", "READY", "FEWEST READY"})};
+  for (const auto& [space, workload, ready, fewest] : outlook.workloads) {
+    rows.push_back({{fmt::format("{} in {}", workload, space)},
+                    {std::to_string(ready)},
+                    {std::to_string(fewest), fewest == 0 && ready > 0 ? Style::Red : Style::Plain}});
+  }
+  add_table(lines, rows);
+}
+
+std::set<std::string> unjudged_in(const PlanReport& report) {
+  std::set<std::string> all = report.gaps;
+  for (const Forecast& each : report.outlook.nodes) {
+    for (const PodFate& fate : each.fates) {
+      if (fate.landing.kind == Landing::Kind::Unjudged) {
+        all.insert(fmt::format("whether {} in {} finds room: {}", workload_of(*fate.pod), fate.pod->namespace_name,
+                               fate.landing.why));
+      }
+    }
+  }
+  return all;
+}
+
+void add_totals(Lines& lines, const PlanReport& report) {
+  const auto say = [&](std::string text, Style style) {
+    lines.push_back(prose(std::move(text), 0, style));
+    lines.back().hang = 2;
+  };
+  for (const std::string& what : unjudged_in(report)) {
+    say(fmt::format("The plan cannot judge {}.", what), Style::Yellow);
+  }
+  const Outlook& outlook = report.outlook;
+  if (Resources lacking = outlook.lacking; !lacking.empty()) {
+    const auto pods = static_cast<std::size_t>(lacking.extract("pods").mapped());
+    say(fmt::format("Room is lacking for {}{}.", count_of(pods, "pod"),
+                    lacking.empty() ? "" : ": " + describe(lacking)),
+        Style::Yellow);
+  }
+  if (report.is_audit || outlook.nodes.size() < 2) {
+    return;
+  }
+  if (outlook.total) {
+    say(fmt::format("The pool would take {} in all.", brief(*outlook.total)), Style::Plain);
+    return;
+  }
+  const Forecast& first =
+      *std::ranges::find_if(outlook.nodes, [](const Forecast& each) { return !each.settled_after; });
+  say(fmt::format("The pool would not finish: node {} {}.", first.node_name,
+                  first.drained_after ? "does not settle, which stops a drain" : "is never drained"),
+      Style::Yellow);
 }
 
 void add_risks(Lines& lines, const PlanReport& report, app::Format format) {
@@ -83,7 +194,7 @@ void add_risks(Lines& lines, const PlanReport& report, app::Format format) {
     }
     previous = &risk;
     const std::string extent =
-        report.forecasts.size() > 1
+        report.outlook.nodes.size() > 1
             ? fmt::format(" ({} on {})", count_of(risk.pods.size(), "pod"), count_of(risk.nodes.size(), "node"))
             : "";
     lines.push_back(
@@ -105,20 +216,24 @@ json::value seconds_json(std::optional<Duration> duration) {
 Lines plan_lines(const PlanReport& report, app::Format format, bool timelines) {
   Lines lines;
   std::size_t pods = 0;
-  for (const Forecast& forecast : report.forecasts) {
+  for (const Forecast& forecast : report.outlook.nodes) {
     pods += forecast.fates.size();
     if (timelines) {
       add_timeline(lines, forecast, report, format);
     }
   }
+  if (!report.is_audit && report.outlook.nodes.size() > 1) {
+    add_pool(lines, report.outlook);
+  }
   add_risks(lines, report, format);
+  add_totals(lines, report);
   std::set<std::pair<std::string, std::string>> workloads;
   for (const Risk& risk : report.risks) {
     workloads.emplace(risk.namespace_name, risk.workload);
   }
   const std::string scope =
       timelines ? ""
-                : fmt::format("{} with {}, each node with {}. ", count_of(report.forecasts.size(), "node"),
+                : fmt::format("{} with {}, each node with {}. ", count_of(report.outlook.nodes.size(), "node"),
                               count_of(pods, "pod"), notice_in_words(report));
   const std::string found =
       workloads.empty() ? "No pod would be hurt." : count_of(workloads.size(), "workload") + " would be hurt.";
@@ -129,21 +244,28 @@ Lines plan_lines(const PlanReport& report, app::Format format, bool timelines) {
 
 json::value plan_json(const PlanReport& report) {
   json::array nodes;
-  for (const Forecast& forecast : report.forecasts) {
+  for (const Forecast& forecast : report.outlook.nodes) {
     json::array pods;
     for (const PodFate& fate : forecast.fates) {
-      pods.push_back(json::object{{"namespace", fate.pod->namespace_name},
-                                  {"name", fate.pod->name},
-                                  {"workload", workload_of(*fate.pod)},
-                                  {"fate", end_keys.at(std::to_underlying(fate.end))},
-                                  {"tier", fate.order},
-                                  {"atSeconds", seconds_json(fate.stopped_after)},
-                                  {"graceSeconds", fate.stopped_after ? seconds_json(fate.grace) : nullptr},
-                                  {"heldUpBy", fate.why}});
+      pods.push_back(
+          json::object{{"namespace", fate.pod->namespace_name},
+                       {"name", fate.pod->name},
+                       {"workload", workload_of(*fate.pod)},
+                       {"fate", end_keys.at(std::to_underlying(fate.end))},
+                       {"tier", fate.order},
+                       {"atSeconds", seconds_json(fate.stopped_after)},
+                       {"graceSeconds", fate.stopped_after ? seconds_json(fate.grace) : nullptr},
+                       {"heldUpBy", fate.why},
+                       {"rule", fate.rule},
+                       {"fit", fit_keys.at(std::to_underlying(fate.landing.kind))},
+                       {"landsOn", fate.landing.kind == Landing::Kind::Node ? json::value(fate.landing.node) : nullptr},
+                       {"moves", fate.moves}});
     }
     nodes.push_back(json::object{{"name", forecast.node_name},
                                  {"storedTerms", forecast.has_stored_terms},
+                                 {"startsAtSeconds", seconds_json(forecast.starts_after)},
                                  {"drainedWithinSeconds", seconds_json(forecast.drained_after)},
+                                 {"settledWithinSeconds", seconds_json(forecast.settled_after)},
                                  {"pods", std::move(pods)}});
   }
   json::array risks;
@@ -156,8 +278,21 @@ json::value plan_json(const PlanReport& report) {
                                  {"pods", json::array(risk.pods.begin(), risk.pods.end())},
                                  {"nodes", json::array(risk.nodes.begin(), risk.nodes.end())}});
   }
-  return json::object{
-      {"noticeSeconds", seconds_json(report.notice)}, {"nodes", std::move(nodes)}, {"risks", std::move(risks)}};
+  json::array workloads;
+  for (const auto& [space, workload, ready, fewest] : report.outlook.workloads) {
+    workloads.push_back(
+        json::object{{"namespace", space}, {"workload", workload}, {"ready", ready}, {"fewestReady", fewest}});
+  }
+  const std::set<std::string> unjudged = unjudged_in(report);
+  json::object all;
+  all["noticeSeconds"] = seconds_json(report.notice);
+  all["totalSeconds"] = seconds_json(report.outlook.total);
+  all["lacking"] = store::encode_resources(report.outlook.lacking);
+  all["cannotJudge"] = json::array(unjudged.begin(), unjudged.end());
+  all["nodes"] = std::move(nodes);
+  all["workloads"] = std::move(workloads);
+  all["risks"] = std::move(risks);
+  return all;
 }
 
 }  // namespace lifeboat::cli

@@ -13,11 +13,13 @@ namespace lifeboat::cli {
 
 struct PlanReport {
   std::optional<Duration> notice;
-  std::vector<Forecast> forecasts;
+  bool is_audit = false;  // Each node was taken alone.
+  Outlook outlook;
   std::vector<Risk> risks;
+  std::set<std::string> gaps;  // What cannot be judged for want of a right.
 };
 
-// Without `timelines` it is an audit: the risks alone.
+// `timelines` are of each node's pods.
 Lines plan_lines(const PlanReport& report, app::Format format, bool timelines);
 json::value plan_json(const PlanReport& report);
 

@@ -1,11 +1,13 @@
 #include "cli/context.hpp"
 #include "cli/restoring.hpp"
 #include "core/base/text.hpp"
+#include "core/pods/room.hpp"
 #include "core/repair/decision.hpp"
 #include "core/report/announcements.hpp"
 #include "core/report/summary.hpp"
 #include "core/stages/marks.hpp"
 #include "engine/detached_pods.hpp"
+#include "engine/placeholder_sweep.hpp"
 #include "store/node_patch.hpp"
 #include "store/objects.hpp"
 
@@ -52,6 +54,11 @@ Task<Result<>> restore_node(Context& context, engine::Reporter& reporter, Node b
     if (const auto given = co_await engine::give_pods_back(client, context.effects, before.name); !given) {
       pods_are_back =
           fail("giving the pods of node {} back to their ReplicaSets: {}", before.name, given.error().text());
+    }
+  }
+  if (!may_have_placeholders(*withdrawn)) {
+    if (const auto removed = co_await engine::remove_placeholders(client, context.effects, before.name); !removed) {
+      context.log.warn("Cannot delete the node's placeholders", {{"error", removed.error().text()}});
     }
   }
   const auto after = co_await undo_marks(client, *withdrawn, is_real);

@@ -2,6 +2,7 @@
 
 #include "cli/context.hpp"
 #include "core/stages/marks.hpp"
+#include "engine/words_ahead.hpp"
 #include "store/node_patch.hpp"
 #include "store/objects.hpp"
 
@@ -31,6 +32,11 @@ Task<Result<Node>> undo_marks(kube::Client& client, Node node, bool is_real) {
   if (!is_real) {
     undo_unheld_marks(node);
     co_return node;
+  }
+  if (node.record && node.record->has_told_pods && !node.is_being_drained()) {
+    if (const auto taken = co_await engine::take_words_back(client, node.name); !taken && !taken.error().is_refusal()) {
+      co_return fail("taking leave-by off the pods of node {}: {}", node.name, taken.error().text());
+    }
   }
   bool conditions_tried = false;
   co_return node_in(co_await change_node(client, node.name, [&](const Node& stored) {

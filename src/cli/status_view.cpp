@@ -5,6 +5,7 @@
 #include "core/base/text.hpp"
 #include "core/notices/deadline.hpp"
 #include "core/report/announcements.hpp"
+#include "store/settling_format.hpp"
 #include "store/workloads.hpp"
 
 namespace lifeboat::cli {
@@ -73,6 +74,16 @@ Lines details_of(const Node& node, const Summary& summary, app::Format format, T
   }
   if (summary.remaining.more_blockers > 0) {
     lines.push_back(prose(fmt::format("and {} more", summary.remaining.more_blockers), 2));
+  }
+  const Settling& settling = summary.settling;
+  for (const AwaitedWorkload& each : settling.awaited) {
+    lines.push_back(
+        prose(fmt::format("{}: {}", settling.has_timed_out ? "Not settled when the wait ran out" : "Settling",
+                          describe(each)),
+              2));
+  }
+  if (settling.workloads.size() > settling.awaited.size()) {
+    lines.push_back(prose(fmt::format("and {} more", settling.workloads.size() - settling.awaited.size()), 2));
   }
   if (!summary.note.empty()) {
     lines.push_back(prose(summary.note, 2));
@@ -161,6 +172,8 @@ json::value status_json(const Overview& overview, Time now) {
     entry["podsLeft"] = summary.remaining.pods ? json::value(*summary.remaining.pods) : nullptr;
     entry["blockers"] = blockers_json(summary.remaining.blockers);
     entry["stalled"] = summary.remaining.is_stalled;
+    entry["settling"] = store::awaited_json(summary.settling.awaited);
+    entry["settleTimedOut"] = summary.settling.has_timed_out;
     add_terms(entry, *node, summary);
     json::array notices;
     for (const Notice& notice : node->notices) {

@@ -20,11 +20,6 @@ kube::Query marked_pods(const std::string& node_name) {
           .poll_interval = 1min};
 }
 
-// Most clusters never have such a pod, and whatever keeps this from reading pods is reported by the first drain.
-Log at_debug_level(const Log& log) {
-  return Log([log](Level, std::string_view message, const Fields& fields) { log.debug(message, fields); });
-}
-
 }  // namespace
 
 DetachedPodWatch::DetachedPodWatch(const Services& services, const Log& log, const std::string& node_name)
@@ -33,7 +28,8 @@ DetachedPodWatch::DetachedPodWatch(const Services& services, const Log& log, con
       nodes_(services.nodes),
       log_(log),
       failures_(services.loop, log, "give a pod back to its ReplicaSet"),
-      pods_(services.client, at_debug_level(log), marked_pods(node_name), store::decode_pod),
+      // Most clusters never have such a pod, and whatever keeps this from reading pods is reported by the first drain.
+      pods_(services.client, log.at_debug_level(), marked_pods(node_name), store::decode_pod),
       work_(services.loop, most_at_once, [this](std::string key) { return give_back(std::move(key)); }),
       pod_subscription_(pods_.subscribe([this](const Pod* changed) {
         if (changed != nullptr) {

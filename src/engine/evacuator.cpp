@@ -70,9 +70,23 @@ void Evacuator::expect_holder(std::optional<Claim> controller) {
   }
 }
 
+void Evacuator::set_awaited(bool is_awaited) {
+  if (is_awaited_ != is_awaited) {
+    is_awaited_ = is_awaited;
+    wake();
+  }
+}
+
 void Evacuator::halt() {
   tasks_.cancel();
+  drop_parts();
+}
+
+void Evacuator::drop_parts() {
   drain_.reset();
+  counter_.reset();
+  placeholders_.reset();
+  words_.reset();
 }
 
 Task<> Evacuator::run() {
@@ -105,7 +119,7 @@ std::optional<Instant> Evacuator::step() {
   const Services& services = context_.services;
   const Node* stored = services.nodes.find(context_.node_name);
   if (stored == nullptr) {
-    drain_.reset();
+    drop_parts();
     return std::nullopt;
   }
   const Time now = services.client.now();
@@ -122,11 +136,12 @@ std::optional<Instant> Evacuator::step() {
 
 // Admission waits for every node's state, so this one gets the safest that its Node allows.
 void Evacuator::start_over() {
-  drain_.reset();
+  drop_parts();
   writer_.emplace(context_);
   const Node* stored = context_.services.nodes.find(context_.node_name);
   const bool holds_slot = stored != nullptr && stored->is_being_drained() && !stored->progress().finished;
-  drain_state_ = {.phase = holds_slot ? DrainState::Phase::Draining : DrainState::Phase::Idle};
+  drain_state_ = {.phase = holds_slot ? DrainState::Phase::Draining : DrainState::Phase::Idle,
+                  .is_settling = drain_state_ && drain_state_->is_settling};
   admitted_ = false;
 }
 
@@ -134,7 +149,7 @@ std::optional<Time> Evacuator::look_at(const Node& stored, Time now) {
   const Services& services = context_.services;
   if (unsaved_.node_uid != stored.uid) {
     unsaved_ = {.node_uid = stored.uid};
-    drain_.reset();
+    drop_parts();
   }
   announce_new_unreadable(stored);
   const Situation situation = gather(stored, now);
@@ -149,6 +164,8 @@ std::optional<Time> Evacuator::look_at(const Node& stored, Time now) {
     measure_progress(services.client.metrics(), situation.progress, next);
     webhooks_.dispatch(stored, situation, next, now);
     act(stored, next);
+    count_replicas(next);
+    make_room(situation, next);
   } else {
     dry_run_log_.narrate(stored, situation, next, now);
   }
@@ -179,7 +196,16 @@ Situation Evacuator::gather(const Node& stored, Time now) {
                       .power = power_,
                       .expected_holder = expected_holder_,
                       .holder_watch = holder_watch_,
-                      .stall_watch = stall_watch_};
+                      .stall_watch = stall_watch_,
+                      .words_are_taken_back = words_ && words_->are_taken_back()};
+  if (unsaved_.settling && !stored.progress().finished) {
+    situation.settling = *unsaved_.settling;
+  } else if (stored.record) {
+    situation.settling = stored.record->settling;
+  }
+  if (services.effects.permit_silently()) {
+    situation.counts = counter_ ? Counts{.when = counting_, .census = counter_->census()} : Counts{};
+  }
   const Claim* claim = mode_.report_only ? nullptr : stored.claim();
   const EvacuatorId* other =
       claim != nullptr && !claim->evacuator.is(services.policy.self) ? &claim->evacuator : nullptr;
@@ -210,6 +236,9 @@ Situation Evacuator::gather(const Node& stored, Time now) {
   if (drain_) {
     drain_->describe(situation);
   }
+  if (situation.workload && placeholders_) {
+    placeholders_->describe(*situation.workload);
+  }
   if (situation.workload && !services.effects.permit_silently()) {
     situation.workload->is_complete = true;  // There will be no cordon.
   }
@@ -221,6 +250,7 @@ void Evacuator::remember(const Node& stored, const Plan& plan, Time now) {
   std::erase_if(unsaved_.notices, [&](const Notice& notice) { return stored.find_notice(notice.name) != nullptr; });
   unsaved_.progress =
       plan.progress == stored.progress() || !plan.is_ours() ? std::nullopt : std::optional(plan.progress);
+  unsaved_.settling = plan.is_ours() && plan.drains() ? std::optional(plan.settling) : std::nullopt;
   // A hold and rewritten terms are stored once and then left, or two processes with other flags would take turns.
   if (!plan.verdict.waiting || std::ranges::count(stored.notices, unsaved_hold_, &Notice::hold) > 0) {
     unsaved_hold_.reset();
@@ -230,6 +260,8 @@ void Evacuator::remember(const Node& stored, const Plan& plan, Time now) {
   holder_watch_ = plan.holder_watch;
   stall_watch_ = plan.stall_watch;
   blockers_ = plan.pods.blockers;
+  settling_ = plan.settling;
+  has_settled_ = plan.progress.finished && plan.settling.workloads.empty();
   admitted_ = admitted_ && plan.drains();
   power_ = plan.drains() ? power_ : Power::Unknown;
   draining_since_ = plan.drains() && !plan.verdict.is_paused ? draining_since_.value_or(now) : std::optional<Time>();
@@ -252,6 +284,40 @@ void Evacuator::note_duty(const Situation& situation, const Plan& plan) {
   }
 }
 
+void Evacuator::count_replicas(const Plan& plan) {
+  const Settling& settling = plan.settling;
+  const bool follows = is_awaited_ || (settling.is_followed && plan.is_ours() && !mode_.leaves_when_drained);
+  if (const Counting when = settling.since ? Counting::After : Counting::Before;
+      when != counting_ && !settling.workloads.empty()) {
+    counting_ = when;
+    counter_.reset();
+  }
+  const bool counts = settling.since ? settling.is_open() && follows : plan.awaits_counts && plan.is_ours();
+  if (counts && !counter_) {
+    counter_ = std::make_unique<CensusTaker>(context_.services, counting_ == Counting::After, [this] { wake(); });
+  }
+  // The last counts stay until what follows from them is stored.
+  if (counter_) {
+    counter_->want(counts ? settling : Settling{});
+  }
+  const Node* stored = context_.services.nodes.find(context_.node_name);
+  if (settling.workloads.empty() && (!stored->record || stored->record->settling.workloads.empty())) {
+    counter_.reset();
+  }
+}
+
+void Evacuator::make_room(const Situation& situation, const Plan& plan) {
+  if (!plan.makes_room_ahead && !(plan.drains() && plan.window.make_room && !plan.progress.finished)) {
+    placeholders_.reset();
+    return;
+  }
+  if (!placeholders_) {
+    placeholders_ = std::make_unique<Placeholders>(context_);
+    wake();
+  }
+  placeholders_->carry_out(plan, situation.workload ? &situation.workload->pods : nullptr);
+}
+
 void Evacuator::act(const Node& stored, const Plan& plan) {
   if (mode_.report_only) {
     writer_->write_through_status(stored, plan.node);
@@ -262,6 +328,12 @@ void Evacuator::act(const Node& stored, const Plan& plan) {
   }
   if (drain_ && plan.drains()) {
     drain_->carry_out(plan, plan.is_ours() && writer_->lets_evictions_go(stored, plan));
+  }
+  if (!words_ && (!plan.pods.words.empty() || plan.takes_words_back)) {
+    words_ = std::make_unique<WordsAhead>(context_);
+  }
+  if (words_) {
+    words_->carry_out(stored, plan);
   }
   // The first eviction needs the pods anyway, and with their number in it the condition need not be written twice.
   Node wanted = plan.node;

@@ -8,12 +8,15 @@
 
 #include "core/notices/listing.hpp"
 #include "engine/amendment.hpp"
+#include "engine/census_taker.hpp"
 #include "engine/drain.hpp"
 #include "engine/dry_run_log.hpp"
 #include "engine/guide.hpp"
 #include "engine/node_writer.hpp"
 #include "engine/other_evacuator.hpp"
+#include "engine/placeholders.hpp"
 #include "engine/webhook_dispatcher.hpp"
+#include "engine/words_ahead.hpp"
 
 // The shell around plan(), for one node. On every change it gathers what is known, plans, and starts what the plan asks
 // for. It keeps nothing that matters: a new one, in this process or another, carries on from the Node.
@@ -24,6 +27,7 @@ struct Mode {
   bool paced = false;  // A drain that can wait does so until admit().
   // The process has just started or come to lead, so a record in its name may be from when it had other flags.
   bool is_starting = false;
+  bool leaves_when_drained = false;  // It will not be there to follow the workloads, so it does not begin to.
 };
 
 class Evacuator : Pinned {
@@ -50,6 +54,8 @@ class Evacuator : Pinned {
   void note_power(Power power);
   // As Situation::expected_holder.
   void expect_holder(std::optional<Claim> controller);
+  // Whether another node waits for this one's workloads, which are then followed whoever has the node.
+  void set_awaited(bool is_awaited);
   // Plans no more, and cancels the evictions that have not gone out.
   void halt();
   // The Node has changed.
@@ -60,6 +66,8 @@ class Evacuator : Pinned {
   [[nodiscard]] std::optional<DrainState> drain_state() const { return drain_state_; }
   [[nodiscard]] const std::optional<Duty>& duty() const { return duty_; }
   [[nodiscard]] const std::vector<Blocker>& blockers() const { return blockers_; }
+  [[nodiscard]] const Settling& settling() const { return settling_; }
+  [[nodiscard]] bool has_settled() const { return has_settled_; }
   // Whether it has something to store that the Node does not show yet.
   [[nodiscard]] bool has_unsaved_work() const { return !amendments_.empty() || writer_->is_busy(); }
   // Nor is a plan due, which is what follows one write with the next.
@@ -71,17 +79,21 @@ class Evacuator : Pinned {
     std::string node_uid;
     std::vector<Notice> notices;
     std::optional<Progress> progress;
+    std::optional<Settling> settling;
   };
 
   Task<> run();
   std::optional<Instant> step();
   void start_over();
+  void drop_parts();
   std::optional<Time> look_at(const Node& stored, Time now);
   void announce_new_unreadable(const Node& stored);
   Situation gather(const Node& stored, Time now);
   void remember(const Node& stored, const Plan& plan, Time now);
   void note_duty(const Situation& situation, const Plan& plan);
   void act(const Node& stored, const Plan& plan);
+  void count_replicas(const Plan& plan);
+  void make_room(const Situation& situation, const Plan& plan);
 
   NodeContext context_;
   Mode mode_;
@@ -95,6 +107,7 @@ class Evacuator : Pinned {
   std::optional<Hold> unsaved_hold_;
   Power power_ = Power::Unknown;
   std::optional<Claim> expected_holder_;
+  bool is_awaited_ = false;
 
   // What it remembers of the last plan.
   bool is_restarted_;
@@ -104,6 +117,8 @@ class Evacuator : Pinned {
   HolderWatch holder_watch_;
   StallWatch stall_watch_;
   std::vector<Blocker> blockers_;
+  Settling settling_;
+  bool has_settled_ = false;
   Unsaved unsaved_;
   std::vector<Announcement> unreadable_;
 
@@ -113,6 +128,11 @@ class Evacuator : Pinned {
   WebhookDispatcher webhooks_;
   std::optional<NodeWriter> writer_;  // Always there, but made anew after a failure.
   std::optional<Drain> drain_;
+  // Most drains need none of these.
+  Counting counting_ = Counting::Before;
+  std::unique_ptr<CensusTaker> counter_;
+  std::unique_ptr<Placeholders> placeholders_;
+  std::unique_ptr<WordsAhead> words_;
   TaskGroup tasks_;
 };
 

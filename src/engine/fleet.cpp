@@ -36,6 +36,12 @@ Fleet::Fleet(const Services& services, Log log, Limits limits)
       tasks_(services.loop) {
   for (const auto& [name, node] : nodes().items()) {
     on_node_change(node);
+    for (const Notice& notice : node.notices) {
+      if (const Hold* hold = notice.is_active() && notice.hold ? &*notice.hold : nullptr;
+          hold != nullptr && hold->aftermath && nodes().find(hold->aftermath->node_name) == nullptr) {
+        aftermaths_.add(*hold->aftermath);
+      }
+    }
   }
   is_starting_ = false;
   tasks_.spawn(retry_on_exception(services.loop, "admission", [this] { return run(); }));
@@ -95,6 +101,7 @@ void Fleet::on_node_change(const Node& changed) {
   by_machine_.set(changed.name, node != nullptr ? machine_key(node->provider_id) : "");
   const auto tracked = tracked_.find(changed.name);
   if (tracked != tracked_.end() && (node == nullptr || node->uid != tracked->second.node_uid)) {
+    aftermaths_.add(aftermath_of(changed, *tracked->second.evacuator));
     // What was meant for a Node is not for its namesake. This can be a call from the evacuator's own task, so the
     // evacuator is destroyed later.
     departed_.push_back(std::move(tracked->second.evacuator));
@@ -164,8 +171,14 @@ Admissions Fleet::admit(RepairView repairs) {
   for (const std::string& name : admissions.drains) {
     tracked_.at(name).evacuator->admit();
   }
+  bool is_settling_awaited = false;
   for (const auto& [name, hold] : admissions.held_drains) {
     hold_back(name, hold);
+    is_settling_awaited = is_settling_awaited || hold.reason == HoldReason::Settling;
+  }
+  aftermaths_.set_awaited(is_settling_awaited);
+  for (const auto& [name, tracked] : tracked_) {
+    tracked.evacuator->set_awaited(is_settling_awaited && tracked.drain_state && tracked.drain_state->is_settling);
   }
   return admissions;
 }
@@ -186,11 +199,19 @@ bool Fleet::add_drains(FleetView& view) {
     const Node* node = nodes().find(name);
     assert_that(node != nullptr, "a node is tracked only while it is in the cache");
     view.drains.push_back({.node = node, .state = *state, .machine = facts_of(*node)});
+    if (MachineFacts& machine = view.drains.back().machine; !machine.unread) {
+      machine.unread = rules_->hold();
+    }
+    if (state->is_settling && state->phase != DrainState::Phase::Draining) {
+      view.settling.push_back(aftermath_of(*node, *tracked.evacuator));
+    }
   }
+  std::ranges::move(aftermaths_.all(), std::back_inserter(view.settling));
 
   // The last leader's drains hold their slots, and a standby's watch may not have shown them.
   const Platforms* platforms = services_.caches.platforms;
-  if (!catch_up_.has_reached() || pauses_->is_awaited() || (platforms != nullptr && platforms->is_awaited())) {
+  if (!catch_up_.has_reached() || pauses_->is_awaited() || rules_->is_awaited() ||
+      (platforms != nullptr && platforms->is_awaited())) {
     return false;
   }
   for (const auto& [name, node] : nodes().items()) {
@@ -201,6 +222,21 @@ bool Fleet::add_drains(FleetView& view) {
     }
   }
   return true;
+}
+
+Aftermath Fleet::aftermath_of(const Node& node, const Evacuator& evacuator) const {
+  const MachineFacts machine = facts_of(node);
+  return {.node_name = node.name,
+          .group = group_of(node, limits_, machine),
+          .is_control_plane = node.is_control_plane() || machine.is_control_plane,
+          .settling = evacuator.settling()};
+}
+
+void Fleet::on_aftermath_change(const Aftermath& changed) {
+  if (changed.settling.has_timed_out) {
+    announce({.name = changed.node_name}, announce_unsettled(changed.settling));
+  }
+  admit_soon();
 }
 
 MachineFacts Fleet::facts_of(const Node& node) const {

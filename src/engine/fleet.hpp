@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/aftermaths.hpp"
+#include "engine/drain_rule_watch.hpp"
 #include "engine/evacuations.hpp"
 #include "engine/evacuator.hpp"
 #include "engine/pause_watch.hpp"
@@ -49,6 +51,8 @@ class Fleet final : public Evacuations {
   Task<> run();
   void admit_soon();
   bool add_drains(FleetView& view);
+  [[nodiscard]] Aftermath aftermath_of(const Node& node, const Evacuator& evacuator) const;
+  void on_aftermath_change(const Aftermath& changed);
   [[nodiscard]] MachineFacts facts_of(const Node& node) const;
   void hold_back(const std::string& name, const Hold& hold);
 
@@ -58,6 +62,8 @@ class Fleet final : public Evacuations {
   bool is_starting_ = true;
   kube::CatchUp catch_up_;
   std::shared_ptr<PauseWatch> pauses_ = services_.caches.pauses();
+  std::shared_ptr<DrainRuleWatch> rules_ = services_.caches.drain_rules();
+  Aftermaths aftermaths_{services_, [this](const Aftermath& changed) { on_aftermath_change(changed); }};
   Index by_machine_;
   Listeners<Node> listeners_;
   Signal work_due_;

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "core/model/guidance.hpp"
+#include "engine/drain_rule_watch.hpp"
 #include "engine/node_context.hpp"
 
 namespace lifeboat::engine {
@@ -19,6 +20,8 @@ class Guide : Pinned {
   NodeContext& context_;
   std::shared_ptr<PauseWatch> pauses_;
   Listeners<Pause>::Subscription subscription_;
+  std::shared_ptr<DrainRuleWatch> rules_;
+  Listeners<PodRule>::Subscription rule_changes_;
 };
 
 }  // namespace lifeboat::engine

@@ -5,13 +5,6 @@
 #include "store/objects.hpp"
 
 namespace lifeboat::engine {
-namespace {
-
-bool goes_by_name(const PodRule& rule) {
-  return std::ranges::all_of(rule.namespaces, [](const Requirement& each) { return each.key == namespace_name_label; });
-}
-
-}  // namespace
 
 NamespaceRules::Namespace NamespaceRules::decode(JsonView object) {
   Namespace space{.name = object["metadata"]["name"].text(),
@@ -21,7 +14,7 @@ NamespaceRules::Namespace NamespaceRules::decode(JsonView object) {
 }
 
 void NamespaceRules::prepare_for(const PodRule& rule) {
-  if (!namespaces_ && !goes_by_name(rule)) {
+  if (!namespaces_ && rule.needs_namespace_labels()) {
     namespaces_.emplace(client_, log_, kube::Query{.what = "the Namespaces", .path = "/api/v1/namespaces"}, decode);
     subscription_ = namespaces_->subscribe([this](const Namespace*) {
       if (namespaces_->state() != kube::CacheState::Loading) {  // Not for each of the first list.
@@ -39,19 +32,17 @@ std::string NamespaceRules::trouble() const {
 }
 
 std::optional<PodRule> NamespaceRules::resolve(PodRule rule) const {
-  if (goes_by_name(rule)) {
+  if (!rule.needs_namespace_labels()) {
     return rule;
   }
   if (!namespaces_ || !namespaces_->is_ready()) {
     return std::nullopt;
   }
-  Requirement chosen{.key = std::string(namespace_name_label), .op = Requirement::Operator::In};
-  Requirement others{.key = chosen.key, .op = Requirement::Operator::NotIn};
+  NamespaceLabels labels;
   for (const auto& [name, space] : namespaces_->items()) {
-    (space.labels.match(rule.namespaces) ? chosen : others).values.push_back(name);
+    labels.emplace(name, space.labels);
   }
-  rule.namespaces = {chosen.values.size() <= others.values.size() ? chosen : others};
-  return rule;
+  return with_namespace_names(std::move(rule), labels);
 }
 
 }  // namespace lifeboat::engine

@@ -58,7 +58,7 @@ void NodeWriter::write(const Node& stored, const Node& wanted, Time due) {
     return;
   }
   // A node must not take pods again while it still says that it is drained.
-  const bool restoring = stored.record && (!wanted.record || wanted.record->stage == Stage::Restore);
+  const bool restoring = stored.record && (!wanted.record || wanted.record->stage >= Stage::Restore);
   const bool may_join = !restoring && !keeps_parts_apart_ && loop().now() >= both_refused_until_ && !marks_.failing &&
                         !conditions_.failing;
   if (may_join && start(Part::Both, store::patch_record_with_conditions(stored, wanted), stored, wanted)) {

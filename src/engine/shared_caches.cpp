@@ -1,5 +1,6 @@
 #include "engine/shared_caches.hpp"
 
+#include "engine/drain_rule_watch.hpp"
 #include "engine/pause_watch.hpp"
 
 namespace lifeboat::engine {
@@ -58,6 +59,16 @@ std::shared_ptr<PauseWatch> SharedCaches::pauses() {
   auto watch = share(pauses_, *client_, log_);
   watch->look_again();
   return watch;
+}
+
+std::shared_ptr<DrainRuleWatch> SharedCaches::drain_rules() { return share(drain_rules_, *client_, log_); }
+
+std::shared_ptr<ByNode<store::Placeholder>> SharedCaches::placeholders() {
+  kube::Query query = store::all_placeholders();
+  query.start_from_cache = true;
+  query.poll_interval = 5s;
+  // Most clusters never have one, and whatever keeps this from reading pods is reported by the first drain.
+  return share(placeholders_, *client_, log_.at_debug_level(), query, store::decode_placeholder);
 }
 
 std::shared_ptr<ByNode<store::Attachment>> SharedCaches::attachments() {

@@ -11,10 +11,12 @@
 #include "engine/platforms.hpp"
 #include "kube/cache.hpp"
 #include "store/objects.hpp"
+#include "store/placeholder.hpp"
 
 namespace lifeboat::engine {
 
 class PauseWatch;
+class DrainRuleWatch;
 
 constexpr Duration longest_wait_for_all_pods = 20s;
 
@@ -32,9 +34,12 @@ class SharedCaches {
 
   std::shared_ptr<LeaseWatch> lease(const std::string& name);
   std::shared_ptr<PauseWatch> pauses();
+  std::shared_ptr<DrainRuleWatch> drain_rules();
+  std::shared_ptr<ByNode<store::Placeholder>> placeholders();
 
   std::size_t drains = 0;  // How many need their node's pods.
   const Platforms* platforms = nullptr;
+  Instant next_recount;  // All that settles shares one pace.
 
  private:
   kube::Client* client_;
@@ -46,6 +51,8 @@ class SharedCaches {
   std::map<std::string, std::weak_ptr<DeploymentWatch>> deployments_;
   std::map<std::string, std::weak_ptr<LeaseWatch>> leases_;
   std::weak_ptr<PauseWatch> pauses_;
+  std::weak_ptr<DrainRuleWatch> drain_rules_;
+  std::weak_ptr<ByNode<store::Placeholder>> placeholders_;
 };
 
 }  // namespace lifeboat::engine

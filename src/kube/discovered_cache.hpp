@@ -14,6 +14,7 @@ struct DiscoveredQuery {
   std::string namespace_name;
   std::string label_selector;
   Discovery::Pace pace;
+  Duration poll_interval = 5s;  // As in Query.
 };
 
 // A Cache of a resource that the cluster need not have. Without it, there are no items.
@@ -75,7 +76,7 @@ class DiscoveredCache : Pinned {
                      Query{.what = query_.what,
                            .path = served->path(query_.namespace_name),
                            .label_selector = query_.label_selector,
-                           .poll_interval = 5s},
+                           .poll_interval = query_.poll_interval},
                      decode_);
       subscription_ = cache_->subscribe([this](const T* changed) { listeners_.notify(changed); });
     }

@@ -12,6 +12,10 @@ Log Log::with(std::string key, std::string value) const {
   return extended;
 }
 
+Log Log::at_debug_level() const {
+  return Log([log = *this](Level, std::string_view message, const Fields& fields) { log.debug(message, fields); });
+}
+
 void Log::write(Level level, std::string_view message, Fields fields) const {
   fields.insert(fields.begin(), fields_.begin(), fields_.end());
   sink_(level, message, fields);

@@ -29,6 +29,8 @@ class Log {
   explicit Log(Sink sink) : sink_(std::move(sink)) {}
 
   [[nodiscard]] Log with(std::string key, std::string value) const;
+  // The same, but each line is only a debug line.
+  [[nodiscard]] Log at_debug_level() const;
   void write(Level level, std::string_view message, Fields fields = {}) const;
   void debug(std::string_view message, const Fields& fields = {}) const { write(Level::Debug, message, fields); }
   void info(std::string_view message, const Fields& fields = {}) const { write(Level::Info, message, fields); }

@@ -7,6 +7,7 @@
 
 #include "core/base/text.hpp"
 #include "store/record_format.hpp"
+#include "store/settling_format.hpp"
 #include "store/stored_fields.hpp"
 
 namespace lifeboat::store {
@@ -75,6 +76,8 @@ std::expected<Notice, Unreadable> decode_notice(const std::string& name, const s
                 .pod_grace = reader.seconds("podGrace"),
                 .skip_wait = reader.seconds("skipWaitForDelete"),
                 .replace_first = reader.flag("replaceFirst"),
+                .make_room = reader.flag("makeRoom"),
+                .settle_timeout = reader.duration("settleTimeout"),
                 .is_paced = reader.flag("paced"),
                 .cordon_only = reader.flag("cordonOnly"),
 
@@ -90,7 +93,9 @@ std::expected<Notice, Unreadable> decode_notice(const std::string& name, const s
                          .ends = reader.time("hookEnds"),
                          .outcome = reader.text("hookOutcome")},
                 .action = action.value_or(Action::None),
-                .hold = hold ? std::optional(Hold{*hold, reader.lenient()["holdMessage"].text()}) : std::nullopt,
+                .hold = hold ? std::optional(Hold{*hold, reader.lenient()["holdMessage"].text(),
+                                                  decode_aftermath(reader.lenient()["holdFor"])})
+                             : std::nullopt,
                 .paused_at = reader.time("pausedAt"),
                 .webhook_sent = reader.time("webhookSent"),
                 .done = reader.time("done"),
@@ -202,6 +207,8 @@ std::string encode_notice(const Notice& notice) {
   writer.seconds("podGrace", notice.pod_grace);
   writer.seconds("skipWaitForDelete", notice.skip_wait);
   writer.flag("replaceFirst", notice.replace_first);
+  writer.flag("makeRoom", notice.make_room);
+  writer.text("settleTimeout", notice.settle_timeout ? format_duration(*notice.settle_timeout) : "");
   writer.flag("paced", notice.is_paced);
   writer.flag("cordonOnly", notice.cordon_only);
 
@@ -219,6 +226,7 @@ std::string encode_notice(const Notice& notice) {
   writer.text("action", name_of(notice.action));
   writer.text("hold", notice.hold ? name_of(notice.hold->reason) : "");
   writer.text("holdMessage", notice.hold ? notice.hold->message : "");
+  writer.nested("holdFor", notice.hold && notice.hold->aftermath ? encode_aftermath(*notice.hold->aftermath) : "");
   writer.time("pausedAt", notice.paused_at);
   writer.time("webhookSent", notice.webhook_sent);
   writer.time("done", notice.done);

@@ -36,6 +36,15 @@ kube::Call mark_as_disrupted(const Pod& pod, Time now) {
           .priority = {.purpose = kube::Purpose::Delete}};
 }
 
+kube::Call tell_to_leave_by(const Pod& pod, const std::optional<std::string>& time) {
+  json::object patch;
+  json::object& metadata = patch["metadata"].emplace_object();
+  metadata["uid"] = pod.uid;
+  metadata["annotations"].emplace_object()[drain_annotation::leave_by] = time ? json::value(*time) : nullptr;
+  return {
+      .method = "PATCH", .path = path_of(pod), .body = to_json(patch), .content_type = kube::content_type::merge_patch};
+}
+
 RemovalAnswer interpret_failed_removal(const kube::ApiError& error) {
   if (error.is_from_admission()) {
     return {.outcome = Outcome::Refused, .text = error.message};

@@ -16,6 +16,9 @@ kube::Call removal_of(const Pod& pod, Method method, Seconds grace);
 // What the eviction API does first, and a plain deletion does not. A Job's podFailurePolicy goes by it.
 kube::Call mark_as_disrupted(const Pod& pod, Time now);
 
+// Sets the annotation leave-by on exactly this pod, or with nothing removes it.
+kube::Call tell_to_leave_by(const Pod& pod, const std::optional<std::string>& time);
+
 struct RemovalAnswer {
   Outcome outcome = Outcome::Undecided;
   std::string text;

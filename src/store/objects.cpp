@@ -77,7 +77,7 @@ std::vector<std::string> decode_claims(JsonView volumes, const std::string& pod_
   return claims;
 }
 
-constexpr auto operator_names = std::to_array<std::string_view>({"In", "NotIn", "Exists", "DoesNotExist"});
+constexpr auto operator_names = std::to_array<std::string_view>({"In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"});
 
 Requirement::Operator decode_operator(const std::string& name) {
   return parse_in<Requirement::Operator>(operator_names, name).value_or(Requirement::Operator::In);
@@ -291,6 +291,7 @@ Pod decode_pod(JsonView object) {
   }
   for (const JsonView owner : metadata["ownerReferences"].items()) {
     if (owner["controller"].is_true()) {
+      pod.owner_api_version = excerpt(owner["apiVersion"].text());
       pod.owner_kind = excerpt(owner["kind"].text());
       pod.owner_name = excerpt(owner["name"].text());
       pod.owner_uid = excerpt(owner["uid"].text());

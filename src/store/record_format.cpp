@@ -2,6 +2,7 @@
 
 #include "store/annotations.hpp"
 #include "store/objects.hpp"
+#include "store/settling_format.hpp"
 
 namespace lifeboat::store {
 namespace {
@@ -37,7 +38,7 @@ std::vector<PodRule> decode_pod_rules(JsonView list) {
                      .pods = decode_selector(each["pods"]),
                      .namespaces = decode_selector(each["namespaces"]),
                      .behavior = parse_in<Behavior>(behavior_names, each["behavior"].text()).value_or(Behavior::Wait),
-                     .order = each["order"].integer().value_or(0)});
+                     .order = each["order"].integer()});
   }
   return rules;
 }
@@ -51,7 +52,7 @@ std::string encode_pod_rules(const std::vector<PodRule>& rules) {
                                 {"pods", selector_object(each.pods)},
                                 {"namespaces", selector_object(each.namespaces)},
                                 {"behavior", name_in(behavior_names, each.behavior)},
-                                {"order", each.order}});
+                                {"order", each.order ? json::value(*each.order) : nullptr}});
   }
   const std::string text = to_json(list);
   return rules.empty() || text.size() > most_bytes ? "" : text;
@@ -70,6 +71,8 @@ DrainRules decode_rules(JsonView rules) {
           .taint_effect = effect,
           .exclude_from_load_balancers = rules["excludeFromLoadBalancers"].is_true(),
           .out_of_service_taint = rules["outOfServiceTaint"].is_true(),
+          .make_room = rules["makeRoom"].is_true(),
+          .settle_timeout = parse_duration(rules["settleTimeout"].text()).value_or(0s),
           .by_selector = decode_pod_rules(rules["bySelector"])};
 }
 
@@ -84,6 +87,8 @@ std::string encode_rules(Writer writer, const DrainRules& rules) {
   writer.text("taintEffect", rules.taint_node ? rules.taint_effect : "");
   writer.flag("excludeFromLoadBalancers", rules.exclude_from_load_balancers);
   writer.flag("outOfServiceTaint", rules.out_of_service_taint);
+  writer.flag("makeRoom", rules.make_room);
+  writer.duration("settleTimeout", rules.settle_timeout);
   writer.nested("bySelector", encode_pod_rules(rules.by_selector));
   return writer.finish();
 }
@@ -113,7 +118,8 @@ std::optional<Terms> decode_terms(JsonView object) {
               .deadline = deadline_in(object["deadline"], object["deadlineKnown"]),
               .at_deadline = parse_at_deadline(object["atDeadline"].text()),
               .pod_grace = seconds_in(object["podGrace"]),
-              .replace_first = object["replaceFirst"].is_true()};
+              .replace_first = object["replaceFirst"].is_true(),
+              .make_room = object["makeRoom"].is_true()};
   for (const JsonView each : object["causes"].items()) {
     if (const auto action = parse_action(each["action"].text()); action >= Action::Cordon) {
       terms.causes.push_back({.notice = each["notice"].text(),
@@ -134,6 +140,7 @@ std::string encode_terms(Writer writer, const Terms& terms) {
   writer.text("atDeadline", name_in(at_deadline_names, terms.at_deadline));
   writer.seconds("podGrace", terms.pod_grace);
   writer.flag("replaceFirst", terms.replace_first);
+  writer.flag("makeRoom", terms.make_room);
   writer.text("settledBy", terms.settled_by);
   writer.nested("rules", encode_rules(writer.inner("rules"), terms.rules));
   writer.nested("causes", encode_causes(terms.causes));
@@ -232,6 +239,8 @@ std::expected<Record, Unreadable> decode_record(const std::string& stored) {
                 .stage = parse_in<Stage>(stage_names, object["stage"].text()),
                 .remaining = decode_remaining(object["remaining"]),
                 .remaining_as_of = object["remaining"]["asOf"].time(),
+                .settling = decode_settling(object["settling"]),
+                .has_told_pods = object["toldPods"].is_true(),
                 .stored = stored};
   for (const JsonView taint : reader.list("taints").items()) {
     record.taints.push_back({.key = taint["key"].text(), .effect = taint["effect"].text()});
@@ -261,6 +270,8 @@ std::string encode_record(const Record& record) {
   writer.nested("terms", record.terms ? encode_terms(writer.inner("terms"), *record.terms) : "");
   writer.text("stage", record.stage ? name_in(stage_names, *record.stage) : "");
   writer.nested("remaining", encode_remaining(record.remaining, record.remaining_as_of));
+  writer.nested("settling", encode_settling(record.settling));
+  writer.flag("toldPods", record.has_told_pods);
   return writer.finish();
 }
 

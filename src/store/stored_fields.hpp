@@ -49,6 +49,15 @@ class Reader {
     const auto number = count(key);
     return number ? std::optional(Seconds{*number}) : std::nullopt;
   }
+  std::optional<Duration> duration(std::string_view key) {
+    const JsonView value = JsonView(document_)[key];
+    const auto parsed = parse_duration(value.text());
+    if (value.exists() && !parsed) {
+      complain(fmt::format("\"{}\" is not a duration, such as 10m", key));
+    }
+    return parsed;
+  }
+
   std::optional<Time> time(std::string_view key) {
     const JsonView value = JsonView(document_)[key];
     if (value.exists() && !value.time()) {

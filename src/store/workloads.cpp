@@ -30,6 +30,22 @@ Service decode_service(JsonView object) {
   return {.name = object["metadata"]["name"].text(), .selector = decode_labels(object["spec"]["selector"])};
 }
 
+JobLimits decode_job_limits(JsonView object) {
+  const JsonView spec = object["spec"];
+  JobLimits limits{.retries_left =
+                       spec["backoffLimit"].integer().value_or(6) - object["status"]["failed"].integer().value_or(0)};
+  limits.retries_left = spec["backoffLimitPerIndex"].integer() == 0 ? 0 : limits.retries_left;
+  for (const JsonView rule : spec["podFailurePolicy"]["rules"].items()) {
+    if (const JsonView condition = condition_in(rule["onPodConditions"], "DisruptionTarget");
+        condition.exists() && condition["status"].text() != "False") {
+      const std::string action = rule["action"].text();
+      return {.retries_left = action.starts_with("Fail") ? 0 : limits.retries_left,
+              .ignores_disruptions = action == "Ignore"};
+    }
+  }
+  return limits;
+}
+
 bool is_exclusive_claim(JsonView object) {
   // A claim that also allows ReadOnlyMany is still attached for writing.
   const std::vector<std::string> modes = object["spec"]["accessModes"].texts();

@@ -11,6 +11,7 @@ namespace lifeboat::store {
 
 Deployment decode_deployment(JsonView object);
 Service decode_service(JsonView object);
+JobLimits decode_job_limits(JsonView object);
 // Whether only one node at a time can mount a PersistentVolumeClaim.
 bool is_exclusive_claim(JsonView object);
 

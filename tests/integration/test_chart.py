@@ -65,6 +65,14 @@ def test_by_default_it_has_two_replicas_a_budget_and_no_right_that_a_feature_wou
     assert variables_of(made["Deployment", "lifeboat"])["MACHINE_API"] == "openshift"
 
 
+@pytest.mark.parametrize("values", [{}, {"makeRoom": True}, {"rbac": {"makeRoom": True}}])
+def test_the_priority_class_and_the_right_to_create_pods_come_only_with_making_room(tmp_path, values):
+    made = render(tmp_path, **values)
+    has_them = (("PriorityClass", "lifeboat-placeholder") in made, "pods" in resources_of(made["Role", "lifeboat"]))
+    assert has_them == (bool(values), bool(values))
+    assert variables_of(made["Deployment", "lifeboat"])["MAKE_ROOM"] == str("makeRoom" in values).lower()
+
+
 def test_values_reach_the_pods_as_they_were_written(tmp_path):
     values = {
         "checkTagBeforeDraining": False,
@@ -131,6 +139,7 @@ def test_monitors_turn_on_the_ports_that_they_scrape(tmp_path):
         ({"rebalanceExpiry": "60"}, "rebalanceExpiry"),
         ({"standaloneAgents": True, "enableNodeRepair": True}, "need the controller"),
         ({"rebootJob": {"enabled": True}}, "needs enableNodeRepair"),
+        ({"standaloneAgents": True, "makeRoom": True}, "makeRoom needs the controller"),
         ({"managementKubeconfig": "a", "managementKubeconfigSecretName": "b"}, "not both"),
     ],
 )

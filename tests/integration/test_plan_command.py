@@ -32,6 +32,7 @@ def test_a_plan_names_each_pod_that_would_be_hurt_and_changes_nothing(fleet):
     App(fleet, "covered", REPLACE_FIRST)
     App(fleet, "strict")
     App(fleet, "staggered", replicas=2)
+    pool_node(fleet)
     for app in ("covered", "strict", "staggered"):
         fleet.ns.add_budget(app, app, min_available=1)
     fleet.ns.run_pod("twice", node, {"labels": {"app": "twice"}})

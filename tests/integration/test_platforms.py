@@ -258,6 +258,10 @@ def test_a_management_cluster_that_is_unreachable_holds_up_no_spot_drain_and_get
     estate.start_on_aws("--machine-api=cluster-api", REPAIR, *management.flags)
     if when == "later":
         wait_for("our hooks", lambda: all(each.has_our_hook() for each in machines))
+        # A paced drain is admitted only once all that the management cluster has to say has been read.
+        witness = estate.node()
+        witness.add_notice("work", "Manual", paced=True)
+        await_drained(witness)
         management.wire.cut()
 
     reclaim(spot)

@@ -1,5 +1,6 @@
 """Deployments that stay on one test's own nodes."""
 
+from lab.kubelet import READY, pod_path, running_status
 from lab.objects import is_ready, pod_spec
 from lab.waiting import wait_for
 
@@ -49,3 +50,80 @@ class App:
             return len(pods) == len(owned) == replicas and MARK not in str([each["metadata"] for each in pods])
 
         wait_for(f"{replicas} pods, with no orphan", is_whole)
+
+
+class Workload:
+    """Of any kind, with a Ready pod on each of `homes`. Its later pods are Ready only when the test says so."""
+
+    def __init__(self, stage, homes, kind="deployments", name="web", annotations=None, **pod):
+        self.stage, self.name = stage, name
+        self.path = f"/apis/apps/v1/namespaces/{stage.ns.name}/{kind}/{name}"
+        template = {
+            "metadata": {"annotations": {READY: "false", **(annotations or {})}},
+            "spec": pod_spec(**{"nodeSelector": {"pool": stage.ns.name}, **pod}),
+        }
+        more = {"serviceName": name, "podManagementPolicy": "Parallel"} if kind == "statefulsets" else {}
+        stage.ns.add_workload(kind, name, template, replicas=0, **more)
+        others = stage.api.items(f"/api/v1/nodes?labelSelector=pool={stage.ns.name}")
+        for count, home in enumerate(homes, 1):
+            self._open_only(home.name, others)
+            self.scale(count)
+            wait_for("its pod", lambda count=count: len(self.started()) == count)
+        self._open_only(None, others)
+        self.make_ready()
+        assert sorted(each["spec"]["nodeName"] for each in self.pods()) == sorted(each.name for each in homes)
+
+    def _open_only(self, name, nodes):
+        def has_taints(path):
+            return bool(self.stage.api.get(path)["spec"].get("taints"))
+
+        for each in nodes:
+            path, is_closed = f"/api/v1/nodes/{each['metadata']['name']}", name not in (None, each["metadata"]["name"])
+            self.stage.api.patch(path, {"spec": {"unschedulable": is_closed}})
+            wait_for("the cordon's taint", lambda path=path, is_closed=is_closed: has_taints(path) == is_closed)
+
+    def scale(self, replicas):
+        self.stage.api.patch(self.path, {"spec": {"replicas": replicas}})
+
+    def pods(self):
+        found = self.stage.api.items(f"{self.stage.ns.path}/pods?labelSelector=app={self.name}")
+        return [each for each in found if "deletionTimestamp" not in each["metadata"]]
+
+    def started(self):
+        return [each for each in self.pods() if each["status"]["phase"] == "Running"]
+
+    def await_unready(self, count=1):
+        wait_for("a replacement", lambda: sum(not is_ready(each) for each in self.started()) == count)
+
+    def make_ready(self, most=None):
+        for pod in [each for each in self.started() if not is_ready(each)][:most]:
+            self.stage.api.patch(pod_path(pod) + "/status", running_status())
+
+
+def of_size(cpu):
+    return {"containers": [{"name": "app", "image": "app.invalid/app:1", "resources": {"requests": {"cpu": cpu}}}]}
+
+
+def local_claim(stage, node, name="data"):
+    """Bound, as the volume controller would leave it. Returns the pod's volumes."""
+    volume = f"{stage.ns.name}-{name}"
+    on_node = {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": [node.name]}]}
+    add_bound_claim(stage.api, stage.ns, name, volume, on_node, {"local": {"path": "/data"}})
+    return [{"name": name, "persistentVolumeClaim": {"claimName": name}}]
+
+
+def add_bound_claim(api, space, name, volume, term, source):
+    size = {"storage": "1Gi"}
+    spec = {"accessModes": ["ReadWriteOnce"], "storageClassName": ""}
+    affinity = {"required": {"nodeSelectorTerms": [term]}}
+    api.create(
+        "/api/v1/persistentvolumes",
+        {"metadata": {"name": volume}, "spec": {**spec, **source, "capacity": size, "nodeAffinity": affinity}},
+    )
+    api.create(
+        f"{space.path}/persistentvolumeclaims",
+        {
+            "metadata": {"name": name, "annotations": {"pv.kubernetes.io/bind-completed": "yes"}},
+            "spec": {**spec, "resources": {"requests": size}, "volumeName": volume},
+        },
+    )

@@ -92,8 +92,9 @@ bool Checker::is_behind_earlier_tier(const Object& pod, Time bound_by) const {
 
 void Checker::on_pod_request(const Object& pod, std::string_view verb, Seconds grace) {
   const std::string node = pod.node_name();
-  if (verb == "patch" && pod.label("lifeboat.sh/replacing").exists()) {
-    return;  // It is being given back.
+  if (verb == "patch" &&
+      (pod.label("lifeboat.sh/replacing").exists() || pod.annotation("lifeboat.sh/leave-by").exists())) {
+    return;  // It is being given back, or the word to it taken back.
   }
   require(!dossiers_.standing_causes(node).empty(), 4, subject_of(pod) + " is moved for no cause");
   require(!is_skipped(pod), 4, subject_of(pod) + " was to stay");

@@ -7,8 +7,13 @@ from lab import sandbox
 
 
 @pytest.fixture
-def real():
+def stack():
     if not sandbox.is_inside():
         pytest.skip("real kubelets need `make system`, as root, with the right to make namespaces and a cgroup")
-    with ExitStack() as stack:
-        yield RealCluster(stack)
+    with ExitStack() as made:
+        yield made
+
+
+@pytest.fixture
+def real(stack):
+    return RealCluster(stack)

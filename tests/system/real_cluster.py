@@ -1,17 +1,14 @@
 """Two real nodes, of which the first is a spot node, with the built image on both."""
 
-import http.client
 import time
-from contextlib import closing
 from pathlib import Path
 
+from lab import serving
 from lab.api import ApiError
-from lab.cluster import REPOSITORY
-from lab.control_plane import ControlPlane
 from lab.helm import Release
 from lab.metadata import Metadata
 from lab.objects import Namespace, is_ready
-from lab.real_node import BUSYBOX, RealNode, build_busybox_image
+from lab.real_node import BUSYBOX
 from lab.servers import Reply, Server
 from lab.waiting import wait_for
 
@@ -35,14 +32,8 @@ class Witness(Server):
 
 class RealCluster:
     def __init__(self, stack):
-        self.cluster = stack.enter_context(ControlPlane(real_nodes=True)).cluster
+        self.cluster, (self.spot, self.other) = serving.start_real_cluster(stack, 2)
         self.api = self.cluster.api
-        images = [build_busybox_image(self.cluster.folder), REPOSITORY / "build/lifeboat-image.tar"]
-        self.spot, self.other = (RealNode(self.cluster, number, images) for number in (1, 2))
-        for node in (self.spot, self.other):
-            stack.callback(node.cut_power)
-        for node in (self.spot, self.other):
-            node.await_ready()
         stack.callback(self.show_logs)
         self.spot.patch({"metadata": {"labels": SPOT_LABEL}})
         self.metadata = stack.enter_context(Metadata())
@@ -105,36 +96,14 @@ class RealCluster:
 
     def run_service(self, name, annotations):
         """A web server on the spot node, behind a Service and `minAvailable: 1`. It starts in 3 s, and stops in 1."""
-        script = "trap 'sleep 1; exit' TERM; sleep 3; /bin/busybox httpd -f -p 8080 -h /bin & wait"
-        probe = {"httpGet": {"path": "/wget", "port": 8080}, "periodSeconds": 1}
-        container = {"name": "app", "image": BUSYBOX, "command": ["sh", "-c", script], "readinessProbe": probe}
         self.other.patch({"spec": {"unschedulable": True}})
-        template = {"metadata": {"annotations": annotations}, "spec": {"containers": [container]}}
-        self.ns.add_workload("deployments", name, template)
-        service = {"metadata": {"name": name}, "spec": {"selector": {"app": name}, "ports": [{"port": 8080}]}}
-        self.api.create(f"{self.ns.path}/services", service)
-        wait_for("its endpoint", lambda: self.ready_endpoints(name))
+        serving.add_service(self.api, self.ns, name, 3, {"annotations": annotations})
+        wait_for("its endpoint", lambda: serving.ready_endpoints(self.api, self.ns, name))
         self.other.patch({"spec": {"unschedulable": False}})
         self.ns.add_budget(name, name, min_available=1)
 
-    def ready_endpoints(self, service):
-        path = f"/apis/discovery.k8s.io/v1/namespaces/{self.ns.name}/endpointslices"
-        slices = self.api.items(f"{path}?labelSelector=kubernetes.io/service-name={service}")
-        endpoints = [each for piece in slices for each in piece.get("endpoints") or []]
-        return [each["addresses"][0] for each in endpoints if each["conditions"]["ready"]]
-
     def call(self, service):
-        """One request, to each endpoint that is ready. Returns whether there was any, and all answered."""
-        addresses = self.ready_endpoints(service)
-        try:
-            for address in addresses:
-                with closing(http.client.HTTPConnection(address, 8080, timeout=5)) as connection:
-                    connection.request("HEAD", "/wget")
-                    if connection.getresponse().status != 200:
-                        return False
-        except (OSError, http.client.HTTPException):
-            return False
-        return bool(addresses)
+        return serving.call(self.api, self.ns, service)
 
     def show_logs(self):
         print(self.cluster.kubectl("get", "pods", "--all-namespaces", "-o", "wide"))

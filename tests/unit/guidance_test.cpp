@@ -90,16 +90,17 @@ TEST_F(Guided, RulesAreStoredWithTheTermsForAnEvacuatorThatCannotReadThem) {
   world.notice(NoticeKind::Manual);
   world.pod("kept").labels.add("app", "ceph");
   world.pod("moved");
-  guidance.pod_rules = {{.origin = "a rule",
-                         .pods = {{.key = "app", .values = {"ceph"}}},
-                         .namespaces = {{std::string(namespace_name_label), Requirement::Operator::NotIn, {"other"}}},
-                         .behavior = Behavior::Skip}};
+  guidance.platform_rules = {
+      {.origin = "a rule",
+       .pods = {{.key = "app", .values = {"ceph"}}},
+       .namespaces = {{std::string(namespace_name_label), Requirement::Operator::NotIn, {"other"}}},
+       .behavior = Behavior::Skip}};
   step(t0);
   const json::value annotations = json::object{{store::record_key, store::encode_record(*world.node.record)}};
   store::decode_annotations(JsonView(annotations), world.node);
 
   EXPECT_EQ(world.steps(t0), Names{"evict moved"});
-  EXPECT_EQ(world.node.terms()->rules.by_selector, guidance.pod_rules);
+  EXPECT_EQ(world.node.terms()->rules.by_selector, guidance.platform_rules);
 }
 
 // t0 is Wednesday 4 March, 10:00.

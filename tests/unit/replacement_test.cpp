@@ -89,6 +89,12 @@ TEST(ReplaceFirst, SelectorsBecomeQueries) {
             "a in (1,2),b notin (3),c,!d");
 }
 
+Forecast forecast_of(const World& world, ClusterSnapshot& cluster, std::optional<Duration> notice) {
+  cluster.hosts = {{.node = {.name = "spare", .readiness = Readiness::Ready}, .allocatable = {{"pods", 110}}}};
+  return forecast({.nodes = {world.node}, .drain = {.time_allowed = notice}, .policy = world.policy}, cluster, t0)
+      .nodes.at(0);
+}
+
 TEST(Forecasts, ABudgetWithRoomForOneStaggersReplicasUntilTimeRunsOut) {
   const World world;
   ClusterSnapshot cluster;
@@ -104,12 +110,12 @@ TEST(Forecasts, ABudgetWithRoomForOneStaggersReplicasUntilTimeRunsOut) {
                                          .desired_healthy = 2,
                                          .expected_pods = 3});
   const auto times = [&](std::optional<Duration> notice) {
-    const Forecast made = forecast(world.node, cluster, {.time_allowed = notice}, world.policy, t0);
+    const Forecast made = forecast_of(world, cluster, notice);
     Names told;
     for (const PodFate& fate : made.fates) {
       told.push_back(format_duration(fate.stopped_after.value()));
     }
-    std::ranges::transform(find_risks({made}, cluster), std::back_inserter(told), &Risk::kind);
+    std::ranges::transform(find_risks({made}, cluster, false), std::back_inserter(told), &Risk::kind);
     return told;
   };
   EXPECT_EQ(times(std::nullopt), (Names{"0s", "50s", "1m40s"}));
@@ -122,9 +128,8 @@ TEST(Forecasts, ABlockedPodIsDeletedHoweverFarOffTheDeadlineIsAndNeverWithoutOne
   cluster.add(replica("a", "n"));
   cluster.space("ns").budgets.push_back(
       {.name = "web", .selector = {{}}, .current_healthy = 1, .desired_healthy = 1, .expected_pods = 1});
-  EXPECT_EQ(forecast(world.node, cluster, {.time_allowed = 24h * 30}, world.policy, t0).fates.at(0).stopped_after,
-            24h * 30 - 35s);
-  const Forecast endless = forecast(world.node, cluster, {}, world.policy, t0);
+  EXPECT_EQ(forecast_of(world, cluster, 24h * 30).fates.at(0).stopped_after, 24h * 30 - 35s);
+  const Forecast endless = forecast_of(world, cluster, std::nullopt);
   EXPECT_EQ(endless.fates.at(0).end, PodFate::End::Stuck);
   EXPECT_FALSE(endless.drained_after);
 }

@@ -26,6 +26,9 @@ excludeFromLoadBalancers: EXCLUDE_FROM_LOAD_BALANCERS
 enableOutOfServiceTaint: ENABLE_OUT_OF_SERVICE_TAINT
 podTerminationGracePeriod: POD_TERMINATION_GRACE_PERIOD
 replaceFirst: REPLACE_FIRST
+makeRoom: MAKE_ROOM
+placeholderImage: PLACEHOLDER_IMAGE
+settleTimeout: SETTLE_TIMEOUT
 atDeadline: AT_DEADLINE
 volumeDetachTimeout: VOLUME_DETACH_TIMEOUT
 loadBalancerDrainTime: LOAD_BALANCER_DRAIN_TIME

@@ -15,6 +15,7 @@ queueURL: ""
 machineAPI: ""  # openshift or cluster-api
 drainOnNodeDeletion: false
 enableNodeRepair: false
+makeRoom: false  # It also ships the PriorityClass lifeboat-placeholder.
 
 # The PodTemplate lifeboat-reboot, with which repair reboots a node whose owner cannot. It needs systemd on the node.
 rebootJob:
@@ -77,7 +78,8 @@ serviceAccount:  # The controller's.
   annotations: {}  # For IRSA: eks.amazonaws.com/role-arn
 rbac:
   create: true
-  replaceFirst: true  # Lets whatever drains relabel pods. Without it, they all go in the ordinary way.
+  replaceFirst: true  # Lets whatever drains patch pods. Without it, none is replaced first, or told when to leave by.
+  makeRoom: false  # What makeRoom needs, without turning it on: for `lifeboat drain --make-room`.
 
 # SecurityContextConstraints that admit the pods on OpenShift.
 openshift:

@@ -24,7 +24,14 @@ class DrainSlots {
     taken_in_cluster_ += request.state.is_stalled || request.state.is_paused ? 0 : 1;
     ++taken_in_group_[group];
     moving_in_group_[group] += request.state.is_stalled ? 0 : 1;
-    control_plane_ = is_control_plane(request) ? request.node : control_plane_;
+    control_plane_ = is_control_plane(request) ? request.node->name : control_plane_;
+  }
+
+  void take(const Aftermath& aftermath) {
+    ++taken_in_cluster_;
+    ++taken_in_group_[aftermath.group];
+    ++moving_in_group_[aftermath.group];
+    control_plane_ = aftermath.is_control_plane ? aftermath.node_name : control_plane_;
   }
 
   std::optional<Hold> hold_on(const DrainRequest& request) {
@@ -52,9 +59,8 @@ class DrainSlots {
     if (!is_control_plane(request)) {
       return std::nullopt;
     }
-    if (control_plane_ != nullptr) {
-      return Hold{HoldReason::ControlPlaneLimit,
-                  fmt::format("control-plane node {} is being drained", control_plane_->name)};
+    if (!control_plane_.empty()) {
+      return Hold{HoldReason::ControlPlaneLimit, fmt::format("control-plane node {} is being drained", control_plane_)};
     }
     for (const std::string& name : fleet_.cordoned_control_planes) {
       if (request.machine.waits_for_cordoned_peers && name != request.node->name) {
@@ -69,7 +75,7 @@ class DrainSlots {
   std::size_t taken_in_cluster_ = 0;
   std::map<std::string, std::size_t> taken_in_group_;
   std::map<std::string, std::size_t> moving_in_group_;
-  const Node* control_plane_ = nullptr;
+  std::string control_plane_;
 };
 
 std::optional<Hold> hold_from_outside(const DrainRequest& request, const FleetView& fleet) {
@@ -79,6 +85,22 @@ std::optional<Hold> hold_from_outside(const DrainRequest& request, const FleetVi
   return request.machine.pause ? request.machine.pause : request.machine.unread;
 }
 
+// Takes out of `settling` the one that stands in the way of this node.
+Hold hold_for_settling(const DrainRequest& request, HoldReason limit, std::vector<Aftermath>& settling,
+                       const Limits& limits) {
+  const std::string group = group_of(*request.node, limits, request.machine);
+  const auto found = std::ranges::min_element(settling, {}, [&](const Aftermath& each) {
+    return std::tuple(limit == HoldReason::ControlPlaneLimit && !each.is_control_plane, each.group != group);
+  });
+  Aftermath aftermath = std::move(*found);
+  settling.erase(found);
+  std::string message = fmt::format("the workloads from node {} are not Ready yet: {}", aftermath.node_name,
+                                    describe(aftermath.settling));
+  aftermath.settling.awaited.clear();
+  aftermath.settling.as_of.reset();
+  return {.reason = HoldReason::Settling, .message = std::move(message), .aftermath = std::move(aftermath)};
+}
+
 void admit_drains(FleetView& fleet, const Limits& limits, Admissions& admissions) {
   DrainSlots slots(fleet, limits);
   for (const DrainRequest& each : fleet.drains) {
@@ -86,12 +108,21 @@ void admit_drains(FleetView& fleet, const Limits& limits, Admissions& admissions
       slots.take(each);
     }
   }
+  // Only a node that would go otherwise is told of settling. A new hold for all that wait would be a write for each.
+  DrainSlots once_settled = slots;
+  std::ranges::for_each(fleet.settling, [&](const Aftermath& each) { slots.take(each); });
   std::erase_if(fleet.drains, [](const DrainRequest& each) { return each.state.phase != DrainState::Phase::Waiting; });
   std::ranges::sort(fleet.drains, {},
                     [](const DrainRequest& each) { return std::tie(each.state.rank, each.node->name); });
   for (const DrainRequest& each : fleet.drains) {
     auto hold = hold_from_outside(each, fleet);
-    hold = hold ? hold : slots.hold_on(each);
+    if (!hold) {
+      hold = slots.hold_on(each);
+      if (!fleet.settling.empty() && !once_settled.hold_on(each)) {
+        once_settled.take(each);
+        hold = hold ? hold_for_settling(each, hold->reason, fleet.settling, limits) : hold;
+      }
+    }
     if (hold) {
       admissions.held_drains.emplace(each.node->name, std::move(*hold));
     } else {

@@ -76,6 +76,7 @@ struct RepairView {
 
 struct FleetView {
   std::vector<DrainRequest> drains;
+  std::vector<Aftermath> settling;
   std::map<std::string, std::size_t> group_sizes;  // By group_of().
   std::vector<std::string> cordoned_control_planes;
   std::vector<Pause> pauses;  // Those that stand.

@@ -1,276 +1,161 @@
 #include "core/forecast/forecast.hpp"
 
 #include <algorithm>
-#include <functional>
-#include <tuple>
+#include <list>
 
-#include "core/stages/plan.hpp"
+#include "core/admission/admission.hpp"
+#include "core/forecast/model_drain.hpp"
 
 namespace lifeboat {
 namespace {
 
-constexpr Duration usual_startup = 10s;
-// The engine goes on asking for good, so the model has to say when nothing more will come of it.
-constexpr Duration stalemate = replacement_patience + 1min;
-constexpr int most_rounds = 20'000;
-
-Duration startup_of(const Pod& pod) {
-  const Duration taken = pod.ready_since.value_or(Time{}) - pod.created;
-  // Anything longer is more likely to be a later spell of readiness than the first.
-  return taken >= 0s && taken <= 2min ? std::max<Duration>(taken, 1s) : usual_startup;
-}
-
-bool has_stored_terms(const Node& node) { return node.terms() != nullptr && !node.terms()->causes.empty(); }
-
-// Of what is stored, only the terms carry over. A notice outside them would be settled by this process's flags, and
-// another's claim would make the model stand by.
-Node starting_point(const Node& node) {
-  if (!has_stored_terms(node)) {
-    return {.name = node.name, .created = node.created, .readiness = node.readiness};
-  }
-  Node start = node;
-  std::erase_if(start.notices, [&](const Notice& each) { return node.terms()->find_cause(each.name) == nullptr; });
-  start.record->claim.reset();
-  return start;
-}
-
-class Model {
+// Takes nodes through their drains, as `lifeboat drain` would, and goes on past one that does not finish or settle.
+class ModelPool {
  public:
-  Model(const Node& node, const ClusterSnapshot& cluster, const Policy& policy, Time now)
-      : cluster_(cluster), policy_(policy), began_(now), now_(now), last_change_(now) {
-    node_ = starting_point(node);
-    const PodRules rules{.by_selector =
-                             node_.terms() != nullptr ? node_.terms()->rules.by_selector : std::vector<PodRule>{}};
-    for (const Pod* pod : cluster.pods_on(node.name)) {
-      const Handling handling = handling_of(*pod, rules);
-      ModelPod& modelled = pods_[pod->full_name()] = {.pod = *pod, .fate = {.pod = pod, .order = handling.order}};
-      modelled.pod.created = std::min(pod->created, now - 1s);
-      for (const Budget* budget : cluster.budgets_of(*pod)) {
-        modelled.budgets.push_back(&budgets_.try_emplace({pod->namespace_name, budget->name}, *budget).first->second);
-      }
-      if (handling.treatment == Treatment::Stay) {
-        modelled.fate.end = PodFate::End::Stays;
-      } else if (pod->deletion) {
-        modelled.fate = {.pod = pod, .end = PodFate::End::Evicted, .stopped_after = 0s, .grace = pod->deletion->grace};
-        later(std::max(pod->deletion->due, now), [&modelled] { modelled.gone = true; });
-      }
-      if (const auto [count, is_new] = serving_.try_emplace(&cluster.replicas_of(*pod)); is_new) {
-        count->second =
-            std::ranges::count_if(*count->first, [](const Pod* each) { return each->ready && !each->deletion; });
-      }
+  ModelPool(const std::vector<const Node*>& nodes, const ForecastRequest& request,
+            const std::map<std::string, std::size_t>& group_sizes, ModelCluster& cluster)
+      : request_(&request), group_sizes_(&group_sizes), cluster_(&cluster), began_(cluster.now()) {
+    for (const Node* node : nodes) {
+      cluster.mark_as_leaving(node->name);
+      // Control-plane nodes have a line of their own, since they wait for more than their group.
+      lines_[node->is_control_plane() ? "/" + node->name : group_of(*node, request.limits)].push_back(
+          {.node = node, .state = {.phase = DrainState::Phase::Waiting, .rank = place_in_line(*node, waiting_++)}});
+    }
+    for (auto& [name, line] : lines_) {
+      line.sort([](const DrainRequest& a, const DrainRequest& b) { return a.state.rank < b.state.rank; });
     }
   }
 
-  Forecast run(const ManualDrain& request) && {
-    Forecast result{.node_name = node_.name, .has_stored_terms = has_stored_terms(node_)};
-    request_drain(node_, request, now_);
-    for (int round = 0; round < most_rounds; ++round) {
-      const Plan next = plan(situation(), policy_, now_);
-      node_ = next.node;
-      if (next.pods.all_gone) {
-        result.drained_after = now_ - began_;
-        break;
+  std::vector<Forecast> run() {
+    for (std::size_t freed = waiting_; waiting_ > 0 || !running_.empty();) {
+      if (freed > 0) {
+        start_more(freed);
       }
-      if (!carry_out(next) && !move_on(next)) {
-        break;
+      std::ranges::for_each(running_, [](Running& each) { each.drain->work(); });
+      freed = running_.remove_if([this](Running& each) {
+        if (each.drain->is_over()) {
+          each.drain->forecast.starts_after = forecasts_[each.turn].starts_after;
+          forecasts_[each.turn] = std::move(each.drain->forecast);
+        }
+        return each.drain->is_over();
+      });
+      if (freed == 0) {
+        move_on();
       }
     }
-    for (auto& [name, modelled] : pods_) {
-      result.fates.push_back(std::move(modelled.fate));
+    while (const auto next = cluster_->next_change()) {
+      cluster_->move_on_to(*next);
     }
-    std::ranges::sort(result.fates, {}, [](const PodFate& fate) {
-      return std::tuple(fate.end == PodFate::End::Stays, fate.stopped_after.value_or(Duration::max()), fate.order,
-                        fate.pod->full_name());
-    });
-    return result;
+    for (std::size_t turn = 0; turn < forecasts_.size(); ++turn) {
+      std::vector<PodFate>& fates = forecasts_[turn].fates;
+      fates.reserve(fates_[turn].size());
+      std::ranges::transform(fates_[turn], std::back_inserter(fates), [](const PodFate* each) { return *each; });
+      std::ranges::sort(fates, {}, [](const PodFate& fate) {
+        return std::tuple(fate.end == PodFate::End::Stays, fate.stopped_after.value_or(Duration::max()), fate.order,
+                          std::string_view(fate.pod->namespace_name), std::string_view(fate.pod->name));
+      });
+    }
+    return std::move(forecasts_);
   }
 
  private:
-  struct ModelPod {
-    Pod pod;
-    PodFate fate;
-    std::vector<Budget*> budgets;
-    bool has_replacement = false;
-    bool gone = false;
+  using Line = std::list<DrainRequest>;
+  struct Running {
+    const Node* node;
+    std::size_t turn;
+    std::unique_ptr<ModelDrain> drain;
   };
 
-  Situation situation() {
-    Workload workload{.history = &history_, .deployments = deployments_, .evacuated = other_nodes_};
-    for (const auto& [name, modelled] : pods_) {
-      if (!modelled.gone) {
-        workload.pods.push_back(&modelled.pod);
+  // No more of a line can go than slots were freed, and asking about all that wait each time would be quadratic.
+  void start_more(std::size_t freed) {
+    FleetView fleet{.group_sizes = *group_sizes_};
+    for (const Running& each : running_) {
+      fleet.drains.push_back({.node = each.node, .state = {.phase = DrainState::Phase::Draining}});
+    }
+    std::map<std::string, std::pair<Line*, Line::iterator>> asking;
+    for (auto& [name, line] : lines_) {
+      auto each = line.begin();
+      for (std::size_t count = 0; count < freed && each != line.end(); ++count, ++each) {
+        fleet.drains.push_back(*each);
+        asking[each->node->name] = {&line, each};
       }
     }
-    for (const auto& [key, budget] : budgets_) {
-      workload.budgets[key.first].push_back(&budget);
-    }
-    return {.node = node_, .progress = node_.progress(), .workload = std::move(workload), .attached_volumes = {{}}};
-  }
-
-  // Returns whether anything was done, which calls for a new plan at the same moment.
-  bool carry_out(const Plan& next) {
-    for (const Blocker& blocker : next.pods.blockers) {
-      pods_.at(blocker.pod).fate.why = blocker.why;
-    }
-    for (const auto& [pod, why] : next.pods.not_replaced) {
-      pods_.at(pod).fate.why_not_replaced = why;
-    }
-    const std::size_t known = deployments_.size() + other_nodes_.size();
-    std::ranges::for_each(next.pods.deployments, [this](const std::string& key) { learn_deployment(key); });
-    for (const std::string& name : next.pods.other_nodes) {
-      other_nodes_[name] = false;
-    }
-    for (const PodStep& step : next.pods.steps) {
-      ModelPod& modelled = pods_.at(step.pod->full_name());
-      PodHistory& history = history_.pods[modelled.pod.uid];
-      history.budgets_seen = step.budgets_seen;
-      Attempts& attempts = history.of(step.method);
-      attempts.send(grace_for(modelled.pod, next.window, now_), now_);
-      attempts.finish(answer(modelled, step, attempts.grace), "its budget refuses", now_);
-    }
-    return !next.pods.steps.empty() || known != deployments_.size() + other_nodes_.size();
-  }
-
-  bool move_on(const Plan& next) {
-    Earliest earliest;
-    earliest.offer(next.look_again);
-    earliest.offer(agenda_.empty() ? std::nullopt : std::optional(agenda_.begin()->first));
-    const Time horizon = next.window.deadline.value_or(agenda_.empty() ? last_change_ + stalemate : Time::max());
-    // A deadline that is days away need not be reached in steps of one retry.
-    const bool idle = agenda_.empty() && now_ > last_change_ + stalemate;
-    if (!earliest.get() || *earliest.get() > horizon) {
-      return false;
-    }
-    now_ = std::max(*earliest.get(), idle ? next_last_safe_moment(next.window) : now_);
-    while (!agenda_.empty() && agenda_.begin()->first <= now_) {
-      agenda_.extract(agenda_.begin()).mapped()();
-      last_change_ = now_;
-    }
-    return true;
-  }
-
-  [[nodiscard]] Time next_last_safe_moment(const Window& window) const {
-    Earliest earliest;
-    for (const auto& [name, modelled] : pods_) {
-      for (const auto& moment : {end_of_tier_wait(modelled.pod, window), last_safe_moment(modelled.pod, window)}) {
-        earliest.offer(modelled.fate.end == PodFate::End::Stuck && moment > now_ ? moment : std::nullopt);
-      }
-    }
-    return earliest.get().value_or(now_);
-  }
-
-  void learn_deployment(const std::string& key) {
-    const auto tracked =
-        std::ranges::find(pods_, key, [](const auto& each) { return replica_set_key(each.second.pod); });
-    if (deployments_.contains(key) || tracked == pods_.end()) {
-      return;
-    }
-    DeploymentView& view = deployments_[key] = cluster_.deployment_view_of(*tracked->second.fate.pod);
-    for (const Pod*& replica : view.replicas) {
-      if (const auto modelled = pods_.find(replica->full_name()); modelled != pods_.end()) {
-        replica = &modelled->second.pod;
-      }
+    for (const std::string& name : admit(std::move(fleet), request_->limits).drains) {
+      const auto [line, place] = asking.at(name);
+      auto drain = std::make_unique<ModelDrain>(*place->node, *request_, *cluster_);
+      fates_.push_back(drain->fates);
+      running_.push_back({place->node, forecasts_.size(), std::move(drain)});
+      forecasts_.push_back({.starts_after = cluster_->now() - began_});
+      line->erase(place);
+      --waiting_;
     }
   }
 
-  Outcome answer(ModelPod& modelled, const PodStep& step, Seconds grace) {
-    Pod& pod = modelled.pod;
-    if (step.method == Method::Detach) {
-      start_replacement(modelled, now_);
-      pod.detachment = Detachment{.hash = std::string(*pod.labels.find(hash_label)),
-                                  .replica_set = pod.owner_name,
-                                  .since = now_,
-                                  .ready_to_keep = step.ready_to_keep};
-      pod.labels.remove(hash_label);
-      return Outcome::Accepted;
-    }
-    if (step.method == Method::Reattach) {
-      pod.labels.add(hash_label, pod.detachment->hash);
-      return Outcome::Accepted;
-    }
-    const auto& budgets = modelled.budgets;
-    const bool allowed =
-        budgets.empty() || pod.pending || pod.finished || pod.deletion ||
-        (budgets.size() == 1 && (budgets.front()->exempts(pod) || budgets.front()->disruptions_allowed > 0));
-    modelled.fate.refused_to_the_last = !allowed;
-    if (step.method == Method::Evict && !allowed) {
-      return Outcome::RefusedByBudget;
-    }
-    stop(modelled, step.method, grace);
-    return Outcome::Accepted;
+  void move_on() {
+    Earliest next;
+    next.offer(cluster_->next_change());
+    std::ranges::for_each(running_, [&](const Running& each) { next.offer(each.drain->next_look()); });
+    assert_that(!running_.empty(), "a pool with no drain under way has a slot for one");
+    cluster_->move_on_to(next.get().value_or(cluster_->now()));
   }
 
-  void stop(ModelPod& modelled, Method method, Seconds grace) {
-    Pod& pod = modelled.pod;
-    PodFate& fate = modelled.fate;
-    const Time from = pod.deletion ? pod.deletion->due - pod.deletion->grace : now_;
-    const Time gone = pod.finished ? now_ : std::max(from + grace, now_);
-    if (!pod.deletion) {
-      fate.leaves_none_serving = pod.ready && count_ready(modelled, -1) == 0;
-      fate.end = pod.is_detached() && !fate.leaves_none_serving ? PodFate::End::Replaced : PodFate::End::Evicted;
-      fate.end = method == Method::Delete ? PodFate::End::Deleted : fate.end;
-      fate.stopped_after = now_ - began_;
-      // A StatefulSet's pod has a name that its replacement needs.
-      start_replacement(modelled, pod.owner_kind == "StatefulSet" ? gone : now_);
-    }
-    fate.grace = pod.finished ? 0s : grace;
-    pod.deletion = {.due = gone, .grace = grace};
-    later(gone, [&modelled] { modelled.gone = true; });
-  }
-
-  void start_replacement(ModelPod& modelled, Time when) {
-    const Pod& pod = modelled.pod;
-    if (pod.owner_kind.empty() || pod.from_daemon_set || !pod.ready || modelled.has_replacement) {
-      return;
-    }
-    modelled.has_replacement = true;
-    Pod& replacement = replacements_.emplace_back(pod);
-    replacement.uid += "-replacement";
-    replacement.node_name.clear();
-    later(when + startup_of(*modelled.fate.pod), [this, &modelled, &replacement] {
-      replacement.ready_since = now_;
-      count_ready(modelled, 1);
-      if (const auto view = deployments_.find(replica_set_key(replacement)); view != deployments_.end()) {
-        view->second.replicas.push_back(&replacement);
-      }
-    });
-  }
-
-  // Returns how many of the workload's pods then serve.
-  std::int64_t count_ready(const ModelPod& modelled, std::int64_t change) {
-    for (Budget* budget : modelled.budgets) {
-      const std::int64_t shortfall = std::max<std::int64_t>(budget->desired_healthy - budget->current_healthy, 0);
-      budget->disruptions_allowed = std::max<std::int64_t>(budget->disruptions_allowed - shortfall + change, 0);
-      budget->current_healthy += change;
-      budget->status_is_current = true;
-      budget->resource_version += '+';
-    }
-    return serving_.at(&cluster_.replicas_of(*modelled.fate.pod)) += change;
-  }
-
-  void later(Time when, std::function<void()> happening) { agenda_.emplace(when, std::move(happening)); }
-
-  const ClusterSnapshot& cluster_;
-  const Policy& policy_;
+  const ForecastRequest* request_;
+  const std::map<std::string, std::size_t>* group_sizes_;
+  ModelCluster* cluster_;
   Time began_;
-  Time now_;
-  Time last_change_;
-  Node node_;
-  std::map<std::string, ModelPod> pods_;
-  std::deque<Pod> replacements_;
-  std::map<std::pair<std::string, std::string>, Budget> budgets_;
-  std::map<const std::vector<const Pod*>*, std::int64_t> serving_;
-  std::map<std::string, DeploymentView> deployments_;
-  std::map<std::string, bool> other_nodes_;
-  DrainHistory history_;
-  std::multimap<Time, std::function<void()>> agenda_;
+  std::size_t waiting_ = 0;
+  std::map<std::string, Line> lines_;
+  std::list<Running> running_;
+  std::vector<Forecast> forecasts_;
+  std::vector<std::vector<const PodFate*>> fates_;
 };
+
+void add_up(Outlook& outlook, const ClusterSnapshot& cluster) {
+  outlook.total = 0s;
+  for (const Forecast& each : outlook.nodes) {
+    outlook.total = outlook.total && each.settled_after
+                        ? std::optional(std::max(*outlook.total, each.starts_after + *each.settled_after))
+                        : std::nullopt;
+    for (const PodFate& fate : each.fates) {
+      if (fate.landing.kind == Landing::Kind::NoRoom) {
+        ++outlook.lacking["pods"];
+        for (const auto& [name, amount] : cluster.tenant_of(*fate.pod).needs->requests) {
+          outlook.lacking[name] += amount;
+        }
+      }
+    }
+  }
+}
 
 }  // namespace
 
-Forecast forecast(const Node& node, const ClusterSnapshot& cluster, const ManualDrain& request, const Policy& policy,
-                  Time now) {
-  return Model(node, cluster, policy, now).run(request);
+Outlook forecast(const ForecastRequest& request, const ClusterSnapshot& cluster, Time now) {
+  Scheduler scheduler(cluster.hosts, cluster.tenants(), cluster.namespaces);
+  std::map<std::string, std::size_t> group_sizes;
+  for (const Host& host : cluster.hosts) {
+    ++group_sizes[group_of(host.node, request.limits)];
+  }
+  std::vector<std::vector<const Node*>> pools;
+  for (const Node& node : request.nodes) {
+    (request.each_alone || pools.empty() ? pools.emplace_back() : pools.back()).push_back(&node);
+  }
+  Outlook outlook;
+  std::map<const void*, WorkloadOutlook> workloads;
+  for (const std::vector<const Node*>& nodes : pools) {
+    ModelCluster model(cluster, scheduler, now);
+    std::ranges::move(ModelPool(nodes, request, group_sizes, model).run(), std::back_inserter(outlook.nodes));
+    model.add_workloads(workloads);
+    scheduler.rewind();
+  }
+  for (auto& [key, workload] : workloads) {
+    outlook.workloads.push_back(std::move(workload));
+  }
+  std::ranges::sort(outlook.workloads, {},
+                    [](const WorkloadOutlook& each) { return std::tie(each.namespace_name, each.workload); });
+  if (!request.each_alone) {
+    add_up(outlook, cluster);
+  }
+  return outlook;
 }
 
 }  // namespace lifeboat

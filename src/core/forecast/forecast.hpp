@@ -1,16 +1,13 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
-
+#include "core/admission/limits.hpp"
 #include "core/forecast/snapshot.hpp"
 #include "core/model/policy.hpp"
 #include "core/notices/manual.hpp"
 
 // People want to know what a notice would do before one comes. A second model of the drain would drift from the real
-// one, so this runs the real one against modelled answers.
+// one, so this runs the real plan() and admit(), on a clock of its own, against modelled answers. In the model every
+// pod takes all of its grace to stop, and its replacement takes as long to be Ready as the pod itself did.
 namespace lifeboat {
 
 // What a drain would do to one pod.
@@ -20,24 +17,53 @@ struct PodFate {
   const Pod* pod = nullptr;
   End end = End::Stuck;
   std::int64_t order = 0;
-  std::optional<Duration> stopped_after;  // From the notice until it is told to stop.
+  std::optional<Duration> stopped_after;  // From its node's turn until it is told to stop.
   Seconds grace{};
   bool refused_to_the_last = false;
   bool leaves_none_serving = false;
   std::string why;  // What held it up last.
   std::string why_not_replaced;
+  std::string rule;  // As Handling::rule.
+  // A replacement that lands on a node of the pool moves again. This is where it ends up.
+  Landing landing;
+  int moves = 0;
 };
 
 struct Forecast {
   std::string node_name;
+  Readiness readiness = Readiness::Ready;
   std::vector<PodFate> fates;  // In the order in which they go.
+  std::size_t newcomers = 0;   // The replacements that come from earlier nodes, and go again.
+  Duration starts_after{};
+  // These count from its turn. Each is unset if that never comes.
   std::optional<Duration> drained_after;
+  std::optional<Duration> settled_after;
   bool has_stored_terms = false;  // They hold, and the request can only add to them.
 };
 
-// Runs plan() on a clock of its own, against a model of the API server's answers. In the model every pod takes all of
-// its grace to stop, and its replacement finds a node, and takes as long to be Ready as the pod itself did.
-Forecast forecast(const Node& node, const ClusterSnapshot& cluster, const ManualDrain& request, const Policy& policy,
-                  Time now);
+struct WorkloadOutlook {
+  std::string namespace_name;
+  std::string workload;
+  std::int64_t ready = 0;
+  std::int64_t fewest_ready = 0;
+};
+
+struct Outlook {
+  std::vector<Forecast> nodes;  // In the order in which they go.
+  std::vector<WorkloadOutlook> workloads;
+  // The rest is only for nodes that are taken together.
+  std::optional<Duration> total;  // Until all are drained and have settled, if they ever do.
+  Resources lacking;              // What the pods that find no room ask for, with their number as "pods".
+};
+
+struct ForecastRequest {
+  std::vector<Node> nodes;
+  ManualDrain drain;
+  Policy policy;
+  Limits limits;
+  bool each_alone = false;  // As if it were the only one to go.
+};
+
+Outlook forecast(const ForecastRequest& request, const ClusterSnapshot& cluster, Time now);
 
 }  // namespace lifeboat

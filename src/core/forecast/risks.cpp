@@ -63,15 +63,60 @@ Finding blame_budgets(const PodFate& fate, const ClusterSnapshot& cluster) {
                           : "set unhealthyPodEvictionPolicy: AlwaysAllow on the budget"};
 }
 
-std::vector<Finding> examine(const PodFate& fate, const ClusterSnapshot& cluster) {
+// How many of each Job's pods would be disrupted.
+using Disruptions = std::map<const JobLimits*, std::int64_t>;
+
+void examine_landing(const PodFate& fate, std::vector<Finding>& found) {
+  if (fate.landing.kind == Landing::Kind::NoRoom) {
+    found.push_back({"NoRoom", "its replacement would find no node, of " + fate.landing.why,
+                     "add nodes that it can run on, or have an autoscaler do that first with --make-room"});
+  } else if (fate.landing.kind == Landing::Kind::Pinned) {
+    found.push_back({"PinnedToNode", fate.landing.why + ", so it is down until the node is back",
+                     "keep a replica on another node, or let it run elsewhere"});
+  }
+}
+
+void examine_job(const JobLimits* job, const Disruptions& disruptions, std::vector<Finding>& found) {
+  if (job != nullptr && !job->ignores_disruptions && disruptions.contains(job) &&
+      disruptions.at(job) > job->retries_left) {
+    found.push_back(
+        {"JobFails", "the disruption counts as a failure, and its Job has no retry left for it",
+         "give the Job a podFailurePolicy that ignores the condition DisruptionTarget, or annotate its pods "
+         "with lifeboat.sh/drain: wait"});
+  }
+}
+
+std::string_view why_none_serves(const Pod& pod, const ClusterSnapshot& cluster) {
+  const std::vector<const Pod*>& replicas = cluster.replicas_of(pod);
+  if (replicas.size() == 1) {
+    return "it is the only replica";
+  }
+  const bool are_together =
+      std::ranges::all_of(replicas, [&](const Pod* each) { return !each->ready || each->node_name == pod.node_name; });
+  return are_together ? "every Ready replica is on one node" : "all its replicas would be down at once";
+}
+
+std::vector<Finding> examine(const PodFate& fate, const Forecast& node, const Disruptions& disruptions,
+                             const ClusterSnapshot& cluster) {
   const Pod& pod = *fate.pod;
   std::vector<Finding> found;
   if (const std::string mistake = handling_of(pod, {}).mistake; !mistake.empty()) {
     found.push_back({"InvalidAnnotation", mistake + ", so it is ignored", "correct the annotation"});
   }
-  if (fate.end == PodFate::End::Stays || pod.finished || pod.deletion) {
+  if (fate.end == PodFate::End::Stays || pod.finished) {
     return found;
   }
+  if (node.readiness != Readiness::Ready) {
+    found.push_back({"NodeUnreachable",
+                     "its node is not Ready, so it may go on running unseen, and keep its name and its volumes",
+                     "bring the node back, or once its machine is off, delete the Node or taint it "
+                     "node.kubernetes.io/out-of-service=nodeshutdown:NoExecute"});
+  }
+  if (pod.deletion) {
+    return found;
+  }
+  examine_landing(fate, found);
+  examine_job(cluster.job_of(pod), disruptions, found);
   if (fate.refused_to_the_last) {
     found.push_back(blame_budgets(fate, cluster));
   }
@@ -87,8 +132,7 @@ std::vector<Finding> examine(const PodFate& fate, const ClusterSnapshot& cluster
     const bool lone = cluster.replicas_of(pod).size() == 1;
     found.push_back(
         {"LoneReplica",
-         fmt::format("{}, so nothing serves until a replacement is Ready",
-                     lone ? "it is the only replica" : "every Ready replica is on one node"),
+         fmt::format("{}, so nothing serves until a replacement is Ready", why_none_serves(pod, cluster)),
          or_replace(lone ? "run a second replica on another node" : "spread the replicas over nodes", fate, cluster)});
   }
   if (!is_owned) {
@@ -104,12 +148,25 @@ std::vector<Finding> examine(const PodFate& fate, const ClusterSnapshot& cluster
 
 }  // namespace
 
-std::vector<Risk> find_risks(const std::vector<Forecast>& forecasts, const ClusterSnapshot& cluster) {
+std::vector<Risk> find_risks(const std::vector<Forecast>& forecasts, const ClusterSnapshot& cluster, bool each_alone) {
+  Disruptions disruptions;
+  const auto count_disruptions = [&](const Forecast& each) {
+    for (const PodFate& fate : each.fates) {
+      if (const JobLimits* job = fate.pod->finished || fate.moves == 0 ? nullptr : cluster.job_of(*fate.pod)) {
+        disruptions[job] += fate.moves;
+      }
+    }
+  };
+  std::ranges::for_each(forecasts, count_disruptions);
   std::map<std::tuple<std::string, std::string, std::string>, Risk> by_workload;
   for (const Forecast& each : forecasts) {
+    if (each_alone) {
+      disruptions.clear();
+      count_disruptions(each);
+    }
     for (const PodFate& fate : each.fates) {
       const Pod& pod = *fate.pod;
-      for (Finding& finding : examine(fate, cluster)) {
+      for (Finding& finding : examine(fate, each, disruptions, cluster)) {
         const Risk first{.namespace_name = pod.namespace_name,
                          .workload = workload_of(pod),
                          .kind = std::move(finding.kind),

@@ -21,6 +21,6 @@ struct Risk {
 };
 
 // In the order of namespace and workload.
-std::vector<Risk> find_risks(const std::vector<Forecast>& forecasts, const ClusterSnapshot& cluster);
+std::vector<Risk> find_risks(const std::vector<Forecast>& forecasts, const ClusterSnapshot& cluster, bool each_alone);
 
 }  // namespace lifeboat

@@ -4,8 +4,10 @@
 #include <map>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
+#include "core/fit/scheduler.hpp"
 #include "core/model/budget.hpp"
 #include "core/pods/replacement.hpp"
 
@@ -16,7 +18,7 @@ namespace lifeboat {
 // "deployment/cart", or "pod/debug" for a pod that nothing owns.
 std::string workload_of(const Pod& pod);
 
-// The pods of some nodes, and all that is around them, at one moment.
+// The cluster's pods and nodes, and all that is around the pods of some of those, at one moment.
 class ClusterSnapshot {
  public:
   struct Space {
@@ -24,9 +26,13 @@ class ClusterSnapshot {
     std::map<std::string, Deployment> deployments;
     std::vector<Service> services;
     std::set<std::string> exclusive_claims;
+    std::map<std::string, std::string> bound_claims;  // With the name of each one's volume.
+    std::map<std::string, JobLimits> jobs;
   };
 
-  void add(Pod pod);
+  void add(Pod pod, PodNeeds needs = {});
+  // Adds to each pod's needs what follows from its claims, and from what could not be read. Call it last.
+  void complete_needs();
   Space& space(const std::string& namespace_name) { return spaces_[namespace_name]; }
 
   [[nodiscard]] std::vector<const Pod*> pods_on(const std::string& node_name) const;
@@ -34,11 +40,21 @@ class ClusterSnapshot {
   [[nodiscard]] const std::vector<const Pod*>& replicas_of(const Pod& pod) const;
   [[nodiscard]] std::vector<const Budget*> budgets_of(const Pod& pod) const;
   [[nodiscard]] DeploymentView deployment_view_of(const Pod& pod) const;
+  [[nodiscard]] const JobLimits* job_of(const Pod& pod) const;
+  [[nodiscard]] Tenant tenant_of(const Pod& pod) const { return {&pod, needs_of_.at(&pod)}; }
+  [[nodiscard]] std::vector<Tenant> tenants() const;
 
   std::string unreadable;  // As DeploymentView::unreadable.
+  std::vector<Host> hosts;
+  std::map<std::string, VolumeNeeds> volumes;
+  NamespaceLabels namespaces;                       // Empty if they have not been read.
+  std::optional<std::vector<PodRule>> drain_rules;  // Unset if they cannot be.
 
  private:
   std::deque<Pod> pods_;
+  std::set<PodNeeds> needs_;
+  std::unordered_map<const Pod*, const PodNeeds*> needs_of_;
+  mutable std::map<std::string, SelectorIndex> budget_indexes_;  // By namespace.
   std::map<std::string, Space> spaces_;
   std::map<std::string, std::vector<const Pod*>> by_node_;
   std::map<std::string, std::vector<const Pod*>> by_workload_;

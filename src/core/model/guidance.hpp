@@ -45,8 +45,11 @@ struct Guidance {
   std::optional<Hold> pause;
   std::optional<Time> next_change;
   std::optional<Hold> platform_pause;
-  bool keeps_its_turn = false;                    // It waits for admission even if it is unreachable.
-  std::optional<std::vector<PodRule>> pod_rules;  // Unset if this process cannot know them.
+  bool keeps_its_turn = false;  // It waits for admission even if it is unreachable.
+  // Each is unset if this process cannot know them.
+  std::optional<std::vector<PodRule>> platform_rules;
+  std::optional<std::vector<PodRule>> drain_rules;
+  bool awaits_drain_rules = false;
 };
 
 }  // namespace lifeboat

@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <string>
 
+#include "core/base/boxed.hpp"
 #include "core/base/enum_names.hpp"
+#include "core/model/settling.hpp"
 
 // Whatever can wait is sometimes made to. The person on call then needs one word for why, which is the same in an
 // Event, a status, a metric and `lifeboat status`.
@@ -30,19 +32,23 @@ enum class HoldReason : std::uint8_t {
   MachineUnconfirmed,
   MissingPrerequisite,
   StepFailing,
+  Settling,
 };
 
 constexpr auto hold_reason_names = std::to_array<std::string_view>(
     {"GroupLimit",       "ClusterLimit",   "ControlPlaneLimit",  "InvalidSpec",         "Paused",
      "TooManyUnhealthy", "TooManyRepairs", "DoNotRepair",        "ZoneUnhealthy",       "ReplacementsFailing",
      "NoSingleOwner",    "MachinePaused",  "NoStepLeft",         "PlatformBusy",        "InMaintenance",
-     "Recovering",       "ControlPlane",   "MachineUnconfirmed", "MissingPrerequisite", "StepFailing"});
+     "Recovering",       "ControlPlane",   "MachineUnconfirmed", "MissingPrerequisite", "StepFailing",
+     "Settling"});
 
 constexpr std::string_view name_of(HoldReason reason) { return name_in(hold_reason_names, reason); }
 
 struct Hold {
   HoldReason reason = HoldReason::GroupLimit;
   std::string message;
+  // For Settling. The drained Node may be deleted at any time, and a new leader then has only this to go by.
+  Boxed<Aftermath> aftermath;
 
   bool operator==(const Hold&) const = default;
 };

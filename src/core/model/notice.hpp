@@ -92,6 +92,8 @@ struct Notice {
   std::optional<Seconds> pod_grace;
   std::optional<Seconds> skip_wait;  // As in DrainRules.
   bool replace_first = false;
+  bool make_room = false;
+  std::optional<Duration> settle_timeout;
   bool is_paced = false;     // A Manual one that waits for its turn.
   bool cordon_only = false;  // A Repair one whose step asks for no more.
 

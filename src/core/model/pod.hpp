@@ -44,6 +44,7 @@ struct Pod {
   LabelSet labels;
   Labels annotations;  // Only those for which is_drain_annotation() holds.
   std::string node_name;
+  std::string owner_api_version;
   std::string owner_kind;
   std::string owner_name;
   std::string owner_uid;
@@ -76,11 +77,12 @@ constexpr std::string_view drain = "lifeboat.sh/drain";
 constexpr std::string_view order = "lifeboat.sh/drain-order";
 constexpr std::string_view cluster_api = "cluster.x-k8s.io/drain";
 constexpr std::string_view karpenter = "karpenter.sh/do-not-disrupt";
+constexpr std::string_view leave_by = "lifeboat.sh/leave-by";  // This one is ours to write.
 }  // namespace drain_annotation
 
 constexpr bool is_drain_annotation(std::string_view key) {
   using namespace drain_annotation;
-  return key == drain || key == order || key == cluster_api || key == karpenter;
+  return key == drain || key == order || key == cluster_api || key == karpenter || key == leave_by;
 }
 
 }  // namespace lifeboat

@@ -2,10 +2,13 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/model/labels.hpp"
 #include "core/model/selector.hpp"
 
 // Says how to drain pods whose owners cannot annotate them. Each kind of object that holds such rules is read into
@@ -14,17 +17,25 @@ namespace lifeboat {
 
 constexpr std::string_view namespace_name_label = "kubernetes.io/metadata.name";
 
-enum class Behavior : std::uint8_t { Evict, Skip, Wait };
-constexpr auto behavior_names = std::to_array<std::string_view>({"Evict", "Skip", "Wait"});
+enum class Behavior : std::uint8_t { Evict, Skip, Wait, ReplaceFirst };
+constexpr auto behavior_names = std::to_array<std::string_view>({"Evict", "Skip", "Wait", "ReplaceFirst"});
 
 struct PodRule {
   std::string origin;  // For people: "MachineDrainRule storage".
   std::vector<Requirement> pods;
   std::vector<Requirement> namespaces;  // In the terms, each is about namespace_name_label.
   Behavior behavior = Behavior::Evict;
-  std::int64_t order = 0;
+  std::optional<std::int64_t> order;
 
+  // It is from a DrainRule, and not from the node's platform.
+  [[nodiscard]] bool is_ours() const { return origin.starts_with("DrainRule "); }
+  [[nodiscard]] bool needs_namespace_labels() const;
   bool operator==(const PodRule&) const = default;
 };
+
+using NamespaceLabels = std::map<std::string, LabelSet, std::less<>>;
+
+// The rule as the terms store it: a drain knows only the names of namespaces.
+PodRule with_namespace_names(PodRule rule, const NamespaceLabels& namespaces);
 
 }  // namespace lifeboat

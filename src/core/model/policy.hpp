@@ -36,6 +36,8 @@ struct Policy {
   std::optional<Duration> gcp_preemption_notice;
   AtDeadline at_deadline = AtDeadline::Delete;
   Duration stalled_drain_timeout{};  // Zero for never.
+  bool settle_timeout_is_given = false;
+  std::string placeholder_image;
   DrainRules rules;
   MarkStyle mark_style;
 

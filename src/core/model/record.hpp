@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/model/evacuator_id.hpp"
+#include "core/model/settling.hpp"
 #include "core/model/terms.hpp"
 
 // A process can die at any point, and the next must carry on, or undo exactly what was done. The record on the Node is
@@ -48,10 +49,20 @@ struct Progress {
   bool operator==(const Progress&) const = default;
 };
 
-enum class BlockReason : std::uint8_t { Other, Budget, Refused, Wait, ComesBack, Stopping, Replacement, NoAnswer };
+enum class BlockReason : std::uint8_t {
+  Other,
+  Budget,
+  Refused,
+  Wait,
+  ComesBack,
+  Stopping,
+  Replacement,
+  NoAnswer,
+  Room
+};
 
 constexpr auto block_reason_names = std::to_array<std::string_view>(
-    {"Other", "Budget", "Refused", "Wait", "ComesBack", "Stopping", "Replacement", "NoAnswer"});
+    {"Other", "Budget", "Refused", "Wait", "ComesBack", "Stopping", "Replacement", "NoAnswer", "Room"});
 
 // A pod that the drain waits for.
 struct Blocker {
@@ -115,6 +126,8 @@ struct Record {
   std::optional<Stage> stage;
   Remaining remaining;
   std::optional<Time> remaining_as_of;
+  Settling settling;
+  bool has_told_pods = false;  // Some may have the annotation leave-by.
 
   std::string stored;  // As Notice::stored.
 

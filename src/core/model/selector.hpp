@@ -8,12 +8,14 @@
 #include <vector>
 
 #include "core/base/assert.hpp"
+#include "core/base/text.hpp"
 
 namespace lifeboat {
 
 // One term of a label selector. `matchLabels` entries are `In` terms with one value.
 struct Requirement {
-  enum class Operator : std::uint8_t { In, NotIn, Exists, DoesNotExist };
+  // The last two are only for node affinity.
+  enum class Operator : std::uint8_t { In, NotIn, Exists, DoesNotExist, Gt, Lt };
   std::string key;
   Operator op = Operator::In;
   std::vector<std::string> values;
@@ -30,10 +32,16 @@ struct Requirement {
         return value.has_value();
       case Operator::DoesNotExist:
         return !value;
+      case Operator::Gt:
+      case Operator::Lt: {
+        const auto number = parse_integer(value.value_or(""));
+        const auto bound = values.size() == 1 ? parse_integer(values.front()) : std::nullopt;
+        return number && bound && (op == Operator::Gt ? number > bound : number < bound);
+      }
     }
     assert_exhaustive();
   }
-  bool operator==(const Requirement&) const = default;
+  auto operator<=>(const Requirement&) const = default;
 };
 
 }  // namespace lifeboat

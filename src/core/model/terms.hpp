@@ -31,6 +31,8 @@ struct DrainRules {
   std::string taint_effect;  // It counts only with `taint_node`.
   bool exclude_from_load_balancers = false;
   bool out_of_service_taint = false;
+  bool make_room = false;
+  Duration settle_timeout{};         // Zero for no wait.
   std::vector<PodRule> by_selector;  // The first that matches counts.
 
   bool operator==(const DrainRules&) const = default;
@@ -70,6 +72,7 @@ struct Terms {
   AtDeadline at_deadline = AtDeadline::Wait;
   std::optional<Seconds> pod_grace;
   bool replace_first = false;
+  bool make_room = false;
 
   [[nodiscard]] const Cause* find_cause(std::string_view notice) const {
     const auto found = std::ranges::find(causes, notice, &Cause::notice);

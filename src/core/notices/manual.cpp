@@ -27,6 +27,8 @@ Notice with_terms(Notice notice, const ManualDrain& request, Time now) {
   notice.pod_grace = request.pod_grace;
   notice.skip_wait = request.skip_wait;
   notice.replace_first = request.replace_first;
+  notice.make_room = request.make_room;
+  notice.settle_timeout = request.settle_timeout;
   return notice;
 }
 
@@ -67,8 +69,13 @@ const Notice* find_manual_notice(const Node& node) { return find_notice(node, is
 
 const Notice* find_drain_request(const Node& node) { return find_notice(node, is_drain_request); }
 
+Rank place_in_line(const Node& node, std::size_t index) {
+  return {.deadline = find_drain_request(node) != nullptr ? Time::min() : Time::max(), .seen = Time{Duration{index}}};
+}
+
 void request_drain(Node& node, const ManualDrain& request, Time now) {
-  const bool has_terms = request.time_allowed || request.pod_grace || request.skip_wait || request.replace_first;
+  const bool has_terms = request.time_allowed || request.pod_grace || request.skip_wait || request.replace_first ||
+                         request.make_room || request.settle_timeout;
   bool is_stored = false;
   for (Notice& notice : node.notices) {
     const bool is_replaced = is_drain_request(notice) &&
@@ -87,6 +94,14 @@ void request_drain(Node& node, const ManualDrain& request, Time now) {
   }
   if (node.record && !node.unschedulable) {
     begin_anew(node, now);
+  }
+  // Whoever asks again means to wait again.
+  if (node.record && node.record->settling.since) {
+    Settling& settling = node.record->settling;
+    settling.since = now;
+
+    settling.has_timed_out = false;
+    settling.as_of.reset();
   }
 }
 

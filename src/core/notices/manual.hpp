@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "core/model/drain_state.hpp"
 #include "core/model/node.hpp"
 
 // A person's `drain` is a notice like any other, with only the terms that were typed. It must not inherit the deadline
@@ -16,11 +17,16 @@ struct ManualDrain {
   std::optional<Seconds> pod_grace;
   std::optional<Seconds> skip_wait;
   bool replace_first = false;
+  bool make_room = false;
+  std::optional<Duration> settle_timeout;
 };
 
 // One that stands, whoever wrote it; and one that `lifeboat drain` wrote.
 const Notice* find_manual_notice(const Node& node);
 const Notice* find_drain_request(const Node& node);
+
+// Among the nodes of one command: in the order given, but those that an earlier run began come first.
+Rank place_in_line(const Node& node, std::size_t index);
 
 // Applying it again at the same `now` changes nothing.
 void request_drain(Node& node, const ManualDrain& request, Time now);

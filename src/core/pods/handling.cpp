@@ -46,9 +46,13 @@ void follow_rules(Handling& handling, const Pod& pod, const std::vector<PodRule>
   if (rule == rules.end()) {
     return;
   }
-  handling.order = rule->order;
+  handling.rule = rule->origin;
+  handling.order = rule->order.value_or(handling.order);
   switch (rule->behavior) {
     case Behavior::Evict:
+      return;
+    case Behavior::ReplaceFirst:
+      handling.replace_first = true;
       return;
     case Behavior::Skip:
       handling.treatment = Treatment::Stay;
@@ -111,6 +115,7 @@ Handling handling_of(const Pod& pod, const PodRules& rules) {
   }
   const bool daemon = pod.from_daemon_set && !order && !pod.finished && !rules.waits_for_daemons;
   if (pod.mirror || daemon || (own && !rules.evicts_evacuator)) {
+    handling.rule.clear();
     handling.treatment = Treatment::Stay;
   }
   return handling;

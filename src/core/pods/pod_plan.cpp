@@ -160,7 +160,9 @@ class PodPlanner {
     }
     plan_.all_told_to_stop = false;
     const bool out_of_time = has_reached(subject.last_safe);
-    if (!out_of_time && !pod.deletion && (!is_its_turn(subject) || is_kept_for_replacement(subject))) {
+    const bool asks_for_room = ask_for_room(subject);
+    if (!out_of_time && !pod.deletion &&
+        (!is_its_turn(subject) || (asks_for_room && waits_for_room(subject)) || is_kept_for_replacement(subject))) {
       return;
     }
     report_refusal(subject);
@@ -182,6 +184,7 @@ class PodPlanner {
     const Handling& handling = subject.handling;
     if (handling.treatment == Treatment::Wait && !(handling.wait_until && moment_.has_reached(*handling.wait_until))) {
       block(subject, BlockReason::Wait, fmt::format("{} asks to let it finish", handling.wait_reason), window_.started);
+      send_word(subject);
       return false;
     }
     if (waits_for_load_balancers(subject.pod, window_, moment_) ||
@@ -197,6 +200,54 @@ class PodPlanner {
       return false;
     }
     return true;
+  }
+
+  void send_word(const Subject& subject) {
+    Earliest end;
+    end.offer(subject.last_safe);
+    end.offer(subject.handling.wait_until);
+    std::string leave_by = end.get() ? format_whole_seconds(*end.get()) : "unset";
+    const auto told = subject.pod.annotations.find(drain_annotation::leave_by);
+    if (told == subject.pod.annotations.end() || told->second != leave_by) {
+      plan_.words.push_back({.pod = &subject.pod, .leave_by = std::move(leave_by)});
+    }
+  }
+
+  // Before its turn, so that an autoscaler hears of all the node's pods at once.
+  bool ask_for_room(const Subject& subject) {
+    // Its replacement may have taken the placeholder's place before the eviction's answer is here.
+    const bool is_going = subject.history.eviction.pending && !workload_.rooms.contains(subject.pod.uid);
+    const bool asks = window_.make_room && !is_going && needs_room(subject.pod, subject.handling) &&
+                      !has_reached(last_unhurried_moment(subject.pod, window_));
+    if (asks) {
+      plan_.needing_room.push_back(&subject.pod);
+    }
+    return asks;
+  }
+
+  bool waits_for_room(const Subject& subject) {
+    const auto found = workload_.rooms.find(subject.pod.uid);
+    const Room room = found != workload_.rooms.end() ? found->second : Room{};
+    const Time since = std::max(window_.started, subject.pod.created);
+    switch (room.state) {
+      case Room::State::Made:
+      case Room::State::Needless:
+        return false;
+      case Room::State::Asked:
+        if (moment_.has_reached(since + answer_patience)) {
+          block(subject, BlockReason::Room, "the scheduler has not placed its placeholder yet", since);
+        }
+        return true;
+      case Room::State::Lacking:
+        block(subject, BlockReason::Room, "there is no room for its replacement: " + room.why, since);
+        return true;
+      case Room::State::Refused:
+        if (!window_.soonest_end) {
+          block(subject, BlockReason::Room, "its placeholder cannot be made: " + room.why, since);
+        }
+        return !window_.soonest_end;
+    }
+    assert_exhaustive();
   }
 
   bool is_kept_for_replacement(const Subject& subject) {

@@ -13,6 +13,7 @@
 #include "core/model/node.hpp"
 #include "core/model/pod.hpp"
 #include "core/pods/replacement.hpp"
+#include "core/pods/room.hpp"
 #include "core/pods/window.hpp"
 
 // Which pods to evict, delete or relabel right now, and why the others wait. It goes by what has been tried so far, so
@@ -85,6 +86,7 @@ struct Workload {
   std::map<std::string, bool> evacuated;
   bool node_is_marked = true;  // As stored. Until it is, a replacement could land on this node.
   bool is_complete = true;     // No pod that came before the cordon can be missing.
+  Rooms rooms;
 };
 
 struct PodStep {
@@ -98,6 +100,12 @@ struct PodStep {
   std::string why;                 // For Reattach.
 };
 
+// The annotation leave-by, as a pod should have it and does not.
+struct WordAhead {
+  const Pod* pod = nullptr;
+  std::string leave_by;
+};
+
 struct PodPlan {
   std::vector<PodStep> steps;
   std::vector<Blocker> blockers;
@@ -107,6 +115,8 @@ struct PodPlan {
   std::set<std::string> deployments;
   std::set<std::string> other_nodes;
   std::map<std::string, std::string> not_replaced;
+  std::vector<const Pod*> needing_room;
+  std::vector<WordAhead> words;
   std::size_t remaining = 0;
   bool all_told_to_stop = true;
   bool all_gone = false;

@@ -30,6 +30,12 @@ struct Deployment {
   bool is_deleted = false;
 };
 
+// What a Job makes of a pod that is disrupted.
+struct JobLimits {
+  std::int64_t retries_left = 0;
+  bool ignores_disruptions = false;
+};
+
 struct Service {
   std::string name;
   Labels selector;

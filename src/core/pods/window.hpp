@@ -29,6 +29,7 @@ struct Window {
   std::optional<Seconds> grace;  // For every pod.
   Seconds skip_wait{};           // As in DrainRules.
   bool replace_first = false;
+  bool make_room = false;
   PodRules rules;
 
   [[nodiscard]] std::optional<Time> end() const {

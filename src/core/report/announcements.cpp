@@ -35,6 +35,8 @@ void announce_notice(std::vector<Announcement>& out, const Notice* before, const
   }
 }
 
+bool has_marks(const Node& node) { return node.record && node.record->stage != Stage::Settle; }
+
 void announce_pause(std::vector<Announcement>& out, const Notice* before, const Notice& after) {
   const bool was_paused = before != nullptr && before->paused_at;
   if (after.paused_at && after.hold && !was_paused) {
@@ -57,6 +59,10 @@ std::vector<Announcement> announce_changes(const Node& before, const Node& after
         {.reason = "OutOfService",
          .message = "The machine is off, so the node is tainted out-of-service to free its pods and volumes"});
   }
+  if (after.record && after.record->settling.has_timed_out &&
+      !(before.record && before.record->settling.has_timed_out)) {
+    out.push_back(announce_unsettled(after.record->settling));
+  }
   if (after.episode && (!before.episode || before.episode->started != after.episode->started)) {
     out.push_back(
         {.reason = "NodeUnhealthy",
@@ -68,7 +74,7 @@ std::vector<Announcement> announce_changes(const Node& before, const Node& after
     out.push_back({.reason = "Cordon", .message = "Node successfully cordoned"});
   } else if (before.unschedulable && !after.unschedulable) {
     out.push_back({.reason = "Uncordon", .message = "Node restored and uncordoned"});
-  } else if (before.record && !after.record) {
+  } else if (has_marks(before) && !has_marks(after)) {
     out.push_back({.reason = "Restored", .message = "Node restored, with its cordon as it was before the notice"});
   }
   return out;
@@ -124,6 +130,13 @@ Announcement announce_stalled(Duration timeout, std::string_view status) {
           .message = fmt::format("The drain has made no progress for {}. It goes on trying, and no longer holds up a "
                                  "repair or another group. {}",
                                  format_duration(timeout), status),
+          .warning = true};
+}
+
+Announcement announce_unsettled(const Settling& settling) {
+  return {.reason = "SettleTimeout",
+          .message = fmt::format("The workloads that were moved are not Ready after {}: {}",
+                                 format_duration(settling.timeout), describe(settling)),
           .warning = true};
 }
 

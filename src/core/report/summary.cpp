@@ -70,6 +70,9 @@ void add_drain(Summary& summary, const Node& node) {
   }
   if (record.progress.pods_gone) {
     summary.remaining.pods = 0;
+    if (summary.note.empty() && node.readiness == Readiness::Unreachable && !node.has_taint(out_of_service_taint_key)) {
+      summary.note = std::string("The node is unreachable, so its pods may still run. ").append(what_frees_pods);
+    }
   }
 }
 
@@ -86,8 +89,15 @@ Summary summarize(const Node& node, Time now) {
       summary.cause = &notice;
     }
   }
+  if (Moment moment(now); node.record && node.record->settling.as_of &&
+                          (node.record->settling.has_timed_out || node.record->settling.holds_slot(moment))) {
+    summary.settling = node.record->settling;
+  }
   if (summary.cause == nullptr) {
-    if (!node.unreadable_notices.empty() || node.record) {
+    if (node.record && node.record->stage == Stage::Settle) {
+      summary.phase = "Settling";
+      summary.stage = Stage::Settle;
+    } else if (!node.unreadable_notices.empty() || node.record) {
       summary.phase = node.unreadable_notices.empty() ? "Restoring" : "Unreadable";
     }
     return summary;

@@ -10,6 +10,11 @@
 // and reads only data from it.
 namespace lifeboat {
 
+// A pod that no kubelet has confirmed to be gone keeps its name and its volumes.
+constexpr std::string_view what_frees_pods =
+    "They are freed when the node is back or its Node is deleted. Once you know its machine to be off, the taint "
+    "node.kubernetes.io/out-of-service=nodeshutdown:NoExecute does it too";
+
 struct Summary {
   const Notice* cause = nullptr;  // The most pressing notice that stands, if any does.
   std::optional<Deadline> deadline;
@@ -17,6 +22,7 @@ struct Summary {
   std::optional<Stage> stage;
   std::optional<Hold> hold;
   Remaining remaining;
+  Settling settling;  // Empty unless there is news of it that still holds.
   // For people. What is waited for, other than pods, or whatever an evacuator of release 0.1 says.
   std::string note;
 };

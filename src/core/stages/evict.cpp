@@ -32,9 +32,13 @@ StageResult evict(const StageInput& input, Plan& plan) {
   }
   if (workload) {
     plan.pods = plan_pods(plan.node, *workload, plan.window, input.moment);
-    if (plan.holds_pods_back) {
+    if (plan.holds_pods_back || plan.awaits_counts) {
       plan.pods.steps.clear();
     }
+    if (plan.verdict.is_paused) {
+      plan.pods.needing_room.clear();
+    }
+    plan.node.record->has_told_pods = plan.node.record->has_told_pods || !plan.pods.words.empty();
     // The first list of pods can be older than the cordon, and miss a pod that was bound in between.
     plan.needs_complete_workload = plan.pods.all_gone && !workload->is_complete;
     plan.pods.all_gone = plan.pods.all_gone && workload->is_complete;

@@ -49,6 +49,7 @@ void undo_drain(Node& node) {
   record.progress = {};
   record.remaining = {};
   record.remaining_as_of.reset();
+  record.settling = {};
 }
 
 void undo_cordon(Node& node) {
@@ -58,10 +59,13 @@ void undo_cordon(Node& node) {
   }
   node.unschedulable = node.unschedulable && !record.cordoned;
   // Conditions go by a write of their own, which can fail. Without the record nobody would know them for ours.
-  if (record.conditions.empty()) {
+  if (record.conditions.empty() && !record.has_told_pods) {
     node.record.reset();
   } else {
-    record = {.conditions = record.conditions, .stage = Stage::Restore, .stored = record.stored};
+    record = {.conditions = record.conditions,
+              .stage = Stage::Restore,
+              .has_told_pods = record.has_told_pods,
+              .stored = record.stored};
   }
 }
 
@@ -100,7 +104,27 @@ void exclude_from_load_balancers(Node& node) {
   }
 }
 
-void mark_if_waiting(Node& node, bool may_add) {
+void mark_as_out_of_line(Node& node) {
+  Moment long_after(Time::max());
+  mark_if_waiting(node, false, long_after);
+}
+
+void mark_as_in_line(Node& node, Time now) {
+  const auto taint = std::ranges::find(node.taints, leaving_taint_key, &Taint::key);
+  if (taint != node.taints.end()) {
+    taint->time_added = format_whole_seconds(now);
+  } else if (!node.is_being_drained()) {
+    node.taints.push_back(
+        {.key = std::string(leaving_taint_key), .effect = "PreferNoSchedule", .time_added = format_whole_seconds(now)});
+  }
+}
+
+void mark_if_waiting(Node& node, bool may_add, Moment& moment) {
+  const auto taint = std::ranges::find(node.taints, leaving_taint_key, &Taint::key);
+  const auto renewed = taint != node.taints.end() ? parse_rfc3339(taint->time_added) : std::nullopt;
+  if (renewed && !node.is_being_drained() && !moment.has_reached(*renewed + life_of_commands_taint)) {
+    return;
+  }
   const bool waits = std::ranges::any_of(node.notices, [](const Notice& each) {
     return each.is_active() && each.hold && each.hold->reason != HoldReason::Paused && each.action < Action::Drain;
   });
@@ -146,9 +170,12 @@ void undo_unheld_marks(Node& node) {
     held = std::max(held, notice.is_active() ? notice.action : Action::None);
   }
   if (!is_marked_for_unreadable_notice(node)) {
+    if (node.record && held < Action::Drain) {
+      node.record->has_told_pods = false;
+    }
     undo_marks_beyond(node, held);
   }
-  mark_if_waiting(node, false);
+  mark_as_out_of_line(node);
 }
 
 }  // namespace lifeboat

@@ -18,7 +18,13 @@ void exclude_from_load_balancers(Node& node);
 
 // While a node waits for its turn, pods that land on it would have to move twice. The taint that says so needs no
 // record: it follows from the notices, and nobody else has its key.
-void mark_if_waiting(Node& node, bool may_add);
+void mark_if_waiting(Node& node, bool may_add, Moment& moment);
+
+// The same for a node that is in a command's line, and has no notice yet. The command can be killed, so its taint has
+// a time, and any evacuator takes it off once it has not been renewed for this long.
+constexpr Duration life_of_commands_taint = 10min;
+void mark_as_in_line(Node& node, Time now);
+void mark_as_out_of_line(Node& node);
 // Has Kubernetes free the pods and volumes of a node whose machine is off, and stop that once it runs again.
 void mark_power(Node& node, Power power);
 
@@ -26,7 +32,8 @@ void mark_power(Node& node, Power power);
 // say that some conditions are ours. It takes no policy, so it starts nothing.
 void undo_marks_beyond(Node& node, Action held);
 
-// The same for whatever the node's notices still hold, which is what `lifeboat restore` does.
+// The same for whatever the node's notices still hold, which is what `lifeboat restore` does. The pods'
+// annotations must have been taken back.
 void undo_unheld_marks(Node& node);
 
 }  // namespace lifeboat

@@ -18,6 +18,8 @@ constexpr Duration time_to_stop_pods = 10s;
 
 // How long a drain that could be paused waits to learn whether it is, and what rules its platform has.
 constexpr Duration guidance_patience = 5s;
+// The same for DrainRules, when the cloud will not wait. Only a process that has just started lacks them.
+constexpr Duration rules_patience = 1s;
 
 Claim claim_of(const Policy& policy, const Node& node) {
   const bool runs_here =
@@ -62,13 +64,31 @@ void write_record(Plan& plan, Stage stage, const Claim& claim, Moment& moment) {
 }
 
 bool awaits_guidance(const Plan& plan, const Situation& situation, Moment& moment) {
-  return plan.drains() && !plan.verdict.has_cloud_deadline && situation.guidance && !situation.guidance->is_complete &&
-         !moment.has_reached(situation.draining_since.value_or(moment.now()) + guidance_patience);
+  if (!plan.drains() || !situation.guidance) {
+    return false;
+  }
+  const Time since = situation.draining_since.value_or(moment.now());
+  if (plan.verdict.has_cloud_deadline) {
+    return situation.guidance->awaits_drain_rules && !moment.has_reached(since + rules_patience);
+  }
+  return (!situation.guidance->is_complete || situation.guidance->awaits_drain_rules) &&
+         !moment.has_reached(since + guidance_patience);
+}
+
+// The record must outlast the annotations, or a crash would leave them for good.
+void follow_words(Plan& plan, const Situation& situation) {
+  if (plan.node.record && plan.node.record->has_told_pods && plan.verdict.held < Action::Drain) {
+    plan.takes_words_back = !situation.words_are_taken_back;
+    plan.node.record->has_told_pods = plan.takes_words_back;
+  }
 }
 
 void evacuate(Plan& plan, const Situation& situation, const Policy& policy, const Claim& claim, Moment& moment) {
   plan.window.rules = pod_rules_of(plan.verdict.terms.rules, &claim);
   plan.holds_pods_back = plan.verdict.is_paused || awaits_guidance(plan, situation, moment);
+  plan.makes_room_ahead = plan.verdict.terms.rules.make_room && !plan.drains() && is_advised_to_rebalance(plan.node) &&
+                          !(situation.guidance && situation.guidance->pause);
+  follow_words(plan, situation);
   const auto stage = run_stages({.situation = situation, .mark_style = policy.mark_style, .moment = moment}, plan);
   plan.stall_watch = watch_for_stall(situation, plan, policy.stalled_drain_timeout, moment);
   plan.remaining.is_stalled = plan.stall_watch.is_stalled && plan.remaining != Remaining{};
@@ -87,7 +107,7 @@ void evacuate(Plan& plan, const Situation& situation, const Policy& policy, cons
   if (plan.stall_watch.is_stalled && !situation.stall_watch.is_stalled) {
     plan.announcements.push_back(announce_stalled(policy.stalled_drain_timeout, describe(plan.remaining)));
   }
-  mark_if_waiting(plan.node, !situation.extra_marks_refused);
+  mark_if_waiting(plan.node, !situation.extra_marks_refused, moment);
   set_terminating_condition(plan.node, moment);
   set_maintenance_condition(plan.node, moment);
 }
@@ -117,7 +137,7 @@ DrainState drain_state_of(const Plan& plan, const Situation& situation, const Po
 }
 
 Plan plan_once(const Claim& claim, const Situation& situation, const Policy& policy, bool reopens, Moment& moment) {
-  Plan plan{.node = situation.node, .progress = situation.progress};
+  Plan plan{.node = situation.node, .progress = situation.progress, .settling = situation.settling};
   const bool is_guided = situation.guidance && claim.evacuator.is(policy.self);
   plan.verdict = decide_terms(plan.node, policy,
                               {.admitted = situation.admitted,
@@ -132,6 +152,7 @@ Plan plan_once(const Claim& claim, const Situation& situation, const Policy& pol
     evacuate(plan, situation, policy, claim, moment);
   }
   plan.drain_state = drain_state_of(plan, situation, policy, moment);
+  plan.drain_state.is_settling = plan.settling.holds_slot(moment);
   return plan;
 }
 
@@ -152,6 +173,9 @@ void stand_by(Plan& plan, const Situation& situation, Time now) {
   }
   plan.pods.steps.clear();
   plan.pods.not_replaced.clear();
+  plan.pods.words.clear();
+  plan.takes_words_back = false;
+  plan.makes_room_ahead = false;
   plan.announcements.clear();
   plan.node = plan_report_only(situation.node, now).node;
 }

@@ -6,12 +6,21 @@
 
 #include "core/base/announcement.hpp"
 #include "core/model/ownership.hpp"
+#include "core/pods/replicas.hpp"
 #include "core/stages/stall.hpp"
 #include "core/terms/handover.hpp"
 
 // One node's whole evacuation, as a pure function of what is known now. Nothing is retried as such: after each answer
 // or change the node is planned afresh, so a crash, a conflict or a late pod needs no code of its own.
 namespace lifeboat {
+
+// Replicas are counted before the first eviction, and again once the drain has finished.
+enum class Counting : std::uint8_t { Before, After };
+
+struct Counts {
+  Counting when = Counting::Before;
+  Census census;
+};
 
 // All that is known about one node.
 struct Situation {
@@ -36,6 +45,9 @@ struct Situation {
   HolderWatch holder_watch;
   std::optional<Guidance> guidance;  // As in TermsInput.
   StallWatch stall_watch;
+  Settling settling;             // As with `progress`.
+  std::optional<Counts> counts;  // Unset if nothing counts replicas.
+  bool words_are_taken_back = false;
 
   [[nodiscard]] const Claim* holder() const {
     return node.claim() == nullptr && expected_holder ? &*expected_holder : node.claim();
@@ -55,7 +67,11 @@ struct Plan {
   Handover handover = Handover::Unclaimed;
   HolderWatch holder_watch;
   StallWatch stall_watch;
-  bool holds_pods_back = false;             // It is paused, or may be.
+  bool holds_pods_back = false;   // It is paused, or may be.
+  Settling settling;              // As of now. The record's follows at a slower pace.
+  bool awaits_counts = false;     // No pod goes until they are taken, and stored.
+  bool makes_room_ahead = false;  // For a node that may well be next.
+  bool takes_words_back = false;
   std::vector<Announcement> announcements;  // Of progress alone: changes to the node count once they are stored.
   std::optional<Time> look_again;
 

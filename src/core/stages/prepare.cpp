@@ -1,11 +1,14 @@
-// Between the cordon and the first eviction: starts the drain's clock, turns the terms into its window, and gives load
-// balancers their time to stop sending traffic.
+// Between the cordon and the first eviction: starts the drain's clock, turns the terms into its window, notes the
+// workloads that are to serve again afterwards, and gives load balancers their time to stop sending traffic.
 #include <algorithm>
 
 #include "core/stages/stages.hpp"
 
 namespace lifeboat::stages {
 namespace {
+
+// Replicas that have not been counted by then are waited for as if all that are wanted had been Ready.
+constexpr Duration counting_patience = 5s;
 
 Window window_of(const Plan& plan, Power power) {
   const Verdict& verdict = plan.verdict;
@@ -19,6 +22,7 @@ Window window_of(const Plan& plan, Power power) {
                 .grace = verdict.terms.pod_grace,
                 .skip_wait = skip_wait_of(rules, verdict.causes),
                 .replace_first = verdict.terms.replace_first,
+                .make_room = verdict.terms.make_room,
                 .rules = plan.window.rules};
   if (power == Power::Off) {  // A budget protects nothing on a machine that is off.
     window.deadline = started;
@@ -41,6 +45,42 @@ bool do_all_pods_wait(const StageInput& input, const Window& window) {
   });
 }
 
+void note_workloads(const StageInput& input, Plan& plan) {
+  const Situation& situation = input.situation;
+  if (!situation.workload || plan.progress.finished || plan.verdict.settle_timeout == 0s) {
+    return;
+  }
+  std::vector<const Pod*> leaving = situation.workload->pods;
+  std::erase_if(leaving, [&](const Pod* pod) {
+    return pod->deletion || (pod->owner_kind.empty() && !pod->is_detached()) ||
+           handling_of(*pod, plan.window.rules).treatment == Treatment::Stay ||
+           has_come_on_purpose(*pod, plan.window.started, *situation.workload->history);
+  });
+  Settling& settling = plan.settling;
+  // A rule that has yet to be read may keep some of them here, and those then settle at once.
+  note_moved(settling, leaving);
+  if (settling.workloads.empty()) {
+    return;
+  }
+  settling.drain_began = plan.window.started;
+
+  settling.is_followed = settling.is_followed || !plan.verdict.is_hurried;
+  if (!situation.counts || plan.verdict.is_hurried ||
+      input.moment.has_reached(plan.window.started + counting_patience)) {
+    return;
+  }
+  for (MovedWorkload& each : settling.workloads) {
+    const auto counted = situation.counts->census.find(each.id);
+    if (counted == situation.counts->census.end() || situation.counts->when != Counting::Before) {
+      plan.awaits_counts = plan.awaits_counts || !each.ready_before;
+    } else if (counted->second.is_read && !each.ready_before) {
+      each.ready_before = counted->second.ready;
+    }
+  }
+  plan.awaits_counts =
+      plan.awaits_counts || !situation.node.record || situation.node.record->settling.workloads != settling.workloads;
+}
+
 }  // namespace
 
 StageResult prepare(const StageInput& input, Plan& plan) {
@@ -49,6 +89,7 @@ StageResult prepare(const StageInput& input, Plan& plan) {
   }
   plan.progress.started = plan.progress.started.value_or(input.moment.now());
   plan.window = window_of(plan, input.situation.power);
+  note_workloads(input, plan);
   if (!do_all_pods_wait(input, plan.window)) {
     return StageResult::Done;
   }

@@ -1,9 +1,61 @@
-// The end of the list. Nothing is waited for here yet: a drain gives its slot up when its node is empty.
+// Keeps the node's slot until the workloads that were moved serve again. It runs beside whichever stage waits, since it
+// must hold up no hook and no Machine, and goes on after the restore, since pods may have nowhere else to go.
 
 #include "core/stages/stages.hpp"
 
 namespace lifeboat::stages {
+namespace {
 
-StageResult settle(const StageInput& /*input*/, Plan& /*plan*/) { return StageResult::Done; }
+// Every watcher of Nodes pays for each write.
+constexpr Duration time_between_news = 2s;
+
+Settling with_clock(Settling settling, const StageInput& input, const Plan& plan) {
+  if (plan.drains() && !settling.workloads.empty() && !settling.has_timed_out) {
+    settling.timeout = plan.verdict.settle_timeout;
+    if (settling.timeout == 0s) {
+      return {};
+    }
+  }
+  if (plan.verdict.held == Action::Drain) {
+    if (!plan.progress.finished) {
+      return {.workloads = std::move(settling.workloads),
+              .drain_began = settling.drain_began,
+              .timeout = settling.timeout,
+              .is_followed = settling.is_followed};
+    }
+    settling.since = settling.since || settling.workloads.empty() ? settling.since : plan.progress.finished;
+    return settling;
+  }
+  if (settling.since && settling.is_followed && input.situation.node.progress().finished) {  // It is back just now.
+    settling.since = input.moment.now();
+    settling.has_timed_out = false;
+    return settling;
+  }
+  return settling.is_open() && settling.is_followed ? settling : Settling{};
+}
+
+const Settling& worth_storing(const Settling& fresh, const Settling& stored, Moment& moment) {
+  const bool is_only_news =
+      fresh != stored && fresh.is_open() && stored.is_open() && fresh.since == stored.since && stored.as_of;
+  return is_only_news && !moment.has_reached(*stored.as_of + time_between_news) ? stored : fresh;
+}
+
+}  // namespace
+
+StageResult settle(const StageInput& input, Plan& plan) {
+  const Situation& situation = input.situation;
+  plan.settling = with_clock(std::move(plan.settling), input, plan);
+  if (situation.counts && situation.counts->when == Counting::After) {
+    plan.settling = follow_settling(std::move(plan.settling), situation.counts->census, input.moment);
+  }
+  const Boxed<Record>& stored = situation.node.record;
+  if (!plan.node.record && stored && !plan.settling.workloads.empty()) {
+    plan.node.record = Record{.stage = Stage::Settle, .stored = stored->stored};
+  }
+  if (plan.node.record) {
+    plan.node.record->settling = stored ? worth_storing(plan.settling, stored->settling, input.moment) : plan.settling;
+  }
+  return plan.settling.is_open() ? StageResult::Waiting : StageResult::Done;
+}
 
 }  // namespace lifeboat::stages

@@ -8,6 +8,7 @@ namespace {
 struct Entry {
   Stage stage;
   StageResult (*run)(const StageInput&, Plan&);
+  bool runs_beside = false;  // It does not wait for the stages before it.
 };
 
 constexpr auto all_stages = std::to_array<Entry>({
@@ -18,19 +19,20 @@ constexpr auto all_stages = std::to_array<Entry>({
     {Stage::Act, stages::act},
     {Stage::Verify, stages::verify},
     {Stage::Restore, stages::restore},
-    {Stage::Settle, stages::settle},
+    {Stage::Settle, stages::settle, true},
 });
 static_assert(all_stages.size() == stage_names.size());
 
 }  // namespace
 
 std::optional<Stage> run_stages(const StageInput& input, Plan& plan) {
-  for (const auto& [stage, run] : all_stages) {
-    if (run(input, plan) == StageResult::Waiting) {
-      return stage;
+  std::optional<Stage> waiting;
+  for (const auto& [stage, run, runs_beside] : all_stages) {
+    if ((!waiting || runs_beside) && run(input, plan) == StageResult::Waiting) {
+      waiting = waiting.value_or(stage);
     }
   }
-  return std::nullopt;
+  return waiting;
 }
 
 }  // namespace lifeboat

@@ -61,11 +61,15 @@ Neglect neglect_of_pods(const HandoverCase& subject, Moment& moment) {
     }
     const auto blocker = std::ranges::find(remaining.blockers, pod.full_name(), &Blocker::pod);
     if (blocker == remaining.blockers.end() || blocker->reason == BlockReason::Wait ||
-        blocker->reason == BlockReason::Replacement) {
+        blocker->reason == BlockReason::Replacement || blocker->reason == BlockReason::Room) {
       ++unexplained;
     } else if (blocker->reason == BlockReason::Budget && budgets_have_room(pod, *subject.workload)) {
       is_unblocked = true;
     }
+  }
+  for (const Blocker& own : subject.pods.blockers) {
+    unexplained +=
+        own.reason == BlockReason::Room && std::ranges::count(remaining.blockers, own.pod, &Blocker::pod) == 0 ? 1 : 0;
   }
   return is_unblocked || unexplained > remaining.more_blockers ? Neglect::Routine : Neglect::None;
 }

@@ -13,6 +13,7 @@ namespace {
 
 constexpr Duration too_near_to_wait = 10min;
 constexpr Duration time_for_hook_to_arrive = 10s;
+constexpr Duration too_near_to_count = 30s;
 
 struct Settled {
   Notice* notice;
@@ -153,6 +154,8 @@ void add_deadlines(Verdict& verdict, const std::vector<Settled>& causes, const N
 void add_up(Verdict& verdict, const std::vector<Settled>& causes, const Node& node, Moment& moment) {
   Terms& terms = verdict.terms;
   terms.replace_first = terms.rules.replace_first;
+  terms.make_room = terms.rules.make_room;
+  std::optional<Duration> settle_timeout;
   for (const auto& [notice, cause] : causes) {
     if (terms.causes.empty()) {
       terms.action = cause.action;
@@ -161,11 +164,32 @@ void add_up(Verdict& verdict, const std::vector<Settled>& causes, const Node& no
     }
     terms.pod_grace = std::max(terms.pod_grace, notice->pod_grace);
     terms.replace_first = terms.replace_first || notice->replace_first;
+    terms.make_room = terms.make_room || notice->make_room;
+    settle_timeout = std::max(settle_timeout, notice->settle_timeout);
     terms.causes.push_back(cause);
     verdict.causes.push_back(*notice);
   }
   terms.pod_grace = terms.pod_grace ? terms.pod_grace : terms.rules.pod_grace;
+  verdict.settle_timeout = settle_timeout.value_or(terms.rules.settle_timeout);
   add_deadlines(verdict, causes, node, moment);
+  verdict.is_hurried = verdict.soonest_end.value_or(Time::max()) <
+                       moment.now() + (verdict.has_cloud_deadline ? too_near_to_wait : too_near_to_count);
+}
+
+// Ours come first. Of the kinds that this process cannot read, what is stored holds.
+std::vector<PodRule> rules_by_selector(const Terms* stored, const Guidance* guidance) {
+  std::vector<PodRule> rules;
+  const auto add = [&](std::optional<std::vector<PodRule>> Guidance::* kind, bool are_ours) {
+    if (guidance != nullptr && guidance->*kind) {
+      std::ranges::copy(*(guidance->*kind), std::back_inserter(rules));
+    } else if (stored != nullptr) {
+      std::ranges::copy_if(stored->rules.by_selector, std::back_inserter(rules),
+                           [&](const PodRule& each) { return each.is_ours() == are_ours; });
+    }
+  };
+  add(&Guidance::drain_rules, true);
+  add(&Guidance::platform_rules, false);
+  return rules;
 }
 
 }  // namespace
@@ -195,11 +219,7 @@ Verdict decide_terms(Node& node, const Policy& policy, const TermsInput& input, 
   const Terms* stored = node.terms();
   const bool has_rules = stored != nullptr && !stored->settled_by.empty() && !rewrites;
   verdict.terms.rules = has_rules ? stored->rules : policy.rules;
-  if (input.guidance != nullptr && input.guidance->pod_rules) {
-    verdict.terms.rules.by_selector = *input.guidance->pod_rules;
-  } else if (stored != nullptr) {
-    verdict.terms.rules.by_selector = stored->rules.by_selector;
-  }
+  verdict.terms.rules.by_selector = rules_by_selector(stored, input.guidance);
   if (has_rules || policy.self.role != Role::Command) {
     verdict.terms.settled_by = has_rules ? stored->settled_by : policy.self.text();
   }

@@ -27,6 +27,8 @@ struct Verdict {
   std::optional<Rank> waiting;
   bool is_paused = false;  // No pod is to be moved, and no machine let go.
   bool has_cloud_deadline = false;
+  Duration settle_timeout{};
+  bool is_hurried = false;  // Its pods cannot spare the time to count their replicas.
 };
 
 struct TermsInput {

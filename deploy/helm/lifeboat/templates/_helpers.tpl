@@ -113,6 +113,9 @@ env:
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
 - {apiGroups: [lifeboat.sh], resources: [pauses], verbs: [list, watch]}
+- {apiGroups: [lifeboat.sh], resources: [drainrules], verbs: [list, watch]}
+- {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
+- {apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [list]}
 {{- if .Values.rbac.replaceFirst }}
 - {apiGroups: [""], resources: [pods], verbs: [patch]}
 - {apiGroups: [""], resources: [services], verbs: [list]}

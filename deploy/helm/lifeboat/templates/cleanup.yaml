@@ -32,6 +32,27 @@ metadata:
   labels: {{- $labels }}
   annotations: {{ toJson $hook }}
 {{ include "lifeboat.binding" (list . "ClusterRole" $name $name) }}
+{{- if or .Values.makeRoom .Values.rbac.makeRoom }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- $labels }}
+  annotations: {{ toJson $hook }}
+rules:
+- {apiGroups: [""], resources: [pods], verbs: [delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- $labels }}
+  annotations: {{ toJson $hook }}
+{{ include "lifeboat.binding" (list . "Role" $name $name) }}
+{{- end }}
 {{- end }}
 ---
 apiVersion: batch/v1

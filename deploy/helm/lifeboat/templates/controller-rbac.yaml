@@ -25,6 +25,10 @@ rules:
 {{ include "lifeboat.drainRules" . }}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
 - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
+{{- $makesRoom := or .Values.makeRoom .Values.rbac.makeRoom }}
+{{- if $makesRoom }}
+- {apiGroups: [""], resources: [persistentvolumes], verbs: [get]}
+{{- end }}
 {{- $endsMachines := or .Values.enableNodeRepair .Values.drainOnNodeDeletion }}
 {{- $before := dig "metadata" "annotations" "lifeboat.sh/machine-api" "" (lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" $name) }}
 {{- range $api, $group := $groups }}
@@ -34,7 +38,6 @@ rules:
 {{- end }}
 {{- if eq $api "cluster-api" }}
 - {apiGroups: [{{ $group }}], resources: [clusters, machinedrainrules], verbs: [list, watch]}
-- {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
 {{- end }}
 {{- else if eq $api $before }}
 # Until the next upgrade, so that the controller can take its hooks away.
@@ -89,6 +92,9 @@ metadata:
 rules:
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}], verbs: [get, update]}
+{{- if $makesRoom }}
+- {apiGroups: [""], resources: [pods], verbs: [create, delete]}
+{{- end }}
 {{- if .Values.queueURL }}
 - {apiGroups: [""], resources: [configmaps], verbs: [create]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $name }}-hooks], verbs: [get, patch]}

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <functional>
+
+#include "core/forecast/forecast.hpp"
+
+// What the drains of a forecast share: the clock, the budgets, the workloads' controllers, and the scheduler.
+namespace lifeboat {
+
+struct ModelPod;
+
+struct ModelWorkload {
+  std::int64_t ready = 0;
+  std::int64_t ready_at_first = 0;
+  std::int64_t fewest_ready = 0;
+  std::vector<ModelPod*> touched;  // The others are as the snapshot has them.
+  std::uint64_t changes = 0;
+};
+
+// A pod of the snapshot, or a replacement of one. A pool has many, so a whole Pod is made only when it is looked at.
+struct ModelPod {
+  const Pod* original = nullptr;
+  ModelWorkload* workload = nullptr;
+  PodFate* fate = nullptr;  // The original's.
+  std::string node_name;    // Empty while it has no place.
+  int generation = 0;
+  bool is_started = false;  // Otherwise it is only room that has been made.
+  bool is_ready = false;
+  bool is_stopping = false;
+  bool is_gone = false;
+  Time ready_since;
+  ModelPod* replacement = nullptr;
+  std::unique_ptr<Pod> whole;
+
+  Pod& pod();
+};
+
+class ModelCluster {
+ public:
+  ModelCluster(const ClusterSnapshot& snapshot, Scheduler& scheduler, Time now)
+      : snapshot_(&snapshot), scheduler_(&scheduler), now_(now), last_change_(now) {}
+
+  [[nodiscard]] const ClusterSnapshot& snapshot() const { return *snapshot_; }
+  [[nodiscard]] Time now() const { return now_; }
+  [[nodiscard]] Time last_change() const { return last_change_; }
+  [[nodiscard]] std::optional<Time> next_change() const;
+  void move_on_to(Time time);
+
+  void mark_as_leaving(const std::string& node_name);
+  // Returns its pods, those that have come since the snapshot included.
+  std::vector<ModelPod*> cordon(const std::string& node_name);
+  [[nodiscard]] bool is_cordoned(const std::string& node_name) const { return cordoned_.contains(node_name); }
+  std::vector<Budget*> budgets_of(const Pod& original);
+  DeploymentView deployment_view_of(const ModelPod& modelled);
+
+  // As a placeholder would.
+  Landing reserve_room(ModelPod& modelled);
+  // As its controller would, once the pod is detached or told to stop.
+  void replace(ModelPod& modelled);
+  void stop(ModelPod& modelled, Time gone);
+
+  void add_workloads(std::map<const void*, WorkloadOutlook>& outlooks) const;
+
+ private:
+  ModelPod& add(const Pod& original, int generation);
+  bool place_replacement(ModelPod& modelled);
+  void start(ModelPod& replacement);
+  void count_ready(const ModelPod& modelled, std::int64_t change);
+
+  const ClusterSnapshot* snapshot_;
+  Scheduler* scheduler_;
+  Time now_;
+  Time last_change_;
+  std::multimap<Time, std::function<void()>> agenda_;
+  std::deque<ModelPod> pods_;
+  std::deque<PodFate> fates_;
+  std::map<const std::vector<const Pod*>*, ModelWorkload> workloads_;
+  std::map<const Budget*, Budget> budgets_;
+  std::set<std::string> cordoned_;
+  std::map<std::string, std::vector<ModelPod*>> newcomers_;  // Of the nodes that are still to go.
+};
+
+}  // namespace lifeboat

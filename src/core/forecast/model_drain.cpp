@@ -1,0 +1,256 @@
+#include "core/forecast/model_drain.hpp"
+
+#include <algorithm>
+
+namespace lifeboat {
+namespace {
+
+// The engine goes on asking for good, so the model has to say when nothing more will come of it.
+constexpr Duration stalemate = replacement_patience + 1min;
+constexpr int most_rounds = 1000;  // At one moment.
+
+bool has_stored_terms(const Node& node) { return node.terms() != nullptr && !node.terms()->causes.empty(); }
+
+// Of what is stored, only the terms carry over. A notice outside them would be settled by this process's flags, and
+// another's claim would make the model stand by.
+Node starting_point(const Node& node) {
+  if (!has_stored_terms(node)) {
+    return {.name = node.name, .created = node.created, .readiness = node.readiness};
+  }
+  Node start = node;
+  std::erase_if(start.notices, [&](const Notice& each) { return node.terms()->find_cause(each.name) == nullptr; });
+  start.record->claim.reset();
+  return start;
+}
+
+Room room_for(const Landing& landing) {
+  return {.state = landing.kind == Landing::Kind::NoRoom ? Room::State::Lacking : Room::State::Made,
+          .why = landing.why};
+}
+
+}  // namespace
+
+ModelDrain::ModelDrain(const Node& node, const ForecastRequest& request, ModelCluster& cluster)
+    : forecast{.node_name = node.name, .readiness = node.readiness, .has_stored_terms = has_stored_terms(node)},
+      cluster_(&cluster),
+      policy_(request.policy),
+      settle_timeout_(request.policy.rules.settle_timeout),
+      began_(cluster.now()),
+      node_(starting_point(node)) {
+  // The model knows its workloads without counting them.
+  ManualDrain drain = request.drain;
+  drain.settle_timeout = 0s;
+  request_drain(node_, drain, began_);
+  const PodRules rules = plan(situation(), policy_, began_).window.rules;
+  for (ModelPod* modelled : cluster.cordon(node.name)) {
+    take_on(*modelled, rules);
+  }
+}
+
+ModelDrain::~ModelDrain() {
+  for (const auto& [name, entry] : pods_) {
+    entry.modelled->whole.reset();
+  }
+}
+
+void ModelDrain::take_on(ModelPod& modelled, const PodRules& rules) {
+  Pod& pod = modelled.pod();
+  pod.created = std::min(pod.created, began_ - 1s);
+  Entry& entry = pods_[pod.full_name()];
+  entry = {.modelled = &modelled, .budgets = cluster_->budgets_of(*modelled.original), .fate = modelled.fate};
+  if (modelled.generation > 0) {
+    entry.own_fate = std::make_unique<PodFate>();
+    entry.fate = entry.own_fate.get();
+    ++forecast.newcomers;
+  } else {
+    fates.push_back(entry.fate);
+  }
+  const Handling handling = handling_of(pod, rules);
+  entry.fate->order = handling.order;
+  entry.fate->rule = handling.rule;
+  if (handling.treatment == Treatment::Stay) {
+    entry.fate->end = PodFate::End::Stays;
+  } else if (pod.deletion) {
+    *entry.fate = {
+        .pod = modelled.original, .end = PodFate::End::Evicted, .stopped_after = 0s, .grace = pod.deletion->grace};
+    cluster_->stop(modelled, std::max(pod.deletion->due, began_));
+  } else if (pod.ready && workload_id_of(pod)) {
+    ready_before_.try_emplace(modelled.workload, modelled.workload->ready);
+  }
+}
+
+std::uint64_t ModelDrain::changes() const {
+  std::uint64_t sum = 0;
+  for (const auto& [name, entry] : pods_) {
+    const ModelPod& modelled = *entry.modelled;
+    sum += modelled.is_gone ? 1 : 0;
+    if (!modelled.is_stopping && entry.fate->end != PodFate::End::Stays) {
+      sum += (modelled.workload->changes << 16U);
+      for (const Budget* budget : entry.budgets) {
+        sum += std::hash<std::string>()(budget->resource_version);
+      }
+    }
+  }
+  return sum;
+}
+
+Situation ModelDrain::situation() {
+  Workload workload{.history = &history_, .evacuated = other_nodes_, .rooms = rooms_};
+  std::set<const Budget*> budgets;
+  for (const auto& [name, entry] : pods_) {
+    if (entry.modelled->is_gone) {
+      continue;
+    }
+    const Pod& pod = entry.modelled->pod();
+    workload.pods.push_back(&pod);
+    for (const Budget* budget : entry.budgets) {
+      if (!pod.deletion && budgets.insert(budget).second) {
+        workload.budgets[pod.namespace_name].push_back(budget);
+      }
+    }
+    if (const std::string key = deployments_.empty() || pod.deletion ? "" : replica_set_key(pod);
+        deployments_.contains(key) && !workload.deployments.contains(key)) {
+      workload.deployments[key] = cluster_->deployment_view_of(*entry.modelled);
+    }
+  }
+  return {.node = node_,
+          .progress = node_.progress(),
+          .workload = std::move(workload),
+          .attached_volumes = {{}},
+          .guidance = Guidance{.drain_rules = cluster_->snapshot().drain_rules}};
+}
+
+void ModelDrain::work() {
+  const Time now = cluster_->now();
+  const bool is_due = changes() != changes_seen_ || look_again_.value_or(Time::max()) <= now;
+  for (int round = 0; is_due && !forecast.drained_after && round < most_rounds; ++round) {
+    const Plan next = plan(situation(), policy_, now);
+    node_ = next.node;
+    window_ = next.window;
+    look_again_ = next.look_again;
+    if (next.pods.all_gone) {
+      forecast.drained_after = now - began_;
+    } else if (!carry_out(next)) {
+      break;
+    }
+  }
+  changes_seen_ = changes();
+  if (forecast.drained_after) {
+    settle();
+  } else {
+    is_over_ = window_.deadline.value_or(Time::max()) < now || (!cluster_->next_change() && !next_look());
+  }
+}
+
+void ModelDrain::settle() {
+  const Duration age = cluster_->now() - began_;
+  if (settle_timeout_ == 0s ||
+      std::ranges::all_of(ready_before_, [](const auto& entry) { return entry.first->ready >= entry.second; })) {
+    forecast.settled_after = age;
+  }
+  is_over_ = forecast.settled_after || age >= *forecast.drained_after + settle_timeout_;
+}
+
+std::optional<Time> ModelDrain::next_look() const {
+  if (forecast.drained_after) {
+    return began_ + *forecast.drained_after + settle_timeout_;
+  }
+  const bool is_quiet = !cluster_->next_change();
+  const Time horizon = window_.deadline.value_or(is_quiet ? cluster_->last_change() + stalemate : Time::max());
+  if (!look_again_ || *look_again_ > horizon) {
+    return std::nullopt;
+  }
+  // A deadline that is days away need not be reached in steps of one retry.
+  const bool is_idle = is_quiet && cluster_->now() > cluster_->last_change() + stalemate;
+  return is_idle ? std::max(*look_again_, next_last_safe_moment()) : *look_again_;
+}
+
+Time ModelDrain::next_last_safe_moment() const {
+  Earliest earliest;
+  for (const auto& [name, entry] : pods_) {
+    const Pod& pod = entry.modelled->pod();
+    for (const auto& moment : {end_of_tier_wait(pod, window_), last_safe_moment(pod, window_)}) {
+      earliest.offer(entry.fate->end == PodFate::End::Stuck && moment > cluster_->now() ? moment : std::nullopt);
+    }
+  }
+  return earliest.get().value_or(cluster_->now());
+}
+
+// Returns whether anything was done, which calls for a new plan at the same moment.
+bool ModelDrain::carry_out(const Plan& next) {
+  for (const Blocker& blocker : next.pods.blockers) {
+    pods_.at(blocker.pod).fate->why = blocker.why;
+  }
+  for (const auto& [pod, why] : next.pods.not_replaced) {
+    pods_.at(pod).fate->why_not_replaced = why;
+  }
+  const auto known = [this] { return deployments_.size() + other_nodes_.size() + rooms_.size(); };
+  const std::size_t known_before = known();
+  deployments_.insert(next.pods.deployments.begin(), next.pods.deployments.end());
+  for (const std::string& name : next.pods.other_nodes) {
+    other_nodes_[name] = cluster_->is_cordoned(name);
+  }
+  for (const Pod* pod : next.pods.needing_room) {
+    if (!rooms_.contains(pod->uid)) {
+      rooms_[pod->uid] = room_for(cluster_->reserve_room(*pods_.at(pod->full_name()).modelled));
+    }
+  }
+  for (const PodStep& step : next.pods.steps) {
+    PodHistory& history = history_.pods[step.pod->uid];
+    history.budgets_seen = step.budgets_seen;
+    Attempts& attempts = history.of(step.method);
+    attempts.send(grace_for(*step.pod, next.window, cluster_->now()), cluster_->now());
+    attempts.finish(answer(pods_.at(step.pod->full_name()), step, attempts.grace), "its budget refuses",
+                    cluster_->now());
+  }
+  return !next.pods.steps.empty() || known() != known_before;
+}
+
+Outcome ModelDrain::answer(Entry& entry, const PodStep& step, Seconds grace) {
+  Pod& pod = entry.modelled->pod();
+  if (step.method == Method::Detach) {
+    cluster_->replace(*entry.modelled);
+    pod.detachment = Detachment{.hash = std::string(*pod.labels.find(hash_label)),
+                                .replica_set = pod.owner_name,
+                                .since = cluster_->now(),
+                                .ready_to_keep = step.ready_to_keep};
+    pod.labels.remove(hash_label);
+    return Outcome::Accepted;
+  }
+  if (step.method == Method::Reattach) {
+    pod.labels.add(hash_label, pod.detachment->hash);
+    return Outcome::Accepted;
+  }
+  const auto& budgets = entry.budgets;
+  const bool allowed =
+      budgets.empty() || pod.pending || pod.finished || pod.deletion ||
+      (budgets.size() == 1 && (budgets.front()->exempts(pod) || budgets.front()->disruptions_allowed > 0));
+  entry.fate->refused_to_the_last = !allowed;
+  if (step.method == Method::Evict && !allowed) {
+    return Outcome::RefusedByBudget;
+  }
+  stop(entry, step.method, grace);
+  return Outcome::Accepted;
+}
+
+void ModelDrain::stop(Entry& entry, Method method, Seconds grace) {
+  const Time now = cluster_->now();
+  Pod& pod = entry.modelled->pod();
+  PodFate& fate = *entry.fate;
+  const Time from = pod.deletion ? pod.deletion->due - pod.deletion->grace : now;
+  const Time gone = pod.finished ? now : std::max(from + grace, now);
+  if (!pod.deletion) {
+    const ModelPod* replacement = entry.modelled->replacement;
+    fate.end =
+        pod.is_detached() && (replacement != nullptr ? replacement->is_ready : entry.modelled->original->is_detached())
+            ? PodFate::End::Replaced
+            : PodFate::End::Evicted;
+    fate.end = method == Method::Delete ? PodFate::End::Deleted : fate.end;
+    fate.stopped_after = now - began_;
+  }
+  fate.grace = pod.finished ? 0s : grace;
+  pod.deletion = {.due = gone, .grace = grace};
+  cluster_->stop(*entry.modelled, gone);
+}
+
+}  // namespace lifeboat

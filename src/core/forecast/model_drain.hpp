@@ -1,0 +1,61 @@
+#pragma once
+
+#include "core/forecast/model_cluster.hpp"
+#include "core/stages/plan.hpp"
+
+namespace lifeboat {
+
+// One node's drain in a forecast. It plays the evacuator's shell, and the API server's answers.
+class ModelDrain {
+ public:
+  // The cluster must outlive it.
+  ModelDrain(const Node& node, const ForecastRequest& request, ModelCluster& cluster);
+  ModelDrain(const ModelDrain&) = delete;
+  ModelDrain& operator=(const ModelDrain&) = delete;
+  ~ModelDrain();
+
+  // Does all that is due at the cluster's time.
+  void work();
+  // Whether it still holds its slot, and if so when it next has something to do without a change in the cluster.
+  [[nodiscard]] bool is_over() const { return is_over_; }
+  [[nodiscard]] std::optional<Time> next_look() const;
+
+  // Its fates are kept apart, since later nodes add to them.
+  Forecast forecast;
+  std::vector<const PodFate*> fates;
+
+ private:
+  struct Entry {
+    ModelPod* modelled = nullptr;
+    std::vector<Budget*> budgets;
+    PodFate* fate = nullptr;
+    std::unique_ptr<PodFate> own_fate;  // A newcomer's is not reported.
+  };
+
+  void take_on(ModelPod& modelled, const PodRules& rules);
+  [[nodiscard]] std::uint64_t changes() const;
+  Situation situation();
+  bool carry_out(const Plan& next);
+  Outcome answer(Entry& entry, const PodStep& step, Seconds grace);
+  void stop(Entry& entry, Method method, Seconds grace);
+  void settle();
+  [[nodiscard]] Time next_last_safe_moment() const;
+
+  ModelCluster* cluster_;
+  Policy policy_;
+  Duration settle_timeout_;
+  Time began_;
+  Node node_;
+  Window window_;
+  std::optional<Time> look_again_;
+  std::optional<std::uint64_t> changes_seen_;
+  bool is_over_ = false;
+  std::map<std::string, Entry> pods_;  // By their full names.
+  std::map<const ModelWorkload*, std::int64_t> ready_before_;
+  std::set<std::string> deployments_;
+  std::map<std::string, bool> other_nodes_;
+  Rooms rooms_;
+  DrainHistory history_;
+};
+
+}  // namespace lifeboat

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/text.hpp"
+#include "core/base/time.hpp"
+
+// An empty node is not yet a drain that has worked: its workloads may be down. Their pods are gone by then, so what is
+// to be waited for is noted while they are there. docs/notices.md describes each field as it is stored.
+namespace lifeboat {
+
+struct WorkloadId {
+  std::string namespace_name;
+  std::string api_version;
+  std::string kind;
+  std::string name;
+
+  // "deployment/cart in shop".
+  [[nodiscard]] std::string text() const { return to_lower(kind) + "/" + name + " in " + namespace_name; }
+  auto operator<=>(const WorkloadId&) const = default;
+};
+
+struct MovedWorkload {
+  WorkloadId id;
+  std::int64_t pods = 0;                     // That were Ready on the node.
+  std::optional<std::int64_t> ready_before;  // On all nodes. A drain in a hurry does not stop to count.
+
+  bool operator==(const MovedWorkload&) const = default;
+};
+
+// News of one that has not settled.
+struct AwaitedWorkload {
+  std::string workload;  // As WorkloadId::text().
+  std::int64_t ready = 0;
+  std::int64_t needed = 0;
+  std::string why;
+
+  bool operator==(const AwaitedWorkload&) const = default;
+};
+
+// All of a Node's annotations share 256 KiB.
+constexpr std::size_t most_workloads = 128;
+
+struct Settling {
+  std::vector<MovedWorkload> workloads;  // Each is dropped once it has settled.
+  std::optional<Time> drain_began;
+  Duration timeout{};
+  // If not, they are looked at only once another node waits for them. So a storm of spot drains pays nothing.
+  bool is_followed = false;
+  std::optional<Time> since;  // The drain finished, or the node came back.
+  bool has_timed_out = false;
+  std::vector<AwaitedWorkload> awaited;  // The first few.
+  std::optional<Time> as_of;             // Each has been looked at.
+
+  [[nodiscard]] bool is_open() const { return !workloads.empty() && since && !has_timed_out; }
+  bool holds_slot(Moment& moment) const { return is_open() && !moment.has_reached(*since + timeout); }
+  bool operator==(const Settling&) const = default;
+};
+
+// A finished drain that keeps its slot, whether or not there is still a Node.
+struct Aftermath {
+  std::string node_name;
+  std::string group;
+  bool is_control_plane = false;
+  Settling settling;
+
+  bool operator==(const Aftermath&) const = default;
+};
+
+// "deployment/cart in shop has 2 of 3 Ready: 0/4 nodes are available".
+std::string describe(const AwaitedWorkload& awaited);
+// The same for all of them, or their names while there is no news.
+std::string describe(const Settling& settling);
+
+}  // namespace lifeboat

@@ -1,0 +1,24 @@
+#include "store/drain_rule.hpp"
+
+#include "core/base/enum_names.hpp"
+#include "store/objects.hpp"
+
+namespace lifeboat::store {
+
+DrainRule decode_drain_rule(JsonView object) {
+  const JsonView spec = object["spec"];
+  const std::string name = object["metadata"]["name"].text();
+  // A behaviour of some later release is taken as the one that destroys nothing.
+  const Behavior behavior = spec["behavior"].exists()
+                                ? parse_in<Behavior>(behavior_names, spec["behavior"].text()).value_or(Behavior::Wait)
+                                : Behavior::Evict;
+  return {.name = name,
+          .resource_version = object["metadata"]["resourceVersion"].text(),
+          .rule = {.origin = "DrainRule " + name,
+                   .pods = decode_selector(spec["podSelector"]),
+                   .namespaces = decode_selector(spec["namespaceSelector"]),
+                   .behavior = behavior,
+                   .order = spec["order"].integer()}};
+}
+
+}  // namespace lifeboat::store

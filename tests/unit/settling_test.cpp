@@ -1,0 +1,143 @@
+#include <gtest/gtest.h>
+
+#include "core/admission/admission.hpp"
+#include "core/fit/scheduler.hpp"
+#include "store/annotations.hpp"
+#include "store/needs.hpp"
+#include "store/objects.hpp"
+#include "world.hpp"
+
+namespace lifeboat {
+namespace {
+
+struct Settles : testing::Test {
+  Settles() {
+    Pod& pod = world.pod("db-0");
+    pod.owner_api_version = id.api_version;
+    pod.owner_kind = id.kind;
+    pod.owner_name = id.name;
+  }
+
+  // The Node goes through its stored form, as it would to another process.
+  Plan step(Time now) {
+    Workload workload{.history = &world.history};
+    std::ranges::transform(world.pods, std::back_inserter(workload.pods), [](const Pod& each) { return &each; });
+    Plan made = plan({.node = world.node,
+                      .progress = world.node.progress(),
+                      .workload = workload,
+                      .attached_volumes = Names{},
+                      .settling = world.node.record ? world.node.record->settling : Settling{},
+                      .counts = counts},
+                     world.policy, now);
+    world.node = made.node;
+    if (world.node.record) {
+      const json::value annotations = json::object{{store::record_key, store::encode_record(*world.node.record)}};
+      store::decode_annotations(JsonView(annotations), world.node);
+    }
+    return made;
+  }
+
+  void drain(std::int64_t ready_before) {
+    world.notice(NoticeKind::Manual);
+    counts.census[id] = {.is_read = true, .ready = ready_before};
+    step(t0);
+    world.pods.clear();
+    counts = {.when = Counting::After};
+    step(t0);
+  }
+
+  bool holds_slot(Replicas replicas, Time now) {
+    counts.census[id] = std::move(replicas);
+    return step(now).drain_state.is_settling;
+  }
+
+  World world;
+  WorkloadId id{"ns", "apps/v1", "StatefulSet", "db"};
+  Counts counts;
+};
+
+TEST_F(Settles, NoPodGoesUntilTheCountIsStoredOrHasTakenTooLong) {
+  world.notice(NoticeKind::Manual);
+  EXPECT_TRUE(step(t0).pods.steps.empty());
+  const Node uncounted = world.node;
+  EXPECT_EQ(step(t0 + 5s).pods.steps.size(), 1);
+  world.node = uncounted;
+  counts.census[id] = {.is_read = true, .ready = 3};
+  EXPECT_TRUE(step(t0 + 1s).pods.steps.empty());
+  EXPECT_EQ(step(t0 + 1s).pods.steps.size(), 1);
+}
+
+TEST_F(Settles, ASpotDrainDoesNotStopToCountAndLaterLeavesOutWhatWasBrokenBefore) {
+  world.notice(NoticeKind::SpotInterruption, t0 + 2min);
+  EXPECT_EQ(step(t0).pods.steps.size(), 1);
+  world.pods.clear();
+  counts = {.when = Counting::After};
+  EXPECT_TRUE(holds_slot({.is_read = true, .ready = 1, .unready = 2, .unready_before = 1, .wanted = 3}, t0));
+  EXPECT_FALSE(holds_slot({.is_read = true, .ready = 2, .unready = 1, .unready_before = 1, .wanted = 3}, t0));
+}
+
+TEST_F(Settles, AFailedReadIsNotTakenForSettledAndHoldsNoMachine) {
+  drain(3);
+  EXPECT_TRUE(holds_slot({.why = "it cannot be read"}, t0 + 9min));
+  EXPECT_TRUE(step(t0 + 9min).drain_state.lets_machine_go());
+  EXPECT_FALSE(holds_slot({.why = "it cannot be read"}, t0 + 10min));
+  EXPECT_TRUE(world.node.record->settling.has_timed_out);
+}
+
+TEST_F(Settles, AnOwnerWhoseWishesAreUnknownGetsHalfAMinuteToMakeAPod) {
+  drain(3);
+  EXPECT_TRUE(holds_slot({.is_read = true, .ready = 2}, t0 + 29s));
+  EXPECT_TRUE(holds_slot({.is_read = true, .ready = 2, .unready = 1}, t0 + 1min));
+  EXPECT_FALSE(holds_slot({.is_read = true, .ready = 2}, t0 + 1min));
+}
+
+TEST_F(Settles, ANodeThatComesBackLateGetsTheWholeTimeoutAgain) {
+  drain(1);
+  const Replicas pending{.is_read = true, .unready = 1, .wanted = 1};
+  EXPECT_FALSE(holds_slot(pending, t0 + 12min));
+  world.node.notices.front().end(ending::rebooted, t0 + 12min);
+  EXPECT_TRUE(holds_slot(pending, t0 + 12min));
+  EXPECT_TRUE(holds_slot(pending, t0 + 21min));
+  EXPECT_EQ(world.node.record->stage, Stage::Settle);
+  EXPECT_FALSE(holds_slot({.is_read = true, .ready = 1, .wanted = 1}, t0 + 21min));
+  EXPECT_FALSE(world.node.record);
+}
+
+TEST(SettlingHolds, AreOnlyForTheNodesThatWouldGoNext) {
+  const std::deque<Node> nodes = {
+      {.name = "a"}, {.name = "b"}, {.name = "c"}, {.name = "d", .labels = {{"pool", "x"}}}};
+  FleetView fleet{.settling = {{.node_name = "gone"}}};
+  for (const Node& node : nodes) {
+    fleet.drains.push_back({.node = &node, .state = {.phase = DrainState::Phase::Waiting}});
+  }
+  const Admissions admissions = admit(fleet, {.most_in_group = {.amount = 2}, .group_labels = {"pool"}});
+  EXPECT_EQ(admissions.drains, (Names{"a", "d"}));
+  EXPECT_EQ(admissions.held_drains.at("b").aftermath->node_name, "gone");
+  EXPECT_EQ(admissions.held_drains.at("c").reason, HoldReason::GroupLimit);
+}
+
+TEST(Needs, AreAddedUpAsTheSchedulerDoes) {
+  const json::value pod = parse_json(R"({"spec": {
+    "initContainers": [{"resources": {"requests": {"cpu": "1"}}, "restartPolicy": "Always"},
+                       {"resources": {"requests": {"cpu": "1500m", "memory": "1Ki"}}}],
+    "containers": [{"resources": {"requests": {"cpu": "100u", "memory": "2e3", "a/b": "1k", "c/d": "0"}}}],
+    "overhead": {"memory": "1Mi"}}})")
+                              .value();
+  EXPECT_EQ(store::decode_needs(JsonView(pod)).requests,
+            (Resources{{"a/b", 1000}, {"cpu", 2500}, {"memory", 1050576}}));
+}
+
+TEST(Fit, CannotJudgeAPodThatWouldHaveToPreempt) {
+  const std::vector<Host> hosts = {{{.name = "n", .readiness = Readiness::Ready}, {{"pods", 1}}}};
+  const Pod sitting{.node_name = "n"};
+  const Pod coming;
+  const std::deque<PodNeeds> needs = {{}, {.priority = 1}, {.priority = 1, .may_preempt = false}};
+  const NamespaceLabels namespaces;
+  Scheduler scheduler(hosts, {{&sitting, &needs.at(0)}}, namespaces);
+  EXPECT_EQ(scheduler.find_place({&coming, &needs.at(0)}).why, "1 node: 1 short of pods");
+  EXPECT_EQ(scheduler.find_place({&coming, &needs.at(1)}).kind, Landing::Kind::Unjudged);
+  EXPECT_EQ(scheduler.find_place({&coming, &needs.at(2)}).kind, Landing::Kind::NoRoom);
+}
+
+}  // namespace
+}  // namespace lifeboat
