@@ -76,7 +76,7 @@ def test_a_plan_names_each_pod_that_would_be_hurt_and_changes_nothing(fleet):
     assert {each for each, _ in risks_of(with_flag)} == {"pod/twice", "pod/slow", "pod/kept"}
     text = Command(fleet, "plan", node.name, "--fail-on-risk", kubeconfig=kubeconfig)
     assert (text.wait(), text.output().count("Fix: "), text.log()) == (3, 9, "")
-    shown = OnTerminal(fleet, "plan", node.name, env={"NO_COLOR": "1"}).succeed()
+    shown = OnTerminal(fleet, "plan", node.name, env={"NO_COLOR": "1"}, kubeconfig=kubeconfig).succeed()
     assert (max(map(len, shown.splitlines())) <= 80, shown.split()) == (True, text.output().split())
     assert reader.requests.writes() == []
 
