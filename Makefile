@@ -91,7 +91,7 @@ docs: all ## Rewrite docs/options.md from the option table, and the chart from d
 	build/lifeboat options >docs/options.md
 	python3 -m bench.chart
 
-demo: tools all ## Watch a spot notice drain a node of a local cluster. Or SCENARIO=storm, or repair
+demo: tools all ## Watch a spot notice drain a node of a local cluster. Or SCENARIO=storm, repair or patch
 	@$(WITH_TOOLS) python -m lab.demo $(SCENARIO)
 
 bench: tools image released ## Measure the figures in docs/performance.md, beside the last release's. BENCH=name picks some
@@ -104,6 +104,8 @@ rootfs: all
 	install -D -m 755 build/lifeboat build/rootfs/lifeboat
 	install -d build/rootfs/etc/ssl/certs
 	awk 1 /usr/share/ca-certificates/mozilla/*.crt >build/rootfs/etc/ssl/certs/ca-certificates.crt
+	tar -c -C / --dereference --hard-dereference --exclude=right --exclude=posix --exclude=localtime --exclude='*.*' usr/share/zoneinfo | \
+	  tar -x -C build/rootfs
 	tools/third-party-notices >build/rootfs/THIRD-PARTY-NOTICES
 
 checked:

@@ -1,5 +1,6 @@
 """The controller with nothing to do, in a cluster of the largest size that Kubernetes supports."""
 
+import json
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from bench.figures import Figure, cpu_milliseconds, memory_mib, side_by_side
 from bench.real_sizes import add_node, heartbeat
 from lab.cluster import Cluster
 from lab.lifeboat import Lifeboat
+from lab.maintenance import Maintenance
 from lab.platforms import CLUSTER_API, POLICIES, install_crds
 from lab.process import free_port
 from lab.relays import Wire
@@ -56,6 +58,19 @@ def _across_reset(cluster: Cluster, binary: Path) -> tuple[float, int]:
         return memory_mib(controller.pid, "VmHWM"), len(user.requests.of("list", "nodes")) - lists
 
 
+def _maintenance(cluster: Cluster) -> Iterator[Figure]:
+    """One node is drained and held, and all the others wait, each with its taint."""
+    with leading(cluster, "--leader-elect=false", "--enable-maintenance") as (controller, _):
+        before = memory_mib(controller.pid, "VmRSS")
+        run = Maintenance(cluster.api, steps=["Drain"])
+        status = run.await_status(timeout=600, nodes=NODES, waiting=NODES - 1)
+        last = f"/api/v1/nodes/{max(map(_name, range(NODES)))}"
+        wait_for("the last taint", lambda: cluster.api.get(last)["spec"].get("taints"), timeout=600, interval=1)
+        growth = memory_mib(controller.pid, "VmHWM") - before
+        yield Figure(f"A Maintenance of {NODES} nodes: peak memory, over none", [growth], "MiB", at_most=16)
+        yield Figure("  its status", [len(json.dumps(status))], "bytes")
+
+
 def quiet(cluster: Cluster) -> Iterator[Figure]:
     install_crds(cluster)
     pool = ThreadPoolExecutor(8)
@@ -93,3 +108,4 @@ def quiet(cluster: Cluster) -> Iterator[Figure]:
     finally:
         controller.kill()
         pool.shutdown()
+    yield from _maintenance(cluster)

@@ -83,8 +83,8 @@ rules:
     resources: [podtemplates]
     verbs: [get]
 ---
-# For --machine-api, --drain-on-node-deletion and --enable-node-repair, with a ClusterRoleBinding. Leave it bound until
-# the controller has run without those flags, or `lifeboat cleanup` has.
+# For --machine-api, --drain-on-node-deletion, --enable-node-repair and --enable-maintenance, with a ClusterRoleBinding.
+# Leave it bound until the controller has run without those flags, or `lifeboat cleanup` has.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -97,10 +97,10 @@ rules:
     resources: [nodeclaims]
     verbs: [list, watch, patch, delete]
   - apiGroups: [lifeboat.sh]
-    resources: [repairpolicies]
+    resources: [repairpolicies, maintenances]
     verbs: [list, watch]
   - apiGroups: [lifeboat.sh]
-    resources: [repairpolicies/status]
+    resources: [repairpolicies/status, maintenances/status]
     verbs: [patch]
   # The platforms' own guards and drain rules.
   - apiGroups: [cluster.x-k8s.io]
@@ -113,7 +113,7 @@ rules:
     resources: [clusterversions]
     verbs: [list, watch]
 ---
-# For repair steps that run a Job, with a RoleBinding in the controller's own namespace.
+# For steps that run a Job, with a RoleBinding in the controller's own namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

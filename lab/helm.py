@@ -22,6 +22,7 @@ def safe_values(values: Json) -> Json:
         safe.get("queueURL"),
         safe.get("webhookURL"),
         safe.get("webhookProxy"),
+        safe.get("prometheusURL"),
         safe.get("nodeAgent", {}).get("instanceMetadataURL"),
     ):
         require_loopback(NOWHERE if url is None else url)

@@ -16,6 +16,7 @@ RELEASED_BINARY = REPOSITORY / "build/released/lifeboat"  # The last release, wh
 NOWHERE = "http://127.0.0.1:1"
 
 _CLOUD_FLAGS = ("metadata-url", "aws-endpoint")
+_OTHER_ADDRESS_FLAGS = ("queue-url", "webhook-url", "webhook-proxy", "prometheus-url")
 SAFE_ENVIRONMENT = {
     "AWS_EC2_METADATA_DISABLED": "true",
     "AWS_ACCESS_KEY_ID": "testing",
@@ -32,10 +33,11 @@ def require_loopback(url: str) -> str:
 def _check_other_addresses(arguments: Sequence[str], env: Mapping[str, str]) -> None:
     if "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI" in env:
         raise ValueError("a relative credentials URI is not on loopback")
-    for name in env.keys() & {"AWS_CONTAINER_CREDENTIALS_FULL_URI", "QUEUE_URL", "WEBHOOK_URL", "WEBHOOK_PROXY"}:
+    variables = {each.upper().replace("-", "_") for each in _OTHER_ADDRESS_FLAGS}
+    for name in env.keys() & {"AWS_CONTAINER_CREDENTIALS_FULL_URI", *variables}:
         require_loopback(env[name] or NOWHERE)
     for argument in arguments:
-        if argument.lstrip("-").startswith(("queue-url", "webhook-url", "webhook-proxy")):
+        if argument.lstrip("-").startswith(_OTHER_ADDRESS_FLAGS):
             require_loopback(argument.partition("=")[2])
 
 

@@ -101,6 +101,7 @@ class RealNode(Node):
         env = {"PATH": os.environ["PATH"], "PYTHONPATH": str(REPOSITORY), "PYTHONDONTWRITEBYTECODE": "1"}
         command = [*private, sys.executable, "-m", "lab.real_node", folder, self.address, *images]
         self.boots = 0
+        self.comes_back = True  # From a reboot.
         self._power = threading.Lock()
         self._is_off = False
         threading.Thread(target=self._keep_booting, args=(command, folder / "log", env), daemon=True).start()
@@ -114,8 +115,12 @@ class RealNode(Node):
                     return
                 self.machine = Process(command, log, env)
                 self.boots += 1
-            if self.machine.wait(timeout=None) != _REBOOTING:
+            if self.machine.wait(timeout=None) != _REBOOTING or not self.comes_back:
                 return
+
+        def path_on_host(self, relative: str) -> Path:
+        """As the node sees it."""
+        return Path(f"/proc/{self.machine.pid}/root") / relative
 
     def has_private_init(self) -> bool:
         """Whether a pod with hostPID would see as its process 1 the one that the lab has started for this node."""

@@ -29,6 +29,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A brake holds the repair of a broken node. See `kubectl describe repairpolicies`.
+      - alert: LifeboatMaintenanceHalted
+        expr: sum by (job) (lifeboat_maintenances_halted) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A Maintenance has halted on a node that failed. `lifeboat status` says which, and why.
       - alert: LifeboatNoLeader
         expr: sum by (job) (lifeboat_leader) == 0
         for: 2m

@@ -4,6 +4,7 @@
 
 #include "compat/nth/instance_facts.hpp"
 #include "compat/nth/marks.hpp"
+#include "sources/sentinel/sentinel.hpp"
 #include "store/objects.hpp"
 
 namespace lifeboat::app {
@@ -47,17 +48,20 @@ Agent::Agent(kube::Client& client, std::shared_ptr<net::HttpClient> http, Settin
   if (!settings_.report_only) {
     detached_pods_.emplace(engine_.services(), log_, settings_.node_name);
   }
+  if (!settings_.reboot_sentinel.empty()) {
+    tasks_.spawn(sentinel::keep_condition(engine_.services(), log_, settings_.node_name, settings_.reboot_sentinel));
+  }
   if (const Cloud* cloud = find_cloud(settings_.cloud)) {
     read_metadata(*cloud);
   }
 }
 
 Result<> Agent::readiness() const {
-  if (nodes_.find(settings_.node_name) == nullptr || !source_) {
+  if (nodes_.find(settings_.node_name) == nullptr || (!source_ && settings_.cloud != no_cloud)) {
     return fail("the Node has not been found");
   }
   const Result<> in_touch = nodes_.health();
-  return in_touch ? source_->health() : in_touch;
+  return in_touch && source_ ? source_->health() : in_touch;
 }
 
 void Agent::adopt_nth_marks(Time booted) {
@@ -82,7 +86,7 @@ void Agent::on_node_change() {
   if (makes_room && !settings_.report_only && !placeholder_sweep_) {
     tasks_.spawn(start_sweep());
   }
-  if (source_) {
+  if (source_ || settings_.cloud == no_cloud) {
     return;
   }
   const Cloud* cloud = cloud_of(node->provider_id);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/base/time.hpp"
+#include "core/model/share.hpp"
 
 // The option table sets these, and cli/ reads them.
 namespace lifeboat::app {
@@ -29,6 +30,7 @@ struct CommandSettings {
   std::string pause_reason;
   std::optional<Duration> pause_length;
   std::string boot_id;
+  Share max_unavailable;
 };
 
 }  // namespace lifeboat::app

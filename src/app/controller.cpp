@@ -35,6 +35,9 @@ std::string make_identity(const Settings& settings, const Environment& environme
 Result<std::unique_ptr<Controller>> Controller::create(kube::Client& client, net::Network& network, Settings settings,
                                                        const Environment& environment, const Log& log,
                                                        WebhookSender webhook_sender) {
+  if (settings.policy.cordon_only && settings.maintenance) {
+    return fail("with --cordon-only, --enable-maintenance would reboot nodes that still have their pods");
+  }
   if (settings.policy.cordon_only && settings.ends_machines()) {
     return fail("with --cordon-only, {} would end machines that still have their pods",
                 settings.repair ? "--enable-node-repair" : "--drain-on-node-deletion");
@@ -52,6 +55,13 @@ Result<std::unique_ptr<Controller>> Controller::create(kube::Client& client, net
   controller->management_ = std::move(*management);
   if (controller->management_) {
     controller->management_->fence(may_act);
+  }
+  if (settings.prometheus_url) {
+    auto http = network.open({.url = *settings.prometheus_url});
+    if (!http) {
+      return fail_while("--prometheus-url", http.error());
+    }
+    controller->prometheus_ = std::move(*http);
   }
   const auto queue = net::parse_url(settings.queue.url);
   // A cluster that is not on AWS has no region, and its machines have other providers.
@@ -99,7 +109,8 @@ void Controller::start_leading() {
                                        .management = management_.get(),
                                        .nodes = nodes_,
                                        .aws = aws_.get(),
-                                       .outages = [this] { return outages_ ? outages_->read() : Outages{}; }},
+                                       .outages = [this] { return outages_ ? outages_->read() : Outages{}; },
+                                       .prometheus = prometheus_},
                   settings_, log_, webhook_sender_);
 }
 

@@ -36,6 +36,7 @@ class Controller : Pinned {
   Log log_;
   WebhookSender webhook_sender_;
   std::unique_ptr<aws::Client> aws_;
+  std::shared_ptr<net::HttpClient> prometheus_;
   std::unique_ptr<kube::Client> management_;
   kube::Cache<Node> nodes_;
   std::optional<OutageWatch> outages_;

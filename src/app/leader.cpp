@@ -36,7 +36,7 @@ Leader::Leader(const Surroundings& around, const Settings& settings, const Log& 
                 .owns_unnamed = settings.owns_unnamed,
                 .log = log},
       owners_(services_, {.chosen = providers::find_hooked_platform(settings.machine_api),
-                          .looks_for_others = settings.ends_machines(),
+                          .looks_for_others = settings.needs_owners(),
                           .repairs = settings.repair}),
       power_(services_, owners_),
       health_checks_{[this] { return owners_.health(); }} {
@@ -46,7 +46,8 @@ Leader::Leader(const Surroundings& around, const Settings& settings, const Log& 
                           .aws = around.aws,
                           .owners = owners_,
                           .power = power_,
-                          .health_checks = health_checks_};
+                          .health_checks = health_checks_,
+                          .prometheus = around.prometheus};
   for (const SourceEntry& entry : controller_sources()) {
     if (const bool is_on = entry.is_on(settings); is_on || entry.runs_when_off) {
       sources_.push_back(entry.start(setup, is_on));

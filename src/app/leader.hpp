@@ -21,6 +21,7 @@ class Leader : Pinned {
     kube::Cache<Node>& nodes;
     aws::Client* aws;
     std::function<Outages()> outages;
+    std::shared_ptr<net::HttpClient> prometheus;
   };
 
   Leader(const Surroundings& around, const Settings& settings, const Log& log, const WebhookSender& webhook_sender);

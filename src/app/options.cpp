@@ -51,8 +51,6 @@ constexpr auto manual_options = std::to_array<Option>({
      "is "
      "ever passed.",
      "-"},
-    {"timeout", "DURATION", "0s", of_command<&CommandSettings::timeout>,
-     "Stop waiting after this long, and exit with 4. It forces nothing. 0s means never.", "-"},
     {"force", "", "true", of_command<&CommandSettings::evicts_unmanaged>,
      "If false, do not begin while a node has a pod with no controller.", "-"},
     {"ignore-daemonsets", "", "true", of_command<&CommandSettings::ignores_daemon_sets>,
@@ -70,10 +68,12 @@ constexpr auto kubectl_options = std::to_array<Option>({
 
 constexpr auto agent_options = std::to_array<Option>({
     {"cloud", "CLOUD", "", set_cloud,
-     "Whose metadata service to read: aws, azure or gcp. By default, the Node's providerID says."},
+     "Whose metadata service to read: aws, azure, gcp or none. By default, the Node's providerID says."},
     {"gcp-preemption-notice", "DURATION", "", policy<&Policy::gcp_preemption_notice>,
      "The preemption notice that the VM was created with: 0s or 120s. Metadata does not say, so without this no grace "
      "period is cut to less than 120s allow."},
+    {"reboot-sentinel", "FILE", "", set<&Settings::reboot_sentinel>,
+     "Keep the Node's condition RebootRequired True while this file exists."},
     {"report-only", "", "false", set<&Settings::report_only>,
      "Only record notices, through nodes/status, and leave the evacuation to the controller."},
 });
@@ -89,7 +89,7 @@ constexpr auto controller_options = std::to_array<Option>({
 });
 
 constexpr auto pacing_options = std::to_array<Option>({
-    {"max-concurrent-drains", "NUMBER", "10%", set_most_drains,
+    {"max-concurrent-drains", "NUMBER", "10%", set<&Settings::limits, &Limits::most_in_group>,
      "How many nodes of a group are drained at a time, where the drain can wait: a count, or a percentage, which is "
      "rounded down but at least 1."},
     {"node-group-label", "LIST",
@@ -108,6 +108,10 @@ constexpr auto machine_options = std::to_array<Option>({
      "Hold each deleted Node with a finalizer, drain it, and then end its machine."},
     {"enable-node-repair", "", "false", set<&Settings::repair>,
      "Repair the nodes that stay broken, as RepairPolicies say."},
+    {"enable-maintenance", "", "false", set<&Settings::maintenance>,
+     "Take pools through reboots and other steps, as Maintenances say."},
+    {"prometheus-url", "URL", "", set<&Settings::prometheus_url>,
+     "The Prometheus that a Maintenance's holdWhile asks."},
     {"enable-instance-status-checks", "", "false", set<&Settings::status_checks>,
      "Show an instance, host or volume that EC2 finds impaired as the Node condition InstanceHealthy."},
     {"instance-status-check-interval", "DURATION", "30s", set_status_check_interval, "How often EC2 is asked."},
@@ -131,6 +135,16 @@ constexpr auto pause_options = std::to_array<Option>({
 });
 
 constexpr auto reboot_options = std::to_array<Option>({
+    {"max-unavailable", "NUMBER", "1", of_command<&CommandSettings::max_unavailable>,
+     "How many of the nodes may be down at a time, for any reason: a count, or a percentage.", "-"},
+});
+
+constexpr auto waiting_options = std::to_array<Option>({
+    {"timeout", "DURATION", "0s", of_command<&CommandSettings::timeout>,
+     "Stop waiting after this long, and exit with 4. It forces nothing. 0s means never.", "-"},
+});
+
+constexpr auto signal_options = std::to_array<Option>({
     {"boot-id", "ID", "", of_command<&CommandSettings::boot_id>,
      "The boot that is to end. On any other, nothing is done. It is required.", "-"},
 });
@@ -228,14 +242,17 @@ constexpr auto pod_options = std::to_array<Option>({
     {"skip-wait-for-delete-timeout", "SECONDS", "0", rule<&DrainRules::skip_wait>,
      "If above 0, a pod that is this long past its deletion time counts as gone. Otherwise that takes a minute on a "
      "node that is not Ready, and never happens on one that is."},
+    {"settle-timeout", "DURATION", "10m", rule<&DrainRules::settle_timeout>,
+     "How long the next node waits for the workloads that a drain has moved to be Ready again. 0s turns the wait off."},
+});
+
+constexpr auto serving_options = std::to_array<Option>({
     {"replace-first", "", "false", rule<&DrainRules::replace_first>,
      "For a Deployment whose every Ready replica is on a node that is being drained: start each pod's replacement, and "
      "evict the pod only once that is Ready."},
     {"make-room", "", "false", rule<&DrainRules::make_room>,
      "Evict each pod only once the scheduler has placed a placeholder of its size, for which an autoscaler adds a node "
      "if need be. On a rebalance recommendation, ask for that room ahead."},
-    {"settle-timeout", "DURATION", "10m", rule<&DrainRules::settle_timeout>,
-     "How long the next node waits for the workloads that a drain has moved to be Ready again. 0s turns the wait off."},
 });
 
 constexpr auto placeholder_options = std::to_array<Option>({
@@ -319,13 +336,16 @@ constexpr auto reporting_options = std::to_array<Option>({
 constexpr auto groups = std::to_array<OptionGroup>({
     {"Choosing nodes", for_named_nodes | for_pause, choice_options},
     {"Pausing", for_pause, pause_options},
-    {"Rebooting", for_signal_reboot, reboot_options},
+    {"Rebooting nodes", for_reboot, reboot_options},
+    {"Rebooting this machine", for_signal_reboot, signal_options},
     {"Planning", for_plan, plan_options},
     {"Draining by hand", for_drain, manual_options},
+    {"Waiting", for_drain | for_reboot, waiting_options},
     {"The rest of kubectl drain's flags", for_drain, kubectl_options, for_drain},
     {"Watching", for_status, status_options},
-    {"Output", for_plan | for_drain | for_status, output_options},
-    {"Dry runs", for_daemons | for_cleanup | for_drain | for_restore | for_pause | for_resume, dry_run_options},
+    {"Output", for_reboot | for_plan | for_drain | for_status, output_options},
+    {"Dry runs", for_daemons | for_reboot | for_cleanup | for_drain | for_restore | for_pause | for_resume,
+     dry_run_options},
     {"This process", for_daemons | for_cleanup, process_options},
     {"The agent", for_agent, agent_options},
     {"The controller", for_controller, controller_options},
@@ -337,6 +357,7 @@ constexpr auto groups = std::to_array<OptionGroup>({
     {"Notices", for_daemons, notice_options},
     {"The drain", for_daemons, drain_options},
     {"Stopping pods", for_daemons | for_drain | for_plan, pod_options},
+    {"Keeping workloads serving", for_daemons | for_drain | for_plan | for_reboot, serving_options},
     {"Making room", for_daemons | for_drain, placeholder_options},
     {"The deadline", for_daemons | for_plan, deadline_options},
     {"Webhooks", for_daemons, webhook_options},

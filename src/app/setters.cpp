@@ -82,14 +82,6 @@ Result<> set_webhook_headers(Settings& settings, std::string_view text) {
   return valid ? Result<>() : fail("not a JSON object of header names and one-line values");
 }
 
-Result<> set_most_drains(Settings& settings, std::string_view text) {
-  const auto share = Share::parse(text);
-  settings.limits.most_in_group = share.value_or(Share{});
-  return share && share->amount > 0
-             ? Result<>()
-             : fail("\"{}\" is not a count or a percentage above 0, such as 3 or 10%", excerpt(text, 60));
-}
-
 Result<> set_queue_url(Settings& settings, std::string_view text) {
   settings.queue.url = trim(text);
   const auto url = net::parse_url(text);
@@ -107,8 +99,8 @@ Result<> set_key_source(Settings& settings, std::string_view text) {
 
 Result<> set_cloud(Settings& settings, std::string_view text) {
   settings.cloud = to_lower(text);
-  const bool valid = text.empty() || find_cloud(settings.cloud) != nullptr;
-  return valid ? Result<>() : fail("\"{}\" is not aws, azure or gcp", excerpt(text, 60));
+  const bool valid = text.empty() || settings.cloud == no_cloud || find_cloud(settings.cloud) != nullptr;
+  return valid ? Result<>() : fail("\"{}\" is not aws, azure, gcp or none", excerpt(text, 60));
 }
 
 Result<> set_taint_effect(Settings& settings, std::string_view text) {

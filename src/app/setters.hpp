@@ -62,7 +62,7 @@ Result<> set_pull_policy(Settings& settings, std::string_view text);
 Result<> set_agent_environment(Settings& settings, std::string_view text);
 Result<> set_log_format(Settings& settings, std::string_view text);
 Result<> set_webhook_headers(Settings& settings, std::string_view text);
-Result<> set_most_drains(Settings& settings, std::string_view text);
+
 Result<> set_queue_url(Settings& settings, std::string_view text);
 Result<> set_key_source(Settings& settings, std::string_view text);
 Result<> set_cloud(Settings& settings, std::string_view text);

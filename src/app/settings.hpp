@@ -20,6 +20,8 @@
 // The one value that the option table fills, and from which each command is wired.
 namespace lifeboat::app {
 
+constexpr std::string_view no_cloud = "none";
+
 // Everything that options can set. The defaults are in the option table.
 struct Settings {
   std::string node_name;
@@ -43,6 +45,9 @@ struct Settings {
   Duration status_check_interval{};
   bool drain_on_node_deletion = false;
   bool repair = false;
+  bool maintenance = false;
+  std::optional<net::Url> prometheus_url;
+  std::string reboot_sentinel;
   bool report_only = false;
   bool dry_run = false;
   bool emit_events = false;
@@ -59,7 +64,8 @@ struct Settings {
   std::vector<std::string> variables_taken;
 
   [[nodiscard]] bool ends_machines() const { return repair || drain_on_node_deletion; }
-  [[nodiscard]] bool deals_with_machines() const { return ends_machines() || !machine_api.empty() || status_checks; }
+  [[nodiscard]] bool needs_owners() const { return ends_machines() || maintenance; }
+  [[nodiscard]] bool deals_with_machines() const { return needs_owners() || !machine_api.empty() || status_checks; }
 };
 
 }  // namespace lifeboat::app

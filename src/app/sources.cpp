@@ -10,6 +10,7 @@
 #include "sources/deletions/cleanup.hpp"
 #include "sources/deletions/machine_deletions.hpp"
 #include "sources/deletions/node_deletions.hpp"
+#include "sources/maintenance/maintainer.hpp"
 #include "sources/queue/consumer.hpp"
 #include "sources/repair/repairer.hpp"
 #include "sources/status_checks/status_checks.hpp"
@@ -82,6 +83,12 @@ Running start_with_machines(const SourceSetup& setup, bool is_on) {
   return std::make_shared<Source>(setup.services, setup.owners, setup.power, is_on);
 }
 
+Running start_maintenance(const SourceSetup& setup, bool is_on) {
+  const std::optional<net::Url>& url = setup.settings.prometheus_url;
+  return std::make_shared<maintenance::Maintainer>(
+      setup.services, setup.owners, maintenance::Prometheus{setup.prometheus, url ? url->user_info : ""}, is_on);
+}
+
 Running start_operator(const SourceSetup& setup, bool /*is_on*/) {
   const Settings& settings = setup.settings;
   const auto text_of = [](const net::Url& url) { return url.origin() + url.path; };
@@ -104,6 +111,7 @@ constexpr auto entries = std::to_array<SourceEntry>({
     {source_name::node_deletion, [](const Settings& s) { return s.drain_on_node_deletion; },
      start_with_machines<deletions::NodeDeletions>, true},
     {source_name::repair, [](const Settings& s) { return s.repair; }, start_with_machines<repair::Repairer>, true},
+    {source_name::maintenance, [](const Settings& s) { return s.maintenance; }, start_maintenance, true},
     {"", [](const Settings& s) { return s.ends_machines(); }, start_spot_replacements},
     {"", [](const Settings& s) { return s.status_checks || s.repair; }, start_status_checks},
     {"", [](const Settings&) { return true; }, start_hook_sweep},

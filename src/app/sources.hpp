@@ -22,6 +22,7 @@ struct SourceSetup {
   providers::Owners& owners;
   providers::PowerWatch& power;
   std::vector<std::function<Result<>()>>& health_checks;  // Each fails while a notice could be missed.
+  std::shared_ptr<net::HttpClient> prometheus;            // Null without --prometheus-url.
 };
 
 struct SourceEntry {

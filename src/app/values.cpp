@@ -71,6 +71,14 @@ Result<> parse_into(std::map<std::string, std::string, std::less<>>& value, std:
   return {};
 }
 
+Result<> parse_into(Share& value, std::string_view text) {
+  const auto share = Share::parse(text);
+  value = share.value_or(Share{});
+  return share && share->amount > 0
+             ? Result<>()
+             : fail("\"{}\" is not a count or a percentage above 0, such as 3 or 10%", excerpt(text, 60));
+}
+
 Result<> parse_into(Level& value, std::string_view text) {
   constexpr std::array<std::string_view, 4> names = {"debug", "info", "warn", "error"};
   const auto* found = std::ranges::find(names, to_lower(text));

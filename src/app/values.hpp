@@ -10,6 +10,7 @@
 
 #include "core/base/result.hpp"
 #include "core/model/policy.hpp"
+#include "core/model/share.hpp"
 #include "net/url.hpp"
 #include "runtime/log.hpp"
 
@@ -29,6 +30,7 @@ Result<> parse_into(std::size_t& count, std::string_view text);
 // "key=value,other=value".
 Result<> parse_into(std::map<std::string, std::string, std::less<>>& value, std::string_view text);
 Result<> parse_into(Level& value, std::string_view text);
+Result<> parse_into(Share& value, std::string_view text);  // Above 0.
 Result<> parse_into(AtDeadline& value, std::string_view text);
 Result<> parse_into(net::Url& value, std::string_view text);
 Result<> parse_into(std::optional<net::Url>& value, std::string_view text);

@@ -2,6 +2,7 @@
 
 #include "cli/restoring.hpp"
 #include "core/base/text.hpp"
+#include "core/maintenance/maintenance.hpp"
 #include "core/repair/decision.hpp"
 #include "engine/detached_pods.hpp"
 #include "engine/placeholder_sweep.hpp"
@@ -18,6 +19,9 @@ namespace {
 // With no controller to come, a node that waits for its turn never gets it.
 void withdraw_for_good(Node& node, Time now) {
   withdraw_repair(node, now);
+  if (withdraw_visits(node, now).empty()) {
+    node.visits.clear();
+  }
   for (Notice& notice : node.notices) {
     notice.hold = notice.action < Action::Drain ? std::nullopt : notice.hold;
   }
@@ -36,7 +40,8 @@ Task<Result<>> clear_node(kube::Client& client, Node node, bool is_real, Log log
   if (!after) {
     co_return std::unexpected(after.error());
   }
-  if (const std::string why = withdraw_repair(*after, client.now()); !why.empty()) {
+  if (const std::string why = withdraw_repair(*after, client.now()) + withdraw_visits(*after, client.now());
+      !why.empty()) {
     log.warn("Leaving a node cordoned", {{"node_name", node.name}, {"why", why}});
   } else if (node.episode) {
     log.info(is_real ? "Ended a repair" : "Dry run: would end a repair", {{"node_name", node.name}});
@@ -49,8 +54,9 @@ Task<std::vector<std::string>> clear_nodes(kube::Client& client, bool is_real, L
   std::vector<Node> marked;
   const auto listed = co_await kube::list_objects(client, "/api/v1/nodes", "", false, [&](JsonView object) {
     if (Node node = store::decode_node(object);
-        node.episode || active_repair_notice(node) != nullptr || node.has_taint(leaving_taint_key) ||
-        (node.record && node.record->stage >= Stage::Restore) || status_checks::is_shown_on(node)) {
+        node.episode || !node.visits.empty() || active_repair_notice(node) != nullptr ||
+        node.has_taint(leaving_taint_key) || (node.record && node.record->stage >= Stage::Restore) ||
+        status_checks::is_shown_on(node)) {
       marked.push_back(std::move(node));
     }
   });

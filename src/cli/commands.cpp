@@ -141,8 +141,16 @@ constexpr auto all_commands = std::to_array<Command>({
      "Have the pods gone in five minutes, past their budgets if need be\nnode-1 --deadline 5m\n"
      "A pool, two nodes at a time, with no lone replica down\n-l pool=old --max-concurrent-drains 2 --replace-first",
      needs_nodes},
+    {"reboot", app::for_reboot, "NODE... | -l SELECTOR [FLAG...]", "Drain and reboot nodes, a few at a time",
+     run_command<reboot>,
+     "It makes a Maintenance, which takes a controller with --enable-maintenance, and follows it. Each node waits "
+     "until "
+     "the last one's workloads are Ready again, and the first failure halts the run.",
+     "See the order, and how low each workload would go\n-l pool=metal --dry-run\n"
+     "A pool, two nodes at a time\n-l pool=metal --max-unavailable 2",
+     needs_nodes},
     {"restore", app::for_restore, "NODE... | -l SELECTOR [FLAG...]",
-     "Withdraw a drain or a repair, and undo Lifeboat's own marks", run_command<restore>,
+     "Withdraw a drain, repair or maintenance, and undo its marks", run_command<restore>,
      "Someone else's cordon stays, and so does one that another notice calls for.",
      "Let node-1 take pods again\nnode-1", needs_nodes},
     {"pause", app::for_pause, "--reason TEXT [--for DURATION] [-l SELECTOR]",
@@ -153,7 +161,7 @@ constexpr auto all_commands = std::to_array<Command>({
     {"resume", app::for_resume, "[FLAG...]", "Lift the pauses that pause has made", run_command<resume>,
      "Each drain goes on with the time that it had left.", "See what would be lifted\n--dry-run"},
     {"status", app::for_status, "[NODE... | -l SELECTOR] [FLAG...]",
-     "Show pauses, nodes with a notice, and repairs held back", run_command<status>, "",
+     "Show pauses, Maintenances, notices and repairs held back", run_command<status>, "",
      "Keep watching\n-w\nFor a script\n-o json"},
     {"agent", app::for_agent, "--node-name NAME [FLAG...]",
      "Watch a node's metadata service, and evacuate it on a notice", app::run_agent, "",
@@ -164,7 +172,7 @@ constexpr auto all_commands = std::to_array<Command>({
     {"cleanup", app::for_cleanup, "[FLAG...]", "Remove Lifeboat's hooks and finalizers, before uninstalling",
      run_cleanup, "It also ends repairs, and gives back each pod that was detached from its ReplicaSet.",
      "See what there is to remove\n--dry-run"},
-    {"signal-reboot", app::for_signal_reboot, "--boot-id ID", "Reboot this machine. A repair's Job runs it",
+    {"signal-reboot", app::for_signal_reboot, "--boot-id ID", "Reboot this machine. A step's Job runs it",
      run_signal_reboot,
      "It asks process 1 for an orderly reboot by systemd's signal, and does nothing unless ID is the running boot's.",
      "As the PodTemplate lifeboat-reboot does\n--boot-id \"$BOOT_ID\"", needs_boot_id},

@@ -43,9 +43,11 @@ Outcome status(Context& context);
 Outcome plan(Context& context);
 Outcome pause(Context& context);
 Outcome resume(Context& context);
+Outcome reboot(Context& context);
 
-// What `plan` and `drain --dry-run` print.
-Outcome print_forecast(Context& context, std::vector<Node> nodes, std::optional<Duration> time_allowed);
+// What `plan` and the dry runs of `drain` and `reboot` print. With `time_away`, each node comes back after that.
+Outcome print_forecast(Context& context, std::vector<Node> nodes, std::optional<Duration> time_allowed,
+                       std::optional<Duration> time_away = std::nullopt);
 
 // The named nodes, or those that the selector matches, or all.
 Task<Result<std::vector<Node>>> chosen_nodes(Context& context);

@@ -22,8 +22,10 @@ json::value json_of(const DrainSnapshot& snapshot) {
 }
 
 void add_live_lines(Lines& lines, const DrainSnapshot& snapshot, app::Format format, Time now) {
-  Line& head = lines.emplace_back(
-      prose(fmt::format("node/{}: {} left", snapshot.node, count_of(snapshot.pods_left, "pod")), 0, Style::Bold));
+  Line& head = lines.emplace_back(prose(
+      fmt::format("node/{}: {}", snapshot.node,
+                  snapshot.pods_left > 0 ? count_of(snapshot.pods_left, "pod") + " left" : to_lower(snapshot.phase)),
+      0, Style::Bold));
   if (snapshot.deadline) {
     head.spans.insert(head.spans.end(), {{", deadline "}, countdown(snapshot.deadline, now)});
   }

@@ -7,7 +7,8 @@
 
 namespace lifeboat::cli {
 
-Outcome print_forecast(Context& context, std::vector<Node> nodes, std::optional<Duration> time_allowed) {
+Outcome print_forecast(Context& context, std::vector<Node> nodes, std::optional<Duration> time_allowed,
+                       std::optional<Duration> time_away) {
   constexpr std::size_t most_timelines = 20;
   const app::CommandSettings& settings = context.settings;
   // Spot nodes do not go as a pool, each in its turn.
@@ -22,7 +23,8 @@ Outcome print_forecast(Context& context, std::vector<Node> nodes, std::optional<
                              .drain = context.manual_drain(time_allowed),
                              .policy = context.policy,
                              .limits = context.limits,
-                             .each_alone = report.is_audit},
+                             .each_alone = report.is_audit,
+                             .time_away = time_away},
                             cluster, context.client.now());
   report.risks = find_risks(report.outlook.nodes, cluster, report.is_audit);
   if (settings.format == app::Format::Json) {

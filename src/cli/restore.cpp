@@ -1,6 +1,7 @@
 #include "cli/context.hpp"
 #include "cli/restoring.hpp"
 #include "core/base/text.hpp"
+#include "core/maintenance/maintenance.hpp"
 #include "core/pods/room.hpp"
 #include "core/repair/decision.hpp"
 #include "core/report/announcements.hpp"
@@ -17,19 +18,20 @@ namespace {
 void withdraw_all(Node& node, Time now) {
   withdraw_manual_notices(node, now);
   withdraw_repair(node, now);
+  withdraw_visits(node, now);
 }
 
 Line verdict_on(const Node& before, const Node& after, bool is_real, Time now) {
   const bool withdrawn = find_manual_notice(before) != nullptr;
   std::string text = withdrawn ? "the Manual notice is withdrawn" : "it has no Manual notice";
-  if (!after.unschedulable && (withdrawn || before.record || before.episode)) {
+  if (!after.unschedulable && (withdrawn || before.record || before.episode || before.visits != after.visits)) {
     return prose(fmt::format("node/{} {}", after.name, is_real ? "restored" : "would be restored"), 0, Style::Green);
   }
   if (withdrawn && !is_real) {
     text = "the Manual notice would be withdrawn";
   }
   Node unchanged = after;
-  if (const std::string why = withdraw_repair(unchanged, now); !why.empty()) {
+  if (const std::string why = withdraw_repair(unchanged, now) + withdraw_visits(unchanged, now); !why.empty()) {
     text += ". It stays cordoned, as " + why;
   } else if (const Summary summary = summarize(after, now); after.record && after.record->stage != Stage::Restore) {
     text += fmt::format(". It stays cordoned for {}", summary.cause != nullptr

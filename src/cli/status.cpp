@@ -5,6 +5,7 @@
 #include "engine/pause_watch.hpp"
 #include "kube/cache.hpp"
 #include "kube/paging.hpp"
+#include "store/maintenance.hpp"
 #include "store/objects.hpp"
 #include "store/pause.hpp"
 #include "store/repair_policy.hpp"
@@ -26,7 +27,7 @@ void add_held_repairs(std::vector<HeldRepair>& held, const RepairPolicy& policy)
 }
 
 Overview overview_of(std::vector<const Node*> nodes, std::vector<HeldRepair> repairs, std::vector<Pause> pauses,
-                     const Context& context) {
+                     std::vector<Maintenance> maintenances, const Context& context) {
   const std::vector<std::string>& named = context.settings.nodes;
   std::erase_if(nodes, [&](const Node* node) { return !named.empty() && std::ranges::count(named, node->name) == 0; });
   // A Machine that has no Node goes by its "namespace/name".
@@ -34,9 +35,16 @@ Overview overview_of(std::vector<const Node*> nodes, std::vector<HeldRepair> rep
   std::erase_if(repairs, [&](const HeldRepair& each) {
     return each.node.contains('/') ? !is_of_all : std::ranges::count(nodes, each.node, &Node::name) == 0;
   });
+  std::erase_if(maintenances, [&](const Maintenance& each) {
+    return each.is_complete ||
+           (!is_of_all && std::ranges::none_of(nodes, [&](const Node* node) { return each.selects(*node); }));
+  });
   std::erase_if(pauses, [&](const Pause& each) { return !each.stands(context.client.now()); });
   std::erase_if(nodes, [&](const Node* node) { return summarize(*node, context.client.now()).phase.empty(); });
-  return {.nodes = std::move(nodes), .repairs = std::move(repairs), .pauses = std::move(pauses)};
+  return {.nodes = std::move(nodes),
+          .repairs = std::move(repairs),
+          .pauses = std::move(pauses),
+          .maintenances = std::move(maintenances)};
 }
 
 void print(Context& context, const Overview& overview) {
@@ -47,8 +55,22 @@ void print(Context& context, const Overview& overview) {
   }
 }
 
+template <class T>
+bool is_loading(const std::optional<kube::Cache<T>>& cache) {
+  return cache && cache->state() == kube::CacheState::Loading;
+}
+
+template <class T>
+std::vector<T> items_of(const std::optional<kube::Cache<T>>& cache) {
+  std::vector<T> items;
+  if (cache) {
+    std::ranges::transform(cache->items(), std::back_inserter(items), [](const auto& entry) { return entry.second; });
+  }
+  return items;
+}
+
 // A terminal is redrawn as the clock runs. Anything else gets the whole picture again when more than the time changes.
-Outcome follow(Context& context, bool has_policies) {
+Outcome follow(Context& context, bool has_policies, bool has_maintenances) {
   kube::Client& client = context.client;
   const bool redraws = context.terminal.is_live() && context.settings.format != app::Format::Json;
   // NOLINTNEXTLINE(misc-const-correctness): its own task writes to it.
@@ -61,9 +83,15 @@ Outcome follow(Context& context, bool has_policies) {
                      kube::Query{.what = "repair policies", .path = std::string(store::policies_path)},
                      store::decode_policy);
   }
+  std::optional<kube::Cache<Maintenance>> maintenances;
+  if (has_maintenances) {
+    maintenances.emplace(client, context.log,
+                         kube::Query{.what = "the Maintenances", .path = std::string(store::maintenances_path)},
+                         store::decode_maintenance);
+  }
   const auto pauses = std::make_unique<engine::PauseWatch>(client, context.log);
   for (json::value shown; !context.terminal.is_broken(); co_await client.loop().sleep(200ms)) {
-    if (!nodes.is_ready() || pauses->is_awaited() || (policies && policies->state() == kube::CacheState::Loading)) {
+    if (!nodes.is_ready() || pauses->is_awaited() || is_loading(policies) || is_loading(maintenances)) {
       continue;
     }
     std::vector<const Node*> all;
@@ -71,11 +99,10 @@ Outcome follow(Context& context, bool has_policies) {
       all.push_back(&node);
     }
     std::vector<HeldRepair> repairs;
-    if (policies) {
-      std::ranges::for_each(policies->items(), [&](const auto& each) { add_held_repairs(repairs, each.second); });
-    }
+    std::ranges::for_each(items_of(policies), [&](const RepairPolicy& each) { add_held_repairs(repairs, each); });
     Moment moment(client.now());
-    const Overview overview = overview_of(std::move(all), std::move(repairs), pauses->standing(moment), context);
+    const Overview overview =
+        overview_of(std::move(all), std::move(repairs), pauses->standing(moment), items_of(maintenances), context);
     if (redraws) {
       context.terminal.show(status_lines(overview, context.settings.format, client.now()));
     } else if (json::value state = status_json(overview, client.now()); state != shown) {
@@ -101,8 +128,15 @@ Outcome status(Context& context) {
   if (!listed && listed.error().code != 404) {  // Without the CRD there is no repair.
     context.log.warn("Cannot tell whether repairs are held back", {{"error", listed.error().text()}});
   }
+  std::vector<Maintenance> maintenances;
+  const auto planned =
+      co_await kube::list_objects(context.client, std::string(store::maintenances_path), "", false,
+                                  [&](JsonView each) { maintenances.push_back(store::decode_maintenance(each)); });
+  if (!planned && planned.error().code != 404) {
+    context.log.warn("Cannot tell whether there is a Maintenance", {{"error", planned.error().text()}});
+  }
   if (context.settings.watch) {
-    co_return co_await follow(context, listed.has_value());
+    co_return co_await follow(context, listed.has_value(), planned.has_value());
   }
   std::vector<const Node*> all;
   for (const Node& node : *nodes) {
@@ -114,7 +148,7 @@ Outcome status(Context& context) {
   if (!found && found.error().code != 404) {
     context.log.warn("Cannot tell whether anything is paused", {{"error", found.error().text()}});
   }
-  print(context, overview_of(std::move(all), std::move(repairs), std::move(pauses), context));
+  print(context, overview_of(std::move(all), std::move(repairs), std::move(pauses), std::move(maintenances), context));
   co_return ExitCode::Success;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/maintenance_view.hpp"
 #include "core/base/text.hpp"
 #include "core/notices/deadline.hpp"
 #include "core/report/announcements.hpp"
@@ -131,6 +132,9 @@ Lines status_lines(const Overview& overview, app::Format format, Time now) {
                                       pause.selector.empty() ? "all nodes" : store::encode_selector(pause.selector)),
                           0, Style::Yellow));
   }
+  for (const Maintenance& maintenance : overview.maintenances) {
+    std::ranges::move(maintenance_lines(maintenance), std::back_inserter(lines));
+  }
   lines.resize(lines.size() + (lines.empty() ? 0 : 1));
   const Lines laid_out = table(rows);
   for (std::size_t row = 0; row < rows.size() && !overview.nodes.empty(); ++row) {
@@ -206,7 +210,14 @@ json::value status_json(const Overview& overview, Time now) {
                                   {"until", time_json(pause.until)},
                                   {"selector", store::encode_selector(pause.selector)}});
   }
-  return json::object{{"nodes", std::move(nodes)}, {"heldRepairs", std::move(repairs)}, {"pauses", std::move(pauses)}};
+  json::array maintenances;
+  for (const Maintenance& each : overview.maintenances) {
+    maintenances.push_back(json::object{{"name", each.name}, {"status", status_of(each)}});
+  }
+  return json::object{{"nodes", std::move(nodes)},
+                      {"heldRepairs", std::move(repairs)},
+                      {"pauses", std::move(pauses)},
+                      {"maintenances", std::move(maintenances)}};
 }
 
 }  // namespace lifeboat::cli

@@ -5,6 +5,7 @@
 
 #include "app/command_settings.hpp"
 #include "cli/text_layout.hpp"
+#include "core/maintenance/maintenance.hpp"
 #include "core/model/guidance.hpp"
 #include "core/report/summary.hpp"
 #include "runtime/json.hpp"
@@ -23,7 +24,8 @@ struct HeldRepair {
 struct Overview {
   std::vector<const Node*> nodes;  // Each has something to show.
   std::vector<HeldRepair> repairs;
-  std::vector<Pause> pauses;  // Those that stand.
+  std::vector<Pause> pauses;              // Those that stand.
+  std::vector<Maintenance> maintenances;  // Those that are not complete.
 };
 
 Lines status_lines(const Overview& overview, app::Format format, Time now);

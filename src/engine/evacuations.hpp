@@ -33,6 +33,7 @@ class Evacuations : Pinned {
   virtual void amend(const Node& node, std::string key, Amendment amendment) = 0;
   // Runs admission with these repairs in its view. Its answers about drains take effect at once.
   virtual Admissions admit(RepairView repairs) = 0;
+  virtual Admissions admit_maintenance(std::vector<MaintenanceLoad> maintenances) = 0;
   // What the platforms say of that node has changed, or with null of any.
   virtual void reconsider(const Node* node) = 0;
   // The cloud's word on the machine: On, Off or Unknown.

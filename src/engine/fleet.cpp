@@ -16,7 +16,9 @@ constexpr Duration regroup_interval = 1s;
 
 bool concerns_lifeboat(const Node& node) {
   return !node.notices.empty() || node.record || !node.conditions.empty() || !node.unreadable_notices.empty() ||
-         node.unreadable_record || node.unreadable_episode || node.has_taint(leaving_taint_key);
+         node.unreadable_record || node.unreadable_episode || std::ranges::any_of(node.taints, [](const Taint& each) {
+           return each.key == leaving_taint_key && each.value != awaits_maintenance;
+         });
 }
 
 }  // namespace
@@ -161,9 +163,9 @@ Task<> Fleet::run() {
   }
 }
 
-Admissions Fleet::admit(RepairView repairs) {
+Admissions Fleet::admit_all(FleetView view) {
   Moment moment(services_.client.now());
-  FleetView view{.pauses = pauses_->standing(moment), .repairs = std::move(repairs)};
+  view.pauses = pauses_->standing(moment);
   if (!add_drains(view)) {
     view.drains.clear();
   }

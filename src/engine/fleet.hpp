@@ -29,7 +29,10 @@ class Fleet final : public Evacuations {
     return listeners_.subscribe(std::move(listener));
   }
   void amend(const Node& node, std::string key, Amendment amendment) override;
-  Admissions admit(RepairView repairs) override;
+  Admissions admit(RepairView repairs) override { return admit_all({.repairs = std::move(repairs)}); }
+  Admissions admit_maintenance(std::vector<MaintenanceLoad> maintenances) override {
+    return admit_all({.maintenances = std::move(maintenances)});
+  }
   void reconsider(const Node* node) override;
   void note_power(const Node& node, Power power) override { evacuator_for(node).note_power(power); }
   Task<Result<>> refresh(std::string node_name) override;
@@ -50,6 +53,7 @@ class Fleet final : public Evacuations {
   [[nodiscard]] bool can_retire(const std::string& name, const TrackedNode& tracked) const;
   Task<> run();
   void admit_soon();
+  Admissions admit_all(FleetView view);
   bool add_drains(FleetView& view);
   [[nodiscard]] Aftermath aftermath_of(const Node& node, const Evacuator& evacuator) const;
   void on_aftermath_change(const Aftermath& changed);

@@ -33,6 +33,16 @@ bool changes_only_count(const Node& stored, const Node& wanted) {
   return rest == stored.record->remaining && says_draining(stored) && store::changes_only_remaining(stored, wanted);
 }
 
+// A condition is known to be ours by its notice. A cloud would report that again to the next leader, but one of our own
+// making may never come back.
+bool adds_condition_for_unsaved_step(const Node& stored, const Node& wanted) {
+  return std::ranges::any_of(wanted.conditions, [&](const Condition& each) {
+    const auto kind = parse_notice_kind(each.reason);
+    return (kind == NoticeKind::Repair || kind == NoticeKind::Maintenance) && !stored.has_notice(*kind) &&
+           stored.find_condition(each.type) == nullptr;
+  });
+}
+
 bool adds_extras(const Node& stored, const Node& wanted) {
   return wanted.taints.size() > stored.taints.size() || wanted.labels.all().size() > stored.labels.all().size() ||
          (wanted.load_balancer_exclusion && !stored.load_balancer_exclusion);
@@ -65,7 +75,8 @@ void NodeWriter::write(const Node& stored, const Node& wanted, Time due) {
     return;
   }
   // Evictions wait for the conditions, and not for news of what is left.
-  const auto conditions = store::patch_conditions(stored, wanted);
+  const auto conditions =
+      adds_condition_for_unsaved_step(stored, wanted) ? std::nullopt : store::patch_conditions(stored, wanted);
   const bool conditions_first = conditions && (restoring || store::changes_only_remaining(stored, wanted));
   if (conditions_first && start(Part::Conditions, conditions, stored, wanted)) {
     return;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <utility>
 
 #include "core/base/text.hpp"
@@ -31,6 +32,11 @@ constexpr auto passed_settings = std::to_array<std::pair<std::string_view, std::
     {"logLevel", "LOG_LEVEL"},
     {"jsonLogging", "JSON_LOGGING"},
 });
+
+constexpr std::string_view sentinel_mount = "/sentinel";
+
+// The agent is shown the file's folder, since the file itself comes and goes.
+std::filesystem::path sentinel_of(JsonView spec) { return spec["rebootSentinel"].text(); }
 
 // Of several with one name, the last counts. A list with both could not be applied.
 void set_variable(json::array& variables, json::object variable) {
@@ -65,6 +71,9 @@ json::array variables_for(JsonView spec, std::int64_t probes_port, const Setting
   set_text(variables, "AWS_ENDPOINT", defaults.aws_endpoint);
   if (const std::string cloud = to_lower(spec["cloud"].text()); cloud != "auto") {
     set_text(variables, "CLOUD", cloud);
+  }
+  if (const auto sentinel = sentinel_of(spec); !sentinel.empty()) {
+    set_text(variables, "REBOOT_SENTINEL", (sentinel_mount / sentinel.filename()).string());
   }
   for (const auto& [field, name] : passed_settings) {
     if (const JsonView value = spec[field]; value.exists()) {
@@ -101,6 +110,10 @@ json::object container_for(JsonView spec, const Settings& settings, const Defaul
   container["securityContext"] =
       *parse_json(R"({"allowPrivilegeEscalation":false,"readOnlyRootFilesystem":true,"capabilities":{"drop":["ALL"]},
       "runAsNonRoot":true,"runAsUser":1000,"runAsGroup":1000,"seccompProfile":{"type":"RuntimeDefault"}})");
+  if (!sentinel_of(spec).empty()) {
+    container["volumeMounts"].emplace_array().emplace_back(
+        json::object{{"name", "sentinel"}, {"mountPath", sentinel_mount}, {"readOnly", true}});
+  }
   if (spec["enablePrometheusServer"].is_true()) {
     container["ports"].emplace_array().emplace_back(
         json::object{{"name", "http-metrics"},
@@ -128,7 +141,9 @@ json::array encode_placement(const std::vector<std::vector<Requirement>>& placem
 
 }  // namespace
 
-bool NodeAgent::deploys_nothing() const { return to_lower(JsonView(spec)["cloud"].text()) == "none"; }
+bool NodeAgent::deploys_nothing() const {
+  return to_lower(JsonView(spec)["cloud"].text()) == "none" && sentinel_of(JsonView(spec)).empty();
+}
 
 std::vector<std::vector<Requirement>> NodeAgent::placement() const {
   std::vector<Requirement> common = store::decode_selector(JsonView(spec)["nodeSelector"]);
@@ -168,6 +183,12 @@ json::value daemon_set_for(const NodeAgent& agent, const Settings& settings, con
       .emplace_object()["requiredDuringSchedulingIgnoredDuringExecution"]
       .emplace_object()["nodeSelectorTerms"] = encode_placement(agent.placement());
   pod["containers"].emplace_array().emplace_back(container_for(JsonView(agent.spec), settings, defaults));
+  if (const auto sentinel = sentinel_of(JsonView(agent.spec)); !sentinel.empty()) {
+    json::object volume;
+    volume["name"] = "sentinel";
+    volume["hostPath"] = json::object{{"path", sentinel.parent_path().string()}, {"type", "Directory"}};
+    pod["volumes"].emplace_array().emplace_back(std::move(volume));
+  }
 
   json::object spec;
   spec["selector"].emplace_object()["matchLabels"].emplace_object()[owner_label] = agent.name;

@@ -39,6 +39,10 @@ inline constexpr Metric events{"lifeboat_events_total", "counter", "reason",
                                "Kubernetes Events, whether or not they are posted."};
 inline constexpr Metric repair_holds{"lifeboat_repair_holds_total", "counter", "reason",
                                      "Times that a brake has begun to hold a node's repair."};
+inline constexpr Metric maintenance_nodes{"lifeboat_maintenance_nodes", "gauge", "state",
+                                          "The nodes of the Maintenances that are not complete."};
+inline constexpr Metric maintenances_halted{"lifeboat_maintenances_halted", "gauge", "",
+                                            "Maintenances that have halted on a failure."};
 inline constexpr Metric messages_discarded{"lifeboat_messages_discarded_total", "counter", "why",
                                            "Messages from the queue that led to no notice."};
 inline constexpr Metric source_errors{"lifeboat_source_errors_total", "counter", "source",
@@ -58,7 +62,7 @@ class Metrics {
   Metrics();
 
   void add(const Metric& metric, Values labels = {}, double amount = 1);
-  void set(const Metric& metric, double value) { series_of(metric, {}).sum = value; }
+  void set(const Metric& metric, double value, Values labels = {}) { series_of(metric, labels).sum = value; }
   void observe(const Metric& metric, Values labels, Duration duration);
   // In Prometheus's text format.
   [[nodiscard]] std::string render() const;

@@ -9,6 +9,7 @@
 #include "store/record_format.hpp"
 #include "store/settling_format.hpp"
 #include "store/stored_fields.hpp"
+#include "store/visit_format.hpp"
 
 namespace lifeboat::store {
 namespace {
@@ -176,6 +177,8 @@ void decode_annotations(JsonView annotations, Node& node) {
       } else {
         node.unreadable_notices.push_back(std::move(notice.error()));
       }
+    } else if (key.starts_with(visit_prefix)) {
+      node.visits.push_back(decode_visit(std::string(key.substr(visit_prefix.size())), annotations[key].text()));
     } else if (key == record_key) {
       keep(decode_record(annotations[key].text()), node.record, node.unreadable_record);
     } else if (key == episode_key) {
@@ -183,6 +186,7 @@ void decode_annotations(JsonView annotations, Node& node) {
     }
   }
   keep_within_limit(node);
+  std::ranges::sort(node.visits, {}, &Visit::uid);
 }
 
 std::string encode_notice(const Notice& notice) {

@@ -13,7 +13,7 @@ constexpr std::string_view notice_prefix = "notice.lifeboat.sh/";
 constexpr std::string_view record_key = "lifeboat.sh/evacuation";
 constexpr std::string_view episode_key = "lifeboat.sh/repair";
 
-// Fills in the node's notices, record and episode, and lists what it cannot read.
+// Fills in the node's notices, record, episode and visits, and lists what it cannot read.
 void decode_annotations(JsonView annotations, Node& node);
 
 std::string encode_notice(const Notice& notice);

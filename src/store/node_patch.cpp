@@ -4,6 +4,7 @@
 
 #include "store/annotations.hpp"
 #include "store/objects.hpp"
+#include "store/visit_format.hpp"
 
 namespace lifeboat::store {
 namespace {
@@ -33,6 +34,16 @@ json::object annotation_changes(const Node& from, const Node& to) {
     const std::string text = to.record ? encode_record(*to.record) : "";
     if (!from.record || from.record->stored != text) {
       changes[record_key] = to.record ? json::value(text) : json::value();
+    }
+  }
+  for (const Visit& visit : to.visits) {
+    if (const Visit* old = from.find_visit(visit.uid); old == nullptr || *old != visit) {
+      changes[std::string(visit_prefix) + visit.uid] = encode_visit(visit);
+    }
+  }
+  for (const Visit& visit : from.visits) {
+    if (to.find_visit(visit.uid) == nullptr) {
+      changes[std::string(visit_prefix) + visit.uid] = nullptr;
     }
   }
   if (from.episode != to.episode) {
@@ -137,7 +148,7 @@ bool changes_only_remaining(const Node& from, const Node& to) {
   rest.remaining = from.record->remaining;
   rest.remaining_as_of = from.record->remaining_as_of;
   return encode_record(rest) == from.record->stored && from.notices == to.notices && from.episode == to.episode &&
-         label_changes(from, to).empty() && spec_changes(from, to).empty();
+         from.visits == to.visits && label_changes(from, to).empty() && spec_changes(from, to).empty();
 }
 
 std::optional<kube::Call> patch_marks(const Node& from, const Node& to) {

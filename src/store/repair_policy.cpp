@@ -9,6 +9,7 @@
 #include "core/base/text.hpp"
 #include "kube/status.hpp"
 #include "store/objects.hpp"
+#include "store/spec_reader.hpp"
 #include "store/steps.hpp"
 
 namespace lifeboat::store {
@@ -16,18 +17,12 @@ namespace {
 
 constexpr std::size_t most_nodes_listed = 100;
 constexpr Duration default_toleration = 30min;
-// The schema checks all this, but an older or edited CRD may not, and a misread spec ends machines.
-class SpecReader {
+class PolicyReader : SpecReader {
  public:
-  explicit SpecReader(RepairPolicy& policy) : policy_(policy) {}
+  PolicyReader(RepairPolicy& policy, JsonView spec) : SpecReader(spec), policy_(policy) {}
 
   void read(JsonView spec) {
-    policy_.selector = decode_selector(spec["nodeSelector"]);
-    for (const JsonView term : spec["nodeSelector"]["matchExpressions"].items()) {
-      const std::string name = term["operator"].text();
-      require(name == "In" || name == "NotIn" || name == "Exists" || name == "DoesNotExist",
-              "nodeSelector has an unknown operator");
-    }
+    policy_.selector = node_selector();
     for (const JsonView each : spec["conditions"].items()) {
       policy_.conditions.push_back({.type = each["type"].text(),
                                     .status = each["status"].text(),
@@ -35,11 +30,7 @@ class SpecReader {
                                     .matches_reason = reason_matcher(each["reason"].text())});
       require(each["type"].text() != "Ready" || each["status"].text() != "True", "Ready=True is not a fault");
     }
-    if (const JsonView most = spec["maxUnhealthy"]; most.exists()) {
-      const auto share = Share::parse(most.is_text() ? most.text() : std::to_string(most.integer().value_or(-1)));
-      require(share.has_value(), "maxUnhealthy is not a count or a percentage");
-      policy_.max_unhealthy = share.value_or(Share{});
-    }
+    policy_.max_unhealthy = share("maxUnhealthy").value_or(policy_.max_unhealthy);
     policy_.max_concurrent =
         static_cast<std::size_t>(std::max<std::int64_t>(spec["maxConcurrent"].integer().value_or(1), 0));
     policy_.drain_timeout = std::chrono::ceil<Seconds>(duration(spec, "drainTimeout").value_or(policy_.drain_timeout));
@@ -59,6 +50,7 @@ class SpecReader {
       require(steps.has_value(), steps ? "" : steps.error().message);
       policy_.steps = steps.value_or(policy_.steps);
     }
+    policy_.mistake = mistake();
   }
 
  private:
@@ -69,18 +61,6 @@ class SpecReader {
     const auto expression = std::make_shared<const RE2>(pattern, RE2::Quiet);
     require(expression->ok(), "reason is not a regular expression: " + excerpt(expression->error()));
     return [expression](std::string_view reason) { return RE2::PartialMatch(reason, *expression); };
-  }
-
-  void require(bool holds, std::string_view otherwise) {
-    if (!holds && policy_.mistake.empty()) {
-      policy_.mistake = otherwise;
-    }
-  }
-
-  std::optional<Duration> duration(JsonView parent, std::string_view key) {
-    const auto value = parse_duration(parent[key].text());
-    require(value || !parent[key].exists(), fmt::format("{} is not a duration such as 90s or 10m", key));
-    return value;
   }
 
   RepairPolicy& policy_;
@@ -121,10 +101,6 @@ json::array encode_entries(const RepairPolicy& policy, const RepairPlan& plan) {
   return entries;
 }
 
-std::size_t count_in(JsonView number) {
-  return static_cast<std::size_t>(std::max<std::int64_t>(number.integer().value_or(0), 0));
-}
-
 }  // namespace
 
 RepairPolicy decode_policy(JsonView object) {
@@ -134,13 +110,13 @@ RepairPolicy decode_policy(JsonView object) {
                       .resource_version = metadata["resourceVersion"].text(),
                       .generation = metadata["generation"].integer().value_or(0),
                       .status = to_json(object["status"].copy())};
-  SpecReader(policy).read(object["spec"]);
+  PolicyReader(policy, object["spec"]).read(object["spec"]);
   const JsonView streak = object["status"]["replacements"];
   if (const auto first = streak["first"].time(), last = streak["last"].time(); first && last) {
     policy.streak = {.first = *first,
                      .last = *last,
-                     .failures = count_in(streak["failures"]),
-                     .control_planes = count_in(streak["controlPlaneNodes"])};
+                     .failures = count_or_zero(streak["failures"]),
+                     .control_planes = count_or_zero(streak["controlPlaneNodes"])};
   }
   return policy;
 }

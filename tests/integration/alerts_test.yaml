@@ -10,6 +10,7 @@ tests:
       - {series: 'lifeboat_pods_blocked{job="c"}', values: 0x40 2x20}
       - {series: 'lifeboat_source_errors_total{job="c",source="queue"}', values: 0x55 1x5}
       - {series: 'lifeboat_repair_holds_total{job="c",reason="TooManyRepairs"}', values: 0+1x60}
+      - {series: 'lifeboat_maintenances_halted{job="c"}', values: 0x60}
     promql_expr_test:
       - {expr: 'ALERTS{alertstate="firing"}', eval_time: 59m, exp_samples: []}
   - name: all is wrong
@@ -21,6 +22,7 @@ tests:
       - {series: 'lifeboat_pods_blocked{job="c"}', values: 2x60}
       - {series: 'lifeboat_source_errors_total{job="c",source="queue"}', values: 0+15x60}
       - {series: 'lifeboat_repair_holds_total{job="c",reason="ZoneUnhealthy"}', values: 0x55 1x5}
+      - {series: 'lifeboat_maintenances_halted{job="c"}', values: 0x55 1x5}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 59m
@@ -30,4 +32,5 @@ tests:
           - {labels: '{alertname="LifeboatDrainBlocked"}', value: 1}
           - {labels: '{alertname="LifeboatSourceFailing"}', value: 1}
           - {labels: '{alertname="LifeboatRepairHeld"}', value: 1}
+          - {labels: '{alertname="LifeboatMaintenanceHalted"}', value: 1}
           - {labels: '{alertname="LifeboatNoLeader"}', value: 1}

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from estate import Estate
 from fleet import Fleet
+from night import Night
 from scene import Scene
 
 from lab.cluster import Cluster
@@ -54,3 +55,8 @@ def fleet(own_cluster, tmp_path):
 def estate(own_cluster, tmp_path):
     with Estate(own_cluster, tmp_path, os.environ[MOTO]) as made:
         yield made
+
+
+@pytest.fixture
+def night(estate):
+    return Night(estate)

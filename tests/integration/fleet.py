@@ -7,7 +7,7 @@ from scene import Stage
 from lab import moto
 from lab.aws_front import AwsFront
 from lab.objects import Namespace, Node
-from lab.platforms import OUR_DRAIN_RULES, PAUSES
+from lab.platforms import MAINTENANCES, OUR_DRAIN_RULES, PAUSES
 from lab.waiting import wait_for
 
 
@@ -18,6 +18,7 @@ class Fleet(Stage):
             self.api.patch(f"/api/v1/nodes/{node['metadata']['name']}", {"metadata": {"finalizers": None}})
         self.api.delete("/api/v1/nodes")
         self.api.delete(PAUSES)
+        self.api.delete(MAINTENANCES)
         self.api.delete(OUR_DRAIN_RULES)
         self.ns = Namespace(self.api)
         self.moto_url = moto_url

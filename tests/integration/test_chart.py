@@ -131,6 +131,13 @@ def test_monitors_turn_on_the_ports_that_they_scrape(tmp_path):
     assert made["SecurityContextConstraints", "lifeboat-agent"]["allowHostNetwork"] is True
 
 
+@pytest.mark.parametrize("agents", [{}, {"rebootSentinel": "/var/run/reboot-required"}])
+def test_on_openshift_only_agents_with_a_sentinel_may_mount_a_host_path(tmp_path, agents):
+    made = render(tmp_path, openshift={"securityContextConstraints": True}, nodeAgent=agents)
+    allowed = [name for (_, name), each in made.items() if each.get("allowHostDirVolumePlugin")]
+    assert allowed == (["lifeboat-agent"] if agents else [])
+
+
 @pytest.mark.parametrize(
     ("values", "cause"),
     [

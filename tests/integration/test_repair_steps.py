@@ -1,54 +1,14 @@
-"""The steps that need no owner, and the policy's other ways to say what and whether to repair.
-
-The lab's control plane has no Job controller, so the tests play it. tests/system runs real Jobs.
-"""
-
-import time
+"""The steps that need no owner, and the policy's other ways to say what and whether to repair."""
 
 import pytest
 from by_hand import Command
+from errands import FIX, add_template, allow_jobs, jobs, metal, report_job, succeed
 from estate import GPU, REPAIR, await_hold, episode, set_condition
 from fleet import await_drained, await_event, await_notice
 from scene import rule
 
-from lab.objects import pod_spec
 from lab.platforms import CLUSTER_API, FENCE_TEMPLATES, FENCES, OPENSHIFT
-from lab.waiting import rfc3339, to_epoch, wait_for
-
-FIX = {"name": "fix", "job": {"podTemplate": "fix"}}
-
-
-def metal(estate):
-    node = estate.node(provider_id="")
-    estate.ns.run_pod(node.name, node)
-    return node
-
-
-def allow_jobs(estate):
-    estate.cluster.grant("lifeboat-controller-jobs", {"kind": "User", "name": estate.user.name}, estate.ns.name)
-
-
-def add_template(estate, name):
-    spec = pod_spec()
-    spec["containers"][0]["env"] = [{"name": "NODE_NAME", "value": "another"}, {"name": "OWN", "value": "kept"}]
-    estate.api.create(f"{estate.ns.path}/podtemplates", {"metadata": {"name": name}, "template": {"spec": spec}})
-
-
-def jobs(estate):
-    return estate.api.items(f"/apis/batch/v1/namespaces/{estate.ns.name}/jobs")
-
-
-def report_job(estate, job, *conditions, reason="", **counts):
-    now = rfc3339(time.time())
-    listed = [{"type": each, "status": "True", "reason": reason, "lastTransitionTime": now} for each in conditions]
-    status = {"startTime": now, "conditions": listed, **counts}
-    status |= {"completionTime": now} if "Complete" in conditions else {}
-    path = f"/apis/batch/v1/namespaces/{estate.ns.name}/jobs/{job['metadata']['name']}/status"
-    estate.api.patch(path, {"status": status})
-
-
-def succeed(estate, job):
-    report_job(estate, job, "SuccessCriteriaMet", "Complete", succeeded=1)
+from lab.waiting import to_epoch, wait_for
 
 
 def test_cordon_moves_no_pod_and_drain_moves_them_and_each_holds_the_node_until_it_recovers(estate):

@@ -80,6 +80,9 @@ void Checker::on_change(const Change& change) {
   if (is_ours && change.kind == "jobs" && !change.before) {
     check_job(change);
   }
+  if (is_ours && !scenario_.maintenance.is_null()) {
+    check_maintenance(change);
+  }
   if (change.kind == "leases") {
     const std::string holder = change.after["spec"]["holderIdentity"].text();
     const bool is_unbroken =
@@ -110,7 +113,8 @@ void Checker::check_notices(const Change& change) {
             fmt::format("{}'s notice \"{}\" had ended, and is back", name, notice.event));
   }
   for (const StoredNotice& notice : notices_on(change.before)) {
-    require(std::ranges::count(notices, notice.event, &StoredNotice::event) == 1, 1,
+    // A visit stands in for the ended notice of a Maintenance.
+    require(notice.kind == "Maintenance" || std::ranges::count(notices, notice.event, &StoredNotice::event) == 1, 1,
             fmt::format("{}'s notice \"{}\" is dropped or doubled", name, notice.event));
   }
 }
@@ -164,8 +168,8 @@ void Checker::note_pacing(const Object& node) {
     const bool is_far = notice.deadline > timeline_.now() + too_near_to_wait + facts_.clock_error;
     const bool is_dead = dossiers_.of(name).last_unreachable >= facts_.known_up_to();
     can_wait = can_wait && notice.kind != "Manual" &&
-               (is_far || notice.kind == "Repair" || notice.kind == "RebalanceRecommendation" ||
-                (notice.kind == "MachineDeletion" && !is_dead));
+               (is_far || notice.kind == "Repair" || notice.kind == "Maintenance" ||
+                notice.kind == "RebalanceRecommendation" || (notice.kind == "MachineDeletion" && !is_dead));
   }
   if (drains) {
     // If Lifeboat had yet to learn that an urgent drain was over, that drain has only gained a reason.

@@ -59,6 +59,11 @@ class Checker : Pinned {
   void check_job(const Change& change);
   void note_brake();
 
+  // In checker_maintenance.cpp.
+  void check_maintenance(const Change& change);
+  // Returns whether the step is a Maintenance's.
+  bool check_maintenance_step(const std::string& node, const std::string& step);
+
   // In checker_pods.cpp.
   [[nodiscard]] Time first_cause_on(const std::string& node) const;
   [[nodiscard]] std::optional<Time> soonest_end(const std::string& node) const;
@@ -92,6 +97,7 @@ class Checker : Pinned {
 
   std::map<std::string, Time> last_braked_;  // For each node that was unhealthy while Lifeboat knew too many to be.
   std::set<std::string> attempts_;
+  std::set<std::pair<std::string, std::string>> steps_taken_;  // By a Maintenance: each node with its step.
   Tally deadlines_;
   std::optional<Breach> breach_;
 };

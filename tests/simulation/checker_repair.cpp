@@ -9,6 +9,9 @@ namespace lifeboat::simulation {
 void Checker::on_instance_touched(const Instance& instance, bool ends) {
   const std::string& node = instance.node;
   const bool is_deleted = has_had_notice(node, {"MachineDeletion"});
+  if (!ends && check_maintenance_step(node, "Reboot")) {
+    return;
+  }
   require(has_had_notice(node, {"Repair", "MachineDeletion"}), 4, node + "'s machine is ended with no notice");
   check_release(node, "its machine is ended", is_deleted);
   if (ends) {
@@ -50,7 +53,10 @@ void Checker::check_repair_step(const Instance& instance) {
 
 void Checker::check_job(const Change& change) {
   require(attempts_.insert(change.after.name()).second, 4, change.after.name() + " is run twice");
-  on_instance_touched(cloud_.instance_of(change.after["spec"]["template"]["spec"]["nodeName"].text()), false);
+  const std::string node = change.after["spec"]["template"]["spec"]["nodeName"].text();
+  if (!change.after.name().starts_with("fix-") || !check_maintenance_step(node, "fix")) {
+    on_instance_touched(cloud_.instance_of(node), false);
+  }
 }
 
 void Checker::note_brake() {

@@ -40,6 +40,8 @@ Cluster::Cluster(Timeline& timeline, const Scenario& scenario, Store& store, Clo
     json::value policy = nested({"metadata", "name"}, "all");
     policy.as_object()["spec"] = scenario.repair->spec;
     store.create("repairpolicies", policy);
+  }
+  if (scenario.repair || !scenario.maintenance.is_null()) {
     for (const std::string_view name : {"fix", scenario.has_reboot_job ? "lifeboat-reboot" : "unused"}) {
       json::object pod_template = named(name, "lifeboat");
       pod_template["template"] = nested({"spec", "containers"}, json::array{json::object{{"name", name}}});

@@ -22,7 +22,8 @@ struct Cause {
   bool may_be_lost = false;
 
   [[nodiscard]] bool can_be_paused() const {
-    return kind == "Manual" || kind == "Repair" || kind == "MachineDeletion" || kind == "RebalanceRecommendation";
+    return kind == "Manual" || kind == "Maintenance" || kind == "Repair" || kind == "MachineDeletion" ||
+           kind == "RebalanceRecommendation";
   }
 };
 

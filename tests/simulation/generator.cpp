@@ -14,7 +14,8 @@ constexpr int calm = 360;
 
 class Generator {
  public:
-  explicit Generator(std::uint64_t seed) : dice_(~seed), repair_dice_(seed << 32U), nodes_(dice_.between(3, 6)) {}
+  explicit Generator(std::uint64_t seed)
+      : dice_(~seed), repair_dice_(seed << 32U), patch_dice_(~(seed << 32U)), nodes_(dice_.between(3, 6)) {}
 
   json::value generate() && {
     choose_installation();
@@ -30,6 +31,7 @@ class Generator {
       add_blind_handover();
     }
     add_obstacles_to_repair();
+    add_maintenance();
     scenario_["nodes"] = nodes_;
     scenario_["happenings"] = std::move(happenings_);
     scenario_["noisePercent"] = dice_.pick<int>({0, 2, 5, 20});
@@ -142,6 +144,28 @@ class Generator {
     }
   }
 
+  void add_maintenance() {
+    if (!scenario_.contains("controllerFlags") || !patch_dice_.chance(0.25)) {
+      return;
+    }
+    scenario_["controllerFlags"].as_array().emplace_back("--enable-maintenance");
+    const auto steps = patch_dice_.pick<Words>({{"Reboot"}, {"Reboot"}, {"fix", "Reboot"}, {"Drain"}});
+    json::object spec{{"giveUpDrainAfter", "100s"}, {"returnTimeout", "200s"}};
+    spec["steps"] = json::array(steps.begin(), steps.end());
+    json::value action = nested({"job", "podTemplate"}, "fix");
+    action.as_object()["name"] = "fix";
+    spec["actions"].emplace_array().push_back(action);
+    spec["maxUnavailable"] = patch_dice_.pick<int>({1, 2, 3});
+    spec["maxFailures"] = patch_dice_.pick<int>({0, 6});
+    scenario_["maintenance"] = std::move(spec);
+    if (!scenario_.contains("rebootJob")) {
+      scenario_["rebootJob"] = patch_dice_.chance(0.9);
+    }
+    happenings_.emplace_back(json::object{{"at", patch_dice_.between(5, 150)},
+                                          {"what", "patch-night"},
+                                          {"time", patch_dice_.pick<int>({60, 150, 700, 700})}});
+  }
+
   void choose_policy() {
     json::array flags{"--rebalance-expiry=2m", "--maintenance-lead-time=15m"};
     for (const char* flag :
@@ -244,6 +268,7 @@ class Generator {
 
   Dice dice_;
   Dice repair_dice_;  // Apart, so that a new choice about repair leaves the rest of each seed as it is.
+  Dice patch_dice_;   // The same for maintenance.
   int nodes_;
   int exposed_nodes_ = 0;  // Those that some evacuator looks after,
   int noticed_nodes_ = 0;  // and those whose cloud notices reach one.

@@ -25,7 +25,7 @@ std::string leftover_on_node(const Object& node, bool is_set_aside) {
     }
   }
   for (const std::string_view key : node["metadata"]["annotations"].keys()) {
-    if (key.starts_with("lifeboat.sh/") &&
+    if ((key.starts_with("lifeboat.sh/") || key.starts_with("maintenance.lifeboat.sh/")) &&
         (key != "lifeboat.sh/held-by" || node["metadata"]["finalizers"].items().empty())) {
       return "has the annotation " + std::string(key);
     }
@@ -64,6 +64,12 @@ std::optional<Leftover> find_leftover(const Store& store, const Cloud& cloud, co
     if (pod.label("lifeboat.sh/replacing").exists() || pod.annotation("lifeboat.sh/replacing").exists()) {
       return unsettled(name + " still has the marks of replace-first");
     }
+    if (pod.annotation("lifeboat.sh/leave-by").exists()) {
+      return unsettled(name + " is still told when to leave by");
+    }
+  }
+  if (!store.all("maintenances").empty()) {
+    return unsettled("a Maintenance stands");
   }
   for (const auto& [name, job] : store.all("jobs")) {
     if (!job["status"].exists()) {

@@ -53,6 +53,7 @@ Scenario Scenario::read(JsonView document) {
   if (document["machineDrainTimeout"].exists()) {
     scenario.machine_drain_timeout = seconds(document["machineDrainTimeout"]);
   }
+  scenario.maintenance = document["maintenance"].copy();
   if (document["repair"].exists()) {
     scenario.repair = read_repair(document["repair"]);
   }

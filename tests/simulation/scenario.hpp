@@ -60,6 +60,7 @@ struct Scenario {
   Seconds hook_timeout{};  // Zero if the group has no hooks.
   std::optional<Seconds> machine_drain_timeout;
   std::optional<RepairRules> repair;
+  json::value maintenance;  // The spec of one, which a happening makes, or null.
   std::vector<std::string> policy_flags;
   std::vector<std::string> controller_flags;
   std::vector<App> apps;

@@ -144,6 +144,22 @@ SABOTAGE = [
     (4, "a person works on it", "core/admission/repair_holds.cpp", "node.unschedulable && !(", "false && !("),
     (10, "nothing will replace it", "store/repair_policy.cpp", 'spec["terminateUngrouped"].is_true()', "true"),
     (10, "nothing will replace it", "providers/machine_api/machine_api.cpp", "machine.is_recreated &&", ""),
+    (11, "are under maintenance", "core/admission/maintenance_holds.cpp", "size() < load.max", "size() <= load.max"),
+    (
+        11,
+        "twice",
+        "core/maintenance/maintenance.cpp",
+        "return visit == nullptr;",
+        "return !visit || !visit->holds_node();",
+    ),
+    (11, "is passed over", "core/maintenance/pool_plan.cpp", "report.due.empty() && !hold &&", ""),
+    (
+        5,
+        "takes a step on it",
+        "core/maintenance/visit_plan.cpp",
+        "using enum Visit::Phase;",
+        "using enum Visit::Phase;\n#define Cleared Draining",
+    ),
     (7, "is cordoned", "core/stages/marks.cpp", "node.unschedulable = node.unschedulable && !record.cordoned;", ""),
 ]
 

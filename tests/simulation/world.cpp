@@ -137,6 +137,10 @@ void World::bring_about(const Happening& happening) {
     pause(happening);
     return;
   }
+  if (what == "patch-night") {
+    maintain(happening);
+    return;
+  }
   Instance& instance = cloud_.instances.at(static_cast<std::size_t>(happening.subject));
   if (instance.is_ending()) {
     return;
@@ -270,6 +274,37 @@ void World::pause(const Happening& happening) {
     timeline_.after(happening.time, [this] { store_.remove("pauses", "incident"); });
   }
   store_.create("pauses", object);
+}
+
+void World::maintain(const Happening& happening) {
+  json::value object = nested({"metadata", "name"}, "patch");
+  object.as_object()["spec"] = scenario_.maintenance;
+  store_.create("maintenances", object);
+  std::vector<Cause*> causes;
+  for (const Instance& instance : cloud_.instances) {
+    causes.push_back(
+        &facts_.causes.emplace_back(Cause{.node = instance.node, .kind = "Maintenance", .since = timeline_.now()}));
+  }
+  timeline_.after(happening.time, [this, causes] {
+    store_.remove("maintenances", "patch");
+    std::ranges::for_each(causes, [this](Cause* each) { each->ended = timeline_.now(); });
+    clear_failures();
+  });
+}
+
+// As a person does in the morning, for the nodes that have failed and stay cordoned.
+void World::clear_failures() {
+  for (const auto& [name, node] : Objects(store_.all("nodes"))) {
+    const auto keys = node["metadata"]["annotations"].keys();
+    const bool has_failed = std::ranges::any_of(
+        keys, [&](std::string_view key) { return node.annotation(key).text().contains(R"("staysCordoned":true)"); });
+    for (const std::string_view key : has_failed ? keys : std::vector<std::string_view>{}) {
+      if (key.starts_with("maintenance.lifeboat.sh/") || key.starts_with("notice.lifeboat.sh/maintenance-")) {
+        store_.patch("nodes", name, nested({"metadata", "annotations", key}, json::value()));
+      }
+    }
+  }
+  timeline_.after(1min, [this] { clear_failures(); });
 }
 
 void World::relieve() {

@@ -32,6 +32,8 @@ class World : Pinned {
   void register_again(const Instance& instance, Cause& cause);
   void relieve();
   void pause(const Happening& happening);
+  void maintain(const Happening& happening);
+  void clear_failures();
 
   Scenario scenario_;
   Timeline timeline_;

@@ -49,6 +49,8 @@ completeLifecycleActionDelaySeconds: COMPLETE_LIFECYCLE_ACTION_DELAY_SECONDS
 machineAPI: MACHINE_API
 drainOnNodeDeletion: DRAIN_ON_NODE_DELETION
 enableNodeRepair: ENABLE_NODE_REPAIR
+enableMaintenance: ENABLE_MAINTENANCE
+prometheusURL: PROMETHEUS_URL
 enableInstanceStatusChecks: ENABLE_INSTANCE_STATUS_CHECKS
 instanceStatusCheckInterval: INSTANCE_STATUS_CHECK_INTERVAL
 webhookURL: WEBHOOK_URL

@@ -15,9 +15,10 @@ queueURL: ""
 machineAPI: ""  # openshift or cluster-api
 drainOnNodeDeletion: false
 enableNodeRepair: false
+enableMaintenance: false
 makeRoom: false  # It also ships the PriorityClass lifeboat-placeholder.
 
-# The PodTemplate lifeboat-reboot, with which repair reboots a node whose owner cannot. It needs systemd on the node.
+# The PodTemplate lifeboat-reboot, with which a step reboots a node whose owner cannot. It needs systemd on the node.
 rebootJob:
   enabled: false
   privileged: false  # Where SELinux or AppArmor keeps an ordinary container from signalling init.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/admission/maintenance_holds.hpp"
 #include "core/admission/repair_holds.hpp"
 #include "core/base/result.hpp"
 
@@ -34,6 +35,12 @@ class DrainSlots {
     control_plane_ = aftermath.is_control_plane ? aftermath.node_name : control_plane_;
   }
 
+  // A node that is at its steps keeps its slot from a scale-in. Among a Maintenance's own, maxUnavailable counts.
+  void take_for_steps(const DrainRequest& request) {
+    ++at_steps_in_group_[group_of(*request.node, limits_, request.machine)];
+    control_plane_ = is_control_plane(request) ? request.node->name : control_plane_;
+  }
+
   std::optional<Hold> hold_on(const DrainRequest& request) {
     if (auto hold = hold_by_control_plane(request)) {
       return hold;
@@ -46,7 +53,9 @@ class DrainSlots {
     const auto size = fleet_.group_sizes.find(group);
     const std::size_t most =
         std::max(limits_.most_in_group.rounded_down(size == fleet_.group_sizes.end() ? 1 : size->second), 1UZ);
-    if (auto& taken = request.state.is_repair ? moving_in_group_ : taken_in_group_; taken[group] >= most) {
+    const bool minds_steps = !request.state.is_repair && !request.node->has_notice(NoticeKind::Maintenance);
+    if (auto& taken = request.state.is_repair ? moving_in_group_ : taken_in_group_;
+        (minds_steps ? at_steps_in_group_[group] : 0) + taken[group] >= most) {
       return Hold{HoldReason::GroupLimit,
                   fmt::format("{} may run at a time among the nodes with {}", count_of(most, "drain"),
                               group.empty() ? "no node group label" : group)};
@@ -75,6 +84,7 @@ class DrainSlots {
   std::size_t taken_in_cluster_ = 0;
   std::map<std::string, std::size_t> taken_in_group_;
   std::map<std::string, std::size_t> moving_in_group_;
+  std::map<std::string, std::size_t> at_steps_in_group_;
   std::string control_plane_;
 };
 
@@ -106,6 +116,9 @@ void admit_drains(FleetView& fleet, const Limits& limits, Admissions& admissions
   for (const DrainRequest& each : fleet.drains) {
     if (each.state.phase == DrainState::Phase::Draining) {
       slots.take(each);
+    } else if (const Visit* visit = each.node->visit_under_way();
+               visit != nullptr && visit->is_at_steps() && !each.state.is_settling) {
+      slots.take_for_steps(each);
     }
   }
   // Only a node that would go otherwise is told of settling. A new hold for all that wait would be a write for each.
@@ -170,6 +183,10 @@ std::string group_of(const Node& node, const Limits& limits, const MachineFacts&
 Admissions admit(FleetView fleet, const Limits& limits) {
   Admissions admissions;
   admit_repairs(fleet.repairs, fleet.pauses, admissions);
+  std::set<const Node*> taken;
+  for (MaintenanceLoad& load : fleet.maintenances) {
+    admissions.maintenances.push_back(admit_maintenance(std::move(load), fleet.pauses, taken));
+  }
   admit_drains(fleet, limits, admissions);
   return admissions;
 }

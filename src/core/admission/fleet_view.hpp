@@ -74,6 +74,37 @@ struct RepairView {
   std::optional<Hold> blind;  // Something that could forbid any repair cannot be read.
 };
 
+// A node that a Maintenance has yet to take, and that nothing else has.
+struct MaintenanceRequest {
+  const Node* node = nullptr;
+  bool is_control_plane = false;
+
+  // In which they go.
+  [[nodiscard]] auto order() const {
+    return std::tuple(is_control_plane, node->labels.find("topology.kubernetes.io/zone").value_or(""),
+                      node->unschedulable, std::string_view(node->name));
+  }
+};
+
+// A Maintenance's limits, and the counts that they are held against.
+struct MaintenanceLoad {
+  std::string name;
+  std::string mistake;
+  bool paused = false;
+  std::size_t failed = 0;
+  std::size_t max_failures = 0;
+  std::optional<Hold> outside_window;
+  std::optional<Hold> gate;
+  std::size_t max_unavailable = 1;
+  std::vector<std::string> unavailable;  // Each of its nodes that is down for any reason, or missing.
+  std::vector<MaintenanceRequest> under_way;
+  bool has_node_in_line = false;  // One that has begun, and waits for a drain's slot.
+  std::optional<Hold> settling;
+  std::optional<std::string> latest_zone;
+  std::string control_plane_trouble;
+  std::vector<MaintenanceRequest> requests;
+};
+
 struct FleetView {
   std::vector<DrainRequest> drains;
   std::vector<Aftermath> settling;
@@ -81,6 +112,7 @@ struct FleetView {
   std::vector<std::string> cordoned_control_planes;
   std::vector<Pause> pauses;  // Those that stand.
   RepairView repairs;
+  std::vector<MaintenanceLoad> maintenances;
 };
 
 inline std::string_view zone_of(const Node& node) {

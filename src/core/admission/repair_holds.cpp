@@ -31,6 +31,9 @@ std::optional<Hold> by_guards(const RepairRequest& request, const RepairView& vi
 // A node that somebody is working on looks just like a broken one.
 std::optional<Hold> by_maintenance(const RepairRequest& request, const RepairView& /*view*/) {
   const Node& node = *request.node;
+  if (node.has_notice(NoticeKind::Maintenance) || node.visit_under_way() != nullptr) {
+    return Hold{InMaintenance, "a Maintenance has the node"};
+  }
   if (!node.work_mark.empty()) {
     return Hold{InMaintenance, fmt::format("the Node is marked {}", node.work_mark)};
   }

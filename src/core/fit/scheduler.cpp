@@ -110,15 +110,9 @@ void Scheduler::count(const Tenant& tenant, const std::string& node_name, int pr
   }
 }
 
-void Scheduler::mark_as_leaving(const std::string& node_name) {
+void Scheduler::set_standing(const std::string& node_name, Standing standing) {
   if (const auto node = by_name_.find(node_name); node != by_name_.end()) {
-    states_[node->second].standing = Standing::Shunned;
-  }
-}
-
-void Scheduler::cordon(const std::string& node_name) {
-  if (const auto node = by_name_.find(node_name); node != by_name_.end()) {
-    states_[node->second].standing = Standing::Drained;
+    states_[node->second].standing = standing;
   }
 }
 

@@ -37,8 +37,9 @@ class Scheduler {
 
   // As Neighbours::count.
   void count(const Tenant& tenant, const std::string& node_name, int present, int living);
-  void mark_as_leaving(const std::string& node_name);
-  void cordon(const std::string& node_name);
+  void mark_as_leaving(const std::string& node_name) { set_standing(node_name, Standing::Shunned); }
+  void cordon(const std::string& node_name) { set_standing(node_name, Standing::Drained); }
+  void uncordon(const std::string& node_name) { set_standing(node_name, Standing::Open); }
   // Undoes all of these.
   void rewind();
 
@@ -60,6 +61,7 @@ class Scheduler {
 
   void apply(const Change& change);
   void reset_standings();
+  void set_standing(const std::string& node_name, Standing standing);
   const Amounts& amounts_of(const PodNeeds& needs);
   const std::vector<Match>& matches_of(const NodeFilter& filter);
   [[nodiscard]] bool has_clashing_port(const PodNeeds& needs, std::size_t node) const;

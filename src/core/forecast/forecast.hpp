@@ -61,7 +61,8 @@ struct ForecastRequest {
   ManualDrain drain;
   Policy policy;
   Limits limits;
-  bool each_alone = false;  // As if it were the only one to go.
+  bool each_alone = false;            // As if it were the only one to go.
+  std::optional<Duration> time_away;  // If set, each node takes pods again this long after it is drained.
 };
 
 Outlook forecast(const ForecastRequest& request, const ClusterSnapshot& cluster, Time now);

@@ -132,15 +132,31 @@ bool ModelCluster::place_replacement(ModelPod& modelled) {
   if (landing.kind != Landing::Kind::Node && landing.kind != Landing::Kind::Unjudged) {
     return false;
   }
+  add_replacement(modelled, landing.node);
+  return true;
+}
+
+void ModelCluster::add_replacement(ModelPod& modelled, const std::string& node_name) {
   ModelPod& replacement = add(*modelled.original, modelled.generation + 1);
   replacement.fate = modelled.fate;
-  replacement.node_name = landing.node;
+  replacement.node_name = node_name;
   modelled.replacement = &replacement;
-  scheduler_->count(tenant, landing.node, 1, 1);
-  if (const auto newcomers = newcomers_.find(landing.node); newcomers != newcomers_.end()) {
+  scheduler_->count(snapshot_->tenant_of(*modelled.original), node_name, 1, 1);
+  if (const auto newcomers = newcomers_.find(node_name); newcomers != newcomers_.end()) {
     newcomers->second.push_back(&replacement);
   }
-  return true;
+}
+
+void ModelCluster::uncordon(const std::string& node_name, const std::vector<ModelPod*>& pods) {
+  scheduler_->uncordon(node_name);
+  cordoned_.erase(node_name);
+  for (ModelPod* each : pods) {
+    if (each->is_stopping && each->replacement == nullptr && is_replaced(*each->original) &&
+        !each->original->deletion) {
+      add_replacement(*each, node_name);
+      start(*each->replacement);
+    }
+  }
 }
 
 Landing ModelCluster::reserve_room(ModelPod& modelled) {

@@ -49,6 +49,8 @@ class ModelCluster {
   void mark_as_leaving(const std::string& node_name);
   // Returns its pods, those that have come since the snapshot included.
   std::vector<ModelPod*> cordon(const std::string& node_name);
+  // Those of its pods that have found no other place come back to it.
+  void uncordon(const std::string& node_name, const std::vector<ModelPod*>& pods);
   [[nodiscard]] bool is_cordoned(const std::string& node_name) const { return cordoned_.contains(node_name); }
   std::vector<Budget*> budgets_of(const Pod& original);
   DeploymentView deployment_view_of(const ModelPod& modelled);
@@ -64,6 +66,7 @@ class ModelCluster {
  private:
   ModelPod& add(const Pod& original, int generation);
   bool place_replacement(ModelPod& modelled);
+  void add_replacement(ModelPod& modelled, const std::string& node_name);
   void start(ModelPod& replacement);
   void count_ready(const ModelPod& modelled, std::int64_t change);
 

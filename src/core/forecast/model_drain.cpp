@@ -35,6 +35,7 @@ ModelDrain::ModelDrain(const Node& node, const ForecastRequest& request, ModelCl
       cluster_(&cluster),
       policy_(request.policy),
       settle_timeout_(request.policy.rules.settle_timeout),
+      time_away_(request.time_away),
       began_(cluster.now()),
       node_(starting_point(node)) {
   // The model knows its workloads without counting them.
@@ -144,16 +145,27 @@ void ModelDrain::work() {
 
 void ModelDrain::settle() {
   const Duration age = cluster_->now() - began_;
+  const Duration since = *forecast.drained_after + time_away_.value_or(0s);
+  if (age < since) {
+    return;
+  }
+  if (time_away_ && !is_back_) {
+    is_back_ = true;
+    std::vector<ModelPod*> pods;
+    std::ranges::transform(pods_, std::back_inserter(pods), [](const auto& entry) { return entry.second.modelled; });
+    cluster_->uncordon(forecast.node_name, pods);
+  }
   if (settle_timeout_ == 0s ||
       std::ranges::all_of(ready_before_, [](const auto& entry) { return entry.first->ready >= entry.second; })) {
     forecast.settled_after = age;
   }
-  is_over_ = forecast.settled_after || age >= *forecast.drained_after + settle_timeout_;
+  is_over_ = forecast.settled_after || age >= since + settle_timeout_;
 }
 
 std::optional<Time> ModelDrain::next_look() const {
   if (forecast.drained_after) {
-    return began_ + *forecast.drained_after + settle_timeout_;
+    const Time back = began_ + *forecast.drained_after + time_away_.value_or(0s);
+    return back > cluster_->now() ? back : back + settle_timeout_;
   }
   const bool is_quiet = !cluster_->next_change();
   const Time horizon = window_.deadline.value_or(is_quiet ? cluster_->last_change() + stalemate : Time::max());

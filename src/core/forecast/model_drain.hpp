@@ -44,6 +44,8 @@ class ModelDrain {
   ModelCluster* cluster_;
   Policy policy_;
   Duration settle_timeout_;
+  std::optional<Duration> time_away_;
+  bool is_back_ = false;
   Time began_;
   Node node_;
   Window window_;

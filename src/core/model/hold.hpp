@@ -33,14 +33,22 @@ enum class HoldReason : std::uint8_t {
   MissingPrerequisite,
   StepFailing,
   Settling,
+  OutsideWindow,
+  Gate,
+  Halted,
+  TooManyUnavailable,
 };
 
-constexpr auto hold_reason_names = std::to_array<std::string_view>(
-    {"GroupLimit",       "ClusterLimit",   "ControlPlaneLimit",  "InvalidSpec",         "Paused",
-     "TooManyUnhealthy", "TooManyRepairs", "DoNotRepair",        "ZoneUnhealthy",       "ReplacementsFailing",
-     "NoSingleOwner",    "MachinePaused",  "NoStepLeft",         "PlatformBusy",        "InMaintenance",
-     "Recovering",       "ControlPlane",   "MachineUnconfirmed", "MissingPrerequisite", "StepFailing",
-     "Settling"});
+constexpr auto hold_reason_names =
+    std::to_array<std::string_view>({"GroupLimit",          "ClusterLimit",  "ControlPlaneLimit",
+                                     "InvalidSpec",         "Paused",        "TooManyUnhealthy",
+                                     "TooManyRepairs",      "DoNotRepair",   "ZoneUnhealthy",
+                                     "ReplacementsFailing", "NoSingleOwner", "MachinePaused",
+                                     "NoStepLeft",          "PlatformBusy",  "InMaintenance",
+                                     "Recovering",          "ControlPlane",  "MachineUnconfirmed",
+                                     "MissingPrerequisite", "StepFailing",   "Settling",
+                                     "OutsideWindow",       "Gate",          "Halted",
+                                     "TooManyUnavailable"});
 
 constexpr std::string_view name_of(HoldReason reason) { return name_in(hold_reason_names, reason); }
 

@@ -23,6 +23,19 @@ const Notice* Node::find_event(std::string_view source, std::string_view id) con
   return found == notices.end() ? nullptr : &*found;
 }
 
+const Visit* Node::find_visit(std::string_view maintenance_uid) const {
+  return find_by(visits, &Visit::uid, maintenance_uid);
+}
+
+const Visit* Node::visit_under_way() const {
+  const auto found = std::ranges::find_if(visits, &Visit::is_under_way);
+  return found == visits.end() ? nullptr : &*found;
+}
+
+bool Node::has_notice(NoticeKind kind) const {
+  return std::ranges::any_of(notices, [&](const Notice& each) { return each.is_active() && each.kind == kind; });
+}
+
 bool Node::has_taint(std::string_view key) const { return find_by(taints, &Taint::key, key) != nullptr; }
 
 bool Node::is_control_plane() const {

@@ -12,6 +12,7 @@
 #include "core/model/labels.hpp"
 #include "core/model/notice.hpp"
 #include "core/model/record.hpp"
+#include "core/model/visit.hpp"
 
 // A Node as Lifeboat sees it: a plain value, which a decision copies and changes into the Node as it should be.
 namespace lifeboat {
@@ -22,12 +23,14 @@ constexpr std::string_view draining = "TerminationHandlerDraining";
 constexpr std::string_view drain_in_progress = "DrainInProgress";
 constexpr std::string_view drained = "Drained";
 constexpr std::string_view maintenance_planned = "MaintenancePlanned";
+constexpr std::string_view maintenance_in_progress = "MaintenanceInProgress";
 constexpr std::string_view terminating = "Terminating";
 }  // namespace condition
 
 constexpr bool is_lifeboat_condition_type(std::string_view type) {
   return type == condition::draining || type == condition::drain_in_progress || type == condition::drained ||
-         type == condition::maintenance_planned || type == condition::terminating;
+         type == condition::maintenance_planned || type == condition::terminating ||
+         type == condition::maintenance_in_progress;
 }
 
 struct Condition {
@@ -90,6 +93,7 @@ struct Node {
   std::vector<HealthCondition> health;
   Boxed<Episode> episode;
   std::optional<Unreadable> unreadable_episode;
+  std::vector<Visit> visits;       // In the order of their UIDs.
   std::string_view do_not_repair;  // The key of the label or annotation that says so.
   std::string_view work_mark;      // That of another tool's mark for work on the node.
   bool is_being_upgraded = false;  // By OpenShift.
@@ -106,6 +110,9 @@ struct Node {
   [[nodiscard]] const Notice* find_event(std::string_view source, std::string_view id) const;
   [[nodiscard]] const Unreadable* find_unreadable(std::string_view notice) const;
   [[nodiscard]] const Condition* find_condition(std::string_view type) const;
+  [[nodiscard]] const Visit* find_visit(std::string_view maintenance_uid) const;
+  [[nodiscard]] const Visit* visit_under_way() const;
+  [[nodiscard]] bool has_notice(NoticeKind kind) const;  // One that stands.
   [[nodiscard]] const Terms* terms() const { return record && record->terms ? &*record->terms : nullptr; }
   [[nodiscard]] const Claim* claim() const { return record && record->claim ? &*record->claim : nullptr; }
   [[nodiscard]] Progress progress() const { return record ? record->progress : Progress{}; }

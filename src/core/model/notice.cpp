@@ -21,7 +21,7 @@ struct KindNames {
 constexpr std::string_view own_taint_key = "lifeboat.sh/evacuating";
 
 // In the order of NoticeKind. Where aws-node-termination-handler has a taint, users' tolerations already name it.
-constexpr std::array<KindNames, 8> kinds = {{
+constexpr std::array<KindNames, 9> kinds = {{
     {"SpotInterruption", "spot-itn", "aws-node-termination-handler/spot-itn"},
     {"RebalanceRecommendation", "rebalance-recommendation", "aws-node-termination-handler/rebalance-recommendation"},
     {"ScheduledEvent", "scheduled-event", "aws-node-termination-handler/scheduled-maintenance"},
@@ -30,6 +30,7 @@ constexpr std::array<KindNames, 8> kinds = {{
     {"MachineDeletion", "machine-deletion", own_taint_key, true},
     {"Repair", "repair", own_taint_key, true},
     {"Manual", "manual", own_taint_key},
+    {"Maintenance", "maintenance", own_taint_key},
 }};
 
 constexpr std::array<std::string_view, 4> actions = {"", "Report", "Cordon", "Drain"};

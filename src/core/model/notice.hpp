@@ -21,6 +21,7 @@ enum class NoticeKind : std::uint8_t {
   MachineDeletion,
   Repair,
   Manual,
+  Maintenance,
 };
 
 std::string_view name_of(NoticeKind kind);
@@ -42,6 +43,7 @@ constexpr std::string_view queue = "aws-queue";
 constexpr std::string_view machine_deletion = "machine-api";
 constexpr std::string_view node_deletion = "node-deletion";
 constexpr std::string_view repair = "repair";
+constexpr std::string_view maintenance = "maintenance";
 }  // namespace source_name
 
 // Why a notice ended. Stored as text, since a later release may know more reasons.
@@ -95,7 +97,7 @@ struct Notice {
   bool make_room = false;
   std::optional<Duration> settle_timeout;
   bool is_paced = false;     // A Manual one that waits for its turn.
-  bool cordon_only = false;  // A Repair one whose step asks for no more.
+  bool cordon_only = false;  // A Repair or Maintenance one whose step asks for no more.
 
   bool harmless = false;
   bool listed = false;

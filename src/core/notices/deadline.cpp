@@ -43,6 +43,7 @@ bool is_plausible(const Notice& notice, Time stated) {
     case NoticeKind::ASGLifecycle:
     case NoticeKind::MachineDeletion:
     case NoticeKind::Repair:
+    case NoticeKind::Maintenance:
     case NoticeKind::Manual:
       return true;
   }

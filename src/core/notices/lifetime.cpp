@@ -1,5 +1,7 @@
 #include "core/notices/lifetime.hpp"
 
+#include <algorithm>
+
 #include "core/base/assert.hpp"
 #include "core/notices/deadline.hpp"
 
@@ -33,6 +35,7 @@ bool is_completed_by_reboot(const Notice& notice, const Node& node, Time now) {
   switch (notice.kind) {
     case NoticeKind::Manual:
     case NoticeKind::Repair:
+    case NoticeKind::Maintenance:
       return false;
     case NoticeKind::MachineDeletion:
       return notice.machine_gone.has_value();
@@ -60,6 +63,7 @@ std::optional<Time> over_by(const Notice& notice, const Node& node, const Cause&
   switch (notice.kind) {
     case NoticeKind::Manual:
     case NoticeKind::Repair:
+    case NoticeKind::Maintenance:
       return std::nullopt;
     case NoticeKind::MachineDeletion:
       return notice.machine_gone ? latest : std::nullopt;
@@ -78,15 +82,26 @@ std::optional<Time> over_by(const Notice& notice, const Node& node, const Cause&
   assert_exhaustive();
 }
 
+// Only its visit ends a Maintenance's notice, and a person may have removed that.
+bool has_lost_its_visit(const Notice& notice, const Node& node) {
+  return notice.source == source_name::maintenance &&
+         std::ranges::none_of(node.visits, [&](const Visit& each) { return notice.id.starts_with(each.uid + " "); });
+}
+
 }  // namespace
 
 void end_if_over(Notice& notice, const Node& node, const Cause& cause, Moment& moment) {
+  if (has_lost_its_visit(notice, node)) {
+    notice.end(ending::withdrawn, moment.now());
+    return;
+  }
   if (const auto expiry = notice.expiry ? notice.expiry : cause.fallback_expiry;
       expiry && moment.has_reached(*expiry)) {
     notice.end(ending::expired, moment.now());
     return;
   }
-  if (node.readiness != Readiness::Ready || notice.kind == NoticeKind::Manual || notice.kind == NoticeKind::Repair) {
+  if (node.readiness != Readiness::Ready || notice.kind == NoticeKind::Manual || notice.kind == NoticeKind::Repair ||
+      notice.kind == NoticeKind::Maintenance) {
     return;
   }
   if (!node.boot_id.empty() && notice.boot_id != node.boot_id) {

@@ -15,6 +15,7 @@ bool can_be_paused(const Notice& notice) {
     case NoticeKind::RebalanceRecommendation:
     case NoticeKind::MachineDeletion:
     case NoticeKind::Repair:
+    case NoticeKind::Maintenance:
     case NoticeKind::Manual:
       return true;
   }

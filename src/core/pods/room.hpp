@@ -28,8 +28,6 @@ using Rooms = std::map<std::string, Room>;  // By the pod's UID.
 // Whether it serves, and will have a replacement.
 bool needs_room(const Pod& pod, const Handling& handling);
 
-bool is_advised_to_rebalance(const Node& node);
-
 // By what is stored, so that every process knows which placeholders are left over.
 bool may_have_placeholders(const Node& node);
 

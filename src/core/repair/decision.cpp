@@ -90,10 +90,15 @@ std::string describe_intent(const RepairDecision& decision) {
 }
 
 std::string attempt_of(const Node& node) {
-  if (!node.episode || !node.episode->step_began || active_repair_notice(node) == nullptr) {
+  const Visit* visit = node.visit_under_way();
+  std::optional<Time> began = visit != nullptr && visit->is_at_steps() ? visit->step_began : std::nullopt;
+  if (!began && node.episode && active_repair_notice(node) != nullptr) {
+    began = node.episode->step_began;
+  }
+  if (!began) {
     return "";
   }
-  const std::string name = notice_name(NoticeKind::Repair, node.uid, format_time(*node.episode->step_began));
+  const std::string name = notice_name(NoticeKind::Repair, node.uid, format_time(*began));
   return name.substr(name.rfind('-') + 1);
 }
 

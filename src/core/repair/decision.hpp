@@ -91,7 +91,8 @@ void apply_repair_decision(Node& node, const std::optional<Episode>& episode, co
 // What a policy that only observes would do.
 std::string describe_intent(const RepairDecision& decision);
 
-// Tells one taking of a step from every other, in the name and the label of what is made for it.
+// Tells one taking of a step from every other, be it a repair's or a visit's, in the name and the label of what is made
+// for it.
 std::string attempt_of(const Node& node);
 
 // For `restore` and `cleanup`: ends the node's repair, and drops its episode. It returns why not, while the machine is

@@ -35,6 +35,23 @@ void announce_notice(std::vector<Announcement>& out, const Notice* before, const
   }
 }
 
+void announce_visit(std::vector<Announcement>& out, const Visit* before, const Visit& after) {
+  using enum Visit::Phase;
+  const bool is_news = before == nullptr || before->phase != after.phase;
+  if (after.step_taken && after.is_under_way() &&
+      (before == nullptr || !before->step_taken || before->step_began != after.step_began)) {
+    out.push_back({.reason = "MaintenanceStep",
+                   .message = fmt::format("Maintenance {} has taken the step {}", after.maintenance, after.step_name)});
+  } else if (is_news && after.phase == Done && !after.is_skipped) {
+    out.push_back(
+        {.reason = "MaintenanceDone", .message = fmt::format("Maintenance {} is done here", after.maintenance)});
+  } else if (is_news && after.phase == Failed) {
+    out.push_back({.reason = "MaintenanceFailed",
+                   .message = fmt::format("Maintenance {} has failed here: {}", after.maintenance, after.failure),
+                   .warning = true});
+  }
+}
+
 bool has_marks(const Node& node) { return node.record && node.record->stage != Stage::Settle; }
 
 void announce_pause(std::vector<Announcement>& out, const Notice* before, const Notice& after) {
@@ -53,6 +70,9 @@ std::vector<Announcement> announce_changes(const Node& before, const Node& after
   for (const Notice& notice : after.notices) {
     announce_notice(out, before.find_notice(notice.name), notice);
     announce_pause(out, before.find_notice(notice.name), notice);
+  }
+  for (const Visit& visit : after.visits) {
+    announce_visit(out, before.find_visit(visit.uid), visit);
   }
   if (after.record && after.record->machine_off && !(before.record && before.record->machine_off)) {
     out.push_back(

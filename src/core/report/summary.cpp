@@ -31,6 +31,7 @@ std::string_view phase_while_reported(const Notice& cause) {
     case NoticeKind::ASGLifecycle:
     case NoticeKind::MachineDeletion:
     case NoticeKind::Repair:
+    case NoticeKind::Maintenance:
       return "Waiting";
   }
   assert_exhaustive();

@@ -19,6 +19,8 @@ bool awaits_provider(const Notice& cause, const Node& node) {
       return !cause.machine_gone;
     case NoticeKind::Repair:
       return node.episode && !node.episode->step_taken;
+    case NoticeKind::Maintenance:
+      return std::ranges::any_of(node.visits, [](const Visit& each) { return each.phase < Visit::Phase::Returning; });
     case NoticeKind::SpotInterruption:
     case NoticeKind::RebalanceRecommendation:
     case NoticeKind::ScheduledEvent:

@@ -110,6 +110,15 @@ void set_maintenance_condition(Node& node, Moment& moment) {
                  moment);
 }
 
+void set_in_progress_condition(Node& node, Moment& moment) {
+  if (const Visit* visit = node.visit_under_way(); visit != nullptr && visit->is_at_steps()) {
+    set(node, condition::maintenance_in_progress, true, name_of(NoticeKind::Maintenance),
+        fmt::format("Maintenance {} is taking its steps{}", visit->maintenance, signature), moment);
+  } else {
+    remove(node, condition::maintenance_in_progress);
+  }
+}
+
 std::vector<std::string> own_drain_conditions(const Node& node) {
   std::vector<std::string> types;
   for (const std::string_view type : drain_types) {

@@ -14,6 +14,8 @@ bool says_draining(const Node& node);
 // These follow from the notices alone. A report-only agent writes `Terminating` too.
 void set_terminating_condition(Node& node, Moment& moment);
 void set_maintenance_condition(Node& node, Moment& moment);
+// This one follows from the visits.
+void set_in_progress_condition(Node& node, Moment& moment);
 
 // The types of the drain's conditions that are on the node and ours.
 std::vector<std::string> own_drain_conditions(const Node& node);

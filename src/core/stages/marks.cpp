@@ -17,6 +17,12 @@ Record& record_of(Node& node) {
   return *node.record;
 }
 
+bool waits_for_turn(const Node& node) {
+  return std::ranges::any_of(node.notices, [](const Notice& each) {
+    return each.is_active() && each.hold && each.hold->reason != HoldReason::Paused && each.action < Action::Drain;
+  });
+}
+
 bool is_still_needed(const Taint& taint, const Node& node, Action held) {
   if (taint.key == out_of_service_taint_key) {
     return held == Action::Drain;
@@ -105,8 +111,9 @@ void exclude_from_load_balancers(Node& node) {
 }
 
 void mark_as_out_of_line(Node& node) {
-  Moment long_after(Time::max());
-  mark_if_waiting(node, false, long_after);
+  if (!waits_for_turn(node)) {
+    std::erase_if(node.taints, [](const Taint& each) { return each.key == leaving_taint_key; });
+  }
 }
 
 void mark_as_in_line(Node& node, Time now) {
@@ -122,15 +129,12 @@ void mark_as_in_line(Node& node, Time now) {
 void mark_if_waiting(Node& node, bool may_add, Moment& moment) {
   const auto taint = std::ranges::find(node.taints, leaving_taint_key, &Taint::key);
   const auto renewed = taint != node.taints.end() ? parse_rfc3339(taint->time_added) : std::nullopt;
-  if (renewed && !node.is_being_drained() && !moment.has_reached(*renewed + life_of_commands_taint)) {
-    return;
+  const bool is_anothers = (renewed && !moment.has_reached(*renewed + life_of_commands_taint)) ||
+                           (taint != node.taints.end() && taint->value == awaits_maintenance);
+  if (!is_anothers || node.is_being_drained()) {
+    mark_as_out_of_line(node);
   }
-  const bool waits = std::ranges::any_of(node.notices, [](const Notice& each) {
-    return each.is_active() && each.hold && each.hold->reason != HoldReason::Paused && each.action < Action::Drain;
-  });
-  if (!waits) {
-    std::erase_if(node.taints, [](const Taint& each) { return each.key == leaving_taint_key; });
-  } else if (may_add && !node.has_taint(leaving_taint_key)) {
+  if (may_add && waits_for_turn(node) && !node.has_taint(leaving_taint_key)) {
     node.taints.push_back({.key = std::string(leaving_taint_key), .effect = "PreferNoSchedule"});
   }
 }
@@ -176,6 +180,10 @@ void undo_unheld_marks(Node& node) {
     undo_marks_beyond(node, held);
   }
   mark_as_out_of_line(node);
+  if (node.visit_under_way() == nullptr) {
+    Moment unused(Time{});
+    set_in_progress_condition(node, unused);
+  }
 }
 
 }  // namespace lifeboat

@@ -85,8 +85,16 @@ void follow_words(Plan& plan, const Situation& situation) {
 
 void evacuate(Plan& plan, const Situation& situation, const Policy& policy, const Claim& claim, Moment& moment) {
   plan.window.rules = pod_rules_of(plan.verdict.terms.rules, &claim);
+  // A controller that has found no successor may be the only one, and without it nobody would bring the node back. Its
+  // pod goes through the reboot, and the kubelet starts it again.
+  if (std::ranges::all_of(plan.verdict.terms.causes, [&](const Cause& each) {
+        return each.action < Action::Drain || plan.node.find_notice(each.notice)->kind == NoticeKind::Maintenance;
+      })) {
+    plan.window.rules.evicts_evacuator = false;
+  }
   plan.holds_pods_back = plan.verdict.is_paused || awaits_guidance(plan, situation, moment);
-  plan.makes_room_ahead = plan.verdict.terms.rules.make_room && !plan.drains() && is_advised_to_rebalance(plan.node) &&
+  plan.makes_room_ahead = plan.verdict.terms.rules.make_room && !plan.drains() &&
+                          plan.node.has_notice(NoticeKind::RebalanceRecommendation) &&
                           !(situation.guidance && situation.guidance->pause);
   follow_words(plan, situation);
   const auto stage = run_stages({.situation = situation, .mark_style = policy.mark_style, .moment = moment}, plan);
@@ -110,6 +118,7 @@ void evacuate(Plan& plan, const Situation& situation, const Policy& policy, cons
   mark_if_waiting(plan.node, !situation.extra_marks_refused, moment);
   set_terminating_condition(plan.node, moment);
   set_maintenance_condition(plan.node, moment);
+  set_in_progress_condition(plan.node, moment);
 }
 
 DrainState drain_state_of(const Plan& plan, const Situation& situation, const Policy& policy, Moment& moment) {

@@ -31,7 +31,10 @@ Settling with_clock(Settling settling, const StageInput& input, const Plan& plan
     settling.has_timed_out = false;
     return settling;
   }
-  return settling.is_open() && settling.is_followed ? settling : Settling{};
+  // A Maintenance has to see that it timed out.
+  const Visit* visit = plan.node.visit_under_way();
+  const bool is_awaited = settling.has_timed_out && visit != nullptr && visit->phase == Visit::Phase::Settling;
+  return (settling.is_open() && settling.is_followed) || is_awaited ? settling : Settling{};
 }
 
 const Settling& worth_storing(const Settling& fresh, const Settling& stored, Moment& moment) {

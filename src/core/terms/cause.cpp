@@ -50,6 +50,7 @@ Cause cause_by_kind(const Notice& notice, const Node& node, const Policy& policy
     case NoticeKind::MachineDeletion:
       return {.action = Action::Drain};
     case NoticeKind::Repair:
+    case NoticeKind::Maintenance:
       return {.action = notice.cordon_only ? Action::Cordon : Action::Drain};
   }
   assert_exhaustive();
@@ -80,7 +81,8 @@ bool is_left_to_others(const Notice& notice, const Node& node, const Policy& pol
   if (policy.own_sources.contains(notice.source)) {
     return false;
   }
-  const bool has_own_controller = notice.source == source_name::repair || notice.source == source_name::node_deletion ||
+  const bool has_own_controller = notice.source == source_name::repair || notice.source == source_name::maintenance ||
+                                  notice.source == source_name::node_deletion ||
                                   notice.source == source_name::machine_deletion;
   return policy.self.role == Role::Command || (has_own_controller && !node.is_being_drained());
 }

@@ -20,6 +20,7 @@ struct Order {
   bool pods_remain = false;        // The drain has run out of time, and the platform should not begin one of its own.
   bool may_go_unreplaced = false;  // A person has said so.
   bool is_rehearsal = false;       // Nothing will come of it, so looking into it may write nothing.
+  std::string_view policy_kind = "RepairPolicy";  // Or Maintenance.
   std::string policy;
   std::string policy_uid;
 };

@@ -47,8 +47,8 @@ ErrandMove next_errand_move(const Errand& errand, const Node* node, Moment& mome
   if (!has_node) {
     return errand.outlives_its_node && phase == Running ? ErrandMove::Keep : ErrandMove::Delete;
   }
-  if (active_repair_notice(*node) == nullptr) {
-    return ErrandMove::Delete;
+  if (active_repair_notice(*node) == nullptr || !node->episode) {
+    return is_current ? ErrandMove::Keep : ErrandMove::Delete;
   }
   const bool is_over = !is_current || (node->episode->step_taken && node->episode->step_until &&
                                        moment.has_reached(*node->episode->step_until));

@@ -43,7 +43,7 @@ Errands::Collection::Collection(const Services& services, const Place& where, Er
 Errands::Errands(const Services& services, Errand (*decode)(JsonView))
     : services_(services),
       decode_(decode),
-      failures_(services.loop, services.log, "take back what was made for a repair step"),
+      failures_(services.loop, services.log, "take back what was made for a step"),
       queue_(services.loop, 4, std::bind_front(&Errands::tidy, this)),
       node_changes_(services.evacuations.subscribe([this](const Node* changed) {
         for (const auto& [key, collection] : collections_) {
@@ -151,7 +151,7 @@ Task<Result<>> Errands::take_step(Order order) {
   // The template has been read meanwhile, and the repair may have been called off.
   if (const Node* node = services_.evacuations.nodes().find(order.node.name);
       node == nullptr || attempt_of(*node) != attempt_of(order.node)) {
-    co_return fail("the repair has moved on");
+    co_return fail("the step has been called off");
   }
   const std::string path = served->path(collection.place.namespace_name);
   const std::string name = JsonView(*object)["metadata"]["name"].text();

@@ -59,8 +59,13 @@ spec:
                           key: {type: string, minLength: 1}
                           operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
                           values: {type: array, items: {type: string}}
+                rebootSentinel:
+                  description: Agents keep the condition RebootRequired True while this file exists on their node. Its folder is mounted read-only.
+                  type: string
+                  maxLength: 256
+                  pattern: '^(/[-\w][-.\w]*)+/[-.\w]*[-\w]$'
                 cloud:
-                  description: Auto goes by each Node's providerID. None deploys nothing.
+                  description: Auto goes by each Node's providerID. None reads no metadata, and without rebootSentinel deploys nothing.
                   type: string
                   enum: [Auto, AWS, Azure, GCP, None, auto, aws, azure, gcp, none]
                   default: Auto

@@ -3,6 +3,7 @@
 {{- $account := include "lifeboat.serviceAccount" . }}
 {{- $labels := include "lifeboat.labels" (list . "controller") | nindent 4 }}
 {{- $groups := dict "openshift" "machine.openshift.io" "cluster-api" "cluster.x-k8s.io" }}
+{{- $takesSteps := or .Values.enableNodeRepair .Values.enableMaintenance }}
 {{- if .Values.serviceAccount.create }}
 apiVersion: v1
 kind: ServiceAccount
@@ -29,7 +30,7 @@ rules:
 {{- if $makesRoom }}
 - {apiGroups: [""], resources: [persistentvolumes], verbs: [get]}
 {{- end }}
-{{- $endsMachines := or .Values.enableNodeRepair .Values.drainOnNodeDeletion }}
+{{- $endsMachines := or $takesSteps .Values.drainOnNodeDeletion }}
 {{- $before := dig "metadata" "annotations" "lifeboat.sh/machine-api" "" (lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" $name) }}
 {{- range $api, $group := $groups }}
 {{- if or (eq $api $.Values.machineAPI) (and $endsMachines (not $.Values.machineAPI)) }}
@@ -53,6 +54,10 @@ rules:
 - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [list, watch]}
 - {apiGroups: [config.openshift.io], resources: [clusterversions], verbs: [list, watch]}
 {{- end }}
+{{- if .Values.enableMaintenance }}
+- {apiGroups: [lifeboat.sh], resources: [maintenances], verbs: [list, watch]}
+- {apiGroups: [lifeboat.sh], resources: [maintenances/status], verbs: [patch]}
+{{- end }}
 {{- if .Values.nodeAgent.create }}
 - {apiGroups: [lifeboat.sh], resources: [nodeagents], verbs: [list, watch]}
 - {apiGroups: [lifeboat.sh], resources: [nodeagents/status], verbs: [patch]}
@@ -64,7 +69,7 @@ metadata:
   name: {{ $name }}
   labels: {{- $labels }}
 {{ include "lifeboat.binding" (list . "ClusterRole" $name $account) }}
-{{- if .Values.enableNodeRepair }}
+{{- if $takesSteps }}
 ---
 # Each remediator ships a role with this label, for whoever is to ask it for repairs.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -99,7 +104,7 @@ rules:
 - {apiGroups: [""], resources: [configmaps], verbs: [create]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [{{ $name }}-hooks], verbs: [get, patch]}
 {{- end }}
-{{- if .Values.enableNodeRepair }}
+{{- if $takesSteps }}
 - {apiGroups: [""], resources: [podtemplates], verbs: [get]}
 - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, delete]}
 {{- end }}

@@ -89,6 +89,6 @@ spec:
   selector:
     matchLabels: {{- include "lifeboat.selector" $component | nindent 6 }}
 {{- end }}
-{{- else if or .Values.queueURL .Values.machineAPI .Values.drainOnNodeDeletion .Values.enableNodeRepair .Values.enableInstanceStatusChecks }}
-{{- fail "queueURL, machineAPI, drainOnNodeDeletion, enableNodeRepair and enableInstanceStatusChecks need the controller, and standaloneAgents runs without one" }}
+{{- else if or .Values.queueURL .Values.machineAPI .Values.drainOnNodeDeletion .Values.enableNodeRepair .Values.enableMaintenance .Values.enableInstanceStatusChecks }}
+{{- fail "queueURL, machineAPI, drainOnNodeDeletion, enableNodeRepair, enableMaintenance and enableInstanceStatusChecks need the controller, and standaloneAgents runs without one" }}
 {{- end }}

@@ -2,6 +2,7 @@
 {{- $name := include "lifeboat.fullname" . }}
 {{- $accounts := dict "agent" (list (printf "%s-agent" $name)) "controller" (list (include "lifeboat.serviceAccount" .) (printf "%s-cleanup" $name)) }}
 {{- range $component, $users := $accounts }}
+{{- $seesHost := and (eq $component "agent") (not (empty $.Values.nodeAgent.rebootSentinel)) }}
 ---
 apiVersion: security.openshift.io/v1
 kind: SecurityContextConstraints
@@ -14,7 +15,7 @@ metadata:
   {{- end }}
 allowHostNetwork: {{ eq $component "agent" }}
 allowHostPorts: {{ eq $component "agent" }}
-allowHostDirVolumePlugin: false
+allowHostDirVolumePlugin: {{ $seesHost }}
 allowHostIPC: false
 allowHostPID: false
 allowPrivilegeEscalation: false
@@ -26,7 +27,7 @@ seLinuxContext: {type: MustRunAs}
 fsGroup: {type: RunAsAny}
 supplementalGroups: {type: RunAsAny}
 seccompProfiles: [runtime/default]
-volumes: [projected, secret, configMap, downwardAPI]
+volumes: [projected, secret, configMap, downwardAPI{{ if $seesHost }}, hostPath{{ end }}]
 users:
   {{- range $users }}
   - system:serviceaccount:{{ $.Release.Namespace }}:{{ . }}

@@ -1,6 +1,6 @@
 {{- if .Values.rebootJob.enabled }}
-{{- if not .Values.enableNodeRepair }}
-{{- fail "rebootJob.enabled needs enableNodeRepair" }}
+{{- if not (or .Values.enableNodeRepair .Values.enableMaintenance) }}
+{{- fail "rebootJob.enabled needs enableNodeRepair or enableMaintenance" }}
 {{- end }}
 {{- $account := printf "%s-reboot" (include "lifeboat.fullname" .) }}
 {{- $component := list . "reboot" }}

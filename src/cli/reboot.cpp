@@ -1,0 +1,204 @@
+// `lifeboat reboot`. It only makes a Maintenance and watches it: a reboot takes the controller's rights, and must go
+// on when a laptop is closed.
+
+#include <algorithm>
+
+#include "cli/context.hpp"
+#include "cli/drain_view.hpp"
+#include "cli/maintenance_view.hpp"
+#include "cli/selector_text.hpp"
+#include "core/report/summary.hpp"
+#include "kube/cache.hpp"
+#include "store/maintenance.hpp"
+#include "store/objects.hpp"
+
+namespace lifeboat::cli {
+namespace {
+
+constexpr Duration frame = 50ms;
+constexpr Duration usual_reboot = 2min;
+// Enough for a standby to take a dead leader's Lease.
+constexpr Duration time_to_be_taken_up = 20s;
+
+class RebootCommand : Pinned {
+ public:
+  RebootCommand(Context& context, Maintenance made)
+      : context_(context),
+        made_(std::move(made)),
+        view_(context.terminal, context.settings.format),
+        maintenances_(
+            context.client, context.log,
+            {.what = "the Maintenance", .path = std::string(store::maintenances_path), .only_name = made_.name},
+            store::decode_maintenance),
+        nodes_(context.client, context.log,
+               {.what = "the Nodes", .path = "/api/v1/nodes", .label_selector = context.settings.selector},
+               store::decode_node),
+        // A visit is taken off its node as soon as the last is done, which a frame could miss.
+        subscription_(nodes_.subscribe([this](const Node* changed) {
+          if (changed != nullptr) {
+            show(*changed);
+          }
+        })) {}
+
+  Outcome run() {
+    Loop& loop = context_.client.loop();
+    const std::string undo = fmt::format("kubectl delete maintenance {}{}", made_.name, context_.cluster_flags);
+    context_.exit_message = {prose(fmt::format("Maintenance {} stands, and the controller goes by it.", made_.name)),
+                             Line{.spans = {{"To call it off: "}, {undo}}}};
+    for (const Instant began = loop.now();; co_await loop.sleep(frame)) {
+      if (const Duration limit = context_.settings.timeout; limit > 0s && loop.now() - began > limit) {
+        context_.exit_message.insert(context_.exit_message.begin(),
+                                     prose(fmt::format("Not done within {}.", format_duration(limit))));
+        co_return ExitCode::TimedOut;
+      }
+      if (maintenances_.state() == kube::CacheState::Forbidden) {
+        co_return fail("you may not read Maintenances");
+      }
+      const Maintenance* current = maintenances_.find(made_.name);
+      if (current == nullptr && maintenances_.is_ready()) {
+        context_.exit_message.clear();
+        co_return fail("someone has deleted Maintenance {}", made_.name);
+      }
+      if (current == nullptr) {
+        continue;
+      }
+      if (const std::string why = why_hopeless(*current, loop.now() - began); !why.empty()) {
+        co_return co_await give_up(why);
+      }
+      if (const auto outcome = follow(*current)) {
+        co_return *outcome;
+      }
+    }
+  }
+
+ private:
+  // It must not lie in wait, and reboot the nodes on the day that someone puts this right.
+  [[nodiscard]] std::string why_hopeless(const Maintenance& current, Instant::duration age) const {
+    const json::value document = status_of(current);
+    const JsonView status(document);
+    const std::string reason = status["reason"].text();
+    if (!status["phase"].exists() && age > time_to_be_taken_up) {
+      return "no controller with --enable-maintenance has taken the Maintenance up";
+    }
+    const bool is_lacking =
+        reason == name_of(HoldReason::MissingPrerequisite) || reason == name_of(HoldReason::InvalidSpec);
+    return is_lacking && phases_.empty() ? status["message"].text() : "";
+  }
+
+  Outcome give_up(std::string why) {
+    if (co_await context_.client.call(store::delete_maintenance(made_))) {
+      context_.exit_message = {prose("Nothing was rebooted, and the Maintenance has been deleted.")};
+    }
+    co_return fail("{}", why);
+  }
+
+  std::optional<Result<ExitCode>> follow(const Maintenance& current) {
+    const json::value document = status_of(current);
+    const JsonView status(document);
+    const std::string phase = status["phase"].text();
+    const bool is_over = phase == "Complete" || (phase == "Halted" && status["underWay"].items().empty());
+    const std::string hold =
+        status["reason"].exists() && status["underWay"].items().empty() ? status["message"].text() : "";
+    if (is_over || (hold != hold_told_ && !hold.empty())) {
+      if (context_.settings.format == app::Format::Json) {
+        context_.terminal.print_json(json::object{{"maintenance", current.name}, {"status", document}});
+      } else {
+        context_.terminal.print(maintenance_lines(current));
+      }
+    }
+    hold_told_ = hold;
+    view_.redraw(static_cast<std::size_t>(status["waiting"].integer().value_or(0)), context_.client.now());
+    if (!is_over) {
+      return std::nullopt;
+    }
+    const std::vector<JsonView> failed = status["failedNodes"].items();
+    if (failed.empty()) {
+      return ExitCode::Success;
+    }
+    const std::string name = failed.front()["name"].text();
+    context_.exit_message.insert(context_.exit_message.begin() + 1,
+                                 Line{.spans = {{"To go on:       "}, {context_.command_line("restore", {name})}}});
+    return fail("node {} has failed: {}", name, failed.front()["message"].text());
+  }
+
+  void show(const Node& node) {
+    const Visit* visit = node.find_visit(made_.uid);
+    if (visit == nullptr) {
+      view_.end(node.name, "");
+      return;
+    }
+    const std::string_view phase = describe_phase(*visit);
+    if (phases_[node.name] != phase) {
+      phases_[node.name] = phase;
+      view_.say(node.name, ": " + to_lower(phase), visit->phase == Visit::Phase::Done ? Style::Green : Style::Plain);
+    } else if (!visit->is_under_way()) {
+      return;
+    }
+    const Summary summary = summarize(node, context_.client.now());
+    view_.note({.node = node.name,
+                .phase = std::string(phase),
+                .pods_left = summary.remaining.pods.value_or(0),
+                .blockers = summary.remaining.blockers,
+                .awaited = summary.settling.awaited,
+                .note = summary.hold ? summary.hold->message : ""});
+    if (!visit->is_under_way()) {
+      view_.end(node.name, "");
+    }
+  }
+
+  Context& context_;
+  Maintenance made_;
+  DrainView view_;
+  std::map<std::string, std::string_view> phases_;
+  std::string hold_told_;
+  kube::Cache<Maintenance> maintenances_;
+  kube::Cache<Node> nodes_;
+  kube::Cache<Node>::Subscription subscription_;
+};
+
+Outcome print_plan(Context& context, std::vector<Node> nodes) {
+  std::ranges::sort(nodes, {},
+                    [](const Node& node) { return MaintenanceRequest{&node, node.is_control_plane()}.order(); });
+  context.limits = {.most_in_group = {.amount = 100, .percent = true},
+                    .most_in_cluster = std::max(context.settings.max_unavailable.rounded_down(nodes.size()), 1UZ)};
+  co_return co_await print_forecast(context, std::move(nodes), std::nullopt, usual_reboot);
+}
+
+}  // namespace
+
+Outcome reboot(Context& context) {
+  const app::CommandSettings& settings = context.settings;
+  const auto selector = parse_selector(settings.selector);
+  if (!selector) {
+    co_return fail_while("--selector", selector.error());
+  }
+  auto nodes = co_await chosen_nodes(context);
+  if (!nodes) {
+    co_return std::unexpected(nodes.error());
+  }
+  if (!context.effects.permit_silently()) {
+    co_return co_await print_plan(context, std::move(*nodes));
+  }
+  const auto reply =
+      co_await context.client.call(store::create_maintenance({.selector = *selector,
+                                                              .node_names = settings.nodes,
+                                                              .steps = {{.kind = RepairStep::Reboot}},
+                                                              .max_unavailable = settings.max_unavailable,
+                                                              .makes_room = context.policy.rules.make_room,
+                                                              .replaces_first = context.policy.rules.replace_first}));
+  if (!reply) {
+    const bool lacks_crd = reply.error().code == 404 && reply.error().kind.empty();
+    co_return fail("making the Maintenance: {}",
+                   lacks_crd ? "the cluster does not have its CRD: apply the chart's crds/" : reply.error().text());
+  }
+  Maintenance made = store::decode_maintenance(JsonView(*reply));
+  if (settings.format != app::Format::Json) {
+    context.terminal.print(
+        {prose(fmt::format("maintenance/{}: rebooting {}", made.name, count_of(nodes->size(), "node")))});
+  }
+  RebootCommand command(context, std::move(made));
+  const OnExit clear_live_part([&context] { context.terminal.show({}); });
+  co_return co_await command.run();
+}
+
+}  // namespace lifeboat::cli

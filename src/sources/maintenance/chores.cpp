@@ -1,0 +1,106 @@
+#include "sources/maintenance/chores.hpp"
+
+#include "store/node_patch.hpp"
+
+namespace lifeboat::maintenance {
+namespace {
+
+constexpr std::size_t most_at_a_time = 256;
+constexpr Duration longest_wait_for_taints = 1min;
+
+bool is_our_taint(const Taint& taint) { return taint.key == leaving_taint_key && taint.value == awaits_maintenance; }
+
+// A gate can flap, and each change would be a write to every node. So it leaves the taints as they are.
+bool is_at_rest(const PoolReport& report) {
+  const std::optional<Hold>& hold = report.admission.hold;
+  return hold && hold->reason != HoldReason::Gate &&
+         (report.admission.is_stopped || hold->reason == HoldReason::Paused);
+}
+
+}  // namespace
+
+Chores::Chores(const providers::Services& services)
+    : services_(services),
+      failures_(services.loop, services.log, "mark the nodes of a Maintenance"),
+      work_(services.loop, 16, std::bind_front(&Chores::tend, this)) {}
+
+void Chores::follow(const Needs& needs) {
+  std::map<const Node*, bool> waiting;  // With whether it is to get the taint, and not only keep it.
+  std::map<std::string_view, const Maintenance*> open;
+  for (const PoolReport& report : needs.reports) {
+    open[report.maintenance->uid] = report.maintenance;
+    const bool adds = needs.moving.contains(report.maintenance->uid) && report.due.size() + report.under_way.size() > 1;
+    for (const Node* node : is_at_rest(report) ? std::vector<const Node*>{} : report.due) {
+      waiting[node] = waiting[node] || adds;
+    }
+  }
+  const std::map<std::string, Chore> before = std::exchange(chores_, {});
+  bool taints = false;
+  for (const auto& [name, node] : services_.evacuations.nodes().items()) {
+    Chore chore;
+    if (const auto found = waiting.find(&node); found == waiting.end()) {
+      chore.taint =
+          needs.keeps_taints && std::ranges::any_of(node.taints, is_our_taint) ? std::optional(false) : std::nullopt;
+    } else if (found->second && !node.unschedulable && !node.has_taint(leaving_taint_key)) {
+      chore.taint = true;
+      taints = true;
+    }
+    for (const Visit& visit : node.visits) {
+      if (const auto maintenance = open.find(visit.uid); maintenance == open.end() && needs.is_spent(visit)) {
+        chore.spent.push_back(visit);
+      } else if (maintenance != open.end() && visit.phase == Visit::Phase::Done && visit.cause &&
+                 !maintenance->second->cause_on(node)) {
+        chore.without_cause.push_back(visit);
+      }
+    }
+    if ((chore.taint || !chore.spent.empty() || !chore.without_cause.empty()) && chores_.size() < most_at_a_time) {
+      chores_.emplace(name, std::move(chore));
+      if (!before.contains(name)) {
+        work_.add(name);
+      }
+    }
+  }
+  tainting_since_ = taints ? std::optional(tainting_since_.value_or(services_.loop.now())) : std::nullopt;
+}
+
+bool Chores::is_tainting() const {
+  return tainting_since_ && !was_refused_ && services_.loop.now() < *tainting_since_ + longest_wait_for_taints;
+}
+
+Task<WorkQueue::Pass> Chores::tend(std::string node_name) {
+  const Node* node = services_.evacuations.nodes().find(node_name);
+  const auto chore = chores_.find(node_name);
+  if (node == nullptr || chore == chores_.end() || !services_.effects.permit_silently()) {
+    co_return std::nullopt;
+  }
+  Node wanted = *node;
+  if (chore->second.taint == false) {
+    std::erase_if(wanted.taints, is_our_taint);
+  } else if (chore->second.taint && !node->unschedulable && !node->has_taint(leaving_taint_key)) {
+    wanted.taints.push_back({.key = std::string(leaving_taint_key),
+                             .value = std::string(awaits_maintenance),
+                             .effect = "PreferNoSchedule"});
+  }
+  std::erase_if(wanted.visits, [&](const Visit& each) { return std::ranges::count(chore->second.spent, each) > 0; });
+  for (Visit& visit : wanted.visits) {
+    visit.cause = std::ranges::count(chore->second.without_cause, visit) > 0 ? std::nullopt : visit.cause;
+  }
+  auto call = store::patch_marks(*node, wanted);
+  if (!call) {
+    co_return 1s;
+  }
+  call->priority.purpose = kube::Purpose::Event;
+  const auto reply = co_await services_.client.call(*call);
+  was_refused_ = !reply && reply.error().is_refusal();
+  if (reply) {
+    failures_.resolve();
+    services_.evacuations.services().nodes.absorb(JsonView(*reply));
+    co_return 1s;  // By then it has no chore, or a new one.
+  }
+  if (reply.error().code != 409 && reply.error().code != 404) {
+    failures_.report(reply.error().text());
+  }
+  co_return fail("{}", reply.error().text());
+}
+
+}  // namespace lifeboat::maintenance

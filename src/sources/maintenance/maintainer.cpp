@@ -1,0 +1,318 @@
+#include "sources/maintenance/maintainer.hpp"
+
+#include "runtime/supervise.hpp"
+#include "store/maintenance.hpp"
+
+namespace lifeboat::maintenance {
+namespace {
+
+// A round looks at every node, so a burst of changes shares one.
+constexpr Duration time_between_rounds = 100ms;
+// Nothing tells when a gate's or a check's answer has grown stale.
+constexpr Duration time_between_looks = 1s;
+constexpr Duration longest_sleep = 30s;
+
+// Of all that could make a node matter to a round while it is not under way. A heartbeat changes none of it.
+std::size_t fingerprint_of(const Node& node) {
+  std::string text = fmt::format("{} {} {} {} {} {}", node.uid, node.unschedulable, node.is_deleted, node.taints.size(),
+                                 node.work_mark, node.is_being_upgraded);
+  for (const HealthCondition& each : node.health) {
+    text += fmt::format("\n{}={} {}", each.type, each.status, each.since.time_since_epoch().count());
+  }
+  std::ranges::for_each(node.notices, [&](const Notice& each) { text += each.stored; });
+  std::ranges::for_each(node.visits, [&](const Visit& each) { text += each.uid + each.stored; });
+  return std::hash<std::string>()(text) ^ node.labels.hash();
+}
+
+std::optional<Visit> visit_on(const Node& node, const std::string& uid) {
+  const Visit* visit = node.find_visit(uid);
+  return visit != nullptr ? std::optional(*visit) : std::nullopt;
+}
+
+}  // namespace
+
+Maintainer::Maintainer(const providers::Services& services, providers::Owners& owners, Prometheus prometheus,
+                       bool enabled)
+    : services_(services),
+      owners_(owners),
+      leading_since_(services.client.now()),
+      woken_(services.loop),
+      pauses_(services.evacuations.services().caches.pauses()),
+      gates_(services.loop, std::move(prometheus), [this] { wake(); }),
+      steps_(services, owners, std::bind_front(&Maintainer::order_on, this), [this] { wake(); }),
+      chores_(services),
+      tasks_(services.loop) {
+  subscriptions_ = {services.evacuations.subscribe([this](const Node* changed) {
+                      if (changed != nullptr) {
+                        on_node_change(*changed);
+                      }
+                    }),
+                    pauses_->subscribe([this](const Pause*) { wake(); })};
+  if (enabled) {
+    maintenances_.emplace(services.client, services.log,
+                          kube::Query{.what = "the Maintenances", .path = std::string(store::maintenances_path)},
+                          store::decode_maintenance);
+    statuses_.emplace(services, *maintenances_);
+    subscriptions_.push_back(maintenances_->subscribe([this](const Maintenance*) { wake(); }));
+  }
+  tasks_.spawn(retry_on_exception(services.loop, "maintenance", [this] { return run(); }));
+}
+
+void Maintainer::wake() {
+  is_woken_ = true;
+  woken_.notify();
+}
+
+void Maintainer::on_node_change(const Node& changed) {
+  const Node* node = services_.evacuations.nodes().find(changed.name);
+  if (node == nullptr) {
+    fingerprints_.erase(changed.name);
+  }
+  if (known_.empty() && changed.visits.empty() && !changed.has_taint(leaving_taint_key)) {
+    return;
+  }
+  if (node == nullptr || node->visit_under_way() != nullptr || unsaved_.contains(changed.name)) {
+    wake();
+  } else if (const std::size_t fresh = fingerprint_of(*node); fingerprints_[changed.name] != fresh) {
+    fingerprints_[changed.name] = fresh;
+    wake();
+  }
+}
+
+bool Maintainer::is_informed() const {
+  return (!maintenances_ || maintenances_->is_ready()) && !owners_.is_awaited() && !pauses_->is_awaited() &&
+         !steps_.is_awaited();
+}
+
+Task<> Maintainer::run() {
+  Loop& loop = services_.loop;
+  kube::CatchUp& catch_up = services_.evacuations.catch_up();
+  for (;;) {
+    is_woken_ = false;
+    remember_maintenances();
+    // A standby's watch may not have shown which nodes the last leader has begun.
+    if (!known_.empty() && !catch_up.has_reached()) {
+      co_await catch_up.reach();
+      continue;
+    }
+    Moment moment(services_.client.now());
+    if (is_informed()) {
+      do_round(moment);
+    } else {
+      moment.has_reached(moment.now() + time_between_looks);
+    }
+    const auto limit = moment.next()
+                           ? std::optional(loop.now() + std::min(*moment.next() - moment.now(), longest_sleep))
+                           : std::nullopt;
+    co_await loop.sleep(time_between_rounds);
+    if (!is_woken_) {
+      co_await woken_.wait_until(limit);
+    }
+  }
+}
+
+void Maintainer::remember_maintenances() {
+  std::set<std::string> needed;
+  for (const auto& [name, node] : services_.evacuations.nodes().items()) {
+    if (const Visit* visit = node.visit_under_way(); visit != nullptr && is_ours(*visit)) {
+      needed.insert(visit->uid);
+      steps_.follow(node, *visit);
+    }
+  }
+  std::erase_if(known_, [&](const auto& entry) { return !needed.contains(entry.first); });
+  for (auto& [uid, maintenance] : known_) {
+    maintenance.is_deleted = true;
+  }
+  static const kube::Cache<Maintenance>::Items none;
+  for (const auto& [name, maintenance] : maintenances_ ? maintenances_->items() : none) {
+    known_.insert_or_assign(maintenance.uid, maintenance);
+    if (!maintenance.is_complete) {
+      steps_.follow(maintenance);
+    }
+  }
+}
+
+const Maintenance* Maintainer::find_standing(const std::string& uid) const {
+  const auto found = known_.find(uid);
+  const Maintenance* live = found != known_.end() && maintenances_ ? maintenances_->find(found->second.name) : nullptr;
+  return live != nullptr && live->uid == uid && !live->is_deleted ? live : nullptr;
+}
+
+PoolCase Maintainer::gather() const {
+  PoolCase subject{.gates = gates_.holds()};
+  for (const auto& [uid, maintenance] : known_) {
+    if (!maintenance.is_deleted && !maintenance.is_complete) {
+      subject.maintenances.push_back(&maintenance);
+    }
+  }
+  std::ranges::sort(subject.maintenances, {},
+                    [](const Maintenance* each) { return std::tie(each->created, each->name); });
+  if (!subject.maintenances.empty()) {
+    for (const auto& [name, node] : services_.evacuations.nodes().items()) {
+      subject.nodes.push_back({&node, node.is_control_plane() || owners_.facts_of(node).is_control_plane});
+    }
+  }
+  return subject;
+}
+
+void Maintainer::do_round(Moment& moment) {
+  std::erase_if(unsaved_, [&](const auto& entry) {
+    const Node* node = services_.evacuations.nodes().find(entry.first);
+    return node == nullptr || engine::is_stored(entry.second, *node, moment.now());
+  });
+  std::erase_if(beginning_, [this](const std::string& name) { return !unsaved_.contains(name); });
+  std::ignore = pauses_->standing(moment);  // For when one runs out.
+  const PoolCase subject = gather();
+  std::vector<PoolReport> reports;
+  if (!subject.maintenances.empty()) {
+    reports =
+        plan_pools(subject, std::bind_front(&engine::Evacuations::admit_maintenance, &services_.evacuations), moment);
+  }
+  stopped_.clear();
+  std::set<std::string> moving;
+  std::set<std::string> gated;
+  std::vector<std::pair<const Maintenance*, const Node*>> cleared;
+  for (PoolReport& report : reports) {
+    const std::string& uid = report.maintenance->uid;
+    for (const Node* node : clear_for_start(report)) {
+      cleared.emplace_back(report.maintenance, node);
+      moving.insert(uid);
+    }
+    if (report.admission.is_stopped) {
+      stopped_.insert(uid);
+    } else if (!report.under_way.empty()) {
+      moving.insert(uid);
+    }
+    if (report.admission.needs_gate) {
+      gated.insert(uid);
+      moment.has_reached(moment.now() + time_between_looks);
+    }
+  }
+  gates_.keep_only(gated);
+  const auto is_spent = [this](const Visit& visit) { return is_ours(visit) && visit.phase == Visit::Phase::Done; };
+  chores_.follow(
+      {.reports = reports, .moving = moving, .is_spent = is_spent, .keeps_taints = maintenances_ || has_seen_visits_});
+  // Until a beginning is stored, the counts that the next rests on would be short of it.
+  if (beginning_.empty() && !chores_.is_tainting()) {
+    for (const auto& [maintenance, node] : cleared) {
+      beginning_.insert(node->name);
+      store(*node, maintenance->uid, begin_visit(*maintenance, *node, services_.self.name, moment.now()));
+    }
+  }
+  follow_visits(moment);
+  if (statuses_) {
+    statuses_->publish(reports);
+  }
+}
+
+std::vector<const Node*> Maintainer::clear_for_start(PoolReport& report) {
+  const Maintenance& maintenance = *report.maintenance;
+  MaintenanceAdmission& admission = report.admission;
+  const bool is_open = admission.needs_gate && gates_.is_open(maintenance);
+  std::optional<Hold> hold = admission.nodes.empty() ? std::nullopt : providers::hold_for_want_of(pauses_->trouble());
+  std::vector<const Node*> cleared;
+  for (const Node* node : admission.nodes) {
+    const auto check = steps_.check(maintenance, *node);
+    hold = hold || !check ? hold : check->hold;
+    if (check) {
+      cleared.push_back(node);
+    }
+  }
+  // The size that a replacement is waited for by has to outlast this leader.
+  const bool is_ready =
+      is_open && !hold && cleared.size() == admission.nodes.size() && maintenance.pool_size == report.pool_size;
+  if (!admission.nodes.empty() && !is_ready && (hold || report.under_way.empty())) {
+    admission.hold = hold;
+    const bool is_between_nodes = !hold && report.done > 0;
+    report.phase = report.under_way.empty() && !is_between_nodes ? PoolReport::Phase::Waiting : report.phase;
+  }
+  if (is_ready && !cleared.empty() &&
+      !services_.effects.permit("begin a node's maintenance",
+                                {{"maintenance", maintenance.name}, {"node_name", cleared.front()->name}})) {
+    return {};
+  }
+  return is_ready ? cleared : std::vector<const Node*>{};
+}
+
+VisitDecision Maintainer::decide(const Node& node, const Visit& visit, Moment& moment) const {
+  const Maintenance* standing = find_standing(visit.uid);
+  const auto known = known_.find(visit.uid);
+  VisitCase subject{.node = node,
+                    .visit = visit,
+                    .maintenance = known != known_.end() ? &known->second : nullptr,
+                    .is_called_off = standing == nullptr,
+                    .is_stopped = stopped_.contains(visit.uid),
+                    .is_paused = hold_by_pause(pauses_->standing(moment), node.labels).has_value(),
+                    .drain = services_.evacuations.drain_state(node.name),
+                    .responsible_since = leading_since_};
+  steps_.describe(subject);
+  return plan_visit(subject, moment);
+}
+
+void Maintainer::follow_visits(Moment& moment) {
+  std::set<std::string> under_way;
+  for (const auto& [name, node] : services_.evacuations.nodes().items()) {
+    for (const Visit& visit : node.visits) {
+      has_seen_visits_ = has_seen_visits_ || is_ours(visit);
+      if (visit.phase == Visit::Phase::Done || !is_ours(visit)) {
+        continue;
+      }
+      under_way.insert(name);
+      // Nothing is changed, least of all undone, while the machine may be on its way down.
+      if (unsaved_.contains(name) || steps_.is_calling(name)) {
+        continue;
+      }
+      const VisitDecision decision = decide(node, visit, moment);
+      store(node, visit.uid, decision.visit);
+      if (decision.visit && decision.visit->phase == Visit::Phase::Failed && visit.is_under_way()) {
+        tell_of_failure(node, *decision.visit);
+      } else if (decision.order != nullptr && !unsaved_.contains(name) &&
+                 services_.effects.permit("take a maintenance step", {{"node_name", name}})) {
+        steps_.take(name);
+      }
+    }
+  }
+  steps_.keep_only(under_way);
+}
+
+std::optional<providers::Order> Maintainer::order_on(const std::string& node_name) const {
+  const Node* node = services_.evacuations.nodes().find(node_name);
+  const Visit* visit = node != nullptr ? node->visit_under_way() : nullptr;
+  if (visit == nullptr || !is_ours(*visit) || unsaved_.contains(node_name)) {
+    return std::nullopt;
+  }
+  Moment moment(services_.client.now());
+  const VisitDecision decision = decide(*node, *visit, moment);
+  return decision.order != nullptr ? std::optional(Steps::order_for(known_.at(visit->uid), *node, *decision.order))
+                                   : std::nullopt;
+}
+
+// It applies only to the visit that it was decided on, since a person may restore the node meanwhile.
+void Maintainer::store(const Node& node, const std::string& uid, const std::optional<Visit>& visit) {
+  engine::Amendment amendment = [uid, visit, node_uid = node.uid, before = visit_on(node, uid)](Node& amended,
+                                                                                                Time now) {
+    if (amended.uid == node_uid && visit_on(amended, uid) == before) {
+      apply_visit(amended, uid, visit, now);
+    }
+  };
+  if (!engine::is_stored(amendment, node, services_.client.now())) {
+    services_.evacuations.amend(node, std::string(source_name::maintenance), amendment);
+    unsaved_.insert_or_assign(node.name, std::move(amendment));
+  }
+}
+
+void Maintainer::tell_of_failure(const Node& node, const Visit& failed) const {
+  const WebhookSender& send = services_.evacuations.services().webhook_sender;
+  if (send && services_.effects.permit_silently()) {
+    send({.node = node,
+          .notice = {.name = notice_name(NoticeKind::Maintenance, "failure", failed.uid + node.uid),
+                     .kind = NoticeKind::Maintenance,
+                     .source = std::string(source_name::maintenance),
+                     .description =
+                         fmt::format("Maintenance {} has failed on this node: {}", failed.maintenance, failed.failure),
+                     .seen = failed.began}},
+         [] {});
+  }
+}
+
+}  // namespace lifeboat::maintenance

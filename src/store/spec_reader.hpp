@@ -1,0 +1,58 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include "core/model/share.hpp"
+#include "store/objects.hpp"
+
+namespace lifeboat::store {
+
+// Reads the spec of one of our resources, and keeps its first mistake. The schema checks all this, but an older or
+// edited CRD may not, and a misread spec ends machines.
+class SpecReader {
+ public:
+  explicit SpecReader(JsonView spec) : spec_(spec) {}
+
+  void require(bool holds, std::string_view otherwise) {
+    if (!holds && mistake_.empty()) {
+      mistake_ = otherwise;
+    }
+  }
+
+  std::vector<Requirement> node_selector() {
+    for (const JsonView term : spec_["nodeSelector"]["matchExpressions"].items()) {
+      const std::string name = term["operator"].text();
+      require(name == "In" || name == "NotIn" || name == "Exists" || name == "DoesNotExist",
+              "nodeSelector has an unknown operator");
+    }
+    return decode_selector(spec_["nodeSelector"]);
+  }
+
+  std::optional<Duration> duration(JsonView parent, std::string_view key) {
+    const auto value = parse_duration(parent[key].text());
+    require(value || !parent[key].exists(), fmt::format("{} is not a duration such as 90s or 10m", key));
+    return value;
+  }
+
+  std::optional<Share> share(std::string_view key) {
+    const JsonView value = spec_[key];
+    if (!value.exists()) {
+      return std::nullopt;
+    }
+    const auto parsed = Share::parse(value.is_text() ? value.text() : std::to_string(value.integer().value_or(-1)));
+    require(parsed.has_value(), fmt::format("{} is not a count or a percentage", key));
+    return parsed.value_or(Share{});
+  }
+
+  [[nodiscard]] const std::string& mistake() const { return mistake_; }
+
+ private:
+  JsonView spec_;
+  std::string mistake_;
+};
+
+inline std::size_t count_or_zero(JsonView number) {
+  return static_cast<std::size_t>(std::max<std::int64_t>(number.integer().value_or(0), 0));
+}
+
+}  // namespace lifeboat::store
