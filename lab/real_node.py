@@ -118,7 +118,7 @@ class RealNode(Node):
             if self.machine.wait(timeout=None) != _REBOOTING or not self.comes_back:
                 return
 
-        def path_on_host(self, relative: str) -> Path:
+    def path_on_host(self, relative: str) -> Path:
         """As the node sees it."""
         return Path(f"/proc/{self.machine.pid}/root") / relative
 

@@ -4,6 +4,7 @@
 
 #include "kube/paging.hpp"
 #include "store/detachment.hpp"
+#include "store/node_patch.hpp"
 #include "store/objects.hpp"
 
 namespace lifeboat::engine {
@@ -44,14 +45,28 @@ DetachedPodWatch::DetachedPodWatch(const Services& services, const Log& log, con
         }
       })) {}
 
-Task<WorkQueue::Pass> DetachedPodWatch::give_back(std::string key) {
+const Pod* DetachedPodWatch::find_stray(const std::string& key) const {
   const Pod* pod = pods_.find(key);
   const Node* node = pod != nullptr ? nodes_.find(pod->node_name) : nullptr;
   // Kubernetes removes the pods of a Node that is gone. Given back, one of those could cost its replacement its place.
-  if (node == nullptr || node->is_being_drained() || pod->deletion || !pod->detachment) {
+  return node == nullptr || node->is_being_drained() || pod->deletion || !pod->detachment ? nullptr : pod;
+}
+
+Task<WorkQueue::Pass> DetachedPodWatch::give_back(std::string key) {
+  if (find_stray(key) == nullptr) {
     co_return std::nullopt;
   }
-  const Fields fields = {{"pod", key}, {"node_name", node->name}};
+  // The watch may not have shown yet that another process is draining the node.
+  const auto node = co_await client_.call(store::get_node(find_stray(key)->node_name));
+  if (!node) {
+    co_return fail("{}", node.error().text());
+  }
+  nodes_.absorb(JsonView(*node));
+  const Pod* pod = find_stray(key);
+  if (pod == nullptr) {
+    co_return std::nullopt;
+  }
+  const Fields fields = {{"pod", key}, {"node_name", pod->node_name}};
   if (!effects_.permit("give a pod back to its ReplicaSet", fields)) {
     co_return std::nullopt;
   }

@@ -19,11 +19,12 @@ class DetachedPodWatch : Pinned {
   DetachedPodWatch(const Services& services, const Log& log, const std::string& node_name);
 
  private:
+  [[nodiscard]] const Pod* find_stray(const std::string& key) const;
   Task<WorkQueue::Pass> give_back(std::string key);
 
   kube::Client& client_;
   Effects& effects_;
-  const kube::Cache<Node>& nodes_;
+  kube::Cache<Node>& nodes_;
   Log log_;
   FailureLog failures_;
   kube::Cache<Pod> pods_;

@@ -33,14 +33,15 @@ bool changes_only_count(const Node& stored, const Node& wanted) {
   return rest == stored.record->remaining && says_draining(stored) && store::changes_only_remaining(stored, wanted);
 }
 
-// A condition is known to be ours by its notice. A cloud would report that again to the next leader, but one of our own
-// making may never come back.
-bool adds_condition_for_unsaved_step(const Node& stored, const Node& wanted) {
-  return std::ranges::any_of(wanted.conditions, [&](const Condition& each) {
-    const auto kind = parse_notice_kind(each.reason);
-    return (kind == NoticeKind::Repair || kind == NoticeKind::Maintenance) && !stored.has_notice(*kind) &&
-           stored.find_condition(each.type) == nullptr;
-  });
+// Until the record claims them, conditions are known to be ours only by their notice. A cloud would report that again,
+// but one of our own making may be gone for good.
+bool adds_unclaimed_conditions(const Node& stored, const Node& wanted) {
+  constexpr std::string_view type = condition::drain_in_progress;
+  const Condition* added = stored.find_condition(type) == nullptr ? wanted.find_condition(type) : nullptr;
+  const auto kind = added != nullptr ? parse_notice_kind(added->reason) : std::nullopt;
+  const bool is_claimed =
+      stored.unreadable_record || (stored.record && std::ranges::count(stored.record->conditions, type) > 0);
+  return (kind == NoticeKind::Repair || kind == NoticeKind::Maintenance) && !is_claimed;
 }
 
 bool adds_extras(const Node& stored, const Node& wanted) {
@@ -76,7 +77,7 @@ void NodeWriter::write(const Node& stored, const Node& wanted, Time due) {
   }
   // Evictions wait for the conditions, and not for news of what is left.
   const auto conditions =
-      adds_condition_for_unsaved_step(stored, wanted) ? std::nullopt : store::patch_conditions(stored, wanted);
+      adds_unclaimed_conditions(stored, wanted) ? std::nullopt : store::patch_conditions(stored, wanted);
   const bool conditions_first = conditions && (restoring || store::changes_only_remaining(stored, wanted));
   if (conditions_first && start(Part::Conditions, conditions, stored, wanted)) {
     return;

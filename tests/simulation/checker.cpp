@@ -150,7 +150,8 @@ void Checker::note_late_scale_in(const Change& change) {
     return;
   }
   for (const Cause* cause : dossiers_.standing_causes(change.after.name())) {
-    if (cause->kind == "ASGLifecycle" && cause->since > facts_.known_up_to()) {
+    const bool was_off = cause->since < cloud_.instance_of(cause->node).booted;
+    if (cause->kind == "ASGLifecycle" && (was_off || cause->since > facts_.known_up_to())) {
       seems_due_[cause] = timeline_.now() + unstated_deadline;
     }
   }

@@ -97,7 +97,7 @@ class Checker : Pinned {
 
   std::map<std::string, Time> last_braked_;  // For each node that was unhealthy while Lifeboat knew too many to be.
   std::set<std::string> attempts_;
-  std::set<std::pair<std::string, std::string>> steps_taken_;  // By a Maintenance: each node with its step.
+  std::map<std::pair<std::string, std::string>, Time> steps_taken_;  // By a Maintenance: each node with its step.
   Tally deadlines_;
   std::optional<Breach> breach_;
 };

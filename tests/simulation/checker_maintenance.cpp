@@ -28,7 +28,9 @@ bool Checker::check_maintenance_step(const std::string& node, const std::string&
   }
   check_release(node, "a Maintenance takes a step on it", false);
   require(!facts_.is_surely_paused(), 6, node + " gets a Maintenance's step during a pause");
-  require(steps_taken_.emplace(node, step).second, 11, fmt::format("{} gets the step {} twice", node, step));
+  // A request that the network repeats arrives twice in the same instant.
+  const Time first = steps_taken_.emplace(std::pair(node, step), timeline_.now()).first->second;
+  require(first == timeline_.now(), 11, fmt::format("{} gets the step {} twice", node, step));
   return true;
 }
 

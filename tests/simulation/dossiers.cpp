@@ -60,6 +60,9 @@ void Dossiers::note(const Change& change) {
   if (change.kind == "nodes") {
     Dossier& dossier = dossiers_[object.name()];
     note_notices(change.after, dossier);
+    if (!change.after) {
+      dossier.has_ended.clear();
+    }
     note_state(dossier.last_unreachable, change.after.status_of("Ready") == "Unknown");
     note_state(dossier.last_unhealthy, is_unhealthy(change.after));
     note_state(dossier.last_healthy, !is_unhealthy(change.after));

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "core/maintenance/visit_plan.hpp"
+#include "core/notices/lifetime.hpp"
 #include "sources/maintenance/gates.hpp"
 #include "store/visit_format.hpp"
 #include "store/windows.hpp"
@@ -117,6 +118,16 @@ TEST_F(Visits, ARebootThatMayHaveBeenAskedForIsRepeatedOnlyIfItDoesNotShow) {
   node.boot_id = "new";
   EXPECT_FALSE(orders(122s, start));
   EXPECT_EQ(visit.phase, Visit::Phase::Returning);
+}
+
+TEST_F(Visits, TheNoticeEndsOnceAPersonHasRemovedItsVisit) {
+  Moment moment(start);
+  Notice notice = node.notices.front();
+  end_if_over(notice, node, {}, moment);
+  EXPECT_TRUE(notice.is_active());
+  node.visits.clear();
+  end_if_over(notice, node, {}, moment);
+  EXPECT_FALSE(notice.is_active());
 }
 
 TEST_F(Visits, OneThatCannotBeReadHasFailedAndIsNeverDoneAgain) {
