@@ -2,7 +2,7 @@
 
 from lab.helm import Release
 from lab.maintenance import Maintenance
-from lab.serving import Shop, start_real_cluster
+from lab.serving import Shop, call, start_real_cluster
 from lab.waiting import wait_for
 
 
@@ -46,3 +46,14 @@ def test_three_nodes_are_rebooted_in_turn_with_no_failed_request_and_a_second_ru
     assert [each["name"] for each in status["failedNodes"]] == [first.name]
     assert first.machine.exit_code is not None
     assert [(each.is_cordoned(), each.boots) for each in nodes] == [(True, 2), (False, 2), (False, 2)]
+
+
+def test_a_cluster_of_one_is_rebooted_with_its_controller_on_it(stack):
+    cluster, [node] = start_real_cluster(stack, 1)
+    shop = Shop(cluster.api, [node], {"lone": [node]})
+    Release(cluster).apply({"enableMaintenance": True, "rebootJob": {"enabled": True}}, nodes=[node])
+
+    Maintenance(cluster.api).await_status(phase="Complete", done=1, timeout=240)
+
+    assert (node.boots, node.is_cordoned()) == (2, False)
+    assert call(cluster.api, shop.space, "lone")
