@@ -1,12 +1,10 @@
 """Stands in for the controllers of OpenShift's Machine API, Cluster API and Karpenter, as they end a machine."""
 
-import http.client
-import threading
 from contextlib import suppress
-from typing import Self
 
 from lab.api import Api, ApiError, Json
 from lab.platforms import CLUSTER_API, CLUSTERS, CONTROL_PLANE_MACHINE, KARPENTER, Platform, pre_drain_hooks
+from lab.reconciler import Reconciler
 
 REMEDIATE = "cluster.x-k8s.io/remediate-machine"
 
@@ -15,35 +13,24 @@ def _is_deleted(thing: Json) -> bool:
     return "deletionTimestamp" in thing["metadata"]
 
 
-class PlatformController:
+class PlatformController(Reconciler):
     """It evicts nothing, so that it can hide nothing of Lifeboat's drain. It notes where it would have."""
 
     def __init__(self, api: Api, platform: Platform, namespace: str, workload_api: Api | None = None) -> None:
+        super().__init__()
         self._api = api
         self._workload = workload_api or api
         self._platform = platform
         self._namespace = namespace
-        self._stopped = threading.Event()
-        self._thread = threading.Thread(target=self._run, daemon=True)
         # By Machine: the pods that were still on its node.
         self.ended: dict[str, list[str]] = {}
         self.drained_again: list[str] = []
         # Control-plane Machines that were deleted by someone other than their control plane.
         self.bypassed: list[str] = []
 
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stopped.set()
-        self._thread.join()
-
-    def _run(self) -> None:
-        while not self._stopped.wait(0.1):
-            with suppress(OSError, ValueError, ApiError, http.client.HTTPException):  # The next look tries again.
-                for machine in self._api.items(self._platform.path(self._namespace)):
-                    self._reconcile(machine)
+    def _look(self) -> None:
+        for machine in self._api.items(self._platform.path(self._namespace)):
+            self._reconcile(machine)
 
     def _reconcile(self, machine: Json) -> None:
         metadata, status = machine["metadata"], machine.get("status", {})

@@ -53,7 +53,8 @@ def test_a_cluster_of_one_is_rebooted_with_its_controller_on_it(stack):
     shop = Shop(cluster.api, [node], {"lone": [node]})
     Release(cluster).apply({"enableMaintenance": True, "rebootJob": {"enabled": True}}, nodes=[node])
 
-    Maintenance(cluster.api).await_status(phase="Complete", done=1, timeout=240)
+    all_day = [{"timeZone": "Europe/Berlin"}]  # The image must have the zone.
+    Maintenance(cluster.api, windows=all_day).await_status(phase="Complete", done=1, timeout=240)
 
     assert (node.boots, node.is_cordoned()) == (2, False)
     assert call(cluster.api, shop.space, "lone")
