@@ -13,7 +13,7 @@ constexpr Duration deadline_margin = 5s;
 constexpr Duration time_to_force = 4s;
 constexpr Duration promptly = 10s;
 // For a drain that is stored, once nothing is in its way.
-constexpr Duration time_to_resume = 4s;
+constexpr Duration time_to_resume = 2s;
 
 std::string subject_of(const Object& pod) { return fmt::format("{} on {}", pod.name(), pod.node_name()); }
 std::string wish_of(const Object& pod) { return pod.annotation("lifeboat.sh/drain").text(); }
