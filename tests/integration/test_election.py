@@ -33,7 +33,8 @@ def test_it_drains_any_node_with_a_notice_and_needs_neither_metadata_nor_aws(fle
     await_drained(noticed)
     assert [pod["metadata"]["name"] for pod in fleet.ns.pods()] == ["bystander"]
     watched = {each.uri.rpartition("&")[2] for each in fleet.requests.of("watch", "pods")}
-    assert watched - {"labelSelector=lifeboat.sh%2Freplacing"} == {f"fieldSelector=spec.nodeName%3D{noticed.name}"}
+    ours = {"labelSelector=lifeboat.sh%2Freplacing", "labelSelector=lifeboat.sh%2Fplaceholder"}
+    assert watched - ours == {f"fieldSelector=spec.nodeName%3D{noticed.name}"}
 
     noticed.annotate("notice.lifeboat.sh/spot", None)
     await_event(noticed, "Uncordon")

@@ -73,7 +73,7 @@ def test_the_controllers_series_do_not_grow_with_nodes_or_events(estate):
     """nth#925"""
     scraper = Scraper()
     estate.policy(paused=True)
-    estate.start_on_queue("--enable-node-repair", *scraper.flags).await_log("Leading")
+    estate.start_on_queue("--enable-node-repair", "--enable-maintenance", *scraper.flags).await_log("Leading")
 
     def churn(count):
         broken, *nodes = estate.ec2_nodes(count + 1)

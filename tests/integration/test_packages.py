@@ -28,7 +28,7 @@ def assert_it_drains(scene, binary):
     assert scene.ns.pods() == []
 
 
-def test_the_image_is_small_and_has_only_the_binary_the_authorities_and_the_notices():
+def test_the_image_is_small_and_has_only_the_binary_the_authorities_the_zones_and_the_notices():
     path = REPOSITORY / "build/lifeboat-image.tar"
     with tarfile.open(path) as image:
         [manifest] = json.load(image.extractfile("manifest.json"))
@@ -40,7 +40,9 @@ def test_the_image_is_small_and_has_only_the_binary_the_authorities_and_the_noti
         1,
         "1000:1000",
     )
-    assert sorted(sizes) == ["THIRD-PARTY-NOTICES", "etc/ssl/certs/ca-certificates.crt", "lifeboat"]
+    zones = {name for name in sizes if name.startswith("usr/share/zoneinfo/")}
+    assert "usr/share/zoneinfo/Europe/Berlin" in zones
+    assert sorted(sizes.keys() - zones) == ["THIRD-PARTY-NOTICES", "etc/ssl/certs/ca-certificates.crt", "lifeboat"]
     assert path.stat().st_size < sum(sizes.values()) < 15_000_000
 
 

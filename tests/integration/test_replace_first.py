@@ -254,7 +254,8 @@ def test_a_replacement_that_cannot_come_is_given_up_at_once(fleet, obstacle):
 @pytest.mark.parametrize("missing", ["pods", "replicasets", "deployments", "services"])
 def test_a_missing_permission_costs_the_replacement_and_not_the_drain(fleet, missing):
     rules = fleet.api.get("/apis/rbac.authorization.k8s.io/v1/clusterroles/lifeboat-controller")["rules"]
-    kept = [each for each in rules if each["resources"] != [missing]] + [rule("pods", "list watch")]
+    trimmed = [{**each, "resources": [name for name in each["resources"] if name != missing]} for each in rules]
+    kept = [each for each in trimmed if each["resources"]] + [rule("pods", "list watch")]
     fleet.become(fleet.cluster.add_user(kept))
     node = pool_node(fleet)
     App(fleet, annotations=REPLACE_FIRST)

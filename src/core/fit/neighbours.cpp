@@ -13,7 +13,8 @@ std::vector<PodSet> sets_of(const std::vector<PodTerm>& terms) {
 }
 
 void add(std::map<std::size_t, int>& counts, std::size_t node, int change) {
-  if ((counts[node] += change) == 0) {
+  counts[node] += change;
+  if (counts[node] == 0) {
     counts.erase(node);
   }
 }

@@ -98,7 +98,9 @@ void Scheduler::apply(const Change& change) {
   for (const HostPort& port : tenant.needs->ports) {
     state.ports[port] += present;
   }
-  if (auto& siblings = siblings_[tenant.pod->owner_uid]; (siblings[node] += living) == 0) {
+  auto& siblings = siblings_[tenant.pod->owner_uid];
+  siblings[node] += living;
+  if (siblings[node] == 0) {
     siblings.erase(node);
   }
   neighbours_.count(*tenant.pod, *tenant.needs, node, present, living);

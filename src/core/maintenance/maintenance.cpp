@@ -46,11 +46,11 @@ Visit begin_visit(const Maintenance& maintenance, const Node& node, const std::s
   Visit visit{.uid = maintenance.uid,
               .maintenance = maintenance.name,
               .controller = controller,
-              .began = now,
               .only_cordons = std::ranges::all_of(maintenance.steps,
                                                   [](const Step& each) { return each.kind == RepairStep::Cordon; }),
               .makes_room = maintenance.makes_room,
               .replaces_first = maintenance.replaces_first,
+              .began = now,
               .return_timeout = maintenance.return_timeout,
               .cause = maintenance.cause_on(node)};
   std::ranges::transform(maintenance.steps, std::back_inserter(visit.steps_left), &Step::name);

@@ -18,10 +18,10 @@ struct Visit {
   std::string maintenance;
   std::string controller;
   Phase phase = Phase::Draining;
-  Time began;
   bool only_cordons = false;
   bool makes_room = false;
   bool replaces_first = false;
+  Time began;
   Duration return_timeout{};
   // By name. What they do comes from the Maintenance alone, since a node can write this itself.
   std::vector<std::string> steps_left;
@@ -30,8 +30,8 @@ struct Visit {
   std::optional<RepairStep> step;
   std::string step_name;
   std::optional<Time> step_began;
-  bool step_taken = false;
   std::string boot_id;
+  bool step_taken = false;
   bool is_touched = false;    // By this step or an earlier one.
   std::optional<Time> until;  // Then the phase has failed.
 

@@ -32,8 +32,8 @@ struct Situation {
   // The API server refuses the patch with taints and labels in it, and the cordon matters more.
   bool extra_marks_refused = false;
   bool admitted = true;       // As in TermsInput.
-  std::optional<Hold> hold;   // The same.
   bool is_restarted = false;  // The same.
+  std::optional<Hold> hold;   // The same.
   // When this process first saw the drain under way.
   std::optional<Time> draining_since;
   // The cloud's word on the machine, which is never taken from the Node: On, Off or Unknown.

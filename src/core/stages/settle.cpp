@@ -37,7 +37,7 @@ Settling with_clock(Settling settling, const StageInput& input, const Plan& plan
   return (settling.is_open() && settling.is_followed) || is_awaited ? settling : Settling{};
 }
 
-const Settling& worth_storing(const Settling& fresh, const Settling& stored, Moment& moment) {
+Settling worth_storing(const Settling& fresh, const Settling& stored, Moment& moment) {
   const bool is_only_news =
       fresh != stored && fresh.is_open() && stored.is_open() && fresh.since == stored.since && stored.as_of;
   return is_only_news && !moment.has_reached(*stored.as_of + time_between_news) ? stored : fresh;
