@@ -184,6 +184,25 @@ void Evacuator::announce_new_unreadable(const Node& stored) {
   }
 }
 
+void Evacuator::add_what_is_unsaved(Node& node, const Node& stored, Time now) {
+  for (const Notice& notice : unsaved_.notices) {
+    if (stored.find_notice(notice.name) == nullptr && stored.find_unreadable(notice.name) == nullptr) {
+      node.notices.push_back(notice);
+    }
+  }
+  if (standing_amendment_) {
+    standing_amendment_(node, now);
+  }
+  for (const auto& [source, listing] : listings_) {
+    apply_listing(node, listing, now);
+  }
+  for (const auto& [key, amendment] : amendments_) {
+    amendment(node, now);
+  }
+  webhooks_.note_sent(node, now);
+  std::erase_if(amendments_, [&](const auto& entry) { return is_stored(entry.second, stored, now); });
+}
+
 Situation Evacuator::gather(const Node& stored, Time now) {
   const Services& services = context_.services;
   Situation situation{.node = stored,
@@ -213,22 +232,7 @@ Situation Evacuator::gather(const Node& stored, Time now) {
   situation.holder_liveness = other_.follow(is_expected ? nullptr : other, services.caches, [this] { wake(); });
   situation.holder_liveness = is_expected ? Liveness::Alive : situation.holder_liveness;
 
-  for (const Notice& notice : unsaved_.notices) {
-    if (stored.find_notice(notice.name) == nullptr && stored.find_unreadable(notice.name) == nullptr) {
-      situation.node.notices.push_back(notice);
-    }
-  }
-  if (standing_amendment_) {
-    standing_amendment_(situation.node, now);
-  }
-  for (const auto& [source, listing] : listings_) {
-    apply_listing(situation.node, listing, now);
-  }
-  for (const auto& [key, amendment] : amendments_) {
-    amendment(situation.node, now);
-  }
-  webhooks_.note_sent(situation.node, now);
-  std::erase_if(amendments_, [&](const auto& entry) { return is_stored(entry.second, stored, now); });
+  add_what_is_unsaved(situation.node, stored, now);
   if (!mode_.report_only) {
     const bool is_ours = situation.holder() == nullptr || situation.holder()->evacuator.is(services.policy.self);
     situation.guidance = guide_.gather(situation.node, mode_.paced || (drain_ && is_ours), now);
@@ -307,7 +311,8 @@ void Evacuator::count_replicas(const Plan& plan) {
 }
 
 void Evacuator::make_room(const Situation& situation, const Plan& plan) {
-  if (!plan.makes_room_ahead && !(plan.drains() && plan.window.make_room && !plan.progress.finished)) {
+  const bool drain_needs_room = plan.drains() && plan.window.make_room && !plan.progress.finished;
+  if (!plan.makes_room_ahead && !drain_needs_room) {
     placeholders_.reset();
     return;
   }

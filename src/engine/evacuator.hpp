@@ -88,6 +88,7 @@ class Evacuator : Pinned {
   void drop_parts();
   std::optional<Time> look_at(const Node& stored, Time now);
   void announce_new_unreadable(const Node& stored);
+  void add_what_is_unsaved(Node& node, const Node& stored, Time now);
   Situation gather(const Node& stored, Time now);
   void remember(const Node& stored, const Plan& plan, Time now);
   void note_duty(const Situation& situation, const Plan& plan);

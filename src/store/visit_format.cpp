@@ -10,7 +10,7 @@ Visit decode_visit(std::string uid, const std::string& stored) {
   const auto phase = parse_in<Visit::Phase>(visit_phase_names, reader.text("phase"));
   const std::string step = reader.text("step");
   if (!phase || (!step.empty() && !parse_repair_step(step))) {
-    reader.blame_later_release("it has an unknown \"phase\" or \"step\"");
+    reader.blame_later_release(R"(it has an unknown "phase" or "step")");
   }
   auto visit = reader.result(Visit{.uid = uid,
                                    .maintenance = excerpt(reader.text("maintenance")),

@@ -117,6 +117,8 @@ void Process::crash(Duration time_down) {
   around_.timeline.trace(name_, "has ended");
   life_.reset();
   freeze(time_down);
+  // However soon it is back, it does not lead, though its last renewal of the Lease may still look fresh.
+  around_.facts.hinder(name_, instance_ == nullptr ? 2s : 0s);
 }
 
 void Process::stop(Duration time_down) {

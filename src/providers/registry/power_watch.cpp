@@ -54,7 +54,10 @@ Task<WorkQueue::Pass> PowerWatch::ask(std::string node_name) {
   engine::Evacuations& evacuations = services_.evacuations;
   const Node* node = evacuations.nodes().find(node_name);
   const Notice* reason = node != nullptr ? reason_to_ask(*node) : nullptr;
-  if (reason == nullptr) {
+  // A repair is called off if its steps need the machine running. Were that forgotten, it would begin again at once.
+  const bool holds_repair =
+      node != nullptr && node->episode && node->readiness != Readiness::Ready && is_off(of(*node));
+  if (reason == nullptr && !holds_repair) {
     if (readings_.erase(node_name) > 0 && node != nullptr) {
       evacuations.note_power(*node, Power::Unknown);
     }
@@ -62,12 +65,13 @@ Task<WorkQueue::Pass> PowerWatch::ask(std::string node_name) {
   }
   Reading& reading = readings_[node_name];
   if (reading.node_uid != node->uid || reading.readiness != node->readiness) {
-    reading = {.node_uid = node->uid, .readiness = node->readiness};
+    reading = {.node_uid = node->uid, .readiness = node->readiness, .reason = reading.reason};
   }
+  reading.reason = reason != nullptr ? *reason : reading.reason;
   if (const Instant now = services_.loop.now(); now < reading.next) {
     co_return std::chrono::ceil<Duration>(reading.next - now);
   }
-  Notice notice = *reason;
+  Notice notice = reading.reason;
   const Power power = co_await owners_.power_of(*node, notice.provider);
   node = evacuations.nodes().find(node_name);
   if (node == nullptr || node->uid != reading.node_uid) {

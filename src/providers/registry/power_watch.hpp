@@ -26,6 +26,7 @@ class PowerWatch : Pinned {
     std::string node_uid;
     Power power = Power::Unknown;
     Readiness readiness = Readiness::Ready;
+    Notice reason;  // The latest.
     Instant next;
     Duration interval = 1s;
   };

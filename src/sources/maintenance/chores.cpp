@@ -17,6 +17,18 @@ bool is_at_rest(const PoolReport& report) {
          (report.admission.is_stopped || hold->reason == HoldReason::Paused);
 }
 
+// Each with whether it is to get the taint, and not only keep it.
+std::map<const Node*, bool> waiting_nodes(const Chores::Needs& needs) {
+  std::map<const Node*, bool> waiting;
+  for (const PoolReport& report : needs.reports) {
+    const bool adds = needs.moving.contains(report.maintenance->uid) && report.due.size() + report.under_way.size() > 1;
+    for (const Node* node : is_at_rest(report) ? std::vector<const Node*>{} : report.due) {
+      waiting[node] = waiting[node] || adds;
+    }
+  }
+  return waiting;
+}
+
 }  // namespace
 
 Chores::Chores(const providers::Services& services)
@@ -25,14 +37,10 @@ Chores::Chores(const providers::Services& services)
       work_(services.loop, 16, std::bind_front(&Chores::tend, this)) {}
 
 void Chores::follow(const Needs& needs) {
-  std::map<const Node*, bool> waiting;  // With whether it is to get the taint, and not only keep it.
+  const std::map<const Node*, bool> waiting = waiting_nodes(needs);
   std::map<std::string_view, const Maintenance*> open;
   for (const PoolReport& report : needs.reports) {
     open[report.maintenance->uid] = report.maintenance;
-    const bool adds = needs.moving.contains(report.maintenance->uid) && report.due.size() + report.under_way.size() > 1;
-    for (const Node* node : is_at_rest(report) ? std::vector<const Node*>{} : report.due) {
-      waiting[node] = waiting[node] || adds;
-    }
   }
   const std::map<std::string, Chore> before = std::exchange(chores_, {});
   bool taints = false;

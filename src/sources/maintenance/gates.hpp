@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "core/maintenance/maintenance.hpp"
 #include "core/model/hold.hpp"
 #include "net/network.hpp"

@@ -21,10 +21,10 @@ class Maintainer : Pinned {
   [[nodiscard]] bool is_informed() const;
   void do_round(Moment& moment);
   void remember_maintenances();
-  PoolCase gather() const;
+  [[nodiscard]] PoolCase gather() const;
   void follow_visits(Moment& moment);
   VisitDecision decide(const Node& node, const Visit& visit, Moment& moment) const;
-  std::optional<providers::Order> order_on(const std::string& node_name) const;
+  [[nodiscard]] std::optional<providers::Order> order_on(const std::string& node_name) const;
   // Returns the nodes that may begin but for their taints.
   std::vector<const Node*> clear_for_start(PoolReport& report);
   void store(const Node& node, const std::string& uid, const std::optional<Visit>& visit);
