@@ -96,7 +96,8 @@ Task<Result<ExitCode>> clean_up(kube::Client& client, kube::Client& machine_clie
     const auto removed = co_await deletions::remove_hooks(of_machines, *platform);
     hooks += removed.value_or(0);
     // In a management cluster, Lifeboat has rights only to the kind of Machine that it was there for.
-    if (!removed && !(scope.is_remote() && removed.error().code == 403 && platform->cluster_label.empty())) {
+    const bool may_be_forbidden = scope.is_remote() && platform->cluster_label.empty();
+    if (!removed && (removed.error().code != 403 || !may_be_forbidden)) {
       failures.push_back(fmt::format("removing the hooks of {}: {}", platform->group, removed.error().text()));
     }
   }

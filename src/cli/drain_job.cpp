@@ -91,12 +91,7 @@ Task<Result<bool>> DrainJob::advance(LeaderSearch leader) {
   }
   evacuator_->expect_holder(controller ? std::optional(Claim{.evacuator = controller->evacuator}) : std::nullopt);
   tell_of_duty(leader);
-  const Cause* cause = node->terms() != nullptr ? node->terms()->find_cause(notice->name) : nullptr;
-  if (!rule_told_ && context_.settings.deadline && cause != nullptr && cause->action == Action::Drain &&
-      cause->at_deadline == AtDeadline::Wait) {
-    rule_told_ = true;
-    view_.point_out(name_, ": no budget is passed at the deadline, since the controller has --at-deadline=wait");
-  }
+  tell_of_rule(*node, *notice);
   DrainSnapshot snapshot = snapshot_of(*node);
   const bool finished = notice->action == Action::Drain && node->unschedulable && node->progress().finished &&
                         snapshot.pods_left == 0 && duty_told_ &&
@@ -111,18 +106,31 @@ Task<Result<bool>> DrainJob::advance(LeaderSearch leader) {
     co_await tell_of_drained(snapshot, *node);
     co_return false;
   }
-  const Settling stored = node->record ? node->record->settling : Settling{};
+  co_return follow_settling(std::move(snapshot), *node);
+}
+
+void DrainJob::tell_of_rule(const Node& node, const Notice& notice) {
+  const Cause* cause = node.terms() != nullptr ? node.terms()->find_cause(notice.name) : nullptr;
+  if (!rule_told_ && context_.settings.deadline && cause != nullptr && cause->action == Action::Drain &&
+      cause->at_deadline == AtDeadline::Wait) {
+    rule_told_ = true;
+    view_.point_out(name_, ": no budget is passed at the deadline, since the controller has --at-deadline=wait");
+  }
+}
+
+Result<bool> DrainJob::follow_settling(DrainSnapshot snapshot, const Node& node) {
+  const Settling stored = node.record ? node.record->settling : Settling{};
   if (!is_of_pool_) {
-    co_return look_at_workloads(std::move(snapshot), stored);
+    return look_at_workloads(std::move(snapshot), stored);
   }
   const Settling& seen = evacuator_->settling();
   // What this process has the node for, it stores before it goes on.
   const bool is_over = does_the_work() ? stored.workloads.empty() || stored.has_timed_out
                                        : evacuator_->has_settled() || seen.has_timed_out;
   if (!is_over && (seen.workloads.empty() || seen.has_timed_out) && !evacuator_->is_at_rest()) {
-    co_return false;
+    return false;
   }
-  co_return await_settling(std::move(snapshot), stored.workloads.empty() || stored.has_timed_out ? stored : seen);
+  return await_settling(std::move(snapshot), stored.workloads.empty() || stored.has_timed_out ? stored : seen);
 }
 
 Task<> DrainJob::tell_of_drained(const DrainSnapshot& snapshot, Node node) {

@@ -32,6 +32,8 @@ class DrainJob : Pinned {
  private:
   Task<Result<>> store_notice(std::string through);
   void tell_of_duty(const LeaderSearch& leader);
+  void tell_of_rule(const Node& node, const Notice& notice);
+  Result<bool> follow_settling(DrainSnapshot snapshot, const Node& node);
   Result<bool> follow_deleted_node();
   Task<> tell_of_drained(const DrainSnapshot& snapshot, Node node);
   Result<bool> await_settling(DrainSnapshot snapshot, const Settling& settling);

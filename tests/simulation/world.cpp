@@ -281,6 +281,7 @@ void World::maintain(const Happening& happening) {
   object.as_object()["spec"] = scenario_.maintenance;
   store_.create("maintenances", object);
   std::vector<Cause*> causes;
+  causes.reserve(cloud_.instances.size());
   for (const Instance& instance : cloud_.instances) {
     causes.push_back(
         &facts_.causes.emplace_back(Cause{.node = instance.node, .kind = "Maintenance", .since = timeline_.now()}));
@@ -294,13 +295,14 @@ void World::maintain(const Happening& happening) {
 
 // As a person does in the morning, for the nodes that have failed and stay cordoned.
 void World::clear_failures() {
-  for (const auto& [name, node] : Objects(store_.all("nodes"))) {
+  for (const auto& entry : Objects(store_.all("nodes"))) {
+    const Object& node = entry.second;
     const auto keys = node["metadata"]["annotations"].keys();
     const bool has_failed = std::ranges::any_of(
         keys, [&](std::string_view key) { return node.annotation(key).text().contains(R"("staysCordoned":true)"); });
     for (const std::string_view key : has_failed ? keys : std::vector<std::string_view>{}) {
       if (key.starts_with("maintenance.lifeboat.sh/") || key.starts_with("notice.lifeboat.sh/maintenance-")) {
-        store_.patch("nodes", name, nested({"metadata", "annotations", key}, json::value()));
+        store_.patch("nodes", entry.first, nested({"metadata", "annotations", key}, json::value()));
       }
     }
   }

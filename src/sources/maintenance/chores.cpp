@@ -46,10 +46,10 @@ void Chores::follow(const Needs& needs) {
   bool taints = false;
   for (const auto& [name, node] : services_.evacuations.nodes().items()) {
     Chore chore;
-    if (const auto found = waiting.find(&node); found == waiting.end()) {
-      chore.taint =
-          needs.keeps_taints && std::ranges::any_of(node.taints, is_our_taint) ? std::optional(false) : std::nullopt;
-    } else if (found->second && !node.unschedulable && !node.has_taint(leaving_taint_key)) {
+    const auto found = waiting.find(&node);
+    if (found == waiting.end() && needs.keeps_taints && std::ranges::any_of(node.taints, is_our_taint)) {
+      chore.taint = false;
+    } else if (found != waiting.end() && found->second && !node.unschedulable && !node.has_taint(leaving_taint_key)) {
       chore.taint = true;
       taints = true;
     }

@@ -17,9 +17,10 @@ void Observer::report(const RepairPlan& plan, Moment& moment) {
     if (!decision.episode) {
       continue;
     }
-    std::string told = decision.candidate->observed != nullptr ? observed_.at(node.name).last_told : "";
+    const std::string told = decision.candidate->observed != nullptr ? observed_.at(node.name).last_told : "";
     const std::string news(decision.hold ? name_of(decision.hold->reason) : decision.phase_name());
-    if ((decision.hold || decision.phase == RepairDecision::Phase::Observed) && std::exchange(told, news) != news) {
+    const bool is_news = (decision.hold || decision.phase == RepairDecision::Phase::Observed) && told != news;
+    if (is_news) {
       services_.evacuations.announce(
           node,
           {.reason = "RepairObserved",
@@ -27,7 +28,7 @@ void Observer::report(const RepairPlan& plan, Moment& moment) {
                                                   decision.policy->name, news, decision.hold->message)
                                     : describe_intent(decision)});
     }
-    observed[node.name] = {.node_uid = node.uid, .episode = *decision.episode, .last_told = std::move(told)};
+    observed[node.name] = {.node_uid = node.uid, .episode = *decision.episode, .last_told = is_news ? news : told};
   }
   checks_.follow(plan, moment);
   observed_ = std::move(observed);
