@@ -16,9 +16,16 @@ from lab.waiting import rfc3339, wait_for
 
 @contextmanager
 def leading(
-    cluster: Cluster, *flags: str, aws_endpoint: str = NOWHERE, binary: Path = STATIC_BINARY, port: int | None = None
+    cluster: Cluster,
+    *flags: str,
+    aws_endpoint: str = NOWHERE,
+    binary: Path = STATIC_BINARY,
+    port: int | None = None,
+    roles: Sequence[str] = (),
 ) -> Iterator[tuple[Lifeboat, User]]:
     user = cluster.add_controller_user()
+    for role in roles:
+        cluster.grant(role, {"kind": "User", "name": user.name})
     kubeconfig = cluster.kubeconfig(user.identity, server=f"https://127.0.0.1:{port or cluster.port}")
     arguments = ["controller", f"--kubeconfig={kubeconfig}", *flags]
     controller = Lifeboat(arguments, cluster.folder, aws_endpoint=aws_endpoint, binary=binary)

@@ -60,7 +60,8 @@ def _across_reset(cluster: Cluster, binary: Path) -> tuple[float, int]:
 
 def _maintenance(cluster: Cluster) -> Iterator[Figure]:
     """One node is drained and held, and all the others wait, each with its taint."""
-    with leading(cluster, "--leader-elect=false", "--enable-maintenance") as (controller, _):
+    flags = ["--leader-elect=false", "--enable-maintenance"]
+    with leading(cluster, *flags, roles=["lifeboat-controller-machines"]) as (controller, _):
         before = memory_mib(controller.pid, "VmRSS")
         run = Maintenance(cluster.api, steps=["Drain"])
         status = run.await_status(timeout=600, nodes=NODES, waiting=NODES - 1)

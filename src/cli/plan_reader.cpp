@@ -15,6 +15,8 @@ namespace {
 
 // Up to this many are read one by one, and not the whole cluster.
 constexpr std::size_t few_namespaces = 10;
+// Beyond this the server's cache is asked, which is twice as fast as its store, and may be a moment behind.
+constexpr std::size_t few_nodes = 100;
 
 std::string name_of(JsonView object) { return object["metadata"]["name"].text(); }
 
@@ -54,7 +56,7 @@ class SnapshotReader : Pinned {
       const auto listed = co_await kube::list_objects(
           context_.client,
           fmt::format("{}{}/{}", api, space.empty() ? "" : "/namespaces/" + net::url_encode(space), resource), "",
-          false, take, 2000);
+          cluster_.hosts.size() > few_nodes, take, 2000);
       if (!listed && !unjudged.empty() && listed.error().code == 403) {
         gaps_.insert(fmt::format("{}: you may not list {}", unjudged, resource));
         co_return false;

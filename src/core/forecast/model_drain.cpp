@@ -58,6 +58,7 @@ void ModelDrain::take_on(ModelPod& modelled, const PodRules& rules) {
   Pod& pod = modelled.pod();
   pod.created = std::min(pod.created, began_ - 1s);
   Entry& entry = pods_[pod.full_name()];
+  entries_.push_back(&entry);
   entry = {.modelled = &modelled, .budgets = cluster_->budgets_of(*modelled.original), .fate = modelled.fate};
   if (modelled.generation > 0) {
     entry.own_fate = std::make_unique<PodFate>();
@@ -82,12 +83,12 @@ void ModelDrain::take_on(ModelPod& modelled, const PodRules& rules) {
 
 std::uint64_t ModelDrain::changes() const {
   std::uint64_t sum = 0;
-  for (const auto& [name, entry] : pods_) {
-    const ModelPod& modelled = *entry.modelled;
+  for (const Entry* entry : entries_) {
+    const ModelPod& modelled = *entry->modelled;
     sum += modelled.is_gone ? 1 : 0;
-    if (!modelled.is_stopping && entry.fate->end != PodFate::End::Stays) {
+    if (!modelled.is_stopping && entry->fate->end != PodFate::End::Stays) {
       sum += (modelled.workload->changes << 16U);
-      for (const Budget* budget : entry.budgets) {
+      for (const Budget* budget : entry->budgets) {
         sum += std::hash<std::string>()(budget->resource_version);
       }
     }
@@ -123,7 +124,8 @@ Situation ModelDrain::situation() {
 
 void ModelDrain::work() {
   const Time now = cluster_->now();
-  const bool is_due = changes() != changes_seen_ || look_again_.value_or(Time::max()) <= now;
+  const bool is_due =
+      !forecast.drained_after && (look_again_.value_or(Time::max()) <= now || changes() != changes_seen_);
   for (int round = 0; is_due && !forecast.drained_after && round < most_rounds; ++round) {
     const Plan next = plan(situation(), policy_, now);
     node_ = next.node;
@@ -135,7 +137,7 @@ void ModelDrain::work() {
       break;
     }
   }
-  changes_seen_ = changes();
+  changes_seen_ = is_due ? changes() : changes_seen_;
   if (forecast.drained_after) {
     settle();
   } else {

@@ -53,6 +53,7 @@ class ModelDrain {
   std::optional<std::uint64_t> changes_seen_;
   bool is_over_ = false;
   std::map<std::string, Entry> pods_;  // By their full names.
+  std::vector<const Entry*> entries_;  // The same, since changes() goes through them at every moment.
   std::map<const ModelWorkload*, std::int64_t> ready_before_;
   std::set<std::string> deployments_;
   std::map<std::string, bool> other_nodes_;
