@@ -124,6 +124,10 @@ Result<bool> DrainJob::follow_settling(DrainSnapshot snapshot, const Node& node)
     return look_at_workloads(std::move(snapshot), stored);
   }
   const Settling& seen = evacuator_->settling();
+  // The watch can show a write before its reply comes, and only the reply leads to the Event.
+  if (does_the_work() && stored.has_timed_out && !evacuator_->is_at_rest()) {
+    return false;
+  }
   // What this process has the node for, it stores before it goes on.
   const bool is_over = does_the_work() ? stored.workloads.empty() || stored.has_timed_out
                                        : evacuator_->has_settled() || seen.has_timed_out;

@@ -233,7 +233,7 @@ def test_a_watch_whose_connection_is_reset_is_resumed_with_no_new_list(scene):
     scene.node.add_notice("by-hand", "Manual")
 
     scene.await_drained()
-    assert len(scene.requests.of("watch", "nodes")) >= 2
+    wait_for("a second watch", lambda: len(scene.requests.of("watch", "nodes")) >= 2)
     assert len(scene.requests.of("list", "nodes")) == 1
 
 
