@@ -1,6 +1,7 @@
 """The API server's own record of what each client asked of it, and when."""
 
 import json
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,16 +49,17 @@ class Trail:
         self._marker = f'"username":"{user}"'.encode()
         self._offset = log.stat().st_size
         self._requests: list[Request] = []
+        self._reading = threading.Lock()  # A mock's thread reads too, and both would move the offset on.
 
     def all(self) -> list[Request]:
-        with self._log.open("rb") as log:
+        with self._reading, self._log.open("rb") as log:
             log.seek(self._offset)
             fresh = log.read()
-        complete = fresh[: fresh.rfind(b"\n") + 1]
-        self._offset += len(complete)
-        for line in complete.splitlines():
-            if self._marker in line:
-                self._add(json.loads(line))
+            complete = fresh[: fresh.rfind(b"\n") + 1]
+            self._offset += len(complete)
+            for line in complete.splitlines():
+                if self._marker in line:
+                    self._add(json.loads(line))
         return self._requests
 
     def of(self, verb: str, resource: str, name: str | None = None) -> list[Request]:
