@@ -106,8 +106,7 @@ std::string_view find_work_mark(JsonView annotations, JsonView conditions, const
   if (annotations[kured].exists()) {
     return kured;
   }
-  constexpr std::string_view maintenance = "MaintenanceInProgress";
-  return status_of(conditions, maintenance) == "True" ? maintenance : "";
+  return status_of(conditions, condition::maintenance_in_progress) == "True" ? condition::maintenance_in_progress : "";
 }
 
 bool is_being_upgraded(JsonView annotations) {

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include "core/repair/step_progress.hpp"
+
 namespace lifeboat {
 namespace {
 
 using enum Visit::Phase;
 
-// A reboot that was asked for shows by then, as a node that is not Ready or as a new boot.
-constexpr Duration time_for_reboot_to_show = 2min;
 // What kept a controller away may have kept the node's news away too.
 constexpr Duration time_to_hear_again = 1min;
 

@@ -14,9 +14,6 @@ namespace {
 using Health = Diagnosis::Health;
 using Phase = RepairDecision::Phase;
 
-// An earlier leader may have asked for the reboot that it did not live to record. By then that would show.
-constexpr Duration time_for_reboot_to_show = 2min;
-
 bool was_restored_since(const Node& node, Time since) {
   return std::ranges::any_of(node.notices, [&](const Notice& each) {
     return each.source == source_name::repair && each.done_reason == ending::withdrawn && each.done >= since;

@@ -5,6 +5,9 @@
 // Follows the step that an episode has under way: whether it has been taken, and for how long it gets to help.
 namespace lifeboat {
 
+// A reboot may have been asked for with no record of it. By then it would show, as a new boot or a node not Ready.
+constexpr Duration time_for_reboot_to_show = 2min;
+
 void forget_step(Episode& episode);
 void mark_taken(Episode& episode, Time now);
 [[nodiscard]] bool has_taken(const Episode& episode, bool StepTraits::* trait);
