@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(lifeboat VERSION 0.1.0 LANGUAGES CXX)
+project(lifeboat VERSION 0.2.0 LANGUAGES CXX)
 
 option(LIFEBOAT_CHECKED "Build the tests, and everything under ASan and UBSan" OFF)
 option(LIFEBOAT_FUZZ "With LIFEBOAT_CHECKED: add the coverage that libFuzzer steers by" OFF)
@@ -9,10 +9,14 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+# Most of a file's time goes to templates that its neighbours use too, so a folder is compiled as one file. That takes a
+# third of the time, and means that the names which are local to a file must differ within its folder.
+option(CMAKE_UNITY_BUILD "Compile each folder as one file" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 find_package(Boost 1.81 REQUIRED CONFIG)
-foreach(library boost_json boost_url boost_container cares nghttp2 ssl crypto pugixml re2 yaml-cpp
-    absl_time absl_time_zone absl_int128)
+foreach(library boost_json boost_url boost_container cares nghttp2 ssl crypto pugixml re2 utf8proc yaml-cpp
+    absl_time absl_time_zone absl_civil_time absl_strings absl_int128)
   find_library(${library}_archive ${library} REQUIRED)
 endforeach()
 
@@ -79,7 +83,7 @@ add_folder(core/forecast core/stages core/admission core/fit)
 add_folder(runtime core/base)
 add_folder(net runtime)
 add_folder(kube net)
-add_folder(store kube core/pods core/fit core/maintenance)
+add_folder(store kube core/report core/fit core/maintenance)
 add_folder(engine store core/stages)
 add_folder(clouds net core/model)
 add_folder(providers clouds engine)
@@ -95,7 +99,9 @@ target_link_libraries(core_base PRIVATE ${boost_json_archive} ${boost_container_
 target_link_libraries(net PRIVATE ${boost_url_archive} ${cares_archive} ${nghttp2_archive} ${ssl_archive} ${crypto_archive})
 target_link_libraries(clouds PRIVATE ${pugixml_archive})
 target_link_libraries(kube PRIVATE ${yaml-cpp_archive})
-target_link_libraries(store PRIVATE ${re2_archive} ${absl_time_archive} ${absl_time_zone_archive} ${absl_int128_archive})
+target_link_libraries(store PRIVATE ${re2_archive} ${absl_time_archive} ${absl_time_zone_archive} ${absl_civil_time_archive}
+  ${absl_strings_archive} ${absl_int128_archive})
+target_link_libraries(compat PRIVATE ${utf8proc_archive})
 
 add_executable(lifeboat src/cli/main.cpp)
 target_link_libraries(lifeboat PRIVATE cli)
@@ -105,5 +111,11 @@ target_precompile_headers(lifeboat REUSE_FROM precompiled_model)
 add_subdirectory(tests/simulation)
 if(LIFEBOAT_CHECKED)
   add_subdirectory(tests/fuzz)
+  add_subdirectory(tests/templates)
   add_subdirectory(tests/unit)
+elseif(CMAKE_CROSSCOMPILING)
+  # An emulator cannot run the sanitizers, so there the unit tests are of the libraries as they are released.
+  add_subdirectory(tests/fuzz EXCLUDE_FROM_ALL)
+  add_subdirectory(tests/unit EXCLUDE_FROM_ALL)
+  target_compile_options(unit-tests PRIVATE -O0 -U_FORTIFY_SOURCE)
 endif()

@@ -37,6 +37,9 @@ rules:
   - apiGroups: [lifeboat.sh]
     resources: [pauses, drainrules]
     verbs: [list, watch]
+  - apiGroups: [lifeboat.sh]
+    resources: [evacuations]
+    verbs: [list, create, patch, delete]
   # For rules that select namespaces by their labels.
   - apiGroups: [""]
     resources: [namespaces]

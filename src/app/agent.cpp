@@ -19,7 +19,7 @@ std::string without_random_suffix(const std::string& pod_name) {
              : pod_name;
 }
 
-Settings for_agent(Settings settings, const kube::Client& client) {
+Settings as_agent(Settings settings, const kube::Client& client) {
   Policy& policy = settings.policy;
   const std::string& space = policy.own_pod_namespace.empty() ? client.default_namespace() : policy.own_pod_namespace;
   policy.self = {
@@ -33,10 +33,14 @@ Settings for_agent(Settings settings, const kube::Client& client) {
 Agent::Agent(kube::Client& client, std::shared_ptr<net::HttpClient> http, Settings settings, Log log,
              WebhookSender webhook_sender, InstanceFacts& facts)
     : loop_(client.loop()),
-      settings_(for_agent(std::move(settings), client)),
+      settings_(as_agent(std::move(settings), client)),
       log_(std::move(log)),
       http_(std::move(http)),
-      nodes_(client, log_, {.what = "the Node", .path = "/api/v1/nodes", .only_name = settings_.node_name},
+      nodes_(client, log_,
+             {.what = "the Node",
+              .path = "/api/v1/nodes",
+              .only_name = settings_.node_name,
+              .idle_poll_interval = settings_.nth.idle_poll_interval},
              store::decode_node_with_volumes),
       engine_(client, nodes_, settings_, log_, std::move(webhook_sender), &facts),
       evacuator_(engine_.services(), settings_.node_name, log_,

@@ -64,12 +64,29 @@ std::string refusal_of(std::string_view name, Audience audience) {
   return "unknown flag " + as_typed(name) + suggestion(name, known, "--");
 }
 
+void note_flag(Flags& flags, const Flag& flag, std::string_view value) {
+  std::string& text = flags[flag.name];
+  text = flag.option->repeats && !text.empty() ? fmt::format("{}\n{}", text, value) : std::string(value);
+}
+
+// Go's flags end at the first word that is none, so `-dry-run false` is a dry run.
+std::span<const std::string> up_to_first_word(std::span<const std::string> arguments, Settings& settings) {
+  const auto end = std::min(find_command_word(arguments).value_or(arguments.size()),
+                            static_cast<std::size_t>(std::ranges::find(arguments, "--") - arguments.begin()));
+  if (end + (end < arguments.size() && arguments[end] == "--" ? 1 : 0) < arguments.size()) {
+    settings.ignored.push_back(fmt::format(
+        "argument {} is no flag, so it and all that follow are ignored (a switch takes its value as --switch=false)",
+        end + 1));
+  }
+  return arguments.first(end);
+}
+
 std::expected<Flags, BadArguments> read_flags(std::span<const std::string> arguments, Audience audience,
                                               Settings& settings) {
   Flags flags;
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     const std::string_view argument = arguments[index];
-    const bool takes_nodes = (audience & for_named_nodes) != 0;
+    const bool takes_nodes = (audience & for_node_arguments) != 0;
     if (argument == "--" && (takes_nodes || index + 1 == arguments.size())) {
       continue;
     }
@@ -89,9 +106,9 @@ std::expected<Flags, BadArguments> read_flags(std::span<const std::string> argum
       return misuse(refusal_of(flag.name, audience));
     }
     if (flag.value || flag.option->is_switch()) {
-      flags[flag.name] = flag.value.value_or("true");
+      note_flag(flags, flag, flag.value.value_or("true"));
     } else if (index + 1 < arguments.size() && !arguments[index + 1].starts_with("--")) {
-      flags[flag.name] = arguments[++index];
+      note_flag(flags, flag, arguments[++index]);
     } else {
       return misuse(as_typed(flag.name) + " needs a value");
     }
@@ -135,36 +152,52 @@ void note_given(Settings& settings, const OptionGroup& group, const Option& opti
   }
 }
 
+Result<> apply_option(Settings& settings, const OptionGroup& group, const Option& option, std::optional<Given> found,
+                      const Dialect& dialect) {
+  const auto other_default = dialect.defaults.find(option.name);
+  const std::string_view fallback = other_default == dialect.defaults.end() ? option.fallback : other_default->second;
+  if (!found) {
+    return option.apply(settings, fallback);
+  }
+  auto& [text, origin] = *found;
+  if (dialect.reread != nullptr) {
+    text = dialect.reread(option, text, origin.starts_with('-')).value_or(text);
+  }
+  const auto applied = option.apply(settings, text);
+  if (applied) {
+    note_given(settings, group, option, *found);
+    return {};
+  }
+  if (dialect.tolerates == nullptr || !dialect.tolerates(option, text)) {
+    return fail_while(origin, applied.error());
+  }
+  settings.ignored.push_back(fmt::format("{}: {}", origin, applied.error().message));
+  return option.apply(settings, fallback);
+}
+
 }  // namespace
 
 std::expected<Settings, BadArguments> parse_settings(std::span<const std::string> arguments,
                                                      const Environment& environment, Audience audience,
                                                      const Dialect& dialect) {
   Settings settings;
-  const auto flags = read_flags(arguments, audience, settings);
+  const auto flags =
+      read_flags(dialect.stops_at_first_word ? up_to_first_word(arguments, settings) : arguments, audience, settings);
   if (!flags) {
     return std::unexpected(flags.error());
   }
   for (const OptionGroup& group : option_groups()) {
     for (const Option& option : group.options) {
       const auto found = (group.audience & audience) != 0 ? given(option, *flags, environment) : std::nullopt;
-      const auto other_default = dialect.defaults.find(option.name);
-      Given value = found.value_or(Given{
-          .text = std::string(other_default == dialect.defaults.end() ? option.fallback : other_default->second)});
-      if (dialect.reread != nullptr) {
-        value.text = dialect.reread(option, value.text, value.origin.starts_with('-')).value_or(value.text);
-      }
-      if (found) {
-        note_given(settings, group, option, *found);
-      }
-      if (const auto applied = option.apply(settings, value.text); !applied) {
+      if (const auto applied = apply_option(settings, group, option, found, dialect); !applied) {
         // NTH exits with 1 on a bad value, and the daemons follow it.
         return std::unexpected(BadArguments{
-            .message = fmt::format("{}: {}", value.origin, applied.error().message),
+            .message = applied.error().message,
             .code = (audience & ~(for_people | for_signal_reboot)) == 0 ? ExitCode::Usage : ExitCode::Failure});
       }
     }
   }
+  settings.kubernetes.prefers_pod = (audience & ~for_daemons) == 0;
   return settings;
 }
 

@@ -24,6 +24,9 @@ struct Dialect {
   std::map<std::string_view, std::string_view> defaults;  // By option.
   // What a given value means there, if not what it says.
   std::optional<std::string> (*reread)(const Option&, std::string_view text, bool is_flag) = nullptr;
+  // Whether it would start with a value that we cannot use. The default is then taken.
+  bool (*tolerates)(const Option&, std::string_view text) = nullptr;
+  bool stops_at_first_word = false;  // That is no flag.
 };
 
 // A flag beats its variable, which beats the default. Flags take one dash or two, and `=value` or a separate value;

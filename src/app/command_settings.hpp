@@ -27,6 +27,9 @@ struct CommandSettings {
   bool evicts_unmanaged = true;
   bool ignores_daemon_sets = true;
   bool deletes_local_data = true;
+  bool skips_eviction = false;
+  bool asks_server = false;  // In a dry run.
+  std::optional<Duration> since;
   std::string pause_reason;
   std::optional<Duration> pause_length;
   std::string boot_id;

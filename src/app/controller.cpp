@@ -4,12 +4,13 @@
 
 #include "app/sources.hpp"
 #include "kube/permission_log.hpp"
+#include "store/crds.hpp"
 #include "store/leases.hpp"
 
 namespace lifeboat::app {
 namespace {
 
-Settings for_controller(Settings settings, const kube::Client& client) {
+Settings as_controller(Settings settings, const kube::Client& client) {
   if (settings.nth.workers > 0) {
     settings.limits = {.most_in_group = {.amount = 100, .percent = true}, .most_in_cluster = settings.nth.workers};
   }
@@ -20,6 +21,21 @@ Settings for_controller(Settings settings, const kube::Client& client) {
   policy.self = {.role = Role::Controller, .name = policy.own_pod_namespace + "/" + settings.lease_name};
   policy.own_sources = sources_of(settings);
   return for_daemon(std::move(settings));
+}
+
+Task<> warn_of_old_crds(kube::Client& client, Log log) {
+  constexpr int most_attempts = 10;
+  Backoff pauses(1s, 1min);
+  for (int attempt = 0; attempt < most_attempts; ++attempt) {
+    if (const auto crds = co_await store::read_crds(client)) {
+      // Leaving one out is a choice, such as for no history.
+      if (!crds->outdated.empty()) {
+        log.warn(fmt::format("{}. {}", store::describe(*crds), store::how_to_update_crds));
+      }
+      co_return;
+    }
+    co_await client.loop().sleep(pauses.next(client.loop()));
+  }
 }
 
 // With a random part, since a restarted container keeps its name.
@@ -42,7 +58,7 @@ Result<std::unique_ptr<Controller>> Controller::create(kube::Client& client, net
     return fail("with --cordon-only, {} would end machines that still have their pods",
                 settings.repair ? "--enable-node-repair" : "--drain-on-node-deletion");
   }
-  settings = for_controller(std::move(settings), client);
+  settings = as_controller(std::move(settings), client);
   auto controller =
       std::make_unique<Controller>(client, settings, make_identity(settings, environment, client.loop()), log);
   controller->webhook_sender_ = std::move(webhook_sender);
@@ -89,13 +105,21 @@ Controller::Controller(kube::Client& client, Settings settings, std::string iden
       settings_(std::move(settings)),
       identity_(std::move(identity)),
       log_(kube::with_each_permission_once(client.loop(), log)),
-      nodes_(client, log_, {.what = "the Nodes", .path = "/api/v1/nodes"}, store::decode_node),
+      nodes_(client, log_,
+             {.what = "the Nodes", .path = "/api/v1/nodes", .idle_poll_interval = settings_.nth.idle_poll_interval},
+             store::decode_node),
       cache_state_changed_(client.loop()),
       subscription_(nodes_.subscribe([this](const Node* changed) { on_node_change(changed); })),
       tasks_(client.loop()) {
   client.metrics().add(metric::leader, {}, 0);
   if (settings_.repair) {
     outages_.emplace(client, [this] { return nodes_.health() && !(election_ && election_->is_failing()); });
+  }
+  if (settings_.history_retention > 0s) {
+    history_.emplace(client, nodes_, settings_.limits);
+  }
+  if (!settings_.nth.stands_in) {
+    tasks_.spawn(warn_of_old_crds(client_, log_));
   }
   tasks_.spawn(start());
 }
@@ -110,7 +134,8 @@ void Controller::start_leading() {
                                        .nodes = nodes_,
                                        .aws = aws_.get(),
                                        .outages = [this] { return outages_ ? outages_->read() : Outages{}; },
-                                       .prometheus = prometheus_},
+                                       .prometheus = prometheus_,
+                                       .history = history_ ? &*history_ : nullptr},
                   settings_, log_, webhook_sender_);
 }
 

@@ -40,6 +40,7 @@ class Controller : Pinned {
   std::unique_ptr<kube::Client> management_;
   kube::Cache<Node> nodes_;
   std::optional<OutageWatch> outages_;
+  std::optional<engine::HistoryWatch> history_;
   std::optional<Leader> leader_;
   std::optional<kube::Election> election_;
   bool was_leaving_ = false;

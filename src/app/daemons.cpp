@@ -1,5 +1,6 @@
 #include "app/daemons.hpp"
 
+#include <algorithm>
 #include <map>
 #include <tuple>
 
@@ -17,25 +18,40 @@
 namespace lifeboat::app {
 namespace {
 
+// In NTH's place, nothing that NTH would start with may keep a node from being drained.
+void warn_of_ignored(const Log& log, const std::string& why) {
+  log.warn("Going on without a setting that cannot be used", {{"error", why}});
+}
+
 struct Daemon : Process {
   Daemon(const Settings& settings, const Environment& environment)
       : Process(settings, environment),
         console(loop, settings.log_level, settings.json_logging),
         log(console.log()),
-        webhooks(make_webhooks(settings.webhook)) {
+        webhooks(make_webhooks(settings, environment)) {
     if (client) {
       report_task_failures(loop, log, (*client)->metrics());
+    }
+    std::ranges::for_each(settings.ignored, [this](const std::string& why) { warn_of_ignored(log, why); });
+    if (!webhooks && settings.nth.stands_in) {
+      warn_of_ignored(log, webhooks.error().message);
+      webhooks = nullptr;
     }
   }
 
   // Null if there is no URL.
-  Result<std::unique_ptr<report::Webhooks>> make_webhooks(const report::WebhookSettings& settings) {
-    if (!settings.url) {
+  Result<std::unique_ptr<report::Webhooks>> make_webhooks(const Settings& settings, const Environment& environment) {
+    if (!settings.webhook.url) {
       return nullptr;
     }
-    const auto make_body = nth::webhook_body_maker(loop, log, settings, facts);
-    return make_body ? report::Webhooks::create(loop, network, log, settings, *make_body)
-                     : std::unexpected(make_body.error());
+    nth::WebhookBodies bodies(loop, log, settings.webhook, {facts, environment, settings.nth.stands_in});
+    if (const auto tried = bodies.try_out(); !tried && settings.nth.stands_in) {
+      log.warn("The webhook template fails on an example. Where it fails, the default one is used",
+               {{"error", tried.error().message}});
+    } else if (!tried) {
+      return std::unexpected(tried.error());
+    }
+    return report::Webhooks::create(loop, network, log, settings.webhook, std::move(bodies));
   }
 
   [[nodiscard]] Result<> outcome() const {
@@ -74,8 +90,12 @@ Result<ExitCode> serve_until_stopped(Process& process, const Settings& settings,
       continue;
     }
     auto listening = net::HttpServer::listen(loop, settings.listen_address, port);
-    if (!listening) {
+    if (!listening && !settings.nth.stands_in) {
       return fail_while(flag, listening.error());
+    }
+    if (!listening) {
+      warn_of_ignored(log, fail_while(flag, listening.error()).error().message);
+      continue;
     }
     tasks.spawn(servers.emplace(port, std::move(*listening)).first->second.serve([&](const net::Request& request) {
       return report::answer_probe(request, settings.probes_endpoint, readiness(),

@@ -41,6 +41,9 @@ Leader::Leader(const Surroundings& around, const Settings& settings, const Log& 
       power_(services_, owners_),
       health_checks_{[this] { return owners_.health(); }} {
   around.client.metrics().add(metric::leader);
+  if (around.history != nullptr) {
+    history_.emplace(fleet_, *around.history, log, settings.history_retention);
+  }
   const SourceSetup setup{.settings = settings,
                           .services = services_,
                           .aws = around.aws,

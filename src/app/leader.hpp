@@ -6,6 +6,7 @@
 
 #include "app/wiring.hpp"
 #include "engine/fleet.hpp"
+#include "engine/history_writer.hpp"
 #include "providers/registry/power_watch.hpp"
 
 namespace lifeboat::app {
@@ -22,6 +23,7 @@ class Leader : Pinned {
     aws::Client* aws;
     std::function<Outages()> outages;
     std::shared_ptr<net::HttpClient> prometheus;
+    engine::HistoryWatch* history;  // Null if none is kept.
   };
 
   Leader(const Surroundings& around, const Settings& settings, const Log& log, const WebhookSender& webhook_sender);
@@ -38,6 +40,7 @@ class Leader : Pinned {
   providers::PowerWatch power_;
   std::vector<std::function<Result<>()>> health_checks_;
   std::vector<std::shared_ptr<void>> sources_;
+  std::optional<engine::HistoryWriter> history_;
 };
 
 }  // namespace lifeboat::app

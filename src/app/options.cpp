@@ -22,7 +22,9 @@ constexpr auto process_options = std::to_array<Option>({
 });
 
 constexpr auto dry_run_options = std::to_array<Option>({
-    {"dry-run", "", "false", set_dry_run, "Say what would be done, and change nothing anywhere."},
+    {"dry-run", "", "false", set_dry_run,
+     "Say what would be done, and change nothing anywhere. With --dry-run=server, drain also asks the API server what "
+     "it would refuse."},
 });
 
 constexpr auto choice_options = std::to_array<Option>({
@@ -57,13 +59,13 @@ constexpr auto manual_options = std::to_array<Option>({
      "The same for a DaemonSet's pod, which otherwise stays.", "-"},
     {"delete-emptydir-data", "", "true", of_command<&CommandSettings::deletes_local_data>,
      "The same for a pod with an emptyDir.", "-", "delete-local-data"},
+    {"disable-eviction", "", "false", of_command<&CommandSettings::skips_eviction>,
+     "Delete the pods in place of evicting them, so that no disruption budget is asked.", "-"},
 });
 
 constexpr auto kubectl_options = std::to_array<Option>({
     {"chunk-size", "COUNT", "0", only_check<std::size_t>, "No effect.", "-"},
-
     {"pod-selector", "SELECTOR", "", refuse_pod_selector, "Refused: a drain is of the whole node.", "-"},
-    {"disable-eviction", "", "false", refuse_to_disable_eviction, "Refused: use --deadline.", "-"},
 });
 
 constexpr auto agent_options = std::to_array<Option>({
@@ -86,6 +88,8 @@ constexpr auto controller_options = std::to_array<Option>({
     {"stalled-drain-timeout", "DURATION", "10m", policy<&Policy::stalled_drain_timeout>,
      "After this long without progress a drain says so, and no longer holds up a repair or counts against --workers. "
      "0s means never."},
+    {"history-retention", "DURATION", "7d", set<&Settings::history_retention>,
+     "How long each Evacuation is kept. With 0s, none is written or deleted."},
 });
 
 constexpr auto pacing_options = std::to_array<Option>({
@@ -144,6 +148,11 @@ constexpr auto waiting_options = std::to_array<Option>({
      "Stop waiting after this long, and exit with 4. It forces nothing. 0s means never.", "-"},
 });
 
+constexpr auto history_options = std::to_array<Option>({
+    {"since", "DURATION", "", of_command<&CommandSettings::since>,
+     "How far back to look. By default 24h, or for a node as far as there is history.", "-"},
+});
+
 constexpr auto signal_options = std::to_array<Option>({
     {"boot-id", "ID", "", of_command<&CommandSettings::boot_id>,
      "The boot that is to end. On any other, nothing is done. It is required.", "-"},
@@ -158,6 +167,8 @@ constexpr auto operator_options = std::to_array<Option>({
      "The agents' service account."},
     {"agent-env", "JSON", "", set_agent_environment,
      "More variables for the agents, as the list in a container's env."},
+    {"deploy-agents-in-dry-run", "", "false", set<&Settings::agents, &node_agents::Settings::deploys_in_dry_run>,
+     "Keep the agents' DaemonSets, and the NodeAgents' status, even with --dry-run."},
 });
 
 constexpr auto queue_options = std::to_array<Option>({
@@ -269,11 +280,9 @@ constexpr auto webhook_options = std::to_array<Option>({
     {"webhook-url", "URL", "", set<&Settings::webhook, &report::WebhookSettings::url>,
      "Where to post when a drain ends or its deadline passes."},
     {"webhook-headers", "JSON", R"({"Content-type":"application/json"})", set_webhook_headers, "The post's headers."},
-    {"webhook-proxy", "URL", "", set<&Settings::webhook, &report::WebhookSettings::proxy>, "The proxy for it."},
-    {"webhook-template", "TEXT",
-     R"({"text":"[NTH][Instance Interruption] EventID: {{ .EventID }} - Kind: {{ .Kind }} - Instance: {{ .InstanceID }})"
-     R"( - Node: {{ .NodeName }} - Description: {{ .Description }} - Start Time: {{ .StartTime }}"})",
-     set<&Settings::webhook, &report::WebhookSettings::text>, "Its body, as a Go template."},
+    {"webhook-proxy", "URL", "", set_webhook_proxy, "The proxy for it: http, https or socks5."},
+    {"webhook-template", "TEXT", report::default_template, set<&Settings::webhook, &report::WebhookSettings::text>,
+     "Its body, as a Go template."},
     {"webhook-template-file", "FILE", "", set<&Settings::webhook, &report::WebhookSettings::file>,
      "A file with the template, which wins over --webhook-template."},
 });
@@ -305,10 +314,50 @@ constexpr auto nth_options = std::to_array<Option>({
 
 constexpr auto cluster_options = std::to_array<Option>({
     {"kubeconfig", "FILE", "", kubernetes<&kube::ConfigSources::kubeconfig>,
-     "The credentials to use. By default: the files in KUBECONFIG, the pod's service account, then ~/.kube/config.",
+     "The credentials to use. By default: the files in KUBECONFIG, ~/.kube/config, then the pod's service account, "
+     "which the agent and the controller prefer to ~/.kube/config.",
      "-"},
     {"context", "NAME", "", kubernetes<&kube::ConfigSources::context>,
      "The kubeconfig context to use, in place of the current one.", "-"},
+});
+
+constexpr auto namespace_options = std::to_array<Option>({
+    {"namespace", "NAME", "", set_default_namespace,
+     "For history, only the pods of this namespace, and for check, the install in it. A drain is of all namespaces.",
+     "-", "n"},
+});
+
+constexpr auto credential_options = std::to_array<Option>({
+    {"cluster", "NAME", "", kubernetes<&kube::ConfigSources::cluster>, "The kubeconfig's cluster to use.", "-"},
+    {"user", "NAME", "", kubernetes<&kube::ConfigSources::user>, "The kubeconfig's user to use.", "-"},
+    {"server", "URL", "", kubernetes<&kube::ConfigSources::server>, "The API server.", "-", "s"},
+    {"certificate-authority", "FILE", "", kubernetes<&kube::ConfigSources::certificate_authority>,
+     "The authority that has signed its certificate.", "-"},
+    {"tls-server-name", "NAME", "", kubernetes<&kube::ConfigSources::tls_server_name>,
+     "The name that its certificate must have.", "-"},
+    {"insecure-skip-tls-verify", "", "false", kubernetes<&kube::ConfigSources::skips_verification>,
+     "Accept any certificate.", "-"},
+    {"token", "TOKEN", "", kubernetes<&kube::ConfigSources::token>, "A bearer token.", "-"},
+    {"client-certificate", "FILE", "", kubernetes<&kube::ConfigSources::client_certificate>, "A client certificate.",
+     "-"},
+    {"client-key", "FILE", "", kubernetes<&kube::ConfigSources::client_key>, "Its key.", "-"},
+    {"username", "NAME", "", kubernetes<&kube::ConfigSources::username>, "A name for basic authentication.", "-"},
+    {"password", "TEXT", "", kubernetes<&kube::ConfigSources::password>, "Its password.", "-"},
+    {"as", "NAME", "", kubernetes<&kube::ConfigSources::as_user>, "A user to act as.", "-"},
+    {"as-uid", "UID", "", kubernetes<&kube::ConfigSources::as_uid>, "That user's UID.", "-"},
+    {"as-group", "NAME", "", set_groups_to_act_as, "One of that user's groups. It can be repeated.", "-", "", true},
+    {"request-timeout", "DURATION", "0", kubernetes<&kube::ConfigSources::request_timeout>,
+     "How long to wait for each request. With 0 that is 15s, and longer for a server that has been slow.", "-"},
+    {"v", "COUNT", "0", set_verbosity, "From 4 on, as --log-level=debug.", "-"},
+    {"cache-dir", "FOLDER", "", only_check<std::string>, "No effect.", "-"},
+    {"disable-compression", "", "false", only_check<bool>, "No effect.", "-"},
+    {"kuberc", "FILE", "", only_check<std::string>, "No effect.", "-"},
+    {"log-flush-frequency", "DURATION", "0s", only_check<Duration>, "No effect.", "-"},
+    {"match-server-version", "", "false", only_check<bool>, "No effect.", "-"},
+    {"profile", "NAME", "", only_check<std::string>, "No effect.", "-"},
+    {"profile-output", "FILE", "", only_check<std::string>, "No effect.", "-"},
+    {"vmodule", "LIST", "", only_check<std::string>, "No effect.", "-"},
+    {"warnings-as-errors", "", "false", only_check<bool>, "No effect.", "-"},
 });
 
 constexpr auto in_cluster_options = std::to_array<Option>({
@@ -333,7 +382,7 @@ constexpr auto reporting_options = std::to_array<Option>({
     {"listen-address", "IP", "", set_listen_address, "The address to serve on. By default, all of them."},
 });
 
-constexpr auto groups = std::to_array<OptionGroup>({
+constexpr auto all_groups = std::to_array<OptionGroup>({
     {"Choosing nodes", for_named_nodes | for_pause, choice_options},
     {"Pausing", for_pause, pause_options},
     {"Rebooting nodes", for_reboot, reboot_options},
@@ -343,15 +392,16 @@ constexpr auto groups = std::to_array<OptionGroup>({
     {"Waiting", for_drain | for_reboot, waiting_options},
     {"The rest of kubectl drain's flags", for_drain, kubectl_options, for_drain},
     {"Watching", for_status, status_options},
-    {"Output", for_reboot | for_plan | for_drain | for_status, output_options},
+    {"History", for_history, history_options},
+    {"Output", for_reboot | for_plan | for_drain | for_status | for_history | for_check, output_options},
     {"Dry runs", for_daemons | for_reboot | for_cleanup | for_drain | for_restore | for_pause | for_resume,
      dry_run_options},
     {"This process", for_daemons | for_cleanup, process_options},
     {"The agent", for_agent, agent_options},
     {"The controller", for_controller, controller_options},
     {"Pacing", for_controller | for_drain | for_plan, pacing_options},
-    {"The controller's queue", for_controller, queue_options},
-    {"The controller's machines", for_controller, machine_options},
+    {"The controller's queue", for_controller | for_check, queue_options, for_check},
+    {"The controller's machines", for_controller | for_check, machine_options, for_check},
     {"Which cluster this is", for_controller | for_cleanup, scope_options},
     {"The controller's operator", for_controller, operator_options},
     {"Notices", for_daemons, notice_options},
@@ -366,6 +416,8 @@ constexpr auto groups = std::to_array<OptionGroup>({
     {"In a pod", for_all, in_cluster_options, for_people | for_signal_reboot, true},
     {"AWS", for_all, aws_options, for_people | for_signal_reboot, true},
     {"Logs", for_all, log_options, for_people | for_signal_reboot},
+    {"The namespace", for_people | for_cleanup, namespace_options, ~(for_history | for_check)},
+    {"The rest of kubectl's global flags", for_people | for_cleanup, credential_options, for_all},
     {"Events, metrics and probes", for_daemons, reporting_options},
 });
 
@@ -385,6 +437,6 @@ std::string Option::variable_name() const {
   return variable == "-" ? "" : std::string(variable);
 }
 
-std::span<const OptionGroup> option_groups() { return groups; }
+std::span<const OptionGroup> option_groups() { return all_groups; }
 
 }  // namespace lifeboat::app

@@ -23,8 +23,11 @@ constexpr Audience for_pause = 128U;
 constexpr Audience for_resume = 256U;
 constexpr Audience for_signal_reboot = 512U;
 constexpr Audience for_reboot = 1024U;
+constexpr Audience for_history = 2048U;
+constexpr Audience for_check = 4096U;
 constexpr Audience for_named_nodes = for_drain | for_restore | for_status | for_plan | for_reboot;
-constexpr Audience for_people = for_named_nodes | for_pause | for_resume;
+constexpr Audience for_node_arguments = for_named_nodes | for_history;
+constexpr Audience for_people = for_node_arguments | for_pause | for_resume | for_check;
 constexpr Audience for_daemons = for_agent | for_controller;
 constexpr Audience for_all = ~0U;
 
@@ -39,6 +42,7 @@ struct Option {
   std::string_view variable;
   // A letter or an older name, which counts if the option is not given by its own.
   std::string_view alias;
+  bool repeats = false;  // Its values add up, with a line feed between.
 
   [[nodiscard]] bool is_switch() const { return value_name.empty(); }
   [[nodiscard]] std::string variable_name() const;

@@ -70,16 +70,27 @@ Result<> set_log_format(Settings& settings, std::string_view text) {
 Result<> set_webhook_headers(Settings& settings, std::string_view text) {
   const json::value headers = parse_json(text).value_or(nullptr);
   bool valid = headers.is_object();
+  settings.webhook.headers.clear();
   for (const std::string_view key : JsonView(headers).keys()) {
     const std::string name = to_lower(key);
     const JsonView value = JsonView(headers)[key];
     valid = valid && value.is_text() && net::is_header_value(trim(value.text())) && !name.empty() &&
-            name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") == std::string::npos;
+            name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.!#$%&'*+^`|~") == std::string::npos;
     if (name != "host" && name != "content-length") {
       settings.webhook.headers.emplace_back(name, trim(value.text()));
     }
   }
   return valid ? Result<>() : fail("not a JSON object of header names and one-line values");
+}
+
+Result<> set_webhook_proxy(Settings& settings, std::string_view text) {
+  const auto proxy = net::parse_proxy_url(text);
+  if (!proxy && !text.empty()) {
+    settings.webhook.url.reset();  // Should this be let pass, nothing may go around the proxy.
+    return fail("{}, so no webhook can be posted", proxy.error().message);
+  }
+  settings.webhook.proxy = proxy ? std::optional(*proxy) : std::nullopt;
+  return {};
 }
 
 Result<> set_queue_url(Settings& settings, std::string_view text) {
@@ -124,6 +135,7 @@ Result<> set_listen_address(Settings& settings, std::string_view text) {
 Result<> set_dry_run(Settings& settings, std::string_view text) {
   const bool is_kubectls = text == "client" || text == "server" || text == "none";
   settings.dry_run = text != "none";
+  settings.command.asks_server = text == "server";
   return is_kubectls ? Result<>() : parse_into(settings.dry_run, text);
 }
 
@@ -153,10 +165,22 @@ Result<> refuse_pod_selector(Settings& /*settings*/, std::string_view text) {
              : fail("a drain is of the whole node. Annotate the pods that are to stay with lifeboat.sh/drain: skip");
 }
 
-Result<> refuse_to_disable_eviction(Settings& /*settings*/, std::string_view text) {
-  bool wanted = false;
-  const Result<> parsed = parse_into(wanted, text);
-  return wanted ? fail("only a deadline passes a disruption budget. Give one, as in --deadline=1m") : parsed;
+Result<> set_default_namespace(Settings& settings, std::string_view text) {
+  return set_name(settings.kubernetes.namespace_name, "namespace", text);
+}
+
+Result<> set_groups_to_act_as(Settings& settings, std::string_view text) {
+  const auto groups = split(text, '\n');
+  settings.kubernetes.as_groups.assign(groups.begin(), groups.end());
+  return {};
+}
+
+Result<> set_verbosity(Settings& settings, std::string_view text) {
+  constexpr std::size_t kubectls_debugging = 4;
+  std::size_t level = 0;
+  const Result<> parsed = parse_into(level, text);
+  settings.log_level = level >= kubectls_debugging ? Level::Debug : settings.log_level;
+  return parsed;
 }
 
 }  // namespace lifeboat::app

@@ -62,6 +62,7 @@ Result<> set_pull_policy(Settings& settings, std::string_view text);
 Result<> set_agent_environment(Settings& settings, std::string_view text);
 Result<> set_log_format(Settings& settings, std::string_view text);
 Result<> set_webhook_headers(Settings& settings, std::string_view text);
+Result<> set_webhook_proxy(Settings& settings, std::string_view text);
 
 Result<> set_queue_url(Settings& settings, std::string_view text);
 Result<> set_key_source(Settings& settings, std::string_view text);
@@ -73,6 +74,8 @@ Result<> set_dry_run(Settings& settings, std::string_view text);
 Result<> set_output(Settings& settings, std::string_view text);
 Result<> add_node(Settings& settings, std::string_view text);
 Result<> refuse_pod_selector(Settings& settings, std::string_view text);
-Result<> refuse_to_disable_eviction(Settings& settings, std::string_view text);
+Result<> set_default_namespace(Settings& settings, std::string_view text);
+Result<> set_groups_to_act_as(Settings& settings, std::string_view text);
+Result<> set_verbosity(Settings& settings, std::string_view text);
 
 }  // namespace lifeboat::app

@@ -43,6 +43,7 @@ struct Settings {
   providers::Scope scope;
   bool status_checks = false;
   Duration status_check_interval{};
+  Duration history_retention{};
   bool drain_on_node_deletion = false;
   bool repair = false;
   bool maintenance = false;
@@ -62,6 +63,8 @@ struct Settings {
 
   // "DRY_RUN (--dry-run)", for each variable that was taken. Never the value, which may be a secret.
   std::vector<std::string> variables_taken;
+  // What was wrong with the settings that a Dialect does without.
+  std::vector<std::string> ignored;
 
   [[nodiscard]] bool ends_machines() const { return repair || drain_on_node_deletion; }
   [[nodiscard]] bool needs_owners() const { return ends_machines() || maintenance; }

@@ -23,9 +23,11 @@ std::unique_ptr<engine::Reporter> make_reporter(kube::Client& client, const Sett
 
 Settings for_daemon(Settings settings) {
   settings.policy.own_node_name = settings.node_name;
+  settings.queue.names_groups = settings.webhook.url.has_value();
   settings.emit_events = settings.emit_events && !settings.dry_run && !settings.report_only;
   if (settings.dry_run) {
     settings.leader_elect = false;
+    settings.history_retention = 0s;
     // Each message is hidden from the queue's real consumer for as short a time as can be without spinning.
     settings.queue.visibility = 1s;
     settings.queue.most_polls = 1;

@@ -1,5 +1,7 @@
 #include "cli/commands.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 
@@ -20,8 +22,15 @@ std::string variables_taken_by(const app::Settings& settings) {
   return "Taken from the environment: " + join(settings.variables_taken, ", ");
 }
 
+// An exec plugin may have a person log in.
+app::Settings attended(app::Settings settings) {
+  settings.kubernetes.attendance =
+      ::isatty(STDIN_FILENO) == 1 ? net::Attendance::AtTerminal : net::Attendance::Watching;
+  return settings;
+}
+
 Result<ExitCode> run_cleanup(const app::Settings& settings, const Environment& environment) {
-  app::Process process(settings, environment);
+  app::Process process(attended(settings), environment);
   if (!process.client) {
     return std::unexpected(process.client.error());
   }
@@ -80,20 +89,35 @@ Log log_for_a_person(Terminal& terminal, Level threshold) {
   });
 }
 
-// For a POSIX shell.
-std::string flag_if_given(std::string_view name, const std::string& value) {
-  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:@";
-  std::string quoted;
-  for (const char c : value) {
-    quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+// Those that say which cluster, and as whom. A secret is not repeated.
+std::string cluster_flags_of(const kube::ConfigSources& given) {
+  using Sources = kube::ConfigSources;
+  constexpr auto texts = std::to_array<std::pair<std::string_view, std::string Sources::*>>({
+      {"kubeconfig", &Sources::kubeconfig},
+      {"context", &Sources::context},
+      {"cluster", &Sources::cluster},
+      {"user", &Sources::user},
+      {"certificate-authority", &Sources::certificate_authority},
+      {"tls-server-name", &Sources::tls_server_name},
+      {"client-certificate", &Sources::client_certificate},
+      {"client-key", &Sources::client_key},
+      {"username", &Sources::username},
+      {"as", &Sources::as_user},
+      {"as-uid", &Sources::as_uid},
+  });
+  std::string flags;
+  for (const auto& [name, member] : texts) {
+    flags += flag_if_given(name, given.*member);
   }
-  const bool is_plain = value.find_first_not_of(plain) == std::string::npos;
-  return value.empty() ? "" : fmt::format(" --{0}={1}{2}{1}", name, is_plain ? "" : "'", quoted);
+  std::ranges::for_each(given.as_groups, [&](const std::string& each) { flags += flag_if_given("as-group", each); });
+  flags += given.server.contains('@') ? " --server=SERVER" : flag_if_given("server", given.server);
+  return flags + (given.skips_verification ? " --insecure-skip-tls-verify" : "") +
+         (given.token.empty() ? "" : " --token=TOKEN") + (given.password.empty() ? "" : " --password=PASSWORD");
 }
 
 template <Outcome (*Act)(Context&)>
 Result<ExitCode> run_command(const app::Settings& settings, const Environment& environment) {
-  app::Process process(settings, environment);
+  app::Process process(attended(settings), environment);
   if (!process.client) {
     return std::unexpected(process.client.error());
   }
@@ -108,12 +132,15 @@ Result<ExitCode> run_command(const app::Settings& settings, const Environment& e
                   .terminal = terminal,
                   .log = log,
                   .settings = settings.command,
+                  .all_settings = settings,
+                  .environment = environment,
+                  .network = process.network,
                   .policy = settings.policy,
                   .limits = settings.limits,
                   .effects = effects,
                   .user = environment.get("USER"),
-                  .cluster_flags = flag_if_given("kubeconfig", settings.kubernetes.kubeconfig) +
-                                   flag_if_given("context", settings.kubernetes.context)};
+                  .namespace_name = settings.kubernetes.namespace_name,
+                  .cluster_flags = cluster_flags_of(settings.kubernetes)};
   auto outcome = process.run(Act(context));
   if (outcome != ExitCode::Success && context.wind_up) {
     process.loop.run(context.wind_up());
@@ -163,6 +190,17 @@ constexpr auto all_commands = std::to_array<Command>({
     {"status", app::for_status, "[NODE... | -l SELECTOR] [FLAG...]",
      "Show pauses, Maintenances, notices and repairs held back", run_command<status>, "",
      "Keep watching\n-w\nFor a script\n-o json"},
+    {"history", app::for_history, "[NODE...] [--since DURATION] [-n NAMESPACE]",
+     "Say what happened to nodes, and whom it hurt", run_command<history>,
+     "It reads the Evacuations that the controller keeps: a summary by cause, group and workload, or a node's "
+     "timeline.",
+     "Last night\n--since 12h\nOne node, which need not exist any more\nnode-1\n"
+     "A team's pods, for a script\n-n shop --since 7d -o json"},
+    {"check", app::for_check, "[-n NAMESPACE]", "Say whether the install would work on the day", run_command<check>,
+     "It looks at the leader, the agents, the permissions, the queue and its hooks, the CRDs and other handlers, and "
+     "changes nothing. Each failure comes with its fix. For a controller that is not a pod, run it with that "
+     "controller's credentials and flags.",
+     "In a script: exit with 3 if anything fails\n-o json"},
     {"agent", app::for_agent, "--node-name NAME [FLAG...]",
      "Watch a node's metadata service, and evacuate it on a notice", app::run_agent, "",
      "Only log what would be done\n--node-name node-1 --dry-run"},

@@ -62,8 +62,8 @@ std::optional<Words> candidates(std::span<const std::string> before, std::string
   if (command == nullptr) {
     return before[*position] == "completion" ? Words{"bash", "fish", "zsh"} : Words{};
   }
-  return last.starts_with('-') || (command->audience & app::for_named_nodes) == 0 ? flags_of(command->audience)
-                                                                                  : node_names(before, environment);
+  return last.starts_with('-') || (command->audience & app::for_node_arguments) == 0 ? flags_of(command->audience)
+                                                                                     : node_names(before, environment);
 }
 
 }  // namespace

@@ -10,6 +10,16 @@
 
 namespace lifeboat::cli {
 
+std::string flag_if_given(std::string_view name, const std::string& value) {
+  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:@=,";
+  std::string quoted;
+  for (const char c : value) {
+    quoted += c == '\'' ? R"('\'')" : std::string(1, c);
+  }
+  const bool is_plain = value.find_first_not_of(plain) == std::string::npos;
+  return value.empty() ? "" : fmt::format(" --{0}={1}{2}{1}", name, is_plain ? "" : "'", quoted);
+}
+
 ManualDrain Context::manual_drain(std::optional<Duration> time_allowed) const {
   return {.description = user.empty() ? "A drain by hand" : "A drain by hand, by " + excerpt(user, 64),
           .time_allowed = time_allowed,
@@ -17,11 +27,17 @@ ManualDrain Context::manual_drain(std::optional<Duration> time_allowed) const {
           .skip_wait = policy.rules.skip_wait > 0s ? std::optional(policy.rules.skip_wait) : std::nullopt,
           .replace_first = policy.rules.replace_first,
           .make_room = policy.rules.make_room,
+          .skips_eviction = settings.skips_eviction,
           .settle_timeout = policy.settle_timeout_is_given ? std::optional(policy.rules.settle_timeout) : std::nullopt};
 }
 
 std::string Context::command_line(std::string_view command, const std::vector<std::string>& nodes) const {
-  return fmt::format("{} {} {}{}", settings.program, command, join(nodes, " "), cluster_flags);
+  constexpr std::size_t most_to_name = 8;
+  std::string choice = " " + join(nodes, " ");
+  if (nodes.size() > most_to_name) {
+    choice = settings.selector.empty() ? " THE-SAME-NODES" : flag_if_given("selector", settings.selector);
+  }
+  return fmt::format("{} {}{}{}", settings.program, command, choice, cluster_flags);
 }
 
 Task<Result<std::vector<Node>>> chosen_nodes(Context& context) {

@@ -14,6 +14,10 @@
 #include "runtime/exit_code.hpp"
 #include "runtime/log.hpp"
 
+namespace lifeboat::app {
+struct Settings;
+}
+
 // A person's commands. docs/commands.md describes them.
 namespace lifeboat::cli {
 
@@ -22,18 +26,26 @@ struct Context {
   Terminal& terminal;
   Log log;
   const app::CommandSettings& settings;
+  const app::Settings& all_settings;
+  const Environment& environment;
+  net::Network& network;
   Policy policy;
   Limits limits;
   engine::Effects& effects;
   std::string user;
-  std::string cluster_flags;  // Those that were given, for a command that is suggested.
+  std::string namespace_name;  // Only if it was given.
+  std::string cluster_flags;   // Those that were given, for a command that is suggested.
   // For a command that is cut short now: what is to be said, and what to put in order first.
   Lines exit_message;
   std::function<Task<>()> wind_up;
 
   [[nodiscard]] ManualDrain manual_drain(std::optional<Duration> time_allowed) const;
+  // For those of the chosen nodes. Where they are too many to name, it is for all that were chosen.
   [[nodiscard]] std::string command_line(std::string_view command, const std::vector<std::string>& nodes) const;
 };
+
+// " --name=value" for a POSIX shell, or nothing if there is no value.
+std::string flag_if_given(std::string_view name, const std::string& value);
 
 using Outcome = Task<Result<ExitCode>>;
 
@@ -44,6 +56,8 @@ Outcome plan(Context& context);
 Outcome pause(Context& context);
 Outcome resume(Context& context);
 Outcome reboot(Context& context);
+Outcome history(Context& context);
+Outcome check(Context& context);
 
 // What `plan` and the dry runs of `drain` and `reboot` print. With `time_away`, each node comes back after that.
 Outcome print_forecast(Context& context, std::vector<Node> nodes, std::optional<Duration> time_allowed,

@@ -57,6 +57,7 @@ std::string flags_to_resume(const Context& context) {
   const Share& pace = context.limits.most_in_group;
   std::string flags = context.policy.rules.replace_first ? " --replace-first" : "";
   flags += context.policy.rules.make_room ? " --make-room" : "";
+  flags += context.settings.skips_eviction ? " --disable-eviction" : "";
   if (context.policy.settle_timeout_is_given) {
     flags += " --settle-timeout=" + format_duration(context.policy.rules.settle_timeout);
   }

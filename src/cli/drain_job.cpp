@@ -111,10 +111,12 @@ Task<Result<bool>> DrainJob::advance(LeaderSearch leader) {
 
 void DrainJob::tell_of_rule(const Node& node, const Notice& notice) {
   const Cause* cause = node.terms() != nullptr ? node.terms()->find_cause(notice.name) : nullptr;
-  if (!rule_told_ && context_.settings.deadline && cause != nullptr && cause->action == Action::Drain &&
-      cause->at_deadline == AtDeadline::Wait) {
+  if (!rule_told_ && (context_.settings.deadline || notice.skips_eviction) && cause != nullptr &&
+      cause->action == Action::Drain && cause->at_deadline == AtDeadline::Wait) {
     rule_told_ = true;
-    view_.point_out(name_, ": no budget is passed at the deadline, since the controller has --at-deadline=wait");
+    view_.point_out(name_, fmt::format(": {}, since the controller has --at-deadline=wait",
+                                       notice.skips_eviction ? "the pods are evicted all the same"
+                                                             : "no budget is passed at the deadline"));
   }
 }
 

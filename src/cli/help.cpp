@@ -25,7 +25,7 @@ std::string meaning_of(const app::Option& option) {
                                   : fmt::format("{} Also as --{}.", option.help, option.alias);
 }
 
-std::string describe(const app::Option& option) {
+std::string help_entry(const app::Option& option) {
   std::string text = meaning_of(option);
   if (!option.fallback.empty() && option.fallback != "false") {
     text += fmt::format(" Default: {}.", option.fallback);
@@ -73,10 +73,11 @@ std::string help_for(const Command& command, std::string_view program) {
     }
     text += has_headings ? fmt::format("\n{}:\n", group.title) : "";
     for (const app::Option& option : group.options) {
-      text += describe(option);
+      text += help_entry(option);
     }
   }
-  return text;
+  return (command.audience & app::for_people) != 0 ? text + "\nIt also takes kubectl's global flags, such as --as.\n"
+                                                   : text;
 }
 
 std::string options_page() {

@@ -3,6 +3,7 @@
 #include "cli/context.hpp"
 #include "cli/plan_reader.hpp"
 #include "cli/plan_view.hpp"
+#include "cli/server_dry_run.hpp"
 #include "core/model/interruptible.hpp"
 
 namespace lifeboat::cli {
@@ -27,12 +28,22 @@ Outcome print_forecast(Context& context, std::vector<Node> nodes, std::optional<
                              .time_away = time_away},
                             cluster, context.client.now());
   report.risks = find_risks(report.outlook.nodes, cluster, report.is_audit);
+  const auto refusals =
+      settings.asks_server ? co_await ask_server(context, report.outlook.nodes) : std::vector<Refusal>{};
+  if (!refusals) {
+    co_return std::unexpected(refusals.error());
+  }
   if (settings.format == app::Format::Json) {
-    context.terminal.print_json(plan_json(report));
+    json::value document = plan_json(report);
+    if (settings.asks_server) {
+      object_at(document)["refusals"] = refusals_json(*refusals);
+    }
+    context.terminal.print_json(document);
   } else {
     const bool timelines = settings.format == app::Format::Wide || !settings.nodes.empty() ||
                            report.outlook.nodes.size() <= (report.is_audit ? 1 : most_timelines);
     context.terminal.print(plan_lines(report, settings.format, timelines && !report.outlook.nodes.empty()));
+    context.terminal.print(settings.asks_server ? refusal_lines(*refusals) : Lines{});
   }
   co_return settings.fail_on_risk && !report.risks.empty() ? ExitCode::Risk : ExitCode::Success;
 }

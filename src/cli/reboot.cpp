@@ -15,7 +15,7 @@
 namespace lifeboat::cli {
 namespace {
 
-constexpr Duration frame = 50ms;
+constexpr Duration time_between_looks = 50ms;
 constexpr Duration usual_reboot = 2min;
 // Enough for a standby to take a dead leader's Lease.
 constexpr Duration time_to_be_taken_up = 20s;
@@ -33,7 +33,7 @@ class RebootCommand : Pinned {
         nodes_(context.client, context.log,
                {.what = "the Nodes", .path = "/api/v1/nodes", .label_selector = context.settings.selector},
                store::decode_node),
-        // A visit is taken off its node as soon as the last is done, which a frame could miss.
+        // A visit is taken off its node as soon as the last is done, which a time_between_looks could miss.
         subscription_(nodes_.subscribe([this](const Node* changed) {
           if (changed != nullptr) {
             show(*changed);
@@ -45,7 +45,7 @@ class RebootCommand : Pinned {
     const std::string undo = fmt::format("kubectl delete maintenance {}{}", made_.name, context_.cluster_flags);
     context_.exit_message = {prose(fmt::format("Maintenance {} stands, and the controller goes by it.", made_.name)),
                              Line{.spans = {{"To call it off: "}, {undo}}}};
-    for (const Instant began = loop.now();; co_await loop.sleep(frame)) {
+    for (const Instant began = loop.now();; co_await loop.sleep(time_between_looks)) {
       if (const Duration limit = context_.settings.timeout; limit > 0s && loop.now() - began > limit) {
         context_.exit_message.insert(context_.exit_message.begin(),
                                      prose(fmt::format("Not done within {}.", format_duration(limit))));

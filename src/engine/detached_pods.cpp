@@ -18,7 +18,8 @@ kube::Query marked_pods(const std::string& node_name) {
           .field_selector = node_name.empty() ? "" : "spec.nodeName=" + node_name,
           .label_selector = std::string(store::replacing_key),
           .start_from_cache = true,
-          .poll_interval = 1min};
+          .poll_interval = 1min,
+          .idle_poll_interval = 10min};
 }
 
 }  // namespace

@@ -24,6 +24,7 @@ void Drain::describe(Situation& situation) {
   if (!pods_.is_ready()) {
     return;
   }
+  removals_.note_harm_that_shows();
   Workload workload{.pods = pods_.all(), .history = &history_, .is_complete = list_check_.is_complete()};
   const bool is_first_look = !history_.tolerant_from_the_start;
   auto& tolerant = is_first_look ? history_.tolerant_from_the_start.emplace() : *history_.tolerant_from_the_start;
@@ -63,6 +64,8 @@ std::optional<Instant> Drain::pods_expected_by() const {
 void Drain::carry_out(const Plan& plan, bool evictions_may_go) {
   window_ = plan.window;
   pods_.set_deadline(plan.window.soonest_end);
+  pods_.set_finished(plan.progress.finished.has_value());
+  history_.most_pods = std::max(history_.most_pods, plan.pods.left.size());
   removals_.set_terms(plan.window, plan.is_ours() && !plan.holds_pods_back);
   if (!pods_.is_ready()) {
     return;

@@ -80,6 +80,7 @@ void Evacuator::set_awaited(bool is_awaited) {
 void Evacuator::halt() {
   tasks_.cancel();
   drop_parts();
+  webhooks_.post_what_is_held();
 }
 
 void Evacuator::drop_parts() {
@@ -120,10 +121,12 @@ std::optional<Instant> Evacuator::step() {
   const Node* stored = services.nodes.find(context_.node_name);
   if (stored == nullptr) {
     drop_parts();
+    pace_polling(nullptr);
     return std::nullopt;
   }
   const Time now = services.client.now();
   const auto look_again = look_at(*stored, now);
+  pace_polling(stored);
   std::optional<Instant> limit;
   const auto consider = [&](std::optional<Instant> due) { limit = due && (!limit || due < limit) ? due : limit; };
   consider(writer_->next_look());
@@ -132,6 +135,14 @@ std::optional<Instant> Evacuator::step() {
     consider(services.loop.now() + std::min(*look_again - now, longest_sleep));
   }
   return limit;
+}
+
+// Where the Nodes cannot be watched. A controller has to list them all, and learns of its own writes from their
+// replies.
+void Evacuator::pace_polling(const Node* stored) {
+  const bool is_busy = stored == nullptr || has_unsaved_work() || (drain_ && !stored->progress().finished);
+  const Duration interval = (is_busy ? 1s : 10s) * (mode_.paced ? 5 : 1);
+  interest_ = is_busy || stored->record ? context_.services.nodes.poll_every(interval) : nullptr;
 }
 
 // Admission waits for every node's state, so this one gets the safest that its Node allows.

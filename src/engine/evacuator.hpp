@@ -68,6 +68,8 @@ class Evacuator : Pinned {
   [[nodiscard]] const std::vector<Blocker>& blockers() const { return blockers_; }
   [[nodiscard]] const Settling& settling() const { return settling_; }
   [[nodiscard]] bool has_settled() const { return has_settled_; }
+  // The Node may not show them all yet.
+  [[nodiscard]] HurtPods hurt() const { return drain_ ? drain_->hurt() : HurtPods{}; }
   // Whether it has something to store that the Node does not show yet.
   [[nodiscard]] bool has_unsaved_work() const { return !amendments_.empty() || writer_->is_busy(); }
   // Nor is a plan due, which is what follows one write with the next.
@@ -92,6 +94,7 @@ class Evacuator : Pinned {
   Situation gather(const Node& stored, Time now);
   void remember(const Node& stored, const Plan& plan, Time now);
   void note_duty(const Situation& situation, const Plan& plan);
+  void pace_polling(const Node* stored);
   void act(const Node& stored, const Plan& plan);
   void count_replicas(const Plan& plan);
   void make_room(const Situation& situation, const Plan& plan);
@@ -122,6 +125,7 @@ class Evacuator : Pinned {
   bool has_settled_ = false;
   Unsaved unsaved_;
   std::vector<Announcement> unreadable_;
+  kube::Reflector::Interest interest_;
 
   OtherEvacuator other_;
   Guide guide_{context_};

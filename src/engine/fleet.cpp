@@ -87,6 +87,16 @@ void Fleet::announce(const Node& node, const Announcement& announcement) {
   services_.reporter.announce(log_.with("node_name", node.name), node, announcement);
 }
 
+void Fleet::describe(const Node& node, Evacuation& evacuation) const {
+  if (std::string group = group_of(node, limits_, facts_of(node)); !group.empty()) {
+    evacuation.group = std::move(group);
+  }
+  const auto tracked = tracked_.find(node.name);
+  if (tracked != tracked_.end() && tracked->second.node_uid == node.uid && evacuation.fate.empty()) {
+    evacuation.account.add(tracked->second.evacuator->hurt());
+  }
+}
+
 Evacuator& Fleet::evacuator_for(const Node& node) {
   TrackedNode& tracked = tracked_[node.name];
   if (!tracked.evacuator) {

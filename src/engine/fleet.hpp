@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/report/evacuation.hpp"
 #include "engine/aftermaths.hpp"
 #include "engine/drain_rule_watch.hpp"
 #include "engine/evacuations.hpp"
@@ -38,6 +39,8 @@ class Fleet final : public Evacuations {
   Task<Result<>> refresh(std::string node_name) override;
   kube::CatchUp& catch_up() override { return catch_up_; }
   void announce(const Node& node, const Announcement& announcement) override;
+  // Adds the group that its Machine names, and the pods that were hurt since the last write.
+  void describe(const Node& node, Evacuation& evacuation) const;
 
  private:
   struct TrackedNode {

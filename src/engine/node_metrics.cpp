@@ -1,5 +1,7 @@
 #include "engine/node_metrics.hpp"
 
+#include "core/pods/harm.hpp"
+
 namespace lifeboat::engine {
 
 void measure_change(Metrics& metrics, const Node& before, const Node& after, Time now) {
@@ -31,7 +33,18 @@ void measure_progress(Metrics& metrics, const Progress& before, const Plan& plan
                     *after.finished - plan.window.started);
   }
   if (after.deadline_missed && !before.deadline_missed) {
-    metrics.add(metric::pods_lost, {}, static_cast<double>(plan.pods.remaining));
+    metrics.add(metric::pods_lost, {}, static_cast<double>(plan.pods.left.size()));
+    measure_harm(metrics, left_at_deadline(plan.pods, {}));
+  }
+}
+
+void measure_harm(Metrics& metrics, const HurtPods& pods) {
+  for (const auto& [key, pod] : pods) {
+    const std::string space = key.substr(0, key.find('/'));
+    for (const std::string& harm : pod.names_of_harms()) {
+      const bool is_named = metrics.has_room(metric::pods_hurt, {space, pod.workload, harm});
+      metrics.add(metric::pods_hurt, {is_named ? space : "other", is_named ? pod.workload : "other", harm});
+    }
   }
 }
 

@@ -8,7 +8,7 @@ namespace {
 
 // So many drains always list their own pods, and have evictions under way while the shared list is read.
 constexpr std::size_t first_drains = 32;
-constexpr Duration longest_yield = 3s;
+constexpr Duration longest_yield_of_own_pods = 3s;
 constexpr Duration time_between_looks_at_storm = 30s;
 
 std::string on_node(const std::string& node_name) { return "spec.nodeName=" + node_name; }
@@ -63,9 +63,11 @@ Task<> NodePods::follow(bool is_among_first) {
                                                         .path = "/api/v1/pods",
                                                         .field_selector = on_node(context_.node_name),
                                                         .start_from_cache = !is_ready(),
-                                                        .yields_to_evictions = longest_yield},
+                                                        .yields_to_evictions = longest_yield_of_own_pods,
+                                                        .idle_poll_interval = 15s},
                                             store::decode_pod);
   own_subscription_ = own_->subscribe(on_change);
+  set_finished(false);
   while (!own_->is_ready()) {
     co_await changed_.wait();
   }
@@ -105,6 +107,8 @@ void NodePods::set_deadline(std::optional<Time> deadline) {
     changed_.notify();
   }
 }
+
+void NodePods::set_finished(bool is_finished) { interest_ = own_ && !is_finished ? own_->poll_every(1s) : nullptr; }
 
 kube::Cache<Pod>* NodePods::ready_cache() const {
   if (own_ && own_->is_ready()) {

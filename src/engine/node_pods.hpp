@@ -27,6 +27,8 @@ class NodePods : Pinned {
 
   // The nearer that is, the sooner it stops waiting for the shared list.
   void set_deadline(std::optional<Time> deadline);
+  // Without the right to watch, a node that is drained is looked at less often.
+  void set_finished(bool is_finished);
 
  private:
   Task<> follow(bool is_among_first);
@@ -42,6 +44,7 @@ class NodePods : Pinned {
   std::unique_ptr<kube::Cache<Pod>> own_;
   Listeners<Pod>::Subscription shared_subscription_;
   Listeners<Pod>::Subscription own_subscription_;
+  kube::Reflector::Interest interest_;
   TaskGroup tasks_;
 };
 

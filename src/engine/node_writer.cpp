@@ -25,7 +25,7 @@ constexpr Duration time_for_count_to_settle = 5s;
 
 bool changes_only_count(const Node& stored, const Node& wanted) {
   if (!stored.record || !wanted.record || !stored.record->remaining.pods ||
-      stored.record->remaining == wanted.record->remaining) {
+      stored.record->remaining == wanted.record->remaining || stored.record->account != wanted.record->account) {
     return false;
   }
   Remaining rest = wanted.record->remaining;

@@ -40,6 +40,7 @@ class Placeholders : Pinned {
   std::map<std::string, Instant> gives_way_at_;
   FailureLog failures_;
   std::shared_ptr<ByNode<store::Placeholder>> placeholders_;
+  kube::Reflector::Interest interest_ = placeholders_->cache().poll_every(1s);
   WorkQueue work_;
   Listeners<store::Placeholder>::Subscription subscription_;
 };

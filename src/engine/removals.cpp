@@ -1,7 +1,9 @@
 #include "engine/removals.hpp"
 
 #include "core/base/assert.hpp"
+#include "core/pods/harm.hpp"
 #include "core/report/announcements.hpp"
+#include "engine/node_metrics.hpp"
 #include "store/eviction.hpp"
 
 namespace lifeboat::engine {
@@ -79,13 +81,14 @@ const Pod* Removals::find_if_still_due(const Target& target) const {
     return nullptr;
   }
   const Time now = context_.services.client.now();
-  const bool is_early = target.method == Method::Delete && now < forcing_moment(*pod, window_).value_or(Time::max());
+  const bool is_early = target.method == Method::Delete && !window_.skips_eviction &&
+                        now < forcing_moment(*pod, window_).value_or(Time::max());
   return is_early || (pod->deletion && !stops_too_late(*pod, window_, now)) ? nullptr : pod;
 }
 
 // A storm has tens of thousands of these waiting, so its frame holds little.
 Task<> Removals::remove(Target target, Time urgency) {
-  if (target.method == Method::Delete) {
+  if (target.method == Method::Delete && !window_.skips_eviction) {
     co_await mark_as_disrupted(target);
   }
   kube::Gate::Turn turn(context_.services.client.gate(), class_of(target),
@@ -129,6 +132,10 @@ Task<bool> Removals::send(const Target& target, kube::Gate::Turn& turn) {
   attempts.send(grace_for(pod, window_, now), now);
   assert_that(attempts.grace >= 1s, "a pod gets at least a second, or the API server would not wait for its kubelet");
   plan_soon();  // For the case that no answer comes.
+  if (HurtPod hurt = harm_of_removal(pod, target.method, attempts.grace, history_.pods[target.uid], window_, now);
+      hurt.harms.any()) {
+    at_risk_.insert_or_assign(target.key, std::move(hurt));
+  }
   const auto reply = co_await client.call(store::removal_of(pod, target.method, attempts.grace), turn);
   FailureLog& failures = target.method == Method::Evict ? evicting_ : deleting_;
   if (reply) {
@@ -136,6 +143,7 @@ Task<bool> Removals::send(const Target& target, kube::Gate::Turn& turn) {
     failures.resolve();
     list_check_.note_removed(pod, cordon);
     note_accepted(pod, target.method);
+    note_harm(target.key);
     co_return true;
   }
   if (client.now() - now >= time_to_count_as_hung && has_hung_.size() < most_remembered) {
@@ -143,6 +151,9 @@ Task<bool> Removals::send(const Target& target, kube::Gate::Turn& turn) {
   }
   const auto answer = store::interpret_failed_removal(reply.error());
   attempts.finish(answer.outcome, answer.text, client.now());
+  if (reply.error().is_status && reply.error().code < 500) {
+    at_risk_.erase(target.key);
+  }
   // A refused eviction is reported as a blocker.
   if (!answer.pod_is_gone && (target.method == Method::Delete || answer.outcome == Outcome::Undecided)) {
     failures.report(answer.text);
@@ -150,10 +161,33 @@ Task<bool> Removals::send(const Target& target, kube::Gate::Turn& turn) {
   co_return false;
 }
 
+void Removals::note_harm(const std::string& key) {
+  if (const auto risked = at_risk_.extract(key)) {
+    HurtPod news = risked.mapped();
+    HurtPod& known =
+        history_.hurt.try_emplace(key, HurtPod{.workload = news.workload, .time = news.time}).first->second;
+    news.harms &= ~known.harms;
+    known.add(risked.mapped());
+    measure_harm(context_.services.client.metrics(), {{key, news}});
+  }
+}
+
+void Removals::note_harm_that_shows() {
+  for (auto entry = at_risk_.begin(); entry != at_risk_.end();) {
+    const std::string key = (entry++)->first;
+    if (pods_.find(key) == nullptr) {
+      note_harm(key);
+    }
+  }
+}
+
 void Removals::note_accepted(const Pod& pod, Method method) {
   const PodHistory& history = history_.pods[pod.uid];
-  context_.services.client.metrics().add(method == Method::Delete ? metric::pods_forced : metric::pods_evicted);
-  if (method == Method::Delete) {
+  const bool is_forced = method == Method::Delete && !window_.skips_eviction;
+  context_.services.client.metrics().add(is_forced ? metric::pods_forced : metric::pods_evicted);
+  if (method == Method::Delete && window_.skips_eviction) {
+    context_.log.info("Deleted a pod", {{"pod", pod.full_name()}, {"grace", format_duration(history.deletion.grace)}});
+  } else if (method == Method::Delete) {
     const Announcement warning = announce_deletion(pod, history);
     context_.announce(warning);
     context_.services.reporter.record(reference_to(pod), warning);

@@ -17,6 +17,8 @@ class Removals : Pinned {
   void start(const PodStep& step);
   // Whether the pod is past its last moment, with an eviction that waits behind others that get no answer.
   [[nodiscard]] bool is_stuck_in_line(const Pod& pod) const;
+  // A pod can be gone before the answer comes, or with no answer at all.
+  void note_harm_that_shows();
 
  private:
   struct Target {
@@ -35,6 +37,7 @@ class Removals : Pinned {
   [[nodiscard]] std::string class_of(const Target& target) const;
   [[nodiscard]] kube::Purpose purpose_of(const Target& target) const;
   void note_accepted(const Pod& pod, Method method);
+  void note_harm(const std::string& key);
 
   NodeContext& context_;
   NodePods& pods_;
@@ -46,6 +49,7 @@ class Removals : Pinned {
   std::size_t under_way_ = 0;
   bool is_plan_due_ = false;
   std::set<std::string> has_hung_;  // By UID.
+  HurtPods at_risk_;                // If the requests that have no answer yet were accepted.
   FailureLog evicting_;
   FailureLog deleting_;
   TaskGroup tasks_;

@@ -67,6 +67,7 @@ std::shared_ptr<ByNode<store::Placeholder>> SharedCaches::placeholders() {
   kube::Query query = store::all_placeholders();
   query.start_from_cache = true;
   query.poll_interval = 5s;
+  query.idle_poll_interval = 10min;
   // Most clusters never have one, and whatever keeps this from reading pods is reported by the first drain.
   return share(placeholders_, *client_, log_.at_debug_level(), query, store::decode_placeholder);
 }

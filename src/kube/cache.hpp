@@ -38,6 +38,7 @@ class Cache final : Reflector::Store {
   [[nodiscard]] bool is_ready() const { return state_ == CacheState::Ready; }
   [[nodiscard]] Result<> health() const { return reflector_.health(); }
   [[nodiscard]] const Items& items() const { return items_; }
+  [[nodiscard]] Reflector::Interest poll_every(Duration interval) { return reflector_.poll_every(interval); }
   [[nodiscard]] const T* find(std::string_view key) const {
     const auto found = items_.find(key);
     return found == items_.end() ? nullptr : &found->second;

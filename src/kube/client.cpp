@@ -75,6 +75,11 @@ Result<> Client::open_lanes(const Identity& identity) {
   return {};
 }
 
+bool Client::may_write_to(std::string_view target) const {
+  return !is_read_only_ || target.ends_with(fmt::format("?{}", dry_run_parameter)) ||
+         std::ranges::any_of(writable_, [&](const std::string& path) { return target.starts_with(path); });
+}
+
 Task<Result<net::Response>> Client::send_as(Identity identity, Lane lane, net::Request request) {
   if (const auto& tls = config_.endpoint.tls;
       identity.certificate != tls.client_certificate || identity.key != tls.client_key) {
@@ -83,7 +88,7 @@ Task<Result<net::Response>> Client::send_as(Identity identity, Lane lane, net::R
       co_return std::unexpected(opened.error());
     }
   }
-  if (request.method != "GET" && is_read_only_) {
+  if (request.method != "GET" && !may_write_to(request.target)) {
     co_return fail("this process is to change nothing");
   }
   if (lane == Lane::Calls && request.method != "GET" && may_act_ && !may_act_()) {
@@ -158,6 +163,7 @@ Task<ApiResult<net::Response>> Client::send(Lane lane, net::Request request) {
 Task<ApiResult<net::Response>> Client::send_in_turn(net::Request request, Gate::Turn& turn) {
   co_await turn.wait();
   request.timeout = turn.is_slow() ? std::max(request.timeout, longest_timeout) : request.timeout;
+  request.timeout = config_.request_timeout > 0s ? config_.request_timeout : request.timeout;
   const Instant limit = loop_.now() + request.timeout;
   auto response = co_await send(Lane::Calls, std::move(request));
   if (response) {

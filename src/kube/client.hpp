@@ -16,6 +16,8 @@
 namespace lifeboat::kube {
 
 constexpr std::size_t max_reply_bytes = 32UZ << 20U;
+// With this in its query, the server judges a write and does not make it.
+constexpr std::string_view dry_run_parameter = "dryRun=All";
 
 namespace content_type {
 constexpr std::string_view json = "application/json";
@@ -56,8 +58,9 @@ class Client : Pinned {
   // has run out.
   void fence(std::function<bool()> may_act) { may_act_ = std::move(may_act); }
 
-  // From here on every write fails.
+  // From here on every write fails, but for those below a path that is excepted.
   void make_read_only() { is_read_only_ = true; }
+  void except_from_read_only(std::string path) { writable_.push_back(std::move(path)); }
 
   // Streams have connections of their own, so that they can never starve a call.
   Task<ApiResult<>> stream(std::string path, Duration timeout, BodySink on_body);
@@ -75,6 +78,7 @@ class Client : Pinned {
   enum class Lane : std::uint8_t { Calls, Streams, Lease };
 
   Result<> open_lanes(const Identity& identity);
+  [[nodiscard]] bool may_write_to(std::string_view target) const;
   Task<Result<net::Response>> send_as(Identity identity, Lane lane, net::Request request);
   Task<ApiResult<net::Response>> send(Lane lane, net::Request request);
   Task<ApiResult<net::Response>> send_in_turn(net::Request request, Gate::Turn& turn);
@@ -89,6 +93,7 @@ class Client : Pinned {
   std::array<std::shared_ptr<net::HttpClient>, 3> lanes_;
   std::function<bool()> may_act_;
   bool is_read_only_ = false;
+  std::vector<std::string> writable_;
   bool probed_ = false;
   Instant next_date_check_;
   Metrics metrics_;

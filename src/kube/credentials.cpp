@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "kube/oidc.hpp"
 #include "net/crypto.hpp"
 #include "runtime/json.hpp"
 
@@ -82,6 +83,9 @@ Task<> Credentials::refresh() {
       fresh = fail_while("running the exec plugin " + user_.exec->command.program, fresh.error());
     }
     next_refresh_allowed_ = loop_.now() + pauses_.next(loop_);
+  } else if (user_.oidc && fresh) {
+    fresh = co_await use_oidc(*user_.oidc, *fresh);
+    next_refresh_allowed_ = loop_.now() + pauses_.next(loop_);
   }
   if (!fresh) {
     stale_at_.reset();
@@ -90,6 +94,23 @@ Task<> Credentials::refresh() {
   if (fresh || !identity_) {
     identity_ = fresh;
   }
+}
+
+Task<Result<Identity>> Credentials::use_oidc(Oidc& oidc, Identity identity) {
+  constexpr Duration margin = 10s;
+  if (expiry_of(oidc.id_token) <= loop_.wall_time() + margin) {
+    if (const auto renewed = co_await renew(network_, oidc); !renewed) {
+      co_return fail_while("auth-provider oidc", renewed.error());
+    }
+  }
+  const auto authorization = bearer(oidc.id_token);
+  if (!authorization) {
+    co_return std::unexpected(authorization.error());
+  }
+  identity.authorization = *authorization;
+  const Duration lifetime = expiry_of(oidc.id_token).value_or(Time{}) - margin - loop_.wall_time();
+  stale_at_ = loop_.now() + std::clamp<Duration>(lifetime, 0s, longest_plugin_lifetime);
+  co_return identity;
 }
 
 Task<Result<Identity>> Credentials::run_plugin(const ExecPlugin& plugin, Identity identity) {

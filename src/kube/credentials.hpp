@@ -22,7 +22,8 @@ struct Identity {
 // The user's own token and certificate, from the files as they are now.
 Result<Identity> read_identity(const User& user);
 
-// Keeps an Identity fresh: files are read again each minute, and an exec plugin is run when its answer expires.
+// Keeps an Identity fresh: files are read again each minute, and an exec plugin or an issuer is asked when
+// its answer expires.
 class Credentials : Pinned {
  public:
   Credentials(Loop& loop, net::Network& network, User user)
@@ -35,6 +36,7 @@ class Credentials : Pinned {
  private:
   Task<> refresh();
   Task<Result<Identity>> run_plugin(const ExecPlugin& plugin, Identity identity);
+  Task<Result<Identity>> use_oidc(Oidc& oidc, Identity identity);
 
   Loop& loop_;
   net::Network& network_;

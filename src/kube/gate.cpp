@@ -87,6 +87,12 @@ bool Gate::is_stalled(const std::string& request_class) const {
   return share != shares_.end() && share->second.is_stalled(loop_.now());
 }
 
+Task<bool> Gate::await_lull() {
+  Turn turn(*this, "", {.purpose = Purpose::Idle});
+  co_await turn.wait();
+  co_return true;
+}
+
 Task<> Gate::run() {
   for (;;) {
     co_await changed_.wait_until(grant_turns());

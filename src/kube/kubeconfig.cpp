@@ -1,98 +1,17 @@
-#include <yaml-cpp/depthguard.h>
-#include <yaml-cpp/yaml.h>
-
 #include "core/base/text.hpp"
 #include "kube/config.hpp"
+#include "kube/yaml_section.hpp"
 #include "net/address.hpp"
 #include "net/crypto.hpp"
 #include "net/process.hpp"
-#include "runtime/json.hpp"
 
 namespace lifeboat::kube {
 namespace {
 
-// A part of one file. Reading what is missing gives an empty value; the first malformed value is kept as `problem`.
-class Section {
- public:
-  Section(const YAML::Node& node, std::string file, std::optional<Error>& problem)
-      : node_(node.IsDefined() ? node : YAML::Node()), file_(std::move(file)), problem_(&problem) {}
+// A person may have to go through a browser.
+constexpr Duration time_to_log_in = 15min;
 
-  Section operator[](const std::string& key) const {
-    return {node_.IsMap() ? node_[key] : YAML::Node(), file_, *problem_};
-  }
-  [[nodiscard]] bool exists() const { return !node_.IsNull(); }
-  [[nodiscard]] bool is_map() const { return node_.IsMap(); }
-
-  [[nodiscard]] std::string text() const {
-    if (exists() && !node_.IsScalar()) {
-      complain("a single value was expected");
-    }
-    return node_.IsScalar() ? node_.Scalar() : "";
-  }
-  [[nodiscard]] bool flag() const {
-    bool value = false;
-    if (exists() && !YAML::convert<bool>::decode(node_, value)) {
-      complain("true or false was expected");
-    }
-    return value;
-  }
-  [[nodiscard]] std::string path() const { return path_beside(file_, text()); }
-  [[nodiscard]] std::string decoded(const std::string& key) const {
-    const auto bytes = net::base64_decode((*this)[key].text());
-    if (!bytes) {
-      (*this)[key].complain(key + " is not base64");
-    }
-    return bytes.value_or("");
-  }
-  [[nodiscard]] std::vector<Section> items() const {
-    std::vector<Section> all;
-    if (node_.IsSequence()) {
-      for (const YAML::Node& item : node_) {
-        all.emplace_back(item, file_, *problem_);
-      }
-    } else if (exists()) {
-      complain("a list was expected");
-    }
-    return all;
-  }
-
-  void complain(const std::string& what) const {
-    if (!*problem_) {
-      *problem_ = Error{exists() ? fmt::format("line {}: {}", node_.Mark().line + 1, what) : what};
-    }
-  }
-
- private:
-  YAML::Node node_;
-  std::string file_;
-  std::optional<Error>* problem_;
-};
-
-Result<Section> parse_file(const std::string& path, std::optional<Error>& problem) {
-  const auto text = read_file(path);
-  if (!text) {
-    return std::unexpected(text.error());
-  }
-  // Each of these can begin a node, and yaml-cpp takes hundreds of bytes for one. A thousand contexts have a third as
-  // many.
-  constexpr std::ptrdiff_t most_marks = 100'000;
-  if (std::ranges::count_if(*text, [](char c) { return std::string_view(",:-?[{").contains(c); }) > most_marks) {
-    return fail("{} has more than {} entries, which is too many for a kubeconfig", path, most_marks);
-  }
-  try {
-    Section root(YAML::Load(*text), path, problem);
-    if (root.exists() && !root.is_map()) {
-      return fail("{} is not a YAML mapping", path);
-    }
-    return root;
-  } catch (const YAML::DeepRecursion& error) {
-    return fail("{} is nested {} deep or more", path, error.depth());
-  } catch (const YAML::Exception& error) {
-    // The rest of the message can quote the file.
-    return fail("{} is not valid YAML: line {}: {}", path, error.mark.line + 1,
-                error.msg.substr(0, error.msg.find(':')));
-  }
-}
+std::string given_or(const std::string& given, const std::string& stored) { return given.empty() ? stored : given; }
 
 Result<Section> find_named(const std::vector<Section>& files, const std::string& kind, const std::string& name) {
   for (const Section& file : files) {
@@ -105,32 +24,49 @@ Result<Section> find_named(const std::vector<Section>& files, const std::string&
   return fail("there is no {} named \"{}\"", kind, excerpt(name));
 }
 
-Result<net::Endpoint> read_cluster(const Section& cluster) {
-  const std::string server = cluster["server"].text();
+Result<std::string> authorities_in(const std::string& data, const std::string& path) {
+  auto authorities = !data.empty() || path.empty() ? data : read_file(path);
+  if (!authorities || (authorities->empty() && !path.empty())) {
+    return fail_while("certificate-authority", authorities ? Error{path + " is empty"} : authorities.error());
+  }
+  return authorities;
+}
+
+Result<net::TlsSettings> read_tls(const Section& cluster, const ConfigSources& flags) {
+  // Either flag replaces all that the file says of whom to trust.
+  const bool is_given = flags.skips_verification || !flags.certificate_authority.empty();
+  const auto authorities =
+      is_given ? authorities_in("", flags.certificate_authority)
+               : authorities_in(cluster.decoded("certificate-authority-data"), cluster["certificate-authority"].path());
+  if (!authorities) {
+    return std::unexpected(authorities.error());
+  }
+  const net::TlsSettings tls{
+      .authorities = *authorities,
+      .server_name = given_or(flags.tls_server_name, flags.server.empty() ? cluster["tls-server-name"].text() : ""),
+      .skip_verification = is_given ? flags.skips_verification : cluster["insecure-skip-tls-verify"].flag()};
+  if (tls.skip_verification && !tls.authorities.empty()) {
+    return fail("the cluster has both a certificate authority and insecure-skip-tls-verify");
+  }
+  return tls;
+}
+
+Result<net::Endpoint> read_cluster(const Section& cluster, const ConfigSources& flags) {
+  const std::string server = given_or(flags.server, cluster["server"].text());
   if (server.empty()) {
     return fail("the cluster has no server");
   }
   const auto url = net::parse_url(server.contains("://") ? server : "https://" + server);
   if (!url) {
-    return fail_while("the cluster's server", url.error());
+    return fail_while(flags.server.empty() ? "the cluster's server" : "--server", url.error());
   }
-  net::Endpoint endpoint{.url = *url,
-                         .tls = {.authorities = cluster.decoded("certificate-authority-data"),
-                                 .server_name = cluster["tls-server-name"].text(),
-                                 .skip_verification = cluster["insecure-skip-tls-verify"].flag()}};
-  if (const std::string path = cluster["certificate-authority"].path();
-      endpoint.tls.authorities.empty() && !path.empty()) {
-    const auto authorities = read_file(path);
-    if (!authorities || authorities->empty()) {
-      return fail_while("certificate-authority", authorities ? Error{path + " is empty"} : authorities.error());
-    }
-    endpoint.tls.authorities = *authorities;
+  const auto tls = read_tls(cluster, flags);
+  if (!tls) {
+    return std::unexpected(tls.error());
   }
-  if (endpoint.tls.skip_verification && !endpoint.tls.authorities.empty()) {
-    return fail("the cluster has both a certificate authority and insecure-skip-tls-verify");
-  }
+  net::Endpoint endpoint{.url = *url, .tls = *tls};
   if (const std::string proxy_text = cluster["proxy-url"].text(); !proxy_text.empty()) {
-    const auto proxy = net::parse_url(proxy_text);
+    const auto proxy = net::parse_proxy_url(proxy_text);
     if (!proxy) {
       return fail_while("proxy-url", proxy.error());
     }
@@ -139,113 +75,169 @@ Result<net::Endpoint> read_cluster(const Section& cluster) {
   return endpoint;
 }
 
-std::string exec_info(const Section& exec, const net::Endpoint& endpoint) {
-  json::object spec{{"interactive", false}};
-  if (exec["provideClusterInfo"].flag()) {
-    spec["cluster"] = {{"server", endpoint.url.origin() + endpoint.url.path},
-                       {"tls-server-name", endpoint.tls.server_name},
-                       {"insecure-skip-tls-verify", endpoint.tls.skip_verification},
-                       {"certificate-authority-data", net::base64_encode(endpoint.tls.authorities)}};
+struct Surroundings {
+  const Section& cluster;
+  const net::Endpoint& endpoint;
+  const ConfigSources& flags;
+  const Environment& environment;
+};
+
+std::string exec_info(const Section& exec, const Surroundings& around, bool is_interactive) {
+  json::object spec{{"interactive", is_interactive}};
+  if (const net::Endpoint& endpoint = around.endpoint; exec["provideClusterInfo"].flag()) {
+    json::object cluster{{"server", endpoint.url.origin() + endpoint.url.path},
+                         {"tls-server-name", endpoint.tls.server_name},
+                         {"insecure-skip-tls-verify", endpoint.tls.skip_verification},
+                         {"certificate-authority-data", net::base64_encode(endpoint.tls.authorities)},
+                         {"proxy-url", around.cluster["proxy-url"].text()}};
+    const auto extension = find_named({around.cluster}, "extension", "client.authentication.k8s.io/exec");
+    cluster["config"] = extension ? extension->as_json() : nullptr;
+    spec["cluster"] = std::move(cluster);
   }
   return to_json(json::object{{"apiVersion", exec["apiVersion"].text()}, {"kind", "ExecCredential"}, {"spec", spec}});
 }
 
-ExecPlugin read_exec(const Section& exec, const net::Endpoint& endpoint, const Environment& environment) {
+ExecPlugin read_exec(const Section& exec, const Surroundings& around) {
+  using enum net::Attendance;
   const Section program = exec["command"];
-  ExecPlugin plugin{.api_version = exec["apiVersion"].text(),
-                    .command = {.program = program.text().contains('/') ? program.path() : program.text(),
-                                .environment = environment}};
+  const std::string mode = exec["interactiveMode"].text();
+  ExecPlugin plugin{
+      .api_version = exec["apiVersion"].text(),
+      .command = {.program = program.text().contains('/') ? program.path() : program.text(),
+                  .environment = around.environment,
+                  .attendance = std::min(around.flags.attendance, mode == "Never" ? Watching : AtTerminal)}};
+  net::Command& command = plugin.command;
+  command.timeout = command.attendance == None ? command.timeout : time_to_log_in;
   for (const Section& argument : exec["args"].items()) {
-    plugin.command.arguments.push_back(argument.text());
+    command.arguments.push_back(argument.text());
   }
   for (const Section& variable : exec["env"].items()) {
-    plugin.command.environment.variables[variable["name"].text()] = variable["value"].text();
+    command.environment.variables[variable["name"].text()] = variable["value"].text();
   }
-  plugin.command.environment.variables["KUBERNETES_EXEC_INFO"] = exec_info(exec, endpoint);
+  command.environment.variables["KUBERNETES_EXEC_INFO"] = exec_info(exec, around, command.attendance == AtTerminal);
   if (plugin.api_version.empty() || program.text().empty()) {
     exec.complain("the exec plugin needs an apiVersion and a command");
-  } else if (exec["interactiveMode"].text() == "Always") {
-    exec.complain("the exec plugin needs a terminal (interactiveMode: Always), which Lifeboat cannot give it");
-  } else if (!net::find_program(plugin.command.program, plugin.command.environment)) {
-    program.complain(std::string(trim(fmt::format("the exec plugin {} was not found. {}", plugin.command.program,
-                                                  excerpt(exec["installHint"].text())))));
+  } else if (mode == "Always" && command.attendance != AtTerminal) {
+    exec.complain("the exec plugin needs a terminal (interactiveMode: Always), and standard input is none");
+  } else if (!net::find_program(command.program, command.environment)) {
+    program.complain(std::string(trim(
+        fmt::format("the exec plugin {} was not found. {}", command.program, excerpt(exec["installHint"].text())))));
   }
   return plugin;
 }
 
-User read_user(const Section& entry, const net::Endpoint& endpoint, const Environment& environment) {
-  User user{.token = std::string(trim(entry["token"].text())),
-            .token_file = entry["tokenFile"].path(),
-            .certificate = entry.decoded("client-certificate-data"),
-            .certificate_file = entry["client-certificate"].path(),
-            .key = entry.decoded("client-key-data"),
-            .key_file = entry["client-key"].path()};
-  if (const std::string name = entry["username"].text(); !name.empty()) {
-    user.basic_credentials = name + ":" + entry["password"].text();
+Oidc read_oidc(const Section& provider, const Environment& environment) {
+  const Section settings = provider["config"];
+  const auto authorities =
+      authorities_in(settings.decoded("idp-certificate-authority-data"), settings["idp-certificate-authority"].text());
+  if (provider["name"].text() != "oidc") {
+    provider.complain("oidc is the only auth-provider, as in kubectl: use an exec plugin");
+  } else if (!authorities) {
+    provider.complain(authorities.error().message);
   }
-  if (const std::string name = entry["as"].text(); !name.empty()) {
-    user.impersonation.emplace_back("impersonate-user", name);
+  return {.id_token = settings["id-token"].text(),
+          .refresh_token = settings["refresh-token"].text(),
+          .issuer = settings["idp-issuer-url"].text(),
+          .client_id = settings["client-id"].text(),
+          .client_secret = settings["client-secret"].text(),
+          .authorities = authorities.value_or(""),
+          .kubeconfig = provider.file(),
+          .environment = environment};
+}
+
+User read_user(const Section& entry, const Surroundings& around) {
+  const ConfigSources& flags = around.flags;
+  User user{.token = given_or(flags.token, std::string(trim(entry["token"].text()))),
+            .token_file = flags.token.empty() ? entry["tokenFile"].path() : "",
+            .certificate = flags.client_certificate.empty() ? entry.decoded("client-certificate-data") : "",
+            .certificate_file = given_or(flags.client_certificate, entry["client-certificate"].path()),
+            .key = flags.client_key.empty() ? entry.decoded("client-key-data") : "",
+            .key_file = given_or(flags.client_key, entry["client-key"].path())};
+  if (const std::string name = given_or(flags.username, entry["username"].text()); !name.empty()) {
+    user.basic_credentials = name + ":" + given_or(flags.password, entry["password"].text());
   }
-  if (const std::string uid = entry["as-uid"].text(); !uid.empty()) {
-    user.impersonation.emplace_back("impersonate-uid", uid);
+  const bool has_authorization = !(user.token + user.token_file + user.basic_credentials).empty();
+  if (entry["auth-provider"].exists() && !has_authorization) {
+    user.oidc = read_oidc(entry["auth-provider"], around.environment);
   }
-  for (const Section& group : entry["as-groups"].items()) {
-    user.impersonation.emplace_back("impersonate-group", group.text());
-  }
-  if (entry["auth-provider"].exists()) {
-    entry["auth-provider"].complain("auth-provider is not supported: use an exec plugin");
-  }
-  if (entry["exec"].exists()) {
-    user.exec = read_exec(entry["exec"], endpoint, environment);
+  if (entry["exec"].exists() && !has_authorization && (user.certificate + user.certificate_file).empty()) {
+    user.exec = read_exec(entry["exec"], around);
   }
   return user;
 }
 
-Result<Config> resolve(const std::vector<Section>& files, std::string context_name, const Environment& environment) {
+net::Headers read_impersonation(const Section& entry) {
+  net::Headers headers;
+  for (const auto& [key, header] : {std::pair{"as", "impersonate-user"}, std::pair{"as-uid", "impersonate-uid"}}) {
+    if (const std::string value = entry[key].text(); !value.empty()) {
+      headers.emplace_back(header, value);
+    }
+  }
+  for (const Section& group : entry["as-groups"].items()) {
+    headers.emplace_back("impersonate-group", group.text());
+  }
+  for (const std::string& key : entry["as-user-extra"].keys()) {
+    for (const Section& value : entry["as-user-extra"][key].items()) {
+      headers.emplace_back("impersonate-extra-" + to_lower(net::url_encode(key)), value.text());
+    }
+  }
+  return headers;
+}
+
+// `nothing` stands for what need not be there.
+Result<std::optional<Config>> resolve(const std::vector<Section>& files, const Section& nothing,
+                                      const ConfigSources& flags, const Environment& environment) {
+  std::string context_name = flags.context;
   for (const Section& file : files) {
-    context_name = context_name.empty() ? file["current-context"].text() : context_name;
+    context_name = given_or(context_name, file["current-context"].text());
   }
-  if (context_name.empty()) {
-    return fail("it has no current-context: set one, or pass --context");
+  if (context_name.empty() && !flags.names_a_cluster()) {
+    return std::nullopt;
   }
-  const auto context = find_named(files, "context", context_name);
-  const auto cluster = context ? find_named(files, "cluster", (*context)["cluster"].text()) : context;
-  const auto endpoint = cluster ? read_cluster(*cluster) : std::unexpected(cluster.error());
+  const auto context = context_name.empty() ? nothing : find_named(files, "context", context_name);
+  if (!context) {
+    return std::unexpected(context.error());
+  }
+  const auto found_cluster = find_named(files, "cluster", given_or(flags.cluster, (*context)["cluster"].text()));
+  const auto found_user = find_named(files, "user", given_or(flags.user, (*context)["user"].text()));
+  if (!found_cluster && (flags.server.empty() || !flags.cluster.empty())) {
+    return std::unexpected(found_cluster.error());
+  }
+  if (!found_user && !flags.user.empty()) {
+    return std::unexpected(found_user.error());
+  }
+  const Section cluster = found_cluster.value_or(nothing);
+  const Section user = found_user.value_or(nothing);
+  const auto endpoint = read_cluster(cluster, flags);
   if (!endpoint) {
     return std::unexpected(endpoint.error());
   }
-  Config config{.endpoint = *endpoint};
-  if (const std::string name = (*context)["namespace"].text(); !name.empty()) {
-    config.namespace_name = name;
-  }
+  Config config{.endpoint = *endpoint, .namespace_name = given_or((*context)["namespace"].text(), "default")};
   // Like kubectl, send no credentials across a network in the clear.
-  const bool confidential = endpoint->url.secure || net::is_loopback(endpoint->url.host);
-  if (const std::string name = (*context)["user"].text(); !name.empty() && confidential) {
-    const auto user = find_named(files, "user", name);
-    if (!user) {
-      return std::unexpected(user.error());
-    }
-    config.user = read_user(*user, *endpoint, environment);
+  if (endpoint->url.secure || net::is_loopback(endpoint->url.host)) {
+    config.user = read_user(user, {cluster, *endpoint, flags, environment});
   }
+  config.user.impersonation = read_impersonation(user);
   return config;
 }
 
 }  // namespace
 
-Result<Config> load_kubeconfig(const std::vector<std::string>& paths, const std::string& context,
-                               const Environment& environment) {
+Result<std::optional<Config>> load_kubeconfig(const std::vector<std::string>& paths, const ConfigSources& sources,
+                                              const Environment& environment) {
   std::optional<Error> problem;
   std::vector<Section> files;
   for (const std::string& path : paths) {
-    const auto file = parse_file(path, problem);
+    const auto file = Section::parse_file(path, problem);
     if (!file) {
       return fail_while("kubeconfig", file.error());
     }
     files.push_back(*file);
   }
-  auto config = resolve(files, context, environment);
+  auto config = resolve(files, Section(YAML::Node(), "", problem), sources, environment);
   if (problem || !config) {
-    return fail_while("kubeconfig " + join(paths, ":"), problem ? *problem : config.error());
+    return fail_while(paths.empty() ? "with no kubeconfig" : "kubeconfig " + join(paths, ":"),
+                      problem ? *problem : config.error());
   }
   return config;
 }

@@ -17,12 +17,6 @@ constexpr Duration healthy_watch = 1s;
 constexpr int most_failed_watches = 3;
 constexpr Duration tolerated_outage = 3s;
 
-Task<bool> await_lull(Gate& gate) {
-  Gate::Turn turn(gate, "", {.purpose = Purpose::Idle});
-  co_await turn.wait();
-  co_return true;
-}
-
 std::unexpected<ApiError> malformed(std::string message) {
   return std::unexpected(ApiError{.message = std::move(message)});
 }
@@ -95,7 +89,9 @@ void Reflector::note_failure(const ApiError& error) {
 }
 
 Task<ApiResult<>> Reflector::list_or_get() {
+  const Instant began = client_.loop().now();
   auto result = co_await list();
+  time_of_list_ = client_.loop().now() - began;
   if (!result && result.error().code == 403 && !query_.only_name.empty()) {
     result = co_await get_only_object();
   }
@@ -157,7 +153,7 @@ Task<ApiResult<>> Reflector::get_only_object() {
 Task<ApiResult<>> Reflector::follow() {
   Loop& loop = client_.loop();
   if (const Duration longest = std::exchange(query_.yields_to_evictions, 0s); longest > 0s) {
-    co_await within(loop, longest, await_lull(client_.gate()));
+    co_await within(loop, longest, client_.gate().await_lull());
   }
   while (loop.now() >= poll_until_) {
     const Instant began = loop.now();
@@ -165,17 +161,39 @@ Task<ApiResult<>> Reflector::follow() {
     const auto watched = co_await watch();
     if (!watched && (watched.error().code == 403 || watched.error().code == 405)) {
       watching_.report(watched.error().text());
-      poll_until_ = loop.now() + time_between_watch_attempts;
+      poll_until_ = loop.now() + std::max(time_between_watch_attempts, query_.idle_poll_interval);
     } else if (!watched) {
       co_return watched;
     } else if (loop.now() - began < healthy_watch && version_ == from) {  // The server also ends one that falls behind.
       co_return malformed("the watch ended at once");
     }
   }
-  co_await loop.sleep(query_.poll_interval);
+  co_await await_next_poll();
   can_resume_ = false;
   failed_watches_ = 0;
   co_return {};
+}
+
+Reflector::Interest Reflector::poll_every(Duration interval) {
+  Interest interest = interests_[interval].lock();
+  if (!interest) {
+    interests_[interval] = interest = std::make_shared<Duration>(interval);
+  }
+  return interest;
+}
+
+Task<> Reflector::await_next_poll() {
+  // Of all the Nodes of a large cluster, say.
+  constexpr int rest_per_poll = 4;
+  Loop& loop = client_.loop();
+  const Instant listed = loop.now();
+  for (bool is_due = false; !is_due;) {
+    co_await loop.sleep(query_.poll_interval);
+    std::erase_if(interests_, [](const auto& entry) { return entry.second.expired(); });
+    const Duration wanted = interests_.empty() ? query_.idle_poll_interval : interests_.begin()->first;
+    is_due = query_.idle_poll_interval == 0s ||
+             loop.now() - listed >= std::max<Instant::duration>(wanted, rest_per_poll * time_of_list_);
+  }
 }
 
 Task<ApiResult<>> Reflector::watch() {

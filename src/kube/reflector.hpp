@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -25,6 +27,8 @@ struct Query {
   // that, and the server is spared reporting each eviction while it is still busy with the others.
   Duration yields_to_evictions{};
   Duration poll_interval = 1s;  // Without the right to watch.
+  // If set, it polls only this often, but while someone has an interest.
+  Duration idle_poll_interval{};
 
   // The selectors, as parameters that each start with "&".
   [[nodiscard]] std::string filter() const;
@@ -47,6 +51,9 @@ class Reflector : Pinned {
 
   Reflector(Client& client, const Log& log, Query query, Store& store);
   Task<> run();
+  // Has it poll at least that often, for as long as the result is held.
+  using Interest = std::shared_ptr<Duration>;
+  [[nodiscard]] Interest poll_every(Duration interval);
   // It fails once the store has been out of touch with the server for a few seconds.
   [[nodiscard]] Result<> health() const;
   // Lists, and passes on the objects that are newer than all that the store has been told. Since the watch is still
@@ -59,6 +66,7 @@ class Reflector : Pinned {
   Task<ApiResult<>> list_or_get();
   Task<ApiResult<>> follow();
   Task<ApiResult<>> watch();
+  Task<> await_next_poll();
   void note_contact();
   void note_failure(const ApiError& error);
   Result<> take_event(std::string_view type, JsonView object, std::optional<ApiError>& failure);
@@ -72,6 +80,8 @@ class Reflector : Pinned {
   bool can_resume_ = false;
   int failed_watches_ = 0;  // In a row.
   Instant poll_until_;
+  Instant::duration time_of_list_{};
+  std::map<Duration, std::weak_ptr<Duration>> interests_;
   std::optional<Instant> out_of_touch_since_;
   std::string last_error_;
 };

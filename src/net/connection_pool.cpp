@@ -5,6 +5,7 @@
 
 #include "net/http1.hpp"
 #include "net/http2.hpp"
+#include "net/socks.hpp"
 #include "runtime/task_group.hpp"
 
 namespace lifeboat::net {
@@ -13,7 +14,7 @@ namespace {
 constexpr Duration dial_timeout = 10s;
 constexpr std::size_t most_idle_connections = 8;
 // HTTP/1.1 has no ping, so only a connection that worked a moment ago is trusted.
-constexpr Duration longest_idle = 5s;
+constexpr Duration longest_trusted_idle = 5s;
 
 // One of the two is set.
 struct Link {
@@ -43,13 +44,19 @@ class ConnectionPool final : public HttpClient {
     Instant since;
   };
 
+  // Proxies tend to allow CONNECT only to port 443, so plain HTTP is not tunnelled.
+  [[nodiscard]] const Url* forwarder() const {
+    const auto& [url, tls, proxy] = route_.endpoint;
+    return proxy && !proxy->is_socks && !url.secure ? &*proxy : nullptr;
+  }
+
   Task<Result<Response>> send_on_live_link(const Request& request) {
     for (bool may_repeat = true;; may_repeat = false) {
       auto link = co_await acquire();
       if (!link) {
         co_return std::unexpected(link.error());
       }
-      Exchange exchange{.request = request, .server = route_.endpoint.url};
+      Exchange exchange{.request = request, .server = route_.endpoint.url, .forwarder = forwarder()};
       const auto carried = link->shared ? co_await link->shared->carry(exchange)
                                         : co_await carry_http1(std::move(link->exclusive), exchange);
       if (carried) {
@@ -78,7 +85,7 @@ class ConnectionPool final : public HttpClient {
     if (const auto found = std::ranges::find_if(shared_, &Http2Connection::has_room); found != shared_.end()) {
       return Link{.shared = *found, .reused = true};
     }
-    std::erase_if(idle_, [&](const Idle& idle) { return loop_.now() - idle.since > longest_idle; });
+    std::erase_if(idle_, [&](const Idle& idle) { return loop_.now() - idle.since > longest_trusted_idle; });
     if (idle_.empty()) {
       return std::nullopt;
     }
@@ -124,7 +131,13 @@ class ConnectionPool final : public HttpClient {
         co_return std::unexpected(secured.error());
       }
     }
-    if (const auto opened = co_await open_tunnel(loop_, **socket, proxy, route_.endpoint.url); !opened) {
+    if (forwarder() != nullptr) {
+      co_return socket;
+    }
+    const Url& server = route_.endpoint.url;
+    if (const auto opened = co_await (proxy.is_socks ? open_socks_tunnel(**socket, proxy, server)
+                                                     : open_tunnel(loop_, **socket, proxy, server));
+        !opened) {
       co_return std::unexpected(opened.error());
     }
     co_return socket;

@@ -9,6 +9,16 @@
 #include <vector>
 
 namespace lifeboat::net {
+namespace {
+
+std::string digest_of(std::string_view bytes, const EVP_MD* kind) {
+  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+  unsigned length = 0;
+  EVP_Digest(bytes.data(), bytes.size(), digest.data(), &length, kind, nullptr);
+  return {digest.begin(), digest.begin() + length};
+}
+
+}  // namespace
 
 std::string base64_encode(std::string_view bytes) {
   const std::vector<unsigned char> input(bytes.begin(), bytes.end());
@@ -33,11 +43,9 @@ std::optional<std::string> base64_decode(std::string_view text) {
   return std::string(output.begin(), output.begin() + length);
 }
 
-std::string sha256(std::string_view bytes) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_sha256(), nullptr);
-  return {digest.begin(), digest.end()};
-}
+std::string sha1(std::string_view bytes) { return digest_of(bytes, EVP_sha1()); }
+
+std::string sha256(std::string_view bytes) { return digest_of(bytes, EVP_sha256()); }
 
 std::string hmac_sha256(std::string_view key, std::string_view bytes) {
   const std::vector<unsigned char> input(bytes.begin(), bytes.end());

@@ -11,7 +11,8 @@ std::string base64_encode(std::string_view bytes);
 // Ignores white space.
 std::optional<std::string> base64_decode(std::string_view text);
 
-// Both give raw bytes.
+// These give raw bytes.
+std::string sha1(std::string_view bytes);
 std::string sha256(std::string_view bytes);
 std::string hmac_sha256(std::string_view key, std::string_view bytes);
 std::string to_hex(std::string_view bytes);

@@ -11,6 +11,7 @@ namespace lifeboat::net {
 struct Exchange {
   const Request& request;
   const Url& server;
+  const Url* forwarder = nullptr;  // A proxy that is asked for the whole URL.
   Response response;
   bool answered = false;  // Some of the reply has arrived, so the request must not be sent again.
 

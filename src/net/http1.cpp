@@ -92,6 +92,13 @@ std::string serialize(const Request& request, std::string_view target, std::stri
   return text + "\r\n" + request.body;
 }
 
+Request for_proxy(Request request, const Url& proxy) {
+  if (!proxy.user_info.empty()) {
+    request.headers.emplace_back("proxy-authorization", "Basic " + base64_encode(proxy.user_info));
+  }
+  return request;
+}
+
 // Reads one reply, which may be an interim one. Returns whether the connection stays open.
 Task<Result<bool>> read_reply(Loop& loop, Socket& socket, Exchange& exchange, std::string& buffer) {
   Parser<false> parser(max_header_bytes);
@@ -141,16 +148,18 @@ Task<Result<bool>> converse(Loop& loop, Socket& socket, Exchange& exchange, std:
 }  // namespace
 
 Task<Result<bool>> exchange_http1(Loop& loop, Socket& socket, Exchange& exchange) {
-  const Request& request = exchange.request;
-  return converse(loop, socket, exchange,
-                  serialize(request, exchange.server.path + request.target, exchange.server.authority()));
+  const Url& server = exchange.server;
+  const std::string target = server.path + exchange.request.target;
+  if (exchange.forwarder == nullptr) {
+    return converse(loop, socket, exchange, serialize(exchange.request, target, server.authority()));
+  }
+  return converse(
+      loop, socket, exchange,
+      serialize(for_proxy(exchange.request, *exchange.forwarder), server.origin() + target, server.authority()));
 }
 
 Task<Result<>> open_tunnel(Loop& loop, Socket& socket, const Url& proxy, const Url& server) {
-  Request request{.method = "CONNECT"};
-  if (!proxy.user_info.empty()) {
-    request.headers.emplace_back("proxy-authorization", "Basic " + base64_encode(proxy.user_info));
-  }
+  const Request request = for_proxy({.method = "CONNECT"}, proxy);
   Exchange exchange{.request = request, .server = proxy};
   const std::string target = server.host_and_port();
   if (const auto done = co_await converse(loop, socket, exchange, serialize(request, target, target)); !done) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -72,11 +73,15 @@ class HttpClient : Pinned {
   virtual Task<Result<Response>> send(Request request) = 0;
 };
 
+// Whether a person is there to see what a program says, and to answer it.
+enum class Attendance : std::uint8_t { None, Watching, AtTerminal };
+
 struct Command {
   std::string program;
   std::vector<std::string> arguments;
   Environment environment;
   Duration timeout = 30s;
+  Attendance attendance = Attendance::None;
 };
 
 class Network : Pinned {

@@ -74,16 +74,22 @@ Result<pid_t> spawn(const std::string& path, Command command, const Pipe& output
   }
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  const bool is_attended = command.attendance != Attendance::None;
+  if (command.attendance != Attendance::AtTerminal) {
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  }
   posix_spawn_file_actions_adddup2(&actions, output.writer(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, errors.writer(), STDERR_FILENO);
-  // In a process group of its own, so that its children can be killed with it.
+  if (!is_attended) {
+    posix_spawn_file_actions_adddup2(&actions, errors.writer(), STDERR_FILENO);
+  }
+  // In a process group of its own, its children can be killed with it, but it could not read from the terminal.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   sigset_t none_blocked;
   sigemptyset(&none_blocked);
   posix_spawnattr_setsigmask(&attributes, &none_blocked);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
+  posix_spawnattr_setflags(&attributes,
+                           is_attended ? POSIX_SPAWN_SETSIGMASK : POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
   pid_t child = 0;
   const int error = posix_spawn(&child, path.c_str(), &actions, &attributes, pointers_to(command.arguments).data(),
                                 pointers_to(variables).data());
@@ -98,7 +104,7 @@ Task<Result<std::string>> await_exit(Loop& loop, pid_t child, Pipe& output, Pipe
   bool reaped = false;
   const OnExit kill([&] {
     if (!reaped) {
-      ::kill(-child, SIGKILL);
+      ::kill(::getpgid(child) == child ? -child : child, SIGKILL);
       ::waitpid(child, nullptr, 0);
     }
   });
@@ -116,7 +122,8 @@ Task<Result<std::string>> await_exit(Loop& loop, pid_t child, Pipe& output, Pipe
     co_return fail("it was ended by signal {}", WTERMSIG(status));
   }
   if (WEXITSTATUS(status) != 0) {
-    co_return fail("it exited with status {}: {}", WEXITSTATUS(status), excerpt(errors.content()));
+    co_return fail("it exited with status {}{}{}", WEXITSTATUS(status), errors.content().empty() ? "" : ": ",
+                   excerpt(errors.content()));
   }
   co_return output.content();
 }

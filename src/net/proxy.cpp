@@ -57,7 +57,7 @@ Result<std::optional<Url>> proxy_for(const Url& target, const Environment& envir
       std::ranges::any_of(split(exemptions, ','), [&](auto entry) { return is_exempted_by(entry, target); })) {
     return std::nullopt;
   }
-  const auto proxy = parse_url(setting.contains("://") ? setting : "http://" + setting);
+  const auto proxy = parse_proxy_url(setting);
   if (!proxy) {
     return fail_while(variable, proxy.error());
   }

@@ -19,6 +19,10 @@ std::string Url::host_and_port() const { return fmt::format("{}:{}", bracketed(h
 
 std::string Url::authority() const { return port == default_port(secure) ? bracketed(host) : host_and_port(); }
 
+std::string Url::origin() const {
+  return is_socks ? "socks5://" + host_and_port() : (secure ? "https://" : "http://") + authority();
+}
+
 Result<Url> parse_url(std::string_view text) {
   const auto parsed = boost::urls::parse_uri(trim(text));
   const std::string scheme = parsed ? to_lower(parsed->scheme()) : "";
@@ -45,6 +49,20 @@ Result<Url> parse_url(std::string_view text) {
   }
   while (url.path.ends_with('/')) {
     url.path.pop_back();
+  }
+  return url;
+}
+
+Result<Url> parse_proxy_url(std::string_view text) {
+  constexpr std::uint16_t socks_port = 1080;
+  const auto mark = text.find("://");
+  const std::string scheme = mark == std::string_view::npos ? "" : to_lower(trim(text.substr(0, mark)));
+  const std::string_view rest = trim(text.substr(mark == std::string_view::npos ? 0 : mark + 3));
+  const std::string as_http = fmt::format("{}://{}", scheme == "https" ? "https" : "http", rest);
+  auto url = parse_url(as_http);
+  if (url && (scheme == "socks5" || scheme == "socks5h")) {
+    url->is_socks = true;
+    url->port = boost::urls::parse_uri(as_http)->port().empty() ? socks_port : url->port;
   }
   return url;
 }

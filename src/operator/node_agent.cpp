@@ -13,8 +13,6 @@
 namespace lifeboat::node_agents {
 namespace {
 
-using Operator = Requirement::Operator;
-
 // The agents are on the host's network, where the usual ports are often taken.
 constexpr std::int64_t default_probes_port = 9477;
 constexpr std::int64_t default_metrics_port = 9092;
@@ -147,8 +145,9 @@ bool NodeAgent::deploys_nothing() const {
 
 std::vector<std::vector<Requirement>> NodeAgent::placement() const {
   std::vector<Requirement> common = store::decode_selector(JsonView(spec)["nodeSelector"]);
-  common.push_back({.key = "kubernetes.io/os", .op = Operator::NotIn, .values = {"windows"}});
-  common.push_back({.key = "eks.amazonaws.com/compute-type", .op = Operator::NotIn, .values = {"fargate"}});
+  common.push_back({.key = "kubernetes.io/os", .op = Requirement::Operator::NotIn, .values = {"windows"}});
+  common.push_back(
+      {.key = "eks.amazonaws.com/compute-type", .op = Requirement::Operator::NotIn, .values = {"fargate"}});
   if (JsonView(spec)["nodes"].text() == "All") {
     return {common};
   }

@@ -27,7 +27,8 @@ Operator::Operator(const engine::Services& services, Log log, Settings settings,
       log_(std::move(log)),
       settings_(std::move(settings)),
       defaults_(std::move(defaults)),
-      effects_(services.effects),
+      own_effects_(client_, log_, false),
+      effects_(settings_.deploys_in_dry_run ? own_effects_ : services.effects),
       writing_status_(services.loop, log_, "update the status of a NodeAgent"),
       agents_(client_, log_, {.what = "the NodeAgents", .path = std::string(agents_path)}, decode_node_agent),
       daemon_sets_(
@@ -37,7 +38,12 @@ Operator::Operator(const engine::Services& services, Log log, Settings settings,
       queue_(services.loop, 1, std::bind_front(&Operator::reconcile, this)),
       agent_changes_(agents_.subscribe(
           [this](const NodeAgent* changed) { changed != nullptr ? queue_.add(changed->name) : reconsider_all(); })),
-      daemon_set_changes_(daemon_sets_.subscribe(std::bind_front(&Operator::note_change, this))) {}
+      daemon_set_changes_(daemon_sets_.subscribe(std::bind_front(&Operator::note_change, this))) {
+  if (settings_.deploys_in_dry_run) {
+    client_.except_from_read_only(daemon_sets_path());
+    client_.except_from_read_only(std::string(agents_path));
+  }
+}
 
 // There are only ever a few.
 void Operator::reconsider_all() {

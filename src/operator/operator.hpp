@@ -45,6 +45,7 @@ class Operator : Pinned {
   Log log_;
   Settings settings_;
   Defaults defaults_;
+  engine::Effects own_effects_;
   engine::Effects& effects_;
   FailureLog writing_status_;
   kube::Cache<NodeAgent> agents_;

@@ -10,6 +10,7 @@ struct Settings {
   std::string pull_policy;
   std::string service_account;
   std::string environment;  // A JSON list of a container's variables.
+  bool deploys_in_dry_run = false;
 };
 
 }  // namespace lifeboat::node_agents

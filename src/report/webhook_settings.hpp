@@ -7,6 +7,10 @@
 
 namespace lifeboat::report {
 
+constexpr std::string_view default_template =
+    R"({"text":"[NTH][Instance Interruption] EventID: {{ .EventID }} - Kind: {{ .Kind }} - Instance: {{ .InstanceID }})"
+    R"( - Node: {{ .NodeName }} - Description: {{ .Description }} - Start Time: {{ .StartTime }}"})";
+
 // All but the template are secret.
 struct WebhookSettings {
   std::optional<net::Url> url;

@@ -1,10 +1,12 @@
 #include "runtime/files.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <filesystem>
 #include <system_error>
 
 #include "runtime/pinned.hpp"
@@ -34,6 +36,25 @@ Result<std::string> read_file(const std::string& path) {
 }
 
 bool file_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+Result<> replace_file(const std::string& path, std::string_view content) {
+  std::error_code error;
+  const std::string target = std::filesystem::canonical(path, error);
+  std::string draft = target + ".XXXXXX";
+  struct stat old{};
+  const int descriptor = !error && ::stat(target.c_str(), &old) == 0 ? ::mkostemp(draft.data(), O_CLOEXEC) : -1;
+  if (descriptor < 0) {
+    return fail("writing {}: {}", path, errno_text());
+  }
+  const OnExit close([&] {
+    ::close(descriptor);
+    ::unlink(draft.c_str());
+  });
+  const bool is_written = ::write(descriptor, content.data(), content.size()) == std::ssize(content) &&
+                          ::fchmod(descriptor, old.st_mode) == 0 && ::fsync(descriptor) == 0 &&
+                          ::rename(draft.c_str(), target.c_str()) == 0;
+  return is_written ? Result<>() : fail("writing {}: {}", path, errno_text());
+}
 
 std::string path_beside(const std::string& file, const std::string& path) {
   const auto slash = file.rfind('/');

@@ -15,6 +15,8 @@ constexpr std::size_t max_file_bytes = 4UZ << 20U;
 
 Result<std::string> read_file(const std::string& path);
 bool file_exists(const std::string& path);
+// All at once, and with the permissions that it had.
+Result<> replace_file(const std::string& path, std::string_view content);
 
 // `path`, taken as relative to the folder that holds `file`.
 std::string path_beside(const std::string& file, const std::string& path);

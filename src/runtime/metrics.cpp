@@ -16,6 +16,17 @@ std::string line(const Metric& family, std::string_view suffix, std::string_view
   return fmt::format("{}{}{} {}\n", family.name, suffix, labels.empty() ? "" : fmt::format("{{{}}}", labels), value);
 }
 
+std::string text_of(const Metric& metric, Metrics::Values labels) {
+  std::vector<std::string> pairs;
+  const auto names = split(metric.labels, ',');
+  for (const std::string_view value : labels) {
+    std::string plain(value);
+    std::ranges::replace_if(plain, [](char c) { return c == '"' || c == '\\' || c == '\n'; }, '_');
+    pairs.push_back(fmt::format("{}=\"{}\"", names.at(pairs.size()), plain));
+  }
+  return join(pairs, ",");
+}
+
 }  // namespace
 
 Metrics::Metrics() {
@@ -27,14 +38,16 @@ Metrics::Metrics() {
 }
 
 Metrics::Series& Metrics::series_of(const Metric& metric, Values labels) {
-  std::vector<std::string> pairs;
-  const auto names = split(metric.labels, ',');
-  for (const std::string_view value : labels) {
-    pairs.push_back(fmt::format("{}=\"{}\"", names.at(pairs.size()), value));
-  }
   Family& family = families_[metric.name];
   family.metric = &metric;
-  return family.by_labels[join(pairs, ",")];
+  return family.by_labels[text_of(metric, labels)];
+}
+
+bool Metrics::has_room(const Metric& metric, Values labels) const {
+  constexpr std::size_t most_series = 200;
+  const auto family = families_.find(metric.name);
+  return family == families_.end() || family->second.by_labels.size() < most_series ||
+         family->second.by_labels.contains(text_of(metric, labels));
 }
 
 void Metrics::add(const Metric& metric, Values labels, double amount) { series_of(metric, labels).sum += amount; }

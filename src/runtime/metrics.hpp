@@ -34,6 +34,8 @@ inline constexpr Metric pods_forced{"lifeboat_pods_forced_total", "counter", "",
                                     "Pods that were deleted at their last safe moment."};
 inline constexpr Metric pods_lost{"lifeboat_pods_lost_total", "counter", "",
                                   "Pods that were still on a node at its deadline."};
+inline constexpr Metric pods_hurt{"lifeboat_pods_hurt_total", "counter", "pod_namespace,workload,harm",
+                                  "Pods that a drain has hurt. Past 200 series, further workloads are \"other\"."};
 inline constexpr Metric pods_blocked{"lifeboat_pods_blocked", "gauge", "", "Pods that hold a drain up now."};
 inline constexpr Metric events{"lifeboat_events_total", "counter", "reason",
                                "Kubernetes Events, whether or not they are posted."};
@@ -54,7 +56,7 @@ inline constexpr Metric task_failures{"lifeboat_task_failures_total", "counter",
                                       "Tasks that ended in an exception, and were tried again."};
 }  // namespace metric
 
-// Label values come from the code's own words, and never name a node or an event.
+// Label values come from the code's own words, and never name a node or an event. Any others must ask has_room().
 class Metrics {
  public:
   using Values = std::initializer_list<std::string_view>;
@@ -64,6 +66,8 @@ class Metrics {
   void add(const Metric& metric, Values labels = {}, double amount = 1);
   void set(const Metric& metric, double value, Values labels = {}) { series_of(metric, labels).sum = value; }
   void observe(const Metric& metric, Values labels, Duration duration);
+  // Whether that series is there, or the metric may have another.
+  [[nodiscard]] bool has_room(const Metric& metric, Values labels) const;
   // In Prometheus's text format.
   [[nodiscard]] std::string render() const;
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "store/account_format.hpp"
 #include "store/record_format.hpp"
 #include "store/settling_format.hpp"
 #include "store/stored_fields.hpp"
@@ -63,6 +64,8 @@ std::expected<Notice, Unreadable> decode_notice(const std::string& name, const s
                 .id = reader.text("id"),
                 .code = reader.text("code"),
                 .provider = reader.text("provider"),
+                .instance = reader.lenient()["instance"].text(),
+                .group = reader.lenient()["group"].text(),
                 .description = reader.text("description"),
                 .seen = seen.value_or(Time{}),
                 .issued = reader.time("issued"),
@@ -78,6 +81,7 @@ std::expected<Notice, Unreadable> decode_notice(const std::string& name, const s
                 .skip_wait = reader.seconds("skipWaitForDelete"),
                 .replace_first = reader.flag("replaceFirst"),
                 .make_room = reader.flag("makeRoom"),
+                .skips_eviction = reader.flag("disableEviction"),
                 .settle_timeout = reader.duration("settleTimeout"),
                 .is_paced = reader.flag("paced"),
                 .cordon_only = reader.flag("cordonOnly"),
@@ -99,9 +103,13 @@ std::expected<Notice, Unreadable> decode_notice(const std::string& name, const s
                              : std::nullopt,
                 .paused_at = reader.time("pausedAt"),
                 .webhook_sent = reader.time("webhookSent"),
+                .webhook_by = reader.lenient()["webhookBy"].text(),
                 .done = reader.time("done"),
                 .done_reason = reader.text("doneReason"),
                 .stored = stored};
+  if (Account account = decode_account(reader.lenient()["account"]); account.began()) {
+    notice.account = std::move(account);
+  }
   take_from_shared_fields(notice);
   return reader.result(std::move(notice));
 }
@@ -197,6 +205,8 @@ std::string encode_notice(const Notice& notice) {
   writer.text("id", notice.id);
   writer.text("code", notice.provider.empty() || !concerns_own_step(notice.kind) ? notice.code : notice.provider);
   writer.text("provider", notice.provider);
+  writer.text("instance", notice.instance);
+  writer.text("group", notice.group);
   writer.text("description", notice.description);
   writer.time("seen", notice.seen);
   writer.time("issued", notice.issued);
@@ -212,6 +222,7 @@ std::string encode_notice(const Notice& notice) {
   writer.seconds("skipWaitForDelete", notice.skip_wait);
   writer.flag("replaceFirst", notice.replace_first);
   writer.flag("makeRoom", notice.make_room);
+  writer.flag("disableEviction", notice.skips_eviction);
   writer.text("settleTimeout", notice.settle_timeout ? format_duration(*notice.settle_timeout) : "");
   writer.flag("paced", notice.is_paced);
   writer.flag("cordonOnly", notice.cordon_only);
@@ -233,8 +244,10 @@ std::string encode_notice(const Notice& notice) {
   writer.nested("holdFor", notice.hold && notice.hold->aftermath ? encode_aftermath(*notice.hold->aftermath) : "");
   writer.time("pausedAt", notice.paused_at);
   writer.time("webhookSent", notice.webhook_sent);
+  writer.text("webhookBy", notice.webhook_by);
   writer.time("done", notice.done);
   writer.text("doneReason", notice.done_reason);
+  writer.nested("account", notice.account ? encode_account(writer.inner("account"), *notice.account) : "");
   return writer.finish();
 }
 

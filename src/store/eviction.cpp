@@ -6,19 +6,23 @@ std::string path_of(const Pod& pod) {
   return fmt::format("/api/v1/namespaces/{}/pods/{}", net::url_encode(pod.namespace_name), net::url_encode(pod.name));
 }
 
-kube::Call removal_of(const Pod& pod, Method method, Seconds grace) {
+kube::Call removal_of(const Pod& pod, Method method, Seconds grace, bool is_dry_run) {
   // The server retries conflicts on a budget for 10 s before it answers.
   constexpr Duration timeout = 20s;
   const std::string path = path_of(pod);
-  const json::object options{{"gracePeriodSeconds", grace.count()}, {"preconditions", json::object{{"uid", pod.uid}}}};
+  const std::string query = is_dry_run ? fmt::format("?{}", kube::dry_run_parameter) : "";
+  json::object options{{"gracePeriodSeconds", grace.count()}, {"preconditions", json::object{{"uid", pod.uid}}}};
+  if (is_dry_run) {  // With options in the body, a deletion takes none from the query.
+    options["dryRun"].emplace_array().emplace_back("All");
+  }
   if (method == Method::Delete) {
-    return {.method = "DELETE", .path = path, .body = to_json(options), .timeout = timeout};
+    return {.method = "DELETE", .path = path + query, .body = to_json(options), .timeout = timeout};
   }
   const json::object eviction{{"apiVersion", "policy/v1"},
                               {"kind", "Eviction"},
                               {"metadata", json::object{{"name", pod.name}, {"namespace", pod.namespace_name}}},
                               {"deleteOptions", options}};
-  return {.method = "POST", .path = path + "/eviction", .body = to_json(eviction), .timeout = timeout};
+  return {.method = "POST", .path = path + "/eviction" + query, .body = to_json(eviction), .timeout = timeout};
 }
 
 kube::Call mark_as_disrupted(const Pod& pod, Time now) {

@@ -11,7 +11,7 @@ namespace lifeboat::store {
 std::string path_of(const Pod& pod);
 
 // Evicts or deletes exactly this pod: a namesake with another UID is safe.
-kube::Call removal_of(const Pod& pod, Method method, Seconds grace);
+kube::Call removal_of(const Pod& pod, Method method, Seconds grace, bool is_dry_run = false);
 
 // What the eviction API does first, and a plain deletion does not. A Job's podFailurePolicy goes by it.
 kube::Call mark_as_disrupted(const Pod& pod, Time now);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kube/discovery.hpp"
 #include "kube/lease.hpp"
 #include "kube/paging.hpp"
 
@@ -17,11 +18,11 @@ bool is_held(JsonView lease, Time now) {
 
 }  // namespace
 
-Task<kube::ApiResult<std::optional<LeadingController>>> find_leader(kube::Client& client) {
+Task<kube::ApiResult<std::optional<LeadingController>>> find_leader(kube::Client& client, std::string namespace_name) {
   std::optional<LeadingController> leader;
   const auto listed = co_await kube::list_objects(
-      client, "/apis/coordination.k8s.io/v1/leases", "&labelSelector=" + net::url_encode(election_label), false,
-      [&](JsonView lease) {
+      client, kube::Served{"coordination.k8s.io/v1", "leases"}.path(namespace_name),
+      "&labelSelector=" + net::url_encode(election_label), false, [&](JsonView lease) {
         const JsonView metadata = lease["metadata"];
         if (const std::string holder = lease["spec"]["holderIdentity"].text(); is_held(lease, client.now())) {
           leader = {

@@ -17,8 +17,9 @@ struct LeadingController {
   std::string pod_name;
 };
 
-// A controller that holds its Lease, in any namespace, if there is one.
-Task<kube::ApiResult<std::optional<LeadingController>>> find_leader(kube::Client& client);
+// A controller that holds its Lease, in that namespace or by default in any, if there is one.
+Task<kube::ApiResult<std::optional<LeadingController>>> find_leader(kube::Client& client,
+                                                                    std::string namespace_name = "");
 
 // Of the controller whose Lease is "namespace/name".
 Task<kube::ApiResult<Liveness>> read_liveness(kube::Client& client, std::string lease);

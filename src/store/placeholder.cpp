@@ -13,7 +13,7 @@ constexpr std::string_view name_prefix = "lifeboat-placeholder-";
 constexpr std::string_view node_key = "lifeboat.sh/for-node";
 constexpr std::string_view pod_key = "lifeboat.sh/for-pod";
 constexpr std::string_view owner_label = "lifeboat.sh/for-owner";
-constexpr std::string_view required = "requiredDuringSchedulingIgnoredDuringExecution";
+constexpr std::string_view hard_terms = "requiredDuringSchedulingIgnoredDuringExecution";
 
 // A pod has one list of terms, and a node must meet one of each of these.
 NodeTerms combined(const std::vector<NodeTerms>& all_of) {
@@ -73,9 +73,9 @@ json::object affinity_of(PodNeeds needs, JsonView metadata, const Node& node, co
   json::array attracting;
   std::ranges::transform(needs.affinity, std::back_inserter(attracting), encode_term);
   json::object affinity;
-  affinity["nodeAffinity"].emplace_object()[required] = encode_node_terms(combined(needs.nodes.all_of));
-  affinity["podAffinity"].emplace_object()[required] = std::move(attracting);
-  affinity["podAntiAffinity"].emplace_object()[required] = std::move(repelling);
+  affinity["nodeAffinity"].emplace_object()[hard_terms] = encode_node_terms(combined(needs.nodes.all_of));
+  affinity["podAffinity"].emplace_object()[hard_terms] = std::move(attracting);
+  affinity["podAntiAffinity"].emplace_object()[hard_terms] = std::move(repelling);
   return affinity;
 }
 

@@ -1,5 +1,6 @@
 #include "store/record_format.hpp"
 
+#include "store/account_format.hpp"
 #include "store/annotations.hpp"
 #include "store/objects.hpp"
 #include "store/settling_format.hpp"
@@ -241,6 +242,7 @@ std::expected<Record, Unreadable> decode_record(const std::string& stored) {
                 .remaining_as_of = object["remaining"]["asOf"].time(),
                 .settling = decode_settling(object["settling"]),
                 .has_told_pods = object["toldPods"].is_true(),
+                .account = decode_account(object["account"]),
                 .stored = stored};
   for (const JsonView taint : reader.list("taints").items()) {
     record.taints.push_back({.key = taint["key"].text(), .effect = taint["effect"].text()});
@@ -272,6 +274,7 @@ std::string encode_record(const Record& record) {
   writer.nested("remaining", encode_remaining(record.remaining, record.remaining_as_of));
   writer.nested("settling", encode_settling(record.settling));
   writer.flag("toldPods", record.has_told_pods);
+  writer.nested("account", encode_account(writer.inner("account"), record.account));
   return writer.finish();
 }
 

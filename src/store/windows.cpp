@@ -1,9 +1,8 @@
 #include "store/windows.hpp"
 
-#include <absl/time/time.h>
-
 #include "core/base/enum_names.hpp"
 #include "core/base/text.hpp"
+#include "store/time_zone.hpp"
 
 namespace lifeboat::store {
 namespace {
@@ -22,15 +21,11 @@ Result<std::chrono::minutes> time_of_day(JsonView window, std::string_view key) 
 }
 
 Result<absl::TimeZone> zone_of(JsonView window) {
-  constexpr std::string_view allowed = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789/_+-";
   const std::string name = window["timeZone"].exists() ? window["timeZone"].text() : "UTC";
-  absl::TimeZone zone;
-  // The library would also take the path of any file.
-  if (name.empty() || name.starts_with('/') || name == "localtime" ||
-      name.find_first_not_of(allowed) != std::string::npos || !absl::LoadTimeZone(name, &zone)) {
-    return fail("timeZone is \"{}\", not the name of a zone, such as Europe/Berlin", excerpt(name, 60));
+  if (const auto zone = find_time_zone(name)) {
+    return *zone;
   }
-  return zone;
+  return fail("timeZone is \"{}\", not the name of a zone, such as Europe/Berlin", excerpt(name, 60));
 }
 
 }  // namespace

@@ -11,7 +11,6 @@
 #include "../unit/virtual_loop.hpp"
 #include "../unit/world.hpp"
 #include "clouds/aws/ec2.hpp"
-#include "compat/nth/templates/render.hpp"
 #include "compat/nth/webhook_body.hpp"
 #include "core/notices/listing.hpp"
 #include "core/report/announcements.hpp"
@@ -155,9 +154,8 @@ void watch_stream(std::string_view input) {
 void webhook_template(std::string_view input) {
   DrainResult result{.notice = {.description = "a \"quote\",\n<and> more", .seen = t0}, .pods = {"a", "b"}};
   result.node.labels.add("a.b/c", "2");
-  const json::object data = nth::webhook_data(result, {});
-  const auto escaping = static_cast<templates::Escaping>(input.size() % 3);
-  const auto rendered = templates::render(input, data, escaping, t0);
+  const auto type = static_cast<templates::BodyType>(input.size() % 3);
+  const auto rendered = templates::render_body(input, nth::webhook_data(result, {}, t0), type, t0, {{{"A", "b"}}});
   require(rendered ? rendered->size() <= 2UZ << 20U : !rendered.error().message.empty(), "the output is bounded");
 }
 
@@ -175,9 +173,10 @@ void kubeconfig(std::string_view input) {
   const int file = ::memfd_create("kubeconfig", MFD_CLOEXEC);
   require(::write(file, input.data(), input.size()) == std::ssize(input), "the input can be put in a file");
   // Relative paths in it then lead nowhere. Nothing is run, and nothing connected to.
-  const auto config = kube::load_kubeconfig({fmt::format("/proc/self/fd/{}", file)}, "", {});
+  const auto config = kube::load_kubeconfig({fmt::format("/proc/self/fd/{}", file)}, {}, {});
   ::close(file);
-  require(config ? !config->endpoint.url.host.empty() : !config.error().message.empty(), "it has a server, or a cause");
+  require(config ? !*config || !(*config)->endpoint.url.host.empty() : !config.error().message.empty(),
+          "it has a server, or a cause");
 }
 
 constexpr auto all = std::to_array<Target>({{"queue", queue_message},

@@ -18,8 +18,6 @@ bool is_under_repair(const Object& node) {
                              [](const auto& each) { return each.is_active && each.kind == "Repair"; });
 }
 
-Time created(const Object& object) { return object["metadata"]["creationTimestamp"].time().value(); }
-
 }  // namespace
 
 void Checker::require(bool holds, int promise, std::string_view otherwise) {

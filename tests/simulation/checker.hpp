@@ -15,6 +15,8 @@ struct Breach {
 // Of the deadlines that came, how many were judged, and how many were not for each reason.
 using Tally = std::map<std::string, int>;
 
+inline Time created(const Object& object) { return object["metadata"]["creationTimestamp"].time().value(); }
+
 // Holds Lifeboat to its promises. It judges what reaches the servers against what really happened, and sees nothing
 // of what a process thinks.
 class Checker : Pinned {

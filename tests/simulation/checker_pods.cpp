@@ -21,7 +21,6 @@ std::int64_t tier_of(const Object& pod) {
   return parse_integer(pod.annotation("lifeboat.sh/drain-order").text()).value_or(0);
 }
 Seconds own_grace(const Object& pod) { return Seconds{pod["spec"]["terminationGracePeriodSeconds"].integer().value()}; }
-Time created(const Object& pod) { return pod["metadata"]["creationTimestamp"].time().value(); }
 bool is_detached(const Object& pod) {
   return pod.label("lifeboat.sh/replacing").exists() && !pod.label("pod-template-hash").exists();
 }

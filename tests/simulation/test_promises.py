@@ -51,14 +51,18 @@ def test_a_seed_replays_exactly():
 
 
 def build_with(folder, source, right, wrong):
-    """The simulator, with one object file linked ahead of its namesake in the libraries."""
-    text = (ROOT / "src" / source).read_text()
+    """The simulator, with one folder's object file linked ahead of its namesake in the libraries."""
+    path = ROOT / "src" / source
+    text = path.read_text()
     assert text.count(right) == 1, f"{source} has changed, so this needs another way to break it"
     (folder / "broken.cpp").write_text(text.replace(right, wrong))
     entries = json.loads((BUILD / "compile_commands.json").read_text())
-    [command] = [each["command"] for each in entries if each["file"] == str(ROOT / "src" / source)]
-    compiler = shlex.split(command)[:-4]
-    subprocess.run([*compiler, "-w", "-o", folder / "broken.o", "-c", folder / "broken.cpp"], cwd=BUILD, check=True)
+    [entry] = [each for each in entries if f'"{path}"' in Path(each["file"]).read_text()]
+    (folder / "all.cpp").write_text(Path(entry["file"]).read_text().replace(str(path), "broken.cpp"))
+    # The large folders take much longer to optimize than that saves.
+    quick = [entry["command"].split()[0], f"-I{ROOT}/src", "-std=c++2b"]
+    compiler = shlex.split(entry["command"])[:-4] if source.startswith("core/") else quick
+    subprocess.run([*compiler, "-w", "-o", folder / "broken.o", "-c", folder / "all.cpp"], cwd=BUILD, check=True)
     link = subprocess.check_output(["ninja", "-t", "commands", "-s", "simulator"], cwd=BUILD, text=True)
     assert " -o simulator " in link
     ours = f" -o {shlex.quote(str(folder / 'simulator'))} {shlex.quote(str(folder / 'broken.o'))} "

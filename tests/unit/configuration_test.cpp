@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "app/arguments.hpp"
+#include "app/drop_in.hpp"
 #include "kube/config.hpp"
 #include "net/proxy.hpp"
 #include "scratch.hpp"
@@ -40,6 +41,35 @@ TEST(Options, BadValuesAreNamed) {
   EXPECT_TRUE(error({"--node-name=a,b"}).contains("not a valid name"));
   EXPECT_TRUE(error({"--maintenance-lead-time-by-code=instance-stop"}).contains("CODE=DURATION"));
   EXPECT_TRUE(error({"--probes-server-port=70000"}).contains("65535"));
+}
+
+TEST(Options, InNthsPlaceOnlyWhatStopsNthStopsUs) {
+  const auto parse_with = [](const char* name, const char* value) {
+    return app::parse_drop_in_settings({}, {{{"NODE_NAME", "n"}, {"WEBHOOK_URL", "http://a.invalid"}, {name, value}}});
+  };
+  for (const auto& [name, value] : {std::pair{"INSTANCE_METADATA_URL", "::"},
+                                    {"WORKERS", "-1"},
+                                    {"CLOUD", "private"},
+                                    {"PROBES_SERVER_PORT", "0"},
+                                    {"WEBHOOK_HEADERS", "{"},
+                                    {"MAKE_ROOM", "maybe"}}) {
+    EXPECT_EQ(parse_with(name, value).value().ignored.size(), 1U) << name;
+  }
+  for (const char* name : {"DRY_RUN", "WORKERS", "LOG_LEVEL", "HEARTBEAT_INTERVAL"}) {
+    EXPECT_FALSE(parse_with(name, "some")) << name;
+  }
+  EXPECT_EQ(parse_with("AWS_ENDPOINT", "a.invalid:4566").value().aws.endpoint->origin(), "https://a.invalid:4566");
+  EXPECT_FALSE(parse_with("WEBHOOK_PROXY", "http://a b").value().webhook.url);  // Or it would go around the proxy.
+}
+
+TEST(Proxies, AnySchemeButHttpsAndSocksIsHttp) {
+  for (const auto& [text, origin] : {std::pair{"tcp://p:3128", "http://p:3128"},
+                                     {"p:3128", "http://p:3128"},
+                                     {"HTTPS://p", "https://p"},
+                                     {"socks5://me:pw@p", "socks5://p:1080"},
+                                     {"socks5h://p:80", "socks5://p:80"}}) {
+    EXPECT_EQ(net::parse_proxy_url(text).value().origin(), origin);
+  }
 }
 
 TEST(Urls, AreTakenApart) {
@@ -95,18 +125,22 @@ TEST_F(Kubeconfig, SourcesAreTriedInOrder) {
   sources.kubeconfig.clear();
   EXPECT_EQ(host(), "variable");
   environment.variables.erase("KUBECONFIG");
-  EXPECT_EQ(host(), "fd00::1");
-  sources.service_host.clear();
   EXPECT_EQ(host(), "home");
+  sources.prefers_pod = true;
+  EXPECT_EQ(host(), "fd00::1");
+  sources.context = "c";
+  EXPECT_EQ(host(), "home");
+  environment.variables.erase("HOME");
+  EXPECT_TRUE(kube::load_config(sources, environment).error().message.contains("no context named"));
 }
 
 TEST_F(Kubeconfig, TheFirstDefinitionWinsAndPathsAreRelativeToTheirOwnFile) {
   const auto config =
       kube::load_kubeconfig({write("a/config", "users: [{name: u, user: {tokenFile: token}}]"), write("empty", ""),
                              write("b/config", pointing_at("https://b", "{token: x}"))},
-                            "", {});
-  EXPECT_EQ(config.value().user.token_file, folder + "/a/token");
-  EXPECT_EQ(config.value().user.token, "");
+                            {}, {});
+  EXPECT_EQ(config.value()->user.token_file, folder + "/a/token");
+  EXPECT_EQ(config.value()->user.token, "");
 }
 
 TEST_F(Kubeconfig, CredentialsAreNotSentAcrossANetworkInTheClear) {

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "compat/nth/templates/render.hpp"
+#include "compat/nth/templates/body.hpp"
 #include "core/base/text.hpp"
 #include "kube/config.hpp"
 #include "kube/watch_stream.hpp"
@@ -16,7 +16,7 @@
 namespace lifeboat {
 namespace {
 
-using Limits = Scratch;
+using InputLimits = Scratch;
 
 std::string repeated(std::string_view text, int times) {
   std::string all;
@@ -30,7 +30,7 @@ testing::AssertionResult says(const std::string& message, std::string_view words
   return message.contains(words) ? testing::AssertionSuccess() : testing::AssertionFailure() << message;
 }
 
-TEST_F(Limits, NestedJsonIsRefusedWhereverItComesFrom) {
+TEST_F(InputLimits, NestedJsonIsRefusedWhereverItComesFrom) {
   const std::string deep = repeated("[", 200'000);
   constexpr std::string_view refusal = "nested more than 64 deep";
   EXPECT_TRUE(says(queue::read_message(deep, t0, 120s).about, refusal));
@@ -42,16 +42,16 @@ TEST_F(Limits, NestedJsonIsRefusedWhereverItComesFrom) {
   EXPECT_TRUE(says(stream.feed(deep + "\n").error().message, refusal));
 }
 
-TEST_F(Limits, AWatchEventThatDoesNotEndIsCutOff) {
+TEST_F(InputLimits, AWatchEventThatDoesNotEndIsCutOff) {
   kube::WatchStream stream([](std::string_view, JsonView) { return Result<>(); });
   ASSERT_TRUE(stream.feed(std::string(4UZ << 20U, ' ')));
   EXPECT_TRUE(says(stream.feed(" ").error().message, "larger than 4194304 bytes"));
 }
 
-TEST_F(Limits, ATemplateIsBoundedInDepthStepsAndOutput) {
+TEST_F(InputLimits, ATemplateIsBoundedInDepthStepsAndOutput) {
   const json::object data{{"List", json::array(100, json::value(std::string(1000, 'x')))}};
   const auto refusal = [&](const std::string& text) {
-    return templates::render(text, data, templates::Escaping::None, t0).error().message;
+    return templates::render_body(text, data, templates::BodyType::Text, t0, {}).error().message;
   };
   EXPECT_TRUE(says(refusal(repeated("{{if 1}}", 100'000)), "nested"));
   EXPECT_TRUE(says(refusal("{{" + repeated("(", 100'000)), "nested"));
@@ -59,9 +59,9 @@ TEST_F(Limits, ATemplateIsBoundedInDepthStepsAndOutput) {
   EXPECT_TRUE(says(refusal(repeated("{{range .List}}{{.}}{{end}}", 10)), "more than 262144 bytes"));
 }
 
-TEST_F(Limits, AKubeconfigIsBoundedInSizeAndDepthAndItsAliasesAreNotExpanded) {
+TEST_F(InputLimits, AKubeconfigIsBoundedInSizeAndDepthAndItsAliasesAreNotExpanded) {
   const auto refusal = [&](const std::string& text) {
-    return kube::load_kubeconfig({write("config", text)}, "", {}).error().message;
+    return kube::load_kubeconfig({write("config", text)}, {}, {}).error().message;
   };
   EXPECT_TRUE(says(refusal(std::string(5UZ << 20U, '#')), "larger than 4 MiB"));
   EXPECT_TRUE(says(refusal(repeated("- ", 100'000)), "is nested 500 deep or more"));
@@ -72,7 +72,7 @@ TEST_F(Limits, AKubeconfigIsBoundedInSizeAndDepthAndItsAliasesAreNotExpanded) {
   EXPECT_TRUE(says(refusal(doubling + "contexts: *a100"), "no context named"));
 }
 
-TEST_F(Limits, APodKeepsOnlySomeKilobytesOfLabelsAndAlwaysThoseThatSayHowItIsDrained) {
+TEST_F(InputLimits, APodKeepsOnlySomeKilobytesOfLabelsAndAlwaysThoseThatSayHowItIsDrained) {
   json::value object = parse_json(R"({"metadata":{"labels":{}}})").value();
   json::object& labels = object.at("metadata").at("labels").as_object();
   for (int index = 0; index < 10'000; ++index) {
@@ -85,7 +85,9 @@ TEST_F(Limits, APodKeepsOnlySomeKilobytesOfLabelsAndAlwaysThoseThatSayHowItIsDra
   EXPECT_EQ(pod.labels.find("cluster.x-k8s.io/drain"), "skip");
 }
 
-TEST_F(Limits, WhatATerminalWouldObeyIsNotPassedOn) { EXPECT_EQ(excerpt("a\u009B31m\x1B[0m\u2028é"), "a 31m [0m é"); }
+TEST_F(InputLimits, WhatATerminalWouldObeyIsNotPassedOn) {
+  EXPECT_EQ(excerpt("a\u009B31m\x1B[0m\u2028é"), "a 31m [0m é");
+}
 
 }  // namespace
 }  // namespace lifeboat

@@ -35,6 +35,7 @@ loadBalancerDrainTime: LOAD_BALANCER_DRAIN_TIME
 maxConcurrentDrains: MAX_CONCURRENT_DRAINS
 nodeGroupLabel: NODE_GROUP_LABEL
 stalledDrainTimeout: STALLED_DRAIN_TIMEOUT
+historyRetention: HISTORY_RETENTION
 queueURL: QUEUE_URL
 checkTagBeforeDraining: CHECK_TAG_BEFORE_DRAINING
 managedTag: MANAGED_TAG

@@ -4,6 +4,7 @@
 image:
   repository: localhost/lifeboat
   tag: dev
+  digest: ""  # sha256:..., in place of the tag.
   pullPolicy: IfNotPresent
   pullSecrets: []
 
@@ -81,6 +82,10 @@ rbac:
   create: true
   replaceFirst: true  # Lets whatever drains patch pods. Without it, none is replaced first, or told when to leave by.
   makeRoom: false  # What makeRoom needs, without turning it on: for `lifeboat drain --make-room`.
+
+# GKE admits pods of the critical priorities outside kube-system only under a ResourceQuota for them.
+criticalPodQuota:
+  create: auto  # Where the server's version says gke. Or true, or false.
 
 # SecurityContextConstraints that admit the pods on OpenShift.
 openshift:

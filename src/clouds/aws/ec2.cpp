@@ -5,12 +5,13 @@
 #include <utility>
 
 #include "core/base/text.hpp"
-#include "core/model/node.hpp"
 
 namespace lifeboat::aws {
 namespace {
 
 constexpr int most_pages = 100;
+
+std::string first_label(std::string_view name) { return std::string(name.substr(0, name.find('.'))); }
 
 Instance decode_instance(XmlView item) {
   Instance instance{.state = item["instanceState"]["name"].text(),
@@ -21,6 +22,9 @@ Instance decode_instance(XmlView item) {
   for (const char* field : {"privateIpAddress", "privateDnsName", "ipv6Address"}) {
     if (const std::string address = item[field].text(); !address.empty()) {
       instance.addresses.push_back(to_lower(address));
+      if (address.starts_with("ip-")) {
+        instance.addresses.push_back(first_label(to_lower(address)));
+      }
     }
   }
   return instance;
@@ -66,20 +70,14 @@ Form by_id(const std::set<std::string>& ids) {
   return form;
 }
 
-Task<Answer<std::vector<std::string>>> living_instances(Client& client, std::string filter, std::string value,
-                                                        std::string_view feature) {
-  const auto found = co_await describe_instances(
+Task<Answer<std::map<std::string, Instance>>> living_instances(Client& client, std::string filter, std::string value,
+                                                               std::string_view feature) {
+  auto found = co_await describe_instances(
       client, {{"MaxResults", "1000"}, {"Filter.1.Name", filter}, {"Filter.1.Value.1", value}}, feature);
-  if (!found) {
-    co_return std::unexpected(found.error());
+  if (found) {
+    std::erase_if(*found, [](const auto& entry) { return entry.second.state == "terminated"; });
   }
-  std::vector<std::string> ids;
-  for (const auto& [id, instance] : *found) {
-    if (instance.state != "terminated") {
-      ids.push_back(id);
-    }
-  }
-  co_return ids;
+  co_return found;
 }
 
 // One ID that is unknown, or in a zone that is down, fails the whole call.
@@ -125,6 +123,21 @@ std::string instance_of(std::string_view provider_id) {
   return is_instance_id(key) ? key : "";
 }
 
+std::vector<std::string> clues_to_instance(const Node& node) {
+  if (!node.provider_id.empty()) {
+    return {machine_key(node.provider_id)};
+  }
+  // The domain in a Node's name comes from the VPC's DHCP options, and need not be EC2's.
+  std::vector<std::string> clues = {node.name, first_label(node.name)};
+  clues.insert(clues.end(), node.addresses.begin(), node.addresses.end());
+  for (const std::string_view key : {"kubernetes.io/hostname", "alpha.eksctl.io/instance-id"}) {
+    if (const auto label = node.labels.find(key)) {
+      clues.push_back(first_label(*label));
+    }
+  }
+  return clues;
+}
+
 Task<Answer<>> terminate_instance(Client& client, std::string id) {
   return act_on_instance(client, {.action = "TerminateInstances", .feature = "instances outside a group are not ended"},
                          std::move(id));
@@ -162,11 +175,15 @@ Task<Answer<std::map<std::string, InstanceStatus>>> describe_statuses(Client& cl
   co_return statuses;
 }
 
-Task<Answer<std::vector<std::string>>> instances_tagged(Client& client, std::string key) {
+Task<Answer<std::map<std::string, Instance>>> running_instances(Client& client) {
+  return living_instances(client, "instance-state-name", "running", "");
+}
+
+Task<Answer<std::map<std::string, Instance>>> instances_tagged(Client& client, std::string key) {
   return living_instances(client, "tag-key", std::move(key), "the managed tag is not checked");
 }
 
-Task<Answer<std::vector<std::string>>> instances_in_group(Client& client, std::string group) {
+Task<Answer<std::map<std::string, Instance>>> instances_in_group(Client& client, std::string group) {
   return living_instances(client, "tag:aws:autoscaling:groupName", std::move(group),
                           "a hook with no Node is left alone");
 }

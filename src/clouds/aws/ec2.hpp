@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "clouds/aws/client.hpp"
+#include "core/model/node.hpp"
 #include "runtime/batcher.hpp"
 
 // The EC2 calls. In a storm hundreds of instances are asked about at once, and EC2 throttles by the call, so lookups
@@ -21,12 +22,20 @@ struct Instance {
   std::optional<Time> launched;  // A start after a stop counts.
   std::map<std::string, std::string> tags;
   std::vector<std::string> addresses;  // Its private IP and DNS name, by which a Node can be known.
+
+  [[nodiscard]] std::string group() const {
+    const auto tag = tags.find("aws:autoscaling:groupName");
+    return tag != tags.end() ? tag->second : "";
+  }
 };
 
 bool is_instance_id(std::string_view text);
 
 // The instance in "aws:///eu-west-1a/i-0123", or nothing.
 std::string instance_of(std::string_view provider_id);
+
+// What may be the ID of a Node's instance, or among its addresses. The surest come first.
+std::vector<std::string> clues_to_instance(const Node& node);
 
 Task<Answer<>> terminate_instance(Client& client, std::string id);
 Task<Answer<>> reboot_instance(Client& client, std::string id);
@@ -42,10 +51,12 @@ struct InstanceStatus {
 Task<Answer<std::map<std::string, InstanceStatus>>> describe_statuses(Client& client, std::set<std::string> ids,
                                                                       std::set<std::string>& unknown);
 
-// Those that have not been terminated.
-Task<Answer<std::vector<std::string>>> instances_tagged(Client& client, std::string key);
+Task<Answer<std::map<std::string, Instance>>> running_instances(Client& client);
 
-Task<Answer<std::vector<std::string>>> instances_in_group(Client& client, std::string group);
+// Those that have not been terminated.
+Task<Answer<std::map<std::string, Instance>>> instances_tagged(Client& client, std::string key);
+
+Task<Answer<std::map<std::string, Instance>>> instances_in_group(Client& client, std::string group);
 
 // Describes instances, many to a call. It asks by ID: while one zone is down, a call by filter fails for the whole
 // region.

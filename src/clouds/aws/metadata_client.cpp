@@ -9,7 +9,7 @@
 namespace lifeboat::aws {
 namespace {
 
-constexpr Duration request_timeout = 2s;
+constexpr Duration metadata_timeout = 2s;
 constexpr Seconds token_lifetime = 1h;
 // With a hop limit of 1 the token's reply never arrives, and the first polls must not wait out its time limit.
 constexpr Duration first_token_patience = 250ms;
@@ -41,7 +41,7 @@ Task<Result<std::optional<std::string>>> MetadataClient::get(std::string item) {
       token_needed_.notify();
     }
     if (token_wanted_) {
-      co_await token_settled_.wait_for(request_timeout);
+      co_await token_settled_.wait_for(metadata_timeout);
     }
     if (!token_.empty() || !token.empty()) {
       response = co_await send(item, token_);
@@ -62,7 +62,7 @@ Task<Result<std::optional<std::string>>> MetadataClient::get(std::string item) {
 
 Task<Result<net::Response>> MetadataClient::send(const std::string& item, std::string token) {
   net::Request request{.target = item.starts_with('/') ? item : "/latest/meta-data/" + item,
-                       .timeout = request_timeout,
+                       .timeout = metadata_timeout,
                        .max_body_bytes = max_metadata_bytes};
   if (!token.empty()) {
     request.headers.emplace_back("x-aws-ec2-metadata-token", std::move(token));
@@ -97,7 +97,7 @@ Task<Result<std::string>> MetadataClient::fetch_token() {
       {.method = "PUT",
        .target = "/latest/api/token",
        .headers = {{"x-aws-ec2-metadata-token-ttl-seconds", std::to_string(token_lifetime.count())}},
-       .timeout = request_timeout,
+       .timeout = metadata_timeout,
        .max_body_bytes = 4096});
   if (!response) {
     co_return std::unexpected(response.error());

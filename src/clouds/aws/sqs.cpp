@@ -34,6 +34,17 @@ std::optional<Time> from_epoch_milliseconds(JsonView text) {
 
 }  // namespace
 
+Task<Answer<>> find_queue(Client& client, std::string queue_url) {
+  const auto reply = co_await call_sqs(client, {.action = "GetQueueAttributes"}, {{"QueueUrl", queue_url}});
+  if (reply) {
+    co_return {};
+  }
+  Failure failure = reply.error();
+  const bool is_absent = failure.message.contains("QueueDoesNotExist") || failure.message.contains("NonExistentQueue");
+  failure.kind = is_absent ? Failure::Kind::Absent : failure.kind;
+  co_return std::unexpected(failure);
+}
+
 Task<Answer<std::vector<Message>>> receive_messages(Client& client, std::string queue_url, Seconds visibility) {
   const json::array attributes{"ApproximateFirstReceiveTimestamp"};
   const json::object parameters{{"QueueUrl", queue_url},

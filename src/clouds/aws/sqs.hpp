@@ -6,7 +6,7 @@
 
 #include "clouds/aws/client.hpp"
 
-// The two SQS calls that it takes to consume a queue.
+// The SQS calls that it takes to consume a queue.
 namespace lifeboat::aws {
 
 constexpr std::size_t sqs_batch_size = 10;
@@ -17,6 +17,9 @@ struct Message {
   std::string body;
   std::optional<Time> first_received;
 };
+
+// It fails as Absent if there is no such queue. Only `check` asks.
+Task<Answer<>> find_queue(Client& client, std::string queue_url);
 
 // One long poll.
 Task<Answer<std::vector<Message>>> receive_messages(Client& client, std::string queue_url, Seconds visibility);

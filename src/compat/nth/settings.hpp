@@ -22,14 +22,18 @@ struct Settings {
   int log_format = 1;
   std::string uptime_file;
   Labels event_annotations;
+  Duration idle_poll_interval{};  // Of the Nodes, which NTH's role may not watch.
 };
 
 // By option, where they differ from ours.
 using Defaults = std::vector<std::pair<std::string_view, std::string_view>>;
-Defaults defaults_of(bool queue_mode);
+Defaults defaults();
 
 // What the text of an option means to NTH, if not what it says.
 std::optional<std::string> reread(std::string_view option, std::string_view value_name, std::string_view text,
                                   bool is_flag);
+
+// Whether NTH would start with this text, which we cannot use. It checks little, and knows nothing of our own options.
+bool starts_with_bad(std::string_view option, std::string_view text);
 
 }  // namespace lifeboat::nth

@@ -1,9 +1,9 @@
 #include "compat/nth/webhook_body.hpp"
 
 #include <array>
+#include <set>
 
 #include "compat/nth/names.hpp"
-#include "compat/nth/templates/render.hpp"
 #include "compat/nth/templates/values.hpp"
 #include "core/base/text.hpp"
 #include "runtime/files.hpp"
@@ -32,12 +32,12 @@ constexpr auto fact_fields = std::to_array<FactField>({
     {"InstanceID", "instance-id", ""},
 });
 
-templates::Escaping escaping_for(const net::Headers& headers) {
+templates::BodyType body_type_of(const net::Headers& headers) {
   const std::string type = to_lower(net::Response{.headers = headers}.header("content-type"));
   if (type.contains("x-www-form-urlencoded")) {
-    return templates::Escaping::Form;
+    return templates::BodyType::Form;
   }
-  return type.empty() || type.contains("json") ? templates::Escaping::Json : templates::Escaping::None;
+  return type.empty() || type.contains("json") ? templates::BodyType::Json : templates::BodyType::Text;
 }
 
 // Chat services read these as a call to everyone, or as a link to someone. In a cloud's or a node's words they are
@@ -84,42 +84,76 @@ DrainResult example() {
                  .kind = NoticeKind::SpotInterruption,
                  .description = "An example of an event's description",
                  .seen = time},
-      .pods = {"pod"}};
+      .pods = {"pod"},
+      .hurt = {{"shop/pod", {.workload = "deployment/cart", .harms = 1, .time = time}}}};
 }
 
-}  // namespace
+Time start_time_of(const Notice& notice, bool stands_in) {
+  if (stands_in && (notice.source == source_name::queue || notice.kind == NoticeKind::ScheduledEvent)) {
+    return notice.kind == NoticeKind::ScheduledEvent ? notice.seen : notice.issued.value_or(notice.seen);
+  }
+  return (notice.start ? notice.start : notice.drain_began)
+      .value_or(notice.deadline.value_or(notice.issued.value_or(notice.seen)));
+}
 
-json::object webhook_data(const DrainResult& result, const InstanceFacts& facts) {
-  const auto& [node, notice, pods, succeeded] = result;
-  const bool has_own_id = notice.kind == NoticeKind::ScheduledEvent && !notice.id.empty();
-  json::object data{{"EventID", has_own_id ? notice.id : notice.name},
-                    {"Kind", kind_of(notice)},
-                    {"Monitor", monitor_of(notice)},
-                    {"Description", describe(notice)},
-                    {"State", notice.kind == NoticeKind::ScheduledEvent ? "active" : ""},
-                    {"AutoScalingGroupName", notice.hook.group},
-                    {"NodeName", node.name},
-                    {"ProviderID", node.provider_id},
-                    {"IsManaged", true},
-                    {"NodeProcessed", succeeded},
-                    {"InProgress", !succeeded}};
-  data["Pods"] = json::array(pods.begin(), pods.end());
-  data["StartTime"] =
-      templates::time_value((notice.start ? notice.start : notice.drain_began)
-                                .value_or(notice.deadline.value_or(notice.issued.value_or(notice.seen))));
-  data["EndTime"] = templates::time_value(notice.over_by().value_or(no_time));
-  json::object& labels = data["NodeLabels"].emplace_object();
+void add_hurt(json::object& data, const HurtPods& hurt) {
+  json::array pods;
+  std::set<std::string> workloads;
+  for (const auto& [key, pod] : hurt) {
+    const std::string space = key.substr(0, key.find('/'));
+    const std::vector<std::string> harms = pod.names_of_harms();
+    json::object entry{{"Namespace", space}, {"Name", key.substr(key.find('/') + 1)}, {"Workload", pod.workload}};
+    entry["Harms"] = json::array(harms.begin(), harms.end());
+    pods.push_back(std::move(entry));
+    workloads.insert(fmt::format("{} in {}", pod.workload, space));
+  }
+  data["HurtPods"] = std::move(pods);
+  data["HurtWorkloads"] = json::array(workloads.begin(), workloads.end());
+}
+
+void add_node(json::object& data, const Node& node, const Notice& notice, const InstanceFacts& facts) {
+  json::object labels;
   for (const auto& [key, value] : node.labels.all()) {
     labels[key] = value;
   }
+  data["NodeLabels"] = templates::map_value(std::move(labels));
   for (const FactField& field : fact_fields) {
     const auto fact = facts.find(field.fact);
     data[field.name] =
         fact != facts.end() ? std::string_view(fact->second) : node.labels.find(field.label).value_or("");
   }
   if (data["InstanceID"] == "") {
-    data["InstanceID"] = node.provider_id.substr(node.provider_id.rfind('/') + 1);
+    data["InstanceID"] =
+        node.provider_id.empty() ? notice.instance : node.provider_id.substr(node.provider_id.rfind('/') + 1);
   }
+}
+
+}  // namespace
+
+json::object webhook_data(const DrainResult& result, const InstanceFacts& facts, Time now, bool stands_in) {
+  const auto& [node, notice, pods, hurt, succeeded] = result;
+  const bool is_scheduled = notice.kind == NoticeKind::ScheduledEvent;
+  const bool is_nths_queue = stands_in && notice.source == source_name::queue;
+  json::object data{{"EventID", is_scheduled && !notice.id.empty() ? notice.id : notice.name},
+                    {"Kind", kind_of(notice)},
+                    {"Monitor", monitor_of(notice)},
+                    {"Description", describe(notice)},
+                    {"State", is_scheduled && !is_nths_queue ? "active" : ""},
+                    {"AutoScalingGroupName", notice.hook.group.empty() ? notice.group : notice.hook.group},
+                    {"NodeName", node.name},
+                    {"ProviderID", node.provider_id},
+                    {"IsManaged", true},
+                    {"IsRebalanceRecommendation", notice.kind == NoticeKind::RebalanceRecommendation},
+                    {"NodeProcessed", succeeded},
+                    {"InProgress", !succeeded}};
+  const Time start = start_time_of(notice, stands_in);
+  data["Pods"] = json::array(pods.begin(), pods.end());
+  data["StartTime"] = templates::time_value(start);
+  data["TimeUntilEvent"] = templates::duration_value(start - now);
+  data["EndTime"] = templates::time_value(is_nths_queue ? no_time : notice.over_by().value_or(no_time));
+  data["Deadline"] = templates::time_value(notice.deadline.value_or(no_time));
+  add_hurt(data, hurt);
+  add_node(data, node, notice, facts);
   for (auto& field : data) {
     if (field.value().is_string()) {
       defuse_mentions(field.value().get_string());
@@ -128,30 +162,38 @@ json::object webhook_data(const DrainResult& result, const InstanceFacts& facts)
   return data;
 }
 
-Result<report::Webhooks::MakeBody> webhook_body_maker(const Loop& loop, const Log& log,
-                                                      const report::WebhookSettings& settings,
-                                                      const InstanceFacts& facts) {
-  const auto render = [&loop, &facts, escaping = escaping_for(settings.headers)](const Result<std::string>& text,
-                                                                                 const DrainResult& result) {
-    return text ? templates::render(*text, webhook_data(result, facts), escaping, loop.wall_time()) : text;
-  };
-  const auto first = settings.file.empty() ? settings.text : read_template(settings.file);
-  if (const auto tried = render(first, example()); !tried) {
-    return fail_while(settings.file.empty() ? "--webhook-template" : "--webhook-template-file", tried.error());
+WebhookBodies::WebhookBodies(const Loop& loop, Log log, report::WebhookSettings settings, Surroundings around)
+    : loop_(loop), log_(std::move(log)), settings_(std::move(settings)), around_(around) {}
+
+Result<> WebhookBodies::try_out() {
+  const auto body = render_current(example());
+  return body ? Result<>()
+              : fail_while(settings_.file.empty() ? "--webhook-template" : "--webhook-template-file", body.error());
+}
+
+Result<std::string> WebhookBodies::operator()(const DrainResult& result) {
+  auto body = render_current(result);
+  if (body) {
+    return body;
   }
-  // The file is read afresh each time. If it has gone bad, the last good one serves.
-  return [render, log, file = settings.file, last_good = *first](const DrainResult& result) mutable {
-    if (!file.empty()) {
-      const auto text = read_template(file);
-      auto body = render(text, result);
-      if (body) {
-        last_good = *text;
-        return body;
-      }
-      log.warn("Using the last good webhook template", {{"error", body.error().message}});
-    }
-    return render(last_good, result);
-  };
+  log_.warn("Using the last good webhook template, or the default one", {{"error", body.error().message}});
+  body = render(last_good_, result);
+  return body ? body : render(report::default_template, result);
+}
+
+Result<std::string> WebhookBodies::render(std::string_view text, const DrainResult& result) const {
+  const Time now = loop_.wall_time();
+  return templates::render_body(text, webhook_data(result, around_.facts, now, around_.stands_in),
+                                body_type_of(settings_.headers), now, around_.environment);
+}
+
+Result<std::string> WebhookBodies::render_current(const DrainResult& result) {
+  const auto text = settings_.file.empty() ? settings_.text : read_template(settings_.file);
+  auto body = text ? render(*text, result) : text;
+  if (body) {
+    last_good_ = *text;
+  }
+  return body;
 }
 
 }  // namespace lifeboat::nth

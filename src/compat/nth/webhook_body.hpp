@@ -1,16 +1,39 @@
 #pragma once
 
+#include "compat/nth/templates/body.hpp"
 #include "report/webhooks.hpp"
-#include "runtime/json.hpp"
 
 // A webhook's body is a Go template over NTH's fields, so that its users' templates keep working.
 namespace lifeboat::nth {
 
-json::object webhook_data(const DrainResult& result, const InstanceFacts& facts);
+// In NTH's place, its times are NTH's too, which say when the drain was to start and not when the event does.
+json::object webhook_data(const DrainResult& result, const InstanceFacts& facts, Time now, bool stands_in = false);
 
-// Fails on a template that cannot be rendered. `loop` and `facts` must outlive the function.
-Result<report::Webhooks::MakeBody> webhook_body_maker(const Loop& loop, const Log& log,
-                                                      const report::WebhookSettings& settings,
-                                                      const InstanceFacts& facts);
+class WebhookBodies {
+ public:
+  // What these refer to must outlive it.
+  struct Surroundings {
+    const InstanceFacts& facts;
+    const Environment& environment;
+    bool stands_in = false;
+  };
+
+  WebhookBodies(const Loop& loop, Log log, report::WebhookSettings settings, Surroundings around);
+
+  // On an example.
+  Result<> try_out();
+  // A file is read afresh each time. If the template fails, the last one that worked serves, or the default.
+  Result<std::string> operator()(const DrainResult& result);
+
+ private:
+  [[nodiscard]] Result<std::string> render(std::string_view text, const DrainResult& result) const;
+  Result<std::string> render_current(const DrainResult& result);
+
+  const Loop& loop_;
+  Log log_;
+  report::WebhookSettings settings_;
+  Surroundings around_;
+  std::string last_good_{report::default_template};
+};
 
 }  // namespace lifeboat::nth

@@ -20,6 +20,7 @@ struct PodFate {
   std::optional<Duration> stopped_after;  // From its node's turn until it is told to stop.
   Seconds grace{};
   bool refused_to_the_last = false;
+  bool is_never_evicted = false;
   bool leaves_none_serving = false;
   std::string why;  // What held it up last.
   std::string why_not_replaced;

@@ -240,6 +240,7 @@ Outcome ModelDrain::answer(Entry& entry, const PodStep& step, Seconds grace) {
       budgets.empty() || pod.pending || pod.finished || pod.deletion ||
       (budgets.size() == 1 && (budgets.front()->exempts(pod) || budgets.front()->disruptions_allowed > 0));
   entry.fate->refused_to_the_last = !allowed;
+  entry.fate->is_never_evicted = step.method == Method::Delete && !history_.pods[pod.uid].eviction.outcome;
   if (step.method == Method::Evict && !allowed) {
     return Outcome::RefusedByBudget;
   }

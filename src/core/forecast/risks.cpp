@@ -34,8 +34,9 @@ std::string or_replace(std::string fix, const PodFate& fate, const ClusterSnapsh
 
 Finding blame_budgets(const PodFate& fate, const ClusterSnapshot& cluster) {
   const std::vector<const Budget*> budgets = cluster.budgets_of(*fate.pod);
-  const std::string_view outcome = fate.end == PodFate::End::Deleted ? "the pod is deleted at its last safe moment"
-                                                                     : "the drain waits for it without end";
+  const std::string_view deletion =
+      fate.is_never_evicted ? "the pod is deleted without asking" : "the pod is deleted at its last safe moment";
+  const std::string_view outcome = fate.end == PodFate::End::Deleted ? deletion : "the drain waits for it without end";
   std::vector<std::string> names;
   names.reserve(budgets.size());
   for (const Budget* budget : budgets) {

@@ -12,13 +12,6 @@ std::string key_of_workload(const Pod& pod) { return pod.namespace_name + "/" + 
 
 }  // namespace
 
-std::string workload_of(const Pod& pod) {
-  if (const std::string deployment = deployment_name_of(pod); !deployment.empty()) {
-    return "deployment/" + deployment;
-  }
-  return pod.owner_kind.empty() ? "pod/" + pod.name : to_lower(pod.owner_kind) + "/" + pod.owner_name;
-}
-
 void ClusterSnapshot::add(Pod pod, PodNeeds needs) {
   const Pod& added = pods_.emplace_back(std::move(pod));
   needs_of_[&added] = &*needs_.insert(std::move(needs)).first;

@@ -10,13 +10,11 @@
 #include "core/fit/scheduler.hpp"
 #include "core/model/budget.hpp"
 #include "core/pods/replacement.hpp"
+#include "core/pods/replicas.hpp"
 
 // A forecast needs a pod's budgets and its replicas on other nodes, found without a search for each of thousands of
 // pods.
 namespace lifeboat {
-
-// "deployment/cart", or "pod/debug" for a pod that nothing owns.
-std::string workload_of(const Pod& pod);
 
 // The cluster's pods and nodes, and all that is around the pods of some of those, at one moment.
 class ClusterSnapshot {

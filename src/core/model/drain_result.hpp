@@ -16,7 +16,8 @@ struct DrainResult {
   Node node;
   Notice notice;
   std::vector<std::string> pods;  // The names of those that this process saw on the node.
-  bool succeeded = false;         // Otherwise the deadline has passed with pods left.
+  HurtPods hurt;
+  bool succeeded = false;  // Otherwise the deadline has passed with pods left.
 };
 
 // Calls `done` once there is nothing more to try, which can be long after the Node has gone.

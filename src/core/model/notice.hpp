@@ -5,7 +5,9 @@
 #include <string>
 #include <string_view>
 
+#include "core/base/boxed.hpp"
 #include "core/base/time.hpp"
+#include "core/model/account.hpp"
 #include "core/model/hold.hpp"
 
 // Clouds, platforms and people each have their own way to say that a node is going. Every source turns that into a
@@ -80,6 +82,8 @@ struct Notice {
   std::string id;
   std::string code;      // The cloud's name for the event.
   std::string provider;  // Who owns the machine, for a repair or a deletion.
+  std::string instance;  // From the queue, for a Node that has no providerID.
+  std::string group;     // The instance's Auto Scaling group, if EC2 was asked.
   std::string description;
   Time seen;
   std::optional<Time> issued;
@@ -95,6 +99,7 @@ struct Notice {
   std::optional<Seconds> skip_wait;  // As in DrainRules.
   bool replace_first = false;
   bool make_room = false;
+  bool skips_eviction = false;  // A person wants the pods deleted, whatever their budgets say.
   std::optional<Duration> settle_timeout;
   bool is_paced = false;     // A Manual one that waits for its turn.
   bool cordon_only = false;  // A Repair or Maintenance one whose step asks for no more.
@@ -107,8 +112,10 @@ struct Notice {
   std::optional<Hold> hold;       // Why its drain waits for its turn, or is paused.
   std::optional<Time> paused_at;  // Its drain had begun, and its clock stands still.
   std::optional<Time> webhook_sent;
+  std::string webhook_by;  // The one process that is to post it, where several may have the node.
   std::optional<Time> done;
   std::string done_reason;
+  Boxed<Account> account;  // Of an evacuation that is over, for a controller that did not see it end.
   // The annotation as it was read, so that fields unknown to this release survive a rewrite.
   std::string stored;
 

@@ -40,6 +40,7 @@ struct Policy {
   std::string placeholder_image;
   DrainRules rules;
   MarkStyle mark_style;
+  bool posts_at_most_once = false;  // A webhook for each drain, as NTH, and not at least one for each notice.
 
   EvacuatorId self;
   std::set<std::string_view> own_sources;  // Those of source_name that run in this process.

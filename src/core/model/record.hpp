@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/model/account.hpp"
 #include "core/model/evacuator_id.hpp"
 #include "core/model/settling.hpp"
 #include "core/model/terms.hpp"
@@ -14,12 +15,6 @@
 // all that it has: who evacuates, on what terms, how far it has come, and what it changed. docs/notices.md describes
 // each field as it is stored.
 namespace lifeboat {
-
-// core/stages/stages.cpp runs them in this order.
-enum class Stage : std::uint8_t { Cordon, Prepare, Evict, Detach, Act, Verify, Restore, Settle };
-
-constexpr auto stage_names =
-    std::to_array<std::string_view>({"cordon", "prepare", "evict", "detach", "act", "verify", "restore", "settle"});
 
 // The keys of the marks that are not a notice's own taint.
 constexpr std::string_view load_balancer_exclusion_label = "node.kubernetes.io/exclude-from-external-load-balancers";
@@ -128,6 +123,7 @@ struct Record {
   std::optional<Time> remaining_as_of;
   Settling settling;
   bool has_told_pods = false;  // Some may have the annotation leave-by.
+  Account account;
 
   std::string stored;  // As Notice::stored.
 

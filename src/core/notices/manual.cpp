@@ -28,6 +28,7 @@ Notice with_terms(Notice notice, const ManualDrain& request, Time now) {
   notice.skip_wait = request.skip_wait;
   notice.replace_first = request.replace_first;
   notice.make_room = request.make_room;
+  notice.skips_eviction = request.skips_eviction;
   notice.settle_timeout = request.settle_timeout;
   return notice;
 }
@@ -75,7 +76,7 @@ Rank place_in_line(const Node& node, std::size_t index) {
 
 void request_drain(Node& node, const ManualDrain& request, Time now) {
   const bool has_terms = request.time_allowed || request.pod_grace || request.skip_wait || request.replace_first ||
-                         request.make_room || request.settle_timeout;
+                         request.make_room || request.skips_eviction || request.settle_timeout;
   bool is_stored = false;
   for (Notice& notice : node.notices) {
     const bool is_replaced = is_drain_request(notice) &&

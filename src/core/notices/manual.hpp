@@ -18,6 +18,7 @@ struct ManualDrain {
   std::optional<Seconds> skip_wait;
   bool replace_first = false;
   bool make_room = false;
+  bool skips_eviction = false;
   std::optional<Duration> settle_timeout;
 };
 

@@ -99,11 +99,11 @@ class PodPlanner {
       if (subject.history.eviction.pending && subject.budgets && subject.budgets->size() == 1) {
         ++disruptions_claimed_[subject.budgets->front()];
       }
+      plan_.left.push_back(pod);
       living.push_back(std::move(subject));
     }
     std::ranges::for_each(living, [this](const Subject& subject) { decide(subject); });
     std::ranges::sort(plan_.steps, {}, &PodStep::urgency);
-    plan_.remaining = living.size();
     plan_.all_gone = living.empty() && !tidying;
     return std::move(plan_);
   }
@@ -129,11 +129,11 @@ class PodPlanner {
     if (subject.pod.deletion) {
       return false;
     }
-    const Attempts& eviction = subject.history.eviction;
-    if (!eviction.pending && is_retry_due(eviction, watched_retry)) {
-      add_step(subject, Method::Evict);
+    const Attempts& removal = window_.skips_eviction ? subject.history.deletion : subject.history.eviction;
+    if (!removal.pending && is_retry_due(removal, watched_retry)) {
+      add_step(subject, window_.skips_eviction ? Method::Delete : Method::Evict);
     }
-    return !eviction.outcome;
+    return !removal.outcome;
   }
 
   // Its successor comes after that moment, and is left alone: evicting each in turn would spin.
@@ -165,11 +165,25 @@ class PodPlanner {
         (!is_its_turn(subject) || (asks_for_room && waits_for_room(subject)) || is_kept_for_replacement(subject))) {
       return;
     }
+    if (window_.skips_eviction) {
+      delete_outright(subject);
+      return;
+    }
     report_refusal(subject);
     if (out_of_time && is_deletion_due(subject)) {
       add_step(subject, Method::Delete);
     } else if (!history.deletion.pending && is_eviction_due(subject)) {
       add_step(subject, Method::Evict);
+    }
+  }
+
+  void delete_outright(const Subject& subject) {
+    const Attempts& deletion = subject.history.deletion;
+    if (deletion.refused_since) {
+      block(subject, BlockReason::Refused, deletion.answer, *deletion.refused_since);
+    }
+    if (!deletion.pending && is_retry_due(deletion, 5s)) {
+      add_step(subject, Method::Delete);
     }
   }
 

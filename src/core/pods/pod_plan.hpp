@@ -66,13 +66,16 @@ struct PodHistory {
   }
 };
 
-// What this process has tried so far. Losing it costs repeated requests, and nothing else.
+// What this process has tried so far. Losing it costs repeated requests, and what the account does not have yet.
 struct DrainHistory {
   std::map<std::string, PodHistory> pods;  // By UID.
   // By owner's UID: how many of its pods came to the node during the drain, and were evicted.
   std::map<std::string, int> comebacks;
   // The UIDs of the pods that tolerate the cordon, and were there at the first look.
   std::optional<std::set<std::string>> tolerant_from_the_start;
+  // For the node's account.
+  std::size_t most_pods = 0;
+  HurtPods hurt;
 };
 
 struct Workload {
@@ -117,7 +120,7 @@ struct PodPlan {
   std::map<std::string, std::string> not_replaced;
   std::vector<const Pod*> needing_room;
   std::vector<WordAhead> words;
-  std::size_t remaining = 0;
+  std::vector<const Pod*> left;  // Those that the drain still waits for.
   bool all_told_to_stop = true;
   bool all_gone = false;
 

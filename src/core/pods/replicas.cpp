@@ -35,6 +35,13 @@ std::optional<WorkloadId> workload_id_of(const Pod& pod) {
   return WorkloadId{pod.namespace_name, pod.owner_api_version, pod.owner_kind, pod.owner_name};
 }
 
+std::string workload_of(const Pod& pod) {
+  if (const std::string deployment = deployment_name_of(pod); !deployment.empty()) {
+    return "deployment/" + deployment;
+  }
+  return pod.owner_kind.empty() ? "pod/" + pod.name : to_lower(pod.owner_kind) + "/" + pod.owner_name;
+}
+
 void Replicas::count(const Pod& pod, Time drain_began) {
   if (!pod.deletion && !pod.finished) {
     ++(pod.ready ? ready : unready);

@@ -11,6 +11,8 @@ namespace lifeboat {
 
 // None for a pod that nothing would replace, or that is a Job's and is there to finish.
 std::optional<WorkloadId> workload_id_of(const Pod& pod);
+// "deployment/cart", or "pod/debug" for a pod that nothing owns.
+std::string workload_of(const Pod& pod);
 
 // One look at a workload.
 struct Replicas {

@@ -10,10 +10,6 @@ constexpr Seconds tolerated_overrun = 2s;
 // A pod that is stopped at its last safe moment should not lose a second of grace for the milliseconds that takes.
 constexpr Duration lateness = 250ms;
 
-Seconds own_grace(const Pod& pod, const Window& window) {
-  return pod.deletion ? pod.deletion->grace : window.grace.value_or(pod.grace);
-}
-
 std::optional<Time> moment_before(std::optional<Time> deadline, const Pod& pod, const Window& window) {
   if (!deadline) {
     return std::nullopt;
@@ -28,6 +24,10 @@ std::optional<Time> moment_before(std::optional<Time> deadline, const Pod& pod, 
 }
 
 }  // namespace
+
+Seconds own_grace(const Pod& pod, const Window& window) {
+  return pod.deletion ? pod.deletion->grace : window.grace.value_or(pod.grace);
+}
 
 Seconds grace_for(const Pod& pod, const Window& window, Time now) {
   Seconds grace = own_grace(pod, window);

@@ -30,6 +30,7 @@ struct Window {
   Seconds skip_wait{};           // As in DrainRules.
   bool replace_first = false;
   bool make_room = false;
+  bool skips_eviction = false;  // Each pod is deleted in its turn.
   PodRules rules;
 
   [[nodiscard]] std::optional<Time> end() const {
@@ -37,6 +38,8 @@ struct Window {
   }
 };
 
+// What the pod would get with no deadline.
+Seconds own_grace(const Pod& pod, const Window& window);
 // The grace period to ask for at `now`: the pod's own, cut to fit the window, and never under a second.
 Seconds grace_for(const Pod& pod, const Window& window, Time now);
 

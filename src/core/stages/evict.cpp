@@ -12,11 +12,11 @@ void note_pods_left(Plan& plan, Moment& moment) {
   std::vector<Blocker> blockers = pods.blockers;
   const std::size_t unnamed = blockers.size() - std::min(blockers.size(), most_named);
   blockers.resize(blockers.size() - unnamed);
-  plan.remaining = {.pods = pods.remaining, .blockers = std::move(blockers), .more_blockers = unnamed};
+  plan.remaining = {.pods = pods.left.size(), .blockers = std::move(blockers), .more_blockers = unnamed};
   plan.progress.pods_gone.reset();
   plan.progress.finished.reset();
   if (const auto deadline = plan.window.deadline;
-      deadline && pods.remaining > 0 && moment.has_reached(*deadline) && plan.window.started < *deadline) {
+      deadline && !pods.left.empty() && moment.has_reached(*deadline) && plan.window.started < *deadline) {
     plan.progress.deadline_missed = true;
   }
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/assert.hpp"
+#include "core/stages/accounting.hpp"
 #include "core/stages/conditions.hpp"
 
 namespace lifeboat {
@@ -52,6 +53,9 @@ void undo_drain(Node& node) {
   }
   record.excluded_from_load_balancers = false;
   record.machine_off = false;
+  if (record.progress.started) {
+    close_account(node);
+  }
   record.progress = {};
   record.remaining = {};
   record.remaining_as_of.reset();
@@ -63,6 +67,7 @@ void undo_cordon(Node& node) {
   if (record.labelled_for_reboot) {
     std::ranges::for_each(reboot_labels, [&](std::string_view label) { node.labels.remove(label); });
   }
+  close_account(node);
   node.unschedulable = node.unschedulable && !record.cordoned;
   // Conditions go by a write of their own, which can fail. Without the record nobody would know them for ours.
   if (record.conditions.empty() && !record.has_told_pods) {

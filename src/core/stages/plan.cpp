@@ -4,6 +4,7 @@
 
 #include "core/base/assert.hpp"
 #include "core/report/announcements.hpp"
+#include "core/stages/accounting.hpp"
 #include "core/stages/conditions.hpp"
 #include "core/stages/marks.hpp"
 #include "core/stages/stages.hpp"
@@ -83,15 +84,23 @@ void follow_words(Plan& plan, const Situation& situation) {
   }
 }
 
+// A controller that has found no successor may be the only one, so its pod stays for what nobody else would do.
+bool needs_its_controller(const Plan& plan, Moment& moment) {
+  const Verdict& verdict = plan.verdict;
+  // To bring the node back. Its pod goes through the reboot, and the kubelet starts it again.
+  const bool comes_back = std::ranges::all_of(verdict.terms.causes, [&](const Cause& each) {
+    return each.action < Action::Drain || plan.node.find_notice(each.notice)->kind == NoticeKind::Maintenance;
+  });
+  // To complete the hook. The drain then opens again, for that pod alone.
+  const bool has_hook = std::ranges::any_of(
+      verdict.causes, [](const Notice& each) { return each.source == source_name::queue && each.hook.is_open(); });
+  return comes_back ||
+         (has_hook && !(verdict.known_deadline && moment.has_reached(*verdict.known_deadline - deadline_margin)));
+}
+
 void evacuate(Plan& plan, const Situation& situation, const Policy& policy, const Claim& claim, Moment& moment) {
   plan.window.rules = pod_rules_of(plan.verdict.terms.rules, &claim);
-  // A controller that has found no successor may be the only one, and without it nobody would bring the node back. Its
-  // pod goes through the reboot, and the kubelet starts it again.
-  if (std::ranges::all_of(plan.verdict.terms.causes, [&](const Cause& each) {
-        return each.action < Action::Drain || plan.node.find_notice(each.notice)->kind == NoticeKind::Maintenance;
-      })) {
-    plan.window.rules.evicts_evacuator = false;
-  }
+  plan.window.rules.evicts_evacuator = plan.window.rules.evicts_evacuator && !needs_its_controller(plan, moment);
   plan.holds_pods_back = plan.verdict.is_paused || awaits_guidance(plan, situation, moment);
   plan.makes_room_ahead = plan.verdict.terms.rules.make_room && !plan.drains() &&
                           plan.node.has_notice(NoticeKind::RebalanceRecommendation) &&
@@ -102,6 +111,9 @@ void evacuate(Plan& plan, const Situation& situation, const Policy& policy, cons
   plan.remaining.is_stalled = plan.stall_watch.is_stalled && plan.remaining != Remaining{};
   if (stage && *stage < Stage::Restore && plan.node.record) {
     write_record(plan, *stage, claim, moment);
+    if (!plan.verdict.causes.empty() && claim.evacuator.is(policy.self)) {
+      keep_account(plan, situation, *stage, moment.now());
+    }
   }
   if (plan.drains()) {
     assert_that(plan.node.unschedulable, "a node that is drained is cordoned");

@@ -10,6 +10,15 @@ namespace {
 // Replicas that have not been counted by then are waited for as if all that are wanted had been Ready.
 constexpr Duration counting_patience = 5s;
 
+// A controller that passes no budget at a person's deadline passes none this way either.
+bool skips_eviction(const Verdict& verdict) {
+  return std::ranges::any_of(verdict.causes, [&](const Notice& notice) {
+    const Cause& cause = *verdict.terms.find_cause(notice.name);
+    return notice.skips_eviction && notice.kind == NoticeKind::Manual && cause.action == Action::Drain &&
+           cause.at_deadline == AtDeadline::Delete;
+  });
+}
+
 Window window_of(const Plan& plan, Power power) {
   const Verdict& verdict = plan.verdict;
   const DrainRules& rules = verdict.terms.rules;
@@ -23,6 +32,7 @@ Window window_of(const Plan& plan, Power power) {
                 .skip_wait = skip_wait_of(rules, verdict.causes),
                 .replace_first = verdict.terms.replace_first,
                 .make_room = verdict.terms.make_room,
+                .skips_eviction = skips_eviction(verdict),
                 .rules = plan.window.rules};
   if (power == Power::Off) {  // A budget protects nothing on a machine that is off.
     window.deadline = started;
@@ -94,7 +104,7 @@ StageResult prepare(const StageInput& input, Plan& plan) {
     return StageResult::Done;
   }
   plan.pods.all_told_to_stop = false;
-  plan.remaining = {.pods = plan_pods(plan.node, *input.situation.workload, plan.window, input.moment).remaining,
+  plan.remaining = {.pods = plan_pods(plan.node, *input.situation.workload, plan.window, input.moment).left.size(),
                     .awaited = Awaited::LoadBalancers,
                     .awaited_until = plan.window.evictions_from};
   return StageResult::Waiting;

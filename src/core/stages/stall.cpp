@@ -19,9 +19,9 @@ StallWatch watch_for_stall(const Situation& situation, const Plan& plan, Duratio
   if (situation.workload) {
     // Each pod counts once for being there, and once for not having been told to stop.
     const auto running = std::ranges::count_if(situation.workload->pods, [](const Pod* pod) { return !pod->deletion; });
-    const std::size_t work = plan.pods.remaining + static_cast<std::size_t>(running);
+    const std::size_t work = plan.pods.left.size() + static_cast<std::size_t>(running);
     const bool is_first_look = watch.least_work == StallWatch{}.least_work;
-    if (is_first_look ? was_stalled && plan.pods.remaining < stored->pods : work < watch.least_work) {
+    if (is_first_look ? was_stalled && plan.pods.left.size() < stored->pods : work < watch.least_work) {
       watch.last_progress = moment.now();
     }
     watch.least_work = std::min(watch.least_work, work);

@@ -8,8 +8,8 @@
 namespace lifeboat::deletions {
 namespace {
 
-constexpr std::string_view notice_source = source_name::node_deletion;
-constexpr std::size_t most_at_once = 16;
+constexpr std::string_view source_of_deleted_node = source_name::node_deletion;
+constexpr std::size_t most_nodes_at_once = 16;
 // Once the Node is gone, Kubernetes takes its pods and volumes to be free. But a hook can hold an instance for hours.
 constexpr Duration longest_wait_for_power_off = 5min;
 
@@ -22,7 +22,7 @@ NodeDeletions::NodeDeletions(const providers::Services& services, providers::Own
       power_(power),
       enabled_(enabled),
       failures_(services.loop, services.log, "update the finalizers of Nodes"),
-      queue_(services.loop, most_at_once, std::bind_front(&NodeDeletions::reconcile, this)),
+      queue_(services.loop, most_nodes_at_once, std::bind_front(&NodeDeletions::reconcile, this)),
       node_changes_(services.evacuations.subscribe(std::bind_front(&NodeDeletions::consider, this))),
       power_changes_(power.subscribe(std::bind_front(&NodeDeletions::consider, this))) {
   for (const auto& [name, node] : services.evacuations.nodes().items()) {
@@ -71,10 +71,10 @@ Task<WorkQueue::Pass> NodeDeletions::handle_deletion(Node node) {
     departure = {.node_uid = node.uid};
   }
   const Ownership owner = owners_.of(node);
-  const Notice* notice = node.find_event(notice_source, node.uid);
+  const Notice* notice = node.find_event(source_of_deleted_node, node.uid);
   if (notice == nullptr) {
     const Notice report{.kind = NoticeKind::MachineDeletion,
-                        .source = std::string(notice_source),
+                        .source = std::string(source_of_deleted_node),
                         .id = node.uid,
                         .provider = owner.provider,
                         .description = "The Node is being deleted"};

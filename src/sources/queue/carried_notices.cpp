@@ -12,6 +12,7 @@ Notice as_reported(Notice notice) {
   notice.action = Action::None;
   notice.hold.reset();
   notice.drain_began.reset();
+  notice.account.reset();
   return notice;
 }
 

@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t most_open_hooks = 5000;
 constexpr std::size_t most_hooks_on_node = 50;  // AWS's limit for a group.
 // A slow answer about the hook must hold up neither its drain nor its next heartbeat.
-constexpr Duration patience = 4s;
+constexpr Duration time_to_answer = 4s;
 constexpr Duration longest_sleep = 30s;
 constexpr Duration time_to_store_outcome = 1min;
 
@@ -176,7 +176,7 @@ Task<> Hooks::take_step(HookStep step, RunningHook& hook) {
 
 Task<> Hooks::describe(RunningHook& hook) {
   Hook& known = hook.event.notice.hook;
-  const auto times = co_await within(services_.loop, patience, descriptions_.ask(known.group));
+  const auto times = co_await within(services_.loop, time_to_answer, descriptions_.ask(known.group));
   if (times && *times && (*times)->contains(known.name)) {
     known.timeout = (*times)->at(known.name).timeout;
     known.limit = (*times)->at(known.name).limit;
@@ -207,7 +207,7 @@ Task<std::vector<Hooks::Times>> Hooks::describe_groups(std::vector<std::string> 
 Task<> Hooks::beat(RunningHook& hook) {
   Event& event = hook.event;
   const Time sent = services_.cluster.now();
-  const auto reply = (co_await within(services_.loop, patience,
+  const auto reply = (co_await within(services_.loop, time_to_answer,
                                       aws::record_heartbeat(services_.aws, event.instance, event.notice.hook)))
                          .value_or(std::unexpected(aws::Failure{}));
   if (reply) {

@@ -10,8 +10,6 @@ namespace {
 constexpr std::size_t most_remembered = 5000;
 constexpr Duration lookup_patience = 5s;
 
-std::string first_label(const std::string& name) { return name.substr(0, name.find('.')); }
-
 }  // namespace
 
 Instances::Instances(aws::Client& aws, engine::Evacuations& evacuations)
@@ -43,15 +41,12 @@ std::string Instances::instance_of(const Node& node) const {
   if (!node.provider_id.empty()) {
     return aws::instance_of(node.provider_id);
   }
-  // The domain in a Node's name comes from the VPC's DHCP options, and need not be EC2's.
-  std::vector<std::string> clues = {node.name, first_label(node.name)};
-  clues.insert(clues.end(), node.addresses.begin(), node.addresses.end());
-  for (const std::string& clue : clues) {
-    if (const auto known = by_address_.find(clue); known != by_address_.end()) {
-      return known->second;
+  for (const std::string& clue : aws::clues_to_instance(node)) {
+    if (const auto known = by_address_.find(clue); known != by_address_.end() || aws::is_instance_id(clue)) {
+      return known != by_address_.end() ? known->second : clue;
     }
   }
-  return aws::instance_of(first_label(node.name));
+  return "";
 }
 
 bool Instances::may_hide_a_node(const std::string& instance) const {
@@ -71,9 +66,6 @@ Task<aws::InstanceLookups::Found> Instances::look_up(std::string instance) {
   looked_up_.insert(instance);
   for (const std::string& address : (*found)->addresses) {
     by_address_[address] = instance;
-    if (address.starts_with("ip-")) {
-      by_address_[first_label(address)] = instance;
-    }
   }
   for (const std::string& name : unnamed_) {
     if (const Node* node = evacuations_.nodes().find(name); node != nullptr && instance_of(*node) == instance) {
@@ -111,7 +103,9 @@ bool Instances::report(const std::string& instance, const Notice& notice, Time n
   if (nodes_of(instance).empty() && has_left(instance)) {
     carried_.add(instance, notice, now);
   }
-  const engine::Amendment amendment = [notice](Node& node, Time when) { apply_report(node, notice, when); };
+  Notice named = notice;
+  named.instance = matched_.find(instance).empty() ? "" : instance;
+  const engine::Amendment amendment = [named](Node& node, Time when) { apply_report(node, named, when); };
   bool stored = true;
   for (const Node* node : nodes_of(instance)) {
     if (!engine::is_stored(amendment, *node, now)) {
@@ -137,6 +131,9 @@ Task<> Instances::await_change(std::string instance, std::optional<Instant> limi
       changes_.erase(place);
     }
   });
+  // Where the Nodes cannot be watched, one that is to join or become Ready has to be looked for.
+  const bool is_up = std::ranges::count(nodes_of(instance), Readiness::Ready, &Node::readiness) > 0;
+  const auto interest = is_up ? nullptr : evacuations_.services().nodes.poll_every(2s);
   co_await signal->wait_until(limit);
 }
 

@@ -56,11 +56,19 @@ Task<Fate> Intake::settle(Event event, Patience patience) {
     if (const auto fate = co_await check_instance(event, patience)) {
       co_return *fate;
     }
+  } else if (settings.names_groups && !is_known && !event.has_hook()) {
+    co_await learn_group(event);
   }
   if (const auto fate = event.has_hook() ? co_await check_hook(event) : std::nullopt) {
     co_return *fate;
   }
   co_return co_await store(std::move(event));
+}
+
+// It is only for the webhook, so the drain hardly waits for it.
+Task<> Intake::learn_group(Event& event) {
+  const auto found = co_await within(services_.loop, 1s, services_.instances.look_up(event.instance));
+  event.notice.group = found && *found && **found ? excerpt((**found)->group()) : "";
 }
 
 Task<std::optional<Fate>> Intake::check_hook(const Event& event) {
@@ -74,27 +82,12 @@ Task<std::optional<Fate>> Intake::check_hook(const Event& event) {
   co_return is_ours.value_or(false) ? std::nullopt : std::optional(discard(Discard::Foreign));
 }
 
-Task<std::optional<Fate>> Intake::find_node(const Event& event, Patience patience) {
+Task<std::optional<Fate>> Intake::find_node(Event& event, Patience patience) {
   Instances& instances = services_.instances;
-  const auto is_missing = [&] { return instances.nodes_of(event.instance).empty(); };
-  kube::CatchUp& catch_up = services_.evacuations.catch_up();
-  if (instances.may_hide_a_node(event.instance)) {
-    if (const auto found = co_await instances.look_up(event.instance);
-        !found && found.error().kind != aws::Failure::Kind::Denied) {
-      co_return try_again;
-    }
+  if (!co_await await_node(event, patience)) {
+    co_return try_again;
   }
-  while (is_missing() && !event.is_launch && !event.is_warm && !instances.has_left(event.instance)) {
-    const bool may_be_joining = services_.loop.now() < patience.until;
-    if (!may_be_joining && catch_up.has_reached(patience.until)) {
-      break;
-    }
-    if (!patience.may_wait) {
-      co_return try_again;
-    }
-    co_await (may_be_joining ? instances.await_change(event.instance, patience.until) : catch_up.reach(patience.until));
-  }
-  if (!is_missing() || event.has_hook()) {
+  if (!instances.nodes_of(event.instance).empty() || event.has_hook()) {
     co_return std::nullopt;
   }
   instances.report(event.instance, event.notice, services_.cluster.now());  // In case its Node registers again.
@@ -105,7 +98,34 @@ Task<std::optional<Fate>> Intake::find_node(const Event& event, Patience patienc
   co_return unwanted.value_or(try_again);
 }
 
-Task<std::optional<Fate>> Intake::check_instance(const Event& event, Patience patience) {
+Task<bool> Intake::await_node(const Event& event, Patience patience) {
+  Instances& instances = services_.instances;
+  const auto is_missing = [&] { return instances.nodes_of(event.instance).empty(); };
+  kube::CatchUp& catch_up = services_.evacuations.catch_up();
+  for (;;) {
+    // Each time, since a Node with no providerID may have come meanwhile.
+    if (instances.may_hide_a_node(event.instance)) {
+      if (const auto found = co_await instances.look_up(event.instance);
+          !found && found.error().kind != aws::Failure::Kind::Denied) {
+        co_return false;
+      }
+    }
+    if (!is_missing() || event.is_launch || event.is_warm || instances.has_left(event.instance)) {
+      break;
+    }
+    const bool may_be_joining = services_.loop.now() < patience.until;
+    if (!may_be_joining && catch_up.has_reached(patience.until)) {
+      break;
+    }
+    if (!patience.may_wait) {
+      co_return false;
+    }
+    co_await (may_be_joining ? instances.await_change(event.instance, patience.until) : catch_up.reach(patience.until));
+  }
+  co_return true;
+}
+
+Task<std::optional<Fate>> Intake::check_instance(Event& event, Patience patience) {
   Loop& loop = services_.loop;
   for (;; co_await loop.sleep(lookup_interval)) {
     const auto found = co_await services_.instances.look_up(event.instance);
@@ -113,6 +133,7 @@ Task<std::optional<Fate>> Intake::check_instance(const Event& event, Patience pa
       co_return without_lookup(event, found.error());
     }
     if (*found && (*found)->tags.contains(services_.settings.managed_tag)) {
+      event.notice.group = excerpt((*found)->group());
       co_return is_outdated(event, **found) ? std::optional(discard(Discard::Outdated)) : std::nullopt;
     }
     // EC2 can be slow to know a new instance, and its tags.

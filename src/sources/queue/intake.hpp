@@ -33,10 +33,13 @@ class Intake : Pinned {
 
  private:
   // Each gives a fate only if that is the end of the event.
-  Task<std::optional<Fate>> find_node(const Event& event, Patience patience);
-  Task<std::optional<Fate>> check_instance(const Event& event, Patience patience);
+  Task<std::optional<Fate>> find_node(Event& event, Patience patience);
+  Task<std::optional<Fate>> check_instance(Event& event, Patience patience);
   Task<std::optional<Fate>> check_hook(const Event& event);
   [[nodiscard]] std::optional<Fate> without_lookup(const Event& event, const aws::Failure& failure) const;
+  // Returns false if the message is to come again.
+  Task<bool> await_node(const Event& event, Patience patience);
+  Task<> learn_group(Event& event);
   Task<Fate> store(Event event);
 
   Services services_;

@@ -53,8 +53,8 @@ Task<aws::Answer<bool>> Membership::is_ours(Event event) {
 
 Task<std::vector<aws::Answer<bool>>> Membership::look_for_nodes(std::vector<std::string> groups) {
   const Instances& instances = services_.instances;
-  const auto has_node = [&](const std::string& instance) {
-    return !instances.nodes_of(instance).empty() || instances.has_left(instance);
+  const auto has_node = [&](const auto& member) {
+    return !instances.nodes_of(member.first).empty() || instances.has_left(member.first);
   };
   std::map<std::string, aws::Answer<bool>> known;
   std::vector<aws::Answer<bool>> answers;

@@ -18,6 +18,7 @@ struct Settings {
   Seconds visibility{};
   int most_polls = 8;  // At a time, while there is a backlog.
   bool check_tag = false;
+  bool names_groups = false;  // An instance's group is wanted even if its tags are not.
   std::string managed_tag;
   std::string cluster_name;
   std::vector<std::string> hook_names;  // Empty means all.

@@ -8,8 +8,15 @@
 {{- default (include "lifeboat.fullname" .) .Values.serviceAccount.name -}}
 {{- end -}}
 
+{{/* Helm reads every number of a values file as a float, and would write a long one with an exponent. */}}
+{{- define "lifeboat.text" -}}
+{{- if kindIs "float64" . }}{{ int64 . }}{{ else }}{{ . }}{{ end -}}
+{{- end -}}
+
 {{- define "lifeboat.image" -}}
-{{- printf "%s:%s" .Values.image.repository (default .Chart.AppVersion .Values.image.tag | toString) -}}
+{{- with .Values.image -}}
+{{- .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ include "lifeboat.text" (default $.Chart.AppVersion .tag) }}{{ end -}}
+{{- end -}}
 {{- end -}}
 
 {{/* Not empty if the metrics are on. */}}
@@ -63,7 +70,7 @@ terminationMessagePolicy: FallbackToLogsOnError
 {{/* Takes a name and a value. The kubelet would expand $(NAME) in the value. */}}
 {{- define "lifeboat.variable" -}}
 - name: {{ first . }}
-  value: {{ last . | toString | replace "$" "$$" | quote }}
+  value: {{ include "lifeboat.text" (last .) | replace "$" "$$" | quote }}
 {{- end -}}
 
 {{/* A variable for each value of options.yaml that is set. */}}

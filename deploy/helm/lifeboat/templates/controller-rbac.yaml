@@ -26,6 +26,7 @@ rules:
 {{ include "lifeboat.drainRules" . }}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
 - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
+- {apiGroups: [lifeboat.sh], resources: [evacuations], verbs: [list, create, patch, delete]}
 {{- $makesRoom := or .Values.makeRoom .Values.rbac.makeRoom }}
 {{- if $makesRoom }}
 - {apiGroups: [""], resources: [persistentvolumes], verbs: [get]}

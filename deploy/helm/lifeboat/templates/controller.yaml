@@ -61,6 +61,9 @@ spec:
             - {{ printf "--agent-image=%s" (include "lifeboat.image" .) | quote }}
             - --agent-image-pull-policy={{ .Values.image.pullPolicy }}
             - --agent-service-account={{ $name }}-agent
+            {{- if .Values.dryRun }}
+            - --deploy-agents-in-dry-run
+            {{- end }}
             - {{ printf "--agent-env=%s" (toJson .Values.extraEnv | replace "$" "$$") | quote }}
             {{- end }}
       {{- include "lifeboat.managementMount" (list . (printf "%s-management" $name)) | indent 6 }}

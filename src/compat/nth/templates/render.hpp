@@ -1,18 +1,22 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "runtime/json.hpp"
+#include "compat/nth/templates/functions.hpp"
 
-// Go's template language, which no C++ library has. Values are escaped for the body's type, so that a cloud's text
-// cannot change its structure.
+// Go's template language, which no C++ library has.
 namespace lifeboat::templates {
 
-// What the output is, so that values can be kept from changing its structure.
-enum class Escaping : std::uint8_t { None, Json, Form };
+// A piece of the output. What becomes of a value's text is for whoever knows the body's type.
+struct Printed {
+  std::string text;
+  bool is_value = false;  // Otherwise it is the template's own text.
+  Function::Yields yields = Function::Yields::Text;
+};
 
-Result<std::string> render(std::string_view text, const json::object& data, Escaping escaping, Time now);
+// The time and the work that it takes are bounded.
+Result<std::vector<Printed>> render(std::string_view text, const Value& data, Context& context);
 
 }  // namespace lifeboat::templates

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <optional>
 #include <utility>
 
 #include "compat/nth/templates/functions.hpp"
+#include "compat/nth/templates/literals.hpp"
 #include "core/base/text.hpp"
 
 namespace lifeboat::templates {
@@ -14,30 +14,30 @@ namespace {
 constexpr std::string_view spaces = " \t\r\n";
 constexpr int deepest = 32;
 
-bool is_name_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+bool is_name_character(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || static_cast<unsigned char>(c) >= 0x80;
+}
 
 // NOLINTBEGIN(misc-no-recursion): templates nest, and `deepest` bounds that.
 // After the first mistake the rest of the text is dropped, so every loop ends by itself.
 class Parser {
  public:
-  Parser(std::string_view text, const json::object& root) : text_(text), rest_(text), root_(root) {}
+  explicit Parser(std::string_view text) : text_(text), rest_(text) {}
 
-  Result<std::vector<Piece>> parse() && {
-    std::vector<Piece> pieces;
-    if (const std::string_view closer = read_list(pieces, true); !closer.empty()) {
+  Result<Program> parse() && {
+    if (const std::string_view closer = read_list(program_.main); !closer.empty()) {
       refuse(fmt::format("{} closes nothing", closer));
     }
-    return mistake_.empty() ? Result<std::vector<Piece>>(std::move(pieces)) : fail("{}", mistake_);
+    return mistake_.empty() ? Result<Program>(std::move(program_)) : fail("{}", mistake_);
   }
 
  private:
-  [[nodiscard]] std::string position() const {
-    const std::string_view before = text_.substr(0, text_.size() - rest_.size());
-    return fmt::format("line {}, column {}", std::ranges::count(before, '\n') + 1, before.size() - before.rfind('\n'));
-  }
+  using Kind = Piece::Kind;
+
+  [[nodiscard]] std::size_t offset() const { return text_.size() - rest_.size(); }
 
   void refuse(std::string_view why) {
-    mistake_ = mistake_.empty() ? fmt::format("{}: {}", position(), why) : mistake_;
+    mistake_ = mistake_.empty() ? fmt::format("{}: {}", position_in(text_, offset()), why) : mistake_;
     rest_ = {};
   }
 
@@ -60,6 +60,12 @@ class Parser {
     return name;
   }
 
+  void descend() {
+    if (++depth_ > deepest) {
+      refuse("it is nested too deeply");
+    }
+  }
+
   void close_action() {
     if (accept("-}}")) {
       skip_spaces();
@@ -70,222 +76,225 @@ class Parser {
   }
 
   // Returns the keyword that ended the list, if one did.
-  std::string_view read_list(std::vector<Piece>& pieces, bool dot_is_root) {
-    const std::size_t variables = variables_.size();
-    std::string_view closer;
-    while (!rest_.empty() && closer.empty() && read_text(pieces)) {
-      dot_is_root_ = dot_is_root;
-      if (accept("end") || accept("else")) {
-        closer = text_.substr(0, text_.size() - rest_.size()).ends_with("end") ? "end" : "else";
-      } else if (accept("/*")) {
+  std::string_view read_list(std::vector<Piece>& pieces) {
+    while (!rest_.empty() && read_text(pieces)) {
+      for (const std::string_view closer : {"end", "else"}) {
+        if (accept(closer)) {
+          return closer;
+        }
+      }
+      if (accept("/*")) {
         rest_.remove_prefix(std::min(rest_.find("*/"), rest_.size()));
         accept("*/") ? close_action() : refuse("the comment is not closed");
+      } else if (accept("define")) {
+        const Piece heading{.offset = offset(), .text = read_template_name()};
+        close_action();
+        read_definition(heading);
       } else {
         pieces.push_back(read_action());
       }
     }
-    variables_.resize(variables);
-    return closer;
+    return "";
   }
 
   // Returns whether an action follows.
   bool read_text(std::vector<Piece>& pieces) {
     const auto open = rest_.find("{{");
-    std::string_view text = rest_.substr(0, open);
+    Piece piece{.offset = offset(), .text = std::string(rest_.substr(0, open))};
     rest_.remove_prefix(open == std::string_view::npos ? rest_.size() : open + 2);
     if (rest_.size() > 1 && rest_.front() == '-' && spaces.contains(rest_[1])) {
       rest_.remove_prefix(1);
-      text = text.substr(0, text.find_last_not_of(spaces) + 1);
+      piece.text.resize(piece.text.find_last_not_of(spaces) + 1);
     }
-    pieces.push_back({.text = std::string(text)});
+    if (!piece.text.empty()) {
+      pieces.push_back(std::move(piece));
+    }
     return open != std::string_view::npos;
   }
 
+  Kind read_keyword() {
+    constexpr auto keywords = std::to_array<std::pair<std::string_view, Kind>>({{"if", Kind::If},
+                                                                                {"range", Kind::Range},
+                                                                                {"with", Kind::With},
+                                                                                {"template", Kind::Template},
+                                                                                {"block", Kind::Template},
+                                                                                {"break", Kind::Break},
+                                                                                {"continue", Kind::Continue}});
+    const auto* found = std::ranges::find_if(keywords, [this](const auto& each) { return accept(each.first); });
+    return found == keywords.end() ? Kind::Action : found->second;
+  }
+
   Piece read_action() {
-    using enum Piece::Kind;
     skip_spaces();
-    Piece piece{.kind = Print, .text = position()};
-    for (const auto& [keyword, kind] : {std::pair{"if", If}, std::pair{"range", Range}, std::pair{"with", With}}) {
-      piece.kind = piece.kind == Print && accept(keyword) ? kind : piece.kind;
+    const bool defines = peek_name() == "block";
+    Piece piece{.offset = offset()};
+    piece.kind = read_keyword();
+    const bool is_jump = piece.kind == Kind::Break || piece.kind == Kind::Continue;
+    if (is_jump && loops_ == 0) {
+      refuse("break and continue need a range");
     }
+    piece.text = piece.kind == Kind::Template ? read_template_name() : "";
     const std::size_t outer_variables = variables_.size();
-    const bool assigns = read_variables(piece);
-    piece.pipeline = read_pipeline();
+    if (!is_jump && (piece.kind != Kind::Template || !is_at_end_of_command())) {
+      piece.pipeline = read_pipeline(piece.kind == Kind::Range ? 2 : 1);
+    }
     close_action();
-    variables_.insert(variables_.end(), piece.variables.begin(), piece.variables.end());
-    if (piece.kind == Print) {
-      const auto kind = assigns ? Assign : Declare;
-      piece.kind = piece.variables.empty() ? Print : kind;
-    } else {
+    if (defines) {
+      read_definition(piece);
+    } else if (piece.kind == Kind::If || piece.kind == Kind::Range || piece.kind == Kind::With) {
       read_branches(piece);
       variables_.resize(outer_variables);
     }
     return piece;
   }
 
-  // Returns whether they are assigned to, and not declared.
-  bool read_variables(Piece& piece) {
-    const std::string_view before = rest_;
-    while (piece.variables.size() < (piece.kind == Piece::Kind::Range ? 2U : 1U) &&
-           (piece.variables.empty() || accept(",")) && accept("$")) {
-      piece.variables.push_back("$" + read_name());
+  std::string read_template_name() {
+    skip_spaces();
+    const Value name = starts_literal(rest_) ? read_literal() : Value();
+    if (name.as<std::string>() == nullptr) {
+      refuse("a template's name in quotes is missing");
+      return "";
     }
-    if (!piece.variables.empty() && accept(":=")) {
-      return false;
-    }
-    if (piece.kind == Piece::Kind::Print && !piece.variables.empty() && accept("=")) {
-      require_variable(piece.variables.front());
-      return true;
-    }
-    piece.variables.clear();
-    rest_ = before;
-    return false;
+    return *name.as<std::string>();
   }
 
-  void read_branches(Piece& piece) {
-    if (++depth_ > deepest) {
-      refuse("it is nested too deeply");
-    }
-    const bool was_root = dot_is_root_;
-    std::string_view closer = read_list(piece.body, was_root && piece.kind == Piece::Kind::If);
-    dot_is_root_ = was_root;
-    if (skip_spaces(); closer == "else" && (peek_name() == "if" || peek_name() == "with")) {
-      piece.otherwise.push_back(read_action());  // It shares this one's end.
-    } else {
-      if (closer == "else") {
-        close_action();
-        closer = read_list(piece.otherwise, was_root);
-      }
-      closer == "end" ? close_action() : refuse(fmt::format("the block at {} has no end", piece.text));
-    }
+  void close_block(const Piece& opening, std::string_view closer) {
+    closer == "end"
+        ? close_action()
+        : refuse(mistake_.empty() ? fmt::format("the block at {} has no end", position_in(text_, opening.offset)) : "");
     --depth_;
   }
 
-  std::vector<Command> read_pipeline() {
-    std::vector<Command> pipeline;
-    for (bool more = true; more; more = accept("|")) {
-      Command& command = pipeline.emplace_back();
-      for (skip_spaces();
-           !rest_.empty() && !std::string_view("|)}").contains(rest_.front()) && !rest_.starts_with("-}}");
-           skip_spaces()) {
-        command.push_back(read_operand());
-      }
-      check_call(command, pipeline.size() > 1);
-    }
-    return pipeline;
+  void read_definition(const Piece& heading) {
+    descend();
+    auto outer_variables = std::exchange(variables_, {});
+    const int outer_loops = std::exchange(loops_, 0);
+    std::vector<Piece> body;
+    close_block(heading, read_list(body));
+    program_.defined[heading.text] = std::move(body);
+    variables_ = std::move(outer_variables);
+    loops_ = outer_loops;
   }
 
-  void check_call(const Command& command, bool is_piped) {
-    if (command.empty()) {
-      refuse("a value is missing");
+  void read_branches(Piece& piece) {
+    descend();
+    loops_ += piece.kind == Kind::Range ? 1 : 0;
+    std::string_view closer = read_list(piece.body);
+    loops_ -= piece.kind == Kind::Range ? 1 : 0;
+    if (skip_spaces(); closer == "else" && (peek_name() == "if" || peek_name() == "with")) {
+      piece.otherwise.push_back(read_action());  // It shares this one's end.
+      --depth_;
       return;
     }
-    const std::size_t count = command.size() - (is_piped ? 0 : 1);
-    const Operand& first = command.front();
-    if (const Function* function = first.kind == Operand::Kind::Function ? find_function(first.name) : nullptr) {
-      if (count < function->fewest || count > function->most) {
-        refuse(fmt::format("{} cannot take {}", first.name, count_of(count, "argument")));
-      }
-    } else if (count > 0 && first.fields.empty()) {
-      refuse("only a function or a method takes arguments");
+    if (closer == "else") {
+      close_action();
+      closer = read_list(piece.otherwise);
     }
+    close_block(piece, closer);
+  }
+
+  void read_variables(Pipeline& pipeline, std::size_t most) {
+    const std::string_view before = rest_;
+    while (pipeline.variables.size() < most && (pipeline.variables.empty() || accept(",")) && accept("$")) {
+      pipeline.variables.push_back("$" + read_name());
+    }
+    pipeline.assigns = !pipeline.variables.empty() && accept("=");
+    if (pipeline.assigns) {
+      std::ranges::for_each(pipeline.variables, [this](const std::string& name) { require_variable(name); });
+    } else if (pipeline.variables.empty() || !accept(":=")) {
+      pipeline.variables.clear();
+      rest_ = before;
+    }
+  }
+
+  bool is_at_end_of_command() {
+    skip_spaces();
+    return rest_.empty() || std::string_view("|)}").contains(rest_.front()) || rest_.starts_with("-}}");
+  }
+
+  Pipeline read_pipeline(std::size_t most_variables) {
+    Pipeline pipeline;
+    read_variables(pipeline, most_variables);
+    for (bool more = true; more; more = accept("|") && !is_at_end_of_command()) {
+      Command& command = pipeline.commands.emplace_back();
+      while (!is_at_end_of_command()) {
+        command.push_back(read_operand());
+      }
+      if (command.empty()) {
+        refuse("a value is missing");
+      }
+    }
+    variables_.insert(variables_.end(), pipeline.variables.begin(), pipeline.variables.end());
+    return pipeline;
   }
 
   Operand read_operand() {
     Operand operand;
-    if (rest_.front() == '"' || rest_.front() == '`') {
-      operand.literal = json::string(read_string());
-    } else if (rest_.front() == '-' || std::isdigit(static_cast<unsigned char>(rest_.front())) != 0) {
-      const std::string sign = accept("-") ? "-" : "";
-      const auto number = parse_integer(sign + read_name());
-      operand.literal = number.value_or(0);
-      if (!number || rest_.starts_with('.')) {
-        refuse("only whole decimal numbers are supported");
-      }
+    if (starts_literal(rest_)) {
+      operand.literal = read_literal();
     } else if (accept("(")) {
-      operand = read_group();
+      descend();
+      operand = {.kind = Operand::Kind::Group, .group = read_pipeline(1)};
+      if (--depth_; !accept(")")) {
+        refuse("a bracket is not closed");
+      }
     } else if (rest_.front() == '.' || rest_.front() == '$') {
       operand = {.kind = Operand::Kind::Variable, .name = accept("$") ? "$" + read_name() : "."};
       require_variable(operand.name);
     } else {
       operand = read_word();
     }
-    read_fields(operand);
+    while (rest_.starts_with('.')) {
+      rest_.remove_prefix(1);
+      if (std::string field = read_name(); !field.empty()) {
+        operand.fields.push_back(std::move(field));
+      }
+    }
     return operand;
   }
 
-  Operand read_group() {
-    if (++depth_ > deepest) {
-      refuse("it is nested too deeply");
+  Value read_literal() {
+    const auto value = take_literal(rest_);
+    if (!value) {
+      refuse(value.error().message);
     }
-    Operand operand{.kind = Operand::Kind::Group, .pipeline = read_pipeline()};
-    if (--depth_; !accept(")")) {
-      refuse("a bracket is not closed");
-    }
-    return operand;
+    return value.value_or(Value());
   }
 
   Operand read_word() {
     const std::string word(peek_name());
-    if (word != "true" && word != "false" && word != "nil" && find_function(word) == nullptr) {
-      refuse(fmt::format("\"{}\" is not supported", excerpt(word.empty() ? rest_.substr(0, 1) : word, 60)));
+    if (word == "true" || word == "false" || word == "nil") {
+      return {.literal = read_name() == "nil" ? Value() : Value(word == "true")};
     }
-    read_name();
-    if (find_function(word) != nullptr) {
-      return {.kind = Operand::Kind::Function, .name = word};
+    if (find_function(word) == nullptr) {
+      refuse(fmt::format("there is no function \"{}\"", excerpt(word.empty() ? rest_.substr(0, 1) : word, 60)));
     }
-    return {.literal = word == "nil" ? json::value() : json::value(word == "true")};
-  }
-
-  void read_fields(Operand& operand) {
-    const bool from_root = operand.name == "$" || (operand.name == "." && dot_is_root_);
-    while (rest_.starts_with('.')) {
-      rest_.remove_prefix(1);
-      const std::string field(peek_name());
-      const JsonView owner =
-          from_root && operand.fields.size() == 1 ? JsonView(root_.at(operand.fields.front())) : JsonView();
-      const bool unknown_field = from_root && operand.fields.empty() && !root_.contains(field);
-      if (!field.empty() && (unknown_field || (time_of(owner.copy()) && !is_time_method(field)))) {
-        refuse(fmt::format("there is no field or method \"{}\"", excerpt(field, 60)));
-      } else if (!field.empty()) {
-        operand.fields.push_back(read_name());
-      }
-    }
+    return {.kind = Operand::Kind::Function, .name = read_name()};
   }
 
   void require_variable(const std::string& name) {
-    if (name != "." && name != "$" && std::ranges::count(variables_, name) == 0) {
+    if (name != "." && name != "$" && std::find(variables_.rbegin(), variables_.rend(), name) == variables_.rend()) {
       refuse(fmt::format("{} is not declared", excerpt(name, 60)));
     }
   }
 
-  std::string read_string() {
-    const char quote = rest_.front();
-    std::size_t end = 1;
-    while (end < rest_.size() && rest_[end] != quote) {
-      end += quote == '"' && rest_[end] == '\\' ? 2 : 1;
-    }
-    const auto value = quote == '"' ? parse_json(rest_.substr(0, end + 1)) : json::value(rest_.substr(1, end - 1));
-    if (end >= rest_.size() || !value) {
-      refuse("the string is not closed, or has an escape that JSON lacks");
-      return "";
-    }
-    rest_.remove_prefix(end + 1);
-    return JsonView(*value).text();
-  }
-
   std::string_view text_;
   std::string_view rest_;
-  const json::object& root_;
+  Program program_;
   std::vector<std::string> variables_;
-  bool dot_is_root_ = true;
   int depth_ = 0;
+  int loops_ = 0;
   std::string mistake_;
 };
 // NOLINTEND(misc-no-recursion)
 
 }  // namespace
 
-Result<std::vector<Piece>> parse(std::string_view text, const json::object& root) { return Parser(text, root).parse(); }
+Result<Program> parse(std::string_view text) { return Parser(text).parse(); }
+
+std::string position_in(std::string_view text, std::size_t offset) {
+  const std::string_view before = text.substr(0, offset);
+  return fmt::format("line {}, column {}", std::ranges::count(before, '\n') + 1, before.size() - before.rfind('\n'));
+}
 
 }  // namespace lifeboat::templates

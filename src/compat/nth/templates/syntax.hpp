@@ -1,39 +1,53 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "core/base/result.hpp"
-#include "runtime/json.hpp"
+#include "compat/nth/templates/values.hpp"
 
-// Go's text/template, as far as docs/webhooks.md lists it.
+// The grammar of Go's text/template.
 namespace lifeboat::templates {
 
 struct Operand;
 using Command = std::vector<Operand>;
 
+struct Pipeline {
+  std::vector<std::string> variables;  // That get its value.
+  bool assigns = false;                // They are there already.
+  std::vector<Command> commands;
+};
+
 struct Operand {
   enum class Kind : std::uint8_t { Literal, Variable, Function, Group };
   Kind kind = Kind::Literal;
-  json::value literal;
-  std::string name;                 // A function's, or a variable's: "$x", "$", or "." for the dot.
-  std::vector<Command> pipeline;    // A group's.
+  Value literal;
+  std::string name;  // A function's, or a variable's: "$x", "$", or "." for the dot.
+  Pipeline group;
   std::vector<std::string> fields;  // What follows it: .a.b
 };
 
 struct Piece {
-  enum class Kind : std::uint8_t { Text, Print, Declare, Assign, If, Range, With };
+  enum class Kind : std::uint8_t { Text, Action, If, Range, With, Template, Break, Continue };
   Kind kind = Kind::Text;
-  std::string text;  // Or, for the others, the position: "line 2, column 7".
-  std::vector<std::string> variables;
-  std::vector<Command> pipeline;
+  std::size_t offset = 0;
+  std::string text;  // Or the name of the template that it calls.
+  Pipeline pipeline;
   std::vector<Piece> body;
   std::vector<Piece> otherwise;
 };
 
-// Refuses, by name and position, whatever could not be rendered. `root` has the fields that the data will have.
-Result<std::vector<Piece>> parse(std::string_view text, const json::object& root);
+struct Program {
+  std::vector<Piece> main;
+  std::map<std::string, std::vector<Piece>> defined;
+};
+
+// It refuses what Go's parser does, and says where.
+Result<Program> parse(std::string_view text);
+
+// "line 2, column 7".
+std::string position_in(std::string_view text, std::size_t offset);
 
 }  // namespace lifeboat::templates

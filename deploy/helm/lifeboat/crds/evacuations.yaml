@@ -1,0 +1,89 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: evacuations.lifeboat.sh
+spec:
+  group: lifeboat.sh
+  scope: Cluster
+  names:
+    kind: Evacuation
+    listKind: EvacuationList
+    plural: evacuations
+    singular: evacuation
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - {name: Node, type: string, jsonPath: .spec.node}
+        - {name: Cause, type: string, jsonPath: '.spec.causes[0].kind'}
+        - {name: Outcome, type: string, jsonPath: .spec.outcome}
+        - {name: Moved, type: integer, jsonPath: .spec.podsLeftWell}
+        - {name: Hurt, type: integer, jsonPath: .spec.podsHurt}
+        - {name: Fate, type: string, jsonPath: .spec.nodeFate}
+        - {name: Age, type: date, jsonPath: .spec.stages.cordon}
+        - {name: Group, type: string, jsonPath: .spec.group, priority: 1}
+        - {name: Instance, type: string, jsonPath: .spec.instance, priority: 1}
+      schema:
+        openAPIV3Schema:
+          description: What happened to one node, and whom it hurt. The controller writes it, and it outlives the Node.
+          type: object
+          properties:
+            spec:
+              type: object
+              properties:
+                node: {type: string}
+                nodeUID: {type: string}
+                group: {description: "The node's group, as label=value.", type: string}
+                instance: {type: string}
+                causes:
+                  description: The notices that called for it, in the order in which they came.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      notice: {type: string}
+                      kind: {type: string}
+                      source: {type: string}
+                      description: {type: string}
+                      seen: {type: string}
+                      endedAs: {description: "Why the notice ended, if it has.", type: string}
+                stages:
+                  description: When each stage was reached. Act is when the node was drained, and settle when its workloads served again.
+                  type: object
+                  additionalProperties: {type: string}
+                steps:
+                  description: The steps of a repair or a Maintenance that were taken.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name: {type: string}
+                      time: {type: string}
+                outcome: {description: "Drained, DeadlineMissed, Failed, Unfinished or Cordoned.", type: string}
+                failure: {description: Why a Maintenance failed on the node., type: string}
+                deadline: {description: "The deadline, if one was stated.", type: string}
+                deadlineMissed: {type: boolean}
+                unsettled: {description: The workloads were not Ready again in time., type: boolean}
+                nodeFate: {description: "Deleted or Restored. Absent while the node is still cordoned.", type: string}
+                ended: {description: When the controller saw that., type: string}
+                pods: {description: The pods that were to go., type: integer}
+                podsLeftWell: {type: integer}
+                podsHurt: {type: integer}
+                podsLeft: {description: The pods that had not gone., type: integer}
+                hurt:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      namespace: {type: string}
+                      name: {type: string}
+                      workload: {type: string}
+                      harms:
+                        description: Of PastBudget, Deleted, GraceCut, LeftAtDeadline and LeftOnNode.
+                        type: array
+                        items: {type: string}
+                      time: {type: string}
+                      grace: {description: "With GraceCut, the seconds that it got.", type: integer}
+                      fullGrace: {description: "With GraceCut, the seconds that it should have had.", type: integer}
+                moreHurt: {description: The pods that were hurt and are not named., type: integer}

@@ -1,0 +1,162 @@
+#include "core/report/evacuation.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace lifeboat {
+namespace {
+
+constexpr std::size_t most_causes = 8;
+
+std::string name_for(const std::string& node_name, Time began) {
+  const std::string prefix = node_name.substr(0, 200);
+  return fmt::format("{}-{}", prefix.substr(0, prefix.find_last_not_of("-.") + 1),
+                     std::max(began, Time{}).time_since_epoch().count());
+}
+
+void add_cause(Evacuation& evacuation, const EvacuationCause& cause) {
+  std::vector<EvacuationCause>& causes = evacuation.causes;
+  if (causes.size() < most_causes && std::ranges::count(causes, cause.notice, &EvacuationCause::notice) == 0) {
+    causes.insert(std::ranges::upper_bound(causes, cause.seen, {}, &EvacuationCause::seen), cause);
+  }
+}
+
+// A record lists a notice for as long as it is on the Node, and so can list one of an evacuation before this.
+Evacuation evacuation_of(const Node& node, Account account, const std::vector<std::string>& notices) {
+  const Time began = *account.began();
+  Evacuation evacuation{.name = name_for(node.name, began),
+                        .node = node.name,
+                        .node_uid = node.uid,
+                        .instance = excerpt(machine_key(node.provider_id)),
+                        .account = std::move(account)};
+  evacuation.account.notices.clear();
+  for (const std::string& name : notices) {
+    if (const Notice* notice = node.find_notice(name); notice != nullptr && notice->done.value_or(began) >= began) {
+      add_cause(evacuation, {.notice = name,
+                             .kind = std::string(name_of(notice->kind)),
+                             .source = excerpt(notice->source, 64),
+                             .description = describe(*notice),
+                             .seen = notice->seen,
+                             .ended_as = excerpt(notice->done_reason, 64)});
+      evacuation.instance = evacuation.instance.empty() ? excerpt(notice->instance) : evacuation.instance;
+    }
+  }
+  return evacuation;
+}
+
+void note_step(Account& account, std::string_view name, std::optional<Time> time) {
+  if (time >= account.began() && account.steps.size() < most_steps_noted &&
+      std::ranges::count(account.steps, *time, &TakenStep::time) == 0) {
+    account.steps.push_back({.name = excerpt(name, 64), .time = *time});
+  }
+}
+
+}  // namespace
+
+std::string_view Evacuation::outcome() const {
+  if (!account.failure.empty()) {
+    return "Failed";
+  }
+  if (account.deadline_missed) {
+    return "DeadlineMissed";
+  }
+  if (account.at(Stage::Act)) {
+    return "Drained";
+  }
+  return account.at(Stage::Prepare) ? "Unfinished" : "Cordoned";
+}
+
+std::size_t Evacuation::count_left_well() const {
+  const auto hurt_and_left = static_cast<std::size_t>(std::ranges::count_if(account.hurt, [](const auto& entry) {
+    return entry.second.has(Harm::LeftAtDeadline) || entry.second.has(Harm::LeftOnNode);
+  }));
+  return account.pods - std::min(account.pods, account.count_hurt() + pods_left - std::min(pods_left, hurt_and_left));
+}
+
+Time Evacuation::latest() const { return std::max(std::ranges::max(account.reached), ended).value_or(Time{}); }
+
+bool Evacuation::has_result() const {
+  return !fate.empty() || account.at(Stage::Act) || account.deadline_missed || !account.steps.empty() ||
+         !account.failure.empty();
+}
+
+Account account_in(const Record& record) {
+  Account account = record.account;
+  if (const Progress& progress = record.progress; progress.started) {
+    account.at(Stage::Cordon) = account.began().value_or(*progress.started);
+    account.at(Stage::Prepare) = progress.started;
+    account.at(Stage::Detach) = progress.pods_gone;
+    account.at(Stage::Act) = progress.finished;
+    account.deadline_missed = account.deadline_missed || progress.deadline_missed;
+  }
+  return account;
+}
+
+void note_steps(Account& account, const Node& node) {
+  if (const Boxed<Episode>& episode = node.episode; episode && episode->step && episode->step_taken) {
+    note_step(account, episode->action.empty() ? name_of(*episode->step) : episode->action, episode->step_taken_at);
+  }
+  for (const Visit& visit : node.visits) {
+    note_step(account, visit.step_name, visit.step_taken ? visit.step_began : std::nullopt);
+    if (visit.phase == Visit::Phase::Failed && visit.ended >= account.began()) {
+      account.failure = excerpt(visit.failure);
+    }
+  }
+}
+
+std::optional<Evacuation> evacuation_under_way(const Node& node) {
+  Account account = node.record ? account_in(*node.record) : Account{};
+  if (!account.began()) {
+    return std::nullopt;
+  }
+  Evacuation evacuation = evacuation_of(node, std::move(account), node.record->notices);
+  if (const Terms* terms = node.terms(); terms != nullptr && terms->deadline && terms->deadline->is_known) {
+    evacuation.deadline = terms->deadline->time;
+  }
+  evacuation.pods_left = node.progress().pods_gone ? 0 : node.record->remaining.pods.value_or(0);
+  return evacuation;
+}
+
+std::optional<Evacuation> evacuation_over(const Node& node, Time now) {
+  const auto bearer =
+      std::ranges::find_if(node.notices, [](const Notice& each) { return each.account && each.account->began(); });
+  if (bearer == node.notices.end()) {
+    return std::nullopt;
+  }
+  Evacuation evacuation = evacuation_of(node, *bearer->account, bearer->account->notices);
+  // How many had gone is not known.
+  evacuation.pods_left = evacuation.account.at(Stage::Detach) ? 0 : evacuation.account.pods;
+  end_as_restored(evacuation, node, bearer->done.value_or(now));
+  return evacuation;
+}
+
+void carry_over(Evacuation& evacuation, const Evacuation& earlier) {
+  std::ranges::for_each(earlier.causes, [&](const EvacuationCause& each) { add_cause(evacuation, each); });
+  evacuation.deadline = evacuation.deadline ? evacuation.deadline : earlier.deadline;
+  evacuation.group = earlier.group;
+  evacuation.account.add(earlier.account.hurt);
+  if (!evacuation.fate.empty()) {
+    evacuation.pods_left = std::min(evacuation.pods_left, earlier.pods_left);
+  }
+}
+
+void end_with_node(Evacuation& evacuation, const Node& node, Time now) {
+  evacuation.fate = node_fate::deleted;
+  evacuation.ended = now;
+  HurtPods left;
+  for (const Blocker& each : node.record ? node.record->remaining.blockers : std::vector<Blocker>{}) {
+    if (!evacuation.account.hurt.contains(each.pod)) {
+      (left[excerpt(each.pod, 320)] = {.time = now}).add(Harm::LeftOnNode);
+    }
+  }
+  evacuation.account.add(left);
+}
+
+void end_as_restored(Evacuation& evacuation, const Node& node, Time now) {
+  evacuation.fate = node_fate::restored;
+  evacuation.ended = evacuation.account.at(Stage::Restore) = now;
+  note_steps(evacuation.account, node);
+}
+
+}  // namespace lifeboat

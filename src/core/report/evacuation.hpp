@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/model/node.hpp"
+
+// What happened to a node, as it is kept after the Node has gone. docs/history.md describes each field.
+namespace lifeboat {
+
+struct EvacuationCause {
+  std::string notice;
+  std::string kind;
+  std::string source;
+  std::string description;
+  Time seen;
+  std::string ended_as;
+
+  bool operator==(const EvacuationCause&) const = default;
+};
+
+namespace node_fate {
+constexpr std::string_view deleted = "Deleted";
+constexpr std::string_view restored = "Restored";
+}  // namespace node_fate
+
+struct Evacuation {
+  std::string name;  // The same for every process that sees it.
+  std::string node;
+  std::string node_uid;
+  std::string group;
+  std::string instance;
+  std::vector<EvacuationCause> causes;  // In the order in which they came.
+  Account account;
+  std::optional<Time> deadline;
+  std::size_t pods_left = 0;  // When the Node went, or the drain was called off.
+  std::string fate;           // Empty while the node is still cordoned.
+  std::optional<Time> ended;
+
+  // "Drained", "DeadlineMissed", "Failed", "Unfinished" or "Cordoned".
+  [[nodiscard]] std::string_view outcome() const;
+  [[nodiscard]] std::size_t count_left_well() const;
+  [[nodiscard]] Time latest() const;
+  // Whether it has come far enough to be written.
+  [[nodiscard]] bool has_result() const;
+  bool operator==(const Evacuation&) const = default;
+};
+
+// A record of release 0.1 has only its progress.
+Account account_in(const Record& record);
+// Adds what the node's repair or Maintenance has done since the account began.
+void note_steps(Account& account, const Node& node);
+
+std::optional<Evacuation> evacuation_under_way(const Node& node);
+// The last that is over, if a notice still bears its account.
+std::optional<Evacuation> evacuation_over(const Node& node, Time now);
+
+// Keeps what `earlier`, which is of the same evacuation, knew and the Node no longer says.
+void carry_over(Evacuation& evacuation, const Evacuation& earlier);
+// `node` is as it was last seen.
+void end_with_node(Evacuation& evacuation, const Node& node, Time now);
+void end_as_restored(Evacuation& evacuation, const Node& node, Time now);
+
+}  // namespace lifeboat
