@@ -5,6 +5,14 @@ FUZZ_SECONDS ?= 600
 SEEDS ?= 100000
 PREFIX ?= /usr/local
 IMAGE ?= localhost/lifeboat:dev
+# Where a release's image and files will be published. They are written into its chart, manifests and krew manifest.
+REPOSITORY ?= localhost/lifeboat
+DOWNLOADS ?= https://lifeboat.invalid/releases
+NATIVE := $(shell uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+ARCH := $(NATIVE)
+PRESET := $(if $(filter $(NATIVE),$(ARCH)),release,$(ARCH))
+BINARY := build/$(PRESET)/lifeboat
+ROOTFS := build/rootfs$(if $(filter release,$(PRESET)),,-$(ARCH))
 export CCACHE_BASEDIR := $(CURDIR)
 export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
 export PYTHONDONTWRITEBYTECODE := 1
@@ -14,38 +22,54 @@ export AWS_ACCESS_KEY_ID := testing
 export AWS_SECRET_ACCESS_KEY := testing
 
 WITH_TOOLS := PATH="$(TOOLS)/bin:$$PATH"
-CONFIGURE := cmake -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
+configure = test -f build/$(1)/build.ninja || cmake --log-level=WARNING --preset $(1)
 
-.PHONY: all rootfs image install package checked simulator released test quick unit integration system simulate soak fuzz lint tidy format docs demo bench tools clean help
+.PHONY: all native rootfs image install package release checked simulator released test quick unit arm64-tests integration
+.PHONY: system simulate soak fuzz lint tidy format docs demo bench tools clean help
 .NOTPARALLEL:
 
-all: ## Build the static binary, build/lifeboat
+ifeq ($(PRESET),release)
+all: native ## Build the static binary, build/lifeboat. With ARCH=arm64, cross-build build/arm64/lifeboat
+else
+all:
 	@tools/install-debian tools/debian-packages.txt
-	@test -f build/release/build.ninja || $(CONFIGURE) -B build/release
+	@tools/install-sysroot $(ARCH) build/sysroot-$(ARCH)
+	@$(call configure,$(ARCH))
+	@cmake --build build/$(ARCH)
+endif
+
+native:
+	@tools/install-debian tools/debian-packages.txt
+	@$(call configure,release)
 	@cmake --build build/release
 	@ln -f build/release/lifeboat build/lifeboat
 
 image: rootfs ## Build build/lifeboat-image.tar, named IMAGE, with no Docker
-	python3 tools/oci_image.py build/rootfs $(IMAGE) build/lifeboat-image.tar 1000:1000 /lifeboat
+	python3 tools/oci_image.py $(IMAGE) build/lifeboat-image.tar $(ARCH)=$(ROOTFS)
 
-install: all ## Install the binary, the docs and deploy/ under PREFIX
-	install -D -m 755 build/lifeboat "$(DESTDIR)$(PREFIX)/bin/lifeboat"
+install: all native ## Install the binary, the docs and deploy/ under PREFIX
+	install -D -m 755 $(BINARY) "$(DESTDIR)$(PREFIX)/bin/lifeboat"
 	ln -sf lifeboat "$(DESTDIR)$(PREFIX)/bin/kubectl-lifeboat"
 	ln -sf lifeboat "$(DESTDIR)$(PREFIX)/bin/kubectl_complete-lifeboat"
 	install -d "$(DESTDIR)$(PREFIX)/share/doc/lifeboat" "$(DESTDIR)$(PREFIX)/share/bash-completion/completions"
 	build/lifeboat completion bash >"$(DESTDIR)$(PREFIX)/share/bash-completion/completions/lifeboat"
-	cp -R README.md docs deploy "$(DESTDIR)$(PREFIX)/share/doc/lifeboat"
+	cp -R README.md CONTRIBUTING.md SECURITY.md docs deploy "$(DESTDIR)$(PREFIX)/share/doc/lifeboat"
 	tools/third-party-notices >"$(DESTDIR)$(PREFIX)/share/doc/lifeboat/THIRD-PARTY-NOTICES"
 
 package: ## Build a tarball and a .deb, in build/
 	rm -rf build/stage
 	@$(MAKE) --no-print-directory install DESTDIR=build/stage PREFIX=/usr
-	tools/package build/stage build
+	tools/package build/stage $(ARCH) build
 
-# clang-tidy takes longest, so it runs beside the tests, on whatever time they leave the processor.
+release: tools ## Write all the files of a release, for amd64 and arm64, to build/release-files/
+	@$(MAKE) --no-print-directory ARCH=amd64 rootfs package
+	@$(MAKE) --no-print-directory ARCH=arm64 rootfs package
+	$(WITH_TOOLS) python -m tools.release $(NATIVE) $(REPOSITORY) $(DOWNLOADS)
+
+# clang-tidy runs beside the tests, on whatever time they leave the processor.
 test: tools lint checked ## Everything that CI runs
 	@chrt --idle 0 $(MAKE) --no-print-directory tidy >build/tidy.log 2>&1 & tidy=$$!; \
-	$(MAKE) --no-print-directory unit simulate integration system; tests=$$?; \
+	$(MAKE) --no-print-directory unit simulate integration arm64-tests system; tests=$$?; \
 	wait $$tidy; tidied=$$?; cat build/tidy.log; exit $$((tests || tidied))
 
 quick: checked ## Build, and run the unit tests and a short simulation
@@ -56,6 +80,12 @@ quick: checked ## Build, and run the unit tests and a short simulation
 unit: checked ## The C++ tests, under ASan and UBSan
 	build/checked/unit-tests --gtest_brief=1
 
+arm64-tests: ## The C++ tests of the arm64 build, under qemu-user
+	@tools/install-debian tools/debian-test-packages.txt
+	@$(MAKE) --no-print-directory ARCH=arm64 all
+	@cmake --build build/arm64 --target unit-tests
+	qemu-aarch64 build/arm64/unit-tests --gtest_brief=1
+
 simulate: tools checked simulator ## The promises, over 1,000 seeds, and with the product broken on purpose
 	@cmake --build build/checked --target simulator
 	$(WITH_TOOLS) python -m pytest tests/simulation -n auto $(PYTEST_FLAGS)
@@ -63,25 +93,25 @@ simulate: tools checked simulator ## The promises, over 1,000 seeds, and with th
 soak: simulator ## The same promises over SEEDS seeds
 	seq 0 100 $$(($(SEEDS) - 1)) | xargs -P "$$(nproc)" -I FIRST build/release/simulator FIRST 100
 
-integration: tools image package checked simulator released ## Tests against a real API server. PYTEST_FLAGS='-k name' picks some
+integration: tools image release checked simulator released ## Tests against a real API server. PYTEST_FLAGS='-k name' picks some
 	$(WITH_TOOLS) python -m pytest $(PYTEST_FLAGS)
 
-system: tools image ## Tests of the image and the chart on real kubelets, which take root
+system: tools image release released ## Tests of the image and the chart on real kubelets, which take root
 	@test "$$(id -u)" != 0 || tools/install-debian tools/debian-system-packages.txt
 	$(WITH_TOOLS) python -m lab.sandbox python -m pytest tests/system -n 0 $(PYTEST_FLAGS)
 
 fuzz: ## Fuzz each parser for FUZZ_SECONDS. FUZZ=name picks some
 	@tools/install-debian tools/debian-packages.txt tools/debian-test-packages.txt
-	@test -f build/fuzz/build.ninja || $(CONFIGURE) -B build/fuzz -DLIFEBOAT_CHECKED=ON -DLIFEBOAT_FUZZ=ON
+	@$(call configure,fuzz)
 	@cmake --build build/fuzz --target fuzzer
 	tools/fuzz $(FUZZ_SECONDS) $(FUZZ)
 
 lint: tools ## The quick checks: formatting, ruff, mypy, shellcheck, layering
 	$(WITH_TOOLS) tools/lint
 
-tidy: tools ## clang-tidy, on the files that changed since it last passed them
+tidy: tools ## clang-tidy, on the folders that changed since it last passed them
 	@tools/install-debian tools/debian-packages.txt tools/debian-test-packages.txt
-	@$(CONFIGURE) -B build/tidy -DLIFEBOAT_CHECKED=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+	@cmake --log-level=WARNING --preset tidy
 	$(WITH_TOOLS) python tools/tidy.py build/tidy
 
 format: tools ## Reformat the C++ and the Python
@@ -100,17 +130,17 @@ bench: tools image released ## Measure the figures in docs/performance.md, besid
 
 # The authorities are Mozilla's alone, without any that the build machine has added.
 rootfs: all
-	rm -rf build/rootfs
-	install -D -m 755 build/lifeboat build/rootfs/lifeboat
-	install -d build/rootfs/etc/ssl/certs
-	awk 1 /usr/share/ca-certificates/mozilla/*.crt >build/rootfs/etc/ssl/certs/ca-certificates.crt
+	rm -rf $(ROOTFS)
+	install -D -m 755 $(BINARY) $(ROOTFS)/lifeboat
+	install -d $(ROOTFS)/etc/ssl/certs
+	awk 1 /usr/share/ca-certificates/mozilla/*.crt >$(ROOTFS)/etc/ssl/certs/ca-certificates.crt
 	tar -c -C / --dereference --hard-dereference --exclude=right --exclude=posix --exclude=localtime --exclude='*.*' usr/share/zoneinfo | \
-	  tar -x -C build/rootfs
-	tools/third-party-notices >build/rootfs/THIRD-PARTY-NOTICES
+	  tar -x -C $(ROOTFS)
+	tools/third-party-notices >$(ROOTFS)/THIRD-PARTY-NOTICES
 
 checked:
 	@tools/install-debian tools/debian-packages.txt tools/debian-test-packages.txt
-	@test -f build/checked/build.ninja || $(CONFIGURE) -B build/checked -DLIFEBOAT_CHECKED=ON
+	@$(call configure,checked)
 	@cmake --build build/checked
 
 simulator: all
@@ -126,4 +156,4 @@ clean: ## Remove all that was built or installed under build/
 	rm -rf build
 
 help:
-	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 13
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 13

@@ -1,16 +1,15 @@
-"""Packs a folder as a one-layer image, in a tar that both OCI tools and `docker load` read.
+"""Packs a folder for each architecture as a one-layer image, in a tar that both OCI tools and `docker load` read.
 
-Usage: oci_image.py FOLDER NAME:TAG OUTPUT.tar USER ENTRYPOINT...
+Usage: oci_image.py NAME:TAG OUTPUT.tar ARCHITECTURE=FOLDER...
 """
 
 import gzip
 import hashlib
 import io
 import json
-import platform
 import sys
 import tarfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 _TYPE = "application/vnd.oci.image"
@@ -29,7 +28,14 @@ def _layer(folder: Path) -> bytes:
     return buffer.getvalue()
 
 
-def write_image(folder: Path, name: str, output: Path, user: str, entrypoint: Sequence[str]) -> None:
+def write_image(
+    folders: Mapping[str, Path],
+    name: str,
+    output: Path,
+    user: str = "1000:1000",
+    entrypoint: Sequence[str] = ("/lifeboat",),
+) -> None:
+    """`folders` is by architecture. A Docker that cannot hold several takes the first."""
     files: dict[str, bytes] = {}
 
     def add_blob(kind: str, content: bytes) -> dict[str, object]:
@@ -37,31 +43,43 @@ def write_image(folder: Path, name: str, output: Path, user: str, entrypoint: Se
         files[f"blobs/sha256/{digest}"] = content
         return {"mediaType": f"{_TYPE}.{kind}", "digest": f"sha256:{digest}", "size": len(content)}
 
-    layer = _layer(folder)
-    machine = {"os": "linux", "architecture": {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]}
-    config = {
-        **machine,
-        "config": {"User": user, "Entrypoint": list(entrypoint), "Env": ["PATH=/bin"]},
-        "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"]},
-    }
-    manifest = {
-        "schemaVersion": 2,
-        "mediaType": f"{_TYPE}.manifest.v1+json",
-        "config": add_blob("config.v1+json", json.dumps(config).encode()),
-        "layers": [add_blob("layer.v1.tar+gzip", gzip.compress(layer, mtime=0))],
-    }
-    config_path, layer_path = files
+    def add_document(kind: str, fields: Mapping[str, object]) -> dict[str, object]:
+        return add_blob(kind, json.dumps({"schemaVersion": 2, "mediaType": f"{_TYPE}.{kind}", **fields}).encode())
+
+    images = []
+    for architecture, folder in folders.items():
+        layer = _layer(folder)
+        machine = {"os": "linux", "architecture": architecture}
+        config = {
+            **machine,
+            "config": {"User": user, "Entrypoint": list(entrypoint), "Env": ["PATH=/bin"]},
+            "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer).hexdigest()}"]},
+        }
+        parts = {
+            "config": add_blob("config.v1+json", json.dumps(config).encode()),
+            "layers": [add_blob("layer.v1.tar+gzip", gzip.compress(layer, mtime=0))],
+        }
+        images.append({**add_document("manifest.v1+json", parts), "platform": machine})
+    config_path, layer_path, *_ = files
+    whole = images[0] if len(images) == 1 else add_document("index.v1+json", {"manifests": images})
     names = {"io.containerd.image.name": name, "org.opencontainers.image.ref.name": name.rpartition(":")[2]}
-    entry = {**add_blob("manifest.v1+json", json.dumps(manifest).encode()), "platform": machine, "annotations": names}
-    files["index.json"] = json.dumps({"schemaVersion": 2, "manifests": [entry]}).encode()
+    files["index.json"] = json.dumps({"schemaVersion": 2, "manifests": [{**whole, "annotations": names}]}).encode()
     files["oci-layout"] = b'{"imageLayoutVersion":"1.0.0"}'
     files["manifest.json"] = json.dumps([{"Config": config_path, "RepoTags": [name], "Layers": [layer_path]}]).encode()
-    with tarfile.open(output, "w") as archive:
+    output.write_bytes(tar_of(files))
+
+
+def tar_of(files: Mapping[str, bytes]) -> bytes:
+    """With no times or owners."""
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
         for path, content in files.items():
             member = tarfile.TarInfo(path)
             member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
+    return buffer.getvalue()
 
 
 if __name__ == "__main__":
-    write_image(Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3]), sys.argv[4], sys.argv[5:])
+    pairs = (each.split("=", 1) for each in sys.argv[3:])
+    write_image({architecture: Path(folder) for architecture, folder in pairs}, sys.argv[1], Path(sys.argv[2]))
