@@ -9,7 +9,7 @@
 #include "operator/settings.hpp"
 #include "runtime/json.hpp"
 
-// The NodeAgent resource, and the DaemonSet that it stands for. docs/install.md describes both.
+// The NodeAgent resource, and the DaemonSet that it stands for. docs/chart.md describes both.
 namespace lifeboat::node_agents {
 
 constexpr std::string_view owner_label = "lifeboat.sh/node-agent";

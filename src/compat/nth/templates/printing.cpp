@@ -65,7 +65,8 @@ std::optional<std::string> format_text(std::string text, const Directive& how) {
         how.is_one_of("xX") ? text.substr(0, *how.precision) : text_of_runes(runes_of(text).substr(0, *how.precision));
   }
   if (how.is_one_of("xX")) {
-    return padded(how.verb == 'x' ? net::to_hex(text) : in_capitals(net::to_hex(text)), how);
+    const std::string digits = (how.has('#') && !text.empty() ? "0x" : "") + net::to_hex(text);
+    return padded(how.verb == 'x' ? digits : in_capitals(digits), how);
   }
   if (how.verb == 'q' || (how.verb == 'v' && how.has('#'))) {
     return padded(as_literal(text), how);
@@ -108,9 +109,18 @@ std::string shortest(double size, int exponent_from) {
   return fmt::format("{:.{}f}", size, std::max<std::int64_t>(decimals - exponent, 0));
 }
 
+// As C does it, but with two digits of exponent, and for '#' four of fraction.
+std::string in_hexadecimal(double size, const Directive& how) {
+  std::string text = how.precision ? fmt::format("{:.{}a}", size, *how.precision) : fmt::format("{:a}", size);
+  if (!how.precision && how.has('#') && text.find('p') < std::string_view("0x1.0000").size()) {
+    text = fmt::format("{:.4a}", size);
+  }
+  return text.size() - text.find('p') == 3 ? text.insert(text.size() - 1, "0") : text;
+}
+
 std::optional<std::string> format_real(double number, const Directive& how) {
   constexpr std::size_t most_decimals = 400;
-  if (!how.is_one_of("veEfFgG")) {
+  if (!how.is_one_of("veEfFgGxX")) {
     return std::nullopt;
   }
   if (!std::isfinite(number)) {
@@ -121,10 +131,12 @@ std::optional<std::string> format_real(double number, const Directive& how) {
   std::string digits;
   if (how.is_one_of("vgG")) {
     digits = how.precision ? fmt::format("{:.{}g}", size, precision) : shortest(size, 6);
+  } else if (how.is_one_of("xX")) {
+    digits = in_hexadecimal(size, how);
   } else {
     digits = how.is_one_of("eE") ? fmt::format("{:.{}e}", size, precision) : fmt::format("{:.{}f}", size, precision);
   }
-  return signed_number(std::signbit(number), how.is_one_of("EG") ? in_capitals(digits) : digits, how);
+  return signed_number(std::signbit(number), how.is_one_of("EGX") ? in_capitals(digits) : digits, how);
 }
 
 // What its String method gives, if it has one.
@@ -182,7 +194,7 @@ void format_into(std::string& out, const Value& value, const Directive& how) {
     out += *text;
   } else {
     Directive plain = how;
-    plain.verb = 'v';
+    plain.verb = value.as<double>() != nullptr ? 'g' : 'v';
     out += fmt::format("%!{}({}{})", how.verb, value.is_nil() ? "" : type_name_of(value) + "=",
                        *format_single(value, value.is_nil() ? Directive{} : plain));
   }

@@ -136,9 +136,10 @@ Value some_of(Call& c, bool keeps_named) {
 void merge_into(Dict& into, const Dict& from, bool overwrites) {
   for (const auto& [key, value] : from.entries) {
     const Value* own = entry_of(&into, key);
+    const bool is_free = own == nullptr || !is_true(*own);
     if (own != nullptr && own->dict() != nullptr && value.dict() != nullptr) {
       merge_into(*own->dict(), *value.dict(), overwrites);
-    } else if (overwrites || (!value.is_nil() && (own == nullptr || !is_true(*own)))) {
+    } else if ((overwrites && value.dict() == nullptr) || (!value.is_nil() && is_free)) {
       into.entries[key] = value;
     }
   }

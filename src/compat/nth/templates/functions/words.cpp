@@ -48,6 +48,9 @@ Value in_camel_case(Call& c) {
     has_word = has_word || starts_word;
     result += starts_word ? upper_of(rune) : lower_of(rune);
   }
+  if (!has_word && !result.empty()) {
+    result += result.back();  // As Sprig does.
+  }
   return text_of_runes(result);
 }
 
@@ -101,7 +104,8 @@ Value wrapped(const Call& c, std::string_view line_end, bool breaks_words) {
       rest.remove_prefix(1);
       continue;
     }
-    const std::size_t space = std::min(rest.rfind(' ', width), breaks_words ? width : rest.find(' '));
+    const std::size_t after_long_word = breaks_words ? width : rest.find(' ');
+    const std::size_t space = rest.substr(0, width + 1).contains(' ') ? rest.rfind(' ', width) : after_long_word;
     if (space == std::string_view::npos) {
       break;
     }
