@@ -3,6 +3,7 @@
 import json
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -23,11 +24,12 @@ class ControlPlane:
     With `real_nodes`, which takes lab.sandbox, it is set up as a real cluster's is, and simulates no kubelet.
     """
 
-    def __init__(self, controllers: bool = True, real_nodes: bool = False) -> None:
+    def __init__(self, controllers: bool = True, real_nodes: bool = False, api_flags: Sequence[str] = ()) -> None:
         if real_nodes and not sandbox.is_inside():
             raise RuntimeError("a control plane for real nodes may run only under lab.sandbox")
         self._controllers = controllers
         self._real_nodes = real_nodes
+        self._api_flags = api_flags
         self._folder = Path(tempfile.mkdtemp(prefix="lifeboat-lab-"))
         self._processes: dict[str, Process] = {}
         self._etcd_url = f"http://127.0.0.1:{free_port()}"
@@ -114,6 +116,7 @@ class ControlPlane:
             f"--audit-policy-file={self._folder}/audit.json",
             f"--audit-log-path={self.cluster.audit_log}",
             "--audit-log-maxsize=10000",
+            *self._api_flags,
         )
         wait_for("the API server", self._is_ready, timeout=120, interval=0.1)
 

@@ -12,6 +12,8 @@ from lab.lifeboat import NOWHERE, SAFE_ENVIRONMENT, require_loopback
 from lab.real_node import RealNode
 
 CHART = REPOSITORY / "deploy/helm/lifeboat"
+RELEASED_CHART = REPOSITORY / "build/released/chart"
+RELEASE_FILES = REPOSITORY / "build/release-files"
 
 
 def safe_values(values: Json) -> Json:
@@ -40,19 +42,23 @@ def helm(*arguments: str | Path, folder: Path, values: Json | None = None) -> st
     return done.stdout
 
 
+def require_private_inits(cluster: Cluster, nodes: Sequence[RealNode]) -> None:
+    checked = {node.name for node in nodes if node.has_private_init()}
+    if {each["metadata"]["name"] for each in cluster.api.items("/api/v1/nodes")} - checked:
+        raise ValueError("a reboot Job may run only on nodes whose init the lab has started")
+
+
 class Release:
     def __init__(self, cluster: Cluster, name: str = "lifeboat", namespace: str = "lifeboat") -> None:
         self._cluster = cluster
         self._common = [name, f"--namespace={namespace}", f"--kubeconfig={cluster.admin_kubeconfig}"]
 
-    def apply(self, values: Json, wait: bool = True, nodes: Sequence[RealNode] = ()) -> None:
+    def apply(self, values: Json, wait: bool = True, nodes: Sequence[RealNode] = (), chart: Path = CHART) -> None:
         """With `rebootJob`, every Node of the cluster must be among `nodes`."""
         if values.get("rebootJob", {}).get("enabled"):
-            checked = {node.name for node in nodes if node.has_private_init()}
-            if {each["metadata"]["name"] for each in self._cluster.api.items("/api/v1/nodes")} - checked:
-                raise ValueError("a reboot Job may run only on nodes whose init the lab has started")
+            require_private_inits(self._cluster, nodes)
         flags = ["--install", "--create-namespace", f"--wait={wait}"]
-        helm("upgrade", *self._common, CHART, *flags, folder=self._cluster.folder, values=values)
+        helm("upgrade", *self._common, chart, *flags, folder=self._cluster.folder, values=values)
 
     def uninstall(self, *flags: str) -> None:
         helm("uninstall", *self._common, *flags, folder=self._cluster.folder)

@@ -16,7 +16,7 @@ RELEASED_BINARY = REPOSITORY / "build/released/lifeboat"  # The last release, wh
 NOWHERE = "http://127.0.0.1:1"
 
 _CLOUD_FLAGS = ("metadata-url", "aws-endpoint")
-_OTHER_ADDRESS_FLAGS = ("queue-url", "webhook-url", "webhook-proxy", "prometheus-url")
+_OTHER_ADDRESS_FLAGS = ("queue-url", "webhook-url", "webhook-proxy", "prometheus-url", "server")
 SAFE_ENVIRONMENT = {
     "AWS_EC2_METADATA_DISABLED": "true",
     "AWS_ACCESS_KEY_ID": "testing",

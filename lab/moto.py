@@ -64,8 +64,8 @@ def run_instances(
     return [each["InstanceId"] for each in reply["Instances"]]
 
 
-def add_group(url: str, size: int = 0) -> str:
-    name = unique("group")
+def add_group(url: str, size: int = 0, name: str = "") -> str:
+    name = name or unique("group")
     scaling = client(url, "autoscaling")
     scaling.create_launch_configuration(LaunchConfigurationName=name, ImageId=_IMAGE, InstanceType="t3.micro")
     scaling.create_auto_scaling_group(

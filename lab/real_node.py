@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import shutil
 import signal
 import socket
@@ -20,6 +21,7 @@ from lab.process import Process
 from lab.waiting import wait_for
 from tools.oci_image import write_image
 
+ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
 BUSYBOX = "localhost/busybox:lab"
 _REBOOT_SIGNAL = 39  # As systemd takes it.
 _REBOOTING = 75  # The exit code of an init that is to be started again.
@@ -34,7 +36,7 @@ def build_busybox_image(folder: Path) -> Path:
     shutil.copy("/bin/busybox", programs)
     for name in ("sh", "sleep", "wget"):
         (programs / name).symlink_to("busybox")
-    write_image(programs.parent, BUSYBOX, folder / "busybox.tar", "0", ["/bin/sleep", "86400"])
+    write_image({ARCHITECTURE: programs.parent}, BUSYBOX, folder / "busybox.tar", "0", ["/bin/sleep", "86400"])
     return folder / "busybox.tar"
 
 

@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import Self
 
 from lab.api import Api, Json
@@ -17,10 +18,12 @@ from lab.waiting import wait_for
 POOL = "pool=old"
 
 
-def start_real_cluster(stack: ExitStack, count: int) -> tuple[Cluster, list[RealNode]]:
+def start_real_cluster(
+    stack: ExitStack, count: int, more_images: Sequence[Path] = ()
+) -> tuple[Cluster, list[RealNode]]:
     """Each node has the built image."""
     cluster = stack.enter_context(ControlPlane(real_nodes=True)).cluster
-    images = [build_busybox_image(cluster.folder), REPOSITORY / "build/lifeboat-image.tar"]
+    images = [build_busybox_image(cluster.folder), REPOSITORY / "build/lifeboat-image.tar", *more_images]
     nodes = [RealNode(cluster, number, images) for number in range(1, count + 1)]
     for node in nodes:
         stack.callback(node.cut_power)

@@ -34,3 +34,18 @@ tests:
           - {labels: '{alertname="LifeboatRepairHeld"}', value: 1}
           - {labels: '{alertname="LifeboatMaintenanceHalted"}', value: 1}
           - {labels: '{alertname="LifeboatNoLeader"}', value: 1}
+  - name: no replica runs, and counters that were first seen above 0
+    interval: 1m
+    input_series:
+      - {series: 'lifeboat_leader{job="c",pod="a"}', values: 1x50 stale}
+      - {series: 'lifeboat_pods_lost_total{job="c"}', values: _x55 1x5}
+      - {series: 'lifeboat_pods_forced_total{job="c"}', values: _x55 1x5}
+      - {series: 'lifeboat_repair_holds_total{job="c",reason="NoStepLeft"}', values: _x55 1x5}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 59m
+        exp_samples:
+          - {labels: '{alertname="LifeboatPodsLost"}', value: 1}
+          - {labels: '{alertname="LifeboatBudgetsBypassed"}', value: 1}
+          - {labels: '{alertname="LifeboatRepairHeld"}', value: 1}
+          - {labels: '{alertname="LifeboatNoLeader"}', value: 1}

@@ -7,7 +7,7 @@ from scene import Stage
 from lab import moto
 from lab.aws_front import AwsFront
 from lab.objects import Namespace, Node
-from lab.platforms import MAINTENANCES, OUR_DRAIN_RULES, PAUSES
+from lab.platforms import EVACUATIONS, MAINTENANCES, OUR_DRAIN_RULES, PAUSES
 from lab.waiting import wait_for
 
 
@@ -20,6 +20,7 @@ class Fleet(Stage):
         self.api.delete(PAUSES)
         self.api.delete(MAINTENANCES)
         self.api.delete(OUR_DRAIN_RULES)
+        self.api.delete(EVACUATIONS)
         self.ns = Namespace(self.api)
         self.moto_url = moto_url
         self.aws = self.enter_context(AwsFront(moto_url))

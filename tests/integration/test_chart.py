@@ -10,16 +10,20 @@ from scene import annotated
 
 from lab.api import Api, ApiError
 from lab.cluster import REPOSITORY
+from lab.control_plane import ControlPlane
 from lab.helm import CHART, Release, helm
 from lab.lifeboat import NOWHERE
-from lab.objects import unique
+from lab.objects import pod_spec, unique
+from lab.servers import Reply
 from lab.waiting import rfc3339, wait_for
 
 OPTIONS = yaml.safe_load((CHART / "options.yaml").read_text())
 
 
-def render(folder, **values):
-    documents = filter(None, yaml.safe_load_all(helm("template", "lifeboat", CHART, folder=folder, values=values)))
+def render(folder, *flags, **values):
+    documents = filter(
+        None, yaml.safe_load_all(helm("template", "lifeboat", CHART, *flags, folder=folder, values=values))
+    )
     return {(each["kind"], each["metadata"]["name"]): each for each in documents}
 
 
@@ -85,6 +89,80 @@ def test_values_reach_the_pods_as_they_were_written(tmp_path):
     assert [variables[OPTIONS[name]] for name in values] == ["false", "0", "172800", 'a"\n$$(B)']
     assert made["NodeAgent", "lifeboat"]["spec"]["enableScheduledEventDraining"] is False
     assert "maxUnavailable" not in made["PodDisruptionBudget", "lifeboat"]["spec"]
+
+
+@pytest.mark.parametrize(
+    ("image", "name"),
+    [
+        ({"tag": 20270104}, ":20270104"),
+        ({"tag": "1.20"}, ":1.20"),
+        ({"digest": "sha256:" + "a" * 64}, "@sha256:" + "a" * 64),
+    ],
+)
+def test_an_image_is_named_as_it_was_written_for_the_agents_too(tmp_path, image, name):
+    made = render(tmp_path, image=image, nodeTerminationGracePeriod=2000000)
+    [container] = made["Deployment", "lifeboat"]["spec"]["template"]["spec"]["containers"]
+    assert (container["image"], f"--agent-image=localhost/lifeboat{name}" in container["args"]) == (
+        f"localhost/lifeboat{name}",
+        True,
+    )
+    assert variables_of(made["Deployment", "lifeboat"])["NODE_TERMINATION_GRACE_PERIOD"] == "2000000"
+
+
+@pytest.mark.parametrize(
+    ("version", "namespace", "create", "is_made"),
+    [
+        ("v1.33.4-gke.1036000", "ops", "auto", True),
+        ("v1.33.4-gke.1036000", "ops", False, False),
+        ("v1.33.4-gke.1036000", "kube-system", "auto", False),
+        ("v1.33.4-eks-e386d34", "ops", "auto", False),
+        ("v1.33.4", "ops", True, True),
+    ],
+)
+def test_the_quota_for_critical_pods_is_made_on_gke(fleet, version, namespace, create, is_made):
+    """Helm's --kube-version drops the suffix, so a server has to say it."""
+    fleet.become(fleet.cluster.add_user("cluster-admin"))
+    answer = Reply(body=json.dumps({"major": "1", "minor": "33", "gitVersion": version}).encode())
+    fleet.meddler().intercept = lambda request: answer if request.path.startswith("/version") else None
+    flags = ["--validate", f"--kubeconfig={fleet.kubeconfig}", f"--namespace={namespace}"]
+    made = render(fleet.folder, *flags, criticalPodQuota={"create": create}, fullnameOverride="quoted")
+    assert (("ResourceQuota", "quoted-critical-pods") in made) == is_made
+
+
+def test_that_quota_admits_the_pods_where_the_server_limits_their_priorities_as_gke_does(tmp_path):
+    critical = ["system-cluster-critical", "system-node-critical"]
+    limited = {
+        "resource": "pods",
+        "matchScopes": [{"scopeName": "PriorityClass", "operator": "In", "values": critical}],
+    }
+    version = {"apiVersion": "apiserver.config.k8s.io/v1"}
+    plugin = {
+        "name": "ResourceQuota",
+        "configuration": {**version, "kind": "ResourceQuotaConfiguration", "limitedResources": [limited]},
+    }
+    (tmp_path / "admission.json").write_text(
+        json.dumps({**version, "kind": "AdmissionConfiguration", "plugins": [plugin]})
+    )
+    quota = render(tmp_path, criticalPodQuota={"create": True})["ResourceQuota", "lifeboat-critical-pods"]
+    with ControlPlane(
+        controllers=False, api_flags=[f"--admission-control-config-file={tmp_path}/admission.json"]
+    ) as plane:
+        api, space = plane.cluster.api, "/api/v1/namespaces/default"
+
+        def refusal(priority):
+            try:
+                api.create(
+                    f"{space}/pods", {"metadata": {"generateName": "a-"}, "spec": pod_spec(priorityClassName=priority)}
+                )
+            except ApiError as error:
+                return str(error)
+            return ""
+
+        wait_for("a refusal", lambda: all("insufficient quota" in refusal(each) for each in critical))
+        api.create(f"{space}/resourcequotas", quota)
+        counted = {"status": {"hard": quota["spec"]["hard"], "used": {"pods": "0"}}}  # As its controller does.
+        api.patch(f"{space}/resourcequotas/lifeboat-critical-pods/status", counted)
+        wait_for("both to be admitted", lambda: [refusal(each) for each in critical] == ["", ""])
 
 
 @pytest.mark.parametrize("value", ["managementKubeconfig", "managementKubeconfigSecretName"])

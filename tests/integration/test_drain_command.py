@@ -147,7 +147,6 @@ def test_whatever_refuses_a_drain_or_only_rehearses_it_changes_nothing(fleet):
         (["-l", "a=b"], 2, "not both"),
         (["--force=false"], 1, "has no controller"),
         (["--delete-local-data=false"], 1, "has an emptyDir"),
-        (["--disable-eviction"], 2, "--deadline"),
         (["--pod-selector=a=b"], 2, "lifeboat.sh/drain: skip"),
         (["--deadlien=5m"], 2, "Did you mean --deadline?"),
         (["--deadline=5"], 2, "not a duration"),

@@ -7,18 +7,17 @@ import json
 import time
 
 import pytest
-from scene import BINARY, rule
+from scene import BINARY, lingering, rule
 from test_metrics import Scraper
 from test_webhooks import Receiver
 
 from lab import aws_events as events
-from lab import moto
+from lab import moto, proxies
 from lab.aws_front import HEARTBEAT
 from lab.lifeboat import Lifeboat
 from lab.metadata import LIFECYCLE, maintenance_event
 from lab.objects import Node
-from lab.relays import ConnectProxy
-from lab.waiting import wait_for
+from lab.waiting import to_epoch, wait_for
 
 P = "aws-node-termination-handler/"
 RBAC = [
@@ -214,18 +213,63 @@ def test_a_node_that_nth_cordoned_is_restored_after_its_reboot_and_not_before(sc
     assert (scene.node.is_cordoned(), reboot_labels(scene.node), scene.node.taints()) == (False, {}, {})
 
 
-def test_a_webhook_goes_through_its_proxy(scene):
+@pytest.mark.parametrize("scheme", ["http", "tcp"])
+def test_a_webhook_goes_through_squid(scene, scheme):
     """webhook, webhook-secret, webhook-http-proxy"""
     receiver = scene.enter_context(Receiver())
-    proxy = scene.enter_context(ConnectProxy(receiver.port))
     scene.metadata.interrupt()
     variables = {
-        "WEBHOOK_URL": "http://127.0.0.1:1/",
-        "WEBHOOK_PROXY": f"http://127.0.0.1:{proxy.port}",
-        "WEBHOOK_TEMPLATE": '{"kind":"{{ .Kind | lower }}"}',
+        "WEBHOOK_URL": f"{receiver.url}/hook?a=b",
+        "WEBHOOK_PROXY": f"{scheme}://127.0.0.1:{scene.enter_context(proxies.squid())}",
+        "WEBHOOK_TEMPLATE": '{"kind":"{{ .Kind | lower }}","in":"{{ env "CLUSTER" }}"}',
+        "CLUSTER": "blue",
     }
     start_imds(scene, **variables).await_log("Webhook Success")
-    assert receiver.await_post().body == b'{"kind":"spot_itn"}'
+    post = receiver.await_post()
+    assert (post.path, post.body, "squid" in post.headers["via"]) == (
+        "/hook?a=b",
+        b'{"kind":"spot_itn","in":"blue"}',
+        True,
+    )
+
+
+def test_no_setting_that_nth_starts_with_keeps_a_node_from_being_drained(scene):
+    receiver = scene.enter_context(Receiver())
+    scene.pod("app")
+    scene.metadata.interrupt()
+    unusable = {
+        "WEBHOOK_HEADERS": "Authorization: s3cret",
+        "WEBHOOK_TEMPLATE": '{{ semver "1.2.3" }}',
+        "PROBES_SERVER_ENDPOINT": "healthz",
+        "WORKERS": -1,
+        "CLOUD": "private",  # This one means nothing to NTH.
+    }
+    taken_port = {"ENABLE_PROBES_SERVER": "true", "PROBES_SERVER_PORT": receiver.port, "LISTEN_ADDRESS": "127.0.0.1"}
+
+    agent = start_imds(
+        scene, "-json-logging", "false", "-cordon-only", WEBHOOK_URL=receiver.url, **unusable, **taken_port
+    )
+
+    await_drained(scene, scene.node)
+    assert json.loads(receiver.await_post().body)["text"].startswith("[NTH][Instance Interruption]")
+    warnings = " ".join(agent.lines_with('"warn"'))
+    causes = [*unusable.keys() - {"WEBHOOK_TEMPLATE"}, "semver", "--probes-server-port", "is no flag"]
+    assert ([each for each in causes if each not in warnings], "s3cret" in agent.log()) == ([], False)
+
+
+def test_an_idle_agent_asks_next_to_nothing_and_still_drains_a_node_that_has_changed(scene):
+    start_imds(scene)
+    wait_for("it to try to watch", lambda: scene.requests.of("watch", "nodes") and scene.requests.of("watch", "pods"))
+    scene.metadata.await_polls()
+    asked = len(scene.requests.all())
+
+    scene.metadata.await_polls(count=30)
+
+    assert scene.requests.all()[asked:] == []
+    scene.node.patch({"metadata": {"labels": {"changed": "since"}}})
+    scene.pod("app")
+    scene.metadata.interrupt()
+    await_drained(scene, scene.node)
 
 
 def test_local_data_can_hold_a_pod_back_and_a_request_rate_applies_only_if_set(scene):
@@ -271,6 +315,83 @@ def test_each_message_drains_and_is_deleted_with_no_lease(fleet, name):
     assert len(controller.lines_with("without leader election")) == 1
     drains = f'actions_total{{node_action="post-drain",node_status="success",{SCOPE}}}'
     scraper.await_values({drains: 1, "nth_tagged_instances": 2, "nth_tagged_nodes": 1})
+
+
+def test_an_older_charts_switches_do_not_apply_to_the_queue(fleet):
+    nodes = fleet.ec2_nodes(4)
+    hook = fleet.aws.start_hook(nodes[3].instance_id)
+    messages = [events.spot, events.rebalance, QUEUE_MESSAGES["scheduled-change-event-sqs"][0]]
+    fleet.queue.send(
+        *(make(node.instance_id) for make, node in zip(messages, nodes[:3], strict=True)), events.hook(hook.detail)
+    )
+    kinds = ("SPOT_INTERRUPTION", "SCHEDULED_EVENT", "REBALANCE", "ASG_LIFECYCLE")
+
+    start_queue(fleet, **{f"ENABLE_{kind}_DRAINING": "false" for kind in kinds})
+
+    wait_for("all four", lambda: hook.completed and all("drainFinished" in node.record() for node in nodes))
+
+
+def test_idle_queue_mode_reads_no_nodes_and_finds_one_that_has_joined_since(fleet):
+    start_queue(fleet, UNKNOWN_NODE_WAIT="1h").await_log("Reading the queue")
+    fleet.queue.send("garbage")
+    fleet.queue.await_empty()
+    listed = len(fleet.requests.of("list", "nodes"))
+    fleet.aws.fault = lambda call: call.error(500, "InternalError") if call.action == "ReceiveMessage" else None
+    fleet.queue.send("garbage")
+    polls = len(fleet.aws.of("ReceiveMessage"))
+    wait_for("some seconds of failed polls", lambda: len(fleet.aws.of("ReceiveMessage")) >= polls + 6)
+    assert len(fleet.requests.of("list", "nodes")) == listed
+
+    fleet.aws.fault = lambda _: None
+    node = fleet.ec2_node()
+    fleet.ns.run_pod("app", node)
+    fleet.queue.send(events.spot(node.instance_id))
+    await_drained(fleet, node)
+
+
+@pytest.mark.parametrize("checks_tag", [True, False])
+def test_two_replicas_post_one_webhook_with_nths_fields_for_a_node_with_no_provider_id(fleet, checks_tag):
+    """NTH's own checks find such a Node by its hostname label."""
+    receiver, scraper, tag = fleet.enter_context(Receiver()), Scraper(), fleet.ns.name
+    [instance] = fleet.instances(tag=tag, more_tags={"aws:autoscaling:groupName": "workers"})
+    described = moto.client(fleet.moto_url, "ec2").describe_instances(InstanceIds=[instance])
+    node = fleet.node(
+        {"kubernetes.io/hostname": described["Reservations"][0]["Instances"][0]["PrivateDnsName"]}, provider_id=""
+    )
+    fleet.ns.run_pod("app", node, lingering())
+    variables = {
+        "WEBHOOK_URL": receiver.url,
+        "WEBHOOK_TEMPLATE": "{{ .Kind }} {{ .InstanceID }} {{ .AutoScalingGroupName }} {{ .StartTime.Unix }}",
+        "MANAGED_TAG": tag,
+        "CHECK_TAG_BEFORE_DRAINING": checks_tag,
+    }
+    warning = events.spot(instance, age=-3)  # An earlier one would be from before the launch.
+    fleet.queue.send(warning, events.rebalance(instance))
+    replicas = [start_queue(fleet, *scraper.flags, **variables)]
+    wait_for("both notices", lambda: len(node.notices()) == 2)
+    replicas.append(start_queue(fleet, **variables))
+    replicas[1].await_log("Requesting instance drain")
+
+    fleet.ns.remove_pod("app")
+
+    assert receiver.await_post().body.decode() == f"SPOT_ITN {instance} workers {to_epoch(warning['time']):.0f}"
+    listed = len(fleet.requests.of("list", "pods"))
+    wait_for("the other to have had its chance", lambda: len(fleet.requests.of("list", "pods")) > listed + 1)
+    scraper.await_values({"nth_tagged_instances": 1, "nth_tagged_nodes": 1})
+    assert ([bool(each.get("webhookSent")) for each in node.notices()], len(receiver.posts)) == ([True, True], 1)
+
+
+def test_a_lone_replica_completes_its_own_nodes_hook_before_it_evicts_itself(fleet):
+    node = fleet.ec2_node()
+    for name in ("app", "handler"):
+        fleet.ns.run_pod(name, node)
+    hook = fleet.aws.start_hook(node.instance_id)
+    fleet.queue.send(events.hook(hook.detail))
+
+    start_queue(fleet, f"--node-name={node.name}", POD_NAME="handler", COMPLETE_LIFECYCLE_ACTION_DELAY_SECONDS=5)
+
+    [own] = wait_for("its own eviction", lambda: fleet.requests.evictions("handler"))
+    assert fleet.requests.evictions("app")[0].received < hook.completed < own.received
 
 
 def test_hooks_are_completed(fleet):

@@ -47,7 +47,7 @@ def test_a_real_prometheus_holds_it_by_an_alert_by_an_error_and_by_silence(estat
     night.start(f"--prometheus-url=http://127.0.0.1:{port}")
     run.await_status(reason="Gate", saying="has no answer")
 
-    prometheus = Prometheus(estate.folder, gauge, port)
+    prometheus = Prometheus(estate.folder, gauge.port, port)
     estate.callback(prometheus.kill)
     run.await_status(reason="Gate", saying="parse error")
     run.edit(holdWhile=[alerts, "trouble > 0"])

@@ -11,7 +11,6 @@ from scene import BINARY, lingering
 from lab.lifeboat import Lifeboat
 from lab.metadata import maintenance_event
 from lab.platforms import OPENSHIFT
-from lab.relays import ConnectProxy
 from lab.servers import Reply
 from lab.waiting import wait_for
 
@@ -73,10 +72,8 @@ def test_a_template_file_from_windows_has_the_instances_facts_and_is_read_afresh
     }
     file = scene.folder / "template"
     file.write_text('{"old":true}')
-    proxy = scene.enter_context(ConnectProxy(receiver.port))
     scene.start_idle(
-        "--webhook-url=http://127.0.0.1:1/hook",
-        f"--webhook-proxy=http://127.0.0.1:{proxy.port}",
+        f"--webhook-url={receiver.url}",
         f"--webhook-template-file={file}",
     )
     scene.metadata.await_polls()
@@ -140,7 +137,7 @@ def test_a_dry_run_sends_none(scene, receiver):
 @pytest.mark.parametrize(
     ("flag", "cause"),
     [
-        ("--webhook-template=\n{{ regexMatch }}", 'line 2, column 4: "regexMatch" is not supported'),
+        ("--webhook-template=\n{{ nosuch }}", 'line 2, column 4: there is no function "nosuch"'),
         ("--webhook-template-file=/no/such/file", "/no/such/file"),
         ('--webhook-headers={"a":"s3cret\\r\\nb: c"}', "--webhook-headers"),
         ("--webhook-headers=s3cret", "--webhook-headers"),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lab import serving
 from lab.api import ApiError
-from lab.helm import Release
+from lab.helm import CHART, Release
 from lab.metadata import Metadata
 from lab.objects import Namespace, is_ready
 from lab.real_node import BUSYBOX
@@ -31,8 +31,8 @@ class Witness(Server):
 
 
 class RealCluster:
-    def __init__(self, stack):
-        self.cluster, (self.spot, self.other) = serving.start_real_cluster(stack, 2)
+    def __init__(self, stack, images=()):
+        self.cluster, (self.spot, self.other) = serving.start_real_cluster(stack, 2, images)
         self.api = self.cluster.api
         stack.callback(self.show_logs)
         self.spot.patch({"metadata": {"labels": SPOT_LABEL}})
@@ -41,8 +41,10 @@ class RealCluster:
         self.release = Release(self.cluster)
         self.ns = Namespace(self.api, "shop")
 
-    def install(self, **values):
-        self.release.apply({"instanceMetadataURL": self.metadata.url, **values}, nodes=(self.spot, self.other))
+    def install(self, chart=CHART, **values):
+        self.release.apply(
+            {"instanceMetadataURL": self.metadata.url, **values}, nodes=(self.spot, self.other), chart=chart
+        )
         if not values.get("standaloneAgents"):
             self.await_agents("Available")
 
