@@ -25,7 +25,7 @@ HistoryWriter::HistoryWriter(Fleet& fleet, HistoryWatch& watch, const Log& log, 
       has_news_(client_.loop()),
       tasks_(client_.loop()),
       discovery_(client_, log.at_debug_level(),
-                 {.group = "lifeboat.sh", .versions = {"v1alpha1"}, .name = "evacuations"}, {},
+                 {.group = "lifeboat.sh", .versions = {"v1alpha1"}, .name = "evacuations"}, {.while_absent = 1min},
                  [this](const std::optional<kube::Served>& served) { follow_discovery(served.has_value()); }) {}
 
 void HistoryWriter::follow_discovery(bool is_served) {

@@ -365,7 +365,8 @@ def test_two_replicas_post_one_webhook_with_nths_fields_for_a_node_with_no_provi
         "MANAGED_TAG": tag,
         "CHECK_TAG_BEFORE_DRAINING": checks_tag,
     }
-    warning = events.spot(instance, age=-3)  # An earlier one would be from before the launch.
+    warning = events.spot(instance)
+    wait_for("its time to differ from that of its arrival", lambda: time.time() > to_epoch(warning["time"]) + 2)
     fleet.queue.send(warning, events.rebalance(instance))
     replicas = [start_queue(fleet, *scraper.flags, **variables)]
     wait_for("both notices", lambda: len(node.notices()) == 2)
