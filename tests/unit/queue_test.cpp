@@ -152,6 +152,24 @@ TEST_F(HookPlan, MetadatasNoticeOfTheSameScaleInDoesNotHurryTheDrain) {
   EXPECT_EQ(time_of(world.step(t0).verdict.terms.deadline), t0 + 30000s);
 }
 
+TEST_F(HookPlan, AnAgentSeesTheEndComeWhenTheControllersHeartbeatsStop) {
+  hook.heartbeat = t0;
+  deadline(t0);
+  const auto known_at = [&](Time now, bool reads_queue) {
+    World world;
+    if (reads_queue) {
+      world.policy.own_sources = {source_name::queue};
+    }
+    apply_report(world.node, state.event.notice, t0);
+    world.pod("a");
+    return plan({.node = world.node}, world.policy, now).verdict.known_deadline;
+  };
+  EXPECT_EQ(known_at(t0 + 199s, false), t0 + 30000s);
+  EXPECT_EQ(known_at(t0 + 200s, false), t0 + 300s);
+  // A new leader is about to send one.
+  EXPECT_EQ(known_at(t0 + 200s, true), t0 + 30000s);
+}
+
 TEST_F(HookPlan, NothingIsTriedForEver) {
   state.free_since = t0;
   state.complete_at = t0 + 1h;

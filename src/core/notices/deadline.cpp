@@ -56,6 +56,12 @@ bool lacks_its_hook(const Notice& notice) {
   return notice.kind == NoticeKind::ASGLifecycle && !notice.deadline && notice.hook.name.empty();
 }
 
+std::optional<Time> end_of_neglected_hook(const Hook& hook, Moment& moment) {
+  const bool is_neglected =
+      hook.is_open() && hook.timeout && hook.ends && moment.has_reached(*hook.ends - (Duration{*hook.timeout} / 3));
+  return is_neglected ? hook.ends : std::nullopt;
+}
+
 std::optional<Time> stated_deadline(const Notice& notice, const Node& node) {
   if (notice.deadline) {
     return notice.deadline;

@@ -19,6 +19,10 @@ std::optional<Deadline> stored_deadline_of(const Notice& notice, const Node& nod
 // When the machine may be gone: the deadline, or a guess that is earlier. It orders the work, and destroys nothing.
 std::optional<Time> soonest_end_of(const Notice& notice, const Node& node, const Cause* cause, Time now);
 
+// For an evacuator that sends no heartbeats itself: when the hook runs out, once two of its heartbeats are overdue.
+// Whoever sent them would have brought the deadline near, but may have stopped.
+std::optional<Time> end_of_neglected_hook(const Hook& hook, Moment& moment);
+
 // The time that the notice gives, however unlikely that is.
 std::optional<Time> stated_deadline(const Notice& notice, const Node& node);
 

@@ -129,7 +129,8 @@ void follow_pauses(Verdict& verdict, const std::vector<Settled>& causes, const G
   verdict.is_paused = drains && all_are_paused;
 }
 
-void add_deadlines(Verdict& verdict, const std::vector<Settled>& causes, const Node& node, Moment& moment) {
+void add_deadlines(Verdict& verdict, const std::vector<Settled>& causes, const Node& node, const Policy& policy,
+                   Moment& moment) {
   Earliest known;
   Earliest forcing;
   Earliest soonest;
@@ -140,9 +141,14 @@ void add_deadlines(Verdict& verdict, const std::vector<Settled>& causes, const N
     if (notice->start) {
       moment.has_reached(*notice->start);  // The deadline changes when a window opens.
     }
-    if (const auto deadline = deadline_of(*notice, node, &cause, moment.now()); deadline && deadline->is_known) {
-      known.offer(deadline->time);
-      forcing.offer(cause.at_deadline == AtDeadline::Delete ? time_of(deadline) : std::nullopt);
+    const auto deadline = deadline_of(*notice, node, &cause, moment.now());
+    const bool sends_heartbeats = policy.own_sources.contains(source_name::queue);
+    for (const std::optional<Time>& end :
+         {deadline && deadline->is_known ? time_of(deadline) : std::nullopt,
+          sends_heartbeats ? std::nullopt : end_of_neglected_hook(notice->hook, moment)}) {
+      known.offer(end);
+      soonest.offer(end);
+      forcing.offer(cause.at_deadline == AtDeadline::Delete ? end : std::nullopt);
     }
     soonest.offer(soonest_end_of(*notice, node, &cause, moment.now()));
   }
@@ -151,7 +157,8 @@ void add_deadlines(Verdict& verdict, const std::vector<Settled>& causes, const N
   verdict.soonest_end = soonest.get();
 }
 
-void add_up(Verdict& verdict, const std::vector<Settled>& causes, const Node& node, Moment& moment) {
+void add_up(Verdict& verdict, const std::vector<Settled>& causes, const Node& node, const Policy& policy,
+            Moment& moment) {
   Terms& terms = verdict.terms;
   terms.replace_first = terms.rules.replace_first;
   terms.make_room = terms.rules.make_room;
@@ -171,7 +178,7 @@ void add_up(Verdict& verdict, const std::vector<Settled>& causes, const Node& no
   }
   terms.pod_grace = terms.pod_grace ? terms.pod_grace : terms.rules.pod_grace;
   verdict.settle_timeout = settle_timeout.value_or(terms.rules.settle_timeout);
-  add_deadlines(verdict, causes, node, moment);
+  add_deadlines(verdict, causes, node, policy, moment);
   verdict.is_hurried = verdict.soonest_end.value_or(Time::max()) <
                        moment.now() + (verdict.has_cloud_deadline ? too_near_to_wait : too_near_to_count);
 }
@@ -223,7 +230,7 @@ Verdict decide_terms(Node& node, const Policy& policy, const TermsInput& input, 
   if (has_rules || policy.self.role != Role::Command) {
     verdict.terms.settled_by = has_rules ? stored->settled_by : policy.self.text();
   }
-  add_up(verdict, settled, node, moment);
+  add_up(verdict, settled, node, policy, moment);
   for (const Notice& notice : node.notices) {
     verdict.held = std::max(verdict.held, notice.is_active() ? notice.action : Action::None);
   }
