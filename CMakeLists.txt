@@ -45,7 +45,7 @@ set(library_headers
   <ranges> <set> <span> <string> <vector> <fmt/core.h> <boost/json/value.hpp>)
 set(model_headers core/model/budget.hpp core/model/ownership.hpp core/model/policy.hpp runtime/json.hpp runtime/log.hpp
   runtime/task_group.hpp net/network.hpp)
-# In quotes they keep their relative paths, so that ccache can serve another checkout.
+# In quotes they keep their relative paths.
 list(TRANSFORM model_headers REPLACE "(.+)" [["\1"]])
 add_library(precompiled OBJECT src/core/base/fmt_library.cpp)
 target_precompile_headers(precompiled PRIVATE ${library_headers})

@@ -98,7 +98,7 @@ void Agent::on_node_change() {
   if (cloud == nullptr) {
     log_.info("Assuming AWS, since the providerID names no cloud", {{"provider_id", node->provider_id}});
   }
-  read_metadata(cloud != nullptr ? *cloud : *find_cloud("aws"));
+  read_metadata(cloud != nullptr ? *cloud : assumed_cloud());
 }
 
 // As a task, since a listener must not subscribe to its own list.

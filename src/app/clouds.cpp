@@ -36,6 +36,11 @@ const Cloud* find_cloud(std::string_view name) {
   return found == clouds.end() ? nullptr : found;
 }
 
+const Cloud& assumed_cloud() {
+  static_assert(clouds.front().name == "aws");
+  return clouds.front();
+}
+
 const Cloud* cloud_of(std::string_view provider_id) {
   const auto* found =
       std::ranges::find_if(clouds, [&](const Cloud& each) { return provider_id.starts_with(each.provider_id_prefix); });

@@ -45,6 +45,7 @@ Rows workload_rows(const Tallies& tallies) {
   Rows rows = {heading({"NAMESPACE", "WORKLOAD", "HURT", "HOW"})};
   for (const auto& [key, tally] : tallies.by_workload) {
     std::vector<std::string> harms;
+    harms.reserve(tally.harms.size());
     for (const auto& [harm, count] : tally.harms) {
       harms.push_back(fmt::format("{} {}", count, harm));
     }

@@ -41,7 +41,7 @@ Result<net::TlsSettings> read_tls(const Section& cluster, const ConfigSources& f
   if (!authorities) {
     return std::unexpected(authorities.error());
   }
-  const net::TlsSettings tls{
+  net::TlsSettings tls{
       .authorities = *authorities,
       .server_name = given_or(flags.tls_server_name, flags.server.empty() ? cluster["tls-server-name"].text() : ""),
       .skip_verification = is_given ? flags.skips_verification : cluster["insecure-skip-tls-verify"].flag()};

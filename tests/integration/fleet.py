@@ -17,6 +17,9 @@ class Fleet(Stage):
         for node in self.api.items("/api/v1/nodes"):
             self.api.patch(f"/api/v1/nodes/{node['metadata']['name']}", {"metadata": {"finalizers": None}})
         self.api.delete("/api/v1/nodes")
+        # An earlier test's would put its pods on this one's nodes.
+        for space in {each["metadata"]["namespace"] for each in self.api.items("/apis/apps/v1/daemonsets")}:
+            self.api.delete(f"/apis/apps/v1/namespaces/{space}/daemonsets")
         self.api.delete(PAUSES)
         self.api.delete(MAINTENANCES)
         self.api.delete(OUR_DRAIN_RULES)

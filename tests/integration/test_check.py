@@ -39,9 +39,9 @@ def findings(stage, *flags, **settings):
 def fleet(fleet):
     """It looks at every pod, so those that earlier tests have left must go."""
     fleet.api.delete("/apis/lifeboat.sh/v1alpha1/nodeagents")
-    for kind in ("deployments", "daemonsets", "replicasets", "statefulsets"):
+    for kind in ("deployments", "replicasets", "statefulsets"):
         for each in fleet.api.items(f"/apis/apps/v1/{kind}"):
-            if re.search("lifeboat|handler", json.dumps(each["spec"])):
+            if "lifeboat" in json.dumps(each["spec"]):
                 fleet.api.delete(
                     f"/apis/apps/v1/namespaces/{each['metadata']['namespace']}/{kind}/{each['metadata']['name']}"
                 )

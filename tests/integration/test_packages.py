@@ -123,13 +123,14 @@ def test_the_bill_of_materials_has_each_library_that_is_linked():
 
 
 def test_a_clone_installs_a_binary_that_drains_and_under_another_umask_packages_the_same_bytes(scene, tmp_path):
-    """The clone gets the files that are not committed yet, too."""
+    """The clone gets the files that are not committed yet, too. It shares the compiled code, which takes minutes."""
     clone = tmp_path / "clone"
     run("git", "clone", "--quiet", REPOSITORY.as_uri(), clone, umask=0o077)
     run("git", "apply", "--allow-empty", input=run("git", "diff", "--binary", "HEAD", cwd=REPOSITORY), cwd=clone)
     (clone / "build").mkdir()
-    (clone / "build/tools").symlink_to(REPOSITORY / "build/tools")
-    run("cp", "--archive", "--link", *REPOSITORY.glob("build/sysroot-*"), clone / "build")
+    for shared in (REPOSITORY / "build").iterdir():
+        if shared.name in ("tools", "release", *ELF_MACHINES) or shared.name.startswith("sysroot-"):
+            (clone / "build" / shared.name).symlink_to(shared)
 
     run("nice", "make", "--directory", clone, "install", f"PREFIX={tmp_path}/my tools")
     run("nice", "make", "--directory", clone, "release", umask=0o077)

@@ -96,8 +96,10 @@ Task<Findings> check_crds(Context& context, const Survey& survey) {
   const std::vector<std::string> absent = crds->missing;
   // The others can be done without.
   std::erase_if(crds->missing, [&](const std::string& kind) {
-    return !(kind == "RepairPolicy" && settings.repair) && !(kind == "Maintenance" && settings.maintenance) &&
-           !(kind == "NodeAgent" && !settings.agents.image.empty()) && crds->outdated.empty();
+    const bool is_needed = (kind == "RepairPolicy" && settings.repair) ||
+                           (kind == "Maintenance" && settings.maintenance) ||
+                           (kind == "NodeAgent" && !settings.agents.image.empty());
+    return !is_needed && crds->outdated.empty();
   });
   if (crds->outdated.empty() && crds->missing.empty()) {
     co_return Findings{

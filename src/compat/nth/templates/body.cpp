@@ -141,7 +141,7 @@ Result<std::string> render_body(std::string_view text, const json::object& data,
   // What the template means is what it gives when no text in the data can end a string.
   const std::string tame = as_it_is(render_without(type == BodyType::Json ? "\"\\\n\r\t" : "&").value_or(Output()));
   const auto meant = structure_of(tame, type);
-  const std::string escaped = type == BodyType::Json ? escaped_for_json(*output) : escaped_for_form(*output);
+  std::string escaped = type == BodyType::Json ? escaped_for_json(*output) : escaped_for_form(*output);
   for (const std::string& body : {as_it_is(*output), escaped, tame}) {
     if (meant && structure_of(body, type) == meant) {
       return body;

@@ -55,10 +55,11 @@ const Items& Call::list(std::size_t index) {
 }
 
 Dict& Call::dict(std::size_t index) {
-  if (all[index].dict() == nullptr && !all[index].is_nil()) {
+  Dict* given = all[index].dict();
+  if (given == nullptr && !all[index].is_nil()) {
     fail(fmt::format("it needs a map, and not {}", type_name_of(all[index])));
   }
-  return all[index].dict() != nullptr ? *all[index].dict() : *context.new_dict();
+  return given != nullptr ? *given : *context.new_dict();
 }
 
 Timestamp Call::time(std::size_t index) {
@@ -86,14 +87,14 @@ const Function* find_function(std::string_view name) {
 }
 
 const Function* find_method(const Value& receiver, std::string_view name) {
-  static const Table of_times = table_of({time_methods()});
-  static const Table of_durations = table_of({duration_methods()});
+  static const Table for_times = table_of({time_methods()});
+  static const Table for_durations = table_of({duration_methods()});
   const auto* number = receiver.as<Integer>();
   if (number != nullptr && number->type == Integer::Type::Nanoseconds && name != "String") {
-    return find_in(of_durations, name);
+    return find_in(for_durations, name);
   }
   const bool has_name = receiver.as<Zone>() != nullptr || (number != nullptr && number->type > Integer::Type::Int64);
-  return receiver.as<Timestamp>() != nullptr || (has_name && name == "String") ? find_in(of_times, name) : nullptr;
+  return receiver.as<Timestamp>() != nullptr || (has_name && name == "String") ? find_in(for_times, name) : nullptr;
 }
 
 }  // namespace lifeboat::templates

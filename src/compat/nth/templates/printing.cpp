@@ -32,7 +32,7 @@ std::string padded(const std::string& text, const Directive& how) {
 }
 
 // Zeros go between the sign and the digits.
-std::string signed_number(bool is_negative, std::string digits, Directive how) {
+std::string signed_number(bool is_negative, std::string digits, const Directive& how) {
   const std::string_view positive = how.has('+') && how.verb != 'v' ? "+" : std::string_view(" ", how.has(' ') ? 1 : 0);
   const std::string sign(is_negative ? "-" : positive);
   if (how.has('0') && !how.has('-')) {

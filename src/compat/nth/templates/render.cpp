@@ -162,8 +162,8 @@ class Renderer {
 
   // The parser lets one through that was declared in a branch that has not run.
   Value& variable(const std::string& name) {
-    const auto found =
-        std::find_if(variables_.rbegin(), variables_.rend(), [&](const auto& each) { return each.first == name; });
+    const auto found = std::ranges::find_if(variables_.rbegin(), variables_.rend(),
+                                            [&](const auto& each) { return each.first == name; });
     spend(static_cast<std::size_t>(found - variables_.rbegin()));
     if (found == variables_.rend()) {
       refuse(fmt::format("{} is not declared", excerpt(name, 60)));

@@ -273,7 +273,8 @@ class Parser {
   }
 
   void require_variable(const std::string& name) {
-    if (name != "." && name != "$" && std::find(variables_.rbegin(), variables_.rend(), name) == variables_.rend()) {
+    if (name != "." && name != "$" &&
+        std::ranges::find(variables_.rbegin(), variables_.rend(), name) == variables_.rend()) {
       refuse(fmt::format("{} is not declared", excerpt(name, 60)));
     }
   }
