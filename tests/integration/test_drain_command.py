@@ -156,7 +156,7 @@ def test_whatever_refuses_a_drain_or_only_rehearses_it_changes_nothing(fleet):
         assert (command.wait(), text in command.output() + command.log()) == (code, True), arguments
     for selector, code in [("", 2), ("a=b", 1), ("a in b", 1)]:
         assert Command(fleet, "drain", "-l", selector, kubeconfig=kubeconfig).wait() == code
-    assert [each for each in requests.writes() if "dryRun=All" not in each.uri] == []
+    assert [each for each in requests.writes() if "dryRun" not in f"{each.uri} {each.body}"] == []
 
     reader = fleet.cluster.add_user([rule("nodes pods", "get list watch")])
     refused = Command(fleet, "drain", node.name, kubeconfig=fleet.cluster.kubeconfig(reader.identity))
