@@ -191,6 +191,22 @@ TEST_F(TwoEvacuators, ACommandsDefaultsDoNotBecomeTheRules) {
   EXPECT_EQ(node.terms()->deadline, (Deadline{t0 + 120s, false}));
 }
 
+TEST(Stages, APersonsDeadlineThatWasMetStaysSpentThoughTheWriteThatSaysSoIsLost) {
+  World world;
+  world.notice(Manual, t0 + 2s);
+  ASSERT_TRUE(world.step(t0).progress.finished);
+  const Node stored = world.node;
+  world.pod("late");
+  const Plan unsaved = world.step(t0 + 10s);
+  ASSERT_EQ(unsaved.verdict.known_deadline, std::nullopt);
+
+  const Workload workload{.pods = {&world.pods.front()}, .history = &world.history};
+  const Plan again = plan({.node = stored, .progress = unsaved.progress, .workload = workload}, world.policy, t0 + 11s);
+
+  EXPECT_EQ(again.verdict.known_deadline, std::nullopt);
+  EXPECT_FALSE(again.progress.deadline_missed);
+}
+
 TEST(Stages, ANodeGoesThroughThemInOrderAndBackForALatePod) {
   World world;
   const auto stage = [&](Time now) {

@@ -181,7 +181,9 @@ Plan plan_once(const Claim& claim, const Situation& situation, const Policy& pol
 // its pods have been planned.
 Plan plan_under(const Claim& claim, const Situation& situation, const Policy& policy, Moment& moment) {
   Plan plan = plan_once(claim, situation, policy, false, moment);
-  const bool reopens = situation.progress.finished && plan.drains() && !plan.progress.finished;
+  // That a deadline is spent is kept only on the Node, so the drain goes on reopening until that has been stored.
+  const bool had_finished = situation.progress.finished || situation.node.progress().finished;
+  const bool reopens = had_finished && plan.drains() && !plan.progress.finished;
   return reopens ? plan_once(claim, situation, policy, true, moment) : std::move(plan);
 }
 
