@@ -123,6 +123,8 @@ std::string excerpt(std::string_view text, std::size_t max_bytes) {
   if (too_long) {
     shown += ellipsis.substr(0, max_bytes);
   }
+  // A control character at either end has become a space, which an excerpt of this would lose.
+  shown = std::string(trim(shown));
   return shown;
 }
 
