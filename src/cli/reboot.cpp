@@ -33,7 +33,7 @@ class RebootCommand : Pinned {
         nodes_(context.client, context.log,
                {.what = "the Nodes", .path = "/api/v1/nodes", .label_selector = context.settings.selector},
                store::decode_node),
-        // A visit is taken off its node as soon as the last is done, which a time_between_looks could miss.
+        // A visit is taken off its node as soon as the last is done, which a frame could miss.
         subscription_(nodes_.subscribe([this](const Node* changed) {
           if (changed != nullptr) {
             show(*changed);
