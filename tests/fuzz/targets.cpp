@@ -12,11 +12,14 @@
 #include "../unit/world.hpp"
 #include "clouds/aws/ec2.hpp"
 #include "compat/nth/webhook_body.hpp"
+#include "core/fit/scheduler.hpp"
+#include "core/maintenance/visit_plan.hpp"
 #include "core/notices/listing.hpp"
 #include "core/report/announcements.hpp"
 #include "core/report/summary.hpp"
 #include "kube/config.hpp"
 #include "kube/watch_stream.hpp"
+#include "operator/node_agent.hpp"
 #include "providers/karpenter/schedule.hpp"
 #include "providers/registry/table.hpp"
 #include "sources/aws/metadata_notices.hpp"
@@ -25,9 +28,14 @@
 #include "sources/gcp/notices.hpp"
 #include "sources/queue/hook_plan.hpp"
 #include "store/annotations.hpp"
+#include "store/drain_rule.hpp"
+#include "store/evacuation.hpp"
+#include "store/maintenance.hpp"
+#include "store/needs.hpp"
 #include "store/objects.hpp"
 #include "store/pause.hpp"
 #include "store/repair_policy.hpp"
+#include "store/visit_format.hpp"
 #include "store/workloads.hpp"
 
 namespace lifeboat::fuzz {
@@ -114,6 +122,42 @@ void stored_notice(std::string_view input) {
   summarize(node, t0);
 }
 
+void act_on_maintenance(const Maintenance& maintenance, const std::string& stored_visit) {
+  const Visit visit = store::decode_visit(maintenance.uid, stored_visit);
+  const std::string stored = store::encode_visit(visit);
+  require(store::encode_visit(store::decode_visit(maintenance.uid, stored)) == stored,
+          "storing a visit again changes nothing");
+  Node node;
+  apply_visit(node, maintenance.uid, visit, t0);
+  Moment moment(t0);
+  const WindowState window = window_state(maintenance.windows, moment);
+  require(window.is_open || window.next_opening > t0, "a closed window opens again");
+  plan_visit({.node = node, .visit = visit, .maintenance = &maintenance}, moment);
+  describe_wait(node, visit);
+  plan_and_store(node);
+}
+
+void place_replacement(JsonView object) {
+  const Pod pod = store::decode_pod(object);
+  const PodNeeds needs = store::decode_needs(object);
+  const std::vector<Host> hosts = {
+      {.node = store::decode_node(object), .allocatable = store::decode_resources(object["status"]["allocatable"])}};
+  const std::vector<Tenant> tenants = {{.pod = &pod, .needs = &needs}};
+  const NamespaceLabels namespaces;
+  Scheduler(hosts, tenants, namespaces).find_place(tenants.front());
+}
+
+// One object is read as each kind in turn. Its field "visit" is a node's way through it as a Maintenance.
+void custom_resource(std::string_view input) {
+  const json::value document = parse_json(input).value_or(nullptr);
+  const JsonView object(document);
+  act_on_maintenance(store::decode_maintenance(object), to_json(object["visit"].copy()));
+  require(parse_json(store::spec_of(store::decode_evacuation(object))).has_value(), "an Evacuation can be written");
+  store::decode_drain_rule(object);
+  node_agents::daemon_set_for(node_agents::decode_node_agent(object), {}, {});
+  place_replacement(object);
+}
+
 void act_on_object(JsonView object) {
   World world;
   world.notice(NoticeKind::SpotInterruption, t0 + 2min);
@@ -182,6 +226,7 @@ void kubeconfig(std::string_view input) {
 constexpr auto all = std::to_array<Target>({{"queue", queue_message},
                                             {"metadata", metadata_reply},
                                             {"notices", stored_notice},
+                                            {"resources", custom_resource},
                                             {"watch", watch_stream},
                                             {"templates", webhook_template},
                                             {"times", time_or_duration},
