@@ -7,79 +7,34 @@
 #include <limits>
 #include <utility>
 
-#include "core/base/text.hpp"
+#include "core/base/assert.hpp"
+#include "core/pods/refusal.hpp"
+#include "core/pods/removal.hpp"
 
 namespace lifeboat {
 namespace {
 
-// How long an eviction may go unanswered, past the last safe moment, before it counts as refused.
-constexpr Duration eviction_patience = 2s;
 // How long a pod may outstay its grace period before it is named as a blocker.
 constexpr Duration stopping_patience = 10s;
-// The same for an eviction that gets no answer.
-constexpr Duration answer_patience = 5s;
-// When a watch should bring the news, asking again is only a safety net.
-constexpr Duration watched_retry = 30s;
 // A kubelet that is not Ready may never kill a pod, or never say so.
 constexpr Seconds not_ready_patience = 1min;
 // An owner that names the node needs no toleration. This often, it is no accident.
 constexpr int most_comebacks = 3;
 
-Duration doubling(Duration first, int times, Duration most) {
-  return std::min(first * (std::int64_t{1} << static_cast<unsigned>(std::clamp(times, 0, 16))), most);
-}
-
-bool is_refusal(std::optional<Outcome> outcome) {
-  return outcome == Outcome::Refused || outcome == Outcome::RefusedByBudget;
-}
-
-struct Subject {
-  const Pod& pod;
-  Handling handling;
-  const PodHistory& history;
-  std::optional<Time> last_safe;
-  std::optional<std::vector<const Budget*>> budgets;
-};
-
-std::string fingerprint(const Subject& subject) {
-  if (!subject.budgets) {
-    return "";
-  }
-  std::string state = subject.pod.ready ? "ready" : "unready";
-  for (const Budget* budget : *subject.budgets) {
-    state += fmt::format(" {}@{}", budget->name, budget->resource_version);
-  }
-  return state;
-}
-
-std::string explain_budget_refusal(const Subject& subject) {
-  std::string why = subject.history.eviction.answer;
-  if (subject.budgets && !subject.budgets->empty()) {
-    std::vector<std::string> names;
-    for (const Budget* budget : *subject.budgets) {
-      names.push_back(budget->name);
-    }
-    const Budget& first = *subject.budgets->front();
-    why = names.size() > 1 ? fmt::format("budgets {} overlap, so no eviction can pass", join(names, ", "))
-                           : fmt::format("budget {} allows no disruption ({} healthy, {} needed)", first.name,
-                                         first.current_healthy, first.desired_healthy);
-  }
-  if (!subject.pod.ready) {
-    why += "; the pod is not Ready, and unhealthyPodEvictionPolicy: AlwaysAllow on the budget would let it go";
-  }
-  return why;
-}
-
 class PodPlanner {
  public:
   PodPlanner(const Node& node, const Workload& workload, const Window& window, Moment& moment)
-      : node_(node), workload_(workload), window_(window), moment_(moment) {}
+      : node_(node),
+        workload_(workload),
+        window_(window),
+        moment_(moment),
+        removals_(window, workload.stalled_namespaces, moment) {}
 
   PodPlan plan() && {
-    std::vector<Subject> living;
+    std::vector<PodCase> living;
     bool tidying = false;
     for (const Pod* pod : workload_.pods) {
-      Subject subject = subject_of(*pod);
+      PodCase subject = subject_of(*pod);
       if (subject.handling.treatment == Treatment::Stay && pod->is_detached() && !pod->deletion) {
         relabel(subject, {.move = Replacement::Move::Reattach, .why = "it is to stay"});
       }
@@ -96,23 +51,21 @@ class PodPlanner {
         continue;
       }
       tier_ = std::min(tier_, subject.handling.order);
-      if (subject.history.eviction.pending && subject.budgets && subject.budgets->size() == 1) {
-        ++disruptions_claimed_[subject.budgets->front()];
-      }
+      removals_.count_pending(subject);
       plan_.left.push_back(pod);
       living.push_back(std::move(subject));
     }
-    std::ranges::for_each(living, [this](const Subject& subject) { decide(subject); });
+    std::ranges::for_each(living, [this](const PodCase& subject) { decide(subject); });
     std::ranges::sort(plan_.steps, {}, &PodStep::urgency);
     plan_.all_gone = living.empty() && !tidying;
     return std::move(plan_);
   }
 
  private:
-  [[nodiscard]] Subject subject_of(const Pod& pod) const {
+  [[nodiscard]] PodCase subject_of(const Pod& pod) const {
     static const PodHistory untouched;
     const auto history = workload_.history->pods.find(pod.uid);
-    Subject subject{.pod = pod,
+    PodCase subject{.pod = pod,
                     .handling = handling_of(pod, window_.rules),
                     .history = history == workload_.history->pods.end() ? untouched : history->second,
                     .last_safe = last_safe_moment(pod, window_)};
@@ -125,19 +78,19 @@ class PodPlanner {
   }
 
   // A finished pod gets one answer's worth of waiting, and never blocks. Returns whether that answer is still out.
-  bool tidy_away(const Subject& subject) {
+  bool tidy_away(const PodCase& subject) {
     if (subject.pod.deletion) {
       return false;
     }
     const Attempts& removal = window_.skips_eviction ? subject.history.deletion : subject.history.eviction;
-    if (!removal.pending && is_retry_due(removal, watched_retry)) {
+    if (!removal.pending && removal.is_retry_due(watched_retry, moment_)) {
       add_step(subject, window_.skips_eviction ? Method::Delete : Method::Evict);
     }
     return !removal.outcome;
   }
 
   // Its successor comes after that moment, and is left alone: evicting each in turn would spin.
-  void stop_in_time(const Subject& subject) {
+  void stop_in_time(const PodCase& subject) {
     if (subject.last_safe > subject.pod.created && !subject.pod.deletion && !subject.pod.finished &&
         moment_.has_reached(*subject.last_safe)) {
       decide(subject);
@@ -146,7 +99,7 @@ class PodPlanner {
 
   bool has_reached(std::optional<Time> time) { return time && moment_.has_reached(*time); }
 
-  void decide(const Subject& subject) {
+  void decide(const PodCase& subject) {
     const Pod& pod = subject.pod;
     if (pod.deletion && !stops_too_late(pod, window_, moment_.now())) {
       if (moment_.has_reached(pod.deletion->due + stopping_patience)) {
@@ -154,8 +107,7 @@ class PodPlanner {
       }
       return;
     }
-    const PodHistory& history = subject.history;
-    if (is_accepted(history.eviction, pod) || is_accepted(history.deletion, pod)) {
+    if (removals_.is_accepted(subject)) {
       return;
     }
     plan_.all_told_to_stop = false;
@@ -170,31 +122,34 @@ class PodPlanner {
       return;
     }
     report_refusal(subject);
-    if (out_of_time && is_deletion_due(subject)) {
-      add_step(subject, Method::Delete);
-    } else if (!history.deletion.pending && is_eviction_due(subject)) {
-      add_step(subject, Method::Evict);
+    if (const auto method = removals_.next_request(subject, out_of_time)) {
+      add_step(subject, *method);
     }
   }
 
-  void delete_outright(const Subject& subject) {
+  void report_refusal(const PodCase& subject) {
+    if (auto blocker = explain_refusal(subject, node_, window_.started, moment_)) {
+      plan_.blockers.push_back(std::move(*blocker));
+    }
+    if (subject.history.eviction.outcome == Outcome::RefusedByBudget) {
+      std::set<std::string>& awaited = plan_.awaited_budgets[subject.pod.namespace_name];
+      for (const Budget* budget : subject.budgets.value_or(std::vector<const Budget*>{})) {
+        awaited.insert(budget->name);
+      }
+    }
+  }
+
+  void delete_outright(const PodCase& subject) {
     const Attempts& deletion = subject.history.deletion;
     if (deletion.refused_since) {
       block(subject, BlockReason::Refused, deletion.answer, *deletion.refused_since);
     }
-    if (!deletion.pending && is_retry_due(deletion, 5s)) {
+    if (!deletion.pending && deletion.is_retry_due(5s, moment_)) {
       add_step(subject, Method::Delete);
     }
   }
 
-  // Whether a request that was accepted lately has done all that is needed, though the watch has yet to show it.
-  bool is_accepted(const Attempts& attempts, const Pod& pod) {
-    const bool too_long = pod.deletion && grace_for(pod, window_, moment_.now()) < attempts.grace;
-    return attempts.outcome == Outcome::Accepted && !too_long &&
-           !moment_.has_reached(attempts.answered + watched_retry);
-  }
-
-  bool is_its_turn(const Subject& subject) {
+  bool is_its_turn(const PodCase& subject) {
     const Handling& handling = subject.handling;
     if (handling.treatment == Treatment::Wait && !(handling.wait_until && moment_.has_reached(*handling.wait_until))) {
       block(subject, BlockReason::Wait, fmt::format("{} asks to let it finish", handling.wait_reason), window_.started);
@@ -216,7 +171,7 @@ class PodPlanner {
     return true;
   }
 
-  void send_word(const Subject& subject) {
+  void send_word(const PodCase& subject) {
     Earliest end;
     end.offer(subject.last_safe);
     end.offer(subject.handling.wait_until);
@@ -228,7 +183,7 @@ class PodPlanner {
   }
 
   // Before its turn, so that an autoscaler hears of all the node's pods at once.
-  bool ask_for_room(const Subject& subject) {
+  bool ask_for_room(const PodCase& subject) {
     // Its replacement may have taken the placeholder's place before the eviction's answer is here.
     const bool is_going = subject.history.eviction.pending && !workload_.rooms.contains(subject.pod.uid);
     const bool asks = window_.make_room && !is_going && needs_room(subject.pod, subject.handling) &&
@@ -239,7 +194,7 @@ class PodPlanner {
     return asks;
   }
 
-  bool waits_for_room(const Subject& subject) {
+  bool waits_for_room(const PodCase& subject) {
     const auto found = workload_.rooms.find(subject.pod.uid);
     const Room room = found != workload_.rooms.end() ? found->second : Room{};
     const Time since = std::max(window_.started, subject.pod.created);
@@ -264,7 +219,7 @@ class PodPlanner {
     assert_exhaustive();
   }
 
-  bool is_kept_for_replacement(const Subject& subject) {
+  bool is_kept_for_replacement(const PodCase& subject) {
     const Pod& pod = subject.pod;
     if (subject.history.eviction.pending ||
         (!subject.handling.replace_first && !window_.replace_first && !pod.detachment) ||
@@ -294,7 +249,6 @@ class PodPlanner {
     const bool waits = replacement.move == Replacement::Move::Wait;
     if (waits && pod.is_detached()) {
       block(subject, BlockReason::Replacement, replacement.why, std::max(pod.detachment->since, window_.started));
-
     } else if (!replacement.why.empty()) {
       plan_.not_replaced[pod.full_name()] = replacement.why;
     }
@@ -302,14 +256,14 @@ class PodPlanner {
   }
 
   // Returns false once the API server has made it clear that it will not have the pod relabelled.
-  bool relabel(const Subject& subject, const Replacement& replacement) {
+  bool relabel(const PodCase& subject, const Replacement& replacement) {
     const bool detaches = replacement.move == Replacement::Move::Detach;
     const Attempts& attempts = detaches ? subject.history.detaching : subject.history.reattaching;
     if (!attempts.pending && attempts.refused_since && attempts.answered >= *attempts.refused_since + 1s) {
       plan_.not_replaced[subject.pod.full_name()] = "it cannot be relabelled: " + attempts.answer;
       return false;
     }
-    if (!attempts.pending && (workload_.node_is_marked || !detaches) && is_retry_due(attempts, 2s)) {
+    if (!attempts.pending && (workload_.node_is_marked || !detaches) && attempts.is_retry_due(2s, moment_)) {
       add_step(subject, detaches ? Method::Detach : Method::Reattach);
       plan_.steps.back().ready_to_keep = replacement.ready_to_keep;
       plan_.steps.back().why = replacement.why;
@@ -317,144 +271,27 @@ class PodPlanner {
     return true;
   }
 
-  // What the record says of the pod, if it was refused in this drain.
-  [[nodiscard]] const Blocker* stored_refusal(const Pod& pod) const {
-    if (!node_.record || node_.record->remaining.blockers.empty() || pod.deletion) {
-      return nullptr;
-    }
-    const std::vector<Blocker>& stored = node_.record->remaining.blockers;
-    const auto found = std::ranges::find(stored, pod.full_name(), &Blocker::pod);
-    const bool stands = found != stored.end() && found->since >= std::max(pod.created, window_.started) &&
-                        (found->reason == BlockReason::Budget || found->reason == BlockReason::Refused);
-    return stands ? &*found : nullptr;
-  }
-
-  // A process that carries a drain on has been refused nothing yet. What is stored stands until it knows as much, so
-  // that a restart neither hides a blocked pod nor resets the time for which it has been blocked.
-  void report_refusal(const Subject& subject) {
-    const Attempts& eviction = subject.history.eviction;
-    const Blocker* stored = stored_refusal(subject.pod);
-    if (!eviction.refused_since) {
-      // Said so that another evacuator does not take this one for dead.
-      if (eviction.first_sent && moment_.has_reached(*eviction.first_sent + answer_patience) && !subject.pod.deletion) {
-        block(subject, BlockReason::NoAnswer, "its eviction gets no answer", *eviction.first_sent);
-      } else if (stored != nullptr && !eviction.outcome) {
-        plan_.blockers.push_back(*stored);
-      }
-      return;
-    }
-    const bool by_budget = eviction.outcome == Outcome::RefusedByBudget;
-    if (by_budget) {
-      std::set<std::string>& awaited = plan_.awaited_budgets[subject.pod.namespace_name];
-      for (const Budget* budget : subject.budgets.value_or(std::vector<const Budget*>{})) {
-        awaited.insert(budget->name);
-      }
-    }
-    block(subject, by_budget ? BlockReason::Budget : BlockReason::Refused,
-          by_budget ? explain_budget_refusal(subject) : eviction.answer, *eviction.refused_since);
-    if (Blocker& fresh = plan_.blockers.back();
-        stored != nullptr && stored->reason == fresh.reason && stored->since < fresh.since) {
-      fresh.why = by_budget && !subject.budgets ? stored->why : fresh.why;
-      fresh.since = stored->since;
-    }
-  }
-
-  bool is_stalled(const Pod& pod) {
-    moment_.has_reached(moment_.now() + 1s);  // Nothing tells when that begins.
-    return workload_.stalled_namespaces.contains(pod.namespace_name);
-  }
-
-  bool is_deletion_due(const Subject& subject) {
-    const Attempts& eviction = subject.history.eviction;
-    const Attempts& deletion = subject.history.deletion;
-    const auto forced_from = forcing_moment(subject.pod, window_);
-    if (!has_reached(forced_from) || deletion.pending) {
-      return false;
-    }
-    if (!eviction.sent) {
-      // It is behind others that hang, and would fare no better.
-      return eviction.pending && moment_.has_reached(*forced_from + eviction_patience) && is_stalled(subject.pod) &&
-             is_retry_due(deletion, 2s);
-    }
-    const bool refused = eviction.pending
-                             ? moment_.has_reached(std::max(*eviction.sent, *forced_from) + eviction_patience)
-                             : is_refusal(eviction.outcome) && eviction.answered >= *forced_from;
-    return refused && is_retry_due(deletion, is_refusal(deletion.outcome) ? 10s : 2s);
-  }
-
-  bool is_eviction_due(const Subject& subject) {
-    const Attempts& eviction = subject.history.eviction;
-    if (eviction.pending) {
-      return false;
-    }
-    // Only a refusal that comes after the pod's moment justifies deleting it.
-    const auto is_stale = [&](std::optional<Time> moment) {
-      return moment && moment_.has_reached(*moment) && eviction.answered < moment;
-    };
-    if (eviction.outcome == Outcome::Accepted || is_stale(subject.last_safe) ||
-        is_stale(forcing_moment(subject.pod, window_))) {
-      return true;
-    }
-    if (eviction.outcome == Outcome::RefusedByBudget && subject.budgets) {
-      const bool changed = fingerprint(subject) != subject.history.budgets_seen;
-      return (changed && claim_disruption(subject.pod, *subject.budgets)) ||
-             moment_.has_reached(eviction.answered + watched_retry);
-    }
-    const bool racing = window_.soonest_end > moment_.now() && eviction.outcome == Outcome::Undecided;
-    return is_retry_due(eviction, racing ? 2s : 5s);
-  }
-
-  // Only as many refused pods are retried as their budget has room for.
-  bool claim_disruption(const Pod& pod, const std::vector<const Budget*>& budgets) {
-    if (budgets.size() != 1) {
-      return budgets.empty();
-    }
-    const Budget* budget = budgets.front();
-    return budget->exempts(pod) ||
-           (budget->status_is_current && disruptions_claimed_[budget]++ < budget->disruptions_allowed);
-  }
-
-  bool is_retry_due(const Attempts& attempts, Duration longest_pause) {
-    return !attempts.outcome ||
-           moment_.has_reached(attempts.answered + doubling(250ms, attempts.setbacks, longest_pause));
-  }
-
-  void add_step(const Subject& subject, Method method) {
+  void add_step(const PodCase& subject, Method method) {
     plan_.steps.push_back({.pod = &subject.pod,
                            .method = method,
                            .urgency = last_unhurried_moment(subject.pod, window_).value_or(Time::max()),
-                           .budgets_seen = fingerprint(subject)});
+                           .budgets_seen = state_of_budgets(subject)});
   }
 
-  void block(const Subject& subject, BlockReason reason, std::string why, Time since) {
+  void block(const PodCase& subject, BlockReason reason, std::string why, Time since) {
     plan_.blockers.push_back({.pod = subject.pod.full_name(), .reason = reason, .why = std::move(why), .since = since});
   }
 
   const Node& node_;
   const Workload& workload_;
   const Window& window_;
-
   Moment& moment_;
+  Removals removals_;
   PodPlan plan_;
   std::int64_t tier_ = std::numeric_limits<std::int64_t>::max();
-  std::map<const Budget*, std::int64_t> disruptions_claimed_;
 };
 
 }  // namespace
-
-void Attempts::finish(Outcome result, std::string text, Time now) {
-  pending = false;
-  outcome = result;
-  answered = now;
-  answer = std::move(text);
-  setbacks = std::min(setbacks + 1, 100);
-  if (is_refusal(result)) {
-    refused_since = refused_since.value_or(now);
-  } else if (result == Outcome::Accepted) {
-    refused_since.reset();
-    first_sent.reset();
-  }
-}
 
 bool is_as_good_as_gone(const Pod& pod, const Node& node, Seconds skip_wait, Moment& moment) {
   if (!pod.deletion) {
@@ -479,13 +316,6 @@ bool has_come_on_purpose(const Pod& pod, Time started, const DrainHistory& histo
   const auto comebacks = history.comebacks.find(pod.owner_uid);
   return pod.tolerates_cordon ||
          (comebacks != history.comebacks.end() && comebacks->second >= most_comebacks && !pod.deletion);
-}
-
-Attempts& PodHistory::of(Method method) {
-  if (method == Method::Detach || method == Method::Reattach) {
-    return method == Method::Detach ? detaching : reattaching;
-  }
-  return method == Method::Evict ? eviction : deletion;
 }
 
 std::size_t PodPlan::count_blocked() const {

@@ -12,71 +12,13 @@
 #include "core/model/budget.hpp"
 #include "core/model/node.hpp"
 #include "core/model/pod.hpp"
+#include "core/pods/attempts.hpp"
 #include "core/pods/replacement.hpp"
 #include "core/pods/room.hpp"
 #include "core/pods/window.hpp"
 
-// Which pods to evict, delete or relabel right now, and why the others wait. It goes by what has been tried so far, so
-// that a refusal is retried when something has changed and not in a loop.
+// Which pods to evict, delete or relabel right now, and why the others wait.
 namespace lifeboat {
-
-enum class Method : std::uint8_t { Evict, Delete, Detach, Reattach };
-
-enum class Outcome : std::uint8_t {
-  Accepted,
-  RefusedByBudget,
-  Refused,
-  Undecided,  // No answer, or none about this pod: an outage, throttling, a pod that has gone meanwhile.
-};
-
-// The requests of one method for one pod.
-struct Attempts {
-  bool pending = false;
-  std::optional<Time> sent;        // Unset while a pending request waits for its turn.
-  std::optional<Time> first_sent;  // Since the last that was accepted.
-  Seconds grace{};
-  std::optional<Outcome> outcome;
-  Time answered;
-  std::string answer;
-  int setbacks = 0;
-  std::optional<Time> refused_since;
-
-  void begin() {
-    pending = true;
-    sent.reset();
-  }
-  void send(Seconds asked_grace, Time now) {
-    sent = now;
-    first_sent = first_sent.value_or(now);
-    grace = asked_grace;
-  }
-  void finish(Outcome result, std::string text, Time now);
-};
-
-struct PodHistory {
-  Attempts eviction;
-  Attempts deletion;
-  Attempts detaching;
-  Attempts reattaching;
-  std::string budgets_seen;  // PodStep::budgets_seen, of the last eviction.
-
-  Attempts& of(Method method);
-  [[nodiscard]] bool has_pending() const {
-    return eviction.pending || deletion.pending || detaching.pending || reattaching.pending;
-  }
-};
-
-// What this process has tried so far. Losing it costs repeated requests, and what the account does not have yet.
-struct DrainHistory {
-  std::map<std::string, PodHistory> pods;  // By UID.
-  // By owner's UID: how many of its pods came to the node during the drain, and were evicted.
-  std::map<std::string, int> comebacks;
-  // The UIDs of the pods that tolerate the cordon, and were there at the first look.
-  std::optional<std::set<std::string>> tolerant_from_the_start;
-  // For the node's account.
-  std::size_t most_pods = 0;
-  HurtPods hurt;
-};
 
 struct Workload {
   std::vector<const Pod*> pods;

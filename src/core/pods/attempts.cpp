@@ -1,0 +1,37 @@
+#include "core/pods/attempts.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace lifeboat {
+
+void Attempts::finish(Outcome result, std::string text, Time now) {
+  pending = false;
+  outcome = result;
+  answered = now;
+  answer = std::move(text);
+  setbacks = std::min(setbacks + 1, 100);
+  if (was_refused()) {
+    refused_since = refused_since.value_or(now);
+  } else if (result == Outcome::Accepted) {
+    refused_since.reset();
+    first_sent.reset();
+  }
+}
+
+bool Attempts::is_retry_due(Duration longest_pause, Moment& moment) const {
+  return !outcome || moment.has_reached(answered + doubling(250ms, setbacks, longest_pause));
+}
+
+Attempts& PodHistory::of(Method method) {
+  if (method == Method::Detach || method == Method::Reattach) {
+    return method == Method::Detach ? detaching : reattaching;
+  }
+  return method == Method::Evict ? eviction : deletion;
+}
+
+Duration doubling(Duration first, int times, Duration most) {
+  return std::min(first * (std::int64_t{1} << static_cast<unsigned>(std::clamp(times, 0, 16))), most);
+}
+
+}  // namespace lifeboat

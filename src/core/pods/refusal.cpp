@@ -1,0 +1,69 @@
+#include "core/pods/refusal.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+
+namespace lifeboat {
+namespace {
+
+std::string explain_budget_refusal(const PodCase& subject) {
+  std::string why = subject.history.eviction.answer;
+  if (subject.budgets && !subject.budgets->empty()) {
+    std::vector<std::string> names;
+    for (const Budget* budget : *subject.budgets) {
+      names.push_back(budget->name);
+    }
+    const Budget& first = *subject.budgets->front();
+    why = names.size() > 1 ? fmt::format("budgets {} overlap, so no eviction can pass", join(names, ", "))
+                           : fmt::format("budget {} allows no disruption ({} healthy, {} needed)", first.name,
+                                         first.current_healthy, first.desired_healthy);
+  }
+  if (!subject.pod.ready) {
+    why += "; the pod is not Ready, and unhealthyPodEvictionPolicy: AlwaysAllow on the budget would let it go";
+  }
+  return why;
+}
+
+// What the record says of the pod, if it was refused in this drain.
+const Blocker* stored_refusal(const Pod& pod, const Node& node, Time started) {
+  if (!node.record || node.record->remaining.blockers.empty() || pod.deletion) {
+    return nullptr;
+  }
+  const std::vector<Blocker>& stored = node.record->remaining.blockers;
+  const auto found = std::ranges::find(stored, pod.full_name(), &Blocker::pod);
+  const bool stands = found != stored.end() && found->since >= std::max(pod.created, started) &&
+                      (found->reason == BlockReason::Budget || found->reason == BlockReason::Refused);
+  return stands ? &*found : nullptr;
+}
+
+}  // namespace
+
+std::optional<Blocker> explain_refusal(const PodCase& subject, const Node& node, Time started, Moment& moment) {
+  const Attempts& eviction = subject.history.eviction;
+  const Blocker* stored = stored_refusal(subject.pod, node, started);
+  if (!eviction.refused_since) {
+    // Said so that another evacuator does not take this one for dead.
+    if (eviction.first_sent && moment.has_reached(*eviction.first_sent + answer_patience) && !subject.pod.deletion) {
+      return Blocker{.pod = subject.pod.full_name(),
+                     .reason = BlockReason::NoAnswer,
+                     .why = "its eviction gets no answer",
+                     .since = *eviction.first_sent};
+    }
+    return stored != nullptr && !eviction.outcome ? std::optional(*stored) : std::nullopt;
+  }
+  const bool by_budget = eviction.outcome == Outcome::RefusedByBudget;
+  Blocker fresh{.pod = subject.pod.full_name(),
+                .reason = by_budget ? BlockReason::Budget : BlockReason::Refused,
+                .why = by_budget ? explain_budget_refusal(subject) : eviction.answer,
+                .since = *eviction.refused_since};
+  if (stored != nullptr && stored->reason == fresh.reason && stored->since < fresh.since) {
+    fresh.why = by_budget && !subject.budgets ? stored->why : fresh.why;
+    fresh.since = stored->since;
+  }
+  return fresh;
+}
+
+}  // namespace lifeboat

@@ -1,0 +1,103 @@
+#include "core/pods/removal.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace lifeboat {
+namespace {
+
+// How long an eviction may go unanswered, past the last safe moment, before it counts as refused.
+constexpr Duration eviction_patience = 2s;
+
+}  // namespace
+
+std::string state_of_budgets(const PodCase& subject) {
+  if (!subject.budgets) {
+    return "";
+  }
+  std::string state = subject.pod.ready ? "ready" : "unready";
+  for (const Budget* budget : *subject.budgets) {
+    state += fmt::format(" {}@{}", budget->name, budget->resource_version);
+  }
+  return state;
+}
+
+void Removals::count_pending(const PodCase& subject) {
+  if (subject.history.eviction.pending && subject.budgets && subject.budgets->size() == 1) {
+    ++disruptions_claimed_[subject.budgets->front()];
+  }
+}
+
+bool Removals::is_accepted(const PodCase& subject) {
+  const auto suffices = [&](const Attempts& attempts) {
+    const bool too_long = subject.pod.deletion && grace_for(subject.pod, window_, moment_.now()) < attempts.grace;
+    return attempts.outcome == Outcome::Accepted && !too_long &&
+           !moment_.has_reached(attempts.answered + watched_retry);
+  };
+  return suffices(subject.history.eviction) || suffices(subject.history.deletion);
+}
+
+std::optional<Method> Removals::next_request(const PodCase& subject, bool out_of_time) {
+  if (out_of_time && is_deletion_due(subject)) {
+    return Method::Delete;
+  }
+  return !subject.history.deletion.pending && is_eviction_due(subject) ? std::optional(Method::Evict) : std::nullopt;
+}
+
+bool Removals::is_stalled(const Pod& pod) {
+  moment_.has_reached(moment_.now() + 1s);  // Nothing tells when that begins.
+  return stalled_namespaces_.contains(pod.namespace_name);
+}
+
+bool Removals::is_deletion_due(const PodCase& subject) {
+  const Attempts& eviction = subject.history.eviction;
+  const Attempts& deletion = subject.history.deletion;
+  const auto forced_from = forcing_moment(subject.pod, window_);
+  if (!forced_from || !moment_.has_reached(*forced_from) || deletion.pending) {
+    return false;
+  }
+  if (!eviction.sent) {
+    // It is behind others that hang, and would fare no better.
+    return eviction.pending && moment_.has_reached(*forced_from + eviction_patience) && is_stalled(subject.pod) &&
+           deletion.is_retry_due(2s, moment_);
+  }
+  const bool refused = eviction.pending
+                           ? moment_.has_reached(std::max(*eviction.sent, *forced_from) + eviction_patience)
+                           : eviction.was_refused() && eviction.answered >= *forced_from;
+  return refused && deletion.is_retry_due(deletion.was_refused() ? 10s : 2s, moment_);
+}
+
+bool Removals::is_eviction_due(const PodCase& subject) {
+  const Attempts& eviction = subject.history.eviction;
+  if (eviction.pending) {
+    return false;
+  }
+  // Only a refusal that comes after the pod's moment justifies deleting it.
+  const auto is_stale = [&](std::optional<Time> moment) {
+    return moment && moment_.has_reached(*moment) && eviction.answered < moment;
+  };
+  if (eviction.outcome == Outcome::Accepted || is_stale(subject.last_safe) ||
+      is_stale(forcing_moment(subject.pod, window_))) {
+    return true;
+  }
+  if (eviction.outcome == Outcome::RefusedByBudget && subject.budgets) {
+    const bool changed = state_of_budgets(subject) != subject.history.budgets_seen;
+    return (changed && claim_disruption(subject.pod, *subject.budgets)) ||
+           moment_.has_reached(eviction.answered + watched_retry);
+  }
+  const bool racing = window_.soonest_end > moment_.now() && eviction.outcome == Outcome::Undecided;
+  return eviction.is_retry_due(racing ? 2s : 5s, moment_);
+}
+
+// Only as many refused pods are retried as their budget has room for.
+bool Removals::claim_disruption(const Pod& pod, const std::vector<const Budget*>& budgets) {
+  if (budgets.size() != 1) {
+    return budgets.empty();
+  }
+  const Budget* budget = budgets.front();
+  return budget->exempts(pod) ||
+         (budget->status_is_current && disruptions_claimed_[budget]++ < budget->disruptions_allowed);
+}
+
+}  // namespace lifeboat
