@@ -1,5 +1,7 @@
 #include "sources/maintenance/steps.hpp"
 
+#include "providers/registry/step_call.hpp"
+
 namespace lifeboat::maintenance {
 namespace {
 
@@ -48,12 +50,7 @@ Task<StepCheck> Steps::confirm(providers::Order order) {
     const std::string why = owner.obstacle.empty() ? "nothing would re-create " + owner.machine : owner.obstacle;
     co_return StepCheck{.hold = Hold{HoldReason::MissingPrerequisite, why}};
   }
-  try {
-    co_return co_await taker->confirm(order);
-  } catch (const std::exception& failure) {
-    services_.loop.on_task_failure("node/" + order.node.name, failure);
-    co_return StepCheck{.hold = Hold{HoldReason::StepFailing, failure.what()}};
-  }
+  co_return co_await providers::confirm_step(services_.loop, *taker, std::move(order));
 }
 
 std::optional<StepCheck> Steps::check(const Maintenance& maintenance, const Node& node) {
@@ -144,11 +141,10 @@ void Steps::take(const std::string& node_name) {
 
 Task<> Steps::try_once(std::string node_name) {
   Result<> taken;
-  try {
-    taken = co_await call_provider(node_name);
-  } catch (const std::exception& failure) {
-    services_.loop.on_task_failure("node/" + node_name, failure);
-    taken = fail("{}", failure.what());
+  if (const auto order = replan_(node_name)) {
+    const providers::StepTaker* confirmed = nullptr;
+    taken = co_await providers::call_afresh(services_, *order, reconfirm(*order, confirmed),
+                                            decide_and_call(node_name, confirmed));
   }
   Attempt& attempt = attempts_.at(node_name);
   if (attempt.is_calling && !taken) {
@@ -170,23 +166,13 @@ Task<> Steps::try_once(std::string node_name) {
   on_change_();
 }
 
-// The machine is confirmed, the node is read, and its visit is decided once more, with no wait between that and the
-// call.
-Task<Result<>> Steps::call_provider(std::string node_name) {
-  const auto checked = replan_(node_name);
-  if (!checked) {
-    co_return {};
-  }
-  if (traits_of(checked->step.kind).ends_machine) {
-    co_await services_.evacuations.catch_up().reach(services_.loop.now());
-  }
-  const providers::StepTaker* confirmed = takers_.of(checked->step, owners_.of(checked->node));
-  if (const StepCheck check = co_await confirm(*checked); check.hold) {
-    co_return fail("{}", check.hold->message);
-  }
-  if (const auto fresh = co_await services_.evacuations.refresh(node_name); !fresh) {
-    co_return fresh;
-  }
+Task<Result<>> Steps::reconfirm(providers::Order order, const providers::StepTaker*& confirmed) {
+  confirmed = takers_.of(order.step, owners_.of(order.node));
+  const StepCheck check = co_await confirm(std::move(order));
+  co_return check.hold ? fail("{}", check.hold->message) : Result<>();
+}
+
+Task<Result<>> Steps::decide_and_call(std::string node_name, const providers::StepTaker* const& confirmed) {
   const auto order = replan_(node_name);
   Attempt& attempt = attempts_.at(node_name);
   if (!order || attempt_of(order->node) != attempt.id) {

@@ -52,7 +52,9 @@ class Steps : Pinned {
   Task<StepCheck> confirm(providers::Order order);
   Task<> look_into(std::vector<providers::Order> orders);
   Task<> try_once(std::string node_name);
-  Task<Result<>> call_provider(std::string node_name);
+  // The first notes who has confirmed the step, for the second.
+  Task<Result<>> reconfirm(providers::Order order, const providers::StepTaker*& confirmed);
+  Task<Result<>> decide_and_call(std::string node_name, const providers::StepTaker* const& confirmed);
 
   providers::Services services_;
   providers::Owners& owners_;

@@ -8,6 +8,7 @@
 #include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 #include "core/report/announcements.hpp"
+#include "providers/registry/step_call.hpp"
 #include "runtime/supervise.hpp"
 
 namespace lifeboat::repair {
@@ -272,13 +273,8 @@ void Repairer::report(const RepairDecision& decision, RepairMemory& memory) {
 
 Task<> Repairer::take_step(providers::StepTaker& taker, providers::Order order) {
   const std::string node_name = order.node.name;
-  Result<> taken;
-  try {
-    taken = co_await call_provider(taker, std::move(order));
-  } catch (const std::exception& failure) {
-    services_.loop.on_task_failure("node/" + node_name, failure);
-    taken = fail("{}", failure.what());
-  }
+  const Result<> taken =
+      co_await providers::call_afresh(services_, order, reconfirm(taker, order), decide_and_call(taker, order));
   RepairMemory& memory = memories_.at(node_name);
   const Node* node = services_.evacuations.nodes().find(node_name);
   if (!taken && node != nullptr) {
@@ -297,18 +293,14 @@ Task<> Repairer::take_step(providers::StepTaker& taker, providers::Order order) 
   wake();
 }
 
-// The machine is confirmed, the node is read, and everything is decided once more, with no wait between that and the
-// call. What cannot be undone also rests on all the other nodes, so for that they are read too.
-Task<Result<>> Repairer::call_provider(providers::StepTaker& taker, providers::Order checked) {
-  const std::string node_name = checked.node.name;
-  const bool ends_machine = traits_of(checked.step.kind).ends_machine;
-  if (ends_machine) {
-    co_await services_.evacuations.catch_up().reach(services_.loop.now());
-  }
-  co_await checks_.check(taker, checked);
-  if (const auto fresh = co_await services_.evacuations.refresh(node_name); !fresh) {
-    co_return fresh;
-  }
+// A hold is no failure: the plan reads it, and then orders nothing.
+Task<Result<>> Repairer::reconfirm(providers::StepTaker& taker, const providers::Order& order) {
+  co_await checks_.check(taker, order);
+  co_return {};
+}
+
+Task<Result<>> Repairer::decide_and_call(providers::StepTaker& taker, const providers::Order& checked) {
+  const std::string& node_name = checked.node.name;
   auto round = plan_round();
   if (!round) {
     co_return {};
@@ -339,7 +331,7 @@ Task<Result<>> Repairer::call_provider(providers::StepTaker& taker, providers::O
     co_return called;
   }
   memory.step_taken = order.node.episode->step_began;
-  if (ends_machine) {
+  if (traits_of(checked.step.kind).ends_machine) {
     survey_.note_replacement(order.policy_uid, streak);
   }
   services_.evacuations.announce(order.node, announcement);

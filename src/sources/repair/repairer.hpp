@@ -50,7 +50,8 @@ class Repairer : Pinned {
   bool is_left_to_another(const RepairDecision& decision, RepairMemory& memory, Moment& moment);
   void report(const RepairDecision& decision, RepairMemory& memory);
   Task<> take_step(providers::StepTaker& taker, providers::Order order);
-  Task<Result<>> call_provider(providers::StepTaker& taker, providers::Order checked);
+  Task<Result<>> reconfirm(providers::StepTaker& taker, const providers::Order& order);
+  Task<Result<>> decide_and_call(providers::StepTaker& taker, const providers::Order& checked);
 
   providers::Services services_;
   providers::Owners& owners_;

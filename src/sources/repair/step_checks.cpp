@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/base/assert.hpp"
+#include "providers/registry/step_call.hpp"
 
 namespace lifeboat::repair {
 
@@ -58,13 +59,7 @@ void StepChecks::ask(const RepairDecision& decision, Moment& moment) {
 }
 
 Task<> StepChecks::check(providers::StepTaker& taker, providers::Order order) {
-  StepCheck answer;
-  try {
-    answer = co_await taker.confirm(order);
-  } catch (const std::exception& failure) {
-    services_.loop.on_task_failure("node/" + order.node.name, failure);
-    answer = {.hold = Hold{HoldReason::StepFailing, failure.what()}, .may_pass = true};
-  }
+  StepCheck answer = co_await providers::confirm_step(services_.loop, taker, order);
   answer.step = order.step.name();
   Entry& entry = entries_[order.node.name];
   if (entry.node_uid != order.node.uid) {

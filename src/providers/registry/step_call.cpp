@@ -1,0 +1,33 @@
+#include "providers/registry/step_call.hpp"
+
+namespace lifeboat::providers {
+
+Task<StepCheck> confirm_step(Loop& loop, StepTaker& taker, Order order) {
+  try {
+    co_return co_await taker.confirm(order);
+  } catch (const std::exception& failure) {
+    loop.on_task_failure("node/" + order.node.name, failure);
+    co_return StepCheck{.hold = Hold{HoldReason::StepFailing, failure.what()}, .may_pass = true};
+  }
+}
+
+Task<Result<>> call_afresh(const Services& services, const Order& order, Task<Result<>> confirm,
+                           Task<Result<>> decide_and_call) {
+  try {
+    if (traits_of(order.step.kind).ends_machine) {
+      co_await services.evacuations.catch_up().reach(services.loop.now());
+    }
+    if (auto confirmed = co_await confirm; !confirmed) {
+      co_return confirmed;
+    }
+    if (auto fresh = co_await services.evacuations.refresh(order.node.name); !fresh) {
+      co_return fresh;
+    }
+    co_return co_await decide_and_call;
+  } catch (const std::exception& failure) {
+    services.loop.on_task_failure("node/" + order.node.name, failure);
+    co_return fail("{}", failure.what());
+  }
+}
+
+}  // namespace lifeboat::providers
