@@ -89,32 +89,6 @@ Log log_for_a_person(Terminal& terminal, Level threshold) {
   });
 }
 
-// Those that say which cluster, and as whom. A secret is not repeated.
-std::string cluster_flags_of(const kube::ConfigSources& given) {
-  using Sources = kube::ConfigSources;
-  constexpr auto texts = std::to_array<std::pair<std::string_view, std::string Sources::*>>({
-      {"kubeconfig", &Sources::kubeconfig},
-      {"context", &Sources::context},
-      {"cluster", &Sources::cluster},
-      {"user", &Sources::user},
-      {"certificate-authority", &Sources::certificate_authority},
-      {"tls-server-name", &Sources::tls_server_name},
-      {"client-certificate", &Sources::client_certificate},
-      {"client-key", &Sources::client_key},
-      {"username", &Sources::username},
-      {"as", &Sources::as_user},
-      {"as-uid", &Sources::as_uid},
-  });
-  std::string flags;
-  for (const auto& [name, member] : texts) {
-    flags += flag_if_given(name, given.*member);
-  }
-  std::ranges::for_each(given.as_groups, [&](const std::string& each) { flags += flag_if_given("as-group", each); });
-  flags += given.server.contains('@') ? " --server=SERVER" : flag_if_given("server", given.server);
-  return flags + (given.skips_verification ? " --insecure-skip-tls-verify" : "") +
-         (given.token.empty() ? "" : " --token=TOKEN") + (given.password.empty() ? "" : " --password=PASSWORD");
-}
-
 template <Outcome (*Act)(Context&)>
 Result<ExitCode> run_command(const app::Settings& settings, const Environment& environment) {
   app::Process process(attended(settings), environment);
@@ -138,9 +112,7 @@ Result<ExitCode> run_command(const app::Settings& settings, const Environment& e
                   .policy = settings.policy,
                   .limits = settings.limits,
                   .effects = effects,
-                  .user = environment.get("USER"),
-                  .namespace_name = settings.kubernetes.namespace_name,
-                  .cluster_flags = cluster_flags_of(settings.kubernetes)};
+                  .user = environment.get("USER")};
   auto outcome = process.run(Act(context));
   if (outcome != ExitCode::Success && context.wind_up) {
     process.loop.run(context.wind_up());

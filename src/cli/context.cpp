@@ -1,7 +1,9 @@
 #include "cli/context.hpp"
 
 #include <algorithm>
+#include <array>
 
+#include "app/settings.hpp"
 #include "core/base/text.hpp"
 #include "kube/paging.hpp"
 #include "runtime/backoff.hpp"
@@ -9,7 +11,9 @@
 #include "store/objects.hpp"
 
 namespace lifeboat::cli {
+namespace {
 
+// " --name=value" for a POSIX shell, or nothing if there is no value.
 std::string flag_if_given(std::string_view name, const std::string& value) {
   constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:@=,";
   std::string quoted;
@@ -18,6 +22,36 @@ std::string flag_if_given(std::string_view name, const std::string& value) {
   }
   const bool is_plain = value.find_first_not_of(plain) == std::string::npos;
   return value.empty() ? "" : fmt::format(" --{0}={1}{2}{1}", name, is_plain ? "" : "'", quoted);
+}
+
+}  // namespace
+
+const std::string& Context::given_namespace() const { return all_settings.kubernetes.namespace_name; }
+
+std::string Context::cluster_flags() const {
+  using Sources = kube::ConfigSources;
+  const Sources& given = all_settings.kubernetes;
+  constexpr auto texts = std::to_array<std::pair<std::string_view, std::string Sources::*>>({
+      {"kubeconfig", &Sources::kubeconfig},
+      {"context", &Sources::context},
+      {"cluster", &Sources::cluster},
+      {"user", &Sources::user},
+      {"certificate-authority", &Sources::certificate_authority},
+      {"tls-server-name", &Sources::tls_server_name},
+      {"client-certificate", &Sources::client_certificate},
+      {"client-key", &Sources::client_key},
+      {"username", &Sources::username},
+      {"as", &Sources::as_user},
+      {"as-uid", &Sources::as_uid},
+  });
+  std::string flags;
+  for (const auto& [name, member] : texts) {
+    flags += flag_if_given(name, given.*member);
+  }
+  std::ranges::for_each(given.as_groups, [&](const std::string& each) { flags += flag_if_given("as-group", each); });
+  flags += given.server.contains('@') ? " --server=SERVER" : flag_if_given("server", given.server);
+  return flags + (given.skips_verification ? " --insecure-skip-tls-verify" : "") +
+         (given.token.empty() ? "" : " --token=TOKEN") + (given.password.empty() ? "" : " --password=PASSWORD");
 }
 
 ManualDrain Context::manual_drain(std::optional<Duration> time_allowed) const {
@@ -37,7 +71,7 @@ std::string Context::command_line(std::string_view command, const std::vector<st
   if (nodes.size() > most_to_name) {
     choice = settings.selector.empty() ? " THE-SAME-NODES" : flag_if_given("selector", settings.selector);
   }
-  return fmt::format("{} {}{}{}", settings.program, command, choice, cluster_flags);
+  return fmt::format("{} {}{}{}", settings.program, command, choice, cluster_flags());
 }
 
 Task<Result<std::vector<Node>>> chosen_nodes(Context& context) {

@@ -33,19 +33,17 @@ struct Context {
   Limits limits;
   engine::Effects& effects;
   std::string user;
-  std::string namespace_name;  // Only if it was given.
-  std::string cluster_flags;   // Those that were given, for a command that is suggested.
   // For a command that is cut short now: what is to be said, and what to put in order first.
   Lines exit_message;
   std::function<Task<>()> wind_up;
 
+  [[nodiscard]] const std::string& given_namespace() const;
+  // The given flags that say which cluster, and as whom, for a command that is suggested. A secret is not repeated.
+  [[nodiscard]] std::string cluster_flags() const;
   [[nodiscard]] ManualDrain manual_drain(std::optional<Duration> time_allowed) const;
   // For those of the chosen nodes. Where they are too many to name, it is for all that were chosen.
   [[nodiscard]] std::string command_line(std::string_view command, const std::vector<std::string>& nodes) const;
 };
-
-// " --name=value" for a POSIX shell, or nothing if there is no value.
-std::string flag_if_given(std::string_view name, const std::string& value);
 
 using Outcome = Task<Result<ExitCode>>;
 

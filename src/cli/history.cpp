@@ -11,7 +11,7 @@ Outcome history(Context& context) {
   const app::CommandSettings& settings = context.settings;
   HistoryReport report{.since = settings.since || !settings.nodes.empty() ? settings.since : 24h,
                        .nodes = settings.nodes,
-                       .namespace_name = context.namespace_name};
+                       .namespace_name = context.given_namespace()};
   const auto listed = co_await kube::list_objects(
       context.client, std::string(store::evacuations_path), "", false, [&](JsonView object) {
         Evacuation each = store::decode_evacuation(object);

@@ -55,7 +55,7 @@ Outcome pause(Context& context) {
   context.terminal.print(
       {prose(fmt::format("pause/{}: {} paused {}", made.name, what, made.describe()), 0, Style::Yellow),
        prose("Drains that a cloud's deadline calls for go on."),
-       Line{.spans = {{"To lift it: "}, {fmt::format("{} resume{}", settings.program, context.cluster_flags)}}}});
+       Line{.spans = {{"To lift it: "}, {fmt::format("{} resume{}", settings.program, context.cluster_flags())}}}});
   co_return ExitCode::Success;
 }
 

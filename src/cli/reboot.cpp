@@ -42,7 +42,7 @@ class RebootCommand : Pinned {
 
   Outcome run() {
     Loop& loop = context_.client.loop();
-    const std::string undo = fmt::format("kubectl delete maintenance {}{}", made_.name, context_.cluster_flags);
+    const std::string undo = fmt::format("kubectl delete maintenance {}{}", made_.name, context_.cluster_flags());
     context_.exit_message = {prose(fmt::format("Maintenance {} stands, and the controller goes by it.", made_.name)),
                              Line{.spans = {{"To call it off: "}, {undo}}}};
     for (const Instant began = loop.now();; co_await loop.sleep(time_between_looks)) {

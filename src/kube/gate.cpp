@@ -87,10 +87,9 @@ bool Gate::is_stalled(const std::string& request_class) const {
   return share != shares_.end() && share->second.is_stalled(loop_.now());
 }
 
-Task<bool> Gate::await_lull() {
+Task<> Gate::await_lull(std::optional<Instant> limit) {
   Turn turn(*this, "", {.purpose = Purpose::Idle});
-  co_await turn.wait();
-  co_return true;
+  co_await turn.granted_.wait_until(limit);
 }
 
 Task<> Gate::run() {

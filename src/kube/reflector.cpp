@@ -153,7 +153,7 @@ Task<ApiResult<>> Reflector::get_only_object() {
 Task<ApiResult<>> Reflector::follow() {
   Loop& loop = client_.loop();
   if (const Duration longest = std::exchange(query_.yields_to_evictions, 0s); longest > 0s) {
-    co_await within(loop, longest, client_.gate().await_lull());
+    co_await client_.gate().await_lull(loop.now() + longest);
   }
   while (loop.now() >= poll_until_) {
     const Instant began = loop.now();

@@ -38,7 +38,7 @@ Task<Findings> check_leader(Context& context, const Survey& survey) {
   Findings findings;
   add_troubles(findings, survey.controllers);
   const app::Settings& settings = survey.settings(context);
-  const auto leader = co_await store::find_leader(context.client, context.namespace_name);
+  const auto leader = co_await store::find_leader(context.client, context.given_namespace());
   if (leader && *leader) {
     findings.push_back(
         {.message = fmt::format("{} holds the Lease {}", (*leader)->pod_name, (*leader)->evacuator.name)});

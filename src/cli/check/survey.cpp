@@ -116,8 +116,9 @@ Task<Result<Survey>> survey_cluster(Context& context) {
     co_return std::unexpected(nodes.error());
   }
   Survey survey{.nodes = std::move(*nodes)};
-  const auto listed = co_await kube::list_objects(
-      context.client, "/api/v1/pods", "", false, [&](JsonView each) { add_pod(survey, each, context.namespace_name); });
+  const auto listed = co_await kube::list_objects(context.client, "/api/v1/pods", "", false, [&](JsonView each) {
+    add_pod(survey, each, context.given_namespace());
+  });
   if (!listed) {
     co_return fail("listing the pods: {}", listed.error().text());
   }
