@@ -35,7 +35,7 @@ json::value convert(const YAML::Node& node, int& budget) {
 }  // namespace
 
 Result<Section> Section::parse_file(const std::string& path, std::optional<Error>& problem) {
-  const auto text = read_file(path);
+  auto text = read_file(path);
   if (!text) {
     return std::unexpected(text.error());
   }
@@ -44,6 +44,9 @@ Result<Section> Section::parse_file(const std::string& path, std::optional<Error
   constexpr std::ptrdiff_t most_marks = 100'000;
   if (std::ranges::count_if(*text, [](char c) { return std::string_view(",:-?[{").contains(c); }) > most_marks) {
     return fail("{} has more than {} entries, which is too many for a kubeconfig", path, most_marks);
+  }
+  if (!text->contains('\n')) {  // YAML lets a lone CR end a line, and yaml-cpp does not.
+    std::ranges::replace(*text, '\r', '\n');
   }
   try {
     Section root(YAML::Load(*text), path, problem);

@@ -143,6 +143,16 @@ TEST_F(Kubeconfig, TheFirstDefinitionWinsAndPathsAreRelativeToTheirOwnFile) {
   EXPECT_EQ(config.value()->user.token, "");
 }
 
+TEST_F(Kubeconfig, AnyLineEndWillDo) {
+  for (const std::string_view end : {"\r\n", "\r"}) {
+    std::string content;
+    for (const char each : "# Saved by an editor.\n" + pointing_at("https://a")) {
+      content += each == '\n' ? end : std::string_view(&each, 1);
+    }
+    EXPECT_EQ(kube::load_config({.kubeconfig = write("config", content)}, {}).value().endpoint.url.host, "a");
+  }
+}
+
 TEST_F(Kubeconfig, CredentialsAreNotSentAcrossANetworkInTheClear) {
   const std::string path = write("config", pointing_at("http://remote.invalid", "{token: x}"));
   EXPECT_EQ(kube::load_config({.kubeconfig = path}, {}).value().user.token, "");
