@@ -5,12 +5,10 @@ from collections.abc import Iterator
 
 from lab import moto
 from lab.api import Json
-from lab.control_plane import ControlPlane
+from lab.demo_stage import cluster_on_aws, leader_of_machines
 from lab.kubelet import START_SECONDS, STOP_SECONDS
-from lab.lifeboat import Lifeboat
 from lab.maintenance import Maintenance
 from lab.objects import Namespace, Node, is_ready, pod_spec
-from lab.platforms import install_crds
 from lab.timeline import Timeline
 from lab.waiting import wait_for
 
@@ -36,25 +34,16 @@ def _narrate_event(_: str, event: Json) -> Iterator[tuple[str, str]]:
 
 
 def run() -> bool:
-    print("Starting etcd, kube-apiserver, controller-manager and scheduler on loopback,")
-    print("with simulated kubelets, and moto in place of AWS...", flush=True)
-    with ControlPlane() as plane, moto.Moto() as aws:
-        cluster = plane.cluster
-        install_crds(cluster)
+    with cluster_on_aws() as (cluster, aws_url):
         nodes = [
             Node(cluster.api, name, {"topology.kubernetes.io/zone": zone}, instance_id=instance)
-            for (name, zone), instance in zip(ZONES.items(), moto.run_instances(aws.url, len(ZONES)), strict=True)
+            for (name, zone), instance in zip(ZONES.items(), moto.run_instances(aws_url, len(ZONES)), strict=True)
         ]
         shop = Namespace(cluster.api, "shop")
         template = {"metadata": {"annotations": {START_SECONDS: "4", STOP_SECONDS: "1"}}, "spec": pod_spec()}
         shop.add_workload("deployments", "web", template, replicas=REPLICAS)
         wait_for("the workload", lambda: sum(map(is_ready, shop.pods())) == REPLICAS)
-        user = cluster.add_controller_user()
-        cluster.grant("lifeboat-controller-machines", {"kind": "User", "name": user.name})
-        flags = [f"--kubeconfig={cluster.kubeconfig(user.identity)}", f"--aws-region={moto.REGION}"]
-        controller = Lifeboat(["controller", "--enable-maintenance", *flags], cluster.folder, aws_endpoint=aws.url)
-        try:
-            controller.await_log("Leading")
+        with leader_of_machines(cluster, aws_url, "--enable-maintenance"):
             print(SETTING)
             timeline = Timeline(cluster.api)
             timeline.follow("/api/v1/namespaces/default/events", _narrate_event)
@@ -68,7 +57,5 @@ def run() -> bool:
             done = night.await_status(phase="Complete")["done"]
             print("\n$ kubectl get maintenances\n" + cluster.kubectl("get", "maintenances"))
             serving = sum(map(is_ready, shop.pods()))
-        finally:
-            controller.kill()
     print(f"{done} of {len(nodes)} nodes were rebooted, and {serving} of {REPLICAS} pods serve.")
     return bool(done == len(nodes) and serving == REPLICAS)

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 
 from lab import moto
 from lab.api import Json
-from lab.control_plane import ControlPlane
+from lab.demo_stage import cluster_on_aws, leader_of_machines
 from lab.kubelet import START_SECONDS, STOP_SECONDS
-from lab.lifeboat import Lifeboat
 from lab.objects import Namespace, Node, is_ready, pod_spec
-from lab.platforms import POLICIES, install_crds
+from lab.platforms import POLICIES
 from lab.timeline import Timeline
 from lab.waiting import rfc3339, wait_for
 
@@ -49,12 +48,8 @@ def _narrate_pod(_: str, pod: Json) -> Iterator[tuple[str, str]]:
 
 
 def run() -> bool:
-    print("Starting etcd, kube-apiserver, controller-manager and scheduler on loopback,")
-    print("with simulated kubelets, and moto in place of AWS...", flush=True)
-    with ControlPlane() as plane, moto.Moto() as aws:
-        cluster = plane.cluster
-        install_crds(cluster)
-        instances = moto.run_grouped_instances(aws.url, 2)
+    with cluster_on_aws() as (cluster, aws_url):
+        instances = moto.run_grouped_instances(aws_url, 2)
         broken, lab = Node(cluster.api, BROKEN, instance_id=instances[0]), Namespace(cluster.api, "lab")
         template = {"metadata": {"annotations": {START_SECONDS: "2", STOP_SECONDS: "1"}}, "spec": pod_spec()}
         lab.add_workload("deployments", "train", template, replicas=2)
@@ -65,16 +60,7 @@ def run() -> bool:
             POLICIES,
             {"apiVersion": "lifeboat.sh/v1alpha1", "kind": "RepairPolicy", "metadata": {"name": "gpu"}, "spec": SPEC},
         )
-        user = cluster.add_controller_user()
-        cluster.grant("lifeboat-controller-machines", {"kind": "User", "name": user.name})
-        flags = [
-            f"--kubeconfig={cluster.kubeconfig(user.identity)}",
-            "--enable-node-repair",
-            f"--aws-region={moto.REGION}",
-        ]
-        controller = Lifeboat(["controller", *flags], cluster.folder, aws_endpoint=aws.url)
-        try:
-            controller.await_log("Leading")
+        with leader_of_machines(cluster, aws_url, "--enable-node-repair"):
             print(SETTING)
             timeline = Timeline(cluster.api)
             timeline.follow("/api/v1/namespaces/default/events", _narrate_event)
@@ -88,7 +74,5 @@ def run() -> bool:
             wait_for("the replacement", lambda: timeline.has_told("out-of-service"))
             print("\n$ kubectl get repairpolicies\n" + cluster.kubectl("get", "repairpolicies"))
             moved = sum(map(is_ready, safe.pods()))
-        finally:
-            controller.kill()
     print(f"{moved} of 2 pods run on {SAFE}. The repair lasts until the cloud's controller removes {BROKEN}.")
     return moved == 2

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 from lab import aws_events, moto
 from lab.api import Json
-from lab.control_plane import ControlPlane
+from lab.demo_stage import cluster_on_aws
 from lab.kubelet import STOP_SECONDS
 from lab.lifeboat import Lifeboat
 from lab.objects import Namespace, Node, is_ready
@@ -54,12 +54,9 @@ def _follow(timeline: Timeline, shop: Namespace) -> None:
 
 
 def run() -> bool:
-    print("Starting etcd, kube-apiserver, controller-manager and scheduler on loopback,")
-    print("with simulated kubelets, and moto in place of AWS...", flush=True)
-    with ControlPlane() as plane, moto.Moto() as aws, ExitStack() as controllers:
-        cluster = plane.cluster
-        nodes = [Node(cluster.api, instance_id=each) for each in moto.run_instances(aws.url, NODES)]
-        shop, queue = Namespace(cluster.api, "shop"), moto.Queue(aws.url)
+    with cluster_on_aws() as (cluster, aws_url), ExitStack() as controllers:
+        nodes = [Node(cluster.api, instance_id=each) for each in moto.run_instances(aws_url, NODES)]
+        shop, queue = Namespace(cluster.api, "shop"), moto.Queue(aws_url)
         slow = {"annotations": {STOP_SECONDS: "2"}}
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(lambda index: shop.add_pod(f"app-{index}", nodes[index % NODES], slow), range(PODS)))
@@ -73,7 +70,7 @@ def run() -> bool:
         ]
         replicas = []
         for role in ("Leading", "Standing by"):
-            replicas.append(Lifeboat(arguments, cluster.folder, aws_endpoint=aws.url))
+            replicas.append(Lifeboat(arguments, cluster.folder, aws_endpoint=aws_url))
             controllers.callback(replicas[-1].kill)
             replicas[-1].await_log(role)
 

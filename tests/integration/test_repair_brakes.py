@@ -63,15 +63,20 @@ def test_repair_drains_are_paced_too(estate):
     assert "start" not in await_notice(second)  # Its drainTimeout has not begun to run.
 
 
-@pytest.mark.parametrize("brake", ["Paused", "DoNotRepair"])
-def test_a_pause_or_an_annotation_calls_off_a_drain_until_it_is_lifted(estate, brake):
-    """karpenter#2811"""
+def begin_blocked_repair(estate):
     node = estate.ec2_node()
     estate.blocked_pod("db", node)
     policy = estate.policy()
     estate.start_on_aws(REPAIR)
     set_condition(node)
     await_blocked(node)
+    return node, policy
+
+
+@pytest.mark.parametrize("brake", ["Paused", "DoNotRepair"])
+def test_a_pause_or_an_annotation_calls_off_a_drain_until_it_is_lifted(estate, brake):
+    """karpenter#2811"""
+    node, policy = begin_blocked_repair(estate)
 
     def apply(on):
         policy.edit(paused=on) if brake == "Paused" else node.annotate(
@@ -176,12 +181,7 @@ def test_policies_that_overlap_or_can_never_act_are_warned_of(estate):
 
 def test_deleting_the_policy_calls_off_its_repair(estate):
     """nhc#266"""
-    node = estate.ec2_node()
-    estate.blocked_pod("db", node)
-    policy = estate.policy()
-    estate.start_on_aws(REPAIR)
-    set_condition(node)
-    await_blocked(node)
+    node, policy = begin_blocked_repair(estate)
     estate.api.delete(policy.path)
     await_event(node, "Uncordon")
     assert episode(node) == {}

@@ -11,11 +11,9 @@ namespace {
 
 struct Guided : testing::Test {
   Plan step(Time now) {
-    Workload workload{.history = &world.history};
-    std::ranges::transform(world.pods, std::back_inserter(workload.pods), [](const Pod& each) { return &each; });
     Plan made = plan({.node = world.node,
                       .progress = world.node.progress(),
-                      .workload = workload,
+                      .workload = world.workload(),
                       .draining_since = t0,
                       .guidance = guidance,
                       .stall_watch = watch},

@@ -20,11 +20,9 @@ struct Settles : testing::Test {
 
   // The Node goes through its stored form, as it would to another process.
   Plan step(Time now) {
-    Workload workload{.history = &world.history};
-    std::ranges::transform(world.pods, std::back_inserter(workload.pods), [](const Pod& each) { return &each; });
     Plan made = plan({.node = world.node,
                       .progress = world.node.progress(),
-                      .workload = workload,
+                      .workload = world.workload(),
                       .attached_volumes = Names{},
                       .settling = world.node.record ? world.node.record->settling : Settling{},
                       .counts = counts},

@@ -42,19 +42,23 @@ struct World {
     attempts.finish(outcome, "the answer", when);
   }
 
-  // Plans, and stores the resulting node.
-  Plan step(Time now) {
-    Workload workload{.history = &history};
+  [[nodiscard]] Workload workload() const {
+    Workload made{.history = &history};
     for (const Pod& each : pods) {
-      workload.pods.push_back(&each);
+      made.pods.push_back(&each);
     }
     if (budgets) {
-      auto& known = workload.budgets["ns"];
+      auto& known = made.budgets["ns"];
       for (const Budget& each : *budgets) {
         known.push_back(&each);
       }
     }
-    Plan made = plan({.node = node, .progress = node.progress(), .workload = workload, .attached_volumes = volumes},
+    return made;
+  }
+
+  // Plans, and stores the resulting node.
+  Plan step(Time now) {
+    Plan made = plan({.node = node, .progress = node.progress(), .workload = workload(), .attached_volumes = volumes},
                      policy, now);
     node = made.node;
     return made;
