@@ -66,11 +66,8 @@ release: tools ## Write all the files of a release, for amd64 and arm64, to buil
 	@$(MAKE) --no-print-directory ARCH=arm64 rootfs package
 	$(WITH_TOOLS) python -m tools.release $(NATIVE) $(REPOSITORY) $(DOWNLOADS)
 
-# clang-tidy runs beside the tests, on whatever time they leave the processor.
-test: tools lint checked ## Everything that CI runs
-	@chrt --idle 0 $(MAKE) --no-print-directory tidy >build/tidy.log 2>&1 & tidy=$$!; \
-	$(MAKE) --no-print-directory unit simulate integration arm64-tests system; tests=$$?; \
-	wait $$tidy; tidied=$$?; cat build/tidy.log; exit $$((tests || tidied))
+test: ## Everything that CI runs
+	@tools/test-all
 
 quick: checked ## Build, and run the unit tests and a short simulation
 	@cmake --build build/checked --target simulator

@@ -115,9 +115,10 @@ def folder_of(source):
 
 def sabotaged(source):
     text = (ROOT / "src" / source).read_text()
-    for promise, complaint, right, wrong in SABOTAGE[source]:
+    for _, complaint, right, wrong in SABOTAGE[source]:
         assert text.count(right) == 1, f"{source} has changed, so this needs another way to break it"
-        is_chosen = f'[] {{ static const bool is = std::string_view(getenv("BROKEN")) == "{source}: {complaint}"; return is; }}()'
+        asked = f'std::string_view(getenv("BROKEN")) == "{source}: {complaint}"'
+        is_chosen = f"[] {{ static const bool is_chosen = {asked}; return is_chosen; }}()"
         text = text.replace(right, wrong.replace("{}", right).replace("BROKEN", is_chosen))
     return text
 
