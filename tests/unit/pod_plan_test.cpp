@@ -58,6 +58,21 @@ TEST_F(SpotDrain, AnOutageIsNoRefusal) {
   EXPECT_EQ(steps(t0 + 101s), Names{"evict a"});
 }
 
+TEST_F(SpotDrain, NoPauseAfterAFailedRequestOutlastsTheDeadline) {
+  pod("a");
+  step(t0);
+  for (int failures = 0; failures < 5; ++failures) {
+    answer("a", Outcome::Undecided, t0 + 100s);
+    answer("a", Outcome::Undecided, t0 + 100s, Method::Delete);
+  }
+  EXPECT_EQ(steps(t0 + 101s), Names{});
+  answer("a", Outcome::Undecided, t0 + 119s);
+  EXPECT_EQ(steps(t0 + 119250ms), Names{"evict a"});
+  answer("a", Outcome::RefusedByBudget, t0 + 119300ms);
+  answer("a", Outcome::Undecided, t0 + 119400ms, Method::Delete);
+  EXPECT_EQ(steps(t0 + 119650ms), Names{"delete a"});
+}
+
 TEST_F(SpotDrain, AnEvictionThatIsStillQueuedIsNotOvertaken) {
   pod("a");
   step(t0);

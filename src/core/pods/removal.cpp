@@ -10,6 +10,12 @@ namespace {
 // How long an eviction may go unanswered, past the last safe moment, before it counts as refused.
 constexpr Duration eviction_patience = 2s;
 
+// After a request that has failed. The pauses shrink as the deadline nears, so that none of them outlasts it.
+Duration longest_pause_in_race(const Attempts& attempts, const Window& window) {
+  const Duration left = window.soonest_end.value_or(attempts.answered) - attempts.answered;
+  return left > 0s ? std::clamp<Duration>(left / 4, 250ms, 2s) : 2s;
+}
+
 }  // namespace
 
 std::string state_of_budgets(const PodCase& subject) {
@@ -60,12 +66,13 @@ bool Removals::is_deletion_due(const PodCase& subject) {
   if (!eviction.sent) {
     // It is behind others that hang, and would fare no better.
     return eviction.pending && moment_.has_reached(*forced_from + eviction_patience) && is_stalled(subject.pod) &&
-           deletion.is_retry_due(2s, moment_);
+           deletion.is_retry_due(longest_pause_in_race(deletion, window_), moment_);
   }
   const bool refused = eviction.pending
                            ? moment_.has_reached(std::max(*eviction.sent, *forced_from) + eviction_patience)
                            : eviction.was_refused() && eviction.answered >= *forced_from;
-  return refused && deletion.is_retry_due(deletion.was_refused() ? 10s : 2s, moment_);
+  return refused &&
+         deletion.is_retry_due(deletion.was_refused() ? 10s : longest_pause_in_race(deletion, window_), moment_);
 }
 
 bool Removals::is_eviction_due(const PodCase& subject) {
@@ -87,7 +94,7 @@ bool Removals::is_eviction_due(const PodCase& subject) {
            moment_.has_reached(eviction.answered + watched_retry);
   }
   const bool racing = window_.soonest_end > moment_.now() && eviction.outcome == Outcome::Undecided;
-  return eviction.is_retry_due(racing ? 2s : 5s, moment_);
+  return eviction.is_retry_due(racing ? longest_pause_in_race(eviction, window_) : 5s, moment_);
 }
 
 // Only as many refused pods are retried as their budget has room for.
