@@ -5,6 +5,7 @@ import sys
 
 from bench import agent, clouds, plan, quiet, serving, storm, thrift
 from lab.control_plane import ControlPlane
+from lab.platforms import install_crds
 
 BENCHMARKS = {
     "cordon": agent.notice_to_cordon,
@@ -34,6 +35,7 @@ def main(names: list[str]) -> int:
             continue
         # With no controllers or kubelets, only the client under test loads the server.
         with ControlPlane(controllers=False) as plane:
+            install_crds(plane.cluster)
             for figure in STORMS[name](plane) if name in STORMS else BENCHMARKS[name](plane.cluster):
                 print(figure, flush=True)
     return 0

@@ -47,6 +47,12 @@ def notice_all(controller: Lifeboat, nodes: Sequence[Node], seconds: float = 120
     return noticed
 
 
+def await_history(user: User, binary: Path, count: int) -> None:
+    """The last of a drain's requests. Release 0.1 keeps no history."""
+    if binary == STATIC_BINARY:
+        wait_for("the history", lambda: len(user.requests.of("create", "evacuations")) >= count, 600, interval=0.5)
+
+
 def fetch(port: int, path: str) -> bytes | None:
     """The body, if the controller answers 200."""
     with suppress(ConnectionError), closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:

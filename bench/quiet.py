@@ -13,7 +13,7 @@ from bench.real_sizes import add_node, heartbeat
 from lab.cluster import Cluster
 from lab.lifeboat import Lifeboat
 from lab.maintenance import Maintenance
-from lab.platforms import CLUSTER_API, POLICIES, install_crds
+from lab.platforms import CLUSTER_API, POLICIES
 from lab.process import free_port
 from lab.relays import Wire
 from lab.waiting import wait_for
@@ -73,7 +73,6 @@ def _maintenance(cluster: Cluster) -> Iterator[Figure]:
 
 
 def quiet(cluster: Cluster) -> Iterator[Figure]:
-    install_crds(cluster)
     pool = ThreadPoolExecutor(8)
     list(pool.map(lambda index: _add_node(cluster, index), range(NODES)))
     cluster.api.create(

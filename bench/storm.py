@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from bench import floor
-from bench.controller import leading, notice_all
+from bench.controller import await_history, leading, notice_all
 from bench.figures import Figure, SideBySide, cpu_milliseconds, memory_mib, side_by_side
 from bench.real_sizes import add_node
 from bench.workload import add_nodes, clear, cordons, fill, last_eviction
@@ -95,7 +95,7 @@ class _Pool:
             return self._outcome(controller, user, noticed)
 
     def requests_a_node(self, binary: Path) -> float:
-        """Beyond one a pod, up to the last Event. Once all are evicted the pods go, node by node."""
+        """Beyond one a pod, up to the last Event and the history. Once all are evicted the pods go, node by node."""
         self._rewind()
         flags = ["--leader-elect=false", "--pod-termination-grace-period=400"]
         with leading(self._cluster, *flags, binary=binary) as (controller, user):
@@ -109,6 +109,7 @@ class _Pool:
                 return [each.body["reason"] for each in events].count("CordonAndDrain") >= len(self.nodes)
 
             wait_for("the last Event", is_over, timeout=600, interval=2)
+            await_history(user, binary, count)
             made = sum(each.received >= noticed for each in user.requests.all())
         return (made - len(self.pods)) / len(self.nodes)
 

@@ -8,7 +8,7 @@ from functools import partial
 from operator import itemgetter
 from pathlib import Path
 
-from bench.controller import fetch, leading, notice_all
+from bench.controller import await_history, fetch, leading, notice_all
 from bench.figures import Figure, memory_mib, side_by_side
 from bench.workload import add_nodes, clear, fill
 from lab import aws_events, moto
@@ -19,9 +19,10 @@ from lab.objects import Namespace, Node
 from lab.process import free_port
 from lab.waiting import wait_for
 
-NOTICES = 10_000
+NOTICES = 11_000
 _BATCH = 100
 _WARM_UP = 1_000
+_HISTORY_FULL = 6_000  # The controller keeps 5,000 Evacuations, and remembers the name of each.
 
 
 @contextmanager
@@ -47,6 +48,7 @@ def _count_requests(cluster: Cluster, count: int, pods_each: int, binary: Path) 
         notice_all(controller, nodes)
         _await_drained(nodes)
         wait_for("the Events", lambda: all(node.events("CordonAndDrain") for node in nodes), interval=0.5)
+        await_history(user, binary, count)
         made = Counter(f"{each.verb} {each.resource}" for each in user.requests.all()[before:])
     clear(cluster, nodes, pods)
     del made["update leases"]
@@ -90,14 +92,15 @@ def churn(cluster: Cluster) -> Iterator[Figure]:
         flags += ["--enable-prometheus-server", f"--prometheus-server-port={port}", "--listen-address=127.0.0.1"]
         with leading(cluster, *flags, aws_endpoint=aws.url) as (controller, _):
             samples = []
-            for _batch in range((_WARM_UP + NOTICES) // _BATCH):
+            for _batch in range(NOTICES // _BATCH):
                 _come_and_go(cluster, namespace, queue, pool)
                 samples.append(_footprint(controller, port))
-    warm = _WARM_UP // _BATCH
+    warm, full = _WARM_UP // _BATCH, _HISTORY_FULL // _BATCH
     for index, (what, unit) in enumerate((("Private memory", "MiB"), ("Descriptors", ""), ("Metric series", ""))):
         values = [float(each[index]) for each in samples]
-        early = Figure(f"{what} after {_WARM_UP} notices", values[warm - 5 : warm], unit)
+        yield Figure(f"{what} after {_WARM_UP} notices", values[warm - 5 : warm], unit)
+        early = Figure(f"  after {_HISTORY_FULL}", values[full - 5 : full], unit)
         yield early
         # The allocator's own slack moves the memory by a few pages.
         slack = 0.25 if unit else 0
-        yield Figure(f"  after {NOTICES} more", values[-5:], unit, at_most=round(early.value + slack, 3))
+        yield Figure(f"  after {NOTICES}", values[-5:], unit, at_most=round(early.value + slack, 3))
