@@ -151,7 +151,7 @@ Task<ApiResult<>> Reflector::get_only_object() {
 
 // Returns when the watch has failed, or when it is time to poll.
 Task<ApiResult<>> Reflector::follow() {
-  Loop& loop = client_.loop();
+  const Loop& loop = client_.loop();
   if (const Duration longest = std::exchange(query_.yields_to_evictions, 0s); longest > 0s) {
     co_await client_.gate().await_lull(loop.now() + longest);
   }
