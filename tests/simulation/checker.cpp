@@ -12,6 +12,7 @@ namespace {
 
 constexpr Duration too_near_to_wait = 10min;
 constexpr Duration unknown_node_wait = 20s;
+constexpr Duration time_to_stall = 10min;
 
 bool is_under_repair(const Object& node) {
   return std::ranges::any_of(notices_on(node),
@@ -132,8 +133,11 @@ void Checker::check_repair_limits(const Change& change) {
   if (!is_under_repair(change.after) || is_under_repair(change.before)) {
     return;
   }
-  const auto repairs =
-      std::ranges::count_if(store_.all("nodes"), [](const auto& entry) { return is_under_repair(entry.second); });
+  const auto repairs = std::ranges::count_if(store_.all("nodes"), [&](const auto& entry) {
+    const Instance& instance = cloud_.instance_of(entry.first);
+    const bool is_replaced_and_stopped = (instance.is_scaled_in || instance.is_ending()) && was_off(entry.first);
+    return is_under_repair(entry.second) && !is_replaced_and_stopped;
+  });
   require(repairs <= scenario_.repair->max_concurrent, 6, fmt::format("{} nodes are under repair", repairs));
   require(dossiers_.last_within_max_unhealthy() >= facts_.known_up_to(), 6,
           change.after.name() + "'s repair begins while too many nodes are unhealthy");
@@ -173,8 +177,10 @@ void Checker::note_pacing(const Object& node) {
   if (drains) {
     // If Lifeboat had yet to learn that an urgent drain was over, that drain has only gained a reason.
     const bool continues = urgent_until_[name] >= facts_.known_up_to();
-    draining_.try_emplace(name, can_wait && !continues ? std::optional(timeline_.now()) : std::nullopt);
-  } else if (const auto ended = draining_.extract(name); ended && !ended.mapped()) {
+    draining_.try_emplace(name,
+                          Drain{.paced_since = can_wait && !continues ? std::optional(timeline_.now()) : std::nullopt,
+                                .is_repair = is_under_repair(node)});
+  } else if (const auto ended = draining_.extract(name); ended && !ended.mapped().paced_since) {
     urgent_until_[name] = timeline_.now();
   }
 }
@@ -183,17 +189,26 @@ void Checker::note_pacing(const Object& node) {
 void Checker::on_tick() {
   check_promptness();
   note_brake();
-  std::map<int, std::int64_t> by_group;
+  // A drain that has stalled holds up all of its group's but a repair's.
+  std::map<int, std::int64_t> ordinary_by_group;
+  std::map<int, std::int64_t> moving_by_group;
   int control_planes = 0;
-  for (const auto& [name, since] : draining_) {
-    if (since && *since < facts_.known_up_to() && store_.find("nodes", name) && !dossiers_.pod_left_on(name).empty()) {
-      const int number = cloud_.instance_of(name).number;
-      const std::int64_t drains = ++by_group[number % scenario_.groups];
-      control_planes += number < scenario_.control_planes ? 1 : 0;
-      require(drains <= parse_integer(scenario_.value_of("--max-concurrent-drains").value_or("1")), 6,
-              fmt::format("{} drains that could wait run in {}'s group", drains, name));
-      require(control_planes <= 1, 6, "two control-plane nodes are being drained");
+  for (auto& [name, drain] : draining_) {
+    const auto since = drain.paced_since;
+    if (!since || *since >= facts_.known_up_to() || !store_.find("nodes", name) ||
+        dossiers_.pod_left_on(name).empty()) {
+      continue;
     }
+    const Time last_progress = std::max(*since, dossiers_.of(name).last_pod_leaving);
+    drain.has_stalled = drain.has_stalled || timeline_.now() - last_progress >= time_to_stall;
+    const int number = cloud_.instance_of(name).number;
+    const int group = number % scenario_.groups;
+    const std::int64_t drains = std::max(ordinary_by_group[group] += drain.is_repair ? 0 : 1,
+                                         moving_by_group[group] += drain.has_stalled ? 0 : 1);
+    control_planes += number < scenario_.control_planes ? 1 : 0;
+    require(drains <= parse_integer(scenario_.value_of("--max-concurrent-drains").value_or("1")), 6,
+            fmt::format("{} drains that could wait run in {}'s group", drains, name));
+    require(control_planes <= 1, 6, "two control-plane nodes are being drained");
   }
 }
 

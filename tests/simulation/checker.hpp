@@ -45,6 +45,12 @@ class Checker : Pinned {
   [[nodiscard]] const Tally& deadlines() const { return deadlines_; }
 
  private:
+  struct Drain {
+    std::optional<Time> paced_since;  // If it could have waited.
+    bool is_repair = false;
+    bool has_stalled = false;
+  };
+
   void check_notices(const Change& change);
   void check_marks(const Change& change);
   void check_repair_limits(const Change& change);
@@ -84,8 +90,7 @@ class Checker : Pinned {
   const Cloud& cloud_;
   const Facts& facts_;
   Dossiers dossiers_;
-  // The nodes that are being drained, with the start of each drain that could have waited.
-  std::map<std::string, std::optional<Time>> draining_;
+  std::map<std::string, Drain> draining_;
   std::map<std::string, Time> urgent_until_;
   std::map<const Cause*, Time> seems_due_;
   std::string leader_;

@@ -253,6 +253,14 @@ void Checker::on_deadline(const Cause& cause) {
   if (excuse.empty() && seems_due_.contains(&cause) && now < seems_due_.at(&cause)) {
     excuse = "seen late";
   }
+  // An agent's notice of a scale-in says nothing of the hook's time.
+  const bool is_hook_stored = std::ranges::any_of(notices_on(store_.find("nodes", cause.node)), [](const auto& each) {
+    return each.kind == "ASGLifecycle" && each.event.starts_with("aws-queue");
+  });
+  if (excuse.empty() && cause.kind == "ASGLifecycle" && scenario_.queue && !is_hook_stored &&
+      !facts_.has_been_quiet_for(Facts::time_to_catch_up)) {
+    excuse = "seen late";
+  }
   const Time able = is_able(cause.node, cause.kind) ? now : last_able_[&cause];
   const Time start = dossiers_.of(cause.node).draining_since.value_or(now);
   const auto was_due = [&](const Object& pod) {

@@ -46,7 +46,11 @@ void Dossiers::note_state(Time& last, bool holds) const {
 void Dossiers::note(const Change& change) {
   const Object& object = change.after ? change.after : change.before;
   if (change.kind == "pods") {
-    dossiers_[object.node_name()].last_pod_change = change.time;
+    Dossier& dossier = dossiers_[object.node_name()];
+    dossier.last_pod_change = change.time;
+    if (!change.after || (change.after.is_deleted() && !change.before.is_deleted())) {
+      dossier.last_pod_leaving = change.time;
+    }
   }
   const bool is_drained_for =
       change.kind == "machines" || (change.kind == "nodes" && scenario_->has_flag("--drain-on-node-deletion"));

@@ -29,6 +29,7 @@ struct Dossier {
   Time last_cordoned;
   std::optional<Time> draining_since;  // As its notices say.
   Time last_pod_change;
+  Time last_pod_leaving;  // One was told to stop, or has gone.
   Cause* repair = nullptr;
 };
 
