@@ -21,6 +21,7 @@ Drain::Drain(NodeContext& context)
 
 void Drain::describe(Situation& situation) {
   list_check_.note(situation.node);
+  history_.note_cordon(situation.node.unschedulable, context_.services.client.now());
   if (!pods_.is_ready()) {
     return;
   }

@@ -158,10 +158,7 @@ void Evacuator::start_over() {
 
 std::optional<Time> Evacuator::look_at(const Node& stored, Time now) {
   const Services& services = context_.services;
-  if (unsaved_.node_uid != stored.uid) {
-    unsaved_ = {.node_uid = stored.uid};
-    drop_parts();
-  }
+  forget_what_is_outdated(stored);
   announce_new_unreadable(stored);
   const Situation situation = gather(stored, now);
   const Plan next = mode_.report_only ? plan_report_only(situation.node, now) : plan(situation, services.policy, now);
@@ -184,6 +181,20 @@ std::optional<Time> Evacuator::look_at(const Node& stored, Time now) {
     drain_.reset();
   }
   return next.look_again;
+}
+
+void Evacuator::forget_what_is_outdated(const Node& stored) {
+  if (unsaved_.node_uid != stored.uid) {
+    unsaved_ = {.node_uid = stored.uid};
+    drop_parts();
+  }
+  // A watch that was behind can bring a drain that had begun long before, and its times stand.
+  const auto started = stored.progress().started;
+  if (unsaved_.progress && started != unsaved_.stored_start && started != unsaved_.progress->started) {
+    unsaved_.progress.reset();
+    unsaved_.settling.reset();
+  }
+  unsaved_.stored_start = started;
 }
 
 void Evacuator::announce_new_unreadable(const Node& stored) {
@@ -263,8 +274,9 @@ Situation Evacuator::gather(const Node& stored, Time now) {
 void Evacuator::remember(const Node& stored, const Plan& plan, Time now) {
   unsaved_.notices = plan.node.notices;
   std::erase_if(unsaved_.notices, [&](const Notice& notice) { return stored.find_notice(notice.name) != nullptr; });
-  unsaved_.progress =
-      plan.progress == stored.progress() || !plan.is_ours() ? std::nullopt : std::optional(plan.progress);
+  // A drain is over only once the Node says so: a notice that comes before then carries it on.
+  const bool is_news = plan.is_ours() && plan.progress.started && plan.progress != stored.progress();
+  unsaved_.progress = is_news ? std::optional(plan.progress) : std::nullopt;
   unsaved_.settling = plan.is_ours() && plan.drains() ? std::optional(plan.settling) : std::nullopt;
   // A hold and rewritten terms are stored once and then left, or two processes with other flags would take turns.
   if (!plan.verdict.waiting || std::ranges::count(stored.notices, unsaved_hold_, &Notice::hold) > 0) {

@@ -71,7 +71,9 @@ class Evacuator : Pinned {
   // The Node may not show them all yet.
   [[nodiscard]] HurtPods hurt() const { return drain_ ? drain_->hurt() : HurtPods{}; }
   // Whether it has something to store that the Node does not show yet.
-  [[nodiscard]] bool has_unsaved_work() const { return !amendments_.empty() || writer_->is_busy(); }
+  [[nodiscard]] bool has_unsaved_work() const {
+    return !amendments_.empty() || writer_->is_busy() || (words_ && words_->is_taking_back());
+  }
   // Nor is a plan due, which is what follows one write with the next.
   [[nodiscard]] bool is_at_rest() const { return !has_unsaved_work() && !context_.is_woken(); }
 
@@ -82,6 +84,7 @@ class Evacuator : Pinned {
     std::vector<Notice> notices;
     std::optional<Progress> progress;
     std::optional<Settling> settling;
+    std::optional<Time> stored_start;  // Of the drain that the Node showed then.
   };
 
   Task<> run();
@@ -89,6 +92,7 @@ class Evacuator : Pinned {
   void start_over();
   void drop_parts();
   std::optional<Time> look_at(const Node& stored, Time now);
+  void forget_what_is_outdated(const Node& stored);
   void announce_new_unreadable(const Node& stored);
   void add_what_is_unsaved(Node& node, const Node& stored, Time now);
   Situation gather(const Node& stored, Time now);

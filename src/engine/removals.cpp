@@ -198,7 +198,7 @@ void Removals::note_accepted(const Pod& pod, Method method) {
   if (!pod.deletion) {
     context_.services.reporter.pod_evicted(pod);
   }
-  if (pod.created >= window_.started && !pod.deletion && !pod.owner_uid.empty()) {
+  if (history_.has_come_back(pod.created, window_.started) && !pod.deletion && !pod.owner_uid.empty()) {
     if (history_.comebacks.size() >= most_remembered) {
       history_.comebacks.clear();
     }

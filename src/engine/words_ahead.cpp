@@ -26,10 +26,11 @@ void WordsAhead::carry_out(const Node& stored, const Plan& plan) {
     }
   }
   words_ = std::move(words);
+  is_wanted_back_ = plan.takes_words_back || (has_told_ && plan.verdict.held < Action::Drain);
   if (plan.drains()) {
     taking_back_.cancel();
     are_taken_back_ = false;
-  } else if (plan.takes_words_back && taking_back_.size() == 0) {
+  } else if (is_taking_back() && unanswered_ == 0 && taking_back_.size() == 0) {
     taking_back_.spawn(take_back());
   }
 }
@@ -39,8 +40,13 @@ Task<WorkQueue::Pass> WordsAhead::tell(std::string uid) {
   if (word == words_.end()) {
     co_return std::nullopt;
   }
+  has_told_ = true;
+  ++unanswered_;
   const auto reply =
       co_await context_.services.client.call(store::tell_to_leave_by(word->second.pod, word->second.leave_by));
+  if (--unanswered_ == 0 && is_wanted_back_) {
+    context_.wake();
+  }
   if (reply || reply.error().code == 404) {
     co_return std::nullopt;
   }
@@ -59,6 +65,7 @@ Task<> WordsAhead::take_back() {
       break;
     }
   }
+  has_told_ = false;
   are_taken_back_ = true;
   context_.wake();
 }

@@ -13,6 +13,7 @@ class WordsAhead : Pinned {
 
   void carry_out(const Node& stored, const Plan& plan);
   [[nodiscard]] bool are_taken_back() const { return are_taken_back_; }
+  [[nodiscard]] bool is_taking_back() const { return is_wanted_back_ && !are_taken_back_; }
 
  private:
   struct Word {
@@ -25,6 +26,10 @@ class WordsAhead : Pinned {
 
   NodeContext& context_;
   std::map<std::string, Word> words_;  // By the pod's UID.
+  int unanswered_ = 0;
+  // The record says the same, unless it was an outdated one that this process went by.
+  bool has_told_ = false;
+  bool is_wanted_back_ = false;
   bool are_taken_back_ = false;
   FailureLog failures_;
   WorkQueue telling_;

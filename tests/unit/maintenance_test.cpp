@@ -87,7 +87,7 @@ struct Visits : testing::Test {
     const VisitDecision decision = plan_visit({.node = node,
                                                .visit = visit,
                                                .maintenance = &maintenance,
-                                               .drain = {.phase = DrainState::Phase::Cleared},
+                                               .drain = drain,
                                                .owner_takes_step = true,
                                                .maybe_asked = maybe_asked,
                                                .responsible_since = maybe_asked.value_or(start)},
@@ -100,7 +100,23 @@ struct Visits : testing::Test {
   Maintenance maintenance{.name = "kernel", .uid = "1", .steps = {{.kind = RepairStep::Reboot}}};
   Node node;
   Visit visit;
+  DrainState drain{.phase = DrainState::Phase::Cleared};
 };
+
+TEST_F(Visits, APauseRestartsTheTimeForTheDrainAndANewLeaderDoesNot) {
+  maintenance.give_up_drain_after = 100s;
+  drain = {.phase = DrainState::Phase::Draining};
+  orders(0s);
+  drain.is_paused = true;
+  drain.is_uninformed = true;
+  orders(50s);
+  EXPECT_EQ(visit.until, start + 100s);
+  drain.is_uninformed = false;
+  orders(51s);
+  drain.is_paused = false;
+  orders(60s);
+  EXPECT_EQ(visit.until, start + 160s);
+}
 
 TEST_F(Visits, AStepIsStoredBeforeItIsOrdered) {
   EXPECT_FALSE(orders(0s));

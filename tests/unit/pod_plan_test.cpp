@@ -121,6 +121,35 @@ TEST_F(PatientDrain, OnlyAsManyAreRetriedAsTheBudgetAllows) {
   EXPECT_EQ(steps(t0 + 10s), Names{"evict a"});
 }
 
+TEST_F(PatientDrain, AnEvictionThatHangsLeavesTheBudgetsRoomToAnotherPod) {
+  for (const char* name : {"a", "b"}) {
+    pod(name);
+    answer(name, Outcome::RefusedByBudget, t0);
+  }
+  budgets = {budget(1)};
+  history.pods["a"].eviction.begin();
+  history.pods["a"].eviction.send(30s, t0 + 1s);
+  EXPECT_EQ(steps(t0 + 5s), Names{});
+  EXPECT_EQ(steps(t0 + 6s), Names{"evict b"});
+}
+
+TEST_F(SpotDrain, OnlyPodsThatComeInSpiteOfTheCordonAreThereOnPurpose) {
+  step(t0);
+  Pod& early = pod("early");
+  early.owner_uid = "web";
+  early.created = t0 + 7s;
+  history.comebacks["web"] = 3;
+  history.note_cordon(true, t0 + 10s);
+  EXPECT_FALSE(history.comebacks.contains("web"));
+
+  history.comebacks["web"] = 3;
+  history.note_cordon(true, t0 + 20s);
+  Pod& late = pod("late");
+  late.owner_uid = "web";
+  late.created = t0 + 19s;
+  EXPECT_EQ(steps(t0 + 1min), Names{"evict early"});
+}
+
 TEST_F(PatientDrain, ABudgetThatLooksOpenButRefusesIsNotHammered) {
   pod("a");
   budgets = {budget(1)};

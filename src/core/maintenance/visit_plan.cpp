@@ -155,7 +155,7 @@ class VisitPlanner {
     if (visit_.only_cordons || subject_.drain.phase == DrainState::Phase::Cleared) {
       go_on();
     }
-    if (visit_.phase != Draining) {
+    if (visit_.phase != Draining || subject_.drain.is_uninformed) {
       return;
     }
     const Duration allowed = subject_.maintenance->give_up_drain_after;

@@ -34,8 +34,9 @@ struct DrainState {
   bool is_stalled = false;  // While draining.
   bool is_repair = false;   // While waiting.
   bool is_paused = false;
-  bool is_settling = false;  // In any phase: it keeps a slot for its workloads.
-  std::string blockers;      // For people, while pods hold it up.
+  bool is_uninformed = false;  // It counts as paused only until it has learnt whether it is.
+  bool is_settling = false;    // In any phase: it keeps a slot for its workloads.
+  std::string blockers;        // For people, while pods hold it up.
 
   [[nodiscard]] bool lets_machine_go() const { return !is_paused && (phase == Phase::Cleared || is_out_of_time); }
   bool operator==(const DrainState&) const = default;

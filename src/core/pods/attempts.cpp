@@ -30,6 +30,13 @@ Attempts& PodHistory::of(Method method) {
   return method == Method::Evict ? eviction : deletion;
 }
 
+void DrainHistory::note_cordon(bool is_stored, Time now) {
+  if (is_stored != cordon_seen.has_value()) {
+    cordon_seen = is_stored ? std::optional(now) : std::nullopt;
+    comebacks.clear();
+  }
+}
+
 Duration doubling(Duration first, int times, Duration most) {
   return std::min(first * (std::int64_t{1} << static_cast<unsigned>(std::clamp(times, 0, 16))), most);
 }

@@ -68,13 +68,20 @@ struct PodHistory {
 // What this process has tried so far. Losing it costs repeated requests, and what the account does not have yet.
 struct DrainHistory {
   std::map<std::string, PodHistory> pods;  // By UID.
-  // By owner's UID: how many of its pods came to the node during the drain, and were evicted.
+  std::optional<Time> cordon_seen;         // While the Node shows one.
+  // By owner's UID: how many of its pods have come back, and were evicted.
   std::map<std::string, int> comebacks;
   // The UIDs of the pods that tolerate the cordon, and were there at the first look.
   std::optional<std::set<std::string>> tolerant_from_the_start;
   // For the node's account.
   std::size_t most_pods = 0;
   HurtPods hurt;
+
+  void note_cordon(bool is_stored, Time now);
+  // What the scheduler placed before the cordon says nothing of what an owner wants.
+  [[nodiscard]] bool has_come_back(Time pod_created, Time drain_started) const {
+    return pod_created >= drain_started && pod_created >= cordon_seen;
+  }
 };
 
 // The pause after so many setbacks.

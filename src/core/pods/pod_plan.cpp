@@ -163,7 +163,8 @@ class PodPlanner {
     }
     // Its replacement may come to the same node again, and evicting each at once would spin.
     const auto comebacks = workload_.history->comebacks.find(subject.pod.owner_uid);
-    if (comebacks != workload_.history->comebacks.end() && subject.pod.created >= window_.started &&
+    if (comebacks != workload_.history->comebacks.end() &&
+        workload_.history->has_come_back(subject.pod.created, window_.started) &&
         !moment_.has_reached(subject.pod.created + doubling(1s, comebacks->second, 1min))) {
       block(subject, BlockReason::ComesBack, "its owner keeps placing pods on this node", subject.pod.created);
       return false;
@@ -314,8 +315,8 @@ bool has_come_on_purpose(const Pod& pod, Time started, const DrainHistory& histo
     return false;
   }
   const auto comebacks = history.comebacks.find(pod.owner_uid);
-  return pod.tolerates_cordon ||
-         (comebacks != history.comebacks.end() && comebacks->second >= most_comebacks && !pod.deletion);
+  return pod.tolerates_cordon || (comebacks != history.comebacks.end() && comebacks->second >= most_comebacks &&
+                                  history.has_come_back(pod.created, started) && !pod.deletion);
 }
 
 std::size_t PodPlan::count_blocked() const {

@@ -30,7 +30,10 @@ std::string state_of_budgets(const PodCase& subject) {
 }
 
 void Removals::count_pending(const PodCase& subject) {
-  if (subject.history.eviction.pending && subject.budgets && subject.budgets->size() == 1) {
+  const Attempts& eviction = subject.history.eviction;
+  // One that hangs must not keep the budget's room from the others. The server sees to it that only one gets it.
+  if (eviction.pending && subject.budgets && subject.budgets->size() == 1 &&
+      !(eviction.sent && moment_.has_reached(*eviction.sent + answer_patience))) {
     ++disruptions_claimed_[subject.budgets->front()];
   }
 }

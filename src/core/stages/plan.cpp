@@ -141,6 +141,7 @@ DrainState drain_state_of(const Plan& plan, const Situation& situation, const Po
     });
     return {.phase = Waiting, .rank = *plan.verdict.waiting, .is_repair = is_repair};
   }
+  const bool is_uninformed = plan.holds_pods_back && !plan.verdict.is_paused;
   if (plan.verdict.held == Action::Drain && !plan.progress.finished) {
     const bool had_its_chance = plan.drains() && !plan.holds_pods_back &&
                                 moment.has_reached(situation.draining_since.value_or(moment.now()) + time_to_stop_pods);
@@ -149,12 +150,13 @@ DrainState drain_state_of(const Plan& plan, const Situation& situation, const Po
             .is_out_of_time = had_its_chance && plan.window.deadline && moment.has_reached(*plan.window.deadline),
             .is_stalled = plan.stall_watch.is_stalled,
             .is_paused = plan.holds_pods_back,
+            .is_uninformed = is_uninformed,
             .blockers = plan.pods.count_blocked() == 0 ? "" : describe(plan.remaining)};
   }
   // A stored "finished" is not enough: pods may have come since, and a node can write its own record.
   const bool cleared =
       plan.drains() ? plan.pods.all_gone : policy.cordon_only && plan.verdict.terms.action == Action::Cordon;
-  return {.phase = cleared ? Cleared : Idle, .is_paused = plan.holds_pods_back};
+  return {.phase = cleared ? Cleared : Idle, .is_paused = plan.holds_pods_back, .is_uninformed = is_uninformed};
 }
 
 Plan plan_once(const Claim& claim, const Situation& situation, const Policy& policy, bool reopens, Moment& moment) {
