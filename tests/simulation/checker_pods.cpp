@@ -105,7 +105,10 @@ void Checker::on_pod_request(const Object& pod, std::string_view verb, Seconds g
                             timeline_.now() - facts_.last_node_write_error < Facts::time_to_catch_up);
   require(cannot_wait || dossiers_.of(node).last_cordoned >= facts_.known_up_to(), 4,
           subject_of(pod) + " is moved before the cordon");
-  require(!facts_.is_surely_paused() || !std::ranges::all_of(dossiers_.standing_causes(node), &Cause::can_be_paused), 6,
+  // An agent asks for the Pauses only once it drains, and does not wait long for the answer.
+  const bool knows_of_pause =
+      facts_.is_surely_paused() && (scenario_.agents != "full" || facts_.has_been_quiet_for(Facts::time_to_catch_up));
+  require(!knows_of_pause || !std::ranges::all_of(dossiers_.standing_causes(node), &Cause::can_be_paused), 6,
           subject_of(pod) + " is moved during a pause");
   check_grace(pod, grace);
   if (!pod.is_deleted()) {

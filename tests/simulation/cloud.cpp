@@ -80,12 +80,10 @@ Cause* Cloud::reclaim(Instance& instance, Seconds notice) {
       to_json(json::object{{"action", "terminate"}, {"time", format_time(deadline)}});
   announce(instance, "EC2 Spot Instance Interruption Warning", {}, &cause, 2min - notice);
   timeline_.at(deadline, [this, &instance, &cause] {
-    if (instance.launched > cause.since) {  // It has been stopped and started, and so is on another host.
-      cause.ended = timeline_.now();
-      return;
+    if (!cause.ended) {
+      witness.on_deadline(cause);
+      terminate(instance);
     }
-    witness.on_deadline(cause);
-    terminate(instance);
   });
   return &cause;
 }
@@ -246,6 +244,13 @@ void Cloud::start(Instance& instance) {
   if (std::exchange(instance.state, "running") == "stopped") {
     instance.launched = timeline_.now();
     instance.last_off = timeline_.now();
+    // It is on another host now.
+    instance.metadata.erase("spot/instance-action");
+    for (Cause& cause : facts_.causes) {
+      if (cause.node == instance.node && cause.kind == "SpotInterruption" && !cause.ended) {
+        cause.ended = timeline_.now();
+      }
+    }
   }
   instance.silent_since.reset();
   ++instance.boots;
