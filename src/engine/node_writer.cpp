@@ -175,8 +175,7 @@ Task<> NodeWriter::send(Part part, kube::Call call, Node stored, Node wanted) {
   co_await turn_->wait();
   auto reply = co_await client.call(std::move(call), *turn_);
   turn_.reset();
-  // The conditions alone cannot conflict, and their reply brings the Node as it is now.
-  const bool outdated = !reply && reply.error().code == 409 && !reply.error().is_from_admission() && part != Part::Both;
+  const bool outdated = !reply && reply.error().code == 409 && !reply.error().is_from_admission();
   if (outdated) {
     reply = co_await client.call(store::get_node(stored.name));
   }
@@ -213,7 +212,7 @@ void NodeWriter::note_failure(Part part, const kube::ApiError& error, const Node
       keeps_parts_apart_ = true;
       if (error.is_refusal()) {
         both_refused_until_ = loop().now() + time_apart_after_refusal;
-      } else if (error.code != 409) {
+      } else {
         back_off(conditions_, error);
       }
       return;

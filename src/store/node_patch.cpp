@@ -120,8 +120,13 @@ json::object spec_changes(const Node& from, const Node& to) {
 std::optional<kube::Call> status_patch(const Node& from, const json::object& annotations, const json::array& conditions,
                                        kube::Purpose purpose) {
   json::object patch;
+  // Set on a Node that has been restored meanwhile, a condition would have no record, and stay for good.
+  const bool sets_condition =
+      std::ranges::any_of(conditions, [](const json::value& each) { return !each.as_object().contains("$patch"); });
   if (!annotations.empty()) {
     patch["metadata"] = json::object{{"resourceVersion", from.resource_version}, {"annotations", annotations}};
+  } else if (sets_condition && !from.resource_version.empty()) {
+    patch["metadata"] = json::object{{"resourceVersion", from.resource_version}};
   }
   if (!conditions.empty()) {
     patch["status"].emplace_object()["conditions"] = conditions;

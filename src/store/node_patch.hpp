@@ -11,7 +11,7 @@ namespace lifeboat::store {
 // Notices, record, episode, cordon, taints and label, in one patch under the Node's resourceVersion.
 std::optional<kube::Call> patch_marks(const Node& from, const Node& to);
 
-// Merged by type, so that the kubelet's conditions are untouched.
+// Merged by type, so that the kubelet's conditions are untouched. Setting one conflicts if `from` has an old version.
 std::optional<kube::Call> patch_conditions(const Node& from, const Node& to);
 
 // Notices and conditions through `nodes/status`, which cannot change what is scheduled on the node.

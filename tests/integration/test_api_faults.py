@@ -218,6 +218,28 @@ def test_lost_replies_and_conflicts_leave_one_notice_and_a_true_record(scene):
     assert not scene.node.is_cordoned()
 
 
+def test_conditions_do_not_land_on_a_node_that_another_has_restored_meanwhile(scene):
+    scene.blocked_pod("db")
+    meddler = scene.meddler()
+    replies = []
+
+    def meddle(request):
+        if request.method != "PATCH" or not request.path.endswith("/status") or replies:
+            return None
+        if "annotations" in json.loads(request.body).get("metadata", {}):
+            return Reply(500, "")  # So that the conditions come by themselves.
+        marks = dict.fromkeys(scene.node.annotations())
+        scene.node.patch({"metadata": {"annotations": marks}, "spec": {"unschedulable": False}})
+        replies.append(meddler.forward(request))
+        return replies[0]
+
+    meddler.intercept = meddle
+    scene.node.add_notice("by-hand", "Manual")
+    scene.start()
+    wait_for("the conditions to be sent", lambda: replies)
+    assert list(scene.node.conditions()) == ["Ready"]
+
+
 @pytest.mark.parametrize("code", [403, 500])
 def test_a_refused_patch_is_logged_once_and_costs_neither_the_drain_nor_the_deadline(scene, code):
     scene.pod("app")
