@@ -14,6 +14,8 @@ namespace {
 // Plans are in wall time and sleeps are not, so a long sleep is cut short in case the clock is corrected.
 constexpr Duration longest_sleep = 30s;
 
+bool holds_slot(const Node& stored) { return stored.is_being_drained() && !stored.progress().finished; }
+
 }  // namespace
 
 Evacuator::Evacuator(const Services& services, std::string node_name, Log log, Mode mode,
@@ -150,9 +152,9 @@ void Evacuator::start_over() {
   drop_parts();
   writer_.emplace(context_);
   const Node* stored = context_.services.nodes.find(context_.node_name);
-  const bool holds_slot = stored != nullptr && stored->is_being_drained() && !stored->progress().finished;
-  drain_state_ = {.phase = holds_slot ? DrainState::Phase::Draining : DrainState::Phase::Idle,
-                  .is_settling = drain_state_ && drain_state_->is_settling};
+  drain_state_ = {
+      .phase = stored != nullptr && holds_slot(*stored) ? DrainState::Phase::Draining : DrainState::Phase::Idle,
+      .is_settling = drain_state_ && drain_state_->is_settling};
   admitted_ = false;
 }
 
@@ -172,6 +174,7 @@ std::optional<Time> Evacuator::look_at(const Node& stored, Time now) {
     measure_progress(services.client.metrics(), situation.progress, next);
     webhooks_.dispatch(stored, situation, next, now);
     act(stored, next);
+    keep_slot_until_stored(stored, next);
     count_replicas(next);
     make_room(situation, next);
   } else {
@@ -292,6 +295,13 @@ void Evacuator::remember(const Node& stored, const Plan& plan, Time now) {
   admitted_ = admitted_ && plan.drains();
   power_ = plan.drains() ? power_ : Power::Unknown;
   draining_since_ = plan.drains() && !plan.verdict.is_paused ? draining_since_.value_or(now) : std::optional<Time>();
+}
+
+// The reply may show a notice that the watch had yet to bring, and then the drain goes on.
+void Evacuator::keep_slot_until_stored(const Node& stored, const Plan& plan) {
+  if (plan.drain_state.phase == DrainState::Phase::Idle && holds_slot(stored) && writer_->is_busy()) {
+    drain_state_ = {.phase = DrainState::Phase::Draining, .is_settling = plan.drain_state.is_settling};
+  }
 }
 
 void Evacuator::note_duty(const Situation& situation, const Plan& plan) {

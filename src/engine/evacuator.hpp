@@ -97,6 +97,7 @@ class Evacuator : Pinned {
   void add_what_is_unsaved(Node& node, const Node& stored, Time now);
   Situation gather(const Node& stored, Time now);
   void remember(const Node& stored, const Plan& plan, Time now);
+  void keep_slot_until_stored(const Node& stored, const Plan& plan);
   void note_duty(const Situation& situation, const Plan& plan);
   void pace_polling(const Node* stored);
   void act(const Node& stored, const Plan& plan);

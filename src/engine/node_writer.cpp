@@ -34,14 +34,14 @@ bool changes_only_count(const Node& stored, const Node& wanted) {
 }
 
 // Until the record claims them, conditions are known to be ours only by their notice. A cloud would report that again,
-// but one of our own making may be gone for good.
+// but a person's, or one of our own making, may be gone for good.
 bool adds_unclaimed_conditions(const Node& stored, const Node& wanted) {
   constexpr std::string_view type = condition::drain_in_progress;
   const Condition* added = stored.find_condition(type) == nullptr ? wanted.find_condition(type) : nullptr;
   const auto kind = added != nullptr ? parse_notice_kind(added->reason) : std::nullopt;
   const bool is_claimed =
       stored.unreadable_record || (stored.record && std::ranges::count(stored.record->conditions, type) > 0);
-  return (kind == NoticeKind::Repair || kind == NoticeKind::Maintenance) && !is_claimed;
+  return (kind == NoticeKind::Repair || kind == NoticeKind::Maintenance || kind == NoticeKind::Manual) && !is_claimed;
 }
 
 bool adds_extras(const Node& stored, const Node& wanted) {
@@ -106,8 +106,10 @@ bool NodeWriter::lets_evictions_go(const Node& stored, const Plan& plan) {
   const bool marked = (stored.unschedulable && claimed) || is_excused(marks_);
   // While the notice cannot be stored, the Node alone does not show the condition to be ours.
   const Condition* shown = stored.find_condition(condition::draining);
-  const bool said =
-      (shown != nullptr && shown->status == "True") || !says_draining(plan.node) || is_excused(conditions_);
+  const bool is_left_unsaid =
+      adds_unclaimed_conditions(stored, plan.node) && stored.find_notice(plan.verdict.causes.front().name) != nullptr;
+  const bool said = (shown != nullptr && shown->status == "True") || !says_draining(plan.node) ||
+                    is_excused(conditions_) || is_left_unsaid;
   if (marked && said) {
     return true;
   }
