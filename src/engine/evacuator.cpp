@@ -14,8 +14,6 @@ namespace {
 // Plans are in wall time and sleeps are not, so a long sleep is cut short in case the clock is corrected.
 constexpr Duration longest_sleep = 30s;
 
-bool holds_slot(const Node& stored) { return stored.is_being_drained() && !stored.progress().finished; }
-
 }  // namespace
 
 Evacuator::Evacuator(const Services& services, std::string node_name, Log log, Mode mode,
@@ -152,9 +150,9 @@ void Evacuator::start_over() {
   drop_parts();
   writer_.emplace(context_);
   const Node* stored = context_.services.nodes.find(context_.node_name);
-  drain_state_ = {
-      .phase = stored != nullptr && holds_slot(*stored) ? DrainState::Phase::Draining : DrainState::Phase::Idle,
-      .is_settling = drain_state_ && drain_state_->is_settling};
+  const bool holds_slot = stored != nullptr && stored->is_being_drained() && !stored->progress().finished;
+  drain_state_ = {.phase = holds_slot ? DrainState::Phase::Draining : DrainState::Phase::Idle,
+                  .is_settling = drain_state_ && drain_state_->is_settling};
   admitted_ = false;
 }
 
@@ -299,7 +297,9 @@ void Evacuator::remember(const Node& stored, const Plan& plan, Time now) {
 
 // The reply may show a notice that the watch had yet to bring, and then the drain goes on.
 void Evacuator::keep_slot_until_stored(const Node& stored, const Plan& plan) {
-  if (plan.drain_state.phase == DrainState::Phase::Idle && holds_slot(stored) && writer_->is_busy()) {
+  const Progress progress = stored.progress();
+  if (plan.drain_state.phase == DrainState::Phase::Idle && progress.started && !progress.finished &&
+      writer_->is_busy()) {
     drain_state_ = {.phase = DrainState::Phase::Draining, .is_settling = plan.drain_state.is_settling};
   }
 }

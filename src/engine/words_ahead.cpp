@@ -4,6 +4,7 @@
 #include "net/url.hpp"
 #include "runtime/backoff.hpp"
 #include "store/eviction.hpp"
+#include "store/node_patch.hpp"
 #include "store/objects.hpp"
 
 namespace lifeboat::engine {
@@ -35,7 +36,23 @@ void WordsAhead::carry_out(const Node& stored, const Plan& plan) {
   }
 }
 
+// The watch may be behind, and a word that comes after the drain's end has no record to take it back.
+Task<bool> WordsAhead::is_still_draining() {
+  const Services& services = context_.services;
+  if (services.loop.now() >= read_again_at_) {
+    if (const auto reply = co_await services.client.call(store::get_node(context_.node_name))) {
+      services.nodes.absorb(JsonView(*reply));
+      read_again_at_ = services.loop.now() + 1s;
+    }
+  }
+  const Node* node = services.nodes.find(context_.node_name);
+  co_return node != nullptr && node->is_being_drained();
+}
+
 Task<WorkQueue::Pass> WordsAhead::tell(std::string uid) {
+  if (words_.contains(uid) && !co_await is_still_draining()) {
+    co_return WorkQueue::Pass(1s);
+  }
   const auto word = words_.find(uid);
   if (word == words_.end()) {
     co_return std::nullopt;

@@ -21,11 +21,13 @@ class WordsAhead : Pinned {
     std::string leave_by;
   };
 
+  Task<bool> is_still_draining();
   Task<WorkQueue::Pass> tell(std::string uid);
   Task<> take_back();
 
   NodeContext& context_;
   std::map<std::string, Word> words_;  // By the pod's UID.
+  Instant read_again_at_;
   int unanswered_ = 0;
   // The record says the same, unless it was an outdated one that this process went by.
   bool has_told_ = false;
