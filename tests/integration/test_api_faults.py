@@ -1,16 +1,17 @@
 """An API server that is away, slow, overloaded or talking nonsense."""
 
 import json
+import threading
 import time
 
 import pytest
-from scene import Scene, lingering
+from scene import Scene, annotated, lingering
 
 from lab.control_plane import ControlPlane
 from lab.objects import Node
 from lab.relays import Wire
 from lab.servers import Reply
-from lab.waiting import wait_for
+from lab.waiting import rfc3339, wait_for
 
 
 @pytest.fixture
@@ -218,6 +219,53 @@ def test_lost_replies_and_conflicts_leave_one_notice_and_a_true_record(scene):
     assert not scene.node.is_cordoned()
 
 
+def restore_by_hand(node):
+    node.patch({"metadata": {"annotations": dict.fromkeys(node.annotations())}, "spec": {"unschedulable": False}})
+
+
+def test_a_pod_is_not_told_to_leave_for_a_drain_whose_end_the_watch_hides(scene):
+    scene.pod("batch", annotated({"lifeboat.sh/drain": "wait"}))
+    meddler = scene.meddler()
+    test_is_over = threading.Event()
+    scene.callback(test_is_over.set)
+
+    def silence():
+        test_is_over.wait(300)
+        yield b""
+
+    def meddle(request):
+        if is_watch(request, "nodes"):
+            return Reply(body=silence())
+        if request.method != "PATCH" or b"toldPods" not in request.body:
+            return None
+        reply = meddler.forward(request)
+        if reply.status == 200:
+            restore_by_hand(scene.node)
+        return reply
+
+    meddler.intercept = meddle
+    scene.node.add_notice("by-hand", "Manual")
+    scene.start()
+
+    def pod_patches():
+        return [each for each in meddler.seen if each.method == "PATCH" and "/pods/" in each.path]
+
+    node_path = f"/api/v1/nodes/{scene.node.name}"
+    wait_for("its next step", lambda: pod_patches() or ("GET", node_path) in [(e.method, e.path) for e in meddler.seen])
+    scene.metadata.await_polls(count=4)
+    assert pod_patches() == []
+
+
+def test_a_persons_drain_sets_no_condition_that_its_record_cannot_claim(scene):
+    scene.pod("app")
+    scene.webhook(["nodes"], lambda _: {"code": 403, "message": "change freeze"})
+    scene.node.add_notice("by-hand", "Manual", deadline=rfc3339(time.time() + 60))
+    scene.start()
+
+    scene.await_gone("app")
+    assert list(scene.node.conditions()) == ["Ready"]
+
+
 def test_conditions_do_not_land_on_a_node_that_another_has_restored_meanwhile(scene):
     scene.blocked_pod("db")
     meddler = scene.meddler()
@@ -227,9 +275,8 @@ def test_conditions_do_not_land_on_a_node_that_another_has_restored_meanwhile(sc
         if request.method != "PATCH" or not request.path.endswith("/status") or replies:
             return None
         if "annotations" in json.loads(request.body).get("metadata", {}):
-            return Reply(500, "")  # So that the conditions come by themselves.
-        marks = dict.fromkeys(scene.node.annotations())
-        scene.node.patch({"metadata": {"annotations": marks}, "spec": {"unschedulable": False}})
+            return Reply(500)  # So that the conditions come by themselves.
+        restore_by_hand(scene.node)
         replies.append(meddler.forward(request))
         return replies[0]
 
