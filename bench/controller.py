@@ -47,6 +47,12 @@ def notice_all(controller: Lifeboat, nodes: Sequence[Node], seconds: float = 120
     return noticed
 
 
+def await_start_up(user: User, binary: Path) -> None:
+    """What a new leader asks for once is no part of a drain."""
+    ours = [("watch", "pauses"), ("watch", "drainrules"), ("list", "evacuations")] if binary == STATIC_BINARY else []
+    wait_for("its start-up", lambda: all(user.requests.of(*each) for each in [("watch", "nodes"), *ours]))
+
+
 def await_history(user: User, binary: Path, count: int) -> None:
     """The last of a drain's requests. Release 0.1 keeps no history."""
     if binary == STATIC_BINARY:

@@ -8,7 +8,7 @@ from functools import partial
 from operator import itemgetter
 from pathlib import Path
 
-from bench.controller import await_history, fetch, leading, notice_all
+from bench.controller import await_history, await_start_up, fetch, leading, notice_all
 from bench.figures import Figure, memory_mib, side_by_side
 from bench.workload import add_nodes, clear, fill
 from lab import aws_events, moto
@@ -44,6 +44,7 @@ def _count_requests(cluster: Cluster, count: int, pods_each: int, binary: Path) 
     nodes = add_nodes(cluster, count)
     pods = fill(cluster, nodes, pods_each)
     with leading(cluster, binary=binary) as (controller, user):
+        await_start_up(user, binary)
         before = len(user.requests.all())
         notice_all(controller, nodes)
         _await_drained(nodes)
