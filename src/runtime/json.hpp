@@ -51,6 +51,7 @@ class JsonView {
     return exists() ? json::value(*value_, json::storage_ptr()) : json::value();
   }
   [[nodiscard]] std::string text() const;
+  [[nodiscard]] std::size_t text_size() const { return is_text() ? value_->get_string().size() : 0; }
   [[nodiscard]] bool is_true() const { return is_boolean() && value_->get_bool(); }
   [[nodiscard]] std::optional<std::int64_t> integer() const;
   [[nodiscard]] std::optional<Time> time() const { return parse_rfc3339(text()); }

@@ -1,5 +1,7 @@
 #include "runtime/loop.hpp"
 
+#include <utility>
+
 namespace lifeboat {
 
 Wait Loop::sleep(Duration duration) { return sleep_until(now() + duration); }
@@ -7,6 +9,12 @@ Wait Loop::sleep(Duration duration) { return sleep_until(now() + duration); }
 Wait Loop::sleep_until(Instant instant) { return {*this, instant, nullptr}; }
 
 Wait Loop::yield() { return sleep_until(now()); }
+
+void Loop::defer_delete(std::shared_ptr<void> object) {
+  if (running_group_ != nullptr) {
+    deferred_deletions_.push_back(std::move(object));
+  }
+}
 
 std::optional<Instant> Loop::run_due() {
   // Bounded, so that busy coroutines cannot keep the loop from its sockets.
@@ -17,7 +25,10 @@ std::optional<Instant> Loop::run_due() {
       return ticket.first;
     }
     queue_.erase(queue_.begin());
-    waiter.resume();
+    running_group_ = waiter.group;
+    waiter.coroutine.resume();
+    running_group_ = nullptr;
+    deferred_deletions_.clear();
   }
   return std::nullopt;
 }
@@ -49,7 +60,7 @@ Wait Signal::wait_until(std::optional<Instant> limit) { return {loop_, limit, th
 Wait Signal::wait_for(Duration limit) { return wait_until(loop_.now() + limit); }
 
 void Wait::await_suspend(std::coroutine_handle<> waiter) {
-  waiter_ = waiter;
+  waiter_ = {.coroutine = waiter, .group = loop_.running_group_};
   if (until_) {
     enqueue(*until_);
   }

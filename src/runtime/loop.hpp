@@ -7,9 +7,11 @@
 #include <functional>
 #include <list>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "core/base/time.hpp"
 #include "runtime/pinned.hpp"
@@ -20,6 +22,7 @@ namespace lifeboat {
 // A point on the monotonic clock.
 using Instant = std::chrono::steady_clock::time_point;
 
+class TaskGroup;
 class Wait;
 
 // The one thread's queue of coroutines, with the clocks and the randomness that they see. net/ supplies the real
@@ -38,6 +41,10 @@ class Loop : Pinned {
   // Lets everything else that is ready run first.
   Wait yield();
 
+  // Destroys `object` once the coroutine that is running has suspended, and before any other resumes. A listener uses
+  // this to drop something whose own task may be the one that called it.
+  void defer_delete(std::shared_ptr<void> object);
+
   // Told of each exception that was caught and survived. `subject` names the node, the key or the message.
   std::function<void(std::string_view subject, const std::exception&)> on_task_failure =
       [](std::string_view, const std::exception&) { std::terminate(); };
@@ -47,10 +54,17 @@ class Loop : Pinned {
   std::optional<Instant> run_due();
 
  private:
+  friend class TaskGroup;
   friend class Wait;
   using Ticket = std::pair<Instant, std::uint64_t>;
+  struct Waiter {
+    std::coroutine_handle<> coroutine;
+    const TaskGroup* group = nullptr;
+  };
 
-  std::map<Ticket, std::coroutine_handle<>> queue_;
+  std::map<Ticket, Waiter> queue_;
+  const TaskGroup* running_group_ = nullptr;  // Of the coroutine that is running, if one is.
+  std::vector<std::shared_ptr<void>> deferred_deletions_;
   std::uint64_t tickets_issued_ = 0;
 };
 
@@ -93,7 +107,7 @@ class [[nodiscard]] Wait : Pinned {
   Loop& loop_;
   std::optional<Instant> until_;
   Signal* signal_;
-  std::coroutine_handle<> waiter_;
+  Loop::Waiter waiter_;
   std::optional<Loop::Ticket> ticket_;
   std::optional<std::list<Wait*>::iterator> place_;
 };

@@ -2,6 +2,8 @@
 
 #include <exception>
 
+#include "core/base/assert.hpp"
+
 namespace lifeboat {
 
 // A coroutine that is on its group's list for exactly as long as its frame exists.
@@ -27,6 +29,7 @@ struct TaskGroup::Root {
 
 TaskGroup::Root TaskGroup::run(Task<> task) {
   co_await loop_.yield();
+  loop_.running_group_ = this;
   try {
     co_await task;
   } catch (const std::exception& failure) {
@@ -40,6 +43,7 @@ TaskGroup::Root TaskGroup::run(Task<> task) {
 void TaskGroup::spawn(Task<> task) { run(std::move(task)); }
 
 void TaskGroup::cancel() {
+  assert_that(running_.empty() || loop_.running_group_ != this, "no task cancels its own group");
   while (!running_.empty()) {
     const std::coroutine_handle<> newest = running_.back();
     newest.destroy();

@@ -14,14 +14,14 @@
 namespace lifeboat {
 
 // Owns tasks that run side by side, and cancels them when it is destroyed. Declare it after everything that its
-// tasks use, and never destroy or cancel it from within one of them.
+// tasks use, and never destroy or cancel it from within one of them: that is what Loop::defer_delete is for.
 class TaskGroup : Pinned {
  public:
   using FailureHandler = std::function<void(const std::exception&)>;
 
   // Without `on_failure`, a task's exception ends the process, which is better than a loop that has silently stopped.
   explicit TaskGroup(Loop& loop, FailureHandler on_failure = {}) : loop_(loop), on_failure_(std::move(on_failure)) {}
-  ~TaskGroup() { cancel(); }
+  ~TaskGroup() { cancel(); }  // NOLINT(bugprone-exception-escape): better to end here than to run on in a freed frame.
 
   // The task starts later, from the loop.
   void spawn(Task<> task);
