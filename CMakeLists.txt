@@ -15,7 +15,7 @@ option(CMAKE_UNITY_BUILD "Compile each folder as one file" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 find_package(Boost 1.81 REQUIRED CONFIG)
-foreach(library boost_json boost_url boost_container cares nghttp2 ssl crypto pugixml re2 utf8proc yaml-cpp
+foreach(library boost_json boost_url boost_container cares nghttp2 ssl crypto pugixml re2 seccomp utf8proc yaml-cpp
     absl_time absl_time_zone absl_civil_time absl_strings absl_int128)
   find_library(${library}_archive ${library} REQUIRED)
 endforeach()
@@ -96,7 +96,8 @@ add_folder(cli app core/forecast)
 
 target_sources(core_base PRIVATE $<TARGET_OBJECTS:precompiled>)
 target_link_libraries(core_base PRIVATE ${boost_json_archive} ${boost_container_archive})
-target_link_libraries(net PRIVATE ${boost_url_archive} ${cares_archive} ${nghttp2_archive} ${ssl_archive} ${crypto_archive})
+target_link_libraries(net PRIVATE ${boost_url_archive} ${cares_archive} ${nghttp2_archive} ${ssl_archive} ${crypto_archive}
+  ${seccomp_archive})
 target_link_libraries(clouds PRIVATE ${pugixml_archive})
 target_link_libraries(kube PRIVATE ${yaml-cpp_archive})
 target_link_libraries(store PRIVATE ${re2_archive} ${absl_time_archive} ${absl_time_zone_archive} ${absl_civil_time_archive}

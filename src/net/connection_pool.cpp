@@ -51,8 +51,8 @@ class ConnectionPool final : public HttpClient {
   }
 
   Task<Result<Response>> send_on_live_link(const Request& request) {
-    for (bool may_repeat = true;; may_repeat = false) {
-      auto link = co_await acquire();
+    for (bool is_first = true;; is_first = false) {
+      auto link = co_await acquire(request.is_safe_to_repeat());
       if (!link) {
         co_return std::unexpected(link.error());
       }
@@ -62,7 +62,8 @@ class ConnectionPool final : public HttpClient {
       if (carried) {
         co_return std::move(exchange.response);
       }
-      if (!may_repeat || !link->reused || exchange.answered) {
+      const bool may_repeat = exchange.was_declined || (link->reused && request.is_safe_to_repeat());
+      if (!is_first || !may_repeat || exchange.answered) {
         co_return std::unexpected(carried.error());
       }
       idle_.clear();
@@ -80,13 +81,14 @@ class ConnectionPool final : public HttpClient {
     co_return {};
   }
 
-  std::optional<Link> take_existing() {
+  // A server may close an idle HTTP/1.1 connection just as a request is sent, which only a repeat can mend.
+  std::optional<Link> take_existing(bool may_be_idle) {
     std::erase_if(shared_, [](const auto& connection) { return !connection->is_open(); });
     if (const auto found = std::ranges::find_if(shared_, &Http2Connection::has_room); found != shared_.end()) {
       return Link{.shared = *found, .reused = true};
     }
     std::erase_if(idle_, [&](const Idle& idle) { return loop_.now() - idle.since > longest_trusted_idle; });
-    if (idle_.empty()) {
+    if (idle_.empty() || !may_be_idle) {
       return std::nullopt;
     }
     Link link{.exclusive = std::move(idle_.back().socket), .reused = true};
@@ -94,15 +96,15 @@ class ConnectionPool final : public HttpClient {
     return link;
   }
 
-  Task<Result<Link>> acquire() {
+  Task<Result<Link>> acquire(bool may_be_idle) {
     // One new HTTP/2 connection will serve all who wait, and its failure is theirs too.
-    auto existing = take_existing();
+    auto existing = take_existing(may_be_idle);
     while (!existing && expects_http2_ && dials_ > 0) {
       co_await dial_ended_.wait();
       if (dial_failure_) {
         co_return std::unexpected(*dial_failure_);
       }
-      existing = take_existing();
+      existing = take_existing(may_be_idle);
     }
     if (existing) {
       co_return std::move(*existing);

@@ -13,7 +13,8 @@ struct Exchange {
   const Url& server;
   const Url* forwarder = nullptr;  // A proxy that is asked for the whole URL.
   Response response;
-  bool answered = false;  // Some of the reply has arrived, so the request must not be sent again.
+  bool answered = false;      // Some of the reply has arrived, so the request must not be sent again.
+  bool was_declined = false;  // HTTP/2's word that the server has not processed the request.
 
   // Passes a piece of the body on, or keeps it, within the request's limit.
   Result<> take_body(std::string_view piece) {

@@ -278,6 +278,8 @@ class Connection final : public Http2Connection {
 
   static int on_close(nghttp2_session* /*session*/, std::int32_t id, std::uint32_t code, void* self) {
     if (Stream* stream = find(self, id)) {
+      // nghttp2 gives this code also to the streams that a GOAWAY has left out.
+      stream->exchange.was_declined = code == NGHTTP2_REFUSED_STREAM;
       stream->end(fail("the server reset the stream ({})", nghttp2_http2_strerror(code)));
     }
     return 0;

@@ -35,6 +35,10 @@ struct Request {
   // If set, takes the body of a 200 reply piece by piece, beginning with an empty one when the headers have come. An
   // error from it ends the request.
   std::function<Result<>(std::string_view)> on_body;
+  // For a method other than GET: taking effect twice does no more than taking effect once.
+  bool is_idempotent = false;
+
+  [[nodiscard]] bool is_safe_to_repeat() const { return is_idempotent || method == "GET"; }
 };
 
 struct Response {
@@ -65,8 +69,8 @@ struct Endpoint {
   std::optional<Url> proxy;
 };
 
-// Requests to one server, over connections of this client's own. A request whose connection turns out to have been
-// dead is sent again, so every request must be safe to repeat.
+// Requests to one server, over connections of this client's own. If a connection turns out to have been dead, the
+// request is sent again only if it is safe to repeat, or the server has said that it did not take it.
 class HttpClient : Pinned {
  public:
   virtual ~HttpClient() = default;
