@@ -10,6 +10,7 @@ from lab.api import Api, Json
 from lab.waiting import rfc3339, wait_for
 
 NOTICE_PREFIX = "notice.lifeboat.sh/"
+SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 
 
 def unique(prefix: str) -> str:
@@ -125,8 +126,13 @@ class Namespace:
         api.create("/api/v1/namespaces", {"metadata": {"name": self.name}})
 
     def add_pod(self, name: str, node: Node, metadata: Json | None = None, **spec: object) -> Json:
-        """Returns at once, with the pod still Pending."""
-        pod = {"metadata": {"name": name, **(metadata or {})}, "spec": pod_spec(nodeName=node.name, **spec)}
+        """Returns at once, with the pod still Pending. It has no controller, and unless told otherwise may be lost."""
+        metadata = metadata or {}
+        annotations = {SAFE_TO_EVICT: "true", **metadata.get("annotations", {})}
+        pod = {
+            "metadata": {"name": name, **metadata, "annotations": annotations},
+            "spec": pod_spec(nodeName=node.name, **spec),
+        }
         return self._api.create(f"{self.path}/pods", pod)
 
     def run_pod(self, name: str, node: Node, metadata: Json | None = None, **spec: object) -> Json:

@@ -16,7 +16,7 @@ PREEMPTED = "instance/preempted"
 MAINTENANCE = "instance/maintenance-event"
 UPCOMING = "instance/upcoming-maintenance"
 ON_MAINTENANCE = "instance/scheduling/on-host-maintenance"
-SHUTDOWN = "instance/shutdown-details"
+SHUTDOWN = "instance/shutdown-details"  # A directory, which ordinary VMs have too.
 
 
 class _Mock(Server):
@@ -78,6 +78,7 @@ class Gcp(_Mock):
 
     def __init__(self) -> None:
         self._values = {PREEMPTED: ("FALSE", uuid.uuid4().hex), MAINTENANCE: ("NONE", uuid.uuid4().hex)}
+        self._values[SHUTDOWN] = ("{}", uuid.uuid4().hex)
         self._changed = threading.Condition()
         self.waiting = 0
         super().__init__()
@@ -91,6 +92,11 @@ class Gcp(_Mock):
         key = path.removeprefix("/computeMetadata/v1/")
         if request.headers.get("metadata-flavor") != "Google":
             return Reply(403)
+        if key == SHUTDOWN:
+            return Reply(301, headers={"Location": f"{path}/", "Metadata-Flavor": "Google"})
+        if key == f"{SHUTDOWN}/" and query.get("recursive") != "true":
+            return Reply(body=b"max-duration\nrequest-timestamp\nstop-state\ntarget-state\n")
+        key = SHUTDOWN if key == f"{SHUTDOWN}/" else key
         if key not in self._values:
             return Reply(503 if key == UPCOMING else 404)
         with self._changed:

@@ -53,7 +53,8 @@ Agent::Agent(kube::Client& client, std::shared_ptr<net::HttpClient> http, Settin
     detached_pods_.emplace(engine_.services(), log_, settings_.node_name);
   }
   if (!settings_.reboot_sentinel.empty()) {
-    tasks_.spawn(sentinel::keep_condition(engine_.services(), log_, settings_.node_name, settings_.reboot_sentinel));
+    tasks_.spawn(sentinel::keep_condition(engine_.services(), log_, settings_.node_name, settings_.reboot_sentinel,
+                                          settings_.reboot_sentinel_delay));
   }
   if (const Cloud* cloud = find_cloud(settings_.cloud)) {
     read_metadata(*cloud);
@@ -120,7 +121,8 @@ void Agent::read_metadata(const Cloud& cloud) {
        .outputs = {
            .on_listing = [this](Listing listing) { evacuator_.take(std::move(listing)); },
            .on_failure = [&services](std::string_view path) { services.reporter.source_failed("metadata", path); },
-           .on_blind = [this](const Announcement& warning) { evacuator_.announce(warning); }}});
+           .on_blind = [this](const Announcement& warning) { evacuator_.announce(warning); },
+           .now = [&services] { return services.client.now(); }}});
   if (cloud.name == "aws" && (settings_.webhook.url || (settings_.nth.stands_in && settings_.emit_events))) {
     tasks_.spawn(nth::learn_instance_facts(loop_, http_, log_, facts_));
   }

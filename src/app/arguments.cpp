@@ -86,7 +86,7 @@ std::expected<Flags, BadArguments> read_flags(std::span<const std::string> argum
   Flags flags;
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     const std::string_view argument = arguments[index];
-    const bool takes_nodes = (audience & for_node_arguments) != 0;
+    const bool takes_nodes = (audience & (for_node_arguments | for_resume)) != 0;
     if (argument == "--" && (takes_nodes || index + 1 == arguments.size())) {
       continue;
     }
@@ -96,7 +96,7 @@ std::expected<Flags, BadArguments> read_flags(std::span<const std::string> argum
         return misuse(fmt::format("unexpected argument \"{}\" (a switch takes its value as --switch=false)",
                                   excerpt(argument, 60)));
       }
-      if (const auto added = add_node(settings, argument); !added) {
+      if (const auto added = (audience == for_resume ? add_pause : add_node)(settings, argument); !added) {
         return misuse(added.error().message);
       }
       continue;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/base/time.hpp"
+#include "core/model/consent.hpp"
 #include "core/model/share.hpp"
 
 // The option table sets these, and cli/ reads them.
@@ -24,12 +25,17 @@ struct CommandSettings {
   std::optional<Duration> notice;
   Duration timeout{};
   bool fail_on_risk = false;
-  bool evicts_unmanaged = true;
+  Consent consent;
+  bool is_forced = false;  // For reboot.
+  bool ignores_pause = false;
   bool ignores_daemon_sets = true;
-  bool deletes_local_data = true;
+
   bool skips_eviction = false;
   bool asks_server = false;  // In a dry run.
   std::optional<Duration> since;
+  std::vector<std::string> pauses;  // For resume.
+  bool lifts_all = false;
+  std::string uninstalled;  // For cleanup: the name of the Deployment that must be gone.
   std::string pause_reason;
   std::optional<Duration> pause_length;
   std::string boot_id;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "app/sources.hpp"
+#include "core/notices/deadline.hpp"
 #include "kube/permission_log.hpp"
 #include "store/crds.hpp"
 #include "store/leases.hpp"
@@ -190,7 +191,10 @@ bool Controller::is_leaving() const {
 void Controller::on_node_change(const Node* changed) {
   if (changed == nullptr) {
     cache_state_changed_.notify();
-  } else if (changed->name == settings_.node_name && was_leaving_ != is_leaving()) {
+    return;
+  }
+  client_.clock().note_past(latest_past_time(*changed));
+  if (changed->name == settings_.node_name && was_leaving_ != is_leaving()) {
     was_leaving_ = is_leaving();
     if (election_) {
       election_->wake();

@@ -10,6 +10,7 @@
 #include "compat/nth/marks.hpp"
 #include "compat/nth/webhook_body.hpp"
 #include "net/http_server.hpp"
+#include "net/unix_sockets.hpp"
 #include "report/console.hpp"
 #include "report/probes.hpp"
 #include "report/webhooks.hpp"
@@ -131,6 +132,10 @@ Result<ExitCode> run_agent(const Settings& settings, const Environment& environm
     return fail_while("--metadata-url", metadata.error());
   }
   const Log log = process.log.with("node_name", settings.node_name);
+  // Spot notices matter more, so a kernel without seccomp does not stop the agent.
+  if (const auto confined = settings.reboot_sentinel.empty() ? Result<>() : net::renounce_unix_sockets(); !confined) {
+    log.warn("Cannot give up the sockets beside the reboot sentinel", {{"error", confined.error().message}});
+  }
   log.info("Starting the agent", starting_fields(**process.client, settings));
   Agent agent(**process.client, *metadata, settings, log, process.webhook_sender(), process.facts);
   if (const auto booted = nth::boot_time(settings.nth.uptime_file, process.loop.wall_time(), log)) {

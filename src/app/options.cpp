@@ -28,8 +28,7 @@ constexpr auto dry_run_options = std::to_array<Option>({
 });
 
 constexpr auto choice_options = std::to_array<Option>({
-    {"selector", "SELECTOR", "", of_command<&CommandSettings::selector>,
-     "The nodes with these labels, as kubectl takes them.", "-", "l"},
+    {"selector", "SELECTOR", "", set_selector, "The nodes with these labels, as kubectl takes them.", "-", "l"},
 });
 
 constexpr auto output_options = std::to_array<Option>({
@@ -48,17 +47,21 @@ constexpr auto plan_options = std::to_array<Option>({
 });
 
 constexpr auto manual_options = std::to_array<Option>({
-    {"deadline", "DURATION", "", of_command<&CommandSettings::deadline>,
+    {"deadline", "DURATION", "", set_deadline,
      "Have each node's pods gone this long after its turn comes, past their budgets if need be. With none, no budget "
      "is "
      "ever passed.",
      "-"},
-    {"force", "", "true", of_command<&CommandSettings::evicts_unmanaged>,
-     "If false, do not begin while a node has a pod with no controller.", "-"},
+    {"force", "", "false", set<&Settings::command, &CommandSettings::consent, &Consent::unmanaged_pods>,
+     "Evict pods that have no controller, which nothing will re-create. Without it, the drain does not begin while a "
+     "node has one.",
+     "-"},
+    {"delete-emptydir-data", "", "false", set<&Settings::command, &CommandSettings::consent, &Consent::local_data>,
+     "The same for pods with an emptyDir on disk, whose data is lost.", "-", "delete-local-data"},
     {"ignore-daemonsets", "", "true", of_command<&CommandSettings::ignores_daemon_sets>,
-     "The same for a DaemonSet's pod, which otherwise stays.", "-"},
-    {"delete-emptydir-data", "", "true", of_command<&CommandSettings::deletes_local_data>,
-     "The same for a pod with an emptyDir.", "-", "delete-local-data"},
+     "Leave DaemonSets' pods where they are. If false, the drain does not begin while a node has one.", "-"},
+    {"ignore-pause", "", "false", of_command<&CommandSettings::ignores_pause>,
+     "Drain this one node even though a Pause covers it.", "-"},
     {"disable-eviction", "", "false", of_command<&CommandSettings::skips_eviction>,
      "Delete the pods in place of evicting them, so that no disruption budget is asked.", "-"},
 });
@@ -72,10 +75,13 @@ constexpr auto agent_options = std::to_array<Option>({
     {"cloud", "CLOUD", "", set_cloud,
      "Whose metadata service to read: aws, azure, gcp or none. By default, the Node's providerID says."},
     {"gcp-preemption-notice", "DURATION", "", policy<&Policy::gcp_preemption_notice>,
-     "The preemption notice that the VM was created with: 0s or 120s. Metadata does not say, so without this no grace "
-     "period is cut to less than 120s allow."},
+     "The preemption notice that the VM was created with: 0s or 120s. Without it, the VM is known to have 30s once its "
+     "node "
+     "begins to shut down."},
     {"reboot-sentinel", "FILE", "", set<&Settings::reboot_sentinel>,
      "Keep the Node's condition RebootRequired True while this file exists."},
+    {"reboot-sentinel-delay", "DURATION", "10m", set<&Settings::reboot_sentinel_delay>,
+     "How long the file must have gone unmodified before it counts, since packages write it in mid-install."},
     {"report-only", "", "false", set<&Settings::report_only>,
      "Only record notices, through nodes/status, and leave the evacuation to the controller."},
 });
@@ -138,7 +144,19 @@ constexpr auto pause_options = std::to_array<Option>({
      "How long it lasts. By default, until it is lifted.", "-"},
 });
 
+constexpr auto resume_options = std::to_array<Option>({
+    {"all", "", "false", of_command<&CommandSettings::lifts_all>, "Lift every Pause, whoever made it.", "-"},
+});
+
+constexpr auto cleanup_options = std::to_array<Option>({
+    {"uninstalled-deployment", "NAME", "", of_command<&CommandSettings::uninstalled>,
+     "Do nothing while the controller's Deployment of this name exists. If another install leads, remove only this "
+     "one's marks."},
+});
+
 constexpr auto reboot_options = std::to_array<Option>({
+    {"force", "", "false", of_command<&CommandSettings::is_forced>,
+     "Evict pods that have no controller, or an emptyDir on disk. Without it, they stay through the reboot.", "-"},
     {"max-unavailable", "NUMBER", "1", of_command<&CommandSettings::max_unavailable>,
      "How many of the nodes may be down at a time, for any reason: a count, or a percentage.", "-"},
 });
@@ -163,6 +181,8 @@ constexpr auto operator_options = std::to_array<Option>({
      "Turns the operator on: each NodeAgent gets a DaemonSet of this image, in the controller's namespace."},
     {"agent-image-pull-policy", "POLICY", "", set_pull_policy,
      "Always, IfNotPresent or Never. By default, Kubernetes decides."},
+    {"agent-image-pull-secrets", "LIST", "", set<&Settings::agents, &node_agents::Settings::pull_secrets>,
+     "The names of the Secrets to pull it with."},
     {"agent-service-account", "NAME", "lifeboat-agent", set<&Settings::agents, &node_agents::Settings::service_account>,
      "The agents' service account."},
     {"agent-env", "JSON", "", set_agent_environment,
@@ -281,8 +301,7 @@ constexpr auto webhook_options = std::to_array<Option>({
      "Where to post when a drain ends or its deadline passes."},
     {"webhook-headers", "JSON", R"({"Content-type":"application/json"})", set_webhook_headers, "The post's headers."},
     {"webhook-proxy", "URL", "", set_webhook_proxy, "The proxy for it: http, https or socks5."},
-    {"webhook-template", "TEXT", report::default_template, set<&Settings::webhook, &report::WebhookSettings::text>,
-     "Its body, as a Go template."},
+    {"webhook-template", "TEXT", report::default_template, set_webhook_template, "Its body, as a Go template."},
     {"webhook-template-file", "FILE", "", set<&Settings::webhook, &report::WebhookSettings::file>,
      "A file with the template, which wins over --webhook-template."},
 });
@@ -351,7 +370,9 @@ constexpr auto credential_options = std::to_array<Option>({
     {"v", "COUNT", "0", set_verbosity, "From 4 on, as --log-level=debug.", "-"},
     {"cache-dir", "FOLDER", "", only_check<std::string>, "No effect.", "-"},
     {"disable-compression", "", "false", only_check<bool>, "No effect.", "-"},
-    {"kuberc", "FILE", "", only_check<std::string>, "No effect.", "-"},
+    {"kuberc", "FILE", "", kubernetes<&kube::ConfigSources::kuberc>,
+     "The file whose credentialPluginPolicy says which exec plugins may run. By default KUBERC, or ~/.kube/kuberc.",
+     "-"},
     {"log-flush-frequency", "DURATION", "0s", only_check<Duration>, "No effect.", "-"},
     {"match-server-version", "", "false", only_check<bool>, "No effect.", "-"},
     {"profile", "NAME", "", only_check<std::string>, "No effect.", "-"},
@@ -385,6 +406,8 @@ constexpr auto reporting_options = std::to_array<Option>({
 constexpr auto all_groups = std::to_array<OptionGroup>({
     {"Choosing nodes", for_named_nodes | for_pause, choice_options},
     {"Pausing", for_pause, pause_options},
+    {"Resuming", for_resume, resume_options},
+    {"Cleaning up", for_cleanup, cleanup_options},
     {"Rebooting nodes", for_reboot, reboot_options},
     {"Rebooting this machine", for_signal_reboot, signal_options},
     {"Planning", for_plan, plan_options},

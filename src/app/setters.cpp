@@ -159,6 +159,29 @@ Result<> add_node(Settings& settings, std::string_view text) {
   return valid;
 }
 
+Result<> add_pause(Settings& settings, std::string_view text) {
+  text.remove_prefix(text.starts_with("pause/") ? text.find('/') + 1 : 0);
+  return set_name(settings.command.pauses.emplace_back(), "Pause", trim(text));
+}
+
+Result<> set_selector(Settings& settings, std::string_view text) {
+  settings.command.selector = text;
+  return !text.empty() && trim(text).empty() ? fail("it is blank, which would choose every node") : Result<>();
+}
+
+// To kubectl, a time of 0 means no limit. Here it would stop every pod at once.
+Result<> set_deadline(Settings& settings, std::string_view text) {
+  const Result<> parsed = parse_into(settings.command.deadline, text);
+  return settings.command.deadline == 0s
+             ? fail("0 would stop every pod at once, past its budget. Leave the flag out for no deadline, or give 1s")
+             : parsed;
+}
+
+Result<> set_webhook_template(Settings& settings, std::string_view text) {
+  settings.webhook.text = text;
+  return trim(text).empty() ? fail("it is empty, and so would the post be") : Result<>();
+}
+
 Result<> refuse_pod_selector(Settings& /*settings*/, std::string_view text) {
   return text.empty()
              ? Result<>()

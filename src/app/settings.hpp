@@ -49,6 +49,7 @@ struct Settings {
   bool maintenance = false;
   std::optional<net::Url> prometheus_url;
   std::string reboot_sentinel;
+  Duration reboot_sentinel_delay{};
   bool report_only = false;
   bool dry_run = false;
   bool emit_events = false;

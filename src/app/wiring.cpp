@@ -1,5 +1,6 @@
 #include "app/wiring.hpp"
 
+#include "compat/nth/instance_facts.hpp"
 #include "compat/nth/names.hpp"
 #include "compat/nth/reporter.hpp"
 #include "core/base/text.hpp"
@@ -16,6 +17,7 @@ std::unique_ptr<engine::Reporter> make_reporter(kube::Client& client, const Sett
   }
   source.component = nth::name;
   source.late_annotations = facts;
+  source.last_late_annotation = nth::last_instance_fact;
   return std::make_unique<nth::Reporter>(client, log, source, settings.emit_events, settings.nth.log_format);
 }
 
@@ -66,6 +68,8 @@ EngineParts::EngineParts(kube::Client& client, kube::Cache<Node>& nodes, const S
                 .nodes = nodes,
                 .caches = caches_,
                 .policy = settings.policy,
-                .webhook_sender = std::move(webhook_sender)} {}
+                .webhook_sender = std::move(webhook_sender)} {
+  caches_.has_nths_role = settings.nth.stands_in;
+}
 
 }  // namespace lifeboat::app

@@ -1,5 +1,6 @@
 #include "cli/cleanup.hpp"
 
+#include "cli/cleanup_checks.hpp"
 #include "cli/restoring.hpp"
 #include "core/base/text.hpp"
 #include "core/maintenance/maintenance.hpp"
@@ -49,8 +50,15 @@ Task<Result<>> clear_node(kube::Client& client, Node node, bool is_real, Log log
   co_return {};
 }
 
+// Whether it has a repair or a Maintenance, and each is that controller's.
+bool is_only_marked_by(const Node& node, const std::string& controller) {
+  return (node.episode || !node.visits.empty()) &&
+         (!node.episode || node.episode->controller.value_or(EvacuatorId{}).name == controller) &&
+         std::ranges::all_of(node.visits, [&](const Visit& each) { return each.controller == controller; });
+}
+
 // Returns what has failed.
-Task<std::vector<std::string>> clear_nodes(kube::Client& client, bool is_real, Log log) {
+Task<std::vector<std::string>> clear_nodes(kube::Client& client, std::string only_of, bool is_real, Log log) {
   std::vector<Node> marked;
   const auto listed = co_await kube::list_objects(client, "/api/v1/nodes", "", false, [&](JsonView object) {
     if (Node node = store::decode_node(object);
@@ -60,6 +68,7 @@ Task<std::vector<std::string>> clear_nodes(kube::Client& client, bool is_real, L
       marked.push_back(std::move(node));
     }
   });
+  std::erase_if(marked, [&](const Node& node) { return !only_of.empty() && !is_only_marked_by(node, only_of); });
   std::vector<std::string> failures;
   if (!listed) {
     failures.push_back("ending repairs: " + listed.error().text());
@@ -72,19 +81,49 @@ Task<std::vector<std::string>> clear_nodes(kube::Client& client, bool is_real, L
   co_return failures;
 }
 
+// Returns what has failed.
+Task<std::vector<std::string>> clear_pods(kube::Client& client, engine::Effects& effects, Log log) {
+  std::vector<std::string> failures;
+  const auto pods = co_await engine::give_pods_back(client, effects, "");
+  if (!pods) {
+    failures.push_back("giving pods back to their ReplicaSets: " + pods.error().text());
+  } else if (!pods->empty()) {
+    log.info(fmt::format("{} the marks of replace-first off {}",
+                         effects.permit_silently() ? "Took" : "Dry run: would take", count_of(pods->size(), "pod")));
+  }
+  if (const auto removed = co_await engine::remove_placeholders(client, effects, ""); !removed) {
+    failures.push_back("deleting placeholders: " + removed.error().text());
+  }
+  co_return failures;
+}
+
 }  // namespace
 
 Task<Result<ExitCode>> clean_up(kube::Client& client, kube::Client& machine_client, providers::Scope scope,
-                                engine::Effects& effects, Log log) {
-  const deletions::Cleanup cleanup{
-      .client = client, .effects = effects, .log = log, .is_to_go = [](const std::string&) { return true; }};
+                                std::string uninstalled, engine::Effects& effects, Log log) {
+  const auto extent = co_await decide_cleanup(client, std::move(uninstalled), log);
+  if (!extent && effects.permit_silently()) {
+    co_return std::unexpected(extent.error());
+  }
+  if (!extent) {
+    log.warn("Dry run: would refuse", {{"error", extent.error().message}});
+  } else if (extent->is_still_installed) {
+    log.info("Lifeboat is still installed, so there is nothing to clean up");
+    co_return ExitCode::Success;
+  }
+  const std::string only_of = extent ? extent->only_of : "";
+  const auto is_to_go = [&only_of](const std::string& holder) {
+    return only_of.empty() || holder.substr(0, holder.find('@')) == only_of;
+  };
+  const deletions::Cleanup cleanup{.client = client, .effects = effects, .log = log, .is_to_go = is_to_go};
   // A management cluster holds the hooks of many clusters' controllers.
   const deletions::Cleanup of_machines{.client = machine_client,
                                        .effects = effects,
                                        .log = log,
                                        .scope = scope,
-                                       .is_to_go = [suffix = scope.hook_holder("")](const std::string& holder) {
-                                         return holder.substr(std::min(holder.find('@'), holder.size())) == suffix;
+                                       .is_to_go = [&, suffix = scope.hook_holder("")](const std::string& holder) {
+                                         return is_to_go(holder) &&
+                                                holder.substr(std::min(holder.find('@'), holder.size())) == suffix;
                                        }};
   const bool is_real = effects.permit_silently();
   std::vector<std::string> failures;
@@ -105,22 +144,15 @@ Task<Result<ExitCode>> clean_up(kube::Client& client, kube::Client& machine_clie
   if (!finalizers) {
     failures.push_back("removing the finalizers of Nodes: " + finalizers.error().text());
   }
-  std::ranges::move(co_await clear_nodes(client, is_real, log), std::back_inserter(failures));
-  const auto pods = co_await engine::give_pods_back(client, effects, "");
-  if (!pods) {
-    failures.push_back("giving pods back to their ReplicaSets: " + pods.error().text());
-  } else if (!pods->empty()) {
-    log.info(fmt::format("{} the marks of replace-first off {}", is_real ? "Took" : "Dry run: would take",
-                         count_of(pods->size(), "pod")));
-  }
-  if (const auto removed = co_await engine::remove_placeholders(client, effects, ""); !removed) {
-    failures.push_back("deleting placeholders: " + removed.error().text());
+  std::ranges::move(co_await clear_nodes(client, only_of, is_real, log), std::back_inserter(failures));
+  // Another install's leader gives back what no drain needs any more.
+  if (only_of.empty()) {
+    std::ranges::move(co_await clear_pods(client, effects, log), std::back_inserter(failures));
   }
   if (!failures.empty()) {
     co_return fail("{}", join(failures, "; "));
   }
-  log.info(fmt::format("{} {} and {}. A controller that is still running puts its own back",
-                       is_real ? "Removed" : "Dry run: would remove", count_of(hooks, "hook"),
+  log.info(fmt::format("{} {} and {}", is_real ? "Removed" : "Dry run: would remove", count_of(hooks, "hook"),
                        count_of(*finalizers, "finalizer")));
   co_return ExitCode::Success;
 }

@@ -9,6 +9,6 @@ namespace lifeboat::cli {
 
 // `lifeboat cleanup`. It does all that it can before it fails.
 Task<Result<ExitCode>> clean_up(kube::Client& client, kube::Client& machine_client, providers::Scope scope,
-                                engine::Effects& effects, Log log);
+                                std::string uninstalled, engine::Effects& effects, Log log);
 
 }  // namespace lifeboat::cli

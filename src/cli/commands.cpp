@@ -44,8 +44,8 @@ Result<ExitCode> run_cleanup(const app::Settings& settings, const Environment& e
   if (!management) {
     return std::unexpected(management.error());
   }
-  return process.run(
-      clean_up(**process.client, *management ? **management : **process.client, settings.scope, effects, log));
+  return process.run(clean_up(**process.client, *management ? **management : **process.client, settings.scope,
+                              settings.command.uninstalled, effects, log));
 }
 
 Result<ExitCode> run_signal_reboot(const app::Settings& settings, const Environment& environment) {
@@ -66,6 +66,10 @@ std::string_view needs_reason(const app::CommandSettings& settings) {
     return "--for must be more than 0s";
   }
   return trim(settings.pause_reason).empty() ? "say why, with --reason" : "";
+}
+
+std::string_view needs_names_or_all(const app::CommandSettings& settings) {
+  return settings.lifts_all && !settings.pauses.empty() ? "give names or --all, and not both" : "";
 }
 
 std::string_view needs_boot_id(const app::CommandSettings& settings) {
@@ -157,8 +161,9 @@ constexpr auto all_commands = std::to_array<Command>({
      "Nothing more is admitted, no step starts, and drains that no cloud has set a deadline for stand still.",
      "In an incident\n--reason 'incident 4711'\nOne pool, for two hours\n--reason migration --for 2h -l pool=db",
      needs_reason},
-    {"resume", app::for_resume, "[FLAG...]", "Lift the pauses that pause has made", run_command<resume>,
-     "Each drain goes on with the time that it had left.", "See what would be lifted\n--dry-run"},
+    {"resume", app::for_resume, "[NAME... | --all] [FLAG...]", "Lift your own pauses, or those that you name",
+     run_command<resume>, "Each drain goes on with the time that it had left.",
+     "See what would be lifted\n--dry-run\nLift someone else's\npause-1a2b3c4d", needs_names_or_all},
     {"status", app::for_status, "[NODE... | -l SELECTOR] [FLAG...]",
      "Show pauses, Maintenances, notices and repairs held back", run_command<status>, "",
      "Keep watching\n-w\nFor a script\n-o json"},
@@ -180,7 +185,9 @@ constexpr auto all_commands = std::to_array<Command>({
      "By flag it also reads the queue, drains deleted Machines, repairs nodes and deploys agents.",
      "Repair nodes too\n--enable-node-repair"},
     {"cleanup", app::for_cleanup, "[FLAG...]", "Remove Lifeboat's hooks and finalizers, before uninstalling",
-     run_cleanup, "It also ends repairs, and gives back each pod that was detached from its ReplicaSet.",
+     run_cleanup,
+     "It also ends repairs, and gives back each pod that was detached from its ReplicaSet. It refuses while a "
+     "controller leads.",
      "See what there is to remove\n--dry-run"},
     {"signal-reboot", app::for_signal_reboot, "--boot-id ID", "Reboot this machine. A step's Job runs it",
      run_signal_reboot,

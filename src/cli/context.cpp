@@ -33,6 +33,7 @@ std::string Context::cluster_flags() const {
   const Sources& given = all_settings.kubernetes;
   constexpr auto texts = std::to_array<std::pair<std::string_view, std::string Sources::*>>({
       {"kubeconfig", &Sources::kubeconfig},
+      {"kuberc", &Sources::kuberc},
       {"context", &Sources::context},
       {"cluster", &Sources::cluster},
       {"user", &Sources::user},
@@ -62,6 +63,8 @@ ManualDrain Context::manual_drain(std::optional<Duration> time_allowed) const {
           .replace_first = policy.rules.replace_first,
           .make_room = policy.rules.make_room,
           .skips_eviction = settings.skips_eviction,
+          .consent = settings.consent,
+          .ignores_pause = settings.ignores_pause,
           .settle_timeout = policy.settle_timeout_is_given ? std::optional(policy.rules.settle_timeout) : std::nullopt};
 }
 

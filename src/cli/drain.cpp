@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <map>
 
+#include "cli/drain_checks.hpp"
 #include "cli/drain_job.hpp"
 #include "cli/drain_wind_up.hpp"
 #include "cli/leaving_taints.hpp"
 #include "core/admission/admission.hpp"
 #include "core/base/text.hpp"
+#include "engine/pause_watch.hpp"
 #include "kube/paging.hpp"
 
 namespace lifeboat::cli {
@@ -14,50 +16,14 @@ namespace {
 constexpr Duration frame = 50ms;
 constexpr Duration time_between_looks_at_lease = 2s;
 
-std::string objection_to(const Pod& pod, const Context& context) {
-  const app::CommandSettings& settings = context.settings;
-  if (pod.finished || pod.mirror) {
-    return "";
-  }
-  if (pod.from_daemon_set) {
-    return settings.ignores_daemon_sets ? "" : "is a DaemonSet's, and --ignore-daemonsets is false";
-  }
-  if (pod.has_local_data && !settings.deletes_local_data) {
-    return "has an emptyDir, and --delete-emptydir-data is false";
-  }
-  return pod.owner_kind.empty() && !pod.is_detached() && !settings.evicts_unmanaged
-             ? "has no controller, and --force is false"
-             : "";
-}
-
-// As kubectl does, refuse to begin, on any node, if a pod is one that the flags protect.
-Task<Result<>> check_pods(Context& context, const std::vector<Node>& nodes) {
-  const app::CommandSettings& settings = context.settings;
-  if (settings.evicts_unmanaged && settings.ignores_daemon_sets && settings.deletes_local_data) {
-    co_return {};
-  }
-  std::vector<std::string> objections;
-  for (const Node& node : nodes) {
-    const auto listed = co_await kube::list_objects(
-        context.client, "/api/v1/pods", "&fieldSelector=" + net::url_encode("spec.nodeName=" + node.name), false,
-        [&](JsonView object) {
-          const Pod pod = store::decode_pod(object);
-          if (const std::string objection = objection_to(pod, context); !objection.empty()) {
-            objections.push_back(fmt::format("pod {} {}", pod.full_name(), objection));
-          }
-        });
-    if (!listed) {
-      co_return fail("listing the pods of node {}: {}", node.name, listed.error().text());
-    }
-  }
-  co_return objections.empty() ? Result<>() : fail("nothing was changed: {}", excerpt(join(objections, "; "), 2000));
-}
-
 std::string flags_to_resume(const Context& context) {
   const Share& pace = context.limits.most_in_group;
   std::string flags = context.policy.rules.replace_first ? " --replace-first" : "";
   flags += context.policy.rules.make_room ? " --make-room" : "";
   flags += context.settings.skips_eviction ? " --disable-eviction" : "";
+  flags += context.settings.consent.unmanaged_pods ? " --force" : "";
+  flags += context.settings.consent.local_data ? " --delete-emptydir-data" : "";
+  flags += context.settings.ignores_pause ? " --ignore-pause" : "";
   if (context.policy.settle_timeout_is_given) {
     flags += " --settle-timeout=" + format_duration(context.policy.rules.settle_timeout);
   }
@@ -109,14 +75,13 @@ class DrainCommand : Pinned {
                   .effects = context.effects,
                   .nodes = nodes_,
                   .caches = caches_,
-                  .policy = policy_} {}
+                  .policy = policy_},
+        pauses_(is_pool_ ? caches_.pauses() : nullptr) {}
 
   Outcome run() {
     Loop& loop = services_.loop;
     const Instant began = loop.now();
-    for (const Node& node : is_pool_ ? waiting_ : std::vector<Node>{}) {
-      taints_.add(node.name);
-    }
+
     write_exit_message();
     for (; !waiting_.empty() || !jobs_.empty() || !taints_.is_at_rest(); co_await loop.sleep(frame)) {
       if (nodes_.state() == kube::CacheState::Forbidden) {
@@ -127,6 +92,7 @@ class DrainCommand : Pinned {
                                      prose(fmt::format("Not drained within {}.", format_duration(limit))));
         co_return ExitCode::TimedOut;
       }
+      follow_pauses();
       // No pod moves until it is known which nodes it should keep off.
       if (nodes_.is_ready() && (!begun_.empty() || taints_.is_at_rest())) {
         co_await look_for_controller();
@@ -141,6 +107,36 @@ class DrainCommand : Pinned {
   }
 
  private:
+  // Of a pool, no node is cordoned or tainted while a Pause covers it or might. A single node is cordoned, and its
+  // drain
+  // is then paused like any other.
+  void follow_pauses() {
+    if (!pauses_ || waiting_.empty()) {
+      return;
+    }
+    Moment moment(context_.client.now());
+    const std::vector<Pause> standing = pauses_->standing(moment);
+    const std::optional<Hold> unread = pauses_->hold();
+    std::set<std::string> unpaused;
+    for (const Node& node : waiting_) {
+      const Node* current = nodes_.find(node.name);
+      const auto hold = unread ? unread : hold_by_pause(standing, (current != nullptr ? *current : node).labels);
+      if (hold && holds_told_.insert(hold->message).second) {
+        context_.terminal.complain(
+            {prose(fmt::format("Waiting ({}): {}", name_of(hold->reason), hold->message), 0, Style::Yellow)});
+      } else if (!hold && !pauses_->is_awaited()) {
+        unpaused.insert(node.name);
+      }
+    }
+    for (const std::string& name : unpaused) {
+      if (!unpaused_.contains(name)) {
+        taints_.add(name);
+        slot_freed_ = true;
+      }
+    }
+    unpaused_ = std::move(unpaused);
+  }
+
   Task<> look_for_controller() {
     if (services_.loop.now() >= next_look_at_lease_) {
       leader_ = co_await store::find_leader(context_.client);
@@ -179,6 +175,9 @@ class DrainCommand : Pinned {
       fleet.drains.push_back({.node = &job.as_it_began(), .state = {.phase = DrainState::Phase::Draining}});
     }
     for (const Node& node : waiting_) {
+      if (is_pool_ && !unpaused_.contains(node.name)) {
+        continue;
+      }
       const Rank rank = place_in_line(node, fleet.drains.size());
       fleet.drains.push_back({.node = &node, .state = {.phase = DrainState::Phase::Waiting, .rank = rank}});
     }
@@ -222,6 +221,9 @@ class DrainCommand : Pinned {
   kube::Cache<Node> nodes_;
   engine::SharedCaches caches_;
   engine::Services services_;
+  std::shared_ptr<engine::PauseWatch> pauses_;
+  std::set<std::string> unpaused_;  // Of the nodes that wait.
+  std::set<std::string> holds_told_;
   LeaderSearch leader_;
   Instant next_look_at_lease_;
   bool slot_freed_ = true;
@@ -234,6 +236,10 @@ Outcome drain(Context& context) {
   auto nodes = co_await chosen_nodes(context);
   if (!nodes) {
     co_return std::unexpected(nodes.error());
+  }
+  if (context.settings.ignores_pause && nodes->size() > 1) {
+    co_return fail("--ignore-pause is for one node, and {} are chosen. To drain them all, lift the pause",
+                   nodes->size());
   }
   if (const auto checked = co_await check_pods(context, *nodes); !checked) {
     co_return std::unexpected(checked.error());

@@ -248,7 +248,7 @@ DrainSnapshot DrainJob::snapshot_of(const Node& node) const {
     snapshot.note.clear();  // The pods themselves are named.
   }
   const DrainRules drain_rules = node.terms() != nullptr ? node.terms()->rules : DrainRules{};
-  const PodRules rules = pod_rules_of(drain_rules, node.claim());
+  const PodRules rules = pod_rules_of(drain_rules, node.claim(), node);
   const Progress progress = node.progress();
   for (const auto& [key, pod] : pods_.items()) {
     // Only the evacuator can tell that an owner keeps putting a pod back, so its word counts for those that are new.

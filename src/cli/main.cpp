@@ -79,8 +79,9 @@ class Invocation {
   [[nodiscard]] ExitCode complain(std::string_view message, ExitCode code, std::string_view command = "") const {
     const std::string hint =
         fmt::format("Run '{}{}{} --help' for usage.\n", program_, command.empty() ? "" : " ", command);
-    static_cast<void>(
-        std::fputs(fmt::format("lifeboat: {}\n{}", message, code == ExitCode::Usage ? hint : "").c_str(), stderr));
+    static_cast<void>(std::fputs(
+        fmt::format("lifeboat: {}\n{}", without_controls(message), code == ExitCode::Usage ? hint : "").c_str(),
+        stderr));
     return code;
   }
 

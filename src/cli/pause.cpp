@@ -3,6 +3,7 @@
 #include "cli/context.hpp"
 #include "cli/selector_text.hpp"
 #include "core/base/text.hpp"
+#include "kube/create.hpp"
 #include "kube/paging.hpp"
 #include "net/url.hpp"
 
@@ -14,14 +15,43 @@ std::string explain(const kube::ApiError& error) {
                                                  : error.text();
 }
 
-// The API server's name for a person is often shared, as "kubernetes-admin" is.
-Task<std::string> who_is_asking(Context& context) {
-  const auto review = co_await context.client.call(
-      {.method = "POST", .path = "/apis/authentication.k8s.io/v1/selfsubjectreviews", .body = "{}"});
-  const std::string known_as = review ? JsonView(*review)["status"]["userInfo"]["username"].text() : "";
-  const bool has_two_names = !known_as.empty() && !context.user.empty() && known_as != context.user;
-  co_return excerpt(has_two_names ? fmt::format("{} ({})", context.user, known_as) : std::max(context.user, known_as),
-                    128);
+// The caller's name, as the API server gives it.
+Task<Result<std::string>> user_name(kube::Client& client) {
+  const auto review = co_await client.call({.method = "POST",
+                                            .path = "/apis/authentication.k8s.io/v1/selfsubjectreviews",
+                                            .body = "{}",
+                                            .is_idempotent = true});
+  if (!review) {
+    co_return fail("{}", review.error().text());
+  }
+  const std::string name = JsonView(*review)["status"]["userInfo"]["username"].text();
+  co_return name.empty() ? Result<std::string>(fail("it gives no name")) : name;
+}
+
+// The API server's name for a person is often shared, as "kubernetes-admin" is, so their login is shown with it.
+std::string describe_person(const std::string& login, const std::string& user) {
+  const bool has_two_names = !user.empty() && !login.empty() && user != login;
+  return excerpt(has_two_names ? fmt::format("{} ({})", login, user) : std::max(login, user), 128);
+}
+
+// Those that are named, or all, or else the caller's own.
+Task<Result<std::vector<Pause>>> choose_pauses(Context& context, std::vector<Pause> pauses) {
+  const std::vector<std::string>& names = context.settings.pauses;
+  for (const std::string& name : names) {
+    if (std::ranges::count(pauses, name, &Pause::name) == 0) {
+      co_return fail("there is no Pause \"{}\", and nothing was lifted", name);
+    }
+  }
+  if (!names.empty()) {
+    std::erase_if(pauses, [&](const Pause& each) { return std::ranges::count(names, each.name) == 0; });
+  } else if (!context.settings.lifts_all && !pauses.empty()) {
+    const auto user = co_await user_name(context.client);
+    if (!user) {
+      co_return fail("asking the API server who you are: {}. Name the Pauses to lift", user.error().message);
+    }
+    std::erase_if(pauses, [&](const Pause& each) { return each.user != *user; });
+  }
+  co_return pauses;
 }
 
 }  // namespace
@@ -42,20 +72,29 @@ Outcome pause(Context& context) {
     context.terminal.print({prose("Would pause " + what)});
     co_return ExitCode::Success;
   }
-  Pause wanted{
-      .reason = std::string(trim(settings.pause_reason)), .by = co_await who_is_asking(context), .selector = *selector};
+  // In an incident, the pause matters more than the name on it.
+  const std::string user = (co_await user_name(context.client)).value_or("");
+  Pause wanted{.name = kube::random_name("pause-", context.client.loop()),
+               .reason = std::string(trim(settings.pause_reason)),
+               .by = describe_person(context.user, user),
+               .selector = *selector,
+               .user = user};
   if (settings.pause_length) {
     wanted.until = context.client.now() + *settings.pause_length;
   }
-  const auto reply = co_await context.client.call(store::create_pause(wanted));
+  const auto reply =
+      co_await kube::create_once(context.client, std::string(store::pauses_path), store::pause_object(wanted));
   if (!reply) {
-    co_return fail("making the Pause: {}", explain(reply.error()));
+    co_return fail("making the Pause: {}{}", explain(reply.error()),
+                   reply.error().is_outcome_unknown() ? ". It may stand all the same, as pause/" + wanted.name : "");
   }
   const Pause made = store::decode_pause(JsonView(*reply));
   context.terminal.print(
       {prose(fmt::format("pause/{}: {} paused {}", made.name, what, made.describe()), 0, Style::Yellow),
        prose("Drains that a cloud's deadline calls for go on."),
-       Line{.spans = {{"To lift it: "}, {fmt::format("{} resume{}", settings.program, context.cluster_flags())}}}});
+       Line{.spans = {{"To lift it: "},
+                      {fmt::format("{} resume{}{}", settings.program, user.empty() ? " " + made.name : "",
+                                   context.cluster_flags())}}}});
   co_return ExitCode::Success;
 }
 
@@ -66,30 +105,31 @@ Outcome resume(Context& context) {
   if (!listed) {
     co_return fail("listing the Pauses: {}", explain(listed.error()));
   }
+  const auto chosen = co_await choose_pauses(context, pauses);
+  if (!chosen) {
+    co_return std::unexpected(chosen.error());
+  }
   const bool is_real = context.effects.permit_silently();
   std::vector<std::string> failures;
-  for (const Pause& each : pauses) {
-    if (!each.is_by_command) {
-      if (each.stands(context.client.now())) {
-        context.terminal.print({prose(
-            fmt::format("pause/{0} still stands, {1}. This command did not make it: kubectl delete pause {0} lifts it",
-                        each.name, each.describe()),
-            0, Style::Yellow)});
-      }
-      continue;
-    }
-    const kube::Call deletion{.method = "DELETE",
-                              .path = fmt::format("{}/{}", store::pauses_path, net::url_encode(each.name))};
-    if (const auto reply = is_real ? co_await context.client.call(deletion) : json::value();
+  for (const Pause& each : *chosen) {
+    if (const auto reply = is_real ? co_await context.client.call(store::delete_pause(each)) : json::value();
         !reply && reply.error().code != 404) {
       failures.push_back(fmt::format("deleting Pause {}: {}", each.name, reply.error().text()));
     } else {
-      context.terminal.print(
-          {prose(fmt::format("pause/{} {}", each.name, is_real ? "lifted" : "would be lifted"), 0, Style::Green)});
+      context.terminal.print({prose(
+          fmt::format("pause/{} {}. It was {}", each.name, is_real ? "lifted" : "would be lifted", each.describe()), 0,
+          Style::Green)});
     }
   }
-  if (std::ranges::none_of(
-          pauses, [&](const Pause& each) { return each.is_by_command || each.stands(context.client.now()); })) {
+  std::erase_if(pauses, [&](const Pause& each) {
+    return !each.stands(context.client.now()) || std::ranges::count(*chosen, each.name, &Pause::name) > 0;
+  });
+  for (const Pause& each : pauses) {
+    context.terminal.print(
+        {prose(fmt::format("pause/{} still stands, {}", each.name, each.describe()), 0, Style::Yellow),
+         Line{.spans = {{"To lift it: "}, {context.command_line("resume", {each.name})}}}});
+  }
+  if (chosen->empty() && pauses.empty()) {
     context.terminal.print({prose("Nothing is paused.")});
   }
   co_return failures.empty() ? Result<ExitCode>(ExitCode::Success) : fail("{}", join(failures, "; "));

@@ -20,8 +20,12 @@ Outcome print_forecast(Context& context, std::vector<Node> nodes, std::optional<
       co_return std::unexpected(read.error());
     }
   }
+  // A cloud's notice asks nobody's consent, and `drain` has refused by now where it lacks any.
+  ManualDrain drain = context.manual_drain(time_allowed);
+  drain.only_reboots = time_away && !settings.is_forced;
+  drain.consent = Consent::to_all(!drain.only_reboots);
   report.outlook = forecast({.nodes = std::move(nodes),
-                             .drain = context.manual_drain(time_allowed),
+                             .drain = std::move(drain),
                              .policy = context.policy,
                              .limits = context.limits,
                              .each_alone = report.is_audit,

@@ -9,6 +9,7 @@
 #include "cli/selector_text.hpp"
 #include "core/report/summary.hpp"
 #include "kube/cache.hpp"
+#include "kube/create.hpp"
 #include "store/maintenance.hpp"
 #include "store/objects.hpp"
 
@@ -19,6 +20,11 @@ constexpr Duration time_between_looks = 50ms;
 constexpr Duration usual_reboot = 2min;
 // Enough for a standby to take a dead leader's Lease.
 constexpr Duration time_to_be_taken_up = 20s;
+
+Lines how_to_call_off(const Context& context, std::string state, const Maintenance& maintenance) {
+  const std::string undo = fmt::format("kubectl delete maintenance {}{}", maintenance.name, context.cluster_flags());
+  return {prose(std::move(state)), Line{.spans = {{"To call it off: "}, {undo}}}};
+}
 
 class RebootCommand : Pinned {
  public:
@@ -42,9 +48,8 @@ class RebootCommand : Pinned {
 
   Outcome run() {
     Loop& loop = context_.client.loop();
-    const std::string undo = fmt::format("kubectl delete maintenance {}{}", made_.name, context_.cluster_flags());
-    context_.exit_message = {prose(fmt::format("Maintenance {} stands, and the controller goes by it.", made_.name)),
-                             Line{.spans = {{"To call it off: "}, {undo}}}};
+    context_.exit_message = how_to_call_off(
+        context_, fmt::format("Maintenance {} stands, and the controller goes by it.", made_.name), made_);
     for (const Instant began = loop.now();; co_await loop.sleep(time_between_looks)) {
       if (const Duration limit = context_.settings.timeout; limit > 0s && loop.now() - began > limit) {
         context_.exit_message.insert(context_.exit_message.begin(),
@@ -179,14 +184,23 @@ Outcome reboot(Context& context) {
   if (!context.effects.permit_silently()) {
     co_return co_await print_plan(context, std::move(*nodes));
   }
-  const auto reply =
-      co_await context.client.call(store::create_maintenance({.selector = *selector,
-                                                              .node_names = settings.nodes,
-                                                              .steps = {{.kind = RepairStep::Reboot}},
-                                                              .max_unavailable = settings.max_unavailable,
-                                                              .makes_room = context.policy.rules.make_room,
-                                                              .replaces_first = context.policy.rules.replace_first}));
+  const Maintenance wanted{.name = kube::random_name("reboot-", context.client.loop()),
+                           .selector = *selector,
+                           .node_names = settings.nodes,
+                           .steps = {{.kind = RepairStep::Reboot}},
+                           .max_unavailable = settings.max_unavailable,
+                           .makes_room = context.policy.rules.make_room,
+                           .replaces_first = context.policy.rules.replace_first,
+                           .force = settings.is_forced};
+  // From the moment that it is sent, even if the command is interrupted or no answer comes.
+  context.exit_message =
+      how_to_call_off(context, fmt::format("Maintenance {} may have been made.", wanted.name), wanted);
+  const auto reply = co_await kube::create_once(context.client, std::string(store::maintenances_path),
+                                                store::maintenance_object(wanted));
   if (!reply) {
+    if (!reply.error().is_outcome_unknown()) {
+      context.exit_message.clear();
+    }
     const bool lacks_crd = reply.error().code == 404 && reply.error().kind.empty();
     co_return fail("making the Maintenance: {}",
                    lacks_crd ? "the cluster does not have its CRD: apply the chart's crds/" : reply.error().text());

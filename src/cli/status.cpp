@@ -89,7 +89,7 @@ Outcome follow(Context& context, bool has_policies, bool has_maintenances) {
                          kube::Query{.what = "the Maintenances", .path = std::string(store::maintenances_path)},
                          store::decode_maintenance);
   }
-  const auto pauses = std::make_unique<engine::PauseWatch>(client, context.log);
+  const auto pauses = std::make_unique<engine::PauseWatch>(client, context.log, true);
   for (json::value shown; !context.terminal.is_broken(); co_await client.loop().sleep(200ms)) {
     if (!nodes.is_ready() || pauses->is_awaited() || is_loading(policies) || is_loading(maintenances)) {
       continue;

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/text.hpp"
+
 namespace lifeboat::cli {
 namespace {
 
@@ -26,7 +28,7 @@ Page Terminal::page_of(std::FILE* stream) const {
   return ::isatty(::fileno(stream)) == 1 ? Page{.width = size_of(stream).ws_col, .colour = colour_} : Page{};
 }
 
-void Terminal::print_json(const json::value& value) { put(stdout, to_json(value) + "\n"); }
+void Terminal::print_json(const json::value& value) { put(stdout, with_controls_escaped(to_json(value)) + "\n"); }
 
 void Terminal::show(Lines lines) {
   if (live_ && lines != live_part_) {

@@ -7,27 +7,24 @@
 #include <span>
 #include <utility>
 
+#include "core/base/text.hpp"
+
 namespace lifeboat::cli {
 namespace {
 
 constexpr std::size_t column_gap = 2;
 
 struct Glyph {
-  std::string_view bytes;
+  std::string bytes;
   Style style;
 };
 
-bool continues_character(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80; }
-
 void add_glyphs(std::vector<Glyph>& glyphs, const Span& span) {
-  for (std::string_view rest = span.text; !rest.empty();) {
+  const std::string text = without_controls(span.text);
+  for (std::string_view rest = text; !rest.empty();) {
     const auto length =
         static_cast<std::size_t>(std::ranges::find_if_not(rest.substr(1), continues_character) - rest.begin());
-    const std::string_view bytes = rest.substr(0, length);
-    const auto lead = static_cast<unsigned char>(bytes.front());
-    const bool is_control = lead < 0x20 || (lead >= 0x7F && lead < 0xC2) || (lead < 0x80 && length > 1) ||
-                            (lead == 0xC2 && length > 1 && static_cast<unsigned char>(bytes[1]) < 0xA0);
-    glyphs.push_back({.bytes = is_control ? " " : bytes, .style = span.style});
+    glyphs.push_back({.bytes = std::string(rest.substr(0, length)), .style = span.style});
     rest.remove_prefix(length);
   }
 }

@@ -19,6 +19,14 @@ BudgetWatch::Waiter::Waiter(std::shared_ptr<BudgetWatch> watch, std::function<vo
       serial_(watch_->waiters_seen_++),
       place_(watch_->waiters_.insert(watch_->waiters_.end(), this)) {}
 
+void BudgetWatch::Waiter::add_others_reservations(BudgetReservations& reservations) const {
+  for (const Waiter* other : watch_->waiters_) {
+    for (const auto& [key, pods] : other->reserved) {
+      reservations[key] += other != this && key.starts_with(watch_->namespace_ + "/") ? pods : 0;
+    }
+  }
+}
+
 BudgetWatch::BudgetWatch(kube::Client& client, const Log& log, const std::string& namespace_name)
     : loop_(client.loop()),
       namespace_(namespace_name),

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/model/budget.hpp"
+#include "core/pods/pod_plan.hpp"
 #include "kube/cache.hpp"
 
 // A thousand drains can wait on one budget, which lets one pod go at a time. Waking them all at each change would cost
@@ -22,6 +23,10 @@ class BudgetWatch : Pinned {
 
     [[nodiscard]] const kube::Cache<Budget>& budgets() const { return watch_->budgets_; }
 
+    // Adds what the other drains of this process have reserved.
+    void add_others_reservations(BudgetReservations& reservations) const;
+
+    BudgetReservations reserved;
     std::set<std::string> awaited;  // The budgets that hold a pod of its node.
     bool has_unready_pod = false;   // Which a budget may let go without having room.
     bool hears_all = false;

@@ -44,6 +44,9 @@ void Drain::describe(Situation& situation) {
     }
   }
   for (const auto& [space, waiter] : budgets_) {
+    if (window_.rules.only_reboots) {
+      waiter.add_others_reservations(workload.reserved_elsewhere);
+    }
     if (waiter.budgets().is_ready()) {
       auto& known = workload.budgets[space];
       for (const auto& [key, budget] : waiter.budgets().items()) {
@@ -103,7 +106,12 @@ void Drain::start(const PodStep& step) {
 void Drain::watch_what_matters(const Plan& plan) {
   // While another has the node, that is for its record to say.
   if (plan.node.progress().finished) {
-    budgets_.clear();
+    // The budgets of pods that stay through a reboot count until it is over.
+    if (plan.window.rules.only_reboots && !plan.pods.awaited_budgets.empty()) {
+      await_budgets(plan);
+    } else {
+      budgets_.clear();
+    }
     volumes_.reset();
     return;
   }
@@ -129,7 +137,8 @@ void Drain::await_budgets(const Plan& plan) {
     waiter.has_unready_pod = std::ranges::any_of(pods_.all(), [&](const Pod* pod) {
       return !pod->ready && !pod->deletion && !pod->finished && pod->namespace_name == space;
     });
-    waiter.hears_all = !plan.is_ours();
+    waiter.reserved = plan.pods.reserved;
+    waiter.hears_all = !plan.is_ours() || !waiter.reserved.empty();
     waiter.due = plan.window.soonest_end.value_or(Time::max());
   }
 }

@@ -2,12 +2,13 @@
 
 namespace lifeboat::engine {
 
-DrainRuleWatch::DrainRuleWatch(kube::Client& client, const Log& log)
+DrainRuleWatch::DrainRuleWatch(kube::Client& client, const Log& log, bool may_be_forbidden)
     : namespaces_(client, log, [this] { note_change(); }),
       rules_(client, log,
              {.what = "the DrainRules",
               .resource = {.group = "lifeboat.sh", .versions = {"v1alpha1"}, .name = "drainrules"},
-              .poll_interval = 1min},
+              .poll_interval = 1min,
+              .may_be_forbidden = may_be_forbidden},
              store::decode_drain_rule),
       subscription_(rules_.subscribe([this](const store::DrainRule* changed) {
         if (changed != nullptr) {
@@ -22,7 +23,7 @@ void DrainRuleWatch::note_change() {
 }
 
 const std::optional<std::vector<PodRule>>& DrainRuleWatch::rules() const {
-  if (!resolved_ && rules_.is_settled() && rules_.trouble().empty() && !namespaces_.is_awaited()) {
+  if (!resolved_ && rules_.is_settled() && !rules_.is_forbidden() && !namespaces_.is_loading()) {
     resolved_.emplace();
     for (const auto& [name, each] : rules_.items()) {
       if (auto rule = namespaces_.resolve(each.rule)) {
@@ -34,11 +35,15 @@ const std::optional<std::vector<PodRule>>& DrainRuleWatch::rules() const {
 }
 
 std::optional<Hold> DrainRuleWatch::hold() const {
-  if (!rules() || rules()->size() == rules_.items().size()) {
-    return std::nullopt;
+  for (const auto& [name, each] : rules_.items()) {
+    if (!each.selector_error.empty()) {
+      return hold_for_want_of(fmt::format("in DrainRule {}, {}", name, each.selector_error));
+    }
+    if (each.rule.needs_namespace_labels() && !namespaces_.trouble().empty()) {
+      return hold_for_want_of("a DrainRule selects namespaces by their labels, and " + namespaces_.trouble());
+    }
   }
-  return Hold{HoldReason::MissingPrerequisite,
-              "a DrainRule selects namespaces by their labels, and " + namespaces_.trouble()};
+  return hold_for_want_of(rules_.trouble());
 }
 
 }  // namespace lifeboat::engine

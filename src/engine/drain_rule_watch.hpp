@@ -11,12 +11,16 @@ namespace lifeboat::engine {
 // them at hand. Without their CRD there are none.
 class DrainRuleWatch : Pinned {
  public:
-  DrainRuleWatch(kube::Client& client, const Log& log);
+  DrainRuleWatch(kube::Client& client, const Log& log, bool may_be_forbidden);
+
+  // Their first list is on its way.
+  [[nodiscard]] bool is_loading() const { return is_awaited() && !rules(); }
+  [[nodiscard]] bool is_forbidden() const { return rules_.is_forbidden(); }
 
   [[nodiscard]] bool is_awaited() const { return rules_.is_awaited() || namespaces_.is_awaited(); }
   // By name, once they are known. One that needs the Namespaces is left out while those cannot be read.
   [[nodiscard]] const std::optional<std::vector<PodRule>>& rules() const;
-  // For the drains that can wait, while a rule is left out.
+  // For the drains that can wait, while the rules or one of them cannot be read.
   [[nodiscard]] std::optional<Hold> hold() const;
   void look_again() { rules_.look_again(); }
 

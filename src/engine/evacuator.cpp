@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/notices/deadline.hpp"
 #include "core/report/announcements.hpp"
 #include "engine/node_metrics.hpp"
 #include "runtime/backoff.hpp"
@@ -77,12 +78,6 @@ void Evacuator::set_awaited(bool is_awaited) {
   }
 }
 
-void Evacuator::halt() {
-  tasks_.cancel();
-  drop_parts();
-  webhooks_.post_what_is_held();
-}
-
 void Evacuator::drop_parts() {
   drain_.reset();
   counter_.reset();
@@ -122,6 +117,7 @@ std::optional<Instant> Evacuator::step() {
   if (stored == nullptr) {
     drop_parts();
     pace_polling(nullptr);
+    countdown_.reset();
     return std::nullopt;
   }
   const Time now = services.client.now();
@@ -161,8 +157,16 @@ std::optional<Time> Evacuator::look_at(const Node& stored, Time now) {
   forget_what_is_outdated(stored);
   announce_new_unreadable(stored);
   const Situation situation = gather(stored, now);
+  kube::ClusterClock& clock = services.client.clock();
+  if (clock.note_past(latest_past_time(situation.node))) {
+    wake();  // Nothing is planned by a time that has just been found wrong.
+    return std::nullopt;
+  }
   const Plan next = mode_.report_only ? plan_report_only(situation.node, now) : plan(situation, services.policy, now);
   remember(stored, next, now);
+  const bool has_open_hook = std::ranges::any_of(
+      next.node.notices, [](const Notice& each) { return each.is_active() && each.hook.is_open(); });
+  countdown_ = next.verdict.soonest_end || has_open_hook ? clock.begin_countdown() : nullptr;
   if (next.drains() && !drain_) {
     drain_.emplace(context_);
     services.reporter.drain_began(context_.log, stored, next.verdict.causes.front());

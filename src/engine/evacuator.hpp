@@ -56,8 +56,8 @@ class Evacuator : Pinned {
   void expect_holder(std::optional<Claim> controller);
   // Whether another node waits for this one's workloads, which are then followed whoever has the node.
   void set_awaited(bool is_awaited);
-  // Plans no more, and cancels the evictions that have not gone out.
-  void halt();
+  // For when the Node has gone, and no claim to a webhook can be stored on it any more.
+  void post_held_webhooks() { webhooks_.post_what_is_held(); }
   // The Node has changed.
   void wake() { context_.wake(); }
   void announce(const Announcement& announcement) const { context_.announce(announcement); }
@@ -131,6 +131,7 @@ class Evacuator : Pinned {
   Unsaved unsaved_;
   std::vector<Announcement> unreadable_;
   kube::Reflector::Interest interest_;
+  kube::ClusterClock::Countdown countdown_;
 
   OtherEvacuator other_;
   Guide guide_{context_};

@@ -5,6 +5,7 @@
 
 #include "core/base/assert.hpp"
 #include "core/report/announcements.hpp"
+#include "core/stages/conditions.hpp"
 #include "runtime/supervise.hpp"
 #include "store/node_patch.hpp"
 
@@ -16,7 +17,8 @@ constexpr Duration regroup_interval = 1s;
 
 bool concerns_lifeboat(const Node& node) {
   return !node.notices.empty() || node.record || !node.conditions.empty() || !node.unreadable_notices.empty() ||
-         node.unreadable_record || node.unreadable_episode || std::ranges::any_of(node.taints, [](const Taint& each) {
+         node.unreadable_record || node.unreadable_episode || node.labels.contains(cordon_label) ||
+         std::ranges::any_of(node.taints, [](const Taint& each) {
            return each.key == leaving_taint_key && each.value != awaits_maintenance;
          });
 }
@@ -104,6 +106,7 @@ Evacuator& Fleet::evacuator_for(const Node& node) {
     tracked.evacuator = std::make_unique<Evacuator>(services_, node.name, log_.with("node_name", node.name),
                                                     Mode{.paced = true, .is_starting = is_starting_},
                                                     [this, name = node.name] { on_planned(name); });
+    tracked.evacuator->always_amend(add_notice_from_terminating_condition);
   }
   return *tracked.evacuator;
 }
@@ -114,10 +117,9 @@ void Fleet::on_node_change(const Node& changed) {
   const auto tracked = tracked_.find(changed.name);
   if (tracked != tracked_.end() && (node == nullptr || node->uid != tracked->second.node_uid)) {
     aftermaths_.add(aftermath_of(changed, *tracked->second.evacuator));
-    // What was meant for a Node is not for its namesake. This can be a call from the evacuator's own task, so the
-    // evacuator is destroyed later.
-    departed_.push_back(std::move(tracked->second.evacuator));
-    departed_.back()->halt();
+    // What was meant for a Node is not for its namesake. The caller can be one of the evacuator's own tasks.
+    tracked->second.evacuator->post_held_webhooks();
+    services_.loop.defer_delete(std::move(tracked->second.evacuator));
     tracked_.erase(tracked);
     admit_soon();
   }
@@ -153,7 +155,6 @@ bool Fleet::can_retire(const std::string& name, const TrackedNode& tracked) cons
 Task<> Fleet::run() {
   const Loop& loop = services_.loop;
   for (Instant admitted_at = loop.now();;) {
-    departed_.clear();
     for (const std::string& name : std::exchange(retiring_, {})) {
       if (const auto tracked = tracked_.find(name); tracked != tracked_.end() && can_retire(name, tracked->second)) {
         tracked_.erase(tracked);
@@ -203,6 +204,7 @@ bool Fleet::add_drains(FleetView& view) {
   if (!someone_waits_) {
     return false;
   }
+  const std::optional<Hold> unread = pauses_->hold() ? pauses_->hold() : rules_->hold();
   for (const auto& [name, tracked] : tracked_) {
     const auto state = tracked.evacuator->drain_state();
     if (!state) {
@@ -212,7 +214,7 @@ bool Fleet::add_drains(FleetView& view) {
     assert_that(node != nullptr, "a node is tracked only while it is in the cache");
     view.drains.push_back({.node = node, .state = *state, .machine = facts_of(*node)});
     if (MachineFacts& machine = view.drains.back().machine; !machine.unread) {
-      machine.unread = rules_->hold();
+      machine.unread = unread;
     }
     if (state->is_settling && state->phase != DrainState::Phase::Draining) {
       view.settling.push_back(aftermath_of(*node, *tracked.evacuator));

@@ -78,7 +78,7 @@ class Fleet final : public Evacuations {
   bool someone_waits_ = false;
   std::set<std::string> retiring_;
   std::map<std::string, TrackedNode> tracked_;
-  std::vector<std::unique_ptr<Evacuator>> departed_;
+
   kube::Cache<Node>::Subscription subscription_;
   Listeners<Pause>::Subscription pause_changes_;
   TaskGroup tasks_;

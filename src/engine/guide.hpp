@@ -17,7 +17,10 @@ class Guide : Pinned {
   Guidance gather(const Node& node, bool may_drain, Time now);
 
  private:
+  void follow(bool needs_pauses);
+
   NodeContext& context_;
+  std::optional<Time> awaited_since_;
   std::shared_ptr<PauseWatch> pauses_;
   Listeners<Pause>::Subscription subscription_;
   std::shared_ptr<DrainRuleWatch> rules_;

@@ -24,13 +24,6 @@ void NamespaceRules::prepare_for(const PodRule& rule) {
   }
 }
 
-bool NamespaceRules::is_awaited() const { return namespaces_ && !namespaces_->is_ready() && trouble().empty(); }
-
-std::string NamespaceRules::trouble() const {
-  const Result<> health = namespaces_ && !namespaces_->is_ready() ? namespaces_->health() : Result<>();
-  return health ? "" : health.error().message;
-}
-
 std::optional<PodRule> NamespaceRules::resolve(PodRule rule) const {
   if (!rule.needs_namespace_labels()) {
     return rule;

@@ -19,9 +19,10 @@ class NamespaceRules : Pinned {
       : client_(client), log_(std::move(log)), on_change_(std::move(on_change)) {}
 
   void prepare_for(const PodRule& rule);
-  [[nodiscard]] bool is_awaited() const;
+  [[nodiscard]] bool is_awaited() const { return namespaces_ && namespaces_->is_awaited(); }
+  [[nodiscard]] bool is_loading() const { return is_awaited() && !namespaces_->is_ready(); }
   // Why a rule cannot be resolved, once that is known.
-  [[nodiscard]] std::string trouble() const;
+  [[nodiscard]] std::string trouble() const { return namespaces_ ? namespaces_->trouble() : ""; }
   // The rule as the terms store it. Nothing while the Namespaces are needed and have not been read.
   [[nodiscard]] std::optional<PodRule> resolve(PodRule rule) const;
 

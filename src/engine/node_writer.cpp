@@ -5,6 +5,7 @@
 
 #include "core/report/announcements.hpp"
 #include "core/stages/conditions.hpp"
+#include "core/stages/marks.hpp"
 #include "engine/node_metrics.hpp"
 #include "kube/request_class.hpp"
 #include "store/node_patch.hpp"
@@ -44,6 +45,10 @@ bool adds_unclaimed_conditions(const Node& stored, const Node& wanted) {
   return (kind == NoticeKind::Repair || kind == NoticeKind::Maintenance || kind == NoticeKind::Manual) && !is_claimed;
 }
 
+bool has_no_room_for_annotations(const kube::ApiError& error) {
+  return error.code == 422 && error.message.contains("metadata.annotations: Too long");
+}
+
 bool adds_extras(const Node& stored, const Node& wanted) {
   return wanted.taints.size() > stored.taints.size() || wanted.labels.all().size() > stored.labels.all().size() ||
          (wanted.load_balancer_exclusion && !stored.load_balancer_exclusion);
@@ -59,6 +64,14 @@ NodeWriter::NodeWriter(NodeContext& context)
 
 void NodeWriter::write(const Node& stored, const Node& wanted, Time due) {
   due_ = due;
+  if (are_annotations_refused()) {
+    write_whole(stored, without_new_annotations(stored, wanted));
+  } else {
+    write_whole(stored, wanted);
+  }
+}
+
+void NodeWriter::write_whole(const Node& stored, const Node& wanted) {
   if (is_busy() && !can_be_overtaken()) {
     return;
   }
@@ -88,7 +101,8 @@ void NodeWriter::write(const Node& stored, const Node& wanted, Time due) {
 }
 
 void NodeWriter::write_through_status(const Node& stored, const Node& wanted) {
-  start(Part::Marks, store::patch_through_status(stored, wanted), stored, wanted);
+  const Node sent = are_annotations_refused() ? without_new_annotations(stored, wanted) : wanted;
+  start(Part::Marks, store::patch_through_status(stored, sent), stored, sent);
 }
 
 bool NodeWriter::lets_evictions_go(const Node& stored, const Plan& plan) {
@@ -101,7 +115,7 @@ bool NodeWriter::lets_evictions_go(const Node& stored, const Plan& plan) {
   // After a failure that may pass, the write gets its next try first. So when an outage ends, it is still ahead.
   const auto is_excused = [&](const Channel& channel) { return channel.refused || (channel.failing && after_failure); };
   // Two processes can want the node at once. Only one of their claims is stored, and the other then stands by.
-  const bool claimed = stored.unreadable_record ||
+  const bool claimed = stored.unreadable_record || are_annotations_refused() ||
                        (stored.claim() != nullptr && stored.claim()->evacuator.is(context_.services.policy.self));
   const bool marked = (stored.unschedulable && claimed) || is_excused(marks_);
   // While the notice cannot be stored, the Node alone does not show the condition to be ours.
@@ -136,7 +150,7 @@ bool NodeWriter::can_be_overtaken() const { return turn_ && !turn_->has_come() &
 std::optional<Instant> NodeWriter::next_look() const {
   std::optional<Instant> next;
   for (const Instant instant : {marks_.retry_at, conditions_.retry_at, patience_ends_, extras_refused_until_,
-                                count_is_due_.value_or(Instant{})}) {
+                                annotations_refused_until_, count_is_due_.value_or(Instant{})}) {
     if (instant > loop().now()) {
       next = std::min(instant, next.value_or(instant));
     }
@@ -196,7 +210,7 @@ Task<> NodeWriter::send(Part part, kube::Call call, Node stored, Node wanted) {
 void NodeWriter::note_success(Part part, const Node& stored, const Node& wanted) {
   Channel& channel = part == Part::Marks ? marks_ : conditions_;
   channel = {.failures = std::move(channel.failures)};
-  if (!extra_marks_refused()) {
+  if (!extra_marks_refused() && !are_annotations_refused()) {
     channel.failures.resolve();
   }
   if (part != Part::Conditions) {
@@ -222,6 +236,11 @@ void NodeWriter::note_failure(Part part, const kube::ApiError& error, const Node
       back_off(conditions_, error);
       return;
     case Part::Marks:
+      if (has_no_room_for_annotations(error)) {
+        marks_.failures.report(error.text());
+        annotations_refused_until_ = loop().now() + time_without_extras;
+        return;
+      }
       if (is_lasting_refusal(error) && adds_extras(stored, wanted)) {
         marks_.failures.report(error.text());
         extras_refused_until_ = loop().now() + time_without_extras;

@@ -40,6 +40,8 @@ class NodeWriter : Pinned {
   [[nodiscard]] Loop& loop() const { return context_.services.loop; }
   enum class Part : std::uint8_t { Marks, Conditions, Both };
 
+  void write_whole(const Node& stored, const Node& wanted);
+  [[nodiscard]] bool are_annotations_refused() const { return loop().now() < annotations_refused_until_; }
   bool start(Part part, std::optional<kube::Call> call, const Node& stored, const Node& wanted);
   Task<> send(Part part, kube::Call call, Node stored, Node wanted);
   void note_success(Part part, const Node& stored, const Node& wanted);
@@ -64,6 +66,7 @@ class NodeWriter : Pinned {
   bool keeps_parts_apart_ = false;
   Instant both_refused_until_;
   Instant extras_refused_until_;
+  Instant annotations_refused_until_;
   Instant server_may_be_starting_until_;
   Instant burst_started_;
   int writes_in_burst_ = 0;

@@ -4,11 +4,12 @@
 
 namespace lifeboat::engine {
 
-PauseWatch::PauseWatch(kube::Client& client, const Log& log)
+PauseWatch::PauseWatch(kube::Client& client, const Log& log, bool may_be_forbidden)
     : DiscoveredCache(client, log,
                       {.what = "the Pauses",
                        .resource = {.group = "lifeboat.sh", .versions = {"v1alpha1"}, .name = "pauses"},
-                       .pace = {.while_absent = 1min}},
+                       .pace = {.while_absent = 1min},
+                       .may_be_forbidden = may_be_forbidden},
                       store::decode_pause) {}
 
 std::vector<Pause> PauseWatch::standing(Moment& moment) const {
@@ -19,6 +20,19 @@ std::vector<Pause> PauseWatch::standing(Moment& moment) const {
     }
   }
   return pauses;
+}
+
+Task<Result<>> PauseWatch::confirm_none_covers(LabelSet labels, Time now) {
+  if (!is_settled()) {
+    co_return fail("the Pauses have not been read yet");
+  }
+  auto pauses = co_await list_afresh();
+  if (!pauses) {
+    co_return fail("reading the Pauses: {}", pauses.error().text());
+  }
+  std::erase_if(*pauses, [now](const Pause& each) { return !each.stands(now); });
+  const auto hold = hold_by_pause(*pauses, labels);
+  co_return hold ? fail("{}", hold->message) : Result<>();
 }
 
 }  // namespace lifeboat::engine

@@ -10,7 +10,12 @@ namespace lifeboat::engine {
 // The cluster's Pauses. Without their CRD there are none.
 class PauseWatch : public kube::DiscoveredCache<Pause> {
  public:
-  PauseWatch(kube::Client& client, const Log& log);
+  PauseWatch(kube::Client& client, const Log& log, bool may_be_forbidden);
+
+  // For all that can wait, while the Pauses cannot be read.
+  [[nodiscard]] std::optional<Hold> hold() const { return hold_for_want_of(trouble()); }
+  // Asks the API server, and fails if a Pause covers those labels or none can be ruled out.
+  Task<Result<>> confirm_none_covers(LabelSet labels, Time now);
 
   // `moment` is asked about the end of each.
   [[nodiscard]] std::vector<Pause> standing(Moment& moment) const;

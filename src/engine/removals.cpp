@@ -76,12 +76,16 @@ bool Removals::is_stuck_in_line(const Pod& pod) const {
 
 const Pod* Removals::find_if_still_due(const Target& target) const {
   const Pod* pod = pods_.find(target.key);
-  if (!is_ours_ || pod == nullptr || pod->uid != target.uid ||
-      handling_of(*pod, window_.rules).treatment == Treatment::Stay) {
+  if (!is_ours_ || pod == nullptr || pod->uid != target.uid) {
+    return nullptr;
+  }
+  if (const Handling handling = handling_of(*pod, window_.rules);
+      handling.treatment == Treatment::Stay || handling.loss) {
     return nullptr;
   }
   const Time now = context_.services.client.now();
   const bool is_early = target.method == Method::Delete && !window_.skips_eviction &&
+                        !passes_budget_at_once(*pod, window_) &&
                         now < forcing_moment(*pod, window_).value_or(Time::max());
   return is_early || (pod->deletion && !stops_too_late(*pod, window_, now)) ? nullptr : pod;
 }
@@ -188,7 +192,7 @@ void Removals::note_accepted(const Pod& pod, Method method) {
   if (method == Method::Delete && window_.skips_eviction) {
     context_.log.info("Deleted a pod", {{"pod", pod.full_name()}, {"grace", format_duration(history.deletion.grace)}});
   } else if (method == Method::Delete) {
-    const Announcement warning = announce_deletion(pod, history);
+    const Announcement warning = announce_deletion(pod, history, window_);
     context_.announce(warning);
     context_.services.reporter.record(reference_to(pod), warning);
   } else {

@@ -56,12 +56,14 @@ std::shared_ptr<LeaseWatch> SharedCaches::lease(const std::string& name) {
 }
 
 std::shared_ptr<PauseWatch> SharedCaches::pauses() {
-  auto watch = share(pauses_, *client_, log_);
+  auto watch = share(pauses_, *client_, log_, has_nths_role);
   watch->look_again();
   return watch;
 }
 
-std::shared_ptr<DrainRuleWatch> SharedCaches::drain_rules() { return share(drain_rules_, *client_, log_); }
+std::shared_ptr<DrainRuleWatch> SharedCaches::drain_rules() {
+  return share(drain_rules_, *client_, log_, has_nths_role);
+}
 
 std::shared_ptr<ByNode<store::Placeholder>> SharedCaches::placeholders() {
   kube::Query query = store::all_placeholders();

@@ -39,6 +39,8 @@ class SharedCaches {
 
   std::size_t drains = 0;  // How many need their node's pods.
   const Platforms* platforms = nullptr;
+  // aws-node-termination-handler's role has no right to Pauses and DrainRules, and must go on draining without it.
+  bool has_nths_role = false;
   Instant next_recount;  // All that settles shares one pace.
 
  private:

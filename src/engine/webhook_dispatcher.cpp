@@ -25,6 +25,8 @@ void WebhookDispatcher::dispatch(const Node& stored, const Situation& situation,
   // A drain that begins past its deadline is first given the time to stop the pods.
   const bool is_overdue = plan.progress.deadline_missed || plan.drain_state.is_out_of_time ||
                           (plan.progress.finished && plan.window.soonest_end.value_or(Time::max()) <= now);
+  using enum DrainResult::Outcome;
+  const DrainResult::Outcome success = plan.drains() ? Drained : Cordoned;
   bool is_told = false;
   for (const Notice& notice : succeeded || is_overdue ? plan.verdict.causes : std::vector<Notice>{}) {
     if (notice.webhook_sent || !dispatched_.insert(notice.name).second) {
@@ -34,7 +36,7 @@ void WebhookDispatcher::dispatch(const Node& stored, const Situation& situation,
                        .notice = notice,
                        .pods = {pods_.begin(), pods_.end()},
                        .hurt = plan.node.record ? plan.node.record->account.hurt : HurtPods{},
-                       .succeeded = succeeded};
+                       .outcome = succeeded ? success : Overdue};
     if (!services.policy.posts_at_most_once) {
       post(std::move(result));
     } else if (is_told) {  // By the more pressing cause.

@@ -34,6 +34,8 @@ struct ApiError {
   [[nodiscard]] bool is_throttling() const;
   // The server understood and said no, so trying again at once will not help.
   [[nodiscard]] bool is_refusal() const;
+  // The request may have taken effect all the same.
+  [[nodiscard]] bool is_outcome_unknown() const { return code == 0 || (code >= 500 && !is_from_admission()); }
   [[nodiscard]] std::string text() const;
 };
 

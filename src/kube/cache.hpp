@@ -37,6 +37,18 @@ class Cache final : Reflector::Store {
   [[nodiscard]] CacheState state() const { return state_; }
   [[nodiscard]] bool is_ready() const { return state_ == CacheState::Ready; }
   [[nodiscard]] Result<> health() const { return reflector_.health(); }
+  // A decision that the objects may forbid waits while it is not current. Nobody is told when that begins or ends.
+  [[nodiscard]] bool is_current() const { return is_ready() && reflector_.is_current(); }
+  // Why it is not, once that has lasted. A first list that is only slow has no such reason.
+  [[nodiscard]] std::string trouble() const {
+    const Result<> in_touch = health();
+    if (!in_touch) {
+      return in_touch.error().message;
+    }
+    return is_ready() ? reflector_.why_outdated() : "";
+  }
+  // It is not current, and worth waiting for.
+  [[nodiscard]] bool is_awaited() const { return !is_current() && trouble().empty(); }
   [[nodiscard]] const Items& items() const { return items_; }
   [[nodiscard]] Reflector::Interest poll_every(Duration interval) { return reflector_.poll_every(interval); }
   [[nodiscard]] const T* find(std::string_view key) const {

@@ -20,6 +20,7 @@ net::Request request_of(Call call) {
                        .target = std::move(call.path),
                        .body = std::move(call.body),
                        .timeout = call.timeout};
+  request.is_idempotent = call.is_idempotent || request.method != "POST";
   if (!request.body.empty()) {
     request.headers.emplace_back("content-type", call.content_type);
   }
@@ -44,8 +45,9 @@ Client::Client(Loop& loop, net::Network& network, Config config)
       network_(network),
       config_(std::move(config)),
       credentials_(loop, network, config_.user),
-      clock_(loop),
-      gate_(loop) {}
+      clock_(loop, config_.is_for_command),
+      gate_(loop),
+      tasks_(loop) {}
 
 Result<std::unique_ptr<Client>> Client::create(Loop& loop, net::Network& network, Config config) {
   const auto identity = read_identity(config.user);
@@ -109,6 +111,9 @@ Task<Result<net::Response>> Client::send_as(Identity identity, Lane lane, net::R
   if (response) {
     probed_ = response->connection_is_probed;
     co_await check_date(*response, sent, *http, std::move(headers));
+    if (clock_.is_disputed() && tasks_.size() == 0) {
+      tasks_.spawn(follow_disputed_date());
+    }
   }
   co_return response;
 }
@@ -133,6 +138,14 @@ Task<> Client::check_date(const net::Response& response, Instant sent, net::Http
     }
   }
   next_date_check_ = loop_.now() + time_between_date_checks;
+}
+
+// An idle agent gets no other reply for minutes.
+Task<> Client::follow_disputed_date() {
+  while (clock_.is_disputed()) {
+    co_await loop_.sleep(time_between_date_checks);
+    static_cast<void>(co_await send(Lane::Calls, {.target = "/version"}));
+  }
 }
 
 Task<ApiResult<net::Response>> Client::send(Lane lane, net::Request request) {

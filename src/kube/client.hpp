@@ -6,10 +6,11 @@
 #include <string>
 
 #include "kube/api_error.hpp"
+#include "kube/cluster_clock.hpp"
 #include "kube/credentials.hpp"
 #include "kube/gate.hpp"
-#include "kube/server_clock.hpp"
 #include "runtime/metrics.hpp"
+#include "runtime/task_group.hpp"
 
 // A Kubernetes client with what a deadline needs: requests in order of urgency, and connections apart for watches and
 // for the Lease.
@@ -32,6 +33,8 @@ struct Call {
   std::string_view content_type = content_type::json;
   Priority priority;
   Duration timeout = 15s;  // It is raised once a call of its class has timed out.
+  // For a POST: a second one changes nothing, so it may be sent again. The API's other methods are so by nature.
+  bool is_idempotent = false;
 };
 
 // It gets an empty piece once the server has said yes.
@@ -71,6 +74,7 @@ class Client : Pinned {
   // The process's. They are here because all that measures anything has the client.
   [[nodiscard]] Metrics& metrics() { return metrics_; }
   [[nodiscard]] Time now() const { return clock_.now(); }
+  [[nodiscard]] ClusterClock& clock() { return clock_; }
   [[nodiscard]] const std::string& default_namespace() const { return config_.namespace_name; }
   [[nodiscard]] std::string server() const { return config_.endpoint.url.origin(); }
 
@@ -82,13 +86,14 @@ class Client : Pinned {
   Task<Result<net::Response>> send_as(Identity identity, Lane lane, net::Request request);
   Task<ApiResult<net::Response>> send(Lane lane, net::Request request);
   Task<ApiResult<net::Response>> send_in_turn(net::Request request, Gate::Turn& turn);
+  Task<> follow_disputed_date();
   Task<> check_date(const net::Response& response, Instant sent, net::HttpClient& http, net::Headers headers);
 
   Loop& loop_;
   net::Network& network_;
   Config config_;
   Credentials credentials_;
-  ServerClock clock_;
+  ClusterClock clock_;
   Gate gate_;
   std::array<std::shared_ptr<net::HttpClient>, 3> lanes_;
   std::function<bool()> may_act_;
@@ -97,6 +102,7 @@ class Client : Pinned {
   bool probed_ = false;
   Instant next_date_check_;
   Metrics metrics_;
+  TaskGroup tasks_;
 };
 
 }  // namespace lifeboat::kube

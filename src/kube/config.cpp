@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "kube/kuberc.hpp"
 #include "net/proxy.hpp"
 
 namespace lifeboat::kube {
@@ -78,6 +79,7 @@ Result<Config> with_flags(Config config, const ConfigSources& sources) {
   }
   config.namespace_name = sources.namespace_name.empty() ? config.namespace_name : sources.namespace_name;
   config.request_timeout = sources.request_timeout;
+  config.is_for_command = sources.attendance != net::Attendance::None;
   return config;
 }
 
@@ -86,6 +88,11 @@ Result<Config> with_flags(Config config, const ConfigSources& sources) {
 Result<Config> load_config(const ConfigSources& sources, const Environment& environment) {
   const auto found = load_from_first_source(sources, environment);
   auto config = found ? with_flags(*found, sources) : found;
+  if (config && config->is_for_command && config->user.exec) {
+    if (const auto allowed = check_plugin_policy(config->user.exec->command, sources, environment); !allowed) {
+      return std::unexpected(allowed.error());
+    }
+  }
   if (!config || config->endpoint.proxy) {
     return config;
   }

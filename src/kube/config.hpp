@@ -44,12 +44,14 @@ struct Config {
   net::Endpoint endpoint;
   User user;
   std::string namespace_name = "default";
-  Duration request_timeout{};  // Zero for each request's own.
+  Duration request_timeout{};   // Zero for each request's own.
+  bool is_for_command = false;  // A person's command, and not a daemon.
 };
 
 // kubectl's global flags, each of which replaces what the kubeconfig says.
 struct ConfigSources {
   std::string kubeconfig;
+  std::string kuberc;
   std::string context;
   std::string cluster;
   std::string user;

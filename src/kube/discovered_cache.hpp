@@ -5,6 +5,7 @@
 
 #include "kube/cache.hpp"
 #include "kube/discovery.hpp"
+#include "kube/paging.hpp"
 
 namespace lifeboat::kube {
 
@@ -14,7 +15,8 @@ struct DiscoveredQuery {
   std::string namespace_name;
   std::string label_selector;
   Discovery::Pace pace;
-  Duration poll_interval = 5s;  // As in Query.
+  Duration poll_interval = 5s;    // As in Query.
+  bool may_be_forbidden = false;  // Being refused the list is then no trouble.
 };
 
 // A Cache of a resource that the cluster need not have. Without it, there are no items.
@@ -35,22 +37,23 @@ class DiscoveredCache : Pinned {
   [[nodiscard]] bool is_settled() const {
     return cache_ ? cache_->state() != CacheState::Loading : discovery_.has_answer();
   }
-  // Why it has not been read, if something is in the way. Nobody is told when that begins.
+  [[nodiscard]] bool is_forbidden() const { return cache_ && cache_->state() == CacheState::Forbidden; }
+  // Why it has not been read, or is no longer current. Nobody is told when that begins or ends.
   [[nodiscard]] std::string trouble() const {
-    if (is_ready() || (!cache_ && discovery_.trouble().empty())) {
-      return "";
-    }
     if (!cache_) {
-      return fmt::format("{} cannot be read: {}", query_.what, discovery_.trouble());
+      return discovery_.has_answer() || discovery_.trouble().empty()
+                 ? ""
+                 : fmt::format("{} cannot be read: {}", query_.what, discovery_.trouble());
     }
-    if (cache_->state() == CacheState::Forbidden) {
-      return "Lifeboat may not list " + query_.resource.text();
+    if (is_forbidden()) {
+      return query_.may_be_forbidden ? "" : "Lifeboat may not list " + query_.resource.text();
     }
-    const Result<> health = cache_->health();
-    return health ? "" : health.error().message;
+    return cache_->trouble();
   }
-  // It is worth waiting for.
-  [[nodiscard]] bool is_awaited() const { return !is_settled() && trouble().empty(); }
+  // It is not current, and worth waiting for.
+  [[nodiscard]] bool is_awaited() const {
+    return cache_ ? !is_forbidden() && cache_->is_awaited() : !is_settled() && trouble().empty();
+  }
 
   [[nodiscard]] const Cache<T>::Items& items() const {
     static const typename Cache<T>::Items none;
@@ -66,6 +69,19 @@ class DiscoveredCache : Pinned {
       cache_->absorb(object);
     }
   }
+  // For a decision that a watch which lags unseen must not make.
+  Task<ApiResult<std::vector<T>>> list_afresh() {
+    std::vector<T> listed;
+    if (const auto where = served(); where && !(is_forbidden() && query_.may_be_forbidden)) {
+      const auto version = co_await list_objects(client_, where->path(query_.namespace_name),
+                                                 Query{.label_selector = query_.label_selector}.filter(), false,
+                                                 [&](JsonView object) { listed.push_back(decode_(object)); });
+      if (!version) {
+        co_return std::unexpected(version.error());
+      }
+    }
+    co_return listed;
+  }
   void look_again() { discovery_.look_again(); }
 
  private:
@@ -76,7 +92,8 @@ class DiscoveredCache : Pinned {
                      Query{.what = query_.what,
                            .path = served->path(query_.namespace_name),
                            .label_selector = query_.label_selector,
-                           .poll_interval = query_.poll_interval},
+                           .poll_interval = query_.poll_interval,
+                           .on_not_found = [this] { discovery_.confirm(); }},
                      decode_);
       subscription_ = cache_->subscribe([this](const T* changed) { listeners_.notify(changed); });
     }

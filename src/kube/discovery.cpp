@@ -42,6 +42,7 @@ Discovery::Discovery(Client& client, const Log& log, Resource resource, Pace pac
       on_change_(std::move(on_change)),
       failures_(client.loop(), log, "find the API of " + resource_.text()),
       look_again_(client.loop()),
+      confirm_(client.loop()),
       tasks_(client.loop()) {
   tasks_.spawn(run());
 }
@@ -63,7 +64,7 @@ Task<> Discovery::run() {
     failures_.resolve();
     pauses.reset();
     const Instant looked = loop.now();
-    co_await (*served ? loop.sleep(interval_while_served) : look_again_.wait_for(pace_.while_absent));
+    co_await (*served ? confirm_.wait_for(interval_while_served) : look_again_.wait_for(pace_.while_absent));
     co_await loop.sleep_until(looked + shortest_interval);
   }
 }

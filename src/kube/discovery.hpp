@@ -50,6 +50,8 @@ class Discovery : Pinned {
   [[nodiscard]] const std::string& trouble() const { return trouble_; }
   // It may have been installed since.
   void look_again() { look_again_.notify(); }
+  // It may have been removed since.
+  void confirm() { confirm_.notify(); }
 
  private:
   Task<> run();
@@ -62,6 +64,7 @@ class Discovery : Pinned {
   std::string trouble_;
   FailureLog failures_;
   Signal look_again_;
+  Signal confirm_;
   TaskGroup tasks_;
 };
 

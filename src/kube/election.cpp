@@ -206,6 +206,7 @@ Task<ApiResult<>> Election::release() { return write({.renewed = format_micro_ti
 void Election::observe(json::value document) {
   document_ = std::move(document);
   const LeaseRecord before = std::exchange(record_, decode_lease(JsonView(document_), options_.successor_annotation));
+  client_.clock().note_past(parse_rfc3339(record_.renewed).value_or(Time{}));
   if (record_.holder != before.holder || record_.renewed != before.renewed) {
     unchanged_since_ = client_.loop().now();
   }

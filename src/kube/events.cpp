@@ -38,31 +38,26 @@ void EventRecorder::record(const ObjectReference& object, const Announcement& an
   last_serial_ = std::max(last_serial_ + 1, nanoseconds);
   const std::string space = object.namespace_name.empty() ? "default" : object.namespace_name;
   annotations.insert(source_.annotations.begin(), source_.annotations.end());
-  if (source_.late_annotations != nullptr) {
-    annotations.insert(source_.late_annotations->begin(), source_.late_annotations->end());
-  }
-  json::object metadata{{"name", fmt::format("{}.{:x}", name_prefix(object.name), last_serial_)}};
+
+  json::object metadata{{"name", fmt::format("{}.{:x}", name_prefix(object.name), last_serial_)}, {"namespace", space}};
   json::object& annotated = metadata["annotations"].emplace_object();
   for (const auto& [key, value] : annotations) {
     annotated[key] = value;
   }
-  const json::object event{{"metadata", metadata},
-                           {"involvedObject", json::object{{"apiVersion", object.api_version},
-                                                           {"kind", object.kind},
-                                                           {"namespace", object.namespace_name},
-                                                           {"name", object.name},
-                                                           {"uid", object.uid}}},
-                           {"type", announcement.warning ? "Warning" : "Normal"},
-                           {"reason", announcement.reason},
-                           {"message", excerpt(announcement.message, 1024)},
-                           {"source", json::object{{"component", source_.component}, {"host", source_.host}}},
-                           {"firstTimestamp", format_whole_seconds(now)},
-                           {"lastTimestamp", format_whole_seconds(now)},
-                           {"count", 1}};
-  queue_.push_back({.method = "POST",
-                    .path = fmt::format("/api/v1/namespaces/{}/events", net::url_encode(space)),
-                    .body = to_json(event),
-                    .priority = {.purpose = Purpose::Event}});
+  json::object event{{"metadata", metadata},
+                     {"involvedObject", json::object{{"apiVersion", object.api_version},
+                                                     {"kind", object.kind},
+                                                     {"namespace", object.namespace_name},
+                                                     {"name", object.name},
+                                                     {"uid", object.uid}}},
+                     {"type", announcement.warning ? "Warning" : "Normal"},
+                     {"reason", announcement.reason},
+                     {"message", excerpt(announcement.message, 1024)},
+                     {"source", json::object{{"component", source_.component}, {"host", source_.host}}},
+                     {"firstTimestamp", format_whole_seconds(now)},
+                     {"lastTimestamp", format_whole_seconds(now)},
+                     {"count", 1}};
+  queue_.push_back(std::move(event));
   if (tasks_.size() == 0) {
     tasks_.spawn(post_queued());
   }
@@ -75,12 +70,36 @@ Task<> EventRecorder::flush() {
   }
 }
 
+Task<> EventRecorder::await_late_annotations() {
+  Loop& loop = client_.loop();
+  late_annotations_due_ = late_annotations_due_.value_or(loop.now() + 3s);
+  while (source_.late_annotations != nullptr && !source_.late_annotations->contains(source_.last_late_annotation) &&
+         loop.now() < *late_annotations_due_) {
+    co_await loop.sleep(50ms);
+  }
+}
+
+Call EventRecorder::creation_of(json::object event) const {
+  json::object& metadata = event["metadata"].as_object();
+  if (source_.late_annotations != nullptr) {
+    for (const auto& [key, value] : *source_.late_annotations) {
+      metadata["annotations"].as_object().emplace(key, value);
+    }
+  }
+  return {.method = "POST",
+          .path = fmt::format("/api/v1/namespaces/{}/events", net::url_encode(metadata["namespace"].as_string())),
+          .body = to_json(event),
+          .priority = {.purpose = Purpose::Event},
+          .is_idempotent = true};
+}
+
 Task<> EventRecorder::post_queued() {
   Loop& loop = client_.loop();
+  co_await await_late_annotations();
   for (; !queue_.empty(); queue_.pop_front()) {
     Backoff pauses(500ms, 8s);
     for (int attempt = 0; attempt < most_attempts; ++attempt) {
-      const auto posted = co_await client_.call(queue_.front());
+      const auto posted = co_await client_.call(creation_of(queue_.front()));
       if (posted || posted.error().code == 409) {  // An earlier attempt did arrive.
         failures_.resolve();
         break;

@@ -29,6 +29,7 @@ struct EventSource {
   std::string host;
   Annotations annotations;
   const Annotations* late_annotations = nullptr;  // More, which may be learnt only after the start.
+  std::string_view last_late_annotation;          // The first Event waits a moment for this one.
 };
 
 // Posts Events in the background, after everything more urgent. They are a courtesy: too many are dropped.
@@ -42,12 +43,15 @@ class EventRecorder : Pinned {
 
  private:
   Task<> post_queued();
+  Task<> await_late_annotations();
+  [[nodiscard]] Call creation_of(json::object event) const;
 
   Client& client_;
   FailureLog failures_;
   EventSource source_;
   bool enabled_;
-  std::deque<Call> queue_;
+  std::deque<json::object> queue_;
+  std::optional<Instant> late_annotations_due_;
   std::uint64_t last_serial_ = 0;
   TaskGroup tasks_;
 };

@@ -16,6 +16,10 @@ constexpr Duration healthy_watch = 1s;
 // Something may be in the way of watches alone, so after this many a list is tried as well.
 constexpr int most_failed_watches = 3;
 constexpr Duration tolerated_outage = 3s;
+// Between one watch and the next.
+constexpr Duration tolerated_gap = 1s;
+// A watch that is resumed brings what it has missed just after its headers.
+constexpr Duration time_to_catch_up = 500ms;
 
 std::unexpected<ApiError> malformed(std::string message) {
   return std::unexpected(ApiError{.message = std::move(message)});
@@ -75,12 +79,30 @@ Result<> Reflector::health() const {
   return {};
 }
 
+bool Reflector::is_current() const {
+  const Instant now = client_.loop().now();
+  return !out_of_touch_since_ && now - unanswered_since_.value_or(now) < tolerated_gap && now >= current_from_;
+}
+
+std::string Reflector::why_outdated() const {
+  if (const Result<> in_touch = health(); !in_touch) {
+    return in_touch.error().message;
+  }
+  const bool is_slow = unanswered_since_ && client_.loop().now() - *unanswered_since_ >= tolerated_outage;
+  return is_slow ? query_.what + " cannot be read: the API server has not answered" : "";
+}
+
 void Reflector::note_contact() {
+  unanswered_since_.reset();
   out_of_touch_since_.reset();
   reading_.resolve();
 }
 
 void Reflector::note_failure(const ApiError& error) {
+  if (error.code == 404 && query_.on_not_found) {
+    query_.on_not_found();
+  }
+  unanswered_since_ = unanswered_since_.value_or(client_.loop().now());
   if (error.code != 410) {  // Falling behind is ordinary, and the next list mends it.
     last_error_ = error.text();
     out_of_touch_since_ = out_of_touch_since_.value_or(client_.loop().now());
@@ -90,6 +112,7 @@ void Reflector::note_failure(const ApiError& error) {
 
 Task<ApiResult<>> Reflector::list_or_get() {
   const Instant began = client_.loop().now();
+  unanswered_since_ = unanswered_since_.value_or(began);
   auto result = co_await list();
   time_of_list_ = client_.loop().now() - began;
   if (!result && result.error().code == 403 && !query_.only_name.empty()) {
@@ -120,6 +143,7 @@ Task<ApiResult<>> Reflector::list() {
   }
   version_ = *version;
   query_.start_from_cache = false;  // Another server's cache could take us back in time.
+  note_contact();                   // Before the listeners are told, who may ask whether it is current.
   store_.end_list(parse_integer(version_));
   co_return {};
 }
@@ -158,8 +182,10 @@ Task<ApiResult<>> Reflector::follow() {
   while (loop.now() >= poll_until_) {
     const Instant began = loop.now();
     const std::string from = version_;
+    unanswered_since_ = unanswered_since_.value_or(began);
     const auto watched = co_await watch();
     if (!watched && (watched.error().code == 403 || watched.error().code == 405)) {
+      unanswered_since_.reset();
       watching_.report(watched.error().text());
       poll_until_ = loop.now() + std::max(time_between_watch_attempts, query_.idle_poll_interval);
     } else if (!watched) {
@@ -206,6 +232,9 @@ Task<ApiResult<>> Reflector::watch() {
       fmt::format("{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}{}", query_.path,
                   length.count(), net::url_encode(version_), query_.filter()),
       length + 5s, [&](std::string_view piece) {
+        if (unanswered_since_ && !is_current()) {
+          current_from_ = client_.loop().now() + time_to_catch_up;
+        }
         note_contact();
         Result<> taken = events.feed(piece);
         can_resume_ = can_resume_ && taken;

@@ -29,6 +29,7 @@ struct Query {
   Duration poll_interval = 1s;  // Without the right to watch.
   // If set, it polls only this often, but while someone has an interest.
   Duration idle_poll_interval{};
+  std::function<void()> on_not_found;  // The server no longer has the resource.
 
   // The selectors, as parameters that each start with "&".
   [[nodiscard]] std::string filter() const;
@@ -56,6 +57,10 @@ class Reflector : Pinned {
   [[nodiscard]] Interest poll_every(Duration interval);
   // It fails once the store has been out of touch with the server for a few seconds.
   [[nodiscard]] Result<> health() const;
+  // Whether a change would reach the store now. That ends with the first failure, and when a request is slow.
+  [[nodiscard]] bool is_current() const;
+  // Why it has not been so for a few seconds, or empty.
+  [[nodiscard]] std::string why_outdated() const;
   // Lists, and passes on the objects that are newer than all that the store has been told. Since the watch is still
   // short of them, it will also tell when they go.
   Task<ApiResult<>> list_ahead(std::string field_selector, std::function<void(JsonView)> take);
@@ -84,6 +89,8 @@ class Reflector : Pinned {
   std::map<Duration, std::weak_ptr<Duration>> interests_;
   std::optional<Instant> out_of_touch_since_;
   std::string last_error_;
+  std::optional<Instant> unanswered_since_;
+  Instant current_from_;
 };
 
 }  // namespace lifeboat::kube

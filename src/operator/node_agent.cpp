@@ -24,6 +24,7 @@ constexpr auto passed_settings = std::to_array<std::pair<std::string_view, std::
     {"enableScheduledEventDraining", "ENABLE_SCHEDULED_EVENT_DRAINING"},
     {"enableASGLifecycleDraining", "ENABLE_ASG_LIFECYCLE_DRAINING"},
     {"gcpPreemptionNotice", "GCP_PREEMPTION_NOTICE"},
+    {"rebootSentinelDelay", "REBOOT_SENTINEL_DELAY"},
     {"enablePrometheusServer", "ENABLE_PROMETHEUS_SERVER"},
     {"prometheusServerPort", "PROMETHEUS_SERVER_PORT"},
     {"dryRun", "DRY_RUN"},
@@ -176,6 +177,13 @@ json::value daemon_set_for(const NodeAgent& agent, const Settings& settings, con
                    {"priorityClassName", "system-node-critical"},
                    {"hostNetwork", true},
                    {"enableServiceLinks", false}};
+  json::array secrets;
+  for (const std::string& name : settings.pull_secrets) {
+    secrets.emplace_back(json::object{{"name", name}});
+  }
+  if (!secrets.empty()) {
+    pod["imagePullSecrets"] = std::move(secrets);
+  }
   pod["tolerations"] = *parse_json(R"([{"operator":"Exists"}])");
   pod["affinity"]
       .emplace_object()["nodeAffinity"]

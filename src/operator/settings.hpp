@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace lifeboat::node_agents {
 
@@ -8,6 +9,7 @@ namespace lifeboat::node_agents {
 struct Settings {
   std::string image;
   std::string pull_policy;
+  std::vector<std::string> pull_secrets;
   std::string service_account;
   std::string environment;  // A JSON list of a container's variables.
   bool deploys_in_dry_run = false;

@@ -7,9 +7,7 @@
 
 namespace lifeboat::report {
 
-constexpr std::string_view default_template =
-    R"({"text":"[NTH][Instance Interruption] EventID: {{ .EventID }} - Kind: {{ .Kind }} - Instance: {{ .InstanceID }})"
-    R"( - Node: {{ .NodeName }} - Description: {{ .Description }} - Start Time: {{ .StartTime }}"})";
+constexpr std::string_view default_template = R"({"text":"{{ .Summary }}"})";
 
 // All but the template are secret.
 struct WebhookSettings {

@@ -18,6 +18,9 @@ namespace {
 using stored_fields::Reader;
 using stored_fields::Writer;
 
+constexpr std::size_t most_annotation_bytes = 256UZ << 10U;  // The API server's limit, for all of an object's.
+constexpr std::size_t room_for_a_notice = 2UZ << 10U;
+
 // Release 0.1 keeps several meanings in `code`, `start` and `windowEnd`, and updates only those. So they are still
 // written, as copies, and where one is there it is the fresher.
 void take_from_shared_fields(Notice& notice) {
@@ -37,6 +40,18 @@ void take_from_shared_fields(Notice& notice) {
   } else if (!notice.hook.name.empty()) {
     move_into(notice.hook.ends, notice.window_end);
   }
+}
+
+// `force` covers both, unless the other field says otherwise.
+Consent read_consent(Reader& reader) {
+  const bool force = reader.flag("force");
+  return {.unmanaged_pods = force,
+          .local_data = reader.lenient()["deleteEmptyDirData"].exists() ? reader.flag("deleteEmptyDirData") : force};
+}
+
+void write_consent(Writer& writer, const Consent& consent) {
+  writer.flag("force", consent.unmanaged_pods);
+  writer.nested("deleteEmptyDirData", consent.local_data == consent.unmanaged_pods ? "" : to_json(consent.local_data));
 }
 
 std::expected<Notice, Unreadable> decode_notice(const std::string& name, const std::string& stored) {
@@ -72,6 +87,7 @@ std::expected<Notice, Unreadable> decode_notice(const std::string& name, const s
                 .start = reader.time("start"),
                 .deadline = reader.time("deadline"),
                 .soonest = reader.time("soonest"),
+                .shutdown_time = reader.seconds("shutdownTime"),
                 .timeout = reader.seconds("drainTimeout"),
                 .drain_began = reader.time("drainBegan"),
                 .window_end = reader.time("windowEnd"),
@@ -82,12 +98,16 @@ std::expected<Notice, Unreadable> decode_notice(const std::string& name, const s
                 .replace_first = reader.flag("replaceFirst"),
                 .make_room = reader.flag("makeRoom"),
                 .skips_eviction = reader.flag("disableEviction"),
+                .consent = read_consent(reader),
+                .only_reboots = reader.flag("rebootOnly"),
+                .ignores_pause = reader.flag("ignorePause"),
                 .settle_timeout = reader.duration("settleTimeout"),
                 .is_paced = reader.flag("paced"),
                 .cordon_only = reader.flag("cordonOnly"),
 
                 .harmless = reader.flag("harmless"),
                 .listed = reader.flag("listed"),
+                .lasts_while_listed = reader.flag("lastsWhileListed"),
                 .boot_id = reader.text("bootID"),
                 .hook = {.group = reader.text("hookGroup"),
                          .name = reader.text("hookName"),
@@ -178,7 +198,9 @@ void keep(std::expected<T, Unreadable> decoded, Boxed<T>& value, std::optional<U
 }  // namespace
 
 void decode_annotations(JsonView annotations, Node& node) {
+  std::size_t bytes = 0;
   for (const std::string_view key : annotations.keys()) {
+    bytes += key.size() + annotations[key].text_size();
     if (key.starts_with(notice_prefix)) {
       if (auto notice = decode_notice(std::string(key.substr(notice_prefix.size())), annotations[key].text())) {
         node.notices.push_back(std::move(*notice));
@@ -193,6 +215,7 @@ void decode_annotations(JsonView annotations, Node& node) {
       keep(decode_episode(annotations[key].text()), node.episode, node.unreadable_episode);
     }
   }
+  node.has_full_annotations = bytes + room_for_a_notice > most_annotation_bytes;
   keep_within_limit(node);
   std::ranges::sort(node.visits, {}, &Visit::uid);
 }
@@ -213,6 +236,7 @@ std::string encode_notice(const Notice& notice) {
   writer.time("start", notice.start ? notice.start : notice.drain_began);
   writer.time("deadline", notice.deadline);
   writer.time("soonest", notice.soonest);
+  writer.seconds("shutdownTime", notice.shutdown_time);
   writer.seconds("drainTimeout", notice.timeout);
   writer.time("drainBegan", notice.drain_began);
   writer.time("windowEnd", notice.window_end ? notice.window_end : notice.over_by());
@@ -224,11 +248,15 @@ std::string encode_notice(const Notice& notice) {
   writer.flag("makeRoom", notice.make_room);
   writer.flag("disableEviction", notice.skips_eviction);
   writer.text("settleTimeout", notice.settle_timeout ? format_duration(*notice.settle_timeout) : "");
+  write_consent(writer, notice.consent);
+  writer.flag("rebootOnly", notice.only_reboots);
+  writer.flag("ignorePause", notice.ignores_pause);
   writer.flag("paced", notice.is_paced);
   writer.flag("cordonOnly", notice.cordon_only);
 
   writer.flag("harmless", notice.harmless);
   writer.flag("listed", notice.listed);
+  writer.flag("lastsWhileListed", notice.lasts_while_listed);
   writer.text("bootID", notice.boot_id);
   writer.text("hookGroup", notice.hook.group);
   writer.text("hookName", notice.hook.name);

@@ -9,10 +9,10 @@ namespace {
 constexpr auto newest_fields = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"DrainRule", "behavior"},
     {"Evacuation", "hurt"},
-    {"Maintenance", "steps"},
-    {"NodeAgent", "rebootSentinel"},
+    {"Maintenance", "force"},
+    {"NodeAgent", "rebootSentinelDelay"},
     {"Pause", "until"},
-    {"RepairPolicy", "actions"},
+    {"RepairPolicy", "force"},
 });
 
 }  // namespace

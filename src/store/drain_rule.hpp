@@ -10,6 +10,7 @@ struct DrainRule {
   std::string name;
   std::string resource_version;
   PodRule rule;
+  std::string selector_error;
 };
 
 DrainRule decode_drain_rule(JsonView object);

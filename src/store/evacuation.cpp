@@ -76,7 +76,8 @@ kube::Call create_evacuation(const Evacuation& evacuation) {
           .path = std::string(evacuations_path),
           .body = fmt::format(R"({{"apiVersion":"lifeboat.sh/v1alpha1","kind":"Evacuation","metadata":{},"spec":{}}})",
                               to_json(json::object{{"name", evacuation.name}}), spec_of(evacuation)),
-          .priority = last_of_all};
+          .priority = last_of_all,
+          .is_idempotent = true};
 }
 
 kube::Call update_evacuation(const Evacuation& evacuation) { return patch_spec(evacuation.name, spec_of(evacuation)); }

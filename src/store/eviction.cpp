@@ -22,7 +22,11 @@ kube::Call removal_of(const Pod& pod, Method method, Seconds grace, bool is_dry_
                               {"kind", "Eviction"},
                               {"metadata", json::object{{"name", pod.name}, {"namespace", pod.namespace_name}}},
                               {"deleteOptions", options}};
-  return {.method = "POST", .path = path + "/eviction" + query, .body = to_json(eviction), .timeout = timeout};
+  return {.method = "POST",
+          .path = path + "/eviction" + query,
+          .body = to_json(eviction),
+          .timeout = timeout,
+          .is_idempotent = true};
 }
 
 kube::Call mark_as_disrupted(const Pod& pod, Time now) {

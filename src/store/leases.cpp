@@ -19,21 +19,30 @@ bool is_held(JsonView lease, Time now) {
 }  // namespace
 
 Task<kube::ApiResult<std::optional<LeadingController>>> find_leader(kube::Client& client, std::string namespace_name) {
-  std::optional<LeadingController> leader;
+  const auto leaders = co_await find_leaders(client, std::move(namespace_name));
+  if (!leaders) {
+    co_return std::unexpected(leaders.error());
+  }
+  co_return leaders->empty() ? std::nullopt : std::optional(leaders->back());
+}
+
+Task<kube::ApiResult<std::vector<LeadingController>>> find_leaders(kube::Client& client, std::string namespace_name) {
+  std::vector<LeadingController> leaders;
   const auto listed = co_await kube::list_objects(
       client, kube::Served{"coordination.k8s.io/v1", "leases"}.path(namespace_name),
       "&labelSelector=" + net::url_encode(election_label), false, [&](JsonView lease) {
         const JsonView metadata = lease["metadata"];
         if (const std::string holder = lease["spec"]["holderIdentity"].text(); is_held(lease, client.now())) {
-          leader = {
-              .evacuator = {.name = metadata["namespace"].text() + "/" + metadata["name"].text(), .holds_lease = true},
-              .pod_name = holder.substr(0, holder.rfind('_'))};
+          leaders.push_back(
+              {.evacuator = {.name = metadata["namespace"].text() + "/" + metadata["name"].text(), .holds_lease = true},
+               .pod_name = holder.substr(0, holder.rfind('_')),
+               .renewed = lease["spec"]["renewTime"].text()});
         }
       });
   if (!listed) {
     co_return std::unexpected(listed.error());
   }
-  co_return leader;
+  co_return leaders;
 }
 
 Task<kube::ApiResult<Liveness>> read_liveness(kube::Client& client, std::string lease) {

@@ -15,6 +15,7 @@ constexpr std::string_view successor_key = "lifeboat.sh/successor";
 struct LeadingController {
   EvacuatorId evacuator;
   std::string pod_name;
+  std::string renewed;
 };
 
 // A controller that holds its Lease, in that namespace or by default in any, if there is one.
@@ -23,5 +24,9 @@ Task<kube::ApiResult<std::optional<LeadingController>>> find_leader(kube::Client
 
 // Of the controller whose Lease is "namespace/name".
 Task<kube::ApiResult<Liveness>> read_liveness(kube::Client& client, std::string lease);
+
+// Those of every install.
+Task<kube::ApiResult<std::vector<LeadingController>>> find_leaders(kube::Client& client,
+                                                                   std::string namespace_name = "");
 
 }  // namespace lifeboat::store

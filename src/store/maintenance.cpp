@@ -45,6 +45,7 @@ void read_spec(JsonView spec, Maintenance& maintenance) {
   maintenance.makes_room = spec["makeRoom"].is_true();
   maintenance.replaces_first = spec["replaceFirst"].is_true();
   maintenance.paused = spec["paused"].is_true();
+  maintenance.force = spec["force"].is_true();
   maintenance.mistake = reader.mistake();
 }
 
@@ -84,7 +85,7 @@ Maintenance decode_maintenance(JsonView object) {
   return maintenance;
 }
 
-kube::Call create_maintenance(const Maintenance& maintenance) {
+json::object maintenance_object(const Maintenance& maintenance) {
   const auto& [amount, percent] = maintenance.max_unavailable;
   json::object spec{{"makeRoom", maintenance.makes_room}, {"replaceFirst", maintenance.replaces_first}};
   spec["maxUnavailable"] = percent ? json::value(fmt::format("{}%", amount)) : json::value(amount);
@@ -93,13 +94,16 @@ kube::Call create_maintenance(const Maintenance& maintenance) {
     steps.emplace_back(step.name());
   }
   spec["nodeSelector"] = selector_object(maintenance.selector);
+  if (maintenance.force) {
+    spec["force"] = true;
+  }
   if (!maintenance.node_names.empty()) {
     spec["nodeNames"] = json::array(maintenance.node_names.begin(), maintenance.node_names.end());
   }
   json::object object{{"apiVersion", "lifeboat.sh/v1alpha1"}, {"kind", "Maintenance"}};
-  object["metadata"].emplace_object()["generateName"] = "reboot-";
+  object["metadata"].emplace_object()["name"] = maintenance.name;
   object["spec"] = std::move(spec);
-  return {.method = "POST", .path = std::string(maintenances_path), .body = to_json(object)};
+  return object;
 }
 
 kube::Call delete_maintenance(const Maintenance& maintenance) {

@@ -11,7 +11,7 @@ constexpr std::string_view maintenances_path = "/apis/lifeboat.sh/v1alpha1/maint
 Maintenance decode_maintenance(JsonView object);
 
 // As `lifeboat reboot` makes one. The API server names it.
-kube::Call create_maintenance(const Maintenance& maintenance);
+json::object maintenance_object(const Maintenance& maintenance);
 kube::Call delete_maintenance(const Maintenance& maintenance);
 
 // The merge patch that brings its status up to date, if it is not.

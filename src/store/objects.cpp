@@ -46,6 +46,19 @@ void decode_start(JsonView status, Pod& pod) {
   pod.is_repelled = scheduled["status"].text() == "False" && scheduled["message"].text().contains("anti-affinity");
 }
 
+// The annotations are cluster-autoscaler's, by which owners already say what they can spare.
+void decode_local_data(JsonView annotations, JsonView volumes, Pod& pod) {
+  pod.is_safe_to_evict = to_lower(trim(annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"].text())) == "true";
+  const std::string spared = annotations["cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"].text();
+  for (const JsonView volume : volumes.items()) {
+    if (const JsonView scratch = volume["emptyDir"]; scratch.exists()) {
+      pod.has_empty_dir = true;
+      pod.has_local_data = pod.has_local_data || (scratch["medium"].text().empty() && !pod.is_safe_to_evict &&
+                                                  std::ranges::count(split(spared, ','), volume["name"].text()) == 0);
+    }
+  }
+}
+
 std::vector<Condition> decode_conditions(JsonView conditions) {
   std::vector<Condition> decoded;
   for (const JsonView entry : conditions.items()) {
@@ -117,6 +130,18 @@ bool is_being_upgraded(JsonView annotations) {
          value("currentImage") != value("desiredImage");
 }
 
+void decode_readiness(JsonView ready, Node& node) {
+  if (const std::string status = ready["status"].text(); status == "True") {
+    node.readiness = Readiness::Ready;
+  } else if (status == "Unknown") {
+    node.readiness = Readiness::Unreachable;
+  }
+  node.readiness_since = ready["lastTransitionTime"].time().value_or(Time{});
+  node.is_shutting_down =
+      node.readiness == Readiness::NotReady && ready["message"].text().contains("node is shutting down");
+  node.heartbeat = ready["lastHeartbeatTime"].time().value_or(Time{});
+}
+
 void decode_repair_facts(JsonView metadata, JsonView conditions, Node& node) {
   constexpr std::size_t longest_reason = 256;
   const JsonView annotations = metadata["annotations"];
@@ -176,6 +201,23 @@ std::vector<Requirement> decode_selector(JsonView selector) {
   return terms;
 }
 
+std::string selector_error(JsonView spec, std::string_view field) {
+  const JsonView selector = spec[field];
+  for (const std::string_view key : selector.keys()) {
+    if (key != "matchLabels" && key != "matchExpressions" && (selector[key].is_object() || selector[key].is_array())) {
+      return fmt::format(R"({} has "{}", which is not matchLabels, matchExpressions or a label)", field,
+                         excerpt(key, 60));
+    }
+  }
+  for (const JsonView term : selector["matchExpressions"].items()) {
+    if (const auto op = parse_in<Requirement::Operator>(operator_names, term["operator"].text());
+        !op || op > Requirement::Operator::DoesNotExist) {
+      return fmt::format("{} has an unknown operator", field);
+    }
+  }
+  return "";
+}
+
 json::object selector_object(const std::vector<Requirement>& selector) {
   json::array terms;
   for (const auto& [key, op, values] : selector) {
@@ -214,11 +256,7 @@ Node decode_node(JsonView object) {
             .created = metadata["creationTimestamp"].time().value_or(Time{}),
             .unschedulable = spec["unschedulable"].is_true(),
             .conditions = decode_conditions(status["conditions"])};
-  if (const std::string ready = status_of(status["conditions"], "Ready"); ready == "True") {
-    node.readiness = Readiness::Ready;
-  } else if (ready == "Unknown") {
-    node.readiness = Readiness::Unreachable;
-  }
+  decode_readiness(condition_in(status["conditions"], "Ready"), node);
   for (const JsonView taint : spec["taints"].items()) {
     node.taints.push_back({.key = taint["key"].text(),
                            .value = taint["value"].text(),
@@ -226,7 +264,8 @@ Node decode_node(JsonView object) {
                            .time_added = taint["timeAdded"].text()});
   }
   add_labels(node.labels, metadata["labels"]);
-  for (const JsonView entry : node.provider_id.empty() ? status["addresses"].items() : std::vector<JsonView>{}) {
+  for (const JsonView entry :
+       names_no_cloud(node.provider_id) ? status["addresses"].items() : std::vector<JsonView>{}) {
     node.addresses.push_back(to_lower(entry["address"].text()));
   }
   if (const JsonView label = metadata["labels"][load_balancer_exclusion_label]; label.exists()) {
@@ -271,8 +310,7 @@ Pod decode_pod(JsonView object) {
           .grace = seconds_of(spec["terminationGracePeriodSeconds"], 30s),
           .detachment = decode_detachment(metadata),
           .claims = decode_claims(spec["volumes"], metadata["name"].text()),
-          .has_local_data =
-              std::ranges::any_of(spec["volumes"].items(), [](JsonView each) { return each["emptyDir"].exists(); }),
+
           .mirror = metadata["annotations"]["kubernetes.io/config.mirror"].exists(),
           .ready = status_of(status["conditions"], "Ready") == "True",
           .pending = phase == "Pending",
@@ -280,6 +318,7 @@ Pod decode_pod(JsonView object) {
           .tolerates_cordon = std::ranges::any_of(spec["tolerations"].items(), tolerates_cordon)};
   decode_pod_labels(metadata["labels"], pod);
   decode_start(status, pod);
+  decode_local_data(metadata["annotations"], spec["volumes"], pod);
   if (const auto due = metadata["deletionTimestamp"].time()) {
     pod.deletion = {.due = *due, .grace = seconds_of(metadata["deletionGracePeriodSeconds"], 0s)};
   }

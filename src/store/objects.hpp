@@ -31,6 +31,9 @@ JsonView condition_in(JsonView conditions, std::string_view type);
 std::string status_of(JsonView conditions, std::string_view type);
 Labels decode_labels(JsonView labels);
 std::vector<Requirement> decode_selector(JsonView selector);
+// What is wrong with the selector in that field of one of our resources, or empty. Its schema has to allow any key, for
+// plain labels, so a misspelt matchLabels gets through.
+std::string selector_error(JsonView spec, std::string_view field);
 json::object selector_object(const std::vector<Requirement>& selector);
 // Adds them to `set`, but for those that it has.
 void add_labels(LabelSet& set, JsonView labels);

@@ -8,26 +8,41 @@ namespace {
 
 constexpr std::string_view by_key = "lifeboat.sh/paused-by";
 constexpr std::string_view command_label = "lifeboat.sh/by-command";
+constexpr std::string_view user_key = "lifeboat.sh/paused-by-user";
+
+// Release 0.2 stored only the words for people: "alice (kubernetes-admin)", or one name where the two were the same.
+std::string user_of(JsonView metadata) {
+  if (const JsonView user = metadata["annotations"][user_key];
+      user.exists() || !metadata["labels"][command_label].exists()) {
+    return user.text();
+  }
+  const std::string by = metadata["annotations"][by_key].text();
+  const auto opening = by.find(" (");
+  return opening != std::string::npos && by.ends_with(')') ? by.substr(opening + 2, by.size() - opening - 3) : by;
+}
 
 }  // namespace
 
 Pause decode_pause(JsonView object) {
   const JsonView metadata = object["metadata"];
   const JsonView spec = object["spec"];
+  std::string error = selector_error(spec, "nodeSelector");
   return {.name = metadata["name"].text(),
           .resource_version = metadata["resourceVersion"].text(),
           .reason = excerpt(spec["reason"].text()),
           .by = excerpt(metadata["annotations"][by_key].text(), 128),
           .since = metadata["creationTimestamp"].time(),
           .until = spec["until"].time(),
-          .selector = decode_selector(spec["nodeSelector"]),
-          .is_by_command = metadata["labels"][command_label].exists()};
+          .selector = decode_selector(error.empty() ? spec["nodeSelector"] : JsonView()),
+          .uid = metadata["uid"].text(),
+          .user = user_of(metadata),
+          .selector_error = std::move(error)};
 }
 
-kube::Call create_pause(const Pause& pause) {
-  json::object metadata{{"generateName", "pause-"}};
+json::object pause_object(const Pause& pause) {
+  json::object metadata{{"name", pause.name}};
   metadata["labels"].emplace_object()[command_label] = "true";
-  metadata["annotations"].emplace_object()[by_key] = pause.by;
+  metadata["annotations"] = json::object{{by_key, pause.by}, {user_key, pause.user}};
   json::object spec{{"reason", pause.reason}};
   if (pause.until) {
     spec["until"] = format_whole_seconds(std::chrono::ceil<Seconds>(*pause.until));
@@ -35,10 +50,15 @@ kube::Call create_pause(const Pause& pause) {
   if (!pause.selector.empty()) {
     spec["nodeSelector"] = selector_object(pause.selector);
   }
-  return {.method = "POST",
-          .path = std::string(pauses_path),
-          .body = to_json(json::object{
-              {"apiVersion", "lifeboat.sh/v1alpha1"}, {"kind", "Pause"}, {"metadata", metadata}, {"spec", spec}})};
+  return {{"apiVersion", "lifeboat.sh/v1alpha1"}, {"kind", "Pause"}, {"metadata", metadata}, {"spec", spec}};
+}
+
+kube::Call delete_pause(const Pause& pause) {
+  json::object options;
+  options["preconditions"].emplace_object()["uid"] = pause.uid;
+  return {.method = "DELETE",
+          .path = fmt::format("{}/{}", pauses_path, net::url_encode(pause.name)),
+          .body = to_json(options)};
 }
 
 }  // namespace lifeboat::store

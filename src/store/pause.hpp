@@ -10,7 +10,8 @@ namespace lifeboat::store {
 constexpr std::string_view pauses_path = "/apis/lifeboat.sh/v1alpha1/pauses";
 
 Pause decode_pause(JsonView object);
-// As `lifeboat pause` makes one. The API server names it.
-kube::Call create_pause(const Pause& pause);
+// As `lifeboat pause` makes one.
+json::object pause_object(const Pause& pause);
+kube::Call delete_pause(const Pause& pause);
 
 }  // namespace lifeboat::store

@@ -167,7 +167,8 @@ std::optional<kube::Call> create_placeholder(const PlaceholderOrder& order, cons
   return kube::Call{
       .method = "POST",
       .path = fmt::format("/api/v1/namespaces/{}/pods", net::url_encode(order.namespace_name)),
-      .body = to_json(json::object{{"apiVersion", "v1"}, {"kind", "Pod"}, {"metadata", metadata}, {"spec", spec}})};
+      .body = to_json(json::object{{"apiVersion", "v1"}, {"kind", "Pod"}, {"metadata", metadata}, {"spec", spec}}),
+      .is_idempotent = true};
 }
 
 kube::Call delete_placeholder(const Placeholder& placeholder) {

@@ -33,7 +33,10 @@ class PolicyReader : SpecReader {
     policy_.max_unhealthy = share("maxUnhealthy").value_or(policy_.max_unhealthy);
     policy_.max_concurrent =
         static_cast<std::size_t>(std::max<std::int64_t>(spec["maxConcurrent"].integer().value_or(1), 0));
-    policy_.drain_timeout = std::chrono::ceil<Seconds>(duration(spec, "drainTimeout").value_or(policy_.drain_timeout));
+    if (const auto timeout = duration(spec, "drainTimeout")) {
+      policy_.drain_timeout = std::chrono::ceil<Seconds>(*timeout);
+    }
+    policy_.force = spec["force"].is_true();
     policy_.stable_period = duration(spec, "stablePeriod").value_or(policy_.stable_period);
     policy_.reboot_timeout = duration(spec, "rebootTimeout");
     policy_.paused = spec["paused"].is_true();

@@ -9,6 +9,7 @@ Settling decode_settling(JsonView object) {
   Settling settling{.drain_began = object["drainStarted"].time(),
                     .timeout = parse_duration(object["timeout"].text()).value_or(0s),
                     .is_followed = object["followed"].is_true(),
+                    .awaits_reboot = object["afterReboot"].is_true(),
                     .since = object["since"].time(),
                     .has_timed_out = object["timedOut"].is_true(),
                     .as_of = object["asOf"].time()};
@@ -58,6 +59,7 @@ std::string encode_settling(const Settling& settling) {
   writer.time("drainStarted", settling.drain_began);
   writer.duration("timeout", settling.timeout);
   writer.flag("followed", settling.is_followed);
+  writer.flag("afterReboot", settling.awaits_reboot);
   writer.time("since", settling.since);
   writer.flag("timedOut", settling.has_timed_out);
   writer.list("awaited", awaited_json(settling.awaited));

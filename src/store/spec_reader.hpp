@@ -20,11 +20,8 @@ class SpecReader {
   }
 
   std::vector<Requirement> node_selector() {
-    for (const JsonView term : spec_["nodeSelector"]["matchExpressions"].items()) {
-      const std::string name = term["operator"].text();
-      require(name == "In" || name == "NotIn" || name == "Exists" || name == "DoesNotExist",
-              "nodeSelector has an unknown operator");
-    }
+    const std::string error = selector_error(spec_, "nodeSelector");
+    require(error.empty(), error);
     return decode_selector(spec_["nodeSelector"]);
   }
 

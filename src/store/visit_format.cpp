@@ -18,6 +18,8 @@ Visit decode_visit(std::string uid, const std::string& stored) {
                                    .phase = phase.value_or(Visit::Phase::Failed),
 
                                    .only_cordons = reader.flag("cordonOnly"),
+                                   .only_reboots = reader.flag("rebootOnly"),
+                                   .force = reader.flag("force"),
                                    .makes_room = reader.flag("makeRoom"),
                                    .replaces_first = reader.flag("replaceFirst"),
                                    .began = reader.time("began").value_or(Time{}),
@@ -52,6 +54,8 @@ std::string encode_visit(const Visit& visit) {
   writer.text("phase", name_in(visit_phase_names, visit.phase));
   writer.time("began", visit.began);
   writer.flag("cordonOnly", visit.only_cordons);
+  writer.flag("rebootOnly", visit.only_reboots);
+  writer.flag("force", visit.force);
   writer.flag("makeRoom", visit.makes_room);
   writer.flag("replaceFirst", visit.replaces_first);
   writer.duration("returnTimeout", visit.return_timeout);

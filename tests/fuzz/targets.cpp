@@ -104,8 +104,9 @@ void metadata_reply(std::string_view input) {
     return net::Response{.status = 200, .headers = {{"etag", std::string(input)}}, .body = std::string(input)};
   };
   const Log silent([](Level, std::string_view, const Fields&) {});
-  const gcp::MetadataSource source(loop, *network.open({}), silent, policy(),
-                                   {.on_listing = take, .on_failure = [](std::string_view) {}});
+  const gcp::MetadataSource source(
+      loop, *network.open({}), silent, policy(),
+      {.on_listing = take, .on_failure = [](std::string_view) {}, .now = [] { return t0; }});
   loop.advance(100ms);
   plan_and_store(node);
 }

@@ -35,7 +35,7 @@ TEST_F(Guided, APauseStopsTheClockAndOnlyAProcessThatKnowsThePausesStartsItAgain
   step(t0);
   guidance.pause = paused;
   EXPECT_TRUE(step(t0 + 1min).pods.steps.empty());
-  guidance = {.is_complete = false};
+  guidance = {.knows_pauses = false};
   EXPECT_TRUE(step(t0 + 1h).drain_state.is_paused);
   guidance = {};
   const Plan resumed = step(t0 + 1h);
@@ -47,7 +47,7 @@ TEST_F(Guided, ACloudsDeadlineEndsThePauseOfItsPodsAndNotOfAPersonsDeadline) {
   world.notice(NoticeKind::Manual, t0 + 10s);
   world.notice(NoticeKind::SpotInterruption, t0 + 2min);
   world.pod("a");
-  guidance = {.is_complete = false, .pause = paused};
+  guidance = {.knows_pauses = false, .pause = paused};
   const Plan made = step(t0);
   EXPECT_EQ(made.pods.steps.size(), 1);
   EXPECT_EQ(made.window.deadline, t0 + 2min);
@@ -62,13 +62,47 @@ TEST_F(Guided, APausedMachineCanBeDrainedByHand) {
   EXPECT_EQ(step(t0).pods.steps.size(), 1);
 }
 
-TEST_F(Guided, WhatCannotBeReadIsWaitedForOnlyBriefly) {
+TEST_F(Guided, ADrainThatCanWaitDoesSoForAsLongAsPausesOrRulesAreUnknown) {
   world.notice(NoticeKind::Manual);
   world.pod("a");
-  guidance.is_complete = false;
-  EXPECT_EQ(step(t0).look_again, t0 + 5s);
-  EXPECT_TRUE(step(t0 + 4s).pods.steps.empty());
-  EXPECT_EQ(step(t0 + 5s).pods.steps.size(), 1);
+  for (const Guidance& unknown : {Guidance{.knows_pauses = false}, Guidance{.knows_rules = false}}) {
+    guidance = unknown;
+    const Plan made = step(t0 + 24h);
+    EXPECT_TRUE(made.pods.steps.empty());
+    EXPECT_FALSE(made.drain_state.lets_machine_go());
+    EXPECT_LE(made.look_again, t0 + 24h + 1s);
+  }
+  guidance = {};
+  EXPECT_EQ(step(t0 + 24h).pods.steps.size(), 1);
+}
+
+TEST_F(Guided, WhatCannotBeReadStopsTheClockAndSaysWhy) {
+  world.notice(NoticeKind::Manual, t0 + 5min);
+  world.pod("a");
+  guidance = {.knows_pauses = false, .unread_pauses = hold_for_want_of("no answer")};
+  EXPECT_EQ(step(t0).node.notices.front().hold->message, "no answer");
+  guidance = {};
+  EXPECT_EQ(step(t0 + 1h).window.deadline, t0 + 1h + 5min);
+}
+
+TEST_F(Guided, ACloudsDrainWaitsForUnreadableRulesOnlyUntilItsDeadlineIsNear) {
+  world.notice(NoticeKind::ScheduledEvent, t0 + 30min);
+  world.pod("a");
+  guidance = {.knows_pauses = false, .knows_rules = false, .unread_rules = hold_for_want_of("no answer")};
+  const Plan early = step(t0);
+  EXPECT_TRUE(early.pods.steps.empty());
+  EXPECT_EQ(early.pods.blockers.at(0).why, "no answer");
+  EXPECT_EQ(step(t0 + 21min).pods.steps.size(), 1);
+}
+
+TEST_F(Guided, ADrainThatIgnoresAPauseReleasesNoPausedMachine) {
+  world.notice(NoticeKind::MachineDeletion);
+  world.notice(NoticeKind::Manual).ignores_pause = true;
+  world.pod("a");
+  guidance.pause = paused;
+  EXPECT_EQ(step(t0).pods.steps.size(), 1);
+  world.pods.clear();
+  EXPECT_FALSE(step(t0 + 1min).drain_state.lets_machine_go());
 }
 
 TEST_F(Guided, ADrainStallsWhenNoPodHasBeenToldToStopOrHasGoneForTheTimeout) {

@@ -3,7 +3,6 @@
 #include "kube/gate.hpp"
 #include "kube/list_stream.hpp"
 #include "kube/request_class.hpp"
-#include "kube/server_clock.hpp"
 #include "virtual_loop.hpp"
 
 namespace lifeboat::kube {
@@ -123,33 +122,6 @@ TEST(ListStream, RefusesAListThatIsCutShortAndAnItemThatIsTooLarge) {
   EXPECT_FALSE(cut.finish());
   ListStream large([](JsonView) {});
   EXPECT_FALSE(large.feed(R"({"items":[")" + std::string(max_object_bytes, 'x')));
-}
-
-TEST(ServerClock, OurOwnStandsUnlessSeveralRepliesAgreeThatItIsMoreThanFiveSecondsOff) {
-  VirtualLoop loop;
-  ServerClock clock(loop);
-  const Time start = loop.wall_time();
-  for (const Duration off : std::vector<Duration>{4s, 1h, 1h, 0s, 1h, 2h, 1h, 1h}) {
-    clock.observe(start + off, loop.now());
-    EXPECT_EQ(clock.now(), start);
-  }
-  EXPECT_TRUE(clock.is_in_doubt());
-  clock.observe(start + 1h, loop.now());
-  loop.advance(10s);
-  EXPECT_EQ(clock.now(), start + 1h + 10s);
-  loop.wall_at_start += 1h + 1s;  // Our clock is stepped to about the right time.
-  EXPECT_EQ(clock.now(), loop.wall_time());
-}
-
-TEST(ServerClock, TheOldDateOfALongWatchIsNoSkew) {
-  VirtualLoop loop;
-  ServerClock clock(loop);
-  const Time date = loop.wall_time();
-  const Instant sent = loop.now();
-  loop.advance(7min);
-  clock.observe(date, sent);
-  EXPECT_FALSE(clock.is_in_doubt());
-  EXPECT_EQ(clock.now(), loop.wall_time());
 }
 
 }  // namespace

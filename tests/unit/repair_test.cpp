@@ -124,9 +124,9 @@ TEST_F(OneRepair, AnEarlierLeadersRebootIsRepeatedOnlyIfItNeverShows) {
   report("Gpu", "False", t0 - 1h);
   order(t0);
   candidate.responsible_since = t0 + 20s;
-  EXPECT_EQ(order(t0 + 119s), std::nullopt);
-  EXPECT_EQ(order(t0 + 120s), RepairStep::Reboot);
-  take_step(t0 + 120s);
+  EXPECT_EQ(order(t0 + 139s), std::nullopt) << "it may have been asked for at that leader's last moment";
+  EXPECT_EQ(order(t0 + 140s), RepairStep::Reboot);
+  take_step(t0 + 140s);
   EXPECT_EQ(step(t0 + 1h).hold.value().reason, HoldReason::NoStepLeft);
   EXPECT_NE(active_repair_notice(node), nullptr);
 }

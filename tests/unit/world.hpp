@@ -32,8 +32,13 @@ struct World {
   }
 
   Pod& pod(const std::string& name, Seconds grace = 30s) {
-    return pods.emplace_back(
-        Pod{.namespace_name = "ns", .name = name, .uid = name, .created = t0 - 1h, .grace = grace, .ready = true});
+    return pods.emplace_back(Pod{.namespace_name = "ns",
+                                 .name = name,
+                                 .uid = name,
+                                 .created = t0 - 1h,
+                                 .grace = grace,
+                                 .is_safe_to_evict = true,
+                                 .ready = true});
   }
 
   void answer(const std::string& name, Outcome outcome, Time when, Method method = Method::Evict) {

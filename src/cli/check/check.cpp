@@ -66,7 +66,8 @@ Findings check_agents(const Context& context, const Survey& survey) {
   for (const Node& node : survey.nodes) {
     const bool has_agent = std::ranges::any_of(
         survey.agents, [&](const auto& each) { return each.second.ready_nodes.contains(node.name); });
-    const bool is_on_queue = has_queue && (node.provider_id.empty() || !aws::instance_of(node.provider_id).empty());
+    const bool is_on_queue =
+        has_queue && (names_no_cloud(node.provider_id) || !aws::instance_of(node.provider_id).empty());
     spot_nodes += is_interruptible(node.labels) ? 1 : 0;
     if (is_interruptible(node.labels) && !has_agent && !is_on_queue) {
       bare.push_back(node.name);

@@ -98,7 +98,8 @@ kube::Call review_of(std::string_view verb, const Right& right, const Daemons* d
   review["spec"] = std::move(spec);
   return {.method = "POST",
           .path = fmt::format("/apis/authorization.k8s.io/v1/{}subjectaccessreviews", daemons != nullptr ? "" : "self"),
-          .body = to_json(review)};
+          .body = to_json(review),
+          .is_idempotent = true};
 }
 
 Task<Finding> review(kube::Client& client, std::string who, Rights rights, const Daemons* daemons) {

@@ -71,7 +71,10 @@ Client::Client(Surroundings surroundings, Settings settings)
 Task<Answer<std::string>> Client::call(Call call) {
   Backoff pauses(200ms, 2s);
   auto reply = co_await attempt(call);
-  for (int made = 1; made < call.attempts && !reply && reply.error().kind <= Failure::Kind::BadKeys; ++made) {
+  const auto is_worth_repeating = [&](const Failure& failure) {
+    return failure.kind <= Failure::Kind::BadKeys && (call.is_idempotent || !failure.is_outcome_unknown());
+  };
+  for (int made = 1; made < call.attempts && !reply && is_worth_repeating(reply.error()); ++made) {
     co_await loop().sleep(pauses.next(loop()));
     reply = co_await attempt(call);
   }
@@ -124,6 +127,7 @@ Task<Answer<std::string>> Client::attempt(const Call& call) {
   }
   net::Request request = call.request;
   request.max_body_bytes = max_reply_bytes;
+  request.is_idempotent = call.is_idempotent;
   sign(request, route.url, {.service = protocol_of(call.service).name, .region = route.region}, *keys,
        surroundings_.now());
   request.headers.emplace_back("user-agent", "lifeboat");

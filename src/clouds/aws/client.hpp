@@ -25,6 +25,7 @@ struct Call {
   std::string action;
   net::Request request;
   int attempts = 4;
+  bool is_idempotent = true;  // If not, it is tried again only where AWS has refused it.
   // For the log: the IAM action where it is not the API's, and what is lost without it.
   std::string_view permission;
   std::string_view feature;

@@ -124,7 +124,7 @@ std::string instance_of(std::string_view provider_id) {
 }
 
 std::vector<std::string> clues_to_instance(const Node& node) {
-  if (!node.provider_id.empty()) {
+  if (!names_no_cloud(node.provider_id)) {
     return {machine_key(node.provider_id)};
   }
   // The domain in a Node's name comes from the VPC's DHCP options, and need not be EC2's.
@@ -144,10 +144,9 @@ Task<Answer<>> terminate_instance(Client& client, std::string id) {
 }
 
 Task<Answer<>> reboot_instance(Client& client, std::string id) {
-  // Once: a reboot whose answer was lost must not be followed by another straight away.
-  return act_on_instance(client,
-                         {.action = "RebootInstances", .attempts = 1, .feature = "repairs stop at their Reboot step"},
-                         std::move(id));
+  return act_on_instance(
+      client, {.action = "RebootInstances", .is_idempotent = false, .feature = "repairs stop at their Reboot step"},
+      std::move(id));
 }
 
 Task<Answer<std::map<std::string, InstanceStatus>>> describe_statuses(Client& client, std::set<std::string> ids,

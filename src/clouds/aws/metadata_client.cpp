@@ -98,7 +98,8 @@ Task<Result<std::string>> MetadataClient::fetch_token() {
        .target = "/latest/api/token",
        .headers = {{"x-aws-ec2-metadata-token-ttl-seconds", std::to_string(token_lifetime.count())}},
        .timeout = metadata_timeout,
-       .max_body_bytes = 4096});
+       .max_body_bytes = 4096,
+       .is_idempotent = true});
   if (!response) {
     co_return std::unexpected(response.error());
   }

@@ -24,6 +24,9 @@ struct Failure {
   Kind kind = Kind::Passing;
   std::string message;
   bool is_throttling = false;
+
+  // The call may have taken effect all the same.
+  [[nodiscard]] bool is_outcome_unknown() const { return kind == Kind::Passing && !is_throttling; }
 };
 
 template <class T = void>

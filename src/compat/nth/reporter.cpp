@@ -67,7 +67,7 @@ void Reporter::drain_began(const Log& log, const Node& node, const Notice& cause
   Fields fields = {{"event-id", cause.name},
                    {"kind", kind_of(cause)},
                    {"node-name", node.name},
-                   {"instance-id", node.provider_id.empty() ? cause.instance : machine_key(node.provider_id)},
+                   {"instance-id", names_no_cloud(node.provider_id) ? cause.instance : machine_key(node.provider_id)},
                    {"provider-id", node.provider_id}};
   if (log_format_ > 1) {
     fields.push_back({.key = "monitor", .value = monitor_of(cause)});

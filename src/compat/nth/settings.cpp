@@ -29,6 +29,7 @@ Defaults defaults() {
           {"maintenance-lead-time", "36500d"},
           {"max-concurrent-drains", "100%"},
           {"at-deadline", "wait"},
+          {"webhook-template", default_template},
           {"delete-sqs-msg-if-node-not-found", "false"},
           {"sqs-msg-visibility-timeout-sec", "20"}};
 }

@@ -29,6 +29,10 @@ struct Settings {
 using Defaults = std::vector<std::pair<std::string_view, std::string_view>>;
 Defaults defaults();
 
+constexpr std::string_view default_template =
+    R"({"text":"[NTH][Instance Interruption] EventID: {{ .EventID }} - Kind: {{ .Kind }} - Instance: {{ .InstanceID }})"
+    R"( - Node: {{ .NodeName }} - Description: {{ .Description }} - Start Time: {{ .StartTime }}"})";
+
 // What the text of an option means to NTH, if not what it says.
 std::optional<std::string> reread(std::string_view option, std::string_view value_name, std::string_view text,
                                   bool is_flag);

@@ -4,8 +4,10 @@
 #include <set>
 
 #include "compat/nth/names.hpp"
+#include "compat/nth/settings.hpp"
 #include "compat/nth/templates/values.hpp"
 #include "core/base/text.hpp"
+#include "core/report/outcome_sentence.hpp"
 #include "runtime/files.hpp"
 
 namespace lifeboat::nth {
@@ -42,7 +44,7 @@ templates::BodyType body_type_of(const net::Headers& headers) {
 
 // Chat services read these as a call to everyone, or as a link to someone. In a cloud's or a node's words they are
 // text.
-void defuse_mentions(json::string& value) {
+std::string without_mentions(std::string text) {
   constexpr auto mentions = std::to_array<std::pair<std::string_view, std::string_view>>({
       {"<!", "&lt;"},
       {"<@", "&lt;"},
@@ -53,8 +55,27 @@ void defuse_mentions(json::string& value) {
       {"@here", "@\u200B"},
   });
   for (const auto& [mention, first_letter] : mentions) {
-    for (auto at = value.find(mention); at != json::string::npos; at = value.find(mention, at + 1)) {
-      value.replace(at, 1, first_letter);
+    const std::string lowered = to_lower(text);
+    // From the end, so that the positions that are left still hold.
+    for (auto at = lowered.rfind(mention); at != std::string::npos;
+         at = at == 0 ? std::string::npos : lowered.rfind(mention, at - 1)) {
+      text.replace(at, 1, first_letter);
+    }
+  }
+  return text;
+}
+
+// Every value passes here on its way to a template, however deep it lies.
+void keep_as_text(json::value& value) {  // NOLINT(misc-no-recursion): the data is our own, and three levels deep.
+  if (value.is_string()) {
+    value = without_mentions(without_controls(value.get_string()));
+  } else if (value.is_array()) {
+    for (json::value& item : value.get_array()) {
+      keep_as_text(item);
+    }
+  } else if (value.is_object()) {
+    for (auto& field : value.get_object()) {
+      keep_as_text(field.value());
     }
   }
 }
@@ -72,6 +93,9 @@ Result<std::string> read_template(const std::string& path) {
   }
   if (text) {
     std::erase(*text, '\r');
+  }
+  if (text && trim(*text).empty()) {
+    return fail("{} is empty, and so would the post be", path);
   }
   return text;
 }
@@ -124,14 +148,15 @@ void add_node(json::object& data, const Node& node, const Notice& notice, const 
   }
   if (data["InstanceID"] == "") {
     data["InstanceID"] =
-        node.provider_id.empty() ? notice.instance : node.provider_id.substr(node.provider_id.rfind('/') + 1);
+        names_no_cloud(node.provider_id) ? notice.instance : node.provider_id.substr(node.provider_id.rfind('/') + 1);
   }
 }
 
 }  // namespace
 
 json::object webhook_data(const DrainResult& result, const InstanceFacts& facts, Time now, bool stands_in) {
-  const auto& [node, notice, pods, hurt, succeeded] = result;
+  const auto& [node, notice, pods, hurt, outcome] = result;
+  const bool succeeded = outcome == DrainResult::Outcome::Cordoned || outcome == DrainResult::Outcome::Drained;
   const bool is_scheduled = notice.kind == NoticeKind::ScheduledEvent;
   const bool is_nths_queue = stands_in && notice.source == source_name::queue;
   json::object data{{"EventID", is_scheduled && !notice.id.empty() ? notice.id : notice.name},
@@ -147,6 +172,7 @@ json::object webhook_data(const DrainResult& result, const InstanceFacts& facts,
                     {"NodeProcessed", succeeded},
                     {"InProgress", !succeeded}};
   const Time start = start_time_of(notice, stands_in);
+  data["Summary"] = outcome_sentence(result);
   data["Pods"] = json::array(pods.begin(), pods.end());
   data["StartTime"] = templates::time_value(start);
   data["TimeUntilEvent"] = templates::duration_value(start - now);
@@ -154,12 +180,9 @@ json::object webhook_data(const DrainResult& result, const InstanceFacts& facts,
   data["Deadline"] = templates::time_value(notice.deadline.value_or(no_time));
   add_hurt(data, hurt);
   add_node(data, node, notice, facts);
-  for (auto& field : data) {
-    if (field.value().is_string()) {
-      defuse_mentions(field.value().get_string());
-    }
-  }
-  return data;
+  json::value whole = std::move(data);
+  keep_as_text(whole);
+  return std::move(whole.get_object());
 }
 
 WebhookBodies::WebhookBodies(const Loop& loop, Log log, report::WebhookSettings settings, Surroundings around)
@@ -178,7 +201,11 @@ Result<std::string> WebhookBodies::operator()(const DrainResult& result) {
   }
   log_.warn("Using the last good webhook template, or the default one", {{"error", body.error().message}});
   body = render(last_good_, result);
-  return body ? body : render(report::default_template, result);
+  return body ? body : render(fallback_template(), result);
+}
+
+std::string_view WebhookBodies::fallback_template() const {
+  return around_.stands_in ? default_template : report::default_template;
 }
 
 Result<std::string> WebhookBodies::render(std::string_view text, const DrainResult& result) const {

@@ -27,13 +27,14 @@ class WebhookBodies {
 
  private:
   [[nodiscard]] Result<std::string> render(std::string_view text, const DrainResult& result) const;
+  [[nodiscard]] std::string_view fallback_template() const;
   Result<std::string> render_current(const DrainResult& result);
 
   const Loop& loop_;
   Log log_;
   report::WebhookSettings settings_;
   Surroundings around_;
-  std::string last_good_{report::default_template};
+  std::string last_good_{fallback_template()};
 };
 
 }  // namespace lifeboat::nth

@@ -12,6 +12,7 @@ namespace lifeboat {
 
 struct Error {
   std::string message;
+  bool may_have_taken_effect = false;  // A request went out, and no answer says that it was refused.
 };
 
 template <class T = void>

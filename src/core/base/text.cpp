@@ -10,6 +10,16 @@ namespace {
 
 bool is_alphanumeric(char c) { return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
+// Of one character's bytes.
+std::uint32_t code_point(std::string_view character) {
+  const auto lead = static_cast<unsigned char>(character.front());
+  std::uint32_t code = character.size() == 1 ? lead : lead & (0x7FU >> character.size());
+  for (const char next : character.substr(1)) {
+    code = (code << 6U) | (static_cast<unsigned char>(next) & 0x3FU);
+  }
+  return code;
+}
+
 // The length of the UTF-8 character that starts `text`, or 0 if it is not one.
 std::size_t character_length(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text.front());
@@ -20,14 +30,10 @@ std::size_t character_length(std::string_view text) {
   if (lead < 0xC2 || lead > 0xF4 || text.size() < length) {
     return 0;
   }
-  std::uint32_t code = lead & (0x7FU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    const auto byte = static_cast<unsigned char>(next);
-    if ((byte & 0xC0U) != 0x80) {
-      return 0;
-    }
-    code = (code << 6U) | (byte & 0x3FU);
+  if (!std::ranges::all_of(text.substr(1, length - 1), continues_character)) {
+    return 0;
   }
+  const std::uint32_t code = code_point(text.substr(0, length));
   const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
   const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
   return overlong || surrogate || code > 0x10FFFF ? 0 : length;
@@ -38,12 +44,41 @@ bool is_control(std::string_view character) {
   const auto is_between = [&](std::string_view first, std::string_view last) {
     return character >= first && character <= last;
   };
-  return character < " " || is_between("\x7F", "\xC2\x9F") ||
+  return character < " " || is_between("\x7F", "\xC2\x9F") || character == "\xD8\x9C" ||
+         is_between("\xE2\x80\x8E", "\xE2\x80\x8F") ||
          is_between("\xE2\x80\xA8", "\xE2\x80\xAE") ||  // NOLINT(misc-misleading-bidirectional)
          is_between("\xE2\x81\xA6", "\xE2\x81\xA9");    // NOLINT(misc-misleading-bidirectional)
 }
 
+// With "?" for each byte that is not UTF-8, and what `replace` gives for each control character.
+template <class Replace>
+std::string with_controls_replaced(std::string_view text, Replace replace) {
+  std::string shown;
+  shown.reserve(text.size());
+  while (!text.empty()) {
+    const std::string_view character = text.substr(0, character_length(text));
+    if (character.empty()) {
+      shown += '?';
+    } else if (is_control(character)) {
+      shown += replace(character);
+    } else {
+      shown += character;
+    }
+    text.remove_prefix(std::max(character.size(), 1UZ));
+  }
+  return shown;
+}
+
 }  // namespace
+
+std::string without_controls(std::string_view text) {
+  return with_controls_replaced(text, [](std::string_view /*character*/) { return ' '; });
+}
+
+std::string with_controls_escaped(std::string_view json_text) {
+  return with_controls_replaced(
+      json_text, [](std::string_view character) { return fmt::format("\\u{:04x}", code_point(character)); });
+}
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view blanks = " \t\r\n";
@@ -104,22 +139,11 @@ std::string excerpt(std::string_view text, std::size_t max_bytes) {
   text = trim(text);
   const bool too_long = text.size() > max_bytes;
   const std::size_t room = too_long ? max_bytes - std::min(max_bytes, ellipsis.size()) : max_bytes;
-  std::string shown;
-  while (!text.empty()) {
-    const std::size_t length = character_length(text);
-    const std::size_t step = std::max<std::size_t>(length, 1);
-    if (shown.size() + step > room) {
-      break;
-    }
-    if (length == 0) {
-      shown += '?';
-    } else if (is_control(text.substr(0, length))) {
-      shown += ' ';
-    } else {
-      shown += text.substr(0, length);
-    }
-    text.remove_prefix(step);
+  std::size_t cut = std::min(room, text.size());
+  while (cut > 0 && cut < text.size() && continues_character(text[cut])) {
+    --cut;
   }
+  std::string shown = without_controls(text.substr(0, cut));
   if (too_long) {
     shown += ellipsis.substr(0, max_bytes);
   }

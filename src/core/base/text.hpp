@@ -21,8 +21,17 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 // A whole decimal number, with an optional sign and nothing around it.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
+// Whether the byte is of a UTF-8 character, and not its first.
+constexpr bool continues_character(char c) { return (static_cast<unsigned char>(c) & 0xC0U) == 0x80; }
+
 // Makes foreign text safe to show or store: one line of valid UTF-8, of at most `max_bytes`.
 std::string excerpt(std::string_view text, std::size_t max_bytes = 256);
+
+// The same with no limit, and with its spacing kept: each character that a terminal or a chat would obey becomes a
+// space.
+std::string without_controls(std::string_view text);
+// JSON text with those characters as \u escapes, so that it means the same and is safe to print.
+std::string with_controls_escaped(std::string_view json_text);
 
 // "1 pod", "2 pods".
 std::string count_of(std::size_t count, std::string_view noun);

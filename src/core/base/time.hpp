@@ -18,8 +18,8 @@ using Time = std::chrono::sys_time<Duration>;
 // Longer durations are refused or cut to this, so that no arithmetic on times can overflow.
 constexpr Seconds longest_duration = std::chrono::years{100};
 
-// Our own clock is used while it is within this of the API server's Date header. The header drops the fraction of a
-// second, so the real error can be that much more.
+// The API server's Date header agrees with a clock that is within this of it. The header drops the fraction of a
+// second, so the real difference can be that much more.
 constexpr Duration tolerated_skew = 5s;
 constexpr Duration unnoticed_skew = tolerated_skew + 1s;
 

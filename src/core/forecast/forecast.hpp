@@ -19,6 +19,7 @@ struct PodFate {
   std::int64_t order = 0;
   std::optional<Duration> stopped_after;  // From its node's turn until it is told to stop.
   Seconds grace{};
+  bool stays_through_reboot = false;
   bool refused_to_the_last = false;
   bool is_never_evicted = false;
   bool leaves_none_serving = false;

@@ -70,6 +70,7 @@ void ModelDrain::take_on(ModelPod& modelled, const PodRules& rules) {
   const Handling handling = handling_of(pod, rules);
   entry.fate->order = handling.order;
   entry.fate->rule = handling.rule;
+  entry.fate->stays_through_reboot = handling.stays_through_reboot;
   if (handling.treatment == Treatment::Stay) {
     entry.fate->end = PodFate::End::Stays;
   } else if (pod.deletion) {
@@ -86,7 +87,7 @@ std::uint64_t ModelDrain::changes() const {
   for (const Entry* entry : entries_) {
     const ModelPod& modelled = *entry->modelled;
     sum += modelled.is_gone ? 1 : 0;
-    if (!modelled.is_stopping && entry->fate->end != PodFate::End::Stays) {
+    if (!modelled.is_stopping && (entry->fate->end != PodFate::End::Stays || entry->fate->stays_through_reboot)) {
       sum += (modelled.workload->changes << 16U);
       for (const Budget* budget : entry->budgets) {
         sum += std::hash<std::string>()(budget->resource_version);
@@ -105,6 +106,9 @@ Situation ModelDrain::situation() {
     }
     const Pod& pod = entry.modelled->pod();
     workload.pods.push_back(&pod);
+    if (entry.fate->stays_through_reboot) {
+      workload.budgets.try_emplace(pod.namespace_name);
+    }
     for (const Budget* budget : entry.budgets) {
       if (!pod.deletion && budgets.insert(budget).second) {
         workload.budgets[pod.namespace_name].push_back(budget);

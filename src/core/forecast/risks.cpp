@@ -104,6 +104,13 @@ std::vector<Finding> examine(const PodFate& fate, const Forecast& node, const Di
   if (const std::string mistake = handling_of(pod, {}).mistake; !mistake.empty()) {
     found.push_back({"InvalidAnnotation", mistake + ", so it is ignored", "correct the annotation"});
   }
+  if (fate.stays_through_reboot) {
+    found.push_back(
+        {"DownDuringReboot",
+         fmt::format("it {}, so it stays on the node, and is down until that is back",
+                     pod.is_unmanaged() ? "has no controller" : "has an emptyDir on disk"),
+         "if nothing is lost with it, annotate it cluster-autoscaler.kubernetes.io/safe-to-evict: \"true\""});
+  }
   if (fate.end == PodFate::End::Stays || pod.finished) {
     return found;
   }
@@ -136,7 +143,7 @@ std::vector<Finding> examine(const PodFate& fate, const Forecast& node, const Di
          fmt::format("{}, so nothing serves until a replacement is Ready", why_none_serves(pod, cluster)),
          or_replace(lone ? "run a second replica on another node" : "spread the replicas over nodes", fate, cluster)});
   }
-  if (!is_owned) {
+  if (!is_owned && !pod.is_safe_to_evict) {
     found.push_back({"Unmanaged", "it has no controller, so nothing would re-create it",
                      "run it under a Deployment, StatefulSet or Job"});
   }

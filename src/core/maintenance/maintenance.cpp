@@ -13,6 +13,10 @@ std::string event_of(const Visit& visit) { return visit.uid + " " + format_time(
 
 }  // namespace
 
+bool Maintenance::only_reboots() const {
+  return !steps.empty() && std::ranges::all_of(steps, [](const Step& each) { return each.kind == RepairStep::Reboot; });
+}
+
 bool Maintenance::selects(const Node& node) const {
   return node.labels.match(selector) && (node_names.empty() || std::ranges::binary_search(node_names, node.name));
 }
@@ -48,6 +52,8 @@ Visit begin_visit(const Maintenance& maintenance, const Node& node, const std::s
               .controller = controller,
               .only_cordons = std::ranges::all_of(maintenance.steps,
                                                   [](const Step& each) { return each.kind == RepairStep::Cordon; }),
+              .only_reboots = maintenance.only_reboots(),
+              .force = maintenance.force,
               .makes_room = maintenance.makes_room,
               .replaces_first = maintenance.replaces_first,
               .began = now,
@@ -87,6 +93,12 @@ void apply_visit(Node& node, const std::string& uid, const std::optional<Visit>&
          .make_room = visit->makes_room,
          .cordon_only = visit->only_cordons},
         now);
+  }
+  for (Notice& each : node.notices) {
+    if (&each == notice_of(node, *visit)) {
+      each.consent = Consent::to_all(visit->force);
+      each.only_reboots = visit->only_reboots;
+    }
   }
 }
 

@@ -27,6 +27,7 @@ struct Maintenance {
   std::size_t max_failures = 0;
   bool makes_room = false;
   bool replaces_first = false;
+  bool force = false;
   bool paused = false;
   std::string mistake;  // Why the spec cannot be read. Then no node starts.
 
@@ -38,6 +39,7 @@ struct Maintenance {
 
   [[nodiscard]] bool is_standing() const { return !when.empty(); }
   [[nodiscard]] bool replaces() const { return !steps.empty() && traits_of(steps.back().kind).ends_machine; }
+  [[nodiscard]] bool only_reboots() const;
   [[nodiscard]] bool selects(const Node& node) const;
   // Of the nodes that it selects, a standing one is for all, and the other kind for those that were there.
   [[nodiscard]] bool is_for(const Node& node) const { return is_standing() || node.created <= created; }

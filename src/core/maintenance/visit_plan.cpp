@@ -73,7 +73,8 @@ class VisitPlanner {
       return visit_.phase == Draining && subject_.is_stopped && !has_started();
     }
     const bool may_be_touched = visit_.is_touched || subject_.step_was_taken || subject_.errand || subject_.maybe_asked;
-    return !visit_.holds_node() || !may_be_touched || visit_.phase == Held ||
+    // No step has begun while it drains, whatever else the annotation says.
+    return !visit_.holds_node() || !may_be_touched || visit_.phase == Draining || visit_.phase == Held ||
            (visit_.phase == Failed && changes_boot() && is_back());
   }
 
@@ -149,6 +150,11 @@ class VisitPlanner {
   }
 
   void follow_drain() {
+    // A person who sees what blocks the drain can still force it.
+    if (const Maintenance& maintenance = *subject_.maintenance; maintenance.mistake.empty()) {
+      visit_.force = maintenance.force;
+      visit_.only_reboots = maintenance.only_reboots();
+    }
     if (!has_started()) {
       return;
     }

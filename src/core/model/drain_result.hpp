@@ -13,11 +13,14 @@ namespace lifeboat {
 
 // What has come of one notice, for those who are told of it.
 struct DrainResult {
+  // Overdue: the deadline has passed with pods left.
+  enum class Outcome : std::uint8_t { Cordoned, Drained, Overdue, MaintenanceFailed };
+
   Node node;
   Notice notice;
   std::vector<std::string> pods;  // The names of those that this process saw on the node.
   HurtPods hurt;
-  bool succeeded = false;  // Otherwise the deadline has passed with pods left.
+  Outcome outcome = Outcome::Drained;
 };
 
 // Calls `done` once there is nothing more to try, which can be long after the Node has gone.

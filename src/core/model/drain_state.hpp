@@ -31,8 +31,9 @@ struct DrainState {
   // While draining: there has been the time to tell every pod to stop; and a known deadline has passed as well.
   bool had_its_chance = false;
   bool is_out_of_time = false;
-  bool is_stalled = false;  // While draining.
-  bool is_repair = false;   // While waiting.
+  bool has_asked_for_all_pods = false;  // While draining: each pod whose turn has come has had an answer.
+  bool is_stalled = false;              // While draining.
+  bool is_repair = false;               // While waiting.
   bool is_paused = false;
   bool is_uninformed = false;  // It counts as paused only until it has learnt whether it is.
   bool is_settling = false;    // In any phase: it keeps a slot for its workloads.

@@ -7,8 +7,9 @@
 namespace lifeboat {
 
 std::string Pause::describe() const {
-  return fmt::format("{}until {}{}", by.empty() ? "" : "by " + by + " ",
-                     until ? format_whole_seconds(*until) : "it is lifted", reason.empty() ? "" : ": " + reason);
+  return fmt::format("{}until {}{}{}", by.empty() ? "" : "by " + by + " ",
+                     until ? format_whole_seconds(*until) : "it is lifted", reason.empty() ? "" : ": " + reason,
+                     selector_error.empty() ? "" : " (it covers all nodes, since " + selector_error + ")");
 }
 
 std::optional<Hold> hold_by_pause(const std::vector<Pause>& pauses, const LabelSet& labels) {

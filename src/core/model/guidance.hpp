@@ -20,7 +20,10 @@ struct Pause {
   std::optional<Time> since;
   std::optional<Time> until;
   std::vector<Requirement> selector;
-  bool is_by_command = false;
+  std::string uid;
+  std::string user;  // Who ran `lifeboat pause`, as the API server names them.
+  // Why its selector cannot be read. It then covers every node, since it was meant to cover some.
+  std::string selector_error;
 
   [[nodiscard]] bool stands(Time now) const { return !until || now < *until; }
   // "by alice until 2027-01-04T08:00:00Z: incident 4711".
@@ -41,7 +44,11 @@ struct MachineFacts {
 };
 
 struct Guidance {
-  bool is_complete = true;  // Otherwise some of it is still being read.
+  // Whether each has been read, and is up to date. If not, the holds say why, but for the first few seconds.
+  bool knows_pauses = true;
+  bool knows_rules = true;  // The DrainRules, and all that the node's platform says.
+  std::optional<Hold> unread_pauses;
+  std::optional<Hold> unread_rules;
   std::optional<Hold> pause;
   std::optional<Time> next_change;
   std::optional<Hold> platform_pause;
@@ -49,7 +56,7 @@ struct Guidance {
   // Each is unset if this process cannot know them.
   std::optional<std::vector<PodRule>> platform_rules;
   std::optional<std::vector<PodRule>> drain_rules;
-  bool awaits_drain_rules = false;
+  bool awaits_drain_rules = false;  // Their first list is on its way.
 };
 
 }  // namespace lifeboat

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "core/base/boxed.hpp"
@@ -60,5 +61,10 @@ struct Hold {
 
   bool operator==(const Hold&) const = default;
 };
+
+// What can wait fails closed: `trouble` says why something that might forbid it cannot be read, or is empty.
+inline std::optional<Hold> hold_for_want_of(const std::string& trouble) {
+  return trouble.empty() ? std::nullopt : std::optional(Hold{HoldReason::MissingPrerequisite, trouble});
+}
 
 }  // namespace lifeboat

@@ -47,12 +47,25 @@ bool Node::is_being_drained() const {
                              [](const Notice& each) { return each.is_active() && each.action == Action::Drain; });
 }
 
+bool Node::has_begun_step() const {
+  const Visit* visit = visit_under_way();
+  return (visit != nullptr && visit->step_began) || (episode && episode->step_began);
+}
+
 const Unreadable* Node::find_unreadable(std::string_view notice) const {
   return find_by(unreadable_notices, &Unreadable::name, notice);
 }
 
 const Condition* Node::find_condition(std::string_view type) const {
   return find_by(conditions, &Condition::type, type);
+}
+
+bool names_no_cloud(std::string_view provider_id) {
+  // Any other may be another cloud's machine, whose private address can be an instance's too.
+  constexpr auto distributions = std::to_array<std::string_view>(
+      {"k3s://", "rke2://", "kind://", "k0s://", "k3d://", "microk8s://", "talos://", "docker://"});
+  return provider_id.empty() ||
+         std::ranges::any_of(distributions, [&](std::string_view each) { return provider_id.starts_with(each); });
 }
 
 std::string machine_key(std::string_view provider_id) {

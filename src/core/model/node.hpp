@@ -82,6 +82,10 @@ struct Node {
   Time created;
   LabelSet labels;
   Readiness readiness = Readiness::NotReady;
+  Time readiness_since;
+  Time heartbeat;
+  bool is_shutting_down = false;      // Its kubelet says so.
+  bool has_full_annotations = false;  // There may be no room for one more notice.
   bool unschedulable = false;
   std::vector<Taint> taints;
   std::optional<std::string> load_balancer_exclusion;
@@ -103,7 +107,7 @@ struct Node {
   std::string finalizer_owner;   // The controller that put it there, if that is stored.
   bool names_a_machine = false;  // It bears the marks of a Machine API or of Karpenter.
 
-  std::vector<std::string> addresses;   // Only without a providerID, when nothing else leads to its machine.
+  std::vector<std::string> addresses;   // Only where names_no_cloud(), when nothing else leads to its machine.
   std::vector<AttachedVolume> volumes;  // Only for an agent's own Node.
 
   [[nodiscard]] const Notice* find_notice(std::string_view notice) const;
@@ -121,10 +125,15 @@ struct Node {
   [[nodiscard]] bool is_control_plane() const;
   // Whether an evacuator has begun to drain it, for a notice that still stands.
   [[nodiscard]] bool is_being_drained() const;
+  // Whether a repair or a Maintenance has stored a step for it, which may therefore be under way.
+  [[nodiscard]] bool has_begun_step() const;
   bool operator==(const Node&) const = default;
 };
 
 // What the spellings of one providerID have in common: on AWS, the instance's ID.
 std::string machine_key(std::string_view provider_id);
+
+// Whether a providerID is missing, or is a distribution's own, such as k3s://, which says nothing of the machine.
+bool names_no_cloud(std::string_view provider_id);
 
 }  // namespace lifeboat

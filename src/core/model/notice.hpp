@@ -8,6 +8,7 @@
 #include "core/base/boxed.hpp"
 #include "core/base/time.hpp"
 #include "core/model/account.hpp"
+#include "core/model/consent.hpp"
 #include "core/model/hold.hpp"
 
 // Clouds, platforms and people each have their own way to say that a node is going. Every source turns that into a
@@ -89,8 +90,9 @@ struct Notice {
   std::optional<Time> issued;
   std::optional<Time> start;  // Of the event, which is not due before.
   std::optional<Time> deadline;
-  std::optional<Time> soonest;     // When the machine may go already, if that is before the deadline. It is a guess.
-  std::optional<Seconds> timeout;  // A deadline from `start`, or else from `drain_began`.
+  std::optional<Time> soonest;  // When the machine may go already, if that is before the deadline. It is a guess.
+  std::optional<Seconds> shutdown_time;  // How long the machine has once its node says that it is shutting down.
+  std::optional<Seconds> timeout;        // A deadline from `start`, or else from `drain_began`.
   std::optional<Time> drain_began;
   std::optional<Time> window_end;    // The latest time of a scheduled event.
   std::optional<Time> machine_gone;  // When its provider no longer knew a deleted machine.
@@ -100,12 +102,16 @@ struct Notice {
   bool replace_first = false;
   bool make_room = false;
   bool skips_eviction = false;  // A person wants the pods deleted, whatever their budgets say.
+  Consent consent;              // For a Manual, Repair or Maintenance one.
+  bool only_reboots = false;    // The node comes back as it was, so a pod that cannot be moved may stay.
+  bool ignores_pause = false;
   std::optional<Duration> settle_timeout;
   bool is_paced = false;     // A Manual one that waits for its turn.
   bool cordon_only = false;  // A Repair or Maintenance one whose step asks for no more.
 
   bool harmless = false;
   bool listed = false;
+  bool lasts_while_listed = false;  // Its source's list is up to date, and the event can take more than one reboot.
   std::string boot_id;
   Hook hook;
   Action action = Action::None;   // The strongest that has been taken for it.

@@ -57,7 +57,9 @@ struct Pod {
   Boxed<Detachment> detachment;
   std::vector<std::string> claims;
   bool from_daemon_set = false;
-  bool has_local_data = false;
+  bool has_empty_dir = false;
+  bool has_local_data = false;    // An emptyDir on disk, which its owner has not said that it can spare.
+  bool is_safe_to_evict = false;  // Its owner says that nothing is lost with it.
   bool mirror = false;
   bool ready = false;
   bool pending = false;
@@ -69,6 +71,8 @@ struct Pod {
 
   [[nodiscard]] std::string full_name() const { return namespace_name + "/" + name; }
   [[nodiscard]] bool is_detached() const { return detachment && !labels.contains(hash_label); }
+  // Nothing would re-create it. One that has been detached gets its ReplicaSet back.
+  [[nodiscard]] bool is_unmanaged() const { return owner_kind.empty() && !detachment; }
 };
 
 // The annotations by which a pod says how it is to be drained.

@@ -20,6 +20,8 @@ namespace lifeboat {
 constexpr std::string_view load_balancer_exclusion_label = "node.kubernetes.io/exclude-from-external-load-balancers";
 constexpr std::string_view out_of_service_taint_key = "node.kubernetes.io/out-of-service";
 constexpr std::string_view leaving_taint_key = "lifeboat.sh/leaving";
+// Says that the cordon is Lifeboat's, on a Node whose annotations have no room for the record.
+constexpr std::string_view cordon_label = "lifeboat.sh/cordoned";
 // What Record::labelled_for_reboot stands for. compat/nth sets them, and any evacuator must be able to take them off.
 constexpr auto reboot_labels =
     std::to_array<std::string_view>({"aws-node-termination-handler/event-id", "aws-node-termination-handler/action",
@@ -53,11 +55,14 @@ enum class BlockReason : std::uint8_t {
   Stopping,
   Replacement,
   NoAnswer,
-  Room
+  Room,
+  Unmanaged,
+  LocalData,
 };
 
-constexpr auto block_reason_names = std::to_array<std::string_view>(
-    {"Other", "Budget", "Refused", "Wait", "ComesBack", "Stopping", "Replacement", "NoAnswer", "Room"});
+constexpr auto block_reason_names =
+    std::to_array<std::string_view>({"Other", "Budget", "Refused", "Wait", "ComesBack", "Stopping", "Replacement",
+                                     "NoAnswer", "Room", "Unmanaged", "LocalData"});
 
 // A pod that the drain waits for.
 struct Blocker {

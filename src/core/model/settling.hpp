@@ -50,6 +50,8 @@ struct Settling {
   Duration timeout{};
   // If not, they are looked at only once another node waits for them. So a storm of spot drains pays nothing.
   bool is_followed = false;
+  // Some of the pods stay through a reboot, and are Ready until it comes. So the wait begins when the node is back.
+  bool awaits_reboot = false;
   std::optional<Time> since;  // The drain finished, or the node came back.
   bool has_timed_out = false;
   std::vector<AwaitedWorkload> awaited;  // The first few.

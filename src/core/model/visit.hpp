@@ -19,6 +19,8 @@ struct Visit {
   std::string controller;
   Phase phase = Phase::Draining;
   bool only_cordons = false;
+  bool only_reboots = false;
+  bool force = false;
   bool makes_room = false;
   bool replaces_first = false;
   Time began;

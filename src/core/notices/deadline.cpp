@@ -11,6 +11,8 @@ constexpr Duration usual_warning = 2min;
 constexpr Duration longest_overrun = 5min;
 // The longest that any cloud gives is an hour, for a capacity block.
 constexpr Duration longest_spot_warning = 2h;
+// From the drain's start, or from when the node stopped being Ready if that is later.
+constexpr Duration time_to_drain_dead_node = 10min;
 
 std::optional<Time> earliest_hook_deadline(const Node& node) {
   Earliest earliest;
@@ -62,13 +64,23 @@ std::optional<Time> end_of_neglected_hook(const Hook& hook, Moment& moment) {
   return is_neglected ? hook.ends : std::nullopt;
 }
 
+bool repairs_dead_node(const Notice& notice, const Node& node) {
+  return notice.kind == NoticeKind::Repair && !notice.timeout && node.readiness != Readiness::Ready;
+}
+
 std::optional<Time> stated_deadline(const Notice& notice, const Node& node) {
+  if (notice.deadline && notice.shutdown_time && node.is_shutting_down) {
+    return std::min(*notice.deadline, std::max(node.readiness_since, notice.seen) + *notice.shutdown_time);
+  }
   if (notice.deadline) {
     return notice.deadline;
   }
   if (notice.timeout) {
     const auto from = notice.start ? notice.start : notice.drain_began;
     return from ? std::optional(*from + *notice.timeout) : std::nullopt;
+  }
+  if (repairs_dead_node(notice, node) && notice.drain_began) {
+    return std::max(*notice.drain_began, node.readiness_since) + time_to_drain_dead_node;
   }
   if (lacks_its_hook(notice)) {
     return earliest_hook_deadline(node);
@@ -106,6 +118,17 @@ std::optional<Time> soonest_end_of(const Notice& notice, const Node& node, const
   earliest.offer(notice.soonest);
   earliest.offer(is_in_window(notice, now) ? std::optional(guess_for(notice).time) : std::nullopt);
   return earliest.get();
+}
+
+Time latest_past_time(const Node& node) {
+  Time latest = node.heartbeat;
+  for (const Notice& notice : node.notices) {
+    // A spot notice is sent two minutes before its deadline, or later.
+    const bool is_dated_by_deadline = notice.kind == NoticeKind::SpotInterruption && notice.deadline && !notice.issued;
+    latest = std::max({latest, notice.seen,
+                       is_dated_by_deadline ? *notice.deadline - usual_warning : notice.issued.value_or(Time{})});
+  }
+  return latest;
 }
 
 }  // namespace lifeboat

@@ -104,12 +104,17 @@ void end_if_over(Notice& notice, const Node& node, const Cause& cause, Moment& m
       notice.kind == NoticeKind::Maintenance) {
     return;
   }
-  if (!node.boot_id.empty() && notice.boot_id != node.boot_id) {
-    if (!notice.boot_id.empty() && is_completed_by_reboot(notice, node, moment.now())) {
-      notice.end(ending::rebooted, moment.now());
-      return;
-    }
+  const bool has_rebooted = !node.boot_id.empty() && !notice.boot_id.empty() && notice.boot_id != node.boot_id;
+  const bool is_completed = has_rebooted && is_completed_by_reboot(notice, node, moment.now());
+  if (!is_completed && !node.boot_id.empty()) {
     notice.boot_id = node.boot_id;
+  }
+  if (notice.listed && notice.lasts_while_listed) {
+    return;
+  }
+  if (is_completed) {
+    notice.end(ending::rebooted, moment.now());
+    return;
   }
   if (const auto over = over_by(notice, node, cause, moment.now()); over && moment.has_reached(*over + survival_time)) {
     notice.end(ending::survived, moment.now());

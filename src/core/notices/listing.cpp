@@ -96,6 +96,7 @@ void apply_listing(Node& node, const Listing& listing, Time now) {
     reported.listed = true;
     if (Notice* known = find_same_event(node, listing, reported)) {
       known->listed = true;
+      known->lasts_while_listed = reported.lasts_while_listed;
       update(*known, reported, listing.single_event, now);
       listed_names.push_back(known->name);
     } else {
@@ -108,6 +109,7 @@ void apply_listing(Node& node, const Listing& listing, Time now) {
     }
     const bool cancelled = std::ranges::count(listing.cancelled_ids, notice.id) > 0;
     if (!cancelled && !listing.conclusive) {
+      notice.listed = notice.listed && !(listing.is_silent && notice.lasts_while_listed);
       continue;
     }
     notice.listed = cancelled;

@@ -19,6 +19,8 @@ struct Listing {
   bool single_event = false;
   // Whatever is missing from this listing is really over.
   bool conclusive = false;
+  // The source has long declined to say. That ends no notice, but none lasts any more for being listed.
+  bool is_silent = false;
 
   bool operator==(const Listing&) const = default;
 };

@@ -29,6 +29,9 @@ Notice with_terms(Notice notice, const ManualDrain& request, Time now) {
   notice.replace_first = request.replace_first;
   notice.make_room = request.make_room;
   notice.skips_eviction = request.skips_eviction;
+  notice.consent = request.consent;
+  notice.only_reboots = request.only_reboots;
+  notice.ignores_pause = request.ignores_pause;
   notice.settle_timeout = request.settle_timeout;
   return notice;
 }
@@ -76,7 +79,8 @@ Rank place_in_line(const Node& node, std::size_t index) {
 
 void request_drain(Node& node, const ManualDrain& request, Time now) {
   const bool has_terms = request.time_allowed || request.pod_grace || request.skip_wait || request.replace_first ||
-                         request.make_room || request.skips_eviction || request.settle_timeout;
+                         request.make_room || request.skips_eviction || request.settle_timeout ||
+                         request.consent != Consent{} || request.ignores_pause;
   bool is_stored = false;
   for (Notice& notice : node.notices) {
     const bool is_replaced = is_drain_request(notice) &&

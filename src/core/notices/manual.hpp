@@ -19,6 +19,9 @@ struct ManualDrain {
   bool replace_first = false;
   bool make_room = false;
   bool skips_eviction = false;
+  Consent consent;
+  bool only_reboots = false;
+  bool ignores_pause = false;
   std::optional<Duration> settle_timeout;
 };
 

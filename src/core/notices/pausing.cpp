@@ -1,6 +1,7 @@
 #include "core/notices/pausing.hpp"
 
 #include "core/base/assert.hpp"
+#include "core/notices/deadline.hpp"
 
 namespace lifeboat {
 
@@ -27,7 +28,7 @@ void pause(Notice& notice, const Hold& why, Time now) {
   notice.hold = why;
 }
 
-void resume(Notice& notice, Time now) {
+void resume(Notice& notice, const Node& node, Time now) {
   const auto since = std::exchange(notice.paused_at, std::nullopt);
   if (!since) {
     return;
@@ -39,6 +40,9 @@ void resume(Notice& notice, Time now) {
   const Duration lost = std::max(now - *since, 0ms);
   if (notice.deadline > since) {
     *notice.deadline += lost;
+  }
+  if (repairs_dead_node(notice, node) && notice.drain_began) {
+    notice.drain_began = std::min(std::max(*notice.drain_began, node.readiness_since) + lost, now);
   }
   if (auto& from = notice.start ? notice.start : notice.drain_began; from && notice.timeout) {
     *from += *from + *notice.timeout > *since ? lost : 0ms;

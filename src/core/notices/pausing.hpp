@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/node.hpp"
 #include "core/model/notice.hpp"
 
 // A pause stops a drain's clock as well as its evictions, or its pods would be deleted the moment that it was lifted.
@@ -11,6 +12,6 @@ bool can_be_paused(const Notice& notice);
 
 void pause(Notice& notice, const Hold& why, Time now);
 // Gives the notice back the time that it had left.
-void resume(Notice& notice, Time now);
+void resume(Notice& notice, const Node& node, Time now);
 
 }  // namespace lifeboat

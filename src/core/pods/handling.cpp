@@ -27,7 +27,7 @@ void honour_other_tools(Handling& handling, const Pod& pod) {
   const std::string karpenter = value_of(pod.annotations, drain_annotation::karpenter);
   if (cluster_api == "skip") {
     handling.treatment = Treatment::Stay;
-  } else if (cluster_api == "wait-completed") {
+  } else if (cluster_api == "wait-completed" || cluster_api == "waitcompleted") {
     wait_because(handling, drain_annotation::cluster_api, cluster_api);
   } else if (karpenter == "true") {
     wait_because(handling, drain_annotation::karpenter, karpenter);
@@ -37,9 +37,42 @@ void honour_other_tools(Handling& handling, const Pod& pod) {
   }
 }
 
+// A label that was not kept may be the very one that a rule protects the pod by.
+bool may_select(const PodRule& rule, const Pod& pod) {
+  const bool in_doubt = pod.has_more_labels && (rule.behavior == Behavior::Skip || rule.behavior == Behavior::Wait);
+  return std::ranges::all_of(rule.pods, [&](const Requirement& term) {
+    const auto value = pod.labels.find(term.key);
+    return term.admits(value) || (in_doubt && !value);
+  });
+}
+
+// Cluster API gives a pod that no rule matches the order 0, critical or not, and its rules are written for that.
+std::int64_t default_order(const Pod& pod, const std::vector<PodRule>& rules) {
+  const bool critical = pod.priority_class == "system-cluster-critical" || pod.priority_class == "system-node-critical";
+  return critical && std::ranges::all_of(rules, &PodRule::is_ours) ? critical_order : 0;
+}
+
+// A DaemonSet's pod goes only where its owner has given it an order, and so means it to be stopped.
+void protect_from_loss(Handling& handling, const Pod& pod, const PodRules& rules) {
+  if (handling.treatment == Treatment::Stay || pod.finished || pod.deletion || pod.from_daemon_set) {
+    return;
+  }
+  if (pod.is_unmanaged() && !pod.is_safe_to_evict && !rules.consent.unmanaged_pods) {
+    handling.loss = BlockReason::Unmanaged;
+  } else if (pod.has_local_data && !rules.consent.local_data) {
+    handling.loss = BlockReason::LocalData;
+  }
+  // With labels that were not kept, it cannot be told which budgets the reboot would break.
+  if (handling.loss && rules.only_reboots && handling.treatment == Treatment::Evict && !pod.has_more_labels) {
+    handling.loss.reset();
+    handling.treatment = Treatment::Stay;
+    handling.stays_through_reboot = true;
+  }
+}
+
 void follow_rules(Handling& handling, const Pod& pod, const std::vector<PodRule>& rules) {
   const auto rule = std::ranges::find_if(rules, [&](const PodRule& each) {
-    return pod.labels.match(each.pods) && std::ranges::all_of(each.namespaces, [&](const Requirement& term) {
+    return may_select(each, pod) && std::ranges::all_of(each.namespaces, [&](const Requirement& term) {
              return term.admits(pod.namespace_name);
            });
   });
@@ -75,8 +108,7 @@ Handling handling_of(const Pod& pod, const PodRules& rules) {
   Handling handling;
   const std::string order_text = value_of(pod.annotations, drain_annotation::order);
   const auto order = parse_integer(order_text);
-  const bool critical = pod.priority_class == "system-cluster-critical" || pod.priority_class == "system-node-critical";
-  handling.order = order.value_or(critical ? critical_order : 0);
+  handling.order = order.value_or(default_order(pod, rules.by_selector));
   if (!order && !order_text.empty()) {
     handling.mistake =
         fmt::format("{} is \"{}\", not a whole number", drain_annotation::order, excerpt(order_text, 40));
@@ -108,7 +140,7 @@ Handling handling_of(const Pod& pod, const PodRules& rules) {
   if (own) {
     handling.order = std::numeric_limits<std::int64_t>::max();
   }
-  if (handling.treatment == Treatment::Evict && pod.has_local_data && rules.waits_for_local_data) {
+  if (handling.treatment == Treatment::Evict && pod.has_empty_dir && rules.waits_for_local_data) {
     wait_because(handling, "--delete-local-data", "false");
   } else if (handling.treatment == Treatment::Evict && pod.from_daemon_set && !order && rules.waits_for_daemons) {
     wait_because(handling, "--ignore-daemon-sets", "false");
@@ -118,7 +150,15 @@ Handling handling_of(const Pod& pod, const PodRules& rules) {
     handling.rule.clear();
     handling.treatment = Treatment::Stay;
   }
+  if (!own) {
+    protect_from_loss(handling, pod, rules);
+  }
   return handling;
+}
+
+std::string_view describe_loss(BlockReason loss) {
+  return loss == BlockReason::Unmanaged ? "has no controller, so nothing would re-create it"
+                                        : "has an emptyDir on disk, whose data would be lost";
 }
 
 }  // namespace lifeboat

@@ -4,8 +4,10 @@
 #include <optional>
 #include <string>
 
+#include "core/model/consent.hpp"
 #include "core/model/pod.hpp"
 #include "core/model/pod_rule.hpp"
+#include "core/model/record.hpp"
 
 // Not every pod is simply evicted: some stay, some are waited for, and some go after others. That follows from what
 // kind of pod it is, from its annotations (ours, and those of tools that came before), and from the drain's terms.
@@ -18,6 +20,8 @@ struct PodRules {
   std::string evacuator_pod;      // As "namespace/name".
   bool evicts_evacuator = false;  // Last of all. Otherwise it stays.
   std::vector<PodRule> by_selector;
+  Consent consent = Consent::to_all();
+  bool only_reboots = false;  // As in Notice, for every cause of the drain.
 };
 
 enum class Treatment : std::uint8_t { Evict, Wait, Stay };
@@ -31,11 +35,16 @@ struct Handling {
   // The annotation or label that asked for Wait, and when it stops asking.
   std::string wait_reason;
   std::optional<Time> wait_until;
-  // What is wrong with the pod's annotations, if anything.
+  // Unmanaged or LocalData, if its eviction would destroy what nobody has consented to. It then blocks the drain.
+  std::optional<BlockReason> loss;
+  bool stays_through_reboot = false;  // With Stay, in place of that.
+                                      // What is wrong with the pod's annotations, if anything.
   std::string mistake;
 };
 
 bool is_evacuator_pod(const Pod& pod, const PodRules& rules);
 Handling handling_of(const Pod& pod, const PodRules& rules);
+// Completes "The pod ...", for a Handling::loss.
+std::string_view describe_loss(BlockReason loss);
 
 }  // namespace lifeboat

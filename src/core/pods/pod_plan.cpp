@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/base/assert.hpp"
+#include "core/pods/reboot_budgets.hpp"
 #include "core/pods/refusal.hpp"
 #include "core/pods/removal.hpp"
 
@@ -32,11 +33,16 @@ class PodPlanner {
 
   PodPlan plan() && {
     std::vector<PodCase> living;
+    std::vector<PodCase> rebooted;
     bool tidying = false;
     for (const Pod* pod : workload_.pods) {
       PodCase subject = subject_of(*pod);
       if (subject.handling.treatment == Treatment::Stay && pod->is_detached() && !pod->deletion) {
         relabel(subject, {.move = Replacement::Move::Reattach, .why = "it is to stay"});
+      }
+      if (subject.handling.stays_through_reboot) {
+        rebooted.push_back(std::move(subject));
+        continue;
       }
       if (subject.handling.treatment == Treatment::Stay ||
           is_as_good_as_gone(*pod, node_, window_.skip_wait, moment_)) {
@@ -57,7 +63,11 @@ class PodPlanner {
     }
     std::ranges::for_each(living, [this](const PodCase& subject) { decide(subject); });
     std::ranges::sort(plan_.steps, {}, &PodStep::urgency);
-    plan_.all_gone = living.empty() && !tidying;
+    // Last, since the evictions may use up the same budgets.
+    if (living.empty()) {
+      check_budgets_for_reboot(rebooted, workload_, window_, moment_, plan_);
+    }
+    plan_.all_gone = plan_.left.empty() && !tidying;
     return std::move(plan_);
   }
 
@@ -69,6 +79,9 @@ class PodPlanner {
                     .handling = handling_of(pod, window_.rules),
                     .history = history == workload_.history->pods.end() ? untouched : history->second,
                     .last_safe = last_safe_moment(pod, window_)};
+    if (subject.handling.loss) {
+      subject.last_safe.reset();  // A deadline passes budgets, and is no consent to this.
+    }
     const auto known = workload_.budgets.find(pod.namespace_name);
     if (known != workload_.budgets.end() && !pod.has_more_labels && !pod.deletion) {
       std::ranges::copy_if(known->second, std::back_inserter(subject.budgets.emplace()),
@@ -111,6 +124,14 @@ class PodPlanner {
       return;
     }
     plan_.all_told_to_stop = false;
+    if (const auto loss = subject.handling.loss) {
+      plan_.has_unconsented_loss = true;
+      if (subject.handling.treatment != Treatment::Wait || is_its_turn(subject)) {
+        block(subject, *loss, fmt::format("it {}. Move it yourself, or force the drain", describe_loss(*loss)),
+              window_.started);
+      }
+      return;
+    }
     const bool out_of_time = has_reached(subject.last_safe);
     const bool asks_for_room = ask_for_room(subject);
     if (!out_of_time && !pod.deletion &&

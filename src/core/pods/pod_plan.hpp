@@ -20,6 +20,9 @@
 // Which pods to evict, delete or relabel right now, and why the others wait.
 namespace lifeboat {
 
+// By a budget's "namespace/name": how many of its Ready pods stay on a node that is cleared to reboot.
+using BudgetReservations = std::map<std::string, std::int64_t>;
+
 struct Workload {
   std::vector<const Pod*> pods;
   // By namespace. One that is missing is unknown, which is not the same as having no budgets.
@@ -32,6 +35,7 @@ struct Workload {
   bool node_is_marked = true;  // As stored. Until it is, a replacement could land on this node.
   bool is_complete = true;     // No pod that came before the cordon can be missing.
   Rooms rooms;
+  BudgetReservations reserved_elsewhere;
 };
 
 struct PodStep {
@@ -63,6 +67,8 @@ struct PodPlan {
   std::vector<const Pod*> needing_room;
   std::vector<WordAhead> words;
   std::vector<const Pod*> left;  // Those that the drain still waits for.
+  BudgetReservations reserved;
+  bool has_unconsented_loss = false;  // No deadline lets the machine go with such a pod on it.
   bool all_told_to_stop = true;
   bool all_gone = false;
 

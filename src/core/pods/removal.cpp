@@ -48,7 +48,11 @@ bool Removals::is_accepted(const PodCase& subject) {
 }
 
 std::optional<Method> Removals::next_request(const PodCase& subject, bool out_of_time) {
-  if (out_of_time && is_deletion_due(subject)) {
+  const Attempts& deletion = subject.history.deletion;
+  const bool passes_budget = passes_budget_at_once(subject.pod, window_) &&
+                             subject.history.eviction.outcome == Outcome::RefusedByBudget && !deletion.pending &&
+                             deletion.is_retry_due(10s, moment_);
+  if (passes_budget || (out_of_time && is_deletion_due(subject))) {
     return Method::Delete;
   }
   return !subject.history.deletion.pending && is_eviction_due(subject) ? std::optional(Method::Evict) : std::nullopt;

@@ -30,7 +30,9 @@ struct Window {
   Seconds skip_wait{};           // As in DrainRules.
   bool replace_first = false;
   bool make_room = false;
-  bool skips_eviction = false;  // Each pod is deleted in its turn.
+  bool skips_eviction = false;             // Each pod is deleted in its turn.
+  bool passes_budgets_of_unready = false;  // A pod that is not Ready is deleted as soon as its budget refuses.
+  bool is_rebooting = false;  // It is too late to ask the budgets of the pods that stay through the reboot.
   PodRules rules;
 
   [[nodiscard]] std::optional<Time> end() const {
@@ -53,6 +55,10 @@ std::optional<Time> end_of_tier_wait(const Pod& pod, const Window& window);
 // From then on it is deleted if its eviction is refused.
 std::optional<Time> forcing_moment(const Pod& pod, const Window& window);
 
+// Whether it is deleted without waiting for that moment, once its budget has refused.
+inline bool passes_budget_at_once(const Pod& pod, const Window& window) {
+  return window.passes_budgets_of_unready && !pod.ready;
+}
 // Whether the pod is already stopping, but on a grace period that outlasts the window.
 bool stops_too_late(const Pod& pod, const Window& window, Time now);
 

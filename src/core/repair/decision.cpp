@@ -69,6 +69,8 @@ void apply_repair_decision(Node& node, const std::optional<Episode>& episode, co
   for (Notice& each : node.notices) {
     if (is_active_repair(each) && notice) {
       each.timeout = notice->timeout;
+      each.consent = notice->consent;
+      each.only_reboots = notice->only_reboots;
       each.cordon_only = notice->cordon_only;
     } else if (is_active_repair(each)) {
       each.end(why_ended, now);

@@ -44,11 +44,12 @@ struct RepairCandidate {
   Time responsible_since;
   bool is_beginning = false;    // Its notice is on its way to the API server.
   bool step_was_taken = false;  // The provider has accepted the stored step.
-  bool is_paused = false;       // By a Pause.
+  bool is_paused = false;       // Its drain stands still: for a Pause, or for a guard that cannot be read.
   bool lacks_reboot_job = false;
   const StepCheck* check = nullptr;
   Boxed<ErrandState> errand;
-  std::string_view failure;  // Of the last call for the stored step.
+  std::string_view failure;        // Of the last call for the stored step.
+  std::optional<Time> unanswered;  // When a call last failed that may have taken effect.
   // Under policies that only observe, nothing is stored, and this stands in for the Node's episode.
   bool is_observed = false;
   const Episode* observed = nullptr;

@@ -65,12 +65,13 @@ RepairDecision RepairPlanner::decide(const std::optional<Hold>& hold) && {
   }
   if (decision_.notice && decision_.policy != nullptr && !decision_.notice->cordon_only) {
     decision_.notice->timeout = policy().drain_timeout;
+    decision_.notice->consent = Consent::to_all(policy().force);
   }
   // These stop nothing, since the step is tried again, but they are why the repair does not get on.
   if (const auto& errand = candidate_.errand;
       !decision_.hold && errand && errand->phase == ErrandState::Phase::Podless) {
     decision_.hold = Hold{HoldReason::StepFailing, errand->what + " has no pod, and its Events say why"};
-  } else if (decision_.order != nullptr && !candidate_.failure.empty()) {
+  } else if (decision_.phase == Phase::Draining && !candidate_.failure.empty()) {
     decision_.hold = Hold{HoldReason::StepFailing, std::string(candidate_.failure)};
   }
   return std::move(decision_);
@@ -276,9 +277,15 @@ void RepairPlanner::go_on() {
   }
   decision_.phase = Phase::Draining;
   const bool only_cordons = step.kind == RepairStep::Cordon;
+  // Once the reboot is stored, it may be why the node is not Ready.
+  const bool is_stored = episode().step == step.kind && !episode().step_taken;
+  const bool only_reboots = step.kind == RepairStep::Reboot && node_.readiness == Readiness::Ready;
   if (!decision_.notice) {
     begin();
     decision_.notice->cordon_only = only_cordons;
+    decision_.notice->only_reboots = only_reboots;
+  } else if (decision_.notice->only_reboots != only_reboots && !is_stored) {
+    decision_.notice->only_reboots = only_reboots;  // The drain goes by that before the step is taken.
   } else if (decision_.notice->cordon_only && !only_cordons) {
     decision_.notice->cordon_only = false;
     forget_step(episode());
@@ -319,8 +326,14 @@ void RepairPlanner::take_next_step(std::size_t index) {
   }
   // Only an owner's reboot does harm if it is asked for twice.
   const Time began = *episode().step_began;
-  if (!traits.boots_anew || !candidate_.owner.can_take(step.kind) || began >= candidate_.responsible_since ||
-      moment_.has_reached(began + time_for_reboot_to_show)) {
+  std::optional<Time> maybe_asked;
+  if (candidate_.unanswered >= began) {
+    maybe_asked = candidate_.unanswered;
+  } else if (began < candidate_.responsible_since) {
+    maybe_asked = candidate_.responsible_since;
+  }
+  if (!traits.boots_anew || !candidate_.owner.can_take(step.kind) || !maybe_asked ||
+      moment_.has_reached(*maybe_asked + time_for_reboot_to_show)) {
     decision_.order = &step;
   }
 }

@@ -32,12 +32,13 @@ struct RepairPolicy {
   std::vector<BadCondition> conditions;  // Empty for the provider's.
   Share max_unhealthy{.amount = 20, .percent = true};
   std::size_t max_concurrent = 1;
-  Seconds drain_timeout = 10min;
+  std::optional<Seconds> drain_timeout;
   Duration stable_period = 2min;
   std::optional<Duration> reboot_timeout;
   std::optional<Duration> startup_timeout;
   std::vector<Step> steps = {Step{}};
   bool paused = false;
+  bool force = false;
   bool observes = false;
   bool takes_control_plane = false;
   bool terminates_ungrouped = false;

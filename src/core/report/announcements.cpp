@@ -57,7 +57,9 @@ bool has_marks(const Node& node) { return node.record && node.record->stage != S
 void announce_pause(std::vector<Announcement>& out, const Notice* before, const Notice& after) {
   const bool was_paused = before != nullptr && before->paused_at;
   if (after.paused_at && after.hold && !was_paused) {
-    out.push_back({.reason = "DrainPaused", .message = "The drain is held (Paused): " + after.hold->message});
+    out.push_back(
+        {.reason = "DrainPaused",
+         .message = fmt::format("The drain is held ({}): {}", name_of(after.hold->reason), after.hold->message)});
   } else if (was_paused && !after.paused_at) {
     out.push_back({.reason = "DrainResumed", .message = "The drain goes on, with the time that it had left"});
   }
@@ -160,12 +162,15 @@ Announcement announce_unsettled(const Settling& settling) {
           .warning = true};
 }
 
-Announcement announce_deletion(const Pod& pod, const PodHistory& history) {
+Announcement announce_deletion(const Pod& pod, const PodHistory& history, const Window& window) {
   const std::string why = history.eviction.refused_since ? "was refused: " + history.eviction.answer : "got no answer";
-  return {.reason = "DeadlineDelete",
-          .message = fmt::format("Deleted pod {} with {} of grace, as the node's deadline is near. Its eviction {}",
-                                 pod.full_name(), format_duration(history.deletion.grace), why),
-          .warning = true};
+  return {
+      .reason = "DeadlineDelete",
+      .message = fmt::format(
+          "Deleted pod {} with {} of grace, as {}. Its eviction {}", pod.full_name(),
+          format_duration(history.deletion.grace),
+          passes_budget_at_once(pod, window) ? "neither it nor its node is Ready" : "the node's deadline is near", why),
+      .warning = true};
 }
 
 Announcement announce_detached(const Pod& pod) {

@@ -21,7 +21,7 @@ std::vector<Announcement> announce_unreadable(const Node& node);
 Announcement announce_blocked(std::string_view status);
 Announcement announce_stalled(Duration timeout, std::string_view status);
 Announcement announce_unsettled(const Settling& settling);
-Announcement announce_deletion(const Pod& pod, const PodHistory& history);
+Announcement announce_deletion(const Pod& pod, const PodHistory& history, const Window& window);
 Announcement announce_detached(const Pod& pod);
 Announcement announce_reattached(const Pod& pod, std::string_view why);
 Announcement announce_not_replaced(std::string_view pod, std::string_view why);

@@ -5,6 +5,7 @@
 
 #include "core/base/assert.hpp"
 #include "core/base/result.hpp"
+#include "core/notices/listing.hpp"
 #include "core/report/announcements.hpp"
 
 namespace lifeboat {
@@ -15,6 +16,7 @@ constexpr std::string_view signature = " (Lifeboat)";
 constexpr std::array drain_types = {condition::draining, condition::drain_in_progress, condition::drained};
 // Every watcher of Nodes pays for each write, and an agent of release 0.1 may word the message otherwise.
 constexpr Duration time_between_messages = 2s;
+constexpr std::size_t longest_message = 8192;
 
 // The record may have been lost or be unwritable, and release 0.1 did not sign MaintenancePlanned.
 bool repeats_a_notice(const Condition& found, const Node& node) {
@@ -55,7 +57,7 @@ void set(Node& node, std::string_view type, bool holds, std::string_view reason,
   Condition wanted{.type = std::string(type),
                    .status = holds ? "True" : "False",
                    .reason = std::string(reason),
-                   .message = std::move(message),
+                   .message = excerpt(message, longest_message),
                    .heartbeat = now,
                    .transition = now};
   const auto found = std::ranges::find(node.conditions, type, &Condition::type);
@@ -103,6 +105,23 @@ bool says_draining(const Node& node) {
 
 void set_terminating_condition(Node& node, Moment& moment) {
   follow_notices(node, condition::terminating, NoticeKind::SpotInterruption, "TerminationRequested", moment);
+}
+
+void add_notice_from_terminating_condition(Node& node, Time now) {
+  constexpr std::string_view source = "terminating-condition";
+  const auto is_spot = [](const Notice& each) { return each.kind == NoticeKind::SpotInterruption; };
+  const auto spot = std::ranges::find_if(node.notices, is_spot);
+  if (spot != node.notices.end() ? spot->source != source : !node.has_full_annotations) {
+    return;
+  }
+  Listing listing{.source = std::string(source), .single_event = true, .conclusive = true};
+  if (const Condition* found = node.find_condition(condition::terminating);
+      found != nullptr && found->status == "True" && found->message.ends_with(signature)) {
+    listing.active.push_back({.kind = NoticeKind::SpotInterruption,
+                              .id = format_time(found->transition),
+                              .description = found->message.substr(0, found->message.size() - signature.size())});
+  }
+  apply_listing(node, listing, now);
 }
 
 void set_maintenance_condition(Node& node, Moment& moment) {

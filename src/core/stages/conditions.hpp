@@ -25,4 +25,7 @@ void claim_drain_conditions(Node& node);
 void set_drain_conditions(Node& node, const Notice& cause, Moment& moment);
 void remove_drain_conditions(Node& node);
 
+// An agent that finds no room for its notice can still set Terminating. This makes the notice from that condition.
+void add_notice_from_terminating_condition(Node& node, Time now);
+
 }  // namespace lifeboat

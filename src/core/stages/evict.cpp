@@ -7,6 +7,13 @@
 namespace lifeboat::stages {
 namespace {
 
+// A drain with a cloud's deadline cannot be paused, so its pods give the reason that it waits.
+void name_pods_held_by(const Hold& hold, Plan& plan) {
+  for (const PodStep& step : plan.pods.steps) {
+    plan.pods.blockers.push_back({.pod = step.pod->full_name(), .why = hold.message, .since = plan.window.started});
+  }
+}
+
 void note_pods_left(Plan& plan, Moment& moment) {
   const PodPlan& pods = plan.pods;
   std::vector<Blocker> blockers = pods.blockers;
@@ -32,6 +39,13 @@ StageResult evict(const StageInput& input, Plan& plan) {
   }
   if (workload) {
     plan.pods = plan_pods(plan.node, *workload, plan.window, input.moment);
+    plan.has_asked_for_all_pods =
+        plan.pods.steps.empty() &&
+        std::ranges::none_of(workload->history->pods, [](const auto& each) { return each.second.has_pending(); });
+    if (const auto& guidance = input.situation.guidance;
+        plan.holds_pods_back && plan.verdict.has_cloud_deadline && guidance && guidance->unread_rules) {
+      name_pods_held_by(*guidance->unread_rules, plan);
+    }
     if (plan.holds_pods_back || plan.awaits_counts) {
       plan.pods.steps.clear();
     }

@@ -115,6 +115,25 @@ void exclude_from_load_balancers(Node& node) {
   }
 }
 
+Node without_new_annotations(const Node& stored, Node wanted) {
+  Node bare = stored;
+  bare.unschedulable = wanted.unschedulable;
+  bare.conditions = std::move(wanted.conditions);
+  bare.labels.remove(cordon_label);
+  if (wanted.record && wanted.record->cordoned && !(stored.record && stored.record->cordoned)) {
+    bare.labels.add(cordon_label, "true");
+  }
+  return bare;
+}
+
+void adopt_labelled_cordon(Node& node) {
+  if (node.labels.contains(cordon_label)) {
+    node.labels.remove(cordon_label);
+    node.record = node.record.copy().value_or(Record{});
+    node.record->cordoned = true;
+  }
+}
+
 void mark_as_out_of_line(Node& node) {
   if (!waits_for_turn(node)) {
     std::erase_if(node.taints, [](const Taint& each) { return each.key == leaving_taint_key; });
@@ -178,6 +197,7 @@ void undo_unheld_marks(Node& node) {
   for (const Notice& notice : node.notices) {
     held = std::max(held, notice.is_active() ? notice.action : Action::None);
   }
+  adopt_labelled_cordon(node);
   if (!is_marked_for_unreadable_notice(node)) {
     if (node.record && held < Action::Drain) {
       node.record->has_told_pods = false;

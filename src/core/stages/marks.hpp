@@ -16,6 +16,12 @@ void add_taint(Node& node, Taint taint);
 void add_out_of_service_taint(Node& node);
 void exclude_from_load_balancers(Node& node);
 
+// For a Node whose annotations have no room: `wanted`, with the annotations as they are stored, and with a label in
+// place of the record that would list the cordon.
+Node without_new_annotations(const Node& stored, Node wanted);
+// Turns that label back into a record.
+void adopt_labelled_cordon(Node& node);
+
 // While a node waits for its turn, pods that land on it would have to move twice. The taint that says so needs no
 // record: it follows from the notices, and nobody else has its key.
 void mark_if_waiting(Node& node, bool may_add, Moment& moment);

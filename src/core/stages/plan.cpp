@@ -17,9 +17,9 @@ constexpr Duration volume_lookup_patience = 2s;
 // Enough to evict, be refused, delete, and give a pod its shortest grace.
 constexpr Duration time_to_stop_pods = 10s;
 
-// How long a drain that could be paused waits to learn whether it is, and what rules its platform has.
-constexpr Duration guidance_patience = 5s;
-// The same for DrainRules, when the cloud will not wait. Only a process that has just started lacks them.
+// Nothing tells when Pauses or rules that could not be read can be again.
+constexpr Duration time_between_looks_at_guidance = 500ms;
+// How long a drain waits for the DrainRules when the cloud will not. Only a process that has just started lacks them.
 constexpr Duration rules_patience = 1s;
 
 Claim claim_of(const Policy& policy, const Node& node) {
@@ -64,16 +64,22 @@ void write_record(Plan& plan, Stage stage, const Claim& claim, Moment& moment) {
   record.stage = stage;
 }
 
+// A drain that can wait moves no pod until it knows of every Pause and rule that might forbid that.
 bool awaits_guidance(const Plan& plan, const Situation& situation, Moment& moment) {
   if (!plan.drains() || !situation.guidance) {
     return false;
   }
-  const Time since = situation.draining_since.value_or(moment.now());
-  if (plan.verdict.has_cloud_deadline) {
-    return situation.guidance->awaits_drain_rules && !moment.has_reached(since + rules_patience);
+  const Verdict& verdict = plan.verdict;
+  const Guidance& guidance = *situation.guidance;
+  if (verdict.has_cloud_deadline && verdict.is_hurried) {
+    return guidance.awaits_drain_rules &&
+           !moment.has_reached(situation.draining_since.value_or(moment.now()) + rules_patience);
   }
-  return (!situation.guidance->is_complete || situation.guidance->awaits_drain_rules) &&
-         !moment.has_reached(since + guidance_patience);
+  if (guidance.knows_rules && (guidance.knows_pauses || verdict.has_cloud_deadline || verdict.ignores_pause)) {
+    return false;
+  }
+  moment.has_reached(moment.now() + time_between_looks_at_guidance);
+  return true;
 }
 
 // The record must outlast the annotations, or a crash would leave them for good.
@@ -99,12 +105,14 @@ bool needs_its_controller(const Plan& plan, Moment& moment) {
 }
 
 void evacuate(Plan& plan, const Situation& situation, const Policy& policy, const Claim& claim, Moment& moment) {
-  plan.window.rules = pod_rules_of(plan.verdict.terms.rules, &claim);
+  plan.window.rules = pod_rules_of(plan.verdict.terms.rules, &claim, plan.node);
   plan.window.rules.evicts_evacuator = plan.window.rules.evicts_evacuator && !needs_its_controller(plan, moment);
-  plan.holds_pods_back = plan.verdict.is_paused || awaits_guidance(plan, situation, moment);
+  // An agent or a command that stands by reads no Pauses. A controller does, since it may release the machine.
+  const bool reads_guidance = claim.evacuator.is(policy.self) || policy.self.role == Role::Controller;
+  plan.holds_pods_back = (reads_guidance && awaits_guidance(plan, situation, moment)) || plan.verdict.is_paused;
   plan.makes_room_ahead = plan.verdict.terms.rules.make_room && !plan.drains() &&
                           plan.node.has_notice(NoticeKind::RebalanceRecommendation) &&
-                          !(situation.guidance && situation.guidance->pause);
+                          !(situation.guidance && (situation.guidance->pause || situation.guidance->unread_pauses));
   follow_words(plan, situation);
   const auto stage = run_stages({.situation = situation, .mark_style = policy.mark_style, .moment = moment}, plan);
   plan.stall_watch = watch_for_stall(situation, plan, policy.stalled_drain_timeout, moment);
@@ -142,25 +150,33 @@ DrainState drain_state_of(const Plan& plan, const Situation& situation, const Po
     return {.phase = Waiting, .rank = *plan.verdict.waiting, .is_repair = is_repair};
   }
   const bool is_uninformed = plan.holds_pods_back && !plan.verdict.is_paused;
+  // A person may drain a node during a pause, and that lets no paused deletion or repair go on.
+  const bool is_paused =
+      plan.holds_pods_back ||
+      (!plan.verdict.has_cloud_deadline &&
+       std::ranges::any_of(plan.verdict.causes, [](const Notice& each) { return each.paused_at.has_value(); }));
   if (plan.verdict.held == Action::Drain && !plan.progress.finished) {
-    const bool had_its_chance = plan.drains() && !plan.holds_pods_back &&
+    const bool had_its_chance = plan.drains() && !is_paused &&
                                 moment.has_reached(situation.draining_since.value_or(moment.now()) + time_to_stop_pods);
     return {.phase = Draining,
             .had_its_chance = had_its_chance,
-            .is_out_of_time = had_its_chance && plan.window.deadline && moment.has_reached(*plan.window.deadline),
+            .is_out_of_time = had_its_chance && !plan.pods.has_unconsented_loss && plan.window.deadline &&
+                              moment.has_reached(*plan.window.deadline),
+            .has_asked_for_all_pods = plan.has_asked_for_all_pods && !is_paused,
             .is_stalled = plan.stall_watch.is_stalled,
-            .is_paused = plan.holds_pods_back,
+            .is_paused = is_paused,
             .is_uninformed = is_uninformed,
             .blockers = plan.pods.count_blocked() == 0 ? "" : describe(plan.remaining)};
   }
   // A stored "finished" is not enough: pods may have come since, and a node can write its own record.
   const bool cleared =
       plan.drains() ? plan.pods.all_gone : policy.cordon_only && plan.verdict.terms.action == Action::Cordon;
-  return {.phase = cleared ? Cleared : Idle, .is_paused = plan.holds_pods_back, .is_uninformed = is_uninformed};
+  return {.phase = cleared ? Cleared : Idle, .is_paused = is_paused, .is_uninformed = is_uninformed};
 }
 
 Plan plan_once(const Claim& claim, const Situation& situation, const Policy& policy, bool reopens, Moment& moment) {
   Plan plan{.node = situation.node, .progress = situation.progress, .settling = situation.settling};
+  adopt_labelled_cordon(plan.node);
   const bool is_guided = situation.guidance && claim.evacuator.is(policy.self);
   plan.verdict = decide_terms(plan.node, policy,
                               {.admitted = situation.admitted,
@@ -190,7 +206,7 @@ Plan plan_under(const Claim& claim, const Situation& situation, const Policy& po
 }
 
 // Keeps of the plan only what it takes to follow the other's work.
-void stand_by(Plan& plan, const Situation& situation, Time now) {
+void stand_by(Plan& plan, const Situation& situation, const Policy& policy, Time now) {
   if (situation.holder_liveness != Liveness::Alive) {
     for (const PodStep& step : plan.pods.steps) {
       plan.pods.awaited_budgets.try_emplace(step.pod->namespace_name);
@@ -203,6 +219,13 @@ void stand_by(Plan& plan, const Situation& situation, Time now) {
   plan.makes_room_ahead = false;
   plan.announcements.clear();
   plan.node = plan_report_only(situation.node, now).node;
+  // A process that only cordons never takes a drain over, and the other may be long gone.
+  const bool has_unanswered_notice = std::ranges::any_of(plan.verdict.causes, [&](const Notice& each) {
+    return situation.node.find_notice(each.name)->action < Action::Cordon;
+  });
+  if (policy.cordon_only && has_unanswered_notice && plan.node.record) {
+    add_cordon(plan.node);
+  }
 }
 
 }  // namespace
@@ -224,7 +247,7 @@ Plan plan(const Situation& situation, const Policy& policy, Time now) {
                                              .pods = plan.pods},
                                             policy, watch, moment);
   if (handover == Handover::StandBy) {
-    stand_by(plan, situation, now);
+    stand_by(plan, situation, policy, now);
   } else if (is_anothers) {
     plan = plan_under(own, situation, policy, moment);
   }

@@ -67,10 +67,11 @@ struct Plan {
   Handover handover = Handover::Unclaimed;
   HolderWatch holder_watch;
   StallWatch stall_watch;
-  bool holds_pods_back = false;   // It is paused, or may be.
-  Settling settling;              // As of now. The record's follows at a slower pace.
-  bool awaits_counts = false;     // No pod goes until they are taken, and stored.
-  bool makes_room_ahead = false;  // For a node that may well be next.
+  bool holds_pods_back = false;         // It is paused, or may be.
+  bool has_asked_for_all_pods = false;  // No request for a pod is due, or under way.
+  Settling settling;                    // As of now. The record's follows at a slower pace.
+  bool awaits_counts = false;           // No pod goes until they are taken, and stored.
+  bool makes_room_ahead = false;        // For a node that may well be next.
   bool takes_words_back = false;
   std::vector<Announcement> announcements;  // Of progress alone: changes to the node count once they are stored.
   std::optional<Time> look_again;

@@ -2,6 +2,7 @@
 // workloads that are to serve again afterwards, and gives load balancers their time to stop sending traffic.
 #include <algorithm>
 
+#include "core/notices/deadline.hpp"
 #include "core/stages/stages.hpp"
 
 namespace lifeboat::stages {
@@ -19,6 +20,20 @@ bool skips_eviction(const Verdict& verdict) {
   });
 }
 
+// Cluster API and OpenShift give such pods a second themselves, and wait out any longer grace that an eviction has set.
+bool is_dead_machine_deleted(const Plan& plan) {
+  return plan.node.readiness == Readiness::Unreachable &&
+         std::ranges::count(plan.verdict.causes, source_name::machine_deletion, &Notice::source) > 0;
+}
+
+bool passes_budgets_of_unready(const Plan& plan) {
+  return std::ranges::any_of(plan.verdict.causes, [&](const Notice& notice) {
+    const Cause& cause = *plan.verdict.terms.find_cause(notice.name);
+    return repairs_dead_node(notice, plan.node) && !notice.paused_at && cause.action == Action::Drain &&
+           cause.at_deadline == AtDeadline::Delete;
+  });
+}
+
 Window window_of(const Plan& plan, Power power) {
   const Verdict& verdict = plan.verdict;
   const DrainRules& rules = verdict.terms.rules;
@@ -28,13 +43,16 @@ Window window_of(const Plan& plan, Power power) {
                 .forcing_deadline = verdict.forcing_deadline,
                 .soonest_end = verdict.soonest_end,
                 .evictions_from = started + (rules.exclude_from_load_balancers ? rules.load_balancer_drain_time : 0s),
-                .grace = verdict.terms.pod_grace,
+                .grace = is_dead_machine_deleted(plan) ? 1s : verdict.terms.pod_grace,
                 .skip_wait = skip_wait_of(rules, verdict.causes),
                 .replace_first = verdict.terms.replace_first,
                 .make_room = verdict.terms.make_room,
                 .skips_eviction = skips_eviction(verdict),
+                .passes_budgets_of_unready = passes_budgets_of_unready(plan),
+                .is_rebooting = plan.node.has_begun_step(),
                 .rules = plan.window.rules};
   if (power == Power::Off) {  // A budget protects nothing on a machine that is off.
+    window.rules.consent = Consent::to_all();
     window.deadline = started;
     window.soonest_end = started;
     window.forcing_deadline = verdict.terms.at_deadline == AtDeadline::Delete ? started : window.forcing_deadline;
@@ -62,8 +80,9 @@ void note_workloads(const StageInput& input, Plan& plan) {
   }
   std::vector<const Pod*> leaving = situation.workload->pods;
   std::erase_if(leaving, [&](const Pod* pod) {
+    const Handling handling = handling_of(*pod, plan.window.rules);
     return pod->deletion || (pod->owner_kind.empty() && !pod->is_detached()) ||
-           handling_of(*pod, plan.window.rules).treatment == Treatment::Stay ||
+           (handling.treatment == Treatment::Stay && !handling.stays_through_reboot) ||
            has_come_on_purpose(*pod, plan.window.started, *situation.workload->history);
   });
   Settling& settling = plan.settling;
@@ -73,6 +92,8 @@ void note_workloads(const StageInput& input, Plan& plan) {
     return;
   }
   settling.drain_began = plan.window.started;
+  settling.awaits_reboot = std::ranges::any_of(
+      leaving, [&](const Pod* pod) { return handling_of(*pod, plan.window.rules).stays_through_reboot; });
 
   settling.is_followed = settling.is_followed || !plan.verdict.is_hurried;
   if (!situation.counts || plan.verdict.is_hurried ||

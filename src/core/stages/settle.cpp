@@ -17,16 +17,18 @@ Settling with_clock(Settling settling, const StageInput& input, const Plan& plan
     }
   }
   if (plan.verdict.held == Action::Drain) {
-    if (!plan.progress.finished) {
+    if (!plan.progress.finished || settling.awaits_reboot) {
       return {.workloads = std::move(settling.workloads),
               .drain_began = settling.drain_began,
               .timeout = settling.timeout,
-              .is_followed = settling.is_followed};
+              .is_followed = settling.is_followed,
+              .awaits_reboot = settling.awaits_reboot};
     }
     settling.since = settling.since || settling.workloads.empty() ? settling.since : plan.progress.finished;
     return settling;
   }
-  if (settling.since && settling.is_followed && input.situation.node.progress().finished) {  // It is back just now.
+  const bool is_back_just_now = input.situation.node.progress().finished.has_value();
+  if ((settling.since || settling.awaits_reboot) && settling.is_followed && is_back_just_now) {
     settling.since = input.moment.now();
     settling.has_timed_out = false;
     return settling;

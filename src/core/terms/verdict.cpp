@@ -7,6 +7,7 @@
 #include "core/notices/lifetime.hpp"
 #include "core/notices/pausing.hpp"
 #include "core/terms/cause.hpp"
+#include "core/terms/consent.hpp"
 
 namespace lifeboat {
 namespace {
@@ -97,7 +98,7 @@ void take_action(Settled& each, const Node& node, const TermsInput& input, bool 
   if (cause.action != Action::Drain) {
     return;
   }
-  if (!notice->start && !notice->drain_began && (notice->timeout || notice->kind == NoticeKind::MachineDeletion)) {
+  if (!notice->start && !notice->drain_began && (notice->timeout || concerns_own_step(notice->kind))) {
     notice->drain_began = now;
   }
   if (const Time due = due_time(each, node, now); notice->kind == NoticeKind::Manual && input.reopens && due <= now) {
@@ -106,22 +107,36 @@ void take_action(Settled& each, const Node& node, const TermsInput& input, bool 
 }
 
 // A person who pauses a Machine may well do so in order to drain it by hand.
-void follow_pauses(Verdict& verdict, const std::vector<Settled>& causes, const Guidance* guidance, Time now) {
+std::optional<Hold> why_paused(const Notice& notice, const Guidance& guidance) {
+  const std::optional<Hold> none;
+  for (const std::optional<Hold>* hold :
+       {notice.ignores_pause ? &none : &guidance.pause,
+        notice.kind == NoticeKind::Manual ? &none : &guidance.platform_pause,
+        notice.ignores_pause ? &none : &guidance.unread_pauses, &guidance.unread_rules}) {
+    if (*hold) {
+      return *hold;
+    }
+  }
+  return std::nullopt;
+}
+
+void follow_pauses(Verdict& verdict, const std::vector<Settled>& causes, const Node& node, const Guidance* guidance,
+                   Time now) {
   bool drains = false;
   bool all_are_paused = true;
   for (const auto& [notice, cause] : causes) {
     if (cause.action != Action::Drain) {
       continue;
     }
-    std::optional<Hold> why;
-    if (guidance != nullptr && can_be_paused(*notice)) {
-      why = guidance->pause || notice->kind == NoticeKind::Manual ? guidance->pause : guidance->platform_pause;
-    }
-    if (why) {
+    const bool is_informed =
+        guidance != nullptr && guidance->knows_rules && (guidance->knows_pauses || notice->ignores_pause);
+    if (const auto why =
+            guidance != nullptr && can_be_paused(*notice) ? why_paused(*notice, *guidance) : std::nullopt) {
       pause(*notice, *why, now);
-    } else if (!can_be_paused(*notice) || (guidance != nullptr && guidance->is_complete)) {
-      resume(*notice, now);
+    } else if (!can_be_paused(*notice) || is_informed) {
+      resume(*notice, node, now);
     }
+    verdict.ignores_pause = verdict.ignores_pause || notice->ignores_pause;
     drains = true;
     all_are_paused = all_are_paused && notice->paused_at;
     verdict.has_cloud_deadline = verdict.has_cloud_deadline || !can_be_paused(*notice);
@@ -216,7 +231,7 @@ Verdict decide_terms(Node& node, const Policy& policy, const TermsInput& input, 
   for (Settled& each : settled) {
     take_action(each, node, input, verdict.waiting.has_value(), moment.now());
   }
-  follow_pauses(verdict, settled, input.guidance, moment.now());
+  follow_pauses(verdict, settled, node, input.guidance, moment.now());
   std::erase_if(settled, [](const Settled& each) { return each.cause.action < Action::Cordon; });
   std::ranges::sort(settled, {}, [&](const Settled& each) {
     return std::tuple(each.cause.action != Action::Drain, due_time(each, node, moment.now()),
@@ -238,12 +253,14 @@ Verdict decide_terms(Node& node, const Policy& policy, const TermsInput& input, 
   return verdict;
 }
 
-PodRules pod_rules_of(const DrainRules& rules, const Claim* claim) {
-  return {.waits_for_daemons = rules.waits_for_daemons,
-          .waits_for_local_data = rules.waits_for_local_data,
-          .evacuator_pod = claim != nullptr ? claim->pod : "",
-          .evicts_evacuator = claim != nullptr && claim->evacuator.role == Role::Controller,
-          .by_selector = rules.by_selector};
+PodRules pod_rules_of(const DrainRules& rules, const Claim* claim, const Node& node) {
+  PodRules pod_rules{.waits_for_daemons = rules.waits_for_daemons,
+                     .waits_for_local_data = rules.waits_for_local_data,
+                     .evacuator_pod = claim != nullptr ? claim->pod : "",
+                     .evicts_evacuator = claim != nullptr && claim->evacuator.role == Role::Controller,
+                     .by_selector = rules.by_selector};
+  add_consent(pod_rules, node);
+  return pod_rules;
 }
 
 Seconds skip_wait_of(const DrainRules& rules, const std::vector<Notice>& notices) {

@@ -27,6 +27,7 @@ struct Verdict {
   std::optional<Rank> waiting;
   bool is_paused = false;  // No pod is to be moved, and no machine let go.
   bool has_cloud_deadline = false;
+  bool ignores_pause = false;  // A person has asked for this node to be drained all the same.
   Duration settle_timeout{};
   bool is_hurried = false;  // Its pods cannot spare the time to count their replicas.
 };
@@ -46,6 +47,6 @@ Verdict decide_terms(Node& node, const Policy& policy, const TermsInput& input, 
 // As Window::skip_wait: the longest that a notice asks for, or else the rules'.
 Seconds skip_wait_of(const DrainRules& rules, const std::vector<Notice>& notices);
 // `claim` is null if nobody has one.
-PodRules pod_rules_of(const DrainRules& rules, const Claim* claim);
+PodRules pod_rules_of(const DrainRules& rules, const Claim* claim, const Node& node);
 
 }  // namespace lifeboat

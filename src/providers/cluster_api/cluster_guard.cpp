@@ -131,7 +131,7 @@ class ClusterGuard final : public Guard {
     if (!is_its_kind(machine)) {
       return true;
     }
-    if (!rules_.is_settled() || !rules_.trouble().empty() || !clusters_.is_settled()) {
+    if (!rules_.is_settled() || rules_.is_forbidden() || !clusters_.is_settled()) {
       return false;
     }
     const Cluster* cluster = clusters_.find(machine.cluster_key());

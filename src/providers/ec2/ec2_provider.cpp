@@ -133,7 +133,11 @@ Task<Result<>> Ec2Provider::replace(Order order) {
 Task<Result<>> Ec2Provider::reboot(Node node) {
   const std::string id = aws::instance_of(node.provider_id);
   const auto answer = co_await aws::reboot_instance(client_, id);
-  co_return answer ? Result<>() : fail("rebooting {}: {}", id, answer.error().message);
+  if (answer) {
+    co_return {};
+  }
+  co_return std::unexpected(Error{.message = fmt::format("rebooting {}: {}", id, answer.error().message),
+                                  .may_have_taken_effect = answer.error().is_outcome_unknown()});
 }
 
 Task<Power> Ec2Provider::power_of(Node node) {

@@ -127,8 +127,10 @@ Task<StepCheck> Errands::check_rights(const Collection& collection) {
     json::object review;
     review["spec"].emplace_object()["resourceAttributes"] = json::object{
         {"group", place.resource.group}, {"resource", plural}, {"namespace", place.namespace_name}, {"verb", verb}};
-    const auto reply = co_await services_.client.call(
-        {.method = "POST", .path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", .body = to_json(review)});
+    const auto reply = co_await services_.client.call({.method = "POST",
+                                                       .path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
+                                                       .body = to_json(review),
+                                                       .is_idempotent = true});
     if (!reply) {
       co_return unread("review of Lifeboat's rights", reply.error());
     }

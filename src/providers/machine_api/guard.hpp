@@ -34,8 +34,4 @@ class Guard : Pinned {
   virtual bool add_pod_rules(const Machine& /*machine*/, std::vector<PodRule>& /*rules*/) const { return true; }
 };
 
-inline std::optional<Hold> hold_for_want_of(const std::string& trouble) {
-  return trouble.empty() ? std::nullopt : std::optional(Hold{HoldReason::MissingPrerequisite, trouble});
-}
-
 }  // namespace lifeboat::providers

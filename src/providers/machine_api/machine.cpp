@@ -13,7 +13,10 @@ bool names(const Machine& machine, const Node& node, bool named_node_exists) {
 
 bool is_done_with(const Node& node, const Notice* notice, const DrainState& drain_state) {
   // With no kubelet, waiting changes nothing. No budget is passed by this: the pods that one protects are not touched.
-  const bool is_hopeless = drain_state.had_its_chance && node.readiness == Readiness::Unreachable;
+  // A platform goes on with the drain itself, so its Machine need not wait for more than the first answers.
+  const bool is_platforms = notice != nullptr && notice->source == source_name::machine_deletion;
+  const bool is_hopeless = (drain_state.had_its_chance || (is_platforms && drain_state.has_asked_for_all_pods)) &&
+                           node.readiness == Readiness::Unreachable;
   return notice != nullptr && notice->action >= Action::Cordon && (drain_state.lets_machine_go() || is_hopeless);
 }
 

@@ -68,10 +68,27 @@ MachineFacts Owners::facts_of(const Machine& machine) const {
     facts.pause = Hold{HoldReason::Paused, fmt::format("Machine {} is paused", machine.key())};
   }
   std::ranges::for_each(guards_, [&](const auto& guard) { guard->add_facts(machine, facts); });
+  for (const MachineApi& api : apis_) {
+    if (!facts.unread && machine.api_version.starts_with(api.platform().group)) {
+      facts.unread = hold_for_want_of(api.machines().trouble());
+    }
+  }
   return facts;
 }
 
 MachineFacts Owners::facts_of(const Node& node) const {
+  MachineFacts facts = facts_of_its_machine(node);
+  // A repair whose guards cannot be read stands still, and so must its drain.
+  for (const auto& guard : guards_) {
+    if (!facts.unread && node.has_notice(NoticeKind::Repair)) {
+      const auto hold = guard->hold_on_repair(node, machine_of(node));
+      facts.unread = hold && hold->reason == HoldReason::MissingPrerequisite ? hold : std::nullopt;
+    }
+  }
+  return facts;
+}
+
+MachineFacts Owners::facts_of_its_machine(const Node& node) const {
   if (const auto [api, machine] = find_machine(node); machine != nullptr) {
     MachineFacts facts = facts_of(*machine);
     facts.waits_for_cordoned_peers =
@@ -135,7 +152,9 @@ void Owners::add_guards(Ownership& owner, const Node& node, const Machine* machi
     }
   }
   for (const MachineApi& api : apis_) {
-    if (!owner.guard && machine == nullptr && (node.names_a_machine || !api.machines().is_settled())) {
+    const bool may_be_its = machine != nullptr ? machine->api_version.starts_with(api.platform().group)
+                                               : node.names_a_machine || !api.machines().is_settled();
+    if (!owner.guard && may_be_its) {
       owner.guard = hold_for_want_of(api.machines().trouble());
     }
   }

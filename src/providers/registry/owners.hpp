@@ -52,6 +52,7 @@ class Owners final : public engine::Platforms {
   [[nodiscard]] std::pair<const MachineApi*, const Machine*> find_machine(const Node& node) const;
   [[nodiscard]] Ownership sole_claim_on(const Node& node) const;
   void add_guards(Ownership& owner, const Node& node, const Machine* machine) const;
+  [[nodiscard]] MachineFacts facts_of_its_machine(const Node& node) const;
   void note_change(const MachineApi* api, const Machine* changed);
 
   Services services_;

@@ -1,5 +1,7 @@
 #include "providers/registry/step_call.hpp"
 
+#include "engine/pause_watch.hpp"
+
 namespace lifeboat::providers {
 
 Task<StepCheck> confirm_step(Loop& loop, StepTaker& taker, Order order) {
@@ -19,6 +21,10 @@ Task<Result<>> call_afresh(const Services& services, const Order& order, Task<Re
     }
     if (auto confirmed = co_await confirm; !confirmed) {
       co_return confirmed;
+    }
+    const auto pauses = services.evacuations.services().caches.pauses();
+    if (auto unpaused = co_await pauses->confirm_none_covers(order.node.labels, services.client.now()); !unpaused) {
+      co_return unpaused;
     }
     if (auto fresh = co_await services.evacuations.refresh(order.node.name); !fresh) {
       co_return fresh;

@@ -36,7 +36,7 @@ Task<> MetadataSource::poll_forever(Item& item, std::string source, Duration int
   // All items keep to one beat, so that an idle agent wakes once for all that are due.
   for (Instant due = loop().now();; co_await loop().sleep_until(due)) {
     const auto body = co_await client_.get(item.path);
-    Reading reading = body && *body ? read(**body, loop().wall_time()) : Reading{};
+    Reading reading = body && *body ? read(**body, now()) : Reading{};
     reading.listing.source = source;
     const Result<> outcome = body ? publish_polled(item, std::move(reading)) : std::unexpected(body.error());
     note_outcome(item, outcome);

@@ -58,7 +58,7 @@ Task<Result<>> EventSource::poll(Item& item) {
   if (!body) {
     co_return std::unexpected(body.error());
   }
-  Schedule schedule = read_events(*body, vm_name_, policy_, loop().wall_time());
+  Schedule schedule = read_events(*body, vm_name_, policy_, now());
   const Node* node = node_();
   for (std::string& id : schedule.ours_alone) {
     if (node != nullptr && is_drained_for(*node, id) && !acknowledged_.contains(id) && acknowledgements_.size() == 0 &&

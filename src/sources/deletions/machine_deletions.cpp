@@ -74,6 +74,11 @@ bool MachineDeletions::is_paused(const providers::Machine& machine) const {
   return machine.is_paused || owners_.facts_of(machine).pause;
 }
 
+bool MachineDeletions::is_due_to_go(const providers::Machine& machine) const {
+  const Node* node = api_.node_of(machine);
+  return machine.is_deleted ? machine.has_our_hook : node != nullptr && providers::is_being_reclaimed(*node);
+}
+
 void MachineDeletions::on_node_change(const Node& changed) {
   const auto machines = api_.machines_of(changed);
   const bool is_reclaimed =
@@ -101,8 +106,10 @@ Task<WorkQueue::Pass> MachineDeletions::reconcile(std::string key) {
     const auto done = co_await disown(*machine);
     co_return done ? WorkQueue::Pass() : fail("{}", done.error().text());
   }
-  if (machine != nullptr && machine->is_deleted && machine->has_our_hook && owners_.is_awaited()) {
-    co_return 100ms;  // Its Cluster may be paused.
+  // Its Cluster may be paused. A drain that is asked for meanwhile is held, and says why.
+  const bool is_unread = machine != nullptr && owners_.facts_of(*machine).unread && is_due_to_go(*machine);
+  if (machine != nullptr && is_due_to_go(*machine) && owners_.is_awaited()) {
+    co_return 100ms;
   }
   if (machine == nullptr || !machine->is_deleted || !machine->has_our_hook || api_.node_of(*machine) != nullptr) {
     without_node_since_.erase(key);
@@ -115,7 +122,8 @@ Task<WorkQueue::Pass> MachineDeletions::reconcile(std::string key) {
     co_return std::nullopt;
   }
   const auto done = co_await (machine->is_deleted ? handle_deletion(*machine) : keep(*machine));
-  co_return done ? WorkQueue::Pass() : fail("{}", done.error().text());
+  co_return done ? WorkQueue::Pass(is_unread ? std::optional<Duration>(1s) : std::nullopt)
+                 : fail("{}", done.error().text());
 }
 
 // It may have got our hook before the cluster was named, and nobody else would release it.
@@ -149,7 +157,7 @@ Task<kube::ApiResult<>> MachineDeletions::replace_if_reclaimed(std::string key) 
   const providers::Machine* found = api_.machines().find(key);
   const Node* node = found != nullptr ? api_.node_of(*found) : nullptr;
   if (node == nullptr || !providers::is_being_reclaimed(*node) || owners_.is_awaited() || is_paused(*found) ||
-      owners_.machine_of(*node) != found) {
+      owners_.facts_of(*found).unread || owners_.machine_of(*node) != found) {
     co_return {};
   }
   const providers::Machine machine = *found;
@@ -208,6 +216,10 @@ Task<kube::ApiResult<>> MachineDeletions::handle_deletion(providers::Machine mac
         no_second_drain = api_.platform().skip_platform_drain(machine, services_.client.now());
       }
       break;
+  }
+  if (const auto unread = owners_.facts_of(machine).unread) {
+    tell(machine, {.reason = "DrainPaused", .message = "The Machine is not released, since " + unread->message});
+    co_return {};
   }
   const providers::Platform& platform = api_.platform();
   kube::Call release = patch_hook(platform, machine, std::nullopt, no_second_drain);

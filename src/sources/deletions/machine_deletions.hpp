@@ -16,6 +16,8 @@ class MachineDeletions : Pinned {
   MachineDeletions(const providers::Services& services, providers::Owners& owners, providers::MachineApi& api);
 
  private:
+  // It is to be released, or to be deleted for a spot notice.
+  [[nodiscard]] bool is_due_to_go(const providers::Machine& machine) const;
   void on_node_change(const Node& changed);
   void look_at_all();
   [[nodiscard]] bool is_paused(const providers::Machine& machine) const;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/notices/listing.hpp"
+#include "engine/pause_watch.hpp"
 #include "store/node_patch.hpp"
 
 namespace lifeboat::deletions {
@@ -10,6 +11,7 @@ namespace {
 
 constexpr std::string_view source_of_deleted_node = source_name::node_deletion;
 constexpr std::size_t most_nodes_at_once = 16;
+constexpr Duration time_between_looks_at_pauses = 2s;
 // Once the Node is gone, Kubernetes takes its pods and volumes to be free. But a hook can hold an instance for hours.
 constexpr Duration longest_wait_for_power_off = 5min;
 
@@ -102,6 +104,10 @@ Task<WorkQueue::Pass> NodeDeletions::handle_deletion(Node node) {
 
 Task<WorkQueue::Pass> NodeDeletions::end_machine(Node node, Ownership owner, Departure& departure) {
   engine::Evacuations& evacuations = services_.evacuations;
+  const auto pauses = evacuations.services().caches.pauses();
+  if (!co_await pauses->confirm_none_covers(node.labels, services_.client.now())) {
+    co_return time_between_looks_at_pauses;
+  }
   providers::Provider* provider = owners_.provider(owner.provider);
   if (!services_.effects.permit("end the machine of a deleted Node", {{"node_name", node.name}})) {
     co_return std::nullopt;

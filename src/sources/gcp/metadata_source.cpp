@@ -21,19 +21,20 @@ constexpr Duration document_interval = 2s;
 
 // A VM has the time of its own shutdown, or a notice of two minutes, and metadata does not say which.
 Warning preemption(std::optional<Duration> notice) {
-  constexpr Duration shutdown = 30s;
+  constexpr Seconds shutdown = 30s;
   constexpr Duration longest_notice = 2min;
   return {.value = "TRUE",
           .source = "gcp-metadata/preempted",
           .kind = NoticeKind::SpotInterruption,
           .description = "Compute Engine is preempting this VM",
-          .time_left = std::max(notice.value_or(longest_notice), shutdown),
-          .least_time_left = notice ? std::nullopt : std::optional(shutdown)};
+          .time_left = std::max<Duration>(notice.value_or(longest_notice), shutdown),
+          .least_time_left = notice ? std::nullopt : std::optional<Duration>(shutdown),
+          .shutdown_time = shutdown};
 }
 
 constexpr auto maintenance = std::to_array<Warning>({
     {"TERMINATE_ON_HOST_MAINTENANCE", "gcp-metadata/maintenance", NoticeKind::ScheduledEvent,
-     "Compute Engine will stop this VM for host maintenance", 1h, false},
+     "Compute Engine will stop this VM for host maintenance", 1h, false, std::nullopt, 60s},
     {"MIGRATE_ON_HOST_MAINTENANCE", "gcp-metadata/migration", NoticeKind::ScheduledEvent,
      "Compute Engine will migrate this VM while it runs", 1min, true},
 });
@@ -47,6 +48,7 @@ Listing listing_of(const Warning& warning, std::string_view value, Time now) {
                               .description = std::string(warning.description),
                               .deadline = now + warning.time_left,
                               .soonest = warning.least_time_left.transform([&](Duration left) { return now + left; }),
+                              .shutdown_time = warning.shutdown_time,
                               .harmless = warning.harmless});
   }
   return listing;
@@ -64,10 +66,12 @@ MetadataSource::MetadataSource(Loop& loop, std::shared_ptr<net::HttpClient> http
   if (policy.drain_on_maintenance) {
     tasks_.spawn(follow(add_item("instance/maintenance-event"),
                         {.quiet_value = "NONE", .warnings = {maintenance.begin(), maintenance.end()}}));
-    tasks_.spawn(follow_document(add_item("instance/upcoming-maintenance"), "gcp-metadata/upcoming-maintenance",
-                                 read_upcoming_maintenance));
+    tasks_.spawn(follow_document(add_optional_item("instance/upcoming-maintenance"),
+                                 "gcp-metadata/upcoming-maintenance", read_upcoming_maintenance));
   }
-  tasks_.spawn(follow_document(add_item("instance/shutdown-details"), "gcp-metadata/shutdown", read_shutdown_details));
+  // It is a directory, for which the server answers only with a redirect unless the slash is there.
+  tasks_.spawn(
+      follow_document(add_optional_item("instance/shutdown-details/"), "gcp-metadata/shutdown", read_shutdown_details));
 }
 
 Task<Result<net::Response>> MetadataSource::get(std::string_view path, std::string_view etag, std::string_view more) {
@@ -84,6 +88,10 @@ Task<> MetadataSource::follow_document(Item& item, std::string source, Read read
     metadata::Reading reading =
         response ? co_await reading_of(*response, read) : metadata::Reading{.problem = response.error()};
     reading.listing.source = source;
+    if (read == read_shutdown_details) {
+      has_shutdown_begun_ = reading.has_shutdown_begun;
+      shorten_preemption();
+    }
     const Result<> outcome = publish_polled(item, std::move(reading));
     note_outcome(item, outcome);
     // An absence counts once a second poll agrees, which must not be held open.
@@ -94,6 +102,15 @@ Task<> MetadataSource::follow_document(Item& item, std::string source, Read read
   }
 }
 
+// A preempted VM whose shutdown has begun has only the shutdown's time left, whatever notice it was created with.
+void MetadataSource::shorten_preemption() {
+  if (preemption_ && has_shutdown_begun_) {
+    Notice& notice = preemption_->active.front();
+    notice.deadline = std::min(*notice.deadline, now() + *notice.shutdown_time);
+    publish(*preemption_);
+  }
+}
+
 Task<metadata::Reading> MetadataSource::reading_of(const net::Response& response, Read read) {
   if (response.status == 404 || response.status == 503) {
     co_return {.proves_nothing = response.status == 503};
@@ -101,7 +118,7 @@ Task<metadata::Reading> MetadataSource::reading_of(const net::Response& response
   if (response.status != 200) {
     co_return {.problem = Error{fmt::format("HTTP {}", response.status)}};
   }
-  metadata::Reading reading = read(response.body, loop().wall_time());
+  metadata::Reading reading = read(response.body, now());
   for (Notice& notice : reading.listing.active) {
     if (notice.kind == NoticeKind::ScheduledEvent) {
       const auto behaviour = co_await get("instance/scheduling/on-host-maintenance", "0");
@@ -143,7 +160,12 @@ Task<Result<>> MetadataSource::await_change(const Item& item, Key& key) {
   if (key.value != value) {
     key.value = value;
     for (const Warning& warning : key.warnings) {
-      publish(listing_of(warning, value, loop().wall_time()));
+      Listing listing = listing_of(warning, value, now());
+      if (warning.kind == NoticeKind::SpotInterruption) {
+        preemption_ = listing.active.empty() ? std::nullopt : std::optional(listing);
+      }
+      publish(std::move(listing));
+      shorten_preemption();
     }
   }
   co_return {};

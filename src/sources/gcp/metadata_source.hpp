@@ -21,6 +21,7 @@ struct Warning {
   Duration time_left;
   bool harmless;
   std::optional<Duration> least_time_left;  // Where that may be less.
+  std::optional<Seconds> shutdown_time;     // As in Notice.
 };
 
 // Follows preemption, host maintenance and graceful shutdown, each key by a long poll of its own.
@@ -42,9 +43,12 @@ class MetadataSource final : public metadata::Source {
   using Read = metadata::Reading (*)(std::string_view, Time);
   Task<> follow_document(Item& item, std::string source, Read read);
   Task<metadata::Reading> reading_of(const net::Response& response, Read read);
+  void shorten_preemption();
   Task<Result<net::Response>> get(std::string_view path, std::string_view etag, std::string_view more = "");
 
   std::shared_ptr<net::HttpClient> http_;
+  std::optional<Listing> preemption_;  // While the VM is being preempted.
+  bool has_shutdown_begun_ = false;
   TaskGroup tasks_;
 };
 

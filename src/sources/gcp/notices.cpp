@@ -71,7 +71,8 @@ Reading read_upcoming_maintenance(std::string_view body, Time /*now*/) {
                                             : "Compute Engine has begun host maintenance",
                                   .start = start,
                                   .deadline = start,
-                                  .window_end = field(event, "windowendtime").time()}}}};
+                                  .window_end = field(event, "windowendtime").time(),
+                                  .lasts_while_listed = true}}}};
 }
 
 Reading read_shutdown_details(std::string_view body, Time now) {
@@ -82,7 +83,8 @@ Reading read_shutdown_details(std::string_view body, Time now) {
     return {};
   }
   if (state.text() != "PENDING_STOP" && state.text() != "STOPPING") {
-    return garbage("has no known stopState");
+    // What an idle VM says is not documented.
+    return details.is_object() ? Reading{.proves_nothing = true} : garbage("has no stopState");
   }
   const Time requested = field(details, "requesttimestamp").time().value_or(now);
   const auto allowed = state.text() == "STOPPING" ? time_to_power_off : duration_of(field(details, "maxduration"));
@@ -94,7 +96,8 @@ Reading read_shutdown_details(std::string_view body, Time now) {
                                                              deletes ? "delete" : "stop"),
                                   .deadline = requested + allowed.value_or(longest_shutdown),
                                   .soonest = allowed ? std::nullopt : std::optional(requested + usual_shutdown)}},
-                      .single_event = true}};
+                      .single_event = true},
+          .has_shutdown_begun = state.text() == "STOPPING"};
 }
 
 }  // namespace lifeboat::gcp

@@ -80,8 +80,14 @@ void Maintainer::on_node_change(const Node& changed) {
 }
 
 bool Maintainer::is_informed() const {
-  return (!maintenances_ || maintenances_->is_ready()) && !owners_.is_awaited() && !pauses_->is_awaited() &&
-         !steps_.is_awaited();
+  return (!maintenances_ || (maintenances_->is_ready() && !maintenances_->is_awaited())) && !owners_.is_awaited() &&
+         !pauses_->is_awaited() && !steps_.is_awaited();
+}
+
+// A Pause, or the pausing or deletion of a Maintenance, may have gone unseen.
+std::optional<Hold> Maintainer::hold_while_unread() const {
+  const auto hold = pauses_->hold();
+  return hold || !maintenances_ ? hold : hold_for_want_of(maintenances_->trouble());
 }
 
 Task<> Maintainer::run() {
@@ -98,7 +104,8 @@ Task<> Maintainer::run() {
     Moment moment(services_.client.now());
     if (is_informed()) {
       do_round(moment);
-    } else {
+    }
+    if (!is_informed() || (!known_.empty() && hold_while_unread())) {
       moment.has_reached(moment.now() + time_between_looks);
     }
     const auto limit = moment.next()
@@ -209,7 +216,7 @@ std::vector<const Node*> Maintainer::clear_for_start(PoolReport& report) {
   const Maintenance& maintenance = *report.maintenance;
   MaintenanceAdmission& admission = report.admission;
   const bool is_open = admission.needs_gate && gates_.is_open(maintenance);
-  std::optional<Hold> hold = admission.nodes.empty() ? std::nullopt : providers::hold_for_want_of(pauses_->trouble());
+  std::optional<Hold> hold = admission.nodes.empty() ? std::nullopt : hold_while_unread();
   std::vector<const Node*> cleared;
   for (const Node* node : admission.nodes) {
     const auto check = steps_.check(maintenance, *node);
@@ -242,7 +249,7 @@ VisitDecision Maintainer::decide(const Node& node, const Visit& visit, Moment& m
                     .maintenance = known != known_.end() ? &known->second : nullptr,
                     .is_called_off = standing == nullptr,
                     .is_stopped = stopped_.contains(visit.uid),
-                    .is_paused = hold_by_pause(pauses_->standing(moment), node.labels).has_value(),
+                    .is_paused = hold_by_pause(pauses_->standing(moment), node.labels) || hold_while_unread(),
                     .drain = services_.evacuations.drain_state(node.name),
                     .responsible_since = leading_since_};
   steps_.describe(subject);
@@ -262,23 +269,32 @@ void Maintainer::follow_visits(Moment& moment) {
       if (unsaved_.contains(name) || steps_.is_calling(name)) {
         continue;
       }
-      const VisitDecision decision = decide(node, visit, moment);
-      store(node, visit.uid, decision.visit);
-      if (decision.visit && decision.visit->phase == Visit::Phase::Failed && visit.is_under_way()) {
-        tell_of_failure(node, *decision.visit);
-      } else if (decision.order != nullptr && !unsaved_.contains(name) &&
-                 services_.effects.permit("take a maintenance step", {{"node_name", name}})) {
-        steps_.take(name);
+      try {
+        follow_visit(node, visit, moment);
+      } catch (const std::exception& failure) {
+        services_.loop.on_task_failure("node/" + name, failure);
+        moment.has_reached(moment.now() + 5s);
       }
     }
   }
   steps_.keep_only(under_way);
 }
 
+void Maintainer::follow_visit(const Node& node, const Visit& visit, Moment& moment) {
+  const VisitDecision decision = decide(node, visit, moment);
+  store(node, visit.uid, decision.visit);
+  if (decision.visit && decision.visit->phase == Visit::Phase::Failed && visit.is_under_way()) {
+    tell_of_failure(node, *decision.visit);
+  } else if (decision.order != nullptr && !unsaved_.contains(node.name) &&
+             services_.effects.permit("take a maintenance step", {{"node_name", node.name}})) {
+    steps_.take(node.name);
+  }
+}
+
 std::optional<providers::Order> Maintainer::order_on(const std::string& node_name) const {
   const Node* node = services_.evacuations.nodes().find(node_name);
   const Visit* visit = node != nullptr ? node->visit_under_way() : nullptr;
-  if (visit == nullptr || !is_ours(*visit) || unsaved_.contains(node_name)) {
+  if (visit == nullptr || !is_ours(*visit) || unsaved_.contains(node_name) || !is_informed()) {
     return std::nullopt;
   }
   Moment moment(services_.client.now());
@@ -310,7 +326,8 @@ void Maintainer::tell_of_failure(const Node& node, const Visit& failed) const {
                      .source = std::string(source_name::maintenance),
                      .description =
                          fmt::format("Maintenance {} has failed on this node: {}", failed.maintenance, failed.failure),
-                     .seen = failed.began}},
+                     .seen = failed.began},
+          .outcome = DrainResult::Outcome::MaintenanceFailed},
          [] {});
   }
 }

@@ -22,7 +22,9 @@ class Maintainer : Pinned {
   void do_round(Moment& moment);
   void remember_maintenances();
   [[nodiscard]] PoolCase gather() const;
+  [[nodiscard]] std::optional<Hold> hold_while_unread() const;
   void follow_visits(Moment& moment);
+  void follow_visit(const Node& node, const Visit& visit, Moment& moment);
   VisitDecision decide(const Node& node, const Visit& visit, Moment& moment) const;
   [[nodiscard]] std::optional<providers::Order> order_on(const std::string& node_name) const;
   // Returns the nodes that may begin but for their taints.

@@ -147,7 +147,7 @@ Task<> Steps::try_once(std::string node_name) {
                                             decide_and_call(node_name, confirmed));
   }
   Attempt& attempt = attempts_.at(node_name);
-  if (attempt.is_calling && !taken) {
+  if (!taken && taken.error().may_have_taken_effect) {
     attempt.unanswered = services_.client.now();
   }
   attempt.is_calling = false;

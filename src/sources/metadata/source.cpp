@@ -9,16 +9,23 @@ namespace {
 // An ended notice never starts a second drain, so one stray answer must not end it.
 constexpr Duration time_to_confirm_absence = 1500ms;
 constexpr Duration time_to_count_as_blind = 10s;
+constexpr Duration time_to_count_as_silent = 15s;
 
 }  // namespace
 
 Result<> Source::health() const {
   for (const Item& item : items_) {
-    if (!item.was_read || item.is_blind) {
+    if (!item.is_optional && (!item.was_read || item.is_blind)) {
       return fail("instance metadata {} has not been read lately", item.path);
     }
   }
   return {};
+}
+
+Source::Item& Source::add_optional_item(const std::string& path) {
+  Item& item = add_item(path);
+  item.is_optional = true;
+  return item;
 }
 
 Source::Item& Source::add_item(const std::string& path) {
@@ -38,8 +45,9 @@ Result<> Source::publish_polled(Item& item, Reading reading) {
   }
   listing.conclusive =
       !reading.problem && !reading.proves_nothing && loop_.now() - item.ids_unchanged_since >= time_to_confirm_absence;
+  listing.is_silent = reading.proves_nothing && loop_.now() - item.ids_unchanged_since >= time_to_count_as_silent;
   // An empty listing that proves nothing would only displace one whose notices have yet to be stored.
-  if (listing.conclusive || !listing.active.empty() || !listing.cancelled_ids.empty()) {
+  if (listing.conclusive || listing.is_silent || !listing.active.empty() || !listing.cancelled_ids.empty()) {
     publish(std::move(listing));
   }
   return reading.problem ? Result<>(std::unexpected(*reading.problem)) : Result<>();

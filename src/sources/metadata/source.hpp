@@ -20,7 +20,8 @@ struct Reading {
   Listing listing;
   // Some or all of the reply made no sense. What did make sense still counts, but what is missing proves nothing.
   std::optional<Error> problem;
-  bool proves_nothing = false;  // Nor does a reply that is in order, but does not say.
+  bool proves_nothing = false;      // Nor does a reply that is in order, but does not say.
+  bool has_shutdown_begun = false;  // The machine's operating system has been told to stop.
 };
 
 // One cloud's metadata service, as a source of notices for as long as it exists.
@@ -31,6 +32,8 @@ class Source : Pinned {
     std::function<void(std::string_view path)> on_failure;
     // An item has been unreadable for a while.
     std::function<void(const Announcement&)> on_blind;
+    // The clock by which the notices will be judged. A cloud that gives no time has its deadline counted from this.
+    std::function<Time()> now;
   };
 
   virtual ~Source() = default;
@@ -43,6 +46,7 @@ class Source : Pinned {
   struct Item {
     std::string path;
     FailureLog failures;
+    bool is_optional = false;
     bool was_read = false;
     std::optional<Instant> failing_since;
     bool is_blind = false;
@@ -53,8 +57,11 @@ class Source : Pinned {
   Source(Loop& loop, Log log, Outputs outputs) : loop_(loop), log_(std::move(log)), outputs_(std::move(outputs)) {}
 
   [[nodiscard]] Loop& loop() const { return loop_; }
+  [[nodiscard]] Time now() const { return outputs_.now(); }
   [[nodiscard]] const Log& log() const { return log_; }
   Item& add_item(const std::string& path);
+  // For one that not every machine has. Its failures are reported, and do not make the source unhealthy.
+  Item& add_optional_item(const std::string& path);
   // For a polled list. What it lacks ends only once several polls have agreed on that.
   Result<> publish_polled(Item& item, Reading reading);
   void publish(Listing listing) const { outputs_.on_listing(std::move(listing)); }

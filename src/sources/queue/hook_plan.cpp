@@ -78,13 +78,19 @@ HookStep next_hook_step(const HookState& state, const Settings& settings, Moment
     return HookStep::Describe;
   }
   // A launch hook's timeout is its owner's limit on the time to join, and is not ours to extend.
-  const auto heartbeat = state.event.is_launch ? std::nullopt : next_heartbeat(notice, settings);
+  const auto heartbeat = state.event.is_launch || have_heartbeats_ended(state, settings, moment)
+                             ? std::nullopt
+                             : next_heartbeat(notice, settings);
   return heartbeat && moment.has_reached(std::max(*heartbeat, state.heartbeat_at)) ? HookStep::Heartbeat
                                                                                    : HookStep::Wait;
 }
 
-bool has_heartbeat_left(const Notice& notice, const Settings& settings) {
-  return next_heartbeat(notice, settings).has_value();
+bool have_heartbeats_ended(const HookState& state, const Settings& settings, Moment& moment) {
+  const Notice& notice = state.event.notice;
+  // One that fails is tried again until the end, and no longer.
+  return settings.heartbeat_until &&
+         (!next_heartbeat(notice, settings) || (state.heartbeats != Heartbeats::Working &&
+                                                moment.has_reached(start_of(notice) + *settings.heartbeat_until)));
 }
 
 void set_hook_deadline(HookState& state, const Settings& settings, Moment& moment) {

@@ -33,7 +33,8 @@ enum class HookStep : std::uint8_t { Wait, Describe, Heartbeat, Complete, GiveUp
 
 HookStep next_hook_step(const HookState& state, const Settings& settings, Moment& moment);
 
-bool has_heartbeat_left(const Notice& notice, const Settings& settings);
+// Whether --heartbeat-until allows no further one.
+bool have_heartbeats_ended(const HookState& state, const Settings& settings, Moment& moment);
 
 // Sets the drain's deadline: when the hook runs out, counting the heartbeats that can be expected.
 void set_hook_deadline(HookState& state, const Settings& settings, Moment& moment);

@@ -112,6 +112,10 @@ Task<> Hooks::run_hook(Event event) {
       set_hook_deadline(hook, services_.settings, moment);
       instances.report(event.instance, notice, moment.now());
     }
+    if (!event.is_launch && have_heartbeats_ended(hook, services_.settings, moment) &&
+        !std::exchange(hook.has_logged_last_heartbeat, true)) {
+      services_.log.info("Heartbeat deadline exceeded, stopping heartbeat", {{"instance", event.instance}});
+    }
     if (const HookStep step = next_hook_step(hook, services_.settings, moment); step != HookStep::Wait) {
       co_await take_step(step, hook);
     } else {
@@ -214,14 +218,15 @@ Task<> Hooks::beat(RunningHook& hook) {
     event.notice.hook.heartbeat = sent;
     hook.heartbeats = Heartbeats::Working;
     hook.heartbeat_pauses.reset();
-    if (services_.settings.heartbeat_until && !has_heartbeat_left(event.notice, services_.settings)) {
-      services_.log.info("Heartbeat deadline exceeded, stopping heartbeat", {{"instance", event.instance}});
-    }
+
   } else if (reply.error().kind == aws::Failure::Kind::Absent) {
     close(event, outcome::lapsed,
           {.reason = "LifecycleHookLapsed", .message = "no longer holds the instance", .warning = true});
   } else {
-    if (services_.settings.heartbeat_interval && hook.heartbeats == Heartbeats::Working) {
+    // NTH tries once in each interval, and logs each failure. The tries in between are ours alone.
+    if (const auto interval = services_.settings.heartbeat_interval; interval && sent >= hook.failure_log_at) {
+      const Time began = event.notice.issued.value_or(event.notice.seen);
+      hook.failure_log_at = began + (((sent - began) / *interval) + 1) * *interval;
       services_.reporter.heartbeat_failed(services_.log, event.instance);
     }
     const bool denied = reply.error().kind == aws::Failure::Kind::Denied;

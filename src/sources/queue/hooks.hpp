@@ -24,6 +24,8 @@ class Hooks : Pinned {
  private:
   using Times = aws::Answer<std::map<std::string, aws::HookTimes>>;
   struct RunningHook : HookState {
+    Time failure_log_at;
+    bool has_logged_last_heartbeat = false;
     Backoff describe_pauses{2s, 1min};
     Backoff heartbeat_pauses{500ms, 5s};
     Backoff complete_pauses{500ms, 30s};

@@ -30,7 +30,7 @@ Instances::Instances(aws::Client& aws, engine::Evacuations& evacuations)
 std::vector<const Node*> Instances::nodes_of(const std::string& instance) const {
   std::vector<const Node*> nodes = evacuations_.nodes_on(instance);
   for (const std::string& name : matched_.find(instance)) {
-    if (const Node* node = evacuations_.nodes().find(name); node != nullptr && node->provider_id.empty()) {
+    if (const Node* node = evacuations_.nodes().find(name); node != nullptr && names_no_cloud(node->provider_id)) {
       nodes.push_back(node);
     }
   }
@@ -38,7 +38,7 @@ std::vector<const Node*> Instances::nodes_of(const std::string& instance) const 
 }
 
 std::string Instances::instance_of(const Node& node) const {
-  if (!node.provider_id.empty()) {
+  if (!names_no_cloud(node.provider_id)) {
     return aws::instance_of(node.provider_id);
   }
   for (const std::string& clue : aws::clues_to_instance(node)) {
@@ -78,7 +78,7 @@ Task<aws::InstanceLookups::Found> Instances::look_up(std::string instance) {
 void Instances::on_node_change(const Node& changed) {
   const std::string instance = instance_of(changed);
   const Node* node = evacuations_.nodes().find(changed.name);
-  const bool is_unnamed = node != nullptr && node->provider_id.empty();
+  const bool is_unnamed = node != nullptr && names_no_cloud(node->provider_id);
   matched_.set(changed.name, is_unnamed ? instance : "");
   if (is_unnamed) {
     unnamed_.insert(changed.name);

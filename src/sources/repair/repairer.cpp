@@ -108,6 +108,7 @@ void Repairer::describe(RepairCandidate& candidate) {
   const Node& node = *candidate.node;
   candidate.drain_state = services_.evacuations.drain_state(node.name);
   candidate.power = power_.of(node);
+  candidate.is_paused = candidate.is_paused || (node.episode && owners_.facts_of(node).unread);
   candidate.responsible_since = leading_since_;
   checks_.describe(candidate);
   if (node.episode && node.episode->step) {
@@ -122,6 +123,7 @@ void Repairer::describe(RepairCandidate& candidate) {
     candidate.is_beginning = memory.is_beginning;
     candidate.step_was_taken = node.episode && memory.step_taken && memory.step_taken == node.episode->step_began;
     candidate.failure = memory.failure;
+    candidate.unanswered = memory.unanswered;
   }
 }
 
@@ -157,6 +159,9 @@ std::optional<Time> Repairer::do_round(const Round& round) {
   std::set<std::string_view> decided;
   for (const RepairDecision& decision : round.plan.nodes) {
     decided.insert(decision.candidate->node->name);
+    if (decision.hold && decision.hold->reason == HoldReason::MissingPrerequisite) {
+      moment.has_reached(moment.now() + time_between_looks_while_uninformed);
+    }
     try {
       carry_out(decision, moment);
     } catch (const std::exception& failure) {
@@ -280,6 +285,9 @@ Task<> Repairer::take_step(providers::StepTaker& taker, providers::Order order) 
   if (!taken && node != nullptr) {
     if (std::exchange(memory.failure, taken.error().message) != taken.error().message) {
       services_.evacuations.announce(*node, announce_repair_failure(memory.failure));
+    }
+    if (taken.error().may_have_taken_effect) {
+      memory.unanswered = services_.client.now();
     }
     // The call may have taken effect all the same, which is given a moment to show.
     const Instant again = services_.loop.now() + memory.pauses.next(services_.loop);

@@ -28,6 +28,7 @@ class Repairer : Pinned {
     bool is_taking = false;          // A step is being checked, or asked for, or waits to be tried again.
     bool is_calling = false;         // It is being asked for.
     std::optional<Time> step_taken;  // By its step_began.
+    std::optional<Time> unanswered;  // When a call for a step last failed, and may have taken effect all the same.
     std::optional<HoldReason> hold_told;
     std::string failure;
     std::string errand_told;

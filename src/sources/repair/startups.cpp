@@ -50,7 +50,12 @@ Task<WorkQueue::Pass> Startups::replace(std::string provider_and_key) {
   if (found == nullptr) {
     co_return std::nullopt;
   }
-  const auto is_there = co_await api.refresh(*found);
+  const providers::Machine listed = *found;
+  const auto pauses = services_.evacuations.services().caches.pauses();
+  if (const auto unpaused = co_await pauses->confirm_none_covers(listed.labels, services_.client.now()); !unpaused) {
+    co_return std::unexpected(unpaused.error());
+  }
+  const auto is_there = co_await api.refresh(listed);
   auto round = replan_();
   if (!is_there || !round) {
     co_return fail("the Machine cannot be read");

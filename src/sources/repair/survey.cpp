@@ -69,7 +69,8 @@ void Survey::on_node_change(const Node& changed, bool is_new_to_cluster) {
 }
 
 bool Survey::is_informed() const {
-  return !policies_ || (policies_->is_ready() && !owners_.is_awaited() && !pauses_->is_awaited());
+  return !policies_ ||
+         (policies_->is_ready() && !policies_->is_awaited() && !owners_.is_awaited() && !pauses_->is_awaited());
 }
 
 bool Survey::has_observers() const {
@@ -77,7 +78,10 @@ bool Survey::has_observers() const {
 }
 
 RepairCase Survey::gather(bool observes) const {
-  RepairCase subject{.outages = services_.outages(), .blind = providers::hold_for_want_of(pauses_->trouble())};
+  RepairCase subject{.outages = services_.outages(), .blind = pauses_->hold()};
+  if (policies_ && !subject.blind) {
+    subject.blind = hold_for_want_of(policies_->trouble());
+  }
   static const kube::Cache<RepairPolicy>::Items none;
   for (const auto& [name, policy] : policies_ ? policies_->items() : none) {
     if (policy.observes == observes) {
@@ -87,6 +91,7 @@ RepairCase Survey::gather(bool observes) const {
   }
   Moment moment(services_.client.now());
   const std::vector<Pause> pauses = pauses_->standing(moment);
+  const bool pauses_unread = pauses_->hold().has_value();
   const auto& nodes = services_.evacuations.nodes().items();
   subject.candidates.reserve(nodes.size());
   for (const auto& [name, node] : nodes) {
@@ -94,7 +99,7 @@ RepairCase Survey::gather(bool observes) const {
     subject.candidates.push_back({.node = &node,
                                   .owner = owners_.of(node),
                                   .joined = known != known_nodes_.end() ? known->second.joined : Time{},
-                                  .is_paused = hold_by_pause(pauses, node.labels).has_value(),
+                                  .is_paused = pauses_unread || hold_by_pause(pauses, node.labels),
                                   .is_observed = observes});
   }
   if (std::ranges::any_of(subject.policies,

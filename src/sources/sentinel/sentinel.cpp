@@ -1,8 +1,10 @@
 #include "sources/sentinel/sentinel.hpp"
 
-#include <algorithm>
-#include <filesystem>
+#include <sys/stat.h>
 
+#include <algorithm>
+
+#include "runtime/files.hpp"
 #include "store/node_patch.hpp"
 
 namespace lifeboat::sentinel {
@@ -11,36 +13,63 @@ namespace {
 constexpr std::string_view condition_type = "RebootRequired";
 constexpr Duration time_between_looks = 2s;
 
-Condition look_at(const std::string& path, Time now) {
-  Condition condition{.type = std::string(condition_type), .heartbeat = now, .transition = now};
-  std::error_code error;
+// How long a file has gone unmodified. Its age is read from the wall clock once for each modification, and then counted
+// on the monotonic one.
+class FileAge {
+ public:
+  explicit FileAge(const Loop& loop) : loop_(loop) {}
+
+  Instant::duration of(const struct stat& file) {
+    const Time modified{Seconds{file.st_mtim.tv_sec} + Duration{file.st_mtim.tv_nsec / 1'000'000}};
+    if (modified_ != modified) {
+      modified_ = modified;
+      since_ = loop_.now() - std::clamp<Duration>(loop_.wall_time() - modified, 0s, longest_duration);
+    }
+    return loop_.now() - since_;
+  }
+
+ private:
+  const Loop& loop_;
+  std::optional<Time> modified_;
+  Instant since_;
+};
+
+Condition look_at(const std::string& path, FileAge& age, Duration delay, Time now) {
+  Condition condition{.type = std::string(condition_type), .status = "False", .heartbeat = now, .transition = now};
   // A link's target is on the host, where it may not be visible from here.
-  const auto type = std::filesystem::symlink_status(path, error).type();
-  if (type == std::filesystem::file_type::not_found) {
-    condition.status = "False";
+  if (struct stat file{}; ::lstat(path.c_str(), &file) == 0) {
+    if (age.of(file) >= delay) {
+      condition.status = "True";
+      condition.reason = "SentinelPresent";
+    } else {
+      condition.reason = "SentinelRecent";
+      condition.message = fmt::format("It counts once it has gone unmodified for {}", format_duration(delay));
+    }
+  } else if (errno == ENOENT || errno == ENOTDIR) {
     condition.reason = "NoSentinel";
-  } else if (error) {
+  } else {
     condition.status = "Unknown";
     condition.reason = "SentinelUnreadable";
-    condition.message = fmt::format("Looking for {}: {}", path, error.message());
-  } else {
-    condition.status = "True";
-    condition.reason = "SentinelPresent";
+    condition.message = fmt::format("Looking for {}: {}", path, errno_text());
   }
   return condition;
 }
 
 }  // namespace
 
-Task<> keep_condition(const engine::Services& services, Log log, std::string node_name, std::string path) {
+Task<> keep_condition(const engine::Services& services, Log log, std::string node_name, std::string path,
+                      Duration delay) {
+  FileAge age(services.loop);
   FailureLog failures(services.loop, log, "set the condition RebootRequired");
   for (;; co_await services.loop.sleep(time_between_looks)) {
     const Node* node = services.nodes.find(node_name);
-    const Condition wanted = look_at(path, std::chrono::floor<Seconds>(services.client.now()));
+    const Condition wanted = look_at(path, age, delay, std::chrono::floor<Seconds>(services.client.now()));
     if (node == nullptr ||
-        std::ranges::any_of(
-            node->health,
-            [&](const HealthCondition& each) { return each.type == wanted.type && each.status == wanted.status; }) ||
+        std::ranges::any_of(node->health,
+                            [&](const HealthCondition& each) {
+                              return each.type == wanted.type && each.status == wanted.status &&
+                                     each.reason == wanted.reason;
+                            }) ||
         !services.effects.permit("set the condition RebootRequired", {{"status", wanted.status}})) {
       continue;
     }

@@ -8,6 +8,7 @@
 namespace lifeboat::sentinel {
 
 // Keeps the node's condition RebootRequired for good.
-Task<> keep_condition(const engine::Services& services, Log log, std::string node_name, std::string path);
+Task<> keep_condition(const engine::Services& services, Log log, std::string node_name, std::string path,
+                      Duration delay);
 
 }  // namespace lifeboat::sentinel

@@ -1,0 +1,46 @@
+#include "core/pods/reboot_budgets.hpp"
+
+namespace lifeboat {
+
+void check_budgets_for_reboot(const std::vector<PodCase>& staying, const Workload& workload, const Window& window,
+                              Moment& moment, PodPlan& plan) {
+  BudgetReservations needed;
+  const std::size_t left_before = plan.left.size();
+  for (const PodCase& subject : staying) {
+    const Pod& pod = subject.pod;
+    std::set<std::string>& awaited = plan.awaited_budgets[pod.namespace_name];
+    const auto forced_from = forcing_moment(pod, window);
+    const bool is_too_late = window.is_rebooting || (forced_from && moment.has_reached(*forced_from));
+    std::string why;
+    for (const Budget* budget : subject.budgets.value_or(std::vector<const Budget*>{})) {
+      const std::string key = pod.namespace_name + "/" + budget->name;
+      const auto elsewhere = workload.reserved_elsewhere.find(key);
+      const std::int64_t taken = elsewhere != workload.reserved_elsewhere.end() ? elsewhere->second : 0;
+      const bool has_room =
+          !pod.ready || (++needed[key] + taken <= budget->disruptions_allowed && budget->status_is_current);
+      if (!has_room) {
+        awaited.insert(budget->name);
+        why = fmt::format("budget {} allows no disruption ({} healthy, {} needed), and the reboot would stop it",
+                          budget->name, budget->current_healthy, budget->desired_healthy);
+      }
+    }
+    if (is_too_late || (subject.budgets && why.empty())) {
+      continue;
+    }
+    plan.left.push_back(&pod);
+    if (subject.budgets || moment.has_reached(window.started + answer_patience)) {
+      plan.blockers.push_back(
+          {.pod = pod.full_name(),
+           .reason = BlockReason::Budget,
+           .why = subject.budgets ? why : "its budgets cannot be read, and the reboot would stop it",
+           .since = window.started});
+    }
+  }
+  if (plan.left.size() == left_before) {
+    plan.reserved = std::move(needed);
+  } else {
+    moment.has_reached(moment.now() + 2s);  // Nothing tells when another node gives its reservation up.
+  }
+}
+
+}  // namespace lifeboat

@@ -1,0 +1,90 @@
+#include "core/report/outcome_sentence.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "core/base/assert.hpp"
+#include "core/base/text.hpp"
+
+namespace lifeboat {
+namespace {
+
+constexpr std::size_t most_workloads_in_sentence = 5;
+
+// In the order of Harm.
+constexpr auto harm_phrases =
+    std::to_array<std::string_view>({"deleted past its budget", "deleted without an eviction", "grace period cut short",
+                                     "still there at the deadline", "still there when the node went"});
+static_assert(harm_phrases.size() == harm_names.size());
+
+std::string_view cause_phrase(NoticeKind kind) {
+  switch (kind) {
+    case NoticeKind::SpotInterruption:
+      return "for a spot interruption";
+    case NoticeKind::RebalanceRecommendation:
+      return "for a rebalance recommendation";
+    case NoticeKind::ScheduledEvent:
+      return "for the cloud's scheduled maintenance";
+    case NoticeKind::StateChange:
+      return "for the shutdown of its machine";
+    case NoticeKind::ASGLifecycle:
+      return "for a scale-in";
+    case NoticeKind::MachineDeletion:
+      return "for the deletion of its machine";
+    case NoticeKind::Repair:
+      return "for a repair";
+    case NoticeKind::Manual:
+      return "at a person's request";
+    case NoticeKind::Maintenance:
+      return "for a Maintenance";
+  }
+  assert_exhaustive();
+}
+
+// "deployment/cart in shop (deleted past its budget)", for each workload.
+std::string hurt_phrase(const HurtPods& hurt) {
+  std::map<std::string, HurtPod> by_workload;
+  for (const auto& [name, pod] : hurt) {
+    by_workload[fmt::format("{} in {}", pod.workload, name.substr(0, name.find('/')))].harms |= pod.harms;
+  }
+  std::vector<std::string> phrases;
+  for (const auto& [workload, all] : by_workload) {
+    if (phrases.size() == most_workloads_in_sentence) {
+      phrases.push_back(fmt::format("and {} more", by_workload.size() - phrases.size()));
+      break;
+    }
+    std::vector<std::string> harms;
+    for (std::size_t harm = 0; harm < harm_phrases.size(); ++harm) {
+      if (all.harms.test(harm)) {
+        harms.emplace_back(harm_phrases.at(harm));
+      }
+    }
+    phrases.push_back(fmt::format("{} ({})", workload, join(harms, ", ")));
+  }
+  return join(phrases, ", ");
+}
+
+}  // namespace
+
+std::string outcome_sentence(const DrainResult& result) {
+  const std::string& node = result.node.name;
+  const std::string_view cause = cause_phrase(result.notice.kind);
+  const std::string hurt = result.hurt.empty() ? "" : ", which hurt " + hurt_phrase(result.hurt);
+  switch (result.outcome) {
+    case DrainResult::Outcome::Cordoned:
+      return fmt::format("Node {} was cordoned {}.", node, cause);
+    case DrainResult::Outcome::Drained:
+      return hurt.empty()
+                 ? fmt::format("Node {} was drained {}, with no budget passed and no grace period cut.", node, cause)
+                 : fmt::format("WARNING: node {} was drained {}{}.", node, cause, hurt);
+    case DrainResult::Outcome::Overdue:
+      return fmt::format("FAILED: node {} was to be drained {}, and still had pods at its deadline{}.", node, cause,
+                         hurt);
+    case DrainResult::Outcome::MaintenanceFailed:
+      return fmt::format("FAILED: node {}: {}", node, describe(result.notice));
+  }
+  assert_exhaustive();
+}
+
+}  // namespace lifeboat
