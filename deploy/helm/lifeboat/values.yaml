@@ -42,7 +42,8 @@ daemonsetTolerations: [{operator: Exists}]
 daemonsetPriorityClassName: system-node-critical
 useHostNetwork: true
 
-# Confines each agent to its own Node. Without it, one compromised node could drain the cluster.
+# Confines each agent to its own Node, and the controller to Lifeboat's own marks. Without it, one compromised node could
+# drain the cluster, and the controller's token could change any pod's image.
 admissionPolicy:
   create: true
 
@@ -85,7 +86,7 @@ rbac:
 
 # GKE admits pods of the critical priorities outside kube-system only under a ResourceQuota for them.
 criticalPodQuota:
-  create: auto  # Where the server's version says gke. Or true, or false.
+  create: auto  # In any namespace but kube-system. Or true, or false.
 
 # SecurityContextConstraints that admit the pods on OpenShift.
 openshift:

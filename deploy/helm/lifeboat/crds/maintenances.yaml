@@ -47,6 +47,22 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-map-type: atomic
                   properties:
+                    # Plain labels need any key to be allowed, so the usual slips are refused by name.
+                    matchlabels: &labelsSlip
+                      description: Refused.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations: [{rule: "false", message: the field is spelt matchLabels}]
+                    matchexpressions: &expressionsSlip
+                      description: Refused.
+                      type: array
+                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                      x-kubernetes-validations: [{rule: "false", message: the field is spelt matchExpressions}]
+                    MatchLabels: *labelsSlip
+                    matchLabel: *labelsSlip
+                    match_labels: *labelsSlip
+                    MatchExpressions: *expressionsSlip
+                    matchExpression: *expressionsSlip
                     matchLabels:
                       type: object
                       additionalProperties: {type: string}
@@ -170,6 +186,9 @@ spec:
                 maxFailures: {type: integer, minimum: 0, default: 0, description: "With more failed nodes, no further one starts."}
                 makeRoom: {type: boolean, description: As --make-room.}
                 replaceFirst: {type: boolean, description: As --replace-first.}
+                force:
+                  description: Evicts pods that have no controller, or an emptyDir on disk. Otherwise they stay through a plain reboot, and block any other step.
+                  type: boolean
                 paused: {type: boolean, description: No further node starts. Those under way are seen through.}
             status:
               type: object

@@ -47,6 +47,22 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-map-type: atomic
                   properties:
+                    # Plain labels need any key to be allowed, so the usual slips are refused by name.
+                    matchlabels: &labelsSlip
+                      description: Refused.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations: [{rule: "false", message: the field is spelt matchLabels}]
+                    matchexpressions: &expressionsSlip
+                      description: Refused.
+                      type: array
+                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                      x-kubernetes-validations: [{rule: "false", message: the field is spelt matchExpressions}]
+                    MatchLabels: *labelsSlip
+                    matchLabel: *labelsSlip
+                    match_labels: *labelsSlip
+                    MatchExpressions: *expressionsSlip
+                    matchExpression: *expressionsSlip
                     matchLabels:
                       type: object
                       additionalProperties: {type: string}
@@ -64,6 +80,10 @@ spec:
                   type: string
                   maxLength: 256
                   pattern: '^(/[-\w][-.\w]*)+/[-.\w]*[-\w]$'
+                rebootSentinelDelay:
+                  description: How long that file must have gone unmodified before it counts. By default, 10m.
+                  type: string
+                  pattern: '^([0-9]+[smh])+$'
                 cloud:
                   description: Auto goes by each Node's providerID. None reads no metadata, and without rebootSentinel deploys nothing.
                   type: string

@@ -41,6 +41,22 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-map-type: atomic
                   properties:
+                    # Plain labels need any key to be allowed, so the usual slips are refused by name.
+                    matchlabels: &labelsSlip
+                      description: Refused.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations: [{rule: "false", message: the field is spelt matchLabels}]
+                    matchexpressions: &expressionsSlip
+                      description: Refused.
+                      type: array
+                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                      x-kubernetes-validations: [{rule: "false", message: the field is spelt matchExpressions}]
+                    MatchLabels: *labelsSlip
+                    matchLabel: *labelsSlip
+                    match_labels: *labelsSlip
+                    MatchExpressions: *expressionsSlip
+                    matchExpression: *expressionsSlip
                     matchLabels:
                       type: object
                       additionalProperties: {type: string}

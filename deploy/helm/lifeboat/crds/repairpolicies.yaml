@@ -47,6 +47,22 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                   x-kubernetes-map-type: atomic
                   properties:
+                    # Plain labels need any key to be allowed, so the usual slips are refused by name.
+                    matchlabels: &labelsSlip
+                      description: Refused.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations: [{rule: "false", message: the field is spelt matchLabels}]
+                    matchexpressions: &expressionsSlip
+                      description: Refused.
+                      type: array
+                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                      x-kubernetes-validations: [{rule: "false", message: the field is spelt matchExpressions}]
+                    MatchLabels: *labelsSlip
+                    matchLabel: *labelsSlip
+                    match_labels: *labelsSlip
+                    MatchExpressions: *expressionsSlip
+                    matchExpression: *expressionsSlip
                     matchLabels:
                       type: object
                       additionalProperties: {type: string}
@@ -101,9 +117,10 @@ spec:
                   minimum: 0
                   default: 1
                 drainTimeout:
-                  description: The drain's deadline, from its start. 0s stops the pods at once, past their budgets.
+                  description: >-
+                    The drain's deadline, from its start. 0s stops the pods at once, past their budgets. Omitted, no budget
+                    is passed on a node that is Ready, and one that is not gets 10m.
                   type: string
-                  default: 10m
                   pattern: *duration
                 stablePeriod:
                   description: How long a node must be healthy for its episode to end.
@@ -175,6 +192,9 @@ spec:
                   description: Replaces a Machine that has failed, or has no Node this long after it was made. Omitted or 0s, never.
                   type: string
                   pattern: *duration
+                force:
+                  description: Evicts pods that have no controller, or an emptyDir on disk. Otherwise they block the drain of a Ready node.
+                  type: boolean
                 paused:
                   description: Begins no repair and takes no step, and calls off drains whose machine is untouched.
                   type: boolean

@@ -57,7 +57,9 @@ annotations:
 {{- define "lifeboat.podBasics" -}}
 enableServiceLinks: false
 securityContext: {{ toJson .Values.podSecurityContext }}
-imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
+{{- with .Values.image.pullSecrets }}
+imagePullSecrets: {{ toJson . }}
+{{- end }}
 {{- end -}}
 
 {{- define "lifeboat.containerBasics" -}}

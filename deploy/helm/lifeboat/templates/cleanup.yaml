@@ -23,6 +23,8 @@ rules:
 - {apiGroups: [""], resources: [nodes], verbs: [get, list, patch]}
 - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
 - {apiGroups: [""], resources: [pods], verbs: [list, patch]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}
+- {apiGroups: [apps], resources: [deployments], resourceNames: [{{ include "lifeboat.fullname" . }}], verbs: [get]}
 - {apiGroups: [machine.openshift.io, cluster.x-k8s.io], resources: [machines], verbs: [list, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -58,13 +60,15 @@ metadata:
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: {{ $name }}
+  {{- /* A tool that only renders the chart applies this Job each time, and a Job's pod cannot be changed. */}}
+  name: {{ $name | trunc 54 | trimSuffix "-" }}-{{ list .Values .Chart.Version .Chart.AppVersion | toJson | sha256sum | trunc 8 }}
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- $labels }}
   annotations: {{ merge (dict "helm.sh/hook-weight" "1") $hook | toJson }}
 spec:
   backoffLimit: 3
   activeDeadlineSeconds: 280
+  ttlSecondsAfterFinished: 3600
   template:
     metadata: {{- include "lifeboat.podMetadata" $component | nindent 6 }}
     spec:
@@ -78,6 +82,7 @@ spec:
           {{- include "lifeboat.containerBasics" . | nindent 10 }}
           resources: {{ toJson .Values.resources }}
           env:
+          - {name: UNINSTALLED_DEPLOYMENT, value: {{ include "lifeboat.fullname" . | quote }} }
           {{- include "lifeboat.options" . | indent 10 }}
           {{- with .Values.extraEnv }}
           {{- toYaml . | nindent 10 }}

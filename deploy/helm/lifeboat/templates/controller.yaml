@@ -60,6 +60,11 @@ spec:
             {{- if .Values.nodeAgent.create }}
             - {{ printf "--agent-image=%s" (include "lifeboat.image" .) | quote }}
             - --agent-image-pull-policy={{ .Values.image.pullPolicy }}
+            {{- with .Values.image.pullSecrets }}
+            {{- $names := list }}
+            {{- range . }}{{ $names = append $names .name }}{{ end }}
+            - {{ printf "--agent-image-pull-secrets=%s" (join "," $names) | quote }}
+            {{- end }}
             - --agent-service-account={{ $name }}-agent
             {{- if .Values.dryRun }}
             - --deploy-agents-in-dry-run

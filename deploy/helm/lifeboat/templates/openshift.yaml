@@ -14,7 +14,8 @@ metadata:
   annotations: {helm.sh/resource-policy: keep}
   {{- end }}
 allowHostNetwork: {{ eq $component "agent" }}
-allowHostPorts: {{ eq $component "agent" }}
+{{- /* A placeholder has its pod's host ports, and is admitted by the constraints of the controller that makes it. */}}
+allowHostPorts: {{ or (eq $component "agent") $.Values.makeRoom $.Values.rbac.makeRoom }}
 allowHostDirVolumePlugin: {{ $seesHost }}
 allowHostIPC: false
 allowHostPID: false

@@ -1,7 +1,6 @@
 {{- $create := dig "create" "auto" (default dict .Values.criticalPodQuota) | toString }}
-{{- $isNeeded := and (contains "gke" .Capabilities.KubeVersion.Version) (ne .Release.Namespace "kube-system") }}
-{{- if or (eq $create "true") (and (eq $create "auto") $isNeeded) }}
-# It is there to admit them, and not to limit them.
+{{- if or (eq $create "true") (and (eq $create "auto") (ne .Release.Namespace "kube-system")) }}
+# GKE admits critical pods only under such a quota, and a rendered chart cannot tell GKE. Elsewhere it has no effect.
 apiVersion: v1
 kind: ResourceQuota
 metadata:

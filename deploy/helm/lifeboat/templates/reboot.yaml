@@ -28,7 +28,9 @@ template:
     automountServiceAccountToken: false
     enableServiceLinks: false
     priorityClassName: {{ .Values.daemonsetPriorityClassName | quote }}
-    imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
+    {{- with .Values.image.pullSecrets }}
+    imagePullSecrets: {{ toJson . }}
+    {{- end }}
     containers:
       - name: reboot
         image: {{ include "lifeboat.image" . | quote }}
