@@ -196,7 +196,7 @@ void Checker::on_tick() {
   for (auto& [name, drain] : draining_) {
     const auto since = drain.paced_since;
     if (!since || *since >= facts_.known_up_to() || !store_.find("nodes", name) ||
-        dossiers_.pod_left_on(name).empty()) {
+        dossiers_.pod_left_on(name, true).empty()) {
       continue;
     }
     const Time last_progress = std::max(*since, dossiers_.of(name).last_pod_leaving);
@@ -240,8 +240,8 @@ void Checker::on_message_deleted(const Message& message) {
           fmt::format("the message \"{}\" is deleted, and {} has no notice of it", message.notice_id, instance->node));
 }
 
-void Checker::check_release(const std::string& node, std::string_view what, bool frees_unreachable) {
-  const std::string pod = dossiers_.pod_left_on(node);
+void Checker::check_release(const std::string& node, std::string_view what, bool frees_unreachable, bool for_reboot) {
+  const std::string pod = dossiers_.pod_left_on(node, for_reboot);
   const auto deadline = earliest_deadline(node);
   require(pod.empty() || !store_.find("nodes", node) || was_off(node) ||
               (deadline && *deadline <= timeline_.now() + facts_.clock_error) ||

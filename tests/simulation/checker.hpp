@@ -56,7 +56,7 @@ class Checker : Pinned {
   void check_repair_limits(const Change& change);
   void note_late_scale_in(const Change& change);
   void note_pacing(const Object& node);
-  void check_release(const std::string& node, std::string_view what, bool frees_unreachable);
+  void check_release(const std::string& node, std::string_view what, bool frees_unreachable, bool for_reboot = false);
   [[nodiscard]] bool has_had_notice(const std::string& node, std::initializer_list<std::string_view> kinds) const;
   [[nodiscard]] bool was_off(const std::string& node) const;
   [[nodiscard]] std::optional<Time> earliest_deadline(const std::string& node) const;
@@ -79,6 +79,7 @@ class Checker : Pinned {
   [[nodiscard]] bool is_behind_earlier_tier(const Object& pod, Time bound_by) const;
   [[nodiscard]] bool is_blocked(const Object& pod, const Cause* spot) const;
   [[nodiscard]] std::string excuse_for(const Cause& cause) const;
+  void check_consent(const Object& pod);
   void check_grace(const Object& pod, Seconds grace);
   void check_waits(const Object& pod, bool is_deleted);
   void check_promptness();
@@ -104,7 +105,7 @@ class Checker : Pinned {
 
   std::map<std::string, Time> last_braked_;  // For each node that was unhealthy while Lifeboat knew too many to be.
   std::set<std::string> attempts_;
-  std::map<std::pair<std::string, std::string>, Time> steps_taken_;  // By a Maintenance: each node with its step.
+  std::set<std::pair<std::string, std::string>> steps_taken_;  // By a Maintenance: each node with its step.
   Tally deadlines_;
   std::optional<Breach> breach_;
 };

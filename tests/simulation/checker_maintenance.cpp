@@ -26,11 +26,9 @@ bool Checker::check_maintenance_step(const std::string& node, const std::string&
   if (!has_had_notice(node, {"Maintenance"}) || has_notice(stored, "Repair")) {
     return false;
   }
-  check_release(node, "a Maintenance takes a step on it", false);
+  check_release(node, "a Maintenance takes a step on it", false, step == "Reboot");
   require(!facts_.is_surely_paused(), 6, node + " gets a Maintenance's step during a pause");
-  // A request that the network repeats arrives twice in the same instant.
-  const Time first = steps_taken_.emplace(std::pair(node, step), timeline_.now()).first->second;
-  require(first == timeline_.now(), 11, fmt::format("{} gets the step {} twice", node, step));
+  require(steps_taken_.emplace(node, step).second, 11, fmt::format("{} gets the step {} twice", node, step));
   return true;
 }
 

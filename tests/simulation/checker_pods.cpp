@@ -105,21 +105,31 @@ void Checker::on_pod_request(const Object& pod, std::string_view verb, Seconds g
                             timeline_.now() - facts_.last_node_write_error < Facts::time_to_catch_up);
   require(cannot_wait || dossiers_.of(node).last_cordoned >= facts_.known_up_to(), 4,
           subject_of(pod) + " is moved before the cordon");
-  // An agent asks for the Pauses only once it drains, and does not wait long for the answer.
-  const bool knows_of_pause =
-      facts_.is_surely_paused() && (scenario_.agents != "full" || facts_.has_been_quiet_for(Facts::time_to_catch_up));
-  require(!knows_of_pause || !std::ranges::all_of(dossiers_.standing_causes(node), &Cause::can_be_paused), 6,
+  require(!facts_.is_surely_paused() || !std::ranges::all_of(dossiers_.standing_causes(node), &Cause::can_be_paused), 6,
           subject_of(pod) + " is moved during a pause");
+  check_consent(pod);
   check_grace(pod, grace);
   if (!pod.is_deleted()) {
     check_waits(pod, verb == "delete");
   }
 }
 
+void Checker::check_consent(const Object& pod) {
+  const std::string node = pod.node_name();
+  require(!is_protected(pod) || dossiers_.of(node).last_unreachable >= facts_.known_up_to() || was_off(node) ||
+              !std::ranges::all_of(dossiers_.standing_causes(node), &Cause::is_lifeboats_own),
+          12, subject_of(pod) + " is lost, and nobody has asked for that");
+}
+
 void Checker::check_grace(const Object& pod, Seconds grace) {
   require(grace >= 1s, 8, subject_of(pod) + " gets no grace, so nothing waits for its kubelet");
   const Seconds before{pod["metadata"]["deletionGracePeriodSeconds"].integer().value_or(own_grace(pod).count())};
   if (grace >= before) {
+    return;
+  }
+  // No kubelet is there to use it, and the platform alone would give it 1 s too.
+  if (dossiers_.of(pod.node_name()).last_unreachable >= facts_.known_up_to() &&
+      has_had_notice(pod.node_name(), {"MachineDeletion"})) {
     return;
   }
   const auto deadline = earliest_deadline(pod.node_name());
@@ -146,8 +156,10 @@ void Checker::check_waits(const Object& pod, bool is_deleted) {
   // It had been Ready for long enough for Lifeboat to have seen that.
   const bool serves =
       pod.status_of("Ready") == "True" && pod.condition("Ready")["lastTransitionTime"].time() < std::min(known, start);
+  const bool is_dead_and_repaired = pod.status_of("Ready") != "True" && dossiers_.of(node).last_unreachable >= known &&
+                                    has_had_notice(node, {"Repair"}) && !scenario_.repair->drain_timeout;
   if (is_deleted) {
-    require_time(last_safe, "is deleted");
+    require_time(is_dead_and_repaired ? now : last_safe, "is deleted");
   } else if (wish_of(pod) == "wait" && serves) {
     require_time(last_safe, "asked to be waited for, and is evicted");
   }
@@ -191,7 +203,7 @@ bool Checker::is_blocked(const Object& pod, const Cause* spot) const {
   const auto hang = facts_.evictions_hang_until.find(app);
   const Object budget = store_.find("poddisruptionbudgets", app);
   const bool may_be_replaced = wish_of(pod) == "replace-first" || scenario_.has_flag("--replace-first");
-  if (wish_of(pod) == "wait" || !facts_.has_been_unhindered_for(pod.name(), 0s) ||
+  if (wish_of(pod) == "wait" || (is_protected(pod) && spot == nullptr) || !facts_.has_been_unhindered_for(pod.name(), 0s) ||
       !facts_.has_been_unhindered_for("apps", 0s) ||
       (may_be_replaced && (is_detached(pod) || pod.annotation("lifeboat.sh/replacing").exists())) ||
       (budget && budget["status"]["disruptionsAllowed"].integer() == 0) ||
@@ -282,7 +294,8 @@ void Checker::on_deadline(const Cause& cause) {
     }
   }
   for (const auto& [name, pod] : store_.all("pods")) {
-    if (excuse.empty() && pod.node_name() == cause.node && !is_skipped(pod) && !pod.is_deleted()) {
+    if (excuse.empty() && pod.node_name() == cause.node && !is_skipped(pod) && !pod.is_deleted() &&
+        !(is_protected(pod) && cause.is_lifeboats_own())) {
       is_judged = false;
       require(!was_due(pod), 3,
               fmt::format("{} has not been told to stop by the deadline of its {}", subject_of(pod), cause.kind));

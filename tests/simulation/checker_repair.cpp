@@ -13,7 +13,7 @@ void Checker::on_instance_touched(const Instance& instance, bool ends) {
     return;
   }
   require(has_had_notice(node, {"Repair", "MachineDeletion"}), 4, node + "'s machine is ended with no notice");
-  check_release(node, "its machine is ended", is_deleted);
+  check_release(node, "its machine is ended", is_deleted, !ends);
   if (ends) {
     check_replacement(instance);
   }

@@ -1,6 +1,7 @@
 #include "cluster.hpp"
 
 #include <fmt/core.h>
+#include "dossiers.hpp"
 
 namespace lifeboat::simulation {
 namespace {
@@ -73,6 +74,11 @@ void Cluster::stop_blocking() {
   blocks_ = false;
   for (const auto& [name, budget] : Objects(store_.all("poddisruptionbudgets"))) {
     store_.remove("poddisruptionbudgets", name);
+  }
+  for (const auto& [name, pod] : Objects(store_.all("pods"))) {
+    if (is_protected(pod)) {
+      store_.patch("pods", name, nested({"metadata", "annotations", safe_to_evict}, "true"));
+    }
   }
   look_soon();
 }
@@ -265,6 +271,8 @@ void Cluster::add_pod(const App& app, const std::string& node, bool is_running) 
     metadata["ownerReferences"] = owned_by("ReplicaSet", app.name + "-hash");
   } else if (app.kind == "DaemonSet") {
     metadata["ownerReferences"] = owned_by(app.kind, app.name);
+  } else if (app.is_safe_to_evict) {
+    metadata["annotations"].as_object()[safe_to_evict] = "true";
   }
   pod["spec"] = json::object{{"nodeName", node}, {"terminationGracePeriodSeconds", app.grace.count()}};
   pod["status"] = nested({"phase"}, is_running ? "Running" : "Pending");

@@ -3,6 +3,8 @@
 namespace lifeboat::simulation {
 namespace {
 
+constexpr Duration drain_timeout_when_not_ready = 10min;
+
 bool is_unhealthy(const Object& node) {
   return node.status_of("Ready") == "Unknown" || node.status_of("KernelReady") == "False";
 }
@@ -31,6 +33,10 @@ bool is_skipped(const Object& pod) {
   const bool is_daemon = !owners.empty() && owners.front()["kind"].text() == "DaemonSet";
   return pod.annotation("lifeboat.sh/drain").text() == "skip" ||
          (is_daemon && pod.annotation("lifeboat.sh/drain-order").text().empty());
+}
+
+bool is_protected(const Object& pod) {
+  return pod.label("app").text() == "bare" && !pod.annotation(safe_to_evict).exists();
 }
 
 const Dossier& Dossiers::of(const std::string& node) const {
@@ -100,10 +106,12 @@ void Dossiers::note_health(const Object& node, Dossier& dossier) {
   const RepairRules& rules = *scenario_->repair;
   if (is_unhealthy(node) && dossier.repair == nullptr) {
     const Time due = std::chrono::floor<Seconds>(timeline_->now()) + rules.toleration;
-    dossier.repair = &facts_->causes.emplace_back(
-        Cause{.node = node.name(), .kind = "Repair", .since = due, .deadline = due + rules.drain_timeout});
+    dossier.repair = &facts_->causes.emplace_back(Cause{.node = node.name(), .kind = "Repair", .since = due});
   }
   if (Cause* cause = dossier.repair) {
+    if (rules.drain_timeout || node.status_of("Ready") == "Unknown") {
+      cause->deadline = cause->since + rules.drain_timeout.value_or(drain_timeout_when_not_ready);
+    }
     cause->ended = is_unhealthy(node) ? std::nullopt : std::optional(cause->ended.value_or(timeline_->now()));
   }
   const auto unhealthy =
@@ -125,12 +133,12 @@ std::vector<const Cause*> Dossiers::standing_causes(const std::string& node) con
   return standing;
 }
 
-std::string Dossiers::pod_left_on(const std::string& node) const {
+std::string Dossiers::pod_left_on(const std::string& node, bool for_reboot) const {
   // With no kubelet to confirm it, a pod counts as gone when its grace period is over.
   const bool was_unreachable = of(node).last_unreachable >= facts_->known_up_to();
   for (const auto& [name, pod] : store_->all("pods")) {
     const Time due = pod["metadata"]["deletionTimestamp"].time().value_or(Time::max());
-    if (pod.node_name() == node && !is_skipped(pod) &&
+    if (pod.node_name() == node && !is_skipped(pod) && !(for_reboot && is_protected(pod)) &&
         !(was_unreachable && due <= timeline_->now() + facts_->clock_error)) {
       return name;
     }

@@ -18,6 +18,10 @@ struct StoredNotice {
 std::vector<StoredNotice> notices_on(const Object& node);
 bool is_skipped(const Object& pod);
 
+constexpr std::string_view safe_to_evict = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+// Nothing would re-create it, and nobody has said that it may go.
+bool is_protected(const Object& pod);
+
 // One node's past. A time of Time::max() means that it is still so.
 struct Dossier {
   std::map<std::string, bool> has_ended;     // For each event that the Node has had a notice of.
@@ -45,7 +49,7 @@ class Dossiers {
   // Those that have begun, and that Lifeboat cannot yet know to be over.
   [[nodiscard]] std::vector<const Cause*> standing_causes(const std::string& node) const;
   // The name of a pod that a drain of the node has still to see gone, or nothing.
-  [[nodiscard]] std::string pod_left_on(const std::string& node) const;
+  [[nodiscard]] std::string pod_left_on(const std::string& node, bool for_reboot = false) const;
   // When no more nodes were unhealthy than the RepairPolicy allows.
   [[nodiscard]] Time last_within_max_unhealthy() const { return last_within_max_unhealthy_; }
 

@@ -21,9 +21,9 @@ struct Cause {
   std::optional<Time> ended;
   bool may_be_lost = false;
 
+  [[nodiscard]] bool is_lifeboats_own() const { return kind == "Manual" || kind == "Maintenance" || kind == "Repair"; }
   [[nodiscard]] bool can_be_paused() const {
-    return kind == "Manual" || kind == "Maintenance" || kind == "Repair" || kind == "MachineDeletion" ||
-           kind == "RebalanceRecommendation";
+    return is_lifeboats_own() || kind == "MachineDeletion" || kind == "RebalanceRecommendation";
   }
 };
 

@@ -15,7 +15,7 @@ constexpr int calm = 360;
 class Generator {
  public:
   explicit Generator(std::uint64_t seed)
-      : dice_(~seed), repair_dice_(seed << 32U), patch_dice_(~(seed << 32U)), nodes_(dice_.between(3, 6)) {}
+      : dice_(~seed), repair_dice_(seed << 32U), patch_dice_(~(seed << 32U)), defaults_dice_(~(seed << 16U)), nodes_(dice_.between(3, 6)) {}
 
   json::value generate() && {
     choose_installation();
@@ -32,6 +32,7 @@ class Generator {
     }
     add_obstacles_to_repair();
     add_maintenance();
+    try_defaults();
     scenario_["nodes"] = nodes_;
     scenario_["happenings"] = std::move(happenings_);
     scenario_["noisePercent"] = dice_.pick<int>({0, 2, 5, 20});
@@ -166,6 +167,24 @@ class Generator {
                                           {"time", patch_dice_.pick<int>({60, 150, 700, 700})}});
   }
 
+  // What destroys, unless the defaults are safe.
+  void try_defaults() {
+    if (defaults_dice_.chance(0.25)) {
+      json::array nodes{defaults_dice_.between(0, nodes_ - 1), defaults_dice_.between(0, nodes_ - 1)};
+      scenario_["apps"].as_array().emplace_back(json::object{
+          {"name", "bare"}, {"kind", "Pod"}, {"nodes", nodes}, {"stopsIn", 3}, {"order", "5"}, {"protected", true}});
+    }
+    if (scenario_.contains("repair") && defaults_dice_.chance(0.3)) {
+      scenario_["repair"].as_object().erase("drainTimeout");
+    }
+    if (defaults_dice_.chance(0.2)) {
+      happenings_.emplace_back(json::object{{"at", defaults_dice_.pick(moments_) + defaults_dice_.between(-20, 40)},
+                                            {"what", "wrong-date"},
+                                            {"time", defaults_dice_.between(5, 200)},
+                                            {"variant", defaults_dice_.pick<std::string>({"3h", "2m", "-2m", "-3h"})}});
+    }
+  }
+
   void choose_policy() {
     json::array flags{"--rebalance-expiry=2m", "--maintenance-lead-time=15m"};
     for (const char* flag :
@@ -268,7 +287,8 @@ class Generator {
 
   Dice dice_;
   Dice repair_dice_;  // Apart, so that a new choice about repair leaves the rest of each seed as it is.
-  Dice patch_dice_;   // The same for maintenance.
+  Dice patch_dice_;   // The same for maintenance,
+  Dice defaults_dice_;  // and for the defaults.
   int nodes_;
   int exposed_nodes_ = 0;  // Those that some evacuator looks after,
   int noticed_nodes_ = 0;  // and those whose cloud notices reach one.

@@ -16,7 +16,7 @@ App read_app(JsonView entry) {
           .stops_in = seconds(entry["stopsIn"]),
           .min_available = entry["minAvailable"].integer(),
           .drain = entry["drain"].text(),
-          .order = entry["order"].text()};
+          .order = entry["order"].text(), .is_safe_to_evict = !entry["protected"].is_true()};
   for (const JsonView node : entry["nodes"].items()) {
     app.nodes.push_back(number(node));
   }
@@ -26,7 +26,7 @@ App read_app(JsonView entry) {
 RepairRules read_repair(JsonView spec) {
   return {.spec = spec.copy(),
           .toleration = parse_duration(spec["conditions"].items().at(0)["toleration"].text()).value(),
-          .drain_timeout = parse_duration(spec["drainTimeout"].text()).value(),
+          .drain_timeout = parse_duration(spec["drainTimeout"].text()),
           .max_concurrent = number(spec["maxConcurrent"]),
           .max_unhealthy = number(spec["maxUnhealthy"]),
           .takes_control_plane = spec["controlPlane"].is_true(),

@@ -18,6 +18,7 @@ struct App {
   std::optional<std::int64_t> min_available;
   std::string drain;  // The values of its two annotations.
   std::string order;
+  bool is_safe_to_evict = true;  // Only a bare pod's matters.
 };
 
 // A cause for a drain, or a fault. world.cpp lists them.
@@ -32,7 +33,7 @@ struct Happening {
 struct RepairRules {
   json::value spec;
   Duration toleration{};
-  Duration drain_timeout{};
+  std::optional<Duration> drain_timeout;
   std::int64_t max_concurrent = 0;
   std::int64_t max_unhealthy = 0;
   bool takes_control_plane = false;

@@ -147,17 +147,11 @@ Wire::Fault Wire::choose_fault(std::uint16_t port, const net::Request& request) 
   const Fault fault = among(Reset, BreaksLater);
   const bool fits =
       is_watch(request) ? fault != Conflict && fault != Repeated : fault != Expired && fault != BreaksLater;
-  return fits ? fault : Reset;
-}
-
-// Three that agree would be no stray header, but the server's own clock, which Lifeboat believes.
-Duration Wire::choose_date_error() {
-  auto error = around_.timeline.dice.pick<Duration>({-3h, -1min, 1min, 3h});
-  if (last_date_errors_ == std::array{error, error}) {
-    error = -error;
+  // The transport repeats only what says that it is safe to repeat. For the rest, the reply is lost.
+  if (fault == Repeated && !request.is_safe_to_repeat()) {
+    return ResetAfterwards;
   }
-  last_date_errors_ = {last_date_errors_.back(), error};
-  return error;
+  return fits ? fault : Reset;
 }
 
 void Wire::dispatch(std::uint16_t port, const std::shared_ptr<Exchange>& exchange, const std::weak_ptr<Inbox>& inbox) {
@@ -207,7 +201,8 @@ void Wire::arrive(std::uint16_t port, const std::shared_ptr<Exchange>& exchange,
   exchange->stream = [this, inbox](std::string piece) {
     post(inbox, [piece = std::move(piece)](Inbox& box) { box.pieces.push_back(piece); });
   };
-  const Duration date_error = fault == WrongDate && port == api_port ? choose_date_error() : 0s;
+  const Duration date_error =
+      fault == WrongDate && port == api_port ? timeline.dice.pick<Duration>({-3h, -1min, 1min, 3h}) : (port == api_port ? around_.api.date_error : 0s);
   exchange->answer = [this, inbox, date_error](net::Response response) {
     response.headers.emplace_back("date", format_http_date(around_.timeline.now() + date_error));
     response.connection_is_probed = true;

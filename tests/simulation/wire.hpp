@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <deque>
 
 #include "api_server.hpp"
@@ -51,7 +50,7 @@ class Wire final : public net::Network {
 
   Task<Result<net::Response>> send(std::uint16_t port, net::Request request);
   Fault choose_fault(std::uint16_t port, const net::Request& request);
-  Duration choose_date_error();
+
   void dispatch(std::uint16_t port, const std::shared_ptr<Exchange>& exchange, const std::weak_ptr<Inbox>& inbox);
   void arrive(std::uint16_t port, const std::shared_ptr<Exchange>& exchange, const std::weak_ptr<Inbox>& inbox,
               Fault fault);
@@ -71,7 +70,6 @@ class Wire final : public net::Network {
   Time stalled_until_;
   std::string stalled_kind_;
   std::map<std::string, std::deque<Time>> recent_errors_;
-  std::array<Duration, 2> last_date_errors_{};
 };
 
 }  // namespace lifeboat::simulation

@@ -200,6 +200,10 @@ bool World::bring_about_fault(const Happening& happening) {
   } else if (what == "hanging-webhook") {
     api_.webhook_hangs_until[happening.variant] = timeline_.now() + happening.time;
     facts_.evictions_hang_until[happening.variant] = timeline_.now() + happening.time + 30s;
+  } else if (what == "wrong-date") {
+    api_.date_error = happening.variant.starts_with('-') ? -parse_duration(happening.variant.substr(1)).value()
+                                                         : parse_duration(happening.variant).value();
+    timeline_.after(happening.time, [this] { api_.date_error = 0s; });
   } else if (what == "expire") {
     api_.expire_watches();
   } else if (what == "skew") {
