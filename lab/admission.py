@@ -27,7 +27,7 @@ class Webhook(Server):
             "name": self._name,
             "clientConfig": {"url": self.url, "caBundle": bundle},
             "rules": [
-                {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["*"], "resources": resources},
+                {"apiGroups": ["", "lifeboat.sh"], "apiVersions": ["*"], "operations": ["*"], "resources": resources},
                 {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["configmaps"]},
             ],
             "matchConditions": [

@@ -5,6 +5,7 @@ import time
 import uuid
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import quote
 
 from lab.api import Api, Json
 from lab.waiting import rfc3339, wait_for
@@ -128,7 +129,8 @@ class Namespace:
     def add_pod(self, name: str, node: Node, metadata: Json | None = None, **spec: object) -> Json:
         """Returns at once, with the pod still Pending. It has no controller, and unless told otherwise may be lost."""
         metadata = metadata or {}
-        annotations = {SAFE_TO_EVICT: "true", **metadata.get("annotations", {})}
+        given = {SAFE_TO_EVICT: "true", **metadata.get("annotations", {})}
+        annotations = {key: value for key, value in given.items() if value is not None}
         pod = {
             "metadata": {"name": name, **metadata, "annotations": annotations},
             "spec": pod_spec(nodeName=node.name, **spec),
@@ -158,7 +160,7 @@ class Namespace:
         wait_for("the budget's status", lambda: self.budget_status(name).get("observedGeneration"))
 
     def budget_status(self, name: str) -> Json:
-        return dict(self._api.get(f"{self.budgets_path}/{name}")["status"])
+        return dict(self._api.get(f"{self.budgets_path}/{quote(name)}")["status"])
 
     def pod(self, name: str) -> Json | None:
         return self._api.find(f"{self.path}/pods/{name}")

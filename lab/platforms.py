@@ -88,7 +88,10 @@ NODE_POOLS = Platform("", KARPENTER.group, "NodePool", ("v1",), namespaced=False
 CLUSTER_VERSIONS = Platform("", "config.openshift.io", "ClusterVersion", ("v1",), namespaced=False)
 FENCE_TEMPLATES = Platform("", "remediator.invalid", "FenceTemplate", ("v1",))
 FENCES = Platform("", "remediator.invalid", "Fence", ("v1",))
-RESOURCES = (*PLATFORMS, CLUSTERS, DRAIN_RULES, NODE_POOLS, CLUSTER_VERSIONS, FENCE_TEMPLATES, FENCES)
+MEDIK8S = Platform("", "self-node-remediation.medik8s.io", "SelfNodeRemediation", ("v1alpha1",))
+MEDIK8S_TEMPLATES = Platform("", MEDIK8S.group, "SelfNodeRemediationTemplate", MEDIK8S.versions)
+REMEDIATORS = (FENCE_TEMPLATES, FENCES, MEDIK8S_TEMPLATES, MEDIK8S)
+RESOURCES = (*PLATFORMS, CLUSTERS, DRAIN_RULES, NODE_POOLS, CLUSTER_VERSIONS, *REMEDIATORS)
 
 
 def install_crds(cluster: Cluster) -> None:

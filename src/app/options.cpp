@@ -49,8 +49,7 @@ constexpr auto plan_options = std::to_array<Option>({
 constexpr auto manual_options = std::to_array<Option>({
     {"deadline", "DURATION", "", set_deadline,
      "Have each node's pods gone this long after its turn comes, past their budgets if need be. With none, no budget "
-     "is "
-     "ever passed.",
+     "is ever passed.",
      "-"},
     {"force", "", "false", set<&Settings::command, &CommandSettings::consent, &Consent::unmanaged_pods>,
      "Evict pods that have no controller, which nothing will re-create. Without it, the drain does not begin while a "
@@ -76,8 +75,7 @@ constexpr auto agent_options = std::to_array<Option>({
      "Whose metadata service to read: aws, azure, gcp or none. By default, the Node's providerID says."},
     {"gcp-preemption-notice", "DURATION", "", policy<&Policy::gcp_preemption_notice>,
      "The preemption notice that the VM was created with: 0s or 120s. Without it, the VM is known to have 30s once its "
-     "node "
-     "begins to shut down."},
+     "node begins to shut down."},
     {"reboot-sentinel", "FILE", "", set<&Settings::reboot_sentinel>,
      "Keep the Node's condition RebootRequired True while this file exists."},
     {"reboot-sentinel-delay", "DURATION", "10m", set<&Settings::reboot_sentinel_delay>,
@@ -198,7 +196,8 @@ constexpr auto queue_options = std::to_array<Option>({
     {"managed-tag", "KEY", queue::default_managed_tag, of_queue<&queue::Settings::managed_tag>,
      "That tag's key. Its value does not matter.", "", "managed-asg-tag"},
     {"lifecycle-hook-names", "LIST", "", of_queue<&queue::Settings::hook_names>,
-     "The lifecycle hooks that are Lifeboat's to complete. By default all, but for launches into a warm pool."},
+     "The lifecycle hooks that are Lifeboat's to complete. By default those with lifeboat in their name, or all of a "
+     "group that has none such, but for launches into a warm pool."},
     {"unknown-node-wait", "DURATION", "20s", of_queue<&queue::Settings::unknown_node_wait>,
      "How long a message about an instance with no Node is kept, in case the node is still joining."},
     {"delete-sqs-msg-if-node-not-found", "", "true", of_queue<&queue::Settings::deletes_foreign>,

@@ -26,6 +26,7 @@ std::unique_ptr<engine::Reporter> make_reporter(kube::Client& client, const Sett
 Settings for_daemon(Settings settings) {
   settings.policy.own_node_name = settings.node_name;
   settings.queue.names_groups = settings.webhook.url.has_value();
+  settings.queue.completes_every_hook = settings.nth.stands_in;
   settings.emit_events = settings.emit_events && !settings.dry_run && !settings.report_only;
   if (settings.dry_run) {
     settings.leader_elect = false;

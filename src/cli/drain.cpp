@@ -108,8 +108,7 @@ class DrainCommand : Pinned {
 
  private:
   // Of a pool, no node is cordoned or tainted while a Pause covers it or might. A single node is cordoned, and its
-  // drain
-  // is then paused like any other.
+  // drain is then paused like any other.
   void follow_pauses() {
     if (!pauses_ || waiting_.empty()) {
       return;

@@ -10,7 +10,7 @@ constexpr std::string_view maintenances_path = "/apis/lifeboat.sh/v1alpha1/maint
 
 Maintenance decode_maintenance(JsonView object);
 
-// As `lifeboat reboot` makes one. The API server names it.
+// As `lifeboat reboot` makes one.
 json::object maintenance_object(const Maintenance& maintenance);
 kube::Call delete_maintenance(const Maintenance& maintenance);
 

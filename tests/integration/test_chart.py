@@ -6,7 +6,9 @@ import time
 
 import pytest
 import yaml
+from fleet import await_drained
 from scene import annotated
+from workloads import REPLACE_FIRST, App, pool_node
 
 from lab.api import Api, ApiError
 from lab.cluster import REPOSITORY
@@ -14,7 +16,6 @@ from lab.control_plane import ControlPlane
 from lab.helm import CHART, Release, helm
 from lab.lifeboat import NOWHERE
 from lab.objects import pod_spec, unique
-from lab.servers import Reply
 from lab.waiting import rfc3339, wait_for
 
 OPTIONS = yaml.safe_load((CHART / "options.yaml").read_text())
@@ -110,23 +111,13 @@ def test_an_image_is_named_as_it_was_written_for_the_agents_too(tmp_path, image,
 
 
 @pytest.mark.parametrize(
-    ("version", "namespace", "create", "is_made"),
-    [
-        ("v1.33.4-gke.1036000", "ops", "auto", True),
-        ("v1.33.4-gke.1036000", "ops", False, False),
-        ("v1.33.4-gke.1036000", "kube-system", "auto", False),
-        ("v1.33.4-eks-e386d34", "ops", "auto", False),
-        ("v1.33.4", "ops", True, True),
-    ],
+    ("namespace", "create", "is_made"),
+    [("ops", "auto", True), ("ops", False, False), ("kube-system", "auto", False), ("kube-system", True, True)],
 )
-def test_the_quota_for_critical_pods_is_made_on_gke(fleet, version, namespace, create, is_made):
-    """Helm's --kube-version drops the suffix, so a server has to say it."""
-    fleet.become(fleet.cluster.add_user("cluster-admin"))
-    answer = Reply(body=json.dumps({"major": "1", "minor": "33", "gitVersion": version}).encode())
-    fleet.meddler().intercept = lambda request: answer if request.path.startswith("/version") else None
-    flags = ["--validate", f"--kubeconfig={fleet.kubeconfig}", f"--namespace={namespace}"]
-    made = render(fleet.folder, *flags, criticalPodQuota={"create": create}, fullnameOverride="quoted")
-    assert (("ResourceQuota", "quoted-critical-pods") in made) == is_made
+def test_the_quota_that_gke_needs_for_critical_pods_is_made_with_no_server_to_ask(tmp_path, namespace, create, is_made):
+    made = render(tmp_path, f"--namespace={namespace}", criticalPodQuota={"create": create})
+
+    assert (("ResourceQuota", "lifeboat-critical-pods") in made) == is_made
 
 
 def test_that_quota_admits_the_pods_where_the_server_limits_their_priorities_as_gke_does(tmp_path):
@@ -168,7 +159,9 @@ def test_that_quota_admits_the_pods_where_the_server_limits_their_priorities_as_
 @pytest.mark.parametrize("value", ["managementKubeconfig", "managementKubeconfigSecretName"])
 def test_the_management_kubeconfig_reaches_the_controller_and_the_cleanup(tmp_path, value):
     made = render(tmp_path, machineAPI="cluster-api", **{value: "given"})
-    for workload in (made["Deployment", "lifeboat"], made["Job", "lifeboat-cleanup"]):
+    [job] = [each for (kind, _), each in made.items() if kind == "Job"]
+
+    for workload in (made["Deployment", "lifeboat"], job):
         pod = workload["spec"]["template"]["spec"]
         [container], [volume] = pod["containers"], pod["volumes"]
         name, [item] = volume["secret"]["secretName"], volume["secret"]["items"]
@@ -330,3 +323,69 @@ def test_turning_machines_off_leaves_the_right_to_remove_the_hooks_for_one_relea
         return [each["verbs"] for each in rules if each["resources"] == ["machines"]]
 
     assert [verbs_after_upgrade(), verbs_after_upgrade()] == [[["list", "patch"]], []]
+
+
+def controllers_token(fleet, release):
+    return fleet.api.create(f"{fleet.ns.path}/serviceaccounts/{release}/token", {"spec": {}})["status"]["token"]
+
+
+def test_the_controller_can_set_only_its_own_marks_and_that_is_enough_to_replace_a_pod_first(fleet):
+    node = pool_node(fleet)
+    app = App(fleet, annotations=REPLACE_FIRST)
+    name, _ = install(fleet, makeRoom=True, nodeAgent={"create": False})
+    token = controllers_token(fleet, name)
+    controller = Api(fleet.cluster.port, fleet.cluster.authority.client_context(), token)
+    pod = f"{fleet.ns.path}/pods/{app.first[0]}"
+    image = {"spec": {"containers": [{"name": "app", "image": "evil.invalid/miner"}]}}
+    wait_for(
+        "the policy to apply", lambda: "may change a pod only" in refusal_at(controller, f"{pod}?dryRun=All", image)
+    )
+
+    for path, change in (
+        (pod, {"metadata": {"labels": {"app": "database"}}}),
+        (pod, {"metadata": {"labels": {"pod-template-hash": "another"}}}),
+        (pod, {"metadata": {"annotations": {"container.apparmor.invalid/app": "unconfined"}}}),
+        (pod, {"spec": {"activeDeadlineSeconds": 1}}),
+        (f"{pod}/status", {"status": {"podIP": "10.9.9.9", "podIPs": [{"ip": "10.9.9.9"}]}}),
+        (node.path, {"metadata": {"labels": {"node-role.kubernetes.io/control-plane": ""}}}),
+        (node.path, {"spec": {"taints": [{"key": "other", "effect": "NoExecute"}]}}),
+    ):
+        assert "Lifeboat's controller may change" in refusal_at(controller, path, change), change
+    with pytest.raises(ApiError, match="only unprivileged"):
+        controller.create(f"{fleet.ns.path}/pods", {"metadata": {"name": "root"}, "spec": pod_spec(hostPID=True)})
+
+    fleet.kubeconfig = fleet.cluster.kubeconfig({"token": token})
+    process = fleet.start(f"--leader-election-id={name}", "--make-room", "--taint-node")
+    pool_node(fleet)
+    node.add_notice("by-hand", "Manual")
+    await_drained(node)
+    app.await_whole()
+    assert node.events("ReplacingPod")
+    assert process.lines_with("ValidatingAdmissionPolicy") == []
+
+
+def test_the_rendered_chart_applies_twice_with_other_values_after_the_platform_has_added_a_pull_secret(fleet):
+    name, manifest = unique("lifeboat"), fleet.folder / "rendered.yaml"
+
+    def apply(tag):
+        values = {"replicas": 0, "image": {"tag": tag}, "nodeAgent": {"create": False}}
+        rendered = helm("template", name, CHART, f"--namespace={fleet.ns.name}", folder=fleet.folder, values=values)
+        manifest.write_text(rendered)
+        fleet.cluster.kubectl("apply", "--server-side", "-f", manifest)
+
+    apply("1")
+    fleet.callback(fleet.cluster.kubectl, "delete", "--wait=false", "-f", manifest)
+    for account in fleet.api.items(f"{fleet.ns.path}/serviceaccounts"):
+        path = f"{fleet.ns.path}/serviceaccounts/{account['metadata']['name']}"
+        fleet.api.patch(path, {"imagePullSecrets": [{"name": "dockercfg"}]})
+    apply("2")
+
+    for job in fleet.api.items(f"/apis/batch/v1/namespaces/{fleet.ns.name}/jobs"):
+        assert variables_of(job)["UNINSTALLED_DEPLOYMENT"] == name
+    assert fleet.api.get(f"{fleet.ns.path}/serviceaccounts/{name}")["imagePullSecrets"] == [{"name": "dockercfg"}]
+
+
+def test_on_openshift_the_controller_may_make_a_placeholder_with_a_host_port(tmp_path):
+    for makes_room in (False, True):
+        made = render(tmp_path, openshift={"securityContextConstraints": True}, makeRoom=makes_room)
+        assert made["SecurityContextConstraints", "lifeboat-controller"]["allowHostPorts"] is makes_room

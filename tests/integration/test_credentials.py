@@ -6,6 +6,8 @@ import subprocess
 import sys
 
 import pytest
+import yaml
+from by_hand import Command
 
 from lab.audit import Trail
 from lab.pki import Authority
@@ -164,3 +166,27 @@ def test_a_server_that_cannot_prove_itself_is_sent_nothing(scene, flaw):
 
     scene.metadata.await_polls()
     assert scene.requests.all() == []
+
+
+@pytest.mark.parametrize(
+    ("preference", "cause"),
+    [
+        ({"credentialPluginPolicy": "DenyAll"}, "not allowed"),
+        ({"credentialPluginPolicy": "Allowlist", "credentialPluginAllowlist": [{"name": "sh"}]}, "not allowed"),
+        ({"credentialPluginPolicy": "Allowlist", "credentialPluginAllowlist": [{"name": sys.executable}]}, ""),
+        ({"credentialPluginPolicy": "Allowlist"}, "go only together"),
+        ({"credentialPluginPolicy": "denyall"}, "not AllowAll, DenyAll or Allowlist"),
+        ({}, ""),
+    ],
+)
+def test_a_command_runs_no_plugin_that_the_kuberc_forbids(scene, preference, cause):
+    kubeconfig = scene.cluster.kubeconfig(write_plugin(scene, {"token": new_token(scene, "robot")}))
+    (scene.folder / ".kube").mkdir()
+    header = {"apiVersion": "kubectl.config.k8s.io/v1beta1", "kind": "Preference"}
+    (scene.folder / ".kube/kuberc").write_text("\ufeff" + yaml.safe_dump(header | preference), newline="\r\n")
+
+    command = Command(scene, "status", scene.node.name, kubeconfig=kubeconfig)
+
+    assert (command.wait(), cause in command.log()) == (1 if cause else 0, True)
+    assert (scene.folder / "plugin.runs").exists() == (not cause)
+    assert Command(scene, "status", scene.node.name, kubeconfig=kubeconfig, env={"KUBERC": "off"}).wait() == 0

@@ -143,3 +143,21 @@ def test_the_api_servers_clock_is_trusted_over_our_own(scene):
     eviction = scene.await_evicted("slow")
 
     assert abs(eviction.grace - (deadline + 3600 - 5 - eviction.received)) <= 4
+
+
+@pytest.mark.parametrize("jump", [3 * 3600, -3 * 3600])
+def test_a_jump_of_the_api_servers_clock_passes_no_budget_and_ends_no_notice(scene, jump):
+    scene.blocked_pod("db")
+    meddler = scene.meddler()
+    scene.start_idle()
+    deadline = scene.metadata.interrupt(600)
+    scene.await_refused("db")
+
+    meddler.date = lambda: email.utils.formatdate(time.time() + jump, usegmt=True)
+    for number in range(6):
+        scene.pod(f"late-{number}", terminationGracePeriodSeconds=3600)
+        eviction = scene.await_evicted(f"late-{number}")
+        assert abs(eviction.grace - (deadline - 5 - eviction.received)) <= 4
+
+    assert (scene.requests.deletions(), scene.node.is_cordoned()) == ([], True)
+    assert "done" not in scene.node.notices()[0]

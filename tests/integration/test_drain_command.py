@@ -137,7 +137,7 @@ def test_a_drain_that_does_not_finish_says_so_and_forces_nothing(fleet, ending, 
 
 def test_whatever_refuses_a_drain_or_only_rehearses_it_changes_nothing(fleet):
     node = fleet.node()
-    fleet.ns.run_pod("scratch", node, volumes=[{"name": "tmp", "emptyDir": {}}])
+    fleet.ns.run_pod("scratch", node)
     requests, kubeconfig = as_person(fleet)
     for arguments, code, text in [
         (["--dry-run"], 0, "scratch  evicted"),
@@ -145,8 +145,7 @@ def test_whatever_refuses_a_drain_or_only_rehearses_it_changes_nothing(fleet):
         (["--dry-run", "false"], 2, "--switch=false"),
         (["no-such-node"], 1, 'there is no node "no-such-node"'),
         (["-l", "a=b"], 2, "not both"),
-        (["--force=false"], 1, "has no controller"),
-        (["--delete-local-data=false"], 1, "has an emptyDir"),
+        (["--deadline=0"], 2, "0 would stop every pod at once"),
         (["--pod-selector=a=b"], 2, "lifeboat.sh/drain: skip"),
         (["--deadlien=5m"], 2, "Did you mean --deadline?"),
         (["--deadline=5"], 2, "not a duration"),
@@ -154,7 +153,7 @@ def test_whatever_refuses_a_drain_or_only_rehearses_it_changes_nothing(fleet):
     ]:
         command = Command(fleet, "drain", node.name, *arguments, kubeconfig=kubeconfig)
         assert (command.wait(), text in command.output() + command.log()) == (code, True), arguments
-    for selector, code in [("", 2), ("a=b", 1), ("a in b", 1)]:
+    for selector, code in [("", 2), (" ", 2), ("a=b", 1), ("a in b", 1)]:
         assert Command(fleet, "drain", "-l", selector, kubeconfig=kubeconfig).wait() == code
     assert [each for each in requests.writes() if "dryRun" not in f"{each.uri} {each.body}"] == []
 
@@ -201,3 +200,16 @@ def test_on_a_terminal_progress_is_redrawn_within_80_columns(fleet, env):
     output = drain.succeed()
     assert (bool(re.search("\x1b\\[[0-9;]*m", output)), "\x1b[J" in output) == (not env, "TERM" not in env)
     assert max(map(len, re.sub("\x1b\\[[0-9;]*.", "", output).splitlines())) <= 80
+
+
+def test_no_control_character_of_a_name_reaches_the_terminal(fleet):
+    node = fleet.node()
+    fleet.ns.run_pod("db", node, {"labels": {"app": "db"}})
+    fleet.ns.add_budget("a\x9b2J\u202eb", "db", min_available=1)
+    fleet.start()
+    node.add_notice("by-hand", "Manual")
+    wait_for("the blocker", lambda: "2J" in node.drain_status())
+
+    for arguments in (["status"], ["status", "-ojson"], ["plan", node.name], ["plan", node.name, "-ojson"]):
+        output = Command(fleet, *arguments).succeed()
+        assert ("2J" in output, set(output) & {"\x9b", "\u202e"}) == (True, set()), arguments

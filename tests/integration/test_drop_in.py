@@ -445,3 +445,33 @@ def test_a_managed_instances_message_with_no_node_is_deleted_only_by_flag(fleet,
 def test_with_no_node_name_it_prints_the_help_and_a_bad_variable_is_named(tmp_path, env, code, text):
     process = Lifeboat([], tmp_path, env=env, binary=BINARY)
     assert (process.wait(), text in process.log()) == (code, True)
+
+
+def test_each_interval_whose_heartbeat_fails_is_logged_and_so_is_their_end(fleet):
+    """asg-lifecycle-sqs-heartbeat, where every heartbeat fails."""
+    node = fleet.ec2_node()
+    fleet.blocked_pod("app", node)
+    controller = start_queue(fleet, HEARTBEAT_INTERVAL=3, HEARTBEAT_UNTIL=11)
+    fleet.aws.allowed.add(f"autoscaling:{HEARTBEAT}")
+    fleet.aws.fault = lambda call: call.error(500, "InternalFailure") if call.action == HEARTBEAT else None
+    controller.await_log("Reading the queue")
+
+    fleet.queue.send(events.hook(fleet.aws.start_hook(node.instance_id).detail))
+
+    controller.await_log("Heartbeat deadline exceeded, stopping heartbeat")
+    assert len(controller.lines_with("Failed to send lifecycle heartbeat")) == 3
+
+
+def test_the_first_event_has_the_account_though_metadata_comes_up_late_with_a_notice(scene):
+    scene.metadata.items["/latest/dynamic/instance-identity/document"] = '{"accountId": "123456789012"}'
+    scene.metadata.interrupt()
+    scene.metadata.fault = lambda _: b""
+    start_imds(scene, EMIT_KUBERNETES_EVENTS="true")
+    wait_for("many failures", lambda: scene.metadata.requests.total() > 40)
+
+    scene.metadata.fault = lambda _: None
+
+    def told():
+        return [each for each in events_of(scene, "default", scene.node.name) if each["reason"] == "SpotInterruption"]
+
+    assert wait_for("the Event", told)[0]["metadata"]["annotations"]["account-id"] == "123456789012"

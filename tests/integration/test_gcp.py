@@ -1,7 +1,9 @@
 """Compute Engine's metadata server."""
 
+import http.client
 import json
 import time
+from contextlib import closing, suppress
 
 import pytest
 from fleet import await_notice
@@ -9,6 +11,7 @@ from scene import lingering
 
 from lab.objects import Node
 from lab.other_clouds import MAINTENANCE, ON_MAINTENANCE, PREEMPTED, SHUTDOWN, UPCOMING, Gcp
+from lab.process import free_port
 from lab.servers import Reply
 from lab.waiting import rfc3339, to_epoch, wait_for
 
@@ -124,3 +127,49 @@ def test_a_graceful_shutdown_gives_its_own_time_until_it_is_cut_short(scene, gcp
     gcp.set(SHUTDOWN, json.dumps(details | {"stopState": "STOPPING"}))
     wait_for("a shorter grace", lambda: scene.ns.pod_metadata("slow", "deletionGracePeriodSeconds") <= 115)
     assert len(scene.node.notices()) == 1
+
+
+def test_an_agent_is_ready_though_the_optional_keys_cannot_be_read(scene, gcp):
+    port = free_port()
+    gcp.fault = lambda request: Reply(500) if SHUTDOWN in request.path or UPCOMING in request.path else None
+    scene.start("--enable-probes-server", f"--probes-server-port={port}")
+
+    def is_ready():
+        with suppress(OSError), closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+            connection.request("GET", "/readyz")
+            return connection.getresponse().status == 200
+
+    wait_for("readiness", is_ready)
+
+
+@pytest.mark.parametrize("witness", ["kubelet", "metadata"])
+def test_a_preempted_vm_that_is_shutting_down_has_30_s_so_a_blocked_pod_is_told_to_stop(scene, gcp, witness):
+    scene.blocked_pod("db")
+    scene.start_idle()
+    gcp.set(PREEMPTED, "TRUE")
+    scene.await_refused("db")
+    began = time.time()
+
+    if witness == "kubelet":
+        ready = {"status": "False", "message": "node is shutting down", "lastTransitionTime": rfc3339(began)}
+        scene.node.patch({"status": {"conditions": [{"type": "Ready", **ready}]}})
+    else:
+        gcp.set(SHUTDOWN, json.dumps({"stopState": "STOPPING", "requestTimestamp": rfc3339(began)}))
+
+    deletion = scene.await_deleted("db")
+    assert began + 20 < deletion.received + deletion.grace < began + 30
+
+
+def test_maintenance_that_is_still_listed_after_a_restart_keeps_the_node_drained(scene, gcp):
+    gcp.set(ON_MAINTENANCE, "TERMINATE")
+    gcp.set(UPCOMING, json.dumps(json.loads(upcoming(time.time() - 60)) | {"maintenanceStatus": "ONGOING"}))
+    scene.start()
+    scene.await_drained()
+
+    scene.node.reboot()
+    scene.pod("late")
+    scene.await_evicted("late")
+    assert scene.node.is_cordoned()
+
+    gcp.set(UPCOMING, "NONE")
+    scene.await_restored()

@@ -407,3 +407,21 @@ def test_warm_pools(fleet):
     await_completed(send_hook(fleet, node.instance_id, transition="LAUNCHING", Origin="WarmPool"))
     await_notice(node, doneReason="Returned")
     assert not node.is_cordoned()
+
+
+@pytest.mark.parametrize("transition", ["TERMINATING", "LAUNCHING"])
+def test_by_default_another_tools_hook_beside_one_that_is_named_for_lifeboat_is_left_to_it(fleet, transition):
+    node = fleet.ec2_node()
+    group = moto.add_group(fleet.moto_url)
+    theirs, ours = (
+        fleet.aws.start_hook(node.instance_id, group=group, name=name, transition=transition)
+        for name in ("log-shipper", "Lifeboat-prod")
+    )
+    fleet.start_on_queue()
+
+    fleet.queue.send(events.hook(theirs.detail), events.hook(ours.detail))
+
+    await_completed(ours)
+    fleet.queue.await_empty()
+    fleet.await_renewals()
+    assert (theirs.completed, theirs.heartbeats) == (None, [])

@@ -1,6 +1,7 @@
 """A Maintenance takes a pool through its steps, and stops at the first sign of trouble."""
 
 import json
+import os
 import time
 
 import pytest
@@ -243,19 +244,23 @@ def test_a_standing_one_does_a_node_once_for_each_cause(estate, night):
     run.await_status(phase="Waiting", done=1)
 
 
-def test_an_agent_with_no_cloud_keeps_the_condition_from_the_sentinel(scene):
+def test_an_agent_with_no_cloud_keeps_the_condition_from_the_sentinel_once_packages_have_done_writing_it(scene):
     sentinel = scene.folder / "reboot-required"
     scene.start("--cloud=none", f"--reboot-sentinel={sentinel}")
 
-    def await_condition(status):
-        wait_for(status, lambda: scene.node.conditions().get("RebootRequired", {}).get("status") == status)
+    def await_condition(status, reason):
+        wanted = {"status": status, "reason": reason}.items()
+        wait_for(reason, lambda: wanted <= scene.node.conditions().get("RebootRequired", {}).items())
 
-    await_condition("False")
+    await_condition("False", "NoSentinel")
     sentinel.touch()
-    await_condition("True")
+    await_condition("False", "SentinelRecent")
+    os.utime(sentinel, (0, time.time() - 596))
+    await_condition("True", "SentinelPresent")
+    assert time.time() - sentinel.stat().st_mtime >= 600
     sentinel.unlink()
-    await_condition("False")
-    assert len(scene.requests.writes()) == 3
+    await_condition("False", "NoSentinel")
+    assert len(scene.requests.writes()) == 5
 
 
 def test_repair_leaves_a_rebooting_node_alone_and_a_spot_notice_does_not_wait(estate, night):

@@ -144,3 +144,19 @@ def test_a_pause_that_would_not_do_what_was_meant_is_refused(fleet, arguments, c
 def test_without_the_crd_it_says_so(scene):
     command = Command(scene, "pause", "--reason=x")
     assert (command.wait(), "CRD of Pause" in command.log()) == (1, True)
+
+
+def test_of_two_people_who_pause_each_lifts_only_their_own_unless_they_name_the_others(fleet):
+    ann, bob = (fleet.cluster.kubeconfig(fleet.cluster.add_user("cluster-admin").identity) for _ in range(2))
+    for person, reason in ((ann, "ann's"), (bob, "bob's"), (bob, "bob's too")):
+        Command(fleet, "pause", f"--reason={reason}", kubeconfig=person, env={"USER": "root"}).succeed()
+
+    output = Command(fleet, "resume", kubeconfig=ann).succeed()
+
+    left = {each["spec"]["reason"]: each["metadata"]["name"] for each in fleet.api.items(PAUSES)}
+    assert (sorted(left), output.count("still stands")) == (["bob's", "bob's too"], 2)
+    assert Command(fleet, "resume", left["bob's"], "misspelt", kubeconfig=ann).wait() == 1
+    assert len(fleet.api.items(PAUSES)) == 2
+    assert "bob's" in Command(fleet, "resume", left["bob's"], kubeconfig=ann).succeed()
+    assert "bob's too" in Command(fleet, "resume", "--all", kubeconfig=ann).succeed()
+    assert fleet.api.items(PAUSES) == []

@@ -278,3 +278,32 @@ def test_a_management_cluster_that_is_unreachable_holds_up_no_spot_drain_and_get
 def test_a_management_kubeconfig_that_cannot_be_read_is_refused_by_name(fleet):
     command = Command(fleet, "controller", f"--management-kubeconfig={fleet.folder}/missing")
     assert (command.wait(), "--management-kubeconfig: " in command.log()) == (1, True)
+
+
+def test_as_in_cluster_api_a_critical_pod_that_no_rule_matches_goes_before_one_of_a_later_order(estate):
+    node = estate.node()
+    estate.add_cluster()
+    add_rule(estate.api, estate.ns.name, "storage", "Drain", "ceph", order=100)
+    estate.ns.run_pod("ceph", node, of_app("ceph"))
+    estate.ns.run_pod("dns", node, lingering(), priorityClassName="system-cluster-critical")
+    estate.ns.run_pod("batch", node, {"labels": {"cluster.x-k8s.io/drain": "WaitCompleted"}})
+    start(estate, CLUSTER_API)
+
+    estate.hooked_machine(CLUSTER_API, node).delete()
+
+    wait_for("the critical pod's eviction", lambda: estate.requests.evictions("dns"))
+    estate.await_renewals()
+    assert [each.name for each in estate.requests.evictions()] == ["dns"]
+
+
+def test_the_machine_of_an_unreachable_node_waits_out_no_grace_period(estate):
+    node = estate.node()
+    estate.ns.run_pod("slow", node, lingering(), terminationGracePeriodSeconds=120)
+    start(estate, CLUSTER_API)
+    machine = estate.hooked_machine(CLUSTER_API, node)
+    node.set_ready("Unknown")
+
+    machine.delete()
+
+    await_released(machine)
+    assert [each.grace for each in estate.requests.evictions()] == [1]

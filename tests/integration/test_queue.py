@@ -271,3 +271,17 @@ def test_several_polls_are_open_at_once_and_a_deleted_queue_is_waited_for(fleet)
     await_drained(node)
     assert controller.lines_with("no answer") == []
     assert len(controller.lines_with("Cannot call ReceiveMessage")) == 1
+
+
+@pytest.mark.parametrize(("scheme", "is_found"), [("k3s://", True), ("kind://docker/", True), ("gce://a/b/", False)])
+def test_a_provider_id_that_names_no_cloud_counts_as_none(fleet, scheme, is_found):
+    [instance] = fleet.instances()
+    described = moto.client(fleet.moto_url, "ec2").describe_instances(InstanceIds=[instance])
+    hostname = described["Reservations"][0]["Instances"][0]["PrivateDnsName"]
+    node = fleet.node({"kubernetes.io/hostname": hostname}, provider_id=f"{scheme}worker")
+    fleet.start_on_queue("--unknown-node-wait=1s")
+
+    fleet.queue.send(events.spot(instance))
+
+    fleet.queue.await_empty()
+    assert [each["kind"] for each in node.notices()] == ["SpotInterruption"] * is_found

@@ -7,7 +7,7 @@ from estate import GPU, REPAIR, await_hold, episode, set_condition
 from fleet import await_drained, await_event, await_notice
 from scene import rule
 
-from lab.platforms import CLUSTER_API, FENCE_TEMPLATES, FENCES, OPENSHIFT
+from lab.platforms import CLUSTER_API, FENCE_TEMPLATES, FENCES, MEDIK8S, MEDIK8S_TEMPLATES, OPENSHIFT
 from lab.waiting import to_epoch, wait_for
 
 
@@ -305,3 +305,19 @@ def test_startup_timeout_replaces_a_machine_that_has_failed_or_has_no_node_withi
     replacement = estate.machine(platform, None)
     await_hold(replacement, "ReplacementsFailing")
     assert [each.is_deleted() for each in (joined, ownerless, replacement)] == [False] * 3
+
+
+def test_a_medik8s_remediation_is_not_owned_by_a_machine_that_it_would_take_for_openshifts(estate):
+    node = metal(estate)
+    estate.machine(CLUSTER_API, node)
+    estate.allow(rule("*", "*", MEDIK8S.group))
+    MEDIK8S_TEMPLATES.create(estate.api, estate.ns.name, {"name": "ipmi"}, {"template": {"spec": {}}})
+    action = fence(estate)
+    action["remediationTemplate"] |= {"apiVersion": f"{MEDIK8S.group}/v1alpha1", "kind": MEDIK8S_TEMPLATES.kind}
+    policy = estate.policy(steps=["fence"], actions=[action])
+    estate.start(REPAIR)
+
+    set_condition(node)
+
+    [made] = wait_for("the remediation", lambda: estate.api.items(MEDIK8S.path(estate.ns.name)))
+    assert [each["name"] for each in made["metadata"]["ownerReferences"]] == [policy.name]

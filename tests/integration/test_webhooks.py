@@ -21,13 +21,14 @@ def receiver():
         yield made
 
 
-def test_the_default_body_goes_out_once_when_the_drain_ends_and_the_clouds_text_stays_text(scene, receiver):
+def test_it_goes_out_once_when_the_drain_ends_and_the_clouds_text_stays_text(scene, receiver):
     scene.pod("app", lingering())
     hostile = '", "injected": "yes\\'
     scene.metadata.schedule(maintenance_event(time.time() + 600, Description=hostile))
     env = {
         "WEBHOOK_URL": f"{receiver.url}/s3cret/?key=s3cret\n",
         "WEBHOOK_HEADERS": '{"X-Key":"s3cret","Content-type":"application/json"}',
+        "WEBHOOK_TEMPLATE": '{"text":"{{ .Summary }} {{ .EventID }} {{ .Kind }} {{ .InstanceID }} {{ .Description }}"}',
     }
     agent = scene.start("--log-level=debug", env=env)
     scene.await_evicted("app")
@@ -39,13 +40,10 @@ def test_the_default_body_goes_out_once_when_the_drain_ends_and_the_clouds_text_
     assert (post.method, post.path, post.headers["x-key"]) == ("POST", "/s3cret/?key=s3cret", "s3cret")
     [(key, text)] = json.loads(post.body).items()
     assert text.startswith(
-        "[NTH][Instance Interruption] EventID: instance-event-0123456789abcdef0 - Kind: SCHEDULED_EVENT"
+        f"Node {scene.node.name} was drained for the cloud's scheduled maintenance, with no budget passed and no grace "
+        f"period cut. instance-event-0123456789abcdef0 SCHEDULED_EVENT {scene.node.instance_id} "
     )
-    assert (key, f"Instance: {scene.node.instance_id} - Node: {scene.node.name}" in text, hostile in text) == (
-        "text",
-        True,
-        True,
-    )
+    assert (key, hostile in text) == ("text", True)
     wait_for("it to be stored", lambda: "webhookSent" in scene.node.notices()[0])
     assert "s3cret" not in agent.log()
     scene.crash(agent)
@@ -153,3 +151,26 @@ def test_a_bad_setting_stops_it_at_start(cluster, tmp_path, flag, cause):
     ]
     process = Lifeboat(arguments, tmp_path, binary=BINARY)
     assert (process.wait(), cause in process.log(), "s3cret" in process.log()) == (1, True, False)
+
+
+def test_the_default_body_of_a_drain_that_hurt_does_not_look_like_a_success_and_names_stay_text(scene, receiver):
+    owner = {"apiVersion": "lab.invalid/v1", "kind": "Set", "name": "<!channel>\u202e", "uid": "1", "controller": True}
+    scene.blocked_pod("db", {"ownerReferences": [owner]}, terminationGracePeriodSeconds=1)
+    scene.start_idle(f"--webhook-url={receiver.url}")
+
+    scene.metadata.interrupt(10)
+
+    assert json.loads(receiver.await_post().body)["text"] == (
+        f"WARNING: node {scene.node.name} was drained for a spot interruption, "
+        f"which hurt set/&lt;!channel>  in {scene.ns.name} (deleted past its budget)."
+    )
+
+
+@pytest.mark.parametrize("content", ["", " \r\n", "\ufeff"])
+def test_an_empty_template_file_is_refused(cluster, tmp_path, content):
+    (tmp_path / "template").write_text(content)
+    flags = ["--webhook-url=http://127.0.0.1:1", f"--webhook-template-file={tmp_path}/template"]
+    process = Lifeboat(
+        ["agent", "--node-name=n", f"--kubeconfig={cluster.kubeconfig({})}", *flags], tmp_path, binary=BINARY
+    )
+    assert (process.wait(), "is empty" in process.log()) == (1, True)

@@ -19,7 +19,7 @@ class ApiServer : Pinned {
   void expire_watches();
 
   Time throttles_events_until;
-  Duration date_error{};  // Of every reply's Date header.
+  Duration date_error{};                            // Of every reply's Date header.
   std::map<std::string, Time> webhook_hangs_until;  // For evictions, by namespace.
 
   // Told before a request takes effect on a pod: "evict", "delete" or "patch", which has no grace period.

@@ -19,10 +19,17 @@ bool is_under_repair(const Object& node) {
                              [](const auto& each) { return each.is_active && each.kind == "Repair"; });
 }
 
+// A forged drain, repair or visit counts towards the limits on how many there are at a time, and the checker cannot
+// tell it from one of Lifeboat's own. Every other complaint names the node that was harmed.
+bool is_forgers_own_doing(const std::string& node, std::string_view complaint) {
+  return !node.empty() && (complaint.contains(node) || complaint.contains(" nodes are ") ||
+                           complaint.contains("drains that could wait"));
+}
+
 }  // namespace
 
 void Checker::require(bool holds, int promise, std::string_view otherwise) {
-  if (!holds && !breach_) {
+  if (!holds && !breach_ && !is_forgers_own_doing(scenario_.forging_node, otherwise)) {
     breach_ = {.promise = promise, .time = timeline_.now(), .what = std::string(otherwise)};
   }
 }

@@ -203,8 +203,8 @@ bool Checker::is_blocked(const Object& pod, const Cause* spot) const {
   const auto hang = facts_.evictions_hang_until.find(app);
   const Object budget = store_.find("poddisruptionbudgets", app);
   const bool may_be_replaced = wish_of(pod) == "replace-first" || scenario_.has_flag("--replace-first");
-  if (wish_of(pod) == "wait" || (is_protected(pod) && spot == nullptr) || !facts_.has_been_unhindered_for(pod.name(), 0s) ||
-      !facts_.has_been_unhindered_for("apps", 0s) ||
+  if (wish_of(pod) == "wait" || (is_protected(pod) && spot == nullptr) ||
+      !facts_.has_been_unhindered_for(pod.name(), 0s) || !facts_.has_been_unhindered_for("apps", 0s) ||
       (may_be_replaced && (is_detached(pod) || pod.annotation("lifeboat.sh/replacing").exists())) ||
       (budget && budget["status"]["disruptionsAllowed"].integer() == 0) ||
       (hang != facts_.evictions_hang_until.end() && timeline_.now() < hang->second)) {

@@ -1,6 +1,7 @@
 #include "cluster.hpp"
 
 #include <fmt/core.h>
+
 #include "dossiers.hpp"
 
 namespace lifeboat::simulation {

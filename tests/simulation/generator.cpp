@@ -14,8 +14,13 @@ constexpr int calm = 360;
 
 class Generator {
  public:
-  explicit Generator(std::uint64_t seed)
-      : dice_(~seed), repair_dice_(seed << 32U), patch_dice_(~(seed << 32U)), defaults_dice_(~(seed << 16U)), nodes_(dice_.between(3, 6)) {}
+  Generator(std::uint64_t seed, bool has_forger)
+      : has_forger_(has_forger),
+        dice_(~seed),
+        repair_dice_(seed << 32U),
+        patch_dice_(~(seed << 32U)),
+        defaults_dice_(~(seed << 16U)),
+        nodes_(dice_.between(3, 6)) {}
 
   json::value generate() && {
     choose_installation();
@@ -33,6 +38,9 @@ class Generator {
     add_obstacles_to_repair();
     add_maintenance();
     try_defaults();
+    if (has_forger_) {
+      scenario_["forgingNode"] = fmt::format("node{}", dice_.between(0, exposed_nodes_ - 1));
+    }
     scenario_["nodes"] = nodes_;
     scenario_["happenings"] = std::move(happenings_);
     scenario_["noisePercent"] = dice_.pick<int>({0, 2, 5, 20});
@@ -89,7 +97,7 @@ class Generator {
       flags.emplace_back("--drain-on-node-deletion");
       causes_.insert(causes_.end(), 3, "delete-node");
     }
-    if (dice_.chance(0.4)) {
+    if (dice_.chance(0.4) || has_forger_) {
       flags.emplace_back("--enable-node-repair");
       causes_.insert(causes_.end(), 6, "sickness");
       choose_repair_policy();
@@ -146,7 +154,7 @@ class Generator {
   }
 
   void add_maintenance() {
-    if (!scenario_.contains("controllerFlags") || !patch_dice_.chance(0.25)) {
+    if (!scenario_.contains("controllerFlags") || !patch_dice_.chance(has_forger_ ? 0.9 : 0.25)) {
       return;
     }
     scenario_["controllerFlags"].as_array().emplace_back("--enable-maintenance");
@@ -285,9 +293,10 @@ class Generator {
                                           {"time", 20}});
   }
 
+  bool has_forger_;
   Dice dice_;
-  Dice repair_dice_;  // Apart, so that a new choice about repair leaves the rest of each seed as it is.
-  Dice patch_dice_;   // The same for maintenance,
+  Dice repair_dice_;    // Apart, so that a new choice about repair leaves the rest of each seed as it is.
+  Dice patch_dice_;     // The same for maintenance,
   Dice defaults_dice_;  // and for the defaults.
   int nodes_;
   int exposed_nodes_ = 0;  // Those that some evacuator looks after,
@@ -303,6 +312,6 @@ class Generator {
 
 }  // namespace
 
-json::value generate_scenario(std::uint64_t seed) { return Generator(seed).generate(); }
+json::value generate_scenario(std::uint64_t seed, bool has_forger) { return Generator(seed, has_forger).generate(); }
 
 }  // namespace lifeboat::simulation

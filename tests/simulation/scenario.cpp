@@ -16,7 +16,8 @@ App read_app(JsonView entry) {
           .stops_in = seconds(entry["stopsIn"]),
           .min_available = entry["minAvailable"].integer(),
           .drain = entry["drain"].text(),
-          .order = entry["order"].text(), .is_safe_to_evict = !entry["protected"].is_true()};
+          .order = entry["order"].text(),
+          .is_safe_to_evict = !entry["protected"].is_true()};
   for (const JsonView node : entry["nodes"].items()) {
     app.nodes.push_back(number(node));
   }
@@ -49,7 +50,8 @@ Scenario Scenario::read(JsonView document) {
                     .controller_flags = document["controllerFlags"].texts(),
                     .noise = number(document["noisePercent"]) / 100.0,
                     .calm = seconds(document["calm"]),
-                    .relief = seconds(document["relief"])};
+                    .relief = seconds(document["relief"]),
+                    .forging_node = document["forgingNode"].text()};
   if (document["machineDrainTimeout"].exists()) {
     scenario.machine_drain_timeout = seconds(document["machineDrainTimeout"]);
   }

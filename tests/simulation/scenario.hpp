@@ -72,9 +72,11 @@ struct Scenario {
   Duration calm{};
   // Then budgets are lifted, and people and machines end whatever would otherwise last.
   Duration relief{};
+
+  std::string forging_node;  // It writes forged annotations until the relief, and may be harmed by them.
 };
 
 // The document that Scenario::read takes.
-json::value generate_scenario(std::uint64_t seed);
+json::value generate_scenario(std::uint64_t seed, bool has_forger);
 
 }  // namespace lifeboat::simulation

@@ -27,6 +27,12 @@ def test_and_under_the_sanitizers(first):
     assert deadlines_of(simulate(first, 10, binary=ROOT / "build/checked/simulator"))
 
 
+@pytest.mark.parametrize(("count", "build"), [(300, "release"), (10, "checked")])
+def test_forged_annotations_harm_no_other_node_and_no_process(count, build):
+    run = simulate("--forge", 0, count, binary=ROOT / "build" / build / "simulator")
+    assert (run.returncode, run.stdout) == (0, "")
+
+
 @pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("findings/*.json")), ids=lambda path: path.stem)
 def test_what_has_once_broken_a_promise(path):
     run = simulate("--stages", path)

@@ -38,6 +38,7 @@ SABOTAGE = {
     "core/pods/handling.cpp": [
         (2, "asked to be waited for", 'wish == "wait"', "!BROKEN && {}"),
         (4, "was to stay", 'wish == "skip"', "!BROKEN && {}"),
+        (12, "nobody has asked", "pod.is_unmanaged() && !pod.is_safe_to_evict", "!BROKEN && {}"),
     ],
     "core/pods/pod_plan.cpp": [
         (2, "ahead of an earlier tier", "handling.order > tier_", "(BROKEN ? handling.order < tier_ : {})")

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "forger.hpp"
 #include "leftovers.hpp"
 
 namespace lifeboat::simulation {
@@ -71,6 +72,9 @@ World::World(Scenario scenario, std::uint64_t seed, bool traces)
     timeline_.after(happening.at, [this, &happening] { bring_about(happening); });
   }
   timeline_.after(scenario_.relief, [this] { relieve(); });
+  if (!scenario_.forging_node.empty()) {
+    forge();
+  }
   tick();
 }
 
@@ -101,6 +105,15 @@ void World::tick() {
   timeline_.after(tick_interval, [this] { tick(); });
 }
 
+void World::forge() {
+  if (const Object node = store_.find("nodes", scenario_.forging_node)) {
+    store_.patch("nodes", node.name(), forge_patch(store_, node, timeline_.now(), timeline_.dice));
+  }
+  if (timeline_.now() < Timeline::start + scenario_.relief) {
+    timeline_.after(timeline_.dice.between(0s, 8s), [this] { forge(); });
+  }
+}
+
 void World::run_until(Time end) {
   while (timeline_.now() < end && !breach()) {
     Time limit = end;
@@ -115,6 +128,10 @@ void World::run_until(Time end) {
 void World::run_until_settled() {
   const Time relief = Timeline::start + scenario_.relief;
   run_until(relief);
+  // A forged notice stands until someone removes it, so nothing is bound to settle.
+  if (!scenario_.forging_node.empty()) {
+    return;
+  }
   std::optional<Leftover> leftover;
   for (int clean_looks = 0; clean_looks < 2 && !breach() && timeline_.now() < relief + time_to_settle;) {
     run_until(timeline_.now() + Facts::time_to_catch_up);

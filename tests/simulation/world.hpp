@@ -25,6 +25,7 @@ class World : Pinned {
  private:
   void connect_checker();
   void tick();
+  void forge();
   void bring_about(const Happening& happening);
   bool bring_about_fault(const Happening& happening);
   void act_as_person(const Happening& happening, const std::string& node);

@@ -10,7 +10,7 @@ def test_three_nodes_are_rebooted_in_turn_with_no_failed_request_and_a_second_ru
     cluster, nodes = start_real_cluster(stack, 3)
     first, second, _ = nodes
     shop = Shop(cluster.api, nodes, {"wide": nodes, "pair": [first, second]})
-    agents = {"nodes": "All", "cloud": "None", "rebootSentinel": "/run/reboot-required"}
+    agents = {"nodes": "All", "cloud": "None", "rebootSentinel": "/run/reboot-required", "rebootSentinelDelay": "2s"}
     values = {"enableMaintenance": True, "rebootJob": {"enabled": True}, "nodeAgent": agents}
     Release(cluster).apply(values, nodes=nodes)
 

@@ -51,6 +51,45 @@ TEST(Tasks, DestroyingAGroupCancelsNestedTasksAndTheirTimers) {
   EXPECT_EQ(trace, Trace{"left"});
 }
 
+struct Owner {
+  explicit Owner(Loop& loop) : tasks(loop) {}
+  TaskGroup tasks;
+};
+
+Task<> drop_own_owner(Loop& loop, std::shared_ptr<Owner>& owner, Trace& trace) {
+  const OnExit leave([&trace] { trace.emplace_back("left"); });
+  loop.defer_delete(std::move(owner));
+  trace.emplace_back("ran on");
+  co_await loop.yield();
+  trace.emplace_back("resumed");
+}
+
+TEST(Tasks, WhatATaskDropsOfItsOwnGoesOnceItHasSuspendedAndBeforeItResumes) {
+  VirtualLoop loop;
+  Trace trace;
+  auto owner = std::make_shared<Owner>(loop);
+  owner->tasks.spawn(drop_own_owner(loop, owner, trace));
+  loop.advance(1s);
+  EXPECT_EQ(trace, (Trace{"ran on", "left"}));
+}
+
+Task<> cancel_after_a_wait(Loop& loop, TaskGroup& group) {
+  co_await loop.sleep(1s);
+  group.cancel();
+}
+
+TEST(Tasks, ATaskMayCancelAnyGroupButItsOwn) {
+  VirtualLoop loop;
+  Trace trace;
+  TaskGroup other(loop);
+  TaskGroup own(loop, [&trace](const std::exception& failure) { trace.emplace_back(failure.what()); });
+  other.spawn(try_within(loop, 5s, 3s, trace));
+  own.spawn(cancel_after_a_wait(loop, other));
+  own.spawn(cancel_after_a_wait(loop, own));
+  loop.advance(1min);
+  EXPECT_EQ(trace, (Trace{"left", "an assertion failed: no task cancels its own group"}));
+}
+
 Task<> wait_and_trace(Signal& signal, Trace& trace) {
   co_await signal.wait_for(10s);
   trace.emplace_back("resumed");

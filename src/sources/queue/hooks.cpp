@@ -15,7 +15,10 @@ constexpr std::size_t most_hooks_on_node = 50;  // AWS's limit for a group.
 // A slow answer about the hook must hold up neither its drain nor its next heartbeat.
 constexpr Duration time_to_answer = 4s;
 constexpr Duration longest_sleep = 30s;
+constexpr Duration time_to_tell_whose = 1s;
 constexpr Duration time_to_store_outcome = 1min;
+
+bool is_named_for_lifeboat(const std::string& hook_name) { return to_lower(hook_name).contains("lifeboat"); }
 
 }  // namespace
 
@@ -52,6 +55,18 @@ void Hooks::adopt_from(const Node& node) {
       take(event);
     }
   }
+}
+
+Task<bool> Hooks::is_ours(Event event) {
+  const Settings& settings = services_.settings;
+  const Hook& hook = event.notice.hook;
+  if (!settings.hook_names.empty() || settings.completes_every_hook || is_named_for_lifeboat(hook.name)) {
+    co_return settings.owns_hook(hook.name);
+  }
+  const auto hooks = co_await within(services_.loop, time_to_tell_whose, descriptions_.ask(hook.group));
+  co_return !hooks || !*hooks || std::ranges::none_of(**hooks, [&](const auto& each) {
+    return each.second.is_launch == event.is_launch && is_named_for_lifeboat(each.first);
+  });
 }
 
 void Hooks::take(const Event& event) {

@@ -17,6 +17,9 @@ class Hooks : Pinned {
  public:
   Hooks(const Services& services, const std::string& store_namespace, const std::string& store_name);
 
+  // False for another tool's, as far as that can be told: completing it would end the instance in the midst of that
+  // tool's work.
+  Task<bool> is_ours(Event event);
   void take(const Event& event);
   // Whether the hook no longer depends on its message. Instances::await_change tells when that may have changed.
   [[nodiscard]] bool is_safe(const Event& event) const;

@@ -33,12 +33,12 @@ Intake::Intake(const Services& services, Hooks& hooks) : services_(services), ho
 
 Task<Fate> Intake::settle(Event event, Patience patience) {
   const Settings& settings = services_.settings;
-  if (const std::string& name = event.notice.hook.name;
-      event.is_launch && !(event.is_warm ? settings.lists_hook(name) : settings.owns_hook(name))) {
-    co_return discard(
-        Discard::Irrelevant);  // No Node is to come of a warm launch, so nothing here says when it is ready.
+  const bool is_anothers = event.has_hook() && !co_await hooks_.is_ours(event);
+  // No Node is to come of a warm launch, so nothing here says when it is ready.
+  if (event.is_launch && (is_anothers || (event.is_warm && !settings.lists_hook(event.notice.hook.name)))) {
+    co_return discard(Discard::Irrelevant);
   }
-  if (event.has_hook() && !settings.owns_hook(event.notice.hook.name)) {
+  if (is_anothers) {
     // The instance is going all the same, when the hook's owner lets it.
     event.notice.hook = {};
     event.notice.window_end = *event.notice.issued + longest_hook_timeout;

@@ -21,7 +21,8 @@ struct Settings {
   bool names_groups = false;  // An instance's group is wanted even if its tags are not.
   std::string managed_tag;
   std::string cluster_name;
-  std::vector<std::string> hook_names;  // Empty means all.
+  std::vector<std::string> hook_names;  // Empty means all, but for those beside one that is named for Lifeboat.
+  bool completes_every_hook = false;    // Even those, as aws-node-termination-handler does.
   Duration unknown_node_wait{};
   bool deletes_foreign = false;
   std::optional<Seconds> heartbeat_interval;
