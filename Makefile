@@ -53,7 +53,7 @@ install: all native ## Install the binary, the docs and deploy/ under PREFIX
 	ln -sf lifeboat "$(DESTDIR)$(PREFIX)/bin/kubectl_complete-lifeboat"
 	install -d "$(DESTDIR)$(PREFIX)/share/doc/lifeboat" "$(DESTDIR)$(PREFIX)/share/bash-completion/completions"
 	build/lifeboat completion bash >"$(DESTDIR)$(PREFIX)/share/bash-completion/completions/lifeboat"
-	cp -R README.md CONTRIBUTING.md SECURITY.md docs deploy "$(DESTDIR)$(PREFIX)/share/doc/lifeboat"
+	cp -R README.md CHANGELOG.md CONTRIBUTING.md SECURITY.md docs deploy "$(DESTDIR)$(PREFIX)/share/doc/lifeboat"
 	tools/third-party-notices >"$(DESTDIR)$(PREFIX)/share/doc/lifeboat/THIRD-PARTY-NOTICES"
 
 package: ## Build a tarball and a .deb, in build/

@@ -194,6 +194,7 @@ void Controller::on_node_change(const Node* changed) {
     return;
   }
   client_.clock().note_past(latest_past_time(*changed));
+  client_.clock().note_heartbeat(changed->heartbeat);
   if (changed->name == settings_.node_name && was_leaving_ != is_leaving()) {
     was_leaving_ = is_leaving();
     if (election_) {

@@ -172,7 +172,7 @@ Result<> set_selector(Settings& settings, std::string_view text) {
 // To kubectl, a time of 0 means no limit. Here it would stop every pod at once.
 Result<> set_deadline(Settings& settings, std::string_view text) {
   const Result<> parsed = parse_into(settings.command.deadline, text);
-  return settings.command.deadline == 0s
+  return parsed && settings.command.deadline == 0s
              ? fail("0 would stop every pod at once, past its budget. Leave the flag out for no deadline, or give 1s")
              : parsed;
 }

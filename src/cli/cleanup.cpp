@@ -97,11 +97,36 @@ Task<std::vector<std::string>> clear_pods(kube::Client& client, engine::Effects&
   co_return failures;
 }
 
+// The Leases of those that have marked Machines or Nodes. What cannot be listed here will fail to be cleaned up too.
+Task<std::set<std::string>> controllers_with_marks(deletions::Cleanup of_machines, kube::Client& client) {
+  std::set<std::string> names;
+  of_machines.is_to_go = [&names](const std::string& holder) {
+    names.insert(holder.substr(0, holder.find('@')));
+    return false;
+  };
+  for (const providers::Platform* platform : providers::platforms()) {
+    if (platform->has_hooks()) {
+      static_cast<void>(co_await deletions::remove_hooks(of_machines, *platform));
+    }
+  }
+  static_cast<void>(co_await kube::list_objects(client, "/api/v1/nodes", "", false, [&names](JsonView object) {
+    const Node node = store::decode_node(object);
+    names.insert(node.finalizer_owner);
+    names.insert(node.episode ? node.episode->controller.value_or(EvacuatorId{}).name : "");
+    names.insert(node.claim() != nullptr && node.claim()->evacuator.holds_lease ? node.claim()->evacuator.name : "");
+    std::ranges::transform(node.visits, std::inserter(names, names.end()), &Visit::controller);
+  }));
+  std::erase_if(names, [](const std::string& name) { return !name.contains('/'); });
+  co_return names;
+}
+
 }  // namespace
 
 Task<Result<ExitCode>> clean_up(kube::Client& client, kube::Client& machine_client, providers::Scope scope,
                                 std::string uninstalled, engine::Effects& effects, Log log) {
-  const auto extent = co_await decide_cleanup(client, std::move(uninstalled), log);
+  auto named = co_await controllers_with_marks(
+      {.client = machine_client, .effects = effects, .log = log, .scope = scope}, client);
+  const auto extent = co_await decide_cleanup(client, std::move(uninstalled), std::move(named), log);
   if (!extent && effects.permit_silently()) {
     co_return std::unexpected(extent.error());
   }

@@ -18,9 +18,30 @@ Task<Result<bool>> is_deployed(kube::Client& client, std::string name) {
   co_return reply && !JsonView(*reply)["metadata"]["deletionTimestamp"].exists();
 }
 
+// The controller's own role may get any Lease, and list none.
+Task<kube::ApiResult<std::vector<store::LeadingController>>> read_leaders(kube::Client& client,
+                                                                          std::set<std::string> named) {
+  auto leaders = co_await store::find_leaders(client);
+  if (leaders || leaders.error().code != 403) {
+    co_return leaders;
+  }
+  leaders.emplace();
+  for (const std::string& lease : named) {
+    const auto leader = co_await store::read_leader(client, lease);
+    if (!leader) {
+      co_return std::unexpected(leader.error());
+    }
+    if (*leader) {
+      leaders->push_back(**leader);
+    }
+  }
+  co_return leaders;
+}
+
 }  // namespace
 
-Task<Result<CleanupExtent>> decide_cleanup(kube::Client& client, std::string uninstalled, Log log) {
+Task<Result<CleanupExtent>> decide_cleanup(kube::Client& client, std::string uninstalled, std::set<std::string> named,
+                                           Log log) {
   const auto deployed = uninstalled.empty() ? false : co_await is_deployed(client, uninstalled);
   if (!deployed) {
     co_return std::unexpected(deployed.error());
@@ -33,7 +54,7 @@ Task<Result<CleanupExtent>> decide_cleanup(kube::Client& client, std::string uni
   std::map<std::string, std::string> first_renewals;
   Loop& loop = client.loop();
   for (const Instant limit = loop.now() + longest_wait_for_lease;; co_await loop.sleep(500ms)) {
-    auto leaders = co_await store::find_leaders(client);
+    auto leaders = co_await read_leaders(client, named);
     if (!leaders) {
       co_return fail("cannot tell whether a controller leads, so nothing was changed: {}", leaders.error().text());
     }

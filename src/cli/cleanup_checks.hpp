@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "kube/client.hpp"
 #include "runtime/log.hpp"
 
@@ -13,7 +15,9 @@ struct CleanupExtent {
 };
 
 // Waits for a stopped leader's Lease to run out. Fails if a controller leads, or if that cannot be ruled out.
-// `uninstalled` is the controller's Deployment, in the client's namespace, or empty.
-Task<Result<CleanupExtent>> decide_cleanup(kube::Client& client, std::string uninstalled, Log log);
+// `uninstalled` is the controller's Deployment, in the client's namespace, or empty. `named` are the Leases of the
+// controllers whose marks would be removed.
+Task<Result<CleanupExtent>> decide_cleanup(kube::Client& client, std::string uninstalled, std::set<std::string> named,
+                                           Log log);
 
 }  // namespace lifeboat::cli

@@ -82,7 +82,8 @@ class DrainCommand : Pinned {
     Loop& loop = services_.loop;
     const Instant began = loop.now();
 
-    write_exit_message();
+    // At the last moment, since a signal can come just after this process has taken a node on.
+    const OnExit at_exit([this] { write_exit_message(); });
     for (; !waiting_.empty() || !jobs_.empty() || !taints_.is_at_rest(); co_await loop.sleep(frame)) {
       if (nodes_.state() == kube::CacheState::Forbidden) {
         co_return fail("you may not list the nodes");
@@ -148,7 +149,6 @@ class DrainCommand : Pinned {
       slot_freed_ = false;
       start_more();
     }
-    write_exit_message();
     for (auto job = jobs_.begin(); job != jobs_.end();) {
       const auto done = co_await job->second.advance(leader_);
       if (!done) {
@@ -160,7 +160,6 @@ class DrainCommand : Pinned {
       }
       job = *done ? jobs_.erase(job) : std::next(job);
     }
-    write_exit_message();
     view_.redraw(waiting_.size(), context_.client.now());
     co_return {};
   }
@@ -194,7 +193,7 @@ class DrainCommand : Pinned {
     std::ranges::transform(waiting_, std::back_inserter(unfinished), &Node::name);
     UnfinishedDrains drains{.self = policy_.self, .tainted_nodes = is_pool_ ? unfinished : std::vector<std::string>{}};
     for (const auto& [name, job] : jobs_) {
-      if (job.does_the_work()) {
+      if (job.does_the_work() || job.has_just_begun_the_work()) {
         drains.own_nodes.push_back(name);
       } else {
         std::ranges::move(job.detached_pods(), std::back_inserter(drains.others_detached_pods));
@@ -202,11 +201,12 @@ class DrainCommand : Pinned {
     }
     const bool stops = !drains.own_nodes.empty() || (jobs_.empty() && !leader_.value_or(std::nullopt));
     context_.wind_up = [&context = context_, drains] { return wind_up(context, drains); };
-    context_.exit_message = {
-        prose(stops ? "With no controller to do the work, the drain stops here. Whatever was cordoned stays so."
-                    : "The controller or the agent carries on with the nodes that were begun."),
-        Line{.spans = {{"To resume: "}, {context_.command_line("drain", unfinished) + flags_to_resume(context_)}}},
-        Line{.spans = {{"To undo:   "}, {context_.command_line("restore", begun_)}}}};
+    context_.exit_message.insert(
+        context_.exit_message.end(),
+        {prose(stops ? "With no controller to do the work, the drain stops here. Whatever was cordoned stays so."
+                     : "The controller or the agent carries on with the nodes that were begun."),
+         Line{.spans = {{"To resume: "}, {context_.command_line("drain", unfinished) + flags_to_resume(context_)}}},
+         Line{.spans = {{"To undo:   "}, {context_.command_line("restore", begun_)}}}});
   }
 
   Context& context_;

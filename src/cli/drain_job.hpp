@@ -24,6 +24,9 @@ class DrainJob : Pinned {
   // Returns whether the node is done with.
   Task<Result<bool>> advance(LeaderSearch leader);
 
+  [[nodiscard]] bool has_just_begun_the_work() const {
+    return evacuator_ && evacuator_->duty() && evacuator_->duty()->handover != Handover::StandBy;
+  }
   [[nodiscard]] bool does_the_work() const { return duty_told_ && duty_told_->handover != Handover::StandBy; }
   [[nodiscard]] const Node& as_it_began() const { return first_; }
   // Those that are out of their ReplicaSets, waiting for a replacement.

@@ -17,10 +17,9 @@ std::string explain(const kube::ApiError& error) {
 
 // The caller's name, as the API server gives it.
 Task<Result<std::string>> user_name(kube::Client& client) {
-  const auto review = co_await client.call({.method = "POST",
-                                            .path = "/apis/authentication.k8s.io/v1/selfsubjectreviews",
-                                            .body = "{}",
-                                            .is_idempotent = true});
+  const std::string path = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
+  client.except_from_read_only(path);  // It is a POST that stores nothing.
+  const auto review = co_await client.call({.method = "POST", .path = path, .body = "{}", .is_idempotent = true});
   if (!review) {
     co_return fail("{}", review.error().text());
   }

@@ -158,7 +158,7 @@ std::optional<Time> Evacuator::look_at(const Node& stored, Time now) {
   announce_new_unreadable(stored);
   const Situation situation = gather(stored, now);
   kube::ClusterClock& clock = services.client.clock();
-  if (clock.note_past(latest_past_time(situation.node))) {
+  if (clock.note_past(latest_past_time(situation.node)) || clock.note_heartbeat(situation.node.heartbeat)) {
     wake();  // Nothing is planned by a time that has just been found wrong.
     return std::nullopt;
   }

@@ -9,6 +9,7 @@ namespace {
 constexpr Duration time_to_believe_server = 1min;
 // Drift is corrected long before it comes to this, so a larger difference is a jump.
 constexpr Duration most_drift = 30s;
+constexpr Duration usual_age_of_third_clock = 5min;
 
 }  // namespace
 
@@ -54,24 +55,42 @@ void ClusterClock::weigh_dissent() {
   const bool has_second_clock = host_sides_with_server();
   const bool may_wait = is_confirmed_ || !has_second_clock;
   const bool has_lasted = loop_->now() - dissent_began_ >= time_to_believe_server;
-  // Of two times at the start, the earlier is the one that hurts no pod.
-  if (!is_confirmed_ && !has_been_set_ && (trusts_server_ || time_by(dissent_) < now())) {
+  if (!is_confirmed_ && third_clock_prefers(time_by(dissent_), now())) {
+    take_server_time(true);
+  } else if (!is_confirmed_ && !trusts_server_ && !has_second_clock && third_clock_prefers(now(), time_by(dissent_))) {
+    is_confirmed_ = true;
+  } else if (!is_confirmed_ && !has_been_set_ && (trusts_server_ || time_by(dissent_) < now())) {
+    // Of two times at the start, the earlier is the one that hurts no pod.
     take_server_time(has_second_clock);
   } else if (is_disputed() && (has_second_clock || has_lasted) && !(may_wait && countdowns_.use_count() > 1)) {
     take_server_time(true);
   }
 }
 
+bool ClusterClock::third_clock_prefers(Time later, Time earlier) const {
+  const Time shown = third_clock_ ? time_by(*third_clock_) : earlier;
+  // One that is a little ahead is no reason for a long jump. But it may be minutes old, which does not count against
+  // the host.
+  const bool is_hosts = std::chrono::abs(later - loop_->wall_time()) <= unnoticed_skew;
+  return shown > earlier + unnoticed_skew && shown <= later + unnoticed_skew &&
+         later - shown < std::max(shown - earlier, is_hosts ? usual_age_of_third_clock : 0s);
+}
+
 bool ClusterClock::note_past(Time time) {
-  if (is_confirmed_ || dissenters_ < replies_to_agree) {
+  const Time host = loop_->wall_time();
+  const Time latest = std::max({host, now(), dissenters_ > 0 ? time_by(dissent_) : host});
+  if (is_confirmed_ || time > latest + unnoticed_skew || (third_clock_ && time <= time_by(*third_clock_))) {
     return false;
   }
-  const Time server = time_by(dissent_);
-  if (time > server + unnoticed_skew || server - time >= time - now()) {
-    return false;
+  third_clock_ = {.time = time, .at = loop_->now()};
+  const Time before = now();
+  if (dissenters_ == replies_to_agree) {
+    weigh_dissent();
+  } else if (!trusts_server_ && third_clock_prefers(host, now())) {
+    reading_ = {.time = host, .at = loop_->now()};
+    is_confirmed_ = true;
   }
-  take_server_time(true);
-  return true;
+  return now() != before;
 }
 
 void ClusterClock::take_server_time(bool is_confirmed) {

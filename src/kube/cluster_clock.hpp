@@ -23,9 +23,11 @@ class ClusterClock {
 
   // Takes a reply's Date header, as the reply arrives.
   void observe(Time date, Instant sent);
-  // Takes a time that someone else's clock has already shown, such as a kubelet's heartbeat. At the start, that decides
-  // between a host that is behind and an API server that is ahead. Returns whether the clock was set.
+  // Takes a time that a third clock has already shown, such as a Lease's renewal or a notice's. At the start, that
+  // decides between the host and the API server. Returns whether the clock was set.
   bool note_past(Time time);
+  // A kubelet's clock may be this host's own, so it can speak only for the API server.
+  bool note_heartbeat(Time time) { return time > loop_->wall_time() + unnoticed_skew && note_past(time); }
 
   // The last reply gave another time, which too few have confirmed.
   [[nodiscard]] bool is_in_doubt() const { return dissenters_ > 0 && dissenters_ < replies_to_agree; }
@@ -44,12 +46,14 @@ class ClusterClock {
 
   [[nodiscard]] Time time_by(const Reading& reading) const;
   [[nodiscard]] bool host_sides_with_server() const;
+  [[nodiscard]] bool third_clock_prefers(Time later, Time earlier) const;
   void weigh_dissent();
   void take_server_time(bool is_confirmed);
 
   const Loop* loop_;
   bool trusts_server_;
   Reading reading_;
+  std::optional<Reading> third_clock_;  // The true time is no earlier.
   bool has_been_set_ = false;
   bool is_confirmed_ = false;  // By a second clock, or by an API server that has kept to it.
   // The API server's time where it differs, how many replies in a row have given it, and since when.

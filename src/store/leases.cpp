@@ -16,6 +16,18 @@ bool is_held(JsonView lease, Time now) {
          spec["renewTime"].time() > now - std::clamp(duration, 1s, longest_duration);
 }
 
+std::optional<LeadingController> leader_by(JsonView lease, Time now) {
+  if (!is_held(lease, now)) {
+    return std::nullopt;
+  }
+  const JsonView metadata = lease["metadata"];
+  const std::string holder = lease["spec"]["holderIdentity"].text();
+  return LeadingController{
+      .evacuator = {.name = metadata["namespace"].text() + "/" + metadata["name"].text(), .holds_lease = true},
+      .pod_name = holder.substr(0, holder.rfind('_')),
+      .renewed = lease["spec"]["renewTime"].text()};
+}
+
 }  // namespace
 
 Task<kube::ApiResult<std::optional<LeadingController>>> find_leader(kube::Client& client, std::string namespace_name) {
@@ -28,17 +40,13 @@ Task<kube::ApiResult<std::optional<LeadingController>>> find_leader(kube::Client
 
 Task<kube::ApiResult<std::vector<LeadingController>>> find_leaders(kube::Client& client, std::string namespace_name) {
   std::vector<LeadingController> leaders;
-  const auto listed = co_await kube::list_objects(
-      client, kube::Served{"coordination.k8s.io/v1", "leases"}.path(namespace_name),
-      "&labelSelector=" + net::url_encode(election_label), false, [&](JsonView lease) {
-        const JsonView metadata = lease["metadata"];
-        if (const std::string holder = lease["spec"]["holderIdentity"].text(); is_held(lease, client.now())) {
-          leaders.push_back(
-              {.evacuator = {.name = metadata["namespace"].text() + "/" + metadata["name"].text(), .holds_lease = true},
-               .pod_name = holder.substr(0, holder.rfind('_')),
-               .renewed = lease["spec"]["renewTime"].text()});
-        }
-      });
+  const auto listed =
+      co_await kube::list_objects(client, kube::Served{"coordination.k8s.io/v1", "leases"}.path(namespace_name),
+                                  "&labelSelector=" + net::url_encode(election_label), false, [&](JsonView lease) {
+                                    if (auto leader = leader_by(lease, client.now())) {
+                                      leaders.push_back(std::move(*leader));
+                                    }
+                                  });
   if (!listed) {
     co_return std::unexpected(listed.error());
   }
@@ -46,6 +54,14 @@ Task<kube::ApiResult<std::vector<LeadingController>>> find_leaders(kube::Client&
 }
 
 Task<kube::ApiResult<Liveness>> read_liveness(kube::Client& client, std::string lease) {
+  const auto leader = co_await read_leader(client, std::move(lease));
+  if (!leader) {
+    co_return std::unexpected(leader.error());
+  }
+  co_return *leader ? Liveness::Alive : Liveness::Gone;
+}
+
+Task<kube::ApiResult<std::optional<LeadingController>>> read_leader(kube::Client& client, std::string lease) {
   const auto slash = lease.find('/');
   const auto reply = co_await client.call(
       {.path = fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}",
@@ -53,7 +69,7 @@ Task<kube::ApiResult<Liveness>> read_liveness(kube::Client& client, std::string 
   if (!reply && (reply.error().code != 404 || !reply.error().is_status)) {
     co_return std::unexpected(reply.error());
   }
-  co_return reply&& is_held(JsonView(*reply), client.now()) ? Liveness::Alive : Liveness::Gone;
+  co_return reply ? leader_by(JsonView(*reply), client.now()) : std::nullopt;
 }
 
 }  // namespace lifeboat::store

@@ -25,6 +25,9 @@ Task<kube::ApiResult<std::optional<LeadingController>>> find_leader(kube::Client
 // Of the controller whose Lease is "namespace/name".
 Task<kube::ApiResult<Liveness>> read_liveness(kube::Client& client, std::string lease);
 
+// `lease` is "namespace/name".
+Task<kube::ApiResult<std::optional<LeadingController>>> read_leader(kube::Client& client, std::string lease);
+
 // Those of every install.
 Task<kube::ApiResult<std::vector<LeadingController>>> find_leaders(kube::Client& client,
                                                                    std::string namespace_name = "");

@@ -142,7 +142,7 @@ def test_crds_of_the_last_release_are_named_by_the_check_and_by_the_controller(t
         assert "no controller holds a Lease" in findings(stage)["leader"]
         stage.become(plane.cluster.add_controller_user())
         warning = stage.launch(["controller", f"--kubeconfig={stage.kubeconfig}"]).await_log("older than this release")
-        assert ("Evacuation, Maintenance, Pause are missing" in warning, "kubectl apply" in warning) == (True, True)
+        assert ("Maintenance, NodeAgent, RepairPolicy" in warning, "kubectl apply" in warning) == (True, True)
 
         plane.cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", CHART / "crds")
 

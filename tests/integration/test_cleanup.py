@@ -3,6 +3,7 @@
 from by_hand import Command
 from estate import REPAIR, set_condition
 from fleet import await_drained
+from scene import rule
 
 from lab.objects import pod_spec
 
@@ -18,9 +19,11 @@ def start_repair(estate):
 
 def test_it_refuses_while_a_controller_leads_and_waits_for_a_dead_ones_lease(estate):
     node, controller = start_repair(estate)
+    blind = estate.cluster.kubeconfig(estate.cluster.add_user([rule("nodes nodes/status pods", "*")]).identity)
 
-    refused = Command(estate, "cleanup")
-    assert (refused.wait(), "leads" in refused.log(), node.is_cordoned()) == (1, True, True)
+    for kubeconfig, cause in ((None, "Stop it first"), (estate.kubeconfig, "Stop it first"), (blind, "cannot tell")):
+        refused = Command(estate, "cleanup", kubeconfig=kubeconfig)
+        assert (refused.wait(), cause in refused.log(), node.is_cordoned()) == (1, True, True)
 
     estate.crash(controller)
     Command(estate, "cleanup").succeed()

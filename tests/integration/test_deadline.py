@@ -4,6 +4,7 @@ import email.utils
 import json
 import time
 
+import pytest
 from scene import RECORD, annotated, lingering
 
 from lab.waiting import to_epoch, wait_for

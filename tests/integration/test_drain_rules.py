@@ -87,7 +87,10 @@ def test_a_rule_can_have_a_pod_replaced_first(fleet):
 def test_a_rule_that_cannot_be_followed_holds_the_drains_that_can_wait(fleet):
     node = fleet.node()
     add_rule(fleet, "storage", behavior="Skip", namespaceSelector={"matchLabels": {"team": "storage"}})
-    rights = [rule("nodes nodes/status pods", "get list watch patch"), rule("drainrules", "list watch", "lifeboat.sh")]
+    rights = [
+        rule("nodes nodes/status pods", "get list watch patch"),
+        rule("drainrules pauses", "list watch", "lifeboat.sh"),
+    ]
     fleet.become(fleet.cluster.add_user(rights))
     node.add_notice("work", "Manual", paced=True)
     fleet.start("--leader-elect=false")

@@ -31,7 +31,7 @@ def test_preemption_gives_the_stated_notice_or_the_longest_and_a_restart_does_no
     scene.pod("app", terminationGracePeriodSeconds=300)
     first = scene.start(f"--gcp-preemption-notice={stated}")
     wait_for("both long polls", lambda: gcp.waiting == 2)
-    assert gcp.polls == 4
+    assert gcp.polls == 5
 
     gcp.set(PREEMPTED, "TRUE")
 
@@ -167,7 +167,7 @@ def test_maintenance_that_is_still_listed_after_a_restart_keeps_the_node_drained
     scene.await_drained()
 
     scene.node.reboot()
-    scene.pod("late")
+    scene.ns.add_pod("late", scene.node)
     scene.await_evicted("late")
     assert scene.node.is_cordoned()
 

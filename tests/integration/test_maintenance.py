@@ -260,7 +260,7 @@ def test_an_agent_with_no_cloud_keeps_the_condition_from_the_sentinel_once_packa
     assert time.time() - sentinel.stat().st_mtime >= 600
     sentinel.unlink()
     await_condition("False", "NoSentinel")
-    assert len(scene.requests.writes()) == 5
+    assert len(scene.requests.writes()) == 4
 
 
 def test_repair_leaves_a_rebooting_node_alone_and_a_spot_notice_does_not_wait(estate, night):

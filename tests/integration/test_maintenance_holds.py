@@ -120,7 +120,7 @@ def test_what_the_crd_cannot_know_is_in_the_status_by_name_and_nothing_is_draine
     cases = [
         ("InvalidSpec", "timeZone", {"windows": [{"timeZone": "Europe/Berlim"}]}),
         ("InvalidSpec", "nodeSelector matches no node", {"nodeSelector": {"matchLabels": {"age": "odl"}}}),
-        ("InvalidSpec", "nodeSelector", {"nodeSelector": {"matchLabel": {"age": "old"}}}),
+        ("InvalidSpec", "nodeSelector", {"nodeSelector": {"labels": {"age": "old"}}}),
         ("Gate", "--prometheus-url", {"holdWhile": ["up == 0"], "steps": ["Drain"]}),
         ("MissingPrerequisite", "no PodTemplate", {"steps": ["fix"], "actions": [FIX]}),
         ("MissingPrerequisite", "rebootJob.enabled", {}),

@@ -15,6 +15,7 @@ from workloads import REPLACE_FIRST, App, pool_node
 
 from lab.kubelet import STOP_SECONDS
 from lab.lifeboat import NOWHERE, SAFE_ENVIRONMENT, Lifeboat
+from lab.objects import SAFE_TO_EVICT
 from lab.platforms import POLICIES
 from lab.waiting import rfc3339
 
@@ -35,10 +36,11 @@ def test_a_plan_names_each_pod_that_would_be_hurt_and_changes_nothing(fleet):
     pool_node(fleet)
     for app in ("covered", "strict", "staggered"):
         fleet.ns.add_budget(app, app, min_available=1)
-    fleet.ns.run_pod("twice", node, {"labels": {"app": "twice"}})
+    bare = annotated({SAFE_TO_EVICT: None})
+    fleet.ns.run_pod("twice", node, {"labels": {"app": "twice"}, **bare})
     for name in ("one", "two"):
         fleet.ns.add_budget(name, "twice", min_available=0)
-    fleet.ns.run_pod("slow", node, terminationGracePeriodSeconds=600, volumes=[{"name": "tmp", "emptyDir": {}}])
+    fleet.ns.run_pod("slow", node, bare, terminationGracePeriodSeconds=600, volumes=[{"name": "tmp", "emptyDir": {}}])
     fleet.ns.run_pod("kept", node, annotated({"lifeboat.sh/drain": "skip", "lifeboat.sh/drain-order": "first"}))
     reader = fleet.cluster.add_user(
         [

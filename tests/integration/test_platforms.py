@@ -162,8 +162,9 @@ def test_the_machines_of_several_clusters_are_an_error_until_ours_is_named(estat
     assert estate.requests.of("patch", "machines") == []
 
     estate.stop(unnamed)
-    start(estate, CLUSTER_API, f"--cluster-name={CLUSTER}")
+    named = start(estate, CLUSTER_API, f"--cluster-name={CLUSTER}")
     wait_for("only ours to have the hook", lambda: ours.has_our_hook() and not theirs.has_our_hook())
+    estate.stop(named)
     Command(estate, "cleanup").succeed()
     assert served_from_afar.has_our_hook()
 
@@ -268,7 +269,7 @@ def test_a_management_cluster_that_is_unreachable_holds_up_no_spot_drain_and_get
     set_condition(broken)
 
     await_drained(spot)
-    policy.await_entry(broken, reason="MachineUnconfirmed" if when == "later" else "MissingPrerequisite")
+    policy.await_entry(broken, reason="MissingPrerequisite")
     assert (broken.is_cordoned(), estate.state_of(broken)) == (False, "running")
 
     management.wire.mend()

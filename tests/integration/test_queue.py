@@ -231,7 +231,11 @@ def test_a_dry_run_keeps_the_messages_and_writes_nothing(fleet):
     wait_for("redeliveries", lambda: len(fleet.aws.of("ReceiveMessage")) >= 4)
 
     assert fleet.requests.writes() == []
-    assert {each.action for each in fleet.aws.calls} == {"ReceiveMessage", "DescribeInstances"}
+    assert {each.action for each in fleet.aws.calls} == {
+        "ReceiveMessage",
+        "DescribeInstances",
+        "DescribeLifecycleHooks",
+    }
     assert len(controller.lines_with("would discard")) == 1
     assert fleet.queue.size() == 3
 

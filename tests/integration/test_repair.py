@@ -255,7 +255,6 @@ def test_the_schema_fills_in_the_defaults(estate):
     assert spec == {
         "maxUnhealthy": "20%",
         "maxConcurrent": 1,
-        "drainTimeout": "10m",
         "stablePeriod": "2m",
         "steps": ["Replace"],
         "paused": False,

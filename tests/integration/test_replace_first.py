@@ -96,7 +96,8 @@ def test_the_flag_replaces_first_only_where_every_ready_replica_is_leaving(fleet
 
     notify(second)
     wait_for(
-        "the last replicas", lambda: len([each for each in fleet.requests.of("patch", "pods") if each.accepted]) == 3
+        "the last replicas",
+        lambda: len({each.name for each in fleet.requests.of("patch", "pods") if each.accepted}) == 3,
     )
     assert (len(lone.serving()), len(pair.serving())) == (1, 1)
     assert first.events("ReplacementSkipped") == []

@@ -211,7 +211,7 @@ def test_a_new_request_has_only_its_own_terms(fleet, with_controller):
     # With a controller a pod is evicted as it arrives, so its budget and its readiness have to be there first.
     fleet.ns.run_pod("db", node, {"labels": {"app": "db"}, "annotations": {"lifeboat.sh/drain": "skip"}})
     fleet.ns.add_budget("db", "db", min_available=1)
-    fleet.api.patch(f"{fleet.ns.path}/pods/db", {"metadata": {"annotations": None}})
+    fleet.api.patch(f"{fleet.ns.path}/pods/db", {"metadata": {"annotations": {"lifeboat.sh/drain": None}}})
     requests, kubeconfig = as_person(fleet)
 
     drain = Command(fleet, "drain", node.name, kubeconfig=kubeconfig)

@@ -13,7 +13,7 @@ from lab import aws_events, moto
 from lab.aws_front import COMPLETE
 from lab.lifeboat import RELEASED_BINARY
 from lab.metadata import SPOT, Metadata, maintenance_event
-from lab.platforms import CLUSTER_API
+from lab.platforms import CLUSTER_API, PAUSES
 from lab.waiting import rfc3339, to_epoch, wait_for
 
 either_way = pytest.mark.parametrize(
@@ -196,3 +196,12 @@ def test_the_commands_of_one_release_work_with_the_controller_of_the_other(fleet
     assert person.requests.evictions() == []
     Command(fleet, "restore", node.name, binary=before).succeed()
     await_as_new(node)
+
+
+def test_a_pause_that_the_last_release_has_made_is_its_makers_to_lift(fleet):
+    ann, bob = (fleet.cluster.kubeconfig(fleet.cluster.add_user("cluster-admin").identity) for _ in range(2))
+    Command(fleet, "pause", "--reason=x", kubeconfig=ann, env={"USER": "ann"}, binary=RELEASED_BINARY).succeed()
+
+    assert "still stands" in Command(fleet, "resume", kubeconfig=bob).succeed()
+    Command(fleet, "resume", kubeconfig=ann).succeed()
+    assert fleet.api.items(PAUSES) == []

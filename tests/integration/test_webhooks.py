@@ -121,7 +121,7 @@ def test_a_slow_endpoint_delays_no_release_and_the_webhook_outlives_the_node(est
     wait_for("the platform", lambda: stand_in.ended)
     assert len(receiver.posts) <= 1
 
-    assert b"MACHINE_DELETION" in receiver.await_post(2).body
+    assert b"the deletion of its machine" in receiver.await_post(2).body
 
 
 def test_a_dry_run_sends_none(scene, receiver):
@@ -162,7 +162,7 @@ def test_the_default_body_of_a_drain_that_hurt_does_not_look_like_a_success_and_
 
     assert json.loads(receiver.await_post().body)["text"] == (
         f"WARNING: node {scene.node.name} was drained for a spot interruption, "
-        f"which hurt set/&lt;!channel>  in {scene.ns.name} (deleted past its budget)."
+        f"which hurt set/&lt;!channel> in {scene.ns.name} (deleted past its budget)."
     )
 
 

@@ -91,6 +91,9 @@ bool Checker::is_behind_earlier_tier(const Object& pod, Time bound_by) const {
 
 void Checker::on_pod_request(const Object& pod, std::string_view verb, Seconds grace) {
   const std::string node = pod.node_name();
+  if (pod.label("lifeboat.sh/placeholder").exists()) {
+    return;
+  }
   if (verb == "patch" &&
       (pod.label("lifeboat.sh/replacing").exists() || pod.annotation("lifeboat.sh/leave-by").exists())) {
     return;  // It is being given back, or the word to it taken back.
@@ -227,7 +230,10 @@ void Checker::check_promptness() {
     const bool is_due =
         cause.kind == "SpotInterruption" || (dossier.draining_since && dossier.active_since.contains(cause.kind));
     const bool is_paused = cause.can_be_paused() && facts_.was_paused_since(facts_.known_up_to());
-    if (is_due && !is_paused && excuse_for(cause).empty()) {
+    // What can wait does so for the Pauses and the rules.
+    const bool awaits_guards =
+        cause.kind != "SpotInterruption" && !facts_.has_been_unhindered_for("guards", time_to_resume);
+    if (is_due && !is_paused && !awaits_guards && excuse_for(cause).empty()) {
       const Cause*& spot = leaving[cause.node];
       spot = cause.kind == "SpotInterruption" ? &cause : spot;
     }
@@ -267,6 +273,10 @@ void Checker::on_deadline(const Cause& cause) {
                            : excuse_for(cause);
   if (excuse.empty() && seems_due_.contains(&cause) && now < seems_due_.at(&cause)) {
     excuse = "seen late";
+  }
+  // So does the time in which the Pauses could not be read.
+  if (excuse.empty() && cause.can_be_paused() && !facts_.has_been_unhindered_for("guards", now - cause.since)) {
+    excuse = "a fault";
   }
   // An agent's notice of a scale-in says nothing of the hook's time.
   const bool is_hook_stored = std::ranges::any_of(notices_on(store_.find("nodes", cause.node)), [](const auto& each) {

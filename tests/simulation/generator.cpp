@@ -185,7 +185,10 @@ class Generator {
     if (scenario_.contains("repair") && defaults_dice_.chance(0.3)) {
       scenario_["repair"].as_object().erase("drainTimeout");
     }
-    if (defaults_dice_.chance(0.2)) {
+    // A process that starts with two wrong clocks has nothing to tell the time by.
+    const bool has_wrong_host =
+        std::ranges::any_of(happenings_, [](const json::value& each) { return each.at("what") == "skew"; });
+    if (defaults_dice_.chance(0.25) && !has_wrong_host) {
       happenings_.emplace_back(json::object{{"at", defaults_dice_.pick(moments_) + defaults_dice_.between(-20, 40)},
                                             {"what", "wrong-date"},
                                             {"time", defaults_dice_.between(5, 200)},

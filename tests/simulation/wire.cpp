@@ -312,6 +312,9 @@ void Wire::excuse(const net::Request& request, Duration length) {
     around_.facts.hinder(name_, length);
   } else if (target.contains("/namespaces/app")) {
     around_.facts.hinder("apps", length);
+  } else if (request.method == "GET" &&
+             (target.starts_with("/apis/lifeboat.sh") || target.starts_with("/apis/cluster.x-k8s.io"))) {
+    around_.facts.hinder("guards", length);
   }
 }
 

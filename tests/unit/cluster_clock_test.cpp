@@ -68,6 +68,7 @@ TEST_F(Clocks, AHostThatIsAheadAtTheStartIsCorrectedByThreeReplies) {
   ClusterClock clock(loop, false);
   hear(clock, 0s, 2s);
   EXPECT_TRUE(clock.is_in_doubt());
+  clock.note_heartbeat(loop.wall_time());
   hear(clock, 0s, 1s);
   EXPECT_LE(std::chrono::abs(clock.now() - true_time()), 1s);
 }
@@ -83,6 +84,19 @@ TEST_F(Clocks, OneThatIsBehindIsCorrectedByAThirdClockOrAfterAMinute) {
   EXPECT_EQ(alone.now(), true_time() - 1h);
   hear(alone, 0s, 2s);
   EXPECT_EQ(alone.now(), true_time());
+}
+
+TEST_F(Clocks, AThirdClockShowsAServerThatIsBehindAtTheStartWhetherItIsHeardFirstOrLast) {
+  ClusterClock first(loop, false);
+  ClusterClock last(loop, false);
+  EXPECT_FALSE(first.note_past(true_time() - 20s));
+  hear(first, -2min, 3s);
+  hear(last, -2min, 3s);
+  EXPECT_FALSE(last.note_past(true_time() + 1h)) << "no clock agrees with that";
+  EXPECT_TRUE(last.note_past(true_time() - 20s));
+  hear(first, -2min, 1h);
+  hear(last, -2min, 1h);
+  EXPECT_EQ(std::pair(first.now(), last.now()), std::pair(true_time(), true_time()));
 }
 
 TEST_F(Clocks, ACommandStartsFromTheServersTime) {

@@ -7,6 +7,7 @@
 #include "core/report/summary.hpp"
 #include "runtime/files.hpp"
 #include "store/annotations.hpp"
+#include "store/visit_format.hpp"
 #include "world.hpp"
 
 namespace lifeboat {
@@ -35,6 +36,10 @@ json::object written_afresh(Node node) {
     node.episode->stored.clear();
     written[store::episode_key] = store::encode_episode(*node.episode);
   }
+  for (Visit& visit : node.visits) {
+    visit.stored.clear();
+    written[std::string(store::visit_prefix) + visit.uid] = store::encode_visit(visit);
+  }
   return written;
 }
 
@@ -57,7 +62,7 @@ TEST(ReleasedFormats, EveryFieldIsReadAndWrittenBackWithTheValueThatTheReleaseEx
       }
     }
   }
-  EXPECT_GT(fields, 100);
+  EXPECT_GT(fields, 300);
 }
 
 TEST(ReleasedFormats, AFieldWithSeveralMeaningsIsReadIntoTheOneThatItHadThere) {

@@ -121,7 +121,7 @@ std::optional<Time> soonest_end_of(const Notice& notice, const Node& node, const
 }
 
 Time latest_past_time(const Node& node) {
-  Time latest = node.heartbeat;
+  Time latest;
   for (const Notice& notice : node.notices) {
     // A spot notice is sent two minutes before its deadline, or later.
     const bool is_dated_by_deadline = notice.kind == NoticeKind::SpotInterruption && notice.deadline && !notice.issued;

@@ -33,7 +33,7 @@ inline std::optional<Time> time_of(const std::optional<Deadline>& deadline) {
 // A repair with no drainTimeout, of a node that is not Ready. Only there does such a repair have a deadline.
 bool repairs_dead_node(const Notice& notice, const Node& node);
 
-// The latest time that the Node's kubelet and notices show to have come already, each by its own clock.
+// The latest time that the Node's notices show to have come already, each by its own clock.
 Time latest_past_time(const Node& node);
 
 }  // namespace lifeboat

@@ -69,7 +69,9 @@ std::string hurt_phrase(const HurtPods& hurt) {
 
 std::string outcome_sentence(const DrainResult& result) {
   const std::string& node = result.node.name;
-  const std::string_view cause = cause_phrase(result.notice.kind);
+  const Visit* visit = result.notice.kind == NoticeKind::Maintenance ? result.node.visit_under_way() : nullptr;
+  const std::string cause =
+      visit != nullptr ? "for Maintenance " + visit->maintenance : std::string(cause_phrase(result.notice.kind));
   const std::string hurt = result.hurt.empty() ? "" : ", which hurt " + hurt_phrase(result.hurt);
   switch (result.outcome) {
     case DrainResult::Outcome::Cordoned:

@@ -239,14 +239,17 @@ Task<> Hooks::beat(RunningHook& hook) {
           {.reason = "LifecycleHookLapsed", .message = "no longer holds the instance", .warning = true});
   } else {
     // NTH tries once in each interval, and logs each failure. The tries in between are ours alone.
-    if (const auto interval = services_.settings.heartbeat_interval; interval && sent >= hook.failure_log_at) {
+    if (const auto interval = services_.settings.heartbeat_interval; interval && sent >= hook.next_interval) {
       const Time began = event.notice.issued.value_or(event.notice.seen);
-      hook.failure_log_at = began + (((sent - began) / *interval) + 1) * *interval;
+      hook.next_interval = began + (((sent - began) / *interval) + 1) * *interval;
       services_.reporter.heartbeat_failed(services_.log, event.instance);
     }
     const bool denied = reply.error().kind == aws::Failure::Kind::Denied;
     hook.heartbeats = denied ? Heartbeats::Denied : std::max(hook.heartbeats, Heartbeats::Failing);
     hook.heartbeat_at = services_.cluster.now() + (denied ? 1min : hook.heartbeat_pauses.next(services_.loop));
+    if (services_.settings.heartbeat_interval) {
+      hook.heartbeat_at = std::min(hook.heartbeat_at, hook.next_interval);
+    }
   }
 }
 

@@ -27,7 +27,7 @@ class Hooks : Pinned {
  private:
   using Times = aws::Answer<std::map<std::string, aws::HookTimes>>;
   struct RunningHook : HookState {
-    Time failure_log_at;
+    Time next_interval;  // Of --heartbeat-interval, after the last failure that was logged.
     bool has_logged_last_heartbeat = false;
     Backoff describe_pauses{2s, 1min};
     Backoff heartbeat_pauses{500ms, 5s};

@@ -21,10 +21,11 @@ bool ends_the_machine_regardless(const Notice& notice) {
 }
 
 // The instance was stopped and has been started since. Times in events are cut to the second, and from other clocks.
-bool is_outdated(const Event& event, const aws::Instance& instance) {
+// A start in the future only shows that our own clock is behind, and has cut the event's time short.
+bool is_outdated(const Event& event, const aws::Instance& instance, Time now) {
   const auto issued = event.notice.issued;
   return ends_the_machine_regardless(event.notice) && (instance.state == "running" || instance.state == "pending") &&
-         issued && instance.launched > *issued + 5s;
+         issued && instance.launched > *issued + 5s && instance.launched <= now + unnoticed_skew;
 }
 
 }  // namespace
@@ -134,7 +135,8 @@ Task<std::optional<Fate>> Intake::check_instance(Event& event, Patience patience
     }
     if (*found && (*found)->tags.contains(services_.settings.managed_tag)) {
       event.notice.group = excerpt((*found)->group());
-      co_return is_outdated(event, **found) ? std::optional(discard(Discard::Outdated)) : std::nullopt;
+      co_return is_outdated(event, **found, services_.cluster.now()) ? std::optional(discard(Discard::Outdated))
+                                                                     : std::nullopt;
     }
     // EC2 can be slow to know a new instance, and its tags.
     if ((*found && !event.is_launch) || loop.now() >= patience.until) {
