@@ -20,7 +20,7 @@ std::string without_random_suffix(const std::string& pod_name) {
 }
 
 Settings as_agent(Settings settings, const kube::Client& client) {
-  Policy& policy = settings.policy;
+  EvacuatorPolicy& policy = settings.policy;
   const std::string& space = policy.own_pod_namespace.empty() ? client.default_namespace() : policy.own_pod_namespace;
   policy.self = {
       .role = Role::Agent,
@@ -45,7 +45,7 @@ Agent::Agent(kube::Client& client, std::shared_ptr<net::HttpClient> http, Settin
       engine_(client, nodes_, settings_, log_, std::move(webhook_sender), &facts),
       evacuator_(engine_.services(), settings_.node_name, log_,
                  {.report_only = settings_.report_only, .is_starting = true}),
-      finding_node_(loop_, log_, "find the Node"),
+      node_lookup_failures_(loop_, log_, "find the Node"),
       subscription_(nodes_.subscribe([this](const Node*) { on_node_change(); })),
       facts_(facts),
       tasks_(loop_) {
@@ -71,7 +71,7 @@ Result<> Agent::readiness() const {
 
 void Agent::adopt_nth_marks(Time booted) {
   if (!settings_.report_only) {
-    evacuator_.always_amend([booted](Node& node, Time now) { nth::adopt_marks(node, booted, now); });
+    evacuator_.always_mutate([booted](Node& node, Time now) { nth::adopt_marks(node, booted, now); });
   }
 }
 
@@ -80,11 +80,11 @@ void Agent::on_node_change() {
   const Node* node = nodes_.find(settings_.node_name);
   if (node == nullptr) {
     if (nodes_.is_ready()) {
-      finding_node_.report("there is none of that name: waiting for it to appear");
+      node_lookup_failures_.report("there is none of that name: waiting for it to appear");
     }
     return;
   }
-  finding_node_.resolve();
+  node_lookup_failures_.resolve();
   // Its watch is of the whole cluster, which a thousand agents should not keep for nothing.
   const bool makes_room = settings_.policy.rules.make_room || (node->terms() != nullptr && node->terms()->make_room) ||
                           std::ranges::any_of(node->notices, &Notice::make_room);
@@ -121,7 +121,7 @@ void Agent::read_metadata(const Cloud& cloud) {
        .outputs = {
            .on_listing = [this](Listing listing) { evacuator_.take(std::move(listing)); },
            .on_failure = [&services](std::string_view path) { services.reporter.source_failed("metadata", path); },
-           .on_blind = [this](const Announcement& warning) { evacuator_.announce(warning); },
+           .on_unreadable = [this](const KubeEvent& warning) { evacuator_.emit_event(warning); },
            .now = [&services] { return services.client.now(); }}});
   if (cloud.name == "aws" && (settings_.webhook.url || (settings_.nth.stands_in && settings_.emit_events))) {
     tasks_.spawn(nth::learn_instance_facts(loop_, http_, log_, facts_));

@@ -6,15 +6,15 @@
 #include "app/clouds.hpp"
 #include "app/settings.hpp"
 #include "app/wiring.hpp"
-#include "engine/detached_pods.hpp"
-#include "engine/evacuator.hpp"
-#include "engine/placeholder_sweep.hpp"
+#include "engine/node/evacuator.hpp"
+#include "engine/pods/detached_pods.hpp"
+#include "engine/pods/placeholder_sweep.hpp"
 #include "sources/metadata/source.hpp"
 
 namespace lifeboat::app {
 
 // `lifeboat agent`: joins one node's metadata service to that node's evacuation. It works for as long as it exists.
-class Agent : Pinned {
+class Agent : NonCopyable {
  public:
   Agent(kube::Client& client, std::shared_ptr<net::HttpClient> http, Settings settings, Log log,
         WebhookSender webhook_sender, InstanceFacts& facts);
@@ -38,7 +38,7 @@ class Agent : Pinned {
   engine::Evacuator evacuator_;
   std::optional<engine::DetachedPodWatch> detached_pods_;
   std::optional<engine::PlaceholderSweep> placeholder_sweep_;
-  FailureLog finding_node_;
+  FailureLog node_lookup_failures_;
   std::unique_ptr<metadata::Source> source_;
   kube::Cache<Node>::Subscription subscription_;
   InstanceFacts& facts_;

@@ -13,9 +13,9 @@ namespace {
 
 Settings as_controller(Settings settings, const kube::Client& client) {
   if (settings.nth.workers > 0) {
-    settings.limits = {.most_in_group = {.amount = 100, .percent = true}, .most_in_cluster = settings.nth.workers};
+    settings.limits = {.max_in_group = {.amount = 100, .percent = true}, .max_in_cluster = settings.nth.workers};
   }
-  Policy& policy = settings.policy;
+  EvacuatorPolicy& policy = settings.policy;
   if (policy.own_pod_namespace.empty()) {
     policy.own_pod_namespace = client.default_namespace();
   }
@@ -25,9 +25,9 @@ Settings as_controller(Settings settings, const kube::Client& client) {
 }
 
 Task<> warn_of_old_crds(kube::Client& client, Log log) {
-  constexpr int most_attempts = 10;
+  constexpr int max_attempts = 10;
   Backoff pauses(1s, 1min);
-  for (int attempt = 0; attempt < most_attempts; ++attempt) {
+  for (int attempt = 0; attempt < max_attempts; ++attempt) {
     if (const auto crds = co_await store::read_crds(client)) {
       // Leaving one out is a choice, such as for no history.
       if (!crds->outdated.empty()) {
@@ -55,7 +55,7 @@ Result<std::unique_ptr<Controller>> Controller::create(kube::Client& client, net
   if (settings.policy.cordon_only && settings.maintenance) {
     return fail("with --cordon-only, --enable-maintenance would reboot nodes that still have their pods");
   }
-  if (settings.policy.cordon_only && settings.ends_machines()) {
+  if (settings.policy.cordon_only && settings.terminates_machines()) {
     return fail("with --cordon-only, {} would end machines that still have their pods",
                 settings.repair ? "--enable-node-repair" : "--drain-on-node-deletion");
   }
@@ -130,7 +130,7 @@ void Controller::start_leading() {
   if (const auto since = election_ ? election_->abandoned_since() : std::nullopt; since && outages_) {
     outages_->note_since(*since);
   }
-  leader_.emplace(Leader::Surroundings{.client = client_,
+  leader_.emplace(Leader::Dependencies{.client = client_,
                                        .management = management_.get(),
                                        .nodes = nodes_,
                                        .aws = aws_.get(),

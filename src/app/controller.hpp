@@ -11,7 +11,7 @@
 namespace lifeboat::app {
 
 // `lifeboat controller`: follows all Nodes, and has a Leader while it leads.
-class Controller : Pinned {
+class Controller : NonCopyable {
  public:
   static Result<std::unique_ptr<Controller>> create(kube::Client& client, net::Network& network, Settings settings,
                                                     const Environment& environment, const Log& log,
@@ -40,7 +40,7 @@ class Controller : Pinned {
   std::unique_ptr<kube::Client> management_;
   kube::Cache<Node> nodes_;
   std::optional<OutageWatch> outages_;
-  std::optional<engine::HistoryWatch> history_;
+  std::optional<controllers::HistoryWatch> history_;
   std::optional<Leader> leader_;
   std::optional<kube::Election> election_;
   bool was_leaving_ = false;

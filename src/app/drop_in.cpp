@@ -36,7 +36,7 @@ std::expected<Settings, BadArguments> parse_drop_in_settings(std::span<const std
     settings->nth.stands_in = true;
     settings->policy.mark_style = nth::mark_style();
     settings->nth.idle_poll_interval = 5min;
-    if (Policy& policy = settings->policy; settings->nth.queue_mode) {
+    if (EvacuatorPolicy& policy = settings->policy; settings->nth.queue_mode) {
       // There these switches are only for the metadata service, and older charts turn them off.
       policy.drain_on_spot = policy.drain_on_maintenance = policy.drain_on_lifecycle = policy.drain_on_rebalance = true;
       policy.posts_at_most_once = true;

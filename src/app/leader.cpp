@@ -16,7 +16,7 @@ std::unique_ptr<engine::Reporter> make_reporter(kube::Client* management, const 
 
 }  // namespace
 
-Leader::Leader(const Surroundings& around, const Settings& settings, const Log& log,
+Leader::Leader(const Dependencies& around, const Settings& settings, const Log& log,
                const WebhookSender& webhook_sender)
     : engine_(around.client, around.nodes, settings, log, webhook_sender, nullptr),
       management_reporter_(make_reporter(around.management, settings, log)),

@@ -13,7 +13,7 @@ constexpr auto process_options = std::to_array<Option>({
     {"node-name", "NAME", "", set_node_name,
      "The Node that this process runs on. The agent needs it. With it, a controller hands its Lease over before that "
      "node goes."},
-    {"pod-name", "NAME", "", policy<&Policy::own_pod_name>,
+    {"pod-name", "NAME", "", policy<&EvacuatorPolicy::own_pod_name>,
      "This process's own pod. The agent leaves it running, and the controller evicts it last."},
     {"pod-namespace", "NAME", "", set_namespace,
      "That pod's namespace, where the controller keeps its Lease. For the controller, by default that of its "
@@ -73,7 +73,7 @@ constexpr auto kubectl_options = std::to_array<Option>({
 constexpr auto agent_options = std::to_array<Option>({
     {"cloud", "CLOUD", "", set_cloud,
      "Whose metadata service to read: aws, azure, gcp or none. By default, the Node's providerID says."},
-    {"gcp-preemption-notice", "DURATION", "", policy<&Policy::gcp_preemption_notice>,
+    {"gcp-preemption-notice", "DURATION", "", policy<&EvacuatorPolicy::gcp_preemption_notice>,
      "The preemption notice that the VM was created with: 0s or 120s. Without it, the VM is known to have 30s once its "
      "node begins to shut down."},
     {"reboot-sentinel", "FILE", "", set<&Settings::reboot_sentinel>,
@@ -89,7 +89,7 @@ constexpr auto controller_options = std::to_array<Option>({
      "Act only while holding the Lease. Turn it off only for a lone replica."},
     {"leader-election-id", "NAME", "lifeboat", set_lease_name,
      "The Lease's name. The ConfigMap of open hooks is NAME-hooks."},
-    {"stalled-drain-timeout", "DURATION", "10m", policy<&Policy::stalled_drain_timeout>,
+    {"stalled-drain-timeout", "DURATION", "10m", policy<&EvacuatorPolicy::stalled_drain_timeout>,
      "After this long without progress a drain says so, and no longer holds up a repair or counts against --workers. "
      "0s means never."},
     {"history-retention", "DURATION", "7d", set<&Settings::history_retention>,
@@ -97,7 +97,7 @@ constexpr auto controller_options = std::to_array<Option>({
 });
 
 constexpr auto pacing_options = std::to_array<Option>({
-    {"max-concurrent-drains", "NUMBER", "10%", set<&Settings::limits, &Limits::most_in_group>,
+    {"max-concurrent-drains", "NUMBER", "10%", set<&Settings::limits, &Limits::max_in_group>,
      "How many nodes of a group are drained at a time, where the drain can wait: a count, or a percentage, which is "
      "rounded down but at least 1."},
     {"node-group-label", "LIST",
@@ -226,31 +226,32 @@ constexpr auto aws_options = std::to_array<Option>({
 });
 
 constexpr auto notice_options = std::to_array<Option>({
-    {"enable-spot-interruption-draining", "", "true", policy<&Policy::drain_on_spot>, "Drain on a spot interruption."},
-    {"enable-scheduled-event-draining", "", "true", policy<&Policy::drain_on_maintenance>,
+    {"enable-spot-interruption-draining", "", "true", policy<&EvacuatorPolicy::drain_on_spot>,
+     "Drain on a spot interruption."},
+    {"enable-scheduled-event-draining", "", "true", policy<&EvacuatorPolicy::drain_on_maintenance>,
      "Drain before scheduled maintenance."},
-    {"enable-asg-lifecycle-draining", "", "true", policy<&Policy::drain_on_lifecycle>,
+    {"enable-asg-lifecycle-draining", "", "true", policy<&EvacuatorPolicy::drain_on_lifecycle>,
      "Drain when the Auto Scaling group terminates the instance."},
-    {"enable-rebalance-monitoring", "", "false", policy<&Policy::cordon_on_rebalance>,
+    {"enable-rebalance-monitoring", "", "false", policy<&EvacuatorPolicy::cordon_on_rebalance>,
      "Cordon on a rebalance recommendation, which is otherwise only reported."},
-    {"enable-rebalance-draining", "", "false", policy<&Policy::drain_on_rebalance>,
+    {"enable-rebalance-draining", "", "false", policy<&EvacuatorPolicy::drain_on_rebalance>,
      "Drain on a rebalance recommendation."},
-    {"rebalance-expiry", "DURATION", "1h", policy<&Policy::rebalance_expiry>,
+    {"rebalance-expiry", "DURATION", "1h", policy<&EvacuatorPolicy::rebalance_expiry>,
      "How long after a rebalance recommendation the node is restored."},
-    {"rebalance-min-node-age", "DURATION", "0s", policy<&Policy::rebalance_min_node_age>,
+    {"rebalance-min-node-age", "DURATION", "0s", policy<&EvacuatorPolicy::rebalance_min_node_age>,
      "Act on a rebalance recommendation only once the node is this old, so that replacements are not drained in turn."},
-    {"maintenance-lead-time", "DURATION", "1h", policy<&Policy::maintenance_lead_time>,
+    {"maintenance-lead-time", "DURATION", "1h", policy<&EvacuatorPolicy::maintenance_lead_time>,
      "How long before scheduled maintenance the drain starts."},
-    {"maintenance-lead-time-by-code", "LIST", "", policy<&Policy::maintenance_lead_times>,
+    {"maintenance-lead-time-by-code", "LIST", "", policy<&EvacuatorPolicy::maintenance_lead_times>,
      "Lead times for particular events, such as instance-retirement=72h,instance-stop=never. With never, the event "
      "is only reported."},
-    {"node-termination-grace-period", "SECONDS", "120", policy<&Policy::node_termination_grace>,
+    {"node-termination-grace-period", "SECONDS", "120", policy<&EvacuatorPolicy::node_termination_grace>,
      "The time that a drain gets when the node is going away and the notice does not say when. Only if it is given "
      "does it cut a grace period or pass a budget."},
 });
 
 constexpr auto drain_options = std::to_array<Option>({
-    {"cordon-only", "", "false", policy<&Policy::cordon_only>, "Cordon in place of every drain."},
+    {"cordon-only", "", "false", policy<&EvacuatorPolicy::cordon_only>, "Cordon in place of every drain."},
     {"taint-node", "", "false", rule<&DrainRules::taint_node>, "Taint the node as well as cordoning it."},
     {"taint-effect", "EFFECT", "NoSchedule", set_taint_effect,
      "That taint's effect: NoSchedule, PreferNoSchedule or NoExecute. With NoExecute, Kubernetes itself deletes the "
@@ -286,12 +287,12 @@ constexpr auto serving_options = std::to_array<Option>({
 });
 
 constexpr auto placeholder_options = std::to_array<Option>({
-    {"placeholder-image", "IMAGE", "", policy<&Policy::placeholder_image>,
+    {"placeholder-image", "IMAGE", "", policy<&EvacuatorPolicy::placeholder_image>,
      "An image that idles, such as Kubernetes' pause, for placeholders to run. By default they start no container."},
 });
 
 constexpr auto deadline_options = std::to_array<Option>({
-    {"at-deadline", "ACTION", "delete", policy<&Policy::at_deadline>,
+    {"at-deadline", "ACTION", "delete", policy<&EvacuatorPolicy::at_deadline>,
      "What to do with a pod whose eviction is still refused at its last safe moment: delete or wait."},
 });
 

@@ -10,7 +10,7 @@ namespace lifeboat::app {
 
 // Notes when this process is out of touch with the API server, or is not running. It outlasts any one time as the
 // leader, since an outage is just what ends that.
-class OutageWatch : Pinned {
+class OutageWatch : NonCopyable {
  public:
   OutageWatch(kube::Client& client, std::function<bool()> is_in_touch);
 

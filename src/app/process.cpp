@@ -26,9 +26,9 @@ Task<Outcome> interruption(net::EventLoop& loop) {
 
 Task<> race(net::EventLoop& loop, Task<Outcome> task, std::optional<Outcome>& outcome) {
   Signal done(loop);
-  TaskGroup rivals(loop);
-  rivals.spawn(deliver(std::move(task), outcome, done));
-  rivals.spawn(deliver(interruption(loop), outcome, done));
+  TaskGroup other_handlers(loop);
+  other_handlers.spawn(deliver(std::move(task), outcome, done));
+  other_handlers.spawn(deliver(interruption(loop), outcome, done));
   co_await done.wait();
 }
 

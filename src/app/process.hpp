@@ -10,7 +10,7 @@
 namespace lifeboat::app {
 
 // What every command that talks to a cluster starts with.
-struct Process : Pinned {
+struct Process : NonCopyable {
   Process(const Settings& settings, const Environment& environment);
 
   // Runs the task to its end, or to SIGINT or SIGTERM.

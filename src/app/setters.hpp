@@ -25,7 +25,7 @@ template <auto Member>
 constexpr auto of_queue = set<&Settings::queue, Member>;
 
 template <auto Member>
-constexpr auto rule = set<&Settings::policy, &Policy::rules, Member>;
+constexpr auto rule = set<&Settings::policy, &EvacuatorPolicy::rules, Member>;
 
 template <auto Member>
 Result<> rule_unless(Settings& settings, std::string_view text) {

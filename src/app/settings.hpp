@@ -7,11 +7,11 @@
 #include "app/command_settings.hpp"
 #include "clouds/aws/settings.hpp"
 #include "compat/nth/settings.hpp"
+#include "controllers/operator/settings.hpp"
 #include "core/admission/limits.hpp"
 #include "core/model/pod.hpp"
 #include "core/model/policy.hpp"
 #include "kube/config.hpp"
-#include "operator/settings.hpp"
 #include "providers/base/scope.hpp"
 #include "report/webhook_settings.hpp"
 #include "runtime/log.hpp"
@@ -32,7 +32,7 @@ struct Settings {
   report::WebhookSettings webhook;
   kube::ConfigSources kubernetes;
   CommandSettings command;
-  Policy policy;
+  EvacuatorPolicy policy;
   nth::Settings nth;
   Limits limits;
   bool leader_elect = false;
@@ -67,8 +67,8 @@ struct Settings {
   // What was wrong with the settings that a Dialect does without.
   std::vector<std::string> ignored;
 
-  [[nodiscard]] bool ends_machines() const { return repair || drain_on_node_deletion; }
-  [[nodiscard]] bool needs_owners() const { return ends_machines() || maintenance; }
+  [[nodiscard]] bool terminates_machines() const { return repair || drain_on_node_deletion; }
+  [[nodiscard]] bool needs_owners() const { return terminates_machines() || maintenance; }
   [[nodiscard]] bool deals_with_machines() const { return needs_owners() || !machine_api.empty() || status_checks; }
 };
 

@@ -3,16 +3,16 @@
 #include <array>
 
 #include "compat/nth/tagged_counts.hpp"
-#include "engine/detached_pods.hpp"
-#include "engine/placeholder_sweep.hpp"
-#include "operator/operator.hpp"
+#include "controllers/deletions/cleanup.hpp"
+#include "controllers/deletions/machine_deletions.hpp"
+#include "controllers/deletions/node_deletions.hpp"
+#include "controllers/maintenance/maintenance_controller.hpp"
+#include "controllers/operator/operator.hpp"
+#include "controllers/repair/repair_controller.hpp"
+#include "engine/pods/detached_pods.hpp"
+#include "engine/pods/placeholder_sweep.hpp"
 #include "providers/registry/table.hpp"
-#include "sources/deletions/cleanup.hpp"
-#include "sources/deletions/machine_deletions.hpp"
-#include "sources/deletions/node_deletions.hpp"
-#include "sources/maintenance/maintainer.hpp"
 #include "sources/queue/consumer.hpp"
-#include "sources/repair/repairer.hpp"
 #include "sources/status_checks/status_checks.hpp"
 
 namespace lifeboat::app {
@@ -85,7 +85,7 @@ Running start_with_machines(const SourceSetup& setup, bool is_on) {
 
 Running start_maintenance(const SourceSetup& setup, bool is_on) {
   const std::optional<net::Url>& url = setup.settings.prometheus_url;
-  return std::make_shared<maintenance::Maintainer>(
+  return std::make_shared<maintenance::MaintenanceController>(
       setup.services, setup.owners, maintenance::Prometheus{setup.prometheus, url ? url->user_info : ""}, is_on);
 }
 
@@ -110,9 +110,10 @@ constexpr auto entries = std::to_array<SourceEntry>({
     {source_name::machine_deletion, [](const Settings& s) { return !s.machine_api.empty(); }, start_machine_deletions},
     {source_name::node_deletion, [](const Settings& s) { return s.drain_on_node_deletion; },
      start_with_machines<deletions::NodeDeletions>, true},
-    {source_name::repair, [](const Settings& s) { return s.repair; }, start_with_machines<repair::Repairer>, true},
+    {source_name::repair, [](const Settings& s) { return s.repair; }, start_with_machines<repair::RepairController>,
+     true},
     {source_name::maintenance, [](const Settings& s) { return s.maintenance; }, start_maintenance, true},
-    {"", [](const Settings& s) { return s.ends_machines(); }, start_spot_replacements},
+    {"", [](const Settings& s) { return s.terminates_machines(); }, start_spot_replacements},
     {"", [](const Settings& s) { return s.status_checks || s.repair; }, start_status_checks},
     {"", [](const Settings&) { return true; }, start_hook_sweep},
     {"", [](const Settings&) { return true; }, start_detached_pods},

@@ -35,7 +35,7 @@ struct SourceEntry {
 
 std::span<const SourceEntry> controller_sources();
 
-// As Policy::own_sources.
+// As EvacuatorPolicy::own_sources.
 std::set<std::string_view> sources_of(const Settings& settings);
 
 }  // namespace lifeboat::app

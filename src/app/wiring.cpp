@@ -33,7 +33,7 @@ Settings for_daemon(Settings settings) {
     settings.history_retention = 0s;
     // Each message is hidden from the queue's real consumer for as short a time as can be without spinning.
     settings.queue.visibility = 1s;
-    settings.queue.most_polls = 1;
+    settings.queue.max_polls = 1;
   }
   return settings;
 }

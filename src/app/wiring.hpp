@@ -16,7 +16,7 @@ Result<std::unique_ptr<kube::Client>> connect_to_management(Loop& loop, net::Net
                                                             const Environment& environment);
 
 // The parts that engine::Services refers to.
-class EngineParts : Pinned {
+class EngineParts : NonCopyable {
  public:
   // All but `log` must outlive it. `facts` may be null.
   EngineParts(kube::Client& client, kube::Cache<Node>& nodes, const Settings& settings, const Log& log,

@@ -8,9 +8,9 @@
 #include "app/daemons.hpp"
 #include "app/process.hpp"
 #include "app/wiring.hpp"
-#include "cli/cleanup.hpp"
+#include "cli/cleanup/cleanup.hpp"
 #include "cli/context.hpp"
-#include "cli/host_init.hpp"
+#include "cli/signal_reboot/host_init.hpp"
 #include "report/console.hpp"
 #include "runtime/supervise.hpp"
 
@@ -118,8 +118,8 @@ Result<ExitCode> run_command(const app::Settings& settings, const Environment& e
                   .effects = effects,
                   .user = environment.get("USER")};
   auto outcome = process.run(Act(context));
-  if (outcome != ExitCode::Success && context.wind_up) {
-    process.loop.run(context.wind_up());
+  if (outcome != ExitCode::Success && context.shut_down) {
+    process.loop.run(context.shut_down());
   }
   if (outcome != ExitCode::Success && !context.exit_message.empty()) {
     terminal.complain(context.exit_message);

@@ -69,9 +69,9 @@ ManualDrain Context::manual_drain(std::optional<Duration> time_allowed) const {
 }
 
 std::string Context::command_line(std::string_view command, const std::vector<std::string>& nodes) const {
-  constexpr std::size_t most_to_name = 8;
+  constexpr std::size_t max_to_name = 8;
   std::string choice = " " + join(nodes, " ");
-  if (nodes.size() > most_to_name) {
+  if (nodes.size() > max_to_name) {
     choice = settings.selector.empty() ? " THE-SAME-NODES" : flag_if_given("selector", settings.selector);
   }
   return fmt::format("{} {}{}{}", settings.program, command, choice, cluster_flags());
@@ -103,11 +103,11 @@ Task<Result<std::vector<Node>>> chosen_nodes(Context& context) {
 }
 
 Task<Result<json::value>> change_node(kube::Client& client, std::string name, NodeChange next_call) {
-  constexpr int most_calls = 30;
-  constexpr int most_failures = 5;
+  constexpr int max_calls = 30;
+  constexpr int max_failures = 5;
   Backoff pauses(200ms, 2s);
   kube::Call call = store::get_node(name);
-  for (int calls = 0, failures = 0; calls < most_calls; ++calls) {
+  for (int calls = 0, failures = 0; calls < max_calls; ++calls) {
     auto reply = co_await client.call(call);
     if (reply) {
       auto next = next_call(store::decode_node(JsonView(*reply)));
@@ -118,7 +118,7 @@ Task<Result<json::value>> change_node(kube::Client& client, std::string name, No
       continue;
     }
     if (const kube::ApiError& error = reply.error(); error.code != 409 || error.is_refusal()) {
-      if (error.is_refusal() || error.code == 404 || ++failures == most_failures) {
+      if (error.is_refusal() || error.code == 404 || ++failures == max_failures) {
         co_return fail("updating node {}: {}", name, error.text());
       }
       co_await client.loop().sleep(pauses.next(client.loop()));

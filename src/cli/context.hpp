@@ -29,13 +29,13 @@ struct Context {
   const app::Settings& all_settings;
   const Environment& environment;
   net::Network& network;
-  Policy policy;
+  EvacuatorPolicy policy;
   Limits limits;
   engine::Effects& effects;
   std::string user;
   // For a command that is cut short now: what is to be said, and what to put in order first.
   Lines exit_message;
-  std::function<Task<>()> wind_up;
+  std::function<Task<>()> shut_down;
 
   [[nodiscard]] const std::string& given_namespace() const;
   // The given flags that say which cluster, and as whom, for a command that is suggested. A secret is not repeated.

@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "cli/context.hpp"
-#include "cli/drain_view.hpp"
-#include "cli/maintenance_view.hpp"
+#include "cli/drain/drain_view.hpp"
 #include "cli/selector_text.hpp"
+#include "cli/status/maintenance_view.hpp"
 #include "core/report/summary.hpp"
 #include "kube/cache.hpp"
 #include "kube/create.hpp"
@@ -26,7 +26,7 @@ Lines how_to_call_off(const Context& context, std::string state, const Maintenan
   return {prose(std::move(state)), Line{.spans = {{"To call it off: "}, {undo}}}};
 }
 
-class RebootCommand : Pinned {
+class RebootCommand : NonCopyable {
  public:
   RebootCommand(Context& context, Maintenance made)
       : context_(context),
@@ -67,7 +67,7 @@ class RebootCommand : Pinned {
       if (current == nullptr) {
         continue;
       }
-      if (const std::string why = why_hopeless(*current, loop.now() - began); !why.empty()) {
+      if (const std::string why = why_it_cannot_start(*current, loop.now() - began); !why.empty()) {
         co_return co_await give_up(why);
       }
       if (const auto outcome = follow(*current)) {
@@ -78,7 +78,7 @@ class RebootCommand : Pinned {
 
  private:
   // It must not lie in wait, and reboot the nodes on the day that someone puts this right.
-  [[nodiscard]] std::string why_hopeless(const Maintenance& current, Instant::duration age) const {
+  [[nodiscard]] std::string why_it_cannot_start(const Maintenance& current, Instant::duration age) const {
     const json::value document = status_of(current);
     const JsonView status(document);
     const std::string reason = status["reason"].text();
@@ -104,14 +104,14 @@ class RebootCommand : Pinned {
     const bool is_over = phase == "Complete" || (phase == "Halted" && status["underWay"].items().empty());
     const std::string hold =
         status["reason"].exists() && status["underWay"].items().empty() ? status["message"].text() : "";
-    if (is_over || (hold != hold_told_ && !hold.empty())) {
+    if (is_over || (hold != hold_reported_ && !hold.empty())) {
       if (context_.settings.format == app::Format::Json) {
         context_.terminal.print_json(json::object{{"maintenance", current.name}, {"status", document}});
       } else {
         context_.terminal.print(maintenance_lines(current));
       }
     }
-    hold_told_ = hold;
+    hold_reported_ = hold;
     view_.redraw(static_cast<std::size_t>(status["waiting"].integer().value_or(0)), context_.client.now());
     if (!is_over) {
       return std::nullopt;
@@ -155,7 +155,7 @@ class RebootCommand : Pinned {
   Maintenance made_;
   DrainView view_;
   std::map<std::string, std::string_view> phases_;
-  std::string hold_told_;
+  std::string hold_reported_;
   kube::Cache<Maintenance> maintenances_;
   kube::Cache<Node> nodes_;
   kube::Cache<Node>::Subscription subscription_;
@@ -164,8 +164,8 @@ class RebootCommand : Pinned {
 Outcome print_plan(Context& context, std::vector<Node> nodes) {
   std::ranges::sort(nodes, {},
                     [](const Node& node) { return MaintenanceRequest{&node, node.is_control_plane()}.order(); });
-  context.limits = {.most_in_group = {.amount = 100, .percent = true},
-                    .most_in_cluster = std::max(context.settings.max_unavailable.rounded_down(nodes.size()), 1UZ)};
+  context.limits = {.max_in_group = {.amount = 100, .percent = true},
+                    .max_in_cluster = std::max(context.settings.max_unavailable.rounded_down(nodes.size()), 1UZ)};
   co_return co_await print_forecast(context, std::move(nodes), std::nullopt, usual_reboot);
 }
 
@@ -187,7 +187,7 @@ Outcome reboot(Context& context) {
   const Maintenance wanted{.name = kube::random_name("reboot-", context.client.loop()),
                            .selector = *selector,
                            .node_names = settings.nodes,
-                           .steps = {{.kind = RepairStep::Reboot}},
+                           .steps = {{.kind = StepKind::Reboot}},
                            .max_unavailable = settings.max_unavailable,
                            .makes_room = context.policy.rules.make_room,
                            .replaces_first = context.policy.rules.replace_first,

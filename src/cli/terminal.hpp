@@ -7,12 +7,12 @@
 #include "cli/text_layout.hpp"
 #include "runtime/files.hpp"
 #include "runtime/json.hpp"
-#include "runtime/pinned.hpp"
+#include "runtime/non_copyable.hpp"
 
 namespace lifeboat::cli {
 
 // Standard output and error. On a terminal, a live part below all that has been printed is redrawn in place.
-class Terminal : Pinned {
+class Terminal : NonCopyable {
  public:
   explicit Terminal(const Environment& environment);
 

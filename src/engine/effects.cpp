@@ -3,9 +3,9 @@
 namespace lifeboat::engine {
 
 Effects::Effects(kube::Client& client, Log log, bool dry_run) : log_(std::move(log)) {
-  constexpr std::size_t most_remembered = 10'000;
+  constexpr std::size_t max_remembered = 10'000;
   if (dry_run) {
-    withheld_.emplace(most_remembered);
+    withheld_.emplace(max_remembered);
     client.make_read_only();
   }
 }

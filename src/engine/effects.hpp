@@ -12,7 +12,7 @@
 // Should something not ask, the Kubernetes client of a dry run refuses to write.
 namespace lifeboat::engine {
 
-class Effects : Pinned {
+class Effects : NonCopyable {
  public:
   Effects(kube::Client& client, Log log, bool dry_run);
 

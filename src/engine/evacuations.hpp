@@ -6,7 +6,7 @@
 
 #include "core/admission/admission.hpp"
 #include "core/model/ownership.hpp"
-#include "engine/amendment.hpp"
+#include "engine/node/node_mutation.hpp"
 #include "engine/services.hpp"
 #include "kube/cache.hpp"
 #include "kube/catch_up.hpp"
@@ -16,7 +16,7 @@
 namespace lifeboat::engine {
 
 // The cluster's nodes, as the controller's sources see them: a place to put notices, and to learn what came of them.
-class Evacuations : Pinned {
+class Evacuations : NonCopyable {
  public:
   virtual ~Evacuations() = default;
 
@@ -30,7 +30,7 @@ class Evacuations : Pinned {
 
   // Keeps trying to store it, in the same patch as the marks that it leads to, until the Node shows it or is gone.
   // It replaces an unstored amendment with the same key.
-  virtual void amend(const Node& node, std::string key, Amendment amendment) = 0;
+  virtual void mutate(const Node& node, std::string key, NodeMutation mutation) = 0;
   // Runs admission with these repairs in its view. Its answers about drains take effect at once.
   virtual Admissions admit(RepairView repairs) = 0;
   virtual Admissions admit_maintenance(std::vector<MaintenanceLoad> maintenances) = 0;
@@ -42,7 +42,7 @@ class Evacuations : Pinned {
   virtual Task<Result<>> refresh(std::string node_name) = 0;
   // For a decision that rests on all Nodes, or on there being none. It is made when the replica comes to lead.
   virtual kube::CatchUp& catch_up() = 0;
-  virtual void announce(const Node& node, const Announcement& announcement) = 0;
+  virtual void emit_event(const Node& node, const KubeEvent& kube_event) = 0;
 };
 
 }  // namespace lifeboat::engine

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/base/assert.hpp"
-#include "core/report/announcements.hpp"
+#include "core/report/events.hpp"
 #include "core/stages/conditions.hpp"
 #include "runtime/supervise.hpp"
 #include "store/node_patch.hpp"
@@ -42,8 +42,8 @@ Fleet::Fleet(const Services& services, Log log, Limits limits)
     on_node_change(node);
     for (const Notice& notice : node.notices) {
       if (const Hold* hold = notice.is_active() && notice.hold ? &*notice.hold : nullptr;
-          hold != nullptr && hold->aftermath && nodes().find(hold->aftermath->node_name) == nullptr) {
-        aftermaths_.add(*hold->aftermath);
+          hold != nullptr && hold->settling_drain && nodes().find(hold->settling_drain->node_name) == nullptr) {
+        settling_drains_.add(*hold->settling_drain);
       }
     }
   }
@@ -67,7 +67,7 @@ Task<Result<>> Fleet::refresh(std::string node_name) {
   if (!node) {
     co_return fail("reading the Node: {}", node.error().text());
   }
-  services_.nodes.absorb(JsonView(*node));
+  services_.nodes.update_from_response(JsonView(*node));
   co_return {};
 }
 
@@ -81,12 +81,12 @@ DrainState Fleet::drain_state(const std::string& node_name) const {
   return drain_state;
 }
 
-void Fleet::amend(const Node& node, std::string key, Amendment amendment) {
-  evacuator_for(node).amend(std::move(key), std::move(amendment));
+void Fleet::mutate(const Node& node, std::string key, NodeMutation mutation) {
+  evacuator_for(node).mutate(std::move(key), std::move(mutation));
 }
 
-void Fleet::announce(const Node& node, const Announcement& announcement) {
-  services_.reporter.announce(log_.with("node_name", node.name), node, announcement);
+void Fleet::emit_event(const Node& node, const KubeEvent& kube_event) {
+  services_.reporter.emit_event(log_.with("node_name", node.name), node, kube_event);
 }
 
 void Fleet::describe(const Node& node, Evacuation& evacuation) const {
@@ -95,7 +95,7 @@ void Fleet::describe(const Node& node, Evacuation& evacuation) const {
   }
   const auto tracked = tracked_.find(node.name);
   if (tracked != tracked_.end() && tracked->second.node_uid == node.uid && evacuation.fate.empty()) {
-    evacuation.account.add(tracked->second.evacuator->hurt());
+    evacuation.history.add(tracked->second.evacuator->hurt());
   }
 }
 
@@ -106,7 +106,7 @@ Evacuator& Fleet::evacuator_for(const Node& node) {
     tracked.evacuator = std::make_unique<Evacuator>(services_, node.name, log_.with("node_name", node.name),
                                                     Mode{.paced = true, .is_starting = is_starting_},
                                                     [this, name = node.name] { on_planned(name); });
-    tracked.evacuator->always_amend(add_notice_from_terminating_condition);
+    tracked.evacuator->always_mutate(add_notice_from_terminating_condition);
   }
   return *tracked.evacuator;
 }
@@ -116,7 +116,7 @@ void Fleet::on_node_change(const Node& changed) {
   by_machine_.set(changed.name, node != nullptr ? machine_key(node->provider_id) : "");
   const auto tracked = tracked_.find(changed.name);
   if (tracked != tracked_.end() && (node == nullptr || node->uid != tracked->second.node_uid)) {
-    aftermaths_.add(aftermath_of(changed, *tracked->second.evacuator));
+    settling_drains_.add(settling_drain_of(changed, *tracked->second.evacuator));
     // What was meant for a Node is not for its namesake. The caller can be one of the evacuator's own tasks.
     tracked->second.evacuator->post_held_webhooks();
     services_.loop.defer_delete(std::move(tracked->second.evacuator));
@@ -165,7 +165,7 @@ Task<> Fleet::run() {
       admitted_at = loop.now();
       admit({});
     }
-    if (someone_waits_ && !catch_up_.has_reached()) {
+    if (someone_waits_ && !catch_up_.is_fresh()) {
       co_await catch_up_.reach();
       admission_due_ = true;
       continue;
@@ -175,8 +175,8 @@ Task<> Fleet::run() {
 }
 
 Admissions Fleet::admit_all(FleetView view) {
-  Moment moment(services_.client.now());
-  view.pauses = pauses_->standing(moment);
+  RequeueClock clock(services_.client.now());
+  view.pauses = pauses_->standing(clock);
   if (!add_drains(view)) {
     view.drains.clear();
   }
@@ -189,7 +189,7 @@ Admissions Fleet::admit_all(FleetView view) {
     hold_back(name, hold);
     is_settling_awaited = is_settling_awaited || hold.reason == HoldReason::Settling;
   }
-  aftermaths_.set_awaited(is_settling_awaited);
+  settling_drains_.set_awaited(is_settling_awaited);
   for (const auto& [name, tracked] : tracked_) {
     tracked.evacuator->set_awaited(is_settling_awaited && tracked.drain_state && tracked.drain_state->is_settling);
   }
@@ -217,14 +217,14 @@ bool Fleet::add_drains(FleetView& view) {
       machine.unread = unread;
     }
     if (state->is_settling && state->phase != DrainState::Phase::Draining) {
-      view.settling.push_back(aftermath_of(*node, *tracked.evacuator));
+      view.settling.push_back(settling_drain_of(*node, *tracked.evacuator));
     }
   }
-  std::ranges::move(aftermaths_.all(), std::back_inserter(view.settling));
+  std::ranges::move(settling_drains_.all(), std::back_inserter(view.settling));
 
   // The last leader's drains hold their slots, and a standby's watch may not have shown them.
   const Platforms* platforms = services_.caches.platforms;
-  if (!catch_up_.has_reached() || pauses_->is_awaited() || rules_->is_awaited() ||
+  if (!catch_up_.is_fresh() || pauses_->is_awaited() || rules_->is_awaited() ||
       (platforms != nullptr && platforms->is_awaited())) {
     return false;
   }
@@ -238,7 +238,7 @@ bool Fleet::add_drains(FleetView& view) {
   return true;
 }
 
-Aftermath Fleet::aftermath_of(const Node& node, const Evacuator& evacuator) const {
+SettlingDrain Fleet::settling_drain_of(const Node& node, const Evacuator& evacuator) const {
   const MachineFacts machine = facts_of(node);
   return {.node_name = node.name,
           .group = group_of(node, limits_, machine),
@@ -246,9 +246,9 @@ Aftermath Fleet::aftermath_of(const Node& node, const Evacuator& evacuator) cons
           .settling = evacuator.settling()};
 }
 
-void Fleet::on_aftermath_change(const Aftermath& changed) {
+void Fleet::on_settling_drain_change(const SettlingDrain& changed) {
   if (changed.settling.has_timed_out) {
-    announce({.name = changed.node_name}, announce_unsettled(changed.settling));
+    emit_event({.name = changed.node_name}, unsettled_event(changed.settling));
   }
   admit_soon();
 }
@@ -278,7 +278,7 @@ void Fleet::hold_back(const std::string& name, const Hold& hold) {
     return;
   }
   if (!tracked.hold || tracked.hold->reason != hold.reason) {
-    tracked.evacuator->announce(announce_hold(hold));
+    tracked.evacuator->emit_event(hold_event(hold));
   }
   tracked.hold = hold;
   tracked.evacuator->hold(hold);

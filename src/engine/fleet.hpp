@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "core/report/evacuation.hpp"
-#include "engine/aftermaths.hpp"
-#include "engine/drain_rule_watch.hpp"
 #include "engine/evacuations.hpp"
-#include "engine/evacuator.hpp"
-#include "engine/pause_watch.hpp"
+#include "engine/node/evacuator.hpp"
+#include "engine/pods/settling_tracker.hpp"
+#include "engine/watches/drain_rule_watch.hpp"
+#include "engine/watches/pause_watch.hpp"
 #include "runtime/index.hpp"
 
 namespace lifeboat::engine {
@@ -29,7 +29,7 @@ class Fleet final : public Evacuations {
   [[nodiscard]] Listeners<Node>::Subscription subscribe(Listeners<Node>::Listener listener) override {
     return listeners_.subscribe(std::move(listener));
   }
-  void amend(const Node& node, std::string key, Amendment amendment) override;
+  void mutate(const Node& node, std::string key, NodeMutation mutation) override;
   Admissions admit(RepairView repairs) override { return admit_all({.repairs = std::move(repairs)}); }
   Admissions admit_maintenance(std::vector<MaintenanceLoad> maintenances) override {
     return admit_all({.maintenances = std::move(maintenances)});
@@ -38,7 +38,7 @@ class Fleet final : public Evacuations {
   void note_power(const Node& node, Power power) override { evacuator_for(node).note_power(power); }
   Task<Result<>> refresh(std::string node_name) override;
   kube::CatchUp& catch_up() override { return catch_up_; }
-  void announce(const Node& node, const Announcement& announcement) override;
+  void emit_event(const Node& node, const KubeEvent& kube_event) override;
   // Adds the group that its Machine names, and the pods that were hurt since the last write.
   void describe(const Node& node, Evacuation& evacuation) const;
 
@@ -58,8 +58,8 @@ class Fleet final : public Evacuations {
   void admit_soon();
   Admissions admit_all(FleetView view);
   bool add_drains(FleetView& view);
-  [[nodiscard]] Aftermath aftermath_of(const Node& node, const Evacuator& evacuator) const;
-  void on_aftermath_change(const Aftermath& changed);
+  [[nodiscard]] SettlingDrain settling_drain_of(const Node& node, const Evacuator& evacuator) const;
+  void on_settling_drain_change(const SettlingDrain& changed);
   [[nodiscard]] MachineFacts facts_of(const Node& node) const;
   void hold_back(const std::string& name, const Hold& hold);
 
@@ -70,7 +70,8 @@ class Fleet final : public Evacuations {
   kube::CatchUp catch_up_;
   std::shared_ptr<PauseWatch> pauses_ = services_.caches.pauses();
   std::shared_ptr<DrainRuleWatch> rules_ = services_.caches.drain_rules();
-  Aftermaths aftermaths_{services_, [this](const Aftermath& changed) { on_aftermath_change(changed); }};
+  SettlingTracker settling_drains_{services_,
+                                   [this](const SettlingDrain& changed) { on_settling_drain_change(changed); }};
   Index by_machine_;
   Listeners<Node> listeners_;
   Signal work_due_;

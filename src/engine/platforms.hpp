@@ -3,14 +3,14 @@
 #include <optional>
 #include <vector>
 
-#include "core/model/guidance.hpp"
+#include "core/model/constraints.hpp"
 #include "core/model/node.hpp"
-#include "runtime/pinned.hpp"
+#include "runtime/non_copyable.hpp"
 
 namespace lifeboat::engine {
 
 // What the platforms that own machines say about draining their nodes. Only a controller has it.
-class Platforms : Pinned {
+class Platforms : NonCopyable {
  public:
   virtual ~Platforms() = default;
 

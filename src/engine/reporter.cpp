@@ -2,19 +2,18 @@
 
 namespace lifeboat::engine {
 
-void Reporter::announce(const Log& log, const Node& node, const Announcement& announcement) {
-  log.write(announcement.warning ? Level::Warning : Level::Info, announcement.message,
-            announcement.reason.empty() ? Fields{} : Fields{{"reason", announcement.reason}});
+void Reporter::emit_event(const Log& log, const Node& node, const KubeEvent& kube_event) {
+  log.write(kube_event.warning ? Level::Warning : Level::Info, kube_event.message,
+            kube_event.reason.empty() ? Fields{} : Fields{{"reason", kube_event.reason}});
   // kubectl describe also finds Events that give the name in place of the UID.
-  record({.kind = "Node", .name = node.name, .uid = node.uid.empty() ? node.name : node.uid}, announcement);
+  record({.kind = "Node", .name = node.name, .uid = node.uid.empty() ? node.name : node.uid}, kube_event);
 }
 
-void Reporter::record(const kube::ObjectReference& object, const Announcement& announcement,
-                      kube::Annotations annotations) {
-  if (!announcement.reason.empty() && object.kind != "Pod") {  // A pod's Event repeats its node's.
-    metrics_.add(metric::events, {announcement.reason});
+void Reporter::record(const kube::ObjectReference& object, const KubeEvent& kube_event, kube::Annotations annotations) {
+  if (!kube_event.reason.empty() && object.kind != "Pod") {  // A pod's Event repeats its node's.
+    metrics_.add(metric::events, {kube_event.reason});
   }
-  events_.record(object, announcement, std::move(annotations));
+  events_.record(object, kube_event, std::move(annotations));
 }
 
 void Reporter::source_failed(std::string_view source, std::string_view /*item*/) {

@@ -11,17 +11,16 @@
 // that tool's users have alerts on its words, so a subclass says those too, and nothing else needs to know.
 namespace lifeboat::engine {
 
-class Reporter : Pinned {
+class Reporter : NonCopyable {
  public:
   Reporter(kube::Client& client, const Log& log, kube::EventSource source, bool posts_events)
       : metrics_(client.metrics()), events_(client, log, std::move(source), posts_events) {}
   virtual ~Reporter() = default;
 
   // `log` has the node's name among its fields.
-  virtual void announce(const Log& log, const Node& node, const Announcement& announcement);
+  virtual void emit_event(const Log& log, const Node& node, const KubeEvent& kube_event);
   // An Event on some other object, which the caller has logged.
-  void record(const kube::ObjectReference& object, const Announcement& announcement,
-              kube::Annotations annotations = {});
+  void record(const kube::ObjectReference& object, const KubeEvent& kube_event, kube::Annotations annotations = {});
   // For a process that is about to exit. It does not wait long.
   Task<> flush() { return events_.flush(); }
 

@@ -4,7 +4,7 @@
 #include "core/model/policy.hpp"
 #include "engine/effects.hpp"
 #include "engine/reporter.hpp"
-#include "engine/shared_caches.hpp"
+#include "engine/watches/shared_caches.hpp"
 
 namespace lifeboat::engine {
 
@@ -16,7 +16,7 @@ struct Services {
   Effects& effects;
   kube::Cache<Node>& nodes;
   SharedCaches& caches;
-  const Policy& policy;
+  const EvacuatorPolicy& policy;
   WebhookSender webhook_sender;  // Empty if nobody is to be told.
 };
 

@@ -40,7 +40,7 @@ class Cache final : Reflector::Store {
   // A decision that the objects may forbid waits while it is not current. Nobody is told when that begins or ends.
   [[nodiscard]] bool is_current() const { return is_ready() && reflector_.is_current(); }
   // Why it is not, once that has lasted. A first list that is only slow has no such reason.
-  [[nodiscard]] std::string trouble() const {
+  [[nodiscard]] std::string read_error() const {
     const Result<> in_touch = health();
     if (!in_touch) {
       return in_touch.error().message;
@@ -48,7 +48,7 @@ class Cache final : Reflector::Store {
     return is_ready() ? reflector_.why_outdated() : "";
   }
   // It is not current, and worth waiting for.
-  [[nodiscard]] bool is_awaited() const { return !is_current() && trouble().empty(); }
+  [[nodiscard]] bool is_awaited() const { return !is_current() && read_error().empty(); }
   [[nodiscard]] const Items& items() const { return items_; }
   [[nodiscard]] Reflector::Interest poll_every(Duration interval) { return reflector_.poll_every(interval); }
   [[nodiscard]] const T* find(std::string_view key) const {
@@ -62,7 +62,7 @@ class Cache final : Reflector::Store {
   }
 
   // Takes in an object that a call returned, so that the next decision need not wait for the watch.
-  void absorb(JsonView object) {
+  void update_from_response(JsonView object) {
     if (items_.contains(key_of(object))) {
       take_ahead(object);
     }

@@ -24,7 +24,7 @@ CatchUp::CatchUp(Loop& loop, const Log& log, List list)
   tasks_.spawn(run());
 }
 
-bool CatchUp::has_reached(Instant instant) {
+bool CatchUp::is_fresh(Instant instant) {
   if (reached_ >= instant) {
     return true;
   }
@@ -34,7 +34,7 @@ bool CatchUp::has_reached(Instant instant) {
 }
 
 Task<> CatchUp::reach(Instant instant) {
-  while (!has_reached(instant)) {
+  while (!is_fresh(instant)) {
     co_await listed_.wait();
   }
 }

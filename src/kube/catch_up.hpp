@@ -12,7 +12,7 @@ namespace lifeboat::kube {
 // A watch can be far behind with no sign of it. A write finds that out, by its resourceVersion, but a decision that
 // rests on what is missing does not: that an instance has no Node, or that no other node is being drained. Those wait
 // for this, which checks the cache against a list.
-class CatchUp : Pinned {
+class CatchUp : NonCopyable {
  public:
   using List = std::function<Task<ApiResult<>>()>;
 
@@ -20,7 +20,7 @@ class CatchUp : Pinned {
 
   // Whether the cache has all that the server had at that instant, or by default when this was made. If not, it is
   // seen to.
-  bool has_reached(Instant instant = {});
+  bool is_fresh(Instant instant = {});
   Task<> reach(Instant instant = {});
 
  private:

@@ -46,7 +46,7 @@ Client::Client(Loop& loop, net::Network& network, Config config)
       config_(std::move(config)),
       credentials_(loop, network, config_.user),
       clock_(loop, config_.is_for_command),
-      gate_(loop),
+      queue_(loop),
       tasks_(loop) {}
 
 Result<std::unique_ptr<Client>> Client::create(Loop& loop, net::Network& network, Config config) {
@@ -173,7 +173,7 @@ Task<ApiResult<net::Response>> Client::send(Lane lane, net::Request request) {
   co_return std::unexpected(std::move(error));
 }
 
-Task<ApiResult<net::Response>> Client::send_in_turn(net::Request request, Gate::Turn& turn) {
+Task<ApiResult<net::Response>> Client::send_in_turn(net::Request request, RequestQueue::Turn& turn) {
   co_await turn.wait();
   request.timeout = turn.is_slow() ? std::max(request.timeout, longest_timeout) : request.timeout;
   request.timeout = config_.request_timeout > 0s ? config_.request_timeout : request.timeout;
@@ -191,17 +191,17 @@ Task<ApiResult<net::Response>> Client::send_in_turn(net::Request request, Gate::
 }
 
 Task<ApiResult<json::value>> Client::call(Call call) {
-  Gate::Turn turn(gate_, class_of(call.method, call.path), call.priority);
+  RequestQueue::Turn turn(queue_, class_of(call.method, call.path), call.priority);
   co_await turn.wait();
   co_return co_await this->call(std::move(call), turn);
 }
 
-Task<ApiResult<json::value>> Client::call(Call call, Gate::Turn& turn) {
+Task<ApiResult<json::value>> Client::call(Call call, RequestQueue::Turn& turn) {
   co_return document_of(co_await send_in_turn(request_of(std::move(call)), turn));
 }
 
 Task<ApiResult<>> Client::call_in_pieces(Call call, BodySink on_body) {
-  Gate::Turn turn(gate_, class_of(call.method, call.path), call.priority);
+  RequestQueue::Turn turn(queue_, class_of(call.method, call.path), call.priority);
   net::Request request = request_of(std::move(call));
   request.on_body = std::move(on_body);
   const auto response = co_await send_in_turn(std::move(request), turn);

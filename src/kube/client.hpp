@@ -8,7 +8,7 @@
 #include "kube/api_error.hpp"
 #include "kube/cluster_clock.hpp"
 #include "kube/credentials.hpp"
-#include "kube/gate.hpp"
+#include "kube/request_queue.hpp"
 #include "runtime/metrics.hpp"
 #include "runtime/task_group.hpp"
 
@@ -41,7 +41,7 @@ struct Call {
 using BodySink = std::function<Result<>(std::string_view)>;
 
 // Single requests to the API server. Whether and when to try again is the caller's decision.
-class Client : Pinned {
+class Client : NonCopyable {
  public:
   // Fails on credentials that cannot be used. Does not connect.
   static Result<std::unique_ptr<Client>> create(Loop& loop, net::Network& network, Config config);
@@ -49,14 +49,14 @@ class Client : Pinned {
 
   Task<ApiResult<json::value>> call(Call call);
   // For a call that is best written at the last moment: wait for a turn, then make the call in it.
-  [[nodiscard]] Gate& gate() { return gate_; }
-  Task<ApiResult<json::value>> call(Call call, Gate::Turn& turn);
+  [[nodiscard]] RequestQueue& gate() { return queue_; }
+  Task<ApiResult<json::value>> call(Call call, RequestQueue::Turn& turn);
   // For a reply that is too large to hold.
   Task<ApiResult<>> call_in_pieces(Call call, BodySink on_body);
 
   // On a connection of its own, ahead of every queue and past the fence.
   Task<ApiResult<json::value>> call_for_lease(Call call);
-  void limit_rate(std::size_t per_second, std::size_t burst) { gate_.limit_rate(per_second, burst); }
+  void limit_rate(std::size_t per_second, std::size_t burst) { queue_.limit_rate(per_second, burst); }
   // Writes fail unless `may_act`. A process that was frozen can wake with work due before it learns that its Lease
   // has run out.
   void fence(std::function<bool()> may_act) { may_act_ = std::move(may_act); }
@@ -85,7 +85,7 @@ class Client : Pinned {
   [[nodiscard]] bool may_write_to(std::string_view target) const;
   Task<Result<net::Response>> send_as(Identity identity, Lane lane, net::Request request);
   Task<ApiResult<net::Response>> send(Lane lane, net::Request request);
-  Task<ApiResult<net::Response>> send_in_turn(net::Request request, Gate::Turn& turn);
+  Task<ApiResult<net::Response>> send_in_turn(net::Request request, RequestQueue::Turn& turn);
   Task<> follow_disputed_date();
   Task<> check_date(const net::Response& response, Instant sent, net::HttpClient& http, net::Headers headers);
 
@@ -94,7 +94,7 @@ class Client : Pinned {
   Config config_;
   Credentials credentials_;
   ClusterClock clock_;
-  Gate gate_;
+  RequestQueue queue_;
   std::array<std::shared_ptr<net::HttpClient>, 3> lanes_;
   std::function<bool()> may_act_;
   bool is_read_only_ = false;

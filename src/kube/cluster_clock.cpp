@@ -8,7 +8,7 @@ namespace {
 // How long the API server must keep to a time for that to count with no second clock.
 constexpr Duration time_to_believe_server = 1min;
 // Drift is corrected long before it comes to this, so a larger difference is a jump.
-constexpr Duration most_drift = 30s;
+constexpr Duration max_drift = 30s;
 constexpr Duration usual_age_of_third_clock = 5min;
 
 }  // namespace
@@ -48,7 +48,7 @@ bool ClusterClock::host_sides_with_server() const {
 
 bool ClusterClock::is_disputed() const {
   return dissenters_ == replies_to_agree &&
-         (!is_confirmed_ || host_sides_with_server() || std::chrono::abs(time_by(dissent_) - now()) <= most_drift);
+         (!is_confirmed_ || host_sides_with_server() || std::chrono::abs(time_by(dissent_) - now()) <= max_drift);
 }
 
 void ClusterClock::weigh_dissent() {

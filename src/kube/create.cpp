@@ -9,12 +9,12 @@ std::string random_name(std::string_view prefix, Loop& loop) {
 }
 
 Task<ApiResult<json::value>> create_once(Client& client, std::string collection_path, json::object object) {
-  constexpr int most_attempts = 5;
+  constexpr int max_attempts = 5;
   const std::string name = JsonView(object["metadata"])["name"].text();
   const Call creation{.method = "POST", .path = collection_path, .body = to_json(object)};
   std::optional<ApiError> unanswered;
   Backoff pauses(200ms, 2s);
-  for (int attempt = 1; attempt <= most_attempts; ++attempt) {
+  for (int attempt = 1; attempt <= max_attempts; ++attempt) {
     auto reply = co_await client.call(creation);
     if (!reply && reply.error().code == 409 && unanswered) {
       reply = co_await client.call({.path = collection_path + "/" + net::url_encode(name)});

@@ -24,7 +24,7 @@ Result<Identity> read_identity(const User& user);
 
 // Keeps an Identity fresh: files are read again each minute, and an exec plugin or an issuer is asked when
 // its answer expires.
-class Credentials : Pinned {
+class Credentials : NonCopyable {
  public:
   Credentials(Loop& loop, net::Network& network, User user)
       : loop_(loop), network_(network), user_(std::move(user)), refreshed_(loop) {}

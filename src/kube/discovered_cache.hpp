@@ -21,7 +21,7 @@ struct DiscoveredQuery {
 
 // A Cache of a resource that the cluster need not have. Without it, there are no items.
 template <class T>
-class DiscoveredCache : Pinned {
+class DiscoveredCache : NonCopyable {
  public:
   DiscoveredCache(Client& client, const Log& log, DiscoveredQuery query, T (*decode)(JsonView))
       : client_(client),
@@ -34,25 +34,25 @@ class DiscoveredCache : Pinned {
   [[nodiscard]] std::optional<Served> served() const { return discovery_.served(); }
   [[nodiscard]] bool is_ready() const { return cache_ && cache_->is_ready(); }
   // Whether it has been read, or is known to be absent or forbidden.
-  [[nodiscard]] bool is_settled() const {
+  [[nodiscard]] bool has_synced() const {
     return cache_ ? cache_->state() != CacheState::Loading : discovery_.has_answer();
   }
   [[nodiscard]] bool is_forbidden() const { return cache_ && cache_->state() == CacheState::Forbidden; }
   // Why it has not been read, or is no longer current. Nobody is told when that begins or ends.
-  [[nodiscard]] std::string trouble() const {
+  [[nodiscard]] std::string read_error() const {
     if (!cache_) {
-      return discovery_.has_answer() || discovery_.trouble().empty()
+      return discovery_.has_answer() || discovery_.read_error().empty()
                  ? ""
-                 : fmt::format("{} cannot be read: {}", query_.what, discovery_.trouble());
+                 : fmt::format("{} cannot be read: {}", query_.what, discovery_.read_error());
     }
     if (is_forbidden()) {
       return query_.may_be_forbidden ? "" : "Lifeboat may not list " + query_.resource.text();
     }
-    return cache_->trouble();
+    return cache_->read_error();
   }
   // It is not current, and worth waiting for.
   [[nodiscard]] bool is_awaited() const {
-    return cache_ ? !is_forbidden() && cache_->is_awaited() : !is_settled() && trouble().empty();
+    return cache_ ? !is_forbidden() && cache_->is_awaited() : !has_synced() && read_error().empty();
   }
 
   [[nodiscard]] const Cache<T>::Items& items() const {
@@ -64,9 +64,9 @@ class DiscoveredCache : Pinned {
   [[nodiscard]] Listeners<T>::Subscription subscribe(Listeners<T>::Listener listener) {
     return listeners_.subscribe(std::move(listener));
   }
-  void absorb(JsonView object) {
+  void update_from_response(JsonView object) {
     if (cache_) {
-      cache_->absorb(object);
+      cache_->update_from_response(object);
     }
   }
   // For a decision that a watch which lags unseen must not make.
@@ -82,7 +82,7 @@ class DiscoveredCache : Pinned {
     }
     co_return listed;
   }
-  void look_again() { discovery_.look_again(); }
+  void rediscover() { discovery_.rediscover(); }
 
  private:
   void follow(const std::optional<Served>& served) {

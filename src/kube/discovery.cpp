@@ -41,7 +41,7 @@ Discovery::Discovery(Client& client, const Log& log, Resource resource, Pace pac
       pace_(pace),
       on_change_(std::move(on_change)),
       failures_(client.loop(), log, "find the API of " + resource_.text()),
-      look_again_(client.loop()),
+      requeue_time_(client.loop()),
       confirm_(client.loop()),
       tasks_(client.loop()) {
   tasks_.spawn(run());
@@ -51,20 +51,20 @@ Task<> Discovery::run() {
   Loop& loop = client_.loop();
   for (Backoff pauses(500ms, 10s);;) {
     const auto served = co_await discover(client_, resource_);
-    trouble_ = served ? "" : served.error().text();
+    problem_ = served ? "" : served.error().text();
     if (served && (!answer_ || *answer_ != *served)) {
       answer_.emplace(*served);
       on_change_(*served);
     }
     if (!served || (!*served && pace_.is_expected)) {
-      failures_.report(served ? "the cluster does not have it" : trouble_);
+      failures_.report(served ? "the cluster does not have it" : problem_);
       co_await loop.sleep(pauses.next(loop));
       continue;
     }
     failures_.resolve();
     pauses.reset();
     const Instant looked = loop.now();
-    co_await (*served ? confirm_.wait_for(interval_while_served) : look_again_.wait_for(pace_.while_absent));
+    co_await (*served ? confirm_.wait_for(interval_while_served) : requeue_time_.wait_for(pace_.while_absent));
     co_await loop.sleep_until(looked + shortest_interval);
   }
 }

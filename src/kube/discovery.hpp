@@ -33,7 +33,7 @@ struct Served {
 Task<ApiResult<std::optional<Served>>> discover(Client& client, Resource resource);
 
 // Keeps asking, and tells of the first answer and of each that differs.
-class Discovery : Pinned {
+class Discovery : NonCopyable {
  public:
   struct Pace {
     bool is_expected = false;  // Its absence is a fault.
@@ -47,9 +47,9 @@ class Discovery : Pinned {
   [[nodiscard]] bool has_answer() const { return answer_.has_value(); }
   [[nodiscard]] std::optional<Served> served() const { return answer_.value_or(std::nullopt); }
   // Why there has been no answer, once a call has failed.
-  [[nodiscard]] const std::string& trouble() const { return trouble_; }
+  [[nodiscard]] const std::string& read_error() const { return problem_; }
   // It may have been installed since.
-  void look_again() { look_again_.notify(); }
+  void rediscover() { requeue_time_.notify(); }
   // It may have been removed since.
   void confirm() { confirm_.notify(); }
 
@@ -61,9 +61,9 @@ class Discovery : Pinned {
   Pace pace_;
   Listener on_change_;
   std::optional<std::optional<Served>> answer_;
-  std::string trouble_;
+  std::string problem_;
   FailureLog failures_;
-  Signal look_again_;
+  Signal requeue_time_;
   Signal confirm_;
   TaskGroup tasks_;
 };

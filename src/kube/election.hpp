@@ -12,7 +12,7 @@
 namespace lifeboat::kube {
 
 // Competes for a Lease for as long as it exists. Losing it is not fatal: the replica stands by again.
-class Election : Pinned {
+class Election : NonCopyable {
  public:
   struct Options {
     std::string namespace_name;

@@ -7,8 +7,8 @@
 namespace lifeboat::kube {
 namespace {
 
-constexpr std::size_t most_queued = 4096;
-constexpr int most_attempts = 20;
+constexpr std::size_t max_queued = 4096;
+constexpr int max_attempts = 20;
 
 // Short enough to leave room for a suffix, and still a valid name.
 std::string name_prefix(const std::string& object_name) {
@@ -25,11 +25,11 @@ EventRecorder::EventRecorder(Client& client, const Log& log, EventSource source,
       enabled_(enabled),
       tasks_(client.loop()) {}
 
-void EventRecorder::record(const ObjectReference& object, const Announcement& announcement, Annotations annotations) {
-  if (!enabled_ || announcement.reason.empty()) {
+void EventRecorder::record(const ObjectReference& object, const KubeEvent& kube_event, Annotations annotations) {
+  if (!enabled_ || kube_event.reason.empty()) {
     return;
   }
-  if (queue_.size() >= most_queued) {
+  if (queue_.size() >= max_queued) {
     failures_.report("too many are waiting, so new ones are dropped");
     return;
   }
@@ -50,9 +50,9 @@ void EventRecorder::record(const ObjectReference& object, const Announcement& an
                                                      {"namespace", object.namespace_name},
                                                      {"name", object.name},
                                                      {"uid", object.uid}}},
-                     {"type", announcement.warning ? "Warning" : "Normal"},
-                     {"reason", announcement.reason},
-                     {"message", excerpt(announcement.message, 1024)},
+                     {"type", kube_event.warning ? "Warning" : "Normal"},
+                     {"reason", kube_event.reason},
+                     {"message", excerpt(kube_event.message, 1024)},
                      {"source", json::object{{"component", source_.component}, {"host", source_.host}}},
                      {"firstTimestamp", format_whole_seconds(now)},
                      {"lastTimestamp", format_whole_seconds(now)},
@@ -98,7 +98,7 @@ Task<> EventRecorder::post_queued() {
   co_await await_late_annotations();
   for (; !queue_.empty(); queue_.pop_front()) {
     Backoff pauses(500ms, 8s);
-    for (int attempt = 0; attempt < most_attempts; ++attempt) {
+    for (int attempt = 0; attempt < max_attempts; ++attempt) {
       const auto posted = co_await client_.call(creation_of(queue_.front()));
       if (posted || posted.error().code == 409) {  // An earlier attempt did arrive.
         failures_.resolve();

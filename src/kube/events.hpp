@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "core/base/announcement.hpp"
+#include "core/base/kube_event.hpp"
 #include "kube/client.hpp"
 #include "runtime/log.hpp"
 #include "runtime/task_group.hpp"
@@ -33,11 +33,11 @@ struct EventSource {
 };
 
 // Posts Events in the background, after everything more urgent. They are a courtesy: too many are dropped.
-class EventRecorder : Pinned {
+class EventRecorder : NonCopyable {
  public:
   EventRecorder(Client& client, const Log& log, EventSource source, bool enabled);
 
-  void record(const ObjectReference& object, const Announcement& announcement, Annotations annotations = {});
+  void record(const ObjectReference& object, const KubeEvent& kube_event, Annotations annotations = {});
   // For a process that is about to exit. It does not wait long.
   Task<> flush();
 

@@ -75,14 +75,14 @@ Result<net::Endpoint> read_cluster(const Section& cluster, const ConfigSources& 
   return endpoint;
 }
 
-struct Surroundings {
+struct Dependencies {
   const Section& cluster;
   const net::Endpoint& endpoint;
   const ConfigSources& flags;
   const Environment& environment;
 };
 
-std::string exec_info(const Section& exec, const Surroundings& around, bool is_interactive) {
+std::string exec_info(const Section& exec, const Dependencies& around, bool is_interactive) {
   json::object spec{{"interactive", is_interactive}};
   if (const net::Endpoint& endpoint = around.endpoint; exec["provideClusterInfo"].flag()) {
     json::object cluster{{"server", endpoint.url.origin() + endpoint.url.path},
@@ -97,7 +97,7 @@ std::string exec_info(const Section& exec, const Surroundings& around, bool is_i
   return to_json(json::object{{"apiVersion", exec["apiVersion"].text()}, {"kind", "ExecCredential"}, {"spec", spec}});
 }
 
-ExecPlugin read_exec(const Section& exec, const Surroundings& around) {
+ExecPlugin read_exec(const Section& exec, const Dependencies& around) {
   using enum net::Attendance;
   const Section program = exec["command"];
   const std::string mode = exec["interactiveMode"].text();
@@ -145,7 +145,7 @@ Oidc read_oidc(const Section& provider, const Environment& environment) {
           .environment = environment};
 }
 
-User read_user(const Section& entry, const Surroundings& around) {
+User read_user(const Section& entry, const Dependencies& around) {
   const ConfigSources& flags = around.flags;
   User user{.token = given_or(flags.token, std::string(trim(entry["token"].text()))),
             .token_file = flags.token.empty() ? entry["tokenFile"].path() : "",

@@ -6,9 +6,9 @@ namespace lifeboat::kube {
 
 Task<ApiResult<std::string>> list_objects(Client& client, std::string path, std::string filter, bool from_cache,
                                           std::function<void(JsonView)> take, int page_size) {
-  constexpr int most_pages = 10'000;
+  constexpr int max_pages = 10'000;
   std::string position = from_cache ? "&resourceVersion=0" : "";
-  for (int page = 0; page < most_pages; ++page) {
+  for (int page = 0; page < max_pages; ++page) {
     ListStream items(take);
     const auto read =
         co_await client.call_in_pieces({.path = fmt::format("{}?limit={}{}{}", path, page_size, position, filter)},

@@ -23,14 +23,14 @@ std::string missing_permission(const Fields& fields) {
 }  // namespace
 
 Log with_each_permission_once(const Loop& loop, Log log) {
-  constexpr std::size_t most_remembered = 256;
+  constexpr std::size_t max_remembered = 256;
   const auto warned = std::make_shared<std::map<std::string, Instant>>();
   return Log([&loop, warned, inner = std::move(log)](Level level, std::string_view message, const Fields& fields) {
     if (std::string permission = level == Level::Warning ? missing_permission(fields) : ""; !permission.empty()) {
       std::erase_if(*warned, [&](const auto& entry) { return loop.now() - entry.second > 1h; });
       if (warned->contains(permission)) {
         level = Level::Debug;
-      } else if (warned->size() < most_remembered) {
+      } else if (warned->size() < max_remembered) {
         warned->emplace(std::move(permission), loop.now());
       }
     }

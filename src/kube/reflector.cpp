@@ -14,7 +14,7 @@ constexpr Duration time_between_watch_attempts = 1min;
 // A watch that ends sooner than this did not really work.
 constexpr Duration healthy_watch = 1s;
 // Something may be in the way of watches alone, so after this many a list is tried as well.
-constexpr int most_failed_watches = 3;
+constexpr int max_failed_watches = 3;
 constexpr Duration tolerated_outage = 3s;
 // Between one watch and the next.
 constexpr Duration tolerated_gap = 1s;
@@ -43,7 +43,7 @@ Task<> Reflector::run() {
   can_resume_ = false;  // This may be a new start, after an exception.
   for (Backoff pauses(200ms, 4s);;) {
     ApiResult<> result;
-    if (!can_resume_ || failed_watches_ >= most_failed_watches) {
+    if (!can_resume_ || failed_watches_ >= max_failed_watches) {
       result = co_await list_or_get();
     }
     if (!result) {
@@ -177,7 +177,7 @@ Task<ApiResult<>> Reflector::get_only_object() {
 Task<ApiResult<>> Reflector::follow() {
   const Loop& loop = client_.loop();
   if (const Duration longest = std::exchange(query_.yields_to_evictions, 0s); longest > 0s) {
-    co_await client_.gate().await_lull(loop.now() + longest);
+    co_await client_.gate().wait_until_idle(loop.now() + longest);
   }
   while (loop.now() >= poll_until_) {
     const Instant began = loop.now();

@@ -37,9 +37,9 @@ struct Query {
 
 // Keeps a Store equal to the API server's objects: lists them, and watches them. A watch that breaks is resumed, and
 // only one that cannot be leads to a new list. Without the right to watch, it polls.
-class Reflector : Pinned {
+class Reflector : NonCopyable {
  public:
-  class Store : Pinned {
+  class Store : NonCopyable {
    public:
     virtual ~Store() = default;
     virtual void begin_list() = 0;

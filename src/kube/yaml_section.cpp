@@ -12,8 +12,8 @@ namespace lifeboat::kube {
 namespace {
 
 // An alias can stand for what holds it, or for much more than it takes to write.
-constexpr std::size_t most_merged = 32;
-constexpr int most_converted = 1000;
+constexpr std::size_t max_merged = 32;
+constexpr int max_converted = 1000;
 
 // NOLINTNEXTLINE(misc-no-recursion): `budget` bounds it.
 json::value convert(const YAML::Node& node, int& budget) {
@@ -41,9 +41,9 @@ Result<Section> Section::parse_file(const std::string& path, std::optional<Error
   }
   // Each of these can begin a node, and yaml-cpp takes hundreds of bytes for one. A thousand contexts have a third as
   // many.
-  constexpr std::ptrdiff_t most_marks = 100'000;
-  if (std::ranges::count_if(*text, [](char c) { return std::string_view(",:-?[{").contains(c); }) > most_marks) {
-    return fail("{} has more than {} entries, which is too many for a kubeconfig", path, most_marks);
+  constexpr std::ptrdiff_t max_marks = 100'000;
+  if (std::ranges::count_if(*text, [](char c) { return std::string_view(",:-?[{").contains(c); }) > max_marks) {
+    return fail("{} has more than {} entries, which is too many for a kubeconfig", path, max_marks);
   }
   if (!text->contains('\n')) {  // YAML lets a lone CR end a line, and yaml-cpp does not.
     std::ranges::replace(*text, '\r', '\n');
@@ -66,7 +66,7 @@ Result<Section> Section::parse_file(const std::string& path, std::optional<Error
 // yaml-cpp leaves the merge key, "<<", to its caller.
 Section Section::operator[](const std::string& key) const {
   std::vector<YAML::Node> places = {node_};
-  for (std::size_t index = 0; index < places.size() && index < most_merged; ++index) {
+  for (std::size_t index = 0; index < places.size() && index < max_merged; ++index) {
     const YAML::Node place = places[index];
     if (place.IsMap() && place[key].IsDefined()) {
       return {place[key], file_, *problem_};
@@ -128,7 +128,7 @@ std::vector<std::string> Section::keys() const {
 }
 
 json::value Section::as_json() const {
-  int budget = most_converted;
+  int budget = max_converted;
   return convert(node_, budget);
 }
 

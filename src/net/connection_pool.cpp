@@ -12,7 +12,7 @@ namespace lifeboat::net {
 namespace {
 
 constexpr Duration dial_timeout = 10s;
-constexpr std::size_t most_idle_connections = 8;
+constexpr std::size_t max_idle_connections = 8;
 // HTTP/1.1 has no ping, so only a connection that worked a moment ago is trusted.
 constexpr Duration longest_trusted_idle = 5s;
 
@@ -75,7 +75,7 @@ class ConnectionPool final : public HttpClient {
     if (!reusable) {
       co_return std::unexpected(reusable.error());
     }
-    if (*reusable && idle_.size() < most_idle_connections) {
+    if (*reusable && idle_.size() < max_idle_connections) {
       idle_.push_back({.socket = std::move(socket), .since = loop_.now()});
     }
     co_return {};

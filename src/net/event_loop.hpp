@@ -36,7 +36,7 @@ class EventLoop final : public Loop {
 
 // Owns a non-blocking file descriptor, and waits for it. A wait can end early, so try the operation first, and wait
 // only when it would block.
-class Descriptor : Pinned {
+class Descriptor : NonCopyable {
  public:
   // Takes the result of the system call that opened it, which may be -1.
   static Result<std::unique_ptr<Descriptor>> adopt(EventLoop& loop, int number);

@@ -127,13 +127,13 @@ Task<Result<bool>> read_reply(Loop& loop, Socket& socket, Exchange& exchange, st
 }
 
 Task<Result<bool>> converse(Loop& loop, Socket& socket, Exchange& exchange, std::string request) {
-  constexpr int most_interim_replies = 4;
+  constexpr int max_interim_replies = 4;
   if (const auto written = co_await socket.write(request); !written) {
     co_return std::unexpected(written.error());
   }
   co_await socket.readable();
   std::string buffer;
-  for (int interim = 0; interim <= most_interim_replies; ++interim) {
+  for (int interim = 0; interim <= max_interim_replies; ++interim) {
     auto reusable = co_await read_reply(loop, socket, exchange, buffer);
     if (!reusable) {
       co_return reusable;

@@ -13,7 +13,7 @@
 namespace lifeboat::net {
 namespace {
 
-constexpr std::uint32_t most_streams = 100;
+constexpr std::uint32_t max_streams = 100;
 constexpr std::int32_t receive_window = 1 << 20;
 // How long the server may be silent before it is pinged: when it owes us an answer, and when a watch is just quiet.
 constexpr Duration silence_before_answer = 2s;
@@ -77,7 +77,7 @@ class Connection final : public Http2Connection {
 
   [[nodiscard]] bool has_room() const override {
     const auto allowed = nghttp2_session_get_remote_settings(session_.get(), NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
-    return is_open() && streams_.size() < std::min(allowed, most_streams);
+    return is_open() && streams_.size() < std::min(allowed, max_streams);
   }
 
   Task<Result<>> carry(Exchange& exchange) override {
@@ -174,8 +174,8 @@ class Connection final : public Http2Connection {
       close({"the server has gone silent"});
       return std::nullopt;
     }
-    const Duration patience = is_owed_an_answer() ? silence_before_answer : silence_in_stream;
-    if (const Instant due = quiet_since_ + (streams_.empty() ? longest_idle : patience); now < due) {
+    const Duration timeout = is_owed_an_answer() ? silence_before_answer : silence_in_stream;
+    if (const Instant due = quiet_since_ + (streams_.empty() ? longest_idle : timeout); now < due) {
       return due;
     }
     if (streams_.empty()) {

@@ -8,7 +8,7 @@
 namespace lifeboat::net {
 
 // One HTTP/2 connection. It pings a server that has gone quiet, and gives up on one that does not answer.
-class Http2Connection : Pinned {
+class Http2Connection : NonCopyable {
  public:
   static std::shared_ptr<Http2Connection> start(Loop& loop, std::unique_ptr<Socket> socket);
   virtual ~Http2Connection() = default;

@@ -10,7 +10,7 @@
 namespace lifeboat::net {
 namespace {
 
-constexpr std::size_t most_connections = 64;
+constexpr std::size_t max_connections = 64;
 constexpr Duration connection_time = 5s;
 
 Task<Result<>> answer(Socket& socket, const HttpServer::Handler& handler) {
@@ -51,7 +51,7 @@ Task<> HttpServer::serve(Handler handler) {
       co_await listener_->readable();
       continue;
     }
-    if (auto connection = Descriptor::adopt(*loop_, number); connection && connections.size() < most_connections) {
+    if (auto connection = Descriptor::adopt(*loop_, number); connection && connections.size() < max_connections) {
       connections.spawn(attend(*loop_, std::move(*connection), handler));
     }
     co_await loop_->sleep(number < 0 ? 100ms : 0ms);

@@ -14,7 +14,7 @@
 #include "core/base/time.hpp"
 #include "net/url.hpp"
 #include "runtime/files.hpp"
-#include "runtime/pinned.hpp"
+#include "runtime/non_copyable.hpp"
 #include "runtime/task.hpp"
 
 // The outside world, as the rest of Lifeboat sees it. SystemNetwork is the real one.
@@ -71,7 +71,7 @@ struct Endpoint {
 
 // Requests to one server, over connections of this client's own. If a connection turns out to have been dead, the
 // request is sent again only if it is safe to repeat, or the server has said that it did not take it.
-class HttpClient : Pinned {
+class HttpClient : NonCopyable {
  public:
   virtual ~HttpClient() = default;
   virtual Task<Result<Response>> send(Request request) = 0;
@@ -88,7 +88,7 @@ struct Command {
   Attendance attendance = Attendance::None;
 };
 
-class Network : Pinned {
+class Network : NonCopyable {
  public:
   virtual ~Network() = default;
   // Checks the endpoint's certificates and keys, and connects later, when there is a request.

@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::size_t max_output_bytes = 1UZ << 20U;
 
-class Pipe : Pinned {
+class Pipe : NonCopyable {
  public:
   explicit Pipe(EventLoop& loop) {
     std::array<int, 2> ends{};

@@ -16,7 +16,7 @@ namespace {
 
 using Addresses = Result<std::vector<IpAddress>>;
 
-constexpr std::size_t most_addresses = 16;
+constexpr std::size_t max_addresses = 16;
 
 IpAddress address_of(const ares_addrinfo_node& entry) {
   IpAddress address{.v6 = entry.ai_family == AF_INET6};
@@ -29,7 +29,7 @@ IpAddress address_of(const ares_addrinfo_node& entry) {
 }
 
 // One name, on a c-ares channel of its own. So a changed resolv.conf counts at once, and cancelling is destroying.
-class Lookup : Pinned {
+class Lookup : NonCopyable {
  public:
   explicit Lookup(EventLoop& loop) : loop_(loop), changed_(loop), tasks_(loop) {}
   ~Lookup() {
@@ -63,7 +63,7 @@ class Lookup : Pinned {
   static void on_answer(void* self, int status, int /*timeouts*/, ares_addrinfo* found) {
     std::vector<IpAddress> addresses;
     for (const ares_addrinfo_node* entry = found != nullptr ? found->nodes : nullptr;
-         entry != nullptr && addresses.size() < most_addresses; entry = entry->ai_next) {
+         entry != nullptr && addresses.size() < max_addresses; entry = entry->ai_next) {
       addresses.push_back(address_of(*entry));
     }
     if (found != nullptr) {

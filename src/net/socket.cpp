@@ -137,10 +137,11 @@ Task<Result<bool>> Socket::start_tls(TlsContext context, std::string server_name
   }
   for (int result = SSL_connect(tls_.get()); result != 1; result = SSL_connect(tls_.get())) {
     if (const auto progress = co_await await_progress(result, false); !progress) {
-      const long verdict = SSL_get_verify_result(tls_.get());
-      const bool distrusted = verdict != X509_V_OK && SSL_get_verify_mode(tls_.get()) != SSL_VERIFY_NONE;
-      co_return distrusted ? fail("the server's certificate is not trusted: {}", X509_verify_cert_error_string(verdict))
-                           : fail_while("TLS handshake", progress.error());
+      const long resolved = SSL_get_verify_result(tls_.get());
+      const bool distrusted = resolved != X509_V_OK && SSL_get_verify_mode(tls_.get()) != SSL_VERIFY_NONE;
+      co_return distrusted
+          ? fail("the server's certificate is not trusted: {}", X509_verify_cert_error_string(resolved))
+          : fail_while("TLS handshake", progress.error());
     }
   }
   const unsigned char* protocol = nullptr;

@@ -12,7 +12,7 @@
 namespace lifeboat::net {
 
 // A TCP connection, with or without TLS. One task may read while another writes.
-class Socket : Pinned {
+class Socket : NonCopyable {
  public:
   explicit Socket(std::unique_ptr<Descriptor> descriptor) : descriptor_(std::move(descriptor)) {}
 

@@ -11,7 +11,7 @@
 namespace lifeboat::report {
 namespace {
 
-constexpr std::size_t most_unsent_bytes = 1UZ << 20U;
+constexpr std::size_t max_unsent_bytes = 1UZ << 20U;
 
 }  // namespace
 
@@ -35,7 +35,7 @@ void Console::write(Level level, std::string_view message, const Fields& fields)
     return;
   }
   Stream& stream = as_json_ || level >= Level::Warning ? errors_ : output_;
-  if (stream.unsent.size() < most_unsent_bytes) {
+  if (stream.unsent.size() < max_unsent_bytes) {
     stream.unsent += (as_json_ ? json_line : text_line)(loop_.wall_time(), level, message, fields);
   } else {
     ++stream.dropped;
@@ -47,9 +47,9 @@ void Console::write(Level level, std::string_view message, const Fields& fields)
 
 // The descriptor is shared with other processes, so it cannot be made non-blocking. But a pipe that polls as writable
 // takes PIPE_BUF bytes at once. Returns whether all is out.
-bool Console::flush(Stream& stream, Duration patience) {
+bool Console::flush(Stream& stream, Duration timeout) {
   pollfd probe{.fd = stream.descriptor, .events = POLLOUT};
-  while (!stream.unsent.empty() && poll(&probe, 1, static_cast<int>(patience.count())) > 0) {
+  while (!stream.unsent.empty() && poll(&probe, 1, static_cast<int>(timeout.count())) > 0) {
     const std::string_view most = std::string_view(stream.unsent).substr(0, PIPE_BUF);
     const std::size_t whole_lines = most.rfind('\n') + 1;
     const ssize_t written =

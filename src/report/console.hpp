@@ -10,7 +10,7 @@
 namespace lifeboat::report {
 
 // Keeps what the reader has not taken yet, up to a bound, and says how many lines it has had to drop.
-class Console : Pinned {
+class Console : NonCopyable {
  public:
   Console(Loop& loop, Level threshold, bool as_json);
   ~Console();
@@ -26,7 +26,7 @@ class Console : Pinned {
   };
 
   void write(Level level, std::string_view message, const Fields& fields);
-  static bool flush(Stream& stream, Duration patience);
+  static bool flush(Stream& stream, Duration timeout);
   Task<> flush_when_possible();
 
   Loop& loop_;

@@ -11,9 +11,9 @@
 namespace lifeboat::report {
 namespace {
 
-constexpr std::size_t most_waiting = 2000;
-constexpr std::size_t most_in_flight = 8;
-constexpr int most_attempts = 6;
+constexpr std::size_t max_waiting = 2000;
+constexpr std::size_t max_in_flight = 8;
+constexpr int max_attempts = 6;
 
 }  // namespace
 
@@ -45,7 +45,7 @@ Webhooks::Webhooks(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log&
 
 void Webhooks::send(const DrainResult& result, std::function<void()> done) {
   const Log log = log_.with("node_name", result.node.name);
-  const auto body = tasks_.size() < most_waiting ? make_body_(result) : fail("too many are waiting");
+  const auto body = tasks_.size() < max_waiting ? make_body_(result) : fail("too many are waiting");
   if (body) {
     tasks_.spawn(deliver(*body, log, std::move(done)));
   } else {
@@ -63,7 +63,7 @@ Task<> Webhooks::deliver(std::string body, Log log, std::function<void()> done) 
       break;
     }
     failures_.report(status ? fmt::format("HTTP {}", *status) : status.error().message);
-    if (attempt == most_attempts || (status && *status < 500 && *status != 408 && *status != 429)) {
+    if (attempt == max_attempts || (status && *status < 500 && *status != 408 && *status != 429)) {
       log.warn("Giving up on a webhook");
       break;
     }
@@ -73,7 +73,7 @@ Task<> Webhooks::deliver(std::string body, Log log, std::function<void()> done) 
 }
 
 Task<Result<int>> Webhooks::post(std::string body) {
-  while (in_flight_ >= most_in_flight) {
+  while (in_flight_ >= max_in_flight) {
     co_await post_ended_.wait();
   }
   ++in_flight_;

@@ -13,7 +13,7 @@
 namespace lifeboat::report {
 
 // Posts what has come of each notice in the background, with a few retries.
-class Webhooks : Pinned {
+class Webhooks : NonCopyable {
  public:
   using MakeBody = std::function<Result<std::string>(const DrainResult&)>;
 

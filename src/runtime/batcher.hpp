@@ -21,7 +21,7 @@ struct BatchLimits {
 
 // Turns many questions into few requests: each takes whatever has piled up while the ones before it were under way.
 template <class Question, class Answer>
-class Batcher : Pinned {
+class Batcher : NonCopyable {
  public:
   // Gives one answer for each question, in order.
   using Send = std::function<Task<std::vector<Answer>>(std::vector<Question>)>;

@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <system_error>
 
-#include "runtime/pinned.hpp"
+#include "runtime/non_copyable.hpp"
 
 namespace lifeboat {
 

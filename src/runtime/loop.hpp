@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "core/base/time.hpp"
-#include "runtime/pinned.hpp"
+#include "runtime/non_copyable.hpp"
 
 // Time and randomness come only from here, which is what lets the simulation run the real code on a virtual clock.
 namespace lifeboat {
@@ -27,7 +27,7 @@ class Wait;
 
 // The one thread's queue of coroutines, with the clocks and the randomness that they see. net/ supplies the real
 // ones, and tests a virtual clock.
-class Loop : Pinned {
+class Loop : NonCopyable {
  public:
   virtual ~Loop() = default;
 
@@ -70,7 +70,7 @@ class Loop : Pinned {
 
 // Wakes the coroutines that wait on it. They resume later, from the loop, never inside notify(). It holds no state,
 // so a waiter checks its own condition before and after.
-class Signal : Pinned {
+class Signal : NonCopyable {
  public:
   explicit Signal(Loop& loop) : loop_(loop) {}
   ~Signal();
@@ -90,7 +90,7 @@ class Signal : Pinned {
 };
 
 // Suspends a coroutine until a time or a signal, whichever comes first.
-class [[nodiscard]] Wait : Pinned {
+class [[nodiscard]] Wait : NonCopyable {
  public:
   Wait(Loop& loop, std::optional<Instant> until, Signal* signal) : loop_(loop), until_(until), signal_(signal) {}
   ~Wait() { withdraw(); }

@@ -44,9 +44,9 @@ Metrics::Series& Metrics::series_of(const Metric& metric, Values labels) {
 }
 
 bool Metrics::has_room(const Metric& metric, Values labels) const {
-  constexpr std::size_t most_series = 200;
+  constexpr std::size_t max_series = 200;
   const auto family = families_.find(metric.name);
-  return family == families_.end() || family->second.by_labels.size() < most_series ||
+  return family == families_.end() || family->second.by_labels.size() < max_series ||
          family->second.by_labels.contains(text_of(metric, labels));
 }
 

@@ -8,7 +8,7 @@ namespace lifeboat {
 
 // A coroutine that is on its group's list for exactly as long as its frame exists.
 struct TaskGroup::Root {
-  class promise_type : Pinned {
+  class promise_type : NonCopyable {
    public:
     promise_type(TaskGroup& group, Task<>& /*task*/)
         : running_(group.running_),

@@ -15,7 +15,7 @@ namespace lifeboat {
 
 // Owns tasks that run side by side, and cancels them when it is destroyed. Declare it after everything that its
 // tasks use, and never destroy or cancel it from within one of them: that is what Loop::defer_delete is for.
-class TaskGroup : Pinned {
+class TaskGroup : NonCopyable {
  public:
   using FailureHandler = std::function<void(const std::exception&)>;
 

@@ -24,11 +24,11 @@ Task<WorkQueue::Pass> WorkQueue::work_safely(std::string key) {
 
 Task<> WorkQueue::serve(std::string key) {
   // More passes than this, one upon another, mean that someone undoes the work.
-  constexpr int most_passes_in_burst = 20;
+  constexpr int max_passes_in_burst = 20;
   Entry& entry = entries_.at(key);
   Backoff pauses(250ms, 30s);
   for (int burst = 1; entry.is_due; ++burst) {
-    while (at_work_ >= most_at_once_) {
+    while (at_work_ >= max_at_once_) {
       co_await pass_ended_.wait();
     }
     entry.is_due = false;
@@ -36,7 +36,7 @@ Task<> WorkQueue::serve(std::string key) {
     const Pass pass = co_await work_safely(key);
     --at_work_;
     pass_ended_.notify_one();
-    if (!pass || (entry.is_due && burst > most_passes_in_burst)) {
+    if (!pass || (entry.is_due && burst > max_passes_in_burst)) {
       entry.is_due = true;
       co_await loop_.sleep(pauses.next(loop_));
     } else if (*pass && !entry.is_due) {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/base/text.hpp"
-#include "store/account_format.hpp"
+#include "store/history_format.hpp"
 #include "store/record_format.hpp"
 #include "store/settling_format.hpp"
 #include "store/stored_fields.hpp"
@@ -18,7 +18,7 @@ namespace {
 using stored_fields::Reader;
 using stored_fields::Writer;
 
-constexpr std::size_t most_annotation_bytes = 256UZ << 10U;  // The API server's limit, for all of an object's.
+constexpr std::size_t max_annotation_bytes = 256UZ << 10U;  // The API server's limit, for all of an object's.
 constexpr std::size_t room_for_a_notice = 2UZ << 10U;
 
 // Release 0.1 keeps several meanings in `code`, `start` and `windowEnd`, and updates only those. So they are still
@@ -119,7 +119,7 @@ std::expected<Notice, Unreadable> decode_notice(const std::string& name, const s
                          .outcome = reader.text("hookOutcome")},
                 .action = action.value_or(Action::None),
                 .hold = hold ? std::optional(Hold{*hold, reader.lenient()["holdMessage"].text(),
-                                                  decode_aftermath(reader.lenient()["holdFor"])})
+                                                  decode_settling_drain(reader.lenient()["holdFor"])})
                              : std::nullopt,
                 .paused_at = reader.time("pausedAt"),
                 .webhook_sent = reader.time("webhookSent"),
@@ -127,8 +127,8 @@ std::expected<Notice, Unreadable> decode_notice(const std::string& name, const s
                 .done = reader.time("done"),
                 .done_reason = reader.text("doneReason"),
                 .stored = stored};
-  if (Account account = decode_account(reader.lenient()["account"]); account.began()) {
-    notice.account = std::move(account);
+  if (DrainHistory history = decode_history(reader.lenient()["account"]); history.began()) {
+    notice.history = std::move(history);
   }
   take_from_shared_fields(notice);
   return reader.result(std::move(notice));
@@ -141,7 +141,7 @@ std::expected<Episode, Unreadable> decode_episode(const std::string& stored) {
     reader.complain("it has no \"started\"");
   }
   const std::string step = reader.text("step");
-  if (!step.empty() && !parse_repair_step(step)) {
+  if (!step.empty() && !parse_step_kind(step)) {
     reader.blame_later_release("it has an unknown \"step\"");
   }
   return reader.result(Episode{.policy = reader.text("policy"),
@@ -150,11 +150,11 @@ std::expected<Episode, Unreadable> decode_episode(const std::string& stored) {
                                .seen = reader.time("seen"),
                                .machine = reader.text("machine"),
                                .healthy_since = reader.time("healthySince"),
-                               .is_braked = reader.flag("braked"),
+                               .is_short_circuited = reader.flag("braked"),
                                .grace_from = reader.time("graceFrom"),
                                .is_withdrawn = reader.flag("withdrawn"),
                                .steps_used = static_cast<std::size_t>(reader.count("stepsUsed").value_or(0)),
-                               .step = parse_repair_step(step),
+                               .step = parse_step_kind(step),
                                .action = reader.text("action"),
                                .step_began = reader.time("stepBegan"),
                                .step_taken = reader.flag("stepTaken"),
@@ -178,7 +178,7 @@ void keep_within_limit(Node& node) {
   });
   notices.resize(std::min(notices.size(), max_notices_per_node));
   notices.shrink_to_fit();
-  node.unreadable_notices.resize(std::min(node.unreadable_notices.size(), most_named));
+  node.unreadable_notices.resize(std::min(node.unreadable_notices.size(), max_listed));
   node.unreadable_notices.push_back(
       {.name = "*",
        .why = fmt::format("the Node has {} notices, and the limit is {}. Only the most pressing are read", count,
@@ -215,7 +215,7 @@ void decode_annotations(JsonView annotations, Node& node) {
       keep(decode_episode(annotations[key].text()), node.episode, node.unreadable_episode);
     }
   }
-  node.has_full_annotations = bytes + room_for_a_notice > most_annotation_bytes;
+  node.has_full_annotations = bytes + room_for_a_notice > max_annotation_bytes;
   keep_within_limit(node);
   std::ranges::sort(node.visits, {}, &Visit::uid);
 }
@@ -269,13 +269,14 @@ std::string encode_notice(const Notice& notice) {
   writer.text("action", name_of(notice.action));
   writer.text("hold", notice.hold ? name_of(notice.hold->reason) : "");
   writer.text("holdMessage", notice.hold ? notice.hold->message : "");
-  writer.nested("holdFor", notice.hold && notice.hold->aftermath ? encode_aftermath(*notice.hold->aftermath) : "");
+  writer.nested("holdFor",
+                notice.hold && notice.hold->settling_drain ? encode_settling_drain(*notice.hold->settling_drain) : "");
   writer.time("pausedAt", notice.paused_at);
   writer.time("webhookSent", notice.webhook_sent);
   writer.text("webhookBy", notice.webhook_by);
   writer.time("done", notice.done);
   writer.text("doneReason", notice.done_reason);
-  writer.nested("account", notice.account ? encode_account(writer.inner("account"), *notice.account) : "");
+  writer.nested("account", notice.history ? encode_history(writer.inner("account"), *notice.history) : "");
   return writer.finish();
 }
 
@@ -288,7 +289,7 @@ std::string encode_episode(const Episode& episode) {
   writer.time("seen", episode.seen);
   writer.text("machine", episode.machine);
   writer.time("healthySince", episode.healthy_since);
-  writer.flag("braked", episode.is_braked);
+  writer.flag("braked", episode.is_short_circuited);
   writer.time("graceFrom", episode.grace_from);
   writer.flag("withdrawn", episode.is_withdrawn);
   writer.count("stepsUsed", episode.steps_used);

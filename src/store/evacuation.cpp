@@ -1,6 +1,6 @@
 #include "store/evacuation.hpp"
 
-#include "store/account_format.hpp"
+#include "store/history_format.hpp"
 
 namespace lifeboat::store {
 namespace {
@@ -29,7 +29,7 @@ Evacuation decode_evacuation(JsonView object) {
       .node_uid = spec["nodeUID"].text(),
       .group = spec["group"].text(),
       .instance = spec["instance"].text(),
-      .account = decode_account(spec),
+      .history = decode_history(spec),
       .deadline = spec["deadline"].time(),
       .pods_left = static_cast<std::size_t>(std::max<std::int64_t>(spec["podsLeft"].integer().value_or(0), 0)),
       .fate = spec["nodeFate"].text(),
@@ -64,11 +64,11 @@ std::string spec_of(const Evacuation& evacuation) {
   writer.text("outcome", evacuation.outcome());
   writer.time("deadline", evacuation.deadline);
   writer.nested("podsLeftWell", std::to_string(evacuation.count_left_well()));
-  writer.nested("podsHurt", std::to_string(evacuation.account.count_hurt()));
+  writer.nested("podsHurt", std::to_string(evacuation.history.count_hurt()));
   writer.nested("podsLeft", std::to_string(evacuation.pods_left));
   writer.text("nodeFate", evacuation.fate);
   writer.time("ended", evacuation.ended);
-  return evacuation.account.began() ? encode_account(writer, evacuation.account) : writer.finish();
+  return evacuation.history.began() ? encode_history(writer, evacuation.history) : writer.finish();
 }
 
 kube::Call create_evacuation(const Evacuation& evacuation) {

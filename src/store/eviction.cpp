@@ -44,7 +44,7 @@ kube::Call mark_as_disrupted(const Pod& pod, Time now) {
           .priority = {.purpose = kube::Purpose::Delete}};
 }
 
-kube::Call tell_to_leave_by(const Pod& pod, const std::optional<std::string>& time) {
+kube::Call patch_leave_by(const Pod& pod, const std::optional<std::string>& time) {
   json::object patch;
   json::object& metadata = patch["metadata"].emplace_object();
   metadata["uid"] = pod.uid;

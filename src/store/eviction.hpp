@@ -17,7 +17,7 @@ kube::Call removal_of(const Pod& pod, Method method, Seconds grace, bool is_dry_
 kube::Call mark_as_disrupted(const Pod& pod, Time now);
 
 // Sets the annotation leave-by on exactly this pod, or with nothing removes it.
-kube::Call tell_to_leave_by(const Pod& pod, const std::optional<std::string>& time);
+kube::Call patch_leave_by(const Pod& pod, const std::optional<std::string>& time);
 
 struct RemovalAnswer {
   Outcome outcome = Outcome::Undecided;

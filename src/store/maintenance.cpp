@@ -11,7 +11,7 @@
 namespace lifeboat::store {
 namespace {
 
-constexpr std::size_t most_nodes_in_status = 20;
+constexpr std::size_t max_nodes_in_status = 20;
 
 std::string path_of(const Maintenance& maintenance) {
   return fmt::format("{}/{}", maintenances_path, net::url_encode(maintenance.name));
@@ -46,12 +46,12 @@ void read_spec(JsonView spec, Maintenance& maintenance) {
   maintenance.replaces_first = spec["replaceFirst"].is_true();
   maintenance.paused = spec["paused"].is_true();
   maintenance.force = spec["force"].is_true();
-  maintenance.mistake = reader.mistake();
+  maintenance.spec_error = reader.spec_error();
 }
 
 json::array encode_nodes(const std::vector<const Node*>& nodes, const Maintenance& maintenance) {
   json::array entries;
-  for (std::size_t index = 0; index < std::min(nodes.size(), most_nodes_in_status); ++index) {
+  for (std::size_t index = 0; index < std::min(nodes.size(), max_nodes_in_status); ++index) {
     const Node& node = *nodes[index];
     const Visit& visit = *node.find_visit(maintenance.uid);
     entries.push_back(

@@ -153,7 +153,7 @@ bool changes_only_remaining(const Node& from, const Node& to) {
   Record rest = *to.record;
   rest.remaining = from.record->remaining;
   rest.remaining_as_of = from.record->remaining_as_of;
-  rest.account = from.record->account;
+  rest.history = from.record->history;
   return encode_record(rest) == from.record->stored && from.notices == to.notices && from.episode == to.episode &&
          from.visits == to.visits && label_changes(from, to).empty() && spec_changes(from, to).empty();
 }

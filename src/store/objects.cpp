@@ -18,7 +18,7 @@ Seconds seconds_of(JsonView number, Seconds fallback) {
 void decode_pod_labels(JsonView labels, Pod& pod) {
   for (const std::string_view key : labels.keys()) {
     const std::string value = labels[key].text();
-    if (pod.labels.bytes() + key.size() + value.size() <= most_label_bytes || key == hash_label ||
+    if (pod.labels.bytes() + key.size() + value.size() <= max_label_bytes || key == hash_label ||
         key == drain_annotation::cluster_api) {
       pod.labels.add(key, value);
     } else {
@@ -75,10 +75,10 @@ std::vector<Condition> decode_conditions(JsonView conditions) {
 }
 
 std::vector<std::string> decode_claims(JsonView volumes, const std::string& pod_name) {
-  constexpr std::size_t most_claims = 128;  // More than any cloud attaches to one machine.
+  constexpr std::size_t max_claims = 128;  // More than any cloud attaches to one machine.
   std::vector<std::string> claims;
   for (const JsonView volume : volumes.items()) {
-    if (claims.size() == most_claims) {
+    if (claims.size() == max_claims) {
       break;
     }
     if (const JsonView claim = volume["persistentVolumeClaim"]; claim.exists()) {
@@ -109,7 +109,7 @@ std::string_view find_do_not_repair(JsonView metadata) {
 }
 
 // Those of kured, medik8s, the two autoscalers and KEP-5683. Most tools also cordon, which counts by itself.
-std::string_view find_work_mark(JsonView annotations, JsonView conditions, const Node& node) {
+std::string_view find_busy_mark(JsonView annotations, JsonView conditions, const Node& node) {
   for (const std::string_view key : {"medik8s.io/drain", "ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"}) {
     if (node.has_taint(key)) {
       return key;
@@ -153,7 +153,7 @@ void decode_repair_facts(JsonView metadata, JsonView conditions, Node& node) {
   }
   node.health.shrink_to_fit();
   node.do_not_repair = find_do_not_repair(metadata);
-  node.work_mark = find_work_mark(annotations, conditions, node);
+  node.busy_mark = find_busy_mark(annotations, conditions, node);
   node.is_being_upgraded = is_being_upgraded(annotations);
   node.names_a_machine = annotations["machine.openshift.io/machine"].exists() ||
                          annotations["cluster.x-k8s.io/machine"].exists() || node.labels.find("karpenter.sh/nodepool");

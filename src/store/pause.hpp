@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/guidance.hpp"
+#include "core/model/constraints.hpp"
 #include "kube/client.hpp"
 #include "runtime/json.hpp"
 

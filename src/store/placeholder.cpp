@@ -17,12 +17,12 @@ constexpr std::string_view hard_terms = "requiredDuringSchedulingIgnoredDuringEx
 
 // A pod has one list of terms, and a node must meet one of each of these.
 NodeTerms combined(const std::vector<NodeTerms>& all_of) {
-  constexpr std::size_t most_terms = 256;
+  constexpr std::size_t max_terms = 256;
   NodeTerms all(1);
   for (const NodeTerms& terms : all_of) {
     NodeTerms next;
     for (const std::vector<Requirement>& so_far : all) {
-      for (std::size_t index = 0; index < terms.size() && next.size() < most_terms; ++index) {
+      for (std::size_t index = 0; index < terms.size() && next.size() < max_terms; ++index) {
         std::ranges::copy(terms[index], std::back_inserter(next.emplace_back(so_far)));
       }
     }

@@ -1,7 +1,7 @@
 #include "store/record_format.hpp"
 
-#include "store/account_format.hpp"
 #include "store/annotations.hpp"
+#include "store/history_format.hpp"
 #include "store/objects.hpp"
 #include "store/settling_format.hpp"
 
@@ -46,7 +46,7 @@ std::vector<PodRule> decode_pod_rules(JsonView list) {
 
 // All of a Node's annotations share 256 KiB. Rules that are too long are known only to the evacuator that read them.
 std::string encode_pod_rules(const std::vector<PodRule>& rules) {
-  constexpr std::size_t most_bytes = 64UZ << 10U;
+  constexpr std::size_t max_bytes = 64UZ << 10U;
   json::array list;
   for (const PodRule& each : rules) {
     list.push_back(json::object{{"origin", each.origin},
@@ -56,7 +56,7 @@ std::string encode_pod_rules(const std::vector<PodRule>& rules) {
                                 {"order", each.order ? json::value(*each.order) : nullptr}});
   }
   const std::string text = to_json(list);
-  return rules.empty() || text.size() > most_bytes ? "" : text;
+  return rules.empty() || text.size() > max_bytes ? "" : text;
 }
 
 DrainRules decode_rules(JsonView rules) {
@@ -113,7 +113,7 @@ std::optional<Terms> decode_terms(JsonView object) {
   if (!object.is_object()) {
     return std::nullopt;
   }
-  Terms terms{.settled_by = object["settledBy"].text(),
+  Terms terms{.resolved_by = object["settledBy"].text(),
               .rules = decode_rules(object["rules"]),
               .action = parse_action(object["action"].text()).value_or(Action::None),
               .deadline = deadline_in(object["deadline"], object["deadlineKnown"]),
@@ -142,20 +142,20 @@ std::string encode_terms(Writer writer, const Terms& terms) {
   writer.seconds("podGrace", terms.pod_grace);
   writer.flag("replaceFirst", terms.replace_first);
   writer.flag("makeRoom", terms.make_room);
-  writer.text("settledBy", terms.settled_by);
+  writer.text("settledBy", terms.resolved_by);
   writer.nested("rules", encode_rules(writer.inner("rules"), terms.rules));
   writer.nested("causes", encode_causes(terms.causes));
   return writer.finish();
 }
 
-std::optional<Claim> decode_claim(JsonView object) {
+std::optional<NodeOwner> decode_claim(JsonView object) {
   const auto evacuator = decode_evacuator(object);
-  return evacuator ? std::optional(Claim{
+  return evacuator ? std::optional(NodeOwner{
                          .evacuator = *evacuator, .pod = object["pod"].text(), .has_left = object["left"].is_true()})
                    : std::nullopt;
 }
 
-std::string encode_claim(Writer stored, const Claim& claim) {
+std::string encode_claim(Writer stored, const NodeOwner& claim) {
   Writer writer = write_evacuator(std::move(stored), claim.evacuator);
   writer.text("pod", claim.pod);
   writer.flag("left", claim.has_left);
@@ -171,7 +171,7 @@ Remaining decode_remaining(JsonView object) {
                       .awaited_until = object["until"].time(),
                       .is_stalled = object["stalled"].is_true()};
   for (const JsonView each : object["blockers"].items()) {
-    if (remaining.blockers.size() < most_named) {
+    if (remaining.blockers.size() < max_listed) {
       remaining.blockers.push_back(
           {.pod = each["pod"].text(),
            .reason = parse_in<BlockReason>(block_reason_names, each["reason"].text()).value_or(BlockReason::Other),
@@ -241,8 +241,8 @@ std::expected<Record, Unreadable> decode_record(const std::string& stored) {
                 .remaining = decode_remaining(object["remaining"]),
                 .remaining_as_of = object["remaining"]["asOf"].time(),
                 .settling = decode_settling(object["settling"]),
-                .has_told_pods = object["toldPods"].is_true(),
-                .account = decode_account(object["account"]),
+                .has_annotated_pods = object["toldPods"].is_true(),
+                .history = decode_history(object["account"]),
                 .stored = stored};
   for (const JsonView taint : reader.list("taints").items()) {
     record.taints.push_back({.key = taint["key"].text(), .effect = taint["effect"].text()});
@@ -273,8 +273,8 @@ std::string encode_record(const Record& record) {
   writer.text("stage", record.stage ? name_in(stage_names, *record.stage) : "");
   writer.nested("remaining", encode_remaining(record.remaining, record.remaining_as_of));
   writer.nested("settling", encode_settling(record.settling));
-  writer.flag("toldPods", record.has_told_pods);
-  writer.nested("account", encode_account(writer.inner("account"), record.account));
+  writer.flag("toldPods", record.has_annotated_pods);
+  writer.nested("account", encode_history(writer.inner("account"), record.history));
   return writer.finish();
 }
 

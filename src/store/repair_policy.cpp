@@ -15,7 +15,7 @@
 namespace lifeboat::store {
 namespace {
 
-constexpr std::size_t most_nodes_listed = 100;
+constexpr std::size_t max_nodes_listed = 100;
 constexpr Duration default_toleration = 30min;
 class PolicyReader : SpecReader {
  public:
@@ -53,7 +53,7 @@ class PolicyReader : SpecReader {
       require(steps.has_value(), steps ? "" : steps.error().message);
       policy_.steps = steps.value_or(policy_.steps);
     }
-    policy_.mistake = mistake();
+    policy_.spec_error = spec_error();
   }
 
  private:
@@ -86,7 +86,7 @@ json::object encode_entry(std::string_view name, std::string_view condition, Tim
 json::array encode_entries(const RepairPolicy& policy, const RepairPlan& plan) {
   json::array entries;
   for (const RepairDecision& each : plan.nodes) {
-    if (each.episode && each.episode->policy == policy.name && entries.size() < most_nodes_listed) {
+    if (each.episode && each.episode->policy == policy.name && entries.size() < max_nodes_listed) {
       json::object entry = encode_entry(each.candidate->node->name, each.episode->condition, each.episode->started,
                                         each.due, each.phase_name(), each.hold);
       if (each.phase == RepairDecision::Phase::Observed) {
@@ -96,9 +96,10 @@ json::array encode_entries(const RepairPolicy& policy, const RepairPlan& plan) {
     }
   }
   for (const StartupDecision& each : plan.startups) {
-    if (const Node& stand_in = each.machine->stand_in; each.policy == &policy && entries.size() < most_nodes_listed) {
-      entries.push_back(
-          encode_entry(stand_in.name, each.condition(), stand_in.created, each.due, each.phase_name(), each.hold));
+    if (const Node& pseudo_node = each.machine->pseudo_node;
+        each.policy == &policy && entries.size() < max_nodes_listed) {
+      entries.push_back(encode_entry(pseudo_node.name, each.condition(), pseudo_node.created, each.due,
+                                     each.phase_name(), each.hold));
     }
   }
   return entries;
@@ -114,12 +115,12 @@ RepairPolicy decode_policy(JsonView object) {
                       .generation = metadata["generation"].integer().value_or(0),
                       .status = to_json(object["status"].copy())};
   PolicyReader(policy, object["spec"]).read(object["spec"]);
-  const JsonView streak = object["status"]["replacements"];
-  if (const auto first = streak["first"].time(), last = streak["last"].time(); first && last) {
-    policy.streak = {.first = *first,
-                     .last = *last,
-                     .failures = count_or_zero(streak["failures"]),
-                     .control_planes = count_or_zero(streak["controlPlaneNodes"])};
+  const JsonView replacements = object["status"]["replacements"];
+  if (const auto first = replacements["first"].time(), last = replacements["last"].time(); first && last) {
+    policy.replacements = {.first = *first,
+                           .last = *last,
+                           .failures = count_or_zero(replacements["failures"]),
+                           .control_planes = count_or_zero(replacements["controlPlaneNodes"])};
   }
   return policy;
 }
@@ -137,12 +138,13 @@ std::optional<kube::Call> status_patch(const RepairPolicy& policy, const RepairP
   status["conditions"].emplace_array().emplace_back(kube::encode_condition(
       JsonView(before), "RepairAllowed", !report.hold, report.hold ? name_of(report.hold->reason) : "WithinLimits",
       report.hold ? report.hold->message : "", now));
-  if (const auto& streak = policy.streak) {
-    status["replacements"] = json::object{
-        {"first", format_time(streak->first)}, {"last", format_time(streak->last)}, {"failures", streak->failures}};
+  if (const auto& replacements = policy.replacements) {
+    status["replacements"] = json::object{{"first", format_time(replacements->first)},
+                                          {"last", format_time(replacements->last)},
+                                          {"failures", replacements->failures}};
     // An older CRD would drop it, and the status never be as it should.
-    if (streak->control_planes > 0 || JsonView(before)["replacements"]["controlPlaneNodes"].exists()) {
-      status["replacements"].as_object()["controlPlaneNodes"] = streak->control_planes;
+    if (replacements->control_planes > 0 || JsonView(before)["replacements"]["controlPlaneNodes"].exists()) {
+      status["replacements"].as_object()["controlPlaneNodes"] = replacements->control_planes;
     }
   }
   return kube::patch_status(fmt::format("{}/{}", policies_path, net::url_encode(policy.name)), JsonView(before),

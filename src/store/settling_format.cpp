@@ -14,7 +14,7 @@ Settling decode_settling(JsonView object) {
                     .has_timed_out = object["timedOut"].is_true(),
                     .as_of = object["asOf"].time()};
   for (const JsonView each : object["workloads"].items()) {
-    if (settling.workloads.size() < most_workloads) {
+    if (settling.workloads.size() < max_workloads) {
       settling.workloads.push_back(
           {.id = {each["namespace"].text(), each["apiVersion"].text(), each["kind"].text(), each["name"].text()},
            .pods = each["pods"].integer().value_or(0),
@@ -22,7 +22,7 @@ Settling decode_settling(JsonView object) {
     }
   }
   for (const JsonView each : object["awaited"].items()) {
-    if (settling.awaited.size() < most_named) {
+    if (settling.awaited.size() < max_listed) {
       settling.awaited.push_back({each["workload"].text(), each["ready"].integer().value_or(0),
                                   each["needed"].integer().value_or(0), each["why"].text()});
     }
@@ -67,19 +67,19 @@ std::string encode_settling(const Settling& settling) {
   return writer.finish();
 }
 
-std::optional<Aftermath> decode_aftermath(JsonView object) {
-  Aftermath aftermath{.node_name = object["node"].text(),
-                      .group = object["group"].text(),
-                      .is_control_plane = object["controlPlane"].is_true(),
-                      .settling = decode_settling(object)};
-  return aftermath.settling.workloads.empty() ? std::nullopt : std::optional(std::move(aftermath));
+std::optional<SettlingDrain> decode_settling_drain(JsonView object) {
+  SettlingDrain settling_drain{.node_name = object["node"].text(),
+                               .group = object["group"].text(),
+                               .is_control_plane = object["controlPlane"].is_true(),
+                               .settling = decode_settling(object)};
+  return settling_drain.settling.workloads.empty() ? std::nullopt : std::optional(std::move(settling_drain));
 }
 
-std::string encode_aftermath(const Aftermath& aftermath) {
-  stored_fields::Writer writer(encode_settling(aftermath.settling));
-  writer.text("node", aftermath.node_name);
-  writer.text("group", aftermath.group);
-  writer.flag("controlPlane", aftermath.is_control_plane);
+std::string encode_settling_drain(const SettlingDrain& settling_drain) {
+  stored_fields::Writer writer(encode_settling(settling_drain.settling));
+  writer.text("node", settling_drain.node_name);
+  writer.text("group", settling_drain.group);
+  writer.flag("controlPlane", settling_drain.is_control_plane);
   return writer.finish();
 }
 

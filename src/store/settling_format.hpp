@@ -10,8 +10,8 @@ namespace lifeboat::store {
 Settling decode_settling(JsonView object);
 std::string encode_settling(const Settling& settling);
 
-std::optional<Aftermath> decode_aftermath(JsonView object);
-std::string encode_aftermath(const Aftermath& aftermath);
+std::optional<SettlingDrain> decode_settling_drain(JsonView object);
+std::string encode_settling_drain(const SettlingDrain& settling_drain);
 
 json::array awaited_json(const std::vector<AwaitedWorkload>& awaited);
 

@@ -14,8 +14,8 @@ class SpecReader {
   explicit SpecReader(JsonView spec) : spec_(spec) {}
 
   void require(bool holds, std::string_view otherwise) {
-    if (!holds && mistake_.empty()) {
-      mistake_ = otherwise;
+    if (!holds && spec_error_.empty()) {
+      spec_error_ = otherwise;
     }
   }
 
@@ -41,11 +41,11 @@ class SpecReader {
     return parsed.value_or(Share{});
   }
 
-  [[nodiscard]] const std::string& mistake() const { return mistake_; }
+  [[nodiscard]] const std::string& spec_error() const { return spec_error_; }
 
  private:
   JsonView spec_;
-  std::string mistake_;
+  std::string spec_error_;
 };
 
 inline std::size_t count_or_zero(JsonView number) {

@@ -12,7 +12,7 @@ constexpr std::string_view template_suffix = "Template";
 Result<Step> decode_action(JsonView action) {
   const JsonView job = action["job"];
   const JsonView remediation = action["remediationTemplate"];
-  Step step{.kind = job.exists() ? RepairStep::Job : RepairStep::Remediation,
+  Step step{.kind = job.exists() ? StepKind::Job : StepKind::Remediation,
             .action = action["name"].text(),
             .source = {.api_version = remediation["apiVersion"].text(),
                        .kind = remediation["kind"].text(),
@@ -37,10 +37,10 @@ Result<std::vector<Step>> decode_steps(JsonView spec) {
   const std::vector<JsonView> actions = spec["actions"].items();
   std::vector<Step> steps;
   for (const std::string& name : spec["steps"].texts()) {
-    if (!steps.empty() && traits_of(steps.back().kind).ends_machine) {
+    if (!steps.empty() && traits_of(steps.back().kind).terminates) {
       return fail("in steps, nothing can follow {}", steps.back().name());
     }
-    if (const auto built_in = parse_repair_step(name); built_in && !traits_of(*built_in).is_action) {
+    if (const auto built_in = parse_step_kind(name); built_in && !traits_of(*built_in).is_action) {
       steps.push_back({.kind = *built_in});
       continue;
     }

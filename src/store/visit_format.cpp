@@ -9,7 +9,7 @@ Visit decode_visit(std::string uid, const std::string& stored) {
   stored_fields::Reader reader(uid, stored);
   const auto phase = parse_in<Visit::Phase>(visit_phase_names, reader.text("phase"));
   const std::string step = reader.text("step");
-  if (!phase || (!step.empty() && !parse_repair_step(step))) {
+  if (!phase || (!step.empty() && !parse_step_kind(step))) {
     reader.blame_later_release(R"(it has an unknown "phase" or "step")");
   }
   auto visit = reader.result(Visit{.uid = uid,
@@ -25,7 +25,7 @@ Visit decode_visit(std::string uid, const std::string& stored) {
                                    .began = reader.time("began").value_or(Time{}),
                                    .return_timeout = reader.duration("returnTimeout").value_or(0s),
                                    .steps_left = reader.list("stepsLeft").texts(),
-                                   .step = parse_repair_step(step),
+                                   .step = parse_step_kind(step),
                                    .step_name = excerpt(reader.text("stepName")),
                                    .step_began = reader.time("stepBegan"),
                                    .boot_id = reader.text("bootID"),

@@ -12,14 +12,14 @@
 #include "../unit/world.hpp"
 #include "clouds/aws/ec2.hpp"
 #include "compat/nth/webhook_body.hpp"
+#include "controllers/operator/node_agent.hpp"
 #include "core/fit/scheduler.hpp"
 #include "core/maintenance/visit_plan.hpp"
 #include "core/notices/listing.hpp"
-#include "core/report/announcements.hpp"
+#include "core/report/events.hpp"
 #include "core/report/summary.hpp"
 #include "kube/config.hpp"
 #include "kube/watch_stream.hpp"
-#include "operator/node_agent.hpp"
 #include "providers/karpenter/schedule.hpp"
 #include "providers/registry/table.hpp"
 #include "sources/aws/metadata_notices.hpp"
@@ -48,8 +48,8 @@ void require(bool holds, const char* promise) {
   }
 }
 
-const Policy& policy() {
-  static const Policy defaults = World().policy;
+const EvacuatorPolicy& policy() {
+  static const EvacuatorPolicy defaults = World().policy;
   return defaults;
 }
 
@@ -69,7 +69,7 @@ void plan_and_store(Node node) {
   }
   Node again;
   store::decode_annotations(JsonView(json::value(stored)), again);
-  require(announce_unreadable(again).empty(), "what we store can be read");
+  require(unreadable_events(again).empty(), "what we store can be read");
   for (const Notice& notice : again.notices) {
     require(store::encode_notice(notice) == notice.stored, "storing a notice again changes nothing");
   }
@@ -81,8 +81,8 @@ void queue_message(std::string_view input) {
     require(aws::is_instance_id(event.instance), "an event is about an instance");
     queue::HookState state{.event = event};
     state.event.notice.hook.timeout = 30s;
-    Moment moment(t0);
-    queue::set_hook_deadline(state, {}, moment);
+    RequeueClock clock(t0);
+    queue::set_hook_deadline(state, {}, clock);
     apply_report(node, event.has_hook() ? state.event.notice : event.notice, t0);
   }
   plan_and_store(node);
@@ -130,10 +130,10 @@ void act_on_maintenance(const Maintenance& maintenance, const std::string& store
           "storing a visit again changes nothing");
   Node node;
   apply_visit(node, maintenance.uid, visit, t0);
-  Moment moment(t0);
-  const WindowState window = window_state(maintenance.windows, moment);
+  RequeueClock clock(t0);
+  const WindowState window = window_state(maintenance.windows, clock);
   require(window.is_open || window.next_opening > t0, "a closed window opens again");
-  plan_visit({.node = node, .visit = visit, .maintenance = &maintenance}, moment);
+  plan_visit({.node = node, .visit = visit, .maintenance = &maintenance}, clock);
   describe_wait(node, visit);
   plan_and_store(node);
 }
@@ -143,7 +143,7 @@ void place_replacement(JsonView object) {
   const PodNeeds needs = store::decode_needs(object);
   const std::vector<Host> hosts = {
       {.node = store::decode_node(object), .allocatable = store::decode_resources(object["status"]["allocatable"])}};
-  const std::vector<Tenant> tenants = {{.pod = &pod, .needs = &needs}};
+  const std::vector<ScheduledPod> tenants = {{.pod = &pod, .needs = &needs}};
   const NamespaceLabels namespaces;
   Scheduler(hosts, tenants, namespaces).find_place(tenants.front());
 }

@@ -10,7 +10,7 @@ namespace lifeboat::simulation {
 net::Response status_reply(int code, std::string_view message, json::object details = {});
 
 // The part of kube-apiserver that Lifeboat calls.
-class ApiServer : Pinned {
+class ApiServer : NonCopyable {
  public:
   ApiServer(Timeline& timeline, Store& store, bool serves_machines);
 

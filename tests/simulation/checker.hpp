@@ -19,7 +19,7 @@ inline Time created(const Object& object) { return object["metadata"]["creationT
 
 // Holds Lifeboat to its promises. It judges what reaches the servers against what really happened, and sees nothing
 // of what a process thinks.
-class Checker : Pinned {
+class Checker : NonCopyable {
  public:
   Checker(const Timeline& timeline, const Scenario& scenario, const Store& store, const Cloud& cloud, Facts& facts)
       : timeline_(timeline),

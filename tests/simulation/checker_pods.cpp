@@ -138,8 +138,8 @@ void Checker::check_grace(const Object& pod, Seconds grace) {
   const auto deadline = earliest_deadline(pod.node_name());
   require(deadline.has_value(), 8, subject_of(pod) + " has its grace cut with no known deadline");
   // Times are stored to the second, and grace periods are whole seconds.
-  const Time told = pod.is_deleted() ? *pod["metadata"]["deletionTimestamp"].time() - before : timeline_.now();
-  require(!deadline || pod.is_deleted() || told + grace + 1s + facts_.clock_error >= *deadline - deadline_margin, 8,
+  const Time reported = pod.is_deleted() ? *pod["metadata"]["deletionTimestamp"].time() - before : timeline_.now();
+  require(!deadline || pod.is_deleted() || reported + grace + 1s + facts_.clock_error >= *deadline - deadline_margin, 8,
           fmt::format("{} has its grace cut to {} s, which is more than the deadline needs", subject_of(pod),
                       grace.count()));
 }
@@ -149,11 +149,11 @@ void Checker::check_waits(const Object& pod, bool is_deleted) {
   const Time now = timeline_.now() + facts_.clock_error;
   const Time start = first_cause_on(node) - facts_.clock_error;
   const Time known = facts_.known_up_to();
-  const auto require_time = [&](Time moment, std::string_view what) {
-    require(now >= moment, 2,
+  const auto require_time = [&](Time clock, std::string_view what) {
+    require(now >= clock, 2,
             fmt::format("{} {}, {}", subject_of(pod), what,
-                        moment == Time::max() ? "with no deadline"
-                                              : fmt::format("before its last safe moment, {}", seconds_of(moment))));
+                        clock == Time::max() ? "with no deadline"
+                                             : fmt::format("before its last safe moment, {}", seconds_of(clock))));
   };
   const Time last_safe = last_safe_moment(pod, start, earliest_deadline(node));
   // It had been Ready for long enough for Lifeboat to have seen that.

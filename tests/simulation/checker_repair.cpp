@@ -61,12 +61,12 @@ void Checker::check_job(const Change& change) {
 
 void Checker::note_brake() {
   const Time now = timeline_.now();
-  const bool is_braked = dossiers_.last_within_max_unhealthy() < now - Facts::time_to_catch_up &&
-                         facts_.has_been_quiet_for(2 * Facts::time_to_catch_up);
+  const bool is_short_circuited = dossiers_.last_within_max_unhealthy() < now - Facts::time_to_catch_up &&
+                                  facts_.has_been_quiet_for(2 * Facts::time_to_catch_up);
   for (const auto& [name, node] : store_.all("nodes")) {
     if (dossiers_.of(name).last_unhealthy < now) {
       last_braked_.erase(name);
-    } else if (is_braked && dossiers_.of(name).last_healthy < now - Facts::time_to_catch_up) {
+    } else if (is_short_circuited && dossiers_.of(name).last_healthy < now - Facts::time_to_catch_up) {
       last_braked_[name] = now - 1s;
     }
   }

@@ -49,7 +49,8 @@ Cause& Cloud::add_cause(const Instance& instance, std::string kind, std::optiona
       Cause{.node = instance.node, .kind = std::move(kind), .since = timeline_.now(), .deadline = deadline});
 }
 
-void Cloud::announce(const Instance& instance, std::string_view type, json::object detail, Cause* cause, Duration age) {
+void Cloud::emit_event(const Instance& instance, std::string_view type, json::object detail, Cause* cause,
+                       Duration age) {
   if (!scenario_.queue) {
     return;
   }
@@ -78,7 +79,7 @@ Cause* Cloud::reclaim(Instance& instance, Seconds notice) {
   Cause& cause = add_cause(instance, "SpotInterruption", deadline);
   instance.metadata["spot/instance-action"] =
       to_json(json::object{{"action", "terminate"}, {"time", format_time(deadline)}});
-  announce(instance, "EC2 Spot Instance Interruption Warning", {}, &cause, 2min - notice);
+  emit_event(instance, "EC2 Spot Instance Interruption Warning", {}, &cause, 2min - notice);
   timeline_.at(deadline, [this, &instance, &cause] {
     if (!cause.ended) {
       witness.on_deadline(cause);
@@ -97,7 +98,7 @@ void Cloud::advise_rebalance(Instance& instance) {
   }
   instance.metadata["events/recommendations/rebalance"] =
       to_json(json::object{{"noticeTime", format_whole_seconds(timeline_.now())}});
-  announce(instance, "EC2 Instance Rebalance Recommendation", {}, cause);
+  emit_event(instance, "EC2 Instance Rebalance Recommendation", {}, cause);
 }
 
 void Cloud::schedule_maintenance(Instance& instance, Seconds notice, const std::string& outcome) {
@@ -122,7 +123,7 @@ void Cloud::schedule_maintenance(Instance& instance, Seconds notice, const std::
                         {"eventTypeCategory", "scheduledChange"}, {"statusCode", is_over ? "closed" : "upcoming"},
                         {"startTime", format_http_date(start)},   {"endTime", end}};
     detail["affectedEntities"].emplace_array().emplace_back(json::object{{"entityValue", instance.id}});
-    announce(instance, "AWS Health Event", detail, &cause);
+    emit_event(instance, "AWS Health Event", detail, &cause);
   };
   publish(false);
   const auto end_it = [this, &cause, publish] {
@@ -174,20 +175,20 @@ void Cloud::open_hook(Instance& instance, std::string name, Cause* cause) {
                    .started = now,
                    .renewed = now,
                    .cause = cause};
-  announce_hook(instance, cause);
+  hook_event(instance, cause);
   time_hook(instance, instance.hook->token);
 }
 
-void Cloud::announce_hook(const Instance& instance, Cause* cause) {
+void Cloud::hook_event(const Instance& instance, Cause* cause) {
   const bool launches = instance.hook->name == "launch";
-  announce(instance, fmt::format("EC2 Instance-{} Lifecycle Action", instance.hook->name),
-           {{"LifecycleTransition",
-             launches ? "autoscaling:EC2_INSTANCE_LAUNCHING" : "autoscaling:EC2_INSTANCE_TERMINATING"},
-            {"EC2InstanceId", instance.id},
-            {"AutoScalingGroupName", instance.group},
-            {"LifecycleHookName", instance.hook->name},
-            {"LifecycleActionToken", instance.hook->token}},
-           cause);
+  emit_event(instance, fmt::format("EC2 Instance-{} Lifecycle Action", instance.hook->name),
+             {{"LifecycleTransition",
+               launches ? "autoscaling:EC2_INSTANCE_LAUNCHING" : "autoscaling:EC2_INSTANCE_TERMINATING"},
+              {"EC2InstanceId", instance.id},
+              {"AutoScalingGroupName", instance.group},
+              {"LifecycleHookName", instance.hook->name},
+              {"LifecycleActionToken", instance.hook->token}},
+             cause);
 }
 
 void Cloud::time_hook(Instance& instance, const std::string& token) {
@@ -213,7 +214,7 @@ void Cloud::close_hook(Instance& instance) {
   }
 }
 
-void Cloud::announce_state(Instance& instance, std::string state) {
+void Cloud::state_event(Instance& instance, std::string state) {
   instance.state = std::move(state);
   instance.silent_since = instance.silent_since.value_or(timeline_.now());
   Cause* cause = nullptr;
@@ -221,7 +222,7 @@ void Cloud::announce_state(Instance& instance, std::string state) {
     cause = &add_cause(instance, "StateChange", std::chrono::floor<Seconds>(timeline_.now()) + unstated_deadline);
     cause->ended = timeline_.now();
   }
-  announce(instance, "EC2 Instance State-change Notification", {{"state", instance.state}}, cause);
+  emit_event(instance, "EC2 Instance State-change Notification", {{"state", instance.state}}, cause);
   witness.on_change();
 }
 
@@ -232,7 +233,7 @@ void Cloud::cut_power(Instance& instance, bool is_seen_by_ec2) {
   instance.silent_since = instance.silent_since.value_or(timeline_.now());
   if (is_seen_by_ec2) {
     instance.last_off = Time::max();
-    announce_state(instance, "stopped");
+    state_event(instance, "stopped");
   }
   witness.on_change();
 }
@@ -273,10 +274,10 @@ void Cloud::terminate(Instance& instance) {
     return;
   }
   instance.hook.reset();
-  announce_state(instance, "shutting-down");
+  state_event(instance, "shutting-down");
   timeline_.after(timeline_.dice.between(2s, 20s), [this, &instance] {
     instance.last_off = Time::max();
-    announce_state(instance, "terminated");
+    state_event(instance, "terminated");
     if (instance.is_replaced) {
       launch(timeline_.dice.between(5s, 30s));
     }
@@ -284,8 +285,8 @@ void Cloud::terminate(Instance& instance) {
 }
 
 void Cloud::send_foreign_messages() {
-  announce(foreign, "EC2 Spot Instance Interruption Warning", {}, nullptr);
-  announce_hook(foreign, nullptr);
+  emit_event(foreign, "EC2 Spot Instance Interruption Warning", {}, nullptr);
+  hook_event(foreign, nullptr);
   queue.send({.body = "not JSON"}, false);
 }
 

@@ -45,7 +45,7 @@ struct Instance {
 };
 
 // EC2 and one Auto Scaling group: what happens to instances, and how it is announced.
-class Cloud : Pinned {
+class Cloud : NonCopyable {
  public:
   struct Witness {
     std::function<void()> on_change;
@@ -80,9 +80,10 @@ class Cloud : Pinned {
 
  private:
   Cause& add_cause(const Instance& instance, std::string kind, std::optional<Time> deadline);
-  void announce(const Instance& instance, std::string_view type, json::object detail, Cause* cause, Duration age = 0s);
-  void announce_state(Instance& instance, std::string state);
-  void announce_hook(const Instance& instance, Cause* cause);
+  void emit_event(const Instance& instance, std::string_view type, json::object detail, Cause* cause,
+                  Duration age = 0s);
+  void state_event(Instance& instance, std::string state);
+  void hook_event(const Instance& instance, Cause* cause);
   void open_hook(Instance& instance, std::string name, Cause* cause);
   void time_hook(Instance& instance, const std::string& token);
 

@@ -11,7 +11,7 @@ constexpr std::string_view machine_hook = "pre-drain.delete.hook.machine.cluster
 
 // All in a cluster that is not Lifeboat: kubelets, the scheduler, Kubernetes' controllers and Cluster API's. Each looks
 // at the state, a little after it has changed.
-class Cluster : Pinned {
+class Cluster : NonCopyable {
  public:
   // It starts with the scenario's nodes and apps running.
   Cluster(Timeline& timeline, const Scenario& scenario, Store& store, Cloud& cloud);
@@ -23,7 +23,7 @@ class Cluster : Pinned {
   void register_again(const Instance& instance);
 
  private:
-  bool has_reached(Time time);
+  bool reached_or_requeue(Time time);
   void reconcile();
   void send_heartbeat();
   void register_node(const Instance& instance);

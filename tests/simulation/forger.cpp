@@ -19,7 +19,7 @@ constexpr std::string_view settling_schema = R"({"drainStarted": "$time", "timeo
                  "name": "app1|none|", "pods": "$number", "readyBefore": "$number"}],
   "awaited": [{"workload": "none", "ready": "$number", "needed": "$number"}]})";
 
-constexpr std::string_view account_schema = R"({"pods": "$number", "moreHurt": "$number", "failure": "none",
+constexpr std::string_view history_schema = R"({"pods": "$number", "moreHurt": "$number", "failure": "none",
   "stages": {"cordon": "$time", "evict": "$time", "act": "$time", "restore": "$time", "settle": "$time"},
   "hurt": [{"namespace": "app1|", "name": "none|", "harms": ["GraceCut|PastBudget|LeftOnNode"], "grace": "$number"}],
   "steps": [{"name": "Reboot|none", "time": "$time"}], "deadlineMissed": "$flag", "notices": ["$notice"]})";
@@ -192,7 +192,7 @@ class Forger {
     const std::map<std::string_view, std::string_view> named = {
         {"$evacuator", evacuator_schema},
         {"$settling", settling_schema},
-        {"$account", account_schema},
+        {"$account", history_schema},
         {"$duration", R"("0s|1ms|30s|10m|876000h")"},
         {"$step", R"("Reboot|Replace|Drain|Cordon|Job|Remediation")"}};
     if (named.contains(choices)) {

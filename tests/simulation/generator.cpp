@@ -241,9 +241,9 @@ class Generator {
     const std::string what = is_burst && dice_.chance(0.7) ? last_cause_ : dice_.pick(causes_);
     const bool is_from_cloud = what == "spot" || what == "rebalance" || what == "maintenance";
     last_cause_ = what;
-    moment_ = is_burst ? moment_ + dice_.pick<int>({0, 0, 1, 3, 10}) : dice_.between(25, latest_cause);
-    moments_.push_back(moment_);
-    json::object cause{{"at", moment_},
+    clock_ = is_burst ? clock_ + dice_.pick<int>({0, 0, 1, 3, 10}) : dice_.between(25, latest_cause);
+    moments_.push_back(clock_);
+    json::object cause{{"at", clock_},
                        {"what", what},
                        {"subject", dice_.between(0, (is_from_cloud ? noticed_nodes_ : exposed_nodes_) - 1)},
                        {"time", dice_.between(40, 200)}};
@@ -304,7 +304,7 @@ class Generator {
   int nodes_;
   int exposed_nodes_ = 0;  // Those that some evacuator looks after,
   int noticed_nodes_ = 0;  // and those whose cloud notices reach one.
-  int moment_ = 0;
+  int clock_ = 0;
   std::vector<int> moments_;
   std::string last_cause_;
   Words causes_of_newcomers_;

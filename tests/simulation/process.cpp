@@ -34,8 +34,8 @@ struct Process::Life {
   TaskGroup tasks;
 };
 
-Process::Process(const Surroundings& surroundings, std::string name, const Instance* instance)
-    : around_(surroundings), name_(std::move(name)), instance_(instance), wire_(surroundings, *this, name_, instance) {
+Process::Process(const Dependencies& dependencies, std::string name, const Instance* instance)
+    : around_(dependencies), name_(std::move(name)), instance_(instance), wire_(dependencies, *this, name_, instance) {
   wire_.on_crash = [this] { crash(around_.timeline.dice.between(0s, 10s)); };
 }
 
@@ -98,8 +98,8 @@ Time Process::run() {
   if (!life_) {
     start();
   }
-  constexpr int most_batches = 10'000;
-  for (int batch = 0; batch < most_batches; ++batch) {
+  constexpr int max_batches = 10'000;
+  for (int batch = 0; batch < max_batches; ++batch) {
     const auto next = run_due();
     if (life_->has_stopped) {
       crash(life_->time_down);

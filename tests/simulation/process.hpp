@@ -8,7 +8,7 @@ namespace lifeboat::simulation {
 class Process final : Loop {
  public:
   // An agent if it has an instance, and only runs while that does.
-  Process(const Surroundings& surroundings, std::string name, const Instance* instance);
+  Process(const Dependencies& dependencies, std::string name, const Instance* instance);
   ~Process() override;
 
   // Does all that is due, and returns when there is more.
@@ -30,7 +30,7 @@ class Process final : Loop {
   [[nodiscard]] std::vector<std::string> arguments() const;
   void start();
 
-  Surroundings around_;
+  Dependencies around_;
   std::string name_;
   const Instance* instance_;
   Wire wire_;

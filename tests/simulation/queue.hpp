@@ -19,7 +19,7 @@ struct Message {
 };
 
 // SQS: each message comes at least once, in any order.
-class Queue : Pinned {
+class Queue : NonCopyable {
  public:
   Queue(Timeline& timeline, Facts& facts) : timeline_(timeline), facts_(facts) {}
 

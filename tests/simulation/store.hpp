@@ -47,7 +47,7 @@ struct Change {
 using Objects = std::map<std::string, Object>;
 
 // etcd, and the API server's rules for writing to it. Names are unique across namespaces.
-class Store : Pinned {
+class Store : NonCopyable {
  public:
   explicit Store(const Timeline& timeline) : timeline_(timeline) {}
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/base/time.hpp"
-#include "runtime/pinned.hpp"
+#include "runtime/non_copyable.hpp"
 
 namespace lifeboat::simulation {
 
@@ -34,7 +34,7 @@ class Dice {
 };
 
 // True time, and what the models have planned in it.
-class Timeline : Pinned {
+class Timeline : NonCopyable {
  public:
   static constexpr Time start{std::chrono::sys_days{std::chrono::year{2026} / 3 / 4}};
 

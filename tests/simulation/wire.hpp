@@ -8,7 +8,7 @@
 
 namespace lifeboat::simulation {
 
-struct Surroundings {
+struct Dependencies {
   Timeline& timeline;
   const Scenario& scenario;
   Facts& facts;
@@ -26,8 +26,8 @@ class Wire final : public net::Network {
   static constexpr std::uint16_t metadata_port = 1338;
 
   // `instance` is the one whose metadata it can read, if any.
-  Wire(Surroundings surroundings, Loop& loop, std::string name, const Instance* instance)
-      : around_(std::move(surroundings)), loop_(loop), name_(std::move(name)), instance_(instance) {}
+  Wire(Dependencies dependencies, Loop& loop, std::string name, const Instance* instance)
+      : around_(std::move(dependencies)), loop_(loop), name_(std::move(name)), instance_(instance) {}
 
   Result<std::shared_ptr<net::HttpClient>> open(const net::Endpoint& endpoint) override;
   Task<Result<std::string>> run(net::Command /*command*/) override { co_return fail("there are no programs here"); }
@@ -60,7 +60,7 @@ class Wire final : public net::Network {
   void excuse(const net::Request& request, Duration length);
   [[nodiscard]] bool is_stalled(std::string_view path) const;
 
-  Surroundings around_;
+  Dependencies around_;
   Loop& loop_;
   std::string name_;
   const Instance* instance_;

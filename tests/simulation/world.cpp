@@ -56,7 +56,7 @@ World::World(Scenario scenario, std::uint64_t seed, bool traces)
   for (const auto& [name, pod] : store_.all("pods")) {
     fates_[name] = {pod, "running"};
   }
-  const Surroundings around{.timeline = timeline_,
+  const Dependencies around{.timeline = timeline_,
                             .scenario = scenario_,
                             .facts = facts_,
                             .api = api_,

@@ -9,7 +9,7 @@
 namespace lifeboat::simulation {
 
 // One run: the models, Lifeboat's processes, the scenario's happenings, and the checker.
-class World : Pinned {
+class World : NonCopyable {
  public:
   World(Scenario scenario, std::uint64_t seed, bool traces);
 

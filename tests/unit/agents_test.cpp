@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "operator/rollout.hpp"
+#include "controllers/operator/rollout.hpp"
 
 namespace lifeboat::node_agents {
 namespace {

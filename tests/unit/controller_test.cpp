@@ -47,7 +47,7 @@ TEST(Admission, GivesDrainsAndRepairsOneTypedReasonEach) {
   nodes[0].do_not_repair = "lifeboat.sh/do-not-repair";
 
   const Admissions answer =
-      admit(fleet, {.most_in_group = {.amount = 1}, .group_labels = {"pool"}, .most_in_cluster = 2});
+      admit(fleet, {.max_in_group = {.amount = 1}, .group_labels = {"pool"}, .max_in_cluster = 2});
 
   EXPECT_EQ(answer.drains, (Names{"a", "d"}));
   EXPECT_EQ(answer.held_drains.at("b").reason, HoldReason::ControlPlaneLimit);
@@ -68,7 +68,7 @@ TEST(Admission, AStalledDrainHoldsUpOnlyTheOtherDrainsOfItsGroup) {
                              {&nodes[1], {Waiting}},
                              {&nodes[2], {.phase = Waiting, .is_repair = true}},
                              {&nodes[3], {Waiting}}}},
-                 {.most_in_group = {.amount = 1}, .group_labels = {"pool"}, .most_in_cluster = is_stalled ? 2 : 1})
+                 {.max_in_group = {.amount = 1}, .group_labels = {"pool"}, .max_in_cluster = is_stalled ? 2 : 1})
         .drains;
   };
   EXPECT_EQ(admitted(false), Names{});

@@ -60,7 +60,7 @@ TEST(StoredFormats, AVersion1EpisodeIsReadAndWrittenWhole) {
                               .started = t0,
                               .healthy_since = t0 + 20min,
                               .steps_used = 1,
-                              .step = RepairStep::Reboot,
+                              .step = StepKind::Reboot,
                               .step_began = t0 + 15min,
                               .step_taken = true,
                               .boot_id = "b"}));

@@ -15,17 +15,17 @@ struct Guided : testing::Test {
                       .progress = world.node.progress(),
                       .workload = world.workload(),
                       .draining_since = t0,
-                      .guidance = guidance,
-                      .stall_watch = watch},
+                      .constraints = constraints,
+                      .stall_timer = watch},
                      world.policy, now);
     world.node = made.node;
-    watch = made.stall_watch;
+    watch = made.stall_timer;
     return made;
   }
 
   World world;
-  Guidance guidance;
-  StallWatch watch;
+  Constraints constraints;
+  StallTimer watch;
   Hold paused{HoldReason::Paused, "incident"};
 };
 
@@ -33,11 +33,11 @@ TEST_F(Guided, APauseStopsTheClockAndOnlyAProcessThatKnowsThePausesStartsItAgain
   world.notice(NoticeKind::Manual, t0 + 5min);
   world.pod("a");
   step(t0);
-  guidance.pause = paused;
+  constraints.pause = paused;
   EXPECT_TRUE(step(t0 + 1min).pods.steps.empty());
-  guidance = {.knows_pauses = false};
+  constraints = {.knows_pauses = false};
   EXPECT_TRUE(step(t0 + 1h).drain_state.is_paused);
-  guidance = {};
+  constraints = {};
   const Plan resumed = step(t0 + 1h);
   EXPECT_EQ(resumed.window.deadline, t0 + 1h + 4min);
   EXPECT_EQ(resumed.pods.steps.size(), 1);
@@ -47,7 +47,7 @@ TEST_F(Guided, ACloudsDeadlineEndsThePauseOfItsPodsAndNotOfAPersonsDeadline) {
   world.notice(NoticeKind::Manual, t0 + 10s);
   world.notice(NoticeKind::SpotInterruption, t0 + 2min);
   world.pod("a");
-  guidance = {.knows_pauses = false, .pause = paused};
+  constraints = {.knows_pauses = false, .pause = paused};
   const Plan made = step(t0);
   EXPECT_EQ(made.pods.steps.size(), 1);
   EXPECT_EQ(made.window.deadline, t0 + 2min);
@@ -55,8 +55,8 @@ TEST_F(Guided, ACloudsDeadlineEndsThePauseOfItsPodsAndNotOfAPersonsDeadline) {
 
 TEST_F(Guided, APausedMachineCanBeDrainedByHand) {
   world.notice(NoticeKind::MachineDeletion);
-  guidance.platform_pause = paused;
-  EXPECT_FALSE(step(t0).drain_state.lets_machine_go());
+  constraints.platform_pause = paused;
+  EXPECT_FALSE(step(t0).drain_state.allows_termination());
   world.notice(NoticeKind::Manual);
   world.pod("a");
   EXPECT_EQ(step(t0).pods.steps.size(), 1);
@@ -65,30 +65,30 @@ TEST_F(Guided, APausedMachineCanBeDrainedByHand) {
 TEST_F(Guided, ADrainThatCanWaitDoesSoForAsLongAsPausesOrRulesAreUnknown) {
   world.notice(NoticeKind::Manual);
   world.pod("a");
-  for (const Guidance& unknown : {Guidance{.knows_pauses = false}, Guidance{.knows_rules = false}}) {
-    guidance = unknown;
+  for (const Constraints& unknown : {Constraints{.knows_pauses = false}, Constraints{.knows_rules = false}}) {
+    constraints = unknown;
     const Plan made = step(t0 + 24h);
     EXPECT_TRUE(made.pods.steps.empty());
-    EXPECT_FALSE(made.drain_state.lets_machine_go());
-    EXPECT_LE(made.look_again, t0 + 24h + 1s);
+    EXPECT_FALSE(made.drain_state.allows_termination());
+    EXPECT_LE(made.requeue_time, t0 + 24h + 1s);
   }
-  guidance = {};
+  constraints = {};
   EXPECT_EQ(step(t0 + 24h).pods.steps.size(), 1);
 }
 
 TEST_F(Guided, WhatCannotBeReadStopsTheClockAndSaysWhy) {
   world.notice(NoticeKind::Manual, t0 + 5min);
   world.pod("a");
-  guidance = {.knows_pauses = false, .unread_pauses = hold_for_want_of("no answer")};
+  constraints = {.knows_pauses = false, .unread_pauses = hold_if_unreadable("no answer")};
   EXPECT_EQ(step(t0).node.notices.front().hold->message, "no answer");
-  guidance = {};
+  constraints = {};
   EXPECT_EQ(step(t0 + 1h).window.deadline, t0 + 1h + 5min);
 }
 
 TEST_F(Guided, ACloudsDrainWaitsForUnreadableRulesOnlyUntilItsDeadlineIsNear) {
   world.notice(NoticeKind::ScheduledEvent, t0 + 30min);
   world.pod("a");
-  guidance = {.knows_pauses = false, .knows_rules = false, .unread_rules = hold_for_want_of("no answer")};
+  constraints = {.knows_pauses = false, .knows_rules = false, .unread_rules = hold_if_unreadable("no answer")};
   const Plan early = step(t0);
   EXPECT_TRUE(early.pods.steps.empty());
   EXPECT_EQ(early.pods.blockers.at(0).why, "no answer");
@@ -99,10 +99,10 @@ TEST_F(Guided, ADrainThatIgnoresAPauseReleasesNoPausedMachine) {
   world.notice(NoticeKind::MachineDeletion);
   world.notice(NoticeKind::Manual).ignores_pause = true;
   world.pod("a");
-  guidance.pause = paused;
+  constraints.pause = paused;
   EXPECT_EQ(step(t0).pods.steps.size(), 1);
   world.pods.clear();
-  EXPECT_FALSE(step(t0 + 1min).drain_state.lets_machine_go());
+  EXPECT_FALSE(step(t0 + 1min).drain_state.allows_termination());
 }
 
 TEST_F(Guided, ADrainStallsWhenNoPodHasBeenToldToStopOrHasGoneForTheTimeout) {
@@ -122,7 +122,7 @@ TEST_F(Guided, RulesAreStoredWithTheTermsForAnEvacuatorThatCannotReadThem) {
   world.notice(NoticeKind::Manual);
   world.pod("kept").labels.add("app", "ceph");
   world.pod("moved");
-  guidance.platform_rules = {
+  constraints.platform_rules = {
       {.origin = "a rule",
        .pods = {{.key = "app", .values = {"ceph"}}},
        .namespaces = {{std::string(namespace_name_label), Requirement::Operator::NotIn, {"other"}}},
@@ -132,7 +132,7 @@ TEST_F(Guided, RulesAreStoredWithTheTermsForAnEvacuatorThatCannotReadThem) {
   store::decode_annotations(JsonView(annotations), world.node);
 
   EXPECT_EQ(world.steps(t0), Names{"evict moved"});
-  EXPECT_EQ(world.node.terms()->rules.by_selector, guidance.platform_rules);
+  EXPECT_EQ(world.node.terms()->rules.by_selector, constraints.platform_rules);
 }
 
 // t0 is Wednesday 4 March, 10:00.

@@ -53,7 +53,7 @@ struct Isolation : testing::Test {
     return {.status = 200, .body = to_json(node)};
   }
 
-  static engine::Amendment paced_notice() {
+  static engine::NodeMutation paced_notice() {
     return [](Node& node, Time now) { apply_report(node, {.kind = NoticeKind::ScheduledEvent, .id = "work"}, now); };
   }
 
@@ -84,13 +84,13 @@ TEST_F(Isolation, ANodeWhosePlanThrowsIsLoggedCountedAndRetriedAndHoldsUpNoAdmis
   loop.advance(100ms);
   engine::Fleet fleet(parts.services(), log, settings.limits);
   bool throws = true;
-  fleet.amend(*nodes.find("bad"), "work", [&](Node& node, Time now) {
+  fleet.mutate(*nodes.find("bad"), "work", [&](Node& node, Time now) {
     if (throws) {
       throw std::runtime_error("boom");
     }
     paced_notice()(node, now);
   });
-  fleet.amend(*nodes.find("good"), "work", paced_notice());
+  fleet.mutate(*nodes.find("good"), "work", paced_notice());
 
   loop.advance(20s);
 
@@ -108,8 +108,8 @@ TEST_F(Isolation, SoIsOneWhoseWriteThrows) {
   loop.advance(100ms);
   engine::Fleet fleet(parts.services(), log, settings.limits);
   writes_throw = true;
-  fleet.amend(*nodes.find("bad"), "work", paced_notice());
-  fleet.amend(*nodes.find("good"), "work", paced_notice());
+  fleet.mutate(*nodes.find("bad"), "work", paced_notice());
+  fleet.mutate(*nodes.find("good"), "work", paced_notice());
 
   loop.advance(20s);
 

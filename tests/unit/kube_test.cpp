@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "kube/gate.hpp"
 #include "kube/list_stream.hpp"
 #include "kube/request_class.hpp"
+#include "kube/request_queue.hpp"
 #include "virtual_loop.hpp"
 
 namespace lifeboat::kube {
@@ -10,7 +10,7 @@ namespace {
 
 struct GateTest : testing::Test {
   Task<> pass(std::string name, Priority priority, Duration takes, Feedback feedback) {
-    Gate::Turn turn(gate, name, priority);
+    RequestQueue::Turn turn(gate, name, priority);
     co_await turn.wait();
     ++sent[name];
     order.push_back(priority.due);
@@ -26,7 +26,7 @@ struct GateTest : testing::Test {
   }
 
   VirtualLoop loop;
-  Gate gate{loop};
+  RequestQueue gate{loop};
   std::map<std::string, int> sent;
   std::vector<Time> order;
   TaskGroup group{loop};

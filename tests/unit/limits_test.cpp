@@ -80,7 +80,7 @@ TEST_F(InputLimits, APodKeepsOnlySomeKilobytesOfLabelsAndAlwaysThoseThatSayHowIt
   }
   labels["cluster.x-k8s.io/drain"] = "skip";
   const Pod pod = store::decode_pod(JsonView(object));
-  EXPECT_LT(pod.labels.bytes(), most_label_bytes + 100);
+  EXPECT_LT(pod.labels.bytes(), max_label_bytes + 100);
   EXPECT_TRUE(pod.has_more_labels);
   EXPECT_EQ(pod.labels.find("cluster.x-k8s.io/drain"), "skip");
 }

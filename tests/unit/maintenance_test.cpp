@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
+#include "controllers/maintenance/hold_while_queries.hpp"
 #include "core/maintenance/visit_plan.hpp"
 #include "core/notices/lifetime.hpp"
-#include "sources/maintenance/gates.hpp"
 #include "store/visit_format.hpp"
 #include "store/windows.hpp"
 
@@ -21,11 +21,11 @@ std::string next_spell(std::string_view window, std::string_view from) {
   const std::vector<StartWindow> windows = {window_of(window).value()};
   std::vector<std::string> changes;
   for (Time now = at(from); changes.size() < 2;) {
-    Moment moment(now);
-    if (window_state(windows, moment).is_open == changes.empty()) {
+    RequeueClock clock(now);
+    if (window_state(windows, clock).is_open == changes.empty()) {
       changes.push_back(format_whole_seconds(now));
     }
-    now = moment.next().value_or(now);
+    now = clock.next().value_or(now);
   }
   return changes[0] + " " + changes[1];
 }
@@ -60,7 +60,7 @@ TEST(Windows, AZoneIsANameAndNeverAPath) {
   }
 }
 
-TEST(Gates, OnlyAWholeAnswerWithNoSeriesLetsANodeStart) {
+TEST(HoldWhileQueries, OnlyAWholeAnswerWithNoSeriesLetsANodeStart) {
   const auto holds = [](const std::string& body) {
     return maintenance::objection_in(net::Response{.status = 200, .body = body}).has_value();
   };
@@ -83,7 +83,7 @@ struct Visits : testing::Test {
 
   // Whether the step is ordered. The visit goes through its stored form, as it would to another leader.
   bool orders(Duration elapsed, std::optional<Time> maybe_asked = std::nullopt) {
-    Moment moment(start + elapsed);
+    RequeueClock clock(start + elapsed);
     const VisitDecision decision = plan_visit({.node = node,
                                                .visit = visit,
                                                .maintenance = &maintenance,
@@ -91,13 +91,13 @@ struct Visits : testing::Test {
                                                .owner_takes_step = true,
                                                .maybe_asked = maybe_asked,
                                                .responsible_since = maybe_asked.value_or(start)},
-                                              moment);
+                                              clock);
     visit = store::decode_visit(maintenance.uid, store::encode_visit(decision.visit.value_or(Visit{})));
     return decision.order != nullptr;
   }
 
   Time start = at("2027-01-05T22:00:00Z");
-  Maintenance maintenance{.name = "kernel", .uid = "1", .steps = {{.kind = RepairStep::Reboot}}};
+  Maintenance maintenance{.name = "kernel", .uid = "1", .steps = {{.kind = StepKind::Reboot}}};
   Node node;
   Visit visit;
   DrainState drain{.phase = DrainState::Phase::Cleared};
@@ -108,10 +108,10 @@ TEST_F(Visits, APauseRestartsTheTimeForTheDrainAndANewLeaderDoesNot) {
   drain = {.phase = DrainState::Phase::Draining};
   orders(0s);
   drain.is_paused = true;
-  drain.is_uninformed = true;
+  drain.is_loading_constraints = true;
   orders(50s);
   EXPECT_EQ(visit.until, start + 100s);
-  drain.is_uninformed = false;
+  drain.is_loading_constraints = false;
   orders(51s);
   drain.is_paused = false;
   orders(60s);
@@ -137,12 +137,12 @@ TEST_F(Visits, ARebootThatMayHaveBeenAskedForIsRepeatedOnlyIfItDoesNotShow) {
 }
 
 TEST_F(Visits, TheNoticeEndsOnceAPersonHasRemovedItsVisit) {
-  Moment moment(start);
+  RequeueClock clock(start);
   Notice notice = node.notices.front();
-  end_if_over(notice, node, {}, moment);
+  end_if_over(notice, node, {}, clock);
   EXPECT_TRUE(notice.is_active());
   node.visits.clear();
-  end_if_over(notice, node, {}, moment);
+  end_if_over(notice, node, {}, clock);
   EXPECT_FALSE(notice.is_active());
 }
 

@@ -46,11 +46,11 @@ TEST(Listing, AnEndedNoticeStaysForADayAndForAsLongAsItIsListed) {
   world.node.boot_id = "boot-2";
   world.step(t0 + 15min);
   apply_listing(world.node, maintenance(t0 + 10min), t0 + 72h);
-  EXPECT_EQ(world.step(t0 + 72h).verdict.terms.action, Action::None);
+  EXPECT_EQ(world.step(t0 + 72h).resolved.terms.action, Action::None);
   ASSERT_EQ(world.node.notices.size(), 1U);
 
   apply_listing(world.node, {.source = "cloud", .conclusive = true}, t0 + 1h);
-  EXPECT_EQ(world.step(t0 + 1h).look_again, t0 + 15min + 24h);
+  EXPECT_EQ(world.step(t0 + 1h).requeue_time, t0 + 15min + 24h);
   world.step(t0 + 15min + 24h);
   EXPECT_TRUE(world.node.notices.empty());
 }
@@ -60,15 +60,15 @@ TEST(Listing, AnEventThatNeverHappenedCountsAgainWithANewDate) {
   Listing with_window = maintenance(t0);
   with_window.active[0].window_end = t0 + 1min;
   apply_listing(world.node, with_window, t0);
-  EXPECT_EQ(world.step(t0 + 11min).verdict.terms.action, Action::None);
+  EXPECT_EQ(world.step(t0 + 11min).resolved.terms.action, Action::None);
   apply_listing(world.node, maintenance(t0 + 1h), t0 + 12min);
-  EXPECT_EQ(world.step(t0 + 12min).verdict.terms.action, Action::Drain);
+  EXPECT_EQ(world.step(t0 + 12min).resolved.terms.action, Action::Drain);
 }
 
 TEST(Listing, AnEventThatIsStillListedAndHasNoEndIsNotOutlived) {
   World world;
   apply_listing(world.node, maintenance(t0), t0);
-  EXPECT_EQ(world.step(t0 + 100h).verdict.terms.action, Action::Drain);
+  EXPECT_EQ(world.step(t0 + 100h).resolved.terms.action, Action::Drain);
 }
 
 TEST(Listing, AnUnreadableAnnotationIsNotOverwritten) {
@@ -90,48 +90,48 @@ TEST(Listing, EndedNoticesMakeRoomForNewOnes) {
   EXPECT_EQ(world.node.notices.back().id, "499");
 }
 
-TEST(Verdict, SeveralNoticesMakeOneEvacuation) {
+TEST(ResolvedTerms, SeveralNoticesMakeOneEvacuation) {
   World world;
   world.policy.cordon_on_rebalance = true;
   world.notice(RebalanceRecommendation);
   world.notice(Manual);
   world.notice(ScheduledEvent, t0 + 30min);
   world.notice(StateChange);
-  const Verdict verdict = world.step(t0).verdict;
-  EXPECT_EQ(verdict.terms.action, Action::Drain);
-  EXPECT_EQ(verdict.terms.deadline, (Deadline{t0 + 120s, true}));
-  EXPECT_EQ(verdict.causes.front().kind, StateChange);
-  EXPECT_EQ(verdict.causes.back().kind, RebalanceRecommendation);
+  const ResolvedTerms resolved = world.step(t0).resolved;
+  EXPECT_EQ(resolved.terms.action, Action::Drain);
+  EXPECT_EQ(resolved.terms.deadline, (Deadline{t0 + 120s, true}));
+  EXPECT_EQ(resolved.causes.front().kind, StateChange);
+  EXPECT_EQ(resolved.causes.back().kind, RebalanceRecommendation);
 }
 
-TEST(Verdict, AnEventThatIsNotDrainedForLendsNoDeadline) {
+TEST(ResolvedTerms, AnEventThatIsNotDrainedForLendsNoDeadline) {
   World world;
   world.notice(Manual);
   world.notice(ScheduledEvent, t0 + 1min).harmless = true;
-  EXPECT_EQ(world.step(t0).verdict.terms.deadline, std::nullopt);
+  EXPECT_EQ(world.step(t0).resolved.terms.deadline, std::nullopt);
 }
 
-TEST(Verdict, MaintenanceIsDueAtItsLeadTime) {
+TEST(ResolvedTerms, MaintenanceIsDueAtItsLeadTime) {
   World world;
   world.notice(ScheduledEvent, t0 + 5h);
   const Plan early = world.step(t0);
   EXPECT_EQ(early.node.notices.at(0).action, Action::Report);
   EXPECT_FALSE(early.node.record);
-  EXPECT_EQ(early.look_again, t0 + 4h);
-  EXPECT_EQ(world.step(t0 + 4h).verdict.terms.action, Action::Drain);
+  EXPECT_EQ(early.requeue_time, t0 + 4h);
+  EXPECT_EQ(world.step(t0 + 4h).resolved.terms.action, Action::Drain);
 }
 
-TEST(Verdict, ANodeHasSurvivedOnlyWhenReadyAfterTheWholeWindow) {
+TEST(ResolvedTerms, ANodeHasSurvivedOnlyWhenReadyAfterTheWholeWindow) {
   World world;
   world.notice(ScheduledEvent, t0).window_end = t0 + 2h;
-  EXPECT_EQ(world.step(t0 + 2h + 599s).verdict.terms.action, Action::Drain);
+  EXPECT_EQ(world.step(t0 + 2h + 599s).resolved.terms.action, Action::Drain);
   world.node.readiness = Readiness::Unreachable;
-  EXPECT_EQ(world.step(t0 + 3h).verdict.terms.action, Action::Drain);
+  EXPECT_EQ(world.step(t0 + 3h).resolved.terms.action, Action::Drain);
   world.node.readiness = Readiness::Ready;
-  EXPECT_EQ(world.step(t0 + 3h).verdict.terms.action, Action::None);
+  EXPECT_EQ(world.step(t0 + 3h).resolved.terms.action, Action::None);
 }
 
-TEST(Verdict, ARebootEndsASpotStopButNotATerminationThatIsStillToCome) {
+TEST(ResolvedTerms, ARebootEndsASpotStopButNotATerminationThatIsStillToCome) {
   for (const std::string code : {"stop", "terminate"}) {
     World world;
     world.notice(NoticeKind::SpotInterruption, t0 + 2min).code = code;
@@ -141,7 +141,7 @@ TEST(Verdict, ARebootEndsASpotStopButNotATerminationThatIsStillToCome) {
   }
 }
 
-TEST(Verdict, ANoticeThatIsStaleWhenFirstSeenDrainsNothing) {
+TEST(ResolvedTerms, ANoticeThatIsStaleWhenFirstSeenDrainsNothing) {
   World world;
   world.pod("a");
   apply_listing(world.node, spot(t0 - 1h), t0);
@@ -149,12 +149,12 @@ TEST(Verdict, ANoticeThatIsStaleWhenFirstSeenDrainsNothing) {
   EXPECT_FALSE(world.node.unschedulable);
 }
 
-TEST(Verdict, AnInstanceThatItsGroupStillMeansToEndStaysDrained) {
+TEST(ResolvedTerms, AnInstanceThatItsGroupStillMeansToEndStaysDrained) {
   World world;
   world.notice(ASGLifecycle).listed = true;
   world.step(t0);
   world.node.boot_id = "boot-2";
-  EXPECT_EQ(world.step(t0 + 40h).verdict.terms.action, Action::Drain);
+  EXPECT_EQ(world.step(t0 + 40h).resolved.terms.action, Action::Drain);
 }
 
 TEST(Marks, ACordonThatWeHadToRenewBecomesOurs) {
@@ -196,7 +196,7 @@ TEST(Conditions, AChangeOfMessageWaitsAndAChangeOfStatusDoesNot) {
   world.pods.pop_back();
   const Plan soon = world.step(t0 + 14s);
   EXPECT_EQ(soon.node.find_condition(condition::draining)->message, "Manual. 2 pods left");
-  EXPECT_EQ(soon.look_again, t0 + 15s);
+  EXPECT_EQ(soon.requeue_time, t0 + 15s);
   const Condition updated = *world.step(t0 + 15s).node.find_condition(condition::draining);
   EXPECT_EQ(updated.message, "Manual. 1 pod left");
   EXPECT_EQ(updated.transition, t0);
@@ -221,10 +221,10 @@ TEST(Conditions, AnotherHandlersTerminatingIsLeftAlone) {
 TEST(Conditions, DrainedIsNotClaimedBeforeThePodsAreKnown) {
   World world;
   world.notice(SpotInterruption);
-  const Plan blind = plan({.node = world.node}, world.policy, t0);
-  EXPECT_TRUE(blind.node.unschedulable);
-  EXPECT_EQ(blind.node.find_condition(condition::drained)->status, "False");
-  EXPECT_EQ(blind.node.find_condition(condition::draining)->status, "True");
+  const Plan unreadable = plan({.node = world.node}, world.policy, t0);
+  EXPECT_TRUE(unreadable.node.unschedulable);
+  EXPECT_EQ(unreadable.node.find_condition(condition::drained)->status, "False");
+  EXPECT_EQ(unreadable.node.find_condition(condition::draining)->status, "True");
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "core/report/announcements.hpp"
+#include "core/report/events.hpp"
 #include "world.hpp"
 
 namespace lifeboat {
@@ -8,7 +8,7 @@ namespace {
 
 struct SpotDrain : testing::Test, World {
   SpotDrain() { notice(NoticeKind::SpotInterruption, t0 + 120s); }
-  const Window window{.started = t0, .deadline = t0 + 120s};
+  const EvictionWindow window{.started = t0, .deadline = t0 + 120s};
 };
 
 struct PatientDrain : testing::Test, World {
@@ -43,7 +43,7 @@ TEST_F(SpotDrain, ARefusedPodIsAskedOnceMoreAtItsLastSafeMomentAndThenDeleted) {
   pod("a");
   step(t0);
   answer("a", Outcome::RefusedByBudget, t0 + 84900ms);
-  EXPECT_EQ(step(t0 + 84950ms).look_again, t0 + 85s);
+  EXPECT_EQ(step(t0 + 84950ms).requeue_time, t0 + 85s);
   EXPECT_EQ(steps(t0 + 85s), Names{"evict a"});
   answer("a", Outcome::RefusedByBudget, t0 + 85s);
   EXPECT_EQ(steps(t0 + 85s), Names{"delete a"});

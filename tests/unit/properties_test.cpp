@@ -34,7 +34,7 @@ std::map<std::string, Time> drain_against_refusals(World& world, Time until) {
         deleted.emplace(step.pod->name, *now);
       }
     }
-    now = next.pods.steps.empty() ? next.look_again : now;
+    now = next.pods.steps.empty() ? next.requeue_time : now;
   }
   return deleted;
 }

@@ -47,7 +47,7 @@ TEST(Messages, AnOldStateChangeDoesNotDrainANodeThatIsReady) {
     const Content content =
         read("aws.ec2", "EC2 Instance State-change Notification", R"("instance-id":"i-1","state":"stopped")", t0 - age);
     apply_report(world.node, content.events.at(0).notice, t0);
-    EXPECT_EQ(world.step(t0).verdict.terms.action, action);
+    EXPECT_EQ(world.step(t0).resolved.terms.action, action);
   }
 }
 
@@ -70,28 +70,28 @@ TEST(Messages, AHealthEventWithAnUnreadableStartIsNotTakenForOneThatIsDueNow) {
 
 struct HookPlan : testing::Test {
   HookStep step(Time now) {
-    Moment moment(now);
-    const HookStep next = next_hook_step(state, settings, moment);
-    look_again = moment.next();
+    RequeueClock clock(now);
+    const HookStep next = next_hook_step(state, settings, clock);
+    requeue_time = clock.next();
     return next;
   }
   std::optional<Time> deadline(Time now) {
-    Moment moment(now);
-    set_hook_deadline(state, settings, moment);
+    RequeueClock clock(now);
+    set_hook_deadline(state, settings, clock);
     return state.event.notice.deadline;
   }
 
   Settings settings;
   HookState state{.event = {.notice = hook_notice("i-1", {.name = "h", .timeout = 300s, .limit = 30000s}, t0)}};
   Hook& hook = state.event.notice.hook;
-  std::optional<Time> look_again;
+  std::optional<Time> requeue_time;
 };
 
 TEST_F(HookPlan, HeartbeatsStartAtOnceAndThenFollowTheTimeout) {
   EXPECT_EQ(step(t0), HookStep::Heartbeat);
   hook.heartbeat = t0;
   EXPECT_EQ(step(t0 + 1s), HookStep::Wait);
-  EXPECT_EQ(look_again, t0 + 100s);
+  EXPECT_EQ(requeue_time, t0 + 100s);
   EXPECT_EQ(deadline(t0), t0 + 30000s);
 }
 
@@ -124,7 +124,7 @@ TEST_F(HookPlan, AnUnknownTimeoutIsTakenForTheShortestButDoesNotEndTheNotice) {
   EXPECT_EQ(deadline(t0), std::nullopt);
   World world;
   apply_report(world.node, state.event.notice, t0);
-  EXPECT_EQ(time_of(world.step(t0 + 2h).verdict.terms.deadline), t0 + 120s);
+  EXPECT_EQ(time_of(world.step(t0 + 2h).resolved.terms.deadline), t0 + 120s);
 }
 
 TEST_F(HookPlan, ANodeThatOutlivesItsCompletedHookIsRestored) {
@@ -133,8 +133,8 @@ TEST_F(HookPlan, ANodeThatOutlivesItsCompletedHookIsRestored) {
   apply_report(world.node, state.event.notice, t0);
   close_hook(state.event.notice, outcome::completed, 120s, t0 + 1min);
   apply_report(world.node, state.event.notice, t0 + 1min);
-  EXPECT_EQ(world.step(t0 + 13min - 1s).verdict.terms.action, Action::Drain);
-  EXPECT_EQ(world.step(t0 + 13min).verdict.terms.action, Action::None);
+  EXPECT_EQ(world.step(t0 + 13min - 1s).resolved.terms.action, Action::Drain);
+  EXPECT_EQ(world.step(t0 + 13min).resolved.terms.action, Action::None);
 }
 
 TEST_F(HookPlan, MetadatasNoticeOfTheSameScaleInDoesNotHurryTheDrain) {
@@ -149,7 +149,7 @@ TEST_F(HookPlan, MetadatasNoticeOfTheSameScaleInDoesNotHurryTheDrain) {
   deadline(t0);
   apply_report(world.node, state.event.notice, t0);
   EXPECT_EQ(stage(t0 + 1h), DrainState::Phase::Waiting);
-  EXPECT_EQ(time_of(world.step(t0).verdict.terms.deadline), t0 + 30000s);
+  EXPECT_EQ(time_of(world.step(t0).resolved.terms.deadline), t0 + 30000s);
 }
 
 TEST_F(HookPlan, AnAgentSeesTheEndComeWhenTheControllersHeartbeatsStop) {
@@ -162,7 +162,7 @@ TEST_F(HookPlan, AnAgentSeesTheEndComeWhenTheControllersHeartbeatsStop) {
     }
     apply_report(world.node, state.event.notice, t0);
     world.pod("a");
-    return plan({.node = world.node}, world.policy, now).verdict.known_deadline;
+    return plan({.node = world.node}, world.policy, now).resolved.known_deadline;
   };
   EXPECT_EQ(known_at(t0 + 199s, false), t0 + 30000s);
   EXPECT_EQ(known_at(t0 + 200s, false), t0 + 300s);

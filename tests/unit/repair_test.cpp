@@ -24,7 +24,7 @@ struct OneRepair : testing::Test {
   RepairDecision step(Time now) {
     const RepairPlan plan =
         plan_repairs(subject, [](RepairView view) { return admit({.repairs = std::move(view)}, {}); }, now);
-    look_again = plan.look_again;
+    requeue_time = plan.requeue_time;
     RepairDecision decision = plan.nodes.empty() ? RepairDecision{} : plan.nodes.front();
     apply_repair_decision(node, decision.episode, decision.notice, decision.ending, now);
     for (Notice& notice : node.notices) {
@@ -37,7 +37,7 @@ struct OneRepair : testing::Test {
   }
 
   // Follows the plan until it gives an order or stops changing.
-  std::optional<RepairStep> order(Time now) {
+  std::optional<StepKind> order(Time now) {
     for (int round = 0; round < 4; ++round) {
       step(now);
     }
@@ -53,27 +53,26 @@ struct OneRepair : testing::Test {
 
   Node node{.name = "n", .boot_id = "1", .readiness = Readiness::Ready};
   StepCheck check;
-  RepairCase subject{
+  RepairSnapshot subject{
       .policies = {{.name = "p", .conditions = {{"Ready", "False", 30min}, {"Gpu", "False", 10min}}}},
-      .candidates = {
-          {.node = &node,
-           .owner = {.provider = "x", .identity = "first", .steps = {RepairStep::Reboot, RepairStep::Replace}},
-           .drain_state = {DrainState::Phase::Cleared},
-           .responsible_since = t0,
-           .check = &check}}};
+      .candidates = {{.node = &node,
+                      .owner = {.provider = "x", .identity = "first", .steps = {StepKind::Reboot, StepKind::Replace}},
+                      .drain_state = {DrainState::Phase::Cleared},
+                      .responsible_since = t0,
+                      .check = &check}}};
   RepairPolicy& policy = subject.policies.front();
   RepairCandidate& candidate = subject.candidates.front();
-  std::optional<Time> look_again;
+  std::optional<Time> requeue_time;
 };
 
 TEST_F(OneRepair, TheTolerationIsATimerFromTheEpisodesStart) {
   report("Ready", "False", t0);
   EXPECT_EQ(step(t0 + 1min).phase, Phase::Tolerating);
-  EXPECT_EQ(look_again, t0 + 30min);
+  EXPECT_EQ(requeue_time, t0 + 30min);
   report("Gpu", "False", t0 + 2min);
   EXPECT_EQ(step(t0 + 2min).due, t0 + 10min);
   EXPECT_EQ(order(t0 + 10min - 1ms), std::nullopt);
-  EXPECT_EQ(order(t0 + 10min), RepairStep::Replace);
+  EXPECT_EQ(order(t0 + 10min), StepKind::Replace);
 }
 
 TEST_F(OneRepair, ATimeThatIsMissingOrFarInTheFutureMeansNow) {
@@ -96,7 +95,7 @@ TEST_F(OneRepair, UnknownIsNeitherARecoveryNorAReasonToBegin) {
   EXPECT_EQ(order(t0 + 1h), std::nullopt);
   EXPECT_EQ(node.episode.copy().value().started, t0);
   report("Ready", "False", t0 + 1h);
-  EXPECT_EQ(order(t0 + 1h), RepairStep::Replace);
+  EXPECT_EQ(order(t0 + 1h), StepKind::Replace);
 }
 
 TEST_F(OneRepair, AnEpisodeThatEndedWhileNobodyLedDoesNotCount) {
@@ -109,23 +108,23 @@ TEST_F(OneRepair, AnEpisodeThatEndedWhileNobodyLedDoesNotCount) {
 }
 
 TEST_F(OneRepair, ANodeThatDoesNotComeBackFromItsRebootGetsItsTolerationAndIsReplaced) {
-  policy.steps = {{RepairStep::Reboot}, {RepairStep::Replace}};
+  policy.steps = {{StepKind::Reboot}, {StepKind::Replace}};
   report("Gpu", "False", t0 - 1h);
-  EXPECT_EQ(order(t0), RepairStep::Reboot);
+  EXPECT_EQ(order(t0), StepKind::Reboot);
   take_step(t0);
   report("Gpu", "True", t0);
   node.readiness = Readiness::Unreachable;
   EXPECT_EQ(order(t0 + 10min - 1s), std::nullopt);
-  EXPECT_EQ(order(t0 + 10min), RepairStep::Replace);
+  EXPECT_EQ(order(t0 + 10min), StepKind::Replace);
 }
 
 TEST_F(OneRepair, AnEarlierLeadersRebootIsRepeatedOnlyIfItNeverShows) {
-  policy.steps = {{RepairStep::Reboot}};
+  policy.steps = {{StepKind::Reboot}};
   report("Gpu", "False", t0 - 1h);
   order(t0);
   candidate.responsible_since = t0 + 20s;
   EXPECT_EQ(order(t0 + 139s), std::nullopt) << "it may have been asked for at that leader's last moment";
-  EXPECT_EQ(order(t0 + 140s), RepairStep::Reboot);
+  EXPECT_EQ(order(t0 + 140s), StepKind::Reboot);
   take_step(t0 + 140s);
   EXPECT_EQ(step(t0 + 1h).hold.value().reason, HoldReason::NoStepLeft);
   EXPECT_NE(active_repair_notice(node), nullptr);
@@ -133,7 +132,7 @@ TEST_F(OneRepair, AnEarlierLeadersRebootIsRepeatedOnlyIfItNeverShows) {
 
 TEST_F(OneRepair, ABrakeAppliesBetweenStoringAStepAndTakingIt) {
   report("Gpu", "False", t0 - 1h);
-  EXPECT_EQ(order(t0), RepairStep::Replace);
+  EXPECT_EQ(order(t0), StepKind::Replace);
   policy.paused = true;
   EXPECT_EQ(order(t0), std::nullopt);
   EXPECT_EQ(active_repair_notice(node), nullptr);
@@ -151,12 +150,12 @@ TEST_F(OneRepair, AReplacementIsNotUndoneByRecoveryOrByDeletingThePolicy) {
 }
 
 TEST_F(OneRepair, ARebootThatWasLongRefusedStillGetsItsWholeTime) {
-  policy.steps = {{RepairStep::Reboot}, {RepairStep::Replace}};
+  policy.steps = {{StepKind::Reboot}, {StepKind::Replace}};
   report("Gpu", "False", t0 - 1h);
-  EXPECT_EQ(order(t0), RepairStep::Reboot);
+  EXPECT_EQ(order(t0), StepKind::Reboot);
   take_step(t0 + 1h);
   EXPECT_EQ(order(t0 + 1h + 9min), std::nullopt);
-  EXPECT_EQ(order(t0 + 1h + 10min), RepairStep::Replace);
+  EXPECT_EQ(order(t0 + 1h + 10min), StepKind::Replace);
 }
 
 TEST_F(OneRepair, ANodeThatWasNotYetDueWhenTheBrakeLiftedGetsAFullTolerationToo) {
@@ -166,8 +165,8 @@ TEST_F(OneRepair, ANodeThatWasNotYetDueWhenTheBrakeLiftedGetsAFullTolerationToo)
   policy.max_unhealthy = {.amount = 1};
   step(t0 + 9min);
   EXPECT_EQ(step(t0 + 18min).hold.value().reason, HoldReason::Recovering);
-  EXPECT_EQ(look_again, t0 + 19min);
-  EXPECT_EQ(order(t0 + 19min), RepairStep::Replace);
+  EXPECT_EQ(requeue_time, t0 + 19min);
+  EXPECT_EQ(order(t0 + 19min), StepKind::Replace);
 }
 
 TEST_F(OneRepair, ABlipIsNoOutageAndDoesNotHideOne) {
@@ -175,7 +174,7 @@ TEST_F(OneRepair, ABlipIsNoOutageAndDoesNotHideOne) {
   subject.outages.note(t0 + 1min, t0 + 5min);
   subject.outages.note(t0 + 14min, t0 + 14min + 10s);
   EXPECT_EQ(order(t0 + 15min - 1s), std::nullopt);
-  EXPECT_EQ(order(t0 + 15min), RepairStep::Replace);
+  EXPECT_EQ(order(t0 + 15min), StepKind::Replace);
 }
 
 TEST_F(OneRepair, AMachineThatIsNotTheOneThatFellSickGetsATolerationOfItsOwn) {
@@ -186,17 +185,17 @@ TEST_F(OneRepair, AMachineThatIsNotTheOneThatFellSickGetsATolerationOfItsOwn) {
   check.machine_started = t0 + 15min;
   EXPECT_EQ(order(t0 + 20min), std::nullopt);
   EXPECT_EQ(step(t0 + 20min).hold.value().reason, HoldReason::MachineUnconfirmed);
-  EXPECT_EQ(order(t0 + 25min), RepairStep::Replace);
+  EXPECT_EQ(order(t0 + 25min), StepKind::Replace);
 }
 
 TEST_F(OneRepair, ACallThatFailsHoldsTheStepAndOnlyAnAnswerCallsTheDrainOff) {
   report("Gpu", "False", t0 - 1h);
   order(t0);
   check.hold = Hold{HoldReason::MachineUnconfirmed, "no answer"};
-  check.may_pass = true;
+  check.is_transient = true;
   EXPECT_EQ(order(t0), std::nullopt);
   EXPECT_NE(active_repair_notice(node), nullptr);
-  check.may_pass = false;
+  check.is_transient = false;
   step(t0);
   EXPECT_EQ(active_repair_notice(node), nullptr);
 }
@@ -212,19 +211,19 @@ TEST_F(OneRepair, ARebootWhileItsMachineIsStillBeingDeletedIsNoReturn) {
 
 TEST_F(OneRepair, AMachineThatIsOffIsSparedTheStepsThatNeedItRunning) {
   policy.steps = {
-      {.kind = RepairStep::Job, .action = "a"}, {RepairStep::Reboot}, {.kind = RepairStep::Remediation, .action = "b"}};
+      {.kind = StepKind::Job, .action = "a"}, {StepKind::Reboot}, {.kind = StepKind::Remediation, .action = "b"}};
   report("Gpu", "False", t0 - 1h);
   candidate.power = Power::Gone;
-  EXPECT_EQ(order(t0), RepairStep::Job);
+  EXPECT_EQ(order(t0), StepKind::Job);
   candidate.power = Power::Stopped;
-  EXPECT_EQ(order(t0), RepairStep::Remediation);
+  EXPECT_EQ(order(t0), StepKind::Remediation);
 }
 
 TEST_F(OneRepair, EachFailedReplacementWaitsFourTimesAsLong) {
   std::vector<std::optional<Duration>> waits;
   for (Time now = t0; waits.size() < 8; now += 10min) {
     waits.push_back(replacement_backoff(policy, now - 5min, now));
-    policy.streak = streak_after_replacing(policy, now - 5min, now, 0, now);
+    policy.replacements = history_after_replacing(policy, now - 5min, now, 0, now);
   }
   EXPECT_EQ(waits, (std::vector<std::optional<Duration>>{std::nullopt, 30s, 2min, 8min, 32min, 128min, 6h, 6h}));
   EXPECT_EQ(replacement_backoff(policy, t0 + 1min, t0 + 2h), std::nullopt);
@@ -234,8 +233,8 @@ TEST(AnothersEpisode, IsTakenOverOnlyWhenItsControllerIsGoneOrHasLongDoneNothing
   const auto taken_after = [](Liveness controller, bool repairs) -> std::optional<Duration> {
     EpisodeWatch watch;
     for (Duration waited = 0s; waited < 1h; waited += 1min) {
-      Moment moment(t0 + waited);
-      if (may_take_over({.controller = controller, .is_overdue = true, .could_carry_on = repairs}, watch, moment)) {
+      RequeueClock clock(t0 + waited);
+      if (may_take_over({.controller = controller, .is_overdue = true, .could_carry_on = repairs}, watch, clock)) {
         return waited;
       }
     }

@@ -35,9 +35,9 @@ Replacement judge(const std::vector<Pod>& pods, std::size_t which, std::int64_t 
   for (const Pod& pod : pods) {
     view.replicas.push_back(&pod);
   }
-  Moment moment(now);
+  RequeueClock clock(now);
   return judge_replacement({.pod = pods.at(which), .annotated = true, .view = &view, .evacuated = {}}, {.started = t0},
-                           moment);
+                           clock);
 }
 
 TEST(ReplaceFirst, OneReplacementFreesOnlyTheEarliestOfTwoPods) {
@@ -111,12 +111,12 @@ TEST(Forecasts, ABudgetWithRoomForOneStaggersReplicasUntilTimeRunsOut) {
                                          .expected_pods = 3});
   const auto times = [&](std::optional<Duration> notice) {
     const Forecast made = forecast_of(world, cluster, notice);
-    Names told;
-    for (const PodFate& fate : made.fates) {
-      told.push_back(format_duration(fate.stopped_after.value()));
+    Names reported;
+    for (const PodForecast& fate : made.fates) {
+      reported.push_back(format_duration(fate.stopped_after.value()));
     }
-    std::ranges::transform(find_risks({made}, cluster, false), std::back_inserter(told), &Risk::kind);
-    return told;
+    std::ranges::transform(find_risks({made}, cluster, false), std::back_inserter(reported), &Risk::kind);
+    return reported;
   };
   EXPECT_EQ(times(std::nullopt), (Names{"0s", "50s", "1m40s"}));
   EXPECT_EQ(times(2min), (Names{"0s", "50s", "1m25s", "BudgetExhausted"}));
@@ -130,7 +130,7 @@ TEST(Forecasts, ABlockedPodIsDeletedHoweverFarOffTheDeadlineIsAndNeverWithoutOne
       {.name = "web", .selector = {{}}, .current_healthy = 1, .desired_healthy = 1, .expected_pods = 1});
   EXPECT_EQ(forecast_of(world, cluster, 24h * 30).fates.at(0).stopped_after, 24h * 30 - 35s);
   const Forecast endless = forecast_of(world, cluster, std::nullopt);
-  EXPECT_EQ(endless.fates.at(0).end, PodFate::End::Stuck);
+  EXPECT_EQ(endless.fates.at(0).end, PodForecast::End::Stuck);
   EXPECT_FALSE(endless.drained_after);
 }
 

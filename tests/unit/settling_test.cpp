@@ -37,15 +37,15 @@ struct Settles : testing::Test {
 
   void drain(std::int64_t ready_before) {
     world.notice(NoticeKind::Manual);
-    counts.census[id] = {.is_read = true, .ready = ready_before};
+    counts.replica_counts[id] = {.is_read = true, .ready = ready_before};
     step(t0);
     world.pods.clear();
-    counts = {.when = Counting::After};
+    counts = {.when = CountPhase::After};
     step(t0);
   }
 
   bool holds_slot(Replicas replicas, Time now) {
-    counts.census[id] = std::move(replicas);
+    counts.replica_counts[id] = std::move(replicas);
     return step(now).drain_state.is_settling;
   }
 
@@ -60,7 +60,7 @@ TEST_F(Settles, NoPodGoesUntilTheCountIsStoredOrHasTakenTooLong) {
   const Node uncounted = world.node;
   EXPECT_EQ(step(t0 + 5s).pods.steps.size(), 1);
   world.node = uncounted;
-  counts.census[id] = {.is_read = true, .ready = 3};
+  counts.replica_counts[id] = {.is_read = true, .ready = 3};
   EXPECT_TRUE(step(t0 + 1s).pods.steps.empty());
   EXPECT_EQ(step(t0 + 1s).pods.steps.size(), 1);
 }
@@ -69,7 +69,7 @@ TEST_F(Settles, ASpotDrainDoesNotStopToCountAndLaterLeavesOutWhatWasBrokenBefore
   world.notice(NoticeKind::SpotInterruption, t0 + 2min);
   EXPECT_EQ(step(t0).pods.steps.size(), 1);
   world.pods.clear();
-  counts = {.when = Counting::After};
+  counts = {.when = CountPhase::After};
   EXPECT_TRUE(holds_slot({.is_read = true, .ready = 1, .unready = 2, .unready_before = 1, .wanted = 3}, t0));
   EXPECT_FALSE(holds_slot({.is_read = true, .ready = 2, .unready = 1, .unready_before = 1, .wanted = 3}, t0));
 }
@@ -77,7 +77,7 @@ TEST_F(Settles, ASpotDrainDoesNotStopToCountAndLaterLeavesOutWhatWasBrokenBefore
 TEST_F(Settles, AFailedReadIsNotTakenForSettledAndHoldsNoMachine) {
   drain(3);
   EXPECT_TRUE(holds_slot({.why = "it cannot be read"}, t0 + 9min));
-  EXPECT_TRUE(step(t0 + 9min).drain_state.lets_machine_go());
+  EXPECT_TRUE(step(t0 + 9min).drain_state.allows_termination());
   EXPECT_FALSE(holds_slot({.why = "it cannot be read"}, t0 + 10min));
   EXPECT_TRUE(world.node.record->settling.has_timed_out);
 }
@@ -108,9 +108,9 @@ TEST(SettlingHolds, AreOnlyForTheNodesThatWouldGoNext) {
   for (const Node& node : nodes) {
     fleet.drains.push_back({.node = &node, .state = {.phase = DrainState::Phase::Waiting}});
   }
-  const Admissions admissions = admit(fleet, {.most_in_group = {.amount = 2}, .group_labels = {"pool"}});
+  const Admissions admissions = admit(fleet, {.max_in_group = {.amount = 2}, .group_labels = {"pool"}});
   EXPECT_EQ(admissions.drains, (Names{"a", "d"}));
-  EXPECT_EQ(admissions.held_drains.at("b").aftermath->node_name, "gone");
+  EXPECT_EQ(admissions.held_drains.at("b").settling_drain->node_name, "gone");
   EXPECT_EQ(admissions.held_drains.at("c").reason, HoldReason::GroupLimit);
 }
 
@@ -133,8 +133,8 @@ TEST(Fit, CannotJudgeAPodThatWouldHaveToPreempt) {
   const NamespaceLabels namespaces;
   Scheduler scheduler(hosts, {{&sitting, &needs.at(0)}}, namespaces);
   EXPECT_EQ(scheduler.find_place({&coming, &needs.at(0)}).why, "1 node: 1 short of pods");
-  EXPECT_EQ(scheduler.find_place({&coming, &needs.at(1)}).kind, Landing::Kind::Unjudged);
-  EXPECT_EQ(scheduler.find_place({&coming, &needs.at(2)}).kind, Landing::Kind::NoRoom);
+  EXPECT_EQ(scheduler.find_place({&coming, &needs.at(1)}).kind, Placement::Kind::Unjudged);
+  EXPECT_EQ(scheduler.find_place({&coming, &needs.at(2)}).kind, Placement::Kind::NoRoom);
 }
 
 }  // namespace

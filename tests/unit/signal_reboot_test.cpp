@@ -1,4 +1,4 @@
-#include "cli/signal_reboot.hpp"
+#include "cli/signal_reboot/signal_reboot.hpp"
 
 #include <gtest/gtest.h>
 

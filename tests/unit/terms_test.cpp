@@ -14,8 +14,8 @@ namespace {
 
 using enum NoticeKind;
 
-Policy policy_of(Role role, const std::string& name, const std::vector<std::string>& flags = {}) {
-  Policy policy = app::parse_settings(flags, {}).value().policy;
+EvacuatorPolicy policy_of(Role role, const std::string& name, const std::vector<std::string>& flags = {}) {
+  EvacuatorPolicy policy = app::parse_settings(flags, {}).value().policy;
   policy.self = {.role = role, .name = name};
   return policy;
 }
@@ -23,15 +23,15 @@ Policy policy_of(Role role, const std::string& name, const std::vector<std::stri
 struct TwoEvacuators : testing::Test, World {
   // Each keeps its own watch on the other, as a process does.
   struct Process {
-    Policy policy;
-    HolderWatch watch;
-    DrainHistory history;
+    EvacuatorPolicy policy;
+    TakeoverTimer watch;
+    RemovalHistory history;
     Liveness other = Liveness::Unknown;
     bool is_restarted = false;
   };
 
   Plan turn_of(Process& process, Time now) {
-    Workload workload{.history = &process.history};
+    PodSnapshot workload{.history = &process.history};
     for (const Pod& each : pods) {
       workload.pods.push_back(&each);
     }
@@ -44,9 +44,9 @@ struct TwoEvacuators : testing::Test, World {
                       .attached_volumes = volumes,
                       .is_restarted = process.is_restarted,
                       .holder_liveness = process.other,
-                      .holder_watch = process.watch},
+                      .takeover_timer = process.watch},
                      process.policy, now);
-    process.watch = made.holder_watch;
+    process.watch = made.takeover_timer;
     node = made.node;
     if (node.record) {
       node.record = store::decode_record(store::encode_record(*node.record)).value();
@@ -88,16 +88,16 @@ TEST_F(TwoEvacuators, OnlyARestartRewritesAndOnlyItsOwnTerms) {
   notice(ASGLifecycle);
   block_under_agent();
   agent.policy.at_deadline = AtDeadline::Delete;
-  EXPECT_EQ(turn_of(agent, t0).verdict.terms.at_deadline, AtDeadline::Wait);
+  EXPECT_EQ(turn_of(agent, t0).resolved.terms.at_deadline, AtDeadline::Wait);
   controller.other = Liveness::Gone;
   controller.is_restarted = true;
   const Node under_agent = node;
   turn_of(controller, t0);
-  EXPECT_EQ(turn_of(controller, t0).verdict.terms.at_deadline, AtDeadline::Wait);
+  EXPECT_EQ(turn_of(controller, t0).resolved.terms.at_deadline, AtDeadline::Wait);
 
   node = under_agent;
   agent.is_restarted = true;
-  EXPECT_EQ(turn_of(agent, t0).verdict.terms.at_deadline, AtDeadline::Delete);
+  EXPECT_EQ(turn_of(agent, t0).resolved.terms.at_deadline, AtDeadline::Delete);
 }
 
 TEST_F(TwoEvacuators, OneNoticesRuleDoesNotApplyToAnothersDeadline) {
@@ -118,7 +118,7 @@ TEST_F(TwoEvacuators, ABlockedDrainIsNoSignOfDeathButABudgetWithRoomIs) {
   turn_of(controller, t0);
   EXPECT_EQ(turn_of(controller, t0 + 30min).handover, Handover::StandBy);
   budgets->front().disruptions_allowed = 1;
-  EXPECT_EQ(turn_of(controller, t0 + 30min).look_again, t0 + 30min + 10s);
+  EXPECT_EQ(turn_of(controller, t0 + 30min).requeue_time, t0 + 30min + 10s);
   EXPECT_EQ(turn_of(controller, t0 + 30min + 10s).handover, Handover::HolderIdle);
 }
 
@@ -185,7 +185,7 @@ TEST_F(TwoEvacuators, ACommandsDefaultsDoNotBecomeTheRules) {
   command.policy.own_sources = {source_name::command};
   request_drain(node, {}, t0);
   notice(SpotInterruption);
-  EXPECT_EQ(turn_of(command, t0).verdict.terms.deadline, std::nullopt);
+  EXPECT_EQ(turn_of(command, t0).resolved.terms.deadline, std::nullopt);
   EXPECT_EQ(turn_of(controller, t0).handover, Handover::FromCommand);
   EXPECT_EQ(node.terms()->pod_grace, 1s);
   EXPECT_EQ(node.terms()->deadline, (Deadline{t0 + 120s, false}));
@@ -198,12 +198,12 @@ TEST(Stages, APersonsDeadlineThatWasMetStaysSpentThoughTheWriteThatSaysSoIsLost)
   const Node stored = world.node;
   world.pod("late");
   const Plan unsaved = world.step(t0 + 10s);
-  ASSERT_EQ(unsaved.verdict.known_deadline, std::nullopt);
+  ASSERT_EQ(unsaved.resolved.known_deadline, std::nullopt);
 
-  const Workload workload{.pods = {&world.pods.front()}, .history = &world.history};
+  const PodSnapshot workload{.pods = {&world.pods.front()}, .history = &world.history};
   const Plan again = plan({.node = stored, .progress = unsaved.progress, .workload = workload}, world.policy, t0 + 11s);
 
-  EXPECT_EQ(again.verdict.known_deadline, std::nullopt);
+  EXPECT_EQ(again.resolved.known_deadline, std::nullopt);
   EXPECT_FALSE(again.progress.deadline_missed);
 }
 

@@ -16,12 +16,12 @@ using Names = std::vector<std::string>;
 
 // One node and its pods, on the default policy, for driving plan() by hand.
 struct World {
-  Policy policy = app::parse_settings({}, {}).value().policy;
+  EvacuatorPolicy policy = app::parse_settings({}, {}).value().policy;
   Node node{.name = "n", .boot_id = "boot-1", .created = t0 - 24h, .readiness = Readiness::Ready};
   std::deque<Pod> pods;
   std::optional<std::vector<Budget>> budgets;
   std::optional<Names> volumes = Names{};
-  DrainHistory history;
+  RemovalHistory history;
 
   Notice& notice(NoticeKind kind, std::optional<Time> deadline = std::nullopt) {
     return node.notices.emplace_back(Notice{.name = "notice-" + std::to_string(node.notices.size()),
@@ -47,8 +47,8 @@ struct World {
     attempts.finish(outcome, "the answer", when);
   }
 
-  [[nodiscard]] Workload workload() const {
-    Workload made{.history = &history};
+  [[nodiscard]] PodSnapshot workload() const {
+    PodSnapshot made{.history = &history};
     for (const Pod& each : pods) {
       made.pods.push_back(&each);
     }

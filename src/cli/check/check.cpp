@@ -14,11 +14,11 @@ using Report = std::vector<std::pair<std::string, Findings>>;
 
 constexpr auto state_names = std::to_array<std::string_view>({"ok", "unknown", "failed"});
 
-bool has_standalone_agents(const Survey& survey) {
-  return std::ranges::any_of(survey.agents, [](const auto& each) { return !each.second.settings.report_only; });
+bool has_standalone_agents(const RepairInputs& inputs) {
+  return std::ranges::any_of(inputs.agents, [](const auto& each) { return !each.second.settings.report_only; });
 }
 
-void add_troubles(Findings& findings, const std::map<std::string, Daemons>& all) {
+void add_problems(Findings& findings, const std::map<std::string, Daemons>& all) {
   for (const auto& [key, each] : all) {
     if (each.settings.dry_run) {
       findings.push_back(failure(fmt::format("{} is in a dry run, so nothing is drained", key),
@@ -34,38 +34,38 @@ void add_troubles(Findings& findings, const std::map<std::string, Daemons>& all)
   }
 }
 
-Task<Findings> check_leader(Context& context, const Survey& survey) {
+Task<Findings> check_leader(Context& context, const RepairInputs& inputs) {
   Findings findings;
-  add_troubles(findings, survey.controllers);
-  const app::Settings& settings = survey.settings(context);
+  add_problems(findings, inputs.controllers);
+  const app::Settings& settings = inputs.settings(context);
   const auto leader = co_await store::find_leader(context.client, context.given_namespace());
   if (leader && *leader) {
     findings.push_back(
         {.message = fmt::format("{} holds the Lease {}", (*leader)->pod_name, (*leader)->evacuator.name)});
-  } else if (survey.controllers.empty() && has_standalone_agents(survey)) {
+  } else if (inputs.controllers.empty() && has_standalone_agents(inputs)) {
     findings.push_back({.message = "none is needed, since the agents drain their own nodes"});
-  } else if (!survey.controllers.empty() && (!settings.leader_elect || settings.nth.stands_in || settings.dry_run)) {
+  } else if (!inputs.controllers.empty() && (!settings.leader_elect || settings.nth.stands_in || settings.dry_run)) {
     findings.push_back({.message = "the controller runs without an election"});
   } else if (!leader) {
     findings.push_back(
         unknown("the Leases cannot be listed: " + leader.error().text(), "run this as someone who may list leases"));
   } else {
     findings.push_back(failure("no controller holds a Lease, so no node is drained",
-                               survey.controllers.empty() ? "install the chart, or see why its Deployment has no pod"
+                               inputs.controllers.empty() ? "install the chart, or see why its Deployment has no pod"
                                                           : "the controller's log says why it does not lead"));
   }
   co_return findings;
 }
 
-Findings check_agents(const Context& context, const Survey& survey) {
+Findings check_agents(const Context& context, const RepairInputs& inputs) {
   Findings findings;
-  add_troubles(findings, survey.agents);
-  const bool has_queue = !survey.settings(context).queue.url.empty();
+  add_problems(findings, inputs.agents);
+  const bool has_queue = !inputs.settings(context).queue.url.empty();
   std::size_t spot_nodes = 0;
   std::vector<std::string> bare;
-  for (const Node& node : survey.nodes) {
+  for (const Node& node : inputs.nodes) {
     const bool has_agent = std::ranges::any_of(
-        survey.agents, [&](const auto& each) { return each.second.ready_nodes.contains(node.name); });
+        inputs.agents, [&](const auto& each) { return each.second.ready_nodes.contains(node.name); });
     const bool is_on_queue =
         has_queue && (names_no_cloud(node.provider_id) || !aws::instance_of(node.provider_id).empty());
     spot_nodes += is_interruptible(node.labels) ? 1 : 0;
@@ -87,13 +87,13 @@ Findings check_agents(const Context& context, const Survey& survey) {
   return findings;
 }
 
-Task<Findings> check_crds(Context& context, const Survey& survey) {
+Task<Findings> check_crds(Context& context, const RepairInputs& inputs) {
   auto crds = co_await store::read_crds(context.client);
   if (!crds) {
     co_return Findings{
         unknown("the CRDs cannot be read: " + crds.error().text(), "run this as someone who may get /openapi/v3")};
   }
-  const app::Settings& settings = survey.settings(context);
+  const app::Settings& settings = inputs.settings(context);
   const std::vector<std::string> absent = crds->missing;
   // The others can be done without.
   std::erase_if(crds->missing, [&](const std::string& kind) {
@@ -109,30 +109,31 @@ Task<Findings> check_crds(Context& context, const Survey& survey) {
   co_return Findings{failure(store::describe(*crds), std::string(store::how_to_update_crds))};
 }
 
-Findings check_rivals(const Context& context, const Survey& survey) {
-  const app::Settings& settings = survey.settings(context);
-  std::set<std::string> installs = survey.other_installs;
+Findings check_other_handlers(const Context& context, const RepairInputs& inputs) {
+  const app::Settings& settings = inputs.settings(context);
+  std::set<std::string> installs = inputs.other_installs;
   std::set<std::string> our_nodes;
-  for (const auto* all : {&survey.controllers, &survey.agents}) {
+  for (const auto* all : {&inputs.controllers, &inputs.agents}) {
     for (const auto& [key, each] : *all) {
       installs.insert(each.namespace_name);
       our_nodes.insert(each.ready_nodes.begin(), each.ready_nodes.end());
     }
   }
   Findings findings;
-  if (installs.size() > 1 || survey.controllers.size() > 1) {
+  if (installs.size() > 1 || inputs.controllers.size() > 1) {
     findings.push_back(failure(
         fmt::format("Lifeboat is installed more than once, in {}", join({installs.begin(), installs.end()}, " and ")),
         "keep one install, since each paces only its own drains"));
   }
   // A controller acts on every node, and a standalone agent on its own.
-  const bool acts_anywhere = !survey.controllers.empty() || !has_standalone_agents(survey);
-  for (const auto& [key, rival] : survey.rivals) {
+  const bool acts_anywhere = !inputs.controllers.empty() || !has_standalone_agents(inputs);
+  for (const auto& [key, other_handler] : inputs.other_handlers) {
     const bool shares_nodes =
-        acts_anywhere || rival.nodes.empty() ||
-        std::ranges::any_of(rival.nodes, [&](const std::string& each) { return our_nodes.contains(each); });
-    if (shares_nodes && (!rival.only_reboots || settings.maintenance) && (!rival.only_repairs || settings.repair)) {
-      findings.push_back(failure(fmt::format("{} ({}) drains the same nodes", rival.tool, key),
+        acts_anywhere || other_handler.nodes.empty() ||
+        std::ranges::any_of(other_handler.nodes, [&](const std::string& each) { return our_nodes.contains(each); });
+    if (shares_nodes && (!other_handler.only_reboots || settings.maintenance) &&
+        (!other_handler.only_repairs || settings.repair)) {
+      findings.push_back(failure(fmt::format("{} ({}) drains the same nodes", other_handler.tool, key),
                                  "remove it, or turn off what both do: its drains keep to none of Lifeboat's limits"));
     }
   }
@@ -168,23 +169,23 @@ json::value json_of(const Report& report, bool has_passed) {
 }  // namespace
 
 std::string some_of(const std::vector<std::string>& names) {
-  const std::ptrdiff_t named = std::min<std::ptrdiff_t>(std::ssize(names), most_named);
+  const std::ptrdiff_t named = std::min<std::ptrdiff_t>(std::ssize(names), max_listed);
   const std::string text = join({names.begin(), names.begin() + named}, ", ");
   return named < std::ssize(names) ? fmt::format("{} and {} more", text, std::ssize(names) - named) : text;
 }
 
 Outcome check(Context& context) {
-  const auto survey = co_await survey_cluster(context);
-  if (!survey) {
-    co_return std::unexpected(survey.error());
+  const auto inputs = co_await survey_cluster(context);
+  if (!inputs) {
+    co_return std::unexpected(inputs.error());
   }
   Report report;
-  report.emplace_back("leader", co_await check_leader(context, *survey));
-  report.emplace_back("agents", check_agents(context, *survey));
-  report.emplace_back("permissions", co_await check_rights(context, *survey));
-  report.emplace_back("queue", co_await check_queue(context, *survey));
-  report.emplace_back("CRDs", co_await check_crds(context, *survey));
-  report.emplace_back("handlers", check_rivals(context, *survey));
+  report.emplace_back("leader", co_await check_leader(context, *inputs));
+  report.emplace_back("agents", check_agents(context, *inputs));
+  report.emplace_back("permissions", co_await check_rights(context, *inputs));
+  report.emplace_back("queue", co_await check_queue(context, *inputs));
+  report.emplace_back("CRDs", co_await check_crds(context, *inputs));
+  report.emplace_back("handlers", check_other_handlers(context, *inputs));
   const bool has_passed = std::ranges::all_of(report, [](const auto& each) {
     return std::ranges::count(each.second, Finding::State::Failed, &Finding::state) == 0;
   });

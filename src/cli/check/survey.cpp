@@ -45,13 +45,13 @@ Environment variables_of(JsonView container, const Pod& pod) {
   return environment;
 }
 
-void add_ours(Survey& survey, const std::string& key, JsonView object, JsonView container, const Pod& pod) {
+void add_ours(RepairInputs& inputs, const std::string& key, JsonView object, JsonView container, const Pod& pod) {
   std::vector<std::string> arguments = container["args"].texts();
   const std::string command = arguments.empty() || arguments.front().starts_with('-') ? "" : arguments.front();
   if (!command.empty() && command != "agent" && command != "controller") {
     return;
   }
-  auto& known = survey.agents.contains(key) ? survey.agents : survey.controllers;
+  auto& known = inputs.agents.contains(key) ? inputs.agents : inputs.controllers;
   Daemons* daemons = known.contains(key) ? &known.at(key) : nullptr;
   if (daemons == nullptr) {
     const Environment environment = variables_of(container, pod);
@@ -61,7 +61,7 @@ void add_ours(Survey& survey, const std::string& key, JsonView object, JsonView 
                          : app::parse_settings(std::span(arguments).subspan(1), environment,
                                                command == "agent" ? app::for_agent : app::for_controller))
             .value_or(app::parse_settings({}, {}).value());
-    daemons = &(command == "controller" || settings.nth.queue_mode ? survey.controllers : survey.agents)[key];
+    daemons = &(command == "controller" || settings.nth.queue_mode ? inputs.controllers : inputs.agents)[key];
     *daemons = {pod.namespace_name, object["spec"]["serviceAccountName"].text(), settings};
   }
   if (pod.ready) {
@@ -71,11 +71,11 @@ void add_ours(Survey& survey, const std::string& key, JsonView object, JsonView 
   }
 }
 
-std::optional<Rival> as_rival(JsonView container, const Pod& pod) {
+std::optional<OtherHandler> as_other_handler(JsonView container, const Pod& pod) {
   const std::string image = image_name(container);
   if (pod.labels.find("app.kubernetes.io/name") == "karpenter" &&
       !variables_of(container, pod).get("INTERRUPTION_QUEUE").empty()) {
-    return Rival{.tool = "Karpenter's interruption queue"};
+    return OtherHandler{.tool = "Karpenter's interruption queue"};
   }
   const auto* tool = std::ranges::find_if(known_tools, [&](const KnownTool& each) {
     return image.contains(each.sign) || pod.owner_name.contains(each.sign);
@@ -83,10 +83,11 @@ std::optional<Rival> as_rival(JsonView container, const Pod& pod) {
   if (tool == known_tools.end()) {
     return std::nullopt;
   }
-  return Rival{.tool = std::string(tool->name), .only_reboots = tool->only_reboots, .only_repairs = tool->only_repairs};
+  return OtherHandler{
+      .tool = std::string(tool->name), .only_reboots = tool->only_reboots, .only_repairs = tool->only_repairs};
 }
 
-void add_pod(Survey& survey, JsonView object, const std::string& chosen_namespace) {
+void add_pod(RepairInputs& inputs, JsonView object, const std::string& chosen_namespace) {
   const Pod pod = store::decode_pod(object);
   const std::string key = pod.namespace_name + "/" + workload_of(pod);
   for (const JsonView container :
@@ -96,13 +97,13 @@ void add_pod(Survey& survey, JsonView object, const std::string& chosen_namespac
                           pod.labels.contains("app.kubernetes.io/component") &&
                           container["name"].text() == pod.labels.find("app.kubernetes.io/component"));
     if (is_ours && !chosen_namespace.empty() && chosen_namespace != pod.namespace_name) {
-      survey.other_installs.insert(pod.namespace_name);
+      inputs.other_installs.insert(pod.namespace_name);
     } else if (is_ours) {
-      add_ours(survey, key, object, container, pod);
-    } else if (const auto found = as_rival(container, pod)) {
-      Rival& rival = survey.rivals.try_emplace(key, *found).first->second;
+      add_ours(inputs, key, object, container, pod);
+    } else if (const auto found = as_other_handler(container, pod)) {
+      OtherHandler& other_handler = inputs.other_handlers.try_emplace(key, *found).first->second;
       if (pod.from_daemon_set && !pod.node_name.empty()) {
-        rival.nodes.insert(pod.node_name);
+        other_handler.nodes.insert(pod.node_name);
       }
     }
   }
@@ -110,19 +111,19 @@ void add_pod(Survey& survey, JsonView object, const std::string& chosen_namespac
 
 }  // namespace
 
-Task<Result<Survey>> survey_cluster(Context& context) {
+Task<Result<RepairInputs>> survey_cluster(Context& context) {
   auto nodes = co_await chosen_nodes(context);
   if (!nodes) {
     co_return std::unexpected(nodes.error());
   }
-  Survey survey{.nodes = std::move(*nodes)};
+  RepairInputs inputs{.nodes = std::move(*nodes)};
   const auto listed = co_await kube::list_objects(context.client, "/api/v1/pods", "", false, [&](JsonView each) {
-    add_pod(survey, each, context.given_namespace());
+    add_pod(inputs, each, context.given_namespace());
   });
   if (!listed) {
     co_return fail("listing the pods: {}", listed.error().text());
   }
-  co_return survey;
+  co_return inputs;
 }
 
 }  // namespace lifeboat::cli

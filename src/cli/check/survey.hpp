@@ -20,19 +20,19 @@ struct Daemons {
   std::vector<std::string> unready_pods;
 };
 
-struct Rival {
+struct OtherHandler {
   std::string tool;
   bool only_reboots = false;
   bool only_repairs = false;
   std::set<std::string> nodes;  // That it acts on. Empty for any.
 };
 
-struct Survey {
+struct RepairInputs {
   std::vector<Node> nodes;
   // Each is by "namespace/owner".
   std::map<std::string, Daemons> controllers;
   std::map<std::string, Daemons> agents;
-  std::map<std::string, Rival> rivals;
+  std::map<std::string, OtherHandler> other_handlers;
   std::set<std::string> other_installs;  // Their namespaces, if one was chosen.
 
   // The controller's, or failing that the command's own.
@@ -41,6 +41,6 @@ struct Survey {
   }
 };
 
-Task<Result<Survey>> survey_cluster(Context& context);
+Task<Result<RepairInputs>> survey_cluster(Context& context);
 
 }  // namespace lifeboat::cli

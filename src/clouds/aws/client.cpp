@@ -18,7 +18,7 @@ struct Protocol {
 // In the order of Service.
 constexpr std::array<Protocol, 3> protocols = {{{"sqs", ""}, {"ec2", "2016-11-15"}, {"autoscaling", "2011-01-01"}}};
 // For each service. Its rate limit is shared with everything else in the account.
-constexpr std::size_t most_in_flight = 16;
+constexpr std::size_t max_in_flight = 16;
 constexpr std::size_t max_reply_bytes = 16UZ << 20U;
 
 const Protocol& protocol_of(Service service) { return protocols.at(std::to_underlying(service)); }
@@ -30,30 +30,30 @@ std::string configured_region(const Settings& settings, const Environment& envir
   return given.empty() ? load_profile(environment).value_or(Profile{})["region"] : given;
 }
 
-Result<std::unique_ptr<Client>> Client::create(Surroundings surroundings, Settings settings,
+Result<std::unique_ptr<Client>> Client::create(Dependencies dependencies, Settings settings,
                                                const std::optional<net::Url>& queue) {
   const std::string queue_region = queue ? region_of_queue(*queue) : "";
   // A queue's own region comes before the ambient ones: EC2's events are delivered where they happen.
   const std::string region = settings.region.empty() && !queue_region.empty()
                                  ? queue_region
-                                 : configured_region(settings, surroundings.environment);
+                                 : configured_region(settings, dependencies.environment);
   if (!is_region_name(region)) {
     return region.empty() ? fail("the AWS region is not known: pass --aws-region, or set AWS_REGION")
                           : fail("\"{}\" is not an AWS region", excerpt(region, 60));
   }
   settings.region = region;
-  auto client = std::make_unique<Client>(std::move(surroundings), settings);
+  auto client = std::make_unique<Client>(std::move(dependencies), settings);
   for (const Service service : {Service::Sqs, Service::Ec2, Service::AutoScaling}) {
     const bool for_queue = service == Service::Sqs && queue;
     Route& route = client->routes_.at(std::to_underlying(service));
     route.region = for_queue && !queue_region.empty() ? queue_region : region;
     const auto url = endpoint_of(protocol_of(service).name, route.region, settings.endpoint,
-                                 for_queue ? queue : std::nullopt, client->surroundings_.environment);
+                                 for_queue ? queue : std::nullopt, client->dependencies_.environment);
     if (!url) {
       return std::unexpected(url.error());
     }
     route.url = *url;
-    const auto http = open_service(client->surroundings_.network, route.url, client->surroundings_.environment);
+    const auto http = open_service(client->dependencies_.network, route.url, client->dependencies_.environment);
     if (!http) {
       return fail_while("preparing to call " + route.url.origin(), http.error());
     }
@@ -62,10 +62,10 @@ Result<std::unique_ptr<Client>> Client::create(Surroundings surroundings, Settin
   return client;
 }
 
-Client::Client(Surroundings surroundings, Settings settings)
-    : surroundings_(std::move(surroundings)),
+Client::Client(Dependencies dependencies, Settings settings)
+    : dependencies_(std::move(dependencies)),
       region_(settings.region),
-      credentials_(loop(), surroundings_.network, surroundings_.log, std::move(settings), surroundings_.environment),
+      credentials_(loop(), dependencies_.network, dependencies_.log, std::move(settings), dependencies_.environment),
       call_ended_(loop()) {}
 
 Task<Answer<std::string>> Client::call(Call call) {
@@ -82,7 +82,7 @@ Task<Answer<std::string>> Client::call(Call call) {
     failures_of(call).resolve();
   } else if (reply.error().kind == Failure::Kind::Denied) {
     // AWS's own text differs from call to call.
-    surroundings_.log.debug("AWS denied a call", {{"error", reply.error().message}});
+    dependencies_.log.debug("AWS denied a call", {{"error", reply.error().message}});
     reply.error().message = fmt::format("the IAM permission {}:{} is missing, so {}", protocol_of(call.service).name,
                                         call.permission.empty() ? call.action : call.permission, call.feature);
     failures_of(call).report(reply.error().message);
@@ -113,7 +113,7 @@ std::unexpected<Failure> Client::malformed(const Call& call, std::string_view wh
 
 Task<Answer<std::string>> Client::attempt(const Call& call) {
   Route& route = routes_.at(std::to_underlying(call.service));
-  while (route.in_flight >= most_in_flight) {
+  while (route.in_flight >= max_in_flight) {
     co_await call_ended_.wait();
   }
   ++route.in_flight;
@@ -122,17 +122,17 @@ Task<Answer<std::string>> Client::attempt(const Call& call) {
     call_ended_.notify();
   });
   const auto keys = co_await credentials_.current();
-  if (!keys || !surroundings_.may_act()) {
+  if (!keys || !dependencies_.may_act()) {
     co_return std::unexpected(Failure{.message = keys ? "this replica no longer leads" : "there are no credentials"});
   }
   net::Request request = call.request;
   request.max_body_bytes = max_reply_bytes;
   request.is_idempotent = call.is_idempotent;
   sign(request, route.url, {.service = protocol_of(call.service).name, .region = route.region}, *keys,
-       surroundings_.now());
+       dependencies_.now());
   request.headers.emplace_back("user-agent", "lifeboat");
   auto response = co_await route.http->send(std::move(request));
-  surroundings_.metrics.add(metric::api_requests,
+  dependencies_.metrics.add(metric::api_requests,
                             {protocol_of(call.service).name, std::to_string(response ? response->status : 0)});
   if (!response) {
     co_return std::unexpected(Failure{.message = response.error().message});
@@ -148,7 +148,7 @@ Task<Answer<std::string>> Client::attempt(const Call& call) {
 }
 
 FailureLog& Client::failures_of(const Call& call) {
-  return failure_logs_.try_emplace(call.action, loop(), surroundings_.log, "call " + call.action).first->second;
+  return failure_logs_.try_emplace(call.action, loop(), dependencies_.log, "call " + call.action).first->second;
 }
 
 }  // namespace lifeboat::aws

@@ -35,9 +35,9 @@ struct Call {
 std::string configured_region(const Settings& settings, const Environment& environment);
 
 // Signed calls to AWS, with a few retries. It logs failures itself: once, however many callers meet them.
-class Client : Pinned {
+class Client : NonCopyable {
  public:
-  struct Surroundings {
+  struct Dependencies {
     Loop& loop;
     net::Network& network;
     Log log;
@@ -48,9 +48,9 @@ class Client : Pinned {
   };
 
   // Fails if there is no region. Does not connect.
-  static Result<std::unique_ptr<Client>> create(Surroundings surroundings, Settings settings,
+  static Result<std::unique_ptr<Client>> create(Dependencies dependencies, Settings settings,
                                                 const std::optional<net::Url>& queue);
-  Client(Surroundings surroundings, Settings settings);
+  Client(Dependencies dependencies, Settings settings);
 
   // The body of a successful reply.
   Task<Answer<std::string>> call(Call call);
@@ -60,7 +60,7 @@ class Client : Pinned {
   std::unexpected<Failure> malformed(const Call& call, std::string_view why);
 
   [[nodiscard]] const std::string& region() const { return region_; }
-  [[nodiscard]] Loop& loop() const { return surroundings_.loop; }
+  [[nodiscard]] Loop& loop() const { return dependencies_.loop; }
 
  private:
   struct Route {
@@ -73,7 +73,7 @@ class Client : Pinned {
   Task<Answer<std::string>> attempt(const Call& call);
   FailureLog& failures_of(const Call& call);
 
-  Surroundings surroundings_;
+  Dependencies dependencies_;
   std::string region_;
   Credentials credentials_;
   std::array<Route, 3> routes_;

@@ -8,7 +8,7 @@
 namespace lifeboat::aws {
 
 // Looks for keys when the first call needs them, and from then on keeps them fresh in the background.
-class Credentials : Pinned {
+class Credentials : NonCopyable {
  public:
   Credentials(Loop& loop, net::Network& network, const Log& log, Settings settings, Environment environment);
 

@@ -9,7 +9,7 @@
 namespace lifeboat::aws {
 namespace {
 
-constexpr int most_pages = 100;
+constexpr int max_pages = 100;
 
 std::string first_label(std::string_view name) { return std::string(name.substr(0, name.find('.'))); }
 
@@ -41,7 +41,7 @@ Task<Answer<std::map<std::string, Instance>>> describe_instances(Client& client,
   const Call call{.service = Service::Ec2, .action = "DescribeInstances", .attempts = attempts, .feature = feature};
   std::map<std::string, Instance> instances;
   Form form = question;
-  for (int page = 0; page < most_pages; ++page) {
+  for (int page = 0; page < max_pages; ++page) {
     const auto reply = co_await client.query(call, form);
     if (!reply) {
       co_return std::unexpected(reply.error());
@@ -83,10 +83,10 @@ Task<Answer<std::map<std::string, Instance>>> living_instances(Client& client, s
 // One ID that is unknown, or in a zone that is down, fails the whole call.
 Task<std::vector<std::optional<InstanceLookups::Found>>> look_up(Client& client, std::string_view feature,
                                                                  std::vector<std::string> ids) {
-  constexpr int most_rounds = 3;
+  constexpr int max_rounds = 3;
   std::set<std::string> asked(ids.begin(), ids.end());
   Answer<std::map<std::string, Instance>> found;
-  for (int round = 0; round < most_rounds && !asked.empty(); ++round) {
+  for (int round = 0; round < max_rounds && !asked.empty(); ++round) {
     found = co_await describe_instances(client, by_id(asked), feature, asked.size() > 1 ? 2 : 4);
     const bool is_alone = asked.size() == 1;
     if (found || found.error().kind != Failure::Kind::Absent || std::erase_if(asked, [&](const std::string& id) {

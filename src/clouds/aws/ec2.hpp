@@ -60,7 +60,7 @@ Task<Answer<std::map<std::string, Instance>>> instances_in_group(Client& client,
 
 // Describes instances, many to a call. It asks by ID: while one zone is down, a call by filter fails for the whole
 // region.
-class InstanceLookups : Pinned {
+class InstanceLookups : NonCopyable {
  public:
   // Empty if EC2 does not know the instance.
   using Found = Answer<std::optional<Instance>>;

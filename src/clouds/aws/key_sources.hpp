@@ -17,7 +17,7 @@ std::optional<KeySource> parse_key_source(std::string_view name);
 
 // Finds credentials, in botocore's order. A source that is set up and fails is an error: going on to the next would
 // act as somebody else.
-class KeySources : Pinned {
+class KeySources : NonCopyable {
  public:
   KeySources(Loop& loop, net::Network& network, Log log, Settings settings, Environment environment);
 

@@ -12,7 +12,7 @@ namespace {
 constexpr Duration metadata_timeout = 2s;
 constexpr Seconds token_lifetime = 1h;
 // With a hop limit of 1 the token's reply never arrives, and the first polls must not wait out its time limit.
-constexpr Duration first_token_patience = 250ms;
+constexpr Duration first_token_timeout = 250ms;
 // Between attempts, when nothing needs a token because v1 works.
 constexpr Duration token_retry = 1min;
 
@@ -30,7 +30,7 @@ MetadataClient::MetadataClient(Loop& loop, std::shared_ptr<net::HttpClient> http
 
 Task<Result<std::optional<std::string>>> MetadataClient::get(std::string item) {
   if (token_wanted_ && token_.empty() && !token_failure_) {
-    co_await token_settled_.wait_for(first_token_patience);
+    co_await token_settled_.wait_for(first_token_timeout);
   }
   const std::string token = token_;
   auto response = co_await send(item, token);

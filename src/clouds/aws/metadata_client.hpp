@@ -15,7 +15,7 @@ namespace lifeboat::aws {
 constexpr std::size_t max_metadata_bytes = 64UZ << 10U;
 
 // Reads EC2 instance metadata: with a session token (IMDSv2) when it can get one, and without (v1) otherwise.
-class MetadataClient : Pinned {
+class MetadataClient : NonCopyable {
  public:
   MetadataClient(Loop& loop, std::shared_ptr<net::HttpClient> http, Log log);
 

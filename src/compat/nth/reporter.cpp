@@ -15,29 +15,29 @@ constexpr Metric errors{"events_error_total", "counter", "event_error_where,otel
 
 // One of NTH's Events, and what it counts in actions_total, if anything.
 struct Echo {
-  Announcement announcement;
+  KubeEvent kube_event;
   std::string_view action;
 };
 
 // What NTH would say along with one of our announcements, which is among them.
-std::vector<Echo> echo(const Announcement& announcement, bool drains) {
-  const std::string& reason = announcement.reason;
+std::vector<Echo> echo(const KubeEvent& kube_event, bool drains) {
+  const std::string& reason = kube_event.reason;
   if (reason == "Cordon") {
     return {{{.reason = "PreDrain", .message = "Pre-drain task successfully executed"}, "pre-drain"},
-            {announcement, drains ? "" : "cordon"}};
+            {kube_event, drains ? "" : "cordon"}};
   }
   if (reason == "CordonAndDrain") {
-    return {{announcement, "cordon-and-drain"},
+    return {{kube_event, "cordon-and-drain"},
             {{.reason = "PostDrain", .message = "Post-drain task successfully executed"}, "post-drain"}};
   }
   if (reason == "DeadlineMissed") {
-    return {{announcement},
-            {{.reason = "CordonAndDrainError", .message = announcement.message, .warning = true}, "cordon-and-drain"}};
+    return {{kube_event},
+            {{.reason = "CordonAndDrainError", .message = kube_event.message, .warning = true}, "cordon-and-drain"}};
   }
   if (reason == "Uncordon" || reason == "UncordonError") {
-    return {{announcement, "uncordon"}};
+    return {{kube_event, "uncordon"}};
   }
-  return {{announcement, reason == "CordonError" ? "cordon" : ""}};
+  return {{kube_event, reason == "CordonError" ? "cordon" : ""}};
 }
 
 NoticeKind kind_read_at(std::string_view path) {
@@ -49,9 +49,9 @@ NoticeKind kind_read_at(std::string_view path) {
 
 }  // namespace
 
-void Reporter::announce(const Log& log, const Node& node, const Announcement& announcement) {
-  for (const auto& [each, action] : echo(announcement, node.is_being_drained())) {
-    engine::Reporter::announce(log, node, each);
+void Reporter::emit_event(const Log& log, const Node& node, const KubeEvent& kube_event) {
+  for (const auto& [each, action] : echo(kube_event, node.is_being_drained())) {
+    engine::Reporter::emit_event(log, node, each);
     if (!action.empty()) {
       metrics().add(actions, {action, each.warning ? "error" : "success", scope, ""});
     }
@@ -86,8 +86,8 @@ void Reporter::pod_evicted(const Pod& pod) {
 }
 
 void Reporter::cordon_failed(const Log& log, const Node& wanted, const std::string& error) {
-  announce(log, wanted,
-           {.reason = wanted.unschedulable ? "CordonError" : "UncordonError", .message = error, .warning = true});
+  emit_event(log, wanted,
+             {.reason = wanted.unschedulable ? "CordonError" : "UncordonError", .message = error, .warning = true});
 }
 
 void Reporter::heartbeat_failed(const Log& log, const std::string& instance) {

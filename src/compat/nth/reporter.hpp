@@ -12,7 +12,7 @@ class Reporter final : public engine::Reporter {
   Reporter(kube::Client& client, const Log& log, kube::EventSource source, bool posts_events, int log_format)
       : engine::Reporter(client, log, std::move(source), posts_events), log_format_(log_format) {}
 
-  void announce(const Log& log, const Node& node, const Announcement& announcement) override;
+  void emit_event(const Log& log, const Node& node, const KubeEvent& kube_event) override;
   void source_failed(std::string_view source, std::string_view item) override;
   void drain_began(const Log& log, const Node& node, const Notice& cause) override;
   void pod_evicted(const Pod& pod) override;

@@ -185,7 +185,7 @@ json::object webhook_data(const DrainResult& result, const InstanceFacts& facts,
   return std::move(whole.get_object());
 }
 
-WebhookBodies::WebhookBodies(const Loop& loop, Log log, report::WebhookSettings settings, Surroundings around)
+WebhookBodies::WebhookBodies(const Loop& loop, Log log, report::WebhookSettings settings, Dependencies around)
     : loop_(loop), log_(std::move(log)), settings_(std::move(settings)), around_(around) {}
 
 Result<> WebhookBodies::try_out() {

@@ -12,13 +12,13 @@ json::object webhook_data(const DrainResult& result, const InstanceFacts& facts,
 class WebhookBodies {
  public:
   // What these refer to must outlive it.
-  struct Surroundings {
+  struct Dependencies {
     const InstanceFacts& facts;
     const Environment& environment;
     bool stands_in = false;
   };
 
-  WebhookBodies(const Loop& loop, Log log, report::WebhookSettings settings, Surroundings around);
+  WebhookBodies(const Loop& loop, Log log, report::WebhookSettings settings, Dependencies around);
 
   // On an example.
   Result<> try_out();
@@ -33,7 +33,7 @@ class WebhookBodies {
   const Loop& loop_;
   Log log_;
   report::WebhookSettings settings_;
-  Surroundings around_;
+  Dependencies around_;
   std::string last_good_{fallback_template()};
 };
 

@@ -28,11 +28,11 @@ class DrainSlots {
     control_plane_ = is_control_plane(request) ? request.node->name : control_plane_;
   }
 
-  void take(const Aftermath& aftermath) {
+  void take(const SettlingDrain& settling_drain) {
     ++taken_in_cluster_;
-    ++taken_in_group_[aftermath.group];
-    ++moving_in_group_[aftermath.group];
-    control_plane_ = aftermath.is_control_plane ? aftermath.node_name : control_plane_;
+    ++taken_in_group_[settling_drain.group];
+    ++moving_in_group_[settling_drain.group];
+    control_plane_ = settling_drain.is_control_plane ? settling_drain.node_name : control_plane_;
   }
 
   // A node that is at its steps keeps its slot from a scale-in. Among a Maintenance's own, maxUnavailable counts.
@@ -45,14 +45,14 @@ class DrainSlots {
     if (auto hold = hold_by_control_plane(request)) {
       return hold;
     }
-    if (const auto most = limits_.most_in_cluster; most && taken_in_cluster_ >= *most) {
+    if (const auto most = limits_.max_in_cluster; most && taken_in_cluster_ >= *most) {
       return Hold{HoldReason::ClusterLimit,
                   fmt::format("{} may run at a time in the cluster", count_of(*most, "drain"))};
     }
     const std::string group = group_of(*request.node, limits_, request.machine);
     const auto size = fleet_.group_sizes.find(group);
     const std::size_t most =
-        std::max(limits_.most_in_group.rounded_down(size == fleet_.group_sizes.end() ? 1 : size->second), 1UZ);
+        std::max(limits_.max_in_group.rounded_down(size == fleet_.group_sizes.end() ? 1 : size->second), 1UZ);
     const bool minds_steps = !request.state.is_repair && !request.node->has_notice(NoticeKind::Maintenance);
     if (auto& taken = request.state.is_repair ? moving_in_group_ : taken_in_group_;
         (minds_steps ? at_steps_in_group_[group] : 0) + taken[group] >= most) {
@@ -96,19 +96,19 @@ std::optional<Hold> hold_from_outside(const DrainRequest& request, const FleetVi
 }
 
 // Takes out of `settling` the one that stands in the way of this node.
-Hold hold_for_settling(const DrainRequest& request, HoldReason limit, std::vector<Aftermath>& settling,
+Hold hold_for_settling(const DrainRequest& request, HoldReason limit, std::vector<SettlingDrain>& settling,
                        const Limits& limits) {
   const std::string group = group_of(*request.node, limits, request.machine);
-  const auto found = std::ranges::min_element(settling, {}, [&](const Aftermath& each) {
+  const auto found = std::ranges::min_element(settling, {}, [&](const SettlingDrain& each) {
     return std::tuple(limit == HoldReason::ControlPlaneLimit && !each.is_control_plane, each.group != group);
   });
-  Aftermath aftermath = std::move(*found);
+  SettlingDrain settling_drain = std::move(*found);
   settling.erase(found);
-  std::string message = fmt::format("the workloads from node {} are not Ready yet: {}", aftermath.node_name,
-                                    describe(aftermath.settling));
-  aftermath.settling.awaited.clear();
-  aftermath.settling.as_of.reset();
-  return {.reason = HoldReason::Settling, .message = std::move(message), .aftermath = std::move(aftermath)};
+  std::string message = fmt::format("the workloads from node {} are not Ready yet: {}", settling_drain.node_name,
+                                    describe(settling_drain.settling));
+  settling_drain.settling.awaited.clear();
+  settling_drain.settling.as_of.reset();
+  return {.reason = HoldReason::Settling, .message = std::move(message), .settling_drain = std::move(settling_drain)};
 }
 
 void admit_drains(FleetView& fleet, const Limits& limits, Admissions& admissions) {
@@ -123,7 +123,7 @@ void admit_drains(FleetView& fleet, const Limits& limits, Admissions& admissions
   }
   // Only a node that would go otherwise is told of settling. A new hold for all that wait would be a write for each.
   DrainSlots once_settled = slots;
-  std::ranges::for_each(fleet.settling, [&](const Aftermath& each) { slots.take(each); });
+  std::ranges::for_each(fleet.settling, [&](const SettlingDrain& each) { slots.take(each); });
   std::erase_if(fleet.drains, [](const DrainRequest& each) { return each.state.phase != DrainState::Phase::Waiting; });
   std::ranges::sort(fleet.drains, {},
                     [](const DrainRequest& each) { return std::tie(each.state.rank, each.node->name); });

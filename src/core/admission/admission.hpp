@@ -16,7 +16,7 @@ struct MaintenanceAdmission {
   std::vector<const Node*> nodes;
   std::optional<Hold> hold;  // On the next that is left.
   bool is_stopped = false;   // So that a node which still waits for its drain's slot is not to start either.
-  bool needs_gate = false;
+  bool needs_hold_while = false;
 };
 
 // By the node's name.

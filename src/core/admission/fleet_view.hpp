@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "core/model/constraints.hpp"
 #include "core/model/drain_state.hpp"
-#include "core/model/guidance.hpp"
 #include "core/model/node.hpp"
 #include "core/model/ownership.hpp"
 #include "core/model/share.hpp"
@@ -25,7 +25,7 @@ struct DrainRequest {
 
 // A RepairPolicy's limits, and the counts that they are held against.
 struct PolicyLoad {
-  std::string mistake;
+  std::string spec_error;
   bool paused = false;
   bool observes = false;
   bool takes_control_plane = false;
@@ -71,7 +71,7 @@ struct RepairView {
   std::map<std::string, ZoneHealth, std::less<>> zones;
   std::vector<RepairRequest> requests;
   std::vector<ControlPlaneNode> control_plane;
-  std::optional<Hold> blind;  // Something that could forbid any repair cannot be read.
+  std::optional<Hold> unreadable;  // Something that could forbid any repair cannot be read.
 };
 
 // A node that a Maintenance has yet to take, and that nothing else has.
@@ -89,7 +89,7 @@ struct MaintenanceRequest {
 // A Maintenance's limits, and the counts that they are held against.
 struct MaintenanceLoad {
   std::string name;
-  std::string mistake;
+  std::string spec_error;
   bool paused = false;
   std::size_t failed = 0;
   std::size_t max_failures = 0;
@@ -101,13 +101,13 @@ struct MaintenanceLoad {
   bool has_node_in_line = false;  // One that has begun, and waits for a drain's slot.
   std::optional<Hold> settling;
   std::optional<std::string> latest_zone;
-  std::string control_plane_trouble;
+  std::string control_plane_problem;
   std::vector<MaintenanceRequest> requests;
 };
 
 struct FleetView {
   std::vector<DrainRequest> drains;
-  std::vector<Aftermath> settling;
+  std::vector<SettlingDrain> settling;
   std::map<std::string, std::size_t> group_sizes;  // By group_of().
   std::vector<std::string> cordoned_control_planes;
   std::vector<Pause> pauses;  // Those that stand.

@@ -11,9 +11,9 @@ namespace lifeboat {
 
 // How many drains that can wait may run at a time. The defaults are in the option table.
 struct Limits {
-  Share most_in_group;
+  Share max_in_group;
   std::vector<std::string> group_labels;  // The first that a node has names its group.
-  std::optional<std::size_t> most_in_cluster;
+  std::optional<std::size_t> max_in_cluster;
 };
 
 }  // namespace lifeboat

@@ -10,8 +10,8 @@ namespace {
 using enum HoldReason;
 
 std::optional<Hold> hold_on_all(const MaintenanceLoad& load) {
-  if (!load.mistake.empty()) {
-    return Hold{InvalidSpec, load.mistake};
+  if (!load.spec_error.empty()) {
+    return Hold{InvalidSpec, load.spec_error};
   }
   if (load.failed > load.max_failures) {
     return Hold{Halted, fmt::format("{} failed, and maxFailures allows {}. `lifeboat restore NODE` clears a failure",
@@ -29,9 +29,9 @@ std::optional<Hold> by_limit(const MaintenanceLoad& load, const Node& node) {
   if (load.unavailable.size() < load.max_unavailable + own) {
     return std::nullopt;
   }
-  constexpr std::size_t most_shown = 5;
+  constexpr std::size_t max_shown = 5;
   std::vector<std::string> names = load.unavailable;
-  names.resize(std::min(names.size(), most_shown));
+  names.resize(std::min(names.size(), max_shown));
   return load.settling.value_or(
       Hold{TooManyUnavailable, fmt::format("maxUnavailable is {}, with {} unavailable: {}", load.max_unavailable,
                                            count_of(load.unavailable.size(), "node"), join(names, ", "))});
@@ -46,8 +46,8 @@ std::optional<Hold> by_order(const MaintenanceLoad& load, const MaintenanceReque
       return Hold{GroupLimit, fmt::format("the zone of node {} is finished first", other->name)};
     }
   }
-  if (request.is_control_plane && !load.control_plane_trouble.empty()) {
-    return Hold{ControlPlane, load.control_plane_trouble};
+  if (request.is_control_plane && !load.control_plane_problem.empty()) {
+    return Hold{ControlPlane, load.control_plane_problem};
   }
   return std::nullopt;
 }
@@ -82,9 +82,9 @@ MaintenanceAdmission admit_maintenance(MaintenanceLoad load, const std::vector<P
     load.unavailable.push_back(each.node->name);
     load.under_way.push_back(each);
   }
-  admission.needs_gate = !admission.nodes.empty() || load.has_node_in_line;
-  if (admission.needs_gate && load.gate) {
-    return {.hold = load.gate, .is_stopped = true, .needs_gate = true};
+  admission.needs_hold_while = !admission.nodes.empty() || load.has_node_in_line;
+  if (admission.needs_hold_while && load.gate) {
+    return {.hold = load.gate, .is_stopped = true, .needs_hold_while = true};
   }
   taken.insert(admission.nodes.begin(), admission.nodes.end());
   return admission;

@@ -25,7 +25,7 @@ std::optional<Hold> by_guards(const RepairRequest& request, const RepairView& vi
   if (request.node->is_being_upgraded) {
     return Hold{PlatformBusy, "OpenShift is updating the node"};
   }
-  return request.owner->guard ? request.owner->guard : view.blind;
+  return request.owner->guard ? request.owner->guard : view.unreadable;
 }
 
 // A node that somebody is working on looks just like a broken one.
@@ -34,8 +34,8 @@ std::optional<Hold> by_maintenance(const RepairRequest& request, const RepairVie
   if (node.has_notice(NoticeKind::Maintenance) || node.visit_under_way() != nullptr) {
     return Hold{InMaintenance, "a Maintenance has the node"};
   }
-  if (!node.work_mark.empty()) {
-    return Hold{InMaintenance, fmt::format("the Node is marked {}", node.work_mark)};
+  if (!node.busy_mark.empty()) {
+    return Hold{InMaintenance, fmt::format("the Node is marked {}", node.busy_mark)};
   }
   if (node.unschedulable && !(node.record && node.record->cordoned)) {
     return Hold{InMaintenance, "someone else has cordoned the node"};
@@ -69,8 +69,8 @@ std::optional<Hold> by_control_plane(const RepairRequest& request, const RepairV
   if (others + 1 < load.control_planes_expected) {
     return Hold{ControlPlane, "the last control-plane node that was replaced has no successor yet"};
   }
-  const std::string& trouble = request.owner->control_plane_trouble;
-  return trouble.empty() ? std::nullopt : std::optional(Hold{ControlPlane, trouble});
+  const std::string& read_error = request.owner->control_plane_problem;
+  return read_error.empty() ? std::nullopt : std::optional(Hold{ControlPlane, read_error});
 }
 
 std::optional<Hold> by_steps(const RepairRequest& request, const RepairView& /*view*/) { return request.without_step; }
@@ -123,8 +123,8 @@ std::optional<Hold> by_concurrency(const RepairRequest& request, const RepairVie
 }  // namespace
 
 std::optional<Hold> hold_on_policy(const std::string& name, const PolicyLoad& load) {
-  if (!load.mistake.empty()) {
-    return Hold{InvalidSpec, load.mistake};
+  if (!load.spec_error.empty()) {
+    return Hold{InvalidSpec, load.spec_error};
   }
   if (load.paused) {
     return Hold{Paused, fmt::format("RepairPolicy {} is paused", name)};
@@ -137,7 +137,7 @@ std::optional<Hold> hold_on_policy(const std::string& name, const PolicyLoad& lo
   return std::nullopt;
 }
 
-bool is_braked(const Node& node, const std::string& policy, const RepairView& view) {
+bool is_short_circuited(const Node& node, const std::string& policy, const RepairView& view) {
   const PolicyLoad& load = view.policies.at(policy);
   return load.unhealthy > load.max_unhealthy.rounded_up(load.nodes) || hold_on_zone(node, view);
 }

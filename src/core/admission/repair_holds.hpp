@@ -12,6 +12,6 @@ namespace lifeboat {
 std::optional<Hold> hold_on_policy(const std::string& name, const PolicyLoad& load);
 std::optional<Hold> hold_on_repair(const RepairRequest& request, const RepairView& view);
 // Whether a brake for widespread failure is on for the node, by that policy or by its zone.
-bool is_braked(const Node& node, const std::string& policy, const RepairView& view);
+bool is_short_circuited(const Node& node, const std::string& policy, const RepairView& view);
 
 }  // namespace lifeboat

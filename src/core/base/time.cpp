@@ -34,11 +34,11 @@ class Scanner {
     rest_.remove_prefix(run.size());
     return run;
   }
-  int number(std::size_t fewest_digits, std::size_t most_digits) {
+  int number(std::size_t fewest_digits, std::size_t max_digits) {
     const auto run = digits();
-    require(run.size() >= fewest_digits && run.size() <= most_digits);
+    require(run.size() >= fewest_digits && run.size() <= max_digits);
     int value = 0;
-    for (const char digit : run.substr(0, most_digits)) {
+    for (const char digit : run.substr(0, max_digits)) {
       value = (value * 10) + (digit - '0');
     }
     return value;

@@ -55,12 +55,12 @@ class Earliest {
 
 // The time of one decision. It remembers each moment that was asked about and is still to come, so a decision that
 // depends on the time cannot forget to ask for another look.
-class Moment {
+class RequeueClock {
  public:
-  explicit Moment(Time now) : now_(now) {}
+  explicit RequeueClock(Time now) : now_(now) {}
 
   [[nodiscard]] Time now() const { return now_; }
-  bool has_reached(Time time) {
+  bool reached_or_requeue(Time time) {
     if (time > now_) {
       next_.offer(time);
     }

@@ -19,7 +19,9 @@ void add(std::map<std::size_t, int>& counts, std::size_t node, int change) {
   }
 }
 
-void reject(Misfit& misfit, Misfit why) { misfit = misfit == Misfit::None ? why : misfit; }
+void reject(FitFailure& fit_failure, FitFailure why) {
+  fit_failure = fit_failure == FitFailure::None ? why : fit_failure;
+}
 
 }  // namespace
 
@@ -105,17 +107,17 @@ std::vector<int> Neighbours::by_domain(const ByNode& counts, const std::string& 
   return sums;
 }
 
-void Neighbours::keep_away(const ByNode& counts, const std::string& key, std::vector<Misfit>& misfits) {
+void Neighbours::keep_away(const ByNode& counts, const std::string& key, std::vector<FitFailure>& fit_failures) {
   const std::vector<int> sums = by_domain(counts, key);
   const Topology& layout = topology(key);
-  for (std::size_t node = 0; node < misfits.size(); ++node) {
+  for (std::size_t node = 0; node < fit_failures.size(); ++node) {
     if (const auto domain = layout.domain_of[node]; domain && sums[*domain] > 0) {
-      reject(misfits[node], Misfit::AntiAffinity);
+      reject(fit_failures[node], FitFailure::AntiAffinity);
     }
   }
 }
 
-void Neighbours::keep_near(const Pod& pod, const std::vector<PodTerm>& terms, std::vector<Misfit>& misfits) {
+void Neighbours::keep_near(const Pod& pod, const std::vector<PodTerm>& terms, std::vector<FitFailure>& fit_failures) {
   const Group& group = group_of(sets_of(terms));
   // The first of a set of pods that want to be together has to go somewhere.
   const bool is_first =
@@ -125,16 +127,16 @@ void Neighbours::keep_near(const Pod& pod, const std::vector<PodTerm>& terms, st
   for (const PodTerm& term : terms) {
     const std::vector<int> sums = by_domain(group.present, term.topology_key);
     const Topology& layout = topology(term.topology_key);
-    for (std::size_t node = 0; node < misfits.size(); ++node) {
+    for (std::size_t node = 0; node < fit_failures.size(); ++node) {
       if (const auto domain = layout.domain_of[node]; !domain || (sums[*domain] == 0 && !is_first)) {
-        reject(misfits[node], Misfit::Affinity);
+        reject(fit_failures[node], FitFailure::Affinity);
       }
     }
   }
 }
 
 void Neighbours::keep_spread(const Pod& pod, const Spread& spread, const std::vector<bool>& counted,
-                             std::vector<Misfit>& misfits) {
+                             std::vector<FitFailure>& fit_failures) {
   const Group& group = group_of({spread.term.pods});
   const Topology& layout = topology(spread.term.topology_key);
   // A cordoned node still makes its domain count, which is how a drain leaves a pod Pending beside free nodes.
@@ -160,18 +162,18 @@ void Neighbours::keep_spread(const Pod& pod, const Spread& spread, const std::ve
   }
   fewest = domains < spread.min_domains ? 0 : fewest;
   const int itself = has_member(group, pod) ? 1 : 0;
-  for (std::size_t node = 0; node < misfits.size(); ++node) {
+  for (std::size_t node = 0; node < fit_failures.size(); ++node) {
     if (const auto domain = layout.domain_of[node];
         !domain || sums[*domain].value_or(0) + itself - fewest > spread.max_skew) {
-      reject(misfits[node], Misfit::Spread);
+      reject(fit_failures[node], FitFailure::Spread);
     }
   }
 }
 
 void Neighbours::rule_out(const Pod& pod, const PodNeeds& needs, const std::vector<Match>& matches,
-                          std::vector<Misfit>& misfits) {
+                          std::vector<FitFailure>& fit_failures) {
   for (const Spread& spread : needs.spreads) {
-    std::vector<bool> counted(misfits.size());
+    std::vector<bool> counted(fit_failures.size());
     for (std::size_t node = 0; node < counted.size(); ++node) {
       counted[node] = (matches[node].is_selected || !spread.honours_affinity) &&
                       (matches[node].is_tolerated || !spread.honours_taints);
@@ -182,17 +184,17 @@ void Neighbours::rule_out(const Pod& pod, const PodNeeds& needs, const std::vect
         counted[node] = counted[node] && layout.domain_of[node];
       }
     }
-    keep_spread(pod, spread, counted, misfits);
+    keep_spread(pod, spread, counted, fit_failures);
   }
   if (!needs.affinity.empty()) {
-    keep_near(pod, needs.affinity, misfits);
+    keep_near(pod, needs.affinity, fit_failures);
   }
   for (const PodTerm& term : needs.anti_affinity) {
-    keep_away(group_of({term.pods}).present, term.topology_key, misfits);
+    keep_away(group_of({term.pods}).present, term.topology_key, fit_failures);
   }
   for (const Group* group : groups_with(pod)) {
     for (const auto& [key, repellers] : group->repellers) {
-      keep_away(repellers, key, misfits);
+      keep_away(repellers, key, fit_failures);
     }
   }
 }

@@ -13,7 +13,7 @@
 namespace lifeboat {
 
 // Why a node is ruled out, in the order in which that is looked into.
-enum class Misfit : std::uint8_t {
+enum class FitFailure : std::uint8_t {
   None,
   Cordoned,
   NotReady,
@@ -43,7 +43,8 @@ class Neighbours {
   void learn(const PodNeeds& needs);
   // `present` counts a pod until it is gone, and `living` until it is told to stop.
   void count(const Pod& pod, const PodNeeds& needs, std::size_t node, int present, int living);
-  void rule_out(const Pod& pod, const PodNeeds& needs, const std::vector<Match>& matches, std::vector<Misfit>& misfits);
+  void rule_out(const Pod& pod, const PodNeeds& needs, const std::vector<Match>& matches,
+                std::vector<FitFailure>& fit_failures);
 
  private:
   using ByNode = std::map<std::size_t, int>;
@@ -63,10 +64,10 @@ class Neighbours {
   [[nodiscard]] bool has_member(const Group& group, const Pod& pod) const;
   const Topology& topology(const std::string& key);
   std::vector<int> by_domain(const ByNode& counts, const std::string& key);
-  void keep_away(const ByNode& counts, const std::string& key, std::vector<Misfit>& misfits);
-  void keep_near(const Pod& pod, const std::vector<PodTerm>& terms, std::vector<Misfit>& misfits);
+  void keep_away(const ByNode& counts, const std::string& key, std::vector<FitFailure>& fit_failures);
+  void keep_near(const Pod& pod, const std::vector<PodTerm>& terms, std::vector<FitFailure>& fit_failures);
   void keep_spread(const Pod& pod, const Spread& spread, const std::vector<bool>& counted,
-                   std::vector<Misfit>& misfits);
+                   std::vector<FitFailure>& fit_failures);
 
   const std::vector<LabelSet>* nodes_;
   const NamespaceLabels* namespaces_;

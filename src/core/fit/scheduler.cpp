@@ -8,7 +8,7 @@ namespace lifeboat {
 namespace {
 
 // In the order of Misfit, each after a number of nodes.
-constexpr auto misfit_words = std::to_array<std::string_view>(
+constexpr auto fit_failure_text = std::to_array<std::string_view>(
     {"fit", "cordoned", "not Ready", "with a taint that it does not tolerate", "outside its node selector or affinity",
      "out of its volume's reach", "with its host port taken", "short of", "ruled out by its topology spread",
      "ruled out by pod affinity", "ruled out by pod anti-affinity"});
@@ -28,7 +28,7 @@ bool selects(const std::vector<NodeTerms>& all_of, const LabelSet& labels) {
 
 }  // namespace
 
-Scheduler::Scheduler(const std::vector<Host>& hosts, const std::vector<Tenant>& tenants,
+Scheduler::Scheduler(const std::vector<Host>& hosts, const std::vector<ScheduledPod>& tenants,
                      const NamespaceLabels& namespaces)
     : hosts_(&hosts), states_(hosts.size()), neighbours_(labels_, namespaces) {
   for (const Host& host : hosts) {
@@ -37,13 +37,13 @@ Scheduler::Scheduler(const std::vector<Host>& hosts, const std::vector<Tenant>& 
     labels_.back().add(node_name_key, host.node.name);
   }
   reset_standings();
-  for (const Tenant& each : tenants) {
+  for (const ScheduledPod& each : tenants) {
     if (!amounts_.contains(each.needs)) {
       neighbours_.learn(*each.needs);
       amounts_of(*each.needs);
     }
   }
-  for (const Tenant& each : tenants) {
+  for (const ScheduledPod& each : tenants) {
     if (const auto node = by_name_.find(each.pod->node_name); node != by_name_.end() && !each.pod->finished) {
       apply({each, node->second, 1, each.pod->deletion ? 0 : 1});
       states_[node->second].lowest_priority = std::min(states_[node->second].lowest_priority, each.needs->priority);
@@ -106,7 +106,7 @@ void Scheduler::apply(const Change& change) {
   neighbours_.count(*tenant.pod, *tenant.needs, node, present, living);
 }
 
-void Scheduler::count(const Tenant& tenant, const std::string& node_name, int present, int living) {
+void Scheduler::count(const ScheduledPod& tenant, const std::string& node_name, int present, int living) {
   if (const auto node = by_name_.find(node_name); node != by_name_.end()) {
     apply(journal_.emplace_back(tenant, node->second, present, living));
   }
@@ -160,45 +160,45 @@ std::optional<std::size_t> Scheduler::lacking_resource(const Amounts& amounts, s
   return std::nullopt;
 }
 
-std::vector<Misfit> Scheduler::filter(const Tenant& tenant) {
+std::vector<FitFailure> Scheduler::filter(const ScheduledPod& tenant) {
   const PodNeeds& needs = *tenant.needs;
   const Amounts& amounts = amounts_of(needs);
   const std::vector<Match>& reach = matches_of({.all_of = needs.volumes});
   std::vector<Match> matches = matches_of(needs.nodes);
-  std::vector<Misfit> misfits(matches.size());
-  for (std::size_t node = 0; node < misfits.size(); ++node) {
-    Misfit& misfit = misfits[node];
+  std::vector<FitFailure> fit_failures(matches.size());
+  for (std::size_t node = 0; node < fit_failures.size(); ++node) {
+    FitFailure& fit_failure = fit_failures[node];
     if (states_[node].standing == Standing::Drained) {
       // A pod that tolerates the cordon may come back, and has then not been moved.
       matches[node].is_tolerated = matches[node].is_tolerated && tenant.pod->tolerates_cordon;
-      misfit = Misfit::Cordoned;
+      fit_failure = FitFailure::Cordoned;
     } else if ((*hosts_)[node].node.readiness != Readiness::Ready) {
-      misfit = Misfit::NotReady;
+      fit_failure = FitFailure::NotReady;
     } else if (!matches[node].is_tolerated) {
-      misfit = (*hosts_)[node].node.unschedulable ? Misfit::Cordoned : Misfit::Taint;
+      fit_failure = (*hosts_)[node].node.unschedulable ? FitFailure::Cordoned : FitFailure::Taint;
     } else if (!matches[node].is_selected) {
-      misfit = Misfit::NodeAffinity;
+      fit_failure = FitFailure::NodeAffinity;
     } else if (!reach[node].is_selected) {
-      misfit = Misfit::Volume;
+      fit_failure = FitFailure::Volume;
     } else if (has_clashing_port(needs, node)) {
-      misfit = Misfit::Port;
+      fit_failure = FitFailure::Port;
     } else if (lacking_resource(amounts, node)) {
-      misfit = Misfit::Resource;
+      fit_failure = FitFailure::Resource;
     }
   }
-  neighbours_.rule_out(*tenant.pod, needs, matches, misfits);
-  return misfits;
+  neighbours_.rule_out(*tenant.pod, needs, matches, fit_failures);
+  return fit_failures;
 }
 
 // As the default scores do on the whole: no taint, then few of its own kind, then the emptiest.
-std::optional<std::size_t> Scheduler::best_of(const std::vector<Misfit>& misfits, const Pod& pod) {
+std::optional<std::size_t> Scheduler::best_of(const std::vector<FitFailure>& fit_failures, const Pod& pod) {
   const std::map<std::size_t, int>& siblings = siblings_[pod.owner_uid];
   auto sibling = siblings.begin();
   std::optional<std::size_t> best;
   std::tuple<Standing, int, double> best_score;
-  for (std::size_t node = 0; node < misfits.size(); ++node) {
+  for (std::size_t node = 0; node < fit_failures.size(); ++node) {
     const int count = sibling != siblings.end() && sibling->first == node ? (sibling++)->second : 0;
-    if (misfits[node] == Misfit::None) {
+    if (fit_failures[node] == FitFailure::None) {
       if (const std::tuple score(states_[node].standing, count, states_[node].load); !best || score < best_score) {
         best = node;
         best_score = score;
@@ -208,48 +208,48 @@ std::optional<std::size_t> Scheduler::best_of(const std::vector<Misfit>& misfits
   return best;
 }
 
-std::string Scheduler::explain(const std::vector<Misfit>& misfits, const PodNeeds& needs) {
+std::string Scheduler::explain(const std::vector<FitFailure>& fit_failures, const PodNeeds& needs) {
   const Amounts& amounts = amounts_of(needs);
   const std::size_t columns = resources_.size();
-  std::vector<std::size_t> counts(misfit_words.size() * columns);
-  for (std::size_t node = 0; node < misfits.size(); ++node) {
-    const std::size_t resource = misfits[node] == Misfit::Resource ? *lacking_resource(amounts, node) : 0;
-    ++counts[(std::to_underlying(misfits[node]) * columns) + resource];
+  std::vector<std::size_t> counts(fit_failure_text.size() * columns);
+  for (std::size_t node = 0; node < fit_failures.size(); ++node) {
+    const std::size_t resource = fit_failures[node] == FitFailure::Resource ? *lacking_resource(amounts, node) : 0;
+    ++counts[(std::to_underlying(fit_failures[node]) * columns) + resource];
   }
   std::vector<std::string> parts;
   for (std::size_t index = 0; index < counts.size(); ++index) {
     if (counts[index] > 0) {
-      const bool names_resource = index / columns == std::to_underlying(Misfit::Resource);
-      parts.push_back(fmt::format("{} {}{}", counts[index], misfit_words.at(index / columns),
+      const bool names_resource = index / columns == std::to_underlying(FitFailure::Resource);
+      parts.push_back(fmt::format("{} {}{}", counts[index], fit_failure_text.at(index / columns),
                                   names_resource ? " " + resources_[index % columns] : ""));
     }
   }
-  return fmt::format("{}: {}", count_of(misfits.size(), "node"), join(parts, ", "));
+  return fmt::format("{}: {}", count_of(fit_failures.size(), "node"), join(parts, ", "));
 }
 
-Landing Scheduler::find_place(const Tenant& tenant) {
+Placement Scheduler::find_place(const ScheduledPod& tenant) {
   const PodNeeds& needs = *tenant.needs;
   if (const auto own = by_name_.find(tenant.pod->node_name); own != by_name_.end()) {
     if (is_pinned(needs.volumes, own->first, labels_[own->second])) {
-      return {.kind = Landing::Kind::Pinned, .why = "its volume is local to the node"};
+      return {.kind = Placement::Kind::NonCopyable, .why = "its volume is local to the node"};
     }
     if (is_pinned(needs.nodes.all_of, own->first, labels_[own->second])) {
-      return {.kind = Landing::Kind::Pinned, .why = "its template names the node"};
+      return {.kind = Placement::Kind::NonCopyable, .why = "its template names the node"};
     }
   }
-  const std::vector<Misfit> misfits = filter(tenant);
-  const auto best = best_of(misfits, *tenant.pod);
+  const std::vector<FitFailure> fit_failures = filter(tenant);
+  const auto best = best_of(fit_failures, *tenant.pod);
   if (best || !needs.unjudged.empty()) {
-    return {.kind = needs.unjudged.empty() ? Landing::Kind::Node : Landing::Kind::Unjudged,
+    return {.kind = needs.unjudged.empty() ? Placement::Kind::Node : Placement::Kind::Unjudged,
             .node = best ? (*hosts_)[*best].node.name : "",
             .why = needs.unjudged};
   }
-  for (std::size_t node = 0; needs.may_preempt && node < misfits.size(); ++node) {
-    if (misfits[node] >= Misfit::Port && states_[node].lowest_priority < needs.priority) {
-      return {.kind = Landing::Kind::Unjudged, .why = "it fits only if it can preempt pods of lower priority"};
+  for (std::size_t node = 0; needs.may_preempt && node < fit_failures.size(); ++node) {
+    if (fit_failures[node] >= FitFailure::Port && states_[node].lowest_priority < needs.priority) {
+      return {.kind = Placement::Kind::Unjudged, .why = "it fits only if it can preempt pods of lower priority"};
     }
   }
-  return {.kind = Landing::Kind::NoRoom, .why = explain(misfits, needs)};
+  return {.kind = Placement::Kind::NoRoom, .why = explain(fit_failures, needs)};
 }
 
 }  // namespace lifeboat

@@ -12,13 +12,13 @@ struct Host {
   Resources allocatable;
 };
 
-struct Tenant {
+struct ScheduledPod {
   const Pod* pod = nullptr;
   const PodNeeds* needs = nullptr;
 };
 
-struct Landing {
-  enum class Kind : std::uint8_t { Nowhere, Node, NoRoom, Pinned, Unjudged };
+struct Placement {
+  enum class Kind : std::uint8_t { Nowhere, Node, NoRoom, NonCopyable, Unjudged };
 
   Kind kind = Kind::Nowhere;  // Nothing replaces it.
   std::string node;           // For Unjudged too, if a node passes the filters that can be judged.
@@ -28,15 +28,16 @@ struct Landing {
 class Scheduler {
  public:
   // The tenants are where their pods say. All that is passed must outlive it.
-  Scheduler(const std::vector<Host>& hosts, const std::vector<Tenant>& tenants, const NamespaceLabels& namespaces);
+  Scheduler(const std::vector<Host>& hosts, const std::vector<ScheduledPod>& tenants,
+            const NamespaceLabels& namespaces);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
   // For a pod like this one. It changes nothing.
-  Landing find_place(const Tenant& tenant);
+  Placement find_place(const ScheduledPod& tenant);
 
   // As Neighbours::count.
-  void count(const Tenant& tenant, const std::string& node_name, int present, int living);
+  void count(const ScheduledPod& tenant, const std::string& node_name, int present, int living);
   void mark_as_leaving(const std::string& node_name) { set_standing(node_name, Standing::Shunned); }
   void cordon(const std::string& node_name) { set_standing(node_name, Standing::Drained); }
   void uncordon(const std::string& node_name) { set_standing(node_name, Standing::Open); }
@@ -53,7 +54,7 @@ class Scheduler {
     std::map<HostPort, int> ports;
   };
   struct Change {
-    Tenant tenant;
+    ScheduledPod tenant;
     std::size_t node;
     int present;
     int living;
@@ -66,9 +67,9 @@ class Scheduler {
   const std::vector<Match>& matches_of(const NodeFilter& filter);
   [[nodiscard]] bool has_clashing_port(const PodNeeds& needs, std::size_t node) const;
   [[nodiscard]] std::optional<std::size_t> lacking_resource(const Amounts& amounts, std::size_t node) const;
-  std::vector<Misfit> filter(const Tenant& tenant);
-  std::optional<std::size_t> best_of(const std::vector<Misfit>& misfits, const Pod& pod);
-  std::string explain(const std::vector<Misfit>& misfits, const PodNeeds& needs);
+  std::vector<FitFailure> filter(const ScheduledPod& tenant);
+  std::optional<std::size_t> best_of(const std::vector<FitFailure>& fit_failures, const Pod& pod);
+  std::string explain(const std::vector<FitFailure>& fit_failures, const PodNeeds& needs);
 
   const std::vector<Host>* hosts_;
   std::vector<LabelSet> labels_;

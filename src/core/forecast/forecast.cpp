@@ -47,11 +47,11 @@ class ModelPool {
       cluster_->move_on_to(*next);
     }
     for (std::size_t turn = 0; turn < forecasts_.size(); ++turn) {
-      std::vector<PodFate>& fates = forecasts_[turn].fates;
+      std::vector<PodForecast>& fates = forecasts_[turn].fates;
       fates.reserve(fates_[turn].size());
-      std::ranges::transform(fates_[turn], std::back_inserter(fates), [](const PodFate* each) { return *each; });
-      std::ranges::sort(fates, {}, [](const PodFate& fate) {
-        return std::tuple(fate.end == PodFate::End::Stays, fate.stopped_after.value_or(Duration::max()), fate.order,
+      std::ranges::transform(fates_[turn], std::back_inserter(fates), [](const PodForecast* each) { return *each; });
+      std::ranges::sort(fates, {}, [](const PodForecast& fate) {
+        return std::tuple(fate.end == PodForecast::End::Stays, fate.stopped_after.value_or(Duration::max()), fate.order,
                           std::string_view(fate.pod->namespace_name), std::string_view(fate.pod->name));
       });
     }
@@ -107,17 +107,17 @@ class ModelPool {
   std::map<std::string, Line> lines_;
   std::list<Running> running_;
   std::vector<Forecast> forecasts_;
-  std::vector<std::vector<const PodFate*>> fates_;
+  std::vector<std::vector<const PodForecast*>> fates_;
 };
 
-void add_up(Outlook& outlook, const ClusterSnapshot& cluster) {
+void add_up(PoolForecast& outlook, const ClusterSnapshot& cluster) {
   outlook.total = 0s;
   for (const Forecast& each : outlook.nodes) {
     outlook.total = outlook.total && each.settled_after
                         ? std::optional(std::max(*outlook.total, each.starts_after + *each.settled_after))
                         : std::nullopt;
-    for (const PodFate& fate : each.fates) {
-      if (fate.landing.kind == Landing::Kind::NoRoom) {
+    for (const PodForecast& fate : each.fates) {
+      if (fate.placement.kind == Placement::Kind::NoRoom) {
         ++outlook.lacking["pods"];
         for (const auto& [name, amount] : cluster.tenant_of(*fate.pod).needs->requests) {
           outlook.lacking[name] += amount;
@@ -129,7 +129,7 @@ void add_up(Outlook& outlook, const ClusterSnapshot& cluster) {
 
 }  // namespace
 
-Outlook forecast(const ForecastRequest& request, const ClusterSnapshot& cluster, Time now) {
+PoolForecast forecast(const ForecastRequest& request, const ClusterSnapshot& cluster, Time now) {
   Scheduler scheduler(cluster.hosts, cluster.tenants(), cluster.namespaces);
   std::map<std::string, std::size_t> group_sizes;
   for (const Host& host : cluster.hosts) {
@@ -139,8 +139,8 @@ Outlook forecast(const ForecastRequest& request, const ClusterSnapshot& cluster,
   for (const Node& node : request.nodes) {
     (request.each_alone || pools.empty() ? pools.emplace_back() : pools.back()).push_back(&node);
   }
-  Outlook outlook;
-  std::map<const void*, WorkloadOutlook> workloads;
+  PoolForecast outlook;
+  std::map<const void*, WorkloadForecast> workloads;
   for (const std::vector<const Node*>& nodes : pools) {
     ModelCluster model(cluster, scheduler, now);
     std::ranges::move(ModelPool(nodes, request, group_sizes, model).run(), std::back_inserter(outlook.nodes));
@@ -151,7 +151,7 @@ Outlook forecast(const ForecastRequest& request, const ClusterSnapshot& cluster,
     outlook.workloads.push_back(std::move(workload));
   }
   std::ranges::sort(outlook.workloads, {},
-                    [](const WorkloadOutlook& each) { return std::tie(each.namespace_name, each.workload); });
+                    [](const WorkloadForecast& each) { return std::tie(each.namespace_name, each.workload); });
   if (!request.each_alone) {
     add_up(outlook, cluster);
   }

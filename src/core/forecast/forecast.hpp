@@ -11,7 +11,7 @@
 namespace lifeboat {
 
 // What a drain would do to one pod.
-struct PodFate {
+struct PodForecast {
   enum class End : std::uint8_t { Stays, Evicted, Replaced, Deleted, Stuck };
 
   const Pod* pod = nullptr;
@@ -27,15 +27,15 @@ struct PodFate {
   std::string why_not_replaced;
   std::string rule;  // As Handling::rule.
   // A replacement that lands on a node of the pool moves again. This is where it ends up.
-  Landing landing;
+  Placement placement;
   int moves = 0;
 };
 
 struct Forecast {
   std::string node_name;
   Readiness readiness = Readiness::Ready;
-  std::vector<PodFate> fates;  // In the order in which they go.
-  std::size_t newcomers = 0;   // The replacements that come from earlier nodes, and go again.
+  std::vector<PodForecast> fates;  // In the order in which they go.
+  std::size_t newcomers = 0;       // The replacements that come from earlier nodes, and go again.
   Duration starts_after{};
   // These count from its turn. Each is unset if that never comes.
   std::optional<Duration> drained_after;
@@ -43,16 +43,16 @@ struct Forecast {
   bool has_stored_terms = false;  // They hold, and the request can only add to them.
 };
 
-struct WorkloadOutlook {
+struct WorkloadForecast {
   std::string namespace_name;
   std::string workload;
   std::int64_t ready = 0;
   std::int64_t fewest_ready = 0;
 };
 
-struct Outlook {
+struct PoolForecast {
   std::vector<Forecast> nodes;  // In the order in which they go.
-  std::vector<WorkloadOutlook> workloads;
+  std::vector<WorkloadForecast> workloads;
   // The rest is only for nodes that are taken together.
   std::optional<Duration> total;  // Until all are drained and have settled, if they ever do.
   Resources lacking;              // What the pods that find no room ask for, with their number as "pods".
@@ -61,12 +61,12 @@ struct Outlook {
 struct ForecastRequest {
   std::vector<Node> nodes;
   ManualDrain drain;
-  Policy policy;
+  EvacuatorPolicy policy;
   Limits limits;
   bool each_alone = false;            // As if it were the only one to go.
   std::optional<Duration> time_away;  // If set, each node takes pods again this long after it is drained.
 };
 
-Outlook forecast(const ForecastRequest& request, const ClusterSnapshot& cluster, Time now);
+PoolForecast forecast(const ForecastRequest& request, const ClusterSnapshot& cluster, Time now);
 
 }  // namespace lifeboat

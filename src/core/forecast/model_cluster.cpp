@@ -76,7 +76,7 @@ std::vector<ModelPod*> ModelCluster::cordon(const std::string& node_name) {
   }
   for (const Pod* pod : snapshot_->pods_on(node_name)) {
     ModelPod& modelled = add(*pod, 0);
-    modelled.fate = &fates_.emplace_back(PodFate{.pod = pod});
+    modelled.fate = &fates_.emplace_back(PodForecast{.pod = pod});
     modelled.node_name = node_name;
     modelled.is_started = true;
     modelled.is_ready = pod->ready && !pod->deletion;
@@ -127,12 +127,12 @@ bool ModelCluster::place_replacement(ModelPod& modelled) {
   if (modelled.replacement != nullptr) {
     return true;
   }
-  const Tenant tenant = snapshot_->tenant_of(*modelled.original);
-  const Landing& landing = modelled.fate->landing = scheduler_->find_place(tenant);
-  if (landing.kind != Landing::Kind::Node && landing.kind != Landing::Kind::Unjudged) {
+  const ScheduledPod tenant = snapshot_->tenant_of(*modelled.original);
+  const Placement& placement = modelled.fate->placement = scheduler_->find_place(tenant);
+  if (placement.kind != Placement::Kind::Node && placement.kind != Placement::Kind::Unjudged) {
     return false;
   }
-  add_replacement(modelled, landing.node);
+  add_replacement(modelled, placement.node);
   return true;
 }
 
@@ -159,12 +159,12 @@ void ModelCluster::uncordon(const std::string& node_name, const std::vector<Mode
   }
 }
 
-Landing ModelCluster::reserve_room(ModelPod& modelled) {
-  const Tenant tenant = snapshot_->tenant_of(*modelled.original);
+Placement ModelCluster::reserve_room(ModelPod& modelled) {
+  const ScheduledPod tenant = snapshot_->tenant_of(*modelled.original);
   scheduler_->count(tenant, modelled.node_name, -1, -1);
   place_replacement(modelled);
   scheduler_->count(tenant, modelled.node_name, 1, 1);
-  return modelled.fate->landing;
+  return modelled.fate->placement;
 }
 
 void ModelCluster::start(ModelPod& replacement) {
@@ -194,7 +194,7 @@ void ModelCluster::replace(ModelPod& modelled) {
 }
 
 void ModelCluster::stop(ModelPod& modelled, Time gone) {
-  const Tenant tenant = snapshot_->tenant_of(*modelled.original);
+  const ScheduledPod tenant = snapshot_->tenant_of(*modelled.original);
   const int presence = modelled.original->finished ? 0 : 1;
   if (!modelled.is_stopping) {
     modelled.is_stopping = true;
@@ -220,16 +220,16 @@ void ModelCluster::stop(ModelPod& modelled, Time gone) {
   });
 }
 
-void ModelCluster::add_workloads(std::map<const void*, WorkloadOutlook>& outlooks) const {
+void ModelCluster::add_workloads(std::map<const void*, WorkloadForecast>& outlooks) const {
   for (const auto& [replicas, workload] : workloads_) {
     const Pod& pod = *replicas->front();
     const bool is_moved =
         std::ranges::any_of(workload.touched, [](const ModelPod* each) { return each->fate->moves > 0; });
     if (is_moved && workload_id_of(pod)) {
-      WorkloadOutlook& outlook = outlooks
-                                     .try_emplace(replicas, pod.namespace_name, workload_of(pod),
-                                                  workload.ready_at_first, workload.fewest_ready)
-                                     .first->second;
+      WorkloadForecast& outlook = outlooks
+                                      .try_emplace(replicas, pod.namespace_name, workload_of(pod),
+                                                   workload.ready_at_first, workload.fewest_ready)
+                                      .first->second;
       outlook.fewest_ready = std::min(outlook.fewest_ready, workload.fewest_ready);
     }
   }

@@ -21,8 +21,8 @@ struct ModelWorkload {
 struct ModelPod {
   const Pod* original = nullptr;
   ModelWorkload* workload = nullptr;
-  PodFate* fate = nullptr;  // The original's.
-  std::string node_name;    // Empty while it has no place.
+  PodForecast* fate = nullptr;  // The original's.
+  std::string node_name;        // Empty while it has no place.
   int generation = 0;
   bool is_started = false;  // Otherwise it is only room that has been made.
   bool is_ready = false;
@@ -56,12 +56,12 @@ class ModelCluster {
   DeploymentView deployment_view_of(const ModelPod& modelled);
 
   // As a placeholder would.
-  Landing reserve_room(ModelPod& modelled);
+  Placement reserve_room(ModelPod& modelled);
   // As its controller would, once the pod is detached or told to stop.
   void replace(ModelPod& modelled);
   void stop(ModelPod& modelled, Time gone);
 
-  void add_workloads(std::map<const void*, WorkloadOutlook>& outlooks) const;
+  void add_workloads(std::map<const void*, WorkloadForecast>& outlooks) const;
 
  private:
   ModelPod& add(const Pod& original, int generation);
@@ -76,7 +76,7 @@ class ModelCluster {
   Time last_change_;
   std::multimap<Time, std::function<void()>> agenda_;
   std::deque<ModelPod> pods_;
-  std::deque<PodFate> fates_;
+  std::deque<PodForecast> fates_;
   std::map<const std::vector<const Pod*>*, ModelWorkload> workloads_;
   std::map<const Budget*, Budget> budgets_;
   std::set<std::string> cordoned_;

@@ -6,8 +6,8 @@ namespace lifeboat {
 namespace {
 
 // The engine goes on asking for good, so the model has to say when nothing more will come of it.
-constexpr Duration stalemate = replacement_patience + 1min;
-constexpr int most_rounds = 1000;  // At one moment.
+constexpr Duration stalemate = replacement_timeout + 1min;
+constexpr int max_rounds = 1000;  // At one moment.
 
 bool has_stored_terms(const Node& node) { return node.terms() != nullptr && !node.terms()->causes.empty(); }
 
@@ -23,9 +23,9 @@ Node starting_point(const Node& node) {
   return start;
 }
 
-Room room_for(const Landing& landing) {
-  return {.state = landing.kind == Landing::Kind::NoRoom ? Room::State::Lacking : Room::State::Made,
-          .why = landing.why};
+Room room_for(const Placement& placement) {
+  return {.state = placement.kind == Placement::Kind::NoRoom ? Room::State::Lacking : Room::State::Made,
+          .why = placement.why};
 }
 
 }  // namespace
@@ -42,7 +42,7 @@ ModelDrain::ModelDrain(const Node& node, const ForecastRequest& request, ModelCl
   ManualDrain drain = request.drain;
   drain.settle_timeout = 0s;
   request_drain(node_, drain, began_);
-  const PodRules rules = plan(situation(), policy_, began_).window.rules;
+  const PodRules rules = plan(snapshot(), policy_, began_).window.rules;
   for (ModelPod* modelled : cluster.cordon(node.name)) {
     take_on(*modelled, rules);
   }
@@ -61,7 +61,7 @@ void ModelDrain::take_on(ModelPod& modelled, const PodRules& rules) {
   entries_.push_back(&entry);
   entry = {.modelled = &modelled, .budgets = cluster_->budgets_of(*modelled.original), .fate = modelled.fate};
   if (modelled.generation > 0) {
-    entry.own_fate = std::make_unique<PodFate>();
+    entry.own_fate = std::make_unique<PodForecast>();
     entry.fate = entry.own_fate.get();
     ++forecast.newcomers;
   } else {
@@ -72,10 +72,10 @@ void ModelDrain::take_on(ModelPod& modelled, const PodRules& rules) {
   entry.fate->rule = handling.rule;
   entry.fate->stays_through_reboot = handling.stays_through_reboot;
   if (handling.treatment == Treatment::Stay) {
-    entry.fate->end = PodFate::End::Stays;
+    entry.fate->end = PodForecast::End::Stays;
   } else if (pod.deletion) {
     *entry.fate = {
-        .pod = modelled.original, .end = PodFate::End::Evicted, .stopped_after = 0s, .grace = pod.deletion->grace};
+        .pod = modelled.original, .end = PodForecast::End::Evicted, .stopped_after = 0s, .grace = pod.deletion->grace};
     cluster_->stop(modelled, std::max(pod.deletion->due, began_));
   } else if (pod.ready && workload_id_of(pod)) {
     ready_before_.try_emplace(modelled.workload, modelled.workload->ready);
@@ -87,7 +87,7 @@ std::uint64_t ModelDrain::changes() const {
   for (const Entry* entry : entries_) {
     const ModelPod& modelled = *entry->modelled;
     sum += modelled.is_gone ? 1 : 0;
-    if (!modelled.is_stopping && (entry->fate->end != PodFate::End::Stays || entry->fate->stays_through_reboot)) {
+    if (!modelled.is_stopping && (entry->fate->end != PodForecast::End::Stays || entry->fate->stays_through_reboot)) {
       sum += (modelled.workload->changes << 16U);
       for (const Budget* budget : entry->budgets) {
         sum += std::hash<std::string>()(budget->resource_version);
@@ -97,8 +97,8 @@ std::uint64_t ModelDrain::changes() const {
   return sum;
 }
 
-Situation ModelDrain::situation() {
-  Workload workload{.history = &history_, .evacuated = other_nodes_, .rooms = rooms_};
+NodeSnapshot ModelDrain::snapshot() {
+  PodSnapshot workload{.history = &history_, .evacuated = other_nodes_, .rooms = rooms_};
   std::set<const Budget*> budgets;
   for (const auto& [name, entry] : pods_) {
     if (entry.modelled->is_gone) {
@@ -123,18 +123,18 @@ Situation ModelDrain::situation() {
           .progress = node_.progress(),
           .workload = std::move(workload),
           .attached_volumes = {{}},
-          .guidance = Guidance{.drain_rules = cluster_->snapshot().drain_rules}};
+          .constraints = Constraints{.drain_rules = cluster_->snapshot().drain_rules}};
 }
 
 void ModelDrain::work() {
   const Time now = cluster_->now();
   const bool is_due =
-      !forecast.drained_after && (look_again_.value_or(Time::max()) <= now || changes() != changes_seen_);
-  for (int round = 0; is_due && !forecast.drained_after && round < most_rounds; ++round) {
-    const Plan next = plan(situation(), policy_, now);
+      !forecast.drained_after && (requeue_time_.value_or(Time::max()) <= now || changes() != changes_seen_);
+  for (int round = 0; is_due && !forecast.drained_after && round < max_rounds; ++round) {
+    const Plan next = plan(snapshot(), policy_, now);
     node_ = next.node;
     window_ = next.window;
-    look_again_ = next.look_again;
+    requeue_time_ = next.requeue_time;
     if (next.pods.all_gone) {
       forecast.drained_after = now - began_;
     } else if (!carry_out(next)) {
@@ -175,20 +175,20 @@ std::optional<Time> ModelDrain::next_look() const {
   }
   const bool is_quiet = !cluster_->next_change();
   const Time horizon = window_.deadline.value_or(is_quiet ? cluster_->last_change() + stalemate : Time::max());
-  if (!look_again_ || *look_again_ > horizon) {
+  if (!requeue_time_ || *requeue_time_ > horizon) {
     return std::nullopt;
   }
   // A deadline that is days away need not be reached in steps of one retry.
   const bool is_idle = is_quiet && cluster_->now() > cluster_->last_change() + stalemate;
-  return is_idle ? std::max(*look_again_, next_last_safe_moment()) : *look_again_;
+  return is_idle ? std::max(*requeue_time_, next_last_safe_moment()) : *requeue_time_;
 }
 
 Time ModelDrain::next_last_safe_moment() const {
   Earliest earliest;
   for (const auto& [name, entry] : pods_) {
     const Pod& pod = entry.modelled->pod();
-    for (const auto& moment : {end_of_tier_wait(pod, window_), last_safe_moment(pod, window_)}) {
-      earliest.offer(entry.fate->end == PodFate::End::Stuck && moment > cluster_->now() ? moment : std::nullopt);
+    for (const auto& clock : {end_of_tier_wait(pod, window_), last_safe_moment(pod, window_)}) {
+      earliest.offer(entry.fate->end == PodForecast::End::Stuck && clock > cluster_->now() ? clock : std::nullopt);
     }
   }
   return earliest.get().value_or(cluster_->now());
@@ -255,16 +255,16 @@ Outcome ModelDrain::answer(Entry& entry, const PodStep& step, Seconds grace) {
 void ModelDrain::stop(Entry& entry, Method method, Seconds grace) {
   const Time now = cluster_->now();
   Pod& pod = entry.modelled->pod();
-  PodFate& fate = *entry.fate;
+  PodForecast& fate = *entry.fate;
   const Time from = pod.deletion ? pod.deletion->due - pod.deletion->grace : now;
   const Time gone = pod.finished ? now : std::max(from + grace, now);
   if (!pod.deletion) {
     const ModelPod* replacement = entry.modelled->replacement;
     fate.end =
         pod.is_detached() && (replacement != nullptr ? replacement->is_ready : entry.modelled->original->is_detached())
-            ? PodFate::End::Replaced
-            : PodFate::End::Evicted;
-    fate.end = method == Method::Delete ? PodFate::End::Deleted : fate.end;
+            ? PodForecast::End::Replaced
+            : PodForecast::End::Evicted;
+    fate.end = method == Method::Delete ? PodForecast::End::Deleted : fate.end;
     fate.stopped_after = now - began_;
   }
   fate.grace = pod.finished ? 0s : grace;

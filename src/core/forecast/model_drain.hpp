@@ -22,19 +22,19 @@ class ModelDrain {
 
   // Its fates are kept apart, since later nodes add to them.
   Forecast forecast;
-  std::vector<const PodFate*> fates;
+  std::vector<const PodForecast*> fates;
 
  private:
   struct Entry {
     ModelPod* modelled = nullptr;
     std::vector<Budget*> budgets;
-    PodFate* fate = nullptr;
-    std::unique_ptr<PodFate> own_fate;  // A newcomer's is not reported.
+    PodForecast* fate = nullptr;
+    std::unique_ptr<PodForecast> own_fate;  // A newcomer's is not reported.
   };
 
   void take_on(ModelPod& modelled, const PodRules& rules);
   [[nodiscard]] std::uint64_t changes() const;
-  Situation situation();
+  NodeSnapshot snapshot();
   bool carry_out(const Plan& next);
   Outcome answer(Entry& entry, const PodStep& step, Seconds grace);
   void stop(Entry& entry, Method method, Seconds grace);
@@ -42,14 +42,14 @@ class ModelDrain {
   [[nodiscard]] Time next_last_safe_moment() const;
 
   ModelCluster* cluster_;
-  Policy policy_;
+  EvacuatorPolicy policy_;
   Duration settle_timeout_;
   std::optional<Duration> time_away_;
   bool is_back_ = false;
   Time began_;
   Node node_;
-  Window window_;
-  std::optional<Time> look_again_;
+  EvictionWindow window_;
+  std::optional<Time> requeue_time_;
   std::optional<std::uint64_t> changes_seen_;
   bool is_over_ = false;
   std::map<std::string, Entry> pods_;  // By their full names.
@@ -58,7 +58,7 @@ class ModelDrain {
   std::set<std::string> deployments_;
   std::map<std::string, bool> other_nodes_;
   Rooms rooms_;
-  DrainHistory history_;
+  RemovalHistory history_;
 };
 
 }  // namespace lifeboat

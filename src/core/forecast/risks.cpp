@@ -18,13 +18,13 @@ struct Finding {
   std::string fix;
 };
 
-bool replacing_would_help(const PodFate& fate, const ClusterSnapshot& cluster) {
+bool replacing_would_help(const PodForecast& fate, const ClusterSnapshot& cluster) {
   return fate.pod->ready && fate.why_not_replaced.empty() && fate.why != awaiting_replacement &&
          !replica_set_key(*fate.pod).empty() && !handling_of(*fate.pod, {}).replace_first &&
          obstacle_to_replacing(*fate.pod, cluster.deployment_view_of(*fate.pod)).empty();
 }
 
-std::string or_replace(std::string fix, const PodFate& fate, const ClusterSnapshot& cluster) {
+std::string or_replace(std::string fix, const PodForecast& fate, const ClusterSnapshot& cluster) {
   if (replacing_would_help(fate, cluster)) {
     return fmt::format("{}, or {}", fix, annotate);
   }
@@ -32,11 +32,12 @@ std::string or_replace(std::string fix, const PodFate& fate, const ClusterSnapsh
                                        : fmt::format("{} (it is not replaced first: {})", fix, fate.why_not_replaced);
 }
 
-Finding blame_budgets(const PodFate& fate, const ClusterSnapshot& cluster) {
+Finding blame_budgets(const PodForecast& fate, const ClusterSnapshot& cluster) {
   const std::vector<const Budget*> budgets = cluster.budgets_of(*fate.pod);
   const std::string_view deletion =
       fate.is_never_evicted ? "the pod is deleted without asking" : "the pod is deleted at its last safe moment";
-  const std::string_view outcome = fate.end == PodFate::End::Deleted ? deletion : "the drain waits for it without end";
+  const std::string_view outcome =
+      fate.end == PodForecast::End::Deleted ? deletion : "the drain waits for it without end";
   std::vector<std::string> names;
   names.reserve(budgets.size());
   for (const Budget* budget : budgets) {
@@ -67,12 +68,12 @@ Finding blame_budgets(const PodFate& fate, const ClusterSnapshot& cluster) {
 // How many of each Job's pods would be disrupted.
 using Disruptions = std::map<const JobLimits*, std::int64_t>;
 
-void examine_landing(const PodFate& fate, std::vector<Finding>& found) {
-  if (fate.landing.kind == Landing::Kind::NoRoom) {
-    found.push_back({"NoRoom", "its replacement would find no node, of " + fate.landing.why,
+void examine_placement(const PodForecast& fate, std::vector<Finding>& found) {
+  if (fate.placement.kind == Placement::Kind::NoRoom) {
+    found.push_back({"NoRoom", "its replacement would find no node, of " + fate.placement.why,
                      "add nodes that it can run on, or have an autoscaler do that first with --make-room"});
-  } else if (fate.landing.kind == Landing::Kind::Pinned) {
-    found.push_back({"PinnedToNode", fate.landing.why + ", so it is down until the node is back",
+  } else if (fate.placement.kind == Placement::Kind::NonCopyable) {
+    found.push_back({"PinnedToNode", fate.placement.why + ", so it is down until the node is back",
                      "keep a replica on another node, or let it run elsewhere"});
   }
 }
@@ -97,12 +98,12 @@ std::string_view why_none_serves(const Pod& pod, const ClusterSnapshot& cluster)
   return are_together ? "every Ready replica is on one node" : "all its replicas would be down at once";
 }
 
-std::vector<Finding> examine(const PodFate& fate, const Forecast& node, const Disruptions& disruptions,
+std::vector<Finding> examine(const PodForecast& fate, const Forecast& node, const Disruptions& disruptions,
                              const ClusterSnapshot& cluster) {
   const Pod& pod = *fate.pod;
   std::vector<Finding> found;
-  if (const std::string mistake = handling_of(pod, {}).mistake; !mistake.empty()) {
-    found.push_back({"InvalidAnnotation", mistake + ", so it is ignored", "correct the annotation"});
+  if (const std::string spec_error = handling_of(pod, {}).spec_error; !spec_error.empty()) {
+    found.push_back({"InvalidAnnotation", spec_error + ", so it is ignored", "correct the annotation"});
   }
   if (fate.stays_through_reboot) {
     found.push_back(
@@ -111,7 +112,7 @@ std::vector<Finding> examine(const PodFate& fate, const Forecast& node, const Di
                      pod.is_unmanaged() ? "has no controller" : "has an emptyDir on disk"),
          "if nothing is lost with it, annotate it cluster-autoscaler.kubernetes.io/safe-to-evict: \"true\""});
   }
-  if (fate.end == PodFate::End::Stays || pod.finished) {
+  if (fate.end == PodForecast::End::Stays || pod.finished) {
     return found;
   }
   if (node.readiness != Readiness::Ready) {
@@ -123,7 +124,7 @@ std::vector<Finding> examine(const PodFate& fate, const Forecast& node, const Di
   if (pod.deletion) {
     return found;
   }
-  examine_landing(fate, found);
+  examine_placement(fate, found);
   examine_job(cluster.job_of(pod), disruptions, found);
   if (fate.refused_to_the_last) {
     found.push_back(blame_budgets(fate, cluster));
@@ -159,7 +160,7 @@ std::vector<Finding> examine(const PodFate& fate, const Forecast& node, const Di
 std::vector<Risk> find_risks(const std::vector<Forecast>& forecasts, const ClusterSnapshot& cluster, bool each_alone) {
   Disruptions disruptions;
   const auto count_disruptions = [&](const Forecast& each) {
-    for (const PodFate& fate : each.fates) {
+    for (const PodForecast& fate : each.fates) {
       if (const JobLimits* job = fate.pod->finished || fate.moves == 0 ? nullptr : cluster.job_of(*fate.pod)) {
         disruptions[job] += fate.moves;
       }
@@ -172,7 +173,7 @@ std::vector<Risk> find_risks(const std::vector<Forecast>& forecasts, const Clust
       disruptions.clear();
       count_disruptions(each);
     }
-    for (const PodFate& fate : each.fates) {
+    for (const PodForecast& fate : each.fates) {
       const Pod& pod = *fate.pod;
       for (Finding& finding : examine(fate, each, disruptions, cluster)) {
         const Risk first{.namespace_name = pod.namespace_name,

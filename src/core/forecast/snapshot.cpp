@@ -50,8 +50,8 @@ void ClusterSnapshot::complete_needs() {
   }
 }
 
-std::vector<Tenant> ClusterSnapshot::tenants() const {
-  std::vector<Tenant> all;
+std::vector<ScheduledPod> ClusterSnapshot::tenants() const {
+  std::vector<ScheduledPod> all;
   std::ranges::transform(pods_, std::back_inserter(all), [this](const Pod& pod) { return tenant_of(pod); });
   return all;
 }

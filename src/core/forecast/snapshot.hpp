@@ -39,8 +39,8 @@ class ClusterSnapshot {
   [[nodiscard]] std::vector<const Budget*> budgets_of(const Pod& pod) const;
   [[nodiscard]] DeploymentView deployment_view_of(const Pod& pod) const;
   [[nodiscard]] const JobLimits* job_of(const Pod& pod) const;
-  [[nodiscard]] Tenant tenant_of(const Pod& pod) const { return {&pod, needs_of_.at(&pod)}; }
-  [[nodiscard]] std::vector<Tenant> tenants() const;
+  [[nodiscard]] ScheduledPod tenant_of(const Pod& pod) const { return {&pod, needs_of_.at(&pod)}; }
+  [[nodiscard]] std::vector<ScheduledPod> tenants() const;
 
   std::string unreadable;  // As DeploymentView::unreadable.
   std::vector<Host> hosts;

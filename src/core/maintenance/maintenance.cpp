@@ -14,7 +14,7 @@ std::string event_of(const Visit& visit) { return visit.uid + " " + format_time(
 }  // namespace
 
 bool Maintenance::only_reboots() const {
-  return !steps.empty() && std::ranges::all_of(steps, [](const Step& each) { return each.kind == RepairStep::Reboot; });
+  return !steps.empty() && std::ranges::all_of(steps, [](const Step& each) { return each.kind == StepKind::Reboot; });
 }
 
 bool Maintenance::selects(const Node& node) const {
@@ -51,7 +51,7 @@ Visit begin_visit(const Maintenance& maintenance, const Node& node, const std::s
               .maintenance = maintenance.name,
               .controller = controller,
               .only_cordons = std::ranges::all_of(maintenance.steps,
-                                                  [](const Step& each) { return each.kind == RepairStep::Cordon; }),
+                                                  [](const Step& each) { return each.kind == StepKind::Cordon; }),
               .only_reboots = maintenance.only_reboots(),
               .force = maintenance.force,
               .makes_room = maintenance.makes_room,

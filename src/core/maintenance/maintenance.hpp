@@ -29,7 +29,7 @@ struct Maintenance {
   bool replaces_first = false;
   bool force = false;
   bool paused = false;
-  std::string mistake;  // Why the spec cannot be read. Then no node starts.
+  std::string spec_error;  // Why the spec cannot be read. Then no node starts.
 
   // From its status.
   bool is_complete = false;
@@ -38,7 +38,7 @@ struct Maintenance {
   std::string status;         // As it is stored.
 
   [[nodiscard]] bool is_standing() const { return !when.empty(); }
-  [[nodiscard]] bool replaces() const { return !steps.empty() && traits_of(steps.back().kind).ends_machine; }
+  [[nodiscard]] bool replaces() const { return !steps.empty() && traits_of(steps.back().kind).terminates; }
   [[nodiscard]] bool only_reboots() const;
   [[nodiscard]] bool selects(const Node& node) const;
   // Of the nodes that it selects, a standing one is for all, and the other kind for those that were there.

@@ -29,10 +29,10 @@ std::string why_busy(const Node& node) {
   if (node.is_deleted || node.is_being_upgraded) {
     return node.is_deleted ? "is being deleted" : "is being updated by OpenShift";
   }
-  return node.work_mark.empty() ? "" : fmt::format("is marked {}", node.work_mark);
+  return node.busy_mark.empty() ? "" : fmt::format("is marked {}", node.busy_mark);
 }
 
-std::string trouble_with_control_plane(const std::vector<MaintenanceRequest>& nodes) {
+std::string control_plane_problem_in(const std::vector<MaintenanceRequest>& nodes) {
   for (const auto& [node, is_control_plane] : nodes) {
     if (is_control_plane && (node->readiness != Readiness::Ready || node->visit_under_way() != nullptr ||
                              node->has_notice(NoticeKind::Repair) || node->has_notice(NoticeKind::MachineDeletion))) {
@@ -83,8 +83,8 @@ class PoolCount {
     load_.failed = report_.failed.size();
     load_.max_unavailable =
         std::max(maintenance_.max_unavailable.rounded_down(std::max(selected_, report_.pool_size)), 1UZ);
-    if (load_.mistake.empty() && report_.nodes == 0 && maintenance_.nodes_counted == 0) {
-      load_.mistake =
+    if (load_.spec_error.empty() && report_.nodes == 0 && maintenance_.nodes_counted == 0) {
+      load_.spec_error =
           fmt::format("{} matches no node{}", maintenance_.node_names.empty() ? "nodeSelector" : "nodeNames",
                       selected_ > 0 ? " that is older than the Maintenance" : "");
     }
@@ -158,20 +158,20 @@ PoolReport::Phase phase_of(const PoolReport& report) {
 
 }  // namespace
 
-std::vector<PoolReport> plan_pools(const PoolCase& subject, const AskForMaintenance& ask, Moment& moment) {
+std::vector<PoolReport> plan_pools(const PoolInputs& subject, const AskForMaintenance& ask, RequeueClock& clock) {
   std::vector<PoolReport> reports;
   std::vector<MaintenanceLoad> loads;
   std::vector<std::pair<std::optional<Hold>, std::optional<Hold>>> other_holds;
   for (const Maintenance* maintenance : subject.maintenances) {
-    const WindowState window = window_state(maintenance->windows, moment);
+    const WindowState window = window_state(maintenance->windows, clock);
     PoolReport& report =
         reports.emplace_back(PoolReport{.maintenance = maintenance, .next_window = window.next_opening});
     MaintenanceLoad& load =
         loads.emplace_back(MaintenanceLoad{.name = maintenance->name,
-                                           .mistake = maintenance->mistake,
+                                           .spec_error = maintenance->spec_error,
                                            .paused = maintenance->paused,
                                            .max_failures = maintenance->max_failures,
-                                           .control_plane_trouble = trouble_with_control_plane(subject.nodes)});
+                                           .control_plane_problem = control_plane_problem_in(subject.nodes)});
     if (!window.is_open) {
       load.outside_window =
           Hold{HoldReason::OutsideWindow,

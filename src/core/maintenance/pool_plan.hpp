@@ -7,7 +7,7 @@
 // it is counted afresh from the Nodes, so no crash can skip a node or leak a slot.
 namespace lifeboat {
 
-// It points into its PoolCase.
+// It points into its PoolInputs.
 struct PoolReport {
   enum class Phase : std::uint8_t { Waiting, Running, Halted, Complete };
 
@@ -26,7 +26,7 @@ struct PoolReport {
 
 constexpr auto pool_phase_names = std::to_array<std::string_view>({"Waiting", "Running", "Halted", "Complete"});
 
-struct PoolCase {
+struct PoolInputs {
   std::vector<const Maintenance*> maintenances;  // None is complete or deleted.
   std::vector<MaintenanceRequest> nodes;         // All of the cluster's.
   std::map<std::string, Hold> gates;             // By UID: those whose last answer was no.
@@ -35,7 +35,7 @@ struct PoolCase {
 // Calls admit(), with the rest of the fleet's view added.
 using AskForMaintenance = std::function<Admissions(std::vector<MaintenanceLoad>)>;
 
-std::vector<PoolReport> plan_pools(const PoolCase& subject, const AskForMaintenance& ask, Moment& moment);
+std::vector<PoolReport> plan_pools(const PoolInputs& subject, const AskForMaintenance& ask, RequeueClock& clock);
 
 // What a node under way is waiting for, if that is known.
 std::string describe_wait(const Node& node, const Visit& visit);

@@ -24,8 +24,8 @@ bool is_claimed(const Node& node) {
 
 class VisitPlanner {
  public:
-  VisitPlanner(const VisitCase& subject, Moment& moment)
-      : subject_(subject), node_(subject.node), visit_(subject.visit), moment_(moment) {}
+  VisitPlanner(const VisitCase& subject, RequeueClock& clock)
+      : subject_(subject), node_(subject.node), visit_(subject.visit), clock_(clock) {}
 
   VisitDecision plan() && {
     if (is_to_be_dropped()) {
@@ -59,7 +59,7 @@ class VisitPlanner {
   }
 
   [[nodiscard]] bool changes_boot() const {
-    return visit_.step && (traits_of(*visit_.step).boots_anew || traits_of(*visit_.step).ends_machine);
+    return visit_.step && (traits_of(*visit_.step).reboots || traits_of(*visit_.step).terminates);
   }
 
   [[nodiscard]] bool has_new_boot() const { return !node_.boot_id.empty() && node_.boot_id != visit_.boot_id; }
@@ -72,7 +72,8 @@ class VisitPlanner {
     if (!subject_.is_called_off) {
       return visit_.phase == Draining && subject_.is_stopped && !has_started();
     }
-    const bool may_be_touched = visit_.is_touched || subject_.step_was_taken || subject_.errand || subject_.maybe_asked;
+    const bool may_be_touched =
+        visit_.is_touched || subject_.step_was_taken || subject_.step_object || subject_.maybe_asked;
     // No step has begun while it drains, whatever else the annotation says.
     return !visit_.holds_node() || !may_be_touched || visit_.phase == Draining || visit_.phase == Held ||
            (visit_.phase == Failed && changes_boot() && is_back());
@@ -80,13 +81,13 @@ class VisitPlanner {
 
   bool has_run_out() {
     return visit_.until &&
-           moment_.has_reached(std::max(
+           clock_.reached_or_requeue(std::max(
                *visit_.until, subject_.responsible_since + std::min(time_to_hear_again, visit_.return_timeout)));
   }
 
   void end(Visit::Phase phase) {
     visit_.phase = phase;
-    visit_.ended = moment_.now();
+    visit_.ended = clock_.now();
     visit_.until.reset();
     visit_.steps_left.clear();
     // The condition may have come and gone on the way, as when a step has installed a kernel.
@@ -102,7 +103,7 @@ class VisitPlanner {
   // A Pause stops the clock, which then starts afresh.
   void keep_time(Duration allowed) {
     visit_.until = subject_.is_paused || allowed == 0s ? std::nullopt
-                                                       : std::optional(visit_.until.value_or(moment_.now() + allowed));
+                                                       : std::optional(visit_.until.value_or(clock_.now() + allowed));
   }
 
   [[nodiscard]] bool may_take_step() const {
@@ -112,7 +113,7 @@ class VisitPlanner {
 
   void go_on() {
     const Maintenance* maintenance = subject_.maintenance;
-    if (maintenance != nullptr && !maintenance->mistake.empty() && !subject_.is_called_off) {
+    if (maintenance != nullptr && !maintenance->spec_error.empty() && !subject_.is_called_off) {
       return;
     }
     for (std::vector<std::string>& left = visit_.steps_left; !left.empty(); left.erase(left.begin())) {
@@ -132,17 +133,17 @@ class VisitPlanner {
       }
     }
     visit_.phase = Settling;
-    visit_.until = moment_.now() + visit_.return_timeout;
+    visit_.until = clock_.now() + visit_.return_timeout;
   }
 
   void begin(const Step& step) {
     visit_.phase = Stepping;
     visit_.step = step.kind;
     visit_.step_name = step.name();
-    visit_.step_began = moment_.now();
+    visit_.step_began = clock_.now();
     visit_.step_taken = false;
     visit_.boot_id = node_.boot_id;
-    visit_.until = moment_.now() + time_for(step);
+    visit_.until = clock_.now() + time_for(step);
   }
 
   [[nodiscard]] Duration time_for(const Step& step) const {
@@ -151,7 +152,7 @@ class VisitPlanner {
 
   void follow_drain() {
     // A person who sees what blocks the drain can still force it.
-    if (const Maintenance& maintenance = *subject_.maintenance; maintenance.mistake.empty()) {
+    if (const Maintenance& maintenance = *subject_.maintenance; maintenance.spec_error.empty()) {
       visit_.force = maintenance.force;
       visit_.only_reboots = maintenance.only_reboots();
     }
@@ -161,38 +162,39 @@ class VisitPlanner {
     if (visit_.only_cordons || subject_.drain.phase == DrainState::Phase::Cleared) {
       go_on();
     }
-    if (visit_.phase != Draining || subject_.drain.is_uninformed) {
+    if (visit_.phase != Draining || subject_.drain.is_loading_constraints) {
       return;
     }
     const Duration allowed = subject_.maintenance->give_up_drain_after;
     keep_time(subject_.drain.is_paused ? 0s : allowed);
-    if (visit_.until && moment_.has_reached(*visit_.until)) {
+    if (visit_.until && clock_.reached_or_requeue(*visit_.until)) {
       fail(fmt::format("it was not drained and Ready within giveUpDrainAfter, {}. {}", format_duration(allowed),
                        subject_.drain.blockers));
     }
   }
 
   void follow_step() {
-    const bool shows = subject_.step_was_taken || subject_.errand || (changes_boot() && has_new_boot());
+    const bool shows = subject_.step_was_taken || subject_.step_object || (changes_boot() && has_new_boot());
     if (!visit_.step_taken && !shows) {
       ask_for_step();
       return;
     }
     visit_.step_taken = true;
     visit_.is_touched = true;
-    const ErrandState errand = subject_.errand.value_or(ErrandState{});
+    const StepObjectState step_object = subject_.step_object.value_or(StepObjectState{});
     // A reboot can well kill its own Job, so that says nothing.
-    if (changes_boot() || errand.phase == ErrandState::Phase::Succeeded) {
+    if (changes_boot() || step_object.phase == StepObjectState::Phase::Succeeded) {
       visit_.phase = Returning;
-      visit_.until = moment_.now() + visit_.return_timeout;
+      visit_.until = clock_.now() + visit_.return_timeout;
       return;
     }
-    visit_.until = visit_.until.value_or(moment_.now() + visit_.return_timeout);
-    if (errand.phase == ErrandState::Phase::Failed) {
-      fail(fmt::format("the step {} has failed: see {}", visit_.step_name, errand.what));
+    visit_.until = visit_.until.value_or(clock_.now() + visit_.return_timeout);
+    if (step_object.phase == StepObjectState::Phase::Failed) {
+      fail(fmt::format("the step {} has failed: see {}", visit_.step_name, step_object.what));
     } else if (has_run_out()) {
-      fail(fmt::format("the step {} has not finished within its timeout{}", visit_.step_name,
-                       errand.phase == ErrandState::Phase::Podless ? ": " + errand.what + " has no pod" : ""));
+      fail(fmt::format(
+          "the step {} has not finished within its timeout{}", visit_.step_name,
+          step_object.phase == StepObjectState::Phase::Podless ? ": " + step_object.what + " has no pod" : ""));
     }
   }
 
@@ -201,13 +203,13 @@ class VisitPlanner {
     keep_time(step != nullptr ? time_for(*step) : visit_.return_timeout);
     if (has_run_out()) {
       fail(fmt::format("the step {} could not be taken in time{}", visit_.step_name,
-                       subject_.trouble.empty() ? "" : ": " + subject_.trouble));
+                       subject_.read_error.empty() ? "" : ": " + subject_.read_error));
       return;
     }
     // Only an owner's reboot does harm if it is asked for twice.
-    const bool may_be_under_way = step != nullptr && traits_of(step->kind).boots_anew && subject_.owner_takes_step &&
+    const bool may_be_under_way = step != nullptr && traits_of(step->kind).reboots && subject_.owner_takes_step &&
                                   subject_.maybe_asked &&
-                                  !moment_.has_reached(*subject_.maybe_asked + time_for_reboot_to_show);
+                                  !clock_.reached_or_requeue(*subject_.maybe_asked + time_for_reboot_to_show);
     if (step != nullptr && step->kind == visit_.step && may_take_step() && !may_be_under_way) {
       order_ = step;
     }
@@ -217,11 +219,10 @@ class VisitPlanner {
     if (is_back()) {
       go_on();
     } else if (has_run_out()) {
-      const bool ends_machine = visit_.step && traits_of(*visit_.step).ends_machine;
+      const bool terminates = visit_.step && traits_of(*visit_.step).terminates;
       const std::string_view state = node_.readiness == Readiness::Ready ? "is still on its old boot" : "is not Ready";
-      fail(fmt::format("it {} {} after the step {}, which is its returnTimeout",
-                       ends_machine ? "is still there" : state, format_duration(visit_.return_timeout),
-                       visit_.step_name));
+      fail(fmt::format("it {} {} after the step {}, which is its returnTimeout", terminates ? "is still there" : state,
+                       format_duration(visit_.return_timeout), visit_.step_name));
     }
   }
 
@@ -254,15 +255,15 @@ class VisitPlanner {
   const VisitCase& subject_;
   const Node& node_;
   Visit visit_;
-  Moment& moment_;
+  RequeueClock& clock_;
   const Step* order_ = nullptr;
 };
 
 }  // namespace
 
-VisitDecision plan_visit(const VisitCase& subject, Moment& moment) {
+VisitDecision plan_visit(const VisitCase& subject, RequeueClock& clock) {
   assert_that(subject.maintenance != nullptr || subject.is_called_off, "a visit without its Maintenance is called off");
-  return VisitPlanner(subject, moment).plan();
+  return VisitPlanner(subject, clock).plan();
 }
 
 }  // namespace lifeboat

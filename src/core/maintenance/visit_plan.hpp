@@ -15,12 +15,12 @@ struct VisitCase {
   bool is_stopped = false;  // As in MaintenanceAdmission.
   bool is_paused = false;   // By a Pause.
   DrainState drain;
-  std::optional<ErrandState> errand;
+  std::optional<StepObjectState> step_object;
   bool owner_takes_step = false;
   bool step_was_taken = false;  // The provider has accepted the stored step.
   // When the stored step may last have been asked for with no answer: by a call that failed, or by an earlier leader.
   std::optional<Time> maybe_asked;
-  std::string trouble;  // Why the step has not been taken.
+  std::string read_error;  // Why the step has not been taken.
   Time responsible_since;
 };
 
@@ -29,6 +29,6 @@ struct VisitDecision {
   const Step* order = nullptr;  // The stored step is to be carried out now.
 };
 
-VisitDecision plan_visit(const VisitCase& subject, Moment& moment);
+VisitDecision plan_visit(const VisitCase& subject, RequeueClock& clock);
 
 }  // namespace lifeboat

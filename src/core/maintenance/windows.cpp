@@ -2,10 +2,10 @@
 
 namespace lifeboat {
 
-WindowState window_state(const std::vector<StartWindow>& windows, Moment& moment) {
+WindowState window_state(const std::vector<StartWindow>& windows, RequeueClock& clock) {
   using std::chrono::days;
   // No zone is more than a day from UTC, and a change of the clocks can swallow one week's window.
-  const std::chrono::local_days today{std::chrono::floor<days>(moment.now()).time_since_epoch()};
+  const std::chrono::local_days today{std::chrono::floor<days>(clock.now()).time_since_epoch()};
   bool is_open = windows.empty();
   Earliest next;
   for (const StartWindow& window : windows) {
@@ -15,9 +15,9 @@ WindowState window_state(const std::vector<StartWindow>& windows, Moment& moment
       }
       const Time opens = window.to_time(day + window.start);
       const Time closes = window.to_time(day + days{window.end > window.start ? 0 : 1} + window.end);
-      if (opens < closes && !moment.has_reached(opens)) {
+      if (opens < closes && !clock.reached_or_requeue(opens)) {
         next.offer(opens);
-      } else if (opens < closes && !moment.has_reached(closes)) {
+      } else if (opens < closes && !clock.reached_or_requeue(closes)) {
         is_open = true;
       }
     }

@@ -26,6 +26,6 @@ struct WindowState {
 };
 
 // With no windows, it is always open. `moment` is asked about the next change.
-WindowState window_state(const std::vector<StartWindow>& windows, Moment& moment);
+WindowState window_state(const std::vector<StartWindow>& windows, RequeueClock& clock);
 
 }  // namespace lifeboat

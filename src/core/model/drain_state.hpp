@@ -29,17 +29,17 @@ struct DrainState {
   Rank rank;
   bool is_held_back = false;  // While waiting: it has been looked at, and there is no slot for it.
   // While draining: there has been the time to tell every pod to stop; and a known deadline has passed as well.
-  bool had_its_chance = false;
+  bool had_time_to_evict = false;
   bool is_out_of_time = false;
   bool has_asked_for_all_pods = false;  // While draining: each pod whose turn has come has had an answer.
   bool is_stalled = false;              // While draining.
   bool is_repair = false;               // While waiting.
   bool is_paused = false;
-  bool is_uninformed = false;  // It counts as paused only until it has learnt whether it is.
-  bool is_settling = false;    // In any phase: it keeps a slot for its workloads.
-  std::string blockers;        // For people, while pods hold it up.
+  bool is_loading_constraints = false;  // It counts as paused only until it has learnt whether it is.
+  bool is_settling = false;             // In any phase: it keeps a slot for its workloads.
+  std::string blockers;                 // For people, while pods hold it up.
 
-  [[nodiscard]] bool lets_machine_go() const { return !is_paused && (phase == Phase::Cleared || is_out_of_time); }
+  [[nodiscard]] bool allows_termination() const { return !is_paused && (phase == Phase::Cleared || is_out_of_time); }
   bool operator==(const DrainState&) const = default;
 };
 

@@ -21,12 +21,12 @@ struct Episode {
   std::optional<Time> seen;  // By a controller. Release 0.1 does not say.
   std::string machine;       // As Ownership::identity: the one that fell sick.
   std::optional<Time> healthy_since;
-  bool is_braked = false;          // So many nodes are unhealthy that none is repaired.
-  std::optional<Time> grace_from;  // Its toleration runs once more from then.
-  bool is_withdrawn = false;       // A person has restored the node.
-  std::size_t steps_used = 0;      // Of the policy's, whether taken or skipped.
+  bool is_short_circuited = false;  // So many nodes are unhealthy that none is repaired.
+  std::optional<Time> grace_from;   // Its toleration runs once more from then.
+  bool is_withdrawn = false;        // A person has restored the node.
+  std::size_t steps_used = 0;       // Of the policy's, whether taken or skipped.
   // The step under way. It is stored before the provider is called, and marked as taken afterwards.
-  std::optional<RepairStep> step;
+  std::optional<StepKind> step;
   std::string action;
   std::optional<Time> step_began;
   bool step_taken = false;

@@ -57,14 +57,14 @@ struct Hold {
   HoldReason reason = HoldReason::GroupLimit;
   std::string message;
   // For Settling. The drained Node may be deleted at any time, and a new leader then has only this to go by.
-  Boxed<Aftermath> aftermath;
+  Boxed<SettlingDrain> settling_drain;
 
   bool operator==(const Hold&) const = default;
 };
 
 // What can wait fails closed: `trouble` says why something that might forbid it cannot be read, or is empty.
-inline std::optional<Hold> hold_for_want_of(const std::string& trouble) {
-  return trouble.empty() ? std::nullopt : std::optional(Hold{HoldReason::MissingPrerequisite, trouble});
+inline std::optional<Hold> hold_if_unreadable(const std::string& read_error) {
+  return read_error.empty() ? std::nullopt : std::optional(Hold{HoldReason::MissingPrerequisite, read_error});
 }
 
 }  // namespace lifeboat

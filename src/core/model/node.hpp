@@ -99,7 +99,7 @@ struct Node {
   std::optional<Unreadable> unreadable_episode;
   std::vector<Visit> visits;       // In the order of their UIDs.
   std::string_view do_not_repair;  // The key of the label or annotation that says so.
-  std::string_view work_mark;      // That of another tool's mark for work on the node.
+  std::string_view busy_mark;      // That of another tool's mark for work on the node.
   bool is_being_upgraded = false;  // By OpenShift.
   bool is_deleted = false;
   bool has_our_finalizer = false;
@@ -118,7 +118,7 @@ struct Node {
   [[nodiscard]] const Visit* visit_under_way() const;
   [[nodiscard]] bool has_notice(NoticeKind kind) const;  // One that stands.
   [[nodiscard]] const Terms* terms() const { return record && record->terms ? &*record->terms : nullptr; }
-  [[nodiscard]] const Claim* claim() const { return record && record->claim ? &*record->claim : nullptr; }
+  [[nodiscard]] const NodeOwner* claim() const { return record && record->claim ? &*record->claim : nullptr; }
   [[nodiscard]] Progress progress() const { return record ? record->progress : Progress{}; }
   [[nodiscard]] bool has_taint(std::string_view key) const;
   // As far as its own labels show.

@@ -7,8 +7,8 @@
 
 #include "core/base/boxed.hpp"
 #include "core/base/time.hpp"
-#include "core/model/account.hpp"
 #include "core/model/consent.hpp"
+#include "core/model/drain_history.hpp"
 #include "core/model/hold.hpp"
 
 // Clouds, platforms and people each have their own way to say that a node is going. Every source turns that into a
@@ -121,7 +121,7 @@ struct Notice {
   std::string webhook_by;  // The one process that is to post it, where several may have the node.
   std::optional<Time> done;
   std::string done_reason;
-  Boxed<Account> account;  // Of an evacuation that is over, for a controller that did not see it end.
+  Boxed<DrainHistory> history;  // Of an evacuation that is over, for a controller that did not see it end.
   // The annotation as it was read, so that fields unknown to this release survive a rewrite.
   std::string stored;
 

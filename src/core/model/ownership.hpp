@@ -42,11 +42,11 @@ struct Ownership {
   std::optional<Hold> guard;  // The platform's own reason to have no repair at all.
   bool is_being_deleted = false;
   bool is_control_plane = false;
-  std::string control_plane_trouble;  // With another of the control plane's machines.
-  std::vector<RepairStep> steps;      // Those that it can take. Whether it should is for the check just before.
+  std::string control_plane_problem;  // With another of the control plane's machines.
+  std::vector<StepKind> steps;        // Those that it can take. Whether it should is for the check just before.
   std::span<const BadCondition> default_conditions;
 
-  [[nodiscard]] bool can_take(RepairStep step) const { return std::ranges::count(steps, step) > 0; }
+  [[nodiscard]] bool can_take(StepKind step) const { return std::ranges::count(steps, step) > 0; }
 };
 
 // Ready alone, and with it those of the EKS node monitoring agent.

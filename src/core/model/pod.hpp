@@ -22,7 +22,7 @@ struct Deletion {
 };
 
 // Whoever can make a pod can give it a megabyte of labels. Real ones have a few hundred bytes.
-constexpr std::size_t most_label_bytes = 4096;
+constexpr std::size_t max_label_bytes = 4096;
 
 constexpr std::string_view hash_label = "pod-template-hash";
 

@@ -18,7 +18,7 @@ struct MarkStyle {
   void (*add_labels)(Node&, Record&, const Notice&) = nullptr;
 };
 
-struct Policy {
+struct EvacuatorPolicy {
   bool drain_on_spot = false;
   bool drain_on_maintenance = false;
   bool drain_on_lifecycle = false;

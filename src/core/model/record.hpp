@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/model/account.hpp"
+#include "core/model/drain_history.hpp"
 #include "core/model/evacuator_id.hpp"
 #include "core/model/settling.hpp"
 #include "core/model/terms.hpp"
@@ -84,7 +84,7 @@ enum class Awaited : std::uint8_t { Nothing, VolumeList, Volumes, LoadBalancers 
 constexpr auto awaited_names = std::to_array<std::string_view>({"", "VolumeList", "Volumes", "LoadBalancers"});
 
 // Of blockers, and of volumes. The rest are counted.
-constexpr std::size_t most_named = 8;
+constexpr std::size_t max_listed = 8;
 
 // What is left of a drain, as its evacuator last stored it.
 struct Remaining {
@@ -101,12 +101,12 @@ struct Remaining {
 };
 
 // Who has taken the node on.
-struct Claim {
+struct NodeOwner {
   EvacuatorId evacuator;
   std::string pod;        // The evacuator's own, as "namespace/name", if it runs on this node.
   bool has_left = false;  // A command that was cut short says so.
 
-  bool operator==(const Claim&) const = default;
+  bool operator==(const NodeOwner&) const = default;
 };
 
 struct Record {
@@ -121,14 +121,14 @@ struct Record {
   Progress progress;
 
   // Release 0.1 writes none of these, and leaves them as they are.
-  std::optional<Claim> claim;
+  std::optional<NodeOwner> claim;
   std::optional<Terms> terms;
   std::optional<Stage> stage;
   Remaining remaining;
   std::optional<Time> remaining_as_of;
   Settling settling;
-  bool has_told_pods = false;  // Some may have the annotation leave-by.
-  Account account;
+  bool has_annotated_pods = false;  // Some may have the annotation leave-by.
+  DrainHistory history;
 
   std::string stored;  // As Notice::stored.
 

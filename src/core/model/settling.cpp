@@ -12,16 +12,16 @@ std::string describe(const AwaitedWorkload& awaited) {
 }
 
 std::string describe(const Settling& settling) {
-  constexpr std::size_t most_in_full = 3;
-  constexpr std::size_t most_by_name = 16;
+  constexpr std::size_t max_in_full = 3;
+  constexpr std::size_t max_by_name = 16;
   std::vector<std::string> parts;
   for (const MovedWorkload& each : settling.workloads) {
-    if (parts.size() == most_by_name) {
-      parts.push_back(fmt::format("and {} more", settling.workloads.size() - most_by_name));
+    if (parts.size() == max_by_name) {
+      parts.push_back(fmt::format("and {} more", settling.workloads.size() - max_by_name));
       break;
     }
     const auto news = std::ranges::find(settling.awaited, each.id.text(), &AwaitedWorkload::workload);
-    parts.push_back(news != settling.awaited.end() && parts.size() < most_in_full ? describe(*news) : each.id.text());
+    parts.push_back(news != settling.awaited.end() && parts.size() < max_in_full ? describe(*news) : each.id.text());
   }
   return join(parts, "; ");
 }

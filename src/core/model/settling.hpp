@@ -42,7 +42,7 @@ struct AwaitedWorkload {
 };
 
 // All of a Node's annotations share 256 KiB.
-constexpr std::size_t most_workloads = 128;
+constexpr std::size_t max_workloads = 128;
 
 struct Settling {
   std::vector<MovedWorkload> workloads;  // Each is dropped once it has settled.
@@ -58,18 +58,18 @@ struct Settling {
   std::optional<Time> as_of;             // Each has been looked at.
 
   [[nodiscard]] bool is_open() const { return !workloads.empty() && since && !has_timed_out; }
-  bool holds_slot(Moment& moment) const { return is_open() && !moment.has_reached(*since + timeout); }
+  bool holds_slot(RequeueClock& clock) const { return is_open() && !clock.reached_or_requeue(*since + timeout); }
   bool operator==(const Settling&) const = default;
 };
 
 // A finished drain that keeps its slot, whether or not there is still a Node.
-struct Aftermath {
+struct SettlingDrain {
   std::string node_name;
   std::string group;
   bool is_control_plane = false;
   Settling settling;
 
-  bool operator==(const Aftermath&) const = default;
+  bool operator==(const SettlingDrain&) const = default;
 };
 
 // "deployment/cart in shop has 2 of 3 Ready: 0/4 nodes are available".

@@ -14,36 +14,35 @@
 // its row here, so that a new step cannot fall into another's branch and end a machine.
 namespace lifeboat {
 
-enum class RepairStep : std::uint8_t { Cordon, Drain, Reboot, Replace, Job, Remediation };
+enum class StepKind : std::uint8_t { Cordon, Drain, Reboot, Replace, Job, Remediation };
 
 struct StepTraits {
   std::string_view name;
   std::string_view under_way;  // The phase in a policy's status.
   bool is_action = false;      // A policy names an entry of its `actions`, and not the step itself.
   bool only_marks = false;     // The evacuation is all there is to it.
-  bool ends_machine = false;   // There is no way back.
-  bool boots_anew = false;     // It shows as a new boot.
+  bool terminates = false;     // There is no way back.
+  bool reboots = false;        // It shows as a new boot.
   bool needs_power = false;
 };
 
-// In the order of RepairStep.
+// In the order of StepKind.
 constexpr auto step_traits = std::to_array<StepTraits>({
     {.name = "Cordon", .under_way = "Cordoned", .only_marks = true},
     {.name = "Drain", .under_way = "Drained", .only_marks = true},
-    {.name = "Reboot", .under_way = "Rebooting", .boots_anew = true, .needs_power = true},
-    {.name = "Replace", .under_way = "Replacing", .ends_machine = true},
+    {.name = "Reboot", .under_way = "Rebooting", .reboots = true, .needs_power = true},
+    {.name = "Replace", .under_way = "Replacing", .terminates = true},
     {.name = "Job", .under_way = "RunningJob", .is_action = true, .needs_power = true},
     {.name = "Remediation", .under_way = "Remediating", .is_action = true},
 });
 
-constexpr const StepTraits& traits_of(RepairStep step) { return step_traits.at(std::to_underlying(step)); }
+constexpr const StepTraits& traits_of(StepKind step) { return step_traits.at(std::to_underlying(step)); }
 
-constexpr std::string_view name_of(RepairStep step) { return traits_of(step).name; }
+constexpr std::string_view name_of(StepKind step) { return traits_of(step).name; }
 
-constexpr std::optional<RepairStep> parse_repair_step(std::string_view name) {
+constexpr std::optional<StepKind> parse_step_kind(std::string_view name) {
   const auto* found = std::ranges::find(step_traits, name, &StepTraits::name);
-  return found == step_traits.end() ? std::nullopt
-                                    : std::optional(static_cast<RepairStep>(found - step_traits.begin()));
+  return found == step_traits.end() ? std::nullopt : std::optional(static_cast<StepKind>(found - step_traits.begin()));
 }
 
 // What an action is made from. A PodTemplate has only a name.
@@ -56,7 +55,7 @@ struct TemplateName {
 
 // One entry of a policy's steps.
 struct Step {
-  RepairStep kind = RepairStep::Replace;
+  StepKind kind = StepKind::Replace;
   std::string action;  // Empty for a built-in.
   TemplateName source;
   Duration timeout = 10min;

@@ -62,7 +62,7 @@ struct Cause {
 
 struct Terms {
   // Whose flags these came from, as EvacuatorId::text(). Empty after a command, which brings no rules of its own.
-  std::string settled_by;
+  std::string resolved_by;
   DrainRules rules;
   std::vector<Cause> causes;  // Of the notices that call for at least a cordon, most pressing first.
 

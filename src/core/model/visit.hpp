@@ -29,7 +29,7 @@ struct Visit {
   std::vector<std::string> steps_left;
 
   // The latest step. It is stored before it is asked for, and marked as taken afterwards.
-  std::optional<RepairStep> step;
+  std::optional<StepKind> step;
   std::string step_name;
   std::optional<Time> step_began;
   std::string boot_id;

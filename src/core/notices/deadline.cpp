@@ -58,10 +58,10 @@ bool lacks_its_hook(const Notice& notice) {
   return notice.kind == NoticeKind::ASGLifecycle && !notice.deadline && notice.hook.name.empty();
 }
 
-std::optional<Time> end_of_neglected_hook(const Hook& hook, Moment& moment) {
-  const bool is_neglected =
-      hook.is_open() && hook.timeout && hook.ends && moment.has_reached(*hook.ends - (Duration{*hook.timeout} / 3));
-  return is_neglected ? hook.ends : std::nullopt;
+std::optional<Time> end_of_overdue_hook(const Hook& hook, RequeueClock& clock) {
+  const bool is_overdue = hook.is_open() && hook.timeout && hook.ends &&
+                          clock.reached_or_requeue(*hook.ends - (Duration{*hook.timeout} / 3));
+  return is_overdue ? hook.ends : std::nullopt;
 }
 
 bool repairs_dead_node(const Notice& notice, const Node& node) {

@@ -21,7 +21,7 @@ std::optional<Time> soonest_end_of(const Notice& notice, const Node& node, const
 
 // For an evacuator that sends no heartbeats itself: when the hook runs out, once two of its heartbeats are overdue.
 // Whoever sent them would have brought the deadline near, but may have stopped.
-std::optional<Time> end_of_neglected_hook(const Hook& hook, Moment& moment);
+std::optional<Time> end_of_overdue_hook(const Hook& hook, RequeueClock& clock);
 
 // The time that the notice gives, however unlikely that is.
 std::optional<Time> stated_deadline(const Notice& notice, const Node& node);

@@ -90,14 +90,14 @@ bool has_lost_its_visit(const Notice& notice, const Node& node) {
 
 }  // namespace
 
-void end_if_over(Notice& notice, const Node& node, const Cause& cause, Moment& moment) {
+void end_if_over(Notice& notice, const Node& node, const Cause& cause, RequeueClock& clock) {
   if (has_lost_its_visit(notice, node)) {
-    notice.end(ending::withdrawn, moment.now());
+    notice.end(ending::withdrawn, clock.now());
     return;
   }
   if (const auto expiry = notice.expiry ? notice.expiry : cause.fallback_expiry;
-      expiry && moment.has_reached(*expiry)) {
-    notice.end(ending::expired, moment.now());
+      expiry && clock.reached_or_requeue(*expiry)) {
+    notice.end(ending::expired, clock.now());
     return;
   }
   if (node.readiness != Readiness::Ready || notice.kind == NoticeKind::Manual || notice.kind == NoticeKind::Repair ||
@@ -105,7 +105,7 @@ void end_if_over(Notice& notice, const Node& node, const Cause& cause, Moment& m
     return;
   }
   const bool has_rebooted = !node.boot_id.empty() && !notice.boot_id.empty() && notice.boot_id != node.boot_id;
-  const bool is_completed = has_rebooted && is_completed_by_reboot(notice, node, moment.now());
+  const bool is_completed = has_rebooted && is_completed_by_reboot(notice, node, clock.now());
   if (!is_completed && !node.boot_id.empty()) {
     notice.boot_id = node.boot_id;
   }
@@ -113,17 +113,18 @@ void end_if_over(Notice& notice, const Node& node, const Cause& cause, Moment& m
     return;
   }
   if (is_completed) {
-    notice.end(ending::rebooted, moment.now());
+    notice.end(ending::rebooted, clock.now());
     return;
   }
-  if (const auto over = over_by(notice, node, cause, moment.now()); over && moment.has_reached(*over + survival_time)) {
-    notice.end(ending::survived, moment.now());
+  if (const auto over = over_by(notice, node, cause, clock.now());
+      over && clock.reached_or_requeue(*over + survival_time)) {
+    notice.end(ending::survived, clock.now());
   }
 }
 
-void drop_long_ended_notices(Node& node, Moment& moment) {
+void drop_long_ended_notices(Node& node, RequeueClock& clock) {
   std::erase_if(node.notices, [&](const Notice& notice) {
-    return notice.done && !notice.listed && moment.has_reached(*notice.done + ended_notice_retention);
+    return notice.done && !notice.listed && clock.reached_or_requeue(*notice.done + ended_notice_retention);
   });
 }
 

@@ -10,9 +10,9 @@ namespace lifeboat {
 constexpr Duration survival_time = 10min;
 
 // Ends the notice if it has expired, or if the node has rebooted or outlived it.
-void end_if_over(Notice& notice, const Node& node, const Cause& cause, Moment& moment);
+void end_if_over(Notice& notice, const Node& node, const Cause& cause, RequeueClock& clock);
 
 // An ended notice is kept for a while, so that its event cannot start a second drain.
-void drop_long_ended_notices(Node& node, Moment& moment);
+void drop_long_ended_notices(Node& node, RequeueClock& clock);
 
 }  // namespace lifeboat

@@ -48,7 +48,7 @@ void add_request(Node& node, const ManualDrain& request, Time now) {
 }
 
 // The node has been back in use, so this is a new drain, and a person's deadline that the last one met is spent.
-void begin_anew(Node& node, Time now) {
+void start_over(Node& node, Time now) {
   Record& record = *node.record;
   if (record.terms && record.progress.finished) {
     for (Cause& cause : record.terms->causes) {
@@ -98,7 +98,7 @@ void request_drain(Node& node, const ManualDrain& request, Time now) {
     add_request(node, request, now);
   }
   if (node.record && !node.unschedulable) {
-    begin_anew(node, now);
+    start_over(node, now);
   }
   // Whoever asks again means to wait again.
   if (node.record && node.record->settling.since) {

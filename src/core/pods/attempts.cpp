@@ -19,8 +19,8 @@ void Attempts::finish(Outcome result, std::string text, Time now) {
   }
 }
 
-bool Attempts::is_retry_due(Duration longest_pause, Moment& moment) const {
-  return !outcome || moment.has_reached(answered + doubling(250ms, setbacks, longest_pause));
+bool Attempts::is_retry_due(Duration longest_pause, RequeueClock& clock) const {
+  return !outcome || clock.reached_or_requeue(answered + doubling(250ms, setbacks, longest_pause));
 }
 
 Attempts& PodHistory::of(Method method) {
@@ -30,7 +30,7 @@ Attempts& PodHistory::of(Method method) {
   return method == Method::Evict ? eviction : deletion;
 }
 
-void DrainHistory::note_cordon(bool is_stored, Time now) {
+void RemovalHistory::note_cordon(bool is_stored, Time now) {
   if (is_stored != cordon_seen.has_value()) {
     cordon_seen = is_stored ? std::optional(now) : std::nullopt;
     comebacks.clear();

@@ -24,7 +24,7 @@ enum class Outcome : std::uint8_t {
 // When a watch should bring the news, asking again is only a safety net.
 constexpr Duration watched_retry = 30s;
 // How long a request may go unanswered before its pod is named as a blocker.
-constexpr Duration answer_patience = 5s;
+constexpr Duration answer_timeout = 5s;
 
 // The requests of one method for one pod.
 struct Attempts {
@@ -49,7 +49,7 @@ struct Attempts {
   }
   void finish(Outcome result, std::string text, Time now);
   [[nodiscard]] bool was_refused() const { return outcome == Outcome::Refused || outcome == Outcome::RefusedByBudget; }
-  bool is_retry_due(Duration longest_pause, Moment& moment) const;
+  bool is_retry_due(Duration longest_pause, RequeueClock& clock) const;
 };
 
 struct PodHistory {
@@ -66,7 +66,7 @@ struct PodHistory {
 };
 
 // What this process has tried so far. Losing it costs repeated requests, and what the account does not have yet.
-struct DrainHistory {
+struct RemovalHistory {
   std::map<std::string, PodHistory> pods;  // By UID.
   std::optional<Time> cordon_seen;         // While the Node shows one.
   // By owner's UID: how many of its pods have come back, and were evicted.
@@ -74,7 +74,7 @@ struct DrainHistory {
   // The UIDs of the pods that tolerate the cordon, and were there at the first look.
   std::optional<std::set<std::string>> tolerant_from_the_start;
   // For the node's account.
-  std::size_t most_pods = 0;
+  std::size_t max_pods = 0;
   HurtPods hurt;
 
   void note_cordon(bool is_stored, Time now);

@@ -110,7 +110,7 @@ Handling handling_of(const Pod& pod, const PodRules& rules) {
   const auto order = parse_integer(order_text);
   handling.order = order.value_or(default_order(pod, rules.by_selector));
   if (!order && !order_text.empty()) {
-    handling.mistake =
+    handling.spec_error =
         fmt::format("{} is \"{}\", not a whole number", drain_annotation::order, excerpt(order_text, 40));
   }
 
@@ -127,8 +127,8 @@ Handling handling_of(const Pod& pod, const PodRules& rules) {
       follow_rules(handling, pod, rules.by_selector);
     }
     if (!wish.empty()) {
-      handling.mistake = fmt::format("{} is \"{}\", not evict, skip, wait or replace-first", drain_annotation::drain,
-                                     excerpt(wish, 40));
+      handling.spec_error = fmt::format("{} is \"{}\", not evict, skip, wait or replace-first", drain_annotation::drain,
+                                        excerpt(wish, 40));
     }
   }
 

@@ -39,7 +39,7 @@ struct Handling {
   std::optional<BlockReason> loss;
   bool stays_through_reboot = false;  // With Stay, in place of that.
                                       // What is wrong with the pod's annotations, if anything.
-  std::string mistake;
+  std::string spec_error;
 };
 
 bool is_evacuator_pod(const Pod& pod, const PodRules& rules);

@@ -4,8 +4,8 @@
 
 namespace lifeboat {
 
-HurtPod harm_of_removal(const Pod& pod, Method method, Seconds grace, const PodHistory& history, const Window& window,
-                        Time now) {
+HurtPod harm_of_removal(const Pod& pod, Method method, Seconds grace, const PodHistory& history,
+                        const EvictionWindow& window, Time now) {
   HurtPod hurt{.time = now};
   if (pod.finished) {
     return hurt;

@@ -16,27 +16,27 @@ namespace lifeboat {
 namespace {
 
 // How long a pod may outstay its grace period before it is named as a blocker.
-constexpr Duration stopping_patience = 10s;
+constexpr Duration stopping_timeout = 10s;
 // A kubelet that is not Ready may never kill a pod, or never say so.
-constexpr Seconds not_ready_patience = 1min;
+constexpr Seconds not_ready_timeout = 1min;
 // An owner that names the node needs no toleration. This often, it is no accident.
-constexpr int most_comebacks = 3;
+constexpr int max_comebacks = 3;
 
 class PodPlanner {
  public:
-  PodPlanner(const Node& node, const Workload& workload, const Window& window, Moment& moment)
+  PodPlanner(const Node& node, const PodSnapshot& workload, const EvictionWindow& window, RequeueClock& clock)
       : node_(node),
         workload_(workload),
         window_(window),
-        moment_(moment),
-        removals_(window, workload.stalled_namespaces, moment) {}
+        clock_(clock),
+        removals_(window, workload.stalled_namespaces, clock) {}
 
   PodPlan plan() && {
-    std::vector<PodCase> living;
-    std::vector<PodCase> rebooted;
+    std::vector<PodInputs> living;
+    std::vector<PodInputs> rebooted;
     bool tidying = false;
     for (const Pod* pod : workload_.pods) {
-      PodCase subject = subject_of(*pod);
+      PodInputs subject = subject_of(*pod);
       if (subject.handling.treatment == Treatment::Stay && pod->is_detached() && !pod->deletion) {
         relabel(subject, {.move = Replacement::Move::Reattach, .why = "it is to stay"});
       }
@@ -44,8 +44,7 @@ class PodPlanner {
         rebooted.push_back(std::move(subject));
         continue;
       }
-      if (subject.handling.treatment == Treatment::Stay ||
-          is_as_good_as_gone(*pod, node_, window_.skip_wait, moment_)) {
+      if (subject.handling.treatment == Treatment::Stay || is_as_good_as_gone(*pod, node_, window_.skip_wait, clock_)) {
         continue;
       }
       if (has_come_on_purpose(*pod, window_.started, *workload_.history)) {
@@ -61,24 +60,24 @@ class PodPlanner {
       plan_.left.push_back(pod);
       living.push_back(std::move(subject));
     }
-    std::ranges::for_each(living, [this](const PodCase& subject) { decide(subject); });
+    std::ranges::for_each(living, [this](const PodInputs& subject) { decide(subject); });
     std::ranges::sort(plan_.steps, {}, &PodStep::urgency);
     // Last, since the evictions may use up the same budgets.
     if (living.empty()) {
-      check_budgets_for_reboot(rebooted, workload_, window_, moment_, plan_);
+      check_budgets_for_reboot(rebooted, workload_, window_, clock_, plan_);
     }
     plan_.all_gone = plan_.left.empty() && !tidying;
     return std::move(plan_);
   }
 
  private:
-  [[nodiscard]] PodCase subject_of(const Pod& pod) const {
+  [[nodiscard]] PodInputs subject_of(const Pod& pod) const {
     static const PodHistory untouched;
     const auto history = workload_.history->pods.find(pod.uid);
-    PodCase subject{.pod = pod,
-                    .handling = handling_of(pod, window_.rules),
-                    .history = history == workload_.history->pods.end() ? untouched : history->second,
-                    .last_safe = last_safe_moment(pod, window_)};
+    PodInputs subject{.pod = pod,
+                      .handling = handling_of(pod, window_.rules),
+                      .history = history == workload_.history->pods.end() ? untouched : history->second,
+                      .last_safe = last_safe_moment(pod, window_)};
     if (subject.handling.loss) {
       subject.last_safe.reset();  // A deadline passes budgets, and is no consent to this.
     }
@@ -91,31 +90,31 @@ class PodPlanner {
   }
 
   // A finished pod gets one answer's worth of waiting, and never blocks. Returns whether that answer is still out.
-  bool tidy_away(const PodCase& subject) {
+  bool tidy_away(const PodInputs& subject) {
     if (subject.pod.deletion) {
       return false;
     }
     const Attempts& removal = window_.skips_eviction ? subject.history.deletion : subject.history.eviction;
-    if (!removal.pending && removal.is_retry_due(watched_retry, moment_)) {
+    if (!removal.pending && removal.is_retry_due(watched_retry, clock_)) {
       add_step(subject, window_.skips_eviction ? Method::Delete : Method::Evict);
     }
     return !removal.outcome;
   }
 
   // Its successor comes after that moment, and is left alone: evicting each in turn would spin.
-  void stop_in_time(const PodCase& subject) {
+  void stop_in_time(const PodInputs& subject) {
     if (subject.last_safe > subject.pod.created && !subject.pod.deletion && !subject.pod.finished &&
-        moment_.has_reached(*subject.last_safe)) {
+        clock_.reached_or_requeue(*subject.last_safe)) {
       decide(subject);
     }
   }
 
-  bool has_reached(std::optional<Time> time) { return time && moment_.has_reached(*time); }
+  bool is_fresh(std::optional<Time> time) { return time && clock_.reached_or_requeue(*time); }
 
-  void decide(const PodCase& subject) {
+  void decide(const PodInputs& subject) {
     const Pod& pod = subject.pod;
-    if (pod.deletion && !stops_too_late(pod, window_, moment_.now())) {
-      if (moment_.has_reached(pod.deletion->due + stopping_patience)) {
+    if (pod.deletion && !stops_too_late(pod, window_, clock_.now())) {
+      if (clock_.reached_or_requeue(pod.deletion->due + stopping_timeout)) {
         block(subject, BlockReason::Stopping, "still stopping after its grace period", pod.deletion->due);
       }
       return;
@@ -123,7 +122,7 @@ class PodPlanner {
     if (removals_.is_accepted(subject)) {
       return;
     }
-    plan_.all_told_to_stop = false;
+    plan_.all_terminating = false;
     if (const auto loss = subject.handling.loss) {
       plan_.has_unconsented_loss = true;
       if (subject.handling.treatment != Treatment::Wait || is_its_turn(subject)) {
@@ -132,7 +131,7 @@ class PodPlanner {
       }
       return;
     }
-    const bool out_of_time = has_reached(subject.last_safe);
+    const bool out_of_time = is_fresh(subject.last_safe);
     const bool asks_for_room = ask_for_room(subject);
     if (!out_of_time && !pod.deletion &&
         (!is_its_turn(subject) || (asks_for_room && waits_for_room(subject)) || is_kept_for_replacement(subject))) {
@@ -148,8 +147,8 @@ class PodPlanner {
     }
   }
 
-  void report_refusal(const PodCase& subject) {
-    if (auto blocker = explain_refusal(subject, node_, window_.started, moment_)) {
+  void report_refusal(const PodInputs& subject) {
+    if (auto blocker = explain_refusal(subject, node_, window_.started, clock_)) {
       plan_.blockers.push_back(std::move(*blocker));
     }
     if (subject.history.eviction.outcome == Outcome::RefusedByBudget) {
@@ -160,63 +159,65 @@ class PodPlanner {
     }
   }
 
-  void delete_outright(const PodCase& subject) {
+  void delete_outright(const PodInputs& subject) {
     const Attempts& deletion = subject.history.deletion;
     if (deletion.refused_since) {
       block(subject, BlockReason::Refused, deletion.answer, *deletion.refused_since);
     }
-    if (!deletion.pending && deletion.is_retry_due(5s, moment_)) {
+    if (!deletion.pending && deletion.is_retry_due(5s, clock_)) {
       add_step(subject, Method::Delete);
     }
   }
 
-  bool is_its_turn(const PodCase& subject) {
+  bool is_its_turn(const PodInputs& subject) {
     const Handling& handling = subject.handling;
-    if (handling.treatment == Treatment::Wait && !(handling.wait_until && moment_.has_reached(*handling.wait_until))) {
+    if (handling.treatment == Treatment::Wait &&
+        !(handling.wait_until && clock_.reached_or_requeue(*handling.wait_until))) {
       block(subject, BlockReason::Wait, fmt::format("{} asks to let it finish", handling.wait_reason), window_.started);
       send_word(subject);
       return false;
     }
-    if (waits_for_load_balancers(subject.pod, window_, moment_) ||
-        (handling.order > tier_ && !has_reached(end_of_tier_wait(subject.pod, window_))) ||
-        (is_evacuator_pod(subject.pod, window_.rules) && !moment_.has_reached(window_.started + own_pod_reprieve))) {
+    if (waits_for_load_balancers(subject.pod, window_, clock_) ||
+        (handling.order > tier_ && !is_fresh(end_of_tier_wait(subject.pod, window_))) ||
+        (is_evacuator_pod(subject.pod, window_.rules) &&
+         !clock_.reached_or_requeue(window_.started + own_pod_reprieve))) {
       return false;
     }
     // Its replacement may come to the same node again, and evicting each at once would spin.
     const auto comebacks = workload_.history->comebacks.find(subject.pod.owner_uid);
     if (comebacks != workload_.history->comebacks.end() &&
         workload_.history->has_come_back(subject.pod.created, window_.started) &&
-        !moment_.has_reached(subject.pod.created + doubling(1s, comebacks->second, 1min))) {
+        !clock_.reached_or_requeue(subject.pod.created + doubling(1s, comebacks->second, 1min))) {
       block(subject, BlockReason::ComesBack, "its owner keeps placing pods on this node", subject.pod.created);
       return false;
     }
     return true;
   }
 
-  void send_word(const PodCase& subject) {
+  void send_word(const PodInputs& subject) {
     Earliest end;
     end.offer(subject.last_safe);
     end.offer(subject.handling.wait_until);
     std::string leave_by = end.get() ? format_whole_seconds(*end.get()) : "unset";
-    const auto told = subject.pod.annotations.find(drain_annotation::leave_by);
-    if (told == subject.pod.annotations.end() || told->second != leave_by) {
+    const auto reported = subject.pod.annotations.find(drain_annotation::leave_by);
+    if (reported == subject.pod.annotations.end() || reported->second != leave_by) {
       plan_.words.push_back({.pod = &subject.pod, .leave_by = std::move(leave_by)});
     }
   }
 
   // Before its turn, so that an autoscaler hears of all the node's pods at once.
-  bool ask_for_room(const PodCase& subject) {
+  bool ask_for_room(const PodInputs& subject) {
     // Its replacement may have taken the placeholder's place before the eviction's answer is here.
     const bool is_going = subject.history.eviction.pending && !workload_.rooms.contains(subject.pod.uid);
     const bool asks = window_.make_room && !is_going && needs_room(subject.pod, subject.handling) &&
-                      !has_reached(last_unhurried_moment(subject.pod, window_));
+                      !is_fresh(last_unhurried_moment(subject.pod, window_));
     if (asks) {
       plan_.needing_room.push_back(&subject.pod);
     }
     return asks;
   }
 
-  bool waits_for_room(const PodCase& subject) {
+  bool waits_for_room(const PodInputs& subject) {
     const auto found = workload_.rooms.find(subject.pod.uid);
     const Room room = found != workload_.rooms.end() ? found->second : Room{};
     const Time since = std::max(window_.started, subject.pod.created);
@@ -225,7 +226,7 @@ class PodPlanner {
       case Room::State::Needless:
         return false;
       case Room::State::Asked:
-        if (moment_.has_reached(since + answer_patience)) {
+        if (clock_.reached_or_requeue(since + answer_timeout)) {
           block(subject, BlockReason::Room, "the scheduler has not placed its placeholder yet", since);
         }
         return true;
@@ -241,11 +242,11 @@ class PodPlanner {
     assert_exhaustive();
   }
 
-  bool is_kept_for_replacement(const PodCase& subject) {
+  bool is_kept_for_replacement(const PodInputs& subject) {
     const Pod& pod = subject.pod;
     if (subject.history.eviction.pending ||
         (!subject.handling.replace_first && !window_.replace_first && !pod.detachment) ||
-        has_reached(last_unhurried_moment(pod, window_))) {
+        is_fresh(last_unhurried_moment(pod, window_))) {
       return false;
     }
     const std::string key = replica_set_key(pod);
@@ -257,7 +258,7 @@ class PodPlanner {
                                                        .view = key.empty() ? &nameless : known,
                                                        .evacuated = workload_.evacuated,
                                                        .refused_since = subject.history.eviction.refused_since},
-                                                      window_, moment_);
+                                                      window_, clock_);
     if (replacement.needs_deployment && !key.empty()) {
       plan_.deployments.insert(key);
     }
@@ -278,14 +279,14 @@ class PodPlanner {
   }
 
   // Returns false once the API server has made it clear that it will not have the pod relabelled.
-  bool relabel(const PodCase& subject, const Replacement& replacement) {
+  bool relabel(const PodInputs& subject, const Replacement& replacement) {
     const bool detaches = replacement.move == Replacement::Move::Detach;
     const Attempts& attempts = detaches ? subject.history.detaching : subject.history.reattaching;
     if (!attempts.pending && attempts.refused_since && attempts.answered >= *attempts.refused_since + 1s) {
       plan_.not_replaced[subject.pod.full_name()] = "it cannot be relabelled: " + attempts.answer;
       return false;
     }
-    if (!attempts.pending && (workload_.node_is_marked || !detaches) && attempts.is_retry_due(2s, moment_)) {
+    if (!attempts.pending && (workload_.node_is_marked || !detaches) && attempts.is_retry_due(2s, clock_)) {
       add_step(subject, detaches ? Method::Detach : Method::Reattach);
       plan_.steps.back().ready_to_keep = replacement.ready_to_keep;
       plan_.steps.back().why = replacement.why;
@@ -293,21 +294,21 @@ class PodPlanner {
     return true;
   }
 
-  void add_step(const PodCase& subject, Method method) {
+  void add_step(const PodInputs& subject, Method method) {
     plan_.steps.push_back({.pod = &subject.pod,
                            .method = method,
                            .urgency = last_unhurried_moment(subject.pod, window_).value_or(Time::max()),
                            .budgets_seen = state_of_budgets(subject)});
   }
 
-  void block(const PodCase& subject, BlockReason reason, std::string why, Time since) {
+  void block(const PodInputs& subject, BlockReason reason, std::string why, Time since) {
     plan_.blockers.push_back({.pod = subject.pod.full_name(), .reason = reason, .why = std::move(why), .since = since});
   }
 
   const Node& node_;
-  const Workload& workload_;
-  const Window& window_;
-  Moment& moment_;
+  const PodSnapshot& workload_;
+  const EvictionWindow& window_;
+  RequeueClock& clock_;
   Removals removals_;
   PodPlan plan_;
   std::int64_t tier_ = std::numeric_limits<std::int64_t>::max();
@@ -315,19 +316,19 @@ class PodPlanner {
 
 }  // namespace
 
-bool is_as_good_as_gone(const Pod& pod, const Node& node, Seconds skip_wait, Moment& moment) {
+bool is_as_good_as_gone(const Pod& pod, const Node& node, Seconds skip_wait, RequeueClock& clock) {
   if (!pod.deletion) {
     return false;
   }
-  const auto has_outstayed = [&](Seconds patience) { return moment.has_reached(pod.deletion->due + patience); };
+  const auto has_outstayed = [&](Seconds timeout) { return clock.reached_or_requeue(pod.deletion->due + timeout); };
   if (node.readiness == Readiness::Unreachable) {
     return has_outstayed(0s);
   }
   return skip_wait > 0s ? has_outstayed(skip_wait)
-                        : node.readiness == Readiness::NotReady && has_outstayed(not_ready_patience);
+                        : node.readiness == Readiness::NotReady && has_outstayed(not_ready_timeout);
 }
 
-bool has_come_on_purpose(const Pod& pod, Time started, const DrainHistory& history) {
+bool has_come_on_purpose(const Pod& pod, Time started, const RemovalHistory& history) {
   // Its creation time is cut to the second, so in the drain's first second only the order of our own looks can tell.
   const auto& early = history.tolerant_from_the_start;
   const bool is_new = pod.created >= started ||
@@ -336,7 +337,7 @@ bool has_come_on_purpose(const Pod& pod, Time started, const DrainHistory& histo
     return false;
   }
   const auto comebacks = history.comebacks.find(pod.owner_uid);
-  return pod.tolerates_cordon || (comebacks != history.comebacks.end() && comebacks->second >= most_comebacks &&
+  return pod.tolerates_cordon || (comebacks != history.comebacks.end() && comebacks->second >= max_comebacks &&
                                   history.has_come_back(pod.created, started) && !pod.deletion);
 }
 
@@ -344,8 +345,8 @@ std::size_t PodPlan::count_blocked() const {
   return static_cast<std::size_t>(std::ranges::count(blockers, false, &Blocker::is_routine));
 }
 
-PodPlan plan_pods(const Node& node, const Workload& workload, const Window& window, Moment& moment) {
-  return PodPlanner(node, workload, window, moment).plan();
+PodPlan plan_pods(const Node& node, const PodSnapshot& workload, const EvictionWindow& window, RequeueClock& clock) {
+  return PodPlanner(node, workload, window, clock).plan();
 }
 
 }  // namespace lifeboat

@@ -23,11 +23,11 @@ namespace lifeboat {
 // By a budget's "namespace/name": how many of its Ready pods stay on a node that is cleared to reboot.
 using BudgetReservations = std::map<std::string, std::int64_t>;
 
-struct Workload {
+struct PodSnapshot {
   std::vector<const Pod*> pods;
   // By namespace. One that is missing is unknown, which is not the same as having no budgets.
   std::map<std::string, std::vector<const Budget*>> budgets;
-  const DrainHistory* history = nullptr;
+  const RemovalHistory* history = nullptr;
   std::set<std::string> stalled_namespaces;  // Evictions there get no answer, so further ones are held back.
   // For replace-first: the Deployments that are known, by replica_set_key(), and whether other nodes are being drained.
   std::map<std::string, DeploymentView> deployments;
@@ -50,7 +50,7 @@ struct PodStep {
 };
 
 // The annotation leave-by, as a pod should have it and does not.
-struct WordAhead {
+struct LeaveByAnnotation {
   const Pod* pod = nullptr;
   std::string leave_by;
 };
@@ -65,22 +65,22 @@ struct PodPlan {
   std::set<std::string> other_nodes;
   std::map<std::string, std::string> not_replaced;
   std::vector<const Pod*> needing_room;
-  std::vector<WordAhead> words;
+  std::vector<LeaveByAnnotation> words;
   std::vector<const Pod*> left;  // Those that the drain still waits for.
   BudgetReservations reserved;
   bool has_unconsented_loss = false;  // No deadline lets the machine go with such a pod on it.
-  bool all_told_to_stop = true;
+  bool all_terminating = true;
   bool all_gone = false;
 
   [[nodiscard]] std::size_t count_blocked() const;
 };
 
 // Whether a drain has done all that it can for the pod, which nobody confirms to have stopped.
-bool is_as_good_as_gone(const Pod& pod, const Node& node, Seconds skip_wait, Moment& moment);
+bool is_as_good_as_gone(const Pod& pod, const Node& node, Seconds skip_wait, RequeueClock& clock);
 // Whether the pod was put on the node in spite of the cordon, by a person or by an owner that would only do it again.
 // It does not hold the drain up, and stays until its last safe moment.
-bool has_come_on_purpose(const Pod& pod, Time started, const DrainHistory& history);
+bool has_come_on_purpose(const Pod& pod, Time started, const RemovalHistory& history);
 
-PodPlan plan_pods(const Node& node, const Workload& workload, const Window& window, Moment& moment);
+PodPlan plan_pods(const Node& node, const PodSnapshot& workload, const EvictionWindow& window, RequeueClock& clock);
 
 }  // namespace lifeboat

@@ -2,15 +2,15 @@
 
 namespace lifeboat {
 
-void check_budgets_for_reboot(const std::vector<PodCase>& staying, const Workload& workload, const Window& window,
-                              Moment& moment, PodPlan& plan) {
+void check_budgets_for_reboot(const std::vector<PodInputs>& staying, const PodSnapshot& workload,
+                              const EvictionWindow& window, RequeueClock& clock, PodPlan& plan) {
   BudgetReservations needed;
   const std::size_t left_before = plan.left.size();
-  for (const PodCase& subject : staying) {
+  for (const PodInputs& subject : staying) {
     const Pod& pod = subject.pod;
     std::set<std::string>& awaited = plan.awaited_budgets[pod.namespace_name];
     const auto forced_from = forcing_moment(pod, window);
-    const bool is_too_late = window.is_rebooting || (forced_from && moment.has_reached(*forced_from));
+    const bool is_too_late = window.is_rebooting || (forced_from && clock.reached_or_requeue(*forced_from));
     std::string why;
     for (const Budget* budget : subject.budgets.value_or(std::vector<const Budget*>{})) {
       const std::string key = pod.namespace_name + "/" + budget->name;
@@ -28,7 +28,7 @@ void check_budgets_for_reboot(const std::vector<PodCase>& staying, const Workloa
       continue;
     }
     plan.left.push_back(&pod);
-    if (subject.budgets || moment.has_reached(window.started + answer_patience)) {
+    if (subject.budgets || clock.reached_or_requeue(window.started + answer_timeout)) {
       plan.blockers.push_back(
           {.pod = pod.full_name(),
            .reason = BlockReason::Budget,
@@ -39,7 +39,7 @@ void check_budgets_for_reboot(const std::vector<PodCase>& staying, const Workloa
   if (plan.left.size() == left_before) {
     plan.reserved = std::move(needed);
   } else {
-    moment.has_reached(moment.now() + 2s);  // Nothing tells when another node gives its reservation up.
+    clock.reached_or_requeue(clock.now() + 2s);  // Nothing tells when another node gives its reservation up.
   }
 }
 

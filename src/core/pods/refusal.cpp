@@ -9,7 +9,7 @@
 namespace lifeboat {
 namespace {
 
-std::string explain_budget_refusal(const PodCase& subject) {
+std::string explain_budget_refusal(const PodInputs& subject) {
   std::string why = subject.history.eviction.answer;
   if (subject.budgets && !subject.budgets->empty()) {
     std::vector<std::string> names;
@@ -41,12 +41,13 @@ const Blocker* stored_refusal(const Pod& pod, const Node& node, Time started) {
 
 }  // namespace
 
-std::optional<Blocker> explain_refusal(const PodCase& subject, const Node& node, Time started, Moment& moment) {
+std::optional<Blocker> explain_refusal(const PodInputs& subject, const Node& node, Time started, RequeueClock& clock) {
   const Attempts& eviction = subject.history.eviction;
   const Blocker* stored = stored_refusal(subject.pod, node, started);
   if (!eviction.refused_since) {
     // Said so that another evacuator does not take this one for dead.
-    if (eviction.first_sent && moment.has_reached(*eviction.first_sent + answer_patience) && !subject.pod.deletion) {
+    if (eviction.first_sent && clock.reached_or_requeue(*eviction.first_sent + answer_timeout) &&
+        !subject.pod.deletion) {
       return Blocker{.pod = subject.pod.full_name(),
                      .reason = BlockReason::NoAnswer,
                      .why = "its eviction gets no answer",

@@ -8,17 +8,17 @@ namespace lifeboat {
 namespace {
 
 // How long an eviction may go unanswered, past the last safe moment, before it counts as refused.
-constexpr Duration eviction_patience = 2s;
+constexpr Duration eviction_timeout = 2s;
 
 // After a request that has failed. The pauses shrink as the deadline nears, so that none of them outlasts it.
-Duration longest_pause_in_race(const Attempts& attempts, const Window& window) {
+Duration longest_pause_in_race(const Attempts& attempts, const EvictionWindow& window) {
   const Duration left = window.soonest_end.value_or(attempts.answered) - attempts.answered;
   return left > 0s ? std::clamp<Duration>(left / 4, 250ms, 2s) : 2s;
 }
 
 }  // namespace
 
-std::string state_of_budgets(const PodCase& subject) {
+std::string state_of_budgets(const PodInputs& subject) {
   if (!subject.budgets) {
     return "";
   }
@@ -29,29 +29,29 @@ std::string state_of_budgets(const PodCase& subject) {
   return state;
 }
 
-void Removals::count_pending(const PodCase& subject) {
+void Removals::count_pending(const PodInputs& subject) {
   const Attempts& eviction = subject.history.eviction;
   // One that hangs must not keep the budget's room from the others. The server sees to it that only one gets it.
   if (eviction.pending && subject.budgets && subject.budgets->size() == 1 &&
-      !(eviction.sent && moment_.has_reached(*eviction.sent + answer_patience))) {
+      !(eviction.sent && clock_.reached_or_requeue(*eviction.sent + answer_timeout))) {
     ++disruptions_claimed_[subject.budgets->front()];
   }
 }
 
-bool Removals::is_accepted(const PodCase& subject) {
+bool Removals::is_accepted(const PodInputs& subject) {
   const auto suffices = [&](const Attempts& attempts) {
-    const bool too_long = subject.pod.deletion && grace_for(subject.pod, window_, moment_.now()) < attempts.grace;
+    const bool too_long = subject.pod.deletion && grace_for(subject.pod, window_, clock_.now()) < attempts.grace;
     return attempts.outcome == Outcome::Accepted && !too_long &&
-           !moment_.has_reached(attempts.answered + watched_retry);
+           !clock_.reached_or_requeue(attempts.answered + watched_retry);
   };
   return suffices(subject.history.eviction) || suffices(subject.history.deletion);
 }
 
-std::optional<Method> Removals::next_request(const PodCase& subject, bool out_of_time) {
+std::optional<Method> Removals::next_request(const PodInputs& subject, bool out_of_time) {
   const Attempts& deletion = subject.history.deletion;
   const bool passes_budget = passes_budget_at_once(subject.pod, window_) &&
                              subject.history.eviction.outcome == Outcome::RefusedByBudget && !deletion.pending &&
-                             deletion.is_retry_due(10s, moment_);
+                             deletion.is_retry_due(10s, clock_);
   if (passes_budget || (out_of_time && is_deletion_due(subject))) {
     return Method::Delete;
   }
@@ -59,37 +59,37 @@ std::optional<Method> Removals::next_request(const PodCase& subject, bool out_of
 }
 
 bool Removals::is_stalled(const Pod& pod) {
-  moment_.has_reached(moment_.now() + 1s);  // Nothing tells when that begins.
+  clock_.reached_or_requeue(clock_.now() + 1s);  // Nothing tells when that begins.
   return stalled_namespaces_.contains(pod.namespace_name);
 }
 
-bool Removals::is_deletion_due(const PodCase& subject) {
+bool Removals::is_deletion_due(const PodInputs& subject) {
   const Attempts& eviction = subject.history.eviction;
   const Attempts& deletion = subject.history.deletion;
   const auto forced_from = forcing_moment(subject.pod, window_);
-  if (!forced_from || !moment_.has_reached(*forced_from) || deletion.pending) {
+  if (!forced_from || !clock_.reached_or_requeue(*forced_from) || deletion.pending) {
     return false;
   }
   if (!eviction.sent) {
     // It is behind others that hang, and would fare no better.
-    return eviction.pending && moment_.has_reached(*forced_from + eviction_patience) && is_stalled(subject.pod) &&
-           deletion.is_retry_due(longest_pause_in_race(deletion, window_), moment_);
+    return eviction.pending && clock_.reached_or_requeue(*forced_from + eviction_timeout) && is_stalled(subject.pod) &&
+           deletion.is_retry_due(longest_pause_in_race(deletion, window_), clock_);
   }
   const bool refused = eviction.pending
-                           ? moment_.has_reached(std::max(*eviction.sent, *forced_from) + eviction_patience)
+                           ? clock_.reached_or_requeue(std::max(*eviction.sent, *forced_from) + eviction_timeout)
                            : eviction.was_refused() && eviction.answered >= *forced_from;
   return refused &&
-         deletion.is_retry_due(deletion.was_refused() ? 10s : longest_pause_in_race(deletion, window_), moment_);
+         deletion.is_retry_due(deletion.was_refused() ? 10s : longest_pause_in_race(deletion, window_), clock_);
 }
 
-bool Removals::is_eviction_due(const PodCase& subject) {
+bool Removals::is_eviction_due(const PodInputs& subject) {
   const Attempts& eviction = subject.history.eviction;
   if (eviction.pending) {
     return false;
   }
   // Only a refusal that comes after the pod's moment justifies deleting it.
-  const auto is_stale = [&](std::optional<Time> moment) {
-    return moment && moment_.has_reached(*moment) && eviction.answered < moment;
+  const auto is_stale = [&](std::optional<Time> clock) {
+    return clock && clock_.reached_or_requeue(*clock) && eviction.answered < clock;
   };
   if (eviction.outcome == Outcome::Accepted || is_stale(subject.last_safe) ||
       is_stale(forcing_moment(subject.pod, window_))) {
@@ -98,10 +98,10 @@ bool Removals::is_eviction_due(const PodCase& subject) {
   if (eviction.outcome == Outcome::RefusedByBudget && subject.budgets) {
     const bool changed = state_of_budgets(subject) != subject.history.budgets_seen;
     return (changed && claim_disruption(subject.pod, *subject.budgets)) ||
-           moment_.has_reached(eviction.answered + watched_retry);
+           clock_.reached_or_requeue(eviction.answered + watched_retry);
   }
-  const bool racing = window_.soonest_end > moment_.now() && eviction.outcome == Outcome::Undecided;
-  return eviction.is_retry_due(racing ? longest_pause_in_race(eviction, window_) : 5s, moment_);
+  const bool racing = window_.soonest_end > clock_.now() && eviction.outcome == Outcome::Undecided;
+  return eviction.is_retry_due(racing ? longest_pause_in_race(eviction, window_) : 5s, clock_);
 }
 
 // Only as many refused pods are retried as their budget has room for.

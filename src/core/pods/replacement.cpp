@@ -14,7 +14,7 @@ using Move = Replacement::Move;
 constexpr Seconds time_to_route = 2s;
 constexpr Seconds longest_min_ready = 2min;
 // A budget's status takes a moment to count a replacement, so a first refusal means nothing.
-constexpr Duration refusal_patience = 5s;
+constexpr Duration refusal_timeout = 5s;
 
 std::string replica_set_of(const Pod& pod) {
   if (pod.is_detached()) {
@@ -44,7 +44,8 @@ std::int64_t ready_to_keep(const std::vector<const Pod*>& others) {
 }
 
 // Each replacement frees one detached pod, the earliest. So evacuators need not talk to each other.
-std::int64_t serving_after(const Pod& pod, const DeploymentView& view, const Window& window, Moment& moment) {
+std::int64_t serving_after(const Pod& pod, const DeploymentView& view, const EvictionWindow& window,
+                           RequeueClock& clock) {
   const auto rank = [](const Pod& each) { return std::tie(each.detachment->since, each.uid); };
   const Seconds settling = std::clamp(view.deployment->min_ready, time_to_route, longest_min_ready);
   return std::ranges::count_if(living_replicas(pod, view), [&](const Pod* other) {
@@ -52,7 +53,7 @@ std::int64_t serving_after(const Pod& pod, const DeploymentView& view, const Win
       return other->ready && rank(*other) > rank(pod);
     }
     const bool came_back_here = other->node_name == pod.node_name && other->created >= window.started;
-    return !came_back_here && moment.has_reached(other->ready_since.value_or(Time{}) + settling);
+    return !came_back_here && clock.reached_or_requeue(other->ready_since.value_or(Time{}) + settling);
   });
 }
 
@@ -67,30 +68,30 @@ std::string why_none_will_come(const Pod& pod, const DeploymentView& view) {
              : "";
 }
 
-Replacement follow_detached(const ReplacementCase& subject, const Window& window, Moment& moment) {
+Replacement follow_detached(const ReplacementInputs& subject, const EvictionWindow& window, RequeueClock& clock) {
   const Detachment& detachment = *subject.pod.detachment;
   const DeploymentView* view = subject.view;
   if (view != nullptr && view->unreadable.empty()) {
     const bool lives = view->deployment != nullptr && !view->deployment->is_deleted;
     const std::int64_t needed = std::min(lives ? view->deployment->replicas : 0, detachment.ready_to_keep);
-    if (needed <= 0 || serving_after(subject.pod, *view, window, moment) >= needed) {
+    if (needed <= 0 || serving_after(subject.pod, *view, window, clock) >= needed) {
       // Its owner would have deleted it, whatever the budget says.
       const bool is_surplus = needed < detachment.ready_to_keep && subject.refused_since &&
-                              moment.has_reached(*subject.refused_since + refusal_patience);
+                              clock.reached_or_requeue(*subject.refused_since + refusal_timeout);
       return is_surplus ? Replacement{.move = Move::Reattach, .why = "its Deployment has shrunk"} : Replacement{};
     }
     if (std::string why = why_none_will_come(subject.pod, *view); !why.empty()) {
       return {.move = Move::Reattach, .why = std::move(why)};
     }
   }
-  if (view != nullptr && moment.has_reached(detachment.since + replacement_patience)) {
+  if (view != nullptr && clock.reached_or_requeue(detachment.since + replacement_timeout)) {
     return {.move = Move::Reattach,
-            .why = fmt::format("no replacement was Ready within {}", format_duration(replacement_patience))};
+            .why = fmt::format("no replacement was Ready within {}", format_duration(replacement_timeout))};
   }
   return {.move = Move::Wait, .why = std::string(awaiting_replacement), .needs_deployment = true};
 }
 
-std::string obstacle_in_pod(const Pod& pod, const Window& window) {
+std::string obstacle_in_pod(const Pod& pod, const EvictionWindow& window) {
   if (replica_set_key(pod).empty()) {
     return "it is not a Deployment's pod";
   }
@@ -101,7 +102,7 @@ std::string obstacle_in_pod(const Pod& pod, const Window& window) {
 }
 
 // Under --replace-first, a Deployment with a Ready replica on a node that stays needs no help.
-std::optional<Replacement> unless_all_are_leaving(const ReplacementCase& subject) {
+std::optional<Replacement> unless_all_are_leaving(const ReplacementInputs& subject) {
   std::string unknown;
   for (const Pod* other : living_replicas(subject.pod, *subject.view)) {
     if (!other->ready || other->node_name == subject.pod.node_name) {
@@ -175,10 +176,10 @@ std::string obstacle_to_replacing(const Pod& pod, const DeploymentView& view) {
   return on_hash ? fmt::format("its Deployment selects on {}", hash_label) : "";
 }
 
-Replacement judge_replacement(const ReplacementCase& subject, const Window& window, Moment& moment) {
+Replacement judge_replacement(const ReplacementInputs& subject, const EvictionWindow& window, RequeueClock& clock) {
   const Pod& pod = subject.pod;
   if (pod.is_detached()) {
-    return follow_detached(subject, window, moment);
+    return follow_detached(subject, window, clock);
   }
   const bool was_given_up = pod.detachment && pod.detachment->since >= window.started;
   if ((!subject.annotated && !window.replace_first) || was_given_up) {

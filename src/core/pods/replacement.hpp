@@ -13,7 +13,7 @@
 // Replace-first: a pod is detached from its ReplicaSet, which starts another, and is evicted once that one serves.
 namespace lifeboat {
 
-constexpr Duration replacement_patience = 5min;
+constexpr Duration replacement_timeout = 5min;
 constexpr std::string_view awaiting_replacement = "waiting for its replacement to be Ready";
 
 struct Deployment {
@@ -67,7 +67,7 @@ struct Replacement {
   std::string needs_node;
 };
 
-struct ReplacementCase {
+struct ReplacementInputs {
   const Pod& pod;
   bool annotated = false;
   const DeploymentView* view = nullptr;          // Null while it is unknown.
@@ -76,6 +76,6 @@ struct ReplacementCase {
 };
 
 // What to do with a pod whose turn has come, before its last safe moment.
-Replacement judge_replacement(const ReplacementCase& subject, const Window& window, Moment& moment);
+Replacement judge_replacement(const ReplacementInputs& subject, const EvictionWindow& window, RequeueClock& clock);
 
 }  // namespace lifeboat

@@ -17,10 +17,10 @@ std::int64_t needed_of(const MovedWorkload& moved, const Replicas& replicas) {
   return std::min(before, replicas.wanted.value_or(before));
 }
 
-bool has_settled(const MovedWorkload& moved, const Replicas& replicas, Time since, Moment& moment) {
+bool has_settled(const MovedWorkload& moved, const Replicas& replicas, Time since, RequeueClock& clock) {
   return replicas.is_read &&
          (replicas.ready >= needed_of(moved, replicas) ||
-          (!replicas.wanted && replicas.unready == 0 && moment.has_reached(since + time_to_replace)));
+          (!replicas.wanted && replicas.unready == 0 && clock.reached_or_requeue(since + time_to_replace)));
 }
 
 }  // namespace
@@ -59,33 +59,33 @@ void note_moved(Settling& settling, const std::vector<const Pod*>& leaving) {
   }
   for (const auto& [id, pods] : counts) {
     if (std::ranges::count(settling.workloads, id, &MovedWorkload::id) == 0 &&
-        settling.workloads.size() < most_workloads) {
+        settling.workloads.size() < max_workloads) {
       settling.workloads.push_back({.id = id, .pods = pods});
     }
   }
 }
 
-Settling follow_settling(Settling settling, const Census& census, Moment& moment) {
-  const auto is_counted = [&](const MovedWorkload& each) { return census.contains(each.id); };
+Settling follow_settling(Settling settling, const ReplicaCounts& replica_counts, RequeueClock& clock) {
+  const auto is_counted = [&](const MovedWorkload& each) { return replica_counts.contains(each.id); };
   if (!settling.is_open() || !std::ranges::all_of(settling.workloads, is_counted)) {
     return settling;
   }
   std::erase_if(settling.workloads, [&](const MovedWorkload& each) {
-    return has_settled(each, census.at(each.id), *settling.since, moment);
+    return has_settled(each, replica_counts.at(each.id), *settling.since, clock);
   });
   if (settling.workloads.empty()) {
     return {};
   }
   std::vector<AwaitedWorkload> awaited;
   for (const MovedWorkload& each : settling.workloads) {
-    if (const Replicas& replicas = census.at(each.id); awaited.size() < most_named) {
+    if (const Replicas& replicas = replica_counts.at(each.id); awaited.size() < max_listed) {
       awaited.push_back({each.id.text(), replicas.ready, needed_of(each, replicas), replicas.why});
     }
   }
-  settling.as_of = awaited == settling.awaited && settling.as_of ? settling.as_of : moment.now();
+  settling.as_of = awaited == settling.awaited && settling.as_of ? settling.as_of : clock.now();
   settling.awaited = std::move(awaited);
   settling.is_followed = true;
-  settling.has_timed_out = !settling.holds_slot(moment);
+  settling.has_timed_out = !settling.holds_slot(clock);
   return settling;
 }
 

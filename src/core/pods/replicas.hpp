@@ -26,12 +26,12 @@ struct Replicas {
   void count(const Pod& pod, Time drain_began);
 };
 
-using Census = std::map<WorkloadId, Replicas>;
+using ReplicaCounts = std::map<WorkloadId, Replicas>;
 
 // Adds the workloads of pods that are to go.
 void note_moved(Settling& settling, const std::vector<const Pod*>& leaving);
 
 // Drops those that have settled, by a census taken since the drain finished, and says what is with the others.
-Settling follow_settling(Settling settling, const Census& census, Moment& moment);
+Settling follow_settling(Settling settling, const ReplicaCounts& replica_counts, RequeueClock& clock);
 
 }  // namespace lifeboat

@@ -10,7 +10,7 @@ constexpr Seconds tolerated_overrun = 2s;
 // A pod that is stopped at its last safe moment should not lose a second of grace for the milliseconds that takes.
 constexpr Duration lateness = 250ms;
 
-std::optional<Time> moment_before(std::optional<Time> deadline, const Pod& pod, const Window& window) {
+std::optional<Time> moment_before(std::optional<Time> deadline, const Pod& pod, const EvictionWindow& window) {
   if (!deadline) {
     return std::nullopt;
   }
@@ -25,11 +25,11 @@ std::optional<Time> moment_before(std::optional<Time> deadline, const Pod& pod, 
 
 }  // namespace
 
-Seconds own_grace(const Pod& pod, const Window& window) {
+Seconds own_grace(const Pod& pod, const EvictionWindow& window) {
   return pod.deletion ? pod.deletion->grace : window.grace.value_or(pod.grace);
 }
 
-Seconds grace_for(const Pod& pod, const Window& window, Time now) {
+Seconds grace_for(const Pod& pod, const EvictionWindow& window, Time now) {
   Seconds grace = own_grace(pod, window);
   if (const auto end = window.end()) {
     // The API server counts a shortened grace period from the first request.
@@ -41,15 +41,15 @@ Seconds grace_for(const Pod& pod, const Window& window, Time now) {
   return std::max(grace, 1s);
 }
 
-std::optional<Time> last_safe_moment(const Pod& pod, const Window& window) {
+std::optional<Time> last_safe_moment(const Pod& pod, const EvictionWindow& window) {
   return moment_before(window.deadline, pod, window);
 }
 
-std::optional<Time> last_unhurried_moment(const Pod& pod, const Window& window) {
+std::optional<Time> last_unhurried_moment(const Pod& pod, const EvictionWindow& window) {
   return moment_before(window.soonest_end, pod, window);
 }
 
-std::optional<Time> end_of_tier_wait(const Pod& pod, const Window& window) {
+std::optional<Time> end_of_tier_wait(const Pod& pod, const EvictionWindow& window) {
   const auto last = last_unhurried_moment(pod, window);
   if (!last || is_evacuator_pod(pod, window.rules)) {
     return last_safe_moment(pod, window);
@@ -58,19 +58,20 @@ std::optional<Time> end_of_tier_wait(const Pod& pod, const Window& window) {
   return from + (*last - from) / 2;
 }
 
-std::optional<Time> forcing_moment(const Pod& pod, const Window& window) {
+std::optional<Time> forcing_moment(const Pod& pod, const EvictionWindow& window) {
   return moment_before(window.forcing_deadline, pod, window);
 }
 
-bool stops_too_late(const Pod& pod, const Window& window, Time now) {
+bool stops_too_late(const Pod& pod, const EvictionWindow& window, Time now) {
   const auto end = window.end();
   return end && pod.deletion && pod.deletion->due > std::max(*end + tolerated_overrun, now) &&
          grace_for(pod, window, now) < pod.deletion->grace;
 }
 
-bool waits_for_load_balancers(const Pod& pod, const Window& window, Moment& moment) {
+bool waits_for_load_balancers(const Pod& pod, const EvictionWindow& window, RequeueClock& clock) {
   return window.evictions_from > window.started &&
-         !moment.has_reached(std::min(window.evictions_from, last_unhurried_moment(pod, window).value_or(Time::max())));
+         !clock.reached_or_requeue(
+             std::min(window.evictions_from, last_unhurried_moment(pod, window).value_or(Time::max())));
 }
 
 }  // namespace lifeboat

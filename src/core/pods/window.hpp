@@ -15,7 +15,7 @@ constexpr Seconds deadline_margin = 5s;
 constexpr Seconds own_pod_reprieve = 3s;
 
 // The terms, as the pods meet them.
-struct Window {
+struct EvictionWindow {
   Time started;
   // The earliest that is known. Nothing else cuts a grace period or ends a `wait`.
   std::optional<Time> deadline;
@@ -41,27 +41,27 @@ struct Window {
 };
 
 // What the pod would get with no deadline.
-Seconds own_grace(const Pod& pod, const Window& window);
+Seconds own_grace(const Pod& pod, const EvictionWindow& window);
 // The grace period to ask for at `now`: the pod's own, cut to fit the window, and never under a second.
-Seconds grace_for(const Pod& pod, const Window& window, Time now);
+Seconds grace_for(const Pod& pod, const EvictionWindow& window, Time now);
 
 // Until then a `wait` holds. Without a known deadline it does so for good.
-std::optional<Time> last_safe_moment(const Pod& pod, const Window& window);
+std::optional<Time> last_safe_moment(const Pod& pod, const EvictionWindow& window);
 
 // The same by the soonest end: until then the pod can wait for a replacement, or for load balancers.
-std::optional<Time> last_unhurried_moment(const Pod& pod, const Window& window);
+std::optional<Time> last_unhurried_moment(const Pod& pod, const EvictionWindow& window);
 // Until then it waits for earlier tiers: half of its time, so that a blocked pod leaves its budget the other half.
-std::optional<Time> end_of_tier_wait(const Pod& pod, const Window& window);
+std::optional<Time> end_of_tier_wait(const Pod& pod, const EvictionWindow& window);
 // From then on it is deleted if its eviction is refused.
-std::optional<Time> forcing_moment(const Pod& pod, const Window& window);
+std::optional<Time> forcing_moment(const Pod& pod, const EvictionWindow& window);
 
 // Whether it is deleted without waiting for that moment, once its budget has refused.
-inline bool passes_budget_at_once(const Pod& pod, const Window& window) {
+inline bool passes_budget_at_once(const Pod& pod, const EvictionWindow& window) {
   return window.passes_budgets_of_unready && !pod.ready;
 }
 // Whether the pod is already stopping, but on a grace period that outlasts the window.
-bool stops_too_late(const Pod& pod, const Window& window, Time now);
+bool stops_too_late(const Pod& pod, const EvictionWindow& window, Time now);
 
-bool waits_for_load_balancers(const Pod& pod, const Window& window, Moment& moment);
+bool waits_for_load_balancers(const Pod& pod, const EvictionWindow& window, RequeueClock& clock);
 
 }  // namespace lifeboat

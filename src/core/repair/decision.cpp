@@ -24,10 +24,9 @@ const Episode* RepairCandidate::episode() const {
 
 const Notice* RepairCandidate::notice() const { return is_observed ? nullptr : active_repair_notice(*node); }
 
-bool RepairCandidate::is_parked() const {
+bool RepairCandidate::is_stopped_and_replaced() const {
   const Boxed<Episode>& stored = node->episode;
-  return power == Power::Stopped && stored && stored->step_taken && stored->step &&
-         traits_of(*stored->step).ends_machine;
+  return power == Power::Stopped && stored && stored->step_taken && stored->step && traits_of(*stored->step).terminates;
 }
 
 std::string_view RepairDecision::phase_name() const {
@@ -43,7 +42,7 @@ std::string_view RepairDecision::phase_name() const {
     case Phase::Observed:
       return "Observed";
     case Phase::StepTaken:
-      if (candidate->is_parked()) {
+      if (candidate->is_stopped_and_replaced()) {
         return "Replaced";
       }
       return episode && episode->step ? traits_of(*episode->step).under_way : "Draining";
@@ -88,7 +87,7 @@ std::string describe_intent(const RepairDecision& decision) {
   }
   return fmt::format("RepairPolicy {} only observes. For {} it would {} the node now, and take the steps: {}",
                      policy.name, excerpt(decision.episode->condition),
-                     policy.steps.front().kind == RepairStep::Cordon ? "cordon" : "drain", join(names, ", "));
+                     policy.steps.front().kind == StepKind::Cordon ? "cordon" : "drain", join(names, ", "));
 }
 
 std::string attempt_of(const Node& node) {
@@ -111,7 +110,7 @@ std::string withdraw_repair(Node& node, Time now) {
   if (node.episode && node.episode->step && active_repair_notice(node) != nullptr) {
     const Episode& episode = *node.episode;
     const StepTraits& step = traits_of(*episode.step);
-    if (step.ends_machine) {
+    if (step.terminates) {
       return "its machine is being replaced";
     }
     if (!step.only_marks && episode.step_until > now) {

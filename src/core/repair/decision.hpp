@@ -14,13 +14,13 @@ namespace lifeboat {
 struct StepCheck {
   std::string step;  // Its name.
   std::optional<Hold> hold;
-  bool may_pass = false;  // A call has failed, which says nothing about the step.
+  bool is_transient = false;  // A call has failed, which says nothing about the step.
   bool lacks_reboot_job = false;
   std::optional<Time> machine_started;
 };
 
 // How the Job or the remediation that was made for a step is doing.
-struct ErrandState {
+struct StepObjectState {
   enum class Phase : std::uint8_t {
     Running,
     Podless,  // Kubernetes has been unable to make its pod.
@@ -47,7 +47,7 @@ struct RepairCandidate {
   bool is_paused = false;       // Its drain stands still: for a Pause, or for a guard that cannot be read.
   bool lacks_reboot_job = false;
   const StepCheck* check = nullptr;
-  Boxed<ErrandState> errand;
+  Boxed<StepObjectState> step_object;
   std::string_view failure;        // Of the last call for the stored step.
   std::optional<Time> unanswered;  // When a call last failed that may have taken effect.
   // Under policies that only observe, nothing is stored, and this stands in for the Node's episode.
@@ -56,9 +56,11 @@ struct RepairCandidate {
 
   [[nodiscard]] const Episode* episode() const;
   [[nodiscard]] const Notice* notice() const;
-  [[nodiscard]] Means means() const { return {.owner = owner, .power = power, .lacks_reboot_job = lacks_reboot_job}; }
+  [[nodiscard]] StepCapabilities means() const {
+    return {.owner = owner, .power = power, .lacks_reboot_job = lacks_reboot_job};
+  }
   // It has been replaced by being stopped, as for a warm pool. Its Node may stay for good, and counts for nothing.
-  [[nodiscard]] bool is_parked() const;
+  [[nodiscard]] bool is_stopped_and_replaced() const;
 };
 
 // What is to become of one node that is unhealthy, or lately was.

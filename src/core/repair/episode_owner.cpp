@@ -6,7 +6,7 @@ namespace {
 constexpr Duration abandoned_after = 10min;
 
 // How long a change must have been due. Nothing means for good.
-std::optional<Duration> patience_with(const ForeignEpisode& episode) {
+std::optional<Duration> timeout_with(const ForeignEpisode& episode) {
   if (episode.controller == Liveness::Gone) {
     return episode.could_carry_on ? 0s : abandoned_after;  // A restart also leaves a Lease free for a moment.
   }
@@ -16,16 +16,16 @@ std::optional<Duration> patience_with(const ForeignEpisode& episode) {
 
 }  // namespace
 
-bool may_take_over(const ForeignEpisode& episode, EpisodeWatch& watch, Moment& moment) {
-  const auto patience = episode.is_overdue ? patience_with(episode) : std::nullopt;
-  if (!patience || episode.stored != watch.stored) {
+bool may_take_over(const ForeignEpisode& episode, EpisodeWatch& watch, RequeueClock& clock) {
+  const auto timeout = episode.is_overdue ? timeout_with(episode) : std::nullopt;
+  if (!timeout || episode.stored != watch.stored) {
     watch = {.stored = episode.stored};
   }
-  if (!patience) {
+  if (!timeout) {
     return false;
   }
-  watch.overdue_since = watch.overdue_since.value_or(moment.now());
-  return moment.has_reached(*watch.overdue_since + *patience);
+  watch.overdue_since = watch.overdue_since.value_or(clock.now());
+  return clock.reached_or_requeue(*watch.overdue_since + *timeout);
 }
 
 }  // namespace lifeboat

@@ -24,6 +24,6 @@ struct EpisodeWatch {
   std::optional<Time> overdue_since;
 };
 
-bool may_take_over(const ForeignEpisode& episode, EpisodeWatch& watch, Moment& moment);
+bool may_take_over(const ForeignEpisode& episode, EpisodeWatch& watch, RequeueClock& clock);
 
 }  // namespace lifeboat

@@ -28,7 +28,7 @@ std::optional<RepairRequest> RepairPlanner::assess(const RepairView& view, const
     decision_.episode = *stored;
     if (const Notice* notice = candidate_.notice()) {
       decision_.notice = *notice;
-      note_whether_step_was_taken(episode(), candidate_, moment_.now());
+      note_whether_step_was_taken(episode(), candidate_, clock_.now());
     } else {
       forget_step(episode());
     }
@@ -36,8 +36,8 @@ std::optional<RepairRequest> RepairPlanner::assess(const RepairView& view, const
   const Finding* finding = governing_finding();
   decision_.policy = finding != nullptr ? finding->policy : nullptr;
   if (is_on_another_machine()) {
-    begin_anew();
-  } else if (decision_.notice && has_taken(episode(), &StepTraits::ends_machine)) {
+    start_over();
+  } else if (decision_.notice && has_taken(episode(), &StepTraits::terminates)) {
     decision_.phase = Phase::StepTaken;  // There is no way back, whatever the node or the policy says now.
   } else if (finding == nullptr) {
     decision_.episode.reset();
@@ -48,10 +48,10 @@ std::optional<RepairRequest> RepairPlanner::assess(const RepairView& view, const
     continue_episode(finding->diagnosis);
     note_outages(view, outages, finding->diagnosis.toleration);
     if (decision_.notice) {
-      has_asked_ = !awaits_effect_of_step(episode(), candidate_, policy(), finding->diagnosis.toleration, moment_);
+      has_asked_ = !awaits_effect_of_step(episode(), candidate_, policy(), finding->diagnosis.toleration, clock_);
       decision_.phase = Phase::StepTaken;
     } else {
-      has_asked_ = finding->is_bad() && moment_.has_reached(due_by(finding->diagnosis));
+      has_asked_ = finding->is_bad() && clock_.reached_or_requeue(due_by(finding->diagnosis));
     }
   }
   return has_asked_ ? std::optional(request(finding->diagnosis)) : std::nullopt;
@@ -68,9 +68,9 @@ RepairDecision RepairPlanner::decide(const std::optional<Hold>& hold) && {
     decision_.notice->consent = Consent::to_all(policy().force);
   }
   // These stop nothing, since the step is tried again, but they are why the repair does not get on.
-  if (const auto& errand = candidate_.errand;
-      !decision_.hold && errand && errand->phase == ErrandState::Phase::Podless) {
-    decision_.hold = Hold{HoldReason::StepFailing, errand->what + " has no pod, and its Events say why"};
+  if (const auto& step_object = candidate_.step_object;
+      !decision_.hold && step_object && step_object->phase == StepObjectState::Phase::Podless) {
+    decision_.hold = Hold{HoldReason::StepFailing, step_object->what + " has no pod, and its Events say why"};
   } else if (decision_.phase == Phase::Draining && !candidate_.failure.empty()) {
     decision_.hold = Hold{HoldReason::StepFailing, std::string(candidate_.failure)};
   }
@@ -101,21 +101,21 @@ bool RepairPlanner::is_on_another_machine() const {
   }
   const Episode& stored = *decision_.episode;
   const Ownership& owner = candidate_.owner;
-  if (has_taken(stored, &StepTraits::ends_machine)) {
+  if (has_taken(stored, &StepTraits::terminates)) {
     return has_rebooted(node_, stored) && node_.readiness == Readiness::Ready && !owner.is_being_deleted;
   }
   return !stored.machine.empty() && !owner.identity.empty() && stored.machine != owner.identity;
 }
 
 // The conditions may still be the old machine's, so their times do not count.
-void RepairPlanner::begin_anew() {
+void RepairPlanner::start_over() {
   decision_.phase = Phase::Recovering;
   decision_.notice.reset();
   decision_.ending = ending::returned;
   decision_.episode = Episode{.policy = episode().policy,
                               .condition = episode().condition,
-                              .started = moment_.now(),
-                              .seen = moment_.now(),
+                              .started = clock_.now(),
+                              .seen = clock_.now(),
                               .machine = candidate_.owner.identity};
 }
 
@@ -133,10 +133,10 @@ bool RepairPlanner::is_healthy(const Diagnosis& diagnosis) {
 
 void RepairPlanner::recover() {
   decision_.phase = Phase::Recovering;
-  episode().healthy_since = episode().healthy_since.value_or(moment_.now());
-  const bool is_stable = moment_.has_reached(*episode().healthy_since + policy().stable_period);
-  const bool reboot_is_to_come = has_taken(episode(), &StepTraits::boots_anew) && !has_rebooted(node_, episode());
-  if ((reboot_is_to_come && !is_stable) || is_job_at_work(episode(), candidate_, moment_)) {
+  episode().healthy_since = episode().healthy_since.value_or(clock_.now());
+  const bool is_stable = clock_.reached_or_requeue(*episode().healthy_since + policy().stable_period);
+  const bool reboot_is_to_come = has_taken(episode(), &StepTraits::reboots) && !has_rebooted(node_, episode());
+  if ((reboot_is_to_come && !is_stable) || is_job_at_work(episode(), candidate_, clock_)) {
     decision_.phase = Phase::StepTaken;
     return;
   }
@@ -159,7 +159,7 @@ void RepairPlanner::continue_episode(const Diagnosis& diagnosis) {
   const bool ended_unseen =
       !decision_.notice && is_bad && healthy_since && diagnosis.since >= *healthy_since + policy().stable_period;
   if (!decision_.episode || ended_unseen) {
-    decision_.episode = Episode{.started = diagnosis.since, .seen = moment_.now()};
+    decision_.episode = Episode{.started = diagnosis.since, .seen = clock_.now()};
   }
   if (episode().policy != policy().name) {
     episode().policy = policy().name;
@@ -179,10 +179,10 @@ void RepairPlanner::continue_episode(const Diagnosis& diagnosis) {
 
 void RepairPlanner::note_outages(const RepairView& view, const Outages& outages, Duration toleration) {
   const bool is_braked_now = std::ranges::any_of(findings_, [&](const Finding& each) {
-    return (each.is_bad() || each.policy == &policy()) && is_braked(node_, each.policy->name, view);
+    return (each.is_bad() || each.policy == &policy()) && is_short_circuited(node_, each.policy->name, view);
   });
-  if (std::exchange(episode().is_braked, is_braked_now) && !is_braked_now) {
-    episode().grace_from = moment_.now();
+  if (std::exchange(episode().is_short_circuited, is_braked_now) && !is_braked_now) {
+    episode().grace_from = clock_.now();
   }
   if (const auto ended = outages.last_end(toleration); ended > episode().started) {
     episode().grace_from = std::max(episode().grace_from, ended);
@@ -205,14 +205,14 @@ RepairRequest RepairPlanner::request(const Diagnosis& diagnosis) {
       asked.other_policies.push_back(finding.policy->name);
     }
   }
-  if (const auto from = episode().grace_from; from && !moment_.has_reached(*from + diagnosis.toleration)) {
+  if (const auto from = episode().grace_from; from && !clock_.reached_or_requeue(*from + diagnosis.toleration)) {
     asked.recovering_until = *from + diagnosis.toleration;
   }
   if (decision_.notice) {
     asked.state = UnderWay;
   } else if (const auto backoff = replacement_backoff(policy(), candidate_.joined, episode().started)) {
     const Time until = std::max(asked.due, candidate_.joined) + *backoff;
-    asked.backoff_until = moment_.has_reached(until) ? std::nullopt : std::optional(until);
+    asked.backoff_until = clock_.reached_or_requeue(until) ? std::nullopt : std::optional(until);
   }
   return asked;
 }
@@ -229,7 +229,7 @@ std::optional<Hold> RepairPlanner::hold_without_step() {
   if (episode().steps_used >= policy().steps.size()) {
     return Hold{NoStepLeft, fmt::format("every step of RepairPolicy {} has been tried", policy().name)};
   }
-  if (!traits_of(policy().steps.back().kind).ends_machine) {
+  if (!traits_of(policy().steps.back().kind).terminates) {
     return Hold{NoStepLeft, "its machine is off, and the steps that are left need it running"};
   }
   if (!owner.obstacle.empty()) {
@@ -244,7 +244,7 @@ std::optional<Hold> RepairPlanner::hold_by_check(Duration toleration) {
     return std::nullopt;
   }
   const auto started = check->machine_started;
-  if (check->hold || !episode().seen || started <= episode().seen || moment_.has_reached(*started + toleration)) {
+  if (check->hold || !episode().seen || started <= episode().seen || clock_.reached_or_requeue(*started + toleration)) {
     return check->hold;
   }
   return Hold{HoldReason::MachineUnconfirmed,
@@ -258,7 +258,7 @@ void RepairPlanner::obey(const Hold& hold) {
   const bool is_by_check = hold == check_hold_;
   decision_.to_check = is_by_check ? &policy().steps[*next_] : nullptr;
   // Left to itself, the drain would delete pods at its deadline. A Pause stops that clock.
-  if (!episode().step_taken && !candidate_.is_paused && !(is_by_check && candidate_.check->may_pass)) {
+  if (!episode().step_taken && !candidate_.is_paused && !(is_by_check && candidate_.check->is_transient)) {
     decision_.notice.reset();
     forget_step(episode());
   }
@@ -276,10 +276,10 @@ void RepairPlanner::go_on() {
     return;
   }
   decision_.phase = Phase::Draining;
-  const bool only_cordons = step.kind == RepairStep::Cordon;
+  const bool only_cordons = step.kind == StepKind::Cordon;
   // Once the reboot is stored, it may be why the node is not Ready.
   const bool is_stored = episode().step == step.kind && !episode().step_taken;
-  const bool only_reboots = step.kind == RepairStep::Reboot && node_.readiness == Readiness::Ready;
+  const bool only_reboots = step.kind == StepKind::Reboot && node_.readiness == Readiness::Ready;
   if (!decision_.notice) {
     begin();
     decision_.notice->cordon_only = only_cordons;
@@ -290,7 +290,7 @@ void RepairPlanner::go_on() {
     decision_.notice->cordon_only = false;
     forget_step(episode());
   } else if (only_cordons ? decision_.notice->action >= Action::Cordon
-                          : decision_.notice->action == Action::Drain && candidate_.drain_state.lets_machine_go()) {
+                          : decision_.notice->action == Action::Drain && candidate_.drain_state.allows_termination()) {
     take_next_step(*next_);
   }
 }
@@ -299,7 +299,7 @@ void RepairPlanner::begin() {
   decision_.notice = {
       .kind = NoticeKind::Repair,
       .source = std::string(source_name::repair),
-      .id = format_time(moment_.now()),
+      .id = format_time(clock_.now()),
       .provider = candidate_.owner.provider,
       .description = fmt::format("RepairPolicy {} is repairing this node, for {} since {}", policy().name,
                                  episode().condition, format_whole_seconds(episode().started))};
@@ -314,13 +314,13 @@ void RepairPlanner::take_next_step(std::size_t index) {
     episode().steps_used = index;
     episode().step = step.kind;
     episode().action = step.action;
-    episode().step_began = moment_.now();
+    episode().step_began = clock_.now();
     episode().boot_id = node_.boot_id;
     if (traits.only_marks) {
-      mark_taken(episode(), moment_.now());
+      mark_taken(episode(), clock_.now());
       decision_.phase = Phase::StepTaken;
-    } else if (!traits.ends_machine) {
-      episode().step_until = moment_.now() + step.timeout;
+    } else if (!traits.terminates) {
+      episode().step_until = clock_.now() + step.timeout;
     }
     return;
   }
@@ -332,8 +332,8 @@ void RepairPlanner::take_next_step(std::size_t index) {
   } else if (began < candidate_.responsible_since) {
     maybe_asked = candidate_.responsible_since;
   }
-  if (!traits.boots_anew || !candidate_.owner.can_take(step.kind) || !maybe_asked ||
-      moment_.has_reached(*maybe_asked + time_for_reboot_to_show)) {
+  if (!traits.reboots || !candidate_.owner.can_take(step.kind) || !maybe_asked ||
+      clock_.reached_or_requeue(*maybe_asked + time_for_reboot_to_show)) {
     decision_.order = &step;
   }
 }

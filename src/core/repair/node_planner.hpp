@@ -21,8 +21,8 @@ struct Finding {
 class RepairPlanner {
  public:
   // `findings` are of each policy that selects the node.
-  RepairPlanner(const RepairCandidate& candidate, std::vector<Finding> findings, Moment& moment)
-      : candidate_(candidate), node_(*candidate.node), findings_(std::move(findings)), moment_(moment) {}
+  RepairPlanner(const RepairCandidate& candidate, std::vector<Finding> findings, RequeueClock& clock)
+      : candidate_(candidate), node_(*candidate.node), findings_(std::move(findings)), clock_(clock) {}
 
   // Brings the episode up to date, and returns what there is to ask admission for, if anything.
   std::optional<RepairRequest> assess(const RepairView& view, const Outages& outages);
@@ -36,7 +36,7 @@ class RepairPlanner {
   [[nodiscard]] const Finding* governing_finding() const;
   [[nodiscard]] Time due_by(const Diagnosis& diagnosis) const;
   [[nodiscard]] bool is_on_another_machine() const;
-  void begin_anew();
+  void start_over();
   bool is_healthy(const Diagnosis& diagnosis);
   void recover();
   void continue_episode(const Diagnosis& diagnosis);
@@ -52,7 +52,7 @@ class RepairPlanner {
   const RepairCandidate& candidate_;
   const Node& node_;
   std::vector<Finding> findings_;
-  Moment& moment_;
+  RequeueClock& clock_;
   RepairDecision decision_;
   bool has_asked_ = false;
   std::optional<std::size_t> next_;  // Of the policy's steps.

@@ -24,7 +24,7 @@ std::vector<Finding> examine(const RepairCandidate& candidate, const std::vector
 
 void count(const RepairCandidate& candidate, const std::vector<Finding>& findings, RepairPlan& plan, RepairView& view) {
   const Node& node = *candidate.node;
-  if (candidate.is_parked()) {
+  if (candidate.is_stopped_and_replaced()) {
     return;
   }
   const bool is_bad = std::ranges::any_of(findings, &Finding::is_bad);
@@ -60,9 +60,9 @@ bool needs_decision(const RepairCandidate& candidate, const std::vector<Finding>
                          candidate.is_beginning || candidate.notice() != nullptr);
 }
 
-void add_startups(const RepairCase& subject, RepairPlan& plan, RepairView& view, Moment& moment) {
-  for (const StrandedMachine& machine : subject.stranded) {
-    const auto decision = judge_startup(machine, subject.policies, moment);
+void add_startups(const RepairSnapshot& subject, RepairPlan& plan, RepairView& view, RequeueClock& clock) {
+  for (const NodelessMachine& machine : subject.nodeless) {
+    const auto decision = judge_startup(machine, subject.policies, clock);
     if (!decision) {
       continue;
     }
@@ -73,14 +73,14 @@ void add_startups(const RepairCase& subject, RepairPlan& plan, RepairView& view,
     if (machine.owner.is_being_deleted) {
       ++report.repairing;
     } else {
-      view.requests.push_back(request_for(*decision, subject.outages, moment));
+      view.requests.push_back(request_for(*decision, subject.outages, clock));
     }
     plan.startups.push_back(*decision);
   }
 }
 
 PolicyLoad load_of(const RepairPolicy& policy, const PolicyReport& report, Time now) {
-  return {.mistake = policy.mistake,
+  return {.spec_error = policy.spec_error,
           .paused = policy.paused,
           .observes = policy.observes,
           .takes_control_plane = policy.takes_control_plane,
@@ -99,20 +99,20 @@ std::optional<Hold> find_hold(const std::map<std::string, Hold>& holds, const st
 
 }  // namespace
 
-RepairPlan plan_repairs(const RepairCase& subject, const AskAdmission& ask, Time now) {
-  Moment moment(now);
+RepairPlan plan_repairs(const RepairSnapshot& subject, const AskAdmission& ask, Time now) {
+  RequeueClock clock(now);
   RepairPlan plan;
-  RepairView view{.blind = subject.blind};
+  RepairView view{.unreadable = subject.unreadable};
   std::ranges::for_each(subject.policies, [&](const RepairPolicy& policy) { plan.reports[policy.name]; });
   std::deque<std::pair<const RepairCandidate*, RepairPlanner>> planners;
   for (const RepairCandidate& candidate : subject.candidates) {
     std::vector<Finding> findings = examine(candidate, subject.policies, now);
     count(candidate, findings, plan, view);
     if (needs_decision(candidate, findings)) {
-      planners.emplace_back(&candidate, RepairPlanner(candidate, std::move(findings), moment));
+      planners.emplace_back(&candidate, RepairPlanner(candidate, std::move(findings), clock));
     }
   }
-  add_startups(subject, plan, view, moment);
+  add_startups(subject, plan, view, clock);
   for (const RepairPolicy& policy : subject.policies) {
     view.policies[policy.name] = load_of(policy, plan.reports.at(policy.name), now);
   }
@@ -136,7 +136,7 @@ RepairPlan plan_repairs(const RepairCase& subject, const AskAdmission& ask, Time
     }
   }
   for (StartupDecision& decision : plan.startups) {
-    decision.hold = find_hold(admissions.held_repairs, decision.machine->stand_in.name);
+    decision.hold = find_hold(admissions.held_repairs, decision.machine->pseudo_node.name);
   }
   for (auto& [name, report] : plan.reports) {
     report.hold = find_hold(admissions.held_policies, name);
@@ -144,15 +144,15 @@ RepairPlan plan_repairs(const RepairCase& subject, const AskAdmission& ask, Time
   std::ranges::sort(plan.nodes, {}, [](const RepairDecision& each) {
     return std::tuple(each.due.value_or(Time::max()), std::string_view(each.candidate->node->name));
   });
-  plan.look_again = moment.next();
+  plan.requeue_time = clock.next();
   return plan;
 }
 
 std::vector<std::string> warnings_for(const RepairPolicy& policy, const PolicyReport& report) {
   std::vector<std::string> warnings;
   const auto never = [&](std::string_view why) { warnings.push_back(fmt::format("It can never act: {}", why)); };
-  if (!policy.mistake.empty()) {
-    never(policy.mistake);
+  if (!policy.spec_error.empty()) {
+    never(policy.spec_error);
   } else if (policy.max_unhealthy.amount == 0 || policy.max_concurrent == 0) {
     never(policy.max_concurrent == 0 ? "maxConcurrent is 0" : "maxUnhealthy is 0");
   } else if (report.nodes == 0) {

@@ -30,7 +30,7 @@ struct RepairPlan {
   std::vector<StartupDecision> startups;
   std::size_t control_planes = 0;
   std::map<std::string, PolicyReport> reports;  // By policy.
-  std::optional<Time> look_again;
+  std::optional<Time> requeue_time;
 };
 
 // Calls admit(), with the rest of the fleet's view added.
@@ -38,15 +38,15 @@ using AskAdmission = std::function<Admissions(RepairView)>;
 
 // The plan points into it. Its policies either all observe, or none does, so that the one kind cannot hold up the
 // other.
-struct RepairCase {
+struct RepairSnapshot {
   std::vector<RepairPolicy> policies;
   std::vector<RepairCandidate> candidates;
-  std::vector<StrandedMachine> stranded;
+  std::vector<NodelessMachine> nodeless;
   Outages outages;
-  std::optional<Hold> blind;  // As in RepairView.
+  std::optional<Hold> unreadable;  // As in RepairView.
 };
 
-RepairPlan plan_repairs(const RepairCase& subject, const AskAdmission& ask, Time now);
+RepairPlan plan_repairs(const RepairSnapshot& subject, const AskAdmission& ask, Time now);
 
 // What is amiss with a policy, for its status.
 std::vector<std::string> warnings_for(const RepairPolicy& policy, const PolicyReport& report);

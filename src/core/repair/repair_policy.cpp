@@ -20,7 +20,7 @@ Time believed(Time reported, Time now) {
 
 }  // namespace
 
-bool RepairPolicy::selects(const Node& node) const { return mistake.empty() && node.labels.match(selector); }
+bool RepairPolicy::selects(const Node& node) const { return spec_error.empty() && node.labels.match(selector); }
 
 Diagnosis diagnose(const Node& node, std::span<const BadCondition> conditions, Time now) {
   using enum Diagnosis::Health;
@@ -45,24 +45,24 @@ Diagnosis diagnose(const Node& node, std::span<const BadCondition> conditions, T
   return diagnosis;
 }
 
-bool is_possible(const RepairPolicy& policy, std::size_t index, const Means& means) {
-  const RepairStep step = policy.steps[index].kind;
+bool is_possible(const RepairPolicy& policy, std::size_t index, const StepCapabilities& means) {
+  const StepKind step = policy.steps[index].kind;
   const StepTraits& traits = traits_of(step);
   if (traits.needs_power && is_off(means.power)) {
     return false;
   }
-  if (traits.ends_machine) {
+  if (traits.terminates) {
     return means.owner.can_take(step);
   }
   // Where reboots by Job have not been set up, [Reboot, Replace] means what it did before there were any.
   const auto rest = policy.steps | std::views::drop(index);
   const auto other = std::ranges::find_if(rest, [&](const Step& each) { return each.kind != step; });
   const bool goes_on_to_replace =
-      other != rest.end() && traits_of(other->kind).ends_machine && means.owner.can_take(other->kind);
-  return !traits.boots_anew || means.owner.can_take(step) || !means.lacks_reboot_job || !goes_on_to_replace;
+      other != rest.end() && traits_of(other->kind).terminates && means.owner.can_take(other->kind);
+  return !traits.reboots || means.owner.can_take(step) || !means.lacks_reboot_job || !goes_on_to_replace;
 }
 
-std::optional<std::size_t> next_step(const RepairPolicy& policy, std::size_t used, const Means& means) {
+std::optional<std::size_t> next_step(const RepairPolicy& policy, std::size_t used, const StepCapabilities& means) {
   for (std::size_t index = used; index < policy.steps.size(); ++index) {
     if (is_possible(policy, index, means)) {
       return index;
@@ -72,28 +72,30 @@ std::optional<std::size_t> next_step(const RepairPolicy& policy, std::size_t use
 }
 
 std::optional<Duration> replacement_backoff(const RepairPolicy& policy, Time joined, Time fell_sick) {
-  const auto& streak = policy.streak;
-  if (!streak || joined <= streak->first || joined > streak->last + probation || fell_sick > joined + probation) {
+  const auto& replacements = policy.replacements;
+  if (!replacements || joined <= replacements->first || joined > replacements->last + probation ||
+      fell_sick > joined + probation) {
     return std::nullopt;
   }
-  return std::min(first_backoff * (std::int64_t{1} << (2 * std::min(streak->failures, 8UZ))), longest_backoff);
+  return std::min(first_backoff * (std::int64_t{1} << (2 * std::min(replacements->failures, 8UZ))), longest_backoff);
 }
 
-Streak streak_after_replacing(const RepairPolicy& policy, Time joined, Time fell_sick, std::size_t control_planes,
-                              Time now) {
+ReplacementHistory history_after_replacing(const RepairPolicy& policy, Time joined, Time fell_sick,
+                                           std::size_t control_planes, Time now) {
   const bool failed = replacement_backoff(policy, joined, fell_sick).has_value();
-  if (!policy.streak || (!failed && now > policy.streak->last + longest_backoff)) {
+  if (!policy.replacements || (!failed && now > policy.replacements->last + longest_backoff)) {
     return {.first = now, .last = now, .control_planes = control_planes};
   }
-  return {.first = policy.streak->first,
+  return {.first = policy.replacements->first,
           .last = now,
-          .failures = policy.streak->failures + (failed ? 1 : 0),
-          .control_planes = std::max(control_planes, policy.streak->control_planes)};
+          .failures = policy.replacements->failures + (failed ? 1 : 0),
+          .control_planes = std::max(control_planes, policy.replacements->control_planes)};
 }
 
 // Not for good, since a control plane can be made smaller on purpose.
 std::size_t control_planes_expected(const RepairPolicy& policy, Time now) {
-  return policy.streak && now <= policy.streak->last + longest_backoff ? policy.streak->control_planes : 0;
+  return policy.replacements && now <= policy.replacements->last + longest_backoff ? policy.replacements->control_planes
+                                                                                   : 0;
 }
 
 }  // namespace lifeboat

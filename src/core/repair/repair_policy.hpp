@@ -16,7 +16,7 @@
 namespace lifeboat {
 
 // A policy's recent replacements, from which it learns that new nodes fail too.
-struct Streak {
+struct ReplacementHistory {
   Time first;
   Time last;
   std::size_t failures = 0;
@@ -42,8 +42,8 @@ struct RepairPolicy {
   bool observes = false;
   bool takes_control_plane = false;
   bool terminates_ungrouped = false;
-  std::string mistake;  // Why the spec cannot be read. Such a policy does nothing.
-  std::optional<Streak> streak;
+  std::string spec_error;  // Why the spec cannot be read. Such a policy does nothing.
+  std::optional<ReplacementHistory> replacements;
   std::string status;  // As it is stored.
 
   [[nodiscard]] bool selects(const Node& node) const;
@@ -66,22 +66,22 @@ struct Diagnosis {
 Diagnosis diagnose(const Node& node, std::span<const BadCondition> conditions, Time now);
 
 // What decides which of a policy's steps can be taken for a node.
-struct Means {
+struct StepCapabilities {
   const Ownership& owner;
   Power power = Power::Unknown;
   bool lacks_reboot_job = false;
 };
 
 // A step that is possible may still lack what it needs, which is a hold.
-bool is_possible(const RepairPolicy& policy, std::size_t index, const Means& means);
+bool is_possible(const RepairPolicy& policy, std::size_t index, const StepCapabilities& means);
 // The first of the policy's steps, from `used` on, that is.
-std::optional<std::size_t> next_step(const RepairPolicy& policy, std::size_t used, const Means& means);
+std::optional<std::size_t> next_step(const RepairPolicy& policy, std::size_t used, const StepCapabilities& means);
 
 // How long a node that joined at `joined` waits beyond its toleration, if it is a replacement that has failed.
 std::optional<Duration> replacement_backoff(const RepairPolicy& policy, Time joined, Time fell_sick);
 // `control_planes` is how many such nodes there are if it is one of them, and otherwise 0.
-Streak streak_after_replacing(const RepairPolicy& policy, Time joined, Time fell_sick, std::size_t control_planes,
-                              Time now);
+ReplacementHistory history_after_replacing(const RepairPolicy& policy, Time joined, Time fell_sick,
+                                           std::size_t control_planes, Time now);
 // As PolicyLoad has it.
 std::size_t control_planes_expected(const RepairPolicy& policy, Time now);
 

@@ -11,19 +11,19 @@
 // no pods either, so there is only one thing to decide, within the same brakes as for any repair.
 namespace lifeboat {
 
-struct StrandedMachine {
+struct NodelessMachine {
   std::string key;
-  Node
-      stand_in;  // With the name that people know it by, its time of creation, and the labels that its Node would have.
+  Node pseudo_node;  // With the name that people know it by, its time of creation, and the labels that its Node would
+                     // have.
   Ownership owner;
   bool has_failed = false;
 
   // Its time of creation is cut to the second, and a replacement is made within that.
-  [[nodiscard]] Time joined() const { return stand_in.created + 999ms; }
+  [[nodiscard]] Time joined() const { return pseudo_node.created + 999ms; }
 };
 
 struct StartupDecision {
-  const StrandedMachine* machine = nullptr;
+  const NodelessMachine* machine = nullptr;
   const RepairPolicy* policy = nullptr;
   Time due;
   std::optional<Hold> hold;
@@ -34,8 +34,8 @@ struct StartupDecision {
 };
 
 // Nothing unless a policy's startupTimeout has run out for it.
-std::optional<StartupDecision> judge_startup(const StrandedMachine& machine, const std::vector<RepairPolicy>& policies,
-                                             Moment& moment);
-RepairRequest request_for(const StartupDecision& decision, const Outages& outages, Moment& moment);
+std::optional<StartupDecision> judge_startup(const NodelessMachine& machine, const std::vector<RepairPolicy>& policies,
+                                             RequeueClock& clock);
+RepairRequest request_for(const StartupDecision& decision, const Outages& outages, RequeueClock& clock);
 
 }  // namespace lifeboat

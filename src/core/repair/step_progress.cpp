@@ -7,9 +7,11 @@
 namespace lifeboat {
 namespace {
 
-using enum ErrandState::Phase;
+using enum StepObjectState::Phase;
 
-ErrandState errand_of(const RepairCandidate& candidate) { return candidate.errand.copy().value_or(ErrandState{}); }
+StepObjectState step_object_of(const RepairCandidate& candidate) {
+  return candidate.step_object.copy().value_or(StepObjectState{});
+}
 
 // While the kubelet is away no condition may match, and the wait must not shrink for that.
 Duration time_to_help(const Episode& episode, const RepairCandidate& candidate, const RepairPolicy& policy,
@@ -25,19 +27,19 @@ Duration time_to_help(const Episode& episode, const RepairCandidate& candidate, 
 Time end_of_step(const Episode& episode, const RepairCandidate& candidate, const RepairPolicy& policy,
                  Duration toleration) {
   const Time taken = episode.step_taken_at.value_or(episode.step_began.value_or(Time{}));
-  const Duration patience = time_to_help(episode, candidate, policy, toleration);
+  const Duration timeout = time_to_help(episode, candidate, policy, toleration);
   if (!has_taken(episode, &StepTraits::is_action)) {
     // A reboot can well kill its own Job, so that says nothing.
-    return taken + (has_taken(episode, &StepTraits::boots_anew) ? policy.reboot_timeout.value_or(patience) : patience);
+    return taken + (has_taken(episode, &StepTraits::reboots) ? policy.reboot_timeout.value_or(timeout) : timeout);
   }
   const auto step = std::ranges::find(policy.steps, episode.action, &Step::action);
   const Time limit = taken + (step != policy.steps.end() ? *step : Step{}).timeout;
-  const ErrandState errand = errand_of(candidate);
-  if (errand.phase == Failed) {
+  const StepObjectState step_object = step_object_of(candidate);
+  if (step_object.phase == Failed) {
     return taken;
   }
-  const bool job_is_done = errand.phase == Succeeded && episode.step == RepairStep::Job;
-  return job_is_done ? std::min(std::max(errand.ended.value_or(taken), taken) + patience, limit) : limit;
+  const bool job_is_done = step_object.phase == Succeeded && episode.step == StepKind::Job;
+  return job_is_done ? std::min(std::max(step_object.ended.value_or(taken), taken) + timeout, limit) : limit;
 }
 
 }  // namespace
@@ -55,7 +57,7 @@ void forget_step(Episode& episode) {
 void mark_taken(Episode& episode, Time now) {
   episode.step_taken = true;
   episode.step_taken_at = now;
-  episode.steps_used += has_taken(episode, &StepTraits::ends_machine) ? 0 : 1;
+  episode.steps_used += has_taken(episode, &StepTraits::terminates) ? 0 : 1;
 }
 
 bool has_taken(const Episode& episode, bool StepTraits::* trait) {
@@ -71,21 +73,21 @@ void note_whether_step_was_taken(Episode& episode, const RepairCandidate& candid
     return;
   }
   const StepTraits& step = traits_of(*episode.step);
-  const bool shows = candidate.errand || (step.boots_anew && has_rebooted(*candidate.node, episode)) ||
-                     (step.ends_machine && candidate.power == Power::Gone && candidate.owner.provider.empty());
+  const bool shows = candidate.step_object || (step.reboots && has_rebooted(*candidate.node, episode)) ||
+                     (step.terminates && candidate.power == Power::Gone && candidate.owner.provider.empty());
   if (candidate.step_was_taken || shows) {
     mark_taken(episode, now);
   }
 }
 
-bool is_job_at_work(const Episode& episode, const RepairCandidate& candidate, Moment& moment) {
-  const ErrandState::Phase phase = errand_of(candidate).phase;
-  return episode.step_taken && episode.step == RepairStep::Job && (phase == Running || phase == Podless) &&
-         episode.step_until && !moment.has_reached(*episode.step_until);
+bool is_job_at_work(const Episode& episode, const RepairCandidate& candidate, RequeueClock& clock) {
+  const StepObjectState::Phase phase = step_object_of(candidate).phase;
+  return episode.step_taken && episode.step == StepKind::Job && (phase == Running || phase == Podless) &&
+         episode.step_until && !clock.reached_or_requeue(*episode.step_until);
 }
 
 bool awaits_effect_of_step(Episode& episode, const RepairCandidate& candidate, const RepairPolicy& policy,
-                           Duration toleration, Moment& moment) {
+                           Duration toleration, RequeueClock& clock) {
   if (!episode.step_taken) {
     return false;
   }
@@ -93,11 +95,11 @@ bool awaits_effect_of_step(Episode& episode, const RepairCandidate& candidate, c
     return true;
   }
   episode.step_until = end_of_step(episode, candidate, policy, toleration);
-  if (!moment.has_reached(*episode.step_until)) {
+  if (!clock.reached_or_requeue(*episode.step_until)) {
     return true;
   }
   // It has not been tried, so the next step has no turn yet.
-  if (errand_of(candidate).phase == Podless && episode.steps_used > 0) {
+  if (step_object_of(candidate).phase == Podless && episode.steps_used > 0) {
     --episode.steps_used;
     forget_step(episode);
   }

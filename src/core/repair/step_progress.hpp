@@ -16,9 +16,9 @@ void mark_taken(Episode& episode, Time now);
 // By the provider's word, or because it shows.
 void note_whether_step_was_taken(Episode& episode, const RepairCandidate& candidate, Time now);
 // Whether the step's Job has yet to end, and so may still do something to the node.
-bool is_job_at_work(const Episode& episode, const RepairCandidate& candidate, Moment& moment);
+bool is_job_at_work(const Episode& episode, const RepairCandidate& candidate, RequeueClock& clock);
 // Whether the next step is to wait. It notes until when, and takes back a step whose Job never got a pod.
 bool awaits_effect_of_step(Episode& episode, const RepairCandidate& candidate, const RepairPolicy& policy,
-                           Duration toleration, Moment& moment);
+                           Duration toleration, RequeueClock& clock);
 
 }  // namespace lifeboat

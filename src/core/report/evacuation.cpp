@@ -7,7 +7,7 @@
 namespace lifeboat {
 namespace {
 
-constexpr std::size_t most_causes = 8;
+constexpr std::size_t max_causes = 8;
 
 std::string name_for(const std::string& node_name, Time began) {
   const std::string prefix = node_name.substr(0, 200);
@@ -17,20 +17,20 @@ std::string name_for(const std::string& node_name, Time began) {
 
 void add_cause(Evacuation& evacuation, const EvacuationCause& cause) {
   std::vector<EvacuationCause>& causes = evacuation.causes;
-  if (causes.size() < most_causes && std::ranges::count(causes, cause.notice, &EvacuationCause::notice) == 0) {
+  if (causes.size() < max_causes && std::ranges::count(causes, cause.notice, &EvacuationCause::notice) == 0) {
     causes.insert(std::ranges::upper_bound(causes, cause.seen, {}, &EvacuationCause::seen), cause);
   }
 }
 
 // A record lists a notice for as long as it is on the Node, and so can list one of an evacuation before this.
-Evacuation evacuation_of(const Node& node, Account account, const std::vector<std::string>& notices) {
-  const Time began = *account.began();
+Evacuation evacuation_of(const Node& node, DrainHistory history, const std::vector<std::string>& notices) {
+  const Time began = *history.began();
   Evacuation evacuation{.name = name_for(node.name, began),
                         .node = node.name,
                         .node_uid = node.uid,
                         .instance = excerpt(machine_key(node.provider_id)),
-                        .account = std::move(account)};
-  evacuation.account.notices.clear();
+                        .history = std::move(history)};
+  evacuation.history.notices.clear();
   for (const std::string& name : notices) {
     if (const Notice* notice = node.find_notice(name); notice != nullptr && notice->done.value_or(began) >= began) {
       add_cause(evacuation, {.notice = name,
@@ -45,72 +45,72 @@ Evacuation evacuation_of(const Node& node, Account account, const std::vector<st
   return evacuation;
 }
 
-void note_step(Account& account, std::string_view name, std::optional<Time> time) {
-  if (time >= account.began() && account.steps.size() < most_steps_noted &&
-      std::ranges::count(account.steps, *time, &TakenStep::time) == 0) {
-    account.steps.push_back({.name = excerpt(name, 64), .time = *time});
+void note_step(DrainHistory& history, std::string_view name, std::optional<Time> time) {
+  if (time >= history.began() && history.steps.size() < max_steps_noted &&
+      std::ranges::count(history.steps, *time, &TakenStep::time) == 0) {
+    history.steps.push_back({.name = excerpt(name, 64), .time = *time});
   }
 }
 
 }  // namespace
 
 std::string_view Evacuation::outcome() const {
-  if (!account.failure.empty()) {
+  if (!history.failure.empty()) {
     return "Failed";
   }
-  if (account.deadline_missed) {
+  if (history.deadline_missed) {
     return "DeadlineMissed";
   }
-  if (account.at(Stage::Act)) {
+  if (history.at(Stage::Act)) {
     return "Drained";
   }
-  return account.at(Stage::Prepare) ? "Unfinished" : "Cordoned";
+  return history.at(Stage::Prepare) ? "Unfinished" : "Cordoned";
 }
 
 std::size_t Evacuation::count_left_well() const {
-  const auto hurt_and_left = static_cast<std::size_t>(std::ranges::count_if(account.hurt, [](const auto& entry) {
+  const auto hurt_and_left = static_cast<std::size_t>(std::ranges::count_if(history.hurt, [](const auto& entry) {
     return entry.second.has(Harm::LeftAtDeadline) || entry.second.has(Harm::LeftOnNode);
   }));
-  return account.pods - std::min(account.pods, account.count_hurt() + pods_left - std::min(pods_left, hurt_and_left));
+  return history.pods - std::min(history.pods, history.count_hurt() + pods_left - std::min(pods_left, hurt_and_left));
 }
 
-Time Evacuation::latest() const { return std::max(std::ranges::max(account.reached), ended).value_or(Time{}); }
+Time Evacuation::latest() const { return std::max(std::ranges::max(history.reached), ended).value_or(Time{}); }
 
 bool Evacuation::has_result() const {
-  return !fate.empty() || account.at(Stage::Act) || account.deadline_missed || !account.steps.empty() ||
-         !account.failure.empty();
+  return !fate.empty() || history.at(Stage::Act) || history.deadline_missed || !history.steps.empty() ||
+         !history.failure.empty();
 }
 
-Account account_in(const Record& record) {
-  Account account = record.account;
+DrainHistory history_in(const Record& record) {
+  DrainHistory history = record.history;
   if (const Progress& progress = record.progress; progress.started) {
-    account.at(Stage::Cordon) = account.began().value_or(*progress.started);
-    account.at(Stage::Prepare) = progress.started;
-    account.at(Stage::Detach) = progress.pods_gone;
-    account.at(Stage::Act) = progress.finished;
-    account.deadline_missed = account.deadline_missed || progress.deadline_missed;
+    history.at(Stage::Cordon) = history.began().value_or(*progress.started);
+    history.at(Stage::Prepare) = progress.started;
+    history.at(Stage::Detach) = progress.pods_gone;
+    history.at(Stage::Act) = progress.finished;
+    history.deadline_missed = history.deadline_missed || progress.deadline_missed;
   }
-  return account;
+  return history;
 }
 
-void note_steps(Account& account, const Node& node) {
+void note_steps(DrainHistory& history, const Node& node) {
   if (const Boxed<Episode>& episode = node.episode; episode && episode->step && episode->step_taken) {
-    note_step(account, episode->action.empty() ? name_of(*episode->step) : episode->action, episode->step_taken_at);
+    note_step(history, episode->action.empty() ? name_of(*episode->step) : episode->action, episode->step_taken_at);
   }
   for (const Visit& visit : node.visits) {
-    note_step(account, visit.step_name, visit.step_taken ? visit.step_began : std::nullopt);
-    if (visit.phase == Visit::Phase::Failed && visit.ended >= account.began()) {
-      account.failure = excerpt(visit.failure);
+    note_step(history, visit.step_name, visit.step_taken ? visit.step_began : std::nullopt);
+    if (visit.phase == Visit::Phase::Failed && visit.ended >= history.began()) {
+      history.failure = excerpt(visit.failure);
     }
   }
 }
 
 std::optional<Evacuation> evacuation_under_way(const Node& node) {
-  Account account = node.record ? account_in(*node.record) : Account{};
-  if (!account.began()) {
+  DrainHistory history = node.record ? history_in(*node.record) : DrainHistory{};
+  if (!history.began()) {
     return std::nullopt;
   }
-  Evacuation evacuation = evacuation_of(node, std::move(account), node.record->notices);
+  Evacuation evacuation = evacuation_of(node, std::move(history), node.record->notices);
   if (const Terms* terms = node.terms(); terms != nullptr && terms->deadline && terms->deadline->is_known) {
     evacuation.deadline = terms->deadline->time;
   }
@@ -120,13 +120,13 @@ std::optional<Evacuation> evacuation_under_way(const Node& node) {
 
 std::optional<Evacuation> evacuation_over(const Node& node, Time now) {
   const auto bearer =
-      std::ranges::find_if(node.notices, [](const Notice& each) { return each.account && each.account->began(); });
+      std::ranges::find_if(node.notices, [](const Notice& each) { return each.history && each.history->began(); });
   if (bearer == node.notices.end()) {
     return std::nullopt;
   }
-  Evacuation evacuation = evacuation_of(node, *bearer->account, bearer->account->notices);
+  Evacuation evacuation = evacuation_of(node, *bearer->history, bearer->history->notices);
   // How many had gone is not known.
-  evacuation.pods_left = evacuation.account.at(Stage::Detach) ? 0 : evacuation.account.pods;
+  evacuation.pods_left = evacuation.history.at(Stage::Detach) ? 0 : evacuation.history.pods;
   end_as_restored(evacuation, node, bearer->done.value_or(now));
   return evacuation;
 }
@@ -135,7 +135,7 @@ void carry_over(Evacuation& evacuation, const Evacuation& earlier) {
   std::ranges::for_each(earlier.causes, [&](const EvacuationCause& each) { add_cause(evacuation, each); });
   evacuation.deadline = evacuation.deadline ? evacuation.deadline : earlier.deadline;
   evacuation.group = earlier.group;
-  evacuation.account.add(earlier.account.hurt);
+  evacuation.history.add(earlier.history.hurt);
   if (!evacuation.fate.empty()) {
     evacuation.pods_left = std::min(evacuation.pods_left, earlier.pods_left);
   }
@@ -146,17 +146,17 @@ void end_with_node(Evacuation& evacuation, const Node& node, Time now) {
   evacuation.ended = now;
   HurtPods left;
   for (const Blocker& each : node.record ? node.record->remaining.blockers : std::vector<Blocker>{}) {
-    if (!evacuation.account.hurt.contains(each.pod)) {
+    if (!evacuation.history.hurt.contains(each.pod)) {
       (left[excerpt(each.pod, 320)] = {.time = now}).add(Harm::LeftOnNode);
     }
   }
-  evacuation.account.add(left);
+  evacuation.history.add(left);
 }
 
 void end_as_restored(Evacuation& evacuation, const Node& node, Time now) {
   evacuation.fate = node_fate::restored;
-  evacuation.ended = evacuation.account.at(Stage::Restore) = now;
-  note_steps(evacuation.account, node);
+  evacuation.ended = evacuation.history.at(Stage::Restore) = now;
+  note_steps(evacuation.history, node);
 }
 
 }  // namespace lifeboat

@@ -32,7 +32,7 @@ struct Evacuation {
   std::string group;
   std::string instance;
   std::vector<EvacuationCause> causes;  // In the order in which they came.
-  Account account;
+  DrainHistory history;
   std::optional<Time> deadline;
   std::size_t pods_left = 0;  // When the Node went, or the drain was called off.
   std::string fate;           // Empty while the node is still cordoned.
@@ -48,9 +48,9 @@ struct Evacuation {
 };
 
 // A record of release 0.1 has only its progress.
-Account account_in(const Record& record);
+DrainHistory history_in(const Record& record);
 // Adds what the node's repair or Maintenance has done since the account began.
-void note_steps(Account& account, const Node& node);
+void note_steps(DrainHistory& history, const Node& node);
 
 std::optional<Evacuation> evacuation_under_way(const Node& node);
 // The last that is over, if a notice still bears its account.

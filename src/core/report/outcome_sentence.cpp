@@ -10,7 +10,7 @@
 namespace lifeboat {
 namespace {
 
-constexpr std::size_t most_workloads_in_sentence = 5;
+constexpr std::size_t max_workloads_in_sentence = 5;
 
 // In the order of Harm.
 constexpr auto harm_phrases =
@@ -50,7 +50,7 @@ std::string hurt_phrase(const HurtPods& hurt) {
   }
   std::vector<std::string> phrases;
   for (const auto& [workload, all] : by_workload) {
-    if (phrases.size() == most_workloads_in_sentence) {
+    if (phrases.size() == max_workloads_in_sentence) {
       phrases.push_back(fmt::format("and {} more", by_workload.size() - phrases.size()));
       break;
     }

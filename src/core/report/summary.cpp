@@ -5,7 +5,7 @@
 
 #include "core/base/assert.hpp"
 #include "core/notices/deadline.hpp"
-#include "core/report/announcements.hpp"
+#include "core/report/events.hpp"
 
 namespace lifeboat {
 namespace {
@@ -90,8 +90,8 @@ Summary summarize(const Node& node, Time now) {
       summary.cause = &notice;
     }
   }
-  if (Moment moment(now); node.record && node.record->settling.as_of &&
-                          (node.record->settling.has_timed_out || node.record->settling.holds_slot(moment))) {
+  if (RequeueClock clock(now); node.record && node.record->settling.as_of &&
+                               (node.record->settling.has_timed_out || node.record->settling.holds_slot(clock))) {
     summary.settling = node.record->settling;
   }
   if (summary.cause == nullptr) {

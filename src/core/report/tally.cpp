@@ -20,9 +20,9 @@ Tallies add_up(const std::vector<Evacuation>& evacuations) {
     for (Tally* tally : {&tallies.all, &tallies.by_cause[kinds_of_causes(each)], &tallies.by_group[each.group]}) {
       ++tally->evacuations;
       tally->left_well += each.count_left_well();
-      tally->hurt += each.account.count_hurt();
+      tally->hurt += each.history.count_hurt();
     }
-    for (const auto& [key, pod] : each.account.hurt) {
+    for (const auto& [key, pod] : each.history.hurt) {
       WorkloadTally& workload = tallies.by_workload[{key.substr(0, key.find('/')), pod.workload}];
       ++workload.pods;
       workload.nodes.insert(each.node);
@@ -33,14 +33,14 @@ Tallies add_up(const std::vector<Evacuation>& evacuations) {
 }
 
 bool keep_only_hurt_in(Evacuation& evacuation, const std::string& namespace_name) {
-  Account& account = evacuation.account;
+  DrainHistory& history = evacuation.history;
   const std::size_t left_well = evacuation.count_left_well();
-  std::erase_if(account.hurt, [&](const auto& entry) { return !entry.first.starts_with(namespace_name + "/"); });
-  account.more_hurt = 0;
+  std::erase_if(history.hurt, [&](const auto& entry) { return !entry.first.starts_with(namespace_name + "/"); });
+  history.more_hurt = 0;
   // The others must not pass for pods that left well.
   evacuation.pods_left = 0;
-  account.pods = left_well + account.hurt.size();
-  return !account.hurt.empty();
+  history.pods = left_well + history.hurt.size();
+  return !history.hurt.empty();
 }
 
 }  // namespace lifeboat

@@ -34,12 +34,12 @@ bool awaits_provider(const Notice& cause, const Node& node) {
 }  // namespace
 
 StageResult act(const StageInput& input, Plan& plan) {
-  if (plan.drains() && plan.verdict.terms.rules.out_of_service_taint && !input.situation.extra_marks_refused) {
+  if (plan.drains() && plan.resolved.terms.rules.out_of_service_taint && !input.snapshot.extra_marks_refused) {
     assert_that(plan.progress.finished.has_value(), "the out-of-service taint comes only after the drain");
     add_out_of_service_taint(plan.node);
   }
   const bool waits =
-      std::ranges::any_of(plan.verdict.causes, [&](const Notice& cause) { return awaits_provider(cause, plan.node); });
+      std::ranges::any_of(plan.resolved.causes, [&](const Notice& cause) { return awaits_provider(cause, plan.node); });
   return waits ? StageResult::Waiting : StageResult::Done;
 }
 

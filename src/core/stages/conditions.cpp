@@ -6,7 +6,7 @@
 #include "core/base/assert.hpp"
 #include "core/base/result.hpp"
 #include "core/notices/listing.hpp"
-#include "core/report/announcements.hpp"
+#include "core/report/events.hpp"
 
 namespace lifeboat {
 namespace {
@@ -52,8 +52,9 @@ void remove(Node& node, std::string_view type) {
   }
 }
 
-void set(Node& node, std::string_view type, bool holds, std::string_view reason, std::string message, Moment& moment) {
-  const Time now = std::chrono::floor<Seconds>(moment.now());
+void set(Node& node, std::string_view type, bool holds, std::string_view reason, std::string message,
+         RequeueClock& clock) {
+  const Time now = std::chrono::floor<Seconds>(clock.now());
   Condition wanted{.type = std::string(type),
                    .status = holds ? "True" : "False",
                    .reason = std::string(reason),
@@ -73,7 +74,7 @@ void set(Node& node, std::string_view type, bool holds, std::string_view reason,
     const bool says_the_same =
         found->message == wanted.message || found->message + std::string(signature) == wanted.message;
     if (found->reason == wanted.reason &&
-        (says_the_same || !moment.has_reached(found->heartbeat + time_between_messages))) {
+        (says_the_same || !clock.reached_or_requeue(found->heartbeat + time_between_messages))) {
       return;
     }
     wanted.transition = found->transition;
@@ -81,7 +82,7 @@ void set(Node& node, std::string_view type, bool holds, std::string_view reason,
   *found = std::move(wanted);
 }
 
-void follow_notices(Node& node, std::string_view type, NoticeKind kind, std::string_view reason, Moment& moment) {
+void follow_notices(Node& node, std::string_view type, NoticeKind kind, std::string_view reason, RequeueClock& clock) {
   const Notice* soonest = nullptr;
   for (const Notice& notice : node.notices) {
     if (notice.is_active() && notice.kind == kind && !notice.harmless &&
@@ -90,7 +91,7 @@ void follow_notices(Node& node, std::string_view type, NoticeKind kind, std::str
     }
   }
   if (soonest != nullptr) {
-    set(node, type, true, reason, describe(*soonest).append(signature), moment);
+    set(node, type, true, reason, describe(*soonest).append(signature), clock);
   } else {
     remove(node, type);
   }
@@ -103,8 +104,8 @@ bool says_draining(const Node& node) {
   return found != nullptr && found->status == "True" && is_ours(*found, node);
 }
 
-void set_terminating_condition(Node& node, Moment& moment) {
-  follow_notices(node, condition::terminating, NoticeKind::SpotInterruption, "TerminationRequested", moment);
+void set_terminating_condition(Node& node, RequeueClock& clock) {
+  follow_notices(node, condition::terminating, NoticeKind::SpotInterruption, "TerminationRequested", clock);
 }
 
 void add_notice_from_terminating_condition(Node& node, Time now) {
@@ -124,15 +125,15 @@ void add_notice_from_terminating_condition(Node& node, Time now) {
   apply_listing(node, listing, now);
 }
 
-void set_maintenance_condition(Node& node, Moment& moment) {
+void set_maintenance_condition(Node& node, RequeueClock& clock) {
   follow_notices(node, condition::maintenance_planned, NoticeKind::ScheduledEvent, name_of(NoticeKind::ScheduledEvent),
-                 moment);
+                 clock);
 }
 
-void set_in_progress_condition(Node& node, Moment& moment) {
+void set_in_progress_condition(Node& node, RequeueClock& clock) {
   if (const Visit* visit = node.visit_under_way(); visit != nullptr && visit->is_at_steps()) {
     set(node, condition::maintenance_in_progress, true, name_of(NoticeKind::Maintenance),
-        fmt::format("Maintenance {} is taking its steps{}", visit->maintenance, signature), moment);
+        fmt::format("Maintenance {} is taking its steps{}", visit->maintenance, signature), clock);
   } else {
     remove(node, condition::maintenance_in_progress);
   }
@@ -159,17 +160,17 @@ void claim_drain_conditions(Node& node) {
   node.record->conditions = std::move(types);
 }
 
-void set_drain_conditions(Node& node, const Notice& cause, Moment& moment) {
+void set_drain_conditions(Node& node, const Notice& cause, RequeueClock& clock) {
   const std::string_view reason = name_of(cause.kind);
   const Progress progress = node.progress();
-  set(node, condition::drain_in_progress, !progress.finished, reason, describe(cause), moment);
-  set(node, condition::drained, progress.pods_gone.has_value(), reason, describe(cause), moment);
+  set(node, condition::drain_in_progress, !progress.finished, reason, describe(cause), clock);
+  set(node, condition::drained, progress.pods_gone.has_value(), reason, describe(cause), clock);
   if (progress.finished) {
     remove(node, condition::draining);
   } else if (const std::string status = describe(node.record->remaining); !status.empty()) {
-    set(node, condition::draining, true, reason, fmt::format("{}. {}", describe(cause), status), moment);
+    set(node, condition::draining, true, reason, fmt::format("{}. {}", describe(cause), status), clock);
   } else if (!says_draining(node)) {
-    set(node, condition::draining, true, reason, describe(cause), moment);
+    set(node, condition::draining, true, reason, describe(cause), clock);
   }
 }
 

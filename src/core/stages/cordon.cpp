@@ -26,8 +26,8 @@ void note_causes(Node& node, const std::vector<Notice>& causes) {
 
 void add_extras(Plan& plan, const MarkStyle& style) {
   Node& node = plan.node;
-  const DrainRules& rules = plan.verdict.terms.rules;
-  for (const Notice& cause : plan.verdict.causes) {
+  const DrainRules& rules = plan.resolved.terms.rules;
+  for (const Notice& cause : plan.resolved.causes) {
     if (style.add_labels != nullptr) {
       style.add_labels(node, *node.record, cause);
     }
@@ -46,25 +46,25 @@ void add_extras(Plan& plan, const MarkStyle& style) {
 
 StageResult cordon(const StageInput& input, Plan& plan) {
   Node& node = plan.node;
-  const Verdict& verdict = plan.verdict;
-  if (verdict.held < Action::Cordon) {
+  const ResolvedTerms& resolved = plan.resolved;
+  if (resolved.held < Action::Cordon) {
     return StageResult::Done;
   }
-  if (!verdict.causes.empty()) {
+  if (!resolved.causes.empty()) {
     node.record = node.record.copy().value_or(Record{});
-    note_causes(node, verdict.causes);
+    note_causes(node, resolved.causes);
     add_cordon(node);
-    if (!input.situation.extra_marks_refused) {
+    if (!input.snapshot.extra_marks_refused) {
       add_extras(plan, input.mark_style);
     }
   }
   if (plan.drains()) {
     claim_drain_conditions(node);
-    mark_power(node, input.situation.power);
-  } else if (verdict.held < Action::Drain) {
+    mark_power(node, input.snapshot.power);
+  } else if (resolved.held < Action::Drain) {
     plan.progress = {};
   }
-  undo_marks_beyond(node, verdict.held);
+  undo_marks_beyond(node, resolved.held);
   return StageResult::Done;
 }
 

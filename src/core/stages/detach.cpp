@@ -10,12 +10,12 @@ namespace lifeboat::stages {
 namespace {
 
 Remaining last_wait(const StageInput& input, const Plan& plan) {
-  const DrainRules& rules = plan.verdict.terms.rules;
+  const DrainRules& rules = plan.resolved.terms.rules;
   const auto is_over = [&](Time until) {
     const auto end = plan.window.soonest_end;
-    return input.moment.has_reached(end ? std::min(until, *end - deadline_margin) : until);
+    return input.clock.reached_or_requeue(end ? std::min(until, *end - deadline_margin) : until);
   };
-  const auto& volumes = input.situation.attached_volumes;
+  const auto& volumes = input.snapshot.attached_volumes;
   // Without a kubelet to unmount them, volumes stay attached until the machine is off.
   const bool can_detach = plan.node.readiness != Readiness::Unreachable;
   if (can_detach && (!volumes || !volumes->empty()) &&
@@ -23,7 +23,7 @@ Remaining last_wait(const StageInput& input, const Plan& plan) {
     if (!volumes) {
       return {.awaited = Awaited::VolumeList};
     }
-    const auto named = std::min(volumes->size(), most_named);
+    const auto named = std::min(volumes->size(), max_listed);
     return {.awaited = Awaited::Volumes,
             .volumes = {volumes->begin(), volumes->begin() + static_cast<std::ptrdiff_t>(named)},
             .more_volumes = volumes->size() - named};
@@ -38,7 +38,7 @@ Remaining last_wait(const StageInput& input, const Plan& plan) {
 
 StageResult detach(const StageInput& input, Plan& plan) {
   Progress& progress = plan.progress;
-  if (progress.finished || plan.verdict.held < Action::Drain) {
+  if (progress.finished || plan.resolved.held < Action::Drain) {
     return StageResult::Done;
   }
   if (!plan.pods.all_gone) {
@@ -49,7 +49,7 @@ StageResult detach(const StageInput& input, Plan& plan) {
   if (plan.remaining.awaited != Awaited::Nothing) {
     return StageResult::Waiting;
   }
-  progress.finished = input.moment.now();
+  progress.finished = input.clock.now();
   return StageResult::Done;
 }
 

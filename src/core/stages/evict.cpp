@@ -14,16 +14,16 @@ void name_pods_held_by(const Hold& hold, Plan& plan) {
   }
 }
 
-void note_pods_left(Plan& plan, Moment& moment) {
+void note_pods_left(Plan& plan, RequeueClock& clock) {
   const PodPlan& pods = plan.pods;
   std::vector<Blocker> blockers = pods.blockers;
-  const std::size_t unnamed = blockers.size() - std::min(blockers.size(), most_named);
+  const std::size_t unnamed = blockers.size() - std::min(blockers.size(), max_listed);
   blockers.resize(blockers.size() - unnamed);
   plan.remaining = {.pods = pods.left.size(), .blockers = std::move(blockers), .more_blockers = unnamed};
   plan.progress.pods_gone.reset();
   plan.progress.finished.reset();
   if (const auto deadline = plan.window.deadline;
-      deadline && !pods.left.empty() && moment.has_reached(*deadline) && plan.window.started < *deadline) {
+      deadline && !pods.left.empty() && clock.reached_or_requeue(*deadline) && plan.window.started < *deadline) {
     plan.progress.deadline_missed = true;
   }
 }
@@ -32,35 +32,35 @@ void note_pods_left(Plan& plan, Moment& moment) {
 
 StageResult evict(const StageInput& input, Plan& plan) {
   Progress& progress = plan.progress;
-  const auto& workload = input.situation.workload;
+  const auto& workload = input.snapshot.workload;
   if (!plan.drains()) {
     // A drain that these flags no longer call for stays where it was, until its notice ends.
-    return plan.verdict.held == Action::Drain && !progress.pods_gone ? StageResult::Waiting : StageResult::Done;
+    return plan.resolved.held == Action::Drain && !progress.pods_gone ? StageResult::Waiting : StageResult::Done;
   }
   if (workload) {
-    plan.pods = plan_pods(plan.node, *workload, plan.window, input.moment);
+    plan.pods = plan_pods(plan.node, *workload, plan.window, input.clock);
     plan.has_asked_for_all_pods =
         plan.pods.steps.empty() &&
         std::ranges::none_of(workload->history->pods, [](const auto& each) { return each.second.has_pending(); });
-    if (const auto& guidance = input.situation.guidance;
-        plan.holds_pods_back && plan.verdict.has_cloud_deadline && guidance && guidance->unread_rules) {
-      name_pods_held_by(*guidance->unread_rules, plan);
+    if (const auto& constraints = input.snapshot.constraints;
+        plan.holds_pods_back && plan.resolved.has_cloud_deadline && constraints && constraints->unread_rules) {
+      name_pods_held_by(*constraints->unread_rules, plan);
     }
     if (plan.holds_pods_back || plan.awaits_counts) {
       plan.pods.steps.clear();
     }
-    if (plan.verdict.is_paused) {
+    if (plan.resolved.is_paused) {
       plan.pods.needing_room.clear();
     }
-    plan.node.record->has_told_pods = plan.node.record->has_told_pods || !plan.pods.words.empty();
+    plan.node.record->has_annotated_pods = plan.node.record->has_annotated_pods || !plan.pods.words.empty();
     // The first list of pods can be older than the cordon, and miss a pod that was bound in between.
     plan.needs_complete_workload = plan.pods.all_gone && !workload->is_complete;
     plan.pods.all_gone = plan.pods.all_gone && workload->is_complete;
   }
   if (plan.pods.all_gone) {
-    progress.pods_gone = progress.pods_gone.value_or(input.moment.now());
+    progress.pods_gone = progress.pods_gone.value_or(input.clock.now());
   } else if (workload && !plan.needs_complete_workload) {
-    note_pods_left(plan, input.moment);
+    note_pods_left(plan, input.clock);
   }
   return progress.pods_gone ? StageResult::Done : StageResult::Waiting;
 }

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/base/assert.hpp"
-#include "core/stages/accounting.hpp"
 #include "core/stages/conditions.hpp"
+#include "core/stages/history_keeping.hpp"
 
 namespace lifeboat {
 namespace {
@@ -54,7 +54,7 @@ void undo_drain(Node& node) {
   record.excluded_from_load_balancers = false;
   record.machine_off = false;
   if (record.progress.started) {
-    close_account(node);
+    close_history(node);
   }
   record.progress = {};
   record.remaining = {};
@@ -67,15 +67,15 @@ void undo_cordon(Node& node) {
   if (record.labelled_for_reboot) {
     std::ranges::for_each(reboot_labels, [&](std::string_view label) { node.labels.remove(label); });
   }
-  close_account(node);
+  close_history(node);
   node.unschedulable = node.unschedulable && !record.cordoned;
   // Conditions go by a write of their own, which can fail. Without the record nobody would know them for ours.
-  if (record.conditions.empty() && !record.has_told_pods) {
+  if (record.conditions.empty() && !record.has_annotated_pods) {
     node.record.reset();
   } else {
     record = {.conditions = record.conditions,
               .stage = Stage::Restore,
-              .has_told_pods = record.has_told_pods,
+              .has_annotated_pods = record.has_annotated_pods,
               .stored = record.stored};
   }
 }
@@ -150,10 +150,10 @@ void mark_as_in_line(Node& node, Time now) {
   }
 }
 
-void mark_if_waiting(Node& node, bool may_add, Moment& moment) {
+void mark_if_waiting(Node& node, bool may_add, RequeueClock& clock) {
   const auto taint = std::ranges::find(node.taints, leaving_taint_key, &Taint::key);
   const auto renewed = taint != node.taints.end() ? parse_rfc3339(taint->time_added) : std::nullopt;
-  const bool is_anothers = (renewed && !moment.has_reached(*renewed + life_of_commands_taint)) ||
+  const bool is_anothers = (renewed && !clock.reached_or_requeue(*renewed + life_of_commands_taint)) ||
                            (taint != node.taints.end() && taint->value == awaits_maintenance);
   if (!is_anothers || node.is_being_drained()) {
     mark_as_out_of_line(node);
@@ -200,13 +200,13 @@ void undo_unheld_marks(Node& node) {
   adopt_labelled_cordon(node);
   if (!is_marked_for_unreadable_notice(node)) {
     if (node.record && held < Action::Drain) {
-      node.record->has_told_pods = false;
+      node.record->has_annotated_pods = false;
     }
     undo_marks_beyond(node, held);
   }
   mark_as_out_of_line(node);
   if (node.visit_under_way() == nullptr) {
-    Moment unused(Time{});
+    RequeueClock unused(Time{});
     set_in_progress_condition(node, unused);
   }
 }

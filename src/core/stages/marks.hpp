@@ -24,7 +24,7 @@ void adopt_labelled_cordon(Node& node);
 
 // While a node waits for its turn, pods that land on it would have to move twice. The taint that says so needs no
 // record: it follows from the notices, and nobody else has its key.
-void mark_if_waiting(Node& node, bool may_add, Moment& moment);
+void mark_if_waiting(Node& node, bool may_add, RequeueClock& clock);
 
 // The same for a node that is in a command's line, and has no notice yet. The command can be killed, so its taint has
 // a time, and any evacuator takes it off once it has not been renewed for this long.

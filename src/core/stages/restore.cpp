@@ -7,9 +7,9 @@
 namespace lifeboat::stages {
 
 StageResult restore(const StageInput& /*input*/, Plan& plan) {
-  assert_that(plan.verdict.held < Action::Cordon, "a node is restored only when no notice holds it");
+  assert_that(plan.resolved.held < Action::Cordon, "a node is restored only when no notice holds it");
   plan.progress = {};
-  undo_marks_beyond(plan.node, plan.verdict.held);
+  undo_marks_beyond(plan.node, plan.resolved.held);
   return plan.node.record ? StageResult::Waiting : StageResult::Done;
 }
 

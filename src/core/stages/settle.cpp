@@ -11,12 +11,12 @@ constexpr Duration time_between_news = 2s;
 
 Settling with_clock(Settling settling, const StageInput& input, const Plan& plan) {
   if (plan.drains() && !settling.workloads.empty() && !settling.has_timed_out) {
-    settling.timeout = plan.verdict.settle_timeout;
+    settling.timeout = plan.resolved.settle_timeout;
     if (settling.timeout == 0s) {
       return {};
     }
   }
-  if (plan.verdict.held == Action::Drain) {
+  if (plan.resolved.held == Action::Drain) {
     if (!plan.progress.finished || settling.awaits_reboot) {
       return {.workloads = std::move(settling.workloads),
               .drain_began = settling.drain_began,
@@ -27,9 +27,9 @@ Settling with_clock(Settling settling, const StageInput& input, const Plan& plan
     settling.since = settling.since || settling.workloads.empty() ? settling.since : plan.progress.finished;
     return settling;
   }
-  const bool is_back_just_now = input.situation.node.progress().finished.has_value();
+  const bool is_back_just_now = input.snapshot.node.progress().finished.has_value();
   if ((settling.since || settling.awaits_reboot) && settling.is_followed && is_back_just_now) {
-    settling.since = input.moment.now();
+    settling.since = input.clock.now();
     settling.has_timed_out = false;
     return settling;
   }
@@ -39,26 +39,26 @@ Settling with_clock(Settling settling, const StageInput& input, const Plan& plan
   return (settling.is_open() && settling.is_followed) || is_awaited ? settling : Settling{};
 }
 
-Settling worth_storing(const Settling& fresh, const Settling& stored, Moment& moment) {
+Settling worth_storing(const Settling& fresh, const Settling& stored, RequeueClock& clock) {
   const bool is_only_news =
       fresh != stored && fresh.is_open() && stored.is_open() && fresh.since == stored.since && stored.as_of;
-  return is_only_news && !moment.has_reached(*stored.as_of + time_between_news) ? stored : fresh;
+  return is_only_news && !clock.reached_or_requeue(*stored.as_of + time_between_news) ? stored : fresh;
 }
 
 }  // namespace
 
 StageResult settle(const StageInput& input, Plan& plan) {
-  const Situation& situation = input.situation;
+  const NodeSnapshot& snapshot = input.snapshot;
   plan.settling = with_clock(std::move(plan.settling), input, plan);
-  if (situation.counts && situation.counts->when == Counting::After) {
-    plan.settling = follow_settling(std::move(plan.settling), situation.counts->census, input.moment);
+  if (snapshot.counts && snapshot.counts->when == CountPhase::After) {
+    plan.settling = follow_settling(std::move(plan.settling), snapshot.counts->replica_counts, input.clock);
   }
-  const Boxed<Record>& stored = situation.node.record;
+  const Boxed<Record>& stored = snapshot.node.record;
   if (!plan.node.record && stored && !plan.settling.workloads.empty()) {
     plan.node.record = Record{.stage = Stage::Settle, .stored = stored->stored};
   }
   if (plan.node.record) {
-    plan.node.record->settling = stored ? worth_storing(plan.settling, stored->settling, input.moment) : plan.settling;
+    plan.node.record->settling = stored ? worth_storing(plan.settling, stored->settling, input.clock) : plan.settling;
   }
   return plan.settling.is_open() ? StageResult::Waiting : StageResult::Done;
 }

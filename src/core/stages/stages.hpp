@@ -13,9 +13,9 @@ namespace lifeboat {
 enum class StageResult : std::uint8_t { Done, Waiting };
 
 struct StageInput {
-  const Situation& situation;
+  const NodeSnapshot& snapshot;
   const MarkStyle& mark_style;
-  Moment& moment;
+  RequeueClock& clock;
 };
 
 // Each adds its part to the plan, and does nothing else. It goes by the plan's terms, and sees no flag.

@@ -10,15 +10,15 @@
 namespace lifeboat {
 
 struct Plan;
-struct Situation;
+struct NodeSnapshot;
 
 // What is remembered of a drain from one plan to the next.
-struct StallWatch {
+struct StallTimer {
   std::size_t least_work = std::numeric_limits<std::size_t>::max();
   std::optional<Time> last_progress;
   bool is_stalled = false;
 };
 
-StallWatch watch_for_stall(const Situation& situation, const Plan& plan, Duration timeout, Moment& moment);
+StallTimer detect_stall(const NodeSnapshot& snapshot, const Plan& plan, Duration timeout, RequeueClock& clock);
 
 }  // namespace lifeboat

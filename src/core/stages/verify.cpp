@@ -6,7 +6,7 @@
 namespace lifeboat::stages {
 
 StageResult verify(const StageInput& /*input*/, Plan& plan) {
-  return plan.verdict.held >= Action::Cordon ? StageResult::Waiting : StageResult::Done;
+  return plan.resolved.held >= Action::Cordon ? StageResult::Waiting : StageResult::Done;
 }
 
 }  // namespace lifeboat::stages

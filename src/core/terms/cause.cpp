@@ -10,7 +10,7 @@ namespace {
 
 Action drain_if(bool wanted) { return wanted ? Action::Drain : Action::Report; }
 
-Action maintenance_action(const Notice& notice, const Policy& policy, Moment& moment) {
+Action maintenance_action(const Notice& notice, const EvacuatorPolicy& policy, RequeueClock& clock) {
   const auto by_code = std::ranges::find(policy.maintenance_lead_times, to_lower(notice.code),
                                          [](const auto& entry) { return to_lower(entry.first); });
   const bool is_named = by_code != policy.maintenance_lead_times.end();
@@ -18,19 +18,19 @@ Action maintenance_action(const Notice& notice, const Policy& policy, Moment& mo
   // Some workloads cannot take even a pause, so a harmless event is drained for if it is named, and has yet to begin.
   const bool was_ahead = notice.start || notice.deadline > notice.seen + unnoticed_skew;
   return drain_if(policy.drain_on_maintenance && (!notice.harmless || (is_named && was_ahead)) && lead_time &&
-                  moment.has_reached(notice.start.value_or(notice.seen) - *lead_time));
+                  clock.reached_or_requeue(notice.start.value_or(notice.seen) - *lead_time));
 }
 
-Action rebalance_action(const Node& node, const Policy& policy, Moment& moment) {
+Action rebalance_action(const Node& node, const EvacuatorPolicy& policy, RequeueClock& clock) {
   const bool wanted = policy.drain_on_rebalance || policy.cordon_on_rebalance;
   const bool limited = policy.rebalance_min_node_age > 0s;
-  if (!wanted || (limited && !moment.has_reached(node.created + policy.rebalance_min_node_age))) {
+  if (!wanted || (limited && !clock.reached_or_requeue(node.created + policy.rebalance_min_node_age))) {
     return Action::Report;
   }
   return policy.drain_on_rebalance ? Action::Drain : Action::Cordon;
 }
 
-Cause cause_by_kind(const Notice& notice, const Node& node, const Policy& policy, Moment& moment) {
+Cause cause_by_kind(const Notice& notice, const Node& node, const EvacuatorPolicy& policy, RequeueClock& clock) {
   const Deadline soon{.time = notice.seen + policy.node_termination_grace,
                       .is_known = policy.node_termination_grace_is_given};
   switch (notice.kind) {
@@ -41,12 +41,12 @@ Cause cause_by_kind(const Notice& notice, const Node& node, const Policy& policy
     case NoticeKind::StateChange:  // The machine is being stopped now.
       return {.action = Action::Drain, .fallback_deadline = {{.time = soon.time, .is_known = true}}};
     case NoticeKind::RebalanceRecommendation:
-      return {.action = rebalance_action(node, policy, moment),
+      return {.action = rebalance_action(node, policy, clock),
               .fallback_expiry = notice.seen + policy.rebalance_expiry};
     case NoticeKind::ScheduledEvent:
-      return {.action = maintenance_action(notice, policy, moment)};
+      return {.action = maintenance_action(notice, policy, clock)};
     case NoticeKind::Manual:
-      return {.action = drain_if(!notice.start || moment.has_reached(*notice.start))};
+      return {.action = drain_if(!notice.start || clock.reached_or_requeue(*notice.start))};
     case NoticeKind::MachineDeletion:
       return {.action = Action::Drain};
     case NoticeKind::Repair:
@@ -58,8 +58,8 @@ Cause cause_by_kind(const Notice& notice, const Node& node, const Policy& policy
 
 }  // namespace
 
-Cause settle_cause(const Notice& notice, const Node& node, const Policy& policy, Moment& moment) {
-  Cause cause = cause_by_kind(notice, node, policy, moment);
+Cause resolve_cause(const Notice& notice, const Node& node, const EvacuatorPolicy& policy, RequeueClock& clock) {
+  Cause cause = cause_by_kind(notice, node, policy, clock);
   cause.notice = notice.name;
   cause.action = std::min(cause.action, policy.cordon_only ? Action::Cordon : Action::Drain);
   // A controller's rule is the cluster's. An agent's is for its node's own notices, and not for a person's deadline.
@@ -72,12 +72,12 @@ Cause settle_cause(const Notice& notice, const Node& node, const Policy& policy,
   return cause;
 }
 
-bool needs_own_drain(const Notice& notice, const Policy& policy) {
+bool needs_own_drain(const Notice& notice, const EvacuatorPolicy& policy) {
   return !policy.cordon_only && policy.own_sources.contains(notice.source) &&
          (notice.source != source_name::queue || notice.hook.is_open());
 }
 
-bool is_left_to_others(const Notice& notice, const Node& node, const Policy& policy) {
+bool is_left_to_others(const Notice& notice, const Node& node, const EvacuatorPolicy& policy) {
   if (policy.own_sources.contains(notice.source)) {
     return false;
   }

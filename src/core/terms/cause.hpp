@@ -6,13 +6,13 @@
 // The answer is stored with the terms, and nobody asks again.
 namespace lifeboat {
 
-Cause settle_cause(const Notice& notice, const Node& node, const Policy& policy, Moment& moment);
+Cause resolve_cause(const Notice& notice, const Node& node, const EvacuatorPolicy& policy, RequeueClock& clock);
 
 // Whether this process's own source wrote the notice, and waits for a drain before it can go on.
-bool needs_own_drain(const Notice& notice, const Policy& policy);
+bool needs_own_drain(const Notice& notice, const EvacuatorPolicy& policy);
 
 // Whether it is for another process to begin on the notice. A command leaves all but its own, and a repair or a
 // deletion is begun by the controller that paces it and will end the machine.
-bool is_left_to_others(const Notice& notice, const Node& node, const Policy& policy);
+bool is_left_to_others(const Notice& notice, const Node& node, const EvacuatorPolicy& policy);
 
 }  // namespace lifeboat

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "core/pods/pod_plan.hpp"
-#include "core/terms/verdict.hpp"
+#include "core/terms/resolved_terms.hpp"
 
 // While a node's evacuator lives, no other may touch the node; but one that has died must not leave it stranded. A
 // controller's Lease shows whether it lives. Of an agent or a command there is only its work to go by: the others plan
@@ -24,26 +24,27 @@ enum class Handover : std::uint8_t {
 };
 
 // What this process remembers of another's work on the node, from one plan to the next.
-struct HolderWatch {
+struct TakeoverTimer {
   std::size_t progress_mark = 0;
   Time progress_seen;
-  std::optional<Time> neglected_since;
+  std::optional<Time> overdue_since;
   // The record as it was when this process chose to step in. Its own evictions must not pass for the other's progress.
   std::optional<std::size_t> stepping_in_on;
 };
 
-struct HandoverCase {
+struct HandoverInputs {
   const Node& stored;
-  const Claim* holder;  // The record's, or a controller that a command expects to come.
+  const NodeOwner* holder;  // The record's, or a controller that a command expects to come.
   Liveness liveness;
-  const Workload* workload;
+  const PodSnapshot* workload;
   // What this process would do.
   const Node& wanted;
-  const Verdict& verdict;
-  const Window& window;
+  const ResolvedTerms& resolved;
+  const EvictionWindow& window;
   const PodPlan& pods;
 };
 
-Handover decide_handover(const HandoverCase& subject, const Policy& policy, HolderWatch& watch, Moment& moment);
+Handover decide_handover(const HandoverInputs& subject, const EvacuatorPolicy& policy, TakeoverTimer& watch,
+                         RequeueClock& clock);
 
 }  // namespace lifeboat

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "engine/namespace_rules.hpp"
+#include "engine/watches/namespace_rules.hpp"
 #include "kube/discovered_cache.hpp"
 #include "providers/cluster_api/cluster_api.hpp"
 #include "store/objects.hpp"
@@ -102,9 +102,9 @@ class ClusterGuard final : public Guard {
     return clusters_.is_awaited() || rules_.is_awaited() || namespaces_.is_awaited();
   }
 
-  void look_again() override {
-    clusters_.look_again();
-    rules_.look_again();
+  void rediscover() override {
+    clusters_.rediscover();
+    rules_.rediscover();
   }
 
   [[nodiscard]] std::optional<Hold> hold_on_repair(const Node& /*node*/, const Machine* machine) const override {
@@ -122,8 +122,8 @@ class ClusterGuard final : public Guard {
     if (const Cluster* cluster = clusters_.find(machine.cluster_key()); cluster != nullptr && cluster->is_paused) {
       facts.pause = Hold{HoldReason::Paused, fmt::format("Cluster {} is paused", machine.cluster_key())};
     }
-    for (const std::string& trouble : {clusters_.trouble(), rules_.trouble(), namespaces_.trouble()}) {
-      facts.unread = facts.unread ? facts.unread : hold_for_want_of(trouble);
+    for (const std::string& read_error : {clusters_.read_error(), rules_.read_error(), namespaces_.read_error()}) {
+      facts.unread = facts.unread ? facts.unread : hold_if_unreadable(read_error);
     }
   }
 
@@ -131,7 +131,7 @@ class ClusterGuard final : public Guard {
     if (!is_its_kind(machine)) {
       return true;
     }
-    if (!rules_.is_settled() || rules_.is_forbidden() || !clusters_.is_settled()) {
+    if (!rules_.has_synced() || rules_.is_forbidden() || !clusters_.has_synced()) {
       return false;
     }
     const Cluster* cluster = clusters_.find(machine.cluster_key());

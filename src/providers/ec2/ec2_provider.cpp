@@ -33,13 +33,13 @@ class Ec2Provider final : public Provider {
 
   [[nodiscard]] std::string_view name() const override { return "ec2"; }
   [[nodiscard]] std::vector<Ownership> claims_on(const Node& node) const override;
-  Task<StepCheck> confirm(Order order) override;
-  Task<Result<>> take_step(Order order) override;
+  Task<StepCheck> confirm(StepRequest order) override;
+  Task<Result<>> take_step(StepRequest order) override;
   Task<Power> power_of(Node node) override;
 
  private:
   Task<Result<std::optional<aws::Instance>>> describe(const Node& node);
-  Task<Result<>> replace(Order order);
+  Task<Result<>> replace(StepRequest order);
   Task<Result<>> reboot(Node node);
 
   aws::Client& client_;
@@ -56,7 +56,7 @@ std::vector<Ownership> Ec2Provider::claims_on(const Node& node) const {
   return {{.provider = std::string(name()),
            .machine = "instance " + instance,
            .identity = instance,
-           .steps = {RepairStep::Reboot, RepairStep::Replace},
+           .steps = {StepKind::Reboot, StepKind::Replace},
            .default_conditions = eks_conditions()}};
 }
 
@@ -75,40 +75,40 @@ Task<Result<std::optional<aws::Instance>>> Ec2Provider::describe(const Node& nod
   co_return *found;
 }
 
-Task<StepCheck> Ec2Provider::confirm(Order order) {
+Task<StepCheck> Ec2Provider::confirm(StepRequest order) {
   using enum HoldReason;
   const std::string id = aws::instance_of(order.node.provider_id);
   const auto found = co_await describe(order.node);
   if (!found) {
-    co_return {.hold = Hold{MachineUnconfirmed, found.error().message}, .may_pass = true};
+    co_return {.hold = Hold{MachineUnconfirmed, found.error().message}, .is_transient = true};
   }
   if (!*found) {
     co_return {.hold = Hold{MachineUnconfirmed,
                             fmt::format("EC2 does not know instance {}, which may be in another account", id)}};
   }
-  if (traits_of(order.step.kind).ends_machine && !order.may_go_unreplaced && !is_in_group(**found) &&
+  if (traits_of(order.step.kind).terminates && !order.may_go_unreplaced && !is_in_group(**found) &&
       !has_ended(**found)) {
     co_return {.hold = Hold{NoStepLeft, why_not_replaced(id)}};
   }
   co_return {.machine_started = (*found)->launched};
 }
 
-Task<Result<>> Ec2Provider::take_step(Order order) {
+Task<Result<>> Ec2Provider::take_step(StepRequest order) {
   switch (order.step.kind) {
-    case RepairStep::Reboot:
+    case StepKind::Reboot:
       co_return co_await reboot(order.node);
-    case RepairStep::Replace:
+    case StepKind::Replace:
       co_return co_await replace(order);
-    case RepairStep::Cordon:
-    case RepairStep::Drain:
-    case RepairStep::Job:
-    case RepairStep::Remediation:
+    case StepKind::Cordon:
+    case StepKind::Drain:
+    case StepKind::Job:
+    case StepKind::Remediation:
       co_return fail("EC2 cannot take the step {}", order.step.name());
   }
   assert_exhaustive();
 }
 
-Task<Result<>> Ec2Provider::replace(Order order) {
+Task<Result<>> Ec2Provider::replace(StepRequest order) {
   const std::string id = aws::instance_of(order.node.provider_id);
   const auto instance = co_await describe(order.node);
   if (!instance) {

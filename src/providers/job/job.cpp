@@ -10,9 +10,9 @@ namespace {
 constexpr std::string_view reboot_template = "lifeboat-reboot";
 constexpr Seconds time_to_read_logs = 24h;
 
-Errand decode_job(JsonView object) {
-  using enum ErrandState::Phase;
-  Errand errand = decode_errand(object, "Job");
+StepObject decode_job(JsonView object) {
+  using enum StepObjectState::Phase;
+  StepObject step_object = decode_step_object(object, "Job");
   const JsonView status = object["status"];
   bool has_had_pod = false;
   for (const std::string_view count : {"active", "terminating", "succeeded", "failed"}) {
@@ -22,16 +22,16 @@ Errand decode_job(JsonView object) {
   const JsonView failed = store::condition_in(status["conditions"], "Failed");
   const bool has_failed = failed["status"].text() == "True";
   if (complete["status"].text() == "True") {
-    errand.state.phase = Succeeded;
-    errand.state.ended = complete["lastTransitionTime"].time();
+    step_object.state.phase = Succeeded;
+    step_object.state.ended = complete["lastTransitionTime"].time();
   } else if (status["startTime"].exists() && !has_had_pod && !status["uncountedTerminatedPods"]["failed"].exists() &&
              !status["uncountedTerminatedPods"]["succeeded"].exists() &&
              (!has_failed || failed["reason"].text() == "DeadlineExceeded")) {
-    errand.state.phase = Podless;
+    step_object.state.phase = Podless;
   } else if (has_failed) {
-    errand.state.phase = Failed;
+    step_object.state.phase = Failed;
   }
-  return errand;
+  return step_object;
 }
 
 // The kubelet would expand $(NAME) in a value, and a node chooses its own boot ID.
@@ -70,10 +70,10 @@ json::value pod_for(JsonView pod_template, const Node& node) {
   return pod;
 }
 
-json::value job_for(JsonView pod_template, const Order& order, const std::string& holder) {
+json::value job_for(JsonView pod_template, const StepRequest& order, const std::string& holder) {
   const Node& node = order.node;
   const std::string name = fmt::format("{}-{}", to_lower(order.step.name()), attempt_of(node));
-  json::object metadata = errand_metadata(node, name, holder);
+  json::object metadata = step_object_metadata(node, name, holder);
   metadata["ownerReferences"].emplace_array().emplace_back(
       json::object{{"apiVersion", "v1"}, {"kind", "Node"}, {"name", node.name}, {"uid", node.uid}});
   const json::object spec{{"backoffLimit", 0},
@@ -83,9 +83,9 @@ json::value job_for(JsonView pod_template, const Order& order, const std::string
   return json::object{{"apiVersion", "batch/v1"}, {"kind", "Job"}, {"metadata", metadata}, {"spec", spec}};
 }
 
-class Jobs final : public Errands {
+class Jobs final : public StepObjects {
  public:
-  explicit Jobs(const Services& shared) : Errands(shared, decode_job) {}
+  explicit Jobs(const Services& shared) : StepObjects(shared, decode_job) {}
 
  private:
   [[nodiscard]] Place place_of(const Step& /*step*/) const override {
@@ -93,8 +93,8 @@ class Jobs final : public Errands {
             .namespace_name = services().own_namespace};
   }
 
-  Task<Draft> draft(Order order) override {
-    const bool reboots = traits_of(order.step.kind).boots_anew;
+  Task<Draft> draft(StepRequest order) override {
+    const bool reboots = traits_of(order.step.kind).reboots;
     const std::string name = reboots ? std::string(reboot_template) : order.step.source.name;
     const std::string& space = services().own_namespace;
     const auto reply = co_await services().client.call(
@@ -114,6 +114,6 @@ class Jobs final : public Errands {
 
 }  // namespace
 
-std::unique_ptr<Errands> make_jobs(const Services& services) { return std::make_unique<Jobs>(services); }
+std::unique_ptr<StepObjects> make_jobs(const Services& services) { return std::make_unique<Jobs>(services); }
 
 }  // namespace lifeboat::providers

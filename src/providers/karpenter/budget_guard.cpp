@@ -64,7 +64,7 @@ class BudgetGuard final : public Guard {
   }
 
   [[nodiscard]] bool is_awaited() const override { return pools_.is_awaited(); }
-  void look_again() override { pools_.look_again(); }
+  void rediscover() override { pools_.rediscover(); }
 
   [[nodiscard]] std::optional<Hold> hold_on_repair(const Node& node, const Machine* machine) const override {
     auto pool = node.labels.find(pool_label);
@@ -75,7 +75,7 @@ class BudgetGuard final : public Guard {
     if (frozen_.contains(*pool)) {
       return Hold{HoldReason::PlatformBusy, fmt::format("the disruption budget of NodePool {} is 0", *pool)};
     }
-    return hold_for_want_of(pools_.trouble());
+    return hold_if_unreadable(pools_.read_error());
   }
 
  private:

@@ -4,15 +4,15 @@
 #include <optional>
 #include <vector>
 
-#include "core/model/guidance.hpp"
+#include "core/model/constraints.hpp"
 #include "providers/machine_api/machine.hpp"
-#include "runtime/pinned.hpp"
+#include "runtime/non_copyable.hpp"
 
 // A platform has more to say than its machines do: that it is paused, upgrading, or out of budget, and how pods are to
 // be drained. Lifeboat never gets round that, and what cannot be read is a hold.
 namespace lifeboat::providers {
 
-class Guard : Pinned {
+class Guard : NonCopyable {
  public:
   struct Needs {
     bool repairs = false;
@@ -24,7 +24,7 @@ class Guard : Pinned {
 
   // It is still being read, with no sign of trouble.
   [[nodiscard]] virtual bool is_awaited() const = 0;
-  virtual void look_again() = 0;
+  virtual void rediscover() = 0;
 
   // `machine` is null if the node has none, and may be another platform's.
   [[nodiscard]] virtual std::optional<Hold> hold_on_repair(const Node& node, const Machine* machine) const = 0;

@@ -15,9 +15,11 @@ bool is_done_with(const Node& node, const Notice* notice, const DrainState& drai
   // With no kubelet, waiting changes nothing. No budget is passed by this: the pods that one protects are not touched.
   // A platform goes on with the drain itself, so its Machine need not wait for more than the first answers.
   const bool is_platforms = notice != nullptr && notice->source == source_name::machine_deletion;
-  const bool is_hopeless = (drain_state.had_its_chance || (is_platforms && drain_state.has_asked_for_all_pods)) &&
-                           node.readiness == Readiness::Unreachable;
-  return notice != nullptr && notice->action >= Action::Cordon && (drain_state.lets_machine_go() || is_hopeless);
+  const bool is_unreachable_and_asked =
+      (drain_state.had_time_to_evict || (is_platforms && drain_state.has_asked_for_all_pods)) &&
+      node.readiness == Readiness::Unreachable;
+  return notice != nullptr && notice->action >= Action::Cordon &&
+         (drain_state.allows_termination() || is_unreachable_and_asked);
 }
 
 DeletionStep next_deletion_step(const Machine& machine, bool is_paused, const Node* node, const Notice* notice,

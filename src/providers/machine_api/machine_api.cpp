@@ -98,7 +98,7 @@ const Node* MachineApi::node_of(const Machine& machine) const {
   return node != nullptr && is_named_by(machine, *node) ? node : nullptr;
 }
 
-std::vector<const Machine*> MachineApi::stranded() const {
+std::vector<const Machine*> MachineApi::nodeless() const {
   std::vector<const Machine*> found;
   bool some_are_here = false;
   bool some_are_elsewhere = false;
@@ -119,7 +119,7 @@ std::vector<const Machine*> MachineApi::stranded() const {
   return platform_.has_hooks() && ambiguity_.empty() && !is_anothers ? found : std::vector<const Machine*>{};
 }
 
-std::string MachineApi::control_plane_trouble(const Machine& machine) const {
+std::string MachineApi::control_plane_problem(const Machine& machine) const {
   for (const std::string& key : indexes_.control_planes.find("/" + machine.cluster_key())) {
     const Machine* other = cache_.find(key);
     if (other != nullptr && other != &machine &&
@@ -137,10 +137,10 @@ Ownership MachineApi::claim_of(const Machine& machine) const {
                   .obstacle = ambiguity_,
                   .is_being_deleted = machine.is_deleted || machine.awaits_remediation,
                   .is_control_plane = machine.is_control_plane,
-                  .control_plane_trouble = machine.is_control_plane ? control_plane_trouble(machine) : "",
+                  .control_plane_problem = machine.is_control_plane ? control_plane_problem(machine) : "",
                   .default_conditions = platform_.default_conditions()};
   if (machine.is_recreated && ambiguity_.empty()) {
-    claim.steps = {RepairStep::Replace};
+    claim.steps = {StepKind::Replace};
   }
   if (machine.skips_repair) {
     claim.guard =
@@ -171,7 +171,7 @@ Task<kube::ApiResult<>> MachineApi::send(kube::Call call) {
     co_return is_gone ? kube::ApiResult<>() : std::unexpected(reply.error());
   }
   if (is_patch || JsonView(*reply)["metadata"]["deletionTimestamp"].exists()) {
-    cache_.absorb(JsonView(*reply));
+    cache_.update_from_response(JsonView(*reply));
   }
   co_return {};
 }
@@ -184,12 +184,12 @@ Task<kube::ApiResult<bool>> MachineApi::refresh(Machine machine) {
                                                   "&fieldSelector=" + net::url_encode("metadata.name=" + machine.name),
                                                   false, [&](JsonView object) {
                                                     is_there = object["metadata"]["uid"].text() == machine.uid;
-                                                    cache_.absorb(object);
+                                                    cache_.update_from_response(object);
                                                   });
   co_return listed ? kube::ApiResult<bool>(is_there) : std::unexpected(listed.error());
 }
 
-Task<StepCheck> MachineApi::confirm(Order order) {
+Task<StepCheck> MachineApi::confirm(StepRequest order) {
   const auto unconfirmed = [](std::string why) { return Hold{HoldReason::MachineUnconfirmed, std::move(why)}; };
   const auto machines = machines_of(order.node);
   if (machines.size() != 1) {
@@ -198,13 +198,13 @@ Task<StepCheck> MachineApi::confirm(Order order) {
   const std::string what = fmt::format("{} {}", platform_.kind, machines.front()->key());
   const auto is_there = co_await refresh(*machines.front());
   if (!is_there) {
-    co_return {.hold = unconfirmed(fmt::format("reading {}: {}", what, is_there.error().text())), .may_pass = true};
+    co_return {.hold = unconfirmed(fmt::format("reading {}: {}", what, is_there.error().text())), .is_transient = true};
   }
   co_return {.hold = *is_there ? std::nullopt : std::optional(unconfirmed(what + " is no longer there"))};
 }
 
-Task<Result<>> MachineApi::take_step(Order order) {
-  if (!traits_of(order.step.kind).ends_machine) {
+Task<Result<>> MachineApi::take_step(StepRequest order) {
+  if (!traits_of(order.step.kind).terminates) {
     co_return fail("a {} cannot take the step {}", platform_.kind, order.step.name());
   }
   const auto machines = machines_of(order.node);
@@ -222,7 +222,7 @@ Task<Result<>> MachineApi::take_step(Order order) {
     if (patched->is_paused) {
       co_return fail("{} {} has been paused", platform_.kind, machine.key());
     }
-    if (auto call = end_machine(platform_, *patched)) {
+    if (auto call = terminate_machine(platform_, *patched)) {
       sent = co_await send(std::move(*call));
     }
   }
@@ -240,8 +240,8 @@ Task<Power> MachineApi::power_of(Node node) {
   co_return machines.front()->is_off ? Power::Off : Power::On;
 }
 
-void MachineApi::announce(const Machine& machine, const Announcement& announcement) const {
-  services_.log.write(announcement.warning ? Level::Warning : Level::Info, announcement.message,
+void MachineApi::emit_event(const Machine& machine, const KubeEvent& kube_event) const {
+  services_.log.write(kube_event.warning ? Level::Warning : Level::Info, kube_event.message,
                       {{"machine", machine.key()}, {"node_name", machine.node_name}});
   (platform_.has_hooks() ? services_.machine_reporter : services_.reporter)
       .record({.api_version = machine.api_version,
@@ -249,7 +249,7 @@ void MachineApi::announce(const Machine& machine, const Announcement& announceme
                .namespace_name = machine.namespace_name,
                .name = machine.name,
                .uid = machine.uid},
-              announcement);
+              kube_event);
 }
 
 }  // namespace lifeboat::providers

@@ -19,8 +19,8 @@ class MachineApi final : public Provider {
 
   [[nodiscard]] std::string_view name() const override { return platform_.name; }
   [[nodiscard]] std::vector<Ownership> claims_on(const Node& node) const override;
-  Task<StepCheck> confirm(Order order) override;
-  Task<Result<>> take_step(Order order) override;
+  Task<StepCheck> confirm(StepRequest order) override;
+  Task<Result<>> take_step(StepRequest order) override;
   Task<Power> power_of(Node node) override;
 
   [[nodiscard]] const Platform& platform() const { return platform_; }
@@ -33,7 +33,7 @@ class MachineApi final : public Provider {
   [[nodiscard]] const Node* node_of(const Machine& machine) const;
   [[nodiscard]] Ownership claim_of(const Machine& machine) const;
   // Those that have no Node here, and have failed or never had one.
-  [[nodiscard]] std::vector<const Machine*> stranded() const;
+  [[nodiscard]] std::vector<const Machine*> nodeless() const;
 
   // As Cache::subscribe.
   [[nodiscard]] Listeners<Machine>::Subscription subscribe(Listeners<Machine>::Listener listener) {
@@ -44,8 +44,8 @@ class MachineApi final : public Provider {
   // Reads it from the API server. Returns whether it is still there.
   Task<kube::ApiResult<bool>> refresh(Machine machine);
   // A log line, and an Event on the machine.
-  void announce(const Machine& machine, const Announcement& announcement) const;
-  void look_again() { cache_.look_again(); }
+  void emit_event(const Machine& machine, const KubeEvent& kube_event) const;
+  void rediscover() { cache_.rediscover(); }
 
  private:
   struct Indexes {
@@ -58,7 +58,7 @@ class MachineApi final : public Provider {
   void on_change(const Machine* changed);
   void check_clusters();
   [[nodiscard]] bool is_named_by(const Machine& machine, const Node& node) const;
-  [[nodiscard]] std::string control_plane_trouble(const Machine& machine) const;
+  [[nodiscard]] std::string control_plane_problem(const Machine& machine) const;
 
   Services services_;
   const Platform& platform_;

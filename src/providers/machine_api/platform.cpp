@@ -91,7 +91,7 @@ kube::Call patch_machine(const Platform& platform, const Machine& machine, json:
           .content_type = kube::content_type::merge_patch};
 }
 
-std::optional<kube::Call> end_machine(const Platform& platform, const Machine& machine) {
+std::optional<kube::Call> terminate_machine(const Platform& platform, const Machine& machine) {
   if (machine.is_deleted) {
     return std::nullopt;
   }

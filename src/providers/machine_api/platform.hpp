@@ -60,6 +60,6 @@ kube::Call patch_hook(const Platform& platform, const Machine& machine, const st
 kube::Call patch_machine(const Platform& platform, const Machine& machine, json::value patch);
 // Has it ended in the way that its platform expects, and only if it is still as it was seen. Empty if that is under
 // way.
-std::optional<kube::Call> end_machine(const Platform& platform, const Machine& machine);
+std::optional<kube::Call> terminate_machine(const Platform& platform, const Machine& machine);
 
 }  // namespace lifeboat::providers

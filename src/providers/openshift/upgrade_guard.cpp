@@ -30,13 +30,13 @@ class UpgradeGuard final : public Guard {
         subscription_(versions_.subscribe([on_change = needs.on_change](const ClusterVersion*) { on_change(); })) {}
 
   [[nodiscard]] bool is_awaited() const override { return versions_.is_awaited(); }
-  void look_again() override { versions_.look_again(); }
+  void rediscover() override { versions_.rediscover(); }
 
   [[nodiscard]] std::optional<Hold> hold_on_repair(const Node& /*node*/, const Machine* /*machine*/) const override {
     if (std::ranges::any_of(versions_.items(), [](const auto& each) { return each.second.is_progressing; })) {
       return Hold{HoldReason::PlatformBusy, "OpenShift is upgrading the cluster"};
     }
-    return hold_for_want_of(versions_.trouble());
+    return hold_if_unreadable(versions_.read_error());
   }
 
  private:

@@ -40,9 +40,9 @@ bool Owners::is_awaited() const {
          std::ranges::any_of(guards_, &Guard::is_awaited);
 }
 
-bool Owners::is_settled() const {
+bool Owners::has_synced() const {
   return !is_awaited() &&
-         std::ranges::all_of(apis_, [](const MachineApi& each) { return each.machines().is_settled(); });
+         std::ranges::all_of(apis_, [](const MachineApi& each) { return each.machines().has_synced(); });
 }
 
 Result<> Owners::health() const {
@@ -70,7 +70,7 @@ MachineFacts Owners::facts_of(const Machine& machine) const {
   std::ranges::for_each(guards_, [&](const auto& guard) { guard->add_facts(machine, facts); });
   for (const MachineApi& api : apis_) {
     if (!facts.unread && machine.api_version.starts_with(api.platform().group)) {
-      facts.unread = hold_for_want_of(api.machines().trouble());
+      facts.unread = hold_if_unreadable(api.machines().read_error());
     }
   }
   return facts;
@@ -97,7 +97,7 @@ MachineFacts Owners::facts_of_its_machine(const Node& node) const {
   }
   for (const MachineApi& api : apis_) {
     if (node.names_a_machine && &api.platform() == chosen_) {
-      return {.unread = hold_for_want_of(api.machines().trouble())};
+      return {.unread = hold_if_unreadable(api.machines().read_error())};
     }
   }
   return {};
@@ -153,9 +153,9 @@ void Owners::add_guards(Ownership& owner, const Node& node, const Machine* machi
   }
   for (const MachineApi& api : apis_) {
     const bool may_be_its = machine != nullptr ? machine->api_version.starts_with(api.platform().group)
-                                               : node.names_a_machine || !api.machines().is_settled();
+                                               : node.names_a_machine || !api.machines().has_synced();
     if (!owner.guard && may_be_its) {
-      owner.guard = hold_for_want_of(api.machines().trouble());
+      owner.guard = hold_if_unreadable(api.machines().read_error());
     }
   }
 }
@@ -173,16 +173,16 @@ Ownership Owners::of(const Node& node) const {
   return owner;
 }
 
-std::vector<StrandedMachine> Owners::stranded() const {
-  std::vector<StrandedMachine> found;
+std::vector<NodelessMachine> Owners::nodeless() const {
+  std::vector<NodelessMachine> found;
   for (const MachineApi& api : apis_) {
-    for (const Machine* machine : api.stranded()) {
-      StrandedMachine& each = found.emplace_back(
-          StrandedMachine{.key = machine->key(),
-                          .stand_in = {.name = machine->key(), .created = machine->created, .labels = machine->labels},
-                          .owner = api.claim_of(*machine),
-                          .has_failed = machine->has_failed});
-      add_guards(each.owner, each.stand_in, machine);
+    for (const Machine* machine : api.nodeless()) {
+      NodelessMachine& each = found.emplace_back(NodelessMachine{
+          .key = machine->key(),
+          .pseudo_node = {.name = machine->key(), .created = machine->created, .labels = machine->labels},
+          .owner = api.claim_of(*machine),
+          .has_failed = machine->has_failed});
+      add_guards(each.owner, each.pseudo_node, machine);
     }
   }
   return found;
@@ -214,9 +214,9 @@ Task<Power> Owners::power_of(Node node, std::string provider_name) {
   co_return power;
 }
 
-void Owners::look_again() {
-  std::ranges::for_each(apis_, &MachineApi::look_again);
-  std::ranges::for_each(guards_, &Guard::look_again);
+void Owners::rediscover() {
+  std::ranges::for_each(apis_, &MachineApi::rediscover);
+  std::ranges::for_each(guards_, &Guard::rediscover);
 }
 
 }  // namespace lifeboat::providers

@@ -28,14 +28,14 @@ class Owners final : public engine::Platforms {
   [[nodiscard]] std::optional<std::vector<PodRule>> pod_rules_of(const Node& node) const override;
 
   // Until then, a node that seems to have no owner may have one.
-  [[nodiscard]] bool is_settled() const;
+  [[nodiscard]] bool has_synced() const;
   // It fails while it cannot tell which Machines are this cluster's.
   [[nodiscard]] Result<> health() const;
   [[nodiscard]] Ownership of(const Node& node) const;
   [[nodiscard]] MachineFacts facts_of(const Machine& machine) const;
   // Null unless it has exactly one.
   [[nodiscard]] const Machine* machine_of(const Node& node) const { return find_machine(node).second; }
-  [[nodiscard]] std::vector<StrandedMachine> stranded() const;
+  [[nodiscard]] std::vector<NodelessMachine> nodeless() const;
 
   [[nodiscard]] Provider* provider(std::string_view name);
   [[nodiscard]] MachineApi* api(std::string_view name);
@@ -46,7 +46,7 @@ class Owners final : public engine::Platforms {
   }
   // By the provider of that name, which may be none.
   Task<Power> power_of(Node node, std::string provider_name);
-  void look_again();
+  void rediscover();
 
  private:
   [[nodiscard]] std::pair<const MachineApi*, const Machine*> find_machine(const Node& node) const;

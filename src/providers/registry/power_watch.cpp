@@ -45,7 +45,8 @@ const Notice* PowerWatch::reason_to_ask(const Node& node) const {
     return nullptr;
   }
   const bool was_off = node.record && node.record->machine_off;
-  return was_off || node.readiness != Readiness::Ready || services_.evacuations.drain_state(node.name).lets_machine_go()
+  return was_off || node.readiness != Readiness::Ready ||
+                 services_.evacuations.drain_state(node.name).allows_termination()
              ? &*found
              : nullptr;
 }
@@ -82,7 +83,7 @@ Task<WorkQueue::Pass> PowerWatch::ask(std::string node_name) {
   evacuations.note_power(*node, is_off(power) ? Power::Off : otherwise);
   if (power == Power::Gone && notice.kind == NoticeKind::MachineDeletion && !notice.machine_gone && !node->is_deleted) {
     notice.machine_gone = services_.client.now();
-    evacuations.amend(*node, notice.id, [notice](Node& amended, Time now) { apply_report(amended, notice, now); });
+    evacuations.mutate(*node, notice.id, [notice](Node& mutated, Time now) { apply_report(mutated, notice, now); });
   }
   if (reading.power != power) {
     reading.power = power;

@@ -9,7 +9,7 @@
 namespace lifeboat::providers {
 
 // Asks after the machines that are being ended or repaired, and tells the evacuation once one is off.
-class PowerWatch : Pinned {
+class PowerWatch : NonCopyable {
  public:
   PowerWatch(const Services& services, Owners& owners);
 

@@ -1,22 +1,22 @@
 #include "providers/registry/step_call.hpp"
 
-#include "engine/pause_watch.hpp"
+#include "engine/watches/pause_watch.hpp"
 
 namespace lifeboat::providers {
 
-Task<StepCheck> confirm_step(Loop& loop, StepTaker& taker, Order order) {
+Task<StepCheck> confirm_step(Loop& loop, StepProvider& provider, StepRequest order) {
   try {
-    co_return co_await taker.confirm(order);
+    co_return co_await provider.confirm(order);
   } catch (const std::exception& failure) {
     loop.on_task_failure("node/" + order.node.name, failure);
-    co_return StepCheck{.hold = Hold{HoldReason::StepFailing, failure.what()}, .may_pass = true};
+    co_return StepCheck{.hold = Hold{HoldReason::StepFailing, failure.what()}, .is_transient = true};
   }
 }
 
-Task<Result<>> call_afresh(const Services& services, const Order& order, Task<Result<>> confirm,
+Task<Result<>> call_afresh(const Services& services, const StepRequest& order, Task<Result<>> confirm,
                            Task<Result<>> decide_and_call) {
   try {
-    if (traits_of(order.step.kind).ends_machine) {
+    if (traits_of(order.step.kind).terminates) {
       co_await services.evacuations.catch_up().reach(services.loop.now());
     }
     if (auto confirmed = co_await confirm; !confirmed) {

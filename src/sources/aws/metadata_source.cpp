@@ -13,8 +13,8 @@ constexpr Duration other_interval = 2s;
 
 }  // namespace
 
-MetadataSource::MetadataSource(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log& log, const Policy& policy,
-                               Outputs outputs)
+MetadataSource::MetadataSource(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log& log,
+                               const EvacuatorPolicy& policy, Outputs outputs)
     : Source(loop, log, std::move(outputs)), client_(loop, std::move(http), log), tasks_(loop) {
   if (policy.drain_on_spot) {
     tasks_.spawn(poll_forever(add_item("spot/instance-action"), "aws-metadata/spot", spot_interval, read_spot));

@@ -12,7 +12,7 @@ namespace lifeboat::aws {
 // Polls the notice items of EC2 instance metadata, each at its own pace, so that one that fails delays no other.
 class MetadataSource final : public metadata::Source {
  public:
-  MetadataSource(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log& log, const Policy& policy,
+  MetadataSource(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log& log, const EvacuatorPolicy& policy,
                  Outputs outputs);
 
  private:

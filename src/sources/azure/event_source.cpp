@@ -21,8 +21,9 @@ constexpr std::size_t max_reply_bytes = 1UZ << 20U;
 
 }  // namespace
 
-EventSource::EventSource(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log& log, const Policy& policy,
-                         engine::Effects& effects, std::function<const Node*()> node, Outputs outputs)
+EventSource::EventSource(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log& log,
+                         const EvacuatorPolicy& policy, engine::Effects& effects, std::function<const Node*()> node,
+                         Outputs outputs)
     : Source(loop, log, std::move(outputs)),
       http_(std::move(http)),
       policy_(policy),

@@ -16,7 +16,7 @@ namespace lifeboat::azure {
 class EventSource final : public metadata::Source {
  public:
   // `node` gives the Node as it is stored, or nothing if there is none.
-  EventSource(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log& log, const Policy& policy,
+  EventSource(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log& log, const EvacuatorPolicy& policy,
               engine::Effects& effects, std::function<const Node*()> node, Outputs outputs);
 
  private:
@@ -26,7 +26,7 @@ class EventSource final : public metadata::Source {
   Task<Result<std::string>> send(net::Request request);
 
   std::shared_ptr<net::HttpClient> http_;
-  const Policy& policy_;
+  const EvacuatorPolicy& policy_;
   engine::Effects& effects_;
   std::function<const Node*()> node_;
   std::string vm_name_;

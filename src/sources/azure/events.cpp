@@ -29,7 +29,7 @@ Notice notice_for(JsonView event, std::optional<Time> not_before, Time now) {
 
 }  // namespace
 
-Schedule read_events(std::string_view body, std::string_view vm_name, const Policy& policy, Time now) {
+Schedule read_events(std::string_view body, std::string_view vm_name, const EvacuatorPolicy& policy, Time now) {
   Schedule schedule;
   Listing& listing = schedule.reading.listing;
   std::optional<Error>& problem = schedule.reading.problem;

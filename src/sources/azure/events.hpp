@@ -20,7 +20,7 @@ struct Schedule {
   std::vector<std::string> ours_alone;
 };
 
-Schedule read_events(std::string_view body, std::string_view vm_name, const Policy& policy, Time now);
+Schedule read_events(std::string_view body, std::string_view vm_name, const EvacuatorPolicy& policy, Time now);
 
 // Whether the Node says that it has been drained for that event.
 bool is_drained_for(const Node& node, std::string_view event_id);

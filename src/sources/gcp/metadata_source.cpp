@@ -56,8 +56,8 @@ Listing listing_of(const Warning& warning, std::string_view value, Time now) {
 
 }  // namespace
 
-MetadataSource::MetadataSource(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log& log, const Policy& policy,
-                               Outputs outputs)
+MetadataSource::MetadataSource(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log& log,
+                               const EvacuatorPolicy& policy, Outputs outputs)
     : Source(loop, log, std::move(outputs)), http_(std::move(http)), tasks_(loop) {
   if (policy.drain_on_spot) {
     tasks_.spawn(follow(add_item("instance/preempted"),
@@ -95,9 +95,9 @@ Task<> MetadataSource::follow_document(Item& item, std::string source, Read read
     const Result<> outcome = publish_polled(item, std::move(reading));
     note_outcome(item, outcome);
     // An absence counts once a second poll agrees, which must not be held open.
-    const bool is_settled =
+    const bool has_synced =
         outcome && response->status == 200 && loop().now() - item.ids_unchanged_since >= document_interval;
-    etag = is_settled && !response->header("etag").empty() ? excerpt(response->header("etag")) : "0";
+    etag = has_synced && !response->header("etag").empty() ? excerpt(response->header("etag")) : "0";
     co_await loop().sleep_until(began + document_interval);
   }
 }

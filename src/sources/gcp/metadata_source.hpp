@@ -27,7 +27,7 @@ struct Warning {
 // Follows preemption, host maintenance and graceful shutdown, each key by a long poll of its own.
 class MetadataSource final : public metadata::Source {
  public:
-  MetadataSource(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log& log, const Policy& policy,
+  MetadataSource(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log& log, const EvacuatorPolicy& policy,
                  Outputs outputs);
 
  private:

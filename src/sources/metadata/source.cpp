@@ -15,7 +15,7 @@ constexpr Duration time_to_count_as_silent = 15s;
 
 Result<> Source::health() const {
   for (const Item& item : items_) {
-    if (!item.is_optional && (!item.was_read || item.is_blind)) {
+    if (!item.is_optional && (!item.was_read || item.is_unreadable)) {
       return fail("instance metadata {} has not been read lately", item.path);
     }
   }
@@ -58,7 +58,7 @@ void Source::note_outcome(Item& item, const Result<>& outcome) {
     item.failures.resolve();
     item.was_read = true;
     item.failing_since.reset();
-    item.is_blind = false;
+    item.is_unreadable = false;
     return;
   }
   item.failures.report(outcome.error().message);
@@ -67,13 +67,14 @@ void Source::note_outcome(Item& item, const Result<>& outcome) {
   if (loop_.now() - *item.failing_since < time_to_count_as_blind) {
     return;
   }
-  if (std::ranges::none_of(items_, &Item::is_blind)) {
-    outputs_.on_blind({.reason = "MonitorError",
-                       .message = fmt::format("Notices may be missed: reading instance metadata {} keeps failing: {}",
-                                              item.path, outcome.error().message),
-                       .warning = true});
+  if (std::ranges::none_of(items_, &Item::is_unreadable)) {
+    outputs_.on_unreadable(
+        {.reason = "MonitorError",
+         .message = fmt::format("Notices may be missed: reading instance metadata {} keeps failing: {}", item.path,
+                                outcome.error().message),
+         .warning = true});
   }
-  item.is_blind = true;
+  item.is_unreadable = true;
 }
 
 }  // namespace lifeboat::metadata

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/base/announcement.hpp"
+#include "core/base/kube_event.hpp"
 #include "core/base/result.hpp"
 #include "core/notices/listing.hpp"
 #include "runtime/log.hpp"
@@ -25,13 +25,13 @@ struct Reading {
 };
 
 // One cloud's metadata service, as a source of notices for as long as it exists.
-class Source : Pinned {
+class Source : NonCopyable {
  public:
   struct Outputs {
     std::function<void(Listing)> on_listing;
     std::function<void(std::string_view path)> on_failure;
     // An item has been unreadable for a while.
-    std::function<void(const Announcement&)> on_blind;
+    std::function<void(const KubeEvent&)> on_unreadable;
     // The clock by which the notices will be judged. A cloud that gives no time has its deadline counted from this.
     std::function<Time()> now;
   };
@@ -49,7 +49,7 @@ class Source : Pinned {
     bool is_optional = false;
     bool was_read = false;
     std::optional<Instant> failing_since;
-    bool is_blind = false;
+    bool is_unreadable = false;
     std::vector<std::string> ids;
     Instant ids_unchanged_since;
   };

@@ -5,14 +5,14 @@
 namespace lifeboat::queue {
 namespace {
 
-constexpr std::size_t most_instances = 2000;
+constexpr std::size_t max_instances = 2000;
 
 // As the source gave it: the new Node has had nothing done to it.
 Notice as_reported(Notice notice) {
   notice.action = Action::None;
   notice.hold.reset();
   notice.drain_began.reset();
-  notice.account.reset();
+  notice.history.reset();
   return notice;
 }
 
@@ -57,7 +57,7 @@ void CarriedNotices::add(const std::string& instance, const Notice& report, Time
 }
 
 CarriedNotices::Entry& CarriedNotices::entry_for(const std::string& instance, Time now) {
-  if (entries_.size() >= most_instances && !entries_.contains(instance)) {
+  if (entries_.size() >= max_instances && !entries_.contains(instance)) {
     entries_.erase(std::ranges::min_element(entries_, {}, [](const auto& each) { return each.second.updated; }));
   }
   Entry& entry = entries_[instance];

@@ -10,22 +10,22 @@
 namespace lifeboat::queue {
 namespace {
 
-using Fate = Intake::Fate;
+using MessageResult = Intake::MessageResult;
 
 // More are opened while there is a backlog. Few stay open, since a poll whose leader has gone can still take a message.
 constexpr int fewest_polls = 2;
 
-constexpr std::size_t most_events_held = 4000;
+constexpr std::size_t max_events_held = 4000;
 // Beyond this, events that must wait do so in the queue, so that a flood of foreign ones leaves room for ours.
-constexpr std::size_t most_events_waiting = 2000;
+constexpr std::size_t max_events_waiting = 2000;
 constexpr Duration time_to_count_as_blind = 10s;
 
 // In the order of Discard.
 constexpr std::array<std::string_view, 6> discard_names = {"irrelevant", "unknown",   "unreadable",
                                                            "foreign",    "unmanaged", "outdated"};
 
-Task<> settle_one(Task<Fate> settling, std::vector<Fate>& fates, Signal& settled) {
-  const Fate fate = co_await settling;
+Task<> process_one(Task<MessageResult> settling, std::vector<MessageResult>& fates, Signal& settled) {
+  const MessageResult fate = co_await settling;
   fates.push_back(fate);
   settled.notify();
 }
@@ -49,7 +49,7 @@ Consumer::Consumer(aws::Client& aws, kube::Client& cluster, engine::Evacuations&
       intake_(services_, hooks_),
       deletions_(aws.loop(), {.size = aws::sqs_batch_size, .in_flight = 2, .linger = 250ms},
                  std::bind_front(aws::delete_messages, std::ref(aws), setup.settings.url)),
-      finished_(most_events_held),
+      finished_(max_events_held),
       room_made_(aws.loop()),
       backlog_seen_(aws.loop()),
       // A message whose task has failed is not deleted, so the queue delivers it again.
@@ -63,15 +63,15 @@ Consumer::Consumer(aws::Client& aws, kube::Client& cluster, engine::Evacuations&
         "The queue is a FIFO queue, where one message that waits holds up the spot notices behind it. Use a standard "
         "queue");
   }
-  for (int index = 0; index < setup.settings.most_polls; ++index) {
+  for (int index = 0; index < setup.settings.max_polls; ++index) {
     tasks_.spawn(
         retry_on_exception(services_.loop, "the queue", [this, index] { return poll(index >= fewest_polls); }));
   }
 }
 
 Result<> Consumer::health() const {
-  const bool blind = failing_since_ && services_.loop.now() - *failing_since_ >= time_to_count_as_blind;
-  return blind ? fail("the queue cannot be read: {}", failure_) : Result<>();
+  const bool unreadable = failing_since_ && services_.loop.now() - *failing_since_ >= time_to_count_as_blind;
+  return unreadable ? fail("the queue cannot be read: {}", failure_) : Result<>();
 }
 
 Task<> Consumer::poll(bool only_for_backlog) {
@@ -82,7 +82,7 @@ Task<> Consumer::poll(bool only_for_backlog) {
       resting = false;
       co_await backlog_seen_.wait();
     }
-    while (events_held_ >= most_events_held) {
+    while (events_held_ >= max_events_held) {
       co_await room_made_.wait();
     }
     const Instant began = loop.now();
@@ -121,12 +121,12 @@ void Consumer::take(const aws::Message& message) {
   // Counted from the first delivery, so that a change of leader does not start the wait afresh.
   const Duration wait = services_.settings.unknown_node_wait;
   const Duration waited = std::max<Duration>(now - message.first_received.value_or(now), 0s);
-  const Intake::Patience patience{.until = services_.loop.now() + (wait - waited),
-                                  .may_wait = events_held_ < most_events_waiting};
+  const Intake::WaitLimit timeout{.until = services_.loop.now() + (wait - waited),
+                                  .may_wait = events_held_ < max_events_waiting};
   const std::size_t events = std::max(content.events.size(), 1UZ);
   held_[message.id] = {.receipt = message.receipt, .events = events};
   events_held_ += events;
-  messages_.spawn(handle(message.id, std::move(content), patience));
+  messages_.spawn(handle(message.id, std::move(content), timeout));
 }
 
 void Consumer::add_closures(Content& content) const {
@@ -140,19 +140,19 @@ void Consumer::add_closures(Content& content) const {
   }
 }
 
-Task<> Consumer::handle(std::string id, Content content, Intake::Patience patience) {
-  const OnExit let_go([&] {
+Task<> Consumer::handle(std::string id, Content content, Intake::WaitLimit timeout) {
+  const OnExit release([&] {
     events_held_ -= held_.extract(id).mapped().events;
     room_made_.notify();
   });
-  const std::vector<Fate> fates = co_await settle_all(content.events, patience);
-  if (std::ranges::count(fates, Fate::Kind::TryAgain, &Fate::kind) > 0) {
+  const std::vector<MessageResult> fates = co_await process_all(content.events, timeout);
+  if (std::ranges::count(fates, MessageResult::Kind::TryAgain, &MessageResult::kind) > 0) {
     co_return;
   }
   const bool is_first_time = finished_.insert(id);
   if (is_first_time && fates.empty()) {
     note_discard(id, content.discard, content.about);
-  } else if (is_first_time && std::ranges::count(fates, Fate::Kind::Stored, &Fate::kind) == 0) {
+  } else if (is_first_time && std::ranges::count(fates, MessageResult::Kind::Stored, &MessageResult::kind) == 0) {
     const Event& event = content.events.front();
     note_discard(id, fates.front().why,
                  fmt::format("{} of {}", event.is_launch ? "the launch" : name_of(event.notice.kind), event.instance));
@@ -163,16 +163,16 @@ Task<> Consumer::handle(std::string id, Content content, Intake::Patience patien
   }
 }
 
-Task<std::vector<Fate>> Consumer::settle_all(std::vector<Event> events, Intake::Patience patience) {
-  std::vector<Fate> fates;
+Task<std::vector<MessageResult>> Consumer::process_all(std::vector<Event> events, Intake::WaitLimit timeout) {
+  std::vector<MessageResult> fates;
   Signal settled(services_.loop);
   TaskGroup settling(services_.loop, [&](const std::exception& failure) {
     services_.loop.on_task_failure("a message", failure);
-    fates.push_back({.kind = Fate::Kind::TryAgain});
+    fates.push_back({.kind = MessageResult::Kind::TryAgain});
     settled.notify();
   });
   for (Event& event : events) {
-    settling.spawn(settle_one(intake_.settle(std::move(event), patience), fates, settled));
+    settling.spawn(process_one(intake_.settle(std::move(event), timeout), fates, settled));
   }
   while (fates.size() < events.size()) {
     co_await settled.wait();

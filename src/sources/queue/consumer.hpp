@@ -12,11 +12,11 @@ namespace lifeboat::queue {
 
 // Queue mode: turns the queue's messages into notices for as long as it exists. Each message has a task of its own, so
 // none holds up another, and is deleted only once all that it says is stored or discarded.
-class Consumer : Pinned {
+class Consumer : NonCopyable {
  public:
   struct Setup {
     const Settings& settings;
-    const Policy& policy;
+    const EvacuatorPolicy& policy;
     std::string store_namespace;
     std::string store_name;
   };
@@ -36,8 +36,8 @@ class Consumer : Pinned {
   Task<> poll(bool only_for_backlog);
   void take(const aws::Message& message);
   void add_closures(Content& content) const;
-  Task<> handle(std::string id, Content content, Intake::Patience patience);
-  Task<std::vector<Intake::Fate>> settle_all(std::vector<Event> events, Intake::Patience patience);
+  Task<> handle(std::string id, Content content, Intake::WaitLimit timeout);
+  Task<std::vector<Intake::MessageResult>> process_all(std::vector<Event> events, Intake::WaitLimit timeout);
   void note_discard(const std::string& id, Discard why, const std::string& about);
 
   Instances instances_;

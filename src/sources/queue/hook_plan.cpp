@@ -39,7 +39,7 @@ std::optional<Time> next_heartbeat(const Notice& notice, const Settings& setting
 }
 
 std::optional<Time> hook_deadline(const Notice& notice, const Settings& settings, Heartbeats heartbeats,
-                                  Moment& moment) {
+                                  RequeueClock& clock) {
   const auto timeout = notice.hook.timeout;
   if (!timeout) {
     return std::nullopt;
@@ -47,7 +47,7 @@ std::optional<Time> hook_deadline(const Notice& notice, const Settings& settings
   // One failure proves little, and a near deadline overrides budgets. So it waits for half the time to be used up.
   const bool lost =
       heartbeats == Heartbeats::Denied ||
-      (heartbeats == Heartbeats::Failing && moment.has_reached(last_renewal(notice) + (Duration{*timeout} / 2)));
+      (heartbeats == Heartbeats::Failing && clock.reached_or_requeue(last_renewal(notice) + (Duration{*timeout} / 2)));
   if (lost || !next_heartbeat(notice, settings)) {
     return runs_out(notice);
   }
@@ -60,12 +60,12 @@ std::optional<Time> hook_deadline(const Notice& notice, const Settings& settings
 
 }  // namespace
 
-HookStep next_hook_step(const HookState& state, const Settings& settings, Moment& moment) {
+HookStep next_hook_step(const HookState& state, const Settings& settings, RequeueClock& clock) {
   const Notice& notice = state.event.notice;
   const bool is_due =
-      state.free_since && moment.has_reached(*state.free_since + settings.completion_delay.value_or(0s));
-  const bool is_long_over = state.notice_has_ended || moment.has_reached(runs_out(notice) + survival_time);
-  if (is_due && moment.has_reached(state.complete_at)) {
+      state.free_since && clock.reached_or_requeue(*state.free_since + settings.completion_delay.value_or(0s));
+  const bool is_long_over = state.notice_has_ended || clock.reached_or_requeue(runs_out(notice) + survival_time);
+  if (is_due && clock.reached_or_requeue(state.complete_at)) {
     return HookStep::Complete;
   }
   if (is_long_over) {
@@ -74,28 +74,28 @@ HookStep next_hook_step(const HookState& state, const Settings& settings, Moment
   if (is_due) {
     return HookStep::Wait;  // If it cannot be completed, timing out does the same.
   }
-  if (!notice.hook.timeout && moment.has_reached(state.describe_at)) {
+  if (!notice.hook.timeout && clock.reached_or_requeue(state.describe_at)) {
     return HookStep::Describe;
   }
   // A launch hook's timeout is its owner's limit on the time to join, and is not ours to extend.
-  const auto heartbeat = state.event.is_launch || have_heartbeats_ended(state, settings, moment)
+  const auto heartbeat = state.event.is_launch || have_heartbeats_ended(state, settings, clock)
                              ? std::nullopt
                              : next_heartbeat(notice, settings);
-  return heartbeat && moment.has_reached(std::max(*heartbeat, state.heartbeat_at)) ? HookStep::Heartbeat
-                                                                                   : HookStep::Wait;
+  return heartbeat && clock.reached_or_requeue(std::max(*heartbeat, state.heartbeat_at)) ? HookStep::Heartbeat
+                                                                                         : HookStep::Wait;
 }
 
-bool have_heartbeats_ended(const HookState& state, const Settings& settings, Moment& moment) {
+bool have_heartbeats_ended(const HookState& state, const Settings& settings, RequeueClock& clock) {
   const Notice& notice = state.event.notice;
   // One that fails is tried again until the end, and no longer.
-  return settings.heartbeat_until &&
-         (!next_heartbeat(notice, settings) || (state.heartbeats != Heartbeats::Working &&
-                                                moment.has_reached(start_of(notice) + *settings.heartbeat_until)));
+  return settings.heartbeat_until && (!next_heartbeat(notice, settings) ||
+                                      (state.heartbeats != Heartbeats::Working &&
+                                       clock.reached_or_requeue(start_of(notice) + *settings.heartbeat_until)));
 }
 
-void set_hook_deadline(HookState& state, const Settings& settings, Moment& moment) {
+void set_hook_deadline(HookState& state, const Settings& settings, RequeueClock& clock) {
   Notice& notice = state.event.notice;
-  notice.deadline = hook_deadline(notice, settings, state.heartbeats, moment);
+  notice.deadline = hook_deadline(notice, settings, state.heartbeats, clock);
   notice.hook.ends = runs_out(notice);
 }
 

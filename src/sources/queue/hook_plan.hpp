@@ -31,13 +31,13 @@ struct HookState {
 
 enum class HookStep : std::uint8_t { Wait, Describe, Heartbeat, Complete, GiveUp };
 
-HookStep next_hook_step(const HookState& state, const Settings& settings, Moment& moment);
+HookStep next_hook_step(const HookState& state, const Settings& settings, RequeueClock& clock);
 
 // Whether --heartbeat-until allows no further one.
-bool have_heartbeats_ended(const HookState& state, const Settings& settings, Moment& moment);
+bool have_heartbeats_ended(const HookState& state, const Settings& settings, RequeueClock& clock);
 
 // Sets the drain's deadline: when the hook runs out, counting the heartbeats that can be expected.
-void set_hook_deadline(HookState& state, const Settings& settings, Moment& moment);
+void set_hook_deadline(HookState& state, const Settings& settings, RequeueClock& clock);
 
 // From here on the machine has `grace` at most.
 void close_hook(Notice& notice, std::string_view how, Seconds grace, Time now);

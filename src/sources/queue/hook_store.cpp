@@ -9,7 +9,7 @@ namespace lifeboat::queue {
 namespace {
 
 constexpr std::int64_t format_version = 1;
-constexpr std::size_t most_unsaved = 10'000;
+constexpr std::size_t max_unsaved = 10'000;
 constexpr kube::Priority priority{.purpose = kube::Purpose::Status};
 
 std::string encode_entry(const Event& event) {
@@ -62,7 +62,7 @@ std::string HookStore::key_of(const Event& event) {
 
 void HookStore::add(const Event& event) {
   unsaved_.erase(key_of(event));
-  if (!has(event) && unsaved_.size() < most_unsaved) {
+  if (!has(event) && unsaved_.size() < max_unsaved) {
     unsaved_[key_of(event)] = event;
     changed_.notify();
   }
@@ -70,7 +70,7 @@ void HookStore::add(const Event& event) {
 
 void HookStore::remove(const Event& event) {
   // Even what is not known to be stored: a write that seemed to fail may have arrived.
-  if (unsaved_.size() < most_unsaved || has(event)) {
+  if (unsaved_.size() < max_unsaved || has(event)) {
     unsaved_[key_of(event)].reset();
     changed_.notify();
   } else {

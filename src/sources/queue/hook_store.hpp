@@ -16,7 +16,7 @@ namespace lifeboat::queue {
 
 // The open hooks, in a ConfigMap. A notice goes when its Node does, and a launch hook has no Node yet, so without this
 // a change of leader at the wrong moment would lose the hook. docs/notices.md describes the format.
-class HookStore : Pinned {
+class HookStore : NonCopyable {
  public:
   struct Outputs {
     std::function<void(const Event&)> on_found;          // An entry that an earlier leader left.

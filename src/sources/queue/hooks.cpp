@@ -10,8 +10,8 @@
 namespace lifeboat::queue {
 namespace {
 
-constexpr std::size_t most_open_hooks = 5000;
-constexpr std::size_t most_hooks_on_node = 50;  // AWS's limit for a group.
+constexpr std::size_t max_open_hooks = 5000;
+constexpr std::size_t max_hooks_on_node = 50;  // AWS's limit for a group.
 // A slow answer about the hook must hold up neither its drain nor its next heartbeat.
 constexpr Duration time_to_answer = 4s;
 constexpr Duration longest_sleep = 30s;
@@ -24,11 +24,11 @@ bool is_named_for_lifeboat(const std::string& hook_name) { return to_lower(hook_
 
 Hooks::Hooks(const Services& services, const std::string& store_namespace, const std::string& store_name)
     : services_(services),
-      closed_(most_open_hooks),
+      closed_(max_open_hooks),
       store_(services.cluster, services.log, store_namespace, store_name,
              {.on_found = [this](const Event& event) { take(event); },
               .on_settled = [this](const std::string& instance) { services_.instances.wake(instance); }}),
-      descriptions_(services.loop, {.size = most_open_hooks, .in_flight = 2},
+      descriptions_(services.loop, {.size = max_open_hooks, .in_flight = 2},
                     std::bind_front(&Hooks::describe_groups, this)),
       subscription_(services.evacuations.subscribe([this](const Node* changed) {
         if (changed != nullptr) {
@@ -51,7 +51,7 @@ void Hooks::adopt_from(const Node& node) {
     const std::string instance = services_.instances.instance_of(node);
     const Event event{.instance = instance,
                       .notice = hook_notice(instance, notice.hook, notice.issued.value_or(notice.seen))};
-    if (!instance.empty() && event.notice.id == notice.id && ++adopted <= most_hooks_on_node) {
+    if (!instance.empty() && event.notice.id == notice.id && ++adopted <= max_hooks_on_node) {
       take(event);
     }
   }
@@ -80,7 +80,7 @@ void Hooks::take(const Event& event) {
     return;
   }
   const bool wanted = event.is_launch || services_.policy.drain_on_lifecycle;
-  if (!wanted || closed_.contains(key) || open_.contains(key) || open_.size() >= most_open_hooks) {
+  if (!wanted || closed_.contains(key) || open_.contains(key) || open_.size() >= max_open_hooks) {
     return;
   }
   if (services_.effects.permit("see a lifecycle hook through",
@@ -114,27 +114,27 @@ Task<> Hooks::run_hook(Event event) {
   }
   // What these learn decides the deadline, and with it whether the drain may wait for its turn.
   for (const HookStep first : {HookStep::Describe, HookStep::Heartbeat}) {
-    if (Moment moment(services_.cluster.now());
-        notice.hook.is_open() && next_hook_step(hook, services_.settings, moment) == first) {
+    if (RequeueClock clock(services_.cluster.now());
+        notice.hook.is_open() && next_hook_step(hook, services_.settings, clock) == first) {
       co_await take_step(first, hook);
     }
   }
   for (catch_up(hook); notice.hook.is_open(); catch_up(hook)) {
-    Moment moment(services_.cluster.now());
+    RequeueClock clock(services_.cluster.now());
     if (event.is_launch) {
       end_warm_pool_notices(event);
     } else {
-      set_hook_deadline(hook, services_.settings, moment);
-      instances.report(event.instance, notice, moment.now());
+      set_hook_deadline(hook, services_.settings, clock);
+      instances.report(event.instance, notice, clock.now());
     }
-    if (!event.is_launch && have_heartbeats_ended(hook, services_.settings, moment) &&
+    if (!event.is_launch && have_heartbeats_ended(hook, services_.settings, clock) &&
         !std::exchange(hook.has_logged_last_heartbeat, true)) {
       services_.log.info("Heartbeat deadline exceeded, stopping heartbeat", {{"instance", event.instance}});
     }
-    if (const HookStep step = next_hook_step(hook, services_.settings, moment); step != HookStep::Wait) {
+    if (const HookStep step = next_hook_step(hook, services_.settings, clock); step != HookStep::Wait) {
       co_await take_step(step, hook);
     } else {
-      const Duration pause = std::min(moment.next().value_or(Time::max()) - moment.now(), longest_sleep);
+      const Duration pause = std::min(clock.next().value_or(Time::max()) - clock.now(), longest_sleep);
       co_await instances.await_change(event.instance, loop.now() + pause);
     }
   }
@@ -257,7 +257,7 @@ Task<> Hooks::complete(RunningHook& hook) {
   Event& event = hook.event;
   // A hook that the last leader left can be for a Node that this one's watch has yet to show.
   if (kube::CatchUp& nodes = services_.evacuations.catch_up();
-      !event.is_launch && services_.instances.nodes_of(event.instance).empty() && !nodes.has_reached()) {
+      !event.is_launch && services_.instances.nodes_of(event.instance).empty() && !nodes.is_fresh()) {
     co_await nodes.reach();
     co_return;
   }
@@ -280,14 +280,14 @@ Task<> Hooks::complete(RunningHook& hook) {
 }
 
 // The announcement's message completes "The lifecycle hook ...".
-void Hooks::close(Event& event, std::string_view how, const Announcement& announcement) {
+void Hooks::close(Event& event, std::string_view how, const KubeEvent& kube_event) {
   close_hook(event.notice, how, services_.policy.node_termination_grace, services_.cluster.now());
-  Announcement whole = announcement;
+  KubeEvent whole = kube_event;
   whole.message = fmt::format("The {} hook {} of {} {}", event.is_launch ? "launch" : "terminate",
-                              excerpt(event.notice.hook.name), event.instance, announcement.message);
+                              excerpt(event.notice.hook.name), event.instance, kube_event.message);
   const auto nodes = services_.instances.nodes_of(event.instance);
   for (const Node* node : nodes) {
-    services_.evacuations.announce(*node, whole);
+    services_.evacuations.emit_event(*node, whole);
   }
   if (nodes.empty()) {
     services_.log.info(whole.message, {{"reason", whole.reason}});

@@ -13,7 +13,7 @@
 namespace lifeboat::queue {
 
 // Sees each lifecycle hook through to its outcome, whether it came in a message or was left by an earlier leader.
-class Hooks : Pinned {
+class Hooks : NonCopyable {
  public:
   Hooks(const Services& services, const std::string& store_namespace, const std::string& store_name);
 
@@ -42,7 +42,7 @@ class Hooks : Pinned {
   Task<> describe(RunningHook& hook);
   Task<> beat(RunningHook& hook);
   Task<> complete(RunningHook& hook);
-  void close(Event& event, std::string_view how, const Announcement& announcement);
+  void close(Event& event, std::string_view how, const KubeEvent& kube_event);
   void end_warm_pool_notices(const Event& launch);
   Task<std::vector<Times>> describe_groups(std::vector<std::string> groups);
 

@@ -7,8 +7,8 @@ namespace lifeboat::queue {
 
 namespace {
 
-constexpr std::size_t most_remembered = 5000;
-constexpr Duration lookup_patience = 5s;
+constexpr std::size_t max_remembered = 5000;
+constexpr Duration lookup_timeout = 5s;
 
 }  // namespace
 
@@ -16,7 +16,7 @@ Instances::Instances(aws::Client& aws, engine::Evacuations& evacuations)
     : loop_(aws.loop()),
       evacuations_(evacuations),
       lookups_(aws, "the managed tag is not checked"),
-      departed_(most_remembered),
+      departed_(max_remembered),
       subscription_(evacuations.subscribe([this](const Node* changed) {
         if (changed != nullptr) {
           on_node_change(*changed);
@@ -55,11 +55,11 @@ bool Instances::may_hide_a_node(const std::string& instance) const {
 
 Task<aws::InstanceLookups::Found> Instances::look_up(std::string instance) {
   auto found =
-      (co_await within(loop_, lookup_patience, lookups_.ask(instance))).value_or(std::unexpected(aws::Failure{}));
+      (co_await within(loop_, lookup_timeout, lookups_.ask(instance))).value_or(std::unexpected(aws::Failure{}));
   if (!found || !*found || unnamed_.empty() || looked_up_.contains(instance)) {
     co_return found;
   }
-  if (looked_up_.size() >= most_remembered) {
+  if (looked_up_.size() >= max_remembered) {
     std::erase_if(looked_up_, [this](const std::string& each) { return matched_.find(each).empty(); });
     std::erase_if(by_address_, [this](const auto& each) { return !looked_up_.contains(each.second); });
   }
@@ -105,15 +105,15 @@ bool Instances::report(const std::string& instance, const Notice& notice, Time n
   }
   Notice named = notice;
   named.instance = matched_.find(instance).empty() ? "" : instance;
-  const engine::Amendment amendment = [named](Node& node, Time when) { apply_report(node, named, when); };
+  const engine::NodeMutation mutation = [named](Node& node, Time when) { apply_report(node, named, when); };
   bool stored = true;
   for (const Node* node : nodes_of(instance)) {
-    if (!engine::is_stored(amendment, *node, now)) {
+    if (!engine::is_stored(mutation, *node, now)) {
       // A closure must not displace the report that it ends, nor an old report a newer one.
       const std::string version = notice.kind == NoticeKind::ScheduledEvent
                                       ? format_time(notice.issued.value_or(now)) + notice.done_reason
                                       : "";
-      evacuations_.amend(*node, notice.id + version, amendment);
+      evacuations_.mutate(*node, notice.id + version, mutation);
       stored = false;
     }
   }

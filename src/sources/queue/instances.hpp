@@ -13,7 +13,7 @@
 // cluster has no cloud provider. Then only its name or its address leads there.
 namespace lifeboat::queue {
 
-class Instances : Pinned {
+class Instances : NonCopyable {
  public:
   Instances(aws::Client& aws, engine::Evacuations& evacuations);
 

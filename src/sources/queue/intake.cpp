@@ -6,15 +6,15 @@
 namespace lifeboat::queue {
 namespace {
 
-using Fate = Intake::Fate;
+using MessageResult = Intake::MessageResult;
 
-constexpr Fate try_again{.kind = Fate::Kind::TryAgain};
+constexpr MessageResult try_again{.kind = MessageResult::Kind::TryAgain};
 // The longest that a hook holds an instance without a heartbeat.
 constexpr Duration longest_hook_timeout = 2h;
 constexpr Duration lookup_interval = 2s;
 constexpr Duration time_to_store = 1min;
 
-Fate discard(Discard why) { return {.kind = Fate::Kind::Discarded, .why = why}; }
+MessageResult discard(Discard why) { return {.kind = MessageResult::Kind::Discarded, .why = why}; }
 
 bool ends_the_machine_regardless(const Notice& notice) {
   return notice.kind == NoticeKind::SpotInterruption || notice.kind == NoticeKind::StateChange;
@@ -32,7 +32,7 @@ bool is_outdated(const Event& event, const aws::Instance& instance, Time now) {
 
 Intake::Intake(const Services& services, Hooks& hooks) : services_(services), hooks_(hooks), membership_(services) {}
 
-Task<Fate> Intake::settle(Event event, Patience patience) {
+Task<MessageResult> Intake::settle(Event event, WaitLimit timeout) {
   const Settings& settings = services_.settings;
   const bool is_anothers = event.has_hook() && !co_await hooks_.is_ours(event);
   // No Node is to come of a warm launch, so nothing here says when it is ready.
@@ -47,14 +47,14 @@ Task<Fate> Intake::settle(Event event, Patience patience) {
   if (!event.is_launch && !services_.policy.drain_on_lifecycle) {
     event.notice.hook = {};  // Without a drain there is no right moment to complete it, so it is left to its owner.
   }
-  if (const auto fate = co_await find_node(event, patience)) {
+  if (const auto fate = co_await find_node(event, timeout)) {
     co_return *fate;
   }
   const bool is_known = std::ranges::any_of(services_.instances.nodes_of(event.instance), [&](const Node* node) {
     return node->find_event(notice_source, event.notice.id) != nullptr;
   });
   if (services_.settings.check_tag && !is_known) {
-    if (const auto fate = co_await check_instance(event, patience)) {
+    if (const auto fate = co_await check_instance(event, timeout)) {
       co_return *fate;
     }
   } else if (settings.names_groups && !is_known && !event.has_hook()) {
@@ -72,7 +72,7 @@ Task<> Intake::learn_group(Event& event) {
   event.notice.group = found && *found && **found ? excerpt((**found)->group()) : "";
 }
 
-Task<std::optional<Fate>> Intake::check_hook(const Event& event) {
+Task<std::optional<MessageResult>> Intake::check_hook(const Event& event) {
   if (event.is_launch && !event.is_warm) {
     co_return std::nullopt;  // It is completed only once it has a Node.
   }
@@ -83,9 +83,9 @@ Task<std::optional<Fate>> Intake::check_hook(const Event& event) {
   co_return is_ours.value_or(false) ? std::nullopt : std::optional(discard(Discard::Foreign));
 }
 
-Task<std::optional<Fate>> Intake::find_node(Event& event, Patience patience) {
+Task<std::optional<MessageResult>> Intake::find_node(Event& event, WaitLimit timeout) {
   Instances& instances = services_.instances;
-  if (!co_await await_node(event, patience)) {
+  if (!co_await await_node(event, timeout)) {
     co_return try_again;
   }
   if (!instances.nodes_of(event.instance).empty() || event.has_hook()) {
@@ -95,11 +95,11 @@ Task<std::optional<Fate>> Intake::find_node(Event& event, Patience patience) {
   if (instances.has_left(event.instance) || services_.settings.deletes_foreign) {
     co_return discard(instances.has_left(event.instance) ? Discard::Outdated : Discard::Foreign);
   }
-  const auto unwanted = services_.settings.check_tag ? co_await check_instance(event, patience) : std::nullopt;
+  const auto unwanted = services_.settings.check_tag ? co_await check_instance(event, timeout) : std::nullopt;
   co_return unwanted.value_or(try_again);
 }
 
-Task<bool> Intake::await_node(const Event& event, Patience patience) {
+Task<bool> Intake::await_node(const Event& event, WaitLimit timeout) {
   Instances& instances = services_.instances;
   const auto is_missing = [&] { return instances.nodes_of(event.instance).empty(); };
   kube::CatchUp& catch_up = services_.evacuations.catch_up();
@@ -114,19 +114,19 @@ Task<bool> Intake::await_node(const Event& event, Patience patience) {
     if (!is_missing() || event.is_launch || event.is_warm || instances.has_left(event.instance)) {
       break;
     }
-    const bool may_be_joining = services_.loop.now() < patience.until;
-    if (!may_be_joining && catch_up.has_reached(patience.until)) {
+    const bool may_be_joining = services_.loop.now() < timeout.until;
+    if (!may_be_joining && catch_up.is_fresh(timeout.until)) {
       break;
     }
-    if (!patience.may_wait) {
+    if (!timeout.may_wait) {
       co_return false;
     }
-    co_await (may_be_joining ? instances.await_change(event.instance, patience.until) : catch_up.reach(patience.until));
+    co_await (may_be_joining ? instances.await_change(event.instance, timeout.until) : catch_up.reach(timeout.until));
   }
   co_return true;
 }
 
-Task<std::optional<Fate>> Intake::check_instance(Event& event, Patience patience) {
+Task<std::optional<MessageResult>> Intake::check_instance(Event& event, WaitLimit timeout) {
   Loop& loop = services_.loop;
   for (;; co_await loop.sleep(lookup_interval)) {
     const auto found = co_await services_.instances.look_up(event.instance);
@@ -139,16 +139,16 @@ Task<std::optional<Fate>> Intake::check_instance(Event& event, Patience patience
                                                                      : std::nullopt;
     }
     // EC2 can be slow to know a new instance, and its tags.
-    if ((*found && !event.is_launch) || loop.now() >= patience.until) {
+    if ((*found && !event.is_launch) || loop.now() >= timeout.until) {
       co_return discard(Discard::Unmanaged);
     }
-    if (!patience.may_wait) {
+    if (!timeout.may_wait) {
       co_return try_again;
     }
   }
 }
 
-std::optional<Fate> Intake::without_lookup(const Event& event, const aws::Failure& failure) const {
+std::optional<MessageResult> Intake::without_lookup(const Event& event, const aws::Failure& failure) const {
   if (failure.kind != aws::Failure::Kind::Denied) {
     return ends_the_machine_regardless(event.notice) ? std::nullopt : std::optional(try_again);
   }
@@ -158,7 +158,7 @@ std::optional<Fate> Intake::without_lookup(const Event& event, const aws::Failur
   return ours || (event.is_launch && !event.is_warm) ? std::nullopt : std::optional(discard(Discard::Foreign));
 }
 
-Task<Fate> Intake::store(Event event) {
+Task<MessageResult> Intake::store(Event event) {
   Instances& instances = services_.instances;
   if (event.has_hook()) {
     hooks_.take(event);
@@ -167,7 +167,7 @@ Task<Fate> Intake::store(Event event) {
     if (!event.is_launch) {
       instances.report(event.instance, event.notice, services_.cluster.now());
     }
-    co_return Fate{};
+    co_return MessageResult{};
   }
   const bool is_terminated = event.notice.kind == NoticeKind::StateChange && event.notice.code == "terminated";
   for (const Instant give_up = services_.loop.now() + time_to_store; services_.loop.now() < give_up;) {
@@ -177,7 +177,7 @@ Task<Fate> Intake::store(Event event) {
     }
     if (event.has_hook() ? hooks_.is_safe(event)
                          : instances.report(event.instance, event.notice, services_.cluster.now())) {
-      co_return Fate{};
+      co_return MessageResult{};
     }
     co_await instances.await_change(event.instance, give_up);
   }

@@ -3,7 +3,7 @@
 namespace lifeboat::queue {
 namespace {
 
-constexpr std::size_t most_groups = 1000;
+constexpr std::size_t max_groups = 1000;
 
 // The installers that put the cluster's name in a tag's value.
 constexpr auto naming_tags =
@@ -26,8 +26,8 @@ bool is_tagged_as_ours(const aws::Instance& instance, const Settings& settings) 
 
 Membership::Membership(const Services& services)
     : services_(services),
-      our_groups_(most_groups),
-      groups_(services.loop, {.size = most_groups, .linger = 100ms},
+      our_groups_(max_groups),
+      groups_(services.loop, {.size = max_groups, .linger = 100ms},
               std::bind_front(&Membership::look_for_nodes, this)) {}
 
 Task<aws::Answer<bool>> Membership::is_ours(Event event) {

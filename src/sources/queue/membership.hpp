@@ -11,7 +11,7 @@ namespace lifeboat::queue {
 // Whether it has a tag that a person chose for this cluster.
 bool is_tagged_as_ours(const aws::Instance& instance, const Settings& settings);
 
-class Membership : Pinned {
+class Membership : NonCopyable {
  public:
   explicit Membership(const Services& services);
 

@@ -160,9 +160,9 @@ Content read_health(const Envelope& envelope) {
     if (!aws::is_instance_id(instance) || std::ranges::count(content.events, instance, &Event::instance) > 0) {
       continue;
     }
-    if (content.events.size() == most_events_in_message) {
+    if (content.events.size() == max_events_in_message) {
       return discarded(Discard::Unreadable,
-                       fmt::format("a Health event for more than {} instances", most_events_in_message));
+                       fmt::format("a Health event for more than {} instances", max_events_in_message));
     }
     const bool is_over = content.closure || entity["status"].text() == "RESOLVED";
     content.events.push_back({.instance = instance, .notice = is_over ? ended : notice});

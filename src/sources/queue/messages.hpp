@@ -12,7 +12,7 @@
 namespace lifeboat::queue {
 
 constexpr std::string_view notice_source = source_name::queue;
-constexpr std::size_t most_events_in_message = 1000;
+constexpr std::size_t max_events_in_message = 1000;
 
 // What a message says of one instance.
 struct Event {

@@ -18,7 +18,7 @@ struct Services {
   engine::Effects& effects;
   Instances& instances;
   const Settings& settings;
-  const Policy& policy;
+  const EvacuatorPolicy& policy;
   Log log;
 };
 

@@ -16,7 +16,7 @@ constexpr std::string_view default_managed_tag = "aws-node-termination-handler/m
 struct Settings {
   std::string url;
   Seconds visibility{};
-  int most_polls = 8;  // At a time, while there is a backlog.
+  int max_polls = 8;  // At a time, while there is a backlog.
   bool check_tag = false;
   bool names_groups = false;  // An instance's group is wanted even if its tags are not.
   std::string managed_tag;

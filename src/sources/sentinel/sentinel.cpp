@@ -77,7 +77,7 @@ Task<> keep_condition(const engine::Services& services, Log log, std::string nod
         co_await services.client.call(*store::patch_conditions({.name = node_name}, {.conditions = {wanted}}));
     if (reply) {
       failures.resolve();
-      services.nodes.absorb(JsonView(*reply));
+      services.nodes.update_from_response(JsonView(*reply));
       log.info("Set the condition RebootRequired", {{"status", wanted.status}});
     } else {
       failures.report(reply.error().text());

@@ -12,7 +12,7 @@ namespace {
 // A new instance can be unknown for a moment, so those that are get another try this often.
 constexpr std::size_t polls_between_tries = 10;
 // After so many polls in a row have failed, what EC2 last said no longer counts.
-constexpr int most_failed_polls = 3;
+constexpr int max_failed_polls = 3;
 
 const HealthCondition* condition_of(const Node& node) {
   const auto found = std::ranges::find(node.health, condition_type, &HealthCondition::type);
@@ -84,9 +84,9 @@ Task<> StatusChecks::poll(Duration interval) {
     }
     has_failed_ = false;
     for (std::set<std::string>& batch : batches) {
-      co_await check(std::move(batch), failed_polls + 1 >= most_failed_polls);
+      co_await check(std::move(batch), failed_polls + 1 >= max_failed_polls);
     }
-    failed_polls = has_failed_ ? std::min(failed_polls + 1, most_failed_polls) : 0;
+    failed_polls = has_failed_ ? std::min(failed_polls + 1, max_failed_polls) : 0;
     co_await services_.loop.sleep_until(began + interval);
   }
 }

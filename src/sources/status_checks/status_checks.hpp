@@ -22,7 +22,7 @@ bool is_shown_on(const Node& node);
 kube::Call removal(const Node& node);
 
 // Turned off, it takes the conditions away, since nothing would keep them true.
-class StatusChecks : Pinned {
+class StatusChecks : NonCopyable {
  public:
   // With no interval, it is off.
   StatusChecks(const providers::Services& services, std::optional<Duration> interval);

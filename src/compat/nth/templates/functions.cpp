@@ -71,7 +71,7 @@ Timestamp Call::time(std::size_t index) {
 }
 
 Value Call::fail(std::string_view why) {
-  mistake = mistake.empty() ? excerpt(why.empty() ? "it failed" : why) : mistake;
+  spec_error = spec_error.empty() ? excerpt(why.empty() ? "it failed" : why) : spec_error;
   return {};
 }
 

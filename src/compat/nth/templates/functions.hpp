@@ -15,8 +15,8 @@ namespace lifeboat::templates {
 // One call's arguments. Reading one as what it cannot be gives an empty value, and fails the call.
 class Call {
  public:
-  Call(std::span<const Value> arguments, Context& surroundings, bool strictly)
-      : all(arguments), context(surroundings), is_strict(strictly) {}
+  Call(std::span<const Value> arguments, Context& dependencies, bool strictly)
+      : all(arguments), context(dependencies), is_strict(strictly) {}
 
   const Value& operator[](std::size_t index) const { return all[index]; }
   [[nodiscard]] std::span<const Value> from(std::size_t index) const { return all.subspan(index); }
@@ -36,7 +36,7 @@ class Call {
   std::span<const Value> all;
   Context& context;
   bool is_strict;
-  std::string mistake;
+  std::string spec_error;
 };
 
 constexpr std::size_t any_number = 1000;

@@ -96,9 +96,9 @@ std::optional<std::string> format_integer(std::int64_t number, Directive how) {
 
 // The fewest digits that read back as the same number, with an exponent from `exponent_from` on.
 std::string shortest(double size, int exponent_from) {
-  constexpr int most_decimals = 16;
+  constexpr int max_decimals = 16;
   int decimals = 0;
-  while (decimals < most_decimals && parse_real(fmt::format("{:.{}e}", size, decimals)) != size) {
+  while (decimals < max_decimals && parse_real(fmt::format("{:.{}e}", size, decimals)) != size) {
     ++decimals;
   }
   std::string scientific = fmt::format("{:.{}e}", size, decimals);
@@ -119,7 +119,7 @@ std::string in_hexadecimal(double size, const Directive& how) {
 }
 
 std::optional<std::string> format_real(double number, const Directive& how) {
-  constexpr std::size_t most_decimals = 400;
+  constexpr std::size_t max_decimals = 400;
   if (!how.is_one_of("veEfFgGxX")) {
     return std::nullopt;
   }
@@ -127,7 +127,7 @@ std::optional<std::string> format_real(double number, const Directive& how) {
     return padded(std::isnan(number) ? "NaN" : fmt::format("{}Inf", number < 0 ? '-' : '+'), how);
   }
   const double size = std::abs(number);
-  const std::size_t precision = std::min(how.precision.value_or(6), most_decimals);
+  const std::size_t precision = std::min(how.precision.value_or(6), max_decimals);
   std::string digits;
   if (how.is_one_of("vgG")) {
     digits = how.precision ? fmt::format("{:.{}g}", size, precision) : shortest(size, 6);

@@ -12,7 +12,7 @@ namespace lifeboat::templates {
 namespace {
 
 // A rendering has the process's one thread to itself. Work is counted in bytes that are handled.
-constexpr std::size_t most_work = 32UZ << 20U;
+constexpr std::size_t max_work = 32UZ << 20U;
 constexpr std::size_t work_of_step = 64;
 constexpr int deepest_call = 100;
 
@@ -25,7 +25,7 @@ class Renderer {
 
   Result<std::vector<Printed>> render(const Value& data) && {
     run_template(program_.main, data);
-    return mistake_.empty() ? Result<std::vector<Printed>>(std::move(output_)) : fail("{}", mistake_);
+    return spec_error_.empty() ? Result<std::vector<Printed>>(std::move(output_)) : fail("{}", spec_error_);
   }
 
  private:
@@ -33,16 +33,16 @@ class Renderer {
   using Variables = std::vector<std::pair<std::string, Value>>;
 
   Value refuse(std::string_view why) {
-    mistake_ = mistake_.empty() ? fmt::format("{}: {}", position_in(text_, offset_), why) : mistake_;
+    spec_error_ = spec_error_.empty() ? fmt::format("{}: {}", position_in(text_, offset_), why) : spec_error_;
     return {};
   }
 
   bool spend(std::size_t work) {
     work_ += work + work_of_step;
-    if (work_ > most_work) {
+    if (work_ > max_work) {
       refuse("it takes too many steps");
     }
-    return mistake_.empty();
+    return spec_error_.empty();
   }
 
   // A dictionary can have grown since it was last looked at.
@@ -232,8 +232,8 @@ class Renderer {
     }
     Call call(arguments, context_, name.starts_with("must"));
     const Value result = function.call(call);
-    if (!call.mistake.empty()) {
-      return refuse(fmt::format("{}: {}", name, call.mistake));
+    if (!call.spec_error.empty()) {
+      return refuse(fmt::format("{}: {}", name, call.spec_error));
     }
     return can_handle({&result, 1}) ? result : Value();
   }
@@ -248,7 +248,7 @@ class Renderer {
   std::size_t bytes_ = 0;
   std::size_t work_ = 0;
   int depth_ = 0;
-  std::string mistake_;
+  std::string spec_error_;
 };
 // NOLINTEND(misc-no-recursion)
 

@@ -28,7 +28,7 @@ class Parser {
     if (const std::string_view closer = read_list(program_.main); !closer.empty()) {
       refuse(fmt::format("{} closes nothing", closer));
     }
-    return mistake_.empty() ? Result<Program>(std::move(program_)) : fail("{}", mistake_);
+    return spec_error_.empty() ? Result<Program>(std::move(program_)) : fail("{}", spec_error_);
   }
 
  private:
@@ -37,7 +37,7 @@ class Parser {
   [[nodiscard]] std::size_t offset() const { return text_.size() - rest_.size(); }
 
   void refuse(std::string_view why) {
-    mistake_ = mistake_.empty() ? fmt::format("{}: {}", position_in(text_, offset()), why) : mistake_;
+    spec_error_ = spec_error_.empty() ? fmt::format("{}: {}", position_in(text_, offset()), why) : spec_error_;
     rest_ = {};
   }
 
@@ -161,7 +161,8 @@ class Parser {
   void close_block(const Piece& opening, std::string_view closer) {
     closer == "end"
         ? close_action()
-        : refuse(mistake_.empty() ? fmt::format("the block at {} has no end", position_in(text_, opening.offset)) : "");
+        : refuse(spec_error_.empty() ? fmt::format("the block at {} has no end", position_in(text_, opening.offset))
+                                     : "");
     --depth_;
   }
 
@@ -212,9 +213,9 @@ class Parser {
     return rest_.empty() || std::string_view("|)}").contains(rest_.front()) || rest_.starts_with("-}}");
   }
 
-  Pipeline read_pipeline(std::size_t most_variables) {
+  Pipeline read_pipeline(std::size_t max_variables) {
     Pipeline pipeline;
-    read_variables(pipeline, most_variables);
+    read_variables(pipeline, max_variables);
     for (bool more = true; more; more = accept("|") && !is_at_end_of_command()) {
       Command& command = pipeline.commands.emplace_back();
       while (!is_at_end_of_command()) {
@@ -285,7 +286,7 @@ class Parser {
   std::vector<std::string> variables_;
   int depth_ = 0;
   int loops_ = 0;
-  std::string mistake_;
+  std::string spec_error_;
 };
 // NOLINTEND(misc-no-recursion)
 

@@ -54,7 +54,7 @@ Decimal decimal_of(double number) {
 // Sprig works in decimals, so that 0.1 and 0.2 make 0.3. Rounding to as many places as the result can have does that.
 Value fold_decimals(Call& c, char operation, std::span<const Value> values) {
   constexpr std::size_t places_of_quotient = 16;
-  constexpr std::size_t most_places = 400;
+  constexpr std::size_t max_places = 400;
   Decimal result = decimal_of(to_real(values.front()));
   for (const Value& each : values.subspan(1)) {
     const auto [value, places] = decimal_of(to_real(each));
@@ -67,7 +67,7 @@ Value fold_decimals(Call& c, char operation, std::span<const Value> values) {
     } else {
       return c.fail("division by zero");
     }
-    const std::string rounded = fmt::format("{:.{}f}", result.value, std::min(result.places, most_places));
+    const std::string rounded = fmt::format("{:.{}f}", result.value, std::min(result.places, max_places));
     result.value = std::strtold(rounded.c_str(), nullptr);
   }
   return result.value == 0 ? 0.0 : static_cast<double>(result.value);

@@ -16,7 +16,7 @@ using Groups = std::vector<std::string_view>;
 class Matches {
  public:
   explicit Matches(Call& c, std::int64_t most = -1) : pattern_(c.text(0), RE2::Quiet), text(c.text(1)) {
-    constexpr std::size_t most_groups = 100'000;
+    constexpr std::size_t max_groups = 100'000;
     if (!pattern_.ok()) {
       c.fail("the pattern is invalid: " + pattern_.error());
       return;
@@ -34,7 +34,7 @@ class Matches {
       while (from < text.size() && (static_cast<unsigned char>(text[from]) & 0xC0U) == 0x80) {
         ++from;
       }
-      if (found.size() * groups.size() > most_groups) {
+      if (found.size() * groups.size() > max_groups) {
         c.fail("there are too many matches");
         return;
       }
@@ -101,7 +101,7 @@ Value replace_matches(Call& c, bool is_literal) {
 
 Value has_match(Call& c) {
   const bool found = !Matches(c, 1).found.empty();
-  c.mistake = c.is_strict ? c.mistake : "";
+  c.spec_error = c.is_strict ? c.spec_error : "";
   return found;
 }
 

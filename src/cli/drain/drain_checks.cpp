@@ -1,0 +1,93 @@
+#include "cli/drain/drain_checks.hpp"
+
+#include "core/pods/handling.hpp"
+#include "engine/watches/drain_rule_watch.hpp"
+#include "kube/paging.hpp"
+#include "store/objects.hpp"
+
+namespace lifeboat::cli {
+namespace {
+
+// For more nodes than this, one list of all pods costs the server less than a list for each.
+constexpr std::size_t max_lists_by_node = 16;
+constexpr std::size_t max_objections_named = 20;
+
+Task<Result<>> for_each_pod(kube::Client& client, const std::vector<Node>& nodes, std::function<void(Pod)> take) {
+  std::set<std::string> names;
+  std::vector<std::string> selectors;
+  for (const Node& node : nodes) {
+    names.insert(node.name);
+    selectors.push_back("spec.nodeName=" + node.name);
+  }
+  if (selectors.size() > max_lists_by_node) {
+    selectors = {"spec.nodeName!="};
+  }
+  for (const std::string& selector : selectors) {
+    const auto listed = co_await kube::list_objects(
+        client, "/api/v1/pods", "&fieldSelector=" + net::url_encode(selector), false, [&](JsonView object) {
+          if (names.contains(object["spec"]["nodeName"].text())) {
+            take(store::decode_pod(object));
+          }
+        });
+    if (!listed) {
+      co_return fail("listing the pods ({}): {}", selector, listed.error().text());
+    }
+  }
+  co_return {};
+}
+
+// A pod that a rule leaves where it is needs no flag.
+Task<std::vector<PodRule>> read_drain_rules(Context& context) {
+  const engine::DrainRuleWatch watch(context.client, context.log, false);
+  while (watch.is_loading()) {
+    co_await context.client.loop().sleep(10ms);
+  }
+  co_return watch.rules().value_or(std::vector<PodRule>{});
+}
+
+std::string objection_to(const Pod& pod, PodRules rules, bool ignores_daemon_sets) {
+  if (pod.from_daemon_set && !pod.finished && !ignores_daemon_sets) {
+    return "is a DaemonSet's, and --ignore-daemonsets is false";
+  }
+  std::vector<std::string> objections;
+  if (handling_of(pod, rules).loss == BlockReason::Unmanaged) {
+    objections.push_back(fmt::format("{} (use --force)", describe_loss(BlockReason::Unmanaged)));
+    rules.consent.unmanaged_pods = true;
+  }
+  if (handling_of(pod, rules).loss == BlockReason::LocalData) {
+    objections.push_back(fmt::format("{} (use --delete-emptydir-data)", describe_loss(BlockReason::LocalData)));
+  }
+  return join(objections, ", and ");
+}
+
+}  // namespace
+
+Task<Result<>> check_pods(Context& context, const std::vector<Node>& nodes) {
+  const app::CommandSettings& settings = context.settings;
+  if (settings.consent == Consent::to_all() && settings.ignores_daemon_sets) {
+    co_return {};
+  }
+  PodRules rules{.consent = settings.consent};
+  const auto objection = [&](const Pod& pod) { return objection_to(pod, rules, settings.ignores_daemon_sets); };
+  std::vector<Pod> refused;
+  const auto listed = co_await for_each_pod(context.client, nodes, [&](Pod pod) {
+    if (!objection(pod).empty()) {
+      refused.push_back(std::move(pod));
+    }
+  });
+  if (!listed || refused.empty()) {
+    co_return listed;
+  }
+  rules.by_selector = co_await read_drain_rules(context);
+  std::erase_if(refused, [&](const Pod& pod) { return objection(pod).empty(); });
+  std::vector<std::string> objections;
+  for (const Pod& pod : refused | std::views::take(max_objections_named)) {
+    objections.push_back(fmt::format("pod {} {}", pod.full_name(), objection(pod)));
+  }
+  if (refused.size() > objections.size()) {
+    objections.push_back(fmt::format("and {} more", refused.size() - objections.size()));
+  }
+  co_return refused.empty() ? Result<>() : fail("nothing was changed: {}", join(objections, "; "));
+}
+
+}  // namespace lifeboat::cli

@@ -1,0 +1,272 @@
+#include "cli/drain/drain_job.hpp"
+
+#include <algorithm>
+
+#include "cli/status/status_view.hpp"
+#include "core/notices/deadline.hpp"
+#include "core/report/events.hpp"
+#include "core/report/summary.hpp"
+#include "core/stages/conditions.hpp"
+#include "engine/pods/placeholder_sweep.hpp"
+#include "store/node_patch.hpp"
+
+namespace lifeboat::cli {
+
+DrainJob::DrainJob(Context& context, const engine::Services& services, DrainView& view, Node node, bool is_of_pool)
+    : context_(context),
+      services_(services),
+      view_(view),
+      name_(node.name),
+      uid_(node.uid),
+      first_(std::move(node)),
+      is_of_pool_(is_of_pool),
+      pods_(context.client, context.log,
+            {.what = "the node's pods", .path = "/api/v1/pods", .field_selector = "spec.nodeName=" + name_},
+            store::decode_pod),
+      subscription_(services.nodes.subscribe([this](const Node* changed) {
+        if (evacuator_ && changed != nullptr && changed->name == name_) {
+          evacuator_->wake();
+        }
+      })) {}
+
+Task<Result<>> DrainJob::store_notice(std::string through) {
+  kube::Client& client = context_.client;
+  const Time now = client.now();
+  const auto stored = co_await change_node(client, name_, [&](const Node& node) {
+    Node wanted = node;
+    request_drain(wanted, context_.manual_drain(context_.settings.deadline), now);
+    return node.uid == uid_ ? store::patch_marks(node, wanted) : std::nullopt;
+  });
+  if (!stored) {
+    co_return std::unexpected(stored.error());
+  }
+  stored_at_ = client.loop().now();
+  services_.nodes.update_from_response(JsonView(*stored));
+  const Node node = store::decode_node(JsonView(*stored));
+  const auto deadline = time_of(summarize(node, now).deadline);
+  const Notice* request = find_drain_request(node);
+  const auto due = request != nullptr && request->deadline && (!deadline || request->deadline < deadline)
+                       ? request->deadline
+                       : deadline;
+  const bool is_own = context_.settings.deadline && due == now + *context_.settings.deadline;
+  view_.say(name_, fmt::format(": draining{}, {}{}", through,
+                               due ? "deadline " + countdown(due, now).text : "with no deadline",
+                               due && !is_own ? ", from an earlier notice" : ""));
+  co_return {};
+}
+
+Task<Result<bool>> DrainJob::advance(LeaderSearch leader) {
+  const Node* node = services_.nodes.find(name_);
+  if (node == nullptr || node->uid != uid_) {
+    if (!is_deleted_ && context_.policy.rules.make_room) {
+      co_await engine::remove_placeholders(context_.client, context_.effects, name_);
+    }
+    co_return follow_deleted_node();
+  }
+  if (pods_.state() == kube::CacheState::Forbidden) {
+    co_return fail("you may not list the pods of node {}", name_);
+  }
+  if (!pods_.is_ready()) {
+    co_return false;
+  }
+  const auto controller = leader.value_or(std::nullopt);
+  if (!stored_at_) {
+    const DrainSnapshot before = snapshot_of(*node);
+    const bool is_for_controller =
+        controller && (node->claim() == nullptr || node->claim()->evacuator.is(controller->evacuator));
+    const auto stored = co_await store_notice(is_for_controller ? " through controller " + controller->pod_name : "");
+    if (!stored) {
+      co_return std::unexpected(stored.error());
+    }
+    view_.note(before);
+    co_return false;
+  }
+  const Notice* notice = find_drain_request(*node);
+  if (notice == nullptr) {
+    co_return fail("someone has withdrawn the notice of node {}", name_);
+  }
+  if (!evacuator_) {
+    evacuator_.emplace(services_, name_, context_.log, engine::Mode{.leaves_when_drained = !is_of_pool_});
+    evacuator_->set_awaited(is_of_pool_);
+  }
+  evacuator_->expect_holder(controller ? std::optional(NodeOwner{.evacuator = controller->evacuator}) : std::nullopt);
+  report_handover(leader);
+  report_rule(*node, *notice);
+  DrainSnapshot snapshot = snapshot_of(*node);
+  const bool finished = notice->action == Action::Drain && node->unschedulable && node->progress().finished &&
+                        snapshot.pods_left == 0 && reported_handover_ &&
+                        (does_the_work() ? evacuator_->is_at_rest() : !says_draining(*node));
+  snapshot.phase = snapshot.phase == "Drained" && !finished ? "Draining" : snapshot.phase;
+  if (!finished && (!drained_at_ || snapshot.pods_left > 0)) {
+    view_.note(snapshot);
+    co_return false;
+  }
+  snapshot.phase = "Drained";
+  if (!drained_at_) {
+    co_await report_drained(snapshot, *node);
+    co_return false;
+  }
+  co_return follow_settling(std::move(snapshot), *node);
+}
+
+void DrainJob::report_rule(const Node& node, const Notice& notice) {
+  const Cause* cause = node.terms() != nullptr ? node.terms()->find_cause(notice.name) : nullptr;
+  if (!rule_reported_ && (context_.settings.deadline || notice.skips_eviction) && cause != nullptr &&
+      cause->action == Action::Drain && cause->at_deadline == AtDeadline::Wait) {
+    rule_reported_ = true;
+    view_.point_out(name_, fmt::format(": {}, since the controller has --at-deadline=wait",
+                                       notice.skips_eviction ? "the pods are evicted all the same"
+                                                             : "no budget is passed at the deadline"));
+  }
+}
+
+Result<bool> DrainJob::follow_settling(DrainSnapshot snapshot, const Node& node) {
+  const Settling stored = node.record ? node.record->settling : Settling{};
+  if (!is_of_pool_) {
+    return look_at_workloads(std::move(snapshot), stored);
+  }
+  const Settling& seen = evacuator_->settling();
+  // The watch can show a write before its reply comes, and only the reply leads to the Event.
+  if (does_the_work() && stored.has_timed_out && !evacuator_->is_at_rest()) {
+    return false;
+  }
+  // What this process has the node for, it stores before it goes on.
+  const bool is_over = does_the_work() ? stored.workloads.empty() || stored.has_timed_out
+                                       : evacuator_->has_settled() || seen.has_timed_out;
+  if (!is_over && (seen.workloads.empty() || seen.has_timed_out) && !evacuator_->is_at_rest()) {
+    return false;
+  }
+  return await_settling(std::move(snapshot), stored.workloads.empty() || stored.has_timed_out ? stored : seen);
+}
+
+Task<> DrainJob::report_drained(const DrainSnapshot& snapshot, Node node) {
+  drained_at_ = services_.loop.now();
+  view_.note(snapshot);
+  view_.say(name_, " drained in " + brief(std::chrono::floor<Duration>(*drained_at_ - *stored_at_) + 500ms),
+            Style::Green);
+  if (!snapshot.unconfirmed.empty()) {
+    view_.point_out(name_,
+                    fmt::format(": {} may still run, since no kubelet has said otherwise: {}. {}",
+                                count_of(snapshot.unconfirmed.size(), "pod"),
+                                excerpt(join({snapshot.unconfirmed.begin(), snapshot.unconfirmed.end()}, ", "), 1000),
+                                what_frees_pods));
+  }
+  if (node.terms() != nullptr && node.terms()->make_room) {
+    // Where a controller has the node, it does the same, and this person may lack the right.
+    const auto removed = co_await engine::remove_placeholders(context_.client, context_.effects, name_);
+    if (!removed && does_the_work()) {
+      context_.log.warn("Cannot delete the node's placeholders", {{"error", removed.error().text()}});
+    }
+  }
+}
+
+Result<bool> DrainJob::follow_deleted_node() {
+  if (!is_deleted_) {
+    is_deleted_ = true;
+    view_.note({.node = name_, .phase = "Deleted"});
+    view_.say(name_, " has been deleted", Style::Green);
+    settling_.emplace(services_, is_of_pool_ && evacuator_ ? evacuator_->settling() : Settling{});
+    evacuator_.reset();
+    reported_handover_.reset();
+  }
+  return await_settling({.node = name_, .phase = "Deleted"}, settling_->latest());
+}
+
+Result<bool> DrainJob::await_settling(DrainSnapshot snapshot, const Settling& settling) {
+  snapshot.awaited = settling.awaited;
+  has_awaited_ = has_awaited_ || !settling.awaited.empty();
+  view_.note(snapshot);
+  if (settling.has_timed_out) {
+    return fail("the workloads from node {} are not Ready after {}, so no further node is drained: {}", name_,
+                format_duration(settling.timeout), describe(settling));
+  }
+  if (settling.workloads.empty()) {
+    view_.end(name_, has_awaited_ ? ": its workloads are Ready again" : "");
+  }
+  return settling.workloads.empty();
+}
+
+bool DrainJob::look_at_workloads(DrainSnapshot snapshot, const Settling& stored) {
+  constexpr Duration timeout = 5s;
+  if (!settling_) {
+    settling_.emplace(services_, stored);
+  }
+  const Settling& latest = settling_->latest();
+  if (latest.is_open() && !latest.as_of && services_.loop.now() < *drained_at_ + timeout) {
+    return false;
+  }
+  snapshot.awaited = latest.awaited;
+  view_.end_unsettled(snapshot, latest);
+  return true;
+}
+
+void DrainJob::report_handover(const LeaderSearch& leader) {
+  const auto& handover_state = evacuator_->handover_state();
+  if (!handover_state || handover_state == reported_handover_) {
+    return;
+  }
+  const bool was_first = !reported_handover_;
+  reported_handover_ = handover_state;
+  if (!does_the_work()) {
+    // The first line has named the controller already.
+    if (handover_state->other && (!was_first || handover_state->other->role != Role::Controller)) {
+      view_.point_out(name_, fmt::format(": {} does the work, on its stored terms", handover_state->other->text()));
+    }
+    return;
+  }
+  std::string why = "no controller is running";
+  if (handover_state->other) {
+    why = describe(handover_state->handover, *handover_state->other);
+  } else if (!leader) {
+    why = "it cannot tell whether a controller is running: " + leader.error().text();
+  } else if (*leader) {
+    why = "it began the drain, and no controller has taken that over";
+  }
+  view_.point_out(name_, ": this command does the work itself, because " + why);
+}
+
+std::vector<std::string> DrainJob::detached_pods() const {
+  std::vector<std::string> names;
+  for (const auto& [key, pod] : pods_.items()) {
+    if (pod.is_detached() && !pod.deletion) {
+      names.push_back(key);
+    }
+  }
+  return names;
+}
+
+// The pods come from a watch of our own. Why one was refused is known only to whoever asked.
+DrainSnapshot DrainJob::snapshot_of(const Node& node) const {
+  RequeueClock clock(context_.client.now());
+  const Summary summary = summarize(node, clock.now());
+  DrainSnapshot snapshot{.node = name_,
+                         .phase = summary.phase.empty() ? "Pending" : std::string(summary.phase),
+                         .deadline = time_of(summary.deadline),
+                         .blockers = does_the_work() ? evacuator_->blockers() : summary.remaining.blockers,
+                         .note = summary.hold ? summary.hold->message : summary.note};
+  if (node.progress().finished) {
+    snapshot.note.clear();  // The pods themselves are named.
+  }
+  const DrainRules drain_rules = node.terms() != nullptr ? node.terms()->rules : DrainRules{};
+  const PodRules rules = pod_rules_of(drain_rules, node.claim(), node);
+  const Progress progress = node.progress();
+  for (const auto& [key, pod] : pods_.items()) {
+    // Only the evacuator can tell that an owner keeps putting a pod back, so its word counts for those that are new.
+    const bool is_let_be = progress.started && pod.created > *progress.started - 1s &&
+                           (has_come_on_purpose(pod, *progress.started, {}) ||
+                            (progress.finished && !pod.deletion && pod.created <= *progress.finished));
+    if (handling_of(pod, rules).treatment == Treatment::Stay || pod.finished || is_let_be) {
+      continue;
+    }
+    if (is_as_good_as_gone(pod, node, skip_wait_of(drain_rules, node.notices), clock)) {
+      snapshot.unconfirmed.insert(key);
+    } else {
+      snapshot.pods[key] = pod.deletion.has_value();
+    }
+  }
+  snapshot.pods_left = snapshot.pods.size();
+  std::erase_if(snapshot.blockers, [&](const Blocker& each) { return !snapshot.pods.contains(each.pod); });
+  return snapshot;
+}
+
+}  // namespace lifeboat::cli

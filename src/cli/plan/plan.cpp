@@ -1,0 +1,69 @@
+#include <algorithm>
+
+#include "cli/context.hpp"
+#include "cli/plan/plan_reader.hpp"
+#include "cli/plan/plan_view.hpp"
+#include "cli/plan/server_dry_run.hpp"
+#include "core/model/interruptible.hpp"
+
+namespace lifeboat::cli {
+
+Outcome print_forecast(Context& context, std::vector<Node> nodes, std::optional<Duration> time_allowed,
+                       std::optional<Duration> time_away) {
+  constexpr std::size_t max_timelines = 20;
+  const app::CommandSettings& settings = context.settings;
+  // Spot nodes do not go as a pool, each in its turn.
+  PlanReport report{.notice = time_allowed, .is_audit = settings.nodes.empty() && settings.selector.empty()};
+  ClusterSnapshot cluster;
+  if (!nodes.empty()) {
+    if (const auto read = co_await read_snapshot(context, nodes, cluster, report.gaps); !read) {
+      co_return std::unexpected(read.error());
+    }
+  }
+  // A cloud's notice asks nobody's consent, and `drain` has refused by now where it lacks any.
+  ManualDrain drain = context.manual_drain(time_allowed);
+  drain.only_reboots = time_away && !settings.is_forced;
+  drain.consent = Consent::to_all(!drain.only_reboots);
+  report.outlook = forecast({.nodes = std::move(nodes),
+                             .drain = std::move(drain),
+                             .policy = context.policy,
+                             .limits = context.limits,
+                             .each_alone = report.is_audit,
+                             .time_away = time_away},
+                            cluster, context.client.now());
+  report.risks = find_risks(report.outlook.nodes, cluster, report.is_audit);
+  const auto refusals =
+      settings.asks_server ? co_await ask_server(context, report.outlook.nodes) : std::vector<Refusal>{};
+  if (!refusals) {
+    co_return std::unexpected(refusals.error());
+  }
+  if (settings.format == app::Format::Json) {
+    json::value document = plan_json(report);
+    if (settings.asks_server) {
+      object_at(document)["refusals"] = refusals_json(*refusals);
+    }
+    context.terminal.print_json(document);
+  } else {
+    const bool timelines = settings.format == app::Format::Wide || !settings.nodes.empty() ||
+                           report.outlook.nodes.size() <= (report.is_audit ? 1 : max_timelines);
+    context.terminal.print(plan_lines(report, settings.format, timelines && !report.outlook.nodes.empty()));
+    context.terminal.print(settings.asks_server ? refusal_lines(*refusals) : Lines{});
+  }
+  co_return settings.fail_on_risk && !report.risks.empty() ? ExitCode::Risk : ExitCode::Success;
+}
+
+Outcome plan(Context& context) {
+  auto nodes = co_await chosen_nodes(context);
+  if (!nodes) {
+    co_return std::unexpected(nodes.error());
+  }
+  if (context.settings.nodes.empty() && context.settings.selector.empty()) {
+    std::erase_if(*nodes, [](const Node& node) { return !is_interruptible(node.labels); });
+    if (nodes->empty()) {
+      context.log.warn("No node has one of the usual spot labels. Name a node, or choose some with -l");
+    }
+  }
+  co_return co_await print_forecast(context, std::move(*nodes), context.settings.notice);
+}
+
+}  // namespace lifeboat::cli

@@ -1,0 +1,300 @@
+#include "cli/plan/plan_view.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/base/text.hpp"
+#include "store/needs.hpp"
+
+namespace lifeboat::cli {
+namespace {
+
+// In the order of PodForecast::End.
+constexpr std::array<std::string_view, 5> end_names = {"stays", "evicted", "replaced first", "deleted", "blocked"};
+constexpr std::array<std::string_view, 5> end_keys = {"Stays", "Evicted", "ReplacedFirst", "Deleted", "Blocked"};
+
+std::string notice_in_words(const PlanReport& report) {
+  return report.notice ? brief(*report.notice) + " of notice" : "no deadline";
+}
+
+// In the order of Placement::Kind.
+constexpr auto fit_keys =
+    std::to_array<std::string_view>({"NotReplaced", "Fits", "NoRoom", "PinnedToNode", "CannotJudge"});
+
+std::string describe_placement(const PodForecast& fate) {
+  switch (fate.placement.kind) {
+    case Placement::Kind::Nowhere:
+      return "";
+    case Placement::Kind::Node:
+      return fate.placement.node;
+    case Placement::Kind::NoRoom:
+    case Placement::Kind::NonCopyable:
+      return "no node";
+    case Placement::Kind::Unjudged:
+      return "cannot judge";
+  }
+  assert_exhaustive();
+}
+
+std::string why_it_stays(const Pod& pod) {
+  if (pod.mirror) {
+    return "a static pod";
+  }
+  return pod.from_daemon_set ? "a DaemonSet's" : "it asks to be skipped";
+}
+
+std::vector<Span> row_of(const PodForecast& fate, app::Format format) {
+  const bool forced = fate.end == PodForecast::End::Deleted || fate.end == PodForecast::End::Stuck;
+  const bool cut_short = fate.stopped_after && fate.grace < fate.pod->grace && !fate.pod->finished;
+  std::vector<Span> row = {
+      {fate.stopped_after ? brief(*fate.stopped_after) : "-"},
+      {fate.pod->full_name()},
+      {std::string(end_names.at(std::to_underlying(fate.end))), forced ? Style::Red : Style::Plain},
+      {fate.stopped_after ? brief(fate.grace) : "-", cut_short ? Style::Yellow : Style::Plain}};
+  if (format == app::Format::Wide) {
+    row.push_back({std::to_string(fate.order)});
+    row.push_back({workload_of(*fate.pod)});
+    row.push_back({fate.placement.kind == Placement::Kind::Nowhere ? "-" : describe_placement(fate)});
+    row.push_back({fate.end == PodForecast::End::Stays ? why_it_stays(*fate.pod) : fate.why});
+  }
+  return row;
+}
+
+// The table has no room for these on a narrow terminal.
+void add_placements_and_rules(Lines& lines, const Forecast& forecast, app::Format format) {
+  std::map<std::string, std::vector<std::string>> pods;
+  for (const PodForecast& fate : forecast.fates) {
+    const std::string again = fate.moves > 1 ? fmt::format(" (in {} moves)", fate.moves) : "";
+    if (fate.placement.kind == Placement::Kind::Node && format != app::Format::Wide) {
+      pods["To " + fate.placement.node].push_back(fate.pod->full_name() + again);
+    }
+    if (!fate.rule.empty()) {
+      pods["By " + fate.rule].push_back(fate.pod->full_name());
+    }
+  }
+  for (const auto& [title, names] : pods) {
+    lines.push_back(prose(fmt::format("{}: {}", title, join(names, ", "))));
+  }
+  if (forecast.newcomers > 0) {
+    lines.push_back(prose(fmt::format("Also {} from earlier nodes", count_of(forecast.newcomers, "pod"))));
+  }
+}
+
+void add_timeline(Lines& lines, const Forecast& forecast, const PlanReport& report, app::Format format) {
+  const auto staying =
+      static_cast<std::size_t>(std::ranges::count(forecast.fates, PodForecast::End::Stays, &PodForecast::end));
+  const std::string ending =
+      forecast.drained_after ? "drained within " + brief(*forecast.drained_after + 999ms) : "not drained";
+  std::string terms = notice_in_words(report);
+  if (forecast.has_stored_terms) {
+    terms = report.notice ? terms + " and its stored terms" : "its stored terms";
+  }
+  lines.push_back(prose(fmt::format("node/{}, with {}: {} to move, {}", forecast.node_name, terms,
+                                    count_of(forecast.fates.size() - staying, "pod"), ending),
+                        0, Style::Bold));
+  std::vector<std::string> titles = {"AT", "POD", "FATE", "GRACE"};
+  if (format == app::Format::Wide) {
+    titles.insert(titles.end(), {"TIER", "WORKLOAD", "LANDS ON", "HELD UP BY"});
+  }
+  std::vector<std::vector<Span>> rows = {heading(titles)};
+  for (const PodForecast& fate : forecast.fates) {
+    if (fate.end != PodForecast::End::Stays || format == app::Format::Wide || !fate.pod->from_daemon_set) {
+      rows.push_back(row_of(fate, format));
+    }
+  }
+  if (rows.size() > 1) {
+    std::ranges::move(table(rows), std::back_inserter(lines));
+  }
+  add_placements_and_rules(lines, forecast, format);
+  // Only these can hold a drain up without being a risk.
+  for (const PodForecast& fate : forecast.fates) {
+    if (fate.end == PodForecast::End::Stuck && !fate.refused_to_the_last && !fate.why.empty() &&
+        format != app::Format::Wide) {
+      lines.push_back(prose(fmt::format("{}: {}", fate.pod->full_name(), fate.why)));
+    }
+  }
+  lines.emplace_back();
+}
+
+void add_table(Lines& lines, const std::vector<std::vector<Span>>& rows) {
+  if (rows.size() > 1) {
+    std::ranges::move(table(rows), std::back_inserter(lines));
+    lines.emplace_back();
+  }
+}
+
+void add_pool(Lines& lines, const PoolForecast& outlook) {
+  std::vector<std::vector<Span>> rows = {heading({"NODE", "PODS", "STARTS", "DRAINED", "SETTLED"})};
+  for (const Forecast& each : outlook.nodes) {
+    const auto at = [&](std::optional<Duration> after) {
+      return after ? Span{brief(each.starts_after + *after)} : Span{"never", Style::Red};
+    };
+    const auto pods =
+        each.fates.size() + each.newcomers -
+        static_cast<std::size_t>(std::ranges::count(each.fates, PodForecast::End::Stays, &PodForecast::end));
+    rows.push_back({{each.node_name}, {std::to_string(pods)}, at(0s), at(each.drained_after), at(each.settled_after)});
+  }
+  add_table(lines, rows);
+  rows = {heading({"WORKLOAD", "READY", "FEWEST READY"})};
+  for (const auto& [space, workload, ready, fewest] : outlook.workloads) {
+    rows.push_back({{fmt::format("{} in {}", workload, space)},
+                    {std::to_string(ready)},
+                    {std::to_string(fewest), fewest == 0 && ready > 0 ? Style::Red : Style::Plain}});
+  }
+  add_table(lines, rows);
+}
+
+std::set<std::string> unjudged_in(const PlanReport& report) {
+  std::set<std::string> all = report.gaps;
+  for (const Forecast& each : report.outlook.nodes) {
+    for (const PodForecast& fate : each.fates) {
+      if (fate.placement.kind == Placement::Kind::Unjudged) {
+        all.insert(fmt::format("whether {} in {} finds room: {}", workload_of(*fate.pod), fate.pod->namespace_name,
+                               fate.placement.why));
+      }
+    }
+  }
+  return all;
+}
+
+void add_totals(Lines& lines, const PlanReport& report) {
+  const auto say = [&](std::string text, Style style) {
+    lines.push_back(prose(std::move(text), 0, style));
+    lines.back().hang = 2;
+  };
+  for (const std::string& what : unjudged_in(report)) {
+    say(fmt::format("The plan cannot judge {}.", what), Style::Yellow);
+  }
+  const PoolForecast& outlook = report.outlook;
+  if (Resources lacking = outlook.lacking; !lacking.empty()) {
+    const auto pods = static_cast<std::size_t>(lacking.extract("pods").mapped());
+    say(fmt::format("Room is lacking for {}{}.", count_of(pods, "pod"),
+                    lacking.empty() ? "" : ": " + describe(lacking)),
+        Style::Yellow);
+  }
+  if (report.is_audit || outlook.nodes.size() < 2) {
+    return;
+  }
+  if (outlook.total) {
+    say(fmt::format("The pool would take {} in all.", brief(*outlook.total)), Style::Plain);
+    return;
+  }
+  const Forecast& first =
+      *std::ranges::find_if(outlook.nodes, [](const Forecast& each) { return !each.settled_after; });
+  say(fmt::format("The pool would not finish: node {} {}.", first.node_name,
+                  first.drained_after ? "does not settle, which stops a drain" : "is never drained"),
+      Style::Yellow);
+}
+
+void add_risks(Lines& lines, const PlanReport& report, app::Format format) {
+  const Risk* previous = nullptr;
+  for (const Risk& risk : report.risks) {
+    if (previous == nullptr || previous->namespace_name != risk.namespace_name || previous->workload != risk.workload) {
+      lines.resize(lines.size() + (previous != nullptr ? 1 : 0));
+      lines.push_back(prose(fmt::format("{} in {}", risk.workload, risk.namespace_name), 0, Style::Bold));
+    }
+    previous = &risk;
+    const std::string extent =
+        report.outlook.nodes.size() > 1
+            ? fmt::format(" ({} on {})", count_of(risk.pods.size(), "pod"), count_of(risk.nodes.size(), "node"))
+            : "";
+    lines.push_back(
+        {.spans = {{"  "}, {risk.kind, Style::Yellow}, {fmt::format("{}: {}.", extent, risk.problem)}}, .hang = 4});
+    lines.push_back({.spans = {{"    "}, {"Fix:", Style::Green}, {fmt::format(" {}.", risk.fix)}}, .hang = 4});
+    if (format == app::Format::Wide) {
+      lines.push_back(prose("Pods: " + join({risk.pods.begin(), risk.pods.end()}, ", "), 4));
+    }
+  }
+  lines.resize(lines.size() + (previous != nullptr ? 1 : 0));
+}
+
+json::value seconds_json(std::optional<Duration> duration) {
+  return duration ? json::value(std::chrono::round<Seconds>(*duration).count()) : nullptr;
+}
+
+}  // namespace
+
+Lines plan_lines(const PlanReport& report, app::Format format, bool timelines) {
+  Lines lines;
+  std::size_t pods = 0;
+  for (const Forecast& forecast : report.outlook.nodes) {
+    pods += forecast.fates.size();
+    if (timelines) {
+      add_timeline(lines, forecast, report, format);
+    }
+  }
+  if (!report.is_audit && report.outlook.nodes.size() > 1) {
+    add_pool(lines, report.outlook);
+  }
+  add_risks(lines, report, format);
+  add_totals(lines, report);
+  std::set<std::pair<std::string, std::string>> workloads;
+  for (const Risk& risk : report.risks) {
+    workloads.emplace(risk.namespace_name, risk.workload);
+  }
+  const std::string scope =
+      timelines ? ""
+                : fmt::format("{} with {}, each node with {}. ", count_of(report.outlook.nodes.size(), "node"),
+                              count_of(pods, "pod"), notice_in_words(report));
+  const std::string found =
+      workloads.empty() ? "No pod would be hurt." : count_of(workloads.size(), "workload") + " would be hurt.";
+  lines.push_back(prose(scope + found + " Nothing was changed.", 0, workloads.empty() ? Style::Green : Style::Yellow));
+  lines.back().hang = 0;
+  return lines;
+}
+
+json::value plan_json(const PlanReport& report) {
+  json::array nodes;
+  for (const Forecast& forecast : report.outlook.nodes) {
+    json::array pods;
+    for (const PodForecast& fate : forecast.fates) {
+      pods.push_back(json::object{
+          {"namespace", fate.pod->namespace_name},
+          {"name", fate.pod->name},
+          {"workload", workload_of(*fate.pod)},
+          {"fate", end_keys.at(std::to_underlying(fate.end))},
+          {"tier", fate.order},
+          {"atSeconds", seconds_json(fate.stopped_after)},
+          {"graceSeconds", fate.stopped_after ? seconds_json(fate.grace) : nullptr},
+          {"heldUpBy", fate.why},
+          {"rule", fate.rule},
+          {"fit", fit_keys.at(std::to_underlying(fate.placement.kind))},
+          {"landsOn", fate.placement.kind == Placement::Kind::Node ? json::value(fate.placement.node) : nullptr},
+          {"moves", fate.moves}});
+    }
+    nodes.push_back(json::object{{"name", forecast.node_name},
+                                 {"storedTerms", forecast.has_stored_terms},
+                                 {"startsAtSeconds", seconds_json(forecast.starts_after)},
+                                 {"drainedWithinSeconds", seconds_json(forecast.drained_after)},
+                                 {"settledWithinSeconds", seconds_json(forecast.settled_after)},
+                                 {"pods", std::move(pods)}});
+  }
+  json::array risks;
+  for (const Risk& risk : report.risks) {
+    risks.push_back(json::object{{"namespace", risk.namespace_name},
+                                 {"workload", risk.workload},
+                                 {"kind", risk.kind},
+                                 {"problem", risk.problem},
+                                 {"fix", risk.fix},
+                                 {"pods", json::array(risk.pods.begin(), risk.pods.end())},
+                                 {"nodes", json::array(risk.nodes.begin(), risk.nodes.end())}});
+  }
+  json::array workloads;
+  for (const auto& [space, workload, ready, fewest] : report.outlook.workloads) {
+    workloads.push_back(
+        json::object{{"namespace", space}, {"workload", workload}, {"ready", ready}, {"fewestReady", fewest}});
+  }
+  const std::set<std::string> unjudged = unjudged_in(report);
+  json::object all;
+  all["noticeSeconds"] = seconds_json(report.notice);
+  all["totalSeconds"] = seconds_json(report.outlook.total);
+  all["lacking"] = store::encode_resources(report.outlook.lacking);
+  all["cannotJudge"] = json::array(unjudged.begin(), unjudged.end());
+  all["nodes"] = std::move(nodes);
+  all["workloads"] = std::move(workloads);
+  all["risks"] = std::move(risks);
+  return all;
+}
+
+}  // namespace lifeboat::cli

@@ -1,0 +1,50 @@
+#include "cli/restore/restoring.hpp"
+
+#include "cli/context.hpp"
+#include "core/stages/marks.hpp"
+#include "engine/pods/leave_by_annotator.hpp"
+#include "store/node_patch.hpp"
+#include "store/objects.hpp"
+
+namespace lifeboat::cli {
+namespace {
+
+Result<Node> node_in(const Result<json::value>& reply) {
+  return reply ? Result<Node>(store::decode_node(JsonView(*reply))) : std::unexpected(reply.error());
+}
+
+}  // namespace
+
+Task<Result<Node>> withdraw_notices(kube::Client& client, Node node, Withdrawal withdraw, bool is_real) {
+  if (!is_real) {
+    withdraw(node, client.now());
+    co_return node;
+  }
+  co_return node_in(co_await change_node(client, node.name, [&](const Node& stored) {
+    Node wanted = stored;
+    withdraw(wanted, client.now());
+    return store::patch_marks(stored, wanted);
+  }));
+}
+
+// The uncordon comes last, so that no pod arrives on a node that still says that it is drained.
+Task<Result<Node>> undo_marks(kube::Client& client, Node node, bool is_real) {
+  if (!is_real) {
+    undo_unheld_marks(node);
+    co_return node;
+  }
+  if (node.record && node.record->has_annotated_pods && !node.is_being_drained()) {
+    if (const auto taken = co_await engine::remove_leave_by(client, node.name); !taken && !taken.error().is_refusal()) {
+      co_return fail("taking leave-by off the pods of node {}: {}", node.name, taken.error().text());
+    }
+  }
+  bool conditions_tried = false;
+  co_return node_in(co_await change_node(client, node.name, [&](const Node& stored) {
+    Node wanted = stored;
+    undo_unheld_marks(wanted);
+    auto conditions = store::patch_conditions(stored, wanted);
+    return conditions && !std::exchange(conditions_tried, true) ? conditions : store::patch_marks(stored, wanted);
+  }));
+}
+
+}  // namespace lifeboat::cli

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "app/command_settings.hpp"
+#include "cli/text_layout.hpp"
+#include "core/maintenance/maintenance.hpp"
+#include "core/model/constraints.hpp"
+#include "core/report/summary.hpp"
+#include "runtime/json.hpp"
+
+// How `lifeboat status` shows what is stored on the Nodes, for a person or for a script.
+namespace lifeboat::cli {
+
+struct HeldRepair {
+  std::string node;
+  std::string policy;
+  std::string condition;
+  std::string reason;
+  std::string message;
+};
+
+struct Overview {
+  std::vector<const Node*> nodes;  // Each has something to show.
+  std::vector<HeldRepair> repairs;
+  std::vector<Pause> pauses;              // Those that stand.
+  std::vector<Maintenance> maintenances;  // Those that are not complete.
+};
+
+Lines status_lines(const Overview& overview, app::Format format, Time now);
+json::value status_json(const Overview& overview, Time now);
+
+// "in 1m42s", "40s ago" or "none".
+Span countdown(std::optional<Time> deadline, Time now);
+json::array blockers_json(const std::vector<Blocker>& blockers);
+
+}  // namespace lifeboat::cli

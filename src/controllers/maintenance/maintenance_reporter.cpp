@@ -1,0 +1,108 @@
+#include "controllers/maintenance/maintenance_reporter.hpp"
+
+#include "store/maintenance.hpp"
+
+namespace lifeboat::maintenance {
+namespace {
+
+// Waiting for the nodes under way is what a Maintenance does all the time.
+std::optional<KubeEvent> news_of(const PoolReport& report) {
+  const std::string& name = report.maintenance->name;
+  const std::optional<Hold>& hold = report.admission.hold;
+  if (report.phase == PoolReport::Phase::Complete) {
+    return KubeEvent{.reason = "MaintenanceComplete",
+                     .message = fmt::format("Maintenance {} is complete: {} of {} done", name, report.done,
+                                            count_of(report.nodes, "node"))};
+  }
+  if (report.phase == PoolReport::Phase::Halted) {
+    return KubeEvent{.reason = "MaintenanceHalted",
+                     .message = fmt::format("Maintenance {} has halted: {}", name, hold->message),
+                     .warning = true};
+  }
+  if (!hold || report.phase != PoolReport::Phase::Waiting) {
+    return std::nullopt;
+  }
+  return KubeEvent{
+      .reason = "MaintenanceHeld",
+      .message = fmt::format("Maintenance {} is held ({}): {}", name, name_of(hold->reason), hold->message),
+      .warning = hold->reason == HoldReason::InvalidSpec || hold->reason == HoldReason::MissingPrerequisite};
+}
+
+}  // namespace
+
+MaintenanceReporter::MaintenanceReporter(const providers::Services& services, kube::Cache<Maintenance>& maintenances)
+    : services_(services),
+      maintenances_(maintenances),
+      failures_(services.loop, services.log, "update the status of a Maintenance"),
+      work_(services.loop, 1, std::bind_front(&MaintenanceReporter::write, this)) {
+  measure({});
+}
+
+void MaintenanceReporter::publish(const std::vector<PoolReport>& reports) {
+  std::map<std::string, std::string> reported;
+  patches_.clear();
+  for (const PoolReport& report : reports) {
+    emit_event(report, reported);
+    if (auto patch = store::status_patch(report, services_.client.now());
+        patch && services_.effects.permit_silently()) {
+      patches_[report.maintenance->name] = std::move(*patch);
+      work_.add(report.maintenance->name);
+    }
+  }
+  reported_ = std::move(reported);
+  measure(reports);
+}
+
+void MaintenanceReporter::emit_event(const PoolReport& report, std::map<std::string, std::string>& reported) {
+  const Maintenance& maintenance = *report.maintenance;
+  const auto news = news_of(report);
+  if (!news) {
+    return;
+  }
+  const std::string& key = reported[maintenance.uid] =
+      news->reason + std::string(report.admission.hold ? name_of(report.admission.hold->reason) : "");
+  if (reported_[maintenance.uid] != key) {
+    services_.log.write(news->warning ? Level::Warning : Level::Info, news->message, {{"reason", news->reason}});
+    services_.reporter.record({.api_version = "lifeboat.sh/v1alpha1",
+                               .kind = "Maintenance",
+                               .name = maintenance.name,
+                               .uid = maintenance.uid},
+                              *news);
+  }
+}
+
+void MaintenanceReporter::measure(const std::vector<PoolReport>& reports) {
+  std::map<std::string_view, std::size_t> nodes = {{"waiting", 0}, {"under_way", 0}, {"done", 0}, {"failed", 0}};
+  for (const PoolReport& report : reports) {
+    nodes["waiting"] += report.due.size();
+    nodes["under_way"] += report.under_way.size();
+    nodes["done"] += report.done;
+    nodes["failed"] += report.failed.size();
+  }
+  Metrics& metrics = services_.client.metrics();
+  for (const auto& [state, count] : nodes) {
+    metrics.set(metric::maintenance_nodes, static_cast<double>(count), {state});
+  }
+  metrics.set(metric::maintenances_halted,
+              static_cast<double>(std::ranges::count(reports, PoolReport::Phase::Halted, &PoolReport::phase)));
+}
+
+Task<WorkQueue::Pass> MaintenanceReporter::write(std::string name) {
+  const auto patch = patches_.find(name);
+  if (patch == patches_.end()) {
+    co_return std::nullopt;
+  }
+  const auto reply = co_await services_.client.call(patch->second);
+  if (reply) {
+    patches_.erase(name);
+    failures_.resolve();
+    maintenances_.update_from_response(JsonView(*reply));
+    co_return std::nullopt;
+  }
+  if (reply.error().code != 409 && maintenances_.find(name) != nullptr) {
+    failures_.report(reply.error().text());
+  }
+  co_return fail("{}", reply.error().text());
+}
+
+}  // namespace lifeboat::maintenance

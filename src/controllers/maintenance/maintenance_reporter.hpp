@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/maintenance/pool_plan.hpp"
+#include "providers/base/services.hpp"
+#include "runtime/work_queue.hpp"
+
+namespace lifeboat::maintenance {
+
+// Tells how the Maintenances stand: in their status, in Events on them, and in the metrics.
+class MaintenanceReporter : NonCopyable {
+ public:
+  MaintenanceReporter(const providers::Services& services, kube::Cache<Maintenance>& maintenances);
+  ~MaintenanceReporter() { measure({}); }
+
+  void publish(const std::vector<PoolReport>& reports);
+
+ private:
+  void emit_event(const PoolReport& report, std::map<std::string, std::string>& reported);
+  void measure(const std::vector<PoolReport>& reports);
+  Task<WorkQueue::Pass> write(std::string name);
+
+  providers::Services services_;
+  kube::Cache<Maintenance>& maintenances_;
+  std::map<std::string, kube::Call> patches_;    // By name.
+  std::map<std::string, std::string> reported_;  // By UID.
+  FailureLog failures_;
+  WorkQueue work_;
+};
+
+}  // namespace lifeboat::maintenance

@@ -1,0 +1,114 @@
+#include "controllers/maintenance/node_mark_queue.hpp"
+
+#include "store/node_patch.hpp"
+
+namespace lifeboat::maintenance {
+namespace {
+
+constexpr std::size_t max_at_a_time = 256;
+constexpr Duration longest_wait_for_taints = 1min;
+
+bool is_our_taint(const Taint& taint) { return taint.key == leaving_taint_key && taint.value == awaits_maintenance; }
+
+// A gate can flap, and each change would be a write to every node. So it leaves the taints as they are.
+bool is_at_rest(const PoolReport& report) {
+  const std::optional<Hold>& hold = report.admission.hold;
+  return hold && hold->reason != HoldReason::Gate &&
+         (report.admission.is_stopped || hold->reason == HoldReason::Paused);
+}
+
+// Each with whether it is to get the taint, and not only keep it.
+std::map<const Node*, bool> waiting_nodes(const NodeMarkQueue::Needs& needs) {
+  std::map<const Node*, bool> waiting;
+  for (const PoolReport& report : needs.reports) {
+    const bool adds = needs.moving.contains(report.maintenance->uid) && report.due.size() + report.under_way.size() > 1;
+    for (const Node* node : is_at_rest(report) ? std::vector<const Node*>{} : report.due) {
+      waiting[node] = waiting[node] || adds;
+    }
+  }
+  return waiting;
+}
+
+}  // namespace
+
+NodeMarkQueue::NodeMarkQueue(const providers::Services& services)
+    : services_(services),
+      failures_(services.loop, services.log, "mark the nodes of a Maintenance"),
+      work_(services.loop, 16, std::bind_front(&NodeMarkQueue::reconcile, this)) {}
+
+void NodeMarkQueue::follow(const Needs& needs) {
+  const std::map<const Node*, bool> waiting = waiting_nodes(needs);
+  std::map<std::string_view, const Maintenance*> open;
+  for (const PoolReport& report : needs.reports) {
+    open[report.maintenance->uid] = report.maintenance;
+  }
+  const std::map<std::string, NodeMarks> before = std::exchange(marks_, {});
+  bool taints = false;
+  for (const auto& [name, node] : services_.evacuations.nodes().items()) {
+    NodeMarks marks;
+    const auto found = waiting.find(&node);
+    if (found == waiting.end() && needs.keeps_taints && std::ranges::any_of(node.taints, is_our_taint)) {
+      marks.taint = false;
+    } else if (found != waiting.end() && found->second && !node.unschedulable && !node.has_taint(leaving_taint_key)) {
+      marks.taint = true;
+      taints = true;
+    }
+    for (const Visit& visit : node.visits) {
+      if (const auto maintenance = open.find(visit.uid); maintenance == open.end() && needs.is_spent(visit)) {
+        marks.spent.push_back(visit);
+      } else if (maintenance != open.end() && visit.phase == Visit::Phase::Done && visit.cause &&
+                 !maintenance->second->cause_on(node)) {
+        marks.without_cause.push_back(visit);
+      }
+    }
+    if ((marks.taint || !marks.spent.empty() || !marks.without_cause.empty()) && marks_.size() < max_at_a_time) {
+      marks_.emplace(name, std::move(marks));
+      if (!before.contains(name)) {
+        work_.add(name);
+      }
+    }
+  }
+  tainting_since_ = taints ? std::optional(tainting_since_.value_or(services_.loop.now())) : std::nullopt;
+}
+
+bool NodeMarkQueue::is_tainting() const {
+  return tainting_since_ && !was_refused_ && services_.loop.now() < *tainting_since_ + longest_wait_for_taints;
+}
+
+Task<WorkQueue::Pass> NodeMarkQueue::reconcile(std::string node_name) {
+  const Node* node = services_.evacuations.nodes().find(node_name);
+  const auto marks = marks_.find(node_name);
+  if (node == nullptr || marks == marks_.end() || !services_.effects.permit_silently()) {
+    co_return std::nullopt;
+  }
+  Node wanted = *node;
+  if (marks->second.taint == false) {
+    std::erase_if(wanted.taints, is_our_taint);
+  } else if (marks->second.taint && !node->unschedulable && !node->has_taint(leaving_taint_key)) {
+    wanted.taints.push_back({.key = std::string(leaving_taint_key),
+                             .value = std::string(awaits_maintenance),
+                             .effect = "PreferNoSchedule"});
+  }
+  std::erase_if(wanted.visits, [&](const Visit& each) { return std::ranges::count(marks->second.spent, each) > 0; });
+  for (Visit& visit : wanted.visits) {
+    visit.cause = std::ranges::count(marks->second.without_cause, visit) > 0 ? std::nullopt : visit.cause;
+  }
+  auto call = store::patch_marks(*node, wanted);
+  if (!call) {
+    co_return 1s;
+  }
+  call->priority.purpose = kube::Purpose::Event;
+  const auto reply = co_await services_.client.call(*call);
+  was_refused_ = !reply && reply.error().is_refusal();
+  if (reply) {
+    failures_.resolve();
+    services_.evacuations.services().nodes.update_from_response(JsonView(*reply));
+    co_return 1s;  // By then it has no chore, or a new one.
+  }
+  if (reply.error().code != 409 && reply.error().code != 404) {
+    failures_.report(reply.error().text());
+  }
+  co_return fail("{}", reply.error().text());
+}
+
+}  // namespace lifeboat::maintenance

@@ -1,0 +1,217 @@
+#include "controllers/operator/operator.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "kube/status.hpp"
+
+namespace lifeboat::node_agents {
+namespace {
+
+constexpr std::string_view agents_path = "/apis/lifeboat.sh/v1alpha1/nodeagents";
+
+std::string version_of(const DaemonSet& set) { return fmt::format("{} {}", set.uid, set.generation); }
+
+std::int64_t count_placed(const NodeAgent& agent, const kube::Cache<Node>& nodes) {
+  const auto placement = agent.placement();
+  return std::ranges::count_if(nodes.items(), [&](const auto& entry) {
+    return std::ranges::any_of(placement, [&](const auto& terms) { return entry.second.labels.match(terms); });
+  });
+}
+
+}  // namespace
+
+Operator::Operator(const engine::Services& services, Log log, Settings settings, Defaults defaults)
+    : client_(services.client),
+      nodes_(services.nodes),
+      log_(std::move(log)),
+      settings_(std::move(settings)),
+      defaults_(std::move(defaults)),
+      own_effects_(client_, log_, false),
+      effects_(settings_.deploys_in_dry_run ? own_effects_ : services.effects),
+      writing_status_(services.loop, log_, "update the status of a NodeAgent"),
+      agents_(client_, log_, {.what = "the NodeAgents", .path = std::string(agents_path)}, decode_node_agent),
+      daemon_sets_(
+          client_, log_,
+          {.what = "the agents' DaemonSets", .path = daemon_sets_path(), .label_selector = std::string(owner_label)},
+          decode_daemon_set),
+      queue_(services.loop, 1, std::bind_front(&Operator::reconcile, this)),
+      agent_changes_(agents_.subscribe(
+          [this](const NodeAgent* changed) { changed != nullptr ? queue_.add(changed->name) : reconsider_all(); })),
+      daemon_set_changes_(daemon_sets_.subscribe(std::bind_front(&Operator::note_change, this))) {
+  if (settings_.deploys_in_dry_run) {
+    client_.except_from_read_only(daemon_sets_path());
+    client_.except_from_read_only(std::string(agents_path));
+  }
+}
+
+// There are only ever a few.
+void Operator::reconsider_all() {
+  for (const auto& [name, agent] : agents_.items()) {
+    queue_.add(name);
+  }
+  for (const auto& [key, set] : daemon_sets_.items()) {
+    queue_.add(set.owner);
+  }
+}
+
+void Operator::note_change(const DaemonSet* changed) {
+  const Time now = client_.now();
+  std::erase_if(names_free_until_, [&](const auto& entry) { return entry.second <= now; });
+  if (changed != nullptr &&
+      daemon_sets_.find(fmt::format("{}/{}", defaults_.namespace_name, changed->name)) == nullptr) {
+    names_free_until_[changed->name] = now + pause_after_deletion(*changed, std::ssize(nodes_.items()));
+  }
+  reconsider_all();
+}
+
+bool Operator::must_leave_name_free(const NodeAgent& agent, RequeueClock& clock) const {
+  const auto until = names_free_until_.find(agent.daemon_set_name());
+  return until != names_free_until_.end() && daemon_set_of(agent.name) == nullptr &&
+         !clock.reached_or_requeue(until->second);
+}
+
+std::string Operator::daemon_sets_path() const {
+  return fmt::format("/apis/apps/v1/namespaces/{}/daemonsets", net::url_encode(defaults_.namespace_name));
+}
+
+const DaemonSet* Operator::daemon_set_of(const std::string& name) const {
+  return daemon_sets_.find(fmt::format("{}/{}", defaults_.namespace_name, NodeAgent{.name = name}.daemon_set_name()));
+}
+
+Task<WorkQueue::Pass> Operator::reconcile(std::string name) {
+  if (!agents_.is_ready() || daemon_sets_.state() == kube::CacheState::Loading) {
+    co_return std::nullopt;
+  }
+  const NodeAgent* found = agents_.find(name);
+  if (found == nullptr || found->is_deleted) {
+    memories_.erase(name);
+    // While the NodeAgent is still there, the garbage collector is seeing to its DaemonSet as it was asked to.
+    const auto removed = found == nullptr ? co_await remove(name) : kube::ApiResult<>();
+    co_return removed ? WorkQueue::Pass() : fail("{}", removed.error().text());
+  }
+  const NodeAgent agent = *found;
+  RequeueClock clock(client_.now());
+  kube::ApiResult<> written;
+  if (!must_leave_name_free(agent, clock)) {
+    written = co_await (agent.deploys_nothing() ? remove(name) : apply(agent));
+    clock = RequeueClock(client_.now());
+  }
+  Memory& memory = memories_[name];
+  Observation seen = observe(agent, memory);
+  seen.failure = written ? "" : written.error().text();
+  const json::object status = status_of(agent, seen, clock);
+  const JsonView degraded = JsonView(status.at("conditions")).items().back();
+  if (memory.said != degraded["reason"].text()) {
+    memory.said = degraded["reason"].text();
+    log_.write(degraded["status"].text() == "True" ? Level::Warning : Level::Info, degraded["message"].text(),
+               {{"node_agent", name}, {"reason", memory.said}});
+  }
+  if (auto call =
+          kube::patch_status(fmt::format("{}/{}", agents_path, net::url_encode(name)), JsonView(agent.status), status);
+      call && effects_.permit_silently()) {
+    const auto reply = co_await client_.call(std::move(*call));
+    if (!reply) {
+      writing_status_.report(reply.error().text());
+      co_return fail("{}", reply.error().text());
+    }
+    writing_status_.resolve();
+    agents_.update_from_response(JsonView(*reply));
+  }
+  if (!written) {
+    co_return fail("{}", seen.failure);
+  }
+  co_return clock.next() ? std::optional(*clock.next() - clock.now()) : std::nullopt;
+}
+
+Task<kube::ApiResult<>> Operator::apply(NodeAgent agent) {
+  json::value wish = daemon_set_for(agent, settings_, defaults_);
+  const JsonView wanted(wish);
+  const DaemonSet* live = daemon_set_of(agent.name);
+  if (live != nullptr && contains(JsonView(live->metadata), wanted["metadata"]) &&
+      (memories_[agent.name].applied == version_of(*live) ||
+       (contains(JsonView(live->spec), wanted["spec"]) && !live->has_foreign_fields))) {
+    co_return {};
+  }
+  // With a UID, the apply cannot make one anew that has been deleted a moment ago.
+  if (live != nullptr) {
+    wish.at("metadata").as_object()["uid"] = live->uid;
+  }
+  const std::string path =
+      fmt::format("{}/{}?fieldManager={}", daemon_sets_path(), net::url_encode(agent.daemon_set_name()), field_manager);
+  auto reply = co_await write({.method = "PATCH",
+                               .path = path + "&force=true",
+                               .body = to_json(wish),
+                               .content_type = "application/apply-patch+yaml"},
+                              "apply");
+  // What someone has added is theirs and survives an apply, or even makes it invalid.
+  if (reply ? decode_daemon_set(JsonView(*reply)).has_foreign_fields
+            : reply.error().code == 422 && daemon_set_of(agent.name) != nullptr) {
+    json::object replacement{{"op", "replace"}, {"path", "/spec/template/spec"}};
+    replacement["value"] = wanted["spec"]["template"]["spec"].copy();
+    const auto replaced = co_await write({.method = "PATCH",
+                                          .path = path,
+                                          .body = "[" + to_json(replacement) + "]",
+                                          .content_type = "application/json-patch+json"},
+                                         "put back");
+    reply = reply ? replaced : reply;
+  }
+  if (!reply) {
+    co_return std::unexpected(reply.error());
+  }
+  memories_[agent.name].applied = version_of(decode_daemon_set(JsonView(*reply)));
+  daemon_sets_.update_from_response(JsonView(*reply));
+  co_return {};
+}
+
+Task<kube::ApiResult<>> Operator::remove(std::string name) {
+  const DaemonSet* live = daemon_set_of(name);
+  if (live == nullptr || !live->is_owned || live->is_deleted) {
+    co_return {};
+  }
+  const json::object options{{"preconditions", json::object{{"uid", live->uid}}}};
+  const auto reply = co_await write({.method = "DELETE",
+                                     .path = fmt::format("{}/{}", daemon_sets_path(), net::url_encode(live->name)),
+                                     .body = to_json(options)},
+                                    "delete");
+  co_return reply || reply.error().code == 404 ? kube::ApiResult<>() : std::unexpected(reply.error());
+}
+
+Task<kube::ApiResult<json::value>> Operator::write(kube::Call call, std::string_view what) {
+  if (!effects_.permit(fmt::format("{} the agents' DaemonSet", what))) {
+    co_return json::value();
+  }
+  co_return co_await client_.call(std::move(call));
+}
+
+Observation Operator::observe(const NodeAgent& agent, Memory& memory) {
+  Observation seen{.daemon_set = daemon_set_of(agent.name)};
+  const DaemonSet* set = seen.daemon_set;
+  json::value progress = set != nullptr ? json::array{set->status, version_of(*set)} : json::value();
+  if (progress != memory.status) {
+    memory.status = std::move(progress);
+    memory.unchanged_since = client_.now();
+  }
+  seen.unchanged_since = memory.unchanged_since;
+  if (set == nullptr || set->count("observedGeneration") == 0) {
+    seen.nodes_placed = count_placed(agent, nodes_);
+  }
+  if (set == nullptr || set->is_rolled_out()) {
+    memory.pods.reset();
+    return seen;
+  }
+  if (!memory.pods) {
+    const kube::Query query{
+        .what = "the agents' pods",
+        .path = fmt::format("/api/v1/namespaces/{}/pods", net::url_encode(defaults_.namespace_name)),
+        .label_selector = fmt::format("{}={}", owner_label, agent.name)};
+    memory.pods = std::make_unique<kube::Cache<AgentPod>>(client_, log_, query, decode_agent_pod);
+    memory.subscription = memory.pods->subscribe([this, name = agent.name](const AgentPod*) { queue_.add(name); });
+  }
+  for (const auto& [key, pod] : memory.pods->items()) {
+    seen.pods.push_back(&pod);
+  }
+  return seen;
+}
+
+}  // namespace lifeboat::node_agents

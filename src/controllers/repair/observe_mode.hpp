@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "controllers/repair/repair_inputs.hpp"
+#include "controllers/repair/step_checks.hpp"
+
+namespace lifeboat::repair {
+
+// For the policies with `mode: Observe`: says what they would do. It writes to no Node, so its episodes are in memory.
+class ObserveMode : NonCopyable {
+ public:
+  ObserveMode(const providers::Services& services, const providers::StepRouter& router, std::function<void()> on_answer)
+      : services_(services), checks_(services, router, std::move(on_answer)) {}
+
+  [[nodiscard]] bool watches(const std::string& node_name) const { return observed_.contains(node_name); }
+  void describe(RepairCandidate& candidate) const;
+  void report(const RepairPlan& plan, RequeueClock& clock);
+
+ private:
+  struct Observed {
+    std::string node_uid;
+    Episode episode;
+    std::string last_reported;
+  };
+
+  providers::Services services_;
+  StepChecks checks_;
+  std::map<std::string, Observed> observed_;
+};
+
+}  // namespace lifeboat::repair

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <bitset>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/base/time.hpp"
+#include "core/model/stage.hpp"
+
+// By the time that anyone asks what an evacuation did, its pods are gone, and so may be the process that saw them. So
+// what it does is noted on the Node as it goes. docs/notices.md describes each field as it is stored.
+namespace lifeboat {
+
+// Deleted is for a pod that was not evicted, although no budget had refused. LeftOnNode is for one that the drain was
+// waiting for when the Node went.
+enum class Harm : std::uint8_t { PastBudget, Deleted, GraceCut, LeftAtDeadline, LeftOnNode };
+
+constexpr auto harm_names =
+    std::to_array<std::string_view>({"PastBudget", "Deleted", "GraceCut", "LeftAtDeadline", "LeftOnNode"});
+
+struct HurtPod {
+  std::string workload;  // "deployment/cart".
+  std::bitset<harm_names.size()> harms;
+  Time time;
+  // With GraceCut: what it got, and what it should have had.
+  Seconds grace{};
+  Seconds full_grace{};
+
+  void add(Harm harm) { harms.set(std::to_underlying(harm)); }
+  void add(const HurtPod& more);
+  [[nodiscard]] bool has(Harm harm) const { return harms.test(std::to_underlying(harm)); }
+  [[nodiscard]] std::vector<std::string> names_of_harms() const;
+  bool operator==(const HurtPod&) const = default;
+};
+
+// By "namespace/name".
+using HurtPods = std::map<std::string, HurtPod>;
+
+// Of a repair or a Maintenance.
+struct TakenStep {
+  std::string name;
+  Time time;
+
+  bool operator==(const TakenStep&) const = default;
+};
+
+constexpr std::size_t max_steps_noted = 16;
+
+struct DrainHistory {
+  // Settle is reached when the workloads serve again, and Restore only in an Evacuation.
+  std::array<std::optional<Time>, stage_names.size()> reached;
+  std::size_t pods = 0;  // That were to go.
+  HurtPods hurt;
+  std::size_t more_hurt = 0;  // Than there is room to name.
+  std::vector<TakenStep> steps;
+  std::string failure;  // Of a Maintenance.
+  bool deadline_missed = false;
+  bool is_unsettled = false;
+  std::vector<std::string> notices;  // The names of its causes, once the record that had them is gone.
+
+  [[nodiscard]] std::optional<Time>& at(Stage stage) { return reached.at(std::to_underlying(stage)); }
+  [[nodiscard]] std::optional<Time> at(Stage stage) const { return reached.at(std::to_underlying(stage)); }
+  // With the Node's name, this tells one evacuation from another.
+  [[nodiscard]] std::optional<Time> began() const { return at(Stage::Cordon); }
+  [[nodiscard]] std::size_t count_hurt() const { return hurt.size() + more_hurt; }
+  // Adding the same again changes nothing.
+  void add(const HurtPods& more);
+  bool operator==(const DrainHistory&) const = default;
+};
+
+}  // namespace lifeboat

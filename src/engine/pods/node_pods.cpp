@@ -1,0 +1,152 @@
+#include "engine/pods/node_pods.hpp"
+
+#include "core/base/assert.hpp"
+#include "store/objects.hpp"
+
+namespace lifeboat::engine {
+namespace {
+
+// So many drains always list their own pods, and have evictions under way while the shared list is read.
+constexpr std::size_t first_drains = 32;
+constexpr Duration longest_yield_of_own_pods = 3s;
+constexpr Duration time_between_looks_at_storm = 30s;
+
+std::string on_node(const std::string& node_name) { return "spec.nodeName=" + node_name; }
+
+// Nodes that were drained long ago are no storm.
+bool are_few_leaving(const Services& services) {
+  std::size_t leaving = 0;
+  return std::ranges::none_of(services.nodes.items(), [&](const auto& entry) {
+    const Node& node = entry.second;
+    leaving += std::ranges::any_of(node.notices, &Notice::is_active) && !node.progress().finished ? 1 : 0;
+    return leaving > first_drains;
+  });
+}
+
+// Short of half, most of a list of all pods would be of no use.
+bool is_storm(const Services& services) {
+  return services.caches.drains > first_drains && 2 * services.caches.drains >= services.nodes.items().size();
+}
+
+}  // namespace
+
+NodePods::NodePods(NodeContext& context)
+    : context_(context), changed_(context.services.loop), tasks_(context.services.loop, context.failure_handler()) {
+  tasks_.spawn(follow(++context.services.caches.drains <= first_drains));
+}
+
+NodePods::~NodePods() { --context_.services.caches.drains; }
+
+Task<> NodePods::follow(bool is_among_first) {
+  const Services& services = context_.services;
+  const auto on_change = [this](const Pod* changed) {
+    if (changed == nullptr) {
+      changed_.notify();
+    }
+    context_.wake();
+  };
+  if (!is_among_first && !are_few_leaving(services)) {
+    co_await await_size_of_storm();
+    shared_ = is_storm(services) ? services.caches.all_pods(time_left() / 2) : nullptr;
+  }
+  if (shared_) {
+    shared_subscription_ = shared_->subscribe(context_.node_name, on_change);
+    context_.wake();
+    co_await await_shared_list();
+    // A node that stays drained must not keep all of the cluster's pods in memory.
+    while (is_ready() && is_storm(services)) {
+      co_await services.loop.sleep(time_between_looks_at_storm);
+    }
+  }
+  own_ = std::make_unique<kube::Cache<Pod>>(services.client, context_.log,
+                                            kube::Query{.what = "the node's pods",
+                                                        .path = "/api/v1/pods",
+                                                        .field_selector = on_node(context_.node_name),
+                                                        .start_from_cache = !is_ready(),
+                                                        .yields_to_evictions = longest_yield_of_own_pods,
+                                                        .idle_poll_interval = 15s},
+                                            store::decode_pod);
+  own_subscription_ = own_->subscribe(on_change);
+  set_finished(false);
+  while (!own_->is_ready()) {
+    co_await changed_.wait();
+  }
+  shared_subscription_.reset();
+  shared_.reset();
+}
+
+Duration NodePods::time_left() const {
+  return deadline_ ? *deadline_ - context_.services.client.now() : Duration::max();
+}
+
+// Notices come over a few seconds. The first drains keep the server busy meanwhile, so nothing is lost by this.
+Task<> NodePods::await_size_of_storm() {
+  const Services& services = context_.services;
+  const Instant began = services.loop.now();
+  for (std::size_t before = 0; services.caches.drains > before && !is_storm(services) &&
+                               services.loop.now() - began < std::min<Duration>(time_left() / 16, 5s);) {
+    before = services.caches.drains;
+    co_await services.loop.sleep(before > 2 * first_drains ? 1s : 250ms);
+  }
+}
+
+Task<> NodePods::await_shared_list() {
+  const Services& services = context_.services;
+  for (const Instant began = services.loop.now(); shared_->cache().state() == kube::CacheState::Loading;) {
+    const Instant limit = began + std::clamp<Duration>(time_left() / 6, 0s, longest_wait_for_all_pods);
+    if (services.loop.now() >= limit) {
+      break;
+    }
+    co_await changed_.wait_until(limit);
+  }
+}
+
+void NodePods::set_deadline(std::optional<Time> deadline) {
+  if (deadline_ != deadline) {
+    deadline_ = deadline;
+    changed_.notify();
+  }
+}
+
+void NodePods::set_finished(bool is_finished) { interest_ = own_ && !is_finished ? own_->poll_every(1s) : nullptr; }
+
+kube::Cache<Pod>* NodePods::ready_cache() const {
+  if (own_ && own_->is_ready()) {
+    return own_.get();
+  }
+  return shared_ && shared_->cache().is_ready() ? &shared_->cache() : nullptr;
+}
+
+std::vector<const Pod*> NodePods::all() const {
+  if (!is_ready()) {
+    return {};
+  }
+  if (ready_cache() != own_.get()) {
+    return shared_->on(context_.node_name);
+  }
+  std::vector<const Pod*> pods;
+  pods.reserve(own_->items().size());
+  for (const auto& [key, pod] : own_->items()) {
+    pods.push_back(&pod);
+  }
+  return pods;
+}
+
+const Pod* NodePods::find(std::string_view key) const {
+  const Pod* pod = is_ready() ? ready_cache()->find(key) : nullptr;
+  return pod != nullptr && pod->node_name == context_.node_name ? pod : nullptr;
+}
+
+void NodePods::update_from_response(JsonView pod) {
+  if (is_ready()) {
+    ready_cache()->update_from_response(pod);
+  }
+}
+
+Task<kube::ApiResult<>> NodePods::catch_up() {
+  assert_that(is_ready(), "pods are checked only once there is a first list");
+  const auto kept_alive = shared_;
+  co_return co_await ready_cache()->catch_up(on_node(context_.node_name));
+}
+
+}  // namespace lifeboat::engine

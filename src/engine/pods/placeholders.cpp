@@ -1,0 +1,211 @@
+#include "engine/pods/placeholders.hpp"
+
+#include "kube/paging.hpp"
+#include "net/url.hpp"
+#include "store/needs.hpp"
+
+namespace lifeboat::engine {
+namespace {
+
+// A replacement preempts a placeholder. Until it is there, the placeholder keeps other placeholders out of its room.
+constexpr Duration time_for_replacement = 5s;
+// The watch should show a placeholder that has been made. If it does not, that is made again.
+constexpr Duration time_to_show = 5s;
+
+}  // namespace
+
+Placeholders::Placeholders(NodeContext& context)
+    : context_(context),
+      failures_(context.services.loop, context.log, "make room for pods"),
+      placeholders_(context.services.caches.placeholders()),
+      work_(context.services.loop, 8, [this](std::string pod_uid) { return reconcile(std::move(pod_uid)); }),
+      subscription_(placeholders_->subscribe(context.node_name, [this](const store::Placeholder* changed) {
+        // One that has gone may have been preempted by the replacement of a pod that still seems to need it.
+        if (changed != nullptr && find(changed->pod_uid) != nullptr) {
+          work_.add(changed->pod_uid);
+        }
+        context_.wake();
+      })) {
+  for (const store::Placeholder* each : placeholders_->on(context.node_name)) {
+    work_.add(each->pod_uid);
+  }
+}
+
+const store::Placeholder* Placeholders::find(const std::string& pod_uid) const {
+  const auto all = placeholders_->on(context_.node_name);
+  const auto found = std::ranges::find(all, pod_uid, &store::Placeholder::pod_uid);
+  return found == all.end() ? nullptr : *found;
+}
+
+bool Placeholders::may_create() const {
+  const Node* node = context_.services.nodes.find(context_.node_name);
+  return node != nullptr && may_have_placeholders(*node);
+}
+
+void Placeholders::describe(PodSnapshot& workload) const {
+  for (const auto& [uid, order] : orders_) {
+    if (order.outcome) {
+      workload.rooms[uid] = *order.outcome;
+    }
+  }
+  for (const store::Placeholder* each : placeholders_->on(context_.node_name)) {
+    const Node* host = context_.services.nodes.find(each->bound_to);
+    if (each->is_deleted || each->has_ended || (host != nullptr && host->is_being_drained())) {
+      continue;
+    }
+    if (!each->bound_to.empty()) {
+      workload.rooms[each->pod_uid] = {.state = Room::State::Made};
+    } else {
+      workload.rooms[each->pod_uid] = {.state = each->why_unplaced.empty() ? Room::State::Asked : Room::State::Lacking,
+                                       .why = each->why_unplaced};
+    }
+  }
+}
+
+void Placeholders::carry_out(const Plan& plan, const std::vector<const Pod*>* present) {
+  is_ours_ = false;
+  if (!plan.makes_room_ahead) {
+    pods_ahead_.reset();
+    if (present != nullptr && plan.is_ours()) {
+      want(plan.pods.needing_room, *present);
+    }
+    return;
+  }
+  if (!pods_ahead_) {
+    pods_ahead_.emplace(context_);
+  }
+  if (pods_ahead_->is_ready()) {
+    std::vector<const Pod*> needing = pods_ahead_->all();
+    std::erase_if(needing, [&](const Pod* pod) { return !needs_room(*pod, handling_of(*pod, plan.window.rules)); });
+    want(needing, {});
+  }
+}
+
+void Placeholders::want(const std::vector<const Pod*>& needing, const std::vector<const Pod*>& present) {
+  is_ours_ = true;
+  std::map<std::string, WantedPlaceholder> orders;
+  for (const Pod* pod : may_create() ? needing : std::vector<const Pod*>{}) {
+    if (auto known = orders_.extract(pod->uid)) {
+      orders.insert(std::move(known));
+    } else {
+      orders.try_emplace(pod->uid, pod->namespace_name, pod->name, pod->claims);
+      work_.add(pod->uid);
+    }
+  }
+  orders_ = std::move(orders);
+  stopping_.clear();
+  for (const Pod* pod : present) {
+    if (pod->deletion) {
+      stopping_.insert(pod->uid);
+    }
+  }
+}
+
+Task<WorkQueue::Pass> Placeholders::reconcile(std::string pod_uid) {
+  kube::Client& client = context_.services.client;
+  const store::Placeholder* existing = find(pod_uid);
+  const auto order = orders_.find(pod_uid);
+  if (!is_ours_ && (existing != nullptr || order != orders_.end())) {
+    co_return 1s;
+  }
+  if (order != orders_.end() || stopping_.contains(pod_uid) || existing == nullptr) {
+    gives_way_at_.erase(pod_uid);
+  }
+  if (existing == nullptr) {
+    if (order == orders_.end()) {
+      co_return std::nullopt;
+    }
+    const bool is_needless = order->second.outcome && order->second.outcome->state == Room::State::Needless;
+    const auto made = is_needless ? kube::ApiResult<>() : co_await create(pod_uid);
+    if (!made) {
+      failures_.report(made.error().text());
+    }
+    co_return made || made.error().is_refusal() ? WorkQueue::Pass(time_to_show) : fail("{}", made.error().text());
+  }
+  const Instant now = client.loop().now();
+  const bool is_kept = order != orders_.end() || stopping_.contains(pod_uid) ||
+                       now < gives_way_at_.try_emplace(pod_uid, now + time_for_replacement).first->second;
+  if (existing->is_deleted || (is_kept && !existing->has_ended)) {
+    co_return 1s;
+  }
+  // One that a kubelet has turned away is made anew, and not at once.
+  const auto reply = co_await client.call(store::delete_placeholder(*existing));
+  if (!reply && reply.error().code != 404 && reply.error().code != 409) {
+    failures_.report(reply.error().text());
+  }
+  co_return time_to_show;
+}
+
+Task<kube::ApiResult<std::vector<VolumeNeeds>>> Placeholders::read_volumes(WantedPlaceholder order) {
+  kube::Client& client = context_.services.client;
+  std::vector<VolumeNeeds> volumes;
+  for (const std::string& name : order.claims) {
+    auto reply =
+        co_await client.call({.path = fmt::format("/api/v1/namespaces/{}/persistentvolumeclaims/{}",
+                                                  net::url_encode(order.namespace_name), net::url_encode(name))});
+    const std::string volume = reply ? JsonView(*reply)["spec"]["volumeName"].text() : "";
+    if (!volume.empty()) {
+      reply = co_await client.call({.path = "/api/v1/persistentvolumes/" + net::url_encode(volume)});
+    }
+    if (!reply && reply.error().code != 404) {
+      co_return std::unexpected(reply.error());
+    }
+    if (reply && !volume.empty()) {
+      volumes.push_back(store::decode_volume(JsonView(*reply)));
+    }
+  }
+  co_return volumes;
+}
+
+Task<kube::ApiResult<>> Placeholders::create(std::string pod_uid) {
+  const Services& services = context_.services;
+  const WantedPlaceholder order = orders_.at(pod_uid);
+  const auto conclude = [&](std::optional<Room> outcome) {
+    if (const auto current = orders_.find(pod_uid); current != orders_.end()) {
+      current->second.outcome = std::move(outcome);
+      context_.wake();
+    }
+  };
+  const auto give_up = [&](const kube::ApiError& error) {
+    if (error.is_refusal() || error.code == 404) {
+      conclude(Room{.state = Room::State::Refused, .why = excerpt(error.text())});
+    }
+    return std::unexpected(error);
+  };
+  const auto volumes = co_await read_volumes(order);
+  if (!volumes) {
+    co_return give_up(volumes.error());
+  }
+  json::value pod;
+  const auto listed = co_await kube::list_objects(
+      services.client, fmt::format("/api/v1/namespaces/{}/pods", net::url_encode(order.namespace_name)),
+      "&fieldSelector=" + net::url_encode("metadata.name=" + order.name), false,
+      [&](JsonView object) { pod = object.copy(); });
+  if (!listed) {
+    co_return give_up(listed.error());
+  }
+  const JsonView metadata = JsonView(pod)["metadata"];
+  if (metadata["uid"].text() != pod_uid || metadata["deletionTimestamp"].exists() || !may_create()) {
+    co_return {};
+  }
+  const std::string& own = services.policy.own_pod_namespace;
+  const auto call =
+      store::create_placeholder({.pod = JsonView(pod),
+                                 .volumes = *volumes,
+                                 .namespace_name = own.empty() ? services.client.default_namespace() : own,
+                                 .image = services.policy.placeholder_image},
+                                *services.nodes.find(context_.node_name));
+  if (!call) {
+    conclude(Room{.state = Room::State::Needless});
+    co_return {};
+  }
+  const auto reply = co_await services.client.call(*call);
+  if (!reply && reply.error().code != 409) {
+    co_return give_up(reply.error());
+  }
+  failures_.resolve();
+  conclude(std::nullopt);
+  co_return {};
+}
+
+}  // namespace lifeboat::engine

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "core/stages/plan.hpp"
+#include "engine/node/node_context.hpp"
+#include "engine/pods/node_pods.hpp"
+#include "runtime/work_queue.hpp"
+
+namespace lifeboat::engine {
+
+// Keeps a placeholder for each of a node's pods that needs room, and says what the scheduler has made of them. Those
+// that are left when the drain is over are for PlaceholderSweep.
+class Placeholders : NonCopyable {
+ public:
+  explicit Placeholders(NodeContext& context);
+
+  void describe(PodSnapshot& workload) const;
+  // `present` are all of the node's pods, if it is being drained and they are known.
+  void carry_out(const Plan& plan, const std::vector<const Pod*>* present);
+
+ private:
+  struct WantedPlaceholder {
+    std::string namespace_name;
+    std::string name;
+    std::vector<std::string> claims;
+    std::optional<Room> outcome;  // Where that is not a placeholder.
+  };
+
+  [[nodiscard]] const store::Placeholder* find(const std::string& pod_uid) const;
+  [[nodiscard]] bool may_create() const;
+  void want(const std::vector<const Pod*>& needing, const std::vector<const Pod*>& present);
+  Task<WorkQueue::Pass> reconcile(std::string pod_uid);
+  Task<kube::ApiResult<>> create(std::string pod_uid);
+  Task<kube::ApiResult<std::vector<VolumeNeeds>>> read_volumes(WantedPlaceholder order);
+
+  NodeContext& context_;
+  std::optional<NodePods> pods_ahead_;
+  bool is_ours_ = false;                             // The node is, and the pods that need room are known.
+  std::map<std::string, WantedPlaceholder> orders_;  // By the pod's UID, as are these two.
+  std::set<std::string> stopping_;
+  std::map<std::string, Instant> gives_way_at_;
+  FailureLog failures_;
+  std::shared_ptr<ByNode<store::Placeholder>> placeholders_;
+  kube::Reflector::Interest interest_ = placeholders_->cache().poll_every(1s);
+  WorkQueue work_;
+  Listeners<store::Placeholder>::Subscription subscription_;
+};
+
+}  // namespace lifeboat::engine

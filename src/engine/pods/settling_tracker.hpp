@@ -1,0 +1,39 @@
+#pragma once
+
+#include "engine/pods/replica_counter.hpp"
+
+namespace lifeboat::engine {
+
+// Follows settling where no evacuator does. A drain for a scale-in ends with its Node deleted, and that is just when
+// the next must not start too soon.
+class SettlingTracker : NonCopyable {
+ public:
+  // It is told of each change, and last of one that has settled or timed out.
+  using Listener = std::function<void(const SettlingDrain&)>;
+
+  SettlingTracker(const Services& services, Listener on_change)
+      : services_(services), on_change_(std::move(on_change)), tasks_(services.loop) {}
+
+  // A drain that had not finished has now.
+  void add(SettlingDrain settling_drain);
+  // Whether another node waits, so that those count that are not followed by themselves.
+  void set_awaited(bool is_awaited) { is_awaited_ = is_awaited; }
+  [[nodiscard]] std::vector<SettlingDrain> all() const;
+
+ private:
+  struct Entry {
+    SettlingDrain settling_drain;
+    std::unique_ptr<ReplicaCounter> counter;
+  };
+
+  Task<> follow();
+  bool is_over_after_look(Entry& entry);
+
+  const Services& services_;
+  Listener on_change_;
+  bool is_awaited_ = false;
+  std::map<std::string, Entry> entries_;
+  TaskGroup tasks_;
+};
+
+}  // namespace lifeboat::engine

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+#include <vector>
+
+#include "kube/cache.hpp"
+
+// One watch can serve a thousand drains, if each hears only of its own node's objects.
+namespace lifeboat::engine {
+
+// `T` has a node_name and a full_name().
+template <class T>
+class ByNode : NonCopyable {
+ public:
+  ByNode(kube::Client& client, const Log& log, kube::Query query, T (*decode)(JsonView))
+      : cache_(client, log, std::move(query), decode),
+        subscription_(cache_.subscribe([this](const T* changed) { on_change(changed); })) {}
+
+  [[nodiscard]] kube::Cache<T>& cache() { return cache_; }
+
+  // The pointers hold until the loop next runs.
+  [[nodiscard]] std::vector<const T*> on(const std::string& node_name) const {
+    const auto found = nodes_.find(node_name);
+    return found == nodes_.end() ? std::vector<const T*>{} : found->second.items;
+  }
+
+  // As Cache::subscribe, for one node's objects.
+  [[nodiscard]] Listeners<T>::Subscription subscribe(const std::string& node_name, Listeners<T>::Listener listener) {
+    return nodes_[node_name].listeners.subscribe(std::move(listener));
+  }
+
+ private:
+  struct Entry {
+    std::vector<const T*> items;
+    Listeners<T> listeners;
+  };
+  using Entries = std::map<std::string, Entry>;
+
+  void on_change(const T* changed) {
+    if (changed == nullptr) {
+      std::ranges::for_each(nodes_, [](const auto& entry) { entry.second.listeners.notify(nullptr); });
+      return;
+    }
+    const bool is_present = cache_.find(changed->full_name()) == changed;
+    auto place = places_.find(changed);
+    // A namesake on another node takes over the item.
+    if (place != places_.end() && (!is_present || place->second->first != changed->node_name)) {
+      const auto left = place->second;
+      places_.erase(place);
+      place = places_.end();
+      std::erase(left->second.items, changed);
+      left->second.listeners.notify(changed);
+      if (left->second.items.empty() && left->second.listeners.is_empty()) {
+        nodes_.erase(left);
+      }
+    }
+    if (!is_present) {
+      return;
+    }
+    if (place == places_.end()) {
+      place = places_.emplace(changed, nodes_.try_emplace(changed->node_name).first).first;
+      place->second->second.items.push_back(changed);
+    }
+    place->second->second.listeners.notify(changed);
+  }
+
+  kube::Cache<T> cache_;
+  Entries nodes_;
+  std::unordered_map<const T*, typename Entries::iterator> places_;
+  Listeners<T>::Subscription subscription_;
+};
+
+}  // namespace lifeboat::engine

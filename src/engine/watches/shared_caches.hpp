@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "engine/platforms.hpp"
+#include "engine/watches/budget_watch.hpp"
+#include "engine/watches/by_node.hpp"
+#include "engine/watches/deployment_watch.hpp"
+#include "engine/watches/lease_watch.hpp"
+#include "kube/cache.hpp"
+#include "store/objects.hpp"
+#include "store/placeholder.hpp"
+
+namespace lifeboat::engine {
+
+class PauseWatch;
+class DrainRuleWatch;
+
+constexpr Duration longest_wait_for_all_pods = 20s;
+
+// Caches that several drains may need at once. Each lives for as long as some drain holds it.
+class SharedCaches {
+ public:
+  SharedCaches(kube::Client& client, Log log) : client_(&client), log_(std::move(log)) {}
+
+  // Its watch may give way to evictions for `longest_yield`. Null if it may still be doing so, since a list that was
+  // taken a while ago: a drain that begins then needs a fresher one.
+  std::shared_ptr<ByNode<Pod>> all_pods(Duration longest_yield);
+  std::shared_ptr<BudgetWatch> budgets(const std::string& namespace_name);
+  std::shared_ptr<ByNode<store::Attachment>> attachments();
+  std::shared_ptr<DeploymentWatch> deployment(const std::string& replica_set);
+
+  std::shared_ptr<LeaseWatch> lease(const std::string& name);
+  std::shared_ptr<PauseWatch> pauses();
+  std::shared_ptr<DrainRuleWatch> drain_rules();
+  std::shared_ptr<ByNode<store::Placeholder>> placeholders();
+
+  std::size_t drains = 0;  // How many need their node's pods.
+  const Platforms* platforms = nullptr;
+  // aws-node-termination-handler's role has no right to Pauses and DrainRules, and must go on draining without it.
+  bool has_nths_role = false;
+  Instant next_recount;  // All that settles shares one pace.
+
+ private:
+  kube::Client* client_;
+  Log log_;
+  std::weak_ptr<ByNode<Pod>> all_pods_;
+  Instant all_pods_asked_;
+  std::map<std::string, std::weak_ptr<BudgetWatch>> budgets_;
+  std::weak_ptr<ByNode<store::Attachment>> attachments_;
+  std::map<std::string, std::weak_ptr<DeploymentWatch>> deployments_;
+  std::map<std::string, std::weak_ptr<LeaseWatch>> leases_;
+  std::weak_ptr<PauseWatch> pauses_;
+  std::weak_ptr<DrainRuleWatch> drain_rules_;
+  std::weak_ptr<ByNode<store::Placeholder>> placeholders_;
+};
+
+}  // namespace lifeboat::engine

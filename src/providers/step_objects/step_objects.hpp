@@ -1,0 +1,74 @@
+#pragma once
+
+#include <expected>
+#include <map>
+#include <string>
+
+#include "kube/discovered_cache.hpp"
+#include "providers/base/provider.hpp"
+#include "providers/base/services.hpp"
+#include "providers/step_objects/step_object.hpp"
+#include "runtime/work_queue.hpp"
+
+namespace lifeboat::providers {
+
+constexpr std::string_view timed_out_key = "remediation.medik8s.io/nhc-timed-out";
+
+// Takes the steps that make an object: makes it, follows it, and takes it away once its repair has moved on.
+class StepObjects : public StepProvider {
+ public:
+  Task<StepCheck> confirm(StepRequest order) final;
+  Task<Result<>> take_step(StepRequest order) final;
+
+  // From here on, what is made for such a step is known, by whichever leader it was made.
+  void follow(const Step& step) { collection_for(step); }
+  // Some that are followed are still being read.
+  [[nodiscard]] bool is_awaited() const;
+  // Of the one for the node's present attempt.
+  [[nodiscard]] std::optional<StepObjectState> state_of(const Node& node) const;
+  [[nodiscard]] Listeners<StepObject>::Subscription subscribe(Listeners<StepObject>::Listener listener) {
+    return listeners_.subscribe(std::move(listener));
+  }
+
+ protected:
+  struct Place {
+    kube::Resource resource;
+    std::string namespace_name;
+  };
+
+  // The object to make, or why there can be none.
+  using Draft = std::expected<json::value, StepCheck>;
+
+  StepObjects(const Services& services, StepObject (*decode)(JsonView));
+
+  [[nodiscard]] virtual Place place_of(const Step& step) const = 0;
+  virtual Task<Draft> draft(StepRequest order) = 0;
+
+  [[nodiscard]] const Services& services() const { return services_; }
+  static StepCheck missing(std::string what);
+  static StepCheck unread(const std::string& what, const kube::ApiError& error);
+
+ private:
+  struct Collection {
+    Collection(const Services& services, const Place& where, StepObject (*decode)(JsonView));
+
+    Place place;
+    kube::DiscoveredCache<StepObject> cache;
+    Listeners<StepObject>::Subscription subscription;
+  };
+
+  Collection& collection_for(const Step& step);
+  Task<StepCheck> check_rights(const Collection& collection);
+  Task<Result<>> resolve_conflict(std::string path, std::string attempt);
+  Task<WorkQueue::Pass> clean_up(std::string collection_key);
+
+  Services services_;
+  StepObject (*decode_)(JsonView);
+  FailureLog failures_;
+  Listeners<StepObject> listeners_;
+  std::map<std::string, Collection> collections_;
+  WorkQueue queue_;
+  Listeners<Node>::Subscription node_changes_;
+};
+
+}  // namespace lifeboat::providers
