@@ -150,6 +150,8 @@ void note_given(Settings& settings, const OptionGroup& group, const Option& opti
   if (option.name == "settle-timeout") {
     settings.policy.settle_timeout_is_given = true;
   }
+  settings.limits.is_stated = settings.limits.is_stated || option.name == "max-concurrent-drains";
+  settings.command.has_group_labels = settings.command.has_group_labels || option.name == "node-group-label";
 }
 
 Result<> apply_option(Settings& settings, const OptionGroup& group, const Option& option, std::optional<Given> found,

@@ -36,7 +36,9 @@ struct CommandSettings {
   std::vector<std::string> pauses;  // For resume.
   bool lifts_all = false;
   std::string uninstalled;  // For cleanup: the name of the Deployment that must be gone.
-  std::string pause_reason;
+  std::string reason;
+  bool detaches = false;
+  bool has_group_labels = false;  // --node-group-label was typed.
   std::optional<Duration> pause_length;
   std::string boot_id;
   Share max_unavailable;

@@ -39,6 +39,7 @@ Leader::Leader(const Dependencies& around, const Settings& settings, const Log& 
                           .looks_for_others = settings.needs_owners(),
                           .repairs = settings.repair}),
       power_(services_, owners_),
+      router_(services_, owners_),
       health_checks_{[this] { return owners_.health(); }} {
   around.client.metrics().add(metric::leader);
   if (around.history != nullptr) {
@@ -49,6 +50,7 @@ Leader::Leader(const Dependencies& around, const Settings& settings, const Log& 
                           .aws = around.aws,
                           .owners = owners_,
                           .power = power_,
+                          .router = router_,
                           .health_checks = health_checks_,
                           .prometheus = around.prometheus};
   for (const SourceEntry& entry : controller_sources()) {

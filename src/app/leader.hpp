@@ -8,6 +8,7 @@
 #include "controllers/history/history_writer.hpp"
 #include "engine/fleet.hpp"
 #include "providers/registry/power_watch.hpp"
+#include "providers/registry/step_router.hpp"
 
 namespace lifeboat::app {
 
@@ -38,6 +39,7 @@ class Leader : NonCopyable {
   providers::Services services_;
   providers::Owners owners_;
   providers::PowerWatch power_;
+  providers::StepRouter router_;
   std::vector<std::function<Result<>()>> health_checks_;
   std::vector<std::shared_ptr<void>> sources_;
   std::optional<controllers::HistoryWriter> history_;

@@ -59,6 +59,8 @@ constexpr auto manual_options = std::to_array<Option>({
      "The same for pods with an emptyDir on disk, whose data is lost.", "-", "delete-local-data"},
     {"ignore-daemonsets", "", "true", of_command<&CommandSettings::ignores_daemon_sets>,
      "Leave DaemonSets' pods where they are. If false, the drain does not begin while a node has one.", "-"},
+    {"detach", "", "false", of_command<&CommandSettings::detaches>,
+     "Leave the nodes to the controller, which drains each in its turn, and exit.", "-"},
     {"ignore-pause", "", "false", of_command<&CommandSettings::ignores_pause>,
      "Drain this one node even though a Pause covers it.", "-"},
     {"disable-eviction", "", "false", of_command<&CommandSettings::skips_eviction>,
@@ -135,9 +137,12 @@ constexpr auto scope_options = std::to_array<Option>({
      "The credentials for a management cluster, if the Machines are there."},
 });
 
+constexpr auto reason_options = std::to_array<Option>({
+    {"reason", "TEXT", "", of_command<&CommandSettings::reason>,
+     "Why, for whoever finds the pause or reads the history. It is stored with your name. A pause requires it.", "-"},
+});
+
 constexpr auto pause_options = std::to_array<Option>({
-    {"reason", "TEXT", "", of_command<&CommandSettings::pause_reason>,
-     "Why, for whoever finds the pause. It is required.", "-"},
     {"for", "DURATION", "", of_command<&CommandSettings::pause_length>,
      "How long it lasts. By default, until it is lifted.", "-"},
 });
@@ -405,6 +410,7 @@ constexpr auto reporting_options = std::to_array<Option>({
 
 constexpr auto all_groups = std::to_array<OptionGroup>({
     {"Choosing nodes", for_named_nodes | for_pause, choice_options},
+    {"Saying why", for_pause | for_drain | for_reboot | for_restore, reason_options},
     {"Pausing", for_pause, pause_options},
     {"Resuming", for_resume, resume_options},
     {"Cleaning up", for_cleanup, cleanup_options},

@@ -78,15 +78,19 @@ Running start_hook_sweep(const SourceSetup& setup, bool /*is_on*/) {
   return tasks;
 }
 
-template <class Source>
-Running start_with_machines(const SourceSetup& setup, bool is_on) {
-  return std::make_shared<Source>(setup.services, setup.owners, setup.power, is_on);
+Running start_node_deletions(const SourceSetup& setup, bool is_on) {
+  return std::make_shared<deletions::NodeDeletions>(setup.services, setup.owners, setup.power, is_on);
+}
+
+Running start_repair(const SourceSetup& setup, bool is_on) {
+  return std::make_shared<repair::RepairController>(setup.services, setup.owners, setup.power, setup.router, is_on);
 }
 
 Running start_maintenance(const SourceSetup& setup, bool is_on) {
   const std::optional<net::Url>& url = setup.settings.prometheus_url;
   return std::make_shared<maintenance::MaintenanceController>(
-      setup.services, setup.owners, maintenance::Prometheus{setup.prometheus, url ? url->user_info : ""}, is_on);
+      setup.services, setup.owners, setup.router, maintenance::Prometheus{setup.prometheus, url ? url->user_info : ""},
+      is_on);
 }
 
 Running start_operator(const SourceSetup& setup, bool /*is_on*/) {
@@ -108,10 +112,9 @@ Running start_nth_gauges(const SourceSetup& setup, bool /*is_on*/) {
 constexpr auto entries = std::to_array<SourceEntry>({
     {source_name::queue, [](const Settings& s) { return !s.queue.url.empty(); }, start_queue},
     {source_name::machine_deletion, [](const Settings& s) { return !s.machine_api.empty(); }, start_machine_deletions},
-    {source_name::node_deletion, [](const Settings& s) { return s.drain_on_node_deletion; },
-     start_with_machines<deletions::NodeDeletions>, true},
-    {source_name::repair, [](const Settings& s) { return s.repair; }, start_with_machines<repair::RepairController>,
+    {source_name::node_deletion, [](const Settings& s) { return s.drain_on_node_deletion; }, start_node_deletions,
      true},
+    {source_name::repair, [](const Settings& s) { return s.repair; }, start_repair, true},
     {source_name::maintenance, [](const Settings& s) { return s.maintenance; }, start_maintenance, true},
     {"", [](const Settings& s) { return s.terminates_machines(); }, start_spot_replacements},
     {"", [](const Settings& s) { return s.status_checks || s.repair; }, start_status_checks},

@@ -9,6 +9,7 @@
 
 #include "app/settings.hpp"
 #include "providers/registry/power_watch.hpp"
+#include "providers/registry/step_router.hpp"
 
 // All that a leading controller runs beside its evacuators. A new source of notices is a folder under sources/, and a
 // row in sources.cpp.
@@ -21,6 +22,7 @@ struct SourceSetup {
   aws::Client* aws;  // Null unless there is a queue or a region.
   providers::Owners& owners;
   providers::PowerWatch& power;
+  const providers::StepRouter& router;
   std::vector<std::function<Result<>()>>& health_checks;  // Each fails while a notice could be missed.
   std::shared_ptr<net::HttpClient> prometheus;            // Null without --prometheus-url.
 };

@@ -65,7 +65,7 @@ std::string_view needs_reason(const app::CommandSettings& settings) {
   if (settings.pause_length == 0s) {
     return "--for must be more than 0s";
   }
-  return trim(settings.pause_reason).empty() ? "say why, with --reason" : "";
+  return trim(settings.reason).empty() ? "say why, with --reason" : "";
 }
 
 std::string_view needs_names_or_all(const app::CommandSettings& settings) {
@@ -142,6 +142,7 @@ constexpr auto all_commands = std::to_array<Command>({
      "waits until the last one's workloads are Ready again. The nodes stay cordoned until they are restored.",
      "Wait for disruption budgets for as long as it takes\nnode-1\n"
      "Have the pods gone in five minutes, past their budgets if need be\nnode-1 --deadline 5m\n"
+     "Have the controller retire a pool, and exit\n-l pool=old --detach --reason 'CHG-4711'\n"
      "A pool, two nodes at a time, with no lone replica down\n-l pool=old --max-concurrent-drains 2 --replace-first",
      needs_nodes},
     {"reboot", app::for_reboot, "NODE... | -l SELECTOR [FLAG...]", "Drain and reboot nodes, a few at a time",

@@ -65,7 +65,9 @@ ManualDrain Context::manual_drain(std::optional<Duration> time_allowed) const {
           .skips_eviction = settings.skips_eviction,
           .consent = settings.consent,
           .ignores_pause = settings.ignores_pause,
-          .settle_timeout = policy.settle_timeout_is_given ? std::optional(policy.rules.settle_timeout) : std::nullopt};
+          .settle_timeout = policy.settle_timeout_is_given ? std::optional(policy.rules.settle_timeout) : std::nullopt,
+          .max_concurrent = limits.is_stated ? std::optional(limits.max_in_group) : std::nullopt,
+          .group_labels = settings.has_group_labels ? limits.group_labels : std::vector<std::string>{}};
 }
 
 std::string Context::command_line(std::string_view command, const std::vector<std::string>& nodes) const {
@@ -75,6 +77,31 @@ std::string Context::command_line(std::string_view command, const std::vector<st
     choice = settings.selector.empty() ? " THE-SAME-NODES" : flag_if_given("selector", settings.selector);
   }
   return fmt::format("{} {}{}{}", settings.program, command, choice, cluster_flags());
+}
+
+Task<Result<std::string>> user_name(kube::Client& client) {
+  const std::string path = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
+  client.except_from_read_only(path);  // It is a POST that stores nothing.
+  const auto review = co_await client.call({.method = "POST", .path = path, .body = "{}", .is_idempotent = true});
+  if (!review) {
+    co_return fail("{}", review.error().text());
+  }
+  const std::string name = JsonView(*review)["status"]["userInfo"]["username"].text();
+  co_return name.empty() ? Result<std::string>(fail("it gives no name")) : name;
+}
+
+std::string describe_person(const std::string& login, const std::string& user) {
+  const bool has_two_names = !user.empty() && !login.empty() && user != login;
+  return excerpt(has_two_names ? fmt::format("{} ({})", login, user) : std::max(login, user), 128);
+}
+
+Task<std::string> stated_reason(Context& context) {
+  if (trim(context.settings.reason).empty()) {
+    co_return "";
+  }
+  const std::string person = describe_person(context.user, (co_await user_name(context.client)).value_or(""));
+  co_return excerpt(
+      fmt::format("by {}: {}", person.empty() ? "an unknown user" : person, trim(context.settings.reason)));
 }
 
 Task<Result<std::vector<Node>>> chosen_nodes(Context& context) {

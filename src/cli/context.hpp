@@ -61,6 +61,13 @@ Outcome check(Context& context);
 Outcome print_forecast(Context& context, std::vector<Node> nodes, std::optional<Duration> time_allowed,
                        std::optional<Duration> time_away = std::nullopt);
 
+// The caller's name, as the API server gives it.
+Task<Result<std::string>> user_name(kube::Client& client);
+// The API server's name for a person is often shared, as "kubernetes-admin" is, so their login is shown with it.
+std::string describe_person(const std::string& login, const std::string& user);
+// "by alice: disk swap", for the history. Empty without --reason.
+Task<std::string> stated_reason(Context& context);
+
 // The named nodes, or those that the selector matches, or all.
 Task<Result<std::vector<Node>>> chosen_nodes(Context& context);
 

@@ -1,8 +1,12 @@
 #include "store/pause.hpp"
 
+#include <algorithm>
+
 #include "cli/context.hpp"
 #include "cli/selector_text.hpp"
 #include "core/base/text.hpp"
+#include "core/notices/pausing.hpp"
+#include "core/pods/attempts.hpp"
 #include "kube/create.hpp"
 #include "kube/paging.hpp"
 #include "net/url.hpp"
@@ -13,24 +17,6 @@ namespace {
 std::string explain(const kube::ApiError& error) {
   return error.code == 404 && error.kind.empty() ? "the cluster does not have the CRD of Pause: apply the chart's crds/"
                                                  : error.text();
-}
-
-// The caller's name, as the API server gives it.
-Task<Result<std::string>> user_name(kube::Client& client) {
-  const std::string path = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
-  client.except_from_read_only(path);  // It is a POST that stores nothing.
-  const auto review = co_await client.call({.method = "POST", .path = path, .body = "{}", .is_idempotent = true});
-  if (!review) {
-    co_return fail("{}", review.error().text());
-  }
-  const std::string name = JsonView(*review)["status"]["userInfo"]["username"].text();
-  co_return name.empty() ? Result<std::string>(fail("it gives no name")) : name;
-}
-
-// The API server's name for a person is often shared, as "kubernetes-admin" is, so their login is shown with it.
-std::string describe_person(const std::string& login, const std::string& user) {
-  const bool has_two_names = !user.empty() && !login.empty() && user != login;
-  return excerpt(has_two_names ? fmt::format("{} ({})", login, user) : std::max(login, user), 128);
 }
 
 // Those that are named, or all, or else the caller's own.
@@ -67,14 +53,14 @@ Outcome pause(Context& context) {
     co_return std::unexpected(nodes.error());
   }
   const std::string what = settings.selector.empty() ? "all nodes" : count_of(nodes->size(), "node");
-  if (!context.effects.permit_silently()) {
+  if (!context.effects.permit("make a Pause")) {
     context.terminal.print({prose("Would pause " + what)});
     co_return ExitCode::Success;
   }
   // In an incident, the pause matters more than the name on it.
   const std::string user = (co_await user_name(context.client)).value_or("");
   Pause wanted{.name = kube::random_name("pause-", context.client.loop()),
-               .reason = std::string(trim(settings.pause_reason)),
+               .reason = std::string(trim(settings.reason)),
                .by = describe_person(context.user, user),
                .selector = *selector,
                .user = user};
@@ -91,6 +77,7 @@ Outcome pause(Context& context) {
   context.terminal.print(
       {prose(fmt::format("pause/{}: {} paused {}", made.name, what, made.describe()), 0, Style::Yellow),
        prose("Drains that a cloud's deadline calls for go on."),
+       prose("Only Lifeboat is paused. Karpenter, cluster-autoscaler and other tools that drain nodes go on."),
        Line{.spans = {{"To lift it: "},
                       {fmt::format("{} resume{}{}", settings.program, user.empty() ? " " + made.name : "",
                                    context.cluster_flags())}}}});
@@ -108,7 +95,7 @@ Outcome resume(Context& context) {
   if (!chosen) {
     co_return std::unexpected(chosen.error());
   }
-  const bool is_real = context.effects.permit_silently();
+  const bool is_real = context.effects.permit("lift Pauses");
   std::vector<std::string> failures;
   for (const Pause& each : *chosen) {
     if (const auto reply = is_real ? co_await context.client.call(store::delete_pause(each)) : json::value();

@@ -39,7 +39,7 @@ class RebootCommand : NonCopyable {
         nodes_(context.client, context.log,
                {.what = "the Nodes", .path = "/api/v1/nodes", .label_selector = context.settings.selector},
                store::decode_node),
-        // A visit is taken off its node as soon as the last is done, which a frame could miss.
+        // An operation is taken off its node as soon as the last is done, which a frame could miss.
         subscription_(nodes_.subscribe([this](const Node* changed) {
           if (changed != nullptr) {
             show(*changed);
@@ -127,16 +127,17 @@ class RebootCommand : NonCopyable {
   }
 
   void show(const Node& node) {
-    const Visit* visit = node.find_visit(made_.uid);
-    if (visit == nullptr) {
+    const Operation* operation = node.find_operation(made_.uid);
+    if (operation == nullptr) {
       view_.end(node.name, "");
       return;
     }
-    const std::string_view phase = describe_phase(*visit);
+    const std::string_view phase = describe_phase(*operation);
     if (phases_[node.name] != phase) {
       phases_[node.name] = phase;
-      view_.say(node.name, ": " + to_lower(phase), visit->phase == Visit::Phase::Done ? Style::Green : Style::Plain);
-    } else if (!visit->is_under_way()) {
+      view_.say(node.name, ": " + to_lower(phase),
+                operation->phase == Operation::Phase::Done ? Style::Green : Style::Plain);
+    } else if (!operation->is_under_way()) {
       return;
     }
     const Summary summary = summarize(node, context_.client.now());
@@ -146,7 +147,7 @@ class RebootCommand : NonCopyable {
                 .blockers = summary.remaining.blockers,
                 .awaited = summary.settling.awaited,
                 .note = summary.hold ? summary.hold->message : ""});
-    if (!visit->is_under_way()) {
+    if (!operation->is_under_way()) {
       view_.end(node.name, "");
     }
   }
@@ -162,8 +163,7 @@ class RebootCommand : NonCopyable {
 };
 
 Outcome print_plan(Context& context, std::vector<Node> nodes) {
-  std::ranges::sort(nodes, {},
-                    [](const Node& node) { return MaintenanceRequest{&node, node.is_control_plane()}.order(); });
+  std::ranges::sort(nodes, {}, [](const Node& node) { return maintenance_order({&node}); });
   context.limits = {.max_in_group = {.amount = 100, .percent = true},
                     .max_in_cluster = std::max(context.settings.max_unavailable.rounded_down(nodes.size()), 1UZ)};
   co_return co_await print_forecast(context, std::move(nodes), std::nullopt, usual_reboot);
@@ -181,10 +181,12 @@ Outcome reboot(Context& context) {
   if (!nodes) {
     co_return std::unexpected(nodes.error());
   }
-  if (!context.effects.permit_silently()) {
+  if (!context.effects.permit("make a Maintenance")) {
     co_return co_await print_plan(context, std::move(*nodes));
   }
+  const std::string reason = co_await stated_reason(context);
   const Maintenance wanted{.name = kube::random_name("reboot-", context.client.loop()),
+                           .reason = reason,
                            .selector = *selector,
                            .node_names = settings.nodes,
                            .steps = {{.kind = StepKind::Reboot}},

@@ -1,5 +1,7 @@
 #include "engine/effects.hpp"
 
+#include "engine/node/plan_executor.hpp"
+
 namespace lifeboat::engine {
 
 Effects::Effects(kube::Client& client, Log log, bool dry_run) : log_(std::move(log)) {
@@ -8,6 +10,10 @@ Effects::Effects(kube::Client& client, Log log, bool dry_run) : log_(std::move(l
     withheld_.emplace(max_remembered);
     client.make_read_only();
   }
+}
+
+std::unique_ptr<PlanExecutor> Effects::make_executor(NodeContext& context) const {
+  return withheld_ ? make_dry_run_executor(context) : make_live_executor(context);
 }
 
 bool Effects::permit(std::string_view change, const Fields& fields) {

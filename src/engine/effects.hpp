@@ -12,14 +12,17 @@
 // Should something not ask, the Kubernetes client of a dry run refuses to write.
 namespace lifeboat::engine {
 
+class NodeContext;
+class PlanExecutor;
+
 class Effects : NonCopyable {
  public:
   Effects(kube::Client& client, Log log, bool dry_run);
 
   // `change` completes "would ...". A change that is withheld is logged, once.
   bool permit(std::string_view change, const Fields& fields = {});
-  // For a change that is not worth a line, such as to a status.
-  [[nodiscard]] bool permit_silently() const { return !withheld_; }
+  // The executor that carries a node's plans out, or the one that only logs them.
+  [[nodiscard]] std::unique_ptr<PlanExecutor> make_executor(NodeContext& context) const;
 
  private:
   Log log_;

@@ -31,9 +31,8 @@ class Evacuations : NonCopyable {
   // Keeps trying to store it, in the same patch as the marks that it leads to, until the Node shows it or is gone.
   // It replaces an unstored amendment with the same key.
   virtual void mutate(const Node& node, std::string key, NodeMutation mutation) = 0;
-  // Runs admission with these repairs in its view. Its answers about drains take effect at once.
-  virtual Admissions admit(RepairView repairs) = 0;
-  virtual Admissions admit_maintenance(std::vector<MaintenanceLoad> maintenances) = 0;
+  // What all admission goes by. It holds until the loop next runs.
+  virtual ClusterView view(RequeueClock& clock) = 0;
   // What the platforms say of that node has changed, or with null of any.
   virtual void reconsider(const Node* node) = 0;
   // The cloud's word on the machine: On, Off or Unknown.

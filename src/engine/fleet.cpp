@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/assert.hpp"
+#include "core/base/find.hpp"
 #include "core/report/events.hpp"
 #include "core/stages/conditions.hpp"
 #include "runtime/supervise.hpp"
@@ -12,12 +13,9 @@
 namespace lifeboat::engine {
 namespace {
 
-// Nodes that join or change their labels can free a slot too, but each look at them is a pass over all.
-constexpr Duration regroup_interval = 1s;
-
 bool concerns_lifeboat(const Node& node) {
   return !node.notices.empty() || node.record || !node.conditions.empty() || !node.unreadable_notices.empty() ||
-         node.unreadable_record || node.unreadable_episode || node.labels.contains(cordon_label) ||
+         node.unreadable_record || node.unreadable_repair || node.labels.contains(cordon_label) ||
          std::ranges::any_of(node.taints, [](const Taint& each) {
            return each.key == leaving_taint_key && each.value != awaits_maintenance;
          });
@@ -25,30 +23,21 @@ bool concerns_lifeboat(const Node& node) {
 
 }  // namespace
 
-Fleet::Fleet(const Services& services, Log log, Limits limits)
+Fleet::Fleet(const Services& services, Log log, Limits limits, std::optional<std::set<std::string>> only)
     : services_(services),
       log_(std::move(log)),
-      limits_(std::move(limits)),
+      only_(std::move(only)),
+      mode_{.paced = true, .is_starting = !only_, .leaves_when_drained = only_ && only_->size() == 1},
       catch_up_(services.loop, log_, [&nodes = services.nodes] { return nodes.catch_up(); }),
-      work_due_(services.loop),
+      admitter_(services_, log_, std::move(limits), evacuators_, catch_up_,
+                [this](const std::string& name) { listeners_.notify(nodes().find(name)); }),
       subscription_(services.nodes.subscribe([this](const Node* changed) {
         if (changed != nullptr) {
           on_node_change(*changed);
         }
-      })),
-      pause_changes_(pauses_->subscribe([this](const Pause*) { admit_soon(); })),
-      tasks_(services.loop) {
-  for (const auto& [name, node] : nodes().items()) {
-    on_node_change(node);
-    for (const Notice& notice : node.notices) {
-      if (const Hold* hold = notice.is_active() && notice.hold ? &*notice.hold : nullptr;
-          hold != nullptr && hold->settling_drain && nodes().find(hold->settling_drain->node_name) == nullptr) {
-        settling_drains_.add(*hold->settling_drain);
-      }
-    }
-  }
-  is_starting_ = false;
-  tasks_.spawn(retry_on_exception(services.loop, "admission", [this] { return run(); }));
+      })) {
+  std::ranges::for_each(nodes().items(), [this](const auto& entry) { on_node_change(entry.second); });
+  mode_.is_starting = false;
 }
 
 std::vector<const Node*> Fleet::nodes_on(const std::string& machine) const {
@@ -71,18 +60,16 @@ Task<Result<>> Fleet::refresh(std::string node_name) {
   co_return {};
 }
 
-DrainState Fleet::drain_state(const std::string& node_name) const {
-  const auto tracked = tracked_.find(node_name);
-  if (tracked == tracked_.end()) {
-    return {};
-  }
-  DrainState drain_state = tracked->second.drain_state.value_or(DrainState{});
-  drain_state.is_held_back = tracked->second.hold.has_value();
-  return drain_state;
+const Evacuator* Fleet::find(const std::string& node_name) const {
+  const auto* evacuator = find_value(evacuators_, node_name);
+  return evacuator != nullptr ? evacuator->get() : nullptr;
 }
 
-void Fleet::mutate(const Node& node, std::string key, NodeMutation mutation) {
-  evacuator_for(node).mutate(std::move(key), std::move(mutation));
+DrainState Fleet::drain_state(const std::string& node_name) const {
+  const TrackedNode* tracked = find_value(tracked_, node_name);
+  DrainState state = tracked != nullptr ? tracked->drain_state.value_or(DrainState{}) : DrainState{};
+  state.is_held_back = state.phase == DrainState::Phase::Waiting && admitter_.holds(node_name);
+  return state;
 }
 
 void Fleet::emit_event(const Node& node, const KubeEvent& kube_event) {
@@ -90,199 +77,87 @@ void Fleet::emit_event(const Node& node, const KubeEvent& kube_event) {
 }
 
 void Fleet::describe(const Node& node, Evacuation& evacuation) const {
-  if (std::string group = group_of(node, limits_, facts_of(node)); !group.empty()) {
+  if (std::string group = admitter_.group_of(node); !group.empty()) {
     evacuation.group = std::move(group);
   }
-  const auto tracked = tracked_.find(node.name);
-  if (tracked != tracked_.end() && tracked->second.node_uid == node.uid && evacuation.fate.empty()) {
-    evacuation.history.add(tracked->second.evacuator->hurt());
+  if (const TrackedNode* tracked = find_value(tracked_, node.name);
+      tracked != nullptr && tracked->uid == node.uid && evacuation.fate.empty()) {
+    evacuation.history.add(find(node.name)->hurt());
   }
 }
 
 Evacuator& Fleet::evacuator_for(const Node& node) {
-  TrackedNode& tracked = tracked_[node.name];
-  if (!tracked.evacuator) {
-    tracked.node_uid = node.uid;
-    tracked.evacuator = std::make_unique<Evacuator>(services_, node.name, log_.with("node_name", node.name),
-                                                    Mode{.paced = true, .is_starting = is_starting_},
-                                                    [this, name = node.name] { on_planned(name); });
-    tracked.evacuator->always_mutate(add_notice_from_terminating_condition);
+  std::unique_ptr<Evacuator>& evacuator = evacuators_[node.name];
+  if (!evacuator) {
+    tracked_[node.name] = {.uid = node.uid};
+    evacuator = std::make_unique<Evacuator>(services_, node.name, only_ ? log_ : log_.with("node_name", node.name),
+                                            mode_, [this, name = node.name] { on_planned(name); });
+    evacuator->always_mutate(only_ ? NodeMutation() : add_notice_from_terminating_condition);
   }
-  return *tracked.evacuator;
+  return *evacuator;
 }
 
 void Fleet::on_node_change(const Node& changed) {
   const Node* node = nodes().find(changed.name);
   by_machine_.set(changed.name, node != nullptr ? machine_key(node->provider_id) : "");
-  const auto tracked = tracked_.find(changed.name);
-  if (tracked != tracked_.end() && (node == nullptr || node->uid != tracked->second.node_uid)) {
-    settling_drains_.add(settling_drain_of(changed, *tracked->second.evacuator));
-    // What was meant for a Node is not for its namesake. The caller can be one of the evacuator's own tasks.
-    tracked->second.evacuator->post_held_webhooks();
-    services_.loop.defer_delete(std::move(tracked->second.evacuator));
-    tracked_.erase(tracked);
-    admit_soon();
+  // What was meant for a Node is not for its namesake.
+  if (const TrackedNode* tracked = find_value(tracked_, changed.name);
+      tracked != nullptr && (node == nullptr || node->uid != tracked->uid)) {
+    admitter_.on_node_gone(changed, *find(changed.name));
+    evacuators_.at(changed.name)->post_held_webhooks();
+    leave(changed.name);
   }
-  if (node != nullptr && (concerns_lifeboat(*node) || tracked_.contains(node->name))) {
+  if (node != nullptr && (concerns_lifeboat(*node) || tracked_.contains(node->name)) &&
+      (!only_ || only_->contains(node->name))) {
     evacuator_for(*node).wake();
   }
   listeners_.notify(&changed);
 }
 
 void Fleet::on_planned(const std::string& name) {
-  TrackedNode& tracked = tracked_.at(name);
-  if (const auto drain_state = tracked.evacuator->drain_state(); tracked.drain_state != drain_state) {
-    tracked.drain_state = drain_state;
-    if (!drain_state || drain_state->phase != DrainState::Phase::Waiting) {
-      tracked.hold.reset();
-    }
-    admission_due_ = true;
-    listeners_.notify(nodes().find(name));
-  }
-  if (can_retire(name, tracked)) {
-    retiring_.insert(name);
-  }
-  if (admission_due_ || !retiring_.empty()) {
-    work_due_.notify();
-  }
-}
-
-bool Fleet::can_retire(const std::string& name, const TrackedNode& tracked) const {
+  // One that has been forgotten can still plan once, before it is deleted.
+  const Evacuator* evacuator = find(name);
   const Node* node = nodes().find(name);
-  return node != nullptr && !concerns_lifeboat(*node) && !tracked.evacuator->has_unsaved_work();
-}
-
-Task<> Fleet::run() {
-  const Loop& loop = services_.loop;
-  for (Instant admitted_at = loop.now();;) {
-    for (const std::string& name : std::exchange(retiring_, {})) {
-      if (const auto tracked = tracked_.find(name); tracked != tracked_.end() && can_retire(name, tracked->second)) {
-        tracked_.erase(tracked);
-      }
-    }
-    if (admission_due_ || (someone_waits_ && loop.now() >= admitted_at + regroup_interval)) {
-      admission_due_ = false;
-      admitted_at = loop.now();
-      admit({});
-    }
-    if (someone_waits_ && !catch_up_.is_fresh()) {
-      co_await catch_up_.reach();
-      admission_due_ = true;
-      continue;
-    }
-    co_await work_due_.wait_until(someone_waits_ ? std::optional(admitted_at + regroup_interval) : std::nullopt);
+  if (evacuator == nullptr || node == nullptr) {
+    return;
+  }
+  if (std::exchange(tracked_.at(name).drain_state, evacuator->drain_state()) != evacuator->drain_state()) {
+    admitter_.wake();
+    listeners_.notify(node);
+  }
+  if (!concerns_lifeboat(*node) && evacuator->is_at_rest()) {
+    forget(name);
   }
 }
 
-Admissions Fleet::admit_all(FleetView view) {
-  RequeueClock clock(services_.client.now());
-  view.pauses = pauses_->standing(clock);
-  if (!add_drains(view)) {
-    view.drains.clear();
+// The caller can be one of the evacuator's own tasks.
+void Fleet::forget(const std::string& name) {
+  if (auto entry = evacuators_.extract(name)) {
+    services_.loop.defer_delete(std::move(entry.mapped()));
+    tracked_.erase(entry.key());
+    admitter_.wake();
   }
-  Admissions admissions = lifeboat::admit(std::move(view), limits_);
-  for (const std::string& name : admissions.drains) {
-    tracked_.at(name).evacuator->admit();
-  }
-  bool is_settling_awaited = false;
-  for (const auto& [name, hold] : admissions.held_drains) {
-    hold_back(name, hold);
-    is_settling_awaited = is_settling_awaited || hold.reason == HoldReason::Settling;
-  }
-  settling_drains_.set_awaited(is_settling_awaited);
-  for (const auto& [name, tracked] : tracked_) {
-    tracked.evacuator->set_awaited(is_settling_awaited && tracked.drain_state && tracked.drain_state->is_settling);
-  }
-  return admissions;
 }
 
-// Returns false if no drain waits, or if it is not yet certain which nodes hold a slot.
-bool Fleet::add_drains(FleetView& view) {
-  someone_waits_ = std::ranges::any_of(tracked_, [](const auto& entry) {
-    return entry.second.evacuator->drain_state().value_or(DrainState{}).phase == DrainState::Phase::Waiting;
-  });
-  if (!someone_waits_) {
-    return false;
+void Fleet::leave(const std::string& node_name) {
+  if (only_) {
+    only_->erase(node_name);
   }
-  const std::optional<Hold> unread = pauses_->hold() ? pauses_->hold() : rules_->hold();
-  for (const auto& [name, tracked] : tracked_) {
-    const auto state = tracked.evacuator->drain_state();
-    if (!state) {
-      return false;  // Its first plan brings us back here.
-    }
-    const Node* node = nodes().find(name);
-    assert_that(node != nullptr, "a node is tracked only while it is in the cache");
-    view.drains.push_back({.node = node, .state = *state, .machine = facts_of(*node)});
-    if (MachineFacts& machine = view.drains.back().machine; !machine.unread) {
-      machine.unread = unread;
-    }
-    if (state->is_settling && state->phase != DrainState::Phase::Draining) {
-      view.settling.push_back(settling_drain_of(*node, *tracked.evacuator));
-    }
-  }
-  std::ranges::move(settling_drains_.all(), std::back_inserter(view.settling));
-
-  // The last leader's drains hold their slots, and a standby's watch may not have shown them.
-  const Platforms* platforms = services_.caches.platforms;
-  if (!catch_up_.is_fresh() || pauses_->is_awaited() || rules_->is_awaited() ||
-      (platforms != nullptr && platforms->is_awaited())) {
-    return false;
-  }
-  for (const auto& [name, node] : nodes().items()) {
-    const MachineFacts machine = facts_of(node);
-    ++view.group_sizes[group_of(node, limits_, machine)];
-    if (node.unschedulable && (node.is_control_plane() || machine.is_control_plane)) {
-      view.cordoned_control_planes.push_back(name);
-    }
-  }
-  return true;
+  forget(node_name);
 }
 
-SettlingDrain Fleet::settling_drain_of(const Node& node, const Evacuator& evacuator) const {
-  const MachineFacts machine = facts_of(node);
-  return {.node_name = node.name,
-          .group = group_of(node, limits_, machine),
-          .is_control_plane = node.is_control_plane() || machine.is_control_plane,
-          .settling = evacuator.settling()};
-}
-
-void Fleet::on_settling_drain_change(const SettlingDrain& changed) {
-  if (changed.settling.has_timed_out) {
-    emit_event({.name = changed.node_name}, unsettled_event(changed.settling));
-  }
-  admit_soon();
-}
-
-MachineFacts Fleet::facts_of(const Node& node) const {
-  const Platforms* platforms = services_.caches.platforms;
-  return platforms != nullptr ? platforms->facts_of(node) : MachineFacts{};
+void Fleet::expect_controller(const std::optional<NodeOwner>& controller) {
+  admitter_.defer_to_controller(controller.has_value());
+  std::ranges::for_each(evacuators_, [&](const auto& entry) { entry.second->expect_holder(controller); });
 }
 
 void Fleet::reconsider(const Node* node) {
   if (node == nullptr) {
-    std::ranges::for_each(tracked_, [](const auto& entry) { entry.second.evacuator->wake(); });
-    admit_soon();
-  } else if (const auto tracked = tracked_.find(node->name); tracked != tracked_.end()) {
-    tracked->second.evacuator->wake();
+    std::ranges::for_each(evacuators_, [](const auto& entry) { entry.second->wake(); });
+    admitter_.wake();
+  } else if (const auto* evacuator = find_value(evacuators_, node->name)) {
+    (*evacuator)->wake();
   }
-}
-
-void Fleet::admit_soon() {
-  admission_due_ = true;
-  work_due_.notify();
-}
-
-void Fleet::hold_back(const std::string& name, const Hold& hold) {
-  TrackedNode& tracked = tracked_.at(name);
-  if (tracked.hold == hold) {
-    return;
-  }
-  if (!tracked.hold || tracked.hold->reason != hold.reason) {
-    tracked.evacuator->emit_event(hold_event(hold));
-  }
-  tracked.hold = hold;
-  tracked.evacuator->hold(hold);
-  listeners_.notify(nodes().find(name));
 }
 
 }  // namespace lifeboat::engine

@@ -1,27 +1,23 @@
 #pragma once
 
 #include <map>
-#include <memory>
-#include <optional>
 #include <set>
-#include <string>
-#include <vector>
 
 #include "core/report/evacuation.hpp"
+#include "engine/admitter.hpp"
 #include "engine/evacuations.hpp"
 #include "engine/node/evacuator.hpp"
-#include "engine/pods/settling_tracker.hpp"
-#include "engine/watches/drain_rule_watch.hpp"
-#include "engine/watches/pause_watch.hpp"
+#include "engine/node/node_context.hpp"
 #include "runtime/index.hpp"
 
+// Keeps an evacuator for every node that has a notice. A node with nothing of Lifeboat's on it costs nothing but its
+// entry in the cache, which must be ready.
 namespace lifeboat::engine {
 
-// Evacuates every node that has a notice, and asks admission whose turn it is. A node with nothing of Lifeboat's on it
-// costs nothing but its entry in the cache, which must be ready.
 class Fleet final : public Evacuations {
  public:
-  Fleet(const Services& services, Log log, Limits limits);
+  // A command gives the names of its own nodes in `only`. It counts the others, and does not touch them.
+  Fleet(const Services& services, Log log, Limits limits, std::optional<std::set<std::string>> only = std::nullopt);
 
   [[nodiscard]] const Services& services() const override { return services_; }
   [[nodiscard]] std::vector<const Node*> nodes_on(const std::string& machine) const override;
@@ -29,60 +25,47 @@ class Fleet final : public Evacuations {
   [[nodiscard]] Listeners<Node>::Subscription subscribe(Listeners<Node>::Listener listener) override {
     return listeners_.subscribe(std::move(listener));
   }
-  void mutate(const Node& node, std::string key, NodeMutation mutation) override;
-  Admissions admit(RepairView repairs) override { return admit_all({.repairs = std::move(repairs)}); }
-  Admissions admit_maintenance(std::vector<MaintenanceLoad> maintenances) override {
-    return admit_all({.maintenances = std::move(maintenances)});
+  void mutate(const Node& node, std::string key, NodeMutation mutation) override {
+    evacuator_for(node).mutate(std::move(key), std::move(mutation));
   }
+  ClusterView view(RequeueClock& clock) override { return admitter_.view(clock); }
   void reconsider(const Node* node) override;
   void note_power(const Node& node, Power power) override { evacuator_for(node).note_power(power); }
   Task<Result<>> refresh(std::string node_name) override;
   kube::CatchUp& catch_up() override { return catch_up_; }
   void emit_event(const Node& node, const KubeEvent& kube_event) override;
+
   // Adds the group that its Machine names, and the pods that were hurt since the last write.
   void describe(const Node& node, Evacuation& evacuation) const;
 
+  // For a command: the controller that leads, if one does; and that it is done with one of its nodes.
+  void expect_controller(const std::optional<NodeOwner>& controller);
+  void leave(const std::string& node_name);
+  [[nodiscard]] const Evacuator* find(const std::string& node_name) const;
+  [[nodiscard]] const Admitter& admitter() const { return admitter_; }
+
  private:
   struct TrackedNode {
-    std::string node_uid;
-    std::unique_ptr<Evacuator> evacuator;
-    std::optional<DrainState> drain_state;
-    std::optional<Hold> hold;
+    std::string uid;
+    std::optional<DrainState> drain_state;  // As the listeners last heard of it.
   };
 
   Evacuator& evacuator_for(const Node& node);
   void on_node_change(const Node& changed);
   void on_planned(const std::string& name);
-  [[nodiscard]] bool can_retire(const std::string& name, const TrackedNode& tracked) const;
-  Task<> run();
-  void admit_soon();
-  Admissions admit_all(FleetView view);
-  bool add_drains(FleetView& view);
-  [[nodiscard]] SettlingDrain settling_drain_of(const Node& node, const Evacuator& evacuator) const;
-  void on_settling_drain_change(const SettlingDrain& changed);
-  [[nodiscard]] MachineFacts facts_of(const Node& node) const;
-  void hold_back(const std::string& name, const Hold& hold);
+  void forget(const std::string& name);
 
   Services services_;
   Log log_;
-  Limits limits_;
-  bool is_starting_ = true;
+  std::optional<std::set<std::string>> only_;
+  Mode mode_;
   kube::CatchUp catch_up_;
-  std::shared_ptr<PauseWatch> pauses_ = services_.caches.pauses();
-  std::shared_ptr<DrainRuleWatch> rules_ = services_.caches.drain_rules();
-  SettlingTracker settling_drains_{services_,
-                                   [this](const SettlingDrain& changed) { on_settling_drain_change(changed); }};
   Index by_machine_;
   Listeners<Node> listeners_;
-  Signal work_due_;
-  bool admission_due_ = false;
-  bool someone_waits_ = false;
-  std::set<std::string> retiring_;
   std::map<std::string, TrackedNode> tracked_;
-
+  Evacuators evacuators_;
+  Admitter admitter_;
   kube::Cache<Node>::Subscription subscription_;
-  Listeners<Pause>::Subscription pause_changes_;
-  TaskGroup tasks_;
 };
 
 }  // namespace lifeboat::engine

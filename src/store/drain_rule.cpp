@@ -18,7 +18,8 @@ DrainRule decode_drain_rule(JsonView object) {
                    .pods = decode_selector(spec["podSelector"]),
                    .namespaces = decode_selector(spec["namespaceSelector"]),
                    .behavior = behavior,
-                   .order = spec["order"].integer()},
+                   .order = spec["order"].integer(),
+                   .source = PodRule::Source::DrainRule},
           .selector_error = std::max(selector_error(spec, "podSelector"), selector_error(spec, "namespaceSelector"))};
 }
 

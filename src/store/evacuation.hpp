@@ -12,7 +12,7 @@ constexpr std::string_view evacuations_path = "/apis/lifeboat.sh/v1alpha1/evacua
 
 Evacuation decode_evacuation(JsonView object);
 // As JSON text.
-std::string spec_of(const Evacuation& evacuation);
+std::string spec_of(Evacuation evacuation);
 
 // Each gives way to all other requests.
 kube::Call create_evacuation(const Evacuation& evacuation);

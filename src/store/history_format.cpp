@@ -1,95 +1,103 @@
-#include "store/history_format.hpp"
+#include <algorithm>
 
-#include "core/base/enum_names.hpp"
+#include "store/formats.hpp"
 
+// A drain's history has the same fields in a record, on a notice and in an Evacuation's spec.
 namespace lifeboat::store {
 namespace {
 
-std::size_t pods_in(JsonView number) {
-  constexpr std::int64_t most = 1'000'000;
-  return static_cast<std::size_t>(std::clamp<std::int64_t>(number.integer().value_or(0), 0, most));
+using StageTimes = decltype(DrainHistory::reached);
+
+// One entry of HurtPods, as it is stored.
+struct StoredHurtPod {
+  std::string namespace_name;
+  std::string name;
+  HurtPod pod;
+};
+
+void fields(FieldCodec& field, StoredHurtPod& entry) {
+  std::vector<std::string> harms = entry.pod.names_of_harms();
+  field("namespace", entry.namespace_name, {.always = true});
+  field("name", entry.name, {.always = true});
+  field("workload", entry.pod.workload, {.always = true});
+  field("time", entry.pod.time);
+  field("harms", harms, {.always = true});
+  for (std::size_t index = 0; index < harm_names.size(); ++index) {
+    entry.pod.harms.set(index, std::ranges::count(harms, harm_names.at(index)) > 0);
+  }
+  field("grace", entry.pod.grace, {.always = entry.pod.has(Harm::GraceCut)});
+  field("fullGrace", entry.pod.full_grace, {.always = entry.pod.has(Harm::GraceCut)});
 }
 
-HurtPods decode_hurt(JsonView list) {
+void history_fields(FieldCodec& field, DrainHistory& history) {
+  std::vector<StoredHurtPod> hurt;
+  for (const auto& [key, pod] : history.hurt) {
+    hurt.push_back({key.substr(0, key.find('/')), key.substr(key.find('/') + 1), pod});
+  }
+  field("stages", history.reached);
+  field("pods", history.pods);
+  field("hurt", hurt);
+  field("moreHurt", history.more_hurt);
+  field("steps", history.steps, {.limit = max_steps_noted});
+  field("failure", history.failure, {.limit = 256});
+  field("restoreReason", history.restore_reason, {.limit = 256});
+  field("deadlineMissed", history.deadline_missed);
+  field("unsettled", history.is_unsettled);
+  field("notices", history.notices);
   HurtPods pods;
-  for (const JsonView each : list.items()) {
-    HurtPod& pod = pods[each["namespace"].text() + "/" + each["name"].text()] = {
-        .workload = each["workload"].text(),
-        .time = each["time"].time().value_or(Time{}),
-        .grace = Seconds{each["grace"].integer().value_or(0)},
-        .full_grace = Seconds{each["fullGrace"].integer().value_or(0)}};
-    for (const std::string& name : each["harms"].texts()) {
-      if (const auto harm = parse_in<Harm>(harm_names, name)) {
-        pod.add(*harm);
-      }
-    }
-    pod.grace = std::clamp(pod.grace, 0s, longest_duration);
-    pod.full_grace = std::clamp(pod.full_grace, 0s, longest_duration);
+  for (const StoredHurtPod& each : hurt) {
+    pods[each.namespace_name + "/" + each.name] = each.pod;
   }
-  return pods;
-}
-
-json::array encode_hurt(const HurtPods& pods) {
-  json::array list;
-  for (const auto& [key, pod] : pods) {
-    const std::vector<std::string> harms = pod.names_of_harms();
-    json::object entry{{"namespace", key.substr(0, key.find('/'))},
-                       {"name", key.substr(key.find('/') + 1)},
-                       {"workload", pod.workload},
-                       {"time", format_time(pod.time)}};
-    entry["harms"] = json::array(harms.begin(), harms.end());
-    if (pod.has(Harm::GraceCut)) {
-      entry["grace"] = pod.grace.count();
-      entry["fullGrace"] = pod.full_grace.count();
-    }
-    list.push_back(std::move(entry));
-  }
-  return list;
+  history.add(pods);
 }
 
 }  // namespace
 
-DrainHistory decode_history(JsonView object) {
-  DrainHistory history{.pods = pods_in(object["pods"]),
-                       .more_hurt = pods_in(object["moreHurt"]),
-                       .failure = excerpt(object["failure"].text()),
-                       .deadline_missed = object["deadlineMissed"].is_true(),
-                       .is_unsettled = object["unsettled"].is_true(),
-                       .notices = object["notices"].texts()};
+void fields(FieldCodec& field, StageTimes& reached) {
   for (std::size_t index = 0; index < stage_names.size(); ++index) {
-    history.reached.at(index) = object["stages"][stage_names.at(index)].time();
+    field(stage_names.at(index), reached.at(index));
   }
-  history.add(decode_hurt(object["hurt"]));
-  for (const JsonView each : object["steps"].items()) {
-    if (history.steps.size() < max_steps_noted) {
-      history.steps.push_back({.name = excerpt(each["name"].text(), 64), .time = each["time"].time().value_or(Time{})});
-    }
-  }
-  return history.began() ? history : DrainHistory{};
 }
 
-std::string encode_history(stored_fields::Writer writer, const DrainHistory& history) {
+void fields(FieldCodec& field, TakenStep& step) {
+  field("name", step.name, {.limit = 64});
+  field("time", step.time);
+}
+
+void fields(FieldCodec& field, DrainHistory& history) {
+  history_fields(field, history);
   if (!history.began()) {
-    return "";
+    field.discard(history);
   }
-  stored_fields::Writer stages = writer.inner("stages");
-  for (std::size_t index = 0; index < stage_names.size(); ++index) {
-    stages.time(stage_names.at(index), history.reached.at(index));
-  }
-  json::array steps;
-  for (const auto& [name, time] : history.steps) {
-    steps.push_back(json::object{{"name", name}, {"time", format_time(time)}});
-  }
-  writer.nested("stages", stages.finish());
-  writer.count("pods", history.pods);
-  writer.list("hurt", encode_hurt(history.hurt));
-  writer.count("moreHurt", history.more_hurt);
-  writer.list("steps", steps);
-  writer.text("failure", history.failure);
-  writer.flag("deadlineMissed", history.deadline_missed);
-  writer.flag("unsettled", history.is_unsettled);
-  writer.list("notices", json::array(history.notices.begin(), history.notices.end()));
-  return writer.finish();
+}
+
+void fields(FieldCodec& field, EvacuationCause& cause) {
+  field("notice", cause.notice);
+  field("kind", cause.kind);
+  field("source", cause.source, {.always = true});
+  field("description", cause.description, {.always = true});
+  field("seen", cause.seen);
+  field("endedAs", cause.ended_as, {.always = true});
+}
+
+void fields(FieldCodec& field, Evacuation& evacuation) {
+  // These three follow from the others. They are stored for kubectl's columns and for scripts.
+  std::string outcome(evacuation.outcome());
+  std::size_t left_well = evacuation.count_left_well();
+  std::size_t hurt = evacuation.history.count_hurt();
+  field("node", evacuation.node);
+  field("nodeUID", evacuation.node_uid);
+  field("group", evacuation.group);
+  field("instance", evacuation.instance);
+  field("causes", evacuation.causes);
+  field("outcome", outcome);
+  field("deadline", evacuation.deadline);
+  field("podsLeftWell", left_well, {.always = true});
+  field("podsHurt", hurt, {.always = true});
+  field("podsLeft", evacuation.pods_left, {.always = true});
+  field("nodeFate", evacuation.fate);
+  field("ended", evacuation.ended);
+  history_fields(field, evacuation.history);
 }
 
 }  // namespace lifeboat::store

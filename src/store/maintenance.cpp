@@ -4,6 +4,7 @@
 
 #include "kube/status.hpp"
 #include "net/url.hpp"
+#include "store/eviction.hpp"
 #include "store/spec_reader.hpp"
 #include "store/steps.hpp"
 #include "store/windows.hpp"
@@ -12,6 +13,7 @@ namespace lifeboat::store {
 namespace {
 
 constexpr std::size_t max_nodes_in_status = 20;
+constexpr std::string_view reason_key = "lifeboat.sh/reason";
 
 std::string path_of(const Maintenance& maintenance) {
   return fmt::format("{}/{}", maintenances_path, net::url_encode(maintenance.name));
@@ -49,16 +51,16 @@ void read_spec(JsonView spec, Maintenance& maintenance) {
   maintenance.spec_error = reader.spec_error();
 }
 
-json::array encode_nodes(const std::vector<const Node*>& nodes, const Maintenance& maintenance) {
+json::array encode_nodes(const std::vector<const Node*>& nodes, const PoolReport& report) {
   json::array entries;
   for (std::size_t index = 0; index < std::min(nodes.size(), max_nodes_in_status); ++index) {
     const Node& node = *nodes[index];
-    const Visit& visit = *node.find_visit(maintenance.uid);
-    entries.push_back(
-        json::object{{"name", node.name},
-                     {"phase", describe_phase(visit)},
-                     {"since", format_whole_seconds(visit.ended.value_or(visit.began))},
-                     {"message", excerpt(visit.is_under_way() ? describe_wait(node, visit) : visit.failure, 600)}});
+    const Operation& operation = *node.find_operation(report.maintenance->uid);
+    entries.push_back(json::object{
+        {"name", node.name},
+        {"phase", describe_phase(operation)},
+        {"since", format_whole_seconds(operation.ended.value_or(operation.began))},
+        {"message", excerpt(operation.is_under_way() ? describe_wait(node, report) : operation.failure, 600)}});
   }
   return entries;
 }
@@ -74,6 +76,7 @@ Maintenance decode_maintenance(JsonView object) {
                           .generation = metadata["generation"].integer().value_or(0),
                           .created = metadata["creationTimestamp"].time().value_or(Time{}),
                           .is_deleted = metadata["deletionTimestamp"].exists(),
+                          .reason = excerpt(metadata["annotations"][reason_key].text()),
                           .is_complete = status["phase"].text() == "Complete",
                           .nodes_counted = count_or_zero(status["nodes"]),
                           .status = to_json(status.copy())};
@@ -86,9 +89,9 @@ Maintenance decode_maintenance(JsonView object) {
 }
 
 json::object maintenance_object(const Maintenance& maintenance) {
-  const auto& [amount, percent] = maintenance.max_unavailable;
+  const Share& limit = maintenance.max_unavailable;
   json::object spec{{"makeRoom", maintenance.makes_room}, {"replaceFirst", maintenance.replaces_first}};
-  spec["maxUnavailable"] = percent ? json::value(fmt::format("{}%", amount)) : json::value(amount);
+  spec["maxUnavailable"] = limit.percent ? json::value(limit.text()) : json::value(limit.amount);
   json::array& steps = spec["steps"].emplace_array();
   for (const Step& step : maintenance.steps) {
     steps.emplace_back(step.name());
@@ -102,6 +105,9 @@ json::object maintenance_object(const Maintenance& maintenance) {
   }
   json::object object{{"apiVersion", "lifeboat.sh/v1alpha1"}, {"kind", "Maintenance"}};
   object["metadata"].emplace_object()["name"] = maintenance.name;
+  if (!maintenance.reason.empty()) {
+    object_at(object["metadata"])["annotations"].emplace_object()[reason_key] = maintenance.reason;
+  }
   object["spec"] = std::move(spec);
   return object;
 }
@@ -125,8 +131,8 @@ std::optional<kube::Call> status_patch(const PoolReport& report, Time now) {
                       {"failed", report.failed.size()},
                       {"waiting", report.due.size()},
                       {"poolSize", report.pool_size}};
-  status["underWay"] = encode_nodes(report.under_way, maintenance);
-  status["failedNodes"] = encode_nodes(report.failed, maintenance);
+  status["underWay"] = encode_nodes(report.under_way, report);
+  status["failedNodes"] = encode_nodes(report.failed, report);
   status["reason"] = hold ? json::value(name_of(hold->reason)) : nullptr;
   status["message"] = hold ? json::value(excerpt(hold->message, 1000)) : nullptr;
   status["nextWindow"] = report.next_window ? json::value(format_whole_seconds(*report.next_window)) : nullptr;

@@ -3,51 +3,44 @@
 #include <algorithm>
 
 #include "store/annotations.hpp"
+#include "store/eviction.hpp"
 #include "store/objects.hpp"
-#include "store/visit_format.hpp"
 
 namespace lifeboat::store {
 namespace {
 
 std::string path_of(const std::string& name) { return "/api/v1/nodes/" + net::url_encode(name); }
 
-json::object notice_changes(const Node& from, const Node& to) {
-  json::object changes;
-  for (const Notice& notice : to.notices) {
-    if (const Notice* old = from.find_notice(notice.name); old == nullptr || *old != notice) {
-      changes[std::string(notice_prefix) + notice.name] = encode_notice(notice);
+// For the notices or the operations, of which each is an annotation. `id` tells one from another.
+template <class T>
+json::object list_changes(const std::vector<T>& from, const std::vector<T>& to, std::string T::* id,
+                          json::object changes = {}) {
+  for (const T& item : to) {
+    if (std::ranges::count(from, item) == 0) {
+      changes[annotation_key(item)] = encode(item);
     }
   }
-  for (const Notice& notice : from.notices) {
-    if (to.find_notice(notice.name) == nullptr) {
-      changes[std::string(notice_prefix) + notice.name] = nullptr;
+  for (const T& item : from) {
+    if (std::ranges::count(to, item.*id, id) == 0) {
+      changes[annotation_key(item)] = nullptr;
     }
   }
   return changes;
 }
 
+json::object notice_changes(const Node& from, const Node& to) {
+  return list_changes(from.notices, to.notices, &Notice::name);
+}
+
 json::object annotation_changes(const Node& from, const Node& to) {
-  json::object changes = notice_changes(from, to);
+  json::object changes = list_changes(from.operations, to.operations, &Operation::uid, notice_changes(from, to));
   const bool record_is_ours = !from.unreadable_record || !from.unreadable_record->from_later_release;
   if (from.record != to.record && record_is_ours) {
     // Two records can differ in what is not stored, such as a time past the year 9999.
-    const std::string text = to.record ? encode_record(*to.record) : "";
+    const std::string text = to.record ? encode(*to.record) : "";
     if (!from.record || from.record->stored != text) {
       changes[record_key] = to.record ? json::value(text) : json::value();
     }
-  }
-  for (const Visit& visit : to.visits) {
-    if (const Visit* old = from.find_visit(visit.uid); old == nullptr || *old != visit) {
-      changes[std::string(visit_prefix) + visit.uid] = encode_visit(visit);
-    }
-  }
-  for (const Visit& visit : from.visits) {
-    if (to.find_visit(visit.uid) == nullptr) {
-      changes[std::string(visit_prefix) + visit.uid] = nullptr;
-    }
-  }
-  if (from.episode != to.episode) {
-    changes[episode_key] = to.episode ? json::value(encode_episode(*to.episode)) : json::value();
   }
   return changes;
 }
@@ -154,8 +147,8 @@ bool changes_only_remaining(const Node& from, const Node& to) {
   rest.remaining = from.record->remaining;
   rest.remaining_as_of = from.record->remaining_as_of;
   rest.history = from.record->history;
-  return encode_record(rest) == from.record->stored && from.notices == to.notices && from.episode == to.episode &&
-         from.visits == to.visits && label_changes(from, to).empty() && spec_changes(from, to).empty();
+  return encode(rest) == from.record->stored && from.notices == to.notices && from.operations == to.operations &&
+         label_changes(from, to).empty() && spec_changes(from, to).empty();
 }
 
 std::optional<kube::Call> patch_marks(const Node& from, const Node& to) {
@@ -188,7 +181,7 @@ std::optional<kube::Call> patch_conditions(const Node& from, const Node& to) {
 std::optional<kube::Call> patch_record_with_conditions(const Node& from, const Node& to) {
   const json::array conditions = condition_changes(from, to);
   const json::object annotations = conditions.empty() ? json::object() : annotation_changes(from, to);
-  if (annotations.empty() || from.episode != to.episode || !label_changes(from, to).empty() ||
+  if (annotations.empty() || annotations.contains(repair_key) || !label_changes(from, to).empty() ||
       !spec_changes(from, to).empty()) {
     return std::nullopt;
   }

@@ -155,6 +155,9 @@ void decode_repair_facts(JsonView metadata, JsonView conditions, Node& node) {
   node.do_not_repair = find_do_not_repair(metadata);
   node.busy_mark = find_busy_mark(annotations, conditions, node);
   node.is_being_upgraded = is_being_upgraded(annotations);
+  if (constexpr std::string_view key = "karpenter.sh/do-not-disrupt"; annotations[key].text() == "true") {
+    node.do_not_disrupt = key;
+  }
   node.names_a_machine = annotations["machine.openshift.io/machine"].exists() ||
                          annotations["cluster.x-k8s.io/machine"].exists() || node.labels.find("karpenter.sh/nodepool");
 }

@@ -86,9 +86,9 @@ json::object encode_entry(std::string_view name, std::string_view condition, Tim
 json::array encode_entries(const RepairPolicy& policy, const RepairPlan& plan) {
   json::array entries;
   for (const RepairDecision& each : plan.nodes) {
-    if (each.episode && each.episode->policy == policy.name && entries.size() < max_nodes_listed) {
-      json::object entry = encode_entry(each.candidate->node->name, each.episode->condition, each.episode->started,
-                                        each.due, each.phase_name(), each.hold);
+    if (each.repair && each.repair->spec_name == policy.name && entries.size() < max_nodes_listed) {
+      json::object entry = encode_entry(each.candidate->node->name, each.repair->unhealthy.condition,
+                                        each.repair->began, each.due, each.phase_name(), each.hold);
       if (each.phase == RepairDecision::Phase::Observed) {
         entry["message"] = describe_intent(each);
       }
@@ -127,25 +127,23 @@ RepairPolicy decode_policy(JsonView object) {
 
 std::optional<kube::Call> status_patch(const RepairPolicy& policy, const RepairPlan& plan, Time now) {
   const json::value before = parse_json(policy.status).value_or(nullptr);
-  const PolicyReport& report = plan.reports.at(policy.name);
-  const auto warnings = warnings_for(policy, report);
+  const PolicyLoad& report = plan.reports.at(policy.name);
+  const auto warnings = warnings_for(report);
+  const std::optional<Hold> hold = report.hold();
   json::object status{{"observedGeneration", policy.generation},
                       {"nodes", report.nodes},
                       {"unhealthy", report.unhealthy},
                       {"repairing", report.repairing}};
   status["unhealthyNodes"] = encode_entries(policy, plan);
   status["warnings"] = json::array(warnings.begin(), warnings.end());
-  status["conditions"].emplace_array().emplace_back(kube::encode_condition(
-      JsonView(before), "RepairAllowed", !report.hold, report.hold ? name_of(report.hold->reason) : "WithinLimits",
-      report.hold ? report.hold->message : "", now));
+  status["conditions"].emplace_array().emplace_back(
+      kube::encode_condition(JsonView(before), "RepairAllowed", !hold, hold ? name_of(hold->reason) : "WithinLimits",
+                             hold ? hold->message : "", now));
   if (const auto& replacements = policy.replacements) {
     status["replacements"] = json::object{{"first", format_time(replacements->first)},
                                           {"last", format_time(replacements->last)},
-                                          {"failures", replacements->failures}};
-    // An older CRD would drop it, and the status never be as it should.
-    if (replacements->control_planes > 0 || JsonView(before)["replacements"]["controlPlaneNodes"].exists()) {
-      status["replacements"].as_object()["controlPlaneNodes"] = replacements->control_planes;
-    }
+                                          {"failures", replacements->failures},
+                                          {"controlPlaneNodes", replacements->control_planes}};
   }
   return kube::patch_status(fmt::format("{}/{}", policies_path, net::url_encode(policy.name)), JsonView(before),
                             status);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/model/share.hpp"
+#include "store/field_codec.hpp"
 #include "store/objects.hpp"
 
 namespace lifeboat::store {
@@ -32,13 +33,10 @@ class SpecReader {
   }
 
   std::optional<Share> share(std::string_view key) {
-    const JsonView value = spec_[key];
-    if (!value.exists()) {
-      return std::nullopt;
-    }
-    const auto parsed = Share::parse(value.is_text() ? value.text() : std::to_string(value.integer().value_or(-1)));
-    require(parsed.has_value(), fmt::format("{} is not a count or a percentage", key));
-    return parsed.value_or(Share{});
+    std::optional<Share> share;
+    require(!spec_[key].exists() || FieldCodec::read(spec_[key], share).empty(),
+            fmt::format("{} is not a count or a percentage", key));
+    return share;
   }
 
   [[nodiscard]] const std::string& spec_error() const { return spec_error_; }

@@ -7,17 +7,15 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "../unit/fake_network.hpp"
-#include "../unit/virtual_loop.hpp"
-#include "../unit/world.hpp"
 #include "clouds/aws/ec2.hpp"
 #include "compat/nth/webhook_body.hpp"
 #include "controllers/operator/node_agent.hpp"
 #include "core/fit/scheduler.hpp"
-#include "core/maintenance/visit_plan.hpp"
+#include "core/maintenance/node_plan.hpp"
 #include "core/notices/listing.hpp"
 #include "core/report/events.hpp"
 #include "core/report/summary.hpp"
+#include "core/stages/plan.hpp"
 #include "kube/config.hpp"
 #include "kube/watch_stream.hpp"
 #include "providers/karpenter/schedule.hpp"
@@ -35,7 +33,6 @@
 #include "store/objects.hpp"
 #include "store/pause.hpp"
 #include "store/repair_policy.hpp"
-#include "store/visit_format.hpp"
 #include "store/workloads.hpp"
 
 namespace lifeboat::fuzz {
@@ -59,19 +56,19 @@ void plan_and_store(Node node) {
   const Node planned = plan({.node = node, .progress = node.progress()}, policy(), t0).node;
   json::object stored;
   for (const Notice& notice : planned.notices) {
-    stored[std::string(store::notice_prefix) + notice.name] = store::encode_notice(notice);
+    stored[std::string(store::notice_prefix) + notice.name] = store::encode(notice);
   }
   if (planned.record) {
-    stored[store::record_key] = store::encode_record(*planned.record);
+    stored[store::record_key] = store::encode(*planned.record);
   }
-  if (planned.episode) {
-    stored[store::episode_key] = store::encode_episode(*planned.episode);
+  for (const Operation& operation : planned.operations) {
+    stored[store::annotation_key(operation)] = store::encode(operation);
   }
   Node again;
   store::decode_annotations(JsonView(json::value(stored)), again);
   require(unreadable_events(again).empty(), "what we store can be read");
   for (const Notice& notice : again.notices) {
-    require(store::encode_notice(notice) == notice.stored, "storing a notice again changes nothing");
+    require(store::encode(notice) == notice.stored, "storing a notice again changes nothing");
   }
 }
 
@@ -113,7 +110,7 @@ void metadata_reply(std::string_view input) {
 
 void stored_notice(std::string_view input) {
   json::object annotations;
-  for (const std::string_view key : {std::string_view("notice.lifeboat.sh/x"), store::record_key, store::episode_key}) {
+  for (const std::string_view key : {std::string_view("notice.lifeboat.sh/x"), store::record_key, store::repair_key}) {
     annotations[key] = input;
   }
   Node node;
@@ -123,18 +120,24 @@ void stored_notice(std::string_view input) {
   summarize(node, t0);
 }
 
-void act_on_maintenance(const Maintenance& maintenance, const std::string& stored_visit) {
-  const Visit visit = store::decode_visit(maintenance.uid, stored_visit);
-  const std::string stored = store::encode_visit(visit);
-  require(store::encode_visit(store::decode_visit(maintenance.uid, stored)) == stored,
-          "storing a visit again changes nothing");
+Operation decode_operation(const std::string& stored) {
   Node node;
-  apply_visit(node, maintenance.uid, visit, t0);
+  store::decode_annotations(JsonView(json::value(json::object{{"maintenance.lifeboat.sh/1", stored}})), node);
+  return node.operations.at(0);
+}
+
+void act_on_maintenance(Maintenance maintenance, const std::string& stored_operation) {
+  maintenance.uid = "1";
+  const Operation operation = decode_operation(stored_operation);
+  const std::string stored = store::encode(operation);
+  require(store::encode(decode_operation(stored)) == stored, "storing an operation again changes nothing");
+  Node node;
+  apply_change(node, change_to(operation), t0);
   RequeueClock clock(t0);
   const WindowState window = window_state(maintenance.windows, clock);
   require(window.is_open || window.next_opening > t0, "a closed window opens again");
-  plan_visit({.node = node, .visit = visit, .maintenance = &maintenance}, clock);
-  describe_wait(node, visit);
+  plan_maintenance_node(operation, {.node = node, .maintenance = &maintenance}, clock);
+  describe_wait(node, plan_pools({&maintenance}, {.nodes = {{&node}}}, {}, clock).front());
   plan_and_store(node);
 }
 

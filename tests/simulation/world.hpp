@@ -4,6 +4,7 @@
 
 #include "checker.hpp"
 #include "cluster.hpp"
+#include "core/report/tally.hpp"
 #include "process.hpp"
 
 namespace lifeboat::simulation {
@@ -30,6 +31,7 @@ class World : NonCopyable {
   bool bring_about_fault(const Happening& happening);
   void act_as_person(const Happening& happening, const std::string& node);
   void request_drain(const Happening& happening, const std::string& node);
+  void judge_deadline(const Cause& cause, const std::function<void()>& withdraw);
   void register_again(const Instance& instance, Cause& cause);
   void relieve();
   void pause(const Happening& happening);

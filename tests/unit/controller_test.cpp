@@ -11,77 +11,13 @@ namespace {
 
 using enum DrainState::Phase;
 
-TEST(Pacing, APercentageRoundsDownButLetsOneThrough) {
-  const Limits limits = app::parse_settings({}, {}).value().limits;
-  const std::vector<Node> nodes = {{.name = "a"}, {.name = "b"}, {.name = "c"}, {.name = "d"}};
-  const auto admitted = [&](std::size_t size, DrainState::Phase other) {
-    return admit({.drains = {{nodes.data(), {Waiting, {t0 + 1h}}},
-                             {&nodes[1], {Waiting, {t0}}},
-                             {&nodes[2], {Waiting}},
-                             {&nodes[3], {other}}},
-                  .group_sizes = {{"", size}}},
-                 limits)
-        .drains;
-  };
-  EXPECT_EQ(admitted(4, Idle), Names{"b"});
-  EXPECT_EQ(admitted(29, Cleared), (Names{"b", "a"}));
-  EXPECT_EQ(admitted(29, Draining), Names{"b"});
-  EXPECT_EQ(admitted(19, Draining), Names{});
-}
-
-TEST(Admission, GivesDrainsAndRepairsOneTypedReasonEach) {
-  std::vector<Node> nodes = {{.name = "a"}, {.name = "b"}, {.name = "c"}, {.name = "d"}, {.name = "e"}};
-  for (const std::size_t index : {0UZ, 1UZ}) {
-    nodes[index].labels.add("node-role.kubernetes.io/control-plane", "");
-  }
-  nodes[3].labels.add("pool", "other");
-  nodes[4].labels.add("pool", "third");
-  const Ownership owner{.provider = "x"};
-  FleetView fleet{
-      .repairs = {
-          .policies = {{"p", {.takes_control_plane = true, .max_unhealthy = {.amount = 9}, .max_concurrent = 1}}}}};
-  for (const Node& node : nodes) {
-    fleet.drains.push_back({&node, {Waiting}});
-    fleet.repairs.requests.push_back({.node = &node, .owner = &owner, .policy = "p"});
-  }
-  nodes[0].do_not_repair = "lifeboat.sh/do-not-repair";
-
-  const Admissions answer =
-      admit(fleet, {.max_in_group = {.amount = 1}, .group_labels = {"pool"}, .max_in_cluster = 2});
-
-  EXPECT_EQ(answer.drains, (Names{"a", "d"}));
-  EXPECT_EQ(answer.held_drains.at("b").reason, HoldReason::ControlPlaneLimit);
-  EXPECT_EQ(answer.held_drains.at("c").reason, HoldReason::GroupLimit);
-  EXPECT_EQ(answer.held_drains.at("e").reason, HoldReason::ClusterLimit);
-  EXPECT_EQ(answer.repairs, std::set<std::string>{"b"});
-  EXPECT_EQ(answer.held_repairs.at("a").reason, HoldReason::DoNotRepair);
-  EXPECT_EQ(answer.held_repairs.at("c").reason, HoldReason::TooManyRepairs);
-}
-
-TEST(Admission, AStalledDrainHoldsUpOnlyTheOtherDrainsOfItsGroup) {
-  const std::vector<Node> nodes = {{.name = "stalled", .labels = {{"pool", "a"}}},
-                                   {.name = "peer", .labels = {{"pool", "a"}}},
-                                   {.name = "repair", .labels = {{"pool", "a"}}},
-                                   {.name = "stranger"}};
-  const auto admitted = [&](bool is_stalled) {
-    return admit({.drains = {{nodes.data(), {.phase = Draining, .is_stalled = is_stalled}},
-                             {&nodes[1], {Waiting}},
-                             {&nodes[2], {.phase = Waiting, .is_repair = true}},
-                             {&nodes[3], {Waiting}}}},
-                 {.max_in_group = {.amount = 1}, .group_labels = {"pool"}, .max_in_cluster = is_stalled ? 2 : 1})
-        .drains;
-  };
-  EXPECT_EQ(admitted(false), Names{});
-  EXPECT_EQ(admitted(true), (Names{"repair", "stranger"}));
-}
-
 TEST(Pacing, TheFirstLabelThatIsPresentNamesTheGroup) {
   Node node;
   node.labels.add("my-pool", "no");
   node.labels.add("team", "");
   node.labels.add("zone", "a");
-  EXPECT_EQ(group_of(node, {.group_labels = {"pool", "team", "zone"}}), "team=");
-  EXPECT_EQ(group_of(node, {.group_labels = {"pool"}}), "");
+  EXPECT_EQ(group_of(node, {"pool", "team", "zone"}), "team=");
+  EXPECT_EQ(group_of(node, {"pool"}), "");
 }
 
 TEST(Pacing, OnlyANearDeadlineOfTheCloudsOrAPersonSkipsTheLine) {

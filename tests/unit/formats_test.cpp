@@ -34,7 +34,7 @@ TEST(StoredFormats, AVersion1NoticeIsReadAndWrittenWhole) {
   EXPECT_EQ(notice.window_end, t0 + 3h);
   EXPECT_EQ(notice.done, t0 + 2h);
   notice.stored.clear();
-  EXPECT_EQ(store::encode_notice(notice), notice_v1);
+  EXPECT_EQ(store::encode(notice), notice_v1);
 }
 
 TEST(StoredFormats, AVersion1HookIsReadAndWrittenWhole) {
@@ -45,33 +45,36 @@ TEST(StoredFormats, AVersion1HookIsReadAndWrittenWhole) {
   Notice notice = node_with("notice.lifeboat.sh/a", stored).notices.at(0);
   EXPECT_EQ(notice.hook, (Hook{"g", "n", "t", 300s, 30000s, t0 + 1min, std::nullopt, "Completed"}));
   notice.stored.clear();
-  EXPECT_EQ(store::encode_notice(notice), stored);
+  EXPECT_EQ(store::encode(notice), stored);
 }
 
-TEST(StoredFormats, AVersion1EpisodeIsReadAndWrittenWhole) {
+TEST(StoredFormats, AVersion1RepairIsReadAndWrittenWhole) {
   const std::string stored =
       R"({"v":1,"policy":"gpu","condition":"Ready=False","started":"2026-03-04T10:00:00Z",)"
       R"("healthySince":"2026-03-04T10:20:00Z","stepsUsed":1,"step":"Reboot","stepBegan":"2026-03-04T10:15:00Z",)"
       R"("stepTaken":true,"bootID":"b"})";
-  Episode episode = node_with("lifeboat.sh/repair", stored).episode.copy().value();
-  episode.stored.clear();
-  EXPECT_EQ(episode, (Episode{.policy = "gpu",
-                              .condition = "Ready=False",
-                              .started = t0,
-                              .healthy_since = t0 + 20min,
-                              .steps_used = 1,
-                              .step = StepKind::Reboot,
-                              .step_began = t0 + 15min,
-                              .step_taken = true,
-                              .boot_id = "b"}));
-  EXPECT_EQ(store::encode_episode(episode), stored);
+  Operation repair = node_with("lifeboat.sh/repair", stored).operations.at(0);
+  repair.stored.clear();
+  EXPECT_EQ(repair, (Operation{.spec_name = "gpu",
+                               .phase = Operation::Phase::Stepping,
+                               .began = t0,
+                               .step = StepAttempt{.kind = StepKind::Reboot,
+                                                   .name = "Reboot",
+                                                   .began = t0 + 15min,
+                                                   .boot_id = "b",
+                                                   .is_taken = true},
+                               .steps_used = 1,
+                               .unhealthy = {.condition = "Ready=False", .healthy_since = t0 + 20min}}));
+  json::value expected = parse_json(stored).value();
+  expected.as_object()["phase"] = "Stepping";
+  EXPECT_EQ(parse_json(store::encode(repair)).value(), expected);
 }
 
 TEST(StoredFormats, AVersion1RecordIsReadAndWrittenWhole) {
   Record record = node_with("lifeboat.sh/evacuation", record_v1).record.copy().value();
   EXPECT_EQ(record.progress.pods_gone, t0 + 1min);
   record.stored.clear();
-  EXPECT_EQ(store::encode_record(record), record_v1);
+  EXPECT_EQ(store::encode(record), record_v1);
 }
 
 TEST(StoredFormats, UnknownFieldsAreKeptToTheLetter) {
@@ -79,7 +82,7 @@ TEST(StoredFormats, UnknownFieldsAreKeptToTheLetter) {
                              R"("a\"b":[0.1, {"c":"},:\\"}])";
   Notice notice = node_with("notice.lifeboat.sh/a", " { " + fields + " }\n").notices.at(0);
   notice.action = Action::Drain;
-  EXPECT_EQ(store::encode_notice(notice), "{" + fields + R"(,"action":"Drain"})");
+  EXPECT_EQ(store::encode(notice), "{" + fields + R"(,"action":"Drain"})");
 }
 
 TEST(StoredFormats, ANoticesNameNeverChanges) {

@@ -36,7 +36,7 @@ TEST_F(Guided, APauseStopsTheClockAndOnlyAProcessThatKnowsThePausesStartsItAgain
   constraints.pause = paused;
   EXPECT_TRUE(step(t0 + 1min).pods.steps.empty());
   constraints = {.knows_pauses = false};
-  EXPECT_TRUE(step(t0 + 1h).drain_state.is_paused);
+  EXPECT_TRUE(step(t0 + 1h).drain_state.is_paused());
   constraints = {};
   const Plan resumed = step(t0 + 1h);
   EXPECT_EQ(resumed.window.deadline, t0 + 1h + 4min);
@@ -128,7 +128,7 @@ TEST_F(Guided, RulesAreStoredWithTheTermsForAnEvacuatorThatCannotReadThem) {
        .namespaces = {{std::string(namespace_name_label), Requirement::Operator::NotIn, {"other"}}},
        .behavior = Behavior::Skip}};
   step(t0);
-  const json::value annotations = json::object{{store::record_key, store::encode_record(*world.node.record)}};
+  const json::value annotations = json::object{{store::record_key, store::encode(*world.node.record)}};
   store::decode_annotations(JsonView(annotations), world.node);
 
   EXPECT_EQ(world.steps(t0), Names{"evict moved"});

@@ -1,9 +1,10 @@
 #include <gtest/gtest.h>
 
 #include "controllers/maintenance/hold_while_queries.hpp"
-#include "core/maintenance/visit_plan.hpp"
+#include "core/maintenance/node_plan.hpp"
+#include "core/model/drain_state.hpp"
 #include "core/notices/lifetime.hpp"
-#include "store/visit_format.hpp"
+#include "store/annotations.hpp"
 #include "store/windows.hpp"
 
 namespace lifeboat {
@@ -72,59 +73,84 @@ TEST(HoldWhileQueries, OnlyAWholeAnswerWithNoSeriesLetsANodeStart) {
   EXPECT_TRUE(holds("<html>Sign in</html>"));
 }
 
-struct Visits : testing::Test {
-  Visits() {
+Operation decode_operation(const std::string& stored) {
+  Node node;
+  store::decode_annotations(JsonView(json::value(json::object{{"maintenance.lifeboat.sh/1", stored}})), node);
+  return node.operations.at(0);
+}
+
+struct NodeInMaintenance : testing::Test {
+  NodeInMaintenance() {
     node.readiness = Readiness::Ready;
     node.boot_id = "old";
-    visit = begin_visit(maintenance, node, "ours", start);
-    apply_visit(node, maintenance.uid, visit, start);
+    operation = begin_operation(maintenance, node, 1, start);
+    apply_change(node, change_to(operation), start);
     node.notices.front().action = Action::Drain;
   }
 
-  // Whether the step is ordered. The visit goes through its stored form, as it would to another leader.
+  // Whether the step is to be taken. The operation goes through its stored form, as it would to another leader.
   bool orders(Duration elapsed, std::optional<Time> maybe_asked = std::nullopt) {
     RequeueClock clock(start + elapsed);
-    const VisitDecision decision = plan_visit({.node = node,
-                                               .visit = visit,
-                                               .maintenance = &maintenance,
-                                               .drain = drain,
-                                               .owner_takes_step = true,
-                                               .maybe_asked = maybe_asked,
-                                               .responsible_since = maybe_asked.value_or(start)},
-                                              clock);
-    visit = store::decode_visit(maintenance.uid, store::encode_visit(decision.visit.value_or(Visit{})));
-    return decision.order != nullptr;
+    const MaintenanceNodePlan plan =
+        plan_maintenance_node(operation,
+                              {.node = node,
+                               .maintenance = &maintenance,
+                               .hold = hold,
+                               .drain = drain,
+                               .status = {.is_repeatable = false,
+                                          .maybe_requested = maybe_asked,
+                                          .responsible_since = maybe_asked.value_or(start)}},
+                              clock);
+    operation = decode_operation(store::encode(plan.change.operation.value()));
+    return plan.step_to_take != nullptr;
   }
 
+  std::optional<Hold> hold;
   Time start = at("2027-01-05T22:00:00Z");
   Maintenance maintenance{.name = "kernel", .uid = "1", .steps = {{.kind = StepKind::Reboot}}};
   Node node;
-  Visit visit;
+  Operation operation;
   DrainState drain{.phase = DrainState::Phase::Cleared};
 };
 
-TEST_F(Visits, APauseRestartsTheTimeForTheDrainAndANewLeaderDoesNot) {
+TEST_F(NodeInMaintenance, APauseRestartsTheTimeForTheDrainAndANewLeaderDoesNot) {
   maintenance.give_up_drain_after = 100s;
   drain = {.phase = DrainState::Phase::Draining};
   orders(0s);
-  drain.is_paused = true;
-  drain.is_loading_constraints = true;
+  drain.paused = DrainState::Paused::Maybe;
   orders(50s);
-  EXPECT_EQ(visit.until, start + 100s);
-  drain.is_loading_constraints = false;
+  EXPECT_EQ(operation.until, start + 100s);
+  drain.paused = DrainState::Paused::Yes;
   orders(51s);
-  drain.is_paused = false;
+  drain.paused = DrainState::Paused::No;
   orders(60s);
-  EXPECT_EQ(visit.until, start + 160s);
+  EXPECT_EQ(operation.until, start + 160s);
 }
 
-TEST_F(Visits, AStepIsStoredBeforeItIsOrdered) {
+TEST_F(NodeInMaintenance, AStepIsStoredBeforeItIsOrdered) {
   EXPECT_FALSE(orders(0s));
-  EXPECT_EQ(visit.phase, Visit::Phase::Stepping);
+  EXPECT_EQ(operation.phase, Operation::Phase::Stepping);
   EXPECT_TRUE(orders(1s));
 }
 
-TEST_F(Visits, ARebootThatMayHaveBeenAskedForIsRepeatedOnlyIfItDoesNotShow) {
+TEST_F(NodeInMaintenance, AdmissionIsAskedAgainAfterAStepIsStored) {
+  orders(0s);
+  hold = Hold{HoldReason::ControlPlane, "another is down"};
+  EXPECT_FALSE(orders(1s));
+  EXPECT_FALSE(orders(1h));
+  hold.reset();
+  EXPECT_TRUE(orders(2h));
+}
+
+TEST_F(NodeInMaintenance, ANodeThatRebootsByItselfDoesNotCountAsReplaced) {
+  maintenance.steps = {{.kind = StepKind::Replace}};
+  operation.steps_left = {"Replace"};
+  orders(0s);
+  node.boot_id = "new";
+  EXPECT_TRUE(orders(1s));
+}
+
+TEST_F(NodeInMaintenance, ARebootThatMayHaveBeenAskedForIsRepeatedOnlyIfItDoesNotShow) {
   orders(0s);
   EXPECT_FALSE(orders(119s, start));
   EXPECT_TRUE(orders(120s, start));
@@ -133,23 +159,23 @@ TEST_F(Visits, ARebootThatMayHaveBeenAskedForIsRepeatedOnlyIfItDoesNotShow) {
   node.readiness = Readiness::Ready;
   node.boot_id = "new";
   EXPECT_FALSE(orders(122s, start));
-  EXPECT_EQ(visit.phase, Visit::Phase::Returning);
+  EXPECT_EQ(operation.phase, Operation::Phase::Returning);
 }
 
-TEST_F(Visits, TheNoticeEndsOnceAPersonHasRemovedItsVisit) {
+TEST_F(NodeInMaintenance, TheNoticeEndsOnceAPersonHasRemovedItsOperation) {
   RequeueClock clock(start);
   Notice notice = node.notices.front();
   end_if_over(notice, node, {}, clock);
   EXPECT_TRUE(notice.is_active());
-  node.visits.clear();
+  node.operations.clear();
   end_if_over(notice, node, {}, clock);
   EXPECT_FALSE(notice.is_active());
 }
 
-TEST_F(Visits, OneThatCannotBeReadHasFailedAndIsNeverDoneAgain) {
+TEST_F(NodeInMaintenance, OneThatCannotBeReadHasFailedAndIsNeverDoneAgain) {
   for (const std::string stored : {"{", R"({"v":2,"phase":"Done"})", R"({"v":1,"phase":"Flashing"})"}) {
-    node.visits = {store::decode_visit(maintenance.uid, stored)};
-    EXPECT_EQ(node.visits.front().phase, Visit::Phase::Failed) << stored;
+    node.operations = {decode_operation(stored)};
+    EXPECT_EQ(node.operations.front().phase, Operation::Phase::Failed) << stored;
     EXPECT_FALSE(maintenance.is_due(node)) << stored;
   }
 }

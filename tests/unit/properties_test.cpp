@@ -99,7 +99,7 @@ TEST(Property, TimesAndDurationsReadBackAsWritten) {
 TEST(Property, AnyBytesCanBeStoredInANotice) {
   EXPECT_TRUE(rc::check([](const std::string& bytes) {
     const Notice notice{.description = excerpt(bytes, 40)};
-    const json::value annotations = json::object{{"notice.lifeboat.sh/x", store::encode_notice(notice)}};
+    const json::value annotations = json::object{{"notice.lifeboat.sh/x", store::encode(notice)}};
     Node node;
     store::decode_annotations(JsonView(annotations), node);
     RC_ASSERT(node.notices.at(0).description == notice.description);

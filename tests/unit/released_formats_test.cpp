@@ -4,10 +4,10 @@
 
 #include <filesystem>
 
+#include "core/base/find.hpp"
 #include "core/report/summary.hpp"
 #include "runtime/files.hpp"
 #include "store/annotations.hpp"
-#include "store/visit_format.hpp"
 #include "world.hpp"
 
 namespace lifeboat {
@@ -26,24 +26,31 @@ json::object written_afresh(Node node) {
   json::object written;
   for (Notice& notice : node.notices) {
     notice.stored.clear();
-    written[std::string(store::notice_prefix) + notice.name] = store::encode_notice(notice);
+    written[std::string(store::notice_prefix) + notice.name] = store::encode(notice);
   }
   if (node.record) {
     node.record->stored.clear();
-    written[store::record_key] = store::encode_record(*node.record);
+    written[store::record_key] = store::encode(*node.record);
   }
-  if (node.episode) {
-    node.episode->stored.clear();
-    written[store::episode_key] = store::encode_episode(*node.episode);
-  }
-  for (Visit& visit : node.visits) {
-    visit.stored.clear();
-    written[std::string(store::visit_prefix) + visit.uid] = store::encode_visit(visit);
+  for (Operation& operation : node.operations) {
+    operation.stored.clear();
+    written[store::annotation_key(operation)] = store::encode(operation);
   }
   return written;
 }
 
-TEST(ReleasedFormats, EveryFieldIsReadAndWrittenBackWithTheValueThatTheReleaseExpects) {
+// Release 0.1 kept these values in fields of another meaning, and 0.2 in both. They now stand only in their own.
+json::value value_after(JsonView written, std::string_view field) {
+  const std::map<std::string_view, std::vector<std::string_view>> moved = {
+      {"code", {"provider"}}, {"start", {"drainBegan"}}, {"windowEnd", {"machineGone", "hookEnds"}}};
+  if (!written[field].exists() && moved.contains(field)) {
+    const auto* own = find_pointer(moved.at(field), [&](std::string_view each) { return written[each].exists(); });
+    return own != nullptr ? written[*own].copy() : json::value();
+  }
+  return written[field].copy();
+}
+
+TEST(ReleasedFormats, EveryValueIsReadAndWrittenBack) {
   int fields = 0;
   for (const auto& file : std::filesystem::recursive_directory_iterator(RELEASED_FORMATS)) {
     if (!file.is_regular_file()) {
@@ -57,7 +64,7 @@ TEST(ReleasedFormats, EveryFieldIsReadAndWrittenBackWithTheValueThatTheReleaseEx
       const json::value before = parse_json(text.as_string()).value();
       const json::value after = parse_json(written.at(key).as_string()).value();
       for (const auto& [field, value] : before.as_object()) {
-        EXPECT_EQ(JsonView(after)[field].copy(), value) << file.path() << " " << key << " " << field;
+        EXPECT_EQ(value_after(JsonView(after), field), value) << file.path() << " " << key << " " << field;
         ++fields;
       }
     }

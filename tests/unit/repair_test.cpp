@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "core/repair/episode_owner.hpp"
+#include <algorithm>
+
 #include "core/repair/repair_plan.hpp"
 #include "providers/machine_api/machine.hpp"
 #include "runtime/work_queue.hpp"
@@ -22,11 +23,11 @@ struct OneRepair : testing::Test {
 
   // Plans, and stores the outcome.
   RepairDecision step(Time now) {
-    const RepairPlan plan =
-        plan_repairs(subject, [](RepairView view) { return admit({.repairs = std::move(view)}, {}); }, now);
-    requeue_time = plan.requeue_time;
+    RequeueClock clock(now);
+    const RepairPlan plan = plan_repairs(subject, clock);
+    requeue_time = clock.next();
     RepairDecision decision = plan.nodes.empty() ? RepairDecision{} : plan.nodes.front();
-    apply_repair_decision(node, decision.episode, decision.notice, decision.ending, now);
+    apply_change(node, decision.change(), now);
     for (Notice& notice : node.notices) {
       notice.action = notice.cordon_only ? Action::Cordon : Action::Drain;
     }
@@ -46,9 +47,9 @@ struct OneRepair : testing::Test {
   }
 
   void take_step(Time now) {
-    candidate.step_was_taken = true;
+    candidate.steps.was_taken = true;
     step(now);
-    candidate.step_was_taken = false;
+    candidate.steps.was_taken = false;
   }
 
   Node node{.name = "n", .boot_id = "1", .readiness = Readiness::Ready};
@@ -58,14 +59,13 @@ struct OneRepair : testing::Test {
       .candidates = {{.node = &node,
                       .owner = {.provider = "x", .identity = "first", .steps = {StepKind::Reboot, StepKind::Replace}},
                       .drain_state = {DrainState::Phase::Cleared},
-                      .responsible_since = t0,
-                      .check = &check}}};
+                      .steps = {.check = &check, .is_repeatable = false, .responsible_since = t0}}}};
   RepairPolicy& policy = subject.policies.front();
   RepairCandidate& candidate = subject.candidates.front();
   std::optional<Time> requeue_time;
 };
 
-TEST_F(OneRepair, TheTolerationIsATimerFromTheEpisodesStart) {
+TEST_F(OneRepair, TheTolerationIsATimerFromTheFirstBadCondition) {
   report("Ready", "False", t0);
   EXPECT_EQ(step(t0 + 1min).phase, Phase::Tolerating);
   EXPECT_EQ(requeue_time, t0 + 30min);
@@ -77,7 +77,7 @@ TEST_F(OneRepair, TheTolerationIsATimerFromTheEpisodesStart) {
 
 TEST_F(OneRepair, ATimeThatIsMissingOrFarInTheFutureMeansNow) {
   for (const Time since : {Time{}, t0 - 24h * 700'000, t0 + 24h}) {
-    node.episode.reset();
+    node.operations.clear();
     report("Gpu", "False", since);
     EXPECT_EQ(step(t0).due, t0 + 10min);
   }
@@ -93,12 +93,12 @@ TEST_F(OneRepair, UnknownIsNeitherARecoveryNorAReasonToBegin) {
   step(t0);
   report("Ready", "Unknown", t0 + 1min);
   EXPECT_EQ(order(t0 + 1h), std::nullopt);
-  EXPECT_EQ(node.episode.copy().value().started, t0);
+  EXPECT_EQ(node.operations.at(0).began, t0);
   report("Ready", "False", t0 + 1h);
   EXPECT_EQ(order(t0 + 1h), StepKind::Replace);
 }
 
-TEST_F(OneRepair, AnEpisodeThatEndedWhileNobodyLedDoesNotCount) {
+TEST_F(OneRepair, AnUnhealthyPeriodThatEndedWhileNobodyLedDoesNotCount) {
   report("Gpu", "False", t0);
   step(t0);
   report("Gpu", "True", t0 + 1min);
@@ -122,11 +122,12 @@ TEST_F(OneRepair, AnEarlierLeadersRebootIsRepeatedOnlyIfItNeverShows) {
   policy.steps = {{StepKind::Reboot}};
   report("Gpu", "False", t0 - 1h);
   order(t0);
-  candidate.responsible_since = t0 + 20s;
+  candidate.steps.maybe_requested = t0 + 20s;
   EXPECT_EQ(order(t0 + 139s), std::nullopt) << "it may have been asked for at that leader's last moment";
   EXPECT_EQ(order(t0 + 140s), StepKind::Reboot);
   take_step(t0 + 140s);
   EXPECT_EQ(step(t0 + 1h).hold.value().reason, HoldReason::NoStepLeft);
+  EXPECT_EQ(node.operations.at(0).phase, Operation::Phase::Failed);
   EXPECT_NE(active_repair_notice(node), nullptr);
 }
 
@@ -229,12 +230,12 @@ TEST_F(OneRepair, EachFailedReplacementWaitsFourTimesAsLong) {
   EXPECT_EQ(replacement_backoff(policy, t0 + 1min, t0 + 2h), std::nullopt);
 }
 
-TEST(AnothersEpisode, IsTakenOverOnlyWhenItsControllerIsGoneOrHasLongDoneNothing) {
+TEST(Takeover, AnOperationIsAdoptedOnlyWhenItsControllerIsGoneOrHasLongDoneNothing) {
   const auto taken_after = [](Liveness controller, bool repairs) -> std::optional<Duration> {
-    EpisodeWatch watch;
+    TakeoverTimer watch;
     for (Duration waited = 0s; waited < 1h; waited += 1min) {
       RequeueClock clock(t0 + waited);
-      if (may_take_over({.controller = controller, .is_overdue = true, .could_carry_on = repairs}, watch, clock)) {
+      if (may_take_over({.owner = controller, .can_carry_on = repairs, .overdue = OverdueWork::Slow}, watch, clock)) {
         return waited;
       }
     }

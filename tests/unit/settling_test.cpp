@@ -29,7 +29,7 @@ struct Settles : testing::Test {
                      world.policy, now);
     world.node = made.node;
     if (world.node.record) {
-      const json::value annotations = json::object{{store::record_key, store::encode_record(*world.node.record)}};
+      const json::value annotations = json::object{{store::record_key, store::encode(*world.node.record)}};
       store::decode_annotations(JsonView(annotations), world.node);
     }
     return made;
@@ -46,7 +46,7 @@ struct Settles : testing::Test {
 
   bool holds_slot(Replicas replicas, Time now) {
     counts.replica_counts[id] = std::move(replicas);
-    return step(now).drain_state.is_settling;
+    return step(now).drain_state.is_settling();
   }
 
   World world;

@@ -2,11 +2,13 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "core/notices/manual.hpp"
 #include "core/report/summary.hpp"
 #include "core/stages/marks.hpp"
 #include "store/annotations.hpp"
-#include "store/record_format.hpp"
+#include "store/formats.hpp"
 #include "world.hpp"
 
 namespace lifeboat {
@@ -24,13 +26,19 @@ struct TwoEvacuators : testing::Test, World {
   // Each keeps its own watch on the other, as a process does.
   struct Process {
     EvacuatorPolicy policy;
-    TakeoverTimer watch;
+    HandoverMemory watch;
     RemovalHistory history;
     Liveness other = Liveness::Unknown;
     bool is_restarted = false;
   };
 
+  // A process that decides to take over plans again at once.
   Plan turn_of(Process& process, Time now) {
+    const Plan first = plan_of(process, now);
+    return first.requeue_time == now ? plan_of(process, now) : first;
+  }
+
+  Plan plan_of(Process& process, Time now) {
     PodSnapshot workload{.history = &process.history};
     for (const Pod& each : pods) {
       workload.pods.push_back(&each);
@@ -49,7 +57,7 @@ struct TwoEvacuators : testing::Test, World {
     process.watch = made.takeover_timer;
     node = made.node;
     if (node.record) {
-      node.record = store::decode_record(store::encode_record(*node.record)).value();
+      node.record = store::FieldCodec::decode("", store::encode(*node.record), Record{}).value();
     }
     return made;
   }
@@ -284,7 +292,7 @@ TEST(Summaries, HaveEveryBlockerAsItWasWhateverItsWords) {
     world.history.pods[name].eviction.finish(Outcome::Refused, "No. Not a/b, since you ask. 3 pods left", t0);
   }
   const Plan made = world.step(t0);
-  world.node.record = store::decode_record(store::encode_record(*world.node.record)).value();
+  world.node.record = store::decode_record(store::encode(*world.node.record)).value();
   world.node.conditions.clear();
 
   const Remaining left = summarize(world.node, t0).remaining;
@@ -304,7 +312,7 @@ TEST(StoredTerms, DamageCostsNothingElseAndWhatIsUnknownIsKeptOrCountsAsMild) {
   EXPECT_EQ(later.terms->causes.at(0).at_deadline, AtDeadline::Wait);
   later.cordoned = true;
   for (const char* field : {R"("a":1)", R"("b":2)", R"("c":3)", R"("d":4)"}) {
-    EXPECT_TRUE(store::encode_record(later).contains(field)) << field;
+    EXPECT_TRUE(store::encode(later).contains(field)) << field;
   }
 }
 

@@ -1,5 +1,8 @@
 #include "cli/cleanup/cleanup.hpp"
 
+#include <algorithm>
+#include <set>
+
 #include "cli/cleanup/cleanup_checks.hpp"
 #include "cli/restore/restoring.hpp"
 #include "controllers/deletions/cleanup.hpp"
@@ -19,52 +22,51 @@ namespace {
 
 // With no controller to come, a node that waits for its turn never gets it.
 void withdraw_for_good(Node& node, Time now) {
-  withdraw_repair(node, now);
-  if (withdraw_visits(node, now).empty()) {
-    node.visits.clear();
+  if (withdraw_operations(node, now).empty()) {
+    node.operations.clear();
   }
+  std::erase_if(node.notices, [](const Notice& each) { return !each.batch.empty() && each.action < Action::Drain; });
   for (Notice& notice : node.notices) {
     notice.hold = notice.action < Action::Drain ? std::nullopt : notice.hold;
   }
 }
 
-Task<Result<>> clear_node(kube::Client& client, Node node, bool is_real, Log log) {
-  if (status_checks::is_shown_on(node) && is_real) {
+Task<Result<>> clear_node(kube::Client& client, engine::Effects& effects, Node node, Log log) {
+  if (status_checks::is_shown_on(node) && effects.permit("remove a condition", {{"node_name", node.name}})) {
     if (const auto reply = co_await client.call(status_checks::removal(node)); !reply && reply.error().code != 404) {
       co_return fail("updating node {}: {}", node.name, reply.error().text());
     }
   }
-  auto after = co_await withdraw_notices(client, node, withdraw_for_good, is_real);
+  auto after = co_await withdraw_notices(client, effects, node, withdraw_for_good);
   if (after) {
-    after = co_await undo_marks(client, *after, is_real);
+    after = co_await undo_marks(client, effects, *after, false);
   }
   if (!after) {
     co_return std::unexpected(after.error());
   }
-  if (const std::string why = withdraw_repair(*after, client.now()) + withdraw_visits(*after, client.now());
-      !why.empty()) {
+  if (const std::string why = withdraw_operations(*after, client.now()); !why.empty()) {
     log.warn("Leaving a node cordoned", {{"node_name", node.name}, {"why", why}});
-  } else if (node.episode) {
-    log.info(is_real ? "Ended a repair" : "Dry run: would end a repair", {{"node_name", node.name}});
+  } else if (node.repair() != nullptr && effects.permit("end a repair", {{"node_name", node.name}})) {
+    log.info("Ended a repair", {{"node_name", node.name}});
   }
   co_return {};
 }
 
 // Whether it has a repair or a Maintenance, and each is that controller's.
 bool is_only_marked_by(const Node& node, const std::string& controller) {
-  return (node.episode || !node.visits.empty()) &&
-         (!node.episode || node.episode->controller.value_or(EvacuatorId{}).name == controller) &&
-         std::ranges::all_of(node.visits, [&](const Visit& each) { return each.controller == controller; });
+  return !node.operations.empty() && std::ranges::all_of(node.operations, [&](const Operation& each) {
+    return each.controller && each.controller->name == controller;
+  });
 }
 
 // Returns what has failed.
-Task<std::vector<std::string>> clear_nodes(kube::Client& client, std::string only_of, bool is_real, Log log) {
+Task<std::vector<std::string>> clear_nodes(kube::Client& client, engine::Effects& effects, std::string only_of,
+                                           Log log) {
   std::vector<Node> marked;
   const auto listed = co_await kube::list_objects(client, "/api/v1/nodes", "", false, [&](JsonView object) {
     if (Node node = store::decode_node(object);
-        node.episode || !node.visits.empty() || active_repair_notice(node) != nullptr ||
-        node.has_taint(leaving_taint_key) || (node.record && node.record->stage >= Stage::Restore) ||
-        status_checks::is_shown_on(node)) {
+        !node.operations.empty() || active_repair_notice(node) != nullptr || node.has_taint(leaving_taint_key) ||
+        (node.record && node.record->stage >= Stage::Restore) || status_checks::is_shown_on(node)) {
       marked.push_back(std::move(node));
     }
   });
@@ -74,7 +76,7 @@ Task<std::vector<std::string>> clear_nodes(kube::Client& client, std::string onl
     failures.push_back("ending repairs: " + listed.error().text());
   }
   for (const Node& node : marked) {
-    if (const auto cleared = co_await clear_node(client, node, is_real, log); !cleared) {
+    if (const auto cleared = co_await clear_node(client, effects, node, log); !cleared) {
       failures.push_back(cleared.error().message);
     }
   }
@@ -87,9 +89,9 @@ Task<std::vector<std::string>> clear_pods(kube::Client& client, engine::Effects&
   const auto pods = co_await engine::give_pods_back(client, effects, "");
   if (!pods) {
     failures.push_back("giving pods back to their ReplicaSets: " + pods.error().text());
-  } else if (!pods->empty()) {
-    log.info(fmt::format("{} the marks of replace-first off {}",
-                         effects.permit_silently() ? "Took" : "Dry run: would take", count_of(pods->size(), "pod")));
+  } else if (const std::string what = "the marks of replace-first off " + count_of(pods->size(), "pod");
+             !pods->empty() && effects.permit("take " + what)) {
+    log.info("Took " + what);
   }
   if (const auto removed = co_await engine::remove_placeholders(client, effects, ""); !removed) {
     failures.push_back("deleting placeholders: " + removed.error().text());
@@ -112,9 +114,10 @@ Task<std::set<std::string>> controllers_with_marks(deletions::Cleanup of_machine
   static_cast<void>(co_await kube::list_objects(client, "/api/v1/nodes", "", false, [&names](JsonView object) {
     const Node node = store::decode_node(object);
     names.insert(node.finalizer_owner);
-    names.insert(node.episode ? node.episode->controller.value_or(EvacuatorId{}).name : "");
+
     names.insert(node.claim() != nullptr && node.claim()->evacuator.holds_lease ? node.claim()->evacuator.name : "");
-    std::ranges::transform(node.visits, std::inserter(names, names.end()), &Visit::controller);
+    std::ranges::for_each(node.operations,
+                          [&](const Operation& each) { names.insert(each.controller.value_or(EvacuatorId{}).name); });
   }));
   std::erase_if(names, [](const std::string& name) { return !name.contains('/'); });
   co_return names;
@@ -127,12 +130,10 @@ Task<Result<ExitCode>> clean_up(kube::Client& client, kube::Client& machine_clie
   auto named = co_await controllers_with_marks(
       {.client = machine_client, .effects = effects, .log = log, .scope = scope}, client);
   const auto extent = co_await decide_cleanup(client, std::move(uninstalled), std::move(named), log);
-  if (!extent && effects.permit_silently()) {
+  if (!extent && effects.permit("refuse", {{"error", extent.error().message}})) {
     co_return std::unexpected(extent.error());
   }
-  if (!extent) {
-    log.warn("Dry run: would refuse", {{"error", extent.error().message}});
-  } else if (extent->is_still_installed) {
+  if (extent && extent->is_still_installed) {
     log.info("Lifeboat is still installed, so there is nothing to clean up");
     co_return ExitCode::Success;
   }
@@ -150,7 +151,7 @@ Task<Result<ExitCode>> clean_up(kube::Client& client, kube::Client& machine_clie
                                          return is_to_go(holder) &&
                                                 holder.substr(std::min(holder.find('@'), holder.size())) == suffix;
                                        }};
-  const bool is_real = effects.permit_silently();
+
   std::vector<std::string> failures;
   std::size_t hooks = 0;
   for (const providers::Platform* platform : providers::platforms()) {
@@ -169,7 +170,7 @@ Task<Result<ExitCode>> clean_up(kube::Client& client, kube::Client& machine_clie
   if (!finalizers) {
     failures.push_back("removing the finalizers of Nodes: " + finalizers.error().text());
   }
-  std::ranges::move(co_await clear_nodes(client, only_of, is_real, log), std::back_inserter(failures));
+  std::ranges::move(co_await clear_nodes(client, effects, only_of, log), std::back_inserter(failures));
   // Another install's leader gives back what no drain needs any more.
   if (only_of.empty()) {
     std::ranges::move(co_await clear_pods(client, effects, log), std::back_inserter(failures));
@@ -177,8 +178,10 @@ Task<Result<ExitCode>> clean_up(kube::Client& client, kube::Client& machine_clie
   if (!failures.empty()) {
     co_return fail("{}", join(failures, "; "));
   }
-  log.info(fmt::format("{} {} and {}", is_real ? "Removed" : "Dry run: would remove", count_of(hooks, "hook"),
-                       count_of(*finalizers, "finalizer")));
+  if (const std::string what = count_of(hooks, "hook") + " and " + count_of(*finalizers, "finalizer");
+      effects.permit("remove " + what)) {
+    log.info("Removed " + what);
+  }
   co_return ExitCode::Success;
 }
 

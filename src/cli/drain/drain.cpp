@@ -3,12 +3,16 @@
 
 #include "cli/drain/drain_checks.hpp"
 #include "cli/drain/drain_job.hpp"
-#include "cli/drain/leaving_taints.hpp"
 #include "cli/drain/shut_down.hpp"
 #include "core/admission/admission.hpp"
+#include "core/base/find.hpp"
 #include "core/base/text.hpp"
+#include "core/repair/node_planner.hpp"
 #include "engine/watches/pause_watch.hpp"
+#include "kube/create.hpp"
 #include "kube/paging.hpp"
+#include "runtime/parallel.hpp"
+#include "store/node_patch.hpp"
 
 namespace lifeboat::cli {
 namespace {
@@ -17,7 +21,6 @@ constexpr Duration frame = 50ms;
 constexpr Duration time_between_looks_at_lease = 2s;
 
 std::string flags_to_resume(const Context& context) {
-  const Share& pace = context.limits.max_in_group;
   std::string flags = context.policy.rules.replace_first ? " --replace-first" : "";
   flags += context.policy.rules.make_room ? " --make-room" : "";
   flags += context.settings.skips_eviction ? " --disable-eviction" : "";
@@ -36,8 +39,12 @@ std::string flags_to_resume(const Context& context) {
   if (const Seconds skip_wait = context.policy.rules.skip_wait; skip_wait > 0s) {
     flags += fmt::format(" --skip-wait-for-delete-timeout={}", skip_wait.count());
   }
-  const bool has_many = context.settings.nodes.size() != 1;
-  return has_many ? fmt::format("{} --max-concurrent-drains={}{}", flags, pace.amount, pace.percent ? "%" : "") : flags;
+  return context.limits.is_stated ? flags + " --max-concurrent-drains=" + context.limits.max_in_group.text() : flags;
+}
+
+std::vector<std::string> names_of(const std::vector<Node>& nodes) {
+  const auto names = nodes | std::views::transform(&Node::name);
+  return {names.begin(), names.end()};
 }
 
 // What was typed goes into the notice, and nowhere else: a later drain of the node must not find it among the rules.
@@ -52,21 +59,21 @@ EvacuatorPolicy policy_as_evacuator(const Context& context) {
   return policy;
 }
 
+// Stores the nodes' notices, and then follows them. The command is an evacuator and an admitter like a controller, and
+// stands by for as long as a controller or an agent does the work.
 class DrainCommand : NonCopyable {
  public:
-  DrainCommand(Context& context, std::vector<Node> nodes)
+  DrainCommand(Context& context, std::vector<Node> nodes, ManualDrain request)
       : context_(context),
         waiting_(std::move(nodes)),
+        request_(std::move(request)),
         is_pool_(waiting_.size() > 1),
-        taints_(context),
         view_(context.terminal, context.settings.format),
         policy_(policy_as_evacuator(context)),
         reporter_(context.client, context.log, {.component = "lifeboat"}, true),
-        // Pacing goes by the size of each node's group, and one node needs none.
+        // Pacing goes by all the other nodes, and one node is not paced.
         nodes_(context.client, context.log,
-               {.what = "the Nodes",
-                .path = "/api/v1/nodes",
-                .only_name = waiting_.size() == 1 ? waiting_.front().name : ""},
+               {.what = "the Nodes", .path = "/api/v1/nodes", .only_name = is_pool_ ? "" : waiting_.front().name},
                store::decode_node),
         caches_(context.client, context.log),
         services_{.loop = context.client.loop(),
@@ -75,88 +82,126 @@ class DrainCommand : NonCopyable {
                   .effects = context.effects,
                   .nodes = nodes_,
                   .caches = caches_,
-                  .policy = policy_},
-        pauses_(is_pool_ ? caches_.pauses() : nullptr) {}
+                  .policy = policy_} {}
 
   Outcome run() {
     Loop& loop = services_.loop;
     const Instant began = loop.now();
-
     // At the last moment, since a signal can come just after this process has taken a node on.
     const OnExit at_exit([this] { write_exit_message(); });
-    for (; !waiting_.empty() || !jobs_.empty() || !taints_.is_at_rest(); co_await loop.sleep(frame)) {
+    Result<> advanced;
+    for (; advanced && (!waiting_.empty() || !jobs_.empty()); co_await loop.sleep(frame)) {
       if (nodes_.state() == kube::CacheState::Forbidden) {
         co_return fail("you may not list the nodes");
       }
       if (const Duration limit = context_.settings.timeout; limit > 0s && loop.now() - began > limit) {
-        context_.exit_message.insert(context_.exit_message.begin(),
-                                     prose(fmt::format("Not drained within {}.", format_duration(limit))));
+        context_.exit_message.push_back(prose(fmt::format("Not drained within {}.", format_duration(limit))));
         co_return ExitCode::TimedOut;
       }
-      follow_pauses();
-      // No pod moves until it is known which nodes it should keep off.
-      if (nodes_.is_ready() && (!begun_.empty() || taints_.is_at_rest())) {
-        co_await look_for_controller();
-        if (const auto advanced = co_await advance(); !advanced) {
-          co_await reporter_.flush();
-          co_return std::unexpected(advanced.error());
-        }
+      if (nodes_.is_ready() && loop.now() >= next_look_at_lease_) {
+        leader_ = co_await store::find_leader(context_.client);
+        next_look_at_lease_ = loop.now() + time_between_looks_at_lease;
+      }
+      if (nodes_.is_ready()) {
+        advanced = co_await (fleet_ ? advance() : begin());
       }
     }
     co_await reporter_.flush();
-    co_return ExitCode::Success;
+    co_return advanced ? Result<ExitCode>(ExitCode::Success) : std::unexpected(advanced.error());
   }
 
  private:
-  // Of a pool, no node is cordoned or tainted while a Pause covers it or might. A single node is cordoned, and its
-  // drain is then paused like any other.
-  void follow_pauses() {
-    if (!pauses_ || waiting_.empty()) {
-      return;
+  Task<> store_notice(Time began, Result<>& outcome, std::size_t index) {
+    const Node& chosen = waiting_[index];
+    // The oldest notice goes first, so the nodes go in the order in which they were given.
+    const Time seen = began + Duration{index};
+    const auto stored = !outcome ? std::unexpected(outcome.error())
+                                 : co_await change_node(context_.client, chosen.name, [&](const Node& node) {
+                                     Node wanted = node;
+                                     request_drain(wanted, request_, seen);
+                                     return node.uid == chosen.uid ? store::patch_marks(node, wanted) : std::nullopt;
+                                   });
+    if (stored) {
+      nodes_.update_from_response(JsonView(*stored));
+    } else if (nodes_.find(chosen.name) != nullptr) {
+      outcome = std::unexpected(stored.error());
     }
-    RequeueClock clock(context_.client.now());
-    const std::vector<Pause> standing = pauses_->standing(clock);
-    const std::optional<Hold> unread = pauses_->hold();
-    std::set<std::string> unpaused;
-    for (const Node& node : waiting_) {
-      const Node* current = nodes_.find(node.name);
-      const auto hold = unread ? unread : hold_by_pause(standing, (current != nullptr ? *current : node).labels);
-      if (hold && holds_reported_.insert(hold->message).second) {
-        context_.terminal.complain(
-            {prose(fmt::format("Waiting ({}): {}", name_of(hold->reason), hold->message), 0, Style::Yellow)});
-      } else if (!hold && !pauses_->is_awaited()) {
-        unpaused.insert(node.name);
-      }
-    }
-    for (const std::string& name : unpaused) {
-      if (!unpaused_.contains(name)) {
-        taints_.add(name);
-        slot_freed_ = true;
-      }
-    }
-    unpaused_ = std::move(unpaused);
   }
 
-  Task<> look_for_controller() {
-    if (services_.loop.now() >= next_look_at_lease_) {
-      leader_ = co_await store::find_leader(context_.client);
-      next_look_at_lease_ = services_.loop.now() + time_between_looks_at_lease;
+  Task<Result<>> begin() {
+    const bool detaches = context_.settings.detaches;
+    if (detaches && leader_ && !*leader_) {
+      waiting_.clear();
+      co_return fail("no controller is running to leave the nodes to, so nothing was changed. Run it without --detach");
+    }
+    // A single node's pods are listed first, so that each is seen to go.
+    if (!is_pool_ && !detaches && !start_job(waiting_.front()).show_pods(waiting_.front())) {
+      co_return {};
+    }
+    Result<> stored;
+    co_await for_each_index(
+        services_.loop, waiting_.size(),
+        std::bind_front(&DrainCommand::store_notice, this, context_.client.now(), std::ref(stored)));
+    if (!stored) {
+      co_return stored;
+    }
+    if (detaches) {
+      std::ranges::for_each(waiting_, [this](const Node& node) { view_.end_queued(node.name); });
+      context_.terminal.complain({Line{.spans = {{"The controller drains each in its turn. To follow it: "},
+                                                 {context_.command_line("status", names_of(waiting_)) + " --watch"}}}});
+      waiting_.clear();
+      co_return {};
+    }
+    const std::vector<std::string> names = names_of(waiting_);
+    Limits limits = context_.limits;
+    limits.is_stated = false;  // The flag is in the notices, and it is no controller's.
+    fleet_.emplace(services_, context_.log, std::move(limits), std::set(names.begin(), names.end()));
+    co_return co_await advance();
+  }
+
+  DrainJob& start_job(const Node& node) {
+    const auto [job, is_new] = jobs_.try_emplace(node.name, context_, services_, view_, node, is_pool_);
+    if (is_new) {
+      begun_.push_back(node.name);
+    }
+    return job->second;
+  }
+
+  // Its turn has come, or it will have none.
+  [[nodiscard]] bool has_left_line(const Node& chosen) const {
+    const Node* node = nodes_.find(chosen.name);
+    const Notice* notice = node != nullptr && node->uid == chosen.uid ? find_drain_request(*node) : nullptr;
+    return notice == nullptr || !notice->is_paced || notice->action == Action::Drain;
+  }
+
+  void report_hold(const Node& chosen) {
+    const std::optional<Hold>& hold = find_drain_request(*nodes_.find(chosen.name))->hold;
+    // The command shows the workloads of its own nodes itself.
+    const bool is_news =
+        hold && (jobs_.empty() || (hold->reason != HoldReason::Settling && hold->reason != HoldReason::Halted));
+    if (is_news && holds_reported_.insert(hold->message).second) {
+      context_.terminal.complain(
+          {prose(fmt::format("Waiting ({}): {}", name_of(hold->reason), hold->message), 0, Style::Yellow)});
     }
   }
 
   Task<Result<>> advance() {
-    if (slot_freed_) {
-      slot_freed_ = false;
-      start_more();
-    }
+    const auto controller = leader_.value_or(std::nullopt);
+    fleet_->expect_controller(controller ? std::optional(NodeOwner{.evacuator = controller->evacuator}) : std::nullopt);
+    std::ranges::for_each(waiting_, [this](const Node& each) {
+      if (has_left_line(each)) {
+        start_job(each);
+      }
+    });
+    std::erase_if(waiting_, [this](const Node& each) { return jobs_.contains(each.name); });
+    std::ranges::for_each(waiting_, [this](const Node& each) { report_hold(each); });
     for (auto job = jobs_.begin(); job != jobs_.end();) {
-      const auto done = co_await job->second.advance(leader_);
+      const auto done = co_await job->second.advance(*fleet_, leader_);
       if (!done) {
         co_return std::unexpected(done.error());
       }
-      slot_freed_ = slot_freed_ || *done;
-      if (*done && is_pool_) {
-        taints_.remove(job->first);
+      if (*done) {
+        fleet_->leave(job->first);
       }
       job = *done ? jobs_.erase(job) : std::next(job);
     }
@@ -164,40 +209,28 @@ class DrainCommand : NonCopyable {
     co_return {};
   }
 
-  void start_more() {
-    FleetView fleet;
-    for (const auto& [name, node] : nodes_.items()) {
-      ++fleet.group_sizes[group_of(node, context_.limits)];
-    }
-    for (const auto& [name, job] : jobs_) {
-      fleet.drains.push_back({.node = &job.as_it_began(), .state = {.phase = DrainState::Phase::Draining}});
-    }
-    for (const Node& node : waiting_) {
-      if (is_pool_ && !unpaused_.contains(node.name)) {
-        continue;
-      }
-      const Rank rank = place_in_line(node, fleet.drains.size());
-      fleet.drains.push_back({.node = &node, .state = {.phase = DrainState::Phase::Waiting, .rank = rank}});
-    }
-    for (const std::string& name : admit(std::move(fleet), context_.limits).drains) {
-      const auto node = std::ranges::find(waiting_, name, &Node::name);
-      jobs_.try_emplace(name, context_, services_, view_, *node, is_pool_);
-      begun_.push_back(name);
-      waiting_.erase(node);
-    }
-  }
-
   void write_exit_message() {
-    std::vector<std::string> unfinished;
-    std::ranges::transform(jobs_, std::back_inserter(unfinished), [](const auto& job) { return job.first; });
-    std::ranges::transform(waiting_, std::back_inserter(unfinished), &Node::name);
-    UnfinishedDrains drains{.self = policy_.self, .tainted_nodes = is_pool_ ? unfinished : std::vector<std::string>{}};
-    for (const auto& [name, job] : jobs_) {
-      if (job.does_the_work() || job.has_just_begun_the_work()) {
-        drains.own_nodes.push_back(name);
-      } else {
-        std::ranges::move(job.detached_pods(), std::back_inserter(drains.others_detached_pods));
+    std::vector<std::string> unfinished = names_of(waiting_);
+    std::erase_if(unfinished, [this](const std::string& name) { return jobs_.contains(name); });
+    UnfinishedDrains drains{.self = policy_.self, .batch = request_.batch, .waiting_nodes = unfinished};
+    for (const auto& [name, job] : jobs_ | std::views::reverse) {
+      unfinished.insert(unfinished.begin(), name);
+    }
+    for (const std::string& name : unfinished) {
+      const engine::Evacuator* evacuator = fleet_ ? fleet_->find(name) : nullptr;
+      const bool has_begun = evacuator != nullptr && evacuator->handover_state() &&
+                             evacuator->drain_state()->phase != DrainState::Phase::Waiting;
+      if (has_begun && std::ranges::count(begun_, name) == 0) {
+        begun_.push_back(name);
       }
+      if (has_begun && evacuator->handover_state()->handover != Handover::StandBy) {
+        drains.own_nodes.push_back(name);
+      } else if (const DrainJob* job = find_value(jobs_, name)) {
+        std::ranges::move(job->detached_pods(), std::back_inserter(drains.others_detached_pods));
+      }
+    }
+    if (unfinished.empty()) {
+      return;
     }
     const bool stops = !drains.own_nodes.empty() || (jobs_.empty() && !leader_.value_or(std::nullopt));
     context_.shut_down = [&context = context_, drains] { return shut_down(context, drains); };
@@ -211,8 +244,8 @@ class DrainCommand : NonCopyable {
 
   Context& context_;
   std::vector<Node> waiting_;
+  ManualDrain request_;
   bool is_pool_;
-  LeavingTaints taints_;
   std::vector<std::string> begun_;
   DrainView view_;
   EvacuatorPolicy policy_;
@@ -220,12 +253,10 @@ class DrainCommand : NonCopyable {
   kube::Cache<Node> nodes_;
   engine::SharedCaches caches_;
   engine::Services services_;
-  std::shared_ptr<engine::PauseWatch> pauses_;
-  std::set<std::string> unpaused_;  // Of the nodes that wait.
   std::set<std::string> holds_reported_;
   LeaderSearch leader_;
   Instant next_look_at_lease_;
-  bool slot_freed_ = true;
+  std::optional<engine::Fleet> fleet_;
   std::map<std::string, DrainJob> jobs_;
 };
 
@@ -243,13 +274,20 @@ Outcome drain(Context& context) {
   if (const auto checked = co_await check_pods(context, *nodes); !checked) {
     co_return std::unexpected(checked.error());
   }
-  if (!context.effects.permit_silently()) {
+  if (!context.effects.permit("drain nodes")) {
     co_return co_await print_forecast(context, std::move(*nodes), context.settings.deadline);
   }
 
-  DrainCommand campaign(context, std::move(*nodes));
+  ManualDrain request = context.manual_drain(context.settings.deadline);
+  if (const std::string reason = co_await stated_reason(context); !reason.empty()) {
+    request.description = "A drain by hand, " + reason;
+  }
+  if (nodes->size() > 1 || context.settings.detaches) {
+    request.batch = kube::random_name("drain-", context.client.loop());
+  }
+  DrainCommand command(context, std::move(*nodes), std::move(request));
   const OnExit clear_live_part([&context] { context.terminal.show({}); });
-  co_return co_await campaign.run();
+  co_return co_await command.run();
 }
 
 }  // namespace lifeboat::cli

@@ -4,6 +4,7 @@
 
 #include "cli/status/status_view.hpp"
 #include "core/notices/deadline.hpp"
+#include "core/notices/manual.hpp"
 #include "core/report/events.hpp"
 #include "core/report/summary.hpp"
 #include "core/stages/conditions.hpp"
@@ -12,101 +13,95 @@
 
 namespace lifeboat::cli {
 
-DrainJob::DrainJob(Context& context, const engine::Services& services, DrainView& view, Node node, bool is_of_pool)
+DrainJob::DrainJob(Context& context, const engine::Services& services, DrainView& view, const Node& node,
+                   bool is_of_pool)
     : context_(context),
       services_(services),
       view_(view),
       name_(node.name),
       uid_(node.uid),
-      first_(std::move(node)),
       is_of_pool_(is_of_pool),
       pods_(context.client, context.log,
             {.what = "the node's pods", .path = "/api/v1/pods", .field_selector = "spec.nodeName=" + name_},
-            store::decode_pod),
-      subscription_(services.nodes.subscribe([this](const Node* changed) {
-        if (evacuator_ && changed != nullptr && changed->name == name_) {
-          evacuator_->wake();
-        }
-      })) {}
+            store::decode_pod) {}
 
-Task<Result<>> DrainJob::store_notice(std::string through) {
-  kube::Client& client = context_.client;
-  const Time now = client.now();
-  const auto stored = co_await change_node(client, name_, [&](const Node& node) {
-    Node wanted = node;
-    request_drain(wanted, context_.manual_drain(context_.settings.deadline), now);
-    return node.uid == uid_ ? store::patch_marks(node, wanted) : std::nullopt;
-  });
-  if (!stored) {
-    co_return std::unexpected(stored.error());
+bool DrainJob::show_pods(const Node& node) {
+  if (pods_.is_ready()) {
+    view_.note(snapshot_of(node));
   }
-  stored_at_ = client.loop().now();
-  services_.nodes.update_from_response(JsonView(*stored));
-  const Node node = store::decode_node(JsonView(*stored));
-  const auto deadline = time_of(summarize(node, now).deadline);
-  const Notice* request = find_drain_request(node);
-  const auto due = request != nullptr && request->deadline && (!deadline || request->deadline < deadline)
-                       ? request->deadline
-                       : deadline;
-  const bool is_own = context_.settings.deadline && due == now + *context_.settings.deadline;
-  view_.say(name_, fmt::format(": draining{}, {}{}", through,
-                               due ? "deadline " + countdown(due, now).text : "with no deadline",
-                               due && !is_own ? ", from an earlier notice" : ""));
-  co_return {};
+  return pods_.state() != kube::CacheState::Loading;
 }
 
-Task<Result<bool>> DrainJob::advance(LeaderSearch leader) {
+void DrainJob::report_start(const Node& node, const LeaderSearch& leader) {
+  started_at_ = services_.loop.now();
+  const Time now = context_.client.now();
+  const auto controller = leader.value_or(std::nullopt);
+  const bool is_controllers =
+      controller && (node.claim() == nullptr || node.claim()->evacuator.is(controller->evacuator));
+  const auto own = stated_deadline(*find_drain_request(node), node);
+  Earliest due;
+  due.offer(own);
+  due.offer(time_of(summarize(node, now).deadline));
+  const bool is_earlier = due.get() && (!context_.settings.deadline || due.get() != own);
+  view_.say(name_,
+            fmt::format(": draining{}, {}{}", is_controllers ? " through controller " + controller->pod_name : "",
+                        due.get() ? "deadline " + countdown(due.get(), now).text : "with no deadline",
+                        is_earlier ? ", from an earlier notice" : ""));
+}
+
+Task<Result<bool>> DrainJob::advance(const engine::Fleet& fleet, LeaderSearch leader) {
   const Node* node = services_.nodes.find(name_);
   if (node == nullptr || node->uid != uid_) {
-    if (!is_deleted_ && context_.policy.rules.make_room) {
-      co_await engine::remove_placeholders(context_.client, context_.effects, name_);
+    if (!std::exchange(is_deleted_, true)) {
+      view_.note({.node = name_, .phase = "Deleted"});
+      view_.say(name_, " has been deleted", Style::Green);
+      if (context_.policy.rules.make_room) {
+        co_await engine::remove_placeholders(context_.client, context_.effects, name_);
+      }
     }
-    co_return follow_deleted_node();
+    const Settling* settling = is_of_pool_ ? fleet.admitter().settling().find(name_) : nullptr;
+    co_return await_settling({.node = name_, .phase = "Deleted"}, settling != nullptr ? *settling : Settling{});
   }
   if (pods_.state() == kube::CacheState::Forbidden) {
     co_return fail("you may not list the pods of node {}", name_);
-  }
-  if (!pods_.is_ready()) {
-    co_return false;
-  }
-  const auto controller = leader.value_or(std::nullopt);
-  if (!stored_at_) {
-    const DrainSnapshot before = snapshot_of(*node);
-    const bool is_for_controller =
-        controller && (node->claim() == nullptr || node->claim()->evacuator.is(controller->evacuator));
-    const auto stored = co_await store_notice(is_for_controller ? " through controller " + controller->pod_name : "");
-    if (!stored) {
-      co_return std::unexpected(stored.error());
-    }
-    view_.note(before);
-    co_return false;
   }
   const Notice* notice = find_drain_request(*node);
   if (notice == nullptr) {
     co_return fail("someone has withdrawn the notice of node {}", name_);
   }
-  if (!evacuator_) {
-    evacuator_.emplace(services_, name_, context_.log, engine::Mode{.leaves_when_drained = !is_of_pool_});
-    evacuator_->set_awaited(is_of_pool_);
+  if (!started_at_) {
+    report_start(*node, leader);
   }
-  evacuator_->expect_holder(controller ? std::optional(NodeOwner{.evacuator = controller->evacuator}) : std::nullopt);
-  report_handover(leader);
+  const engine::Evacuator* evacuator = fleet.find(name_);
+  if (!pods_.is_ready() || evacuator == nullptr) {
+    co_return false;
+  }
+  report_handover(*evacuator, leader);
   report_rule(*node, *notice);
+
   DrainSnapshot snapshot = snapshot_of(*node);
+  // Why a pod was refused is known only to the process that asked.
+  snapshot.blockers = does_the_work() ? evacuator->blockers() : snapshot.blockers;
+  std::erase_if(snapshot.blockers, [&](const Blocker& each) { return !snapshot.pods.contains(each.pod); });
+  const bool is_at_rest = does_the_work() ? evacuator->is_at_rest() : !says_draining(*node);
   const bool finished = notice->action == Action::Drain && node->unschedulable && node->progress().finished &&
-                        snapshot.pods_left == 0 && reported_handover_ &&
-                        (does_the_work() ? evacuator_->is_at_rest() : !says_draining(*node));
-  snapshot.phase = snapshot.phase == "Drained" && !finished ? "Draining" : snapshot.phase;
+                        snapshot.pods_left == 0 && reported_handover_ && is_at_rest;
   if (!finished && (!drained_at_ || snapshot.pods_left > 0)) {
+    snapshot.phase = snapshot.phase == "Drained" ? "Draining" : snapshot.phase;
     view_.note(snapshot);
     co_return false;
   }
   snapshot.phase = "Drained";
   if (!drained_at_) {
-    co_await report_drained(snapshot, *node);
+    co_await report_drained(std::move(snapshot), *node);
     co_return false;
   }
-  co_return follow_settling(std::move(snapshot), *node);
+  const Settling stored = node->record ? node->record->settling : Settling{};
+  if (!is_of_pool_) {
+    co_return look_at_workloads(std::move(snapshot), stored);
+  }
+  // The watch can show a write before its reply comes, and only the reply leads to the Event.
+  co_return is_at_rest ? await_settling(std::move(snapshot), stored) : false;
 }
 
 void DrainJob::report_rule(const Node& node, const Notice& notice) {
@@ -120,29 +115,10 @@ void DrainJob::report_rule(const Node& node, const Notice& notice) {
   }
 }
 
-Result<bool> DrainJob::follow_settling(DrainSnapshot snapshot, const Node& node) {
-  const Settling stored = node.record ? node.record->settling : Settling{};
-  if (!is_of_pool_) {
-    return look_at_workloads(std::move(snapshot), stored);
-  }
-  const Settling& seen = evacuator_->settling();
-  // The watch can show a write before its reply comes, and only the reply leads to the Event.
-  if (does_the_work() && stored.has_timed_out && !evacuator_->is_at_rest()) {
-    return false;
-  }
-  // What this process has the node for, it stores before it goes on.
-  const bool is_over = does_the_work() ? stored.workloads.empty() || stored.has_timed_out
-                                       : evacuator_->has_settled() || seen.has_timed_out;
-  if (!is_over && (seen.workloads.empty() || seen.has_timed_out) && !evacuator_->is_at_rest()) {
-    return false;
-  }
-  return await_settling(std::move(snapshot), stored.workloads.empty() || stored.has_timed_out ? stored : seen);
-}
-
-Task<> DrainJob::report_drained(const DrainSnapshot& snapshot, Node node) {
+Task<> DrainJob::report_drained(DrainSnapshot snapshot, Node node) {
   drained_at_ = services_.loop.now();
   view_.note(snapshot);
-  view_.say(name_, " drained in " + brief(std::chrono::floor<Duration>(*drained_at_ - *stored_at_) + 500ms),
+  view_.say(name_, " drained in " + brief(std::chrono::floor<Duration>(*drained_at_ - *started_at_) + 500ms),
             Style::Green);
   if (!snapshot.unconfirmed.empty()) {
     view_.point_out(name_,
@@ -160,23 +136,12 @@ Task<> DrainJob::report_drained(const DrainSnapshot& snapshot, Node node) {
   }
 }
 
-Result<bool> DrainJob::follow_deleted_node() {
-  if (!is_deleted_) {
-    is_deleted_ = true;
-    view_.note({.node = name_, .phase = "Deleted"});
-    view_.say(name_, " has been deleted", Style::Green);
-    settling_.emplace(services_, is_of_pool_ && evacuator_ ? evacuator_->settling() : Settling{});
-    evacuator_.reset();
-    reported_handover_.reset();
-  }
-  return await_settling({.node = name_, .phase = "Deleted"}, settling_->latest());
-}
-
 Result<bool> DrainJob::await_settling(DrainSnapshot snapshot, const Settling& settling) {
   snapshot.awaited = settling.awaited;
   has_awaited_ = has_awaited_ || !settling.awaited.empty();
   view_.note(snapshot);
-  if (settling.has_timed_out) {
+  // Whoever follows the workloads says that they have timed out, unless that process is gone.
+  if (RequeueClock long_ago(context_.client.now() - 10s); settling.has_timed_out || settling.has_failed(long_ago)) {
     return fail("the workloads from node {} are not Ready after {}, so no further node is drained: {}", name_,
                 format_duration(settling.timeout), describe(settling));
   }
@@ -188,10 +153,14 @@ Result<bool> DrainJob::await_settling(DrainSnapshot snapshot, const Settling& se
 
 bool DrainJob::look_at_workloads(DrainSnapshot snapshot, const Settling& stored) {
   constexpr Duration timeout = 5s;
-  if (!settling_) {
-    settling_.emplace(services_, stored);
+  if (!counter_) {
+    counter_.emplace(services_, true, [] {});
+    counter_->want(stored);
   }
-  const Settling& latest = settling_->latest();
+  RequeueClock clock(context_.client.now());
+  Settling latest = stored;
+  latest.as_of.reset();
+  latest = follow_settling(std::move(latest), counter_->replica_counts(), clock);
   if (latest.is_open() && !latest.as_of && services_.loop.now() < *drained_at_ + timeout) {
     return false;
   }
@@ -200,8 +169,8 @@ bool DrainJob::look_at_workloads(DrainSnapshot snapshot, const Settling& stored)
   return true;
 }
 
-void DrainJob::report_handover(const LeaderSearch& leader) {
-  const auto& handover_state = evacuator_->handover_state();
+void DrainJob::report_handover(const engine::Evacuator& evacuator, const LeaderSearch& leader) {
+  const auto& handover_state = evacuator.handover_state();
   if (!handover_state || handover_state == reported_handover_) {
     return;
   }
@@ -235,14 +204,14 @@ std::vector<std::string> DrainJob::detached_pods() const {
   return names;
 }
 
-// The pods come from a watch of our own. Why one was refused is known only to whoever asked.
+// The pods come from the command's own watch.
 DrainSnapshot DrainJob::snapshot_of(const Node& node) const {
   RequeueClock clock(context_.client.now());
   const Summary summary = summarize(node, clock.now());
   DrainSnapshot snapshot{.node = name_,
                          .phase = summary.phase.empty() ? "Pending" : std::string(summary.phase),
                          .deadline = time_of(summary.deadline),
-                         .blockers = does_the_work() ? evacuator_->blockers() : summary.remaining.blockers,
+                         .blockers = summary.remaining.blockers,
                          .note = summary.hold ? summary.hold->message : summary.note};
   if (node.progress().finished) {
     snapshot.note.clear();  // The pods themselves are named.
@@ -265,7 +234,6 @@ DrainSnapshot DrainJob::snapshot_of(const Node& node) const {
     }
   }
   snapshot.pods_left = snapshot.pods.size();
-  std::erase_if(snapshot.blockers, [&](const Blocker& each) { return !snapshot.pods.contains(each.pod); });
   return snapshot;
 }
 

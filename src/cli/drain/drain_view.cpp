@@ -4,7 +4,7 @@
 
 #include "cli/status/status_view.hpp"
 #include "core/base/text.hpp"
-#include "store/settling_format.hpp"
+#include "store/annotations.hpp"
 
 namespace lifeboat::cli {
 namespace {
@@ -105,6 +105,11 @@ void DrainView::end(const std::string& node, std::string_view words) {
   if (!words.empty()) {
     say(node, words, Style::Green);
   }
+}
+
+void DrainView::end_queued(const std::string& node) {
+  note({.node = node, .phase = "Waiting"});
+  end(node, " is queued");
 }
 
 void DrainView::end_unsettled(const DrainSnapshot& snapshot, const Settling& settling) {

@@ -37,6 +37,8 @@ class DrainView {
   void point_out(const std::string& node, std::string_view words);
   void note(const DrainSnapshot& snapshot);
   void end(const std::string& node, std::string_view words);
+  // For a node that is left to the controller.
+  void end_queued(const std::string& node);
   // For a command that does not wait for the workloads, if there are any.
   void end_unsettled(const DrainSnapshot& snapshot, const Settling& settling);
   void redraw(std::size_t nodes_waiting, Time now);

@@ -1,9 +1,10 @@
 #include "cli/drain/shut_down.hpp"
 
-#include "cli/drain/leaving_taints.hpp"
 #include "core/base/text.hpp"
+#include "core/stages/marks.hpp"
 #include "engine/pods/detached_pods.hpp"
 #include "engine/pods/placeholder_sweep.hpp"
+#include "runtime/parallel.hpp"
 #include "store/node_patch.hpp"
 
 namespace lifeboat::cli {
@@ -30,16 +31,35 @@ Task<Result<std::vector<std::string>>> leave_node(Context& context, EvacuatorId 
   co_return given ? Result<std::vector<std::string>>(std::move(*given)) : fail("{}", given.error().text());
 }
 
+Task<> take_out_of_line(Context& context, const UnfinishedDrains& drains, std::size_t& left, std::size_t index) {
+  const auto changed = co_await change_node(context.client, drains.waiting_nodes[index], [&](const Node& node) {
+    Node wanted = node;
+    if (std::erase_if(wanted.notices, [&](const Notice& each) {
+          return each.batch == drains.batch && each.action < Action::Drain;
+        }) > 0) {
+      mark_if_waiting(wanted, false);
+    }
+    return store::patch_marks(node, wanted);
+  });
+  left -= changed ? 1 : 0;
+}
+
+Task<bool> take_all_out_of_line(Context& context, const UnfinishedDrains& drains, std::size_t& left) {
+  co_await for_each_index(context.client.loop(), left,
+                          std::bind_front(take_out_of_line, std::ref(context), std::cref(drains), std::ref(left)));
+  co_return left == 0;
+}
+
 }  // namespace
 
 Task<> shut_down(Context& context, UnfinishedDrains drains) {
   Loop& loop = context.client.loop();
-  const Instant give_up = loop.now() + time_to_wind_up;
+
   const auto say = [&](std::string text) { context.exit_message.push_back(prose(std::move(text))); };
-  LeavingTaints taints(context);
-  for (const std::string& name : drains.tainted_nodes) {
-    taints.remove(name);
-  }
+  std::size_t waiting = drains.waiting_nodes.size();
+  co_await within(loop, time_to_wind_up + 50ms * std::ssize(drains.waiting_nodes),
+                  take_all_out_of_line(context, drains, waiting));
+  const Instant give_up = loop.now() + time_to_wind_up;
   for (const std::string& name : drains.own_nodes) {
     const Duration left = std::chrono::ceil<Duration>(give_up - loop.now());
     const auto given =
@@ -51,12 +71,9 @@ Task<> shut_down(Context& context, UnfinishedDrains drains) {
       say("Given back to their ReplicaSets: " + join(*given, ", "));
     }
   }
-  while (!taints.is_at_rest() && loop.now() < give_up) {
-    co_await loop.sleep(20ms);
-  }
-  if (!taints.is_at_rest()) {
-    say(fmt::format("Some nodes still have the taint {}. A controller takes it off, and so does restoring them.",
-                    leaving_taint_key));
+  if (waiting > 0) {
+    say(count_of(waiting, "node") +
+        " may still wait in line, for a controller to drain. Restoring them calls that off.");
   }
   if (!drains.others_detached_pods.empty()) {
     say("Detached from their ReplicaSets until they are replaced: " + join(drains.others_detached_pods, ", "));

@@ -118,6 +118,9 @@ std::multimap<Time, Span> moments_of(const Evacuation& evacuation) {
   if (evacuation.deadline && history.deadline_missed) {
     moments.emplace(*evacuation.deadline, Span{"the deadline passed", Style::Red});
   }
+  if (!history.restore_reason.empty()) {
+    moments.emplace(evacuation.latest(), Span{"`lifeboat restore` was run " + history.restore_reason});
+  }
   if (evacuation.ended && !history.at(Stage::Restore)) {
     moments.emplace(*evacuation.ended, Span{evacuation.fate == node_fate::deleted ? "the Node is gone" : "restored"});
   }

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/context.hpp"
 #include "cli/restore/restoring.hpp"
 #include "core/base/text.hpp"
@@ -15,23 +17,25 @@
 namespace lifeboat::cli {
 namespace {
 
-void withdraw_all(Node& node, Time now) {
+void withdraw_all(const std::string& reason, Node& node, Time now) {
   withdraw_manual_notices(node, now);
-  withdraw_repair(node, now);
-  withdraw_visits(node, now);
+  withdraw_operations(node, now);
+  if (node.record && node.record->history.began() && !reason.empty()) {
+    node.record->history.restore_reason = reason;
+  }
 }
 
 Line result_line(const Node& before, const Node& after, bool is_real, Time now) {
   const bool withdrawn = find_manual_notice(before) != nullptr;
   std::string text = withdrawn ? "the Manual notice is withdrawn" : "it has no Manual notice";
-  if (!after.unschedulable && (withdrawn || before.record || before.episode || before.visits != after.visits)) {
+  if (!after.unschedulable && (withdrawn || before.record || before.operations != after.operations)) {
     return prose(fmt::format("node/{} {}", after.name, is_real ? "restored" : "would be restored"), 0, Style::Green);
   }
   if (withdrawn && !is_real) {
     text = "the Manual notice would be withdrawn";
   }
   Node unchanged = after;
-  if (const std::string why = withdraw_repair(unchanged, now) + withdraw_visits(unchanged, now); !why.empty()) {
+  if (const std::string why = withdraw_operations(unchanged, now); !why.empty()) {
     text += ". It stays cordoned, as " + why;
   } else if (const Summary summary = summarize(after, now); after.record && after.record->stage != Stage::Restore) {
     text += fmt::format(". It stays cordoned for {}", summary.cause != nullptr
@@ -43,10 +47,11 @@ Line result_line(const Node& before, const Node& after, bool is_real, Time now) 
   return prose(fmt::format("node/{}: {}", after.name, text), 0, after.unschedulable ? Style::Yellow : Style::Plain);
 }
 
-Task<Result<>> restore_node(Context& context, engine::Reporter& reporter, Node before) {
+Task<Result<>> restore_node(Context& context, engine::Reporter& reporter, Node before, std::string reason) {
   kube::Client& client = context.client;
-  const bool is_real = context.effects.permit_silently();
-  const auto withdrawn = co_await withdraw_notices(client, before, withdraw_all, is_real);
+  const bool is_real = context.effects.permit("restore nodes");
+  const auto withdrawn =
+      co_await withdraw_notices(client, context.effects, before, std::bind_front(withdraw_all, reason));
   if (!withdrawn) {
     co_return std::unexpected(withdrawn.error());
   }
@@ -63,7 +68,9 @@ Task<Result<>> restore_node(Context& context, engine::Reporter& reporter, Node b
       context.log.warn("Cannot delete the node's placeholders", {{"error", removed.error().text()}});
     }
   }
-  const auto after = co_await undo_marks(client, *withdrawn, is_real);
+  // The Maintenance's next node has to wait for this one's workloads.
+  const bool keeps_settling = std::ranges::any_of(before.maintenances(), &Operation::holds_node);
+  const auto after = co_await undo_marks(client, context.effects, *withdrawn, keeps_settling);
   if (!after) {
     co_return std::unexpected(after.error());
   }
@@ -84,9 +91,10 @@ Outcome restore(Context& context) {
     co_return std::unexpected(nodes.error());
   }
   engine::Reporter reporter(context.client, context.log, {.component = "lifeboat"}, true);
+  const std::string reason = co_await stated_reason(context);
   std::vector<std::string> failures;
   for (const Node& node : *nodes) {
-    if (const auto restored = co_await restore_node(context, reporter, node); !restored) {
+    if (const auto restored = co_await restore_node(context, reporter, node, reason); !restored) {
       failures.push_back(restored.error().message);
     }
   }

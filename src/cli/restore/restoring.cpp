@@ -15,8 +15,8 @@ Result<Node> node_in(const Result<json::value>& reply) {
 
 }  // namespace
 
-Task<Result<Node>> withdraw_notices(kube::Client& client, Node node, Withdrawal withdraw, bool is_real) {
-  if (!is_real) {
+Task<Result<Node>> withdraw_notices(kube::Client& client, engine::Effects& effects, Node node, Withdrawal withdraw) {
+  if (!effects.permit("withdraw the notices", {{"node_name", node.name}})) {
     withdraw(node, client.now());
     co_return node;
   }
@@ -28,8 +28,8 @@ Task<Result<Node>> withdraw_notices(kube::Client& client, Node node, Withdrawal 
 }
 
 // The uncordon comes last, so that no pod arrives on a node that still says that it is drained.
-Task<Result<Node>> undo_marks(kube::Client& client, Node node, bool is_real) {
-  if (!is_real) {
+Task<Result<Node>> undo_marks(kube::Client& client, engine::Effects& effects, Node node, bool keeps_settling) {
+  if (!effects.permit("undo the marks", {{"node_name", node.name}})) {
     undo_unheld_marks(node);
     co_return node;
   }
@@ -41,7 +41,7 @@ Task<Result<Node>> undo_marks(kube::Client& client, Node node, bool is_real) {
   bool conditions_tried = false;
   co_return node_in(co_await change_node(client, node.name, [&](const Node& stored) {
     Node wanted = stored;
-    undo_unheld_marks(wanted);
+    undo_unheld_marks(wanted, keeps_settling ? std::optional(client.now()) : std::nullopt);
     auto conditions = store::patch_conditions(stored, wanted);
     return conditions && !std::exchange(conditions_tried, true) ? conditions : store::patch_marks(stored, wanted);
   }));

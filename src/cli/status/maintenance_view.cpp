@@ -6,7 +6,7 @@ namespace lifeboat::cli {
 
 json::value status_of(const Maintenance& maintenance) { return parse_json(maintenance.status).value_or(nullptr); }
 
-Lines maintenance_lines(const Maintenance& maintenance) {
+Lines maintenance_lines(const Maintenance& maintenance, std::string_view why_still) {
   const json::value document = status_of(maintenance);
   const JsonView status(document);
   if (!status["phase"].exists()) {
@@ -14,7 +14,8 @@ Lines maintenance_lines(const Maintenance& maintenance) {
         prose(fmt::format("maintenance/{}: no controller with --enable-maintenance has taken it up", maintenance.name),
               0, Style::Yellow)};
   }
-  const std::string phase = status["phase"].text();
+  const std::string phase =
+      status["phase"].text() == "Running" && !why_still.empty() ? std::string(why_still) : status["phase"].text();
   Lines lines = {prose(fmt::format("maintenance/{}: {}, {} of {} done", maintenance.name, phase,
                                    status["done"].integer().value_or(0), count_of(maintenance.nodes_counted, "node")),
                        0, phase == "Halted" ? Style::Red : Style::Bold)};

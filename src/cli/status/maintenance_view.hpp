@@ -10,6 +10,7 @@ namespace lifeboat::cli {
 json::value status_of(const Maintenance& maintenance);
 
 // "maintenance/kernel: Running, 2 of 5 nodes done", its hold, and the nodes that are under way or have failed.
-Lines maintenance_lines(const Maintenance& maintenance);
+// `why_still`, if given, is shown in place of Running.
+Lines maintenance_lines(const Maintenance& maintenance, std::string_view why_still = "");
 
 }  // namespace lifeboat::cli

@@ -2,9 +2,11 @@
 
 #include "cli/context.hpp"
 #include "cli/status/status_view.hpp"
+#include "core/pods/attempts.hpp"
 #include "engine/watches/pause_watch.hpp"
 #include "kube/cache.hpp"
 #include "kube/paging.hpp"
+#include "store/leases.hpp"
 #include "store/maintenance.hpp"
 #include "store/objects.hpp"
 #include "store/pause.hpp"
@@ -45,6 +47,26 @@ Overview overview_of(std::vector<const Node*> nodes, std::vector<HeldRepair> rep
           .repairs = std::move(repairs),
           .pauses = std::move(pauses),
           .maintenances = std::move(maintenances)};
+}
+
+// A controller without an election has no Lease to be found by, which shows in the nodes that it has.
+bool needs_leader(const Overview& overview) {
+  const bool needs_one = !overview.maintenances.empty() || !overview.repairs.empty() ||
+                         std::ranges::any_of(overview.nodes, [](const Node* node) {
+                           return !node->operations.empty() ||
+                                  (node->batch_notice() != nullptr && !node->is_being_drained()) ||
+                                  (node->claim() != nullptr && node->claim()->evacuator.holds_lease);
+                         });
+  const bool has_one_without_lease = std::ranges::any_of(overview.nodes, [](const Node* node) {
+    return node->claim() != nullptr && node->claim()->evacuator.role == Role::Controller &&
+           !node->claim()->evacuator.holds_lease;
+  });
+  return needs_one && !has_one_without_lease;
+}
+
+Task<bool> lacks_leader(kube::Client& client) {
+  const auto leader = co_await store::find_leader(client);
+  co_return leader && !*leader;
 }
 
 void print(Context& context, const Overview& overview) {
@@ -90,7 +112,13 @@ Outcome follow(Context& context, bool has_policies, bool has_maintenances) {
                          store::decode_maintenance);
   }
   const auto pauses = std::make_unique<engine::PauseWatch>(client, context.log, true);
+  bool has_no_leader = false;
+  Instant next_look_at_lease;
   for (json::value shown; !context.terminal.is_broken(); co_await client.loop().sleep(200ms)) {
+    if (client.loop().now() >= next_look_at_lease) {
+      has_no_leader = co_await lacks_leader(client);
+      next_look_at_lease = client.loop().now() + 5s;
+    }
     if (!nodes.is_ready() || pauses->is_awaited() || is_loading(policies) || is_loading(maintenances)) {
       continue;
     }
@@ -101,8 +129,9 @@ Outcome follow(Context& context, bool has_policies, bool has_maintenances) {
     std::vector<HeldRepair> repairs;
     std::ranges::for_each(items_of(policies), [&](const RepairPolicy& each) { add_held_repairs(repairs, each); });
     RequeueClock clock(client.now());
-    const Overview overview =
+    Overview overview =
         overview_of(std::move(all), std::move(repairs), pauses->standing(clock), items_of(maintenances), context);
+    overview.lacks_controller = has_no_leader && needs_leader(overview);
     if (redraws) {
       context.terminal.show(status_lines(overview, context.settings.format, client.now()));
     } else if (json::value state = status_json(overview, client.now()); state != shown) {
@@ -148,7 +177,10 @@ Outcome status(Context& context) {
   if (!found && found.error().code != 404) {
     context.log.warn("Cannot tell whether anything is paused", {{"error", found.error().text()}});
   }
-  print(context, overview_of(std::move(all), std::move(repairs), std::move(pauses), std::move(maintenances), context));
+  Overview overview =
+      overview_of(std::move(all), std::move(repairs), std::move(pauses), std::move(maintenances), context);
+  overview.lacks_controller = needs_leader(overview) && co_await lacks_leader(context.client);
+  print(context, overview);
   co_return ExitCode::Success;
 }
 

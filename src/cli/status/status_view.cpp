@@ -6,7 +6,7 @@
 #include "core/base/text.hpp"
 #include "core/notices/deadline.hpp"
 #include "core/report/events.hpp"
-#include "store/settling_format.hpp"
+#include "store/annotations.hpp"
 #include "store/workloads.hpp"
 
 namespace lifeboat::cli {
@@ -63,6 +63,14 @@ void add_terms(json::object& entry, const Node& node, const Summary& summary) {
       summary.hold
           ? json::value(json::object{{"reason", name_of(summary.hold->reason)}, {"message", summary.hold->message}})
           : nullptr;
+}
+
+// What a Maintenance whose status says Running is really doing, if that is something else.
+std::string_view why_still(const Overview& overview) {
+  if (overview.lacks_controller) {
+    return "Stopped";
+  }
+  return std::ranges::any_of(overview.pauses, [](const Pause& each) { return each.selector.empty(); }) ? "Paused" : "";
 }
 
 Lines details_of(const Node& node, const Summary& summary, app::Format format, Time now) {
@@ -132,8 +140,14 @@ Lines status_lines(const Overview& overview, app::Format format, Time now) {
                                       pause.selector.empty() ? "all nodes" : store::encode_selector(pause.selector)),
                           0, Style::Yellow));
   }
+  if (overview.lacks_controller) {
+    lines.push_back(
+        prose("No controller is running, so no Maintenance or repair goes on, and no queued node is drained unless a "
+              "command does it.",
+              0, Style::Red));
+  }
   for (const Maintenance& maintenance : overview.maintenances) {
-    std::ranges::move(maintenance_lines(maintenance), std::back_inserter(lines));
+    std::ranges::move(maintenance_lines(maintenance, why_still(overview)), std::back_inserter(lines));
   }
   lines.resize(lines.size() + (lines.empty() ? 0 : 1));
   const Lines laid_out = table(rows);
@@ -217,7 +231,8 @@ json::value status_json(const Overview& overview, Time now) {
   return json::object{{"nodes", std::move(nodes)},
                       {"heldRepairs", std::move(repairs)},
                       {"pauses", std::move(pauses)},
-                      {"maintenances", std::move(maintenances)}};
+                      {"maintenances", std::move(maintenances)},
+                      {"controllerMissing", overview.lacks_controller}};
 }
 
 }  // namespace lifeboat::cli

@@ -26,6 +26,7 @@ struct Overview {
   std::vector<HeldRepair> repairs;
   std::vector<Pause> pauses;              // Those that stand.
   std::vector<Maintenance> maintenances;  // Those that are not complete.
+  bool lacks_controller = false;  // None leads, so what the Maintenances and the queued drains last said stands still.
 };
 
 Lines status_lines(const Overview& overview, app::Format format, Time now);

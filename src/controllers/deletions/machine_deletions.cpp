@@ -28,7 +28,7 @@ KubeEvent release_event(const Node& node, const DrainState& drain_state) {
   }
   return {.reason = "DrainAbandoned",
           .message = fmt::format("Node {} {}, so the Machine is released with pods left", node.name,
-                                 drain_state.is_out_of_time ? "is out of time" : "is unreachable"),
+                                 drain_state.is_out_of_time() ? "is out of time" : "is unreachable"),
           .warning = true};
 }
 
@@ -212,7 +212,7 @@ Task<kube::ApiResult<>> MachineDeletions::handle_deletion(providers::Machine mac
     case providers::DeletionStep::Release:
       evacuate(machine, *node);
       outcome = release_event(*node, drain_state);
-      if (drain_state.is_out_of_time && providers::has_spent_drain_timeout(*notice, services_.client.now())) {
+      if (drain_state.is_out_of_time() && providers::has_spent_drain_timeout(*notice, services_.client.now())) {
         no_second_drain = api_.platform().skip_platform_drain(machine, services_.client.now());
       }
       break;

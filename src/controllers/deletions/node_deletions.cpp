@@ -92,8 +92,9 @@ Task<WorkQueue::Pass> NodeDeletions::handle_deletion(Node node) {
     co_return co_await set_finalizer(node, false);
   }
   if (!departure.ended) {
-    co_return is_done || (is_off(power) && !drain_state.is_paused) ? co_await terminate_machine(node, owner, departure)
-                                                                   : WorkQueue::Pass();
+    co_return is_done || (is_off(power) && !drain_state.is_paused())
+        ? co_await terminate_machine(node, owner, departure)
+        : WorkQueue::Pass();
   }
   const Duration left =
       std::chrono::ceil<Duration>(*departure.ended + longest_wait_for_power_off - services_.loop.now());

@@ -58,7 +58,7 @@ void HistoryWatch::on_node_change(const Node& changed) {
 
 void HistoryWatch::complete(const Node& node, Evacuation& evacuation) const {
   if (evacuation.group.empty()) {
-    evacuation.group = group_of(node, limits_);
+    evacuation.group = group_of(node, limits_.group_labels);
   }
   if (reader_) {
     reader_->complete(node, evacuation);

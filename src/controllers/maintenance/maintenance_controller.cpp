@@ -1,66 +1,63 @@
 #include "controllers/maintenance/maintenance_controller.hpp"
 
-#include "runtime/supervise.hpp"
+#include "core/base/find.hpp"
 #include "store/maintenance.hpp"
 
 namespace lifeboat::maintenance {
 namespace {
 
-// A round looks at every node, so a burst of changes shares one.
-constexpr Duration time_between_rounds = 100ms;
-// Nothing tells when a gate's or a check's answer has grown stale.
+// No watch tells when an answer of Prometheus has grown stale, or when something unreadable can be read again.
 constexpr Duration time_between_looks = 1s;
-constexpr Duration longest_sleep = 30s;
 
 // Of all that could make a node matter to a round while it is not under way. A heartbeat changes none of it.
-std::size_t fingerprint_of(const Node& node) {
-  std::string text = fmt::format("{} {} {} {} {} {}", node.uid, node.unschedulable, node.is_deleted, node.taints.size(),
-                                 node.busy_mark, node.is_being_upgraded);
+std::size_t fingerprint_of(const Node& node, const DrainState& state) {
+  std::string text = fmt::format("{} {} {} {} {} {} {} {} {}", node.uid, node.unschedulable, node.is_deleted,
+                                 node.taints.size(), node.busy_mark, node.do_not_disrupt, node.is_being_upgraded,
+                                 std::to_underlying(state.phase), state.is_settling());
   for (const HealthCondition& each : node.health) {
     text += fmt::format("\n{}={} {}", each.type, each.status, each.since.time_since_epoch().count());
   }
   std::ranges::for_each(node.notices, [&](const Notice& each) { text += each.stored; });
-  std::ranges::for_each(node.visits, [&](const Visit& each) { text += each.uid + each.stored; });
+  std::ranges::for_each(node.operations, [&](const Operation& each) { text += each.uid + each.stored; });
   return std::hash<std::string>()(text) ^ node.labels.hash();
 }
 
-std::optional<Visit> visit_on(const Node& node, const std::string& uid) {
-  const Visit* visit = node.find_visit(uid);
-  return visit != nullptr ? std::optional(*visit) : std::nullopt;
+providers::StepRequest request_for_step(const Maintenance& maintenance, const Node& node, const Step& step) {
+  return {.step = step,
+          .node = node,
+          .policy_kind = "Maintenance",
+          .policy = maintenance.name,
+          .policy_uid = maintenance.uid,
+          .generation = maintenance.generation};
 }
 
 }  // namespace
 
 MaintenanceController::MaintenanceController(const providers::Services& services, providers::Owners& owners,
-                                             Prometheus prometheus, bool enabled)
+                                             const providers::StepRouter& router, Prometheus prometheus, bool enabled)
     : services_(services),
       owners_(owners),
-      leading_since_(services.client.now()),
-      woken_(services.loop),
+      router_(router),
       pauses_(services.evacuations.services().caches.pauses()),
-      hold_while_(services.loop, std::move(prometheus), [this] { wake(); }),
-      steps_(services, owners, std::bind_front(&MaintenanceController::order_on, this), [this] { wake(); }),
+      hold_while_(services.loop, std::move(prometheus), wake_),
+      operations_(services, enabled, wake_),
+      steps_(services.evacuations, router, wake_),
       marks_(services),
-      tasks_(services.loop) {
-  subscriptions_ = {services.evacuations.subscribe([this](const Node* changed) {
+      // A round looks at every node, so a burst of changes shares one.
+      reconciler_(services.client, "maintenance", 100ms, std::bind_front(&MaintenanceController::sync, this)) {
+  subscriptions_ = {pauses_->subscribe(reconciler_.waker()), router.subscribe(reconciler_.waker()),
+                    services.evacuations.subscribe([this](const Node* changed) {
                       if (changed != nullptr) {
                         on_node_change(*changed);
                       }
-                    }),
-                    pauses_->subscribe([this](const Pause*) { wake(); })};
+                    })};
   if (enabled) {
     maintenances_.emplace(services.client, services.log,
                           kube::Query{.what = "the Maintenances", .path = std::string(store::maintenances_path)},
                           store::decode_maintenance);
     statuses_.emplace(services, *maintenances_);
-    subscriptions_.push_back(maintenances_->subscribe([this](const Maintenance*) { wake(); }));
+    subscriptions_.push_back(maintenances_->subscribe(reconciler_.waker()));
   }
-  tasks_.spawn(retry_on_exception(services.loop, "maintenance", [this] { return run(); }));
-}
-
-void MaintenanceController::wake() {
-  is_woken_ = true;
-  woken_.notify();
 }
 
 void MaintenanceController::on_node_change(const Node& changed) {
@@ -68,20 +65,20 @@ void MaintenanceController::on_node_change(const Node& changed) {
   if (node == nullptr) {
     fingerprints_.erase(changed.name);
   }
-  if (known_.empty() && changed.visits.empty() && !changed.has_taint(leaving_taint_key)) {
+  if (known_.empty() && changed.maintenances().empty() && !changed.has_taint(leaving_taint_key)) {
     return;
   }
-  if (node == nullptr || node->visit_under_way() != nullptr || unsaved_.contains(changed.name)) {
-    wake();
-  } else if (const std::size_t fresh = fingerprint_of(*node); fingerprints_[changed.name] != fresh) {
-    fingerprints_[changed.name] = fresh;
-    wake();
+  if (node == nullptr || node->maintenance_under_way() != nullptr || operations_.is_following(changed.name)) {
+    wake_();
+  } else if (const std::size_t fresh = fingerprint_of(*node, services_.evacuations.drain_state(node->name));
+             std::exchange(fingerprints_[changed.name], fresh) != fresh) {
+    wake_();
   }
 }
 
 bool MaintenanceController::has_synced() const {
   return (!maintenances_ || (maintenances_->is_ready() && !maintenances_->is_awaited())) && !owners_.is_awaited() &&
-         !pauses_->is_awaited() && !steps_.is_awaited();
+         !pauses_->is_awaited() && !router_.is_awaited();
 }
 
 // A Pause, or the pausing or deletion of a Maintenance, may have gone unseen.
@@ -90,242 +87,243 @@ std::optional<Hold> MaintenanceController::hold_while_unread() const {
   return hold || !maintenances_ ? hold : hold_if_unreadable(maintenances_->read_error());
 }
 
-Task<> MaintenanceController::run() {
-  Loop& loop = services_.loop;
-  kube::CatchUp& catch_up = services_.evacuations.catch_up();
-  for (;;) {
-    is_woken_ = false;
-    remember_maintenances();
-    // A standby's watch may not have shown which nodes the last leader has begun.
-    if (!known_.empty() && !catch_up.is_fresh()) {
-      co_await catch_up.reach();
-      continue;
-    }
-    RequeueClock clock(services_.client.now());
-    if (has_synced()) {
-      do_round(clock);
-    }
-    if (!has_synced() || (!known_.empty() && hold_while_unread())) {
-      clock.reached_or_requeue(clock.now() + time_between_looks);
-    }
-    const auto limit =
-        clock.next() ? std::optional(loop.now() + std::min(*clock.next() - clock.now(), longest_sleep)) : std::nullopt;
-    co_await loop.sleep(time_between_rounds);
-    if (!is_woken_) {
-      co_await woken_.wait_until(limit);
-    }
-  }
-}
-
-void MaintenanceController::remember_maintenances() {
+// Returns whether there is a Maintenance or an operation to see to.
+bool MaintenanceController::remember_maintenances() {
   std::set<std::string> needed;
   for (const auto& [name, node] : services_.evacuations.nodes().items()) {
-    if (const Visit* visit = node.visit_under_way(); visit != nullptr && is_ours(*visit)) {
-      needed.insert(visit->uid);
-      steps_.follow(node, *visit);
+    for (const Operation& operation : node.maintenances()) {
+      has_seen_operations_ = has_seen_operations_ || operations_.is_ours(operation);
+      if (operation.phase != Operation::Phase::Done) {
+        needed.insert(operation.uid);
+      }
+      if (operations_.is_ours(operation)) {
+        router_.follow(node, operation);
+      }
     }
   }
   std::erase_if(known_, [&](const auto& entry) { return !needed.contains(entry.first); });
-  for (auto& [uid, maintenance] : known_) {
-    maintenance.is_deleted = true;
-  }
+  std::ranges::for_each(known_, [](auto& entry) { entry.second.is_deleted = true; });
   static const kube::Cache<Maintenance>::Items none;
   for (const auto& [name, maintenance] : maintenances_ ? maintenances_->items() : none) {
     known_.insert_or_assign(maintenance.uid, maintenance);
     if (!maintenance.is_complete) {
-      steps_.follow(maintenance);
+      needed.insert(maintenance.uid);
+      router_.follow(maintenance.steps);
     }
   }
+  return !needed.empty();
 }
 
-const Maintenance* MaintenanceController::find_standing(const std::string& uid) const {
-  const auto found = known_.find(uid);
-  const Maintenance* live = found != known_.end() && maintenances_ ? maintenances_->find(found->second.name) : nullptr;
-  return live != nullptr && live->uid == uid && !live->is_deleted ? live : nullptr;
-}
-
-PoolInputs MaintenanceController::gather() const {
-  PoolInputs subject{.gates = hold_while_.holds()};
+MaintenanceController::Pools MaintenanceController::plan_all_pools(RequeueClock& clock) {
+  std::vector<const Maintenance*> open;
   for (const auto& [uid, maintenance] : known_) {
     if (!maintenance.is_deleted && !maintenance.is_complete) {
-      subject.maintenances.push_back(&maintenance);
+      open.push_back(&maintenance);
     }
   }
-  std::ranges::sort(subject.maintenances, {},
-                    [](const Maintenance* each) { return std::tie(each->created, each->name); });
-  if (!subject.maintenances.empty()) {
-    for (const auto& [name, node] : services_.evacuations.nodes().items()) {
-      subject.nodes.push_back({&node, node.is_control_plane() || owners_.facts_of(node).is_control_plane});
-    }
-  }
-  return subject;
+  std::ranges::sort(open, {}, [](const Maintenance* each) { return std::tie(each->created, each->name); });
+  Pools pools{.cluster = services_.evacuations.view(clock)};
+  pools.reports = plan_pools(open, pools.cluster, hold_while_.holds(), clock);
+  return pools;
 }
 
-void MaintenanceController::do_round(RequeueClock& clock) {
-  std::erase_if(unsaved_, [&](const auto& entry) {
-    const Node* node = services_.evacuations.nodes().find(entry.first);
-    return node == nullptr || engine::is_stored(entry.second, *node, clock.now());
-  });
-  std::erase_if(beginning_, [this](const std::string& name) { return !unsaved_.contains(name); });
-  std::ignore = pauses_->standing(clock);  // For when one runs out.
-  const PoolInputs subject = gather();
-  std::vector<PoolReport> reports;
-  if (!subject.maintenances.empty()) {
-    reports =
-        plan_pools(subject, std::bind_front(&engine::Evacuations::admit_maintenance, &services_.evacuations), clock);
+Task<Result<>> MaintenanceController::sync(RequeueClock& clock) {
+  const bool has_work = remember_maintenances();
+  // A standby's watch may not have shown which nodes the last leader has begun.
+  if (has_work && !services_.evacuations.catch_up().is_fresh()) {
+    co_await services_.evacuations.catch_up().reach();
+    wake_();
+    co_return {};
   }
-  stopped_.clear();
+  if (!has_synced() || (has_work && hold_while_unread())) {
+    clock.requeue_after(time_between_looks);
+  }
+  if (!has_synced()) {
+    co_return {};
+  }
+  operations_.forget_what_is_over();
+  active_nodes_.clear();
+  Pools pools = has_work ? plan_all_pools(clock) : Pools{};
+  begin_nodes(pools, clock);
+  fail_unwritable_nodes(pools.cluster, clock.now());
+  for (const auto& [name, node] : services_.evacuations.nodes().items()) {
+    for (const Operation& operation : node.maintenances()) {
+      if (operation.phase != Operation::Phase::Done) {
+        active_nodes_.insert(name);
+        controllers::with_node_isolated(services_.loop, node, clock, [&] { follow(node, operation, pools, clock); });
+      }
+    }
+  }
+  steps_.keep_only(active_nodes_);
+  std::erase_if(errors_reported_, [this](const auto& each) { return !active_nodes_.contains(each.first); });
+  if (statuses_) {
+    statuses_->publish(pools.reports);
+  }
+  co_return {};
+}
+
+void MaintenanceController::begin_nodes(Pools& pools, RequeueClock& clock) {
   std::set<std::string> moving;
   std::set<std::string> gated;
-  std::vector<std::pair<const Maintenance*, const Node*>> cleared;
-  for (PoolReport& report : reports) {
-    const std::string& uid = report.maintenance->uid;
-    for (const Node* node : clear_for_start(report)) {
-      cleared.emplace_back(report.maintenance, node);
-      moving.insert(uid);
-    }
-    if (report.admission.is_stopped) {
-      stopped_.insert(uid);
-    } else if (!report.under_way.empty()) {
-      moving.insert(uid);
+  std::vector<const PoolReport*> beginning;
+  for (PoolReport& report : pools.reports) {
+    if (may_begin(report, clock)) {
+      beginning.push_back(&report);
+      moving.insert(report.maintenance->uid);
+    } else if (!report.admission.is_stopped && !report.under_way.empty()) {
+      moving.insert(report.maintenance->uid);
     }
     if (report.admission.needs_hold_while) {
-      gated.insert(uid);
-      clock.reached_or_requeue(clock.now() + time_between_looks);
+      gated.insert(report.maintenance->uid);
+      clock.requeue_after(time_between_looks);
     }
   }
   hold_while_.keep_only(gated);
-  const auto is_spent = [this](const Visit& visit) { return is_ours(visit) && visit.phase == Visit::Phase::Done; };
-  marks_.follow(
-      {.reports = reports, .moving = moving, .is_spent = is_spent, .keeps_taints = maintenances_ || has_seen_visits_});
-  // Until a beginning is stored, the counts that the next rests on would be short of it.
-  if (beginning_.empty() && !marks_.is_tainting()) {
-    for (const auto& [maintenance, node] : cleared) {
-      beginning_.insert(node->name);
-      store(*node, maintenance->uid, begin_visit(*maintenance, *node, services_.self.name, clock.now()));
+  // Any controller that reads the Maintenances can tell that one is over.
+  const auto is_spent = [this](const Operation& each) {
+    return each.phase == Operation::Phase::Done && (maintenances_ || operations_.is_ours(each));
+  };
+  marks_.follow({.reports = pools.reports,
+                 .moving = moving,
+                 .is_spent = is_spent,
+                 .keeps_taints = maintenances_ || has_seen_operations_});
+  for (const PoolReport* report : marks_.is_tainting() ? decltype(beginning){} : beginning) {
+    for (const Node* node : report->admission.nodes) {
+      operations_.store(*services_.evacuations.nodes().find(node->name),
+                        change_to(begin_operation(*report->maintenance, *node, report->max_unavailable, clock.now())));
     }
-  }
-  follow_visits(clock);
-  if (statuses_) {
-    statuses_->publish(reports);
   }
 }
 
-std::vector<const Node*> MaintenanceController::clear_for_start(PoolReport& report) {
+// Whether the nodes that admission has chosen pass holdWhile, and each of their steps can be taken.
+bool MaintenanceController::may_begin(PoolReport& report, RequeueClock& clock) {
   const Maintenance& maintenance = *report.maintenance;
   MaintenanceAdmission& admission = report.admission;
-  const bool is_open = admission.needs_hold_while && hold_while_.is_open(maintenance);
-  std::optional<Hold> hold = admission.nodes.empty() ? std::nullopt : hold_while_unread();
-  std::vector<const Node*> cleared;
+  // The pool's size, by which a replacement is waited for, has to be stored first.
+  bool is_ready =
+      admission.needs_hold_while && hold_while_.is_open(maintenance) && maintenance.pool_size == report.pool_size;
+  if (admission.nodes.empty()) {
+    return false;
+  }
+  std::optional<Hold> hold = hold_while_unread();
   for (const Node* node : admission.nodes) {
-    const auto check = steps_.check(maintenance, *node);
-    hold = hold || !check ? hold : check->hold;
-    if (check) {
-      cleared.push_back(node);
+    std::vector<providers::StepRequest> orders;
+    for (const Step& step :
+         maintenance.steps | std::views::filter([](const Step& each) { return !traits_of(each.kind).only_marks; })) {
+      orders.push_back(request_for_step(maintenance, *node, step));
+    }
+    active_nodes_.insert(node->name);
+    static const StepCheck needless;
+    const StepCheck* check = orders.empty() ? &needless : steps_.check(std::move(orders), clock);
+    is_ready = is_ready && check != nullptr;
+    if (!hold && check != nullptr && check->hold) {
+      hold = Hold{check->hold->reason, fmt::format("in steps, {} cannot be taken for node {}: {}", check->step,
+                                                   node->name, check->hold->message)};
     }
   }
-  // The size that a replacement is waited for by has to outlast this leader.
-  const bool is_ready =
-      is_open && !hold && cleared.size() == admission.nodes.size() && maintenance.pool_size == report.pool_size;
-  if (!admission.nodes.empty() && !is_ready && (hold || report.under_way.empty())) {
+  if (hold || (!is_ready && report.under_way.empty())) {
     admission.hold = hold;
     const bool is_between_nodes = !hold && report.done > 0;
     report.phase = report.under_way.empty() && !is_between_nodes ? PoolReport::Phase::Waiting : report.phase;
   }
-  if (is_ready && !cleared.empty() &&
-      !services_.effects.permit("begin a node's maintenance",
-                                {{"maintenance", maintenance.name}, {"node_name", cleared.front()->name}})) {
-    return {};
-  }
-  return is_ready ? cleared : std::vector<const Node*>{};
+  return is_ready && !hold &&
+         services_.effects.permit("begin a node's maintenance",
+                                  {{"maintenance", maintenance.name}, {"node_name", admission.nodes.front()->name}});
 }
 
-VisitDecision MaintenanceController::decide(const Node& node, const Visit& visit, RequeueClock& clock) const {
-  const Maintenance* standing = find_standing(visit.uid);
-  const auto known = known_.find(visit.uid);
-  VisitCase subject{.node = node,
-                    .visit = visit,
-                    .maintenance = known != known_.end() ? &known->second : nullptr,
-                    .is_called_off = standing == nullptr,
-                    .is_stopped = stopped_.contains(visit.uid),
-                    .is_paused = hold_by_pause(pauses_->standing(clock), node.labels) || hold_while_unread(),
-                    .drain = services_.evacuations.drain_state(node.name),
-                    .responsible_since = leading_since_};
-  steps_.describe(subject);
-  return plan_visit(subject, clock);
-}
-
-void MaintenanceController::follow_visits(RequeueClock& clock) {
-  std::set<std::string> under_way;
-  for (const auto& [name, node] : services_.evacuations.nodes().items()) {
-    for (const Visit& visit : node.visits) {
-      has_seen_visits_ = has_seen_visits_ || is_ours(visit);
-      if (visit.phase == Visit::Phase::Done || !is_ours(visit)) {
-        continue;
-      }
-      under_way.insert(name);
-      // Nothing is changed, least of all undone, while the machine may be on its way down.
-      if (unsaved_.contains(name) || steps_.is_calling(name)) {
-        continue;
-      }
-      try {
-        follow_visit(node, visit, clock);
-      } catch (const std::exception& failure) {
-        services_.loop.on_task_failure("node/" + name, failure);
-        clock.reached_or_requeue(clock.now() + 5s);
-      }
+// The failure cannot be stored either, but it counts from now on, and is stored once the Node can be written again.
+void MaintenanceController::fail_unwritable_nodes(const ClusterView& cluster, Time now) {
+  for (const NodeView& each : cluster.nodes) {
+    const Operation* operation = each.state.write_error.empty() ? nullptr : each.node->maintenance_under_way();
+    const Node& stored = *services_.evacuations.nodes().find(each.node->name);
+    if (operation != nullptr && operations_.pending(stored, operation->uid) != nullptr) {
+      const Operation failed = as_failed(*operation, "its Node cannot be updated: " + each.state.write_error, now);
+      operations_.store(stored, change_to(failed));
+      report_failure(stored, failed);
+      wake_();
     }
   }
-  steps_.keep_only(under_way);
 }
 
-void MaintenanceController::follow_visit(const Node& node, const Visit& visit, RequeueClock& clock) {
-  const VisitDecision decision = decide(node, visit, clock);
-  store(node, visit.uid, decision.visit);
-  if (decision.visit && decision.visit->phase == Visit::Phase::Failed && visit.is_under_way()) {
-    report_failure(node, *decision.visit);
-  } else if (decision.order != nullptr && !unsaved_.contains(node.name) &&
-             services_.effects.permit("take a maintenance step", {{"node_name", node.name}})) {
-    steps_.take(node.name);
+MaintenanceNodePlan MaintenanceController::decide(const Node& node, const Operation& operation, const Pools& pools,
+                                                  RequeueClock& clock) const {
+  const Maintenance* maintenance = find_value(known_, operation.uid);
+  const PoolReport* report =
+      find_pointer(pools.reports, [&](const PoolReport& each) { return each.maintenance == maintenance; });
+  MaintenanceNodeInputs inputs{
+      .node = node,
+      .maintenance = maintenance,
+      .is_called_off = maintenance == nullptr || maintenance->is_deleted,
+      .is_stopped = report != nullptr && report->admission.is_stopped,
+      .is_paused = pools.cluster.pause_on(node) || hold_while_unread(),
+      .drain = services_.evacuations.drain_state(node.name),
+      .status = steps_.status_of(node, &operation, operations_.responsible_since(node, operation.uid))};
+  if (const Hold* hold = report != nullptr ? find_value(report->held_steps, node.name) : nullptr) {
+    inputs.hold = *hold;
+  } else if (const NodeView* view =
+                 report == nullptr ? find_pointer(pools.cluster.nodes,
+                                                  [&](const NodeView& each) { return each.node->name == node.name; })
+                                   : nullptr) {
+    inputs.hold = hold_on_step(*view, {}, pools.cluster);
+  }
+  if (const StepCheck* check = inputs.status.check;
+      check != nullptr && check->hold && operation.phase == Operation::Phase::Stepping) {
+    inputs.status.error = check->hold->message;
+  }
+  return plan_maintenance_node(operation, inputs, clock);
+}
+
+void MaintenanceController::follow(const Node& node, const Operation& operation, const Pools& pools,
+                                   RequeueClock& clock) {
+  if (operations_.pending(node, operation.uid) != nullptr || steps_.is_calling(node.name)) {
+    return;
+  }
+  const MaintenanceNodePlan plan = decide(node, operation, pools, clock);
+  if (!operations_.claim(node, operation,
+                         plan.step_to_take != nullptr || controllers::changes_node(plan.change, node, clock.now()),
+                         clock)) {
+    return;
+  }
+  if (operations_.store(node, plan.change) && plan.step_to_take != nullptr) {
+    steps_.take(request_for_step(known_.at(operation.uid), node, *plan.step_to_take),
+                [this, name = node.name] { return decide_step(name); });
+  }
+  if (const auto& next = plan.change.operation;
+      next && next->phase == Operation::Phase::Failed && operation.is_under_way()) {
+    report_failure(node, *next);
+  }
+  if (std::exchange(errors_reported_[node.name], plan.step_error) != plan.step_error && !plan.step_error.empty()) {
+    services_.evacuations.emit_event(node,
+                                     {.reason = "MaintenanceBlocked",
+                                      .message = "A step cannot be taken, and will be tried again: " + plan.step_error,
+                                      .warning = true});
   }
 }
 
-std::optional<providers::StepRequest> MaintenanceController::order_on(const std::string& node_name) const {
+std::optional<engine::StepRunner::Decision> MaintenanceController::decide_step(const std::string& node_name) {
   const Node* node = services_.evacuations.nodes().find(node_name);
-  const Visit* visit = node != nullptr ? node->visit_under_way() : nullptr;
-  if (visit == nullptr || !is_ours(*visit) || unsaved_.contains(node_name) || !has_synced()) {
+  const Operation* operation = node != nullptr ? node->maintenance_under_way() : nullptr;
+  remember_maintenances();
+  if (operation == nullptr || !operations_.is_ours(*operation) ||
+      operations_.pending(*node, operation->uid) != nullptr || !has_synced()) {
     return std::nullopt;
   }
   RequeueClock clock(services_.client.now());
-  const VisitDecision decision = decide(*node, *visit, clock);
-  return decision.order != nullptr
-             ? std::optional(Steps::request_for_step(known_.at(visit->uid), *node, *decision.order))
+  const Step* step = decide(*node, *operation, plan_all_pools(clock), clock).step_to_take;
+  return step != nullptr
+             ? std::optional(engine::StepRunner::Decision{request_for_step(known_.at(operation->uid), *node, *step)})
              : std::nullopt;
 }
 
-// It applies only to the visit that it was decided on, since a person may restore the node meanwhile.
-void MaintenanceController::store(const Node& node, const std::string& uid, const std::optional<Visit>& visit) {
-  engine::NodeMutation mutation = [uid, visit, node_uid = node.uid, before = visit_on(node, uid)](Node& mutated,
-                                                                                                  Time now) {
-    if (mutated.uid == node_uid && visit_on(mutated, uid) == before) {
-      apply_visit(mutated, uid, visit, now);
-    }
-  };
-  if (!engine::is_stored(mutation, node, services_.client.now())) {
-    services_.evacuations.mutate(node, std::string(source_name::maintenance), mutation);
-    unsaved_.insert_or_assign(node.name, std::move(mutation));
-  }
-}
-
-void MaintenanceController::report_failure(const Node& node, const Visit& failed) const {
+void MaintenanceController::report_failure(const Node& node, const Operation& failed) const {
   const WebhookSender& send = services_.evacuations.services().webhook_sender;
-  if (send && services_.effects.permit_silently()) {
+  if (send && services_.effects.permit("post a webhook", {{"node_name", node.name}})) {
     send({.node = node,
           .notice = {.name = notice_name(NoticeKind::Maintenance, "failure", failed.uid + node.uid),
                      .kind = NoticeKind::Maintenance,
                      .source = std::string(source_name::maintenance),
                      .description =
-                         fmt::format("Maintenance {} has failed on this node: {}", failed.maintenance, failed.failure),
+                         fmt::format("Maintenance {} has failed on this node: {}", failed.spec_name, failed.failure),
                      .seen = failed.began},
           .outcome = DrainResult::Outcome::MaintenanceFailed},
          [] {});

@@ -1,60 +1,69 @@
 #pragma once
 
+#include <functional>
+#include <map>
+#include <set>
+
 #include "controllers/maintenance/hold_while_queries.hpp"
 #include "controllers/maintenance/maintenance_reporter.hpp"
 #include "controllers/maintenance/node_mark_queue.hpp"
-#include "controllers/maintenance/steps.hpp"
+#include "controllers/operation_store.hpp"
+#include "core/maintenance/node_plan.hpp"
+#include "engine/steps/step_runner.hpp"
 #include "engine/watches/pause_watch.hpp"
+#include "kube/reconciler.hpp"
+#include "providers/registry/step_router.hpp"
 
+// Carries out plan_pools() and plan_maintenance_node(), whenever something that they depend on changes. Turned off, it
+// reads no Maintenance, and so treats what it had begun as it would after a deletion.
 namespace lifeboat::maintenance {
 
-// Carries out plan_pools() and plan_visit(), whenever something that they depend on changes. Turned off, it reads no
-// Maintenance, and so treats what it had begun as it would after a deletion.
 class MaintenanceController : NonCopyable {
  public:
-  MaintenanceController(const providers::Services& services, providers::Owners& owners, Prometheus prometheus,
-                        bool enabled);
+  MaintenanceController(const providers::Services& services, providers::Owners& owners,
+                        const providers::StepRouter& router, Prometheus prometheus, bool enabled);
 
  private:
-  void wake();
+  // It holds until the loop next runs.
+  struct Pools {
+    ClusterView cluster;
+    std::vector<PoolReport> reports;
+  };
+
   void on_node_change(const Node& changed);
-  Task<> run();
+  Task<Result<>> sync(RequeueClock& clock);
   [[nodiscard]] bool has_synced() const;
-  void do_round(RequeueClock& clock);
-  void remember_maintenances();
-  [[nodiscard]] PoolInputs gather() const;
   [[nodiscard]] std::optional<Hold> hold_while_unread() const;
-  void follow_visits(RequeueClock& clock);
-  void follow_visit(const Node& node, const Visit& visit, RequeueClock& clock);
-  VisitDecision decide(const Node& node, const Visit& visit, RequeueClock& clock) const;
-  [[nodiscard]] std::optional<providers::StepRequest> order_on(const std::string& node_name) const;
-  // Returns the nodes that may begin but for their taints.
-  std::vector<const Node*> clear_for_start(PoolReport& report);
-  void store(const Node& node, const std::string& uid, const std::optional<Visit>& visit);
-  void report_failure(const Node& node, const Visit& failed) const;
-  [[nodiscard]] bool is_ours(const Visit& visit) const { return visit.controller == services_.self.name; }
-  [[nodiscard]] const Maintenance* find_standing(const std::string& uid) const;
+  bool remember_maintenances();
+  Pools plan_all_pools(RequeueClock& clock);
+  void begin_nodes(Pools& pools, RequeueClock& clock);
+  bool may_begin(PoolReport& report, RequeueClock& clock);
+  void fail_unwritable_nodes(const ClusterView& cluster, Time now);
+  MaintenanceNodePlan decide(const Node& node, const Operation& operation, const Pools& pools,
+                             RequeueClock& clock) const;
+  void follow(const Node& node, const Operation& operation, const Pools& pools, RequeueClock& clock);
+  std::optional<engine::StepRunner::Decision> decide_step(const std::string& node_name);
+  void report_failure(const Node& node, const Operation& failed) const;
 
   providers::Services services_;
   providers::Owners& owners_;
-  Time leading_since_;
-  bool is_woken_ = true;
-  Signal woken_;
+  const providers::StepRouter& router_;
+  std::function<void()> wake_ = [this] { reconciler_.wake(); };
   std::shared_ptr<engine::PauseWatch> pauses_;
   std::optional<kube::Cache<Maintenance>> maintenances_;
   // By UID. One that has been deleted stays while a node of it is seen through.
   std::map<std::string, Maintenance> known_;
-  std::set<std::string> stopped_;
-  bool has_seen_visits_ = false;
-  std::map<std::string, std::size_t> fingerprints_;  // By the node's name, as is this.
-  std::map<std::string, engine::NodeMutation> unsaved_;
-  std::set<std::string> beginning_;
+  bool has_seen_operations_ = false;
+  std::map<std::string, std::size_t> fingerprints_;     // By the node's name.
+  std::map<std::string, std::string> errors_reported_;  // By the node's name.
+  std::set<std::string> active_nodes_;                  // Those that this round has checked, or found under way.
   HoldWhileQueries hold_while_;
-  Steps steps_;
+  controllers::OperationStore operations_;
+  engine::StepRunner steps_;
   NodeMarkQueue marks_;
   std::optional<MaintenanceReporter> statuses_;
   std::vector<std::shared_ptr<void>> subscriptions_;
-  TaskGroup tasks_;
+  kube::Reconciler reconciler_;
 };
 
 }  // namespace lifeboat::maintenance

@@ -31,23 +31,16 @@ std::optional<KubeEvent> news_of(const PoolReport& report) {
 }  // namespace
 
 MaintenanceReporter::MaintenanceReporter(const providers::Services& services, kube::Cache<Maintenance>& maintenances)
-    : services_(services),
-      maintenances_(maintenances),
-      failures_(services.loop, services.log, "update the status of a Maintenance"),
-      work_(services.loop, 1, std::bind_front(&MaintenanceReporter::write, this)) {
+    : services_(services), statuses_(services.client, services.effects, services.log, "Maintenance", maintenances) {
   measure({});
 }
 
 void MaintenanceReporter::publish(const std::vector<PoolReport>& reports) {
   std::map<std::string, std::string> reported;
-  patches_.clear();
+
   for (const PoolReport& report : reports) {
     emit_event(report, reported);
-    if (auto patch = store::status_patch(report, services_.client.now());
-        patch && services_.effects.permit_silently()) {
-      patches_[report.maintenance->name] = std::move(*patch);
-      work_.add(report.maintenance->name);
-    }
+    statuses_.write(report.maintenance->name, store::status_patch(report, services_.client.now()));
   }
   reported_ = std::move(reported);
   measure(reports);
@@ -85,24 +78,6 @@ void MaintenanceReporter::measure(const std::vector<PoolReport>& reports) {
   }
   metrics.set(metric::maintenances_halted,
               static_cast<double>(std::ranges::count(reports, PoolReport::Phase::Halted, &PoolReport::phase)));
-}
-
-Task<WorkQueue::Pass> MaintenanceReporter::write(std::string name) {
-  const auto patch = patches_.find(name);
-  if (patch == patches_.end()) {
-    co_return std::nullopt;
-  }
-  const auto reply = co_await services_.client.call(patch->second);
-  if (reply) {
-    patches_.erase(name);
-    failures_.resolve();
-    maintenances_.update_from_response(JsonView(*reply));
-    co_return std::nullopt;
-  }
-  if (reply.error().code != 409 && maintenances_.find(name) != nullptr) {
-    failures_.report(reply.error().text());
-  }
-  co_return fail("{}", reply.error().text());
 }
 
 }  // namespace lifeboat::maintenance

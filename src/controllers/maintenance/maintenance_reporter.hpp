@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+
+#include "controllers/status_writer.hpp"
 #include "core/maintenance/pool_plan.hpp"
 #include "providers/base/services.hpp"
 #include "runtime/work_queue.hpp"
@@ -17,14 +20,10 @@ class MaintenanceReporter : NonCopyable {
  private:
   void emit_event(const PoolReport& report, std::map<std::string, std::string>& reported);
   void measure(const std::vector<PoolReport>& reports);
-  Task<WorkQueue::Pass> write(std::string name);
 
   providers::Services services_;
-  kube::Cache<Maintenance>& maintenances_;
-  std::map<std::string, kube::Call> patches_;    // By name.
   std::map<std::string, std::string> reported_;  // By UID.
-  FailureLog failures_;
-  WorkQueue work_;
+  controllers::StatusWriter<Maintenance> statuses_;
 };
 
 }  // namespace lifeboat::maintenance

@@ -18,12 +18,12 @@ bool is_at_rest(const PoolReport& report) {
 }
 
 // Each with whether it is to get the taint, and not only keep it.
-std::map<const Node*, bool> waiting_nodes(const NodeMarkQueue::Needs& needs) {
-  std::map<const Node*, bool> waiting;
+std::map<std::string_view, bool> waiting_nodes(const NodeMarkQueue::Needs& needs) {
+  std::map<std::string_view, bool> waiting;
   for (const PoolReport& report : needs.reports) {
     const bool adds = needs.moving.contains(report.maintenance->uid) && report.due.size() + report.under_way.size() > 1;
     for (const Node* node : is_at_rest(report) ? std::vector<const Node*>{} : report.due) {
-      waiting[node] = waiting[node] || adds;
+      waiting[node->name] |= adds;
     }
   }
   return waiting;
@@ -37,7 +37,7 @@ NodeMarkQueue::NodeMarkQueue(const providers::Services& services)
       work_(services.loop, 16, std::bind_front(&NodeMarkQueue::reconcile, this)) {}
 
 void NodeMarkQueue::follow(const Needs& needs) {
-  const std::map<const Node*, bool> waiting = waiting_nodes(needs);
+  const std::map<std::string_view, bool> waiting = waiting_nodes(needs);
   std::map<std::string_view, const Maintenance*> open;
   for (const PoolReport& report : needs.reports) {
     open[report.maintenance->uid] = report.maintenance;
@@ -46,19 +46,19 @@ void NodeMarkQueue::follow(const Needs& needs) {
   bool taints = false;
   for (const auto& [name, node] : services_.evacuations.nodes().items()) {
     NodeMarks marks;
-    const auto found = waiting.find(&node);
+    const auto found = waiting.find(name);
     if (found == waiting.end() && needs.keeps_taints && std::ranges::any_of(node.taints, is_our_taint)) {
       marks.taint = false;
     } else if (found != waiting.end() && found->second && !node.unschedulable && !node.has_taint(leaving_taint_key)) {
       marks.taint = true;
       taints = true;
     }
-    for (const Visit& visit : node.visits) {
-      if (const auto maintenance = open.find(visit.uid); maintenance == open.end() && needs.is_spent(visit)) {
-        marks.spent.push_back(visit);
-      } else if (maintenance != open.end() && visit.phase == Visit::Phase::Done && visit.cause &&
+    for (const Operation& operation : node.maintenances()) {
+      if (const auto maintenance = open.find(operation.uid); maintenance == open.end() && needs.is_spent(operation)) {
+        marks.spent.push_back(operation);
+      } else if (maintenance != open.end() && operation.phase == Operation::Phase::Done && operation.cause &&
                  !maintenance->second->cause_on(node)) {
-        marks.without_cause.push_back(visit);
+        marks.without_cause.push_back(operation);
       }
     }
     if ((marks.taint || !marks.spent.empty() || !marks.without_cause.empty()) && marks_.size() < max_at_a_time) {
@@ -78,7 +78,7 @@ bool NodeMarkQueue::is_tainting() const {
 Task<WorkQueue::Pass> NodeMarkQueue::reconcile(std::string node_name) {
   const Node* node = services_.evacuations.nodes().find(node_name);
   const auto marks = marks_.find(node_name);
-  if (node == nullptr || marks == marks_.end() || !services_.effects.permit_silently()) {
+  if (node == nullptr || marks == marks_.end() || !services_.effects.permit("mark the nodes of a Maintenance")) {
     co_return std::nullopt;
   }
   Node wanted = *node;
@@ -89,9 +89,10 @@ Task<WorkQueue::Pass> NodeMarkQueue::reconcile(std::string node_name) {
                              .value = std::string(awaits_maintenance),
                              .effect = "PreferNoSchedule"});
   }
-  std::erase_if(wanted.visits, [&](const Visit& each) { return std::ranges::count(marks->second.spent, each) > 0; });
-  for (Visit& visit : wanted.visits) {
-    visit.cause = std::ranges::count(marks->second.without_cause, visit) > 0 ? std::nullopt : visit.cause;
+  std::erase_if(wanted.operations,
+                [&](const Operation& each) { return std::ranges::count(marks->second.spent, each) > 0; });
+  for (Operation& operation : wanted.operations) {
+    operation.cause = std::ranges::count(marks->second.without_cause, operation) > 0 ? std::nullopt : operation.cause;
   }
   auto call = store::patch_marks(*node, wanted);
   if (!call) {

@@ -1,20 +1,24 @@
 #pragma once
 
+#include <functional>
+#include <map>
+#include <set>
+
 #include "core/maintenance/pool_plan.hpp"
 #include "providers/base/services.hpp"
 #include "runtime/work_queue.hpp"
 
 namespace lifeboat::maintenance {
 
-// The writes that a Maintenance makes to all its nodes: the taint on those that wait, and the removal of visits that
-// nothing needs any more. They go a few at a time, and past the evacuators, of which each would cost memory.
+// The writes that a Maintenance makes to all its nodes: the taint on those that wait, and the removal of operations
+// that nothing needs any more. They go a few at a time, and past the evacuators, of which each would cost memory.
 class NodeMarkQueue : NonCopyable {
  public:
   struct Needs {
     const std::vector<PoolReport>& reports;
     const std::set<std::string>& moving;  // The UIDs of those that have a node under way, or about to be.
-    // Whether a node's visit for a Maintenance of no report is ours, and of no more use.
-    std::function<bool(const Visit&)> is_spent;
+    // Whether a node's operation for a Maintenance of no report is ours, and of no more use.
+    std::function<bool(const Operation&)> is_spent;
     bool keeps_taints = false;  // Otherwise those that there are may be another install's.
   };
 
@@ -27,8 +31,8 @@ class NodeMarkQueue : NonCopyable {
  private:
   struct NodeMarks {
     std::optional<bool> taint;
-    std::vector<Visit> spent;
-    std::vector<Visit> without_cause;  // Their condition has passed, so its next spell is a new cause.
+    std::vector<Operation> spent;
+    std::vector<Operation> without_cause;  // Their condition has passed, so its next spell is a new cause.
   };
 
   Task<WorkQueue::Pass> reconcile(std::string node_name);

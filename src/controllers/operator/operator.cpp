@@ -29,15 +29,15 @@ Operator::Operator(const engine::Services& services, Log log, Settings settings,
       defaults_(std::move(defaults)),
       own_effects_(client_, log_, false),
       effects_(settings_.deploys_in_dry_run ? own_effects_ : services.effects),
-      writing_status_(services.loop, log_, "update the status of a NodeAgent"),
+
       agents_(client_, log_, {.what = "the NodeAgents", .path = std::string(agents_path)}, decode_node_agent),
       daemon_sets_(
           client_, log_,
           {.what = "the agents' DaemonSets", .path = daemon_sets_path(), .label_selector = std::string(owner_label)},
           decode_daemon_set),
-      queue_(services.loop, 1, std::bind_front(&Operator::reconcile, this)),
-      agent_changes_(agents_.subscribe(
-          [this](const NodeAgent* changed) { changed != nullptr ? queue_.add(changed->name) : reconsider_all(); })),
+      statuses_(client_, effects_, log_, "NodeAgent", agents_),
+      reconciler_(client_, "the operator", 250ms, std::bind_front(&Operator::sync, this)),
+      agent_changes_(agents_.subscribe(reconciler_.waker())),
       daemon_set_changes_(daemon_sets_.subscribe(std::bind_front(&Operator::note_change, this))) {
   if (settings_.deploys_in_dry_run) {
     client_.except_from_read_only(daemon_sets_path());
@@ -45,14 +45,23 @@ Operator::Operator(const engine::Services& services, Log log, Settings settings,
   }
 }
 
-// There are only ever a few.
-void Operator::reconsider_all() {
-  for (const auto& [name, agent] : agents_.items()) {
-    queue_.add(name);
+// There are only ever a few NodeAgents.
+Task<Result<>> Operator::sync(RequeueClock& clock) {
+  std::set<std::string> names;
+  if (agents_.is_ready() && daemon_sets_.state() != kube::CacheState::Loading) {
+    std::ranges::for_each(agents_.items(), [&](const auto& each) { names.insert(each.first); });
+    std::ranges::for_each(daemon_sets_.items(), [&](const auto& each) { names.insert(each.second.owner); });
   }
-  for (const auto& [key, set] : daemon_sets_.items()) {
-    queue_.add(set.owner);
+  std::erase_if(memories_, [&](const auto& each) { return !names.contains(each.first); });
+  bool has_failed = false;
+  for (const std::string& name : names) {
+    has_failed = !co_await reconcile(name, clock) || has_failed;
   }
+  // One NodeAgent that the API server refuses must not slow the others down.
+  if (has_failed) {
+    clock.requeue_after(5s);
+  }
+  co_return {};
 }
 
 void Operator::note_change(const DaemonSet* changed) {
@@ -62,7 +71,7 @@ void Operator::note_change(const DaemonSet* changed) {
       daemon_sets_.find(fmt::format("{}/{}", defaults_.namespace_name, changed->name)) == nullptr) {
     names_free_until_[changed->name] = now + pause_after_deletion(*changed, std::ssize(nodes_.items()));
   }
-  reconsider_all();
+  reconciler_.wake();
 }
 
 bool Operator::must_leave_name_free(const NodeAgent& agent, RequeueClock& clock) const {
@@ -79,23 +88,17 @@ const DaemonSet* Operator::daemon_set_of(const std::string& name) const {
   return daemon_sets_.find(fmt::format("{}/{}", defaults_.namespace_name, NodeAgent{.name = name}.daemon_set_name()));
 }
 
-Task<WorkQueue::Pass> Operator::reconcile(std::string name) {
-  if (!agents_.is_ready() || daemon_sets_.state() == kube::CacheState::Loading) {
-    co_return std::nullopt;
-  }
+Task<kube::ApiResult<>> Operator::reconcile(std::string name, RequeueClock& clock) {
   const NodeAgent* found = agents_.find(name);
   if (found == nullptr || found->is_deleted) {
     memories_.erase(name);
     // While the NodeAgent is still there, the garbage collector is seeing to its DaemonSet as it was asked to.
-    const auto removed = found == nullptr ? co_await remove(name) : kube::ApiResult<>();
-    co_return removed ? WorkQueue::Pass() : fail("{}", removed.error().text());
+    co_return found == nullptr ? co_await remove(name) : kube::ApiResult<>();
   }
   const NodeAgent agent = *found;
-  RequeueClock clock(client_.now());
   kube::ApiResult<> written;
   if (!must_leave_name_free(agent, clock)) {
     written = co_await (agent.deploys_nothing() ? remove(name) : apply(agent));
-    clock = RequeueClock(client_.now());
   }
   Memory& memory = memories_[name];
   Observation seen = observe(agent, memory);
@@ -107,21 +110,9 @@ Task<WorkQueue::Pass> Operator::reconcile(std::string name) {
     log_.write(degraded["status"].text() == "True" ? Level::Warning : Level::Info, degraded["message"].text(),
                {{"node_agent", name}, {"reason", memory.said}});
   }
-  if (auto call =
-          kube::patch_status(fmt::format("{}/{}", agents_path, net::url_encode(name)), JsonView(agent.status), status);
-      call && effects_.permit_silently()) {
-    const auto reply = co_await client_.call(std::move(*call));
-    if (!reply) {
-      writing_status_.report(reply.error().text());
-      co_return fail("{}", reply.error().text());
-    }
-    writing_status_.resolve();
-    agents_.update_from_response(JsonView(*reply));
-  }
-  if (!written) {
-    co_return fail("{}", seen.failure);
-  }
-  co_return clock.next() ? std::optional(*clock.next() - clock.now()) : std::nullopt;
+  statuses_.write(name, kube::patch_status(fmt::format("{}/{}", agents_path, net::url_encode(name)),
+                                           JsonView(agent.status), status));
+  co_return written;
 }
 
 Task<kube::ApiResult<>> Operator::apply(NodeAgent agent) {
@@ -206,7 +197,7 @@ Observation Operator::observe(const NodeAgent& agent, Memory& memory) {
         .path = fmt::format("/api/v1/namespaces/{}/pods", net::url_encode(defaults_.namespace_name)),
         .label_selector = fmt::format("{}={}", owner_label, agent.name)};
     memory.pods = std::make_unique<kube::Cache<AgentPod>>(client_, log_, query, decode_agent_pod);
-    memory.subscription = memory.pods->subscribe([this, name = agent.name](const AgentPod*) { queue_.add(name); });
+    memory.subscription = memory.pods->subscribe(reconciler_.waker());
   }
   for (const auto& [key, pod] : memory.pods->items()) {
     seen.pods.push_back(&pod);

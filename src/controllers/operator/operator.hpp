@@ -5,8 +5,10 @@
 #include <string>
 
 #include "controllers/operator/rollout.hpp"
+#include "controllers/status_writer.hpp"
 #include "engine/services.hpp"
 #include "kube/cache.hpp"
+#include "kube/reconciler.hpp"
 #include "runtime/work_queue.hpp"
 
 namespace lifeboat::node_agents {
@@ -29,10 +31,10 @@ class Operator : NonCopyable {
     kube::Cache<AgentPod>::Subscription subscription;
   };
 
-  void reconsider_all();
   void note_change(const DaemonSet* changed);
   bool must_leave_name_free(const NodeAgent& agent, RequeueClock& clock) const;
-  Task<WorkQueue::Pass> reconcile(std::string name);
+  Task<Result<>> sync(RequeueClock& clock);
+  Task<kube::ApiResult<>> reconcile(std::string name, RequeueClock& clock);
   Task<kube::ApiResult<>> apply(NodeAgent agent);
   Task<kube::ApiResult<>> remove(std::string name);
   Task<kube::ApiResult<json::value>> write(kube::Call call, std::string_view what);
@@ -47,13 +49,14 @@ class Operator : NonCopyable {
   Defaults defaults_;
   engine::Effects own_effects_;
   engine::Effects& effects_;
-  FailureLog writing_status_;
+
   kube::Cache<NodeAgent> agents_;
   kube::Cache<DaemonSet> daemon_sets_;
   std::map<std::string, Memory> memories_;
   // By the name of a deleted DaemonSet. Not in its Memory, since the NodeAgent too may be deleted and made again.
   std::map<std::string, Time> names_free_until_;
-  WorkQueue queue_;
+  controllers::StatusWriter<NodeAgent> statuses_;
+  kube::Reconciler reconciler_;
   kube::Cache<NodeAgent>::Subscription agent_changes_;
   kube::Cache<DaemonSet>::Subscription daemon_set_changes_;
 };

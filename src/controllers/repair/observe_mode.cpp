@@ -3,10 +3,10 @@
 namespace lifeboat::repair {
 
 void ObserveMode::describe(RepairCandidate& candidate) const {
-  checks_.describe(candidate);
+  candidate.steps = checks_.status_of(*candidate.node, nullptr, {});
   const auto found = observed_.find(candidate.node->name);
   if (found != observed_.end() && found->second.node_uid == candidate.node->uid) {
-    candidate.observed = &found->second.episode;
+    candidate.observed = &found->second.repair;
   }
 }
 
@@ -14,7 +14,7 @@ void ObserveMode::report(const RepairPlan& plan, RequeueClock& clock) {
   std::map<std::string, Observed> observed;
   for (const RepairDecision& decision : plan.nodes) {
     const Node& node = *decision.candidate->node;
-    if (!decision.episode) {
+    if (!decision.repair) {
       continue;
     }
     const std::string reported = decision.candidate->observed != nullptr ? observed_.at(node.name).last_reported : "";
@@ -29,9 +29,9 @@ void ObserveMode::report(const RepairPlan& plan, RequeueClock& clock) {
                                     : describe_intent(decision)});
     }
     observed[node.name] = {
-        .node_uid = node.uid, .episode = *decision.episode, .last_reported = is_news ? news : reported};
+        .node_uid = node.uid, .repair = *decision.repair, .last_reported = is_news ? news : reported};
   }
-  checks_.follow(plan, clock);
+  check_steps(plan, checks_, clock);
   observed_ = std::move(observed);
 }
 

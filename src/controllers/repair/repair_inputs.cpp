@@ -17,33 +17,53 @@ std::size_t fingerprint_of(const Node& node) {
 
 }  // namespace
 
-RepairRound::RepairRound(RepairSnapshot gathered, const providers::Services& services)
-    : subject(std::move(gathered)),
-      plan(plan_repairs(subject, std::bind_front(&engine::Evacuations::admit, &services.evacuations),
-                        services.client.now())) {}
+providers::StepRequest request_for_step(const RepairDecision& decision, const Step& step) {
+  const RepairPolicy& policy = *decision.policy;
+  return {.step = step,
+          .node = *decision.candidate->node,
+          .pods_remain = decision.candidate->drain_state.phase != DrainState::Phase::Cleared,
+          .may_go_unreplaced = policy.terminates_ungrouped,
+          .is_check_only = policy.observes,
+          .policy = policy.name,
+          .policy_uid = policy.uid};
+}
 
-RepairInputs::RepairInputs(const providers::Services& services, providers::Owners& owners, bool enabled,
-                           std::function<void()> on_change)
-    : services_(services),
-      owners_(owners),
-      on_change_(std::move(on_change)),
-      pauses_(services.evacuations.services().caches.pauses()),
-      writing_status_(services.loop, services.log, "update the status of a RepairPolicy"),
-      status_queue_(services.loop, 1, std::bind_front(&RepairInputs::write_status, this)) {
-  if (!enabled) {
+void check_steps(const RepairPlan& plan, engine::StepRunner& runner, RequeueClock& clock) {
+  std::set<std::string> needed;
+  for (const RepairDecision& decision : plan.nodes) {
+    if (decision.to_check != nullptr || decision.notice || decision.phase == RepairDecision::Phase::Observed) {
+      needed.insert(decision.candidate->node->name);
+    }
+    if (decision.to_check != nullptr) {
+      runner.check({request_for_step(decision, *decision.to_check)}, clock);
+    }
+  }
+  runner.keep_only(needed);
+}
+
+RepairInputs::RepairInputs(const providers::Services& services, providers::Owners& owners, bool enabled)
+    : services_(services), owners_(owners), pauses_(services.evacuations.services().caches.pauses()) {
+  if (enabled) {
+    policies_.emplace(services.client, services.log,
+                      kube::Query{.what = "the RepairPolicies", .path = std::string(store::policies_path)},
+                      store::decode_policy);
+    statuses_.emplace(services.client, services.effects, services.log, "RepairPolicy", *policies_);
+  }
+}
+
+void RepairInputs::subscribe(std::function<void()> on_change) {
+  on_change_ = std::move(on_change);
+  if (!policies_) {
     return;
   }
-  policies_.emplace(services.client, services.log,
-                    kube::Query{.what = "the RepairPolicies", .path = std::string(store::policies_path)},
-                    store::decode_policy);
   const auto wake = [this](const auto* /*changed*/) { on_change_(); };
-  subscriptions_ = {policies_->subscribe(wake), pauses_->subscribe(wake), owners.subscribe(wake),
-                    services.evacuations.subscribe([this](const Node* changed) {
+  subscriptions_ = {policies_->subscribe(wake), pauses_->subscribe(wake), owners_.subscribe(wake),
+                    services_.evacuations.subscribe([this](const Node* changed) {
                       if (changed != nullptr) {
                         on_node_change(*changed, true);
                       }
                     })};
-  for (const auto& [name, node] : services.evacuations.nodes().items()) {
+  for (const auto& [name, node] : services_.evacuations.nodes().items()) {
     on_node_change(node, false);
   }
 }
@@ -77,11 +97,10 @@ bool RepairInputs::has_observers() const {
   return policies_ && std::ranges::any_of(policies_->items(), [](const auto& each) { return each.second.observes; });
 }
 
-RepairSnapshot RepairInputs::gather(bool observes) const {
-  RepairSnapshot subject{.outages = services_.outages(), .unreadable = pauses_->hold()};
-  if (policies_ && !subject.unreadable) {
-    subject.unreadable = hold_if_unreadable(policies_->read_error());
-  }
+RepairSnapshot RepairInputs::gather(bool observes, RequeueClock& clock) const {
+  RepairSnapshot subject{.outages = services_.outages(),
+                         .unreadable = hold_if_unreadable(policies_ ? policies_->read_error() : ""),
+                         .cluster = services_.evacuations.view(clock)};
   static const kube::Cache<RepairPolicy>::Items none;
   for (const auto& [name, policy] : policies_ ? policies_->items() : none) {
     if (policy.observes == observes) {
@@ -90,9 +109,7 @@ RepairSnapshot RepairInputs::gather(bool observes) const {
           replacements == replacement_histories_.end() ? policy.replacements : replacements->second;
     }
   }
-  RequeueClock clock(services_.client.now());
-  const std::vector<Pause> pauses = pauses_->standing(clock);
-  const bool pauses_unread = pauses_->hold().has_value();
+
   const auto& nodes = services_.evacuations.nodes().items();
   subject.candidates.reserve(nodes.size());
   for (const auto& [name, node] : nodes) {
@@ -100,7 +117,7 @@ RepairSnapshot RepairInputs::gather(bool observes) const {
     subject.candidates.push_back({.node = &node,
                                   .owner = owners_.of(node),
                                   .joined = known != known_nodes_.end() ? known->second.joined : Time{},
-                                  .is_paused = pauses_unread || hold_by_pause(pauses, node.labels),
+                                  .is_paused = subject.cluster.pause_on(node).has_value(),
                                   .is_observed = observes});
   }
   if (std::ranges::any_of(subject.policies,
@@ -110,40 +127,14 @@ RepairSnapshot RepairInputs::gather(bool observes) const {
   return subject;
 }
 
-std::optional<Time> RepairInputs::next_change() const {
-  RequeueClock clock(services_.client.now());
-  return pauses_->standing(clock).empty() ? std::nullopt : clock.next();
-}
-
 void RepairInputs::publish(const RepairRound& round) {
   std::erase_if(replacement_histories_, [this](const auto& replacements) {
     return std::ranges::none_of(policies_->items(),
                                 [&](const auto& each) { return each.second.uid == replacements.first; });
   });
   for (const RepairPolicy& policy : round.subject.policies) {
-    if (auto patch = store::status_patch(policy, round.plan, services_.client.now());
-        patch && services_.effects.permit_silently()) {
-      status_patches_[policy.name] = std::move(*patch);
-      status_queue_.add(policy.name);
-    }
+    statuses_->write(policy.name, store::status_patch(policy, round.plan, services_.client.now()));
   }
-}
-
-Task<WorkQueue::Pass> RepairInputs::write_status(std::string policy_name) {
-  auto patch = status_patches_.extract(policy_name);
-  if (!patch) {
-    co_return std::nullopt;
-  }
-  const auto reply = co_await services_.client.call(patch.mapped());
-  if (reply) {
-    writing_status_.resolve();
-    policies_->update_from_response(JsonView(*reply));
-  } else if (policies_->find(policy_name) != nullptr) {
-    writing_status_.report(reply.error().text());
-    status_patches_.insert(std::move(patch));
-    co_return fail("{}", reply.error().text());
-  }
-  co_return std::nullopt;
 }
 
 }  // namespace lifeboat::repair

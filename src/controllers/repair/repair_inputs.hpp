@@ -4,7 +4,9 @@
 #include <map>
 #include <string>
 
+#include "controllers/status_writer.hpp"
 #include "core/repair/repair_plan.hpp"
+#include "engine/steps/step_runner.hpp"
 #include "engine/watches/pause_watch.hpp"
 #include "providers/registry/owners.hpp"
 #include "runtime/work_queue.hpp"
@@ -13,27 +15,32 @@ namespace lifeboat::repair {
 
 // A plan, with all that it points into. It holds until the loop next runs.
 struct RepairRound : NonCopyable {
-  RepairRound(RepairSnapshot gathered, const providers::Services& services);
+  RepairRound(RepairSnapshot gathered, RequeueClock& clock)
+      : subject(std::move(gathered)), plan(plan_repairs(subject, clock)) {}
 
   RepairSnapshot subject;
   RepairPlan plan;
 };
 
+providers::StepRequest request_for_step(const RepairDecision& decision, const Step& step);
+
+// Has the steps checked that the plan asks about. An answer is kept only while a repair rests on it.
+void check_steps(const RepairPlan& plan, engine::StepRunner& runner, RequeueClock& clock);
+
 // Follows the policies and the nodes, gathers what a round is planned from, and writes the policies' status. Turned
 // off, it reads no policy.
 class RepairInputs : NonCopyable {
  public:
+  RepairInputs(const providers::Services& services, providers::Owners& owners, bool enabled);
+
   // `on_change` is called when a plan may come out otherwise.
-  RepairInputs(const providers::Services& services, providers::Owners& owners, bool enabled,
-               std::function<void()> on_change);
+  void subscribe(std::function<void()> on_change);
 
   [[nodiscard]] bool is_enabled() const { return policies_.has_value(); }
   [[nodiscard]] bool has_synced() const;
   [[nodiscard]] bool has_observers() const;
   // With the policies that only observe, or with the others.
-  [[nodiscard]] RepairSnapshot gather(bool observes) const;
-  // When a Pause runs out.
-  [[nodiscard]] std::optional<Time> next_change() const;
+  [[nodiscard]] RepairSnapshot gather(bool observes, RequeueClock& clock) const;
 
   void note_replacement(const std::string& policy_uid, const ReplacementHistory& replacements) {
     replacement_histories_[policy_uid] = replacements;
@@ -49,7 +56,6 @@ class RepairInputs : NonCopyable {
   };
 
   void on_node_change(const Node& changed, bool is_new_to_cluster);
-  Task<WorkQueue::Pass> write_status(std::string policy_name);
 
   providers::Services services_;
   providers::Owners& owners_;
@@ -58,9 +64,7 @@ class RepairInputs : NonCopyable {
   std::optional<kube::Cache<RepairPolicy>> policies_;
   std::map<std::string, KnownNode> known_nodes_;
   std::map<std::string, ReplacementHistory> replacement_histories_;  // By the policy's UID, ahead of its status.
-  std::map<std::string, kube::Call> status_patches_;                 // By the policy's name.
-  FailureLog writing_status_;
-  WorkQueue status_queue_;
+  std::optional<controllers::StatusWriter<RepairPolicy>> statuses_;
   std::vector<std::shared_ptr<void>> subscriptions_;
 };
 

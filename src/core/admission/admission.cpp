@@ -1,108 +1,223 @@
 #include "core/admission/admission.hpp"
 
-#include <algorithm>
+#include <fmt/core.h>
+
+#include <set>
 #include <tuple>
 
-#include "core/admission/maintenance_holds.hpp"
-#include "core/admission/repair_holds.hpp"
-#include "core/base/result.hpp"
+#include "core/base/find.hpp"
 
 namespace lifeboat {
 namespace {
 
-bool is_control_plane(const DrainRequest& request) {
-  return request.node->is_control_plane() || request.machine.is_control_plane;
+// The notice that a waiting node is to be drained for, if a person has stated something about its pace.
+const Notice* pacing_notice(const Node& node) {
+  return find_pointer(node.notices, [](const Notice& each) {
+    return each.is_active() && (each.max_concurrent || !each.batch.empty());
+  });
 }
 
-// Every unfinished drain holds one, those that did not have to wait included.
+// The nodes' groups by one list of labels.
+struct Grouping {
+  std::vector<std::string> groups;  // In the order of ClusterView::nodes.
+  std::map<std::string, std::size_t> sizes;
+};
+
+// Holds a slot for each busy node, those that did not have to wait included.
 class DrainSlots {
  public:
-  DrainSlots(const FleetView& fleet, const Limits& limits) : fleet_(fleet), limits_(limits) {}
-
-  // A drain that has stalled or is paused keeps its group's slot, since its node is out of use, but not the cluster's.
-  void take(const DrainRequest& request) {
-    const std::string group = group_of(*request.node, limits_, request.machine);
-    taken_in_cluster_ += request.state.is_stalled || request.state.is_paused ? 0 : 1;
-    ++taken_in_group_[group];
-    moving_in_group_[group] += request.state.is_stalled ? 0 : 1;
-    control_plane_ = is_control_plane(request) ? request.node->name : control_plane_;
+  DrainSlots(const ClusterView& cluster, const Limits& limits) : cluster_(cluster), limits_(limits) {
+    for (const NodeView& each : cluster.nodes) {
+      if (const Activity activity = each.activity(); activity != Activity::None && activity != Activity::Settling) {
+        take(each, activity);
+      }
+      if (each.is_control_plane()) {
+        control_plane_.push_back(&each);
+      }
+    }
   }
 
+  void take(const NodeView& view, Activity activity) {
+    slots_.push_back({.view = &view, .activity = activity, .is_control_plane = view.is_control_plane()});
+  }
   void take(const SettlingDrain& settling_drain) {
-    ++taken_in_cluster_;
-    ++taken_in_group_[settling_drain.group];
-    ++moving_in_group_[settling_drain.group];
-    control_plane_ = settling_drain.is_control_plane ? settling_drain.node_name : control_plane_;
+    slots_.push_back({.settling_drain = &settling_drain,
+                      .activity = Activity::Settling,
+                      .is_control_plane = settling_drain.is_control_plane});
   }
 
-  // A node that is at its steps keeps its slot from a scale-in. Among a Maintenance's own, maxUnavailable counts.
-  void take_for_steps(const DrainRequest& request) {
-    ++at_steps_in_group_[group_of(*request.node, limits_, request.machine)];
-    control_plane_ = is_control_plane(request) ? request.node->name : control_plane_;
-  }
-
-  std::optional<Hold> hold_on(const DrainRequest& request) {
-    if (auto hold = hold_by_control_plane(request)) {
+  std::optional<Hold> hold_on(const NodeView& request) {
+    const bool is_repair = request.node->has_notice(NoticeKind::Repair);
+    std::vector<const Slot*> slots;
+    for (const Slot& slot : slots_) {
+      if (counts_against(slot, request, is_repair)) {
+        slots.push_back(&slot);
+      }
+    }
+    if (auto hold = request.is_control_plane() ? hold_by_control_plane(request, slots) : std::nullopt) {
       return hold;
     }
-    if (const auto most = limits_.max_in_cluster; most && taken_in_cluster_ >= *most) {
+    // A drain that has stalled or is paused keeps its group's slot, since its node is out of use, but not the
+    // cluster's.
+    const auto is_moving = [](const Slot* slot) {
+      return slot->view == nullptr || !(slot->view->state.is_stalled || slot->view->state.is_paused());
+    };
+    if (const auto most = limits_.max_in_cluster;
+        most && std::cmp_greater_equal(std::ranges::count_if(slots, is_moving), *most)) {
       return Hold{HoldReason::ClusterLimit,
                   fmt::format("{} may run at a time in the cluster", count_of(*most, "drain"))};
     }
-    const std::string group = group_of(*request.node, limits_, request.machine);
-    const auto size = fleet_.group_sizes.find(group);
-    const std::size_t most =
-        std::max(limits_.max_in_group.rounded_down(size == fleet_.group_sizes.end() ? 1 : size->second), 1UZ);
-    const bool minds_steps = !request.state.is_repair && !request.node->has_notice(NoticeKind::Maintenance);
-    if (auto& taken = request.state.is_repair ? moving_in_group_ : taken_in_group_;
-        (minds_steps ? at_steps_in_group_[group] : 0) + taken[group] >= most) {
-      return Hold{HoldReason::GroupLimit,
-                  fmt::format("{} may run at a time among the nodes with {}", count_of(most, "drain"),
-                              group.empty() ? "no node group label" : group)};
-    }
-    return std::nullopt;
+    return hold_by_groups(request, slots);
   }
 
  private:
-  [[nodiscard]] std::optional<Hold> hold_by_control_plane(const DrainRequest& request) const {
-    if (!is_control_plane(request)) {
-      return std::nullopt;
+  // Of a node, or of the workloads that have left one.
+  struct Slot {
+    const NodeView* view = nullptr;
+    const SettlingDrain* settling_drain = nullptr;
+    Activity activity = Activity::None;
+    bool is_control_plane = false;
+  };
+
+  // A node that is down already makes nothing worse by going, so it does not wait for others that are down.
+  static bool counts_against(const Slot& slot, const NodeView& request, bool is_repair) {
+    if (slot.view == nullptr) {
+      return true;
     }
-    if (!control_plane_.empty()) {
-      return Hold{HoldReason::ControlPlaneLimit, fmt::format("control-plane node {} is being drained", control_plane_)};
+    if (slot.activity == Activity::OtherTool) {
+      return request.is_ready() && request.node->busy_mark.empty();
     }
-    for (const std::string& name : fleet_.cordoned_control_planes) {
-      if (request.machine.waits_for_cordoned_peers && name != request.node->name) {
-        return Hold{HoldReason::ControlPlaneLimit, fmt::format("control-plane node {} is cordoned", name)};
+    if (is_repair && slot.view->state.is_stalled && !slot.is_control_plane) {
+      return false;
+    }
+    return request.is_ready() ||
+           (slot.view->is_ready() && (slot.activity == Activity::Draining || slot.is_control_plane));
+  }
+
+  [[nodiscard]] std::optional<Hold> hold_by_control_plane(const NodeView& request,
+                                                          const std::vector<const Slot*>& slots) const {
+    const auto hold = [](const std::string& name, std::string_view state) {
+      return Hold{HoldReason::ControlPlaneLimit, fmt::format("control-plane node {} is {}", name, state)};
+    };
+    if (const auto* const found = find_pointer(slots, &Slot::is_control_plane)) {
+      const Slot& slot = **found;
+      return hold(slot.view != nullptr ? slot.view->node->name : slot.settling_drain->node_name,
+                  slot.activity == Activity::OtherTool ? "in another tool's hands" : "being drained");
+    }
+    for (const NodeView* other : control_plane_) {
+      if (other != &request && request.is_ready() && !other->is_ready()) {
+        return hold(other->node->name, "not Ready");
+      }
+      if (other != &request && request.machine.waits_for_cordoned_peers && other->node->unschedulable) {
+        return hold(other->node->name, "cordoned");
       }
     }
     return std::nullopt;
   }
 
-  const FleetView& fleet_;
+  // A limit that a person has stated beats the default, but not a limit that is stated on the controller.
+  std::optional<Hold> hold_by_groups(const NodeView& request, const std::vector<const Slot*>& slots) {
+    const Notice* notice = pacing_notice(*request.node);
+    const auto by_own = [&] {
+      return hold_by_group(request, slots, notice->group_labels.empty() ? limits_.group_labels : notice->group_labels,
+                           notice->max_concurrent.value_or(limits_.max_in_group));
+    };
+    auto hold = hold_by_group(request, slots, limits_.group_labels, limits_.max_in_group);
+    if (notice == nullptr) {
+      return hold;
+    }
+    // A Maintenance and a RepairPolicy count their own limits, so here those can only allow more.
+    const bool can_lower = notice->kind == NoticeKind::Manual;
+    const auto own = can_lower || hold ? by_own() : std::nullopt;
+    if (own || !limits_.is_stated) {
+      return own && !can_lower ? hold : own;
+    }
+    if (hold) {
+      hold->message += ", by the controller's --max-concurrent-drains, which no other limit can raise";
+    }
+    return hold;
+  }
+
+  std::optional<Hold> hold_by_group(const NodeView& request, const std::vector<const Slot*>& slots,
+                                    const std::vector<std::string>& labels, Share limit) {
+    Grouping& grouping = grouping_by(labels);
+    const auto group_at = [&](const NodeView* view) -> const std::string& {
+      return grouping.groups.at(static_cast<std::size_t>(view - cluster_.nodes.data()));
+    };
+    const std::string& group = group_at(&request);
+    std::size_t taken = 0;
+    std::string note;
+    for (const Slot* slot : slots) {
+      // A deleted Node's group is known only by the controller's labels.
+      if (slot->view != nullptr ? group_at(slot->view) == group
+                                : slot->settling_drain->group == group || labels != limits_.group_labels) {
+        ++taken;
+        note = slot->activity == Activity::OtherTool ? ", and another tool has node " + slot->view->node->name : note;
+      }
+    }
+    const std::size_t most = std::max(limit.rounded_down(grouping.sizes[group]), 1UZ);
+    if (taken < most) {
+      return std::nullopt;
+    }
+    return Hold{HoldReason::GroupLimit,
+                fmt::format("{} may run at a time among the nodes with {}{}", count_of(most, "drain"),
+                            group.empty() ? "no node group label" : group, note)};
+  }
+
+  Grouping& grouping_by(const std::vector<std::string>& labels) {
+    const auto [entry, is_new] = groupings_->try_emplace(labels, Grouping{.sizes = cluster_.group_sizes});
+    for (const NodeView& each : is_new ? std::span(cluster_.nodes) : std::span<const NodeView>()) {
+      const std::string& group = entry->second.groups.emplace_back(group_of(*each.node, labels, each.machine));
+      entry->second.sizes[group] += cluster_.group_sizes.empty() ? 1 : 0;
+    }
+    return entry->second;
+  }
+
+  using Groupings = std::map<std::vector<std::string>, Grouping>;
+
+  const ClusterView& cluster_;
   const Limits& limits_;
-  std::size_t taken_in_cluster_ = 0;
-  std::map<std::string, std::size_t> taken_in_group_;
-  std::map<std::string, std::size_t> moving_in_group_;
-  std::map<std::string, std::size_t> at_steps_in_group_;
-  std::string control_plane_;
+  std::vector<Slot> slots_;
+  std::vector<const NodeView*> control_plane_;
+  std::shared_ptr<Groupings> groupings_ = std::make_shared<Groupings>();  // Copies of this object share them.
 };
 
-std::optional<Hold> hold_from_outside(const DrainRequest& request, const FleetView& fleet) {
-  if (auto pause = hold_by_pause(fleet.pauses, request.node->labels)) {
-    return pause;
+// The nodes of one `lifeboat drain` stop once the workloads from one of them have not settled in time.
+std::optional<Hold> hold_by_batch(const Node& node, const ClusterView& cluster) {
+  const Notice* notice = node.batch_notice();
+  if (notice == nullptr || (notice->hold && notice->hold->reason == HoldReason::Halted)) {
+    return notice != nullptr ? notice->hold : std::nullopt;
   }
-  return request.machine.pause ? request.machine.pause : request.machine.unread;
+  const SettlingDrain* failed = find_pointer(cluster.settling, [&](const SettlingDrain& each) {
+    return each.settling.has_timed_out && each.batch == notice->batch;
+  });
+  if (failed == nullptr) {
+    return std::nullopt;
+  }
+  return Hold{HoldReason::Halted, fmt::format("the workloads from node {} were not Ready in time. `lifeboat drain` "
+                                              "goes on, and `lifeboat restore` calls it off",
+                                              failed->node_name)};
 }
 
-// Takes out of `settling` the one that stands in the way of this node.
-Hold hold_for_settling(const DrainRequest& request, HoldReason limit, std::vector<SettlingDrain>& settling,
+std::optional<Hold> hold_from_outside(const NodeView& request, const ClusterView& cluster) {
+  const Notice* notice = request.node->batch_notice();
+  for (const auto& hold : {notice != nullptr && notice->ignores_pause ? std::nullopt : cluster.pause_on(*request.node),
+                           request.machine.pause, request.machine.unread, hold_by_batch(*request.node, cluster)}) {
+    if (hold) {
+      return hold;
+    }
+  }
+  return std::nullopt;
+}
+
+// Takes out of `settling` the drain that stands in the way of this node.
+Hold hold_for_settling(const NodeView& request, HoldReason limit, std::vector<const SettlingDrain*>& settling,
                        const Limits& limits) {
-  const std::string group = group_of(*request.node, limits, request.machine);
-  const auto found = std::ranges::min_element(settling, {}, [&](const SettlingDrain& each) {
-    return std::tuple(limit == HoldReason::ControlPlaneLimit && !each.is_control_plane, each.group != group);
+  const std::string group = group_of(*request.node, limits.group_labels, request.machine);
+  const auto found = std::ranges::min_element(settling, {}, [&](const SettlingDrain* each) {
+    return std::tuple(limit == HoldReason::ControlPlaneLimit && !each->is_control_plane, each->group != group);
   });
-  SettlingDrain settling_drain = std::move(*found);
+  SettlingDrain settling_drain = **found;
   settling.erase(found);
   std::string message = fmt::format("the workloads from node {} are not Ready yet: {}", settling_drain.node_name,
                                     describe(settling_drain.settling));
@@ -111,83 +226,49 @@ Hold hold_for_settling(const DrainRequest& request, HoldReason limit, std::vecto
   return {.reason = HoldReason::Settling, .message = std::move(message), .settling_drain = std::move(settling_drain)};
 }
 
-void admit_drains(FleetView& fleet, const Limits& limits, Admissions& admissions) {
-  DrainSlots slots(fleet, limits);
-  for (const DrainRequest& each : fleet.drains) {
-    if (each.state.phase == DrainState::Phase::Draining) {
-      slots.take(each);
-    } else if (const Visit* visit = each.node->visit_under_way();
-               visit != nullptr && visit->is_at_steps() && !each.state.is_settling) {
-      slots.take_for_steps(each);
-    }
-  }
-  // Only a node that would go otherwise is told of settling. A new hold for all that wait would be a write for each.
-  DrainSlots once_settled = slots;
-  std::ranges::for_each(fleet.settling, [&](const SettlingDrain& each) { slots.take(each); });
-  std::erase_if(fleet.drains, [](const DrainRequest& each) { return each.state.phase != DrainState::Phase::Waiting; });
-  std::ranges::sort(fleet.drains, {},
-                    [](const DrainRequest& each) { return std::tie(each.state.rank, each.node->name); });
-  for (const DrainRequest& each : fleet.drains) {
-    auto hold = hold_from_outside(each, fleet);
-    if (!hold) {
-      hold = slots.hold_on(each);
-      if (!fleet.settling.empty() && !once_settled.hold_on(each)) {
-        once_settled.take(each);
-        hold = hold ? hold_for_settling(each, hold->reason, fleet.settling, limits) : hold;
-      }
-    }
-    if (hold) {
-      admissions.held_drains.emplace(each.node->name, std::move(*hold));
-    } else {
-      slots.take(each);
-      admissions.drains.push_back(each.node->name);
-    }
-  }
-}
-
-void admit_repairs(RepairView& view, const std::vector<Pause>& pauses, Admissions& admissions) {
-  for (const auto& [name, load] : view.policies) {
-    if (auto hold = hold_on_policy(name, load)) {
-      admissions.held_policies.emplace(name, std::move(*hold));
-    }
-  }
-  std::ranges::sort(view.requests, {},
-                    [](const RepairRequest& each) { return std::tie(each.state, each.due, each.node->name); });
-  for (const RepairRequest& each : view.requests) {
-    auto hold = hold_by_pause(pauses, each.node->labels);
-    hold = hold ? hold : hold_on_repair(each, view);
-    if (hold) {
-      admissions.held_repairs.emplace(each.node->name, std::move(*hold));
-    } else {
-      // What is only observed never ends, and would hide all that comes after it.
-      PolicyLoad& load = view.policies.at(each.policy);
-      load.repairing += each.state == RepairRequest::State::UnderWay || load.observes ? 0 : 1;
-      admissions.repairs.insert(each.node->name);
-    }
-  }
-}
-
 }  // namespace
 
-std::string group_of(const Node& node, const Limits& limits, const MachineFacts& machine) {
-  for (const LabelSet* labels : {&node.labels, machine.labels}) {
-    for (const std::string& label : limits.group_labels) {
-      if (const auto value = labels != nullptr ? labels->find(label) : std::nullopt) {
-        return fmt::format("{}={}", label, *value);
-      }
+Admissions admit(const ClusterView& cluster, const Limits& limits) {
+  std::vector<const NodeView*> waiting;
+  std::set<std::string_view> has_slot;
+  for (const NodeView& each : cluster.nodes) {
+    if (each.state.phase == DrainState::Phase::Waiting) {
+      waiting.push_back(&each);
+    } else if (const Activity activity = each.activity();
+               activity == Activity::Draining || activity == Activity::AtSteps) {
+      has_slot.insert(each.node->name);
     }
   }
-  return machine.group;
-}
+  std::ranges::sort(waiting, {}, [](const NodeView* each) { return std::tie(each->state.rank, each->node->name); });
 
-Admissions admit(FleetView fleet, const Limits& limits) {
-  Admissions admissions;
-  admit_repairs(fleet.repairs, fleet.pauses, admissions);
-  std::set<const Node*> taken;
-  for (MaintenanceLoad& load : fleet.maintenances) {
-    admissions.maintenances.push_back(admit_maintenance(std::move(load), fleet.pauses, taken));
+  // Only a node that would go otherwise is told of settling. A new hold for all that wait would be a write for each.
+  DrainSlots once_settled(cluster, limits);
+  DrainSlots slots = once_settled;
+  std::vector<const SettlingDrain*> settling;
+  for (const SettlingDrain& each : cluster.settling) {
+    if (each.settling.is_open() && !has_slot.contains(each.node_name)) {
+      settling.push_back(&each);
+      slots.take(each);
+    }
   }
-  admit_drains(fleet, limits, admissions);
+
+  Admissions admissions;
+  for (const NodeView* each : waiting) {
+    auto hold = hold_from_outside(*each, cluster);
+    if (!hold) {
+      hold = slots.hold_on(*each);
+      if (!settling.empty() && !once_settled.hold_on(*each)) {
+        once_settled.take(*each, Activity::Draining);
+        hold = hold ? hold_for_settling(*each, hold->reason, settling, limits) : hold;
+      }
+    }
+    if (hold) {
+      admissions.held_drains.emplace(each->node->name, std::move(*hold));
+    } else {
+      slots.take(*each, Activity::Draining);
+      admissions.drains.push_back(each->node->name);
+    }
+  }
   return admissions;
 }
 

@@ -2,92 +2,118 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 namespace lifeboat {
 namespace {
 
 using enum HoldReason;
 
-std::optional<Hold> hold_on_all(const MaintenanceLoad& load) {
-  if (!load.spec_error.empty()) {
-    return Hold{InvalidSpec, load.spec_error};
-  }
-  if (load.failed > load.max_failures) {
-    return Hold{Halted, fmt::format("{} failed, and maxFailures allows {}. `lifeboat restore NODE` clears a failure",
-                                    count_of(load.failed, "node"), load.max_failures)};
-  }
-  if (load.paused) {
-    return Hold{Paused, fmt::format("Maintenance {} is paused", load.name)};
-  }
-  return load.outside_window;
+// Of two operations that both want a step, one must go first, or each would wait for the other.
+auto turn_of(const Operation& operation, const Node& node) {
+  return std::tuple(operation.phase == Operation::Phase::Draining, operation.began, std::string_view(node.name));
 }
 
-std::optional<Hold> by_limit(const MaintenanceLoad& load, const Node& node) {
-  // A node that is cordoned already waits like any other, unless it would only be waiting for itself.
-  const std::size_t own = load.requests.size() == 1 && node.unschedulable ? 1 : 0;
-  if (load.unavailable.size() < load.max_unavailable + own) {
+bool is_unavailable_to(const NodeView& view, const NodeView& other, const std::set<const Node*>& starting) {
+  const Operation* own = view.node->maintenance_under_way();
+  if (const Operation* theirs = other.node->operation_under_way()) {
+    return own == nullptr || !other.is_ready() || turn_of(*theirs, *other.node) < turn_of(*own, *view.node);
+  }
+  // A node that is cordoned already makes nothing worse by going, so it waits only for other operations.
+  const bool was_cordoned = own != nullptr ? own->was_cordoned : view.node->unschedulable;
+  const bool is_down =
+      !other.is_ready() || other.node->unschedulable || other.node->is_deleted || other.activity() != Activity::None;
+  return starting.contains(other.node) || (is_down && !was_cordoned);
+}
+
+std::optional<Hold> by_max_unavailable(const NodeView& view, const MaintenanceLoad& load,
+                                       const std::set<const Node*>& starting) {
+  constexpr std::size_t max_shown = 5;
+  std::vector<std::string> names;
+  const Node* settling = nullptr;
+  for (const NodeView* other : load.members) {
+    if (other != &view && is_unavailable_to(view, *other, starting)) {
+      names.push_back(other->node->name);
+      settling = other->activity() == Activity::Settling && other->node->record ? other->node : settling;
+    }
+  }
+  const std::size_t unavailable = names.size() + load.missing;
+  if (unavailable < load.max_unavailable) {
     return std::nullopt;
   }
-  constexpr std::size_t max_shown = 5;
-  std::vector<std::string> names = load.unavailable;
-  names.resize(std::min(names.size(), max_shown));
-  return load.settling.value_or(
-      Hold{TooManyUnavailable, fmt::format("maxUnavailable is {}, with {} unavailable: {}", load.max_unavailable,
-                                           count_of(load.unavailable.size(), "node"), join(names, ", "))});
+  if (settling != nullptr) {
+    return Hold{HoldReason::Settling, fmt::format("the workloads from node {} are not Ready yet: {}", settling->name,
+                                                  describe(settling->record->settling))};
+  }
+  names.resize(std::min(unavailable, max_shown), "one that has yet to join");
+  return Hold{TooManyUnavailable, fmt::format("maxUnavailable is {}, with {} unavailable: {}", load.max_unavailable,
+                                              count_of(unavailable, "node"), join(names, ", "))};
 }
 
-std::optional<Hold> by_order(const MaintenanceLoad& load, const MaintenanceRequest& request) {
-  for (const auto& [other, is_control_plane] : load.under_way) {
-    if (request.is_control_plane || is_control_plane) {
-      return Hold{ControlPlaneLimit, fmt::format("a control-plane node goes alone, and {} is under way", other->name)};
+std::optional<Hold> by_control_plane(const NodeView& view, const ClusterView& cluster) {
+  const std::string problem = view.is_control_plane() ? cluster.control_plane_problem(*view.node) : "";
+  return problem.empty() ? std::nullopt : std::optional(Hold{ControlPlane, problem});
+}
+
+std::optional<Hold> by_order(const NodeView& view, const MaintenanceLoad& load) {
+  for (const NodeView* other : load.under_way) {
+    if (view.is_control_plane() || other->is_control_plane()) {
+      return Hold{ControlPlaneLimit,
+                  fmt::format("a control-plane node goes alone, and {} is under way", other->node->name)};
     }
-    if (zone_of(*other) != zone_of(*request.node)) {
-      return Hold{GroupLimit, fmt::format("the zone of node {} is finished first", other->name)};
+    if (zone_of(*other->node) != zone_of(*view.node)) {
+      return Hold{GroupLimit, fmt::format("the zone of node {} is finished first", other->node->name)};
     }
-  }
-  if (request.is_control_plane && !load.control_plane_problem.empty()) {
-    return Hold{ControlPlane, load.control_plane_problem};
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-MaintenanceAdmission admit_maintenance(MaintenanceLoad load, const std::vector<Pause>& pauses,
-                                       std::set<const Node*>& taken) {
-  if (auto hold = hold_on_all(load)) {
-    return {.hold = std::move(hold), .is_stopped = true};
+MaintenanceAdmission admit_maintenance(MaintenanceLoad load, const ClusterView& cluster,
+                                       std::set<const Node*>& starting) {
+  if (load.stopped) {
+    return {.hold = load.stopped, .is_stopped = true};
   }
   MaintenanceAdmission admission;
-  std::ranges::sort(load.requests, {}, [&](const MaintenanceRequest& each) {
-    return std::tuple(each.is_control_plane, zone_of(*each.node) != load.latest_zone, each.order());
+  std::set<const Node*> with_these = starting;
+  std::set<bool> held;  // Whether cordoned nodes, and the others, have met a limit. The rest of their kind would too.
+  std::ranges::sort(load.requests, {}, [&](const NodeView* each) {
+    return std::tuple(each->is_control_plane(), zone_of(*each->node) != load.latest_zone, maintenance_order(*each));
   });
-  for (const MaintenanceRequest& each : load.requests) {
-    if (auto pause = hold_by_pause(pauses, each.node->labels)) {
-      admission.hold = admission.hold ? admission.hold : std::move(pause);
+  for (const NodeView* each : load.requests) {
+    // A control-plane node must not go ahead of a worker, even one that is only paused.
+    if (starting.contains(each->node) || held.contains(each->node->unschedulable) ||
+        (each->is_control_plane() && admission.hold)) {
       continue;
     }
-    if (taken.contains(each.node)) {
+    auto hold = hold_by_pause(cluster.pauses, each->node->labels);
+    if (!hold) {
+      hold = by_max_unavailable(*each, load, with_these);
+      hold = hold ? hold : by_order(*each, load);
+      hold = hold ? hold : by_control_plane(*each, cluster);
+    }
+    if (!hold) {
+      admission.nodes.push_back(each->node);
+      with_these.insert(each->node);
+      load.under_way.push_back(each);
       continue;
     }
-    auto hold = by_limit(load, *each.node);
-    hold = hold ? hold : by_order(load, each);
-    // It must not go ahead of a worker that is only paused.
-    if (hold || (each.is_control_plane && admission.hold)) {
-      admission.hold = hold ? std::move(hold) : admission.hold;
-      break;
+    // A limit says more about what comes next than one node's Pause does.
+    admission.hold = !admission.hold || (hold->reason != Paused && held.empty()) ? hold : admission.hold;
+    if (hold->reason != Paused) {
+      held.insert(each->node->unschedulable);
     }
-    admission.nodes.push_back(each.node);
-    load.unavailable.push_back(each.node->name);
-    load.under_way.push_back(each);
   }
   admission.needs_hold_while = !admission.nodes.empty() || load.has_node_in_line;
-  if (admission.needs_hold_while && load.gate) {
-    return {.hold = load.gate, .is_stopped = true, .needs_hold_while = true};
+  if (admission.needs_hold_while && load.hold_while) {
+    return {.hold = load.hold_while, .is_stopped = true, .needs_hold_while = true};
   }
-  taken.insert(admission.nodes.begin(), admission.nodes.end());
+  starting = std::move(with_these);
   return admission;
+}
+
+std::optional<Hold> hold_on_step(const NodeView& view, const MaintenanceLoad& load, const ClusterView& cluster) {
+  const auto hold = by_control_plane(view, cluster);
+  return hold ? hold : by_max_unavailable(view, load, {});
 }
 
 }  // namespace lifeboat

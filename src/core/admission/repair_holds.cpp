@@ -11,9 +11,10 @@ constexpr std::size_t smallest_zone_held = 3;
 
 // Where policies overlap, the holds of each that finds the node unhealthy apply.
 std::optional<Hold> by_policies(const RepairRequest& request, const RepairView& view) {
-  auto hold = hold_on_policy(request.policy, view.policies.at(request.policy));
+  auto hold = hold_by_pause(view.cluster.pauses, request.node->labels);
+  hold = hold ? hold : view.policies.at(request.policy).hold();
   for (const std::string& other : request.other_policies) {
-    hold = hold ? hold : hold_on_policy(other, view.policies.at(other));
+    hold = hold ? hold : view.policies.at(other).hold();
   }
   return hold;
 }
@@ -25,13 +26,16 @@ std::optional<Hold> by_guards(const RepairRequest& request, const RepairView& vi
   if (request.node->is_being_upgraded) {
     return Hold{PlatformBusy, "OpenShift is updating the node"};
   }
-  return request.owner->guard ? request.owner->guard : view.unreadable;
+  if (request.owner->guard) {
+    return request.owner->guard;
+  }
+  return view.cluster.unreadable ? view.cluster.unreadable : view.unreadable;
 }
 
 // A node that somebody is working on looks just like a broken one.
 std::optional<Hold> by_maintenance(const RepairRequest& request, const RepairView& /*view*/) {
   const Node& node = *request.node;
-  if (node.has_notice(NoticeKind::Maintenance) || node.visit_under_way() != nullptr) {
+  if (node.has_notice(NoticeKind::Maintenance) || node.maintenance_under_way() != nullptr) {
     return Hold{InMaintenance, "a Maintenance has the node"};
   }
   if (!node.busy_mark.empty()) {
@@ -52,7 +56,7 @@ std::optional<Hold> by_control_plane(const RepairRequest& request, const RepairV
     return std::nullopt;
   }
   const PolicyLoad& load = view.policies.at(request.policy);
-  if (!load.takes_control_plane) {
+  if (!load.policy->takes_control_plane) {
     return Hold{ControlPlane, fmt::format("it is a control-plane node, and RepairPolicy {} lacks controlPlane: true",
                                           request.policy)};
   }
@@ -62,15 +66,16 @@ std::optional<Hold> by_control_plane(const RepairRequest& request, const RepairV
       continue;
     }
     ++others;
-    if (is_unhealthy || other->readiness != Readiness::Ready || other->unschedulable || other->is_deleted) {
+    if (is_unhealthy || other->unschedulable || other->is_deleted) {
       return Hold{ControlPlane, fmt::format("control-plane node {} is unhealthy or cordoned too", other->name)};
     }
   }
   if (others + 1 < load.control_planes_expected) {
     return Hold{ControlPlane, "the last control-plane node that was replaced has no successor yet"};
   }
-  const std::string& read_error = request.owner->control_plane_problem;
-  return read_error.empty() ? std::nullopt : std::optional(Hold{ControlPlane, read_error});
+  std::string problem = view.cluster.control_plane_problem(*request.node);
+  problem = problem.empty() ? request.owner->control_plane_problem : problem;
+  return problem.empty() ? std::nullopt : std::optional(Hold{ControlPlane, problem});
 }
 
 std::optional<Hold> by_steps(const RepairRequest& request, const RepairView& /*view*/) { return request.without_step; }
@@ -113,33 +118,11 @@ std::optional<Hold> by_backoff(const RepairRequest& request, const RepairView& /
 
 std::optional<Hold> by_concurrency(const RepairRequest& request, const RepairView& view) {
   const PolicyLoad& load = view.policies.at(request.policy);
-  if (request.state == RepairRequest::State::UnderWay || load.repairing < load.max_concurrent) {
+  if (request.state == RepairRequest::State::UnderWay || load.repairing < load.policy->max_concurrent) {
     return std::nullopt;
   }
   return Hold{TooManyRepairs, fmt::format("maxConcurrent of RepairPolicy {} allows {} at a time", request.policy,
-                                          count_of(load.max_concurrent, "repair"))};
-}
-
-}  // namespace
-
-std::optional<Hold> hold_on_policy(const std::string& name, const PolicyLoad& load) {
-  if (!load.spec_error.empty()) {
-    return Hold{InvalidSpec, load.spec_error};
-  }
-  if (load.paused) {
-    return Hold{Paused, fmt::format("RepairPolicy {} is paused", name)};
-  }
-  if (const std::size_t most = load.max_unhealthy.rounded_up(load.nodes); load.unhealthy > most) {
-    return Hold{TooManyUnhealthy,
-                fmt::format("{} of the {} of RepairPolicy {} are unhealthy, and maxUnhealthy allows {}", load.unhealthy,
-                            count_of(load.nodes, "node"), name, most)};
-  }
-  return std::nullopt;
-}
-
-bool is_short_circuited(const Node& node, const std::string& policy, const RepairView& view) {
-  const PolicyLoad& load = view.policies.at(policy);
-  return load.unhealthy > load.max_unhealthy.rounded_up(load.nodes) || hold_on_zone(node, view);
+                                          count_of(load.policy->max_concurrent, "repair"))};
 }
 
 std::optional<Hold> hold_on_repair(const RepairRequest& request, const RepairView& view) {
@@ -150,6 +133,42 @@ std::optional<Hold> hold_on_repair(const RepairRequest& request, const RepairVie
     }
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Hold> PolicyLoad::hold() const {
+  if (!policy->spec_error.empty()) {
+    return Hold{InvalidSpec, policy->spec_error};
+  }
+  if (policy->paused) {
+    return Hold{Paused, fmt::format("RepairPolicy {} is paused", policy->name)};
+  }
+  if (!has_too_many_unhealthy()) {
+    return std::nullopt;
+  }
+  return Hold{TooManyUnhealthy,
+              fmt::format("{} of the {} of RepairPolicy {} are unhealthy, and maxUnhealthy allows {}", unhealthy,
+                          count_of(nodes, "node"), policy->name, policy->max_unhealthy.rounded_up(nodes))};
+}
+
+bool is_short_circuited(const Node& node, const std::string& policy, const RepairView& view) {
+  return view.policies.at(policy).has_too_many_unhealthy() || hold_on_zone(node, view);
+}
+
+std::map<std::string, Hold> admit_repairs(std::vector<RepairRequest> requests, RepairView& view) {
+  std::map<std::string, Hold> holds;
+  std::ranges::sort(requests, {},
+                    [](const RepairRequest& each) { return std::tie(each.state, each.due, each.node->name); });
+  for (const RepairRequest& each : requests) {
+    PolicyLoad& load = view.policies.at(each.policy);
+    if (auto hold = hold_on_repair(each, view)) {
+      holds.emplace(each.node->name, std::move(*hold));
+    } else if (each.state != RepairRequest::State::UnderWay && !load.policy->observes) {
+      ++load.repairing;  // A repair that is only observed never ends, and would hide all that come after it.
+    }
+  }
+  return holds;
 }
 
 }  // namespace lifeboat

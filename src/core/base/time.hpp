@@ -61,11 +61,18 @@ class RequeueClock {
 
   [[nodiscard]] Time now() const { return now_; }
   bool reached_or_requeue(Time time) {
+    requeue_at(time);
+    return time <= now_;
+  }
+  void requeue_at(std::optional<Time> time) {
     if (time > now_) {
       next_.offer(time);
     }
-    return time <= now_;
   }
+  void requeue_after(Duration delay) { requeue_at(now_ + delay); }
+  // The time if it is still to come, and otherwise nothing.
+  std::optional<Time> if_ahead(Time time) { return reached_or_requeue(time) ? std::nullopt : std::optional(time); }
+
   [[nodiscard]] std::optional<Time> next() const { return next_.get(); }
 
  private:

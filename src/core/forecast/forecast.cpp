@@ -2,12 +2,19 @@
 
 #include <algorithm>
 #include <list>
+#include <tuple>
 
 #include "core/admission/admission.hpp"
 #include "core/forecast/model_drain.hpp"
+#include "core/report/tally.hpp"
 
 namespace lifeboat {
 namespace {
+
+// In the order given, but those that an earlier run has begun come first.
+Rank place_in_line(const Node& node, std::size_t index) {
+  return {.deadline = node.is_being_drained() ? Time::min() : Time::max(), .seen = Time{Duration{index}}};
+}
 
 // Takes nodes through their drains, as `lifeboat drain` would, and goes on past one that does not finish or settle.
 class ModelPool {
@@ -18,11 +25,11 @@ class ModelPool {
     for (const Node* node : nodes) {
       cluster.mark_as_leaving(node->name);
       // Control-plane nodes have a line of their own, since they wait for more than their group.
-      lines_[node->is_control_plane() ? "/" + node->name : group_of(*node, request.limits)].push_back(
+      lines_[node->is_control_plane() ? "/" + node->name : group_of(*node, request.limits.group_labels)].push_back(
           {.node = node, .state = {.phase = DrainState::Phase::Waiting, .rank = place_in_line(*node, waiting_++)}});
     }
     for (auto& [name, line] : lines_) {
-      line.sort([](const DrainRequest& a, const DrainRequest& b) { return a.state.rank < b.state.rank; });
+      line.sort([](const NodeView& a, const NodeView& b) { return a.state.rank < b.state.rank; });
     }
   }
 
@@ -59,7 +66,7 @@ class ModelPool {
   }
 
  private:
-  using Line = std::list<DrainRequest>;
+  using Line = std::list<NodeView>;
   struct Running {
     const Node* node;
     std::size_t turn;
@@ -68,19 +75,19 @@ class ModelPool {
 
   // No more of a line can go than slots were freed, and asking about all that wait each time would be quadratic.
   void start_more(std::size_t freed) {
-    FleetView fleet{.group_sizes = *group_sizes_};
+    ClusterView fleet{.group_sizes = *group_sizes_};
     for (const Running& each : running_) {
-      fleet.drains.push_back({.node = each.node, .state = {.phase = DrainState::Phase::Draining}});
+      fleet.nodes.push_back({.node = each.node, .state = {.phase = DrainState::Phase::Draining}});
     }
     std::map<std::string, std::pair<Line*, Line::iterator>> asking;
     for (auto& [name, line] : lines_) {
       auto each = line.begin();
       for (std::size_t count = 0; count < freed && each != line.end(); ++count, ++each) {
-        fleet.drains.push_back(*each);
+        fleet.nodes.push_back(*each);
         asking[each->node->name] = {&line, each};
       }
     }
-    for (const std::string& name : admit(std::move(fleet), request_->limits).drains) {
+    for (const std::string& name : admit(fleet, request_->limits).drains) {
       const auto [line, place] = asking.at(name);
       auto drain = std::make_unique<ModelDrain>(*place->node, *request_, *cluster_);
       fates_.push_back(drain->fates);
@@ -133,7 +140,7 @@ PoolForecast forecast(const ForecastRequest& request, const ClusterSnapshot& clu
   Scheduler scheduler(cluster.hosts, cluster.tenants(), cluster.namespaces);
   std::map<std::string, std::size_t> group_sizes;
   for (const Host& host : cluster.hosts) {
-    ++group_sizes[group_of(host.node, request.limits)];
+    ++group_sizes[group_of(host.node, request.limits.group_labels)];
   }
   std::vector<std::vector<const Node*>> pools;
   for (const Node& node : request.nodes) {

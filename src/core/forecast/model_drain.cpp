@@ -187,8 +187,8 @@ Time ModelDrain::next_last_safe_moment() const {
   Earliest earliest;
   for (const auto& [name, entry] : pods_) {
     const Pod& pod = entry.modelled->pod();
-    for (const auto& clock : {end_of_tier_wait(pod, window_), last_safe_moment(pod, window_)}) {
-      earliest.offer(entry.fate->end == PodForecast::End::Stuck && clock > cluster_->now() ? clock : std::nullopt);
+    for (const auto& time : {end_of_tier_wait(pod, window_), last_safe_moment(pod, window_)}) {
+      earliest.offer(entry.fate->end == PodForecast::End::Stuck && time > cluster_->now() ? time : std::nullopt);
     }
   }
   return earliest.get().value_or(cluster_->now());

@@ -4,14 +4,10 @@
 
 #include <algorithm>
 
+#include "core/base/find.hpp"
 #include "core/notices/listing.hpp"
 
 namespace lifeboat {
-namespace {
-
-std::string event_of(const Visit& visit) { return visit.uid + " " + format_time(visit.began); }
-
-}  // namespace
 
 bool Maintenance::only_reboots() const {
   return !steps.empty() && std::ranges::all_of(steps, [](const Step& each) { return each.kind == StepKind::Reboot; });
@@ -33,102 +29,41 @@ std::optional<Time> Maintenance::cause_on(const Node& node) const {
 }
 
 bool Maintenance::is_due(const Node& node) const {
-  const Visit* visit = node.find_visit(uid);
+  const Operation* operation = node.find_operation(uid);
   if (!is_standing()) {
-    return visit == nullptr;
+    return operation == nullptr;
   }
   const auto cause = cause_on(node);
-  return cause && (visit == nullptr || (visit->phase == Visit::Phase::Done && visit->cause != cause));
+  return cause && (operation == nullptr || (operation->phase == Operation::Phase::Done && operation->cause != cause));
 }
 
 const Step* Maintenance::find_step(const std::string& step_name) const {
-  const auto found = std::ranges::find(steps, step_name, &Step::name);
-  return found == steps.end() ? nullptr : &*found;
+  return find_pointer(steps, [&](const Step& each) { return each.name() == step_name; });
 }
 
-Visit begin_visit(const Maintenance& maintenance, const Node& node, const std::string& controller, Time now) {
-  Visit visit{.uid = maintenance.uid,
-              .maintenance = maintenance.name,
-              .controller = controller,
-              .only_cordons = std::ranges::all_of(maintenance.steps,
-                                                  [](const Step& each) { return each.kind == StepKind::Cordon; }),
-              .only_reboots = maintenance.only_reboots(),
-              .force = maintenance.force,
-              .makes_room = maintenance.makes_room,
-              .replaces_first = maintenance.replaces_first,
-              .began = now,
-              .return_timeout = maintenance.return_timeout,
-              .cause = maintenance.cause_on(node)};
-  std::ranges::transform(maintenance.steps, std::back_inserter(visit.steps_left), &Step::name);
-  return visit;
+Operation begin_operation(const Maintenance& maintenance, const Node& node, std::size_t max_unavailable, Time now) {
+  Operation operation{.kind = Operation::Kind::Maintenance,
+                      .uid = maintenance.uid,
+                      .spec_name = maintenance.name,
+                      .phase = Operation::Phase::Draining,
+                      .began = now,
+                      .cause = maintenance.cause_on(node),
+                      .reason = maintenance.reason,
+                      .only_cordons = std::ranges::all_of(
+                          maintenance.steps, [](const Step& each) { return each.kind == StepKind::Cordon; }),
+                      .only_reboots = maintenance.only_reboots(),
+                      .force = maintenance.force,
+                      .makes_room = maintenance.makes_room,
+                      .replaces_first = maintenance.replaces_first,
+                      .was_cordoned = node.unschedulable,
+                      .max_unavailable = max_unavailable,
+                      .return_timeout = maintenance.return_timeout};
+  std::ranges::transform(maintenance.steps, std::back_inserter(operation.steps_left), &Step::name);
+  return operation;
 }
 
-const Notice* notice_of(const Node& node, const Visit& visit) {
-  const Notice* notice = node.find_event(source_name::maintenance, event_of(visit));
-  return notice != nullptr && notice->is_active() ? notice : nullptr;
-}
-
-void apply_visit(Node& node, const std::string& uid, const std::optional<Visit>& visit, Time now) {
-  const Visit* before = node.find_visit(uid);
-  const std::string stored = before != nullptr ? before->stored : "";
-  std::erase_if(node.visits, [&](const Visit& each) { return each.uid == uid; });
-  const bool holds = visit && visit->holds_node();
-  // The visit is what keeps a node from being done twice, so an ended notice need not stay.
-  std::erase_if(node.notices, [&](const Notice& each) {
-    return each.source == source_name::maintenance && each.id.starts_with(uid + " ") &&
-           !(holds && each.is_active() && each.id == event_of(*visit));
-  });
-  if (!visit) {
-    return;
-  }
-  node.visits.insert(std::ranges::upper_bound(node.visits, uid, {}, &Visit::uid), *visit)->stored = stored;
-  if (holds && notice_of(node, *visit) == nullptr) {
-    apply_report(
-        node,
-        {.kind = NoticeKind::Maintenance,
-         .source = std::string(source_name::maintenance),
-         .id = event_of(*visit),
-         .description = fmt::format("Maintenance {} is taking this node through its steps", visit->maintenance),
-         .replace_first = visit->replaces_first,
-         .make_room = visit->makes_room,
-         .cordon_only = visit->only_cordons},
-        now);
-  }
-  for (Notice& each : node.notices) {
-    if (&each == notice_of(node, *visit)) {
-      each.consent = Consent::to_all(visit->force);
-      each.only_reboots = visit->only_reboots;
-    }
-  }
-}
-
-std::string withdraw_visits(Node& node, Time now) {
-  for (const Visit& each : node.visits) {
-    if (each.is_at_steps() && each.until > now) {
-      return fmt::format("Maintenance {} is at the step {} until {}", each.maintenance, each.step_name,
-                         format_whole_seconds(*each.until));
-    }
-  }
-  for (const Visit& each : std::vector(node.visits)) {
-    if (each.phase != Visit::Phase::Done) {
-      apply_visit(node, each.uid,
-                  Visit{.uid = each.uid,
-                        .maintenance = each.maintenance,
-                        .controller = each.controller,
-                        .phase = Visit::Phase::Done,
-                        .began = each.began,
-                        .cause = each.cause,
-                        .ended = now,
-                        .is_skipped = true},
-                  now);
-    }
-  }
-  std::erase_if(node.notices, [](const Notice& each) { return each.kind == NoticeKind::Maintenance; });
-  return "";
-}
-
-std::string_view describe_phase(const Visit& visit) {
-  return visit.is_at_steps() && visit.step ? traits_of(*visit.step).under_way : name_in(visit_phase_names, visit.phase);
+std::string_view describe_phase(const Operation& operation) {
+  return operation.is_at_steps() ? operation.step->traits().under_way : name_in(operation_phase_names, operation.phase);
 }
 
 }  // namespace lifeboat

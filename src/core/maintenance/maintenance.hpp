@@ -15,6 +15,8 @@ struct Maintenance {
   Time created;
   bool is_deleted = false;
 
+  std::string reason;  // From its annotation: who asked for it, and why.
+
   std::vector<Requirement> selector;
   std::vector<std::string> node_names;                    // If there are any, only these.
   std::vector<std::pair<std::string, std::string>> when;  // Conditions, each with its status. Empty for once.
@@ -50,18 +52,9 @@ struct Maintenance {
   [[nodiscard]] const Step* find_step(const std::string& step_name) const;
 };
 
-Visit begin_visit(const Maintenance& maintenance, const Node& node, const std::string& controller, Time now);
-
-// Makes that the node's visit for that UID, or with none removes it, and makes the node's notice follow.
-void apply_visit(Node& node, const std::string& uid, const std::optional<Visit>& visit, Time now);
-
-const Notice* notice_of(const Node& node, const Visit& visit);
-
-// For `restore`: ends the node's visits and clears their failures, and they then count as done. It returns why not,
-// while a step may be at work.
-std::string withdraw_visits(Node& node, Time now);
+Operation begin_operation(const Maintenance& maintenance, const Node& node, std::size_t max_unavailable, Time now);
 
 // As the status says it: "Rebooting".
-std::string_view describe_phase(const Visit& visit);
+std::string_view describe_phase(const Operation& operation);
 
 }  // namespace lifeboat

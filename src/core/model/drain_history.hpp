@@ -56,7 +56,8 @@ struct DrainHistory {
   HurtPods hurt;
   std::size_t more_hurt = 0;  // Than there is room to name.
   std::vector<TakenStep> steps;
-  std::string failure;  // Of a Maintenance.
+  std::string failure;         // Of a Maintenance.
+  std::string restore_reason;  // Who ran `lifeboat restore --reason`, and why.
   bool deadline_missed = false;
   bool is_unsettled = false;
   std::vector<std::string> notices;  // The names of its causes, once the record that had them is gone.

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/base/time.hpp"
+#include "core/model/settling.hpp"
 
 // Admission needs to know which nodes hold a slot, and whoever is to end a machine needs to know when that is safe.
 // Neither may go by the record, which a node can write itself, so each plan says what this process has seen.
@@ -26,20 +27,35 @@ struct DrainState {
     Cleared,   // All that the terms ask for has been done.
   };
   Phase phase = Phase::Idle;
-  Rank rank;
-  bool is_held_back = false;  // While waiting: it has been looked at, and there is no slot for it.
-  // While draining: there has been the time to tell every pod to stop; and a known deadline has passed as well.
-  bool had_time_to_evict = false;
-  bool is_out_of_time = false;
-  bool has_asked_for_all_pods = false;  // While draining: each pod whose turn has come has had an answer.
-  bool is_stalled = false;              // While draining.
-  bool is_repair = false;               // While waiting.
-  bool is_paused = false;
-  bool is_loading_constraints = false;  // It counts as paused only until it has learnt whether it is.
-  bool is_settling = false;             // In any phase: it keeps a slot for its workloads.
-  std::string blockers;                 // For people, while pods hold it up.
+  // How far the drain has come with its pods. The later values let a machine go although pods are left.
+  enum class Effort : std::uint8_t {
+    Evicting,
+    HadTime,    // There has been the time to tell every pod to stop.
+    OutOfTime,  // A known deadline has passed as well.
+  };
+  enum class Paused : std::uint8_t {
+    No,
+    Maybe,  // The Pauses or the drain rules are still being read.
+    Yes,
+  };
+  enum class Workloads : std::uint8_t { ResolvedNotice, Settling, TimedOut };
 
-  [[nodiscard]] bool allows_termination() const { return !is_paused && (phase == Phase::Cleared || is_out_of_time); }
+  Rank rank;
+  Effort effort = Effort::Evicting;
+  Paused paused = Paused::No;
+  Workloads workloads = Workloads::ResolvedNotice;
+  bool is_held_back = false;            // Admission has looked at the waiting drain, and has no slot for it.
+  bool has_asked_for_all_pods = false;  // Each pod whose turn has come has had an answer to its eviction.
+  bool is_stalled = false;
+  std::string blockers;     // For people, while pods hold the drain up.
+  std::string write_error;  // Why the API server refuses to update the Node.
+
+  [[nodiscard]] bool is_paused() const { return paused != Paused::No; }
+  [[nodiscard]] bool is_out_of_time() const { return effort == Effort::OutOfTime; }
+  [[nodiscard]] bool is_settling() const { return workloads == Workloads::Settling; }
+  [[nodiscard]] bool allows_termination() const {
+    return !is_paused() && (phase == Phase::Cleared || is_out_of_time());
+  }
   bool operator==(const DrainState&) const = default;
 };
 

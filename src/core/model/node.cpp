@@ -1,7 +1,9 @@
 #include "core/model/node.hpp"
 
 #include <algorithm>
+#include <ranges>
 
+#include "core/base/find.hpp"
 #include "core/base/text.hpp"
 
 namespace lifeboat {
@@ -9,8 +11,7 @@ namespace {
 
 template <class T>
 const T* find_by(const std::vector<T>& items, std::string T::* field, std::string_view wanted) {
-  const auto found = std::ranges::find(items, wanted, field);
-  return found == items.end() ? nullptr : &*found;
+  return find_pointer(items, [&](const T& each) { return each.*field == wanted; });
 }
 
 }  // namespace
@@ -18,38 +19,47 @@ const T* find_by(const std::vector<T>& items, std::string T::* field, std::strin
 const Notice* Node::find_notice(std::string_view notice) const { return find_by(notices, &Notice::name, notice); }
 
 const Notice* Node::find_event(std::string_view source, std::string_view id) const {
-  const auto found =
-      std::ranges::find_if(notices, [&](const Notice& each) { return each.source == source && each.id == id; });
-  return found == notices.end() ? nullptr : &*found;
+  return find_pointer(notices, [&](const Notice& each) { return each.source == source && each.id == id; });
 }
 
-const Visit* Node::find_visit(std::string_view maintenance_uid) const {
-  return find_by(visits, &Visit::uid, maintenance_uid);
+const Operation* Node::find_operation(std::string_view maintenance_uid) const {
+  return find_by(operations, &Operation::uid, maintenance_uid);
 }
 
-const Visit* Node::visit_under_way() const {
-  const auto found = std::ranges::find_if(visits, &Visit::is_under_way);
-  return found == visits.end() ? nullptr : &*found;
+const Operation* Node::maintenance_under_way() const { return find_pointer(maintenances(), &Operation::is_under_way); }
+
+const Operation* Node::operation_under_way() const {
+  return find_pointer(operations | std::views::reverse, &Operation::is_under_way);
 }
 
-bool Node::has_notice(NoticeKind kind) const {
-  return std::ranges::any_of(notices, [&](const Notice& each) { return each.is_active() && each.kind == kind; });
+const Notice* Node::find_active(NoticeKind kind) const {
+  return find_pointer(notices, [&](const Notice& each) { return each.is_active() && each.kind == kind; });
+}
+
+const Notice* Node::batch_notice() const {
+  return find_pointer(notices, [](const Notice& each) { return each.is_active() && !each.batch.empty(); });
 }
 
 bool Node::has_taint(std::string_view key) const { return find_by(taints, &Taint::key, key) != nullptr; }
 
 bool Node::is_control_plane() const {
-  return labels.contains("node-role.kubernetes.io/control-plane") || labels.contains("node-role.kubernetes.io/master");
+  // The last two are Rancher's.
+  return labels.contains("node-role.kubernetes.io/control-plane") ||
+         labels.contains("node-role.kubernetes.io/master") || labels.contains("node-role.kubernetes.io/controlplane") ||
+         labels.contains("node-role.kubernetes.io/etcd");
 }
 
-bool Node::is_being_drained() const {
-  return std::ranges::any_of(notices,
-                             [](const Notice& each) { return each.is_active() && each.action == Action::Drain; });
+Action Node::strongest_action() const {
+  Action strongest = Action::None;
+  for (const Notice& notice : notices) {
+    strongest = std::max(strongest, notice.is_active() ? notice.action : Action::None);
+  }
+  return strongest;
 }
 
 bool Node::has_begun_step() const {
-  const Visit* visit = visit_under_way();
-  return (visit != nullptr && visit->step_began) || (episode && episode->step_began);
+  return std::ranges::any_of(
+      operations, [](const Operation& each) { return each.step && (each.is_under_way() || each.is_repair()); });
 }
 
 const Unreadable* Node::find_unreadable(std::string_view notice) const {

@@ -2,17 +2,17 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/base/boxed.hpp"
 #include "core/base/time.hpp"
-#include "core/model/episode.hpp"
 #include "core/model/labels.hpp"
 #include "core/model/notice.hpp"
+#include "core/model/operation.hpp"
 #include "core/model/record.hpp"
-#include "core/model/visit.hpp"
 
 // A Node as Lifeboat sees it: a plain value, which a decision copies and changes into the Node as it should be.
 namespace lifeboat {
@@ -95,12 +95,12 @@ struct Node {
   Boxed<Record> record;
   std::optional<Unreadable> unreadable_record;
   std::vector<HealthCondition> health;
-  Boxed<Episode> episode;
-  std::optional<Unreadable> unreadable_episode;
-  std::vector<Visit> visits;       // In the order of their UIDs.
-  std::string_view do_not_repair;  // The key of the label or annotation that says so.
-  std::string_view busy_mark;      // That of another tool's mark for work on the node.
-  bool is_being_upgraded = false;  // By OpenShift.
+  std::vector<Operation> operations;  // In the order of their UIDs, so a repair comes first.
+  std::optional<Unreadable> unreadable_repair;
+  std::string_view do_not_disrupt;  // The key of the annotation that keeps Maintenances off the node.
+  std::string_view do_not_repair;   // The key of the label or annotation that says so.
+  std::string_view busy_mark;       // That of another tool's mark for work on the node.
+  bool is_being_upgraded = false;   // By OpenShift.
   bool is_deleted = false;
   bool has_our_finalizer = false;
   bool has_karpenters_finalizer = false;
@@ -114,9 +114,17 @@ struct Node {
   [[nodiscard]] const Notice* find_event(std::string_view source, std::string_view id) const;
   [[nodiscard]] const Unreadable* find_unreadable(std::string_view notice) const;
   [[nodiscard]] const Condition* find_condition(std::string_view type) const;
-  [[nodiscard]] const Visit* find_visit(std::string_view maintenance_uid) const;
-  [[nodiscard]] const Visit* visit_under_way() const;
-  [[nodiscard]] bool has_notice(NoticeKind kind) const;  // One that stands.
+  [[nodiscard]] const Operation* find_operation(std::string_view maintenance_uid) const;
+  [[nodiscard]] const Operation* repair() const { return find_operation(""); }
+  [[nodiscard]] std::span<const Operation> maintenances() const {
+    return std::span(operations).subspan(repair() != nullptr ? 1 : 0);
+  }
+  [[nodiscard]] const Operation* maintenance_under_way() const;
+  [[nodiscard]] const Operation* operation_under_way() const;
+  [[nodiscard]] const Notice* find_active(NoticeKind kind) const;
+  [[nodiscard]] bool has_notice(NoticeKind kind) const { return find_active(kind) != nullptr; }
+  // The active notice by which a `lifeboat drain` of several nodes has queued this one.
+  [[nodiscard]] const Notice* batch_notice() const;
   [[nodiscard]] const Terms* terms() const { return record && record->terms ? &*record->terms : nullptr; }
   [[nodiscard]] const NodeOwner* claim() const { return record && record->claim ? &*record->claim : nullptr; }
   [[nodiscard]] Progress progress() const { return record ? record->progress : Progress{}; }
@@ -124,7 +132,9 @@ struct Node {
   // As far as its own labels show.
   [[nodiscard]] bool is_control_plane() const;
   // Whether an evacuator has begun to drain it, for a notice that still stands.
-  [[nodiscard]] bool is_being_drained() const;
+  [[nodiscard]] bool is_being_drained() const { return strongest_action() == Action::Drain; }
+  // That has been taken for a notice that still stands.
+  [[nodiscard]] Action strongest_action() const;
   // Whether a repair or a Maintenance has stored a step for it, which may therefore be under way.
   [[nodiscard]] bool has_begun_step() const;
   bool operator==(const Node&) const = default;

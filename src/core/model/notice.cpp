@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <utility>
 
 #include "core/base/text.hpp"
@@ -33,8 +34,6 @@ constexpr std::array<KindNames, 9> kinds = {{
     {"Maintenance", "maintenance", own_taint_key},
 }};
 
-constexpr std::array<std::string_view, 4> actions = {"", "Report", "Cordon", "Drain"};
-
 const KindNames& names_of(NoticeKind kind) { return kinds.at(std::to_underlying(kind)); }
 
 std::uint64_t fnv1a(std::string_view text) {
@@ -60,13 +59,18 @@ std::string_view taint_key_of(NoticeKind kind) { return names_of(kind).taint_key
 
 bool concerns_own_step(NoticeKind kind) { return names_of(kind).concerns_own_step; }
 
+bool is_reported_again(NoticeKind kind) {
+  return kind != NoticeKind::Repair && kind != NoticeKind::Maintenance && kind != NoticeKind::Manual;
+}
+
 bool is_notice_taint_key(std::string_view key) {
   return std::ranges::find(kinds, key, &KindNames::taint_key) != kinds.end();
 }
 
-std::string_view name_of(Action action) { return name_in(actions, action); }
-
-std::optional<Action> parse_action(std::string_view name) { return parse_in<Action>(actions, name); }
+std::vector<std::string_view> notice_kind_names() {
+  const auto names = kinds | std::views::transform(&KindNames::name);
+  return {names.begin(), names.end()};
+}
 
 std::string notice_name(NoticeKind kind, std::string_view source, std::string_view id) {
   return fmt::format("{}-{:016x}", names_of(kind).short_name, fnv1a(fmt::format("{}\n{}", source, id)));

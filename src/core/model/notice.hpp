@@ -10,6 +10,7 @@
 #include "core/model/consent.hpp"
 #include "core/model/drain_history.hpp"
 #include "core/model/hold.hpp"
+#include "core/model/share.hpp"
 
 // Clouds, platforms and people each have their own way to say that a node is going. Every source turns that into a
 // notice on the Node, and all that follows knows only notices.
@@ -29,6 +30,7 @@ enum class NoticeKind : std::uint8_t {
 
 std::string_view name_of(NoticeKind kind);
 std::string_view short_name_of(NoticeKind kind);  // "spot-itn".
+std::vector<std::string_view> notice_kind_names();
 std::optional<NoticeKind> parse_notice_kind(std::string_view name);
 std::string_view taint_key_of(NoticeKind kind);
 bool is_notice_taint_key(std::string_view key);
@@ -36,8 +38,7 @@ bool is_notice_taint_key(std::string_view key);
 // From weakest to strongest. `None` means that no evacuator has looked at the notice yet.
 enum class Action : std::uint8_t { None, Report, Cordon, Drain };
 
-std::string_view name_of(Action action);
-std::optional<Action> parse_action(std::string_view name);
+constexpr auto action_names = std::to_array<std::string_view>({"", "Report", "Cordon", "Drain"});
 
 // The sources that do something more once the drain for their notice is done.
 namespace source_name {
@@ -106,7 +107,11 @@ struct Notice {
   bool only_reboots = false;    // The node comes back as it was, so a pod that cannot be moved may stay.
   bool ignores_pause = false;
   std::optional<Duration> settle_timeout;
-  bool is_paced = false;     // A Manual one that waits for its turn.
+  bool is_paced = false;  // A Manual one that waits for its turn.
+  std::string batch;      // The same on all the nodes of one `lifeboat drain`, which stop together.
+  // The limit that a person has stated, and the labels that name the groups which it is for.
+  std::optional<Share> max_concurrent;
+  std::vector<std::string> group_labels;
   bool cordon_only = false;  // A Repair or Maintenance one whose step asks for no more.
 
   bool harmless = false;
@@ -134,6 +139,9 @@ struct Notice {
   }
   bool operator==(const Notice&) const = default;
 };
+
+// Whether a source reports it again if it is lost, as a cloud or a platform does.
+bool is_reported_again(NoticeKind kind);
 
 // Whether Lifeboat itself is to act on the machine, as opposed to hearing of it from a cloud or a person.
 bool concerns_own_step(NoticeKind kind);

@@ -21,14 +21,16 @@ enum class Behavior : std::uint8_t { Evict, Skip, Wait, ReplaceFirst };
 constexpr auto behavior_names = std::to_array<std::string_view>({"Evict", "Skip", "Wait", "ReplaceFirst"});
 
 struct PodRule {
+  enum class Source : std::uint8_t { DrainRule, Platform };
+
   std::string origin;  // For people: "MachineDrainRule storage".
   std::vector<Requirement> pods;
   std::vector<Requirement> namespaces;  // In the terms, each is about namespace_name_label.
   Behavior behavior = Behavior::Evict;
   std::optional<std::int64_t> order;
 
-  // It is from a DrainRule, and not from the node's platform.
-  [[nodiscard]] bool is_ours() const { return origin.starts_with("DrainRule "); }
+  Source source = Source::Platform;
+
   [[nodiscard]] bool needs_namespace_labels() const;
   bool operator==(const PodRule&) const = default;
 };

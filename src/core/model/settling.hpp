@@ -59,6 +59,18 @@ struct Settling {
 
   [[nodiscard]] bool is_open() const { return !workloads.empty() && since && !has_timed_out; }
   bool holds_slot(RequeueClock& clock) const { return is_open() && !clock.reached_or_requeue(*since + timeout); }
+  bool has_failed(RequeueClock& clock) const { return !workloads.empty() && since && !holds_slot(clock); }
+
+  // For a node that takes pods again: its workloads get the whole timeout once more. Returns whether they are awaited.
+  bool restart(Time now) {
+    if ((!since && !awaits_reboot) || !is_followed) {
+      return false;
+    }
+    since = now;
+    has_timed_out = false;
+    return true;
+  }
+
   bool operator==(const Settling&) const = default;
 };
 
@@ -67,6 +79,7 @@ struct SettlingDrain {
   std::string node_name;
   std::string group;
   bool is_control_plane = false;
+  std::string batch;  // The Notice::batch that stops if the workloads do not settle.
   Settling settling;
 
   bool operator==(const SettlingDrain&) const = default;

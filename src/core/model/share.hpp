@@ -21,6 +21,9 @@ struct Share {
     }
     return Share{.amount = static_cast<std::size_t>(*number), .percent = is_percent};
   }
+  [[nodiscard]] std::string text() const { return std::to_string(amount) + (percent ? "%" : ""); }
+  bool operator==(const Share&) const = default;
+
   [[nodiscard]] std::size_t rounded_up(std::size_t whole) const {
     return percent ? ((whole * amount) + 99) / 100 : amount;
   }

@@ -82,16 +82,17 @@ std::optional<Time> over_by(const Notice& notice, const Node& node, const Cause&
   assert_exhaustive();
 }
 
-// Only its visit ends a Maintenance's notice, and a person may have removed that.
-bool has_lost_its_visit(const Notice& notice, const Node& node) {
+// Only its operation ends a Maintenance's notice, and a person may have removed that annotation.
+bool has_lost_its_operation(const Notice& notice, const Node& node) {
   return notice.source == source_name::maintenance &&
-         std::ranges::none_of(node.visits, [&](const Visit& each) { return notice.id.starts_with(each.uid + " "); });
+         std::ranges::none_of(node.maintenances(),
+                              [&](const Operation& each) { return notice.id.starts_with(each.uid + " "); });
 }
 
 }  // namespace
 
 void end_if_over(Notice& notice, const Node& node, const Cause& cause, RequeueClock& clock) {
-  if (has_lost_its_visit(notice, node)) {
+  if (has_lost_its_operation(notice, node)) {
     notice.end(ending::withdrawn, clock.now());
     return;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/find.hpp"
 #include "core/notices/deadline.hpp"
 #include "core/notices/listing.hpp"
 
@@ -14,15 +15,35 @@ bool is_drain_request(const Notice& notice) {
   return is_standing_manual(notice) && notice.source == source_name::command;
 }
 
-// It has finished or run out, the node has been uncordoned by hand, or the command that did the work was cut short.
-bool is_over(const Notice& request, const Node& node, Time now) {
-  const bool was_dropped = !node.unschedulable || (node.claim() != nullptr && node.claim()->has_left);
-  return node.progress().finished || request.deadline.value_or(Time::max()) <= now ||
-         (request.action == Action::Drain && was_dropped);
+// Without the name that the API server has for them, and the reason, which only --reason adds.
+std::string_view requester_in(std::string_view description) {
+  return trim(description.substr(0, description.find_first_of("(:")));
 }
 
-Notice with_terms(Notice notice, const ManualDrain& request, Time now) {
-  notice.deadline = request.time_allowed ? std::optional(now + *request.time_allowed) : std::nullopt;
+// It still waits for its turn, it has finished or run out, the node has been uncordoned by hand, or the command that
+// did the work was cut short.
+bool is_over(const Notice& request, const Node& node, Time now) {
+  const bool was_dropped = !node.unschedulable || (node.claim() != nullptr && node.claim()->has_left);
+  return node.progress().finished || stated_deadline(request, node).value_or(Time::max()) <= now ||
+         (request.action == Action::Drain ? was_dropped : request.is_paced);
+}
+
+Notice with_terms(Notice notice, const ManualDrain& request, const Node& node, Time now) {
+  notice.is_paced = !request.batch.empty();
+  notice.deadline =
+      request.time_allowed && !notice.is_paced ? std::optional(now + *request.time_allowed) : std::nullopt;
+  notice.timeout = request.time_allowed && notice.is_paced
+                       ? std::optional(std::chrono::ceil<Seconds>(*request.time_allowed))
+                       : std::nullopt;
+  notice.drain_began.reset();
+  notice.batch = request.batch;
+  notice.max_concurrent = request.max_concurrent;
+  notice.group_labels = request.group_labels;
+  // A node that is in use has to wait for its turn again.
+  if (notice.is_paced && !node.unschedulable) {
+    notice.action = Action::None;
+    notice.hold.reset();
+  }
 
   notice.pod_grace = request.pod_grace;
   notice.skip_wait = request.skip_wait;
@@ -44,7 +65,7 @@ void add_request(Node& node, const ManualDrain& request, Time now) {
   while (node.find_event(notice.source, notice.id) != nullptr) {
     notice.id += '+';
   }
-  apply_report(node, with_terms(notice, request, now), now);
+  apply_report(node, with_terms(notice, request, node, now), now);
 }
 
 // The node has been back in use, so this is a new drain, and a person's deadline that the last one met is spent.
@@ -60,22 +81,14 @@ void start_over(Node& node, Time now) {
     }
   }
   record.progress = {};
-}
-
-const Notice* find_notice(const Node& node, bool (*is_wanted)(const Notice&)) {
-  const auto found = std::ranges::find_if(node.notices, is_wanted);
-  return found == node.notices.end() ? nullptr : &*found;
+  record.stage.reset();
 }
 
 }  // namespace
 
-const Notice* find_manual_notice(const Node& node) { return find_notice(node, is_standing_manual); }
+const Notice* find_manual_notice(const Node& node) { return find_pointer(node.notices, is_standing_manual); }
 
-const Notice* find_drain_request(const Node& node) { return find_notice(node, is_drain_request); }
-
-Rank place_in_line(const Node& node, std::size_t index) {
-  return {.deadline = find_drain_request(node) != nullptr ? Time::min() : Time::max(), .seen = Time{Duration{index}}};
-}
+const Notice* find_drain_request(const Node& node) { return find_pointer(node.notices, is_drain_request); }
 
 void request_drain(Node& node, const ManualDrain& request, Time now) {
   const bool has_terms = request.time_allowed || request.pod_grace || request.skip_wait || request.replace_first ||
@@ -83,14 +96,22 @@ void request_drain(Node& node, const ManualDrain& request, Time now) {
                          request.consent != Consent{} || request.ignores_pause;
   bool is_stored = false;
   for (Notice& notice : node.notices) {
-    const bool is_replaced = is_drain_request(notice) &&
-                             (is_over(notice, node, now) || (has_terms && notice.description == request.description));
+    if (!is_drain_request(notice)) {
+      continue;
+    }
+    const bool is_own = requester_in(notice.description) == requester_in(request.description);
+    // A request that has been stored already must not be renewed again, or it would lose its hold.
+    const bool is_replaced = (request.batch.empty() || notice.batch != request.batch) &&
+                             (is_over(notice, node, now) || (has_terms && is_own));
+    is_stored = is_stored || (!request.batch.empty() && notice.batch == request.batch);
     if (is_replaced && is_stored) {
       notice.end(ending::withdrawn, now);
-    } else if (const Notice renewed = with_terms(notice, request, now); is_replaced && renewed != notice) {
+    } else if (const Notice renewed = with_terms(notice, request, node, now); is_replaced && renewed != notice) {
       notice = renewed;
       notice.description = request.description;
       notice.seen = now;
+    } else if (!has_terms && !request.batch.empty()) {
+      notice.batch = request.batch;
     }
     is_stored = is_stored || is_replaced;
   }

@@ -23,14 +23,15 @@ struct ManualDrain {
   bool only_reboots = false;
   bool ignores_pause = false;
   std::optional<Duration> settle_timeout;
+  // With a batch, the drain waits for its turn, and its time runs from then.
+  std::string batch;
+  std::optional<Share> max_concurrent;
+  std::vector<std::string> group_labels;
 };
 
 // One that stands, whoever wrote it; and one that `lifeboat drain` wrote.
 const Notice* find_manual_notice(const Node& node);
 const Notice* find_drain_request(const Node& node);
-
-// Among the nodes of one command: in the order given, but those that an earlier run began come first.
-Rank place_in_line(const Node& node, std::size_t index);
 
 // Applying it again at the same `now` changes nothing.
 void request_drain(Node& node, const ManualDrain& request, Time now);

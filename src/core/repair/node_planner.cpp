@@ -2,11 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "core/admission/repair_holds.hpp"
-#include "core/base/assert.hpp"
-#include "core/repair/step_progress.hpp"
+#include "core/base/find.hpp"
 
 namespace lifeboat {
 namespace {
@@ -24,31 +20,38 @@ bool was_restored_since(const Node& node, Time since) {
 
 std::optional<RepairRequest> RepairPlanner::assess(const RepairView& view, const Outages& outages) {
   decision_ = {.candidate = &candidate_};
-  if (const Episode* stored = candidate_.episode()) {
-    decision_.episode = *stored;
+  if (const Operation* stored = candidate_.repair()) {
+    decision_.repair = *stored;
+    // The notice is what holds the node, and a person can remove it.
     if (const Notice* notice = candidate_.notice()) {
       decision_.notice = *notice;
-      note_whether_step_was_taken(episode(), candidate_, clock_.now());
+      repair().phase = std::max(repair().phase, Operation::Phase::Draining);
+      note_if_taken(repair(), node_, candidate_.steps, clock_.now());
     } else {
-      forget_step(episode());
+      repair().forget_step(Operation::Phase::Pending);
     }
   }
   const Finding* finding = governing_finding();
   decision_.policy = finding != nullptr ? finding->policy : nullptr;
+
   if (is_on_another_machine()) {
     start_over();
-  } else if (decision_.notice && has_taken(episode(), &StepTraits::terminates)) {
+  } else if (decision_.notice && repair().has_taken(&StepTraits::terminates)) {
     decision_.phase = Phase::StepTaken;  // There is no way back, whatever the node or the policy says now.
   } else if (finding == nullptr) {
-    decision_.episode.reset();
+    decision_.repair.reset();
     decision_.notice.reset();
   } else if (is_healthy(finding->diagnosis)) {
     recover();
   } else {
-    continue_episode(finding->diagnosis);
+    stay_unhealthy(finding->diagnosis);
     note_outages(view, outages, finding->diagnosis.toleration);
+    next_ = next_step(policy(), repair().steps_used, candidate_.means());
     if (decision_.notice) {
-      has_asked_ = !awaits_effect_of_step(episode(), candidate_, policy(), finding->diagnosis.toleration, clock_);
+      if (repair().is_at_steps() && repair().step->is_taken) {
+        repair().until = end_of_step(finding->diagnosis.toleration);
+      }
+      has_asked_ = advance(false) == OperationAction::AskAdmission;
       decision_.phase = Phase::StepTaken;
     } else {
       has_asked_ = finding->is_bad() && clock_.reached_or_requeue(due_by(finding->diagnosis));
@@ -68,43 +71,82 @@ RepairDecision RepairPlanner::decide(const std::optional<Hold>& hold) && {
     decision_.notice->consent = Consent::to_all(policy().force);
   }
   // These stop nothing, since the step is tried again, but they are why the repair does not get on.
-  if (const auto& step_object = candidate_.step_object;
-      !decision_.hold && step_object && step_object->phase == StepObjectState::Phase::Podless) {
-    decision_.hold = Hold{HoldReason::StepFailing, step_object->what + " has no pod, and its Events say why"};
-  } else if (decision_.phase == Phase::Draining && !candidate_.failure.empty()) {
-    decision_.hold = Hold{HoldReason::StepFailing, std::string(candidate_.failure)};
+  if (const StepStatus& steps = candidate_.steps;
+      !decision_.hold && steps.object_phase() == StepObjectState::Phase::Podless) {
+    decision_.hold = Hold{HoldReason::StepFailing, steps.object->what + " has no pod, and its Events say why"};
+  } else if (decision_.phase == Phase::Draining && !steps.error.empty()) {
+    decision_.hold = Hold{HoldReason::StepFailing, steps.error};
   }
   return std::move(decision_);
 }
 
-// The policy under which repair has begun, or else the one that is due first.
+OperationAction RepairPlanner::advance(bool is_admitted) {
+  return plan_operation(repair(),
+                        {.node = node_,
+                         .notice = &*decision_.notice,
+                         .drain = candidate_.drain_state,
+                         .status = candidate_.steps,
+                         .next_step = next_ ? &policy().steps[*next_] : nullptr,
+                         .next_index = next_.value_or(0),
+                         .step_count = policy().steps.size(),
+                         .is_admitted = is_admitted},
+                        clock_);
+}
+
+// Until then the step that has been taken may yet cure the node.
+Time RepairPlanner::end_of_step(Duration toleration) {
+  // While the kubelet is away no condition may match, and the wait must not shrink for that.
+  Duration time_to_help = std::max(toleration, policy().stable_period);
+  for (const BadCondition& each :
+       policy().conditions.empty() ? candidate_.owner.default_conditions : policy().conditions) {
+    if (!each.matches_reason && fmt::format("{}={}", each.type, each.status) == unhealthy().condition) {
+      time_to_help = std::max(time_to_help, each.toleration);
+    }
+  }
+  const StepAttempt& step = *repair().step;
+  const Time taken = step.taken_at.value_or(step.began);
+  if (!step.traits().is_action) {
+    return taken + (step.traits().reboots ? policy().reboot_timeout.value_or(time_to_help) : time_to_help);
+  }
+  const Step* action = find_pointer(policy().steps, [&](const Step& each) { return each.action == step.name; });
+  const Time limit = taken + (action != nullptr ? *action : Step{}).timeout;
+  const StepObjectState object = candidate_.steps.object.copy().value_or(StepObjectState{});
+  if (object.phase == StepObjectState::Phase::Failed) {
+    return taken;
+  }
+  const bool is_job_done = object.phase == StepObjectState::Phase::Succeeded && step.kind == StepKind::Job;
+  return is_job_done ? std::min(std::max(object.ended.value_or(taken), taken) + time_to_help, limit) : limit;
+}
+
+// The policy under which the repair has begun, or else the one that is due first.
 const Finding* RepairPlanner::governing_finding() const {
-  const Finding* of_episode = nullptr;
+  const Finding* of_repair = find_pointer(findings_, [&](const Finding& each) {
+    return decision_.repair && each.policy->name == decision_.repair->spec_name;
+  });
   const Finding* first_due = nullptr;
   for (const Finding& finding : findings_) {
-    of_episode = decision_.episode && finding.policy->name == decision_.episode->policy ? &finding : of_episode;
     if (finding.is_bad() && (first_due == nullptr || due_by(finding.diagnosis) < due_by(first_due->diagnosis))) {
       first_due = &finding;
     }
   }
-  return decision_.notice || first_due == nullptr ? of_episode : first_due;
+  return decision_.notice || first_due == nullptr ? of_repair : first_due;
 }
 
 Time RepairPlanner::due_by(const Diagnosis& diagnosis) const {
-  return (decision_.episode ? decision_.episode->started : diagnosis.since) + diagnosis.toleration;
+  return (decision_.repair ? decision_.repair->began : diagnosis.since) + diagnosis.toleration;
 }
 
 // A Node can outlive its machine: a replacement takes over its name, or the instance returns from a warm pool.
 bool RepairPlanner::is_on_another_machine() const {
-  if (!decision_.episode) {
+  if (!decision_.repair) {
     return false;
   }
-  const Episode& stored = *decision_.episode;
+  const Operation& stored = *decision_.repair;
   const Ownership& owner = candidate_.owner;
-  if (has_taken(stored, &StepTraits::terminates)) {
-    return has_rebooted(node_, stored) && node_.readiness == Readiness::Ready && !owner.is_being_deleted;
+  if (stored.has_taken(&StepTraits::terminates)) {
+    return is_back(node_, stored) && !owner.is_being_deleted;
   }
-  return !stored.machine.empty() && !owner.identity.empty() && stored.machine != owner.identity;
+  return !stored.unhealthy.machine.empty() && !owner.identity.empty() && stored.unhealthy.machine != owner.identity;
 }
 
 // The conditions may still be the old machine's, so their times do not count.
@@ -112,67 +154,66 @@ void RepairPlanner::start_over() {
   decision_.phase = Phase::Recovering;
   decision_.notice.reset();
   decision_.ending = ending::returned;
-  decision_.episode = Episode{.policy = episode().policy,
-                              .condition = episode().condition,
-                              .started = clock_.now(),
-                              .seen = clock_.now(),
-                              .machine = candidate_.owner.identity};
+  decision_.repair = Operation{
+      .spec_name = repair().spec_name,
+      .began = clock_.now(),
+      .unhealthy = {.condition = unhealthy().condition, .seen = clock_.now(), .machine = candidate_.owner.identity}};
 }
 
 bool RepairPlanner::is_healthy(const Diagnosis& diagnosis) {
   // After a step that can restart the node, the other conditions say nothing until the kubelet is back.
-  bool was_touched = false;
-  const std::size_t used = decision_.notice ? std::min(episode().steps_used, policy().steps.size()) : 0;
-  for (std::size_t index = 0; index < used; ++index) {
-    was_touched =
-        was_touched || (!traits_of(policy().steps[index].kind).only_marks &&
-                        is_possible(policy(), index, {candidate_.owner, Power::On, candidate_.lacks_reboot_job}));
-  }
+  const bool was_touched =
+      decision_.notice &&
+      (repair().is_touched || (repair().step && repair().step->is_taken && !repair().step->traits().only_marks));
   return diagnosis.health == Health::Healthy && (!was_touched || node_.readiness == Readiness::Ready);
 }
 
 void RepairPlanner::recover() {
   decision_.phase = Phase::Recovering;
-  episode().healthy_since = episode().healthy_since.value_or(clock_.now());
-  const bool is_stable = clock_.reached_or_requeue(*episode().healthy_since + policy().stable_period);
-  const bool reboot_is_to_come = has_taken(episode(), &StepTraits::reboots) && !has_rebooted(node_, episode());
-  if ((reboot_is_to_come && !is_stable) || is_job_at_work(episode(), candidate_, clock_)) {
+  unhealthy().healthy_since = unhealthy().healthy_since.value_or(clock_.now());
+  const bool is_stable = clock_.reached_or_requeue(*unhealthy().healthy_since + policy().stable_period);
+  const bool reboot_is_to_come = repair().has_taken(&StepTraits::reboots) && !has_new_boot(node_, *repair().step);
+  const StepObjectState::Phase job = candidate_.steps.object_phase();
+  const bool is_job_at_work = repair().has_taken(&StepTraits::is_action) && repair().step->kind == StepKind::Job &&
+                              (job == StepObjectState::Phase::Running || job == StepObjectState::Phase::Podless) &&
+                              repair().until && !clock_.reached_or_requeue(*repair().until);
+  if ((reboot_is_to_come && !is_stable) || is_job_at_work) {
     decision_.phase = Phase::StepTaken;
     return;
   }
   decision_.notice.reset();
   decision_.ending = ending::recovered;
   // A node that recovers while it is only cordoned or drained has used nothing up.
-  if (has_taken(episode(), &StepTraits::only_marks) && episode().steps_used > 0) {
-    --episode().steps_used;
+  if (repair().has_taken(&StepTraits::only_marks) && repair().steps_used > 0) {
+    --repair().steps_used;
   }
-  forget_step(episode());
+  repair().forget_step(Operation::Phase::Pending);
   if (is_stable) {
-    decision_.episode.reset();
+    decision_.repair.reset();
   }
 }
 
-void RepairPlanner::continue_episode(const Diagnosis& diagnosis) {
+void RepairPlanner::stay_unhealthy(const Diagnosis& diagnosis) {
   const bool is_bad = diagnosis.health == Health::Bad;
-  const auto healthy_since = decision_.episode ? episode().healthy_since : std::nullopt;
-  // The last one can have ended while nobody led.
+  const auto healthy_since = decision_.repair ? unhealthy().healthy_since : std::nullopt;
+  // The node can have been healthy for long enough while no controller led.
   const bool ended_unseen =
       !decision_.notice && is_bad && healthy_since && diagnosis.since >= *healthy_since + policy().stable_period;
-  if (!decision_.episode || ended_unseen) {
-    decision_.episode = Episode{.started = diagnosis.since, .seen = clock_.now()};
+  if (!decision_.repair || ended_unseen) {
+    decision_.repair = Operation{.began = diagnosis.since, .unhealthy = {.seen = clock_.now()}};
   }
-  if (episode().policy != policy().name) {
-    episode().policy = policy().name;
-    episode().steps_used = 0;
+  if (repair().spec_name != policy().name) {
+    repair().spec_name = policy().name;
+    repair().steps_used = 0;
   }
-  if (episode().machine.empty() && episode().seen) {
-    episode().machine = candidate_.owner.identity;
+  if (unhealthy().machine.empty() && unhealthy().seen) {
+    unhealthy().machine = candidate_.owner.identity;
   }
-  episode().is_withdrawn =
-      !decision_.notice && (episode().is_withdrawn || was_restored_since(node_, episode().started));
-  episode().healthy_since.reset();
+  unhealthy().is_withdrawn =
+      !decision_.notice && (unhealthy().is_withdrawn || was_restored_since(node_, repair().began));
+  unhealthy().healthy_since.reset();
   if (is_bad) {
-    episode().condition = diagnosis.condition;
+    unhealthy().condition = diagnosis.condition;
     decision_.due = due_by(diagnosis);
   }
 }
@@ -181,17 +222,16 @@ void RepairPlanner::note_outages(const RepairView& view, const Outages& outages,
   const bool is_braked_now = std::ranges::any_of(findings_, [&](const Finding& each) {
     return (each.is_bad() || each.policy == &policy()) && is_short_circuited(node_, each.policy->name, view);
   });
-  if (std::exchange(episode().is_short_circuited, is_braked_now) && !is_braked_now) {
-    episode().grace_from = clock_.now();
+  if (std::exchange(unhealthy().is_short_circuited, is_braked_now) && !is_braked_now) {
+    unhealthy().grace_from = clock_.now();
   }
-  if (const auto ended = outages.last_end(toleration); ended > episode().started) {
-    episode().grace_from = std::max(episode().grace_from, ended);
+  if (const auto ended = outages.last_end(toleration); ended > repair().began) {
+    unhealthy().grace_from = std::max(unhealthy().grace_from, ended);
   }
 }
 
 RepairRequest RepairPlanner::request(const Diagnosis& diagnosis) {
   using enum RepairRequest::State;
-  next_ = next_step(policy(), episode().steps_used, candidate_.means());
   check_hold_ = hold_by_check(diagnosis.toleration);
   RepairRequest asked{.node = &node_,
                       .owner = &candidate_.owner,
@@ -205,14 +245,13 @@ RepairRequest RepairPlanner::request(const Diagnosis& diagnosis) {
       asked.other_policies.push_back(finding.policy->name);
     }
   }
-  if (const auto from = episode().grace_from; from && !clock_.reached_or_requeue(*from + diagnosis.toleration)) {
-    asked.recovering_until = *from + diagnosis.toleration;
+  if (const auto from = unhealthy().grace_from) {
+    asked.recovering_until = clock_.if_ahead(*from + diagnosis.toleration);
   }
   if (decision_.notice) {
-    asked.state = UnderWay;
-  } else if (const auto backoff = replacement_backoff(policy(), candidate_.joined, episode().started)) {
-    const Time until = std::max(asked.due, candidate_.joined) + *backoff;
-    asked.backoff_until = clock_.reached_or_requeue(until) ? std::nullopt : std::optional(until);
+    asked.state = repair().is_under_way() ? UnderWay : New;
+  } else if (const auto backoff = replacement_backoff(policy(), candidate_.joined, repair().began)) {
+    asked.backoff_until = clock_.if_ahead(std::max(asked.due, candidate_.joined) + *backoff);
   }
   return asked;
 }
@@ -220,13 +259,13 @@ RepairRequest RepairPlanner::request(const Diagnosis& diagnosis) {
 std::optional<Hold> RepairPlanner::hold_without_step() {
   using enum HoldReason;
   const Ownership& owner = candidate_.owner;
-  if (episode().is_withdrawn) {
+  if (unhealthy().is_withdrawn) {
     return Hold{NoStepLeft, "a person has restored the node, so it is left alone until it has been healthy again"};
   }
   if (next_) {
     return std::nullopt;
   }
-  if (episode().steps_used >= policy().steps.size()) {
+  if (repair().steps_used >= policy().steps.size()) {
     return Hold{NoStepLeft, fmt::format("every step of RepairPolicy {} has been tried", policy().name)};
   }
   if (!traits_of(policy().steps.back().kind).terminates) {
@@ -239,12 +278,13 @@ std::optional<Hold> RepairPlanner::hold_without_step() {
 }
 
 std::optional<Hold> RepairPlanner::hold_by_check(Duration toleration) {
-  const StepCheck* check = candidate_.check;
+  const StepCheck* check = candidate_.steps.check;
   if (!next_ || check == nullptr || check->step != policy().steps[*next_].name()) {
     return std::nullopt;
   }
   const auto started = check->machine_started;
-  if (check->hold || !episode().seen || started <= episode().seen || clock_.reached_or_requeue(*started + toleration)) {
+  if (check->hold || !unhealthy().seen || started <= unhealthy().seen ||
+      clock_.reached_or_requeue(*started + toleration)) {
     return check->hold;
   }
   return Hold{HoldReason::MachineUnconfirmed,
@@ -258,83 +298,51 @@ void RepairPlanner::obey(const Hold& hold) {
   const bool is_by_check = hold == check_hold_;
   decision_.to_check = is_by_check ? &policy().steps[*next_] : nullptr;
   // Left to itself, the drain would delete pods at its deadline. A Pause stops that clock.
-  if (!episode().step_taken && !candidate_.is_paused && !(is_by_check && candidate_.check->is_transient)) {
+  if (!(repair().step && repair().step->is_taken) && !candidate_.is_paused &&
+      !(is_by_check && candidate_.steps.check->is_transient)) {
     decision_.notice.reset();
-    forget_step(episode());
+    repair().forget_step(Operation::Phase::Pending);
   }
 }
 
+// Makes the notice ask for the drain that the next step needs, and then lets the operation go on to that step.
 void RepairPlanner::go_on() {
   assert_that(next_.has_value(), "a repair with no step left is not admitted");
   const Step& step = policy().steps[*next_];
-  if (!traits_of(step.kind).only_marks && (candidate_.check == nullptr || candidate_.check->step != step.name())) {
+  if (const StepCheck* check = candidate_.steps.check;
+      !traits_of(step.kind).only_marks && (check == nullptr || check->step != step.name())) {
     decision_.to_check = &step;
     return;
   }
+  decision_.phase = policy().observes ? Phase::Observed : Phase::Draining;
   if (policy().observes) {
-    decision_.phase = Phase::Observed;
     return;
   }
-  decision_.phase = Phase::Draining;
   const bool only_cordons = step.kind == StepKind::Cordon;
-  // Once the reboot is stored, it may be why the node is not Ready.
-  const bool is_stored = episode().step == step.kind && !episode().step_taken;
   const bool only_reboots = step.kind == StepKind::Reboot && node_.readiness == Readiness::Ready;
+  // Once the reboot is stored, it may be why the node is not Ready.
+  const bool is_stored = repair().step && repair().step->kind == step.kind && !repair().step->is_taken;
   if (!decision_.notice) {
-    begin();
-    decision_.notice->cordon_only = only_cordons;
-    decision_.notice->only_reboots = only_reboots;
+    repair().phase = Operation::Phase::Draining;
+    decision_.notice = {
+        .kind = NoticeKind::Repair,
+        .source = std::string(source_name::repair),
+        .id = format_time(clock_.now()),
+        .provider = candidate_.owner.provider,
+        .description = fmt::format("RepairPolicy {} is repairing this node, for {} since {}", policy().name,
+                                   unhealthy().condition, format_whole_seconds(repair().began)),
+        .only_reboots = only_reboots,
+        .max_concurrent = Share{.amount = policy().max_concurrent},
+        .cordon_only = only_cordons};
   } else if (decision_.notice->only_reboots != only_reboots && !is_stored) {
-    decision_.notice->only_reboots = only_reboots;  // The drain goes by that before the step is taken.
+    decision_.notice->only_reboots = only_reboots;
   } else if (decision_.notice->cordon_only && !only_cordons) {
     decision_.notice->cordon_only = false;
-    forget_step(episode());
-  } else if (only_cordons ? decision_.notice->action >= Action::Cordon
-                          : decision_.notice->action == Action::Drain && candidate_.drain_state.allows_termination()) {
-    take_next_step(*next_);
-  }
-}
-
-void RepairPlanner::begin() {
-  decision_.notice = {
-      .kind = NoticeKind::Repair,
-      .source = std::string(source_name::repair),
-      .id = format_time(clock_.now()),
-      .provider = candidate_.owner.provider,
-      .description = fmt::format("RepairPolicy {} is repairing this node, for {} since {}", policy().name,
-                                 episode().condition, format_whole_seconds(episode().started))};
-}
-
-// A step is stored first, and ordered only by a later plan that finds it there.
-void RepairPlanner::take_next_step(std::size_t index) {
-  const Step& step = policy().steps[index];
-  const StepTraits& traits = traits_of(step.kind);
-  if (episode().step != step.kind || episode().action != step.action || episode().step_taken || !episode().step_began) {
-    forget_step(episode());
-    episode().steps_used = index;
-    episode().step = step.kind;
-    episode().action = step.action;
-    episode().step_began = clock_.now();
-    episode().boot_id = node_.boot_id;
-    if (traits.only_marks) {
-      mark_taken(episode(), clock_.now());
-      decision_.phase = Phase::StepTaken;
-    } else if (!traits.terminates) {
-      episode().step_until = clock_.now() + step.timeout;
-    }
-    return;
-  }
-  // Only an owner's reboot does harm if it is asked for twice.
-  const Time began = *episode().step_began;
-  std::optional<Time> maybe_asked;
-  if (candidate_.unanswered >= began) {
-    maybe_asked = candidate_.unanswered;
-  } else if (began < candidate_.responsible_since) {
-    maybe_asked = candidate_.responsible_since;
-  }
-  if (!traits.reboots || !candidate_.owner.can_take(step.kind) || !maybe_asked ||
-      clock_.reached_or_requeue(*maybe_asked + time_for_reboot_to_show)) {
+    repair().forget_step(Operation::Phase::Draining);
+  } else if (advance(true) == OperationAction::TakeStep) {
     decision_.order = &step;
+  } else if (repair().has_taken(&StepTraits::only_marks) && repair().step->began == clock_.now()) {
+    decision_.phase = Phase::StepTaken;
   }
 }
 

@@ -3,12 +3,13 @@
 #include <optional>
 #include <vector>
 
-#include "core/admission/fleet_view.hpp"
+#include "core/admission/repair_holds.hpp"
+#include "core/operation/operation_plan.hpp"
 #include "core/repair/decision.hpp"
 #include "core/repair/outages.hpp"
 
-// Takes one node's episode a step further: from tolerating, through the drain and each of the policy's steps, to health
-// or a new machine. It decides in two halves, because whether a repair may go on depends on all the other nodes.
+// Decides whether one node is due for repair, or has recovered. core/operation takes it through the steps. The decision
+// has two halves, because whether a repair may go on depends on all the other nodes.
 namespace lifeboat {
 
 struct Finding {
@@ -24,13 +25,14 @@ class RepairPlanner {
   RepairPlanner(const RepairCandidate& candidate, std::vector<Finding> findings, RequeueClock& clock)
       : candidate_(candidate), node_(*candidate.node), findings_(std::move(findings)), clock_(clock) {}
 
-  // Brings the episode up to date, and returns what there is to ask admission for, if anything.
+  // Brings the repair up to date, and returns what there is to ask admission for, if anything.
   std::optional<RepairRequest> assess(const RepairView& view, const Outages& outages);
   // `hold` is admission's answer to that.
   RepairDecision decide(const std::optional<Hold>& hold) &&;
 
  private:
-  Episode& episode() { return *decision_.episode; }
+  Operation& repair() { return *decision_.repair; }
+  UnhealthyPeriod& unhealthy() { return repair().unhealthy; }
   [[nodiscard]] const RepairPolicy& policy() const { return *decision_.policy; }
 
   [[nodiscard]] const Finding* governing_finding() const;
@@ -39,15 +41,15 @@ class RepairPlanner {
   void start_over();
   bool is_healthy(const Diagnosis& diagnosis);
   void recover();
-  void continue_episode(const Diagnosis& diagnosis);
+  void stay_unhealthy(const Diagnosis& diagnosis);
   void note_outages(const RepairView& view, const Outages& outages, Duration toleration);
   RepairRequest request(const Diagnosis& diagnosis);
   std::optional<Hold> hold_without_step();
   std::optional<Hold> hold_by_check(Duration toleration);
   void obey(const Hold& hold);
   void go_on();
-  void begin();
-  void take_next_step(std::size_t index);
+  Time end_of_step(Duration toleration);
+  OperationAction advance(bool is_admitted);
 
   const RepairCandidate& candidate_;
   const Node& node_;

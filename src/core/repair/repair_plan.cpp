@@ -22,7 +22,7 @@ std::vector<Finding> examine(const RepairCandidate& candidate, const std::vector
   return findings;
 }
 
-void count(const RepairCandidate& candidate, const std::vector<Finding>& findings, RepairPlan& plan, RepairView& view) {
+void count(const RepairCandidate& candidate, const std::vector<Finding>& findings, RepairView& view) {
   const Node& node = *candidate.node;
   if (candidate.is_stopped_and_replaced()) {
     return;
@@ -32,7 +32,7 @@ void count(const RepairCandidate& candidate, const std::vector<Finding>& finding
     view.control_plane.push_back({.node = &node, .is_unhealthy = is_bad});
   }
   for (const Finding& finding : findings) {
-    PolicyReport& report = plan.reports[finding.policy->name];
+    PolicyLoad& report = view.policies.at(finding.policy->name);
     ++report.nodes;
     report.unhealthy += finding.is_bad() ? 1 : 0;
     report.can_act_on_a_node = report.can_act_on_a_node || next_step(*finding.policy, 0, {candidate.owner});
@@ -42,9 +42,11 @@ void count(const RepairCandidate& candidate, const std::vector<Finding>& finding
       }
     }
   }
-  if (const auto report = node.episode ? plan.reports.find(node.episode->policy) : plan.reports.end();
-      report != plan.reports.end() && candidate.notice() != nullptr) {
-    ++report->second.repairing;
+  // A node that is out of steps no longer counts, or it would hold up all other repairs until a person came.
+  if (const Operation* repair = node.repair(); repair != nullptr && repair->phase != Operation::Phase::Failed &&
+                                               candidate.notice() != nullptr &&
+                                               view.policies.contains(repair->spec_name)) {
+    ++view.policies.at(repair->spec_name).repairing;
   }
   // An outage of a zone shows in nodes that no policy selects, too.
   ZoneHealth& zone = view.zones[std::string(zone_of(node))];
@@ -54,101 +56,83 @@ void count(const RepairCandidate& candidate, const std::vector<Finding>& finding
 
 bool needs_decision(const RepairCandidate& candidate, const std::vector<Finding>& findings) {
   const Node& node = *candidate.node;
-  // An episode from a later release is that release's business.
-  const bool is_readable = !node.unreadable_episode || !node.unreadable_episode->from_later_release;
-  return is_readable && (std::ranges::any_of(findings, &Finding::is_bad) || candidate.episode() != nullptr ||
+  // A repair by a later release is that release's business.
+  const bool is_readable = !node.unreadable_repair || !node.unreadable_repair->from_later_release;
+  return is_readable && (std::ranges::any_of(findings, &Finding::is_bad) || candidate.repair() != nullptr ||
                          candidate.is_beginning || candidate.notice() != nullptr);
 }
 
-void add_startups(const RepairSnapshot& subject, RepairPlan& plan, RepairView& view, RequeueClock& clock) {
+std::vector<RepairRequest> add_startups(const RepairSnapshot& subject, RepairPlan& plan, RepairView& view,
+                                        RequeueClock& clock) {
+  std::vector<RepairRequest> requests;
   for (const NodelessMachine& machine : subject.nodeless) {
     const auto decision = judge_startup(machine, subject.policies, clock);
     if (!decision) {
       continue;
     }
-    PolicyReport& report = plan.reports.at(decision->policy->name);
+    PolicyLoad& report = view.policies.at(decision->policy->name);
     ++report.nodes;
     ++report.unhealthy;
     report.can_act_on_a_node = true;
     if (machine.owner.is_being_deleted) {
       ++report.repairing;
     } else {
-      view.requests.push_back(request_for(*decision, subject.outages, clock));
+      requests.push_back(request_for(*decision, subject.outages, clock));
     }
     plan.startups.push_back(*decision);
   }
-}
-
-PolicyLoad load_of(const RepairPolicy& policy, const PolicyReport& report, Time now) {
-  return {.spec_error = policy.spec_error,
-          .paused = policy.paused,
-          .observes = policy.observes,
-          .takes_control_plane = policy.takes_control_plane,
-          .control_planes_expected = control_planes_expected(policy, now),
-          .max_unhealthy = policy.max_unhealthy,
-          .max_concurrent = policy.max_concurrent,
-          .nodes = report.nodes,
-          .unhealthy = report.unhealthy,
-          .repairing = report.repairing};
-}
-
-std::optional<Hold> find_hold(const std::map<std::string, Hold>& holds, const std::string& name) {
-  const auto found = holds.find(name);
-  return found == holds.end() ? std::nullopt : std::optional(found->second);
+  return requests;
 }
 
 }  // namespace
 
-RepairPlan plan_repairs(const RepairSnapshot& subject, const AskAdmission& ask, Time now) {
-  RequeueClock clock(now);
+RepairPlan plan_repairs(const RepairSnapshot& subject, RequeueClock& clock) {
   RepairPlan plan;
-  RepairView view{.unreadable = subject.unreadable};
-  std::ranges::for_each(subject.policies, [&](const RepairPolicy& policy) { plan.reports[policy.name]; });
-  std::deque<std::pair<const RepairCandidate*, RepairPlanner>> planners;
-  for (const RepairCandidate& candidate : subject.candidates) {
-    std::vector<Finding> findings = examine(candidate, subject.policies, now);
-    count(candidate, findings, plan, view);
-    if (needs_decision(candidate, findings)) {
-      planners.emplace_back(&candidate, RepairPlanner(candidate, std::move(findings), clock));
-    }
-  }
-  add_startups(subject, plan, view, clock);
+  RepairView view{.cluster = subject.cluster, .unreadable = subject.unreadable};
   for (const RepairPolicy& policy : subject.policies) {
-    view.policies[policy.name] = load_of(policy, plan.reports.at(policy.name), now);
+    view.policies[policy.name] = {.policy = &policy,
+                                  .control_planes_expected = control_planes_expected(policy, clock.now())};
   }
-  for (auto& [candidate, planner] : planners) {
-    if (auto request = planner.assess(view, subject.outages)) {
-      view.requests.push_back(std::move(*request));
+  std::deque<std::pair<const Node*, RepairPlanner>> planners;
+  for (const RepairCandidate& candidate : subject.candidates) {
+    std::vector<Finding> findings = examine(candidate, subject.policies, clock.now());
+    count(candidate, findings, view);
+    if (needs_decision(candidate, findings)) {
+      planners.emplace_back(candidate.node, RepairPlanner(candidate, std::move(findings), clock));
     }
   }
-  plan.control_planes = view.control_plane.size();
+  std::vector<RepairRequest> requests = add_startups(subject, plan, view, clock);
+  for (auto& [node, planner] : planners) {
+    if (auto request = planner.assess(view, subject.outages)) {
+      requests.push_back(std::move(*request));
+    }
+  }
 
-  const Admissions admissions = ask(std::move(view));
-  for (auto& [candidate, planner] : planners) {
-    const std::string& name = candidate->node->name;
-    const RepairDecision& decision =
-        plan.nodes.emplace_back(std::move(planner).decide(find_hold(admissions.held_repairs, name)));
-    const bool begins = decision.notice && (candidate->episode() == nullptr || candidate->notice() == nullptr);
-    assert_that((!begins && decision.order == nullptr) || admissions.repairs.contains(name),
-                "a repair goes on only if it is admitted");
-    if (begins) {
+  plan.reports = view.policies;
+  const std::map<std::string, Hold> holds = admit_repairs(std::move(requests), view);
+  const auto hold_on = [&](const Node& node) {
+    return holds.contains(node.name) ? std::optional(holds.at(node.name)) : std::nullopt;
+  };
+  for (auto& [node, planner] : planners) {
+    const RepairDecision& decision = plan.nodes.emplace_back(std::move(planner).decide(hold_on(*node)));
+    if (decision.notice && decision.candidate->notice() == nullptr) {
       ++plan.reports.at(decision.policy->name).repairing;
     }
   }
   for (StartupDecision& decision : plan.startups) {
-    decision.hold = find_hold(admissions.held_repairs, decision.machine->pseudo_node.name);
+    decision.hold = hold_on(decision.machine->pseudo_node);
   }
-  for (auto& [name, report] : plan.reports) {
-    report.hold = find_hold(admissions.held_policies, name);
-  }
+  plan.control_planes = view.control_plane.size();
+
   std::ranges::sort(plan.nodes, {}, [](const RepairDecision& each) {
     return std::tuple(each.due.value_or(Time::max()), std::string_view(each.candidate->node->name));
   });
-  plan.requeue_time = clock.next();
+
   return plan;
 }
 
-std::vector<std::string> warnings_for(const RepairPolicy& policy, const PolicyReport& report) {
+std::vector<std::string> warnings_for(const PolicyLoad& report) {
+  const RepairPolicy& policy = *report.policy;
   std::vector<std::string> warnings;
   const auto never = [&](std::string_view why) { warnings.push_back(fmt::format("It can never act: {}", why)); };
   if (!policy.spec_error.empty()) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/admission/admission.hpp"
+#include "core/admission/repair_holds.hpp"
 #include "core/repair/decision.hpp"
 #include "core/repair/startup.hpp"
 
@@ -16,25 +17,12 @@
 // and says what is to become of each.
 namespace lifeboat {
 
-struct PolicyReport {
-  std::size_t nodes = 0;
-  std::size_t unhealthy = 0;
-  std::size_t repairing = 0;
-  bool can_act_on_a_node = false;
-  std::set<std::string> overlaps;
-  std::optional<Hold> hold;  // On the whole policy.
-};
-
 struct RepairPlan {
   std::vector<RepairDecision> nodes;
   std::vector<StartupDecision> startups;
   std::size_t control_planes = 0;
-  std::map<std::string, PolicyReport> reports;  // By policy.
-  std::optional<Time> requeue_time;
+  std::map<std::string, PolicyLoad> reports;  // By policy.
 };
-
-// Calls admit(), with the rest of the fleet's view added.
-using AskAdmission = std::function<Admissions(RepairView)>;
 
 // The plan points into it. Its policies either all observe, or none does, so that the one kind cannot hold up the
 // other.
@@ -43,12 +31,13 @@ struct RepairSnapshot {
   std::vector<RepairCandidate> candidates;
   std::vector<NodelessMachine> nodeless;
   Outages outages;
-  std::optional<Hold> unreadable;  // As in RepairView.
+  std::optional<Hold> unreadable;  // The policies cannot be read.
+  ClusterView cluster;
 };
 
-RepairPlan plan_repairs(const RepairSnapshot& subject, const AskAdmission& ask, Time now);
+RepairPlan plan_repairs(const RepairSnapshot& subject, RequeueClock& clock);
 
 // What is amiss with a policy, for its status.
-std::vector<std::string> warnings_for(const RepairPolicy& policy, const PolicyReport& report);
+std::vector<std::string> warnings_for(const PolicyLoad& report);
 
 }  // namespace lifeboat

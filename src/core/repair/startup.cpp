@@ -27,16 +27,16 @@ std::optional<StartupDecision> judge_startup(const NodelessMachine& machine, con
 RepairRequest request_for(const StartupDecision& decision, const Outages& outages, RequeueClock& clock) {
   const auto& [key, pseudo_node, owner, has_failed] = *decision.machine;
   const RepairPolicy& policy = *decision.policy;
-  const auto if_ahead = [&](Time time) { return clock.reached_or_requeue(time) ? std::nullopt : std::optional(time); };
+
   RepairRequest request{.node = &pseudo_node, .owner = &owner, .due = decision.due, .policy = policy.name};
   if (!owner.can_take(StepKind::Replace)) {
     request.without_step = Hold{HoldReason::NoStepLeft, "nothing would re-create " + owner.machine};
   }
   if (const auto ended = outages.last_end(*policy.startup_timeout); ended && !has_failed) {
-    request.recovering_until = if_ahead(*ended + *policy.startup_timeout);
+    request.recovering_until = clock.if_ahead(*ended + *policy.startup_timeout);
   }
   if (const auto backoff = replacement_backoff(policy, decision.machine->joined(), pseudo_node.created)) {
-    request.backoff_until = if_ahead(decision.due + *backoff);
+    request.backoff_until = clock.if_ahead(decision.due + *backoff);
   }
   return request;
 }

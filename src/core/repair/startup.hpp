@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "core/admission/fleet_view.hpp"
+#include "core/admission/repair_holds.hpp"
+#include "core/model/repair_policy.hpp"
 #include "core/repair/outages.hpp"
-#include "core/repair/repair_policy.hpp"
 
 // A Machine that has failed, or whose Node never joins, has no Node to show a condition or to store an episode. It has
 // no pods either, so there is only one thing to decide, within the same brakes as for any repair.

@@ -94,13 +94,12 @@ DrainHistory history_in(const Record& record) {
 }
 
 void note_steps(DrainHistory& history, const Node& node) {
-  if (const Boxed<Episode>& episode = node.episode; episode && episode->step && episode->step_taken) {
-    note_step(history, episode->action.empty() ? name_of(*episode->step) : episode->action, episode->step_taken_at);
-  }
-  for (const Visit& visit : node.visits) {
-    note_step(history, visit.step_name, visit.step_taken ? visit.step_began : std::nullopt);
-    if (visit.phase == Visit::Phase::Failed && visit.ended >= history.began()) {
-      history.failure = excerpt(visit.failure);
+  for (const Operation& each : node.operations) {
+    if (each.step && each.step->is_taken) {
+      note_step(history, each.step->name, each.step->taken_at.value_or(each.step->began));
+    }
+    if (!each.failure.empty() && each.ended >= history.began()) {
+      history.failure = excerpt(each.failure);
     }
   }
 }
@@ -135,6 +134,7 @@ void carry_over(Evacuation& evacuation, const Evacuation& earlier) {
   std::ranges::for_each(earlier.causes, [&](const EvacuationCause& each) { add_cause(evacuation, each); });
   evacuation.deadline = evacuation.deadline ? evacuation.deadline : earlier.deadline;
   evacuation.group = earlier.group;
+  evacuation.history.restore_reason = std::max(evacuation.history.restore_reason, earlier.history.restore_reason);
   evacuation.history.add(earlier.history.hurt);
   if (!evacuation.fate.empty()) {
     evacuation.pods_left = std::min(evacuation.pods_left, earlier.pods_left);

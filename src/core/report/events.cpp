@@ -35,19 +35,27 @@ void add_notice_event(std::vector<KubeEvent>& out, const Notice* before, const N
   }
 }
 
-void add_operation_event(std::vector<KubeEvent>& out, const Visit* before, const Visit& after) {
-  using enum Visit::Phase;
+void add_operation_event(std::vector<KubeEvent>& out, const Operation* before, const Operation& after) {
+  using enum Operation::Phase;
   const bool is_news = before == nullptr || before->phase != after.phase;
-  if (after.step_taken && after.is_under_way() &&
-      (before == nullptr || !before->step_taken || before->step_began != after.step_began)) {
+  const bool has_taken_step =
+      after.is_at_steps() && after.step->is_taken && (before == nullptr || before->step != after.step);
+  if (after.is_repair()) {
+    if (before == nullptr || before->began != after.began) {
+      out.push_back({.reason = "NodeUnhealthy",
+                     .message = fmt::format("RepairPolicy {} finds the node unhealthy: {} since {}", after.spec_name,
+                                            after.unhealthy.condition, format_whole_seconds(after.began)),
+                     .warning = true});
+    }
+  } else if (has_taken_step) {
     out.push_back({.reason = "MaintenanceStep",
-                   .message = fmt::format("Maintenance {} has taken the step {}", after.maintenance, after.step_name)});
+                   .message = fmt::format("Maintenance {} has taken the step {}", after.spec_name, after.step->name)});
   } else if (is_news && after.phase == Done && !after.is_skipped) {
     out.push_back(
-        {.reason = "MaintenanceDone", .message = fmt::format("Maintenance {} is done here", after.maintenance)});
+        {.reason = "MaintenanceDone", .message = fmt::format("Maintenance {} is done here", after.spec_name)});
   } else if (is_news && after.phase == Failed) {
     out.push_back({.reason = "MaintenanceFailed",
-                   .message = fmt::format("Maintenance {} has failed here: {}", after.maintenance, after.failure),
+                   .message = fmt::format("Maintenance {} has failed here: {}", after.spec_name, after.failure),
                    .warning = true});
   }
 }
@@ -73,8 +81,8 @@ std::vector<KubeEvent> change_events(const Node& before, const Node& after) {
     add_notice_event(out, before.find_notice(notice.name), notice);
     add_pause_event(out, before.find_notice(notice.name), notice);
   }
-  for (const Visit& visit : after.visits) {
-    add_operation_event(out, before.find_visit(visit.uid), visit);
+  for (const Operation& each : after.operations) {
+    add_operation_event(out, before.find_operation(each.uid), each);
   }
   if (after.record && after.record->machine_off && !(before.record && before.record->machine_off)) {
     out.push_back(
@@ -85,13 +93,7 @@ std::vector<KubeEvent> change_events(const Node& before, const Node& after) {
       !(before.record && before.record->settling.has_timed_out)) {
     out.push_back(unsettled_event(after.record->settling));
   }
-  if (after.episode && (!before.episode || before.episode->started != after.episode->started)) {
-    out.push_back(
-        {.reason = "NodeUnhealthy",
-         .message = fmt::format("RepairPolicy {} finds the node unhealthy: {} since {}", after.episode->policy,
-                                after.episode->condition, format_whole_seconds(after.episode->started)),
-         .warning = true});
-  }
+
   if (!before.unschedulable && after.unschedulable) {
     out.push_back({.reason = "Cordon", .message = "Node successfully cordoned"});
   } else if (before.unschedulable && !after.unschedulable) {
@@ -137,8 +139,8 @@ std::vector<KubeEvent> unreadable_events(const Node& node) {
   if (node.unreadable_record) {
     add("annotation", *node.unreadable_record);
   }
-  if (node.unreadable_episode) {
-    add("annotation", *node.unreadable_episode);
+  if (node.unreadable_repair) {
+    add("annotation", *node.unreadable_repair);
   }
   return out;
 }

@@ -69,9 +69,10 @@ std::string hurt_phrase(const HurtPods& hurt) {
 
 std::string outcome_sentence(const DrainResult& result) {
   const std::string& node = result.node.name;
-  const Visit* visit = result.notice.kind == NoticeKind::Maintenance ? result.node.visit_under_way() : nullptr;
+  const Operation* operation =
+      result.notice.kind == NoticeKind::Maintenance ? result.node.maintenance_under_way() : nullptr;
   const std::string cause =
-      visit != nullptr ? "for Maintenance " + visit->maintenance : std::string(cause_phrase(result.notice.kind));
+      operation != nullptr ? "for Maintenance " + operation->spec_name : std::string(cause_phrase(result.notice.kind));
   const std::string hurt = result.hurt.empty() ? "" : ", which hurt " + hurt_phrase(result.hurt);
   switch (result.outcome) {
     case DrainResult::Outcome::Cordoned:

@@ -10,12 +10,10 @@
 namespace lifeboat {
 namespace {
 
-// Release 0.1 moves the milestones on and leaves the stage as it was, so after a rollback they are the better witness.
+// A record of release 0.1 has no stage.
 Stage stage_of_drain(const Record& record) {
-  if (record.progress.finished) {
-    return std::max(record.stage.value_or(Stage::Verify), Stage::Act);
-  }
-  return record.progress.pods_gone ? Stage::Detach : std::min(record.stage.value_or(Stage::Evict), Stage::Evict);
+  const Stage unfinished = record.progress.pods_gone ? Stage::Detach : Stage::Evict;
+  return record.stage.value_or(record.progress.finished ? Stage::Verify : unfinished);
 }
 
 std::string_view phase_while_reported(const Notice& cause) {
@@ -60,14 +58,14 @@ std::string_view phase_of(const Summary& summary) {
 void add_drain(Summary& summary, const Node& node) {
   const Record& record = *node.record;
   summary.stage = stage_of_drain(record);
-  if (record.stage == summary.stage) {
-    summary.remaining = record.remaining;
-    summary.note = describe_awaited(record.remaining);
-    if (summary.note.empty() && record.remaining.is_stalled) {
-      summary.note = "The drain has stalled";
-    }
-  } else if (const Condition* draining = node.find_condition(condition::draining)) {
-    summary.note = draining->message;
+  summary.remaining = record.remaining;
+  summary.note = describe_awaited(record.remaining);
+  if (summary.note.empty() && record.remaining.is_stalled) {
+    summary.note = "The drain has stalled";
+  }
+  // While it is paused, no eviction is sent that could show whether they still block.
+  if (summary.cause->paused_at) {
+    summary.remaining = {.pods = record.remaining.pods};
   }
   if (record.progress.pods_gone) {
     summary.remaining.pods = 0;

@@ -23,7 +23,7 @@ struct Summary {
   std::optional<Hold> hold;
   Remaining remaining;
   Settling settling;  // Empty unless there is news of it that still holds.
-  // For people. What is waited for, other than pods, or whatever an evacuator of release 0.1 says.
+  // For people. What is waited for, other than pods.
   std::string note;
 };
 

@@ -14,7 +14,7 @@ namespace {
 // OpenShift's own handler writes Terminating with the same reason, so the message tells ours apart.
 constexpr std::string_view signature = " (Lifeboat)";
 constexpr std::array drain_types = {condition::draining, condition::drain_in_progress, condition::drained};
-// Every watcher of Nodes pays for each write, and an agent of release 0.1 may word the message otherwise.
+// Every watcher of Nodes pays for each write.
 constexpr Duration time_between_messages = 2s;
 constexpr std::size_t longest_message = 8192;
 
@@ -71,10 +71,8 @@ void set(Node& node, std::string_view type, bool holds, std::string_view reason,
     return;
   }
   if (found->status == wanted.status) {
-    const bool says_the_same =
-        found->message == wanted.message || found->message + std::string(signature) == wanted.message;
     if (found->reason == wanted.reason &&
-        (says_the_same || !clock.reached_or_requeue(found->heartbeat + time_between_messages))) {
+        (found->message == wanted.message || !clock.reached_or_requeue(found->heartbeat + time_between_messages))) {
       return;
     }
     wanted.transition = found->transition;
@@ -131,9 +129,9 @@ void set_maintenance_condition(Node& node, RequeueClock& clock) {
 }
 
 void set_in_progress_condition(Node& node, RequeueClock& clock) {
-  if (const Visit* visit = node.visit_under_way(); visit != nullptr && visit->is_at_steps()) {
+  if (const Operation* operation = node.maintenance_under_way(); operation != nullptr && operation->is_at_steps()) {
     set(node, condition::maintenance_in_progress, true, name_of(NoticeKind::Maintenance),
-        fmt::format("Maintenance {} is taking its steps{}", visit->maintenance, signature), clock);
+        fmt::format("Maintenance {} is taking its steps{}", operation->spec_name, signature), clock);
   } else {
     remove(node, condition::maintenance_in_progress);
   }

@@ -1,5 +1,4 @@
-// Makes the node's marks what the terms call for. They are stored in one patch with the stage that follows, so this one
-// never shows as waiting. The shell holds the first eviction back until that patch is through.
+
 
 #include <algorithm>
 
@@ -24,10 +23,9 @@ void note_causes(Node& node, const std::vector<Notice>& causes) {
   }
 }
 
-void add_extras(Plan& plan, const MarkStyle& style) {
-  Node& node = plan.node;
-  const DrainRules& rules = plan.resolved.terms.rules;
-  for (const Notice& cause : plan.resolved.causes) {
+void add_extras(Node& node, const ResolvedTerms& resolved, const MarkStyle& style) {
+  const DrainRules& rules = resolved.terms.rules;
+  for (const Notice& cause : resolved.causes) {
     if (style.add_labels != nullptr) {
       style.add_labels(node, *node.record, cause);
     }
@@ -37,35 +35,31 @@ void add_extras(Plan& plan, const MarkStyle& style) {
                        .effect = rules.taint_effect});
     }
   }
-  if (plan.drains() && rules.exclude_from_load_balancers) {
+  if (resolved.drains() && rules.exclude_from_load_balancers) {
     exclude_from_load_balancers(node);
   }
 }
 
 }  // namespace
 
-StageResult cordon(const StageInput& input, Plan& plan) {
-  Node& node = plan.node;
-  const ResolvedTerms& resolved = plan.resolved;
+Node cordon(Node node, const ResolvedTerms& resolved, const NodeSnapshot& snapshot, const MarkStyle& style) {
   if (resolved.held < Action::Cordon) {
-    return StageResult::Done;
+    return node;
   }
   if (!resolved.causes.empty()) {
     node.record = node.record.copy().value_or(Record{});
     note_causes(node, resolved.causes);
     add_cordon(node);
-    if (!input.snapshot.extra_marks_refused) {
-      add_extras(plan, input.mark_style);
+    if (!snapshot.extra_marks_refused) {
+      add_extras(node, resolved, style);
     }
   }
-  if (plan.drains()) {
+  if (resolved.drains()) {
     claim_drain_conditions(node);
-    mark_power(node, input.snapshot.power);
-  } else if (resolved.held < Action::Drain) {
-    plan.progress = {};
+    mark_power(node, snapshot.power);
   }
   undo_marks_beyond(node, resolved.held);
-  return StageResult::Done;
+  return node;
 }
 
 }  // namespace lifeboat::stages

@@ -1,56 +1,43 @@
-// The pods are gone, but a volume that is still attached when the machine ends can hold its next pod up for minutes,
-// and a load balancer can still be sending traffic. Neither wait goes past the deadline.
-
 #include <algorithm>
+#include <ranges>
 
-#include "core/base/assert.hpp"
+#include "core/operation/operation_change.hpp"
 #include "core/stages/stages.hpp"
 
+// The pods are gone, but a volume that is still attached when the machine is terminated can hold its next pod up for
+// minutes, and a load balancer can still be sending traffic. Neither wait goes past the deadline.
 namespace lifeboat::stages {
-namespace {
 
-Remaining last_wait(const StageInput& input, const Plan& plan) {
-  const DrainRules& rules = plan.resolved.terms.rules;
+Remaining detach(const StageInputs& inputs, const EvictionWindow& window, Time pods_gone) {
+  const DrainRules& rules = inputs.resolved.terms.rules;
   const auto is_over = [&](Time until) {
-    const auto end = plan.window.soonest_end;
-    return input.clock.reached_or_requeue(end ? std::min(until, *end - deadline_margin) : until);
+    return inputs.clock.reached_or_requeue(window.soonest_end ? std::min(until, *window.soonest_end - deadline_margin)
+                                                              : until);
   };
-  const auto& volumes = input.snapshot.attached_volumes;
+  const auto& volumes = inputs.snapshot.attached_volumes;
   // Without a kubelet to unmount them, volumes stay attached until the machine is off.
-  const bool can_detach = plan.node.readiness != Readiness::Unreachable;
-  if (can_detach && (!volumes || !volumes->empty()) &&
-      !is_over(*plan.progress.pods_gone + rules.volume_detach_timeout)) {
+  const bool can_detach = inputs.node.readiness != Readiness::Unreachable;
+  if (can_detach && (!volumes || !volumes->empty()) && !is_over(pods_gone + rules.volume_detach_timeout)) {
     if (!volumes) {
       return {.awaited = Awaited::VolumeList};
     }
-    const auto named = std::min(volumes->size(), max_listed);
+    const auto named = *volumes | std::views::take(max_listed);
     return {.awaited = Awaited::Volumes,
-            .volumes = {volumes->begin(), volumes->begin() + static_cast<std::ptrdiff_t>(named)},
-            .more_volumes = volumes->size() - named};
+            .volumes = {named.begin(), named.end()},
+            .more_volumes = volumes->size() - named.size()};
   }
-  if (const Time until = plan.window.started + rules.load_balancer_drain_time; !is_over(until)) {
-    return {.awaited = Awaited::LoadBalancers, .awaited_until = until};
-  }
-  return {};
+  const Time until = window.started + rules.load_balancer_drain_time;
+  return is_over(until) ? Remaining{} : Remaining{.awaited = Awaited::LoadBalancers, .awaited_until = until};
 }
 
-}  // namespace
-
-StageResult detach(const StageInput& input, Plan& plan) {
-  Progress& progress = plan.progress;
-  if (progress.finished || plan.resolved.held < Action::Drain) {
-    return StageResult::Done;
-  }
-  if (!plan.pods.all_gone) {
-    return StageResult::Waiting;  // The record says that they are, but this process has yet to see it.
-  }
-  assert_that(progress.pods_gone.has_value(), "volumes are waited for only once the pods are gone");
-  plan.remaining = last_wait(input, plan);
-  if (plan.remaining.awaited != Awaited::Nothing) {
-    return StageResult::Waiting;
-  }
-  progress.finished = input.clock.now();
-  return StageResult::Done;
+bool awaits_provider(const StageInputs& inputs) {
+  return std::ranges::any_of(inputs.resolved.causes, [&](const Notice& cause) {
+    const bool awaits_step = std::ranges::any_of(inputs.node.operations, [&](const Operation& each) {
+      return notice_of(inputs.node, each) == inputs.node.find_notice(cause.name) &&
+             each.phase < Operation::Phase::Returning && !(each.is_repair() && each.step && each.step->is_taken);
+    });
+    return awaits_step || cause.hook.is_open() || (cause.kind == NoticeKind::MachineDeletion && !cause.machine_gone);
+  });
 }
 
 }  // namespace lifeboat::stages

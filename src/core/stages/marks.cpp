@@ -1,11 +1,12 @@
 #include "core/stages/marks.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "core/base/assert.hpp"
+#include "core/report/evacuation.hpp"
 #include "core/stages/conditions.hpp"
-#include "core/stages/history_keeping.hpp"
 
 namespace lifeboat {
 namespace {
@@ -13,14 +14,16 @@ namespace {
 // The value that users' tooling already looks for.
 constexpr std::string_view load_balancer_exclusion_value = "aws-node-termination-handler";
 
-Record& record_of(Node& node) {
+Record& marks_of(Node& node) {
   assert_that(static_cast<bool>(node.record), "a node is marked only with a record to list the mark in");
   return *node.record;
 }
 
 bool waits_for_turn(const Node& node) {
   return std::ranges::any_of(node.notices, [](const Notice& each) {
-    return each.is_active() && each.hold && each.hold->reason != HoldReason::Paused && each.action < Action::Drain;
+    return each.is_active() && each.hold && each.hold->reason != HoldReason::Paused &&
+           each.hold->reason != HoldReason::Halted &&
+           (each.batch.empty() || each.hold->reason != HoldReason::MissingPrerequisite) && each.action < Action::Drain;
   });
 }
 
@@ -35,7 +38,7 @@ bool is_still_needed(const Taint& taint, const Node& node, Action held) {
 
 template <class Predicate>
 void remove_recorded_taints(Node& node, Predicate is_to_go) {
-  Record& record = record_of(node);
+  Record& record = marks_of(node);
   for (const Taint& recorded : record.taints) {
     // A node can write its own record, and must not shed other people's taints that way.
     if (is_to_go(recorded) && (recorded.key == out_of_service_taint_key || is_notice_taint_key(recorded.key))) {
@@ -46,8 +49,26 @@ void remove_recorded_taints(Node& node, Predicate is_to_go) {
   std::erase_if(record.taints, is_to_go);
 }
 
+// Moves the history to one of the record's notices, which stays for a day, since the record is about to go.
+void close_history(Node& node) {
+  DrainHistory history = history_in(*node.record);
+  node.record->history = {};
+  const auto& names = node.record->notices;
+  const auto bearer = std::ranges::min_element(node.notices, {}, [&](const Notice& each) {
+    return std::tuple(std::ranges::count(names, each.name) == 0, each.is_active(), -each.seen.time_since_epoch());
+  });
+  if (!history.began() || bearer == node.notices.end() || std::ranges::count(names, bearer->name) == 0) {
+    return;
+  }
+  note_steps(history, node);
+  history.notices = names;
+  // The annotations have room for one history.
+  std::ranges::for_each(node.notices, [](Notice& each) { each.history.reset(); });
+  bearer->history = std::move(history);
+}
+
 void undo_drain(Node& node) {
-  Record& record = record_of(node);
+  Record& record = marks_of(node);
   if (record.excluded_from_load_balancers && node.load_balancer_exclusion == load_balancer_exclusion_value) {
     node.load_balancer_exclusion.reset();
   }
@@ -63,7 +84,7 @@ void undo_drain(Node& node) {
 }
 
 void undo_cordon(Node& node) {
-  Record& record = record_of(node);
+  Record& record = marks_of(node);
   if (record.labelled_for_reboot) {
     std::ranges::for_each(reboot_labels, [&](std::string_view label) { node.labels.remove(label); });
   }
@@ -89,7 +110,7 @@ bool is_marked_for_unreadable_notice(const Node& node) {
 }
 
 void add_cordon(Node& node) {
-  Record& record = record_of(node);
+  Record& record = marks_of(node);
   record.cordoned = record.cordoned || !node.unschedulable;
   node.unschedulable = true;
 }
@@ -98,7 +119,7 @@ void add_taint(Node& node, Taint taint) {
   if (std::ranges::count(node.taints, taint.key, &Taint::key) > 0) {
     return;
   }
-  Record& record = record_of(node);
+  Record& record = marks_of(node);
   std::erase_if(record.taints, [&](const Taint& recorded) { return recorded.key == taint.key; });
   record.taints.push_back({.key = taint.key, .effect = taint.effect});
   node.taints.push_back(std::move(taint));
@@ -111,7 +132,7 @@ void add_out_of_service_taint(Node& node) {
 void exclude_from_load_balancers(Node& node) {
   if (!node.load_balancer_exclusion) {
     node.load_balancer_exclusion = load_balancer_exclusion_value;
-    record_of(node).excluded_from_load_balancers = true;
+    marks_of(node).excluded_from_load_balancers = true;
   }
 }
 
@@ -134,37 +155,26 @@ void adopt_labelled_cordon(Node& node) {
   }
 }
 
-void mark_as_out_of_line(Node& node) {
+void mark_if_waiting(Node& node, bool may_add) {
   if (!waits_for_turn(node)) {
-    std::erase_if(node.taints, [](const Taint& each) { return each.key == leaving_taint_key; });
-  }
-}
-
-void mark_as_in_line(Node& node, Time now) {
-  const auto taint = std::ranges::find(node.taints, leaving_taint_key, &Taint::key);
-  if (taint != node.taints.end()) {
-    taint->time_added = format_whole_seconds(now);
-  } else if (!node.is_being_drained()) {
-    node.taints.push_back(
-        {.key = std::string(leaving_taint_key), .effect = "PreferNoSchedule", .time_added = format_whole_seconds(now)});
-  }
-}
-
-void mark_if_waiting(Node& node, bool may_add, RequeueClock& clock) {
-  const auto taint = std::ranges::find(node.taints, leaving_taint_key, &Taint::key);
-  const auto renewed = taint != node.taints.end() ? parse_rfc3339(taint->time_added) : std::nullopt;
-  const bool is_anothers = (renewed && !clock.reached_or_requeue(*renewed + life_of_commands_taint)) ||
-                           (taint != node.taints.end() && taint->value == awaits_maintenance);
-  if (!is_anothers || node.is_being_drained()) {
-    mark_as_out_of_line(node);
-  }
-  if (may_add && waits_for_turn(node) && !node.has_taint(leaving_taint_key)) {
+    std::erase_if(node.taints, [&](const Taint& each) {
+      return each.key == leaving_taint_key && (each.value != awaits_maintenance || node.is_being_drained());
+    });
+  } else if (may_add && !node.has_taint(leaving_taint_key)) {
     node.taints.push_back({.key = std::string(leaving_taint_key), .effect = "PreferNoSchedule"});
   }
 }
 
+bool plan_leave_by_removal(Node& node, Action held, bool is_removed) {
+  if (!node.record || !node.record->has_annotated_pods || held == Action::Drain) {
+    return false;
+  }
+  node.record->has_annotated_pods = !is_removed;
+  return !is_removed;
+}
+
 void mark_power(Node& node, Power power) {
-  Record& record = record_of(node);
+  Record& record = marks_of(node);
   const auto is_out_of_service = [](const Taint& taint) { return taint.key == out_of_service_taint_key; };
   if (power == Power::Off && std::ranges::none_of(node.taints, is_out_of_service)) {
     add_out_of_service_taint(node);
@@ -192,20 +202,22 @@ void undo_marks_beyond(Node& node, Action held) {
   }
 }
 
-void undo_unheld_marks(Node& node) {
-  Action held = Action::None;
-  for (const Notice& notice : node.notices) {
-    held = std::max(held, notice.is_active() ? notice.action : Action::None);
-  }
+void undo_unheld_marks(Node& node, std::optional<Time> settling_from) {
   adopt_labelled_cordon(node);
   if (!is_marked_for_unreadable_notice(node)) {
-    if (node.record && held < Action::Drain) {
-      node.record->has_annotated_pods = false;
+    Record before = node.record.copy().value_or(Record{});
+    plan_leave_by_removal(node, node.strongest_action(), true);
+    undo_marks_beyond(node, node.strongest_action());
+    Settling& settling = before.settling;
+    if (settling_from && !node.record && !settling.workloads.empty() &&
+        (before.stage == Stage::Settle || settling.restart(*settling_from))) {
+      node.record = Record{.stage = Stage::Settle, .settling = settling, .stored = before.stored};
     }
-    undo_marks_beyond(node, held);
   }
-  mark_as_out_of_line(node);
-  if (node.visit_under_way() == nullptr) {
+  if (!waits_for_turn(node)) {
+    std::erase_if(node.taints, [](const Taint& each) { return each.key == leaving_taint_key; });
+  }
+  if (node.maintenance_under_way() == nullptr) {
     RequeueClock unused(Time{});
     set_in_progress_condition(node, unused);
   }

@@ -24,13 +24,11 @@ void adopt_labelled_cordon(Node& node);
 
 // While a node waits for its turn, pods that land on it would have to move twice. The taint that says so needs no
 // record: it follows from the notices, and nobody else has its key.
-void mark_if_waiting(Node& node, bool may_add, RequeueClock& clock);
+void mark_if_waiting(Node& node, bool may_add);
 
-// The same for a node that is in a command's line, and has no notice yet. The command can be killed, so its taint has
-// a time, and any evacuator takes it off once it has not been renewed for this long.
-constexpr Duration life_of_commands_taint = 10min;
-void mark_as_in_line(Node& node, Time now);
-void mark_as_out_of_line(Node& node);
+// Returns whether the pods' annotation leave-by is to be removed. The record has to outlast those annotations, or a
+// crash would leave them for good.
+bool plan_leave_by_removal(Node& node, Action held, bool is_removed);
 // Has Kubernetes free the pods and volumes of a node whose machine is off, and stop that once it runs again.
 void mark_power(Node& node, Power power);
 
@@ -38,8 +36,8 @@ void mark_power(Node& node, Power power);
 // say that some conditions are ours. It takes no policy, so it starts nothing.
 void undo_marks_beyond(Node& node, Action held);
 
-// The same for whatever the node's notices still hold, which is what `lifeboat restore` does. The pods'
-// annotations must have been taken back.
-void undo_unheld_marks(Node& node);
+// Undoes what goes beyond the node's active notices, as `lifeboat restore` does. The pods' annotation leave-by must
+// have been removed. With `settling_from`, the record stays for the workloads that are not Ready yet.
+void undo_unheld_marks(Node& node, std::optional<Time> settling_from = std::nullopt);
 
 }  // namespace lifeboat

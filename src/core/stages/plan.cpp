@@ -2,25 +2,32 @@
 
 #include <algorithm>
 
-#include "core/base/assert.hpp"
 #include "core/report/events.hpp"
 #include "core/stages/conditions.hpp"
-#include "core/stages/history_keeping.hpp"
 #include "core/stages/marks.hpp"
+#include "core/stages/record.hpp"
 #include "core/stages/stages.hpp"
 
 namespace lifeboat {
 namespace {
 
-// How long `Drained` waits for the first look at the volumes, so that a drain with none ends in a single step.
+using Paused = DrainState::Paused;
+
+// How long `Drained` waits for the first look at the volumes, so that a drain with none ends in a single write.
 constexpr Duration volume_lookup_timeout = 2s;
 // Enough to evict, be refused, delete, and give a pod its shortest grace.
 constexpr Duration time_to_stop_pods = 10s;
-
-// Nothing tells when Pauses or rules that could not be read can be again.
+// No watch tells when Pauses or rules that could not be read can be again.
 constexpr Duration constraints_poll_interval = 500ms;
 // How long a drain waits for the DrainRules when the cloud will not. Only a process that has just started lacks them.
 constexpr Duration rules_timeout = 1s;
+
+// What the stages from `prepare` to `detach` have decided.
+struct DrainStages {
+  stages::Preparation prepared;
+  stages::Evictions evictions;
+  std::optional<Stage> waiting;
+};
 
 NodeOwner claim_of(const EvacuatorPolicy& policy, const Node& node) {
   const bool runs_here =
@@ -28,48 +35,27 @@ NodeOwner claim_of(const EvacuatorPolicy& policy, const Node& node) {
   return {.evacuator = policy.self, .pod = runs_here ? policy.own_pod_namespace + "/" + policy.own_pod_name : ""};
 }
 
-// Every watcher of Nodes pays for each write, so news of what is left waits, the longer the older the drain. A mere
-// count waits longest. A pod that is newly blocked waits least, or other evacuators would take this one for dead.
-Time next_update(const Record& record, const Remaining& fresh) {
-  const Remaining& stored = record.remaining;
-  const bool only_counts = fresh.is_stalled == stored.is_stalled && stored.blockers.empty() && fresh.blockers.empty() &&
-                           fresh.awaited == Awaited::Nothing;
-  const bool blocks_another = fresh.is_stalled != stored.is_stalled || fresh.more_blockers > stored.more_blockers ||
-                              std::ranges::any_of(fresh.blockers, [&](const Blocker& each) {
-                                return std::ranges::count(stored.blockers, each.pod, &Blocker::pod) == 0;
-                              });
-  const Duration age = *record.remaining_as_of - record.progress.started.value_or(*record.remaining_as_of);
-  return *record.remaining_as_of + std::clamp<Duration>(age / 4, only_counts ? 15s : 2s, blocks_another ? 5s : 30s);
-}
-
-void note_remaining(Record& record, const Remaining& fresh, Stage stage, RequeueClock& clock) {
-  const bool is_known = fresh != Remaining{};
-  if (stage != record.stage || (is_known && fresh != record.remaining &&
-                                (!record.remaining_as_of || clock.reached_or_requeue(next_update(record, fresh))))) {
-    record.remaining = fresh;
-    record.remaining_as_of = is_known ? std::optional(clock.now()) : std::nullopt;
+// Whether a drain that had finished has a pod to move again. A person's deadline that has passed does not count against
+// that pod. Only the Node keeps that, so a drain counts as reopening until the Node shows it as unfinished.
+bool reopens(const NodeSnapshot& snapshot, const EvacuatorPolicy& policy, const NodeOwner& claim, RequeueClock& clock) {
+  const Node& node = snapshot.node;
+  if (!snapshot.progress.finished || !snapshot.workload) {
+    return !snapshot.progress.finished && node.progress().finished;
   }
-}
-
-void write_record(Plan& plan, Stage stage, const NodeOwner& claim, RequeueClock& clock) {
-  Record& record = *plan.node.record;
-  record.progress = plan.progress;
-  // Where these flags call for nothing, a record of release 0.1 may still be in the hands of its agent.
-  if (plan.resolved.causes.empty() && !record.terms) {
-    return;
-  }
-  note_remaining(record, plan.remaining, stage, clock);
-  record.claim = claim;
-  record.terms = plan.resolved.terms;
-  record.stage = stage;
+  const DrainRules& rules = node.terms() != nullptr ? node.terms()->rules : policy.rules;
+  const PodRules pod_rules = pod_rules_of(rules, &claim, node);
+  return std::ranges::any_of(snapshot.workload->pods, [&](const Pod* pod) {
+    return handling_of(*pod, pod_rules).treatment != Treatment::Stay &&
+           !has_come_on_purpose(*pod, snapshot.progress.started.value_or(Time{}), *snapshot.workload->history) &&
+           !is_as_good_as_gone(*pod, node, skip_wait_of(rules, node.notices), clock);
+  });
 }
 
 // A drain that can wait moves no pod until it knows of every Pause and rule that might forbid that.
-bool awaits_constraints(const Plan& plan, const NodeSnapshot& snapshot, RequeueClock& clock) {
-  if (!plan.drains() || !snapshot.constraints) {
+bool awaits_constraints(const ResolvedTerms& resolved, const NodeSnapshot& snapshot, RequeueClock& clock) {
+  if (!resolved.drains() || !snapshot.constraints) {
     return false;
   }
-  const ResolvedTerms& resolved = plan.resolved;
   const Constraints& constraints = *snapshot.constraints;
   if (resolved.has_cloud_deadline && resolved.is_urgent) {
     return constraints.awaits_drain_rules &&
@@ -78,24 +64,15 @@ bool awaits_constraints(const Plan& plan, const NodeSnapshot& snapshot, RequeueC
   if (constraints.knows_rules && (constraints.knows_pauses || resolved.has_cloud_deadline || resolved.ignores_pause)) {
     return false;
   }
-  clock.reached_or_requeue(clock.now() + constraints_poll_interval);
+  clock.requeue_after(constraints_poll_interval);
   return true;
 }
 
-// The record must outlast the annotations, or a crash would leave them for good.
-void plan_leave_by_removal(Plan& plan, const NodeSnapshot& snapshot) {
-  if (plan.node.record && plan.node.record->has_annotated_pods && plan.resolved.held < Action::Drain) {
-    plan.removes_leave_by = !snapshot.is_leave_by_removed;
-    plan.node.record->has_annotated_pods = plan.removes_leave_by;
-  }
-}
-
 // A controller that has found no successor may be the only one, so its pod stays for what nobody else would do.
-bool needs_its_controller(const Plan& plan, RequeueClock& clock) {
-  const ResolvedTerms& resolved = plan.resolved;
+bool needs_its_controller(const ResolvedTerms& resolved, RequeueClock& clock) {
   // To bring the node back. Its pod goes through the reboot, and the kubelet starts it again.
-  const bool comes_back = std::ranges::all_of(resolved.terms.causes, [&](const Cause& each) {
-    return each.action < Action::Drain || plan.node.find_notice(each.notice)->kind == NoticeKind::Maintenance;
+  const bool comes_back = std::ranges::all_of(resolved.causes, [&](const Notice& each) {
+    return each.kind == NoticeKind::Maintenance || resolved.terms.find_cause(each.name)->action < Action::Drain;
   });
   // To complete the hook. The drain then opens again, for that pod alone.
   const bool has_hook = std::ranges::any_of(
@@ -104,120 +81,189 @@ bool needs_its_controller(const Plan& plan, RequeueClock& clock) {
                                       clock.reached_or_requeue(*resolved.known_deadline - deadline_margin)));
 }
 
-void evacuate(Plan& plan, const NodeSnapshot& snapshot, const EvacuatorPolicy& policy, const NodeOwner& claim,
-              RequeueClock& clock) {
-  plan.window.rules = pod_rules_of(plan.resolved.terms.rules, &claim, plan.node);
-  plan.window.rules.evicts_evacuator = plan.window.rules.evicts_evacuator && !needs_its_controller(plan, clock);
-  // An agent or a command that stands by reads no Pauses. A controller does, since it may release the machine.
-  const bool reads_constraints = claim.evacuator.is(policy.self) || policy.self.role == Role::Controller;
-  plan.holds_pods_back = (reads_constraints && awaits_constraints(plan, snapshot, clock)) || plan.resolved.is_paused;
-  plan.makes_room_ahead =
-      plan.resolved.terms.rules.make_room && !plan.drains() &&
-      plan.node.has_notice(NoticeKind::RebalanceRecommendation) &&
-      !(snapshot.constraints && (snapshot.constraints->pause || snapshot.constraints->unread_pauses));
-  plan_leave_by_removal(plan, snapshot);
-  const auto stage = run_stages({.snapshot = snapshot, .mark_style = policy.mark_style, .clock = clock}, plan);
-  plan.stall_timer = detect_stall(snapshot, plan, policy.stalled_drain_timeout, clock);
-  plan.remaining.is_stalled = plan.stall_timer.is_stalled && plan.remaining != Remaining{};
-  if (stage && *stage < Stage::Restore && plan.node.record) {
-    write_record(plan, *stage, claim, clock);
-    if (!plan.resolved.causes.empty() && claim.evacuator.is(policy.self)) {
-      record_history(plan, snapshot, *stage, clock.now());
-    }
+// Runs `prepare`, `evict` and `detach`, and stops at the first that waits.
+DrainStages drain(const stages::StageInputs& inputs, const PodRules& rules, bool holds_pods_back) {
+  Progress progress = inputs.snapshot.progress;
+  progress.started = progress.started.value_or(inputs.clock.now());
+  stages::Preparation prepared = stages::prepare(inputs, rules, *progress.started);
+  if (const auto waiting = prepared.waiting) {
+    return {std::move(prepared),
+            {.pods = {.all_terminating = false}, .progress = progress, .remaining = *waiting},
+            Stage::Prepare};
   }
-  if (plan.drains()) {
-    assert_that(plan.node.unschedulable, "a node that is drained is cordoned");
-    const bool about_to_learn = plan.remaining.awaited == Awaited::VolumeList &&
-                                !clock.reached_or_requeue(*plan.progress.pods_gone + volume_lookup_timeout);
-    if (!about_to_learn) {
-      set_drain_conditions(plan.node, plan.resolved.causes.front(), clock);
-    }
-    plan.events = progress_events(snapshot.progress, plan.progress, plan.window, describe(plan.remaining));
+  stages::Evictions evictions = stages::evict(inputs, prepared, progress, holds_pods_back);
+  if (!evictions.progress.pods_gone) {
+    return {std::move(prepared), std::move(evictions), Stage::Evict};
   }
+  // The record can say that the pods are gone before this process has seen it.
+  if (!evictions.progress.finished && evictions.pods.all_gone) {
+    evictions.remaining = stages::detach(inputs, prepared.window, *evictions.progress.pods_gone);
+    evictions.progress.finished = evictions.remaining == Remaining{} ? std::optional(inputs.clock.now()) : std::nullopt;
+  }
+  const auto waiting = evictions.progress.finished ? std::nullopt : std::optional(Stage::Detach);
+  return {std::move(prepared), std::move(evictions), waiting};
+}
+
+// A drain that these flags no longer call for stays where it was, until its notice ends.
+DrainStages without_drain(const NodeSnapshot& snapshot, const ResolvedTerms& resolved, const PodRules& rules) {
+  DrainStages idle{.prepared = {.window = {.rules = rules}, .settling = snapshot.settling}};
+  if (resolved.held == Action::Drain) {
+    const Progress& progress = idle.evictions.progress = snapshot.progress;
+    idle.waiting = progress.pods_gone && progress.finished
+                       ? std::nullopt
+                       : std::optional(progress.pods_gone ? Stage::Detach : Stage::Evict);
+  }
+  return idle;
+}
+
+Stage stage_after_drain(const stages::StageInputs& inputs) {
+  if (stages::awaits_provider(inputs)) {
+    return Stage::Act;
+  }
+  // Most nodes never come back. For one that does, core/notices/lifetime ends its notice.
+  return inputs.resolved.held >= Action::Cordon ? Stage::Verify : Stage::Restore;
+}
+
+std::vector<KubeEvent> events_of(const Plan& plan, const NodeSnapshot& snapshot, const EvacuatorPolicy& policy) {
+  if (!plan.drains()) {
+    return {};
+  }
+  const std::string status = describe(plan.remaining);
+  std::vector<KubeEvent> events = progress_events(snapshot.progress, plan.progress, plan.window, status);
   if (plan.stall_timer.is_stalled && !snapshot.stall_timer.is_stalled) {
-    plan.events.push_back(stalled_event(policy.stalled_drain_timeout, describe(plan.remaining)));
+    events.push_back(stalled_event(policy.stalled_drain_timeout, status));
   }
-  mark_if_waiting(plan.node, !snapshot.extra_marks_refused, clock);
-  set_terminating_condition(plan.node, clock);
-  set_maintenance_condition(plan.node, clock);
-  set_in_progress_condition(plan.node, clock);
+  return events;
 }
 
 DrainState drain_state_of(const Plan& plan, const NodeSnapshot& snapshot, const EvacuatorPolicy& policy,
                           RequeueClock& clock) {
   using enum DrainState::Phase;
-  if (plan.resolved.waiting) {
-    const bool is_repair = std::ranges::any_of(plan.node.notices, [](const Notice& each) {
-      return each.is_active() && each.kind == NoticeKind::Repair && !each.cordon_only;
-    });
-    return {.phase = Waiting, .rank = *plan.resolved.waiting, .is_repair = is_repair};
+  const ResolvedTerms& resolved = plan.resolved;
+  DrainState state;
+  if (plan.settling.holds_slot(clock) || plan.settling.has_failed(clock)) {
+    state.workloads =
+        plan.settling.holds_slot(clock) ? DrainState::Workloads::Settling : DrainState::Workloads::TimedOut;
   }
-  const bool is_loading_constraints = plan.holds_pods_back && !plan.resolved.is_paused;
   // A person may drain a node during a pause, and that lets no paused deletion or repair go on.
-  const bool is_paused =
-      plan.holds_pods_back ||
-      (!plan.resolved.has_cloud_deadline &&
-       std::ranges::any_of(plan.resolved.causes, [](const Notice& each) { return each.paused_at.has_value(); }));
-  if (plan.resolved.held == Action::Drain && !plan.progress.finished) {
-    const bool had_time_to_evict =
-        plan.drains() && !is_paused &&
-        clock.reached_or_requeue(snapshot.draining_since.value_or(clock.now()) + time_to_stop_pods);
-    return {.phase = Draining,
-            .had_time_to_evict = had_time_to_evict,
-            .is_out_of_time = had_time_to_evict && !plan.pods.has_unconsented_loss && plan.window.deadline &&
-                              clock.reached_or_requeue(*plan.window.deadline),
-            .has_asked_for_all_pods = plan.has_asked_for_all_pods && !is_paused,
-            .is_stalled = plan.stall_timer.is_stalled,
-            .is_paused = is_paused,
-            .is_loading_constraints = is_loading_constraints,
-            .blockers = plan.pods.count_blocked() == 0 ? "" : describe(plan.remaining)};
+  if (resolved.is_paused ||
+      (!resolved.has_cloud_deadline &&
+       std::ranges::any_of(resolved.causes, [](const Notice& each) { return each.paused_at.has_value(); }))) {
+    state.paused = Paused::Yes;
+  } else if (plan.holds_pods_back) {
+    state.paused = Paused::Maybe;
   }
-  // A stored "finished" is not enough: pods may have come since, and a node can write its own record.
-  const bool cleared =
-      plan.drains() ? plan.pods.all_gone : policy.cordon_only && plan.resolved.terms.action == Action::Cordon;
-  return {.phase = cleared ? Cleared : Idle, .is_paused = is_paused, .is_loading_constraints = is_loading_constraints};
+  if (resolved.waiting) {
+    state.phase = Waiting;
+    state.rank = *resolved.waiting;
+  } else if (resolved.held == Action::Drain && !plan.progress.finished) {
+    state.phase = Draining;
+    state.is_stalled = plan.stall_timer.is_stalled;
+    state.blockers = plan.pods.count_blocked() == 0 ? "" : describe(plan.remaining);
+    if (plan.drains() && !state.is_paused() &&
+        clock.reached_or_requeue(snapshot.draining_since.value_or(clock.now()) + time_to_stop_pods)) {
+      const bool is_late =
+          !plan.pods.has_unconsented_loss && plan.window.deadline && clock.reached_or_requeue(*plan.window.deadline);
+      state.effort = is_late ? DrainState::Effort::OutOfTime : DrainState::Effort::HadTime;
+    }
+  } else if (plan.drains() ? plan.pods.all_gone : policy.cordon_only && resolved.terms.action == Action::Cordon) {
+    state.phase = Cleared;  // A stored "finished" is not enough: pods may have come since, and a node can write that.
+  }
+  return state;
 }
 
-Plan plan_once(const NodeOwner& claim, const NodeSnapshot& snapshot, const EvacuatorPolicy& policy, bool reopens,
-               RequeueClock& clock) {
-  Plan plan{.node = snapshot.node, .progress = snapshot.progress, .settling = snapshot.settling};
-  adopt_labelled_cordon(plan.node);
-  const bool is_guided = snapshot.constraints && claim.evacuator.is(policy.self);
-  plan.resolved = resolve_terms(plan.node, policy,
-                                {.admitted = snapshot.admitted,
-                                 .hold = snapshot.hold,
-                                 .is_restarted = snapshot.is_restarted,
-                                 .reopens = reopens,
-                                 .constraints = is_guided ? &*snapshot.constraints : nullptr},
-                                clock);
-  const bool in_doubt = is_marked_for_unreadable_notice(plan.node);
-  plan.resolved.held = in_doubt ? Action::Drain : plan.resolved.held;
-  if (!in_doubt || !plan.resolved.causes.empty()) {
-    evacuate(plan, snapshot, policy, claim, clock);
+// What the evacuator of that claim would do.
+Plan evacuate(const NodeOwner& claim, const NodeSnapshot& snapshot, const EvacuatorPolicy& policy,
+              RequeueClock& clock) {
+  const bool is_own = claim.evacuator.is(policy.self);
+  const Constraints* constraints = snapshot.constraints ? &*snapshot.constraints : nullptr;
+  Node node = snapshot.node;
+  adopt_labelled_cordon(node);
+
+  ResolvedTerms resolved = resolve_terms(node, policy,
+                                         {.admitted = snapshot.admitted,
+                                          .hold = snapshot.hold,
+                                          .is_restarted = snapshot.is_restarted,
+                                          .reopens = reopens(snapshot, policy, claim, clock),
+                                          .constraints = is_own ? constraints : nullptr},
+                                         clock);
+  if (is_marked_for_unreadable_notice(node)) {
+    resolved.held = Action::Drain;
+    if (resolved.causes.empty()) {
+      Plan unchanged{.node = std::move(node),
+                     .resolved = std::move(resolved),
+                     .progress = snapshot.progress,
+                     .settling = snapshot.settling};
+      unchanged.drain_state = drain_state_of(unchanged, snapshot, policy, clock);
+      return unchanged;
+    }
   }
+  PodRules rules = pod_rules_of(resolved.terms.rules, &claim, node);
+  rules.evicts_evacuator = rules.evicts_evacuator && !needs_its_controller(resolved, clock);
+  // An agent or a command that stands by reads no Pauses. A controller does, since it may release the machine.
+  const bool holds_pods_back =
+      ((is_own || policy.self.role == Role::Controller) && awaits_constraints(resolved, snapshot, clock)) ||
+      resolved.is_paused;
+
+  const bool removes_leave_by = plan_leave_by_removal(node, resolved.held, snapshot.is_leave_by_removed);
+  node = stages::cordon(std::move(node), resolved, snapshot, policy.mark_style);
+  const stages::StageInputs inputs{.snapshot = snapshot, .resolved = resolved, .node = node, .clock = clock};
+  auto [prepared, evictions, waiting] =
+      resolved.drains() ? drain(inputs, rules, holds_pods_back) : without_drain(snapshot, resolved, rules);
+  const Stage stage = waiting ? *waiting : stage_after_drain(inputs);
+  if (stage == Stage::Restore) {
+    undo_marks_beyond(node, resolved.held);
+  } else if (!waiting && resolved.drains() && resolved.terms.rules.out_of_service_taint &&
+             !snapshot.extra_marks_refused) {
+    add_out_of_service_taint(node);
+  }
+  Settling settling = stages::settle(inputs, std::move(prepared.settling), evictions.progress);
+  const StallTimer stall = detect_stall(
+      snapshot,
+      resolved.drains() && !evictions.progress.finished && !resolved.is_paused ? policy.stalled_drain_timeout : 0s,
+      evictions.pods.left.size(), clock);
+  evictions.remaining.is_stalled = stall.is_stalled && evictions.remaining != Remaining{};
+  const bool may_be_next = !resolved.drains() && node.has_notice(NoticeKind::RebalanceRecommendation) &&
+                           (constraints == nullptr || !(constraints->pause || constraints->unread_pauses));
+  const bool makes_room_ahead = may_be_next && resolved.terms.rules.make_room;
+
+  Plan plan{.node = std::move(node),
+            .resolved = std::move(resolved),
+            .progress = evictions.progress,
+            .window = std::move(prepared.window),
+            .pods = std::move(evictions.pods),
+            .remaining = std::move(evictions.remaining),
+            .settling = std::move(settling),
+            .stall_timer = stall,
+            .needs_complete_workload = evictions.needs_complete_workload,
+            .holds_pods_back = holds_pods_back,
+            .awaits_counts = prepared.awaits_counts,
+            .makes_room_ahead = makes_room_ahead,
+            .removes_leave_by = removes_leave_by};
+  plan.node.record = record_of(plan, snapshot, stage, claim, is_own, clock);
+  plan.events = events_of(plan, snapshot, policy);
   plan.drain_state = drain_state_of(plan, snapshot, policy, clock);
-  plan.drain_state.is_settling = plan.settling.holds_slot(clock);
+  plan.drain_state.has_asked_for_all_pods = plan.drain_state.phase == DrainState::Phase::Draining &&
+                                            evictions.has_asked_for_all_pods && !plan.drain_state.is_paused();
+  if (plan.drains() && (plan.remaining.awaited != Awaited::VolumeList ||
+                        clock.reached_or_requeue(*plan.progress.pods_gone + volume_lookup_timeout))) {
+    set_drain_conditions(plan.node, plan.resolved.causes.front(), clock);
+  }
+  mark_if_waiting(plan.node, !snapshot.extra_marks_refused);
+  set_terminating_condition(plan.node, clock);
+  set_maintenance_condition(plan.node, clock);
+  set_in_progress_condition(plan.node, clock);
   return plan;
 }
 
-// What the evacuator of that claim would do. Whether a finished drain reopens bears on its terms, but shows only once
-// its pods have been planned.
-Plan plan_under(const NodeOwner& claim, const NodeSnapshot& snapshot, const EvacuatorPolicy& policy,
-                RequeueClock& clock) {
-  Plan plan = plan_once(claim, snapshot, policy, false, clock);
-  // That a deadline is spent is kept only on the Node, so the drain goes on reopening until that has been stored.
-  const bool had_finished = snapshot.progress.finished || snapshot.node.progress().finished;
-  const bool reopens = had_finished && plan.drains() && !plan.progress.finished;
-  return reopens ? plan_once(claim, snapshot, policy, true, clock) : std::move(plan);
-}
-
-// Keeps of the plan only what it takes to follow the other's work.
-void stand_by(Plan& plan, const NodeSnapshot& snapshot, const EvacuatorPolicy& policy, Time now) {
+// Keeps of the plan only what it takes to follow the other evacuator's work.
+Plan stand_by(Plan plan, const NodeSnapshot& snapshot, const EvacuatorPolicy& policy, Time now) {
   if (snapshot.holder_liveness != Liveness::Alive) {
     for (const PodStep& step : plan.pods.steps) {
       plan.pods.awaited_budgets.try_emplace(step.pod->namespace_name);
     }
   }
+  plan.handover = Handover::StandBy;
   plan.pods.steps.clear();
   plan.pods.not_replaced.clear();
   plan.pods.words.clear();
@@ -232,37 +278,37 @@ void stand_by(Plan& plan, const NodeSnapshot& snapshot, const EvacuatorPolicy& p
   if (policy.cordon_only && has_unanswered_notice && plan.node.record) {
     add_cordon(plan.node);
   }
+  return plan;
 }
 
 }  // namespace
 
 Plan plan(const NodeSnapshot& snapshot, const EvacuatorPolicy& policy, Time now) {
   RequeueClock clock(now);
-  const NodeOwner own = claim_of(policy, snapshot.node);
-  const NodeOwner* stored = snapshot.node.claim();
-  const bool is_anothers = stored != nullptr && !stored->evacuator.is(policy.self);
-  Plan plan = plan_under(is_anothers ? *stored : own, snapshot, policy, clock);
-  TakeoverTimer watch = snapshot.takeover_timer;
-  const Handover handover = decide_handover({.stored = snapshot.node,
-                                             .holder = snapshot.holder(),
-                                             .liveness = snapshot.holder_liveness,
-                                             .workload = snapshot.workload ? &*snapshot.workload : nullptr,
-                                             .wanted = plan.node,
-                                             .resolved = plan.resolved,
-                                             .window = plan.window,
-                                             .pods = plan.pods},
-                                            policy, watch, clock);
-  if (handover == Handover::StandBy) {
-    stand_by(plan, snapshot, policy, now);
-  } else if (is_anothers) {
-    plan = plan_under(own, snapshot, policy, clock);
-  }
+  clock.requeue_at(snapshot.constraints ? snapshot.constraints->next_change : std::nullopt);
+  const Node& stored = snapshot.node;
+  const Handover handover =
+      decide_handover(stored, snapshot.holder(), snapshot.holder_liveness, snapshot.takeover_timer, policy);
+  const bool is_anothers = handover == Handover::StandBy && stored.claim() != nullptr;
+
+  Plan plan = evacuate(is_anothers ? *stored.claim() : claim_of(policy, stored), snapshot, policy, clock);
   plan.handover = handover;
-  plan.takeover_timer = watch;
-  if (snapshot.constraints && snapshot.constraints->next_change) {
-    clock.reached_or_requeue(*snapshot.constraints->next_change);
+  if (policy.cordon_only && plan.drains()) {
+    plan = stand_by(std::move(plan), snapshot, policy, now);  // It may neither evict nor soften another's terms.
+  } else if (handover == Handover::StandBy) {
+    plan.takeover_timer = watch_holder({.stored = stored,
+                                        .liveness = snapshot.holder_liveness,
+                                        .workload = snapshot.workload ? &*snapshot.workload : nullptr,
+                                        .wanted = plan.node,
+                                        .resolved = plan.resolved,
+                                        .window = plan.window,
+                                        .pods = plan.pods},
+                                       policy, snapshot.takeover_timer, clock);
+    plan = stand_by(std::move(plan), snapshot, policy, now);
+  } else if (handover != Handover::AlreadyOurs && handover != Handover::Unclaimed) {
+    plan.takeover_timer = snapshot.takeover_timer;  // Until the Node shows the new claim.
   }
-  plan.requeue_time = clock.next();
+  plan.requeue_time = !plan.is_ours() && plan.takeover_timer.takes_over() ? now : clock.next();
   return plan;
 }
 

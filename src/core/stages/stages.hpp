@@ -1,36 +1,50 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
+#include "core/stages/node_snapshot.hpp"
 
-#include "core/stages/plan.hpp"
+// The stages of an evacuation. Each is a pure function that returns what it decides. It goes by the terms, and sees no
+// flag. plan() runs them from the first every time, so a pod that arrives late takes a node back to `evict` with no
+// code for that.
+namespace lifeboat::stages {
 
-// An evacuation is a list of stages. Each plan runs them from the first, and stops at the one that has to wait, which
-// is the stage that is stored. So a pod that arrives late takes a node back to `evict` with no code for that, and a
-// stage with nothing to do costs no request.
-namespace lifeboat {
-
-enum class StageResult : std::uint8_t { Done, Waiting };
-
-struct StageInput {
+struct StageInputs {
   const NodeSnapshot& snapshot;
-  const MarkStyle& mark_style;
+  const ResolvedTerms& resolved;
+  const Node& node;  // As the stage `cordon` has left it.
   RequeueClock& clock;
 };
 
-// Each adds its part to the plan, and does nothing else. It goes by the plan's terms, and sees no flag.
-namespace stages {
-StageResult cordon(const StageInput& input, Plan& plan);
-StageResult prepare(const StageInput& input, Plan& plan);
-StageResult evict(const StageInput& input, Plan& plan);
-StageResult detach(const StageInput& input, Plan& plan);
-StageResult act(const StageInput& input, Plan& plan);
-StageResult verify(const StageInput& input, Plan& plan);
-StageResult restore(const StageInput& input, Plan& plan);
-StageResult settle(const StageInput& input, Plan& plan);
-}  // namespace stages
+// Makes the node's marks what the terms call for. They are stored in one patch with the stage that follows.
+Node cordon(Node node, const ResolvedTerms& resolved, const NodeSnapshot& snapshot, const MarkStyle& style);
 
-// Returns the stage that waits, if one does.
-std::optional<Stage> run_stages(const StageInput& input, Plan& plan);
+struct Preparation {
+  EvictionWindow window;
+  Settling settling;
+  bool awaits_counts = false;        // No pod goes until the replicas are counted, and the counts stored.
+  std::optional<Remaining> waiting;  // Set while all the pods wait for load balancers.
+};
 
-}  // namespace lifeboat
+// Turns the terms into the drain's window, and notes the workloads that are to be Ready again afterwards.
+Preparation prepare(const StageInputs& inputs, const PodRules& rules, Time started);
+
+struct Evictions {
+  PodPlan pods;
+  Progress progress;
+  Remaining remaining;
+  bool needs_complete_workload = false;  // No pod is left, unless the first list of pods has missed one.
+  bool has_asked_for_all_pods = false;   // No request for a pod is due, or under way.
+};
+
+// With `holds_pods_back`, it plans the pods and sends nothing.
+Evictions evict(const StageInputs& inputs, const Preparation& prepared, Progress progress, bool holds_pods_back);
+
+// What is still awaited once the pods are gone. Empty when the drain has finished.
+Remaining detach(const StageInputs& inputs, const EvictionWindow& window, Time pods_gone);
+
+// Whether a source has yet to store that its hook is completed, its Machine gone or its step taken.
+bool awaits_provider(const StageInputs& inputs);
+
+// The workloads that keep the node's slot. This runs beside whichever stage waits, and goes on after the restore.
+Settling settle(const StageInputs& inputs, Settling settling, const Progress& progress);
+
+}  // namespace lifeboat::stages

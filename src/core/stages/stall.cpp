@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "core/stages/plan.hpp"
+#include "core/stages/node_snapshot.hpp"
 
 namespace lifeboat {
 
-StallTimer detect_stall(const NodeSnapshot& snapshot, const Plan& plan, Duration timeout, RequeueClock& clock) {
-  if (timeout == 0s || !plan.drains() || plan.progress.finished || plan.resolved.is_paused) {
+StallTimer detect_stall(const NodeSnapshot& snapshot, Duration timeout, std::size_t pods_left, RequeueClock& clock) {
+  if (timeout == 0s) {
     return {};
   }
   StallTimer watch = snapshot.stall_timer;
@@ -19,9 +19,9 @@ StallTimer detect_stall(const NodeSnapshot& snapshot, const Plan& plan, Duration
   if (snapshot.workload) {
     // Each pod counts once for being there, and once for not having been told to stop.
     const auto running = std::ranges::count_if(snapshot.workload->pods, [](const Pod* pod) { return !pod->deletion; });
-    const std::size_t work = plan.pods.left.size() + static_cast<std::size_t>(running);
+    const std::size_t work = pods_left + static_cast<std::size_t>(running);
     const bool is_first_look = watch.least_work == StallTimer{}.least_work;
-    if (is_first_look ? was_stalled && plan.pods.left.size() < stored->pods : work < watch.least_work) {
+    if (is_first_look ? was_stalled && pods_left < stored->pods : work < watch.least_work) {
       watch.last_progress = clock.now();
     }
     watch.least_work = std::min(watch.least_work, work);

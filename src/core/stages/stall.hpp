@@ -9,7 +9,6 @@
 // anywhere.
 namespace lifeboat {
 
-struct Plan;
 struct NodeSnapshot;
 
 // What is remembered of a drain from one plan to the next.
@@ -19,6 +18,7 @@ struct StallTimer {
   bool is_stalled = false;
 };
 
-StallTimer detect_stall(const NodeSnapshot& snapshot, const Plan& plan, Duration timeout, RequeueClock& clock);
+// `timeout` is zero for a drain that is not running.
+StallTimer detect_stall(const NodeSnapshot& snapshot, Duration timeout, std::size_t pods_left, RequeueClock& clock);
 
 }  // namespace lifeboat

@@ -84,7 +84,9 @@ bool is_left_to_others(const Notice& notice, const Node& node, const EvacuatorPo
   const bool has_own_controller = notice.source == source_name::repair || notice.source == source_name::maintenance ||
                                   notice.source == source_name::node_deletion ||
                                   notice.source == source_name::machine_deletion;
-  return policy.self.role == Role::Command || (has_own_controller && !node.is_being_drained());
+  // An agent knows of no other node, and a controller that only cordons would cordon a whole pool at once.
+  const bool needs_pacing = !notice.batch.empty() && (policy.self.role == Role::Agent || policy.cordon_only);
+  return policy.self.role == Role::Command || ((has_own_controller || needs_pacing) && !node.is_being_drained());
 }
 
 }  // namespace lifeboat

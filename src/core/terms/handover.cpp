@@ -3,21 +3,13 @@
 #include <algorithm>
 #include <functional>
 
+#include "core/model/ownership.hpp"
 #include "core/terms/cause.hpp"
 
 namespace lifeboat {
 namespace {
 
-constexpr Duration max_timeout = 10s;
-// A living evacuator can take 2 s past a pod's last safe moment to delete it.
-constexpr Duration min_timeout = 3s;
-// A blocked drain shows no sign of life, and what a webhook would answer now cannot be seen from outside.
-constexpr Duration longest_silence = 10min;
-
-// How pressing the work is that the holder has left undone.
-enum class OverdueWork : std::uint8_t { None, Routine, Urgent };
-
-// The action that the Node shows for the notice. Release 0.1 stores no cause.
+// The action that the Node shows for the notice.
 Action stored_action(const Notice& notice, const Node& stored) {
   const Notice* known = stored.find_notice(notice.name);
   const Cause* cause = stored.terms() != nullptr ? stored.terms()->find_cause(notice.name) : nullptr;
@@ -72,7 +64,11 @@ OverdueWork overdue_work_of_pods(const HandoverInputs& subject, RequeueClock& cl
     unexplained +=
         own.reason == BlockReason::Room && std::ranges::count(remaining.blockers, own.pod, &Blocker::pod) == 0 ? 1 : 0;
   }
-  return is_unblocked || unexplained > remaining.more_blockers ? OverdueWork::Routine : OverdueWork::None;
+  if (is_unblocked || unexplained > remaining.more_blockers) {
+    return OverdueWork::Routine;
+  }
+  // A blocked drain shows no sign of life, and what a webhook would answer now cannot be seen from outside.
+  return subject.pods.steps.empty() || subject.window.deadline ? OverdueWork::None : OverdueWork::Slow;
 }
 
 OverdueWork overdue_work_of(const HandoverInputs& subject, RequeueClock& clock) {
@@ -102,66 +98,34 @@ std::size_t mark_of_progress(const HandoverInputs& subject) {
   return mark;
 }
 
-bool has_stopped_working(const HandoverInputs& subject, TakeoverTimer& watch, RequeueClock& clock) {
-  const OverdueWork overdue_work = overdue_work_of(subject, clock);
-  const std::size_t mark = mark_of_progress(subject);
-  const bool has_progressed = mark != watch.progress_mark;
-  if (has_progressed) {
-    watch.progress_mark = mark;
-    watch.progress_seen = clock.now();
-  }
-  // An evacuator that holds its Lease is only slow, which matters only where a notice or a deadline would be missed.
-  const bool counts = overdue_work == OverdueWork::Urgent ||
-                      (overdue_work == OverdueWork::Routine && subject.liveness != Liveness::Alive);
-  if (!counts || (has_progressed && overdue_work == OverdueWork::Routine)) {
-    watch.overdue_since.reset();
-  }
-  if (!counts) {
-    const bool is_stuck =
-        subject.liveness != Liveness::Alive && !subject.pods.steps.empty() && !subject.window.deadline;
-    return is_stuck && clock.reached_or_requeue(watch.progress_seen + longest_silence);
-  }
-  const Time since = watch.overdue_since.value_or(clock.now());
-  watch.overdue_since = since;
-  const auto deadline = overdue_work == OverdueWork::Urgent ? subject.window.soonest_end : std::nullopt;
-  return clock.reached_or_requeue(
-      since + (deadline ? std::clamp((*deadline - since) / 8, min_timeout, max_timeout) : max_timeout));
-}
-
-Handover against_holder(const HandoverInputs& subject, const EvacuatorPolicy& policy, TakeoverTimer& watch,
-                        RequeueClock& clock) {
-  const NodeOwner& holder = *subject.holder;
-  // An agent runs on the node itself.
-  const bool went_with_node =
-      holder.evacuator.role == Role::Agent && subject.stored.readiness == Readiness::Unreachable;
-  if (holder.has_left || subject.liveness == Liveness::Gone || (went_with_node && policy.self.role != Role::Agent)) {
-    return Handover::HolderGone;
-  }
-  if (holder.evacuator.role == Role::Command && policy.self.role != Role::Command) {
-    return Handover::FromCommand;
-  }
-  if (only_cordons_for_ours(subject, policy)) {
-    return Handover::HolderOnlyCordons;
-  }
-  if (watch.stepping_in_on == mark_of_record(subject.stored) || has_stopped_working(subject, watch, clock)) {
-    watch.stepping_in_on = mark_of_record(subject.stored);
-    return Handover::HolderIdle;
-  }
-  return Handover::StandBy;
-}
-
 }  // namespace
 
-Handover decide_handover(const HandoverInputs& subject, const EvacuatorPolicy& policy, TakeoverTimer& watch,
-                         RequeueClock& clock) {
-  if (policy.cordon_only && subject.resolved.terms.action == Action::Drain) {
-    return Handover::StandBy;  // It may neither evict nor soften another's terms.
+Handover decide_handover(const Node& node, const NodeOwner* holder, Liveness liveness, const HandoverMemory& memory,
+                         const EvacuatorPolicy& policy) {
+  if (holder == nullptr || holder->evacuator.is(policy.self)) {
+    return holder == nullptr ? Handover::Unclaimed : Handover::AlreadyOurs;
   }
-  if (subject.holder == nullptr || subject.holder->evacuator.is(policy.self)) {
-    watch = {};
-    return subject.holder == nullptr ? Handover::Unclaimed : Handover::AlreadyOurs;
+  // An agent runs on the node itself.
+  const bool went_with_node = holder->evacuator.role == Role::Agent && node.readiness == Readiness::Unreachable;
+  if (holder->has_left || liveness == Liveness::Gone || (went_with_node && policy.self.role != Role::Agent)) {
+    return Handover::HolderGone;
   }
-  return against_holder(subject, policy, watch, clock);
+  if (holder->evacuator.role == Role::Command && policy.self.role != Role::Command) {
+    return Handover::FromCommand;
+  }
+  return memory.record_hash == mark_of_record(node) ? memory.pending : Handover::StandBy;
+}
+
+HandoverMemory watch_holder(const HandoverInputs& subject, const EvacuatorPolicy& policy, HandoverMemory memory,
+                            RequeueClock& clock) {
+  const OthersWork work{.owner = subject.liveness,
+                        .overdue = overdue_work_of(subject, clock),
+                        .progress = mark_of_progress(subject),
+                        .deadline = subject.window.soonest_end};
+  memory.record_hash = mark_of_record(subject.stored);
+  memory.pending = may_take_over(work, memory.timer, clock) ? Handover::HolderIdle : Handover::StandBy;
+  memory.pending = only_cordons_for_ours(subject, policy) ? Handover::HolderOnlyCordons : memory.pending;
+  return memory;
 }
 
 }  // namespace lifeboat

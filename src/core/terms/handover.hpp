@@ -4,12 +4,11 @@
 #include <cstdint>
 #include <optional>
 
+#include "core/model/takeover.hpp"
 #include "core/pods/pod_plan.hpp"
 #include "core/terms/resolved_terms.hpp"
 
-// While a node's evacuator lives, no other may touch the node; but one that has died must not leave it stranded. A
-// controller's Lease shows whether it lives. Of an agent or a command there is only its work to go by: the others plan
-// the same drain from the stored terms, and step in if what is due stays undone.
+// Who evacuates a node, by the rule of core/model/takeover.hpp.
 namespace lifeboat {
 
 // Whether this process evacuates the node, and why.
@@ -24,17 +23,21 @@ enum class Handover : std::uint8_t {
 };
 
 // What this process remembers of another's work on the node, from one plan to the next.
-struct TakeoverTimer {
-  std::size_t progress_mark = 0;
-  Time progress_seen;
-  std::optional<Time> overdue_since;
-  // The record as it was when this process chose to step in. Its own evictions must not pass for the other's progress.
-  std::optional<std::size_t> stepping_in_on;
+struct HandoverMemory {
+  TakeoverTimer timer;
+  Handover pending = Handover::StandBy;  // Why the next plan is to take the node over.
+  // The record as it was when this process chose that. Its own evictions must not pass for the other's progress.
+  std::size_t record_hash = 0;
+
+  [[nodiscard]] bool takes_over() const { return pending != Handover::StandBy; }
 };
+
+// `holder` is the record's evacuator, or a controller that a command expects to come.
+Handover decide_handover(const Node& node, const NodeOwner* holder, Liveness liveness, const HandoverMemory& memory,
+                         const EvacuatorPolicy& policy);
 
 struct HandoverInputs {
   const Node& stored;
-  const NodeOwner* holder;  // The record's, or a controller that a command expects to come.
   Liveness liveness;
   const PodSnapshot* workload;
   // What this process would do.
@@ -44,7 +47,8 @@ struct HandoverInputs {
   const PodPlan& pods;
 };
 
-Handover decide_handover(const HandoverInputs& subject, const EvacuatorPolicy& policy, TakeoverTimer& watch,
-                         RequeueClock& clock);
+// For a process that stands by: holds the other's work against what is due.
+HandoverMemory watch_holder(const HandoverInputs& subject, const EvacuatorPolicy& policy, HandoverMemory memory,
+                            RequeueClock& clock);
 
 }  // namespace lifeboat

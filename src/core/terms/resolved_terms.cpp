@@ -155,7 +155,7 @@ void add_deadlines(ResolvedTerms& resolved, const std::vector<ResolvedNotice>& c
       continue;
     }
     if (notice->start) {
-      clock.reached_or_requeue(*notice->start);  // The deadline changes when a window opens.
+      clock.requeue_at(notice->start);  // The deadline changes when a window opens.
     }
     const auto deadline = deadline_of(*notice, node, &cause, clock.now());
     const bool sends_heartbeats = policy.own_sources.contains(source_name::queue);
@@ -202,16 +202,16 @@ void add_up(ResolvedTerms& resolved, const std::vector<ResolvedNotice>& causes, 
 // Ours come first. Of the kinds that this process cannot read, what is stored holds.
 std::vector<PodRule> rules_by_selector(const Terms* stored, const Constraints* constraints) {
   std::vector<PodRule> rules;
-  const auto add = [&](std::optional<std::vector<PodRule>> Constraints::* kind, bool are_ours) {
+  const auto add = [&](std::optional<std::vector<PodRule>> Constraints::* kind, PodRule::Source source) {
     if (constraints != nullptr && constraints->*kind) {
       std::ranges::copy(*(constraints->*kind), std::back_inserter(rules));
     } else if (stored != nullptr) {
       std::ranges::copy_if(stored->rules.by_selector, std::back_inserter(rules),
-                           [&](const PodRule& each) { return each.is_ours() == are_ours; });
+                           [&](const PodRule& each) { return each.source == source; });
     }
   };
-  add(&Constraints::drain_rules, true);
-  add(&Constraints::platform_rules, false);
+  add(&Constraints::drain_rules, PodRule::Source::DrainRule);
+  add(&Constraints::platform_rules, PodRule::Source::Platform);
   return rules;
 }
 
@@ -248,9 +248,7 @@ ResolvedTerms resolve_terms(Node& node, const EvacuatorPolicy& policy, const Ter
     resolved.terms.resolved_by = has_rules ? stored->resolved_by : policy.self.text();
   }
   add_up(resolved, settled, node, policy, clock);
-  for (const Notice& notice : node.notices) {
-    resolved.held = std::max(resolved.held, notice.is_active() ? notice.action : Action::None);
-  }
+  resolved.held = node.strongest_action();
   drop_long_ended_notices(node, clock);
   return resolved;
 }

@@ -30,6 +30,8 @@ struct ResolvedTerms {
   bool ignores_pause = false;  // A person has asked for this node to be drained all the same.
   Duration settle_timeout{};
   bool is_urgent = false;  // Its pods cannot spare the time to count their replicas.
+
+  [[nodiscard]] bool drains() const { return terms.action == Action::Drain; }
 };
 
 struct TermsInput {

@@ -11,7 +11,8 @@ namespace {
 constexpr Duration time_to_wait_silently = 3s;
 
 bool has_stored_drain_rules(const Node& node) {
-  return node.terms() != nullptr && std::ranges::any_of(node.terms()->rules.by_selector, &PodRule::is_ours);
+  return node.terms() != nullptr &&
+         std::ranges::count(node.terms()->rules.by_selector, PodRule::Source::DrainRule, &PodRule::source) > 0;
 }
 
 }  // namespace

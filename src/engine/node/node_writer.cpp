@@ -18,6 +18,8 @@ constexpr Duration max_queued_timeout = 1min;
 constexpr Duration time_without_extras = 10s;
 constexpr Duration time_apart_after_refusal = 10min;
 constexpr Duration server_startup = 10s;
+constexpr Duration time_for_refusal_to_count = 5s;
+constexpr Duration time_to_forget_refusal = 15s;
 // More writes than this mean that someone undoes them.
 constexpr int max_writes_in_burst = 30;
 constexpr Duration burst_length = 5s;
@@ -42,7 +44,7 @@ bool adds_unclaimed_conditions(const Node& stored, const Node& wanted) {
   const auto kind = added != nullptr ? parse_notice_kind(added->reason) : std::nullopt;
   const bool is_claimed =
       stored.unreadable_record || (stored.record && std::ranges::count(stored.record->conditions, type) > 0);
-  return (kind == NoticeKind::Repair || kind == NoticeKind::Maintenance || kind == NoticeKind::Manual) && !is_claimed;
+  return kind && !is_reported_again(*kind) && !is_claimed;
 }
 
 bool has_no_room_for_annotations(const kube::ApiError& error) {
@@ -215,6 +217,7 @@ void NodeWriter::note_success(Part part, const Node& stored, const Node& wanted)
   }
   if (part != Part::Conditions) {
     keeps_parts_apart_ = false;
+    refusal_ = are_annotations_refused() ? refusal_ : "";
     kube::Client& client = context_.services.client;
     measure_change(client.metrics(), stored, wanted, client.now());
     std::ranges::for_each(change_events(stored, wanted), [&](const auto& each) { context_.emit_event(each); });
@@ -236,6 +239,7 @@ void NodeWriter::note_failure(Part part, const kube::ApiError& error, const Node
       back_off(conditions_, error);
       return;
     case Part::Marks:
+      note_refusal(error);
       if (has_no_room_for_annotations(error)) {
         marks_.failures.report(error.text());
         annotations_refused_until_ = loop().now() + time_without_extras;
@@ -252,6 +256,20 @@ void NodeWriter::note_failure(Part part, const kube::ApiError& error, const Node
       back_off(marks_, error);
       return;
   }
+}
+
+void NodeWriter::note_refusal(const kube::ApiError& error) {
+  if (is_lasting_refusal(error) || error.is_from_admission()) {
+    refused_since_ =
+        refusal_.empty() || loop().now() > last_refused_ + time_to_forget_refusal ? loop().now() : refused_since_;
+    last_refused_ = loop().now();
+    refusal_ = error.text();
+  }
+}
+
+std::string NodeWriter::lasting_refusal() const {
+  const bool has_lasted = are_annotations_refused() || last_refused_ >= refused_since_ + time_for_refusal_to_count;
+  return has_lasted && loop().now() < last_refused_ + time_to_forget_refusal ? refusal_ : "";
 }
 
 // An API server that has just started answers 403 until it has loaded its roles.

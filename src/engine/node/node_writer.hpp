@@ -24,6 +24,8 @@ class NodeWriter : NonCopyable {
 
   [[nodiscard]] bool is_busy() const { return busy_since_.has_value(); }
   [[nodiscard]] bool extra_marks_refused() const { return loop().now() < extras_refused_until_; }
+  // What the API server says, once it has refused the marks or the annotations for some seconds.
+  [[nodiscard]] std::string lasting_refusal() const;
   // When it has something to do, or to reconsider, without being woken.
   [[nodiscard]] std::optional<Instant> next_look() const;
 
@@ -46,6 +48,7 @@ class NodeWriter : NonCopyable {
   Task<> send(Part part, kube::Call call, Node stored, Node wanted);
   void note_success(Part part, const Node& stored, const Node& wanted);
   void note_failure(Part part, const kube::ApiError& error, const Node& stored, const Node& wanted);
+  void note_refusal(const kube::ApiError& error);
   void back_off(Channel& channel, const kube::ApiError& error);
   [[nodiscard]] bool is_lasting_refusal(const kube::ApiError& error) const;
   bool is_spinning();
@@ -68,6 +71,9 @@ class NodeWriter : NonCopyable {
   Instant extras_refused_until_;
   Instant annotations_refused_until_;
   Instant server_may_be_starting_until_;
+  std::string refusal_;
+  Instant refused_since_;
+  Instant last_refused_;
   Instant burst_started_;
   int writes_in_burst_ = 0;
   TaskGroup tasks_;

@@ -23,7 +23,7 @@ void WebhookDispatcher::dispatch(const Node& stored, const NodeSnapshot& snapsho
   note_pods(snapshot, plan);
   const bool succeeded = stored.unschedulable && (!plan.drains() || plan.progress.finished);
   // A drain that begins past its deadline is first given the time to stop the pods.
-  const bool is_overdue = plan.progress.deadline_missed || plan.drain_state.is_out_of_time ||
+  const bool is_overdue = plan.progress.deadline_missed || plan.drain_state.is_out_of_time() ||
                           (plan.progress.finished && plan.window.soonest_end.value_or(Time::max()) <= now);
   using enum DrainResult::Outcome;
   const DrainResult::Outcome success = plan.drains() ? Drained : Cordoned;

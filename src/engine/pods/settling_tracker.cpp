@@ -1,63 +1,75 @@
 #include "engine/pods/settling_tracker.hpp"
 
+#include "core/base/find.hpp"
 #include "runtime/supervise.hpp"
 
 namespace lifeboat::engine {
 
 void SettlingTracker::add(SettlingDrain settling_drain) {
-  constexpr std::size_t max_remembered = 1000;
+  constexpr std::size_t max_drains = 1000;
   Settling& settling = settling_drain.settling;
   // A node writes its own record, and nobody can put that right once the Node is gone.
   settling.since = std::min(settling.since.value_or(Time::max()), services_.client.now());
   settling.timeout = std::min(settling.timeout, std::max<Duration>(services_.policy.rules.settle_timeout, 1h));
-  if (!settling.is_open() || entries_.size() >= max_remembered) {
+  if (!settling.is_open() || entries_.size() >= max_drains) {
     return;
   }
   if (tasks_.size() == 0) {
     tasks_.spawn(retry_on_exception(services_.loop, "settling", [this] { return follow(); }));
   }
-  const std::string name = settling_drain.node_name;
-  entries_.try_emplace(name, std::move(settling_drain));
+  Entry& entry = entries_[settling_drain.node_name];
+  if (const Time expires = *settling.since + settling.timeout + 1min; entry.expires != expires) {
+    entry = {.settling_drain = std::move(settling_drain), .expires = expires};
+  }
 }
 
 std::vector<SettlingDrain> SettlingTracker::all() const {
-  std::vector<SettlingDrain> open;
+  std::vector<SettlingDrain> found;
   RequeueClock clock(services_.client.now());
   for (const auto& [name, entry] : entries_) {
-    if (entry.settling_drain.settling.holds_slot(clock)) {
-      open.push_back(entry.settling_drain);
+    if (!entry.settling_drain.settling.workloads.empty()) {
+      found.emplace_back(entry.settling_drain).settling.has_timed_out = entry.settling_drain.settling.has_failed(clock);
     }
   }
-  return open;
+  return found;
+}
+
+const Settling* SettlingTracker::find(const std::string& node_name) const {
+  const Entry* entry = find_value(entries_, node_name);
+  return entry != nullptr && !entry->settling_drain.settling.workloads.empty() ? &entry->settling_drain.settling
+                                                                               : nullptr;
 }
 
 Task<> SettlingTracker::follow() {
-  while (true) {
-    for (auto entry = entries_.begin(); entry != entries_.end();) {
-      entry = is_over_after_look(entry->second) ? entries_.erase(entry) : std::next(entry);
+  while (!entries_.empty()) {
+    for (auto& [name, entry] : entries_) {
+      look_at(entry);
     }
-    if (entries_.empty()) {
-      co_return;
-    }
+    // One that has settled stays while its Node does, whose record would otherwise bring it back.
+    std::erase_if(entries_, [this](const auto& each) {
+      const Entry& entry = each.second;
+      return services_.client.now() > entry.expires ||
+             (entry.settling_drain.settling.workloads.empty() && services_.nodes.find(each.first) == nullptr);
+    });
     co_await services_.loop.sleep(250ms);
   }
 }
 
-bool SettlingTracker::is_over_after_look(Entry& entry) {
+void SettlingTracker::look_at(Entry& entry) {
   Settling& settling = entry.settling_drain.settling;
-  RequeueClock clock(services_.client.now());
+  if (!settling.is_open() || (!entry.counter && !settling.is_followed && !is_awaited_)) {
+    entry.counter.reset();
+    return;
+  }
   if (!entry.counter) {
-    if (!settling.is_followed && !is_awaited_) {
-      return !settling.holds_slot(clock);
-    }
     entry.counter = std::make_unique<ReplicaCounter>(services_, true, [] {});
   }
+  RequeueClock clock(services_.client.now());
   if (Settling fresh = follow_settling(settling, entry.counter->replica_counts(), clock); fresh != settling) {
     settling = std::move(fresh);
     on_change_(entry.settling_drain);
   }
   entry.counter->want(settling);
-  return !settling.is_open();
 }
 
 }  // namespace lifeboat::engine

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <map>
+
 #include "engine/pods/replica_counter.hpp"
 
 namespace lifeboat::engine {
@@ -18,16 +21,20 @@ class SettlingTracker : NonCopyable {
   void add(SettlingDrain settling_drain);
   // Whether another node waits, so that those count that are not followed by themselves.
   void set_awaited(bool is_awaited) { is_awaited_ = is_awaited; }
+  // Those that keep a slot, and those that have timed out within the last minute.
   [[nodiscard]] std::vector<SettlingDrain> all() const;
+  // Null once it has settled.
+  [[nodiscard]] const Settling* find(const std::string& node_name) const;
 
  private:
   struct Entry {
     SettlingDrain settling_drain;
+    Time expires;
     std::unique_ptr<ReplicaCounter> counter;
   };
 
   Task<> follow();
-  bool is_over_after_look(Entry& entry);
+  void look_at(Entry& entry);
 
   const Services& services_;
   Listener on_change_;

@@ -16,7 +16,7 @@ bool is_done_with(const Node& node, const Notice* notice, const DrainState& drai
   // A platform goes on with the drain itself, so its Machine need not wait for more than the first answers.
   const bool is_platforms = notice != nullptr && notice->source == source_name::machine_deletion;
   const bool is_unreachable_and_asked =
-      (drain_state.had_time_to_evict || (is_platforms && drain_state.has_asked_for_all_pods)) &&
+      (drain_state.effort != DrainState::Effort::Evicting || (is_platforms && drain_state.has_asked_for_all_pods)) &&
       node.readiness == Readiness::Unreachable;
   return notice != nullptr && notice->action >= Action::Cordon &&
          (drain_state.allows_termination() || is_unreachable_and_asked);

@@ -57,7 +57,7 @@ Task<WorkQueue::Pass> PowerWatch::ask(std::string node_name) {
   const Notice* reason = node != nullptr ? reason_to_ask(*node) : nullptr;
   // A repair is called off if its steps need the machine running. Were that forgotten, it would begin again at once.
   const bool holds_repair =
-      node != nullptr && node->episode && node->readiness != Readiness::Ready && is_off(of(*node));
+      node != nullptr && node->repair() != nullptr && node->readiness != Readiness::Ready && is_off(of(*node));
   if (reason == nullptr && !holds_repair) {
     if (readings_.erase(node_name) > 0 && node != nullptr) {
       evacuations.note_power(*node, Power::Unknown);

@@ -6,12 +6,8 @@
 
 namespace lifeboat::providers {
 
-StepRouter::StepRouter(const Services& services, Owners& owners, const std::function<void()>& on_change)
-    : owners_(owners), jobs_(make_jobs(services)), remediations_(make_remediations(services, owners)) {
-  for (StepObjects* each : {jobs_.get(), remediations_.get()}) {
-    subscriptions_.push_back(each->subscribe([on_change](const StepObject*) { on_change(); }));
-  }
-}
+StepRouter::StepRouter(const Services& services, Owners& owners)
+    : owners_(owners), jobs_(make_jobs(services)), remediations_(make_remediations(services, owners)) {}
 
 StepObjects* StepRouter::step_objects_for(const Step& step, const Ownership& owner) const {
   switch (step.kind) {
@@ -34,9 +30,16 @@ StepProvider* StepRouter::of(const Step& step, const Ownership& owner) const {
                                    : step_objects_for(step, owner);
 }
 
-void StepRouter::follow(const Step& step, const Ownership& owner) const {
-  if (StepObjects* step_objects = step_objects_for(step, owner)) {
-    step_objects->follow(step);
+void StepRouter::follow(const std::vector<Step>& steps) const {
+  for (const Step& step : steps | std::views::filter([](const Step& each) { return !each.action.empty(); })) {
+    step_objects_for(step, {})->follow(step);
+  }
+}
+
+void StepRouter::follow(const Node& node, const Operation& operation) const {
+  // Only its spec says what kind of object a remediation is.
+  if (operation.is_at_steps() && step_objects_for({.kind = operation.step->kind}, owner_of(node)) == jobs_.get()) {
+    jobs_->follow({});
   }
 }
 

@@ -35,7 +35,7 @@ json::object step_object_metadata(const Node& node, const std::string& name, con
 StepObjectAction next_step_object_move(const StepObject& step_object, const Node* node, RequeueClock& clock) {
   using enum StepObjectState::Phase;
   const bool has_node = node != nullptr && node->uid == step_object.node_uid;
-  if (step_object.is_deleted || (has_node && node->unreadable_episode)) {
+  if (step_object.is_deleted || (has_node && node->unreadable_repair)) {
     return StepObjectAction::Keep;
   }
   const bool is_current = has_node && attempt_of(*node) == step_object.attempt;
@@ -47,11 +47,12 @@ StepObjectAction next_step_object_move(const StepObject& step_object, const Node
   if (!has_node) {
     return step_object.outlives_its_node && phase == Running ? StepObjectAction::Keep : StepObjectAction::Delete;
   }
-  if (active_repair_notice(*node) == nullptr || !node->episode) {
+  const Operation* repair = node->repair();
+  if (active_repair_notice(*node) == nullptr || repair == nullptr) {
     return is_current ? StepObjectAction::Keep : StepObjectAction::Delete;
   }
-  const bool is_over = !is_current || (node->episode->step_taken && node->episode->step_until &&
-                                       clock.reached_or_requeue(*node->episode->step_until));
+  const bool is_over = !is_current || (repair->step && repair->step->is_taken && repair->until &&
+                                       clock.reached_or_requeue(*repair->until));
   return is_over && phase != Succeeded && !step_object.is_marked_timed_out ? StepObjectAction::MarkTimedOut
                                                                            : StepObjectAction::Keep;
 }

@@ -114,7 +114,7 @@ Task<StepCheck> StepObjects::confirm(StepRequest order) {
     check.is_transient = !collection.cache.has_synced();
     co_return check;
   }
-  if (order.is_check_only) {
+  if (order.is_check_only || !services_.effects.permit("review its rights for a step")) {
     co_return {};
   }
   co_return co_await check_rights(collection);
@@ -193,10 +193,13 @@ Task<WorkQueue::Pass> StepObjects::clean_up(std::string collection_key) {
   RequeueClock clock(services_.client.now());
   std::vector<kube::Call> calls;
   for (const auto& [key, step_object] : collection.cache.items()) {
-    const StepObjectAction move =
-        next_step_object_move(step_object, services_.evacuations.nodes().find(step_object.node_name), clock);
-    if (move != StepObjectAction::Keep && step_object.holder == services_.self.name &&
-        services_.effects.permit("take back " + step_object.state.what)) {
+    const Node* node = services_.evacuations.nodes().find(step_object.node_name);
+    const StepObjectAction move = next_step_object_move(step_object, node, clock);
+    // Whoever adopts an operation adopts its objects too.
+    const bool is_ours =
+        step_object.holder == services_.self.name ||
+        (node != nullptr && std::ranges::count(node->operations, services_.self, &Operation::controller) > 0);
+    if (move != StepObjectAction::Keep && is_ours && services_.effects.permit("take back " + step_object.state.what)) {
       calls.push_back(call_for(move, served->path(collection.place.namespace_name), step_object, clock.now()));
     }
   }

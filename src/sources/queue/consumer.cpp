@@ -50,6 +50,7 @@ Consumer::Consumer(aws::Client& aws, kube::Client& cluster, engine::Evacuations&
       deletions_(aws.loop(), {.size = aws::sqs_batch_size, .in_flight = 2, .linger = 250ms},
                  std::bind_front(aws::delete_messages, std::ref(aws), setup.settings.url)),
       finished_(max_events_held),
+      undeleted_(max_events_held),
       room_made_(aws.loop()),
       backlog_seen_(aws.loop()),
       // A message whose task has failed is not deleted, so the queue delivers it again.
@@ -112,8 +113,8 @@ void Consumer::take(const aws::Message& message) {
     held->second.receipt = message.receipt;
     return;
   }
-  if (!services_.effects.permit_silently() && finished_.contains(message.id)) {
-    return;  // It was not deleted, and so keeps coming.
+  if (undeleted_.contains(message.id)) {
+    return;
   }
   const Time now = services_.cluster.now();
   Content content = read_message(message.body, now, services_.policy.node_termination_grace);
@@ -157,9 +158,11 @@ Task<> Consumer::handle(std::string id, Content content, Intake::WaitLimit timeo
     note_discard(id, fates.front().why,
                  fmt::format("{} of {}", event.is_launch ? "the launch" : name_of(event.notice.kind), event.instance));
   }
-  if (services_.effects.permit_silently()) {
+  if (services_.effects.permit("delete messages from the queue")) {
     // If it fails, the message comes back, and is by then a duplicate.
     static_cast<void>(co_await deletions_.ask(held_.at(id).receipt));
+  } else {
+    undeleted_.insert(id);
   }
 }
 

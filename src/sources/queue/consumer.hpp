@@ -48,6 +48,7 @@ class Consumer : NonCopyable {
   std::map<std::string, Held> held_;
   std::size_t events_held_ = 0;
   Recent finished_;
+  Recent undeleted_;  // Finished messages that could not be deleted, and so keep coming.
   std::map<Discard, std::size_t> discarded_;
   std::optional<Instant> failing_since_;
   std::string failure_;

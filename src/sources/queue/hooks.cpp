@@ -74,7 +74,7 @@ void Hooks::take(const Event& event) {
   if (const std::string& name = event.notice.hook.name;
       !services_.settings.owns_hook(name) ||
       (event.is_launch && event.is_warm && !services_.settings.lists_hook(name))) {
-    if (store_.has(event) && services_.effects.permit_silently()) {
+    if (store_.has(event) && services_.effects.permit("forget a lifecycle hook", {{"instance", event.instance}})) {
       store_.remove(event);  // An earlier leader, with other flags, took it for ours.
     }
     return;

@@ -163,7 +163,7 @@ Task<MessageResult> Intake::store(Event event) {
   if (event.has_hook()) {
     hooks_.take(event);
   }
-  if (!services_.effects.permit_silently()) {  // The notice will never be stored, so that is not waited for.
+  if (!services_.effects.permit("store the queue's notices")) {
     if (!event.is_launch) {
       instances.report(event.instance, event.notice, services_.cluster.now());
     }

@@ -63,6 +63,7 @@ spec:
                 outcome: {description: "Drained, DeadlineMissed, Failed, Unfinished or Cordoned.", type: string}
                 failure: {description: Why a Maintenance failed on the node., type: string}
                 deadline: {description: "The deadline, if one was stated.", type: string}
+                restoreReason: {description: "Who ran lifeboat restore --reason, and why.", type: string}
                 deadlineMissed: {type: boolean}
                 unsettled: {description: The workloads were not Ready again in time., type: boolean}
                 nodeFate: {description: "Deleted or Restored. Absent while the node is still cordoned.", type: string}

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+
+#include "core/model/constraints.hpp"
+#include "core/model/drain_state.hpp"
+#include "core/model/node.hpp"
+
+// The one view that all admission goes by, and the one count of the nodes that are busy or down. It is gathered afresh
+// from the live Nodes each time, so a deleted node or a dead leader cannot leak a slot.
+namespace lifeboat {
+
+// Why a node counts against the limits. It does so from its cordon until its steps are verified and its workloads have
+// settled, whoever has it.
+enum class Activity : std::uint8_t { None, Draining, AtSteps, Settling, OtherTool };
+
+struct NodeView {
+  const Node* node = nullptr;  // With the changes that are on their way to the API server.
+  DrainState state;
+  MachineFacts machine;
+
+  [[nodiscard]] Activity activity() const;
+  [[nodiscard]] bool is_ready() const { return node->readiness == Readiness::Ready; }
+  [[nodiscard]] bool is_control_plane() const { return node->is_control_plane() || machine.is_control_plane; }
+};
+
+struct ClusterView {
+  std::vector<NodeView> nodes;
+  std::vector<SettlingDrain> settling;  // Of Nodes that may be gone.
+  std::vector<Pause> pauses;            // Those that stand.
+  std::optional<Hold> unreadable;       // The Pauses cannot be read.
+  // By group_of(). Only for a view that leaves some nodes out.
+  std::map<std::string, std::size_t> group_sizes;
+  // What `nodes` points to where that is not a cache.
+  std::vector<std::shared_ptr<const Node>> copies;
+
+  [[nodiscard]] std::optional<Hold> pause_on(const Node& node) const;
+  // Why a control-plane node cannot go now: another one is not Ready, or busy. Empty if it can.
+  [[nodiscard]] std::string control_plane_problem(const Node& node) const;
+};
+
+// For a node that this process has no evacuator for.
+DrainState stored_drain_state(const Node& node);
+
+// "label=value" by the first of the labels that the node or its Machine has, or else the Machine's own group.
+std::string group_of(const Node& node, const std::vector<std::string>& labels, const MachineFacts& machine = {});
+
+inline std::string_view zone_of(const Node& node) {
+  return node.labels.find("topology.kubernetes.io/zone").value_or("");
+}
+
+}  // namespace lifeboat

@@ -1,0 +1,106 @@
+#pragma once
+
+#include "core/model/evacuator_id.hpp"
+#include "core/model/settling.hpp"
+#include "core/model/step.hpp"
+
+// A repair and a node's maintenance are the same thing: the node is admitted, drained, taken through steps, verified
+// and released. An Operation is one node's progress through that. It is stored on the Node, so that any leader can
+// carry it on. docs/notices.md describes each field as it is stored.
+namespace lifeboat {
+
+// One try at a step. It is stored before the provider is called, and marked as taken afterwards.
+struct StepAttempt {
+  StepKind kind = StepKind::Replace;
+  std::string name;
+  Time began;
+  std::string boot_id;  // The node's at `began`. Another one shows that it has rebooted.
+  bool is_taken = false;
+  std::optional<Time> taken_at;
+
+  [[nodiscard]] const StepTraits& traits() const { return traits_of(kind); }
+  bool operator==(const StepAttempt&) const = default;
+};
+
+// Why a repair is due. It lasts from the first bad condition until the node has been healthy for stablePeriod.
+struct UnhealthyPeriod {
+  std::string condition;
+  std::optional<Time> seen;  // When a controller first saw the condition.
+  std::string machine;       // The Ownership::identity of the machine that became unhealthy.
+  std::optional<Time> healthy_since;
+  bool is_short_circuited = false;  // So many nodes are unhealthy that none is repaired.
+  std::optional<Time> grace_from;   // The toleration runs once more from this time.
+  bool is_withdrawn = false;        // A person has restored the node.
+
+  bool operator==(const UnhealthyPeriod&) const = default;
+};
+
+struct Operation {
+  enum class Kind : std::uint8_t { Repair, Maintenance };
+  enum class Phase : std::uint8_t {
+    Pending,    // A repair that is not due, is held, or has been released.
+    Draining,   // It includes the wait for a drain slot, and for the first step's admission.
+    Stepping,   // A step is stored, or its Job is running.
+    Returning,  // The step has been taken, and the node has yet to be verified.
+    Settling,   // The node is released, and its workloads have yet to be Ready.
+    Held,       // The last step is Cordon or Drain, so the node stays as it is.
+    Done,
+    Failed,  // For a repair: it is out of steps.
+  };
+
+  Kind kind = Kind::Repair;
+  std::string uid;        // The Maintenance's. Empty for a repair, of which a node has only one.
+  std::string spec_name;  // The name of the RepairPolicy or the Maintenance.
+  std::optional<EvacuatorId> controller;
+  Phase phase = Phase::Pending;
+  Time began;
+  std::optional<Time> until;  // The phase times out then.
+  std::optional<StepAttempt> step;
+  std::size_t steps_used = 0;  // Taken or skipped.
+  bool is_touched = false;     // Some step has acted on the machine.
+
+  UnhealthyPeriod unhealthy;
+
+  // The rest is for a Maintenance. The steps are only names, since a node can write its own annotations.
+  std::vector<std::string> steps_left;
+  std::optional<Time> cause;  // Since when the condition in `when` has held.
+  std::string reason;         // Who asked for it, and why.
+  bool only_cordons = false;
+  bool only_reboots = false;
+  bool force = false;
+  bool makes_room = false;
+  bool replaces_first = false;
+  bool was_cordoned = false;  // Before it began.
+  std::size_t max_unavailable = 0;
+  Duration return_timeout{};
+  std::optional<Time> ended;
+  std::string failure;
+  bool stays_cordoned = false;  // After a failure.
+  bool is_skipped = false;      // A person has restored the node.
+
+  std::string stored;  // The annotation as it was read, so that unknown fields survive a rewrite.
+
+  [[nodiscard]] bool is_repair() const { return kind == Kind::Repair; }
+  [[nodiscard]] bool is_under_way() const { return phase > Phase::Pending && phase < Phase::Done; }
+  [[nodiscard]] bool is_at_steps() const { return phase == Phase::Stepping || phase == Phase::Returning; }
+  [[nodiscard]] bool holds_node() const { return is_under_way() ? phase != Phase::Settling : stays_cordoned; }
+  [[nodiscard]] bool has_taken(bool StepTraits::* trait) const {
+    return step && step->is_taken && step->traits().*trait;
+  }
+
+  void forget_step(Phase next) {
+    phase = next;
+    step.reset();
+    until.reset();
+  }
+
+  bool operator==(const Operation&) const = default;
+};
+
+constexpr auto operation_phase_names = std::to_array<std::string_view>(
+    {"Pending", "Draining", "Stepping", "Returning", "Settling", "Held", "Done", "Failed"});
+
+// The value of the taint `leaving` on a node that waits for a Maintenance. No evacuator is needed to keep that taint.
+constexpr std::string_view awaits_maintenance = "maintenance";
+
+}  // namespace lifeboat

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "core/model/ownership.hpp"
+#include "core/pods/replicas.hpp"
+#include "core/stages/stall.hpp"
+#include "core/terms/handover.hpp"
+
+namespace lifeboat {
+
+// Replicas are counted before the first eviction, and again once the drain has finished.
+enum class CountPhase : std::uint8_t { Before, After };
+
+struct Counts {
+  CountPhase when = CountPhase::Before;
+  ReplicaCounts replica_counts;
+};
+
+// All that is known about one node, which is what plan() goes by.
+struct NodeSnapshot {
+  Node node;
+  Progress progress;  // The record's, unless a later state has yet to be stored.
+  std::optional<PodSnapshot> workload;
+  // The volumes that are still attached, less those of the pods that stay.
+  std::optional<std::vector<std::string>> attached_volumes;
+  // The API server refuses the patch with taints and labels in it, and the cordon matters more.
+  bool extra_marks_refused = false;
+  bool admitted = true;  // If not, a drain that can wait does.
+  // The record is older than this process, which may have had other flags when it wrote it.
+  bool is_restarted = false;
+  std::optional<Hold> hold;            // Why the drain is not admitted, if that has yet to be stored.
+  std::optional<Time> draining_since;  // When this process first saw the drain under way.
+  // What the cloud says of the machine, which is never taken from the Node: On, Off or Unknown.
+  Power power = Power::Unknown;
+  // For a command: the controller that should take the node on, if one leads.
+  std::optional<NodeOwner> expected_holder;
+  Liveness holder_liveness = Liveness::Unknown;
+  HandoverMemory takeover_timer;
+  std::optional<Constraints> constraints;  // Without it, the rules and pauses that are stored hold.
+  StallTimer stall_timer;
+  Settling settling;             // The record's, unless a later state has yet to be stored.
+  std::optional<Counts> counts;  // Unset if nothing counts replicas.
+  bool is_leave_by_removed = false;
+
+  [[nodiscard]] const NodeOwner* holder() const {
+    return node.claim() == nullptr && expected_holder ? &*expected_holder : node.claim();
+  }
+};
+
+}  // namespace lifeboat

@@ -1,0 +1,194 @@
+#include "engine/steps/step_runner.hpp"
+
+#include "core/base/find.hpp"
+#include "core/operation/operation_change.hpp"
+
+namespace lifeboat::engine {
+namespace {
+
+constexpr Duration life_of_check = 5s;
+constexpr Duration time_for_call_to_show = 2s;
+
+}  // namespace
+
+// Null while the tasks for a namesake of the Node are running.
+StepRunner::Entry* StepRunner::entry_for(const Node& node) {
+  Entry& entry = entries_[node.name];
+  if (entry.node_uid != node.uid && entry.tasks == 0) {
+    entry = {.node_uid = node.uid};
+  }
+  return entry.node_uid == node.uid ? &entry : nullptr;
+}
+
+StepStatus StepRunner::status_of(const Node& node, const Operation* operation, Time responsible_since) const {
+  StepStatus status{.responsible_since = responsible_since};
+  const Entry* entry = find_value(entries_, node.name);
+  if (entry != nullptr && entry->node_uid == node.uid) {
+    status.check = entry->check.answer ? &*entry->check.answer : nullptr;
+    status.lacks_reboot_job = entry->check.lacks_reboot_job;
+  }
+  if (operation == nullptr || !operation->step || !(operation->is_at_steps() || operation->is_repair())) {
+    return status;
+  }
+  const StepAttempt& step = *operation->step;
+  status.object = providers_.step_object_of(node);
+  status.is_repeatable = !step.traits().reboots || !providers_.owner_of(node).can_take(step.kind);
+  if (step.began < responsible_since) {
+    status.maybe_requested = responsible_since;
+  }
+  if (entry != nullptr && entry->call.attempt == attempt_of(node)) {
+    status.was_taken = entry->call.state == Call::State::Taken;
+    status.maybe_requested = std::max(status.maybe_requested, entry->call.unanswered);
+    status.error = step.is_taken ? "" : entry->call.error;
+  }
+  return status;
+}
+
+bool StepRunner::is_calling(const std::string& node_name) const {
+  const Entry* entry = find_value(entries_, node_name);
+  return entry != nullptr && entry->call.state == Call::State::Calling;
+}
+
+void StepRunner::keep_only(const std::set<std::string>& node_names) {
+  std::erase_if(entries_, [&](const auto& each) { return each.second.tasks == 0 && !node_names.contains(each.first); });
+}
+
+const StepCheck* StepRunner::check(std::vector<StepRequest> orders, RequeueClock& clock) {
+  const StepRequest& first = orders.front();
+  const std::string subject = fmt::format("{} {} {}", first.policy_uid, first.generation, first.step.name());
+  Entry* entry = entry_for(first.node);
+  if (entry == nullptr || (entry->check.is_running && entry->check.subject != subject)) {
+    return nullptr;
+  }
+  Check& known = entry->check;
+  if (known.subject != subject) {
+    known = {.subject = subject, .lacks_reboot_job = known.lacks_reboot_job};
+  }
+  if (const Instant now = services_.loop.now(); known.answer && now < known.expires) {
+    clock.requeue_after(std::chrono::ceil<Duration>(known.expires - now));
+    return &*known.answer;
+  }
+  if (!std::exchange(known.is_running, true)) {
+    ++entry->tasks;
+    tasks_.spawn(run_check(std::move(orders), *entry));
+  }
+  return known.answer && known.answer->hold ? &*known.answer : nullptr;
+}
+
+Task<StepCheck> StepRunner::confirm(StepRequest order) {
+  const Ownership owner = providers_.owner_of(order.node);
+  StepProvider* provider = providers_.of(order.step, owner);
+  if (owner.guard) {
+    co_return StepCheck{.hold = owner.guard, .is_transient = true};
+  }
+  if (provider == nullptr) {
+    co_return StepCheck{.hold = hold_if_unreadable(owner.obstacle.empty() ? "nothing would re-create " + owner.machine
+                                                                          : owner.obstacle)};
+  }
+  try {
+    co_return co_await provider->confirm(order);
+  } catch (const std::exception& failure) {
+    services_.loop.on_task_failure("node/" + order.node.name, failure);
+    co_return StepCheck{.hold = Hold{HoldReason::StepFailing, failure.what()}, .is_transient = true};
+  }
+}
+
+Task<> StepRunner::run_check(std::vector<StepRequest> orders, Entry& entry) {
+  StepCheck answer;
+  for (auto order = orders.begin(); order != orders.end() && !answer.hold; ++order) {
+    answer = co_await confirm(*order);
+    answer.step = order->step.name();
+    entry.check.lacks_reboot_job =
+        traits_of(order->step.kind).reboots ? answer.lacks_reboot_job : entry.check.lacks_reboot_job;
+  }
+  entry.check.expires = services_.loop.now() + (answer.hold ? entry.check.pauses.next(services_.loop) : life_of_check);
+  entry.check.answer = std::move(answer);
+  entry.check.is_running = false;
+  --entry.tasks;
+  on_change_();
+}
+
+void StepRunner::take(StepRequest order, Replan replan) {
+  Entry* entry = entry_for(order.node);
+  if (entry == nullptr || entry->tasks > 0 ||
+      !services_.effects.permit("take a step", {{"node_name", order.node.name}, {"step", order.step.name()}})) {
+    return;
+  }
+  if (const std::string attempt = attempt_of(order.node); entry->call.attempt != attempt) {
+    entry->call = {.attempt = attempt};
+  }
+  if (entry->call.state == Call::State::Idle) {
+    entry->call.state = Call::State::Busy;
+    ++entry->tasks;
+    tasks_.spawn(run_call(std::move(order), std::move(replan), *entry));
+  }
+}
+
+Task<> StepRunner::run_call(StepRequest order, Replan replan, Entry& entry) {
+  Loop& loop = services_.loop;
+  Call& call = entry.call;
+  const std::string node_name = order.node.name;
+  Result<> called;
+  try {
+    called = co_await confirm_and_call(std::move(order), std::move(replan), entry);
+  } catch (const std::exception& failure) {
+    loop.on_task_failure("node/" + node_name, failure);
+    called = fail("{}", failure.what());
+  }
+  call.error = called ? "" : called.error().message;
+  if (!called && called.error().may_have_taken_effect) {
+    call.unanswered = services_.client.now();
+  }
+  if (!called || entry.check.answer.value_or(StepCheck{}).hold) {
+    const Instant again = loop.now() + call.pauses.next(loop);
+    // A call that has failed may have taken effect all the same, which is given a moment to show.
+    if (call.state == Call::State::Calling) {
+      co_await loop.sleep_until(std::min(again, loop.now() + time_for_call_to_show));
+    }
+    call.state = Call::State::Busy;
+    on_change_();
+    co_await loop.sleep_until(again);
+  }
+  call.state = call.state == Call::State::Calling ? Call::State::Taken : Call::State::Idle;
+  --entry.tasks;
+  on_change_();
+}
+
+Task<Result<>> StepRunner::confirm_and_call(StepRequest order, Replan replan, Entry& entry) {
+  // What cannot be undone rests on all the other nodes too.
+  if (traits_of(order.step.kind).terminates) {
+    co_await evacuations_.catch_up().reach(services_.loop.now());
+  }
+  const StepProvider* confirmed = providers_.of(order.step, providers_.owner_of(order.node));
+  ++entry.tasks;
+  co_await run_check(std::vector{order}, entry);
+  if (entry.check.answer->hold) {
+    co_return {};  // A hold is no failure: the next plan reads it.
+  }
+  const auto pauses = services_.caches.pauses();
+  if (auto unpaused = co_await pauses->confirm_none_covers(order.node.labels, services_.client.now()); !unpaused) {
+    co_return unpaused;
+  }
+  if (auto fresh = co_await evacuations_.refresh(order.node.name); !fresh) {
+    co_return fresh;
+  }
+  // From here to the call there is no wait.
+  const std::optional<Decision> decision = replan();
+  if (!decision || attempt_of(decision->order.node) != entry.call.attempt) {
+    co_return {};
+  }
+  const Ownership owner = providers_.owner_of(decision->order.node);
+  StepProvider* provider = providers_.of(decision->order.step, owner);
+  if (provider == nullptr || provider != confirmed || owner.guard) {
+    co_return fail("the node's owner has changed");
+  }
+  assert_that(evacuations_.drain_state(order.node.name).allows_termination(), "a step is taken only after the drain");
+  entry.call.state = Call::State::Calling;
+  const auto called = co_await provider->take_step(decision->order);
+  if (called) {
+    decision->on_taken();
+  }
+  co_return called;
+}
+
+}  // namespace lifeboat::engine

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+
+#include "runtime/task_group.hpp"
+
+namespace lifeboat {
+namespace detail {
+
+inline Task<> work_off(std::size_t& next, std::size_t count, const std::function<Task<>(std::size_t)>& work,
+                       std::size_t& workers, Signal& done) {
+  while (next < count) {
+    co_await work(next++);
+  }
+  --workers;
+  done.notify();
+}
+
+}  // namespace detail
+
+// Runs work(0) to work(count - 1), 16 at a time, and starts them in that order.
+inline Task<> for_each_index(Loop& loop, std::size_t count, std::function<Task<>(std::size_t)> work) {
+  std::size_t next = 0;
+  std::size_t workers = 16;
+  Signal done(loop);
+  TaskGroup tasks(loop);
+  while (tasks.size() < workers) {
+    tasks.spawn(detail::work_off(next, count, work, workers, done));
+  }
+  while (workers > 0) {
+    co_await done.wait();
+  }
+}
+
+}  // namespace lifeboat
