@@ -93,12 +93,12 @@ A bad value stops the agent or the controller at start with exit code 1, and an 
 exit code 2. [The commands](commands.md#exit-codes) have more codes.
 )";
   for (const app::OptionGroup& group : app::option_groups()) {
-    std::vector<std::string> router;
+    std::vector<std::string> names;
     for (const Command& command : commands()) {
-      router.resize(router.size() + ((group.audience & command.audience) != 0 ? 1 : 0), as_code(command.name));
+      names.resize(names.size() + ((group.audience & command.audience) != 0 ? 1 : 0), as_code(command.name));
     }
     text += fmt::format("\n## {}\n\nFor {}.\n\n| Flag and variable | Default | Meaning |\n|---|---|---|\n", group.title,
-                        group.audience == app::for_all ? "every command" : join(router, ", "));
+                        group.audience == app::for_all ? "every command" : join(names, ", "));
     for (const app::Option& option : group.options) {
       const std::string variable = as_code(option.variable_name());
       text += fmt::format("| `{}`{}{} | {} | {} |\n", usage_of(option), variable.empty() ? "" : "<br>", variable,

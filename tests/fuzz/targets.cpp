@@ -1,3 +1,6 @@
+#include "../unit/fake_network.hpp"
+#include "../unit/virtual_loop.hpp"
+#include "../unit/world.hpp"
 #include "targets.hpp"
 
 #include <sys/mman.h>

@@ -56,12 +56,12 @@ Cluster::Cluster(Timeline& timeline, const Scenario& scenario, Store& store, Clo
 
 void Cluster::look_soon() {
   if (looks_.empty() || *looks_.begin() > timeline_.now() + 300ms) {
-    is_fresh(timeline_.now() + timeline_.dice.between(5ms, 300ms));
+    has_reached(timeline_.now() + timeline_.dice.between(5ms, 300ms));
   }
 }
 
 // If not, there is another look then.
-bool Cluster::reached_or_requeue(Time time) {
+bool Cluster::has_reached(Time time) {
   if (time > timeline_.now() && looks_.insert(time).second) {
     timeline_.at(time, [this, time] {
       looks_.erase(time);
@@ -167,7 +167,7 @@ void Cluster::set_condition(const std::string& kind, const Object& object, std::
 }
 
 void Cluster::tend_node(const Instance& instance) {
-  if (!instance.silent_since && is_fresh(instance.joins) && registered_.insert(instance.node).second) {
+  if (!instance.silent_since && has_reached(instance.joins) && registered_.insert(instance.node).second) {
     register_node(instance);
   }
   const Object node = store_.find("nodes", instance.node);
@@ -181,10 +181,10 @@ void Cluster::tend_node(const Instance& instance) {
     }
     set_condition("nodes", node, "KernelReady", instance.sickness.empty() ? "True" : "False");
     set_condition("nodes", node, "Ready", "True");
-  } else if (is_fresh(*instance.silent_since + node_monitor_grace)) {
+  } else if (has_reached(*instance.silent_since + node_monitor_grace)) {
     set_condition("nodes", node, "Ready", "Unknown");
   }
-  if (instance.state == "terminated" && is_fresh(*instance.silent_since + time_to_notice_lost_instance)) {
+  if (instance.state == "terminated" && has_reached(*instance.silent_since + time_to_notice_lost_instance)) {
     store_.begin_deleting(store_.find("machines", instance.node) ? "machines" : "nodes", instance.node);
   }
 }
@@ -229,9 +229,9 @@ void Cluster::tend_job(const Object& job) {
   if (job["status"].exists()) {
     return;
   }
-  if (is_fresh(made + Seconds{job["spec"]["activeDeadlineSeconds"].integer().value()})) {
+  if (has_reached(made + Seconds{job["spec"]["activeDeadlineSeconds"].integer().value()})) {
     set_condition("jobs", job, "Failed", "True");
-  } else if (!instance.silent_since && is_fresh(made + time_to_run_job)) {
+  } else if (!instance.silent_since && has_reached(made + time_to_run_job)) {
     const JsonView container = pod["containers"].items().at(0);
     if (container["name"].text() == "fix") {
       instance.sickness = instance.sickness == "lasts" ? "lasts" : "";
@@ -292,14 +292,14 @@ void Cluster::tend_pod(const Object& pod) {
     return;
   } else if (const auto due = pod["metadata"]["deletionTimestamp"].time()) {
     const Time reported = *due - Seconds{pod["metadata"]["deletionGracePeriodSeconds"].integer().value()};
-    if (is_fresh(std::min(*due, reported + app.stops_in))) {
+    if (has_reached(std::min(*due, reported + app.stops_in))) {
       store_.remove("pods", pod.name());
     }
   } else if (!blocks_ && app.drain == "wait" && node["spec"]["unschedulable"].is_true()) {
     store_.stop_pod(pod.name(), app.grace);
   } else if (pod["status"]["phase"].text() == "Running") {
     set_condition("pods", pod, "Ready", "True");
-  } else if (is_fresh(*pod["metadata"]["creationTimestamp"].time() + time_to_start_pod)) {
+  } else if (has_reached(*pod["metadata"]["creationTimestamp"].time() + time_to_start_pod)) {
     store_.patch("pods", pod.name(), nested({"status", "phase"}, "Running"));
   }
 }

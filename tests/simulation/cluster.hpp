@@ -23,7 +23,7 @@ class Cluster : NonCopyable {
   void register_again(const Instance& instance);
 
  private:
-  bool reached_or_requeue(Time time);
+  bool has_reached(Time time);
   void reconcile();
   void send_heartbeat();
   void register_node(const Instance& instance);

@@ -102,11 +102,11 @@ TEST_F(Settles, ANodeThatComesBackLateGetsTheWholeTimeoutAgain) {
 }
 
 TEST(SettlingHolds, AreOnlyForTheNodesThatWouldGoNext) {
-  const std::deque<Node> nodes = {
-      {.name = "a"}, {.name = "b"}, {.name = "c"}, {.name = "d", .labels = {{"pool", "x"}}}};
-  FleetView fleet{.settling = {{.node_name = "gone"}}};
-  for (const Node& node : nodes) {
-    fleet.drains.push_back({.node = &node, .state = {.phase = DrainState::Phase::Waiting}});
+  std::deque<Node> nodes = {{.name = "a"}, {.name = "b"}, {.name = "c"}, {.name = "d", .labels = {{"pool", "x"}}}};
+  ClusterView fleet{.settling = {{.node_name = "gone", .settling = {.workloads = {{}}, .since = t0}}}};
+  for (Node& node : nodes) {
+    node.readiness = Readiness::Ready;
+    fleet.nodes.push_back({.node = &node, .state = {.phase = DrainState::Phase::Waiting}});
   }
   const Admissions admissions = admit(fleet, {.max_in_group = {.amount = 2}, .group_labels = {"pool"}});
   EXPECT_EQ(admissions.drains, (Names{"a", "d"}));

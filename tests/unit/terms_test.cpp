@@ -14,6 +14,8 @@
 namespace lifeboat {
 namespace {
 
+Record read_record(const std::string& text) { return store::FieldCodec::decode("", text, Record{}).value(); }
+
 using enum NoticeKind;
 
 EvacuatorPolicy policy_of(Role role, const std::string& name, const std::vector<std::string>& flags = {}) {
@@ -292,7 +294,7 @@ TEST(Summaries, HaveEveryBlockerAsItWasWhateverItsWords) {
     world.history.pods[name].eviction.finish(Outcome::Refused, "No. Not a/b, since you ask. 3 pods left", t0);
   }
   const Plan made = world.step(t0);
-  world.node.record = store::decode_record(store::encode(*world.node.record)).value();
+  world.node.record = read_record(store::encode(*world.node.record));
   world.node.conditions.clear();
 
   const Remaining left = summarize(world.node, t0).remaining;
@@ -303,12 +305,11 @@ TEST(Summaries, HaveEveryBlockerAsItWasWhateverItsWords) {
 }
 
 TEST(StoredTerms, DamageCostsNothingElseAndWhatIsUnknownIsKeptOrCountsAsMild) {
-  const Record damaged = store::decode_record(R"({"v":1,"cordoned":true,"terms":7,"evacuator":[],"stage":{}})").value();
+  const Record damaged = read_record(R"({"v":1,"cordoned":true,"terms":7,"evacuator":[],"stage":{}})");
   EXPECT_TRUE(damaged.cordoned && !damaged.terms && !damaged.claim && !damaged.stage);
 
-  Record later = store::decode_record(R"({"v":1,"evacuator":{"role":"agent","a":1},"terms":{"b":2,"rules":{"c":3},)"
-                                      R"("causes":[{"notice":"n","action":"Drain","atDeadline":"explode","d":4}]}})")
-                     .value();
+  Record later = read_record(R"({"v":1,"evacuator":{"role":"agent","a":1},"terms":{"b":2,"rules":{"c":3},)"
+                             R"("causes":[{"notice":"n","action":"Drain","atDeadline":"explode","d":4}]}})");
   EXPECT_EQ(later.terms->causes.at(0).at_deadline, AtDeadline::Wait);
   later.cordoned = true;
   for (const char* field : {R"("a":1)", R"("b":2)", R"("c":3)", R"("d":4)"}) {

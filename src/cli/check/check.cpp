@@ -14,8 +14,8 @@ using Report = std::vector<std::pair<std::string, Findings>>;
 
 constexpr auto state_names = std::to_array<std::string_view>({"ok", "unknown", "failed"});
 
-bool has_standalone_agents(const RepairInputs& inputs) {
-  return std::ranges::any_of(inputs.agents, [](const auto& each) { return !each.second.settings.report_only; });
+bool has_standalone_agents(const Install& install) {
+  return std::ranges::any_of(install.agents, [](const auto& each) { return !each.second.settings.report_only; });
 }
 
 void add_problems(Findings& findings, const std::map<std::string, Daemons>& all) {
@@ -34,38 +34,38 @@ void add_problems(Findings& findings, const std::map<std::string, Daemons>& all)
   }
 }
 
-Task<Findings> check_leader(Context& context, const RepairInputs& inputs) {
+Task<Findings> check_leader(Context& context, const Install& install) {
   Findings findings;
-  add_problems(findings, inputs.controllers);
-  const app::Settings& settings = inputs.settings(context);
+  add_problems(findings, install.controllers);
+  const app::Settings& settings = install.settings(context);
   const auto leader = co_await store::find_leader(context.client, context.given_namespace());
   if (leader && *leader) {
     findings.push_back(
         {.message = fmt::format("{} holds the Lease {}", (*leader)->pod_name, (*leader)->evacuator.name)});
-  } else if (inputs.controllers.empty() && has_standalone_agents(inputs)) {
+  } else if (install.controllers.empty() && has_standalone_agents(install)) {
     findings.push_back({.message = "none is needed, since the agents drain their own nodes"});
-  } else if (!inputs.controllers.empty() && (!settings.leader_elect || settings.nth.stands_in || settings.dry_run)) {
+  } else if (!install.controllers.empty() && (!settings.leader_elect || settings.nth.stands_in || settings.dry_run)) {
     findings.push_back({.message = "the controller runs without an election"});
   } else if (!leader) {
     findings.push_back(
         unknown("the Leases cannot be listed: " + leader.error().text(), "run this as someone who may list leases"));
   } else {
     findings.push_back(failure("no controller holds a Lease, so no node is drained",
-                               inputs.controllers.empty() ? "install the chart, or see why its Deployment has no pod"
-                                                          : "the controller's log says why it does not lead"));
+                               install.controllers.empty() ? "install the chart, or see why its Deployment has no pod"
+                                                           : "the controller's log says why it does not lead"));
   }
   co_return findings;
 }
 
-Findings check_agents(const Context& context, const RepairInputs& inputs) {
+Findings check_agents(const Context& context, const Install& install) {
   Findings findings;
-  add_problems(findings, inputs.agents);
-  const bool has_queue = !inputs.settings(context).queue.url.empty();
+  add_problems(findings, install.agents);
+  const bool has_queue = !install.settings(context).queue.url.empty();
   std::size_t spot_nodes = 0;
   std::vector<std::string> bare;
-  for (const Node& node : inputs.nodes) {
+  for (const Node& node : install.nodes) {
     const bool has_agent = std::ranges::any_of(
-        inputs.agents, [&](const auto& each) { return each.second.ready_nodes.contains(node.name); });
+        install.agents, [&](const auto& each) { return each.second.ready_nodes.contains(node.name); });
     const bool is_on_queue =
         has_queue && (names_no_cloud(node.provider_id) || !aws::instance_of(node.provider_id).empty());
     spot_nodes += is_interruptible(node.labels) ? 1 : 0;
@@ -87,13 +87,13 @@ Findings check_agents(const Context& context, const RepairInputs& inputs) {
   return findings;
 }
 
-Task<Findings> check_crds(Context& context, const RepairInputs& inputs) {
+Task<Findings> check_crds(Context& context, const Install& install) {
   auto crds = co_await store::read_crds(context.client);
   if (!crds) {
     co_return Findings{
         unknown("the CRDs cannot be read: " + crds.error().text(), "run this as someone who may get /openapi/v3")};
   }
-  const app::Settings& settings = inputs.settings(context);
+  const app::Settings& settings = install.settings(context);
   const std::vector<std::string> absent = crds->missing;
   // The others can be done without.
   std::erase_if(crds->missing, [&](const std::string& kind) {
@@ -109,25 +109,25 @@ Task<Findings> check_crds(Context& context, const RepairInputs& inputs) {
   co_return Findings{failure(store::describe(*crds), std::string(store::how_to_update_crds))};
 }
 
-Findings check_other_handlers(const Context& context, const RepairInputs& inputs) {
-  const app::Settings& settings = inputs.settings(context);
-  std::set<std::string> installs = inputs.other_installs;
+Findings check_other_handlers(const Context& context, const Install& install) {
+  const app::Settings& settings = install.settings(context);
+  std::set<std::string> installs = install.other_installs;
   std::set<std::string> our_nodes;
-  for (const auto* all : {&inputs.controllers, &inputs.agents}) {
+  for (const auto* all : {&install.controllers, &install.agents}) {
     for (const auto& [key, each] : *all) {
       installs.insert(each.namespace_name);
       our_nodes.insert(each.ready_nodes.begin(), each.ready_nodes.end());
     }
   }
   Findings findings;
-  if (installs.size() > 1 || inputs.controllers.size() > 1) {
+  if (installs.size() > 1 || install.controllers.size() > 1) {
     findings.push_back(failure(
         fmt::format("Lifeboat is installed more than once, in {}", join({installs.begin(), installs.end()}, " and ")),
         "keep one install, since each paces only its own drains"));
   }
   // A controller acts on every node, and a standalone agent on its own.
-  const bool acts_anywhere = !inputs.controllers.empty() || !has_standalone_agents(inputs);
-  for (const auto& [key, other_handler] : inputs.other_handlers) {
+  const bool acts_anywhere = !install.controllers.empty() || !has_standalone_agents(install);
+  for (const auto& [key, other_handler] : install.other_handlers) {
     const bool shares_nodes =
         acts_anywhere || other_handler.nodes.empty() ||
         std::ranges::any_of(other_handler.nodes, [&](const std::string& each) { return our_nodes.contains(each); });
@@ -175,17 +175,17 @@ std::string some_of(const std::vector<std::string>& names) {
 }
 
 Outcome check(Context& context) {
-  const auto inputs = co_await survey_cluster(context);
-  if (!inputs) {
-    co_return std::unexpected(inputs.error());
+  const auto install = co_await survey_cluster(context);
+  if (!install) {
+    co_return std::unexpected(install.error());
   }
   Report report;
-  report.emplace_back("leader", co_await check_leader(context, *inputs));
-  report.emplace_back("agents", check_agents(context, *inputs));
-  report.emplace_back("permissions", co_await check_rights(context, *inputs));
-  report.emplace_back("queue", co_await check_queue(context, *inputs));
-  report.emplace_back("CRDs", co_await check_crds(context, *inputs));
-  report.emplace_back("handlers", check_other_handlers(context, *inputs));
+  report.emplace_back("leader", co_await check_leader(context, *install));
+  report.emplace_back("agents", check_agents(context, *install));
+  report.emplace_back("permissions", co_await check_rights(context, *install));
+  report.emplace_back("queue", co_await check_queue(context, *install));
+  report.emplace_back("CRDs", co_await check_crds(context, *install));
+  report.emplace_back("handlers", check_other_handlers(context, *install));
   const bool has_passed = std::ranges::all_of(report, [](const auto& each) {
     return std::ranges::count(each.second, Finding::State::Failed, &Finding::state) == 0;
   });

@@ -29,7 +29,7 @@ inline Finding unknown(std::string message, std::string fix) {
 // "a, b, c and 4 more".
 std::string some_of(const std::vector<std::string>& names);
 
-Task<Findings> check_rights(Context& context, const RepairInputs& inputs);
-Task<Findings> check_queue(Context& context, const RepairInputs& inputs);
+Task<Findings> check_rights(Context& context, const Install& install);
+Task<Findings> check_queue(Context& context, const Install& install);
 
 }  // namespace lifeboat::cli

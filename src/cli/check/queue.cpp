@@ -86,8 +86,8 @@ Task<Findings> check_instances(aws::Client& client, const queue::Settings& setti
 }  // namespace
 
 // With the person's own AWS credentials. Whether the controller's work shows in its readiness.
-Task<Findings> check_queue(Context& context, const RepairInputs& inputs) {
-  const app::Settings& installed = inputs.settings(context);
+Task<Findings> check_queue(Context& context, const Install& install) {
+  const app::Settings& installed = install.settings(context);
   const auto url = net::parse_url(installed.queue.url);
   if (!url) {
     co_return Findings{{.message = "none is read, so nothing holds a scale-in back"}};
@@ -106,7 +106,7 @@ Task<Findings> check_queue(Context& context, const RepairInputs& inputs) {
     co_return Findings{unknown("AWS cannot be asked: " + client.error().message, std::string(how_to_see))};
   }
   Findings findings = {co_await check_existence(**client, installed.queue.url)};
-  std::ranges::move(co_await check_instances(**client, installed.queue, inputs.nodes), std::back_inserter(findings));
+  std::ranges::move(co_await check_instances(**client, installed.queue, install.nodes), std::back_inserter(findings));
   co_return findings;
 }
 

@@ -128,10 +128,10 @@ Task<Finding> review(kube::Client& client, std::string who, Rights rights, const
 
 }  // namespace
 
-Task<Findings> check_rights(Context& context, const RepairInputs& inputs) {
+Task<Findings> check_rights(Context& context, const Install& install) {
   Findings findings;
   for (const auto& [all, rights_of] :
-       {std::pair{&inputs.controllers, &rights_of_controller}, std::pair{&inputs.agents, &rights_of_agent}}) {
+       {std::pair{&install.controllers, &rights_of_controller}, std::pair{&install.agents, &rights_of_agent}}) {
     for (const auto& [key, each] : *all) {
       const std::string who = fmt::format("service account {}/{}", each.namespace_name, each.service_account);
       findings.push_back(co_await review(context.client, who, rights_of(each.settings), &each));

@@ -45,13 +45,13 @@ Environment variables_of(JsonView container, const Pod& pod) {
   return environment;
 }
 
-void add_ours(RepairInputs& inputs, const std::string& key, JsonView object, JsonView container, const Pod& pod) {
+void add_ours(Install& install, const std::string& key, JsonView object, JsonView container, const Pod& pod) {
   std::vector<std::string> arguments = container["args"].texts();
   const std::string command = arguments.empty() || arguments.front().starts_with('-') ? "" : arguments.front();
   if (!command.empty() && command != "agent" && command != "controller") {
     return;
   }
-  auto& known = inputs.agents.contains(key) ? inputs.agents : inputs.controllers;
+  auto& known = install.agents.contains(key) ? install.agents : install.controllers;
   Daemons* daemons = known.contains(key) ? &known.at(key) : nullptr;
   if (daemons == nullptr) {
     const Environment environment = variables_of(container, pod);
@@ -61,7 +61,7 @@ void add_ours(RepairInputs& inputs, const std::string& key, JsonView object, Jso
                          : app::parse_settings(std::span(arguments).subspan(1), environment,
                                                command == "agent" ? app::for_agent : app::for_controller))
             .value_or(app::parse_settings({}, {}).value());
-    daemons = &(command == "controller" || settings.nth.queue_mode ? inputs.controllers : inputs.agents)[key];
+    daemons = &(command == "controller" || settings.nth.queue_mode ? install.controllers : install.agents)[key];
     *daemons = {pod.namespace_name, object["spec"]["serviceAccountName"].text(), settings};
   }
   if (pod.ready) {
@@ -87,7 +87,7 @@ std::optional<OtherHandler> as_other_handler(JsonView container, const Pod& pod)
       .tool = std::string(tool->name), .only_reboots = tool->only_reboots, .only_repairs = tool->only_repairs};
 }
 
-void add_pod(RepairInputs& inputs, JsonView object, const std::string& chosen_namespace) {
+void add_pod(Install& install, JsonView object, const std::string& chosen_namespace) {
   const Pod pod = store::decode_pod(object);
   const std::string key = pod.namespace_name + "/" + workload_of(pod);
   for (const JsonView container :
@@ -97,11 +97,11 @@ void add_pod(RepairInputs& inputs, JsonView object, const std::string& chosen_na
                           pod.labels.contains("app.kubernetes.io/component") &&
                           container["name"].text() == pod.labels.find("app.kubernetes.io/component"));
     if (is_ours && !chosen_namespace.empty() && chosen_namespace != pod.namespace_name) {
-      inputs.other_installs.insert(pod.namespace_name);
+      install.other_installs.insert(pod.namespace_name);
     } else if (is_ours) {
-      add_ours(inputs, key, object, container, pod);
+      add_ours(install, key, object, container, pod);
     } else if (const auto found = as_other_handler(container, pod)) {
-      OtherHandler& other_handler = inputs.other_handlers.try_emplace(key, *found).first->second;
+      OtherHandler& other_handler = install.other_handlers.try_emplace(key, *found).first->second;
       if (pod.from_daemon_set && !pod.node_name.empty()) {
         other_handler.nodes.insert(pod.node_name);
       }
@@ -111,19 +111,19 @@ void add_pod(RepairInputs& inputs, JsonView object, const std::string& chosen_na
 
 }  // namespace
 
-Task<Result<RepairInputs>> survey_cluster(Context& context) {
+Task<Result<Install>> survey_cluster(Context& context) {
   auto nodes = co_await chosen_nodes(context);
   if (!nodes) {
     co_return std::unexpected(nodes.error());
   }
-  RepairInputs inputs{.nodes = std::move(*nodes)};
+  Install install{.nodes = std::move(*nodes)};
   const auto listed = co_await kube::list_objects(context.client, "/api/v1/pods", "", false, [&](JsonView each) {
-    add_pod(inputs, each, context.given_namespace());
+    add_pod(install, each, context.given_namespace());
   });
   if (!listed) {
     co_return fail("listing the pods: {}", listed.error().text());
   }
-  co_return inputs;
+  co_return install;
 }
 
 }  // namespace lifeboat::cli

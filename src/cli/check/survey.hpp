@@ -27,7 +27,7 @@ struct OtherHandler {
   std::set<std::string> nodes;  // That it acts on. Empty for any.
 };
 
-struct RepairInputs {
+struct Install {
   std::vector<Node> nodes;
   // Each is by "namespace/owner".
   std::map<std::string, Daemons> controllers;
@@ -41,6 +41,6 @@ struct RepairInputs {
   }
 };
 
-Task<Result<RepairInputs>> survey_cluster(Context& context);
+Task<Result<Install>> survey_cluster(Context& context);
 
 }  // namespace lifeboat::cli

@@ -29,7 +29,7 @@ std::string describe_placement(const PodForecast& fate) {
     case Placement::Kind::Node:
       return fate.placement.node;
     case Placement::Kind::NoRoom:
-    case Placement::Kind::NonCopyable:
+    case Placement::Kind::Pinned:
       return "no node";
     case Placement::Kind::Unjudged:
       return "cannot judge";

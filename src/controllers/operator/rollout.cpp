@@ -23,7 +23,7 @@ std::optional<Cause> why_stuck(const NodeAgent& agent, const Observation& seen, 
   for (const AgentPod* pod : seen.pods) {
     if (pod->unready_since && (pod->problem_is_lasting || clock.reached_or_requeue(*pod->unready_since + deadline))) {
       return Cause{"AgentNotReady", fmt::format("Pod {}{}: {}", pod->name,
-                                                pod->node_name.empty() ? "" : " on " + pod->node_name, pod->failures)};
+                                                pod->node_name.empty() ? "" : " on " + pod->node_name, pod->problem)};
     }
   }
   if (!clock.reached_or_requeue(seen.unchanged_since + deadline)) {
@@ -70,22 +70,22 @@ AgentPod decode_agent_pod(JsonView object) {
                .resource_version = object["metadata"]["resourceVersion"].text(),
                .node_name = object["spec"]["nodeName"].text(),
                .unready_since = object["metadata"]["creationTimestamp"].time(),
-               .failures = status["phase"].text() == "Running"
-                               ? "it is not Ready: it cannot read its Node or its metadata service, as its log will say"
-                               : "it has not started"};
+               .problem = status["phase"].text() == "Running"
+                              ? "it is not Ready: it cannot read its Node or its metadata service, as its log will say"
+                              : "it has not started"};
   for (const JsonView condition : status["conditions"].items()) {
     if (condition["type"].text() == "Ready") {
       pod.unready_since = condition["status"].text() == "True"
                               ? std::nullopt
                               : std::max(pod.unready_since, condition["lastTransitionTime"].time());
     } else if (condition["type"].text() == "PodScheduled" && condition["status"].text() == "False") {
-      pod.failures = excerpt(condition["message"].text());
+      pod.problem = excerpt(condition["message"].text());
     }
   }
   for (const JsonView container : status["containerStatuses"].items()) {
     if (const JsonView waiting = container["state"]["waiting"]; !waiting["reason"].text().empty()) {
       const std::string last_words = container["lastState"]["terminated"]["message"].text();
-      pod.failures = excerpt(
+      pod.problem = excerpt(
           fmt::format("{} {}", waiting["reason"].text(), last_words.empty() ? waiting["message"].text() : last_words),
           400);
       pod.problem_is_lasting = std::ranges::count(passing, waiting["reason"].text()) == 0;

@@ -37,7 +37,7 @@ struct AgentPod {
   std::string resource_version;
   std::string node_name;
   std::optional<Time> unready_since;
-  std::string failures;
+  std::string problem;
   bool problem_is_lasting = false;
 };
 

@@ -231,10 +231,10 @@ Placement Scheduler::find_place(const ScheduledPod& tenant) {
   const PodNeeds& needs = *tenant.needs;
   if (const auto own = by_name_.find(tenant.pod->node_name); own != by_name_.end()) {
     if (is_pinned(needs.volumes, own->first, labels_[own->second])) {
-      return {.kind = Placement::Kind::NonCopyable, .why = "its volume is local to the node"};
+      return {.kind = Placement::Kind::Pinned, .why = "its volume is local to the node"};
     }
     if (is_pinned(needs.nodes.all_of, own->first, labels_[own->second])) {
-      return {.kind = Placement::Kind::NonCopyable, .why = "its template names the node"};
+      return {.kind = Placement::Kind::Pinned, .why = "its template names the node"};
     }
   }
   const std::vector<FitFailure> fit_failures = filter(tenant);

@@ -18,7 +18,7 @@ struct ScheduledPod {
 };
 
 struct Placement {
-  enum class Kind : std::uint8_t { Nowhere, Node, NoRoom, NonCopyable, Unjudged };
+  enum class Kind : std::uint8_t { Nowhere, Node, NoRoom, Pinned, Unjudged };
 
   Kind kind = Kind::Nowhere;  // Nothing replaces it.
   std::string node;           // For Unjudged too, if a node passes the filters that can be judged.

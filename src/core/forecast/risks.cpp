@@ -72,7 +72,7 @@ void examine_placement(const PodForecast& fate, std::vector<Finding>& found) {
   if (fate.placement.kind == Placement::Kind::NoRoom) {
     found.push_back({"NoRoom", "its replacement would find no node, of " + fate.placement.why,
                      "add nodes that it can run on, or have an autoscaler do that first with --make-room"});
-  } else if (fate.placement.kind == Placement::Kind::NonCopyable) {
+  } else if (fate.placement.kind == Placement::Kind::Pinned) {
     found.push_back({"PinnedToNode", fate.placement.why + ", so it is down until the node is back",
                      "keep a replica on another node, or let it run elsewhere"});
   }

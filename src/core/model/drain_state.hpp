@@ -38,12 +38,12 @@ struct DrainState {
     Maybe,  // The Pauses or the drain rules are still being read.
     Yes,
   };
-  enum class Workloads : std::uint8_t { ResolvedNotice, Settling, TimedOut };
+  enum class Workloads : std::uint8_t { Settled, Settling, TimedOut };
 
   Rank rank;
   Effort effort = Effort::Evicting;
   Paused paused = Paused::No;
-  Workloads workloads = Workloads::ResolvedNotice;
+  Workloads workloads = Workloads::Settled;
   bool is_held_back = false;            // Admission has looked at the waiting drain, and has no slot for it.
   bool has_asked_for_all_pods = false;  // Each pod whose turn has come has had an answer to its eviction.
   bool is_stalled = false;

@@ -49,7 +49,7 @@ bool may_select(const PodRule& rule, const Pod& pod) {
 // Cluster API gives a pod that no rule matches the order 0, critical or not, and its rules are written for that.
 std::int64_t default_order(const Pod& pod, const std::vector<PodRule>& rules) {
   const bool critical = pod.priority_class == "system-cluster-critical" || pod.priority_class == "system-node-critical";
-  return critical && std::ranges::all_of(rules, &PodRule::is_ours) ? critical_order : 0;
+  return critical && std::ranges::count(rules, PodRule::Source::Platform, &PodRule::source) == 0 ? critical_order : 0;
 }
 
 // A DaemonSet's pod goes only where its owner has given it an order, and so means it to be stopped.
