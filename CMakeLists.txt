@@ -96,14 +96,13 @@ add_folder(app compat controllers sources)
 add_folder(cli app core/forecast)
 
 target_sources(core_base PRIVATE $<TARGET_OBJECTS:precompiled>)
-target_link_libraries(core_base PRIVATE ${boost_json_archive} ${boost_container_archive})
+target_link_libraries(core_base PRIVATE ${boost_json_archive} ${boost_container_archive} ${utf8proc_archive}
+  ${absl_time_archive} ${absl_time_zone_archive} ${absl_civil_time_archive} ${absl_strings_archive} ${absl_int128_archive})
 target_link_libraries(net PRIVATE ${boost_url_archive} ${cares_archive} ${nghttp2_archive} ${ssl_archive} ${crypto_archive}
   ${seccomp_archive})
 target_link_libraries(clouds PRIVATE ${pugixml_archive})
 target_link_libraries(kube PRIVATE ${yaml-cpp_archive})
-target_link_libraries(store PRIVATE ${re2_archive} ${absl_time_archive} ${absl_time_zone_archive} ${absl_civil_time_archive}
-  ${absl_strings_archive} ${absl_int128_archive})
-target_link_libraries(compat PRIVATE ${utf8proc_archive})
+target_link_libraries(store PRIVATE ${re2_archive})
 
 add_executable(lifeboat src/cli/main.cpp)
 target_link_libraries(lifeboat PRIVATE cli)

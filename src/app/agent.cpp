@@ -50,7 +50,7 @@ Agent::Agent(kube::Client& client, std::shared_ptr<net::HttpClient> http, Settin
       facts_(facts),
       tasks_(loop_) {
   if (!settings_.report_only) {
-    detached_pods_.emplace(engine_.services(), log_, settings_.node_name);
+    detached_pod_sweep_ = engine::sweep_detached_pods(engine_.services(), log_, settings_.node_name);
   }
   if (!settings_.reboot_sentinel.empty()) {
     tasks_.spawn(sentinel::keep_condition(engine_.services(), log_, settings_.node_name, settings_.reboot_sentinel,
@@ -105,7 +105,7 @@ void Agent::on_node_change() {
 // As a task, since a listener must not subscribe to its own list.
 Task<> Agent::start_sweep() {
   if (!placeholder_sweep_) {
-    placeholder_sweep_.emplace(engine_.services(), log_, settings_.node_name);
+    placeholder_sweep_ = engine::sweep_placeholders(engine_.services(), log_, settings_.node_name);
   }
   co_return;
 }

@@ -7,8 +7,7 @@
 #include "app/settings.hpp"
 #include "app/wiring.hpp"
 #include "engine/node/evacuator.hpp"
-#include "engine/pods/detached_pods.hpp"
-#include "engine/pods/placeholder_sweep.hpp"
+#include "engine/pods/sweeps.hpp"
 #include "sources/metadata/source.hpp"
 
 namespace lifeboat::app {
@@ -36,8 +35,8 @@ class Agent : NonCopyable {
   kube::Cache<Node> nodes_;
   EngineParts engine_;
   engine::Evacuator evacuator_;
-  std::optional<engine::DetachedPodWatch> detached_pods_;
-  std::optional<engine::PlaceholderSweep> placeholder_sweep_;
+  std::shared_ptr<void> detached_pod_sweep_;
+  std::shared_ptr<void> placeholder_sweep_;
   FailureLog node_lookup_failures_;
   std::unique_ptr<metadata::Source> source_;
   kube::Cache<Node>::Subscription subscription_;

@@ -185,9 +185,7 @@ std::expected<Settings, BadArguments> parse_settings(std::span<const std::string
   Settings settings;
   const auto flags =
       read_flags(dialect.stops_at_first_word ? up_to_first_word(arguments, settings) : arguments, audience, settings);
-  if (!flags) {
-    return std::unexpected(flags.error());
-  }
+  RETURN_IF_ERROR(flags);
   for (const OptionGroup& group : option_groups()) {
     for (const Option& option : group.options) {
       const auto found = (group.audience & audience) != 0 ? given(option, *flags, environment) : std::nullopt;

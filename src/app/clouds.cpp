@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/find.hpp"
 #include "sources/aws/metadata_source.hpp"
 #include "sources/azure/event_source.hpp"
 #include "sources/gcp/metadata_source.hpp"
@@ -31,10 +32,7 @@ constexpr auto clouds = std::to_array<Cloud>({
 
 }  // namespace
 
-const Cloud* find_cloud(std::string_view name) {
-  const auto* found = std::ranges::find(clouds, name, &Cloud::name);
-  return found == clouds.end() ? nullptr : found;
-}
+const Cloud* find_cloud(std::string_view name) { return find_by(clouds, name, &Cloud::name); }
 
 const Cloud& assumed_cloud() {
   static_assert(clouds.front().name == "aws");
@@ -42,9 +40,7 @@ const Cloud& assumed_cloud() {
 }
 
 const Cloud* cloud_of(std::string_view provider_id) {
-  const auto* found =
-      std::ranges::find_if(clouds, [&](const Cloud& each) { return provider_id.starts_with(each.provider_id_prefix); });
-  return found == clouds.end() ? nullptr : found;
+  return find_pointer(clouds, [&](const Cloud& each) { return provider_id.starts_with(each.provider_id_prefix); });
 }
 
 }  // namespace lifeboat::app

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "app/sources.hpp"
 #include "core/notices/deadline.hpp"
 #include "kube/permission_log.hpp"
 #include "store/crds.hpp"
@@ -66,9 +65,7 @@ Result<std::unique_ptr<Controller>> Controller::create(kube::Client& client, net
   const auto may_act = [self = controller.get()] { return self->may_act(); };
   client.fence(may_act);
   auto management = connect_to_management(client.loop(), network, settings, environment);
-  if (!management) {
-    return std::unexpected(management.error());
-  }
+  RETURN_IF_ERROR(management);
   controller->management_ = std::move(*management);
   if (controller->management_) {
     controller->management_->fence(may_act);
@@ -91,9 +88,7 @@ Result<std::unique_ptr<Controller>> Controller::create(kube::Client& client, net
                                     .now = [&client] { return client.now(); },
                                     .may_act = may_act},
                                    settings.aws, queue ? std::optional(*queue) : std::nullopt);
-    if (!aws) {
-      return std::unexpected(aws.error());
-    }
+    RETURN_IF_ERROR(aws);
     controller->aws_ = std::move(*aws);
   } else if (settings.status_checks) {
     return fail("--enable-instance-status-checks needs --aws-region");
@@ -162,8 +157,8 @@ Task<> Controller::start() {
 }
 
 Task<bool> Controller::is_lease_forbidden() {
-  const std::string path = fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}",
-                                       settings_.policy.own_pod_namespace, settings_.lease_name);
+  const std::string path =
+      kube::path_of("coordination.k8s.io/v1", settings_.policy.own_pod_namespace, "leases", settings_.lease_name);
   for (Backoff pauses(250ms, 2s);; co_await client_.loop().sleep(pauses.next(client_.loop()))) {
     const auto lease = co_await client_.call_for_lease({.path = path});
     if (lease || lease.error().code == 404) {
@@ -207,12 +202,8 @@ Result<> Controller::readiness() const {
   if (!nodes_.is_ready()) {
     return fail("the Nodes have not been read");
   }
-  if (auto in_touch = nodes_.health(); !in_touch) {
-    return in_touch;
-  }
-  if (election_ && !election_->health()) {
-    return election_->health();
-  }
+  RETURN_IF_ERROR(nodes_.health());
+  RETURN_IF_ERROR(election_ ? election_->health() : Result<>());
   return leader_ ? leader_->health() : Result<>();
 }
 

@@ -124,9 +124,7 @@ Result<ExitCode> run_agent(const Settings& settings, const Environment& environm
     return fail("the agent needs its node's name: pass --node-name, or set NODE_NAME");
   }
   Daemon process(settings, environment);
-  if (const auto started = process.outcome(); !started) {
-    return std::unexpected(started.error());
-  }
+  RETURN_IF_ERROR(process.outcome());
   const auto metadata = process.network.open({.url = settings.aws.metadata_url});
   if (!metadata) {
     return fail_while("--metadata-url", metadata.error());
@@ -146,14 +144,10 @@ Result<ExitCode> run_agent(const Settings& settings, const Environment& environm
 
 Result<ExitCode> run_controller(const Settings& settings, const Environment& environment) {
   Daemon process(settings, environment);
-  if (const auto started = process.outcome(); !started) {
-    return std::unexpected(started.error());
-  }
+  RETURN_IF_ERROR(process.outcome());
   const auto created = Controller::create(**process.client, process.network, settings, environment, process.log,
                                           process.webhook_sender());
-  if (!created) {
-    return std::unexpected(created.error());
-  }
+  RETURN_IF_ERROR(created);
   Controller& controller = **created;
   process.log.info("Starting the controller", starting_fields(**process.client, settings));
   auto outcome = serve_until_stopped(process, settings, process.log, [&controller] { return controller.readiness(); });

@@ -1,72 +1,105 @@
 #include "app/leader.hpp"
 
-#include "app/sources.hpp"
+#include "compat/nth/tagged_counts.hpp"
+#include "controllers/deletions/cleanup.hpp"
+#include "controllers/deletions/machine_deletions.hpp"
+#include "controllers/deletions/node_deletions.hpp"
+#include "controllers/maintenance/maintenance_controller.hpp"
+#include "controllers/operator/operator.hpp"
+#include "controllers/repair/repair_controller.hpp"
+#include "engine/pods/sweeps.hpp"
 #include "providers/registry/table.hpp"
+#include "sources/status_checks/status_checks.hpp"
 
 namespace lifeboat::app {
 
-namespace {
-
-std::unique_ptr<engine::Reporter> make_reporter(kube::Client* management, const Settings& settings, const Log& log) {
-  return management == nullptr
-             ? nullptr
-             : std::make_unique<engine::Reporter>(*management, log, kube::EventSource{.component = "lifeboat"},
-                                                  settings.emit_events);
+std::set<std::string_view> sources_of(const Settings& settings) {
+  std::set<std::string_view> names = {settings.queue.url.empty() ? "" : source_name::queue,
+                                      settings.machine_api.empty() ? "" : source_name::machine_deletion,
+                                      settings.drain_on_node_deletion ? source_name::node_deletion : "",
+                                      settings.repair ? source_name::repair : "",
+                                      settings.maintenance ? source_name::maintenance : ""};
+  names.erase("");
+  return names;
 }
-
-}  // namespace
 
 Leader::Leader(const Dependencies& around, const Settings& settings, const Log& log,
                const WebhookSender& webhook_sender)
     : engine_(around.client, around.nodes, settings, log, webhook_sender, nullptr),
-      management_reporter_(make_reporter(around.management, settings, log)),
+      management_reporter_(around.management == nullptr
+                               ? nullptr
+                               : std::make_unique<engine::Reporter>(*around.management, log,
+                                                                    kube::EventSource{.component = "lifeboat"},
+                                                                    settings.emit_events)),
       fleet_(engine_.services(), log, settings.limits),
-      services_{.loop = around.client.loop(),
-                .client = around.client,
-                .machine_client = around.management != nullptr ? *around.management : around.client,
-                .aws = settings.deals_with_machines() ? around.aws : nullptr,
-                .evacuations = fleet_,
-                .reporter = engine_.services().reporter,
-                .machine_reporter = management_reporter_ ? *management_reporter_ : engine_.services().reporter,
-                .effects = engine_.services().effects,
-                .self = settings.policy.self,
-                .scope = settings.scope,
-                .own_namespace = settings.policy.own_pod_namespace,
-                .outages = around.outages,
-                .owns_unnamed = settings.owns_unnamed,
-                .log = log},
+      services_{engine_.services(),
+                fleet_,
+                around.management != nullptr ? *around.management : around.client,
+                management_reporter_ ? *management_reporter_ : engine_.services().reporter,
+                settings.deals_with_machines() ? around.aws : nullptr,
+                settings.scope,
+                around.outages,
+                settings.owns_unnamed,
+                log},
       owners_(services_, {.chosen = providers::find_hooked_platform(settings.machine_api),
                           .looks_for_others = settings.needs_owners(),
                           .repairs = settings.repair}),
       power_(services_, owners_),
       router_(services_, owners_),
-      health_checks_{[this] { return owners_.health(); }} {
+      tasks_(services_.loop) {
   around.client.metrics().add(metric::leader);
   if (around.history != nullptr) {
-    history_.emplace(fleet_, *around.history, log, settings.history_retention);
+    start<controllers::HistoryWriter>(fleet_, *around.history, log, settings.history_retention);
   }
-  const SourceSetup setup{.settings = settings,
-                          .services = services_,
-                          .aws = around.aws,
-                          .owners = owners_,
-                          .power = power_,
-                          .router = router_,
-                          .health_checks = health_checks_,
-                          .prometheus = around.prometheus};
-  for (const SourceEntry& entry : controller_sources()) {
-    if (const bool is_on = entry.is_on(settings); is_on || entry.runs_when_off) {
-      sources_.push_back(entry.start(setup, is_on));
+  start_sources(around, settings);
+  start_controllers(around, settings);
+}
+
+void Leader::start_sources(const Dependencies& around, const Settings& settings) {
+  if (!settings.queue.url.empty()) {
+    queue_.emplace(*around.aws, fleet_, services_.log, settings.queue, settings.lease_name + "-hooks");
+  }
+  if (queue_ && settings.nth.stands_in && settings.metrics) {
+    tasks_.spawn(nth::count_tagged_forever(*around.aws, fleet_, settings.queue.managed_tag));
+  }
+  if (settings.status_checks || settings.repair) {
+    start<status_checks::StatusChecks>(
+        services_, settings.status_checks ? std::optional(settings.status_check_interval) : std::nullopt);
+  }
+}
+
+// Those that are given their flag also run when it is off, to take back what they have left.
+void Leader::start_controllers(const Dependencies& around, const Settings& settings) {
+  for (providers::MachineApi& api : owners_.apis()) {
+    // A platform without hooks has no flag of its own. Where it is followed, the machines of spot nodes are replaced.
+    if (api.platform().has_hooks() ? api.name() == settings.machine_api : settings.terminates_machines()) {
+      start<deletions::MachineDeletions>(services_, owners_, api);
     }
+  }
+  start<deletions::NodeDeletions>(services_, owners_, power_, settings.drain_on_node_deletion);
+  start<repair::RepairController>(services_, owners_, power_, router_, settings.repair);
+  const maintenance::Prometheus prometheus{around.prometheus,
+                                           settings.prometheus_url ? settings.prometheus_url->user_info : ""};
+  start<maintenance::MaintenanceController>(services_, owners_, router_, prometheus, settings.maintenance);
+  for (const providers::Platform* platform : providers::platforms()) {
+    if (platform->has_hooks() && platform->name != settings.machine_api) {
+      tasks_.spawn(deletions::sweep_hooks(services_, *platform));
+    }
+  }
+  running_.push_back(engine::sweep_detached_pods(services_, services_.log, ""));
+  running_.push_back(engine::sweep_placeholders(services_, services_.log, ""));
+  if (!settings.agents.image.empty()) {
+    const auto text_of = [](const net::Url& url) { return url.origin() + url.path; };
+    start<node_agents::Operator>(
+        services_, services_.log, settings.agents,
+        node_agents::Defaults{settings.policy.own_pod_namespace, text_of(settings.aws.metadata_url),
+                              settings.aws.endpoint ? text_of(*settings.aws.endpoint) : ""});
   }
 }
 
 Result<> Leader::health() const {
-  for (const auto& check : health_checks_) {
-    if (auto healthy = check(); !healthy) {
-      return healthy;
-    }
-  }
-  return {};
+  RETURN_IF_ERROR(owners_.health());
+  return queue_ ? queue_->health() : Result<>();
 }
 
 }  // namespace lifeboat::app

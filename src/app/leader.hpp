@@ -9,8 +9,12 @@
 #include "engine/fleet.hpp"
 #include "providers/registry/power_watch.hpp"
 #include "providers/registry/step_router.hpp"
+#include "sources/queue/consumer.hpp"
 
 namespace lifeboat::app {
+
+// For EvacuatorPolicy::own_sources.
+std::set<std::string_view> sources_of(const Settings& settings);
 
 // All of a controller that acts. It is made afresh from the API server each time that a replica comes to lead, so
 // losing the Lease is destroying one object.
@@ -33,6 +37,13 @@ class Leader : NonCopyable {
   [[nodiscard]] Result<> health() const;
 
  private:
+  template <class T, class... Arguments>
+  void start(Arguments&&... arguments) {
+    running_.push_back(std::make_shared<T>(std::forward<Arguments>(arguments)...));
+  }
+  void start_sources(const Dependencies& around, const Settings& settings);
+  void start_controllers(const Dependencies& around, const Settings& settings);
+
   EngineParts engine_;
   std::unique_ptr<engine::Reporter> management_reporter_;
   engine::Fleet fleet_;
@@ -40,9 +51,9 @@ class Leader : NonCopyable {
   providers::Owners owners_;
   providers::PowerWatch power_;
   providers::StepRouter router_;
-  std::vector<std::function<Result<>()>> health_checks_;
-  std::vector<std::shared_ptr<void>> sources_;
-  std::optional<controllers::HistoryWriter> history_;
+  std::optional<queue::Consumer> queue_;
+  std::vector<std::shared_ptr<void>> running_;
+  TaskGroup tasks_;
 };
 
 }  // namespace lifeboat::app

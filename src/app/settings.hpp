@@ -12,7 +12,7 @@
 #include "core/model/pod.hpp"
 #include "core/model/policy.hpp"
 #include "kube/config.hpp"
-#include "providers/base/scope.hpp"
+#include "providers/base/services.hpp"
 #include "report/webhook_settings.hpp"
 #include "runtime/log.hpp"
 #include "sources/queue/settings.hpp"

@@ -96,9 +96,7 @@ Result<> parse_into(AtDeadline& value, std::string_view text) {
 
 Result<> parse_into(net::Url& value, std::string_view text) {
   const auto url = net::parse_url(text);
-  if (!url) {
-    return std::unexpected(url.error());
-  }
+  RETURN_IF_ERROR(url);
   value = *url;
   return {};
 }

@@ -41,18 +41,14 @@ Result<ExitCode> run_cleanup(const app::Settings& settings, const Environment& e
   }
   engine::Effects effects(**process.client, log, settings.dry_run);
   const auto management = app::connect_to_management(process.loop, process.network, settings, environment);
-  if (!management) {
-    return std::unexpected(management.error());
-  }
+  RETURN_IF_ERROR(management);
   return process.run(clean_up(**process.client, *management ? **management : **process.client, settings.scope,
                               settings.command.uninstalled, effects, log));
 }
 
 Result<ExitCode> run_signal_reboot(const app::Settings& settings, const Environment& environment) {
   const auto outcome = reboot_if_on(settings.command.boot_id, host_init());
-  if (!outcome) {
-    return std::unexpected(outcome.error());
-  }
+  RETURN_IF_ERROR(outcome);
   Terminal(environment).print({prose(*outcome)});
   return ExitCode::Success;
 }
@@ -200,9 +196,6 @@ constexpr auto all_commands = std::to_array<Command>({
 
 std::span<const Command> commands() { return all_commands; }
 
-const Command* find_command(std::string_view name) {
-  const auto* found = std::ranges::find(all_commands, name, &Command::name);
-  return found == all_commands.end() ? nullptr : found;
-}
+const Command* find_command(std::string_view name) { return find_by(all_commands, name, &Command::name); }
 
 }  // namespace lifeboat::cli

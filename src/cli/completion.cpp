@@ -16,7 +16,7 @@ using Words = std::vector<std::string>;
 
 Task<Result<ExitCode>> list_nodes(kube::Client& client, Words& names) {
   // A person is waiting at the keyboard.
-  co_await within(client.loop(), 2s, kube::list_objects(client, "/api/v1/nodes", "", false, [&](JsonView node) {
+  co_await within(client.loop(), 2s, kube::list_objects(client, {.path = "/api/v1/nodes"}, [&](JsonView node) {
                     names.push_back(node["metadata"]["name"].text());
                   }));
   co_return ExitCode::Success;

@@ -82,7 +82,7 @@ std::string Context::command_line(std::string_view command, const std::vector<st
 Task<Result<std::string>> user_name(kube::Client& client) {
   const std::string path = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
   client.except_from_read_only(path);  // It is a POST that stores nothing.
-  const auto review = co_await client.call({.method = "POST", .path = path, .body = "{}", .is_idempotent = true});
+  const auto review = co_await client.call(kube::idempotent_post(path, json::object()));
   if (!review) {
     co_return fail("{}", review.error().text());
   }
@@ -115,18 +115,16 @@ Task<Result<std::vector<Node>>> chosen_nodes(Context& context) {
     }
     nodes.push_back(store::decode_node(JsonView(*node)));
   }
-  if (settings.nodes.empty()) {
-    const std::string filter = settings.selector.empty() ? "" : "&labelSelector=" + net::url_encode(settings.selector);
-    const auto listed = co_await kube::list_objects(context.client, "/api/v1/nodes", filter, false,
-                                                    [&](JsonView node) { nodes.push_back(store::decode_node(node)); });
-    if (!listed) {
-      co_return fail("listing the nodes: {}", listed.error().text());
-    }
-    if (nodes.empty() && !settings.selector.empty()) {
-      co_return fail("no node matches {}", excerpt(settings.selector));
-    }
+  if (!nodes.empty()) {
+    co_return nodes;
   }
-  co_return nodes;
+  auto listed = co_await kube::list_all(context.client, {.path = "/api/v1/nodes", .label_selector = settings.selector},
+                                        store::decode_node);
+  if (!listed) {
+    co_return fail("listing the nodes: {}", listed.error().text());
+  }
+  co_return listed->empty() && !settings.selector.empty() ? fail("no node matches {}", excerpt(settings.selector))
+                                                          : Result<std::vector<Node>>(std::move(*listed));
 }
 
 Task<Result<json::value>> change_node(kube::Client& client, std::string name, NodeChange next_call) {

@@ -49,9 +49,7 @@ Outcome pause(Context& context) {
   }
   // A selector with a slip in it would pause nothing, and say that it had.
   const auto nodes = settings.selector.empty() ? std::vector<Node>{} : co_await chosen_nodes(context);
-  if (!nodes) {
-    co_return std::unexpected(nodes.error());
-  }
+  CO_RETURN_IF_ERROR(nodes);
   const std::string what = settings.selector.empty() ? "all nodes" : count_of(nodes->size(), "node");
   if (!context.effects.permit("make a Pause")) {
     context.terminal.print({prose("Would pause " + what)});
@@ -85,16 +83,13 @@ Outcome pause(Context& context) {
 }
 
 Outcome resume(Context& context) {
-  std::vector<Pause> pauses;
-  const auto listed = co_await kube::list_objects(context.client, std::string(store::pauses_path), "", false,
-                                                  [&](JsonView each) { pauses.push_back(store::decode_pause(each)); });
+  auto listed = co_await kube::list_all(context.client, {.path = std::string(store::pauses_path)}, store::decode_pause);
   if (!listed) {
     co_return fail("listing the Pauses: {}", explain(listed.error()));
   }
+  std::vector<Pause>& pauses = *listed;
   const auto chosen = co_await choose_pauses(context, pauses);
-  if (!chosen) {
-    co_return std::unexpected(chosen.error());
-  }
+  CO_RETURN_IF_ERROR(chosen);
   const bool is_real = context.effects.permit("lift Pauses");
   std::vector<std::string> failures;
   for (const Pause& each : *chosen) {

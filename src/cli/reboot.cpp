@@ -40,11 +40,7 @@ class RebootCommand : NonCopyable {
                {.what = "the Nodes", .path = "/api/v1/nodes", .label_selector = context.settings.selector},
                store::decode_node),
         // An operation is taken off its node as soon as the last is done, which a frame could miss.
-        subscription_(nodes_.subscribe([this](const Node* changed) {
-          if (changed != nullptr) {
-            show(*changed);
-          }
-        })) {}
+        subscription_(nodes_.subscribe_to_items([this](const Node& changed) { show(changed); })) {}
 
   Outcome run() {
     Loop& loop = context_.client.loop();
@@ -178,9 +174,7 @@ Outcome reboot(Context& context) {
     co_return fail_while("--selector", selector.error());
   }
   auto nodes = co_await chosen_nodes(context);
-  if (!nodes) {
-    co_return std::unexpected(nodes.error());
-  }
+  CO_RETURN_IF_ERROR(nodes);
   if (!context.effects.permit("make a Maintenance")) {
     co_return co_await print_plan(context, std::move(*nodes));
   }

@@ -62,7 +62,7 @@ std::string Terminal::draw_live_part() {
   page.clips = true;
   std::vector<std::string> rows;
   for (const Line& line : live_part_) {
-    std::ranges::move(lay_out(line, page), std::back_inserter(rows));
+    append(rows, lay_out(line, page));
   }
   if (const std::size_t room = std::max<std::size_t>(size_of(stdout).ws_row, 3) - 1; rows.size() > room) {
     const std::size_t hidden = rows.size() - room + 1;

@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include "core/base/find.hpp"
 #include "core/base/text.hpp"
 
 namespace lifeboat::cli {
@@ -61,12 +62,7 @@ Line prose(std::string text, std::size_t indent, Style style) {
 }
 
 std::vector<Span> heading(const std::vector<std::string>& titles) {
-  std::vector<Span> cells;
-  cells.reserve(titles.size());
-  for (const std::string& title : titles) {
-    cells.push_back({.text = title, .style = Style::Bold});
-  }
-  return cells;
+  return collect(titles, [](const std::string& title) { return Span{title, Style::Bold}; });
 }
 
 Lines table(const std::vector<std::vector<Span>>& rows, bool wraps) {

@@ -20,7 +20,7 @@ bool OperationStore::claim(const Node& node, const Operation& operation, bool is
   }
   Entry& entry = entries_[{node.name, operation.uid}];
   const EvacuatorId& owner = *operation.controller;
-  const OthersWork work{.owner = entry.owner.follow(&owner, services_.evacuations.services().caches, on_change_),
+  const OthersWork work{.owner = entry.owner.follow(&owner, services_.caches, on_change_),
                         .can_carry_on = is_enabled_,
                         .overdue = is_overdue ? OverdueWork::Slow : OverdueWork::None,
                         .progress = std::hash<std::string>()(operation.stored)};
@@ -32,7 +32,7 @@ bool OperationStore::claim(const Node& node, const Operation& operation, bool is
                  .notice = notice != nullptr ? std::optional(*notice) : std::nullopt});
   } else if ((work.owner != Liveness::Unknown || !owner.holds_lease || is_overdue) &&
              std::exchange(entry.owner_reported, owner.text()) != owner.text()) {
-    services_.evacuations.emit_event(
+    services_.fleet.emit_event(
         node, standing_by_event(services_.self, owner, operation.is_repair() ? "repair" : "maintenance"));
   }
   return false;
@@ -57,7 +57,7 @@ bool OperationStore::store(const Node& node, OperationChange change) {
         apply_change(mutated, change, now);
       }
     };
-    services_.evacuations.mutate(node, "operation " + change.uid, entry.mutation);
+    services_.fleet.mutate(node, "operation " + change.uid, entry.mutation);
   }
   return is_stored;
 }
@@ -77,7 +77,7 @@ bool OperationStore::is_following(const std::string& node_name) const {
 void OperationStore::forget_what_is_over() {
   std::erase_if(entries_, [this](const auto& each) {
     const auto& [name, uid] = each.first;
-    const Node* node = services_.evacuations.nodes().find(name);
+    const Node* node = services_.nodes.find(name);
     const Operation* operation = node != nullptr ? node->find_operation(uid) : nullptr;
     return node == nullptr ||
            (pending(*node, uid) == nullptr && (operation == nullptr || operation->phase == Operation::Phase::Done));

@@ -5,7 +5,7 @@
 
 #include "core/model/takeover.hpp"
 #include "core/operation/operation_change.hpp"
-#include "engine/watches/other_evacuator.hpp"
+#include "engine/watches/shared_caches.hpp"
 #include "providers/base/services.hpp"
 
 namespace lifeboat::controllers {
@@ -41,7 +41,7 @@ class OperationStore : NonCopyable {
   struct Entry {
     std::optional<OperationChange> pending;
     engine::NodeMutation mutation;
-    engine::OtherEvacuator owner;
+    engine::OwnerLiveness owner;
     std::string owner_reported;
     TakeoverTimer timer;
     Time adopted;

@@ -4,7 +4,7 @@
 
 #include "core/base/find.hpp"
 #include "core/report/events.hpp"
-#include "engine/evacuations.hpp"
+#include "engine/fleet.hpp"
 
 namespace lifeboat::engine {
 namespace {

@@ -30,12 +30,8 @@ Fleet::Fleet(const Services& services, Log log, Limits limits, std::optional<std
       mode_{.paced = true, .is_starting = !only_, .leaves_when_drained = only_ && only_->size() == 1},
       catch_up_(services.loop, log_, [&nodes = services.nodes] { return nodes.catch_up(); }),
       admitter_(services_, log_, std::move(limits), evacuators_, catch_up_,
-                [this](const std::string& name) { listeners_.notify(nodes().find(name)); }),
-      subscription_(services.nodes.subscribe([this](const Node* changed) {
-        if (changed != nullptr) {
-          on_node_change(*changed);
-        }
-      })) {
+                [this](const std::string& name) { notify(nodes().find(name)); }),
+      subscription_(services.nodes.subscribe_to_items([this](const Node& changed) { on_node_change(changed); })) {
   std::ranges::for_each(nodes().items(), [this](const auto& entry) { on_node_change(entry.second); });
   mode_.is_starting = false;
 }
@@ -52,12 +48,8 @@ std::vector<const Node*> Fleet::nodes_on(const std::string& machine) const {
 }
 
 Task<Result<>> Fleet::refresh(std::string node_name) {
-  const auto node = co_await services_.client.call(store::get_node(node_name));
-  if (!node) {
-    co_return fail("reading the Node: {}", node.error().text());
-  }
-  services_.nodes.update_from_response(JsonView(*node));
-  co_return {};
+  const auto read = co_await services_.refresh_node(std::move(node_name));
+  co_return read ? Result<>() : fail("reading the Node: {}", read.error().text());
 }
 
 const Evacuator* Fleet::find(const std::string& node_name) const {
@@ -111,7 +103,7 @@ void Fleet::on_node_change(const Node& changed) {
       (!only_ || only_->contains(node->name))) {
     evacuator_for(*node).wake();
   }
-  listeners_.notify(&changed);
+  notify(&changed);
 }
 
 void Fleet::on_planned(const std::string& name) {
@@ -123,7 +115,7 @@ void Fleet::on_planned(const std::string& name) {
   }
   if (std::exchange(tracked_.at(name).drain_state, evacuator->drain_state()) != evacuator->drain_state()) {
     admitter_.wake();
-    listeners_.notify(node);
+    notify(node);
   }
   if (!concerns_lifeboat(*node) && evacuator->is_at_rest()) {
     forget(name);

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/find.hpp"
 #include "core/base/text.hpp"
 #include "kube/reflector.hpp"
 #include "runtime/listeners.hpp"
@@ -23,8 +24,9 @@ enum class CacheState : std::uint8_t { Loading, Ready, Forbidden };
 
 // A live copy of the objects that a query matches, for as long as it exists. It keeps what `decode` makes of each,
 // never the JSON. Keys are "name", or "namespace/name". An item keeps its address until it goes.
+// Its listeners are told of each object that came, changed or went, and with a null pointer of a new state.
 template <class T>
-class Cache final : Reflector::Store {
+class Cache final : Reflector::Store, public Listeners<T> {
  public:
   using Items = std::map<std::string, T, std::less<>>;
   using Subscription = Listeners<T>::Subscription;
@@ -51,14 +53,9 @@ class Cache final : Reflector::Store {
   [[nodiscard]] bool is_awaited() const { return !is_current() && read_error().empty(); }
   [[nodiscard]] const Items& items() const { return items_; }
   [[nodiscard]] Reflector::Interest poll_every(Duration interval) { return reflector_.poll_every(interval); }
-  [[nodiscard]] const T* find(std::string_view key) const {
-    const auto found = items_.find(key);
-    return found == items_.end() ? nullptr : &found->second;
-  }
-
-  // Told of each object that came, changed or went, and with a null pointer of a new state.
-  [[nodiscard]] Subscription subscribe(Listeners<T>::Listener listener) {
-    return listeners_.subscribe(std::move(listener));
+  [[nodiscard]] const T* find(std::string_view key) const { return find_value(items_, key); }
+  [[nodiscard]] std::vector<const T*> pointers() const {
+    return collect(items_, [](const auto& entry) { return &entry.second; });
   }
 
   // Takes in an object that a call returned, so that the next decision need not wait for the watch.
@@ -165,7 +162,7 @@ class Cache final : Reflector::Store {
   // A listener that fails on one object must not cost the watch of all the others.
   void notify(const T* changed) const {
     try {
-      listeners_.notify(changed);
+      Listeners<T>::notify(changed);
     } catch (const std::exception& failure) {
       loop_.on_task_failure(changed != nullptr ? changed->name : "a watch", failure);
     }
@@ -179,7 +176,6 @@ class Cache final : Reflector::Store {
   std::vector<const T*> unchanged_;
   std::optional<std::set<std::string>> taken_while_listing_;
   CacheState state_ = CacheState::Loading;
-  Listeners<T> listeners_;
   Reflector reflector_;
   TaskGroup tasks_;
 };

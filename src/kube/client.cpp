@@ -28,9 +28,7 @@ net::Request request_of(Call call) {
 }
 
 ApiResult<json::value> document_of(const ApiResult<net::Response>& response) {
-  if (!response) {
-    return std::unexpected(response.error());
-  }
+  RETURN_IF_ERROR(response);
   auto document = parse_json(response->body);
   if (!document) {
     return std::unexpected(ApiError{.message = "the reply is " + document.error().message});
@@ -51,9 +49,7 @@ Client::Client(Loop& loop, net::Network& network, Config config)
 
 Result<std::unique_ptr<Client>> Client::create(Loop& loop, net::Network& network, Config config) {
   const auto identity = read_identity(config.user);
-  if (!identity) {
-    return std::unexpected(identity.error());
-  }
+  RETURN_IF_ERROR(identity);
   auto client = std::make_unique<Client>(loop, network, std::move(config));
   if (const auto opened = client->open_lanes(*identity); !opened) {
     return fail_while("loading the Kubernetes credentials", opened.error());
@@ -68,9 +64,7 @@ Result<> Client::open_lanes(const Identity& identity) {
   endpoint.tls.client_key = identity.key;
   for (auto& lane : lanes_) {
     const auto opened = network_.open(endpoint);
-    if (!opened) {
-      return std::unexpected(opened.error());
-    }
+    RETURN_IF_ERROR(opened);
     lane = *opened;
   }
   config_.endpoint = std::move(endpoint);
@@ -215,9 +209,7 @@ Task<ApiResult<json::value>> Client::call_for_lease(Call call) {
 Task<ApiResult<>> Client::stream(std::string path, Duration timeout, BodySink on_body) {
   const auto response =
       co_await send(Lane::Streams, {.target = std::move(path), .timeout = timeout, .on_body = std::move(on_body)});
-  if (!response) {
-    co_return std::unexpected(response.error());
-  }
+  CO_RETURN_IF_ERROR(response);
   co_return {};
 }
 

@@ -20,17 +20,11 @@ constexpr std::size_t max_reply_bytes = 32UZ << 20U;
 // With this in its query, the server judges a write and does not make it.
 constexpr std::string_view dry_run_parameter = "dryRun=All";
 
-namespace content_type {
-constexpr std::string_view json = "application/json";
-constexpr std::string_view merge_patch = "application/merge-patch+json";
-constexpr std::string_view strategic_patch = "application/strategic-merge-patch+json";
-}  // namespace content_type
-
 struct Call {
   std::string method = "GET";
   std::string path;
   std::string body;
-  std::string_view content_type = content_type::json;
+  std::string_view content_type = "application/json";
   Priority priority;
   Duration timeout = 15s;  // It is raised once a call of its class has timed out.
   // For a POST: a second one changes nothing, so it may be sent again. The API's other methods are so by nature.

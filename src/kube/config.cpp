@@ -89,17 +89,13 @@ Result<Config> load_config(const ConfigSources& sources, const Environment& envi
   const auto found = load_from_first_source(sources, environment);
   auto config = found ? with_flags(*found, sources) : found;
   if (config && config->is_for_command && config->user.exec) {
-    if (const auto allowed = check_plugin_policy(config->user.exec->command, sources, environment); !allowed) {
-      return std::unexpected(allowed.error());
-    }
+    RETURN_IF_ERROR(check_plugin_policy(config->user.exec->command, sources, environment));
   }
   if (!config || config->endpoint.proxy) {
     return config;
   }
   const auto proxy = net::proxy_for(config->endpoint.url, environment);
-  if (!proxy) {
-    return std::unexpected(proxy.error());
-  }
+  RETURN_IF_ERROR(proxy);
   config->endpoint.proxy = *proxy;
   return config;
 }

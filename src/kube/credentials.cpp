@@ -104,9 +104,7 @@ Task<Result<Identity>> Credentials::use_oidc(Oidc& oidc, Identity identity) {
     }
   }
   const auto authorization = bearer(oidc.id_token);
-  if (!authorization) {
-    co_return std::unexpected(authorization.error());
-  }
+  CO_RETURN_IF_ERROR(authorization);
   identity.authorization = *authorization;
   const Duration lifetime = expiry_of(oidc.id_token).value_or(Time{}) - margin - loop_.wall_time();
   stale_at_ = loop_.now() + std::clamp<Duration>(lifetime, 0s, longest_plugin_lifetime);
@@ -116,9 +114,7 @@ Task<Result<Identity>> Credentials::use_oidc(Oidc& oidc, Identity identity) {
 Task<Result<Identity>> Credentials::run_plugin(const ExecPlugin& plugin, Identity identity) {
   const auto output = co_await network_.run(plugin.command);
   const auto document = output ? parse_json(*output) : std::unexpected(output.error());
-  if (!document) {
-    co_return std::unexpected(document.error());
-  }
+  CO_RETURN_IF_ERROR(document);
   const JsonView status = JsonView(*document)["status"];
   if (status["clientCertificateData"].is_text()) {
     identity.certificate = status["clientCertificateData"].text();
@@ -126,9 +122,7 @@ Task<Result<Identity>> Credentials::run_plugin(const ExecPlugin& plugin, Identit
   }
   if (const std::string token = status["token"].text(); !token.empty()) {
     const auto authorization = bearer(token);
-    if (!authorization) {
-      co_return std::unexpected(authorization.error());
-    }
+    CO_RETURN_IF_ERROR(authorization);
     identity.authorization = *authorization;
   } else if (identity.certificate.empty()) {
     co_return fail("it gave neither a token nor a certificate");

@@ -21,7 +21,7 @@ struct DiscoveredQuery {
 
 // A Cache of a resource that the cluster need not have. Without it, there are no items.
 template <class T>
-class DiscoveredCache : NonCopyable {
+class DiscoveredCache : NonCopyable, public Listeners<T> {
  public:
   DiscoveredCache(Client& client, const Log& log, DiscoveredQuery query, T (*decode)(JsonView))
       : client_(client),
@@ -60,10 +60,6 @@ class DiscoveredCache : NonCopyable {
     return cache_ ? cache_->items() : none;
   }
   [[nodiscard]] const T* find(std::string_view key) const { return cache_ ? cache_->find(key) : nullptr; }
-  // These are as in Cache. When the version changes, all items go with only the news of a new state.
-  [[nodiscard]] Listeners<T>::Subscription subscribe(Listeners<T>::Listener listener) {
-    return listeners_.subscribe(std::move(listener));
-  }
   void update_from_response(JsonView object) {
     if (cache_) {
       cache_->update_from_response(object);
@@ -71,16 +67,12 @@ class DiscoveredCache : NonCopyable {
   }
   // For a decision that a watch which lags unseen must not make.
   Task<ApiResult<std::vector<T>>> list_afresh() {
-    std::vector<T> listed;
-    if (const auto where = served(); where && !(is_forbidden() && query_.may_be_forbidden)) {
-      const auto version = co_await list_objects(client_, where->path(query_.namespace_name),
-                                                 Query{.label_selector = query_.label_selector}.filter(), false,
-                                                 [&](JsonView object) { listed.push_back(decode_(object)); });
-      if (!version) {
-        co_return std::unexpected(version.error());
-      }
+    const auto where = served();
+    if (!where || (is_forbidden() && query_.may_be_forbidden)) {
+      co_return std::vector<T>{};
     }
-    co_return listed;
+    co_return co_await list_all(
+        client_, {.path = where->path(query_.namespace_name), .label_selector = query_.label_selector}, decode_);
   }
   void rediscover() { discovery_.rediscover(); }
 
@@ -95,16 +87,15 @@ class DiscoveredCache : NonCopyable {
                            .poll_interval = query_.poll_interval,
                            .on_not_found = [this] { discovery_.confirm(); }},
                      decode_);
-      subscription_ = cache_->subscribe([this](const T* changed) { listeners_.notify(changed); });
+      subscription_ = cache_->subscribe([this](const T* changed) { this->notify(changed); });
     }
-    listeners_.notify(nullptr);
+    this->notify(nullptr);
   }
 
   Client& client_;
   Log log_;
   DiscoveredQuery query_;
   T (*decode_)(JsonView);
-  Listeners<T> listeners_;
   std::optional<Cache<T>> cache_;
   Cache<T>::Subscription subscription_;
   Discovery discovery_;

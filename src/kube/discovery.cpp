@@ -12,19 +12,11 @@ constexpr Duration shortest_interval = 5s;
 
 }  // namespace
 
-std::string Served::path(const std::string& namespace_name) const {
-  return fmt::format("/apis/{}{}/{}", api_version,
-                     namespace_name.empty() ? "" : "/namespaces/" + net::url_encode(namespace_name),
-                     net::url_encode(plural));
-}
-
 Task<ApiResult<std::optional<Served>>> discover(Client& client, Resource resource) {
   for (const std::string& version : resource.versions) {
     const std::string api_version = net::url_encode(resource.group) + "/" + net::url_encode(version);
     const auto reply = co_await client.call({.path = "/apis/" + api_version});
-    if (!reply && reply.error().code != 404) {
-      co_return std::unexpected(reply.error());
-    }
+    CO_RETURN_IF_ERROR(ignore_not_found(reply));
     for (const JsonView each : reply ? JsonView(*reply)["resources"].items() : std::vector<JsonView>{}) {
       const std::string plural = each["name"].text();
       if (plural == resource.name || (each["kind"].text() == resource.name && !plural.contains('/'))) {
@@ -41,7 +33,7 @@ Discovery::Discovery(Client& client, const Log& log, Resource resource, Pace pac
       pace_(pace),
       on_change_(std::move(on_change)),
       failures_(client.loop(), log, "find the API of " + resource_.text()),
-      requeue_time_(client.loop()),
+      rediscover_(client.loop()),
       confirm_(client.loop()),
       tasks_(client.loop()) {
   tasks_.spawn(run());
@@ -64,7 +56,7 @@ Task<> Discovery::run() {
     failures_.resolve();
     pauses.reset();
     const Instant looked = loop.now();
-    co_await (*served ? confirm_.wait_for(interval_while_served) : requeue_time_.wait_for(pace_.while_absent));
+    co_await (*served ? confirm_.wait_for(interval_while_served) : rediscover_.wait_for(pace_.while_absent));
     co_await loop.sleep_until(looked + shortest_interval);
   }
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kube/client.hpp"
+#include "kube/requests.hpp"
 #include "runtime/log.hpp"
 #include "runtime/task_group.hpp"
 
@@ -25,7 +26,9 @@ struct Served {
   std::string plural;
 
   // Of its objects in that namespace, or with none in all.
-  [[nodiscard]] std::string path(const std::string& namespace_name) const;
+  [[nodiscard]] std::string path(const std::string& namespace_name) const {
+    return path_of(api_version, namespace_name, plural);
+  }
   bool operator==(const Served&) const = default;
 };
 
@@ -49,7 +52,7 @@ class Discovery : NonCopyable {
   // Why there has been no answer, once a call has failed.
   [[nodiscard]] const std::string& read_error() const { return problem_; }
   // It may have been installed since.
-  void rediscover() { requeue_time_.notify(); }
+  void rediscover() { rediscover_.notify(); }
   // It may have been removed since.
   void confirm() { confirm_.notify(); }
 
@@ -63,7 +66,7 @@ class Discovery : NonCopyable {
   std::optional<std::optional<Served>> answer_;
   std::string problem_;
   FailureLog failures_;
-  Signal requeue_time_;
+  Signal rediscover_;
   Signal confirm_;
   TaskGroup tasks_;
 };

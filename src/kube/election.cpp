@@ -110,9 +110,7 @@ Task<> Election::expire() {
 // Returns how long to wait before the next.
 Task<ApiResult<Duration>> Election::make_move() {
   const Loop& loop = client_.loop();
-  if (const auto known = co_await read(); !known) {
-    co_return std::unexpected(known.error());
-  }
+  CO_RETURN_IF_ERROR(co_await read());
   const Candidate self{.identity = options_.identity, .is_leaving = replica_.is_leaving()};
   const Instant began = loop.now();
   const LeaseMove move = next_lease_move(record_, std::chrono::floor<Duration>(began - unchanged_since_), self);
@@ -137,9 +135,7 @@ Task<ApiResult<Duration>> Election::make_move() {
                            .duration = duration,
                            .successor_wanted = self.is_leaving});
   }
-  if (!made) {
-    co_return std::unexpected(made.error());
-  }
+  CO_RETURN_IF_ERROR(made);
   if (move != LeaseMove::Hold) {
     co_return record_.successor == options_.identity ? handover_interval : standby_interval;
   }
@@ -194,9 +190,7 @@ Task<ApiResult<>> Election::write(LeaseRecord record) {
   auto lease = co_await send({.method = exists ? "PUT" : "POST",
                               .path = exists ? path_of_lease(options_) : path_of_leases(options_),
                               .body = to_json(encode_lease(document_, options_, record))});
-  if (!lease) {
-    co_return std::unexpected(lease.error());
-  }
+  CO_RETURN_IF_ERROR(lease);
   observe(std::move(*lease));
   co_return {};
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "kube/requests.hpp"
 
 namespace lifeboat::kube {
 namespace {
@@ -40,10 +41,7 @@ void EventRecorder::record(const ObjectReference& object, const KubeEvent& kube_
   annotations.insert(source_.annotations.begin(), source_.annotations.end());
 
   json::object metadata{{"name", fmt::format("{}.{:x}", name_prefix(object.name), last_serial_)}, {"namespace", space}};
-  json::object& annotated = metadata["annotations"].emplace_object();
-  for (const auto& [key, value] : annotations) {
-    annotated[key] = value;
-  }
+  metadata["annotations"] = json::object(annotations.begin(), annotations.end());
   json::object event{{"metadata", metadata},
                      {"involvedObject", json::object{{"apiVersion", object.api_version},
                                                      {"kind", object.kind},
@@ -86,11 +84,7 @@ Call EventRecorder::creation_of(json::object event) const {
       metadata["annotations"].as_object().emplace(key, value);
     }
   }
-  return {.method = "POST",
-          .path = fmt::format("/api/v1/namespaces/{}/events", net::url_encode(metadata["namespace"].as_string())),
-          .body = to_json(event),
-          .priority = {.purpose = Purpose::Event},
-          .is_idempotent = true};
+  return idempotent_post(path_of("v1", metadata["namespace"].as_string(), "events"), event, Purpose::Event);
 }
 
 Task<> EventRecorder::post_queued() {

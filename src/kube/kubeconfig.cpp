@@ -38,9 +38,7 @@ Result<net::TlsSettings> read_tls(const Section& cluster, const ConfigSources& f
   const auto authorities =
       is_given ? authorities_in("", flags.certificate_authority)
                : authorities_in(cluster.decoded("certificate-authority-data"), cluster["certificate-authority"].path());
-  if (!authorities) {
-    return std::unexpected(authorities.error());
-  }
+  RETURN_IF_ERROR(authorities);
   net::TlsSettings tls{
       .authorities = *authorities,
       .server_name = given_or(flags.tls_server_name, flags.server.empty() ? cluster["tls-server-name"].text() : ""),
@@ -61,9 +59,7 @@ Result<net::Endpoint> read_cluster(const Section& cluster, const ConfigSources& 
     return fail_while(flags.server.empty() ? "the cluster's server" : "--server", url.error());
   }
   const auto tls = read_tls(cluster, flags);
-  if (!tls) {
-    return std::unexpected(tls.error());
-  }
+  RETURN_IF_ERROR(tls);
   net::Endpoint endpoint{.url = *url, .tls = *tls};
   if (const std::string proxy_text = cluster["proxy-url"].text(); !proxy_text.empty()) {
     const auto proxy = net::parse_proxy_url(proxy_text);
@@ -195,9 +191,7 @@ Result<std::optional<Config>> resolve(const std::vector<Section>& files, const S
     return std::nullopt;
   }
   const auto context = context_name.empty() ? nothing : find_named(files, "context", context_name);
-  if (!context) {
-    return std::unexpected(context.error());
-  }
+  RETURN_IF_ERROR(context);
   const auto found_cluster = find_named(files, "cluster", given_or(flags.cluster, (*context)["cluster"].text()));
   const auto found_user = find_named(files, "user", given_or(flags.user, (*context)["user"].text()));
   if (!found_cluster && (flags.server.empty() || !flags.cluster.empty())) {
@@ -209,9 +203,7 @@ Result<std::optional<Config>> resolve(const std::vector<Section>& files, const S
   const Section cluster = found_cluster.value_or(nothing);
   const Section user = found_user.value_or(nothing);
   const auto endpoint = read_cluster(cluster, flags);
-  if (!endpoint) {
-    return std::unexpected(endpoint.error());
-  }
+  RETURN_IF_ERROR(endpoint);
   Config config{.endpoint = *endpoint, .namespace_name = given_or((*context)["namespace"].text(), "default")};
   // Like kubectl, send no credentials across a network in the clear.
   if (endpoint->url.secure || net::is_loopback(endpoint->url.host)) {

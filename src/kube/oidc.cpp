@@ -14,16 +14,12 @@ namespace {
 Task<Result<json::value>> ask(net::Network& network, const Oidc& oidc, std::string address, net::Request request) {
   auto url = net::parse_url(address);
   const auto proxy = url ? net::proxy_for(*url, oidc.environment) : std::unexpected(url.error());
-  if (!proxy) {
-    co_return std::unexpected(proxy.error());
-  }
+  CO_RETURN_IF_ERROR(proxy);
   request.target = url->target;
   url->path.clear();
   const auto http = network.open({.url = *url, .tls = {.authorities = oidc.authorities}, .proxy = *proxy});
   const auto response = http ? co_await (*http)->send(std::move(request)) : std::unexpected(http.error());
-  if (!response) {
-    co_return std::unexpected(response.error());
-  }
+  CO_RETURN_IF_ERROR(response);
   auto document = parse_json(response->body);
   if (!response->ok()) {
     co_return fail("HTTP {} {}", response->status, excerpt(document ? JsonView(*document)["error"].text() : "", 60));
@@ -51,9 +47,7 @@ Task<Result<json::value>> ask_for_tokens(net::Network& network, const Oidc& oidc
 // In the text, so that the file keeps its comments and its layout.
 Result<> store_tokens(const Oidc& before, const Oidc& after) {
   auto text = read_file(before.kubeconfig);
-  if (!text) {
-    return std::unexpected(text.error());
-  }
+  RETURN_IF_ERROR(text);
   for (const auto& [key, token] :
        {std::pair{"id-token", &Oidc::id_token}, std::pair{"refresh-token", &Oidc::refresh_token}}) {
     const std::string& old = before.*token;

@@ -4,15 +4,15 @@
 
 namespace lifeboat::kube {
 
-Task<ApiResult<std::string>> list_objects(Client& client, std::string path, std::string filter, bool from_cache,
-                                          std::function<void(JsonView)> take, int page_size) {
+Task<ApiResult<std::string>> list_objects(Client& client, Query query, std::function<void(JsonView)> take,
+                                          int page_size) {
   constexpr int max_pages = 10'000;
-  std::string position = from_cache ? "&resourceVersion=0" : "";
+  std::string position = query.start_from_cache ? "&resourceVersion=0" : "";
   for (int page = 0; page < max_pages; ++page) {
     ListStream items(take);
-    const auto read =
-        co_await client.call_in_pieces({.path = fmt::format("{}?limit={}{}{}", path, page_size, position, filter)},
-                                       [&](std::string_view piece) { return items.feed(piece); });
+    const auto read = co_await client.call_in_pieces(
+        {.path = fmt::format("{}?limit={}{}{}", query.path, page_size, position, query.filter())},
+        [&](std::string_view piece) { return items.feed(piece); });
     const auto reply = read ? items.finish() : Result<json::value>();
     if (!read || !reply) {
       co_return std::unexpected(read ? ApiError{.message = reply.error().message} : read.error());

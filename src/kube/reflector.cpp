@@ -136,11 +136,8 @@ std::string Query::filter() const {
 
 Task<ApiResult<>> Reflector::list() {
   store_.begin_list();
-  const auto version = co_await list_objects(client_, query_.path, query_.filter(), query_.start_from_cache,
-                                             [this](JsonView object) { store_.add_to_list(object); });
-  if (!version) {
-    co_return std::unexpected(version.error());
-  }
+  const auto version = co_await list_objects(client_, query_, [this](JsonView object) { store_.add_to_list(object); });
+  CO_RETURN_IF_ERROR(version);
   version_ = *version;
   query_.start_from_cache = false;  // Another server's cache could take us back in time.
   note_contact();                   // Before the listeners are told, who may ask whether it is current.
@@ -151,7 +148,8 @@ Task<ApiResult<>> Reflector::list() {
 Task<ApiResult<>> Reflector::list_ahead(std::string field_selector, std::function<void(JsonView)> take) {
   Query narrowed = query_;
   narrowed.field_selector = field_selector.empty() ? query_.field_selector : std::move(field_selector);
-  const auto listed = co_await list_objects(client_, query_.path, narrowed.filter(), false, [&](JsonView object) {
+  narrowed.start_from_cache = false;
+  const auto listed = co_await list_objects(client_, narrowed, [&](JsonView object) {
     if (parse_integer(object["metadata"]["resourceVersion"].text()) > parse_integer(version_)) {
       take(object);
     }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kube/requests.hpp"
+
 namespace lifeboat::kube {
 
 json::object encode_condition(JsonView before, std::string_view type, bool holds, std::string_view reason,
@@ -23,10 +25,7 @@ std::optional<Call> patch_status(const std::string& path, JsonView before, const
   if (std::ranges::all_of(status, [&](const auto& field) { return before[field.key()].copy() == field.value(); })) {
     return std::nullopt;
   }
-  return Call{.method = "PATCH",
-              .path = path + "/status",
-              .body = to_json(json::object{{"status", status}}),
-              .content_type = content_type::merge_patch};
+  return merge_patch(path + "/status", nested({"status"}, status));
 }
 
 }  // namespace lifeboat::kube

@@ -20,9 +20,7 @@ Result<> WatchStream::feed(std::string_view piece) {
     }
     piece.remove_prefix(end + 1);
     const std::string line = std::exchange(partial_, {});
-    if (auto taken = take_line(line); !taken) {
-      return taken;
-    }
+    RETURN_IF_ERROR(take_line(line));
   }
   return {};
 }

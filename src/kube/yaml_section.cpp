@@ -36,9 +36,7 @@ json::value convert(const YAML::Node& node, int& budget) {
 
 Result<Section> Section::parse_file(const std::string& path, std::optional<Error>& problem) {
   auto text = read_file(path);
-  if (!text) {
-    return std::unexpected(text.error());
-  }
+  RETURN_IF_ERROR(text);
   // Each of these can begin a node, and yaml-cpp takes hundreds of bytes for one. A thousand contexts have a third as
   // many.
   constexpr std::ptrdiff_t max_marks = 100'000;

@@ -53,9 +53,7 @@ class ConnectionPool final : public HttpClient {
   Task<Result<Response>> send_on_live_link(const Request& request) {
     for (bool is_first = true;; is_first = false) {
       auto link = co_await acquire(request.is_safe_to_repeat());
-      if (!link) {
-        co_return std::unexpected(link.error());
-      }
+      CO_RETURN_IF_ERROR(link);
       Exchange exchange{.request = request, .server = route_.endpoint.url, .forwarder = forwarder()};
       const auto carried = link->shared ? co_await link->shared->carry(exchange)
                                         : co_await carry_http1(std::move(link->exclusive), exchange);
@@ -72,9 +70,7 @@ class ConnectionPool final : public HttpClient {
 
   Task<Result<>> carry_http1(std::unique_ptr<Socket> socket, Exchange& exchange) {
     const auto reusable = co_await exchange_http1(loop_, *socket, exchange);
-    if (!reusable) {
-      co_return std::unexpected(reusable.error());
-    }
+    CO_RETURN_IF_ERROR(reusable);
     if (*reusable && idle_.size() < max_idle_connections) {
       idle_.push_back({.socket = std::move(socket), .since = loop_.now()});
     }
@@ -129,19 +125,14 @@ class ConnectionPool final : public HttpClient {
       co_return socket;
     }
     if (proxy.secure) {
-      if (const auto secured = co_await (*socket)->start_tls(route_.proxy_tls, proxy.host, false); !secured) {
-        co_return std::unexpected(secured.error());
-      }
+      CO_RETURN_IF_ERROR(co_await (*socket)->start_tls(route_.proxy_tls, proxy.host, false));
     }
     if (forwarder() != nullptr) {
       co_return socket;
     }
     const Url& server = route_.endpoint.url;
-    if (const auto opened = co_await (proxy.is_socks ? open_socks_tunnel(**socket, proxy, server)
-                                                     : open_tunnel(loop_, **socket, proxy, server));
-        !opened) {
-      co_return std::unexpected(opened.error());
-    }
+    CO_RETURN_IF_ERROR(co_await (proxy.is_socks ? open_socks_tunnel(**socket, proxy, server)
+                                                : open_tunnel(loop_, **socket, proxy, server)));
     co_return socket;
   }
 
@@ -155,9 +146,7 @@ class ConnectionPool final : public HttpClient {
     if (url.secure) {
       const auto http2 =
           co_await (*socket)->start_tls(route_.server_tls, tls.server_name.empty() ? url.host : tls.server_name, true);
-      if (!http2) {
-        co_return std::unexpected(http2.error());
-      }
+      CO_RETURN_IF_ERROR(http2);
       expects_http2_ = *http2;
     }
     if (expects_http2_) {

@@ -110,17 +110,13 @@ Task<Result<bool>> read_reply(Loop& loop, Socket& socket, Exchange& exchange, st
       fed = exchange.take_body(std::exchange(parser.body, {}));
       co_await loop.yield();  // A server that never pauses must not have the thread to itself.
     }
-    if (!fed) {
-      co_return std::unexpected(fed.error());
-    }
+    CO_RETURN_IF_ERROR(fed);
     if (parser.is_done()) {
       exchange.response.headers = std::move(parser.headers);
       co_return parser.keep_alive() && !ended;
     }
     const auto count = co_await socket.read(buffer);
-    if (!count) {
-      co_return std::unexpected(count.error());
-    }
+    CO_RETURN_IF_ERROR(count);
     ended = *count == 0;
     exchange.answered = exchange.answered || !ended;
   }
@@ -128,9 +124,7 @@ Task<Result<bool>> read_reply(Loop& loop, Socket& socket, Exchange& exchange, st
 
 Task<Result<bool>> converse(Loop& loop, Socket& socket, Exchange& exchange, std::string request) {
   constexpr int max_interim_replies = 4;
-  if (const auto written = co_await socket.write(request); !written) {
-    co_return std::unexpected(written.error());
-  }
+  CO_RETURN_IF_ERROR(co_await socket.write(request));
   co_await socket.readable();
   std::string buffer;
   for (int interim = 0; interim <= max_interim_replies; ++interim) {
@@ -162,9 +156,7 @@ Task<Result<>> open_tunnel(Loop& loop, Socket& socket, const Url& proxy, const U
   const Request request = for_proxy({.method = "CONNECT"}, proxy);
   Exchange exchange{.request = request, .server = proxy};
   const std::string target = server.host_and_port();
-  if (const auto done = co_await converse(loop, socket, exchange, serialize(request, target, target)); !done) {
-    co_return std::unexpected(done.error());
-  }
+  CO_RETURN_IF_ERROR(co_await converse(loop, socket, exchange, serialize(request, target, target)));
   if (!exchange.response.ok()) {
     co_return fail("it answered HTTP {}", exchange.response.status);
   }
@@ -178,9 +170,7 @@ Task<Result<Request>> read_request_head(Socket& socket) {
     if (const auto count = co_await socket.read(buffer); !count || *count == 0) {
       co_return fail("the connection was closed");
     }
-    if (const auto fed = parser.feed(buffer); !fed) {
-      co_return std::unexpected(fed.error());
-    }
+    CO_RETURN_IF_ERROR(parser.feed(buffer));
   }
   co_return Request{.method = parser.method, .target = parser.target};
 }

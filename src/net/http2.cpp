@@ -101,9 +101,7 @@ class Connection final : public Http2Connection {
       }
       has_begun = true;
       const std::string piece = std::exchange(stream.received, {});
-      if (auto taken = exchange.take_body(piece); !taken) {
-        co_return taken;
-      }
+      CO_RETURN_IF_ERROR(exchange.take_body(piece));
     }
     co_return *stream.outcome;
   }

@@ -151,9 +151,7 @@ Task<Result<std::string>> run_process(EventLoop& loop, Command command) {
     co_return fail("{}", path ? errno_text() : "it was not found");
   }
   const auto child = spawn(*path, command, output, errors);
-  if (!child) {
-    co_return std::unexpected(child.error());
-  }
+  CO_RETURN_IF_ERROR(child);
   output.close_writer();
   errors.close_writer();
   auto result = co_await within(loop, command.timeout, await_exit(loop, *child, output, errors));

@@ -44,9 +44,7 @@ Result<std::unique_ptr<Descriptor>> open_socket(EventLoop& loop, const IpAddress
 
 Task<Result<std::unique_ptr<Socket>>> connect_to(EventLoop& loop, IpAddress address, std::uint16_t port) {
   auto opened = open_socket(loop, address);
-  if (!opened) {
-    co_return std::unexpected(opened.error());
-  }
+  CO_RETURN_IF_ERROR(opened);
   Descriptor& socket = **opened;
   set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
   const SocketAddress target(address, port);
@@ -85,9 +83,7 @@ void Socket::FreeTls::operator()(SSL* session) const { SSL_free(session); }
 
 Task<Result<std::unique_ptr<Socket>>> Socket::connect(EventLoop& loop, std::string host, std::uint16_t port) {
   const auto addresses = co_await resolve(loop, std::move(host));
-  if (!addresses) {
-    co_return std::unexpected(addresses.error());
-  }
+  CO_RETURN_IF_ERROR(addresses);
   Error last{"the name has no address"};
   for (const IpAddress& address : *addresses) {
     auto connected = co_await within(loop, connect_timeout, connect_to(loop, address, port));
@@ -163,9 +159,7 @@ Task<Result<std::size_t>> Socket::read(std::string& buffer) {
     if (tls_ ? SSL_get_error(tls_.get(), static_cast<int>(count)) == SSL_ERROR_ZERO_RETURN : count == 0) {
       co_return 0U;
     }
-    if (const auto progress = co_await await_progress(count, false); !progress) {
-      co_return std::unexpected(progress.error());
-    }
+    CO_RETURN_IF_ERROR(co_await await_progress(count, false));
   }
 }
 

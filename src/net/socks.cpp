@@ -45,9 +45,7 @@ std::size_t length_of_verdict(const std::string& reply) {
 
 // The second byte of the reply, which is its answer.
 Task<Result<char>> ask(Socket& socket, std::string question, bool is_last = false) {
-  if (const auto written = co_await socket.write(question); !written) {
-    co_return std::unexpected(written.error());
-  }
+  CO_RETURN_IF_ERROR(co_await socket.write(question));
   std::string reply;
   while (reply.size() < (is_last ? length_of_verdict(reply) : 2)) {
     if (const auto count = co_await socket.read(reply); !count || *count == 0) {

@@ -42,9 +42,7 @@ Result<std::string> system_authorities(const Environment& environment) {
 }
 
 Result<> trust(SSL_CTX* context, const Result<std::string>& pem) {
-  if (!pem) {
-    return std::unexpected(pem.error());
-  }
+  RETURN_IF_ERROR(pem);
   const auto authorities = read_certificates(*pem);
   if (authorities.empty()) {
     return fail("the certificate authority holds no PEM certificate");
@@ -98,9 +96,7 @@ Result<TlsContext> make_tls_context(const TlsSettings& settings, const Environme
   if (ready && (!settings.client_certificate.empty() || !settings.client_key.empty())) {
     ready = identify(context.get(), settings);
   }
-  if (!ready) {
-    return std::unexpected(ready.error());
-  }
+  RETURN_IF_ERROR(ready);
   return context;
 }
 

@@ -2,7 +2,9 @@
 
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
+#include <ranges>
 
+#include "core/base/find.hpp"
 #include "core/base/text.hpp"
 
 namespace lifeboat {
@@ -51,6 +53,15 @@ std::vector<std::pair<std::string, std::string>> split_json_object(std::string_v
   return fields;
 }
 
+json::object nested(std::initializer_list<std::string_view> keys, json::value value) {
+  for (const std::string_view key : std::span(keys) | std::views::reverse) {
+    json::object outer;
+    outer[key] = std::move(value);
+    value = std::move(outer);
+  }
+  return std::move(value.get_object());
+}
+
 JsonView JsonView::operator[](std::string_view key) const {
   const json::value* found = is_object() ? value_->get_object().if_contains(key) : nullptr;
   return found != nullptr ? JsonView(*found) : JsonView();
@@ -63,31 +74,15 @@ std::optional<std::int64_t> JsonView::integer() const {
 }
 
 std::vector<JsonView> JsonView::items() const {
-  std::vector<JsonView> views;
-  if (is_array()) {
-    for (const json::value& item : value_->get_array()) {
-      views.emplace_back(item);
-    }
-  }
-  return views;
+  return is_array() ? std::vector<JsonView>(value_->get_array().begin(), value_->get_array().end())
+                    : std::vector<JsonView>{};
 }
 
-std::vector<std::string> JsonView::texts() const {
-  std::vector<std::string> all;
-  for (const JsonView item : items()) {
-    all.push_back(item.text());
-  }
-  return all;
-}
+std::vector<std::string> JsonView::texts() const { return collect(items(), &JsonView::text); }
 
 std::vector<std::string_view> JsonView::keys() const {
-  std::vector<std::string_view> names;
-  if (is_object()) {
-    for (const auto& field : value_->get_object()) {
-      names.emplace_back(field.key());
-    }
-  }
-  return names;
+  return is_object() ? collect<std::vector<std::string_view>>(value_->get_object(), &json::key_value_pair::key)
+                     : std::vector<std::string_view>{};
 }
 
 }  // namespace lifeboat

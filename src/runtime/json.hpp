@@ -33,6 +33,11 @@ inline json::object& object_at(json::value& value) {
   return value.is_object() ? value.get_object() : value.emplace_object();
 }
 
+// {"a": {"b": value}}, for the keys a and b.
+json::object nested(std::initializer_list<std::string_view> keys, json::value value);
+
+inline json::array to_array(const auto& items) { return json::array(items.begin(), items.end()); }
+
 // Reads a document that someone else wrote. Whatever is missing, or of another type, reads as empty.
 class JsonView {
  public:

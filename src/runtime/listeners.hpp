@@ -24,7 +24,13 @@ class Listeners {
     return subscription;
   }
 
-  [[nodiscard]] bool is_empty() const {
+  // For a listener that has no use for the null pointer, which stands for a change to the collection as a whole.
+  [[nodiscard]] Subscription subscribe_to_items(std::function<void(const T&)> listener) {
+    return subscribe(
+        [listener = std::move(listener)](const T* item) { return item != nullptr ? listener(*item) : void(); });
+  }
+
+  [[nodiscard]] bool has_no_listener() const {
     return std::ranges::all_of(listeners_, [](const auto& each) { return each.expired(); });
   }
 

@@ -51,6 +51,11 @@ class FailureLog {
   // Returns whether the error was news.
   bool report(const std::string& error);
   void resolve();
+  // Either of the two, for the outcome of a call to the API server. Returns whether it succeeded.
+  bool note(const auto& outcome) {
+    outcome ? resolve() : void(report(outcome.error().text()));
+    return outcome.has_value();
+  }
 
  private:
   const Loop* loop_;

@@ -1,6 +1,7 @@
 #include "store/crds.hpp"
 
 #include "core/base/text.hpp"
+#include "kube/requests.hpp"
 
 namespace lifeboat::store {
 namespace {
@@ -20,9 +21,7 @@ constexpr auto newest_fields = std::to_array<std::pair<std::string_view, std::st
 Task<kube::ApiResult<CrdFaults>> read_crds(kube::Client& client) {
   const auto document = co_await client.call(
       {.path = "/openapi/v3/apis/lifeboat.sh/v1alpha1", .priority = {.purpose = kube::Purpose::Idle}});
-  if (!document && document.error().code != 404) {
-    co_return std::unexpected(document.error());
-  }
+  CO_RETURN_IF_ERROR(kube::ignore_not_found(document));
   const JsonView schemas = document ? JsonView(*document)["components"]["schemas"] : JsonView();
   CrdFaults faults;
   for (const auto& [kind, field] : newest_fields) {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "kube/requests.hpp"
 #include "store/eviction.hpp"
 
 namespace lifeboat::store {
@@ -10,10 +11,7 @@ namespace {
 
 kube::Call patch_of(const Pod& pod, json::object metadata) {
   metadata["resourceVersion"] = pod.resource_version;
-  return {.method = "PATCH",
-          .path = path_of(pod),
-          .body = to_json(json::object{{"metadata", std::move(metadata)}}),
-          .content_type = kube::content_type::strategic_patch};
+  return kube::strategic_patch(path_of(pod), nested({"metadata"}, std::move(metadata)));
 }
 
 }  // namespace

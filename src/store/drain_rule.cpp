@@ -12,15 +12,14 @@ DrainRule decode_drain_rule(JsonView object) {
   const Behavior behavior = spec["behavior"].exists()
                                 ? parse_in<Behavior>(behavior_names, spec["behavior"].text()).value_or(Behavior::Wait)
                                 : Behavior::Evict;
-  return {.name = name,
-          .resource_version = object["metadata"]["resourceVersion"].text(),
-          .rule = {.origin = "DrainRule " + name,
-                   .pods = decode_selector(spec["podSelector"]),
-                   .namespaces = decode_selector(spec["namespaceSelector"]),
-                   .behavior = behavior,
-                   .order = spec["order"].integer(),
-                   .source = PodRule::Source::DrainRule},
-          .selector_error = std::max(selector_error(spec, "podSelector"), selector_error(spec, "namespaceSelector"))};
+  return kube::with_metadata(object, DrainRule{.rule = {.origin = "DrainRule " + name,
+                                                        .pods = decode_selector(spec["podSelector"]),
+                                                        .namespaces = decode_selector(spec["namespaceSelector"]),
+                                                        .behavior = behavior,
+                                                        .order = spec["order"].integer(),
+                                                        .source = PodRule::Source::DrainRule},
+                                               .selector_error = std::max(selector_error(spec, "podSelector"),
+                                                                          selector_error(spec, "namespaceSelector"))});
 }
 
 }  // namespace lifeboat::store

@@ -1,5 +1,6 @@
 #include "store/evacuation.hpp"
 
+#include "kube/requests.hpp"
 #include "store/formats.hpp"
 
 namespace lifeboat::store {
@@ -11,12 +12,8 @@ std::string evacuation_path(const std::string& name) {
   return fmt::format("{}/{}", evacuations_path, net::url_encode(name));
 }
 
-kube::Call patch_spec(const std::string& name, const std::string& spec) {
-  return {.method = "PATCH",
-          .path = evacuation_path(name),
-          .body = fmt::format(R"({{"spec":{}}})", spec),
-          .content_type = kube::content_type::merge_patch,
-          .priority = last_of_all};
+kube::Call patch_spec(const std::string& name, json::value spec) {
+  return kube::merge_patch(evacuation_path(name), nested({"spec"}, std::move(spec)), last_of_all.purpose);
 }
 
 }  // namespace
@@ -27,21 +24,20 @@ Evacuation decode_evacuation(JsonView object) {
   return evacuation;
 }
 
-std::string spec_of(Evacuation evacuation) { return FieldCodec::write(evacuation); }
+json::value spec_of(Evacuation evacuation) { return parse_json(FieldCodec::write(evacuation)).value_or(nullptr); }
 
 kube::Call create_evacuation(const Evacuation& evacuation) {
-  return {.method = "POST",
-          .path = std::string(evacuations_path),
-          .body = fmt::format(R"({{"apiVersion":"lifeboat.sh/v1alpha1","kind":"Evacuation","metadata":{},"spec":{}}})",
-                              to_json(json::object{{"name", evacuation.name}}), spec_of(evacuation)),
-          .priority = last_of_all,
-          .is_idempotent = true};
+  const json::object object{{"apiVersion", "lifeboat.sh/v1alpha1"},
+                            {"kind", "Evacuation"},
+                            {"metadata", nested({"name"}, json::value(evacuation.name))},
+                            {"spec", spec_of(evacuation)}};
+  return kube::idempotent_post(std::string(evacuations_path), object, last_of_all.purpose);
 }
 
 kube::Call update_evacuation(const Evacuation& evacuation) { return patch_spec(evacuation.name, spec_of(evacuation)); }
 
 kube::Call end_evacuation(const std::string& name, std::string_view fate, Time now) {
-  return patch_spec(name, to_json(json::object{{"nodeFate", fate}, {"ended", format_time(now)}}));
+  return patch_spec(name, json::object{{"nodeFate", fate}, {"ended", format_time(now)}});
 }
 
 kube::Call delete_evacuation(const std::string& name) {

@@ -11,8 +11,7 @@ namespace lifeboat::store {
 constexpr std::string_view evacuations_path = "/apis/lifeboat.sh/v1alpha1/evacuations";
 
 Evacuation decode_evacuation(JsonView object);
-// As JSON text.
-std::string spec_of(Evacuation evacuation);
+json::value spec_of(Evacuation evacuation);
 
 // Each gives way to all other requests.
 kube::Call create_evacuation(const Evacuation& evacuation);

@@ -1,10 +1,10 @@
 #include "store/eviction.hpp"
 
+#include "kube/requests.hpp"
+
 namespace lifeboat::store {
 
-std::string path_of(const Pod& pod) {
-  return fmt::format("/api/v1/namespaces/{}/pods/{}", net::url_encode(pod.namespace_name), net::url_encode(pod.name));
-}
+std::string path_of(const Pod& pod) { return kube::path_of("v1", pod.namespace_name, "pods", pod.name); }
 
 kube::Call removal_of(const Pod& pod, Method method, Seconds grace, bool is_dry_run) {
   // The server retries conflicts on a budget for 10 s before it answers.
@@ -37,20 +37,14 @@ kube::Call mark_as_disrupted(const Pod& pod, Time now) {
                                {"lastTransitionTime", format_whole_seconds(now)}};
   json::object patch{{"metadata", json::object{{"uid", pod.uid}}}};
   patch["status"].emplace_object()["conditions"].emplace_array().push_back(condition);
-  return {.method = "PATCH",
-          .path = path_of(pod) + "/status",
-          .body = to_json(patch),
-          .content_type = kube::content_type::strategic_patch,
-          .priority = {.purpose = kube::Purpose::Delete}};
+  return kube::strategic_patch(path_of(pod) + "/status", patch, kube::Purpose::Delete);
 }
 
 kube::Call patch_leave_by(const Pod& pod, const std::optional<std::string>& time) {
-  json::object patch;
-  json::object& metadata = patch["metadata"].emplace_object();
-  metadata["uid"] = pod.uid;
-  metadata["annotations"].emplace_object()[drain_annotation::leave_by] = time ? json::value(*time) : nullptr;
-  return {
-      .method = "PATCH", .path = path_of(pod), .body = to_json(patch), .content_type = kube::content_type::merge_patch};
+  json::object patch =
+      nested({"metadata", "annotations", drain_annotation::leave_by}, time ? json::value(*time) : nullptr);
+  object_at(patch["metadata"])["uid"] = pod.uid;
+  return kube::merge_patch(path_of(pod), patch);
 }
 
 RemovalAnswer interpret_failed_removal(const kube::ApiError& error) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <ranges>
+#include <span>
 
 #include "store/objects.hpp"
 
@@ -19,9 +20,9 @@ struct FieldOptions {
   std::size_t limit = 0;  // If set, no more bytes of a text or items of a list are read.
 };
 
-// The stored names of an enum's values, in their order. The format that uses the enum defines it.
+// The stored names of an enum's values, in their order. formats.hpp gives them for each enum.
 template <class Enum>
-std::vector<std::string_view> stored_names();
+inline constexpr std::span<const std::string_view> stored_names{};
 
 class FieldCodec {
  public:
@@ -140,7 +141,7 @@ std::string_view FieldCodec::read(JsonView json, T& value, std::size_t limit) {
     value = decode_selector(json);
     return "";
   } else if constexpr (std::is_enum_v<T>) {
-    static const std::vector<std::string_view> names = stored_names<T>();
+    constexpr auto names = stored_names<T>;
     const auto found = json.is_text() ? std::ranges::find(names, json.text()) : names.end();
     value = found != names.end() ? static_cast<T>(found - names.begin()) : value;
     return found != names.end() ? "" : known_name;
@@ -167,12 +168,10 @@ std::string FieldCodec::write(T& value, const std::string& stored) {
   } else if constexpr (std::is_same_v<T, std::vector<Requirement>>) {
     return to_json(selector_object(value));
   } else if constexpr (std::is_enum_v<T>) {
-    static const std::vector<std::string_view> names = stored_names<T>();
-    return fmt::format("\"{}\"", names.at(std::to_underlying(value)));
+    constexpr auto names = stored_names<T>;
+    return fmt::format("\"{}\"", names[std::to_underlying(value)]);
   } else if constexpr (requires { value.emplace_back(); }) {
-    std::vector<std::string> items;
-    std::ranges::transform(value, std::back_inserter(items), [](auto& item) { return write(item); });
-    return "[" + join(items, ",") + "]";
+    return "[" + join(collect(value, [](auto& item) { return write(item); }), ",") + "]";
   } else if constexpr (std::is_same_v<T, Seconds>) {
     return std::to_string(value.count());
   } else if constexpr (std::is_same_v<T, Duration>) {

@@ -19,14 +19,19 @@ void fields(FieldCodec& field, SettlingDrain& settling_drain);
 void fields(FieldCodec& field, Settling& settling);
 void fields(FieldCodec& field, AwaitedWorkload& awaited);
 
-template <class Names>
-std::vector<std::string_view> to_vector(const Names& names) {
-  return {names.begin(), names.end()};
-}
-
-template <>
-inline std::vector<std::string_view> stored_names<Action>() {
-  return to_vector(action_names);
-}
+using Names = std::span<const std::string_view>;
+// clang-format off
+template <> inline constexpr Names stored_names<Action> = action_names;
+template <> inline constexpr Names stored_names<AtDeadline> = at_deadline_names;
+template <> inline constexpr Names stored_names<Awaited> = awaited_names;
+template <> inline constexpr Names stored_names<Behavior> = behavior_names;
+template <> inline constexpr Names stored_names<BlockReason> = block_reason_names;
+template <> inline constexpr Names stored_names<HoldReason> = hold_reason_names;
+template <> inline constexpr Names stored_names<NoticeKind> = notice_kind_names;
+template <> inline constexpr Names stored_names<Operation::Phase> = operation_phase_names;
+template <> inline constexpr Names stored_names<Role> = role_names;
+template <> inline constexpr Names stored_names<Stage> = stage_names;
+template <> inline constexpr Names stored_names<StepKind> = step_kind_names;
+// clang-format on
 
 }  // namespace lifeboat::store

@@ -22,9 +22,6 @@ struct LeadingController {
 Task<kube::ApiResult<std::optional<LeadingController>>> find_leader(kube::Client& client,
                                                                     std::string namespace_name = "");
 
-// Of the controller whose Lease is "namespace/name".
-Task<kube::ApiResult<Liveness>> read_liveness(kube::Client& client, std::string lease);
-
 // `lease` is "namespace/name".
 Task<kube::ApiResult<std::optional<LeadingController>>> read_leader(kube::Client& client, std::string lease);
 

@@ -70,16 +70,11 @@ json::array encode_nodes(const std::vector<const Node*>& nodes, const PoolReport
 Maintenance decode_maintenance(JsonView object) {
   const JsonView metadata = object["metadata"];
   const JsonView status = object["status"];
-  Maintenance maintenance{.name = metadata["name"].text(),
-                          .uid = metadata["uid"].text(),
-                          .resource_version = metadata["resourceVersion"].text(),
-                          .generation = metadata["generation"].integer().value_or(0),
-                          .created = metadata["creationTimestamp"].time().value_or(Time{}),
-                          .is_deleted = metadata["deletionTimestamp"].exists(),
-                          .reason = excerpt(metadata["annotations"][reason_key].text()),
-                          .is_complete = status["phase"].text() == "Complete",
-                          .nodes_counted = count_or_zero(status["nodes"]),
-                          .status = to_json(status.copy())};
+  Maintenance maintenance =
+      kube::with_metadata(object, Maintenance{.reason = excerpt(metadata["annotations"][reason_key].text()),
+                                              .is_complete = status["phase"].text() == "Complete",
+                                              .nodes_counted = count_or_zero(status["nodes"]),
+                                              .status = to_json(status.copy())});
   // An edit is how a person says that a pool is meant to be smaller.
   if (status["observedGeneration"].integer() == maintenance.generation) {
     maintenance.pool_size = count_or_zero(status["poolSize"]);
@@ -92,16 +87,13 @@ json::object maintenance_object(const Maintenance& maintenance) {
   const Share& limit = maintenance.max_unavailable;
   json::object spec{{"makeRoom", maintenance.makes_room}, {"replaceFirst", maintenance.replaces_first}};
   spec["maxUnavailable"] = limit.percent ? json::value(limit.text()) : json::value(limit.amount);
-  json::array& steps = spec["steps"].emplace_array();
-  for (const Step& step : maintenance.steps) {
-    steps.emplace_back(step.name());
-  }
+  spec["steps"] = collect<json::array>(maintenance.steps, &Step::name);
   spec["nodeSelector"] = selector_object(maintenance.selector);
   if (maintenance.force) {
     spec["force"] = true;
   }
   if (!maintenance.node_names.empty()) {
-    spec["nodeNames"] = json::array(maintenance.node_names.begin(), maintenance.node_names.end());
+    spec["nodeNames"] = to_array(maintenance.node_names);
   }
   json::object object{{"apiVersion", "lifeboat.sh/v1alpha1"}, {"kind", "Maintenance"}};
   object["metadata"].emplace_object()["name"] = maintenance.name;

@@ -85,8 +85,7 @@ NodeTerms decode_node_terms(JsonView selector_terms) {
   NodeTerms terms;
   for (const JsonView each : selector_terms["nodeSelectorTerms"].items()) {
     const auto read = [&](std::string_view key) {
-      json::value selector;
-      selector.emplace_object()["matchExpressions"] = each[key].copy();
+      const json::value selector = nested({"matchExpressions"}, each[key].copy());
       return decode_selector(JsonView(selector));
     };
     std::vector<Requirement> term = read("matchExpressions");
@@ -254,9 +253,7 @@ json::object encode_node_terms(const NodeTerms& terms) {
     entry["matchFields"] = selector_object(fields)["matchExpressions"];
     list.push_back(std::move(entry));
   }
-  json::object encoded;
-  encoded["nodeSelectorTerms"] = std::move(list);
-  return encoded;
+  return nested({"nodeSelectorTerms"}, std::move(list));
 }
 
 }  // namespace lifeboat::store

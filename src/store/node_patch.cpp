@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kube/requests.hpp"
 #include "store/annotations.hpp"
 #include "store/eviction.hpp"
 #include "store/objects.hpp"
@@ -128,11 +129,7 @@ std::optional<kube::Call> status_patch(const Node& from, const json::object& ann
   if (patch.empty()) {
     return std::nullopt;
   }
-  return kube::Call{.method = "PATCH",
-                    .path = path_of(from.name) + "/status",
-                    .body = to_json(patch),
-                    .content_type = kube::content_type::strategic_patch,
-                    .priority = {.purpose = purpose}};
+  return kube::strategic_patch(path_of(from.name) + "/status", patch, purpose);
 }
 
 }  // namespace
@@ -166,11 +163,8 @@ std::optional<kube::Call> patch_marks(const Node& from, const Node& to) {
     metadata["labels"] = labels;
   }
   const kube::Purpose purpose = changes_only_remaining(from, to) ? kube::Purpose::Event : kube::Purpose::Status;
-  return kube::Call{.method = "PATCH",
-                    .path = path_of(from.name),
-                    .body = to_json(json::object{{"metadata", metadata}, {"spec", spec}}),
-                    .content_type = kube::content_type::merge_patch,
-                    .priority = {.purpose = to.unschedulable && !from.unschedulable ? kube::Purpose::Cordon : purpose}};
+  return kube::merge_patch(path_of(from.name), json::object{{"metadata", metadata}, {"spec", spec}},
+                           to.unschedulable && !from.unschedulable ? kube::Purpose::Cordon : purpose);
 }
 
 std::optional<kube::Call> patch_conditions(const Node& from, const Node& to) {
@@ -198,11 +192,8 @@ kube::Call patch_finalizer(const Node& node, const std::optional<std::string>& o
   json::object metadata{{"uid", node.uid},
                         {present ? "finalizers" : "$deleteFromPrimitiveList/finalizers", json::array{node_finalizer}}};
   metadata["annotations"].emplace_object()[held_by_key] = present ? json::value(*owner) : json::value();
-  return {.method = "PATCH",
-          .path = path_of(node.name),
-          .body = to_json(json::object{{"metadata", metadata}}),
-          .content_type = kube::content_type::strategic_patch,
-          .priority = {.purpose = present ? kube::Purpose::Event : kube::Purpose::Status}};
+  return kube::strategic_patch(path_of(node.name), nested({"metadata"}, metadata),
+                               present ? kube::Purpose::Event : kube::Purpose::Status);
 }
 
 kube::Call get_node(const std::string& name) {

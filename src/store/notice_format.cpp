@@ -2,16 +2,6 @@
 
 namespace lifeboat::store {
 
-template <>
-std::vector<std::string_view> stored_names<NoticeKind>() {
-  return notice_kind_names();
-}
-
-template <>
-std::vector<std::string_view> stored_names<HoldReason>() {
-  return to_vector(hold_reason_names);
-}
-
 namespace {
 
 // Releases 0.1 and 0.2 also kept other values in `code`, `start` and `windowEnd`.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/enum_names.hpp"
+#include "core/base/find.hpp"
 #include "core/base/text.hpp"
 #include "store/annotations.hpp"
 #include "store/detachment.hpp"
@@ -165,12 +166,31 @@ void decode_repair_facts(JsonView metadata, JsonView conditions, Node& node) {
 }  // namespace
 
 JsonView condition_in(JsonView conditions, std::string_view type) {
-  for (const JsonView entry : conditions.items()) {
-    if (entry["type"].text() == type) {
-      return entry;
-    }
-  }
-  return {};
+  const std::vector<JsonView> all = conditions.items();
+  const JsonView* found = find_pointer(all, [&](JsonView each) { return each["type"].text() == type; });
+  return found != nullptr ? *found : JsonView();
+}
+
+JsonView controller_of(JsonView object) {
+  const std::vector<JsonView> owners = object["metadata"]["ownerReferences"].items();
+  const JsonView* found = find_pointer(owners, [](JsonView each) { return each["controller"].is_true(); });
+  return found != nullptr ? *found : JsonView();
+}
+
+LabelSet labels_of(JsonView object) {
+  LabelSet labels;
+  add_labels(labels, object["metadata"]["labels"]);
+  return labels;
+}
+
+json::object literal_variable(std::string_view name, std::string_view value) {
+  std::string escaped;
+  std::ranges::for_each(value, [&](char c) { escaped.append(c == '$' ? 2 : 1, c); });
+  return {{"name", name}, {"value", escaped}};
+}
+
+kube::Query pods_on(const std::string& node_name) {
+  return {.what = "the node's pods", .path = "/api/v1/pods", .field_selector = "spec.nodeName=" + node_name};
 }
 
 std::string status_of(JsonView conditions, std::string_view type) {
@@ -226,15 +246,11 @@ json::object selector_object(const std::vector<Requirement>& selector) {
   for (const auto& [key, op, values] : selector) {
     json::object term{{"key", key}, {"operator", name_in(operator_names, op)}};
     if (!values.empty()) {
-      term["values"] = json::array(values.begin(), values.end());
+      term["values"] = to_array(values);
     }
     terms.push_back(std::move(term));
   }
-  json::object encoded;
-  if (!terms.empty()) {
-    encoded["matchExpressions"] = std::move(terms);
-  }
-  return encoded;
+  return terms.empty() ? json::object() : nested({"matchExpressions"}, std::move(terms));
 }
 
 void add_labels(LabelSet& set, JsonView labels) {
@@ -251,12 +267,9 @@ Node decode_node(JsonView object) {
   const JsonView metadata = object["metadata"];
   const JsonView spec = object["spec"];
   const JsonView status = object["status"];
-  Node node{.name = metadata["name"].text(),
-            .uid = metadata["uid"].text(),
-            .resource_version = metadata["resourceVersion"].text(),
-            .provider_id = spec["providerID"].text(),
+  Node node{.provider_id = spec["providerID"].text(),
             .boot_id = status["nodeInfo"]["bootID"].text(),
-            .created = metadata["creationTimestamp"].time().value_or(Time{}),
+            .labels = labels_of(object),
             .unschedulable = spec["unschedulable"].is_true(),
             .conditions = decode_conditions(status["conditions"])};
   decode_readiness(condition_in(status["conditions"], "Ready"), node);
@@ -266,7 +279,7 @@ Node decode_node(JsonView object) {
                            .effect = taint["effect"].text(),
                            .time_added = taint["timeAdded"].text()});
   }
-  add_labels(node.labels, metadata["labels"]);
+
   for (const JsonView entry :
        names_no_cloud(node.provider_id) ? status["addresses"].items() : std::vector<JsonView>{}) {
     node.addresses.push_back(to_lower(entry["address"].text()));
@@ -274,14 +287,14 @@ Node decode_node(JsonView object) {
   if (const JsonView label = metadata["labels"][load_balancer_exclusion_label]; label.exists()) {
     node.load_balancer_exclusion = label.text();
   }
-  node.is_deleted = metadata["deletionTimestamp"].exists();
+
   const std::vector<std::string> finalizers = metadata["finalizers"].texts();
   node.has_our_finalizer = std::ranges::count(finalizers, node_finalizer) > 0;
   node.has_karpenters_finalizer = std::ranges::count(finalizers, "karpenter.sh/termination") > 0;
   node.finalizer_owner = metadata["annotations"][held_by_key].text();
   decode_repair_facts(metadata, status["conditions"], node);
   decode_annotations(metadata["annotations"], node);
-  return node;
+  return kube::with_metadata(object, std::move(node));
 }
 
 Node decode_node_with_volumes(JsonView object) {
@@ -301,15 +314,16 @@ Pod decode_pod(JsonView object) {
   const JsonView spec = object["spec"];
   const JsonView status = object["status"];
   const std::string phase = status["phase"].text();
-  Pod pod{.namespace_name = metadata["namespace"].text(),
-          .name = metadata["name"].text(),
-          .uid = metadata["uid"].text(),
-          .resource_version = metadata["resourceVersion"].text(),
-          .node_name = spec["nodeName"].text(),
+  const JsonView owner = controller_of(object);
+  Pod pod{.node_name = spec["nodeName"].text(),
+          .owner_api_version = excerpt(owner["apiVersion"].text()),
+          .owner_kind = excerpt(owner["kind"].text()),
+          .owner_name = excerpt(owner["name"].text()),
+          .owner_uid = excerpt(owner["uid"].text()),
           .priority_class = spec["priorityClassName"].text(),
           .started = status["startTime"].time(),
           .ready_since = condition_in(status["conditions"], "Ready")["lastTransitionTime"].time(),
-          .created = metadata["creationTimestamp"].time().value_or(Time{}),
+
           .grace = seconds_of(spec["terminationGracePeriodSeconds"], 30s),
           .detachment = decode_detachment(metadata),
           .claims = decode_claims(spec["volumes"], metadata["name"].text()),
@@ -330,42 +344,28 @@ Pod decode_pod(JsonView object) {
       pod.annotations.emplace(key, excerpt(metadata["annotations"][key].text(), 64));
     }
   }
-  for (const JsonView owner : metadata["ownerReferences"].items()) {
-    if (owner["controller"].is_true()) {
-      pod.owner_api_version = excerpt(owner["apiVersion"].text());
-      pod.owner_kind = excerpt(owner["kind"].text());
-      pod.owner_name = excerpt(owner["name"].text());
-      pod.owner_uid = excerpt(owner["uid"].text());
-      // Of any API group: other projects' DaemonSets put their pods straight back too.
-      pod.from_daemon_set = pod.owner_kind == "DaemonSet";
-    }
-  }
-  return pod;
+  // Of any API group: other projects' DaemonSets put their pods straight back too.
+  pod.from_daemon_set = pod.owner_kind == "DaemonSet";
+  return kube::with_metadata(object, std::move(pod));
 }
 
 Budget decode_budget(JsonView object) {
   const JsonView metadata = object["metadata"];
   const JsonView spec = object["spec"];
   const JsonView status = object["status"];
-  Budget budget{.name = metadata["name"].text(),
-                .resource_version = metadata["resourceVersion"].text(),
+  Budget budget{.selector = spec["selector"].exists() ? std::optional(decode_selector(spec["selector"])) : std::nullopt,
                 .disruptions_allowed = status["disruptionsAllowed"].integer().value_or(0),
                 .current_healthy = status["currentHealthy"].integer().value_or(0),
                 .desired_healthy = status["desiredHealthy"].integer().value_or(0),
                 .expected_pods = status["expectedPods"].integer().value_or(0),
                 .status_is_current = status["observedGeneration"].integer() >= metadata["generation"].integer(),
                 .always_allows_unhealthy = spec["unhealthyPodEvictionPolicy"].text() == "AlwaysAllow"};
-  if (spec["selector"].exists()) {
-    budget.selector = decode_selector(spec["selector"]);
-  }
-  return budget;
+  return kube::with_metadata(object, std::move(budget));
 }
 
 Attachment decode_attachment(JsonView object) {
-  return {.name = object["metadata"]["name"].text(),
-          .resource_version = object["metadata"]["resourceVersion"].text(),
-          .node_name = object["spec"]["nodeName"].text(),
-          .volume = object["spec"]["source"]["persistentVolumeName"].text()};
+  return kube::with_metadata(object, Attachment{.node_name = object["spec"]["nodeName"].text(),
+                                                .volume = object["spec"]["source"]["persistentVolumeName"].text()});
 }
 
 }  // namespace lifeboat::store

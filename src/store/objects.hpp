@@ -7,6 +7,8 @@
 #include "core/model/budget.hpp"
 #include "core/model/node.hpp"
 #include "core/model/pod.hpp"
+#include "kube/reflector.hpp"
+#include "kube/requests.hpp"
 #include "runtime/json.hpp"
 
 // Kubernetes' objects, decoded into the few fields that Lifeboat keeps. Nothing that is missing or malformed is an
@@ -35,6 +37,12 @@ std::vector<Requirement> decode_selector(JsonView selector);
 // plain labels, so a misspelt matchLabels gets through.
 std::string selector_error(JsonView spec, std::string_view field);
 json::object selector_object(const std::vector<Requirement>& selector);
+LabelSet labels_of(JsonView object);
+// The owner reference with `controller: true`, if the object has one.
+JsonView controller_of(JsonView object);
+// An entry of a container's `env`. The kubelet would put another variable, which may be a secret, in place of $(NAME).
+json::object literal_variable(std::string_view name, std::string_view value);
+kube::Query pods_on(const std::string& node_name);
 // Adds them to `set`, but for those that it has.
 void add_labels(LabelSet& set, JsonView labels);
 

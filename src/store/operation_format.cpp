@@ -3,16 +3,6 @@
 // The annotations of a repair and of a Maintenance. They hold the same type, and spell a few of its fields differently.
 namespace lifeboat::store {
 
-template <>
-std::vector<std::string_view> stored_names<StepKind>() {
-  return to_vector(step_traits | std::views::transform(&StepTraits::name));
-}
-
-template <>
-std::vector<std::string_view> stored_names<Operation::Phase>() {
-  return to_vector(operation_phase_names);
-}
-
 namespace {
 
 void repair_fields(FieldCodec& field, Operation& repair) {

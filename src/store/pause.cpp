@@ -27,16 +27,15 @@ Pause decode_pause(JsonView object) {
   const JsonView metadata = object["metadata"];
   const JsonView spec = object["spec"];
   std::string error = selector_error(spec, "nodeSelector");
-  return {.name = metadata["name"].text(),
-          .resource_version = metadata["resourceVersion"].text(),
-          .reason = excerpt(spec["reason"].text()),
-          .by = excerpt(metadata["annotations"][by_key].text(), 128),
-          .since = metadata["creationTimestamp"].time(),
-          .until = spec["until"].time(),
-          .selector = decode_selector(error.empty() ? spec["nodeSelector"] : JsonView()),
-          .uid = metadata["uid"].text(),
-          .user = user_of(metadata),
-          .selector_error = std::move(error)};
+  Pause pause{.reason = excerpt(spec["reason"].text()),
+              .by = excerpt(metadata["annotations"][by_key].text(), 128),
+              .since = metadata["creationTimestamp"].time(),
+              .until = spec["until"].time(),
+              .selector = decode_selector(error.empty() ? spec["nodeSelector"] : JsonView()),
+
+              .user = user_of(metadata),
+              .selector_error = std::move(error)};
+  return kube::with_metadata(object, std::move(pause));
 }
 
 json::object pause_object(const Pause& pause) {
@@ -54,11 +53,7 @@ json::object pause_object(const Pause& pause) {
 }
 
 kube::Call delete_pause(const Pause& pause) {
-  json::object options;
-  options["preconditions"].emplace_object()["uid"] = pause.uid;
-  return {.method = "DELETE",
-          .path = fmt::format("{}/{}", pauses_path, net::url_encode(pause.name)),
-          .body = to_json(options)};
+  return kube::delete_by_uid(fmt::format("{}/{}", pauses_path, net::url_encode(pause.name)), pause.uid);
 }
 
 }  // namespace lifeboat::store

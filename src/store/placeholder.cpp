@@ -34,7 +34,7 @@ NodeTerms combined(const std::vector<NodeTerms>& all_of) {
 json::object encode_term(const PodTerm& term) {
   json::object encoded;
   encoded["topologyKey"] = term.topology_key;
-  encoded["namespaces"] = json::array(term.pods.namespaces.begin(), term.pods.namespaces.end());
+  encoded["namespaces"] = to_array(term.pods.namespaces);
   if (term.pods.selector) {
     encoded["labelSelector"] = selector_object(*term.pods.selector);
   }
@@ -70,11 +70,10 @@ json::object affinity_of(PodNeeds needs, JsonView metadata, const Node& node, co
     own.push_back({.key = spread.term.topology_key, .op = Requirement::Operator::Exists});
   }
   needs.nodes.all_of.push_back({std::move(own)});
-  json::array attracting;
-  std::ranges::transform(needs.affinity, std::back_inserter(attracting), encode_term);
+
   json::object affinity;
   affinity["nodeAffinity"].emplace_object()[hard_terms] = encode_node_terms(combined(needs.nodes.all_of));
-  affinity["podAffinity"].emplace_object()[hard_terms] = std::move(attracting);
+  affinity["podAffinity"].emplace_object()[hard_terms] = collect<json::array>(needs.affinity, encode_term);
   affinity["podAntiAffinity"].emplace_object()[hard_terms] = std::move(repelling);
   return affinity;
 }
@@ -98,15 +97,6 @@ json::object container_of(const PodNeeds& needs, const std::string& image) {
   return container;
 }
 
-std::string controller_of(JsonView metadata) {
-  for (const JsonView owner : metadata["ownerReferences"].items()) {
-    if (owner["controller"].is_true() && is_label_value(owner["uid"].text())) {
-      return owner["uid"].text();
-    }
-  }
-  return "";
-}
-
 }  // namespace
 
 kube::Query all_placeholders() {
@@ -123,14 +113,10 @@ std::string why_unscheduled(JsonView pod) {
 Placeholder decode_placeholder(JsonView object) {
   const JsonView metadata = object["metadata"];
   const std::string phase = object["status"]["phase"].text();
-  Placeholder placeholder{.namespace_name = metadata["namespace"].text(),
-                          .name = metadata["name"].text(),
-                          .uid = metadata["uid"].text(),
-                          .resource_version = metadata["resourceVersion"].text(),
-                          .bound_to = object["spec"]["nodeName"].text(),
-                          .why_unplaced = why_unscheduled(object),
-                          .has_ended = phase == "Succeeded" || phase == "Failed",
-                          .is_deleted = metadata["deletionTimestamp"].exists()};
+  Placeholder placeholder =
+      kube::with_metadata(object, Placeholder{.bound_to = object["spec"]["nodeName"].text(),
+                                              .why_unplaced = why_unscheduled(object),
+                                              .has_ended = phase == "Succeeded" || phase == "Failed"});
   if (placeholder.name.starts_with(name_prefix)) {
     placeholder.node_name = excerpt(metadata["annotations"][node_key].text());
     placeholder.pod_uid = placeholder.name.substr(name_prefix.size());
@@ -148,7 +134,8 @@ std::optional<kube::Call> create_placeholder(const PlaceholderOrder& order, cons
     return std::nullopt;
   }
   // It has no owner: Karpenter makes no room for a pod that a Node owns, and the pod's own is in another namespace.
-  const std::string owner = controller_of(original);
+  const std::string owner_uid = controller_of(order.pod)["uid"].text();
+  const std::string owner = is_label_value(owner_uid) ? owner_uid : "";
   json::object metadata;
   metadata["name"] = std::string(name_prefix) + original["uid"].text();
   metadata["labels"] = json::object{{placeholder_label, "true"}, {owner_label, owner}};
@@ -164,21 +151,14 @@ std::optional<kube::Call> create_placeholder(const PlaceholderOrder& order, cons
   }
   spec["containers"].emplace_array().push_back(container_of(needs, order.image));
   spec["affinity"] = affinity_of(std::move(needs), original, node, owner);
-  return kube::Call{
-      .method = "POST",
-      .path = fmt::format("/api/v1/namespaces/{}/pods", net::url_encode(order.namespace_name)),
-      .body = to_json(json::object{{"apiVersion", "v1"}, {"kind", "Pod"}, {"metadata", metadata}, {"spec", spec}}),
-      .is_idempotent = true};
+  return kube::idempotent_post(
+      kube::path_of("v1", order.namespace_name, "pods"),
+      json::object{{"apiVersion", "v1"}, {"kind", "Pod"}, {"metadata", metadata}, {"spec", spec}});
 }
 
 kube::Call delete_placeholder(const Placeholder& placeholder) {
-  json::object options;
-  options["gracePeriodSeconds"] = 0;
-  options["preconditions"].emplace_object()["uid"] = placeholder.uid;
-  return {.method = "DELETE",
-          .path = fmt::format("/api/v1/namespaces/{}/pods/{}", net::url_encode(placeholder.namespace_name),
-                              net::url_encode(placeholder.name)),
-          .body = to_json(options)};
+  return kube::delete_by_uid(kube::path_of("v1", placeholder.namespace_name, "pods", placeholder.name), placeholder.uid,
+                             nested({"gracePeriodSeconds"}, 0));
 }
 
 }  // namespace lifeboat::store

@@ -4,36 +4,6 @@
 // cost the list of what to undo. A nested field that cannot be read counts as the milder choice.
 namespace lifeboat::store {
 
-template <>
-std::vector<std::string_view> stored_names<AtDeadline>() {
-  return to_vector(at_deadline_names);
-}
-
-template <>
-std::vector<std::string_view> stored_names<Behavior>() {
-  return to_vector(behavior_names);
-}
-
-template <>
-std::vector<std::string_view> stored_names<Role>() {
-  return to_vector(role_names);
-}
-
-template <>
-std::vector<std::string_view> stored_names<BlockReason>() {
-  return to_vector(block_reason_names);
-}
-
-template <>
-std::vector<std::string_view> stored_names<Awaited>() {
-  return to_vector(awaited_names);
-}
-
-template <>
-std::vector<std::string_view> stored_names<Stage>() {
-  return to_vector(stage_names);
-}
-
 namespace {
 
 void deadline_fields(FieldCodec& field, const std::string& key, std::optional<Deadline>& stored) {

@@ -108,12 +108,7 @@ json::array encode_entries(const RepairPolicy& policy, const RepairPlan& plan) {
 }  // namespace
 
 RepairPolicy decode_policy(JsonView object) {
-  const JsonView metadata = object["metadata"];
-  RepairPolicy policy{.name = metadata["name"].text(),
-                      .uid = metadata["uid"].text(),
-                      .resource_version = metadata["resourceVersion"].text(),
-                      .generation = metadata["generation"].integer().value_or(0),
-                      .status = to_json(object["status"].copy())};
+  RepairPolicy policy = kube::with_metadata(object, RepairPolicy{.status = to_json(object["status"].copy())});
   PolicyReader(policy, object["spec"]).read(object["spec"]);
   const JsonView replacements = object["status"]["replacements"];
   if (const auto first = replacements["first"].time(), last = replacements["last"].time(); first && last) {
@@ -135,7 +130,7 @@ std::optional<kube::Call> status_patch(const RepairPolicy& policy, const RepairP
                       {"unhealthy", report.unhealthy},
                       {"repairing", report.repairing}};
   status["unhealthyNodes"] = encode_entries(policy, plan);
-  status["warnings"] = json::array(warnings.begin(), warnings.end());
+  status["warnings"] = to_array(warnings);
   status["conditions"].emplace_array().emplace_back(
       kube::encode_condition(JsonView(before), "RepairAllowed", !hold, hold ? name_of(hold->reason) : "WithinLimits",
                              hold ? hold->message : "", now));

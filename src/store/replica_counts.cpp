@@ -23,15 +23,12 @@ bool is_built_in(const WorkloadId& id) { return id.api_version == "apps/v1" || i
 Task<kube::ApiResult<std::string>> path_of_kind(kube::Client& client, WorkloadId id) {
   const std::size_t slash = id.api_version.find('/');
   if (is_built_in(id) || slash == std::string::npos) {
-    co_return fmt::format("{}/namespaces/{}/{}s", slash == std::string::npos ? "/api/v1" : "/apis/apps/v1",
-                          net::url_encode(id.namespace_name), net::url_encode(to_lower(id.kind)));
+    co_return kube::path_of(slash == std::string::npos ? "v1" : "apps/v1", id.namespace_name, to_lower(id.kind) + "s");
   }
   const auto served = co_await kube::discover(
       client,
       {.group = id.api_version.substr(0, slash), .versions = {id.api_version.substr(slash + 1)}, .name = id.kind});
-  if (!served) {
-    co_return std::unexpected(served.error());
-  }
+  CO_RETURN_IF_ERROR(served);
   co_return *served ? (*served)->path(id.namespace_name) : "";
 }
 
@@ -48,8 +45,8 @@ Task<kube::ApiResult<Owner>> read_owner(kube::Client& client, WorkloadId id) {
              .failure = failure["status"].text() == "True" ? excerpt(failure["message"].text()) : ""};
   };
   // An empty list says that it is gone, where a 404 could be about anything on the way.
-  const auto listed = co_await kube::list_objects(
-      client, *path, "&fieldSelector=" + net::url_encode("metadata.name=" + id.name), false, take);
+  const auto listed =
+      co_await kube::list_objects(client, {.path = *path, .field_selector = "metadata.name=" + id.name}, take);
   if (!listed && listed.error().code != 403 && listed.error().code != 404) {
     co_return std::unexpected(listed.error());
   }
@@ -84,9 +81,8 @@ Task<Replicas> count_replicas(kube::Client& client, WorkloadId id, Time drain_be
       }
     }
   };
-  const auto listed =
-      co_await kube::list_objects(client, fmt::format("/api/v1/namespaces/{}/pods", net::url_encode(id.namespace_name)),
-                                  kube::Query{.label_selector = owner->selector}.filter(), false, take);
+  const auto listed = co_await kube::list_objects(
+      client, {.path = kube::path_of("v1", id.namespace_name, "pods"), .label_selector = owner->selector}, take);
   if (!listed) {
     co_return Replicas{.why = "its pods cannot be read: " + excerpt(listed.error().text())};
   }

@@ -40,7 +40,7 @@ Result<std::vector<Step>> decode_steps(JsonView spec) {
     if (!steps.empty() && traits_of(steps.back().kind).terminates) {
       return fail("in steps, nothing can follow {}", steps.back().name());
     }
-    if (const auto built_in = parse_step_kind(name); built_in && !traits_of(*built_in).is_action) {
+    if (const auto built_in = parse_in<StepKind>(step_kind_names, name); built_in && !traits_of(*built_in).is_action) {
       steps.push_back({.kind = *built_in});
       continue;
     }

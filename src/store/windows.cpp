@@ -37,9 +37,7 @@ Result<StartWindow> decode_window(JsonView window) {
   if (!start || !end) {
     return std::unexpected(start ? end.error() : start.error());
   }
-  if (!zone) {
-    return std::unexpected(zone.error());
-  }
+  RETURN_IF_ERROR(zone);
   StartWindow decoded{.start = *start, .end = *end, .to_time = [zone = *zone](LocalTime local) {
                         const auto found = zone.At(absl::CivilSecond(1970) + local.time_since_epoch().count());
                         const bool is_skipped = found.kind == absl::TimeZone::TimeInfo::SKIPPED;

@@ -8,22 +8,19 @@
 namespace lifeboat::store {
 
 Deployment decode_deployment(JsonView object) {
-  const JsonView metadata = object["metadata"];
   const JsonView spec = object["spec"];
   const JsonView status = object["status"];
   const JsonView surge = spec["strategy"]["rollingUpdate"]["maxSurge"];
   const JsonView failure = condition_in(status["conditions"], "ReplicaFailure");
-  return {.namespace_name = metadata["namespace"].text(),
-          .name = metadata["name"].text(),
-          .resource_version = metadata["resourceVersion"].text(),
-          .selector = decode_selector(spec["selector"]),
-          .replicas = spec["replicas"].integer().value_or(1),
-          .min_ready = Seconds{spec["minReadySeconds"].integer().value_or(0)},
-          .recreates = spec["strategy"]["type"].text() == "Recreate",
-          .forbids_surge = surge.integer() == 0 || surge.text() == "0%",
-          .failure = failure["status"].text() == "True" ? excerpt(failure["message"].text()) : "",
-          .rolling_out = status["updatedReplicas"].integer().value_or(0) < status["replicas"].integer().value_or(0),
-          .is_deleted = metadata["deletionTimestamp"].exists()};
+  Deployment deployment{
+      .selector = decode_selector(spec["selector"]),
+      .replicas = spec["replicas"].integer().value_or(1),
+      .min_ready = Seconds{spec["minReadySeconds"].integer().value_or(0)},
+      .recreates = spec["strategy"]["type"].text() == "Recreate",
+      .forbids_surge = surge.integer() == 0 || surge.text() == "0%",
+      .failure = failure["status"].text() == "True" ? excerpt(failure["message"].text()) : "",
+      .rolling_out = status["updatedReplicas"].integer().value_or(0) < status["replicas"].integer().value_or(0)};
+  return kube::with_metadata(object, std::move(deployment));
 }
 
 Service decode_service(JsonView object) {

@@ -122,7 +122,7 @@ class Generator {
     if (repair_dice_.chance(0.5)) {
       const auto steps = repair_dice_.pick<Words>(
           {{"Cordon"}, {"Drain"}, {"Cordon", "Replace"}, {"fix", "Replace"}, {"fix", "Reboot", "Drain"}, {"Reboot"}});
-      spec["steps"] = json::array(steps.begin(), steps.end());
+      spec["steps"] = to_array(steps);
       json::value action = nested({"job", "podTemplate"}, "fix");
       action.as_object()["name"] = "fix";
       action.as_object()["timeout"] = "60s";
@@ -160,7 +160,7 @@ class Generator {
     scenario_["controllerFlags"].as_array().emplace_back("--enable-maintenance");
     const auto steps = patch_dice_.pick<Words>({{"Reboot"}, {"Reboot"}, {"fix", "Reboot"}, {"Drain"}});
     json::object spec{{"giveUpDrainAfter", "100s"}, {"returnTimeout", "200s"}};
-    spec["steps"] = json::array(steps.begin(), steps.end());
+    spec["steps"] = to_array(steps);
     json::value action = nested({"job", "podTemplate"}, "fix");
     action.as_object()["name"] = "fix";
     spec["actions"].emplace_array().push_back(action);

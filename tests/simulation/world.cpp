@@ -34,7 +34,7 @@ json::value describe_node(const Object& node) {
   for (const StoredNotice& notice : notices_on(node)) {
     marks.insert(fmt::format("notice {} {}", notice.kind, notice.is_active ? notice.action : notice.done_reason));
   }
-  return json::array(marks.begin(), marks.end());
+  return to_array(marks);
 }
 
 }  // namespace
@@ -363,7 +363,7 @@ json::value World::outcome() const {
   for (const auto& [name, fate] : fates_) {
     fates.insert(fmt::format("{} on {}: {}", fate.first.label("app").text(), fate.first.node_name(), fate.second));
   }
-  outcome["pods"] = json::array(fates.begin(), fates.end());
+  outcome["pods"] = to_array(fates);
   return outcome;
 }
 

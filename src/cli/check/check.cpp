@@ -176,9 +176,7 @@ std::string some_of(const std::vector<std::string>& names) {
 
 Outcome check(Context& context) {
   const auto install = co_await survey_cluster(context);
-  if (!install) {
-    co_return std::unexpected(install.error());
-  }
+  CO_RETURN_IF_ERROR(install);
   Report report;
   report.emplace_back("leader", co_await check_leader(context, *install));
   report.emplace_back("agents", check_agents(context, *install));

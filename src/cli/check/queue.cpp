@@ -106,7 +106,7 @@ Task<Findings> check_queue(Context& context, const Install& install) {
     co_return Findings{unknown("AWS cannot be asked: " + client.error().message, std::string(how_to_see))};
   }
   Findings findings = {co_await check_existence(**client, installed.queue.url)};
-  std::ranges::move(co_await check_instances(**client, installed.queue, install.nodes), std::back_inserter(findings));
+  append(findings, co_await check_instances(**client, installed.queue, install.nodes));
   co_return findings;
 }
 

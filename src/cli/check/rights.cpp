@@ -94,12 +94,9 @@ kube::Call review_of(std::string_view verb, const Right& right, const Daemons* d
     spec["groups"] =
         json::array{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + own_namespace};
   }
-  json::object review;
-  review["spec"] = std::move(spec);
-  return {.method = "POST",
-          .path = fmt::format("/apis/authorization.k8s.io/v1/{}subjectaccessreviews", daemons != nullptr ? "" : "self"),
-          .body = to_json(review),
-          .is_idempotent = true};
+  return kube::idempotent_post(
+      fmt::format("/apis/authorization.k8s.io/v1/{}subjectaccessreviews", daemons != nullptr ? "" : "self"),
+      nested({"spec"}, std::move(spec)));
 }
 
 Task<Finding> review(kube::Client& client, std::string who, Rights rights, const Daemons* daemons) {

@@ -113,11 +113,9 @@ void add_pod(Install& install, JsonView object, const std::string& chosen_namesp
 
 Task<Result<Install>> survey_cluster(Context& context) {
   auto nodes = co_await chosen_nodes(context);
-  if (!nodes) {
-    co_return std::unexpected(nodes.error());
-  }
+  CO_RETURN_IF_ERROR(nodes);
   Install install{.nodes = std::move(*nodes)};
-  const auto listed = co_await kube::list_objects(context.client, "/api/v1/pods", "", false, [&](JsonView each) {
+  const auto listed = co_await kube::list_objects(context.client, {.path = "/api/v1/pods"}, [&](JsonView each) {
     add_pod(install, each, context.given_namespace());
   });
   if (!listed) {

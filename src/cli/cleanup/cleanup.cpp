@@ -9,8 +9,7 @@
 #include "core/base/text.hpp"
 #include "core/maintenance/maintenance.hpp"
 #include "core/repair/decision.hpp"
-#include "engine/pods/detached_pods.hpp"
-#include "engine/pods/placeholder_sweep.hpp"
+#include "engine/pods/sweeps.hpp"
 #include "kube/paging.hpp"
 #include "providers/registry/table.hpp"
 #include "sources/status_checks/status_checks.hpp"
@@ -41,9 +40,7 @@ Task<Result<>> clear_node(kube::Client& client, engine::Effects& effects, Node n
   if (after) {
     after = co_await undo_marks(client, effects, *after, false);
   }
-  if (!after) {
-    co_return std::unexpected(after.error());
-  }
+  CO_RETURN_IF_ERROR(after);
   if (const std::string why = withdraw_operations(*after, client.now()); !why.empty()) {
     log.warn("Leaving a node cordoned", {{"node_name", node.name}, {"why", why}});
   } else if (node.repair() != nullptr && effects.permit("end a repair", {{"node_name", node.name}})) {
@@ -63,7 +60,7 @@ bool is_only_marked_by(const Node& node, const std::string& controller) {
 Task<std::vector<std::string>> clear_nodes(kube::Client& client, engine::Effects& effects, std::string only_of,
                                            Log log) {
   std::vector<Node> marked;
-  const auto listed = co_await kube::list_objects(client, "/api/v1/nodes", "", false, [&](JsonView object) {
+  const auto listed = co_await kube::list_objects(client, {.path = "/api/v1/nodes"}, [&](JsonView object) {
     if (Node node = store::decode_node(object);
         !node.operations.empty() || active_repair_notice(node) != nullptr || node.has_taint(leaving_taint_key) ||
         (node.record && node.record->stage >= Stage::Restore) || status_checks::is_shown_on(node)) {
@@ -111,7 +108,7 @@ Task<std::set<std::string>> controllers_with_marks(deletions::Cleanup of_machine
       static_cast<void>(co_await deletions::remove_hooks(of_machines, *platform));
     }
   }
-  static_cast<void>(co_await kube::list_objects(client, "/api/v1/nodes", "", false, [&names](JsonView object) {
+  static_cast<void>(co_await kube::list_objects(client, {.path = "/api/v1/nodes"}, [&names](JsonView object) {
     const Node node = store::decode_node(object);
     names.insert(node.finalizer_owner);
 
@@ -159,7 +156,7 @@ Task<Result<ExitCode>> clean_up(kube::Client& client, kube::Client& machine_clie
       continue;
     }
     const auto removed = co_await deletions::remove_hooks(of_machines, *platform);
-    hooks += removed.value_or(0);
+    hooks += removed ? removed->size() : 0;
     // In a management cluster, Lifeboat has rights only to the kind of Machine that it was there for.
     const bool may_be_forbidden = scope.is_remote() && platform->cluster_label.empty();
     if (!removed && (removed.error().code != 403 || !may_be_forbidden)) {
@@ -170,15 +167,15 @@ Task<Result<ExitCode>> clean_up(kube::Client& client, kube::Client& machine_clie
   if (!finalizers) {
     failures.push_back("removing the finalizers of Nodes: " + finalizers.error().text());
   }
-  std::ranges::move(co_await clear_nodes(client, effects, only_of, log), std::back_inserter(failures));
+  append(failures, co_await clear_nodes(client, effects, only_of, log));
   // Another install's leader gives back what no drain needs any more.
   if (only_of.empty()) {
-    std::ranges::move(co_await clear_pods(client, effects, log), std::back_inserter(failures));
+    append(failures, co_await clear_pods(client, effects, log));
   }
   if (!failures.empty()) {
     co_return fail("{}", join(failures, "; "));
   }
-  if (const std::string what = count_of(hooks, "hook") + " and " + count_of(*finalizers, "finalizer");
+  if (const std::string what = count_of(hooks, "hook") + " and " + count_of(finalizers->size(), "finalizer");
       effects.permit("remove " + what)) {
     log.info("Removed " + what);
   }

@@ -2,7 +2,7 @@
 
 #include "engine/effects.hpp"
 #include "kube/client.hpp"
-#include "providers/base/scope.hpp"
+#include "providers/base/services.hpp"
 #include "runtime/exit_code.hpp"
 
 namespace lifeboat::cli {

@@ -10,8 +10,8 @@ namespace {
 constexpr Duration longest_wait_for_lease = 130s;
 
 Task<Result<bool>> is_deployed(kube::Client& client, std::string name) {
-  const std::string path = kube::Served{"apps/v1", "deployments"}.path(client.default_namespace());
-  const auto reply = co_await client.call({.path = path + "/" + net::url_encode(name)});
+  const auto reply =
+      co_await client.call({.path = kube::path_of("apps/v1", client.default_namespace(), "deployments", name)});
   if (!reply && reply.error().code != 404) {
     co_return fail("cannot tell whether Deployment {} is gone: {}", name, reply.error().text());
   }
@@ -28,9 +28,7 @@ Task<kube::ApiResult<std::vector<store::LeadingController>>> read_leaders(kube::
   leaders.emplace();
   for (const std::string& lease : named) {
     const auto leader = co_await store::read_leader(client, lease);
-    if (!leader) {
-      co_return std::unexpected(leader.error());
-    }
+    CO_RETURN_IF_ERROR(leader);
     if (*leader) {
       leaders->push_back(**leader);
     }
@@ -43,9 +41,7 @@ Task<kube::ApiResult<std::vector<store::LeadingController>>> read_leaders(kube::
 Task<Result<CleanupExtent>> decide_cleanup(kube::Client& client, std::string uninstalled, std::set<std::string> named,
                                            Log log) {
   const auto deployed = uninstalled.empty() ? false : co_await is_deployed(client, uninstalled);
-  if (!deployed) {
-    co_return std::unexpected(deployed.error());
-  }
+  CO_RETURN_IF_ERROR(deployed);
   if (*deployed) {
     co_return CleanupExtent{.is_still_installed = true};
   }

@@ -42,10 +42,7 @@ std::string flags_to_resume(const Context& context) {
   return context.limits.is_stated ? flags + " --max-concurrent-drains=" + context.limits.max_in_group.text() : flags;
 }
 
-std::vector<std::string> names_of(const std::vector<Node>& nodes) {
-  const auto names = nodes | std::views::transform(&Node::name);
-  return {names.begin(), names.end()};
-}
+std::vector<std::string> names_of(const std::vector<Node>& nodes) { return collect(nodes, &Node::name); }
 
 // What was typed goes into the notice, and nowhere else: a later drain of the node must not find it among the rules.
 EvacuatorPolicy policy_as_evacuator(const Context& context) {
@@ -197,9 +194,7 @@ class DrainCommand : NonCopyable {
     std::ranges::for_each(waiting_, [this](const Node& each) { report_hold(each); });
     for (auto job = jobs_.begin(); job != jobs_.end();) {
       const auto done = co_await job->second.advance(*fleet_, leader_);
-      if (!done) {
-        co_return std::unexpected(done.error());
-      }
+      CO_RETURN_IF_ERROR(done);
       if (*done) {
         fleet_->leave(job->first);
       }
@@ -226,7 +221,7 @@ class DrainCommand : NonCopyable {
       if (has_begun && evacuator->handover_state()->handover != Handover::StandBy) {
         drains.own_nodes.push_back(name);
       } else if (const DrainJob* job = find_value(jobs_, name)) {
-        std::ranges::move(job->detached_pods(), std::back_inserter(drains.others_detached_pods));
+        append(drains.others_detached_pods, job->detached_pods());
       }
     }
     if (unfinished.empty()) {
@@ -264,16 +259,12 @@ class DrainCommand : NonCopyable {
 
 Outcome drain(Context& context) {
   auto nodes = co_await chosen_nodes(context);
-  if (!nodes) {
-    co_return std::unexpected(nodes.error());
-  }
+  CO_RETURN_IF_ERROR(nodes);
   if (context.settings.ignores_pause && nodes->size() > 1) {
     co_return fail("--ignore-pause is for one node, and {} are chosen. To drain them all, lift the pause",
                    nodes->size());
   }
-  if (const auto checked = co_await check_pods(context, *nodes); !checked) {
-    co_return std::unexpected(checked.error());
-  }
+  CO_RETURN_IF_ERROR(co_await check_pods(context, *nodes));
   if (!context.effects.permit("drain nodes")) {
     co_return co_await print_forecast(context, std::move(*nodes), context.settings.deadline);
   }

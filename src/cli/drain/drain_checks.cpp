@@ -1,5 +1,7 @@
 #include "cli/drain/drain_checks.hpp"
 
+#include <ranges>
+
 #include "core/pods/handling.hpp"
 #include "engine/watches/drain_rule_watch.hpp"
 #include "kube/paging.hpp"
@@ -23,8 +25,8 @@ Task<Result<>> for_each_pod(kube::Client& client, const std::vector<Node>& nodes
     selectors = {"spec.nodeName!="};
   }
   for (const std::string& selector : selectors) {
-    const auto listed = co_await kube::list_objects(
-        client, "/api/v1/pods", "&fieldSelector=" + net::url_encode(selector), false, [&](JsonView object) {
+    const auto listed =
+        co_await kube::list_objects(client, {.path = "/api/v1/pods", .field_selector = selector}, [&](JsonView object) {
           if (names.contains(object["spec"]["nodeName"].text())) {
             take(store::decode_pod(object));
           }

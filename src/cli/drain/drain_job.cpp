@@ -8,7 +8,7 @@
 #include "core/report/events.hpp"
 #include "core/report/summary.hpp"
 #include "core/stages/conditions.hpp"
-#include "engine/pods/placeholder_sweep.hpp"
+#include "engine/pods/sweeps.hpp"
 #include "store/node_patch.hpp"
 
 namespace lifeboat::cli {
@@ -21,9 +21,7 @@ DrainJob::DrainJob(Context& context, const engine::Services& services, DrainView
       name_(node.name),
       uid_(node.uid),
       is_of_pool_(is_of_pool),
-      pods_(context.client, context.log,
-            {.what = "the node's pods", .path = "/api/v1/pods", .field_selector = "spec.nodeName=" + name_},
-            store::decode_pod) {}
+      pods_(context.client, context.log, store::pods_on(name_), store::decode_pod) {}
 
 bool DrainJob::show_pods(const Node& node) {
   if (pods_.is_ready()) {

@@ -17,7 +17,7 @@ json::value json_of(const DrainSnapshot& snapshot) {
                       {"deadline", snapshot.deadline ? json::value(format_whole_seconds(*snapshot.deadline)) : nullptr},
                       {"podsLeft", snapshot.pods_left},
                       {"blockers", blockers_json(snapshot.blockers)},
-                      {"mayStillRun", json::array(snapshot.unconfirmed.begin(), snapshot.unconfirmed.end())},
+                      {"mayStillRun", to_array(snapshot.unconfirmed)},
                       {"settling", store::awaited_json(snapshot.awaited)}};
 }
 

@@ -2,8 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/stages/marks.hpp"
-#include "engine/pods/detached_pods.hpp"
-#include "engine/pods/placeholder_sweep.hpp"
+#include "engine/pods/sweeps.hpp"
 #include "runtime/parallel.hpp"
 #include "store/node_patch.hpp"
 

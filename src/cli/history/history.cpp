@@ -12,8 +12,8 @@ Outcome history(Context& context) {
   HistoryReport report{.since = settings.since || !settings.nodes.empty() ? settings.since : 24h,
                        .nodes = settings.nodes,
                        .namespace_name = context.given_namespace()};
-  const auto listed = co_await kube::list_objects(
-      context.client, std::string(store::evacuations_path), "", false, [&](JsonView object) {
+  const auto listed =
+      co_await kube::list_objects(context.client, {.path = std::string(store::evacuations_path)}, [&](JsonView object) {
         Evacuation each = store::decode_evacuation(object);
         if ((settings.nodes.empty() || std::ranges::count(settings.nodes, each.node) > 0) &&
             (!report.since || each.latest() >= context.client.now() - *report.since) &&

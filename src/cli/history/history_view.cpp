@@ -23,7 +23,7 @@ Span hurt_cell(std::size_t count) { return {std::to_string(count), count > 0 ? S
 
 void append_table(Lines& lines, const Rows& rows, bool wraps = false) {
   lines.emplace_back();
-  std::ranges::move(table(rows, wraps), std::back_inserter(lines));
+  append(lines, table(rows, wraps));
 }
 
 std::string scope_of(const HistoryReport& report) {
@@ -44,11 +44,8 @@ Rows tally_rows(const std::string& title, const std::map<std::string, Tally>& ta
 Rows workload_rows(const Tallies& tallies) {
   Rows rows = {heading({"NAMESPACE", "WORKLOAD", "HURT", "HOW"})};
   for (const auto& [key, tally] : tallies.by_workload) {
-    std::vector<std::string> harms;
-    harms.reserve(tally.harms.size());
-    for (const auto& [harm, count] : tally.harms) {
-      harms.push_back(fmt::format("{} {}", count, harm));
-    }
+    const auto harms =
+        collect(tally.harms, [](const auto& each) { return fmt::format("{} {}", each.second, each.first); });
     const std::string where = tally.nodes.size() == 1 ? *tally.nodes.begin() : count_of(tally.nodes.size(), "node");
     rows.push_back({{key.first}, {or_dash(key.second)}, hurt_cell(tally.pods), {join(harms, ", ") + ", on " + where}});
   }
@@ -139,7 +136,7 @@ void add_timeline(Lines& lines, const Evacuation& each) {
   for (const auto& [time, what] : moments_of(each)) {
     rows.push_back({{format_whole_seconds(time), Style::Dim}, what});
   }
-  std::ranges::move(table(rows, true), std::back_inserter(lines));
+  append(lines, table(rows, true));
   for (const auto& [holds, text] :
        {std::pair{history.more_hurt > 0, fmt::format("{} more were hurt, and are not named.", history.more_hurt)},
         std::pair{history.is_unsettled, std::string("Its workloads were not Ready again in time.")},
@@ -192,12 +189,12 @@ json::value history_json(const HistoryReport& report) {
   for (const auto& [key, tally] : tallies.by_workload) {
     json::object entry{{"namespace", key.first}, {"workload", key.second}, {"podsHurt", tally.pods}};
     entry["harms"] = json::object(tally.harms.begin(), tally.harms.end());
-    entry["nodes"] = json::array(tally.nodes.begin(), tally.nodes.end());
+    entry["nodes"] = to_array(tally.nodes);
     workloads.push_back(std::move(entry));
   }
   json::array evacuations;
   for (const Evacuation& each : report.evacuations) {
-    object_at(evacuations.emplace_back(parse_json(store::spec_of(each)).value_or(nullptr)))["name"] = each.name;
+    object_at(evacuations.emplace_back(store::spec_of(each)))["name"] = each.name;
   }
   return json::object{{"summary", summary}, {"evacuations", evacuations}};
 }

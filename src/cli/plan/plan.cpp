@@ -16,9 +16,7 @@ Outcome print_forecast(Context& context, std::vector<Node> nodes, std::optional<
   PlanReport report{.notice = time_allowed, .is_audit = settings.nodes.empty() && settings.selector.empty()};
   ClusterSnapshot cluster;
   if (!nodes.empty()) {
-    if (const auto read = co_await read_snapshot(context, nodes, cluster, report.gaps); !read) {
-      co_return std::unexpected(read.error());
-    }
+    CO_RETURN_IF_ERROR(co_await read_snapshot(context, nodes, cluster, report.gaps));
   }
   // A cloud's notice asks nobody's consent, and `drain` has refused by now where it lacks any.
   ManualDrain drain = context.manual_drain(time_allowed);
@@ -34,9 +32,7 @@ Outcome print_forecast(Context& context, std::vector<Node> nodes, std::optional<
   report.risks = find_risks(report.outlook.nodes, cluster, report.is_audit);
   const auto refusals =
       settings.asks_server ? co_await ask_server(context, report.outlook.nodes) : std::vector<Refusal>{};
-  if (!refusals) {
-    co_return std::unexpected(refusals.error());
-  }
+  CO_RETURN_IF_ERROR(refusals);
   if (settings.format == app::Format::Json) {
     json::value document = plan_json(report);
     if (settings.asks_server) {
@@ -54,9 +50,7 @@ Outcome print_forecast(Context& context, std::vector<Node> nodes, std::optional<
 
 Outcome plan(Context& context) {
   auto nodes = co_await chosen_nodes(context);
-  if (!nodes) {
-    co_return std::unexpected(nodes.error());
-  }
+  CO_RETURN_IF_ERROR(nodes);
   if (context.settings.nodes.empty() && context.settings.selector.empty()) {
     std::erase_if(*nodes, [](const Node& node) { return !is_interruptible(node.labels); });
     if (nodes->empty()) {

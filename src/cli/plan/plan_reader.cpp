@@ -29,7 +29,7 @@ class SnapshotReader : NonCopyable {
     co_await read_nodes_and_pods();
     std::vector<const Pod*> leaving;
     for (const Node& node : nodes) {
-      std::ranges::copy(cluster_.pods_on(node.name), std::back_inserter(leaving));
+      append(leaving, cluster_.pods_on(node.name));
     }
     co_await read_workloads(leaving);
     if (std::ranges::any_of(leaving, [](const Pod* pod) { return !pod->claims.empty(); })) {
@@ -55,8 +55,8 @@ class SnapshotReader : NonCopyable {
       }
       const auto listed = co_await kube::list_objects(
           context_.client,
-          fmt::format("{}{}/{}", api, space.empty() ? "" : "/namespaces/" + net::url_encode(space), resource), "",
-          cluster_.hosts.size() > few_nodes, take, 2000);
+          {.path = kube::path_of(api, space, resource), .start_from_cache = cluster_.hosts.size() > few_nodes}, take,
+          2000);
       if (!listed && !unjudged.empty() && listed.error().code == 403) {
         gaps_.insert(fmt::format("{}: you may not list {}", unjudged, resource));
         co_return false;
@@ -71,10 +71,10 @@ class SnapshotReader : NonCopyable {
   ClusterSnapshot::Space& space_of(JsonView object) { return cluster_.space(object["metadata"]["namespace"].text()); }
 
   Task<> read_nodes_and_pods() {
-    co_await list("/api/v1", "nodes", "", [this](JsonView node) {
+    co_await list("v1", "nodes", "", [this](JsonView node) {
       cluster_.hosts.push_back({store::decode_node(node), store::decode_resources(node["status"]["allocatable"])});
     });
-    co_await list("/api/v1", "pods", "", [this](JsonView object) {
+    co_await list("v1", "pods", "", [this](JsonView object) {
       if (!object["metadata"]["labels"][store::placeholder_label].exists()) {  // Those give way.
         PodNeeds needs = store::decode_needs(object);
         needs_namespaces_ = needs_namespaces_ || needs.selects_namespaces();
@@ -96,15 +96,15 @@ class SnapshotReader : NonCopyable {
       co_return;
     }
     co_await list(
-        "/apis/policy/v1", "poddisruptionbudgets", "",
+        "policy/v1", "poddisruptionbudgets", "",
         [this](JsonView budget) { space_of(budget).budgets.push_back(store::decode_budget(budget)); }, spaces);
     const std::string unjudged = "which pods can be replaced first";
     const bool has_deployments = co_await list(
-        "/apis/apps/v1", "deployments", unjudged,
+        "apps/v1", "deployments", unjudged,
         [this](JsonView object) { space_of(object).deployments[name_of(object)] = store::decode_deployment(object); },
         spaces);
     const bool has_services = co_await list(
-        "/api/v1", "services", unjudged,
+        "v1", "services", unjudged,
         [this](JsonView object) {
           if (Service service = store::decode_service(object); service.selector.contains(hash_label)) {
             space_of(object).services.push_back(std::move(service));
@@ -112,7 +112,7 @@ class SnapshotReader : NonCopyable {
         },
         spaces);
     // The claims of pods that stay count against their nodes' limits too.
-    const bool has_claims = co_await list("/api/v1", "persistentvolumeclaims", unjudged, [this](JsonView claim) {
+    const bool has_claims = co_await list("v1", "persistentvolumeclaims", unjudged, [this](JsonView claim) {
       space_of(claim).bound_claims[name_of(claim)] = claim["spec"]["volumeName"].text();
       if (store::is_exclusive_claim(claim)) {
         space_of(claim).exclusive_claims.insert(name_of(claim));
@@ -123,16 +123,16 @@ class SnapshotReader : NonCopyable {
     }
     if (!with_jobs.empty()) {
       co_await list(
-          "/apis/batch/v1", "jobs", "whether Jobs would fail",
+          "batch/v1", "jobs", "whether Jobs would fail",
           [this](JsonView job) { space_of(job).jobs[name_of(job)] = store::decode_job_limits(job); }, with_jobs);
     }
   }
 
   Task<> read_volumes() {
-    co_await list("/api/v1", "persistentvolumes", "where volumes can go",
+    co_await list("v1", "persistentvolumes", "where volumes can go",
                   [this](JsonView volume) { cluster_.volumes[name_of(volume)] = store::decode_volume(volume); });
     std::map<std::string, Resources> limits;
-    co_await list("/apis/storage.k8s.io/v1", "csinodes", "how many volumes a node takes", [&](JsonView node) {
+    co_await list("storage.k8s.io/v1", "csinodes", "how many volumes a node takes", [&](JsonView node) {
       for (const JsonView driver : node["spec"]["drivers"].items()) {
         if (const auto count = driver["allocatable"]["count"].integer()) {
           limits[name_of(node)][std::string(volumes_prefix) + driver["name"].text()] = *count;
@@ -147,10 +147,10 @@ class SnapshotReader : NonCopyable {
   Task<> read_rules() {
     std::vector<PodRule> rules;
     const bool has_rules =
-        co_await list("/apis/lifeboat.sh/v1alpha1", "drainrules", "what DrainRules say",
+        co_await list("lifeboat.sh/v1alpha1", "drainrules", "what DrainRules say",
                       [&](JsonView object) { rules.push_back(store::decode_drain_rule(object).rule); });
     if (needs_namespaces_ || std::ranges::any_of(rules, &PodRule::needs_namespace_labels)) {
-      co_await list("/api/v1", "namespaces", "what selects namespaces by their labels", [this](JsonView space) {
+      co_await list("v1", "namespaces", "what selects namespaces by their labels", [this](JsonView space) {
         store::add_labels(cluster_.namespaces[name_of(space)], space["metadata"]["labels"]);
       });
     }

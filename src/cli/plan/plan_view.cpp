@@ -104,7 +104,7 @@ void add_timeline(Lines& lines, const Forecast& forecast, const PlanReport& repo
     }
   }
   if (rows.size() > 1) {
-    std::ranges::move(table(rows), std::back_inserter(lines));
+    append(lines, table(rows));
   }
   add_placements_and_rules(lines, forecast, format);
   // Only these can hold a drain up without being a risk.
@@ -119,7 +119,7 @@ void add_timeline(Lines& lines, const Forecast& forecast, const PlanReport& repo
 
 void add_table(Lines& lines, const std::vector<std::vector<Span>>& rows) {
   if (rows.size() > 1) {
-    std::ranges::move(table(rows), std::back_inserter(lines));
+    append(lines, table(rows));
     lines.emplace_back();
   }
 }
@@ -277,8 +277,8 @@ json::value plan_json(const PlanReport& report) {
                                  {"kind", risk.kind},
                                  {"problem", risk.problem},
                                  {"fix", risk.fix},
-                                 {"pods", json::array(risk.pods.begin(), risk.pods.end())},
-                                 {"nodes", json::array(risk.nodes.begin(), risk.nodes.end())}});
+                                 {"pods", to_array(risk.pods)},
+                                 {"nodes", to_array(risk.nodes)}});
   }
   json::array workloads;
   for (const auto& [space, workload, ready, fewest] : report.outlook.workloads) {
@@ -290,7 +290,7 @@ json::value plan_json(const PlanReport& report) {
   all["noticeSeconds"] = seconds_json(report.notice);
   all["totalSeconds"] = seconds_json(report.outlook.total);
   all["lacking"] = store::encode_resources(report.outlook.lacking);
-  all["cannotJudge"] = json::array(unjudged.begin(), unjudged.end());
+  all["cannotJudge"] = to_array(unjudged);
   all["nodes"] = std::move(nodes);
   all["workloads"] = std::move(workloads);
   all["risks"] = std::move(risks);

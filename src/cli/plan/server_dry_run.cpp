@@ -7,10 +7,8 @@ namespace lifeboat::cli {
 namespace {
 
 kube::Call trial_cordon(const std::string& node_name) {
-  return {.method = "PATCH",
-          .path = fmt::format("{}?{}", store::get_node(node_name).path, kube::dry_run_parameter),
-          .body = R"({"spec":{"unschedulable":true}})",
-          .content_type = kube::content_type::merge_patch};
+  return kube::merge_patch(fmt::format("{}?{}", store::get_node(node_name).path, kube::dry_run_parameter),
+                           nested({"spec", "unschedulable"}, true));
 }
 
 // Why the server would refuse it, or nothing.
@@ -46,9 +44,7 @@ Task<Result<std::vector<Refusal>>> ask_server(Context& context, const std::vecto
     }
     for (const auto& [pod, call] : trials) {
       const auto why = co_await try_out(context.client, call);
-      if (!why) {
-        co_return std::unexpected(why.error());
-      }
+      CO_RETURN_IF_ERROR(why);
       if (!why->empty()) {
         refusals.push_back({.node = forecast.node_name, .pod = pod, .why = *why});
       }

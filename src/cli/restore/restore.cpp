@@ -9,8 +9,7 @@
 #include "core/report/events.hpp"
 #include "core/report/summary.hpp"
 #include "core/stages/marks.hpp"
-#include "engine/pods/detached_pods.hpp"
-#include "engine/pods/placeholder_sweep.hpp"
+#include "engine/pods/sweeps.hpp"
 #include "store/node_patch.hpp"
 #include "store/objects.hpp"
 
@@ -52,9 +51,7 @@ Task<Result<>> restore_node(Context& context, engine::Reporter& reporter, Node b
   const bool is_real = context.effects.permit("restore nodes");
   const auto withdrawn =
       co_await withdraw_notices(client, context.effects, before, std::bind_front(withdraw_all, reason));
-  if (!withdrawn) {
-    co_return std::unexpected(withdrawn.error());
-  }
+  CO_RETURN_IF_ERROR(withdrawn);
   // Before the uncordon: a replacement that then finds room here could be the one that its ReplicaSet keeps.
   Result<> pods_are_back;
   if (!withdrawn->is_being_drained()) {
@@ -71,9 +68,7 @@ Task<Result<>> restore_node(Context& context, engine::Reporter& reporter, Node b
   // The Maintenance's next node has to wait for this one's workloads.
   const bool keeps_settling = std::ranges::any_of(before.maintenances(), &Operation::holds_node);
   const auto after = co_await undo_marks(client, context.effects, *withdrawn, keeps_settling);
-  if (!after) {
-    co_return std::unexpected(after.error());
-  }
+  CO_RETURN_IF_ERROR(after);
   for (const KubeEvent& kube_event : is_real ? change_events(before, *after) : std::vector<KubeEvent>{}) {
     if (kube_event.reason != "NodeUnhealthy") {  // That is the controller's to say.
       reporter.emit_event(context.log, *after, kube_event);
@@ -87,9 +82,7 @@ Task<Result<>> restore_node(Context& context, engine::Reporter& reporter, Node b
 
 Outcome restore(Context& context) {
   const auto nodes = co_await chosen_nodes(context);
-  if (!nodes) {
-    co_return std::unexpected(nodes.error());
-  }
+  CO_RETURN_IF_ERROR(nodes);
   engine::Reporter reporter(context.client, context.log, {.component = "lifeboat"}, true);
   const std::string reason = co_await stated_reason(context);
   std::vector<std::string> failures;

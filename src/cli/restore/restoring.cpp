@@ -3,6 +3,7 @@
 #include "cli/context.hpp"
 #include "core/stages/marks.hpp"
 #include "engine/pods/leave_by_annotator.hpp"
+#include "engine/pods/sweeps.hpp"
 #include "store/node_patch.hpp"
 #include "store/objects.hpp"
 
@@ -34,7 +35,8 @@ Task<Result<Node>> undo_marks(kube::Client& client, engine::Effects& effects, No
     co_return node;
   }
   if (node.record && node.record->has_annotated_pods && !node.is_being_drained()) {
-    if (const auto taken = co_await engine::remove_leave_by(client, node.name); !taken && !taken.error().is_refusal()) {
+    if (const auto taken = co_await engine::remove_leave_by(client, effects, node.name);
+        !taken && !taken.error().is_refusal()) {
       co_return fail("taking leave-by off the pods of node {}: {}", node.name, taken.error().text());
     }
   }

@@ -28,8 +28,10 @@ void add_held_repairs(std::vector<HeldRepair>& held, const RepairPolicy& policy)
   }
 }
 
-Overview overview_of(std::vector<const Node*> nodes, std::vector<HeldRepair> repairs, std::vector<Pause> pauses,
-                     std::vector<Maintenance> maintenances, const Context& context) {
+Overview overview_of(std::vector<const Node*> nodes, const std::vector<RepairPolicy>& policies,
+                     std::vector<Pause> pauses, std::vector<Maintenance> maintenances, const Context& context) {
+  std::vector<HeldRepair> repairs;
+  std::ranges::for_each(policies, [&](const RepairPolicy& each) { add_held_repairs(repairs, each); });
   const std::vector<std::string>& named = context.settings.nodes;
   std::erase_if(nodes, [&](const Node* node) { return !named.empty() && std::ranges::count(named, node->name) == 0; });
   // A Machine that has no Node goes by its "namespace/name".
@@ -77,41 +79,48 @@ void print(Context& context, const Overview& overview) {
   }
 }
 
+// The resources that `status` shows beside the Nodes. Each is empty where its CRD is missing.
 template <class T>
-bool is_loading(const std::optional<kube::Cache<T>>& cache) {
-  return cache && cache->state() == kube::CacheState::Loading;
+Task<std::optional<std::vector<T>>> list_if_served(Context& context, std::string_view path, T (*decode)(JsonView),
+                                                   std::string_view question) {
+  auto listed = co_await kube::list_all(context.client, {.path = std::string(path)}, decode);
+  if (!kube::ignore_not_found(listed)) {
+    context.log.warn(fmt::format("Cannot tell whether {}", question), {{"error", listed.error().text()}});
+  }
+  co_return listed ? std::optional(std::move(*listed)) : std::nullopt;
 }
 
+// Follows a resource, if it could be listed.
 template <class T>
-std::vector<T> items_of(const std::optional<kube::Cache<T>>& cache) {
-  std::vector<T> items;
-  if (cache) {
-    std::ranges::transform(cache->items(), std::back_inserter(items), [](const auto& entry) { return entry.second; });
+class Followed {
+ public:
+  Followed(Context& context, bool is_served, std::string_view path, T (*decode)(JsonView)) {
+    if (is_served) {
+      cache_.emplace(context.client, context.log, kube::Query{.what = std::string(path), .path = std::string(path)},
+                     decode);
+    }
   }
-  return items;
-}
+  [[nodiscard]] bool is_loading() const { return cache_ && cache_->state() == kube::CacheState::Loading; }
+  [[nodiscard]] std::vector<T> items() const {
+    return cache_ ? collect(cache_->pointers(), [](const T* each) { return *each; }) : std::vector<T>{};
+  }
+
+ private:
+  std::optional<kube::Cache<T>> cache_;
+};
 
 // A terminal is redrawn as the clock runs. Anything else gets the whole picture again when more than the time changes.
 Outcome follow(Context& context, bool has_policies, bool has_maintenances) {
   kube::Client& client = context.client;
   const bool redraws = context.terminal.is_live() && context.settings.format != app::Format::Json;
-  // NOLINTNEXTLINE(misc-const-correctness): its own task writes to it.
+  // NOLINTBEGIN(misc-const-correctness): their own tasks write to them.
   kube::Cache<Node> nodes(client, context.log,
                           {.what = "the Nodes", .path = "/api/v1/nodes", .label_selector = context.settings.selector},
                           store::decode_node);
-  std::optional<kube::Cache<RepairPolicy>> policies;
-  if (has_policies) {
-    policies.emplace(client, context.log,
-                     kube::Query{.what = "repair policies", .path = std::string(store::policies_path)},
-                     store::decode_policy);
-  }
-  std::optional<kube::Cache<Maintenance>> maintenances;
-  if (has_maintenances) {
-    maintenances.emplace(client, context.log,
-                         kube::Query{.what = "the Maintenances", .path = std::string(store::maintenances_path)},
-                         store::decode_maintenance);
-  }
-  const auto pauses = std::make_unique<engine::PauseWatch>(client, context.log, true);
+  Followed policies(context, has_policies, store::policies_path, store::decode_policy);
+  Followed maintenances(context, has_maintenances, store::maintenances_path, store::decode_maintenance);
+  engine::PauseWatch pauses(client, context.log, true);
+  // NOLINTEND(misc-const-correctness)
   bool has_no_leader = false;
   Instant next_look_at_lease;
   for (json::value shown; !context.terminal.is_broken(); co_await client.loop().sleep(200ms)) {
@@ -119,18 +128,12 @@ Outcome follow(Context& context, bool has_policies, bool has_maintenances) {
       has_no_leader = co_await lacks_leader(client);
       next_look_at_lease = client.loop().now() + 5s;
     }
-    if (!nodes.is_ready() || pauses->is_awaited() || is_loading(policies) || is_loading(maintenances)) {
+    if (!nodes.is_ready() || pauses.is_awaited() || policies.is_loading() || maintenances.is_loading()) {
       continue;
     }
-    std::vector<const Node*> all;
-    for (const auto& [name, node] : nodes.items()) {
-      all.push_back(&node);
-    }
-    std::vector<HeldRepair> repairs;
-    std::ranges::for_each(items_of(policies), [&](const RepairPolicy& each) { add_held_repairs(repairs, each); });
     RequeueClock clock(client.now());
     Overview overview =
-        overview_of(std::move(all), std::move(repairs), pauses->standing(clock), items_of(maintenances), context);
+        overview_of(nodes.pointers(), policies.items(), pauses.standing(clock), maintenances.items(), context);
     overview.lacks_controller = has_no_leader && needs_leader(overview);
     if (redraws) {
       context.terminal.show(status_lines(overview, context.settings.format, client.now()));
@@ -147,38 +150,18 @@ Outcome follow(Context& context, bool has_policies, bool has_maintenances) {
 
 Outcome status(Context& context) {
   const auto nodes = co_await chosen_nodes(context);
-  if (!nodes) {
-    co_return std::unexpected(nodes.error());
-  }
-  std::vector<HeldRepair> repairs;
-  const auto listed =
-      co_await kube::list_objects(context.client, std::string(store::policies_path), "", false,
-                                  [&](JsonView each) { add_held_repairs(repairs, store::decode_policy(each)); });
-  if (!listed && listed.error().code != 404) {  // Without the CRD there is no repair.
-    context.log.warn("Cannot tell whether repairs are held back", {{"error", listed.error().text()}});
-  }
-  std::vector<Maintenance> maintenances;
-  const auto planned =
-      co_await kube::list_objects(context.client, std::string(store::maintenances_path), "", false,
-                                  [&](JsonView each) { maintenances.push_back(store::decode_maintenance(each)); });
-  if (!planned && planned.error().code != 404) {
-    context.log.warn("Cannot tell whether there is a Maintenance", {{"error", planned.error().text()}});
-  }
+  CO_RETURN_IF_ERROR(nodes);
+  const auto policies =
+      co_await list_if_served(context, store::policies_path, store::decode_policy, "repairs are held back");
+  const auto maintenances =
+      co_await list_if_served(context, store::maintenances_path, store::decode_maintenance, "there is a Maintenance");
   if (context.settings.watch) {
-    co_return co_await follow(context, listed.has_value(), planned.has_value());
+    co_return co_await follow(context, policies.has_value(), maintenances.has_value());
   }
-  std::vector<const Node*> all;
-  for (const Node& node : *nodes) {
-    all.push_back(&node);
-  }
-  std::vector<Pause> pauses;
-  const auto found = co_await kube::list_objects(context.client, std::string(store::pauses_path), "", false,
-                                                 [&](JsonView each) { pauses.push_back(store::decode_pause(each)); });
-  if (!found && found.error().code != 404) {
-    context.log.warn("Cannot tell whether anything is paused", {{"error", found.error().text()}});
-  }
-  Overview overview =
-      overview_of(std::move(all), std::move(repairs), std::move(pauses), std::move(maintenances), context);
+  const auto pauses = co_await list_if_served(context, store::pauses_path, store::decode_pause, "anything is paused");
+  Overview overview = overview_of(collect(*nodes, [](const Node& each) { return &each; }),
+                                  policies.value_or(std::vector<RepairPolicy>{}), pauses.value_or(std::vector<Pause>{}),
+                                  maintenances.value_or(std::vector<Maintenance>{}), context);
   overview.lacks_controller = needs_leader(overview) && co_await lacks_leader(context.client);
   print(context, overview);
   co_return ExitCode::Success;

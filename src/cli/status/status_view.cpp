@@ -147,7 +147,7 @@ Lines status_lines(const Overview& overview, app::Format format, Time now) {
               0, Style::Red));
   }
   for (const Maintenance& maintenance : overview.maintenances) {
-    std::ranges::move(maintenance_lines(maintenance, why_still(overview)), std::back_inserter(lines));
+    append(lines, maintenance_lines(maintenance, why_still(overview)));
   }
   lines.resize(lines.size() + (lines.empty() ? 0 : 1));
   const Lines laid_out = table(rows);

@@ -30,20 +30,20 @@ Task<Answer<std::map<std::string, HookTimes>>> describe_hooks(Client& client, st
                                             .action = "DescribeLifecycleHooks",
                                             .feature = "a hook's drain gets only --node-termination-grace-period"},
                                            {{"AutoScalingGroupName", group}});
-  if (!reply) {
-    co_return std::unexpected(reply.error());
-  }
+  CO_RETURN_IF_ERROR(reply);
   std::map<std::string, HookTimes> hooks;
-  for (const XmlView hook : reply->root()["DescribeLifecycleHooksResult"]["LifecycleHooks"].children()) {
-    const Seconds timeout{parse_integer(hook["HeartbeatTimeout"].text()).value_or(0)};
+  for (const pugi::xml_node hook :
+       (*reply)->document_element().first_element_by_path("DescribeLifecycleHooksResult/LifecycleHooks")) {
+    const Seconds timeout{parse_integer(text_at(hook, "HeartbeatTimeout")).value_or(0)};
     if (timeout <= 0s || timeout > longest_hook) {
       continue;
     }
     const Seconds most = std::min(timeout * 100, longest_hook);
-    const Seconds stated{parse_integer(hook["GlobalTimeout"].text()).value_or(most.count())};
-    hooks[hook["LifecycleHookName"].text()] = {.timeout = timeout,
-                                               .limit = std::clamp(stated, timeout, most),
-                                               .is_launch = hook["LifecycleTransition"].text().ends_with("LAUNCHING")};
+    const Seconds stated{parse_integer(text_at(hook, "GlobalTimeout")).value_or(most.count())};
+    hooks[text_at(hook, "LifecycleHookName")] = {
+        .timeout = timeout,
+        .limit = std::clamp(stated, timeout, most),
+        .is_launch = text_at(hook, "LifecycleTransition").ends_with("LAUNCHING")};
   }
   co_return hooks;
 }

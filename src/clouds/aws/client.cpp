@@ -49,9 +49,7 @@ Result<std::unique_ptr<Client>> Client::create(Dependencies dependencies, Settin
     route.region = for_queue && !queue_region.empty() ? queue_region : region;
     const auto url = endpoint_of(protocol_of(service).name, route.region, settings.endpoint,
                                  for_queue ? queue : std::nullopt, client->dependencies_.environment);
-    if (!url) {
-      return std::unexpected(url.error());
-    }
+    RETURN_IF_ERROR(url);
     route.url = *url;
     const auto http = open_service(client->dependencies_.network, route.url, client->dependencies_.environment);
     if (!http) {
@@ -95,11 +93,9 @@ Task<Answer<std::string>> Client::call(Call call) {
 Task<Answer<Xml>> Client::query(Call call, Form form) {
   call.request = form_request(call.action, protocol_of(call.service).version, form);
   const auto reply = co_await this->call(call);
-  if (!reply) {
-    co_return std::unexpected(reply.error());
-  }
-  auto document = Xml::parse(*reply);
-  if (!document || document->root().name() != call.action + "Response") {
+  CO_RETURN_IF_ERROR(reply);
+  auto document = parse_xml(*reply);
+  if (!document || (*document)->document_element().name() != call.action + "Response") {
     co_return malformed(call, document ? "is about something else" : "is " + document.error().message);
   }
   co_return std::move(*document);

@@ -11,7 +11,6 @@
 
 #include "clouds/aws/credentials.hpp"
 #include "clouds/aws/wire.hpp"
-#include "clouds/aws/xml.hpp"
 #include "runtime/metrics.hpp"
 
 // Debian has no AWS SDK, and Lifeboat needs about a dozen calls. This is what they share: credentials, signing, retries

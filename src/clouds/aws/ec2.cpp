@@ -13,14 +13,14 @@ constexpr int max_pages = 100;
 
 std::string first_label(std::string_view name) { return std::string(name.substr(0, name.find('.'))); }
 
-Instance decode_instance(XmlView item) {
-  Instance instance{.state = item["instanceState"]["name"].text(),
-                    .launched = parse_rfc3339(item["launchTime"].text())};
-  for (const XmlView tag : item["tagSet"].children()) {
-    instance.tags.emplace(tag["key"].text(), tag["value"].text());
+Instance decode_instance(pugi::xml_node item) {
+  Instance instance{.state = text_at(item, "instanceState/name"),
+                    .launched = parse_rfc3339(text_at(item, "launchTime"))};
+  for (const pugi::xml_node tag : item.first_element_by_path("tagSet")) {
+    instance.tags.emplace(text_at(tag, "key"), text_at(tag, "value"));
   }
   for (const char* field : {"privateIpAddress", "privateDnsName", "ipv6Address"}) {
-    if (const std::string address = item[field].text(); !address.empty()) {
+    if (const std::string address = text_at(item, field); !address.empty()) {
       instance.addresses.push_back(to_lower(address));
       if (address.starts_with("ip-")) {
         instance.addresses.push_back(first_label(to_lower(address)));
@@ -43,15 +43,13 @@ Task<Answer<std::map<std::string, Instance>>> describe_instances(Client& client,
   Form form = question;
   for (int page = 0; page < max_pages; ++page) {
     const auto reply = co_await client.query(call, form);
-    if (!reply) {
-      co_return std::unexpected(reply.error());
-    }
-    for (const XmlView reservation : reply->root()["reservationSet"].children()) {
-      for (const XmlView item : reservation["instancesSet"].children()) {
-        instances.insert_or_assign(item["instanceId"].text(), decode_instance(item));
+    CO_RETURN_IF_ERROR(reply);
+    for (const pugi::xml_node reservation : (*reply)->document_element().first_element_by_path("reservationSet")) {
+      for (const pugi::xml_node item : reservation.first_element_by_path("instancesSet")) {
+        instances.insert_or_assign(text_at(item, "instanceId"), decode_instance(item));
       }
     }
-    const std::string next = reply->root()["nextToken"].text();
+    const std::string next = text_at((*reply)->document_element(), "nextToken");
     if (next.empty()) {
       co_return instances;
     }
@@ -157,10 +155,10 @@ Task<Answer<std::map<std::string, InstanceStatus>>> describe_statuses(Client& cl
   while (!ids.empty()) {
     const auto reply = co_await client.query(call, by_id(ids));
     if (reply) {
-      for (const XmlView item : reply->root()["instanceStatusSet"].children()) {
-        statuses[item["instanceId"].text()] = {.instance = item["instanceStatus"]["status"].text(),
-                                               .system = item["systemStatus"]["status"].text(),
-                                               .volumes = item["attachedEbsStatus"]["status"].text()};
+      for (const pugi::xml_node item : (*reply)->document_element().first_element_by_path("instanceStatusSet")) {
+        statuses[text_at(item, "instanceId")] = {.instance = text_at(item, "instanceStatus/status"),
+                                                 .system = text_at(item, "systemStatus/status"),
+                                                 .volumes = text_at(item, "attachedEbsStatus/status")};
       }
       break;
     }

@@ -91,9 +91,7 @@ Result<net::Url> endpoint_of(std::string_view service, std::string_view region, 
 Result<std::shared_ptr<net::HttpClient>> open_service(net::Network& network, const net::Url& url,
                                                       const Environment& environment) {
   const auto proxy = net::proxy_for(url, environment);
-  if (!proxy) {
-    return std::unexpected(proxy.error());
-  }
+  RETURN_IF_ERROR(proxy);
   const std::string bundle = environment.get("AWS_CA_BUNDLE");
   const auto authorities = bundle.empty() || !url.secure ? "" : read_file(bundle);
   if (!authorities) {

@@ -7,7 +7,7 @@
 #include "clouds/aws/endpoints.hpp"
 #include "clouds/aws/profile.hpp"
 #include "clouds/aws/wire.hpp"
-#include "clouds/aws/xml.hpp"
+#include "core/base/enum_names.hpp"
 #include "core/base/text.hpp"
 #include "net/address.hpp"
 #include "runtime/json.hpp"
@@ -50,15 +50,16 @@ Result<Keys> read_json_keys(std::string_view body) {
 }
 
 Result<Keys> read_assumed_role(std::string_view body) {
-  const auto document = Xml::parse(body);
+  const auto document = parse_xml(body);
   if (!document) {
     return fail("the reply is {}", document.error().message);
   }
-  const XmlView keys = document->root()["AssumeRoleWithWebIdentityResult"]["Credentials"];
-  return checked({.id = keys["AccessKeyId"].text(),
-                  .secret = keys["SecretAccessKey"].text(),
-                  .session_token = keys["SessionToken"].text(),
-                  .expiry = parse_rfc3339(keys["Expiration"].text())});
+  const auto keys =
+      (*document)->document_element().first_element_by_path("AssumeRoleWithWebIdentityResult/Credentials");
+  return checked({.id = text_at(keys, "AccessKeyId"),
+                  .secret = text_at(keys, "SecretAccessKey"),
+                  .session_token = text_at(keys, "SessionToken"),
+                  .expiry = parse_rfc3339(text_at(keys, "Expiration"))});
 }
 
 // Where the SDKs let the token go over plain HTTP.
@@ -70,9 +71,7 @@ bool is_credential_agent(const std::string& host) {
 }
 
 Task<Result<net::Response>> send_once(Result<std::shared_ptr<net::HttpClient>> http, net::Request request) {
-  if (!http) {
-    co_return std::unexpected(http.error());
-  }
+  CO_RETURN_IF_ERROR(http);
   request.timeout = request_timeout;
   co_return co_await (*http)->send(std::move(request));
 }
@@ -81,11 +80,7 @@ Task<Result<net::Response>> send_once(Result<std::shared_ptr<net::HttpClient>> h
 
 std::string_view name_of(KeySource source) { return source_names.at(std::to_underlying(source)); }
 
-std::optional<KeySource> parse_key_source(std::string_view name) {
-  const auto* found = std::ranges::find(source_names, name);
-  return found == source_names.end() ? std::nullopt
-                                     : std::optional(static_cast<KeySource>(found - source_names.begin()));
-}
+std::optional<KeySource> parse_key_source(std::string_view name) { return parse_in<KeySource>(source_names, name); }
 
 KeySources::KeySources(Loop& loop, net::Network& network, Log log, Settings settings, Environment environment)
     : loop_(loop),
@@ -140,9 +135,7 @@ Task<KeySources::Found> KeySources::fetch_from(KeySource source) {
 
 Task<KeySources::Found> KeySources::from_shared_files() {
   auto loaded = load_profile(environment_);
-  if (!loaded) {
-    co_return std::unexpected(loaded.error());
-  }
+  CO_RETURN_IF_ERROR(loaded);
   Profile& profile = *loaded;
   if (profile.contains("web_identity_token_file")) {
     co_return co_await from_web_identity(profile["role_arn"], profile["web_identity_token_file"],
@@ -163,16 +156,12 @@ Task<KeySources::Found> KeySources::from_web_identity(std::string role, std::str
     co_return std::nullopt;
   }
   const auto content = role.empty() ? fail("there is a token file, but no role") : read_file(token_file);
-  if (!content) {
-    co_return std::unexpected(content.error());
-  }
+  CO_RETURN_IF_ERROR(content);
   const std::string token(trim(*content));
   const Form form = {
       {"RoleArn", role}, {"RoleSessionName", session.empty() ? "lifeboat" : session}, {"WebIdentityToken", token}};
   const auto endpoint = endpoint_of("sts", settings_.region, settings_.endpoint, std::nullopt, environment_);
-  if (!endpoint) {
-    co_return std::unexpected(endpoint.error());
-  }
+  CO_RETURN_IF_ERROR(endpoint);
   const net::Url& sts = *endpoint;
   const auto reply = co_await send_once(open_service(network_, sts, environment_),
                                         form_request("AssumeRoleWithWebIdentity", "2011-06-15", form));
@@ -197,9 +186,7 @@ Task<KeySources::Found> KeySources::from_container() {
   }
   const std::string token_file = environment_.get("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE");
   const auto token = token_file.empty() ? environment_.get("AWS_CONTAINER_AUTHORIZATION_TOKEN") : read_file(token_file);
-  if (!token) {
-    co_return std::unexpected(token.error());
-  }
+  CO_RETURN_IF_ERROR(token);
   net::Request request{.target = url->path.empty() ? "/" : ""};
   if (!trim(*token).empty()) {
     request.headers.emplace_back("authorization", trim(*token));
@@ -216,9 +203,7 @@ Task<KeySources::Found> KeySources::from_node_role() {
     co_return std::nullopt;
   }
   const auto http = network_.open({.url = settings_.metadata_url});
-  if (!http) {
-    co_return std::unexpected(http.error());
-  }
+  CO_RETURN_IF_ERROR(http);
   MetadataClient service(loop_, *http, log_);
   const std::string folder = "iam/security-credentials/";
   auto reply = co_await service.get(folder);

@@ -47,9 +47,7 @@ Task<Result<std::optional<std::string>>> MetadataClient::get(std::string item) {
       response = co_await send(item, token_);
     }
   }
-  if (!response) {
-    co_return std::unexpected(response.error());
-  }
+  CO_RETURN_IF_ERROR(response);
   if (response->status == 200 || response->status == 404) {
     co_return response->status == 200 ? std::optional(std::move(response->body)) : std::nullopt;
   }
@@ -100,9 +98,7 @@ Task<Result<std::string>> MetadataClient::fetch_token() {
        .timeout = metadata_timeout,
        .max_body_bytes = 4096,
        .is_idempotent = true});
-  if (!response) {
-    co_return std::unexpected(response.error());
-  }
+  CO_RETURN_IF_ERROR(response);
   if (response->status != 200) {
     co_return fail("HTTP {}", response->status);
   }

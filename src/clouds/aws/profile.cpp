@@ -28,9 +28,7 @@ Result<bool> read_section(const std::string& path, const std::string& name, Prof
     return false;
   }
   const auto content = read_file(path);
-  if (!content) {
-    return std::unexpected(content.error());
-  }
+  RETURN_IF_ERROR(content);
   if (content->contains('\0')) {
     return fail("{} is not UTF-8 text", path);
   }
@@ -64,9 +62,7 @@ Result<Profile> load_profile(const Environment& environment) {
   for (const std::string& path : {path_from(environment, "AWS_CONFIG_FILE", "~/.aws/config"),
                                   path_from(environment, "AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials")}) {
     const auto has_it = read_section(path, asked.empty() ? "default" : asked, profile);
-    if (!has_it) {
-      return std::unexpected(has_it.error());
-    }
+    RETURN_IF_ERROR(has_it);
     found = found || *has_it;
   }
   if (!found && !asked.empty()) {

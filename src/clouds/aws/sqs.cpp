@@ -16,9 +16,7 @@ Task<Answer<json::value>> call_sqs(Client& client, Call call, json::object param
   call.request.headers = {{"content-type", "application/x-amz-json-1.0"}, {"x-amz-target", "AmazonSQS." + call.action}};
   call.request.body = to_json(parameters);
   const auto reply = co_await client.call(call);
-  if (!reply) {
-    co_return std::unexpected(reply.error());
-  }
+  CO_RETURN_IF_ERROR(reply);
   auto document = parse_json(*reply);
   if (!document || !document->is_object()) {
     co_return client.malformed(call, document ? "is not an object" : "is " + document.error().message);
@@ -58,9 +56,7 @@ Task<Answer<std::vector<Message>>> receive_messages(Client& client, std::string 
                                         .attempts = 1,
                                         .feature = "the queue cannot be read"},
                                        parameters);
-  if (!reply) {
-    co_return std::unexpected(reply.error());
-  }
+  CO_RETURN_IF_ERROR(reply);
   std::vector<Message> messages;
   for (const JsonView message : JsonView(*reply)["Messages"].items()) {
     messages.push_back(

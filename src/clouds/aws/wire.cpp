@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "clouds/aws/xml.hpp"
+#include "clouds/aws/wire.hpp"
 #include "core/base/text.hpp"
 #include "runtime/json.hpp"
 
@@ -46,16 +46,20 @@ std::pair<std::string, std::string> code_and_message(const std::string& body) {
     const std::string type = error["__type"].text();
     return {type.substr(type.find('#') + 1), (error["message"].exists() ? error["message"] : error["Message"]).text()};
   }
-  const auto document = Xml::parse(body);
-  if (!document) {
-    return {};
-  }
-  const XmlView root = document->root();
-  const XmlView error = root["Errors"].exists() ? root["Errors"]["Error"] : root["Error"];
-  return {error["Code"].text(), error["Message"].text()};
+  const Xml document = parse_xml(body).value_or(std::make_shared<pugi::xml_document>());
+  const pugi::xml_node root = document->document_element();
+  const pugi::xml_node error = root.first_element_by_path(root.child("Errors").empty() ? "Error" : "Errors/Error");
+  return {text_at(error, "Code"), text_at(error, "Message")};
 }
 
 }  // namespace
+
+Result<Xml> parse_xml(std::string_view text) {
+  auto document = std::make_shared<pugi::xml_document>();
+  const auto parsed = document->load_buffer(text.data(), text.size(), pugi::parse_default | pugi::parse_trim_pcdata,
+                                            pugi::encoding_utf8);
+  return parsed ? Result<Xml>(document) : fail("not XML ({})", parsed.description());
+}
 
 Failure read_failure(const net::Response& response, std::string_view secret) {
   auto [code, message] = code_and_message(response.body);

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <expected>
 #include <initializer_list>
+#include <memory>
+#include <pugixml.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -31,6 +33,14 @@ struct Failure {
 
 template <class T = void>
 using Answer = std::expected<T, Failure>;
+
+// EC2, Auto Scaling and STS answer in XML. The error never quotes the text, which may hold a secret.
+using Xml = std::shared_ptr<const pugi::xml_document>;
+Result<Xml> parse_xml(std::string_view text);
+// The text of the element at a path such as "instanceState/name". Whatever is missing reads as empty.
+inline std::string text_at(pugi::xml_node parent, const char* path) {
+  return parent.first_element_by_path(path).child_value();
+}
 
 // Servers can quote a request back, so `secret` is taken out of the message.
 Failure read_failure(const net::Response& response, std::string_view secret);

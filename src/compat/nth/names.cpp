@@ -6,7 +6,7 @@ namespace lifeboat::nth {
 
 // A notice's name starts with NTH's word for its kind, in lower case.
 std::string kind_of(const Notice& notice) {
-  std::string kind(short_name_of(notice.kind));
+  std::string kind(traits_of(notice.kind).short_name);
   std::ranges::transform(kind, kind.begin(), [](char c) { return c == '-' ? '_' : static_cast<char>(c - 'a' + 'A'); });
   return kind;
 }

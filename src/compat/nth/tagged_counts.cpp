@@ -21,11 +21,11 @@ std::set<std::string> clues_in(const kube::Cache<Node>& nodes) {
 
 }  // namespace
 
-Task<> count_tagged_forever(aws::Client& aws, const engine::Evacuations& evacuations, std::string tag) {
-  Metrics& metrics = evacuations.services().client.metrics();
+Task<> count_tagged_forever(aws::Client& aws, const engine::Fleet& fleet, std::string tag) {
+  Metrics& metrics = fleet.services().client.metrics();
   for (;; co_await aws.loop().sleep(30s)) {
     if (const auto tagged = co_await aws::instances_tagged(aws, tag)) {
-      const std::set<std::string> clues = clues_in(evacuations.nodes());
+      const std::set<std::string> clues = clues_in(fleet.nodes());
       const auto is_clue = [&](const std::string& text) { return clues.contains(text); };
       const auto nodes = std::ranges::count_if(*tagged, [&](const auto& each) {
         return is_clue(each.first) || std::ranges::any_of(each.second.addresses, is_clue);

@@ -127,12 +127,12 @@ void add_hurt(json::object& data, const HurtPods& hurt) {
     const std::string space = key.substr(0, key.find('/'));
     const std::vector<std::string> harms = pod.names_of_harms();
     json::object entry{{"Namespace", space}, {"Name", key.substr(key.find('/') + 1)}, {"Workload", pod.workload}};
-    entry["Harms"] = json::array(harms.begin(), harms.end());
+    entry["Harms"] = to_array(harms);
     pods.push_back(std::move(entry));
     workloads.insert(fmt::format("{} in {}", pod.workload, space));
   }
   data["HurtPods"] = std::move(pods);
-  data["HurtWorkloads"] = json::array(workloads.begin(), workloads.end());
+  data["HurtWorkloads"] = to_array(workloads);
 }
 
 void add_node(json::object& data, const Node& node, const Notice& notice, const InstanceFacts& facts) {
@@ -173,7 +173,7 @@ json::object webhook_data(const DrainResult& result, const InstanceFacts& facts,
                     {"InProgress", !succeeded}};
   const Time start = start_time_of(notice, stands_in);
   data["Summary"] = outcome_sentence(result);
-  data["Pods"] = json::array(pods.begin(), pods.end());
+  data["Pods"] = to_array(pods);
   data["StartTime"] = templates::time_value(start);
   data["TimeUntilEvent"] = templates::duration_value(start - now);
   data["EndTime"] = templates::time_value(is_nths_queue ? no_time : notice.over_by().value_or(no_time));

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <cstddef>
 #include <functional>
+#include <string>
 
-#include "engine/effects.hpp"
 #include "providers/machine_api/platform.hpp"
-#include "runtime/log.hpp"
 
 // A hook or a finalizer that nobody serves any more blocks a deletion for good, so they are taken back when their flag
 // is turned off, and before uninstalling.
@@ -20,11 +18,11 @@ struct Cleanup {
   std::function<bool(const std::string&)> is_to_go;
 };
 
-// Each logs what it removes, goes on past one object's failure, and returns how many it removed.
-Task<kube::ApiResult<std::size_t>> remove_hooks(Cleanup cleanup, const providers::Platform& platform);
-Task<kube::ApiResult<std::size_t>> remove_finalizers(Cleanup cleanup);
+// Each logs what it removes, goes on past one object's failure, and returns the names of the objects.
+Task<kube::ApiResult<std::vector<std::string>>> remove_hooks(Cleanup cleanup, const providers::Platform& platform);
+Task<kube::ApiResult<std::vector<std::string>>> remove_finalizers(Cleanup cleanup);
 
 // For a controller without that --machine-api. It may lack the right to Machines altogether, which is no fault.
-Task<> sweep_hooks(Cleanup cleanup, const providers::Platform& platform);
+Task<> sweep_hooks(const providers::Services& services, const providers::Platform& platform);
 
 }  // namespace lifeboat::deletions

@@ -13,12 +13,8 @@ constexpr std::string_view notice_source = source_name::machine_deletion;
 constexpr std::size_t max_at_once = 16;
 
 std::string describe_hooks(const std::vector<providers::DrainHook>& hooks) {
-  std::vector<std::string> names;
-  names.reserve(hooks.size());
-  for (const providers::DrainHook& hook : hooks) {
-    names.push_back(fmt::format("{} ({})", hook.name, hook.owner));
-  }
-  return excerpt(join(names, ", "));
+  return excerpt(
+      join(collect(hooks, [](const auto& hook) { return fmt::format("{} ({})", hook.name, hook.owner); }), ", "));
 }
 
 KubeEvent release_event(const Node& node, const DrainState& drain_state) {
@@ -41,21 +37,14 @@ MachineDeletions::MachineDeletions(const providers::Services& services, provider
       api_(api),
       failures_(services.loop, services.log, fmt::format("update {}s", api.platform().kind)),
       queue_(services.loop, max_at_once, std::bind_front(&MachineDeletions::reconcile, this)),
-      machine_changes_(api.subscribe([this](const providers::Machine* changed) {
-        if (changed != nullptr) {
-          queue_.add(changed->key());
-        }
-      })),
+      machine_changes_(
+          api.subscribe_to_items([this](const providers::Machine& changed) { queue_.add(changed.key()); })),
       other_changes_(owners.subscribe([this](const providers::Machine* changed) {
         if (changed == nullptr) {
           look_at_all();
         }
       })),
-      node_changes_(services.evacuations.subscribe([this](const Node* changed) {
-        if (changed != nullptr) {
-          on_node_change(*changed);
-        }
-      })) {}
+      node_changes_(services.fleet.subscribe_to_items([this](const Node& changed) { on_node_change(changed); })) {}
 
 void MachineDeletions::look_at_all() {
   for (const auto& [key, machine] : api_.machines().items()) {
@@ -63,7 +52,7 @@ void MachineDeletions::look_at_all() {
       queue_.add(key);
     }
   }
-  for (const auto& [name, node] : services_.evacuations.nodes().items()) {
+  for (const auto& [name, node] : services_.nodes.items()) {
     if (providers::is_being_reclaimed(node)) {
       on_node_change(node);
     }
@@ -81,8 +70,7 @@ bool MachineDeletions::is_due_to_go(const providers::Machine& machine) const {
 
 void MachineDeletions::on_node_change(const Node& changed) {
   const auto machines = api_.machines_of(changed);
-  const bool is_reclaimed =
-      providers::is_being_reclaimed(changed) && services_.evacuations.nodes().find(changed.name) != nullptr;
+  const bool is_reclaimed = providers::is_being_reclaimed(changed) && services_.nodes.find(changed.name) != nullptr;
   for (const providers::Machine* machine : machines) {
     if (machine->is_deleted || is_reclaimed) {
       queue_.add(machine->key());
@@ -93,7 +81,7 @@ void MachineDeletions::on_node_change(const Node& changed) {
   } else if (machines.size() == 1) {
     ownerless_.insert(changed.name);  // Its Machine is about to go, which is no news.
   } else if (api_.platform().has_hooks() && api_.machines().has_synced() && ownerless_.insert(changed.name).second) {
-    services_.evacuations.emit_event(
+    services_.fleet.emit_event(
         changed, {.reason = "NoSingleOwner",
                   .message = fmt::format("{} name this node, so none is deleted", count_of(machines.size(), "Machine")),
                   .warning = true});
@@ -114,7 +102,7 @@ Task<WorkQueue::Pass> MachineDeletions::reconcile(std::string key) {
   if (machine == nullptr || !machine->is_deleted || !machine->has_our_hook || api_.node_of(*machine) != nullptr) {
     without_node_since_.erase(key);
   } else if (const Instant since = without_node_since_.try_emplace(key, services_.loop.now()).first->second;
-             !services_.evacuations.catch_up().is_fresh(since)) {
+             !services_.fleet.catch_up().is_fresh(since)) {
     co_return 100ms;  // It would be released at once.
   }
   if (machine == nullptr) {
@@ -183,7 +171,7 @@ Task<kube::ApiResult<>> MachineDeletions::handle_deletion(providers::Machine mac
   }
   const Node* node = api_.node_of(machine);
   const Notice* notice = node != nullptr ? node->find_event(notice_source, machine.uid) : nullptr;
-  const DrainState drain_state = node != nullptr ? services_.evacuations.drain_state(node->name) : DrainState{};
+  const DrainState drain_state = node != nullptr ? services_.fleet.drain_state(node->name) : DrainState{};
   KubeEvent outcome;
   json::value no_second_drain;
   switch (next_deletion_step(machine, is_paused(machine), node, notice, drain_state)) {
@@ -202,8 +190,7 @@ Task<kube::ApiResult<>> MachineDeletions::handle_deletion(providers::Machine mac
       if (notice != nullptr && notice->is_active()) {
         Notice ended = *notice;
         ended.end(ending::cancelled, services_.client.now());
-        services_.evacuations.mutate(*node, machine.uid,
-                                     [ended](Node& mutated, Time now) { apply_report(mutated, ended, now); });
+        services_.fleet.report(*node, ended);
       }
       outcome = {.reason = "DrainSkipped",
                  .message = node == nullptr ? "The Machine has no Node, so it is released"
@@ -236,10 +223,10 @@ void MachineDeletions::evacuate(const providers::Machine& machine, const Node& n
                       .timeout = machine.drain_timeout};
   const engine::NodeMutation mutation = [report](Node& mutated, Time now) { apply_report(mutated, report, now); };
   if (!engine::is_stored(mutation, node, services_.client.now())) {
-    services_.evacuations.mutate(node, machine.uid, mutation);
+    services_.fleet.mutate(node, machine.uid, mutation);
     return;
   }
-  const DrainState drain_state = services_.evacuations.drain_state(node.name);
+  const DrainState drain_state = services_.fleet.drain_state(node.name);
   if (drain_state.is_held_back) {
     tell(machine,
          {.reason = "DrainQueued", .message = fmt::format("Node {} waits for its turn to be drained", node.name)});
@@ -257,11 +244,11 @@ Task<kube::ApiResult<>> MachineDeletions::write(const providers::Machine& machin
     co_return {};
   }
   const auto sent = co_await api_.send(std::move(call));
+  if (sent && on_success) {
+    tell(machine, *on_success);
+  }
   if (sent) {
     failures_.resolve();
-    if (on_success) {
-      tell(machine, *on_success);
-    }
   } else if (sent.error().code != 409) {
     failures_.report(fmt::format("trying to {}: {}", what, sent.error().text()));
   }

@@ -25,9 +25,9 @@ NodeDeletions::NodeDeletions(const providers::Services& services, providers::Own
       enabled_(enabled),
       failures_(services.loop, services.log, "update the finalizers of Nodes"),
       queue_(services.loop, max_nodes_at_once, std::bind_front(&NodeDeletions::reconcile, this)),
-      node_changes_(services.evacuations.subscribe(std::bind_front(&NodeDeletions::consider, this))),
+      node_changes_(services.fleet.subscribe(std::bind_front(&NodeDeletions::consider, this))),
       power_changes_(power.subscribe(std::bind_front(&NodeDeletions::consider, this))) {
-  for (const auto& [name, node] : services.evacuations.nodes().items()) {
+  for (const auto& [name, node] : services.nodes.items()) {
     consider(&node);
   }
 }
@@ -53,7 +53,7 @@ void NodeDeletions::consider(const Node* changed) {
 }
 
 Task<WorkQueue::Pass> NodeDeletions::reconcile(std::string node_name) {
-  const Node* node = services_.evacuations.nodes().find(node_name);
+  const Node* node = services_.nodes.find(node_name);
   if (node != nullptr && node->is_deleted && node->has_our_finalizer && wants_finalizer(*node)) {
     co_return co_await handle_deletion(*node);
   }
@@ -80,11 +80,10 @@ Task<WorkQueue::Pass> NodeDeletions::handle_deletion(Node node) {
                         .id = node.uid,
                         .provider = owner.provider,
                         .description = "The Node is being deleted"};
-    services_.evacuations.mutate(node, node.uid,
-                                 [report](Node& mutated, Time now) { apply_report(mutated, report, now); });
+    services_.fleet.report(node, report);
     co_return std::nullopt;
   }
-  const DrainState drain_state = services_.evacuations.drain_state(node.name);
+  const DrainState drain_state = services_.fleet.drain_state(node.name);
   const bool is_done = providers::is_done_with(node, notice, drain_state);
   const Power power = power_.of(node);
   // A stopped instance has still to be ended. One that is not found is so already.
@@ -104,8 +103,8 @@ Task<WorkQueue::Pass> NodeDeletions::handle_deletion(Node node) {
 }
 
 Task<WorkQueue::Pass> NodeDeletions::terminate_machine(Node node, Ownership owner, DeletedNode& departure) {
-  engine::Evacuations& evacuations = services_.evacuations;
-  const auto pauses = evacuations.services().caches.pauses();
+  engine::Fleet& fleet = services_.fleet;
+  const auto pauses = fleet.services().caches.pauses();
   if (!co_await pauses->confirm_none_covers(node.labels, services_.client.now())) {
     co_return time_between_looks_at_pauses;
   }
@@ -114,32 +113,30 @@ Task<WorkQueue::Pass> NodeDeletions::terminate_machine(Node node, Ownership owne
     co_return std::nullopt;
   }
   if (provider == nullptr || !owner.obstacle.empty()) {
-    if (departure.last_complaint != owner.obstacle) {
-      departure.last_complaint = owner.obstacle;
-      evacuations.emit_event(node, {.reason = "MachineLeftAlone",
-                                    .message = "The Node is let go, but its machine is left alone: " + owner.obstacle,
-                                    .warning = true});
+    if (std::exchange(departure.last_complaint, owner.obstacle) != owner.obstacle) {
+      fleet.emit_event(node, {.reason = "MachineLeftAlone",
+                              .message = "The Node is let go, but its machine is left alone: " + owner.obstacle,
+                              .warning = true});
     }
     co_return co_await set_finalizer(node, false);
   }
-  const bool pods_remain = evacuations.drain_state(node.name).phase != DrainState::Phase::Cleared;
+  const bool pods_remain = fleet.drain_state(node.name).phase != DrainState::Phase::Cleared;
   const auto ended = co_await provider->take_step(
       {.step = {.kind = StepKind::Replace}, .node = node, .pods_remain = pods_remain, .may_go_unreplaced = true});
-  const Node* current = evacuations.nodes().find(node.name);
+  const Node* current = fleet.nodes().find(node.name);
   if (current == nullptr || current->uid != node.uid) {
     co_return 0s;
   }
   if (!ended) {
-    if (departure.last_complaint != ended.error().message) {
-      departure.last_complaint = ended.error().message;
-      evacuations.emit_event(*current,
-                             {.reason = "TerminationFailed",
-                              .message = "The Node is kept, as its machine cannot be ended: " + ended.error().message,
-                              .warning = true});
+    if (std::exchange(departure.last_complaint, ended.error().message) != ended.error().message) {
+      fleet.emit_event(*current,
+                       {.reason = "TerminationFailed",
+                        .message = "The Node is kept, as its machine cannot be ended: " + ended.error().message,
+                        .warning = true});
     }
     co_return std::unexpected(ended.error());
   }
-  evacuations.emit_event(*current, {.reason = "MachineEnded", .message = "Ending " + owner.machine});
+  fleet.emit_event(*current, {.reason = "MachineEnded", .message = "Ending " + owner.machine});
   departure.ended = services_.loop.now();
   power_.ask_soon(node.name);
   co_return 0s;
@@ -151,12 +148,7 @@ Task<WorkQueue::Pass> NodeDeletions::set_finalizer(Node node, bool present) {
   }
   const auto patched = co_await services_.client.call(
       store::patch_finalizer(node, present ? std::optional(services_.self.name) : std::nullopt));
-  if (!patched && patched.error().code != 404) {
-    failures_.report(patched.error().text());
-    co_return fail("{}", patched.error().text());
-  }
-  failures_.resolve();
-  co_return std::nullopt;
+  co_return failures_.note(kube::ignore_not_found(patched)) ? WorkQueue::Pass() : fail("{}", patched.error().text());
 }
 
 }  // namespace lifeboat::deletions

@@ -8,11 +8,7 @@ HistoryWatch::HistoryWatch(kube::Client& client, kube::Cache<Node>& nodes, Limit
     : client_(client),
       nodes_(nodes),
       limits_(std::move(limits)),
-      subscription_(nodes.subscribe([this](const Node* changed) {
-        if (changed != nullptr) {
-          on_node_change(*changed);
-        }
-      })) {}
+      subscription_(nodes.subscribe_to_items([this](const Node& changed) { on_node_change(changed); })) {}
 
 void HistoryWatch::set_reader(std::optional<Reader> reader) {
   reader_ = std::move(reader);

@@ -8,10 +8,8 @@
 namespace lifeboat::controllers {
 namespace {
 
-std::size_t digest_of(const Evacuation& evacuation) { return std::hash<std::string>()(store::spec_of(evacuation)); }
-
-kube::ApiResult<> unless_gone(const kube::ApiResult<json::value>& reply) {
-  return reply || reply.error().code == 404 ? kube::ApiResult<>() : std::unexpected(reply.error());
+std::size_t digest_of(const Evacuation& evacuation) {
+  return std::hash<std::string>()(to_json(store::spec_of(evacuation)));
 }
 
 }  // namespace
@@ -67,7 +65,7 @@ bool HistoryWriter::has_surplus() const {
 
 Task<kube::ApiResult<>> HistoryWriter::read_stored() {
   const auto listed =
-      co_await kube::list_objects(client_, std::string(store::evacuations_path), "", false,
+      co_await kube::list_objects(client_, {.path = std::string(store::evacuations_path)},
                                   [this](JsonView each) { note_stored(store::decode_evacuation(each)); });
   for (const auto& [name, entry] : stored_) {
     if (listed && !entry.node.empty()) {
@@ -103,9 +101,7 @@ Task<kube::ApiResult<>> HistoryWriter::write(Evacuation evacuation) {
     co_return {};
   }
   if (!is_stored && stored_.size() >= max_evacuations) {
-    if (const auto removed = co_await remove_oldest(); !removed) {
-      co_return removed;
-    }
+    CO_RETURN_IF_ERROR(co_await remove_oldest());
   }
   const auto write_as = [&](bool is_there) {
     return client_.call(is_there ? store::update_evacuation(evacuation) : store::create_evacuation(evacuation));
@@ -114,9 +110,7 @@ Task<kube::ApiResult<>> HistoryWriter::write(Evacuation evacuation) {
   if (!reply && reply.error().code == (is_stored ? 404 : 409)) {
     reply = co_await write_as(!is_stored);
   }
-  if (!reply) {
-    co_return std::unexpected(reply.error());
-  }
+  CO_RETURN_IF_ERROR(reply);
   note_stored(evacuation);
   co_return {};
 }
@@ -140,12 +134,12 @@ Task<kube::ApiResult<>> HistoryWriter::end_orphan(std::string name) {
   if (reply) {
     note_stored(store::decode_evacuation(JsonView(*reply)));
   }
-  co_return unless_gone(reply);
+  co_return kube::ignore_not_found(reply);
 }
 
 Task<kube::ApiResult<>> HistoryWriter::remove_oldest() {
   const std::string name = by_age_.begin()->second;
-  const auto removed = unless_gone(co_await client_.call(store::delete_evacuation(name)));
+  const auto removed = kube::ignore_not_found(co_await client_.call(store::delete_evacuation(name)));
   if (removed) {
     forget(name);
   }

@@ -38,19 +38,15 @@ MaintenanceController::MaintenanceController(const providers::Services& services
     : services_(services),
       owners_(owners),
       router_(router),
-      pauses_(services.evacuations.services().caches.pauses()),
+      pauses_(services.caches.pauses()),
       hold_while_(services.loop, std::move(prometheus), wake_),
       operations_(services, enabled, wake_),
-      steps_(services.evacuations, router, wake_),
+      steps_(services.fleet, router, wake_),
       marks_(services),
       // A round looks at every node, so a burst of changes shares one.
       reconciler_(services.client, "maintenance", 100ms, std::bind_front(&MaintenanceController::sync, this)) {
   subscriptions_ = {pauses_->subscribe(reconciler_.waker()), router.subscribe(reconciler_.waker()),
-                    services.evacuations.subscribe([this](const Node* changed) {
-                      if (changed != nullptr) {
-                        on_node_change(*changed);
-                      }
-                    })};
+                    services.fleet.subscribe_to_items([this](const Node& changed) { on_node_change(changed); })};
   if (enabled) {
     maintenances_.emplace(services.client, services.log,
                           kube::Query{.what = "the Maintenances", .path = std::string(store::maintenances_path)},
@@ -61,7 +57,7 @@ MaintenanceController::MaintenanceController(const providers::Services& services
 }
 
 void MaintenanceController::on_node_change(const Node& changed) {
-  const Node* node = services_.evacuations.nodes().find(changed.name);
+  const Node* node = services_.nodes.find(changed.name);
   if (node == nullptr) {
     fingerprints_.erase(changed.name);
   }
@@ -70,7 +66,7 @@ void MaintenanceController::on_node_change(const Node& changed) {
   }
   if (node == nullptr || node->maintenance_under_way() != nullptr || operations_.is_following(changed.name)) {
     wake_();
-  } else if (const std::size_t fresh = fingerprint_of(*node, services_.evacuations.drain_state(node->name));
+  } else if (const std::size_t fresh = fingerprint_of(*node, services_.fleet.drain_state(node->name));
              std::exchange(fingerprints_[changed.name], fresh) != fresh) {
     wake_();
   }
@@ -90,7 +86,7 @@ std::optional<Hold> MaintenanceController::hold_while_unread() const {
 // Returns whether there is a Maintenance or an operation to see to.
 bool MaintenanceController::remember_maintenances() {
   std::set<std::string> needed;
-  for (const auto& [name, node] : services_.evacuations.nodes().items()) {
+  for (const auto& [name, node] : services_.nodes.items()) {
     for (const Operation& operation : node.maintenances()) {
       has_seen_operations_ = has_seen_operations_ || operations_.is_ours(operation);
       if (operation.phase != Operation::Phase::Done) {
@@ -122,7 +118,7 @@ MaintenanceController::Pools MaintenanceController::plan_all_pools(RequeueClock&
     }
   }
   std::ranges::sort(open, {}, [](const Maintenance* each) { return std::tie(each->created, each->name); });
-  Pools pools{.cluster = services_.evacuations.view(clock)};
+  Pools pools{.cluster = services_.fleet.view(clock)};
   pools.reports = plan_pools(open, pools.cluster, hold_while_.holds(), clock);
   return pools;
 }
@@ -130,8 +126,8 @@ MaintenanceController::Pools MaintenanceController::plan_all_pools(RequeueClock&
 Task<Result<>> MaintenanceController::sync(RequeueClock& clock) {
   const bool has_work = remember_maintenances();
   // A standby's watch may not have shown which nodes the last leader has begun.
-  if (has_work && !services_.evacuations.catch_up().is_fresh()) {
-    co_await services_.evacuations.catch_up().reach();
+  if (has_work && !services_.fleet.catch_up().is_fresh()) {
+    co_await services_.fleet.catch_up().reach();
     wake_();
     co_return {};
   }
@@ -146,7 +142,7 @@ Task<Result<>> MaintenanceController::sync(RequeueClock& clock) {
   Pools pools = has_work ? plan_all_pools(clock) : Pools{};
   begin_nodes(pools, clock);
   fail_unwritable_nodes(pools.cluster, clock.now());
-  for (const auto& [name, node] : services_.evacuations.nodes().items()) {
+  for (const auto& [name, node] : services_.nodes.items()) {
     for (const Operation& operation : node.maintenances()) {
       if (operation.phase != Operation::Phase::Done) {
         active_nodes_.insert(name);
@@ -189,7 +185,7 @@ void MaintenanceController::begin_nodes(Pools& pools, RequeueClock& clock) {
                  .keeps_taints = maintenances_ || has_seen_operations_});
   for (const PoolReport* report : marks_.is_tainting() ? decltype(beginning){} : beginning) {
     for (const Node* node : report->admission.nodes) {
-      operations_.store(*services_.evacuations.nodes().find(node->name),
+      operations_.store(*services_.nodes.find(node->name),
                         change_to(begin_operation(*report->maintenance, *node, report->max_unavailable, clock.now())));
     }
   }
@@ -235,7 +231,7 @@ bool MaintenanceController::may_begin(PoolReport& report, RequeueClock& clock) {
 void MaintenanceController::fail_unwritable_nodes(const ClusterView& cluster, Time now) {
   for (const NodeView& each : cluster.nodes) {
     const Operation* operation = each.state.write_error.empty() ? nullptr : each.node->maintenance_under_way();
-    const Node& stored = *services_.evacuations.nodes().find(each.node->name);
+    const Node& stored = *services_.nodes.find(each.node->name);
     if (operation != nullptr && operations_.pending(stored, operation->uid) != nullptr) {
       const Operation failed = as_failed(*operation, "its Node cannot be updated: " + each.state.write_error, now);
       operations_.store(stored, change_to(failed));
@@ -256,7 +252,7 @@ MaintenanceNodePlan MaintenanceController::decide(const Node& node, const Operat
       .is_called_off = maintenance == nullptr || maintenance->is_deleted,
       .is_stopped = report != nullptr && report->admission.is_stopped,
       .is_paused = pools.cluster.pause_on(node) || hold_while_unread(),
-      .drain = services_.evacuations.drain_state(node.name),
+      .drain = services_.fleet.drain_state(node.name),
       .status = steps_.status_of(node, &operation, operations_.responsible_since(node, operation.uid))};
   if (const Hold* hold = report != nullptr ? find_value(report->held_steps, node.name) : nullptr) {
     inputs.hold = *hold;
@@ -293,15 +289,14 @@ void MaintenanceController::follow(const Node& node, const Operation& operation,
     report_failure(node, *next);
   }
   if (std::exchange(errors_reported_[node.name], plan.step_error) != plan.step_error && !plan.step_error.empty()) {
-    services_.evacuations.emit_event(node,
-                                     {.reason = "MaintenanceBlocked",
+    services_.fleet.emit_event(node, {.reason = "MaintenanceBlocked",
                                       .message = "A step cannot be taken, and will be tried again: " + plan.step_error,
                                       .warning = true});
   }
 }
 
 std::optional<engine::StepRunner::Decision> MaintenanceController::decide_step(const std::string& node_name) {
-  const Node* node = services_.evacuations.nodes().find(node_name);
+  const Node* node = services_.nodes.find(node_name);
   const Operation* operation = node != nullptr ? node->maintenance_under_way() : nullptr;
   remember_maintenances();
   if (operation == nullptr || !operations_.is_ours(*operation) ||
@@ -316,7 +311,7 @@ std::optional<engine::StepRunner::Decision> MaintenanceController::decide_step(c
 }
 
 void MaintenanceController::report_failure(const Node& node, const Operation& failed) const {
-  const WebhookSender& send = services_.evacuations.services().webhook_sender;
+  const WebhookSender& send = services_.webhook_sender;
   if (send && services_.effects.permit("post a webhook", {{"node_name", node.name}})) {
     send({.node = node,
           .notice = {.name = notice_name(NoticeKind::Maintenance, "failure", failed.uid + node.uid),

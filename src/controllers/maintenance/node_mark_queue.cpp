@@ -44,7 +44,7 @@ void NodeMarkQueue::follow(const Needs& needs) {
   }
   const std::map<std::string, NodeMarks> before = std::exchange(marks_, {});
   bool taints = false;
-  for (const auto& [name, node] : services_.evacuations.nodes().items()) {
+  for (const auto& [name, node] : services_.nodes.items()) {
     NodeMarks marks;
     const auto found = waiting.find(name);
     if (found == waiting.end() && needs.keeps_taints && std::ranges::any_of(node.taints, is_our_taint)) {
@@ -76,7 +76,7 @@ bool NodeMarkQueue::is_tainting() const {
 }
 
 Task<WorkQueue::Pass> NodeMarkQueue::reconcile(std::string node_name) {
-  const Node* node = services_.evacuations.nodes().find(node_name);
+  const Node* node = services_.nodes.find(node_name);
   const auto marks = marks_.find(node_name);
   if (node == nullptr || marks == marks_.end() || !services_.effects.permit("mark the nodes of a Maintenance")) {
     co_return std::nullopt;
@@ -103,7 +103,7 @@ Task<WorkQueue::Pass> NodeMarkQueue::reconcile(std::string node_name) {
   was_refused_ = !reply && reply.error().is_refusal();
   if (reply) {
     failures_.resolve();
-    services_.evacuations.services().nodes.update_from_response(JsonView(*reply));
+    services_.nodes.update_from_response(JsonView(*reply));
     co_return 1s;  // By then it has no chore, or a new one.
   }
   if (reply.error().code != 409 && reply.error().code != 404) {

@@ -45,19 +45,13 @@ void set_variable(json::array& variables, json::object variable) {
 }
 
 void set_text(json::array& variables, std::string_view name, std::string_view text) {
-  std::string value;
-  for (const char c : text) {
-    value.append(c == '$' ? 2 : 1, c);  // The kubelet would put another variable, which may be a secret, in $(NAME).
-  }
-  if (!value.empty()) {
-    set_variable(variables, {{"name", name}, {"value", value}});
+  if (!text.empty()) {
+    set_variable(variables, store::literal_variable(name, text));
   }
 }
 
 void set_from_field(json::array& variables, std::string_view name, std::string_view path) {
-  json::object variable{{"name", name}};
-  variable["valueFrom"].emplace_object()["fieldRef"].emplace_object()["fieldPath"] = path;
-  set_variable(variables, std::move(variable));
+  set_variable(variables, {{"name", name}, {"valueFrom", nested({"fieldRef", "fieldPath"}, json::value(path))}});
 }
 
 json::array variables_for(JsonView spec, std::int64_t probes_port, const Settings& settings, const Defaults& defaults) {
@@ -121,23 +115,6 @@ json::object container_for(JsonView spec, const Settings& settings, const Defaul
   return container;
 }
 
-json::array encode_placement(const std::vector<std::vector<Requirement>>& placement) {
-  constexpr std::array<std::string_view, 4> operators = {"In", "NotIn", "Exists", "DoesNotExist"};
-  json::array alternatives;
-  for (const std::vector<Requirement>& terms : placement) {
-    json::array encoded;
-    for (const Requirement& term : terms) {
-      json::object entry{{"key", term.key}, {"operator", operators.at(std::to_underlying(term.op))}};
-      if (!term.values.empty()) {
-        entry["values"] = json::array(term.values.begin(), term.values.end());
-      }
-      encoded.emplace_back(std::move(entry));
-    }
-    alternatives.emplace_back(json::object()).get_object()["matchExpressions"] = std::move(encoded);
-  }
-  return alternatives;
-}
-
 }  // namespace
 
 bool NodeAgent::deploys_nothing() const {
@@ -160,14 +137,7 @@ std::vector<std::vector<Requirement>> NodeAgent::placement() const {
 }
 
 NodeAgent decode_node_agent(JsonView object) {
-  const JsonView metadata = object["metadata"];
-  return {.name = metadata["name"].text(),
-          .uid = metadata["uid"].text(),
-          .resource_version = metadata["resourceVersion"].text(),
-          .generation = metadata["generation"].integer().value_or(0),
-          .is_deleted = metadata["deletionTimestamp"].exists(),
-          .spec = object["spec"].copy(),
-          .status = object["status"].copy()};
+  return kube::with_metadata(object, NodeAgent{.spec = object["spec"].copy(), .status = object["status"].copy()});
 }
 
 json::value daemon_set_for(const NodeAgent& agent, const Settings& settings, const Defaults& defaults) {
@@ -177,18 +147,13 @@ json::value daemon_set_for(const NodeAgent& agent, const Settings& settings, con
                    {"priorityClassName", "system-node-critical"},
                    {"hostNetwork", true},
                    {"enableServiceLinks", false}};
-  json::array secrets;
-  for (const std::string& name : settings.pull_secrets) {
-    secrets.emplace_back(json::object{{"name", name}});
-  }
-  if (!secrets.empty()) {
-    pod["imagePullSecrets"] = std::move(secrets);
+  if (!settings.pull_secrets.empty()) {
+    pod["imagePullSecrets"] = collect<json::array>(
+        settings.pull_secrets, [](const auto& name) { return nested({"name"}, json::value(name)); });
   }
   pod["tolerations"] = *parse_json(R"([{"operator":"Exists"}])");
-  pod["affinity"]
-      .emplace_object()["nodeAffinity"]
-      .emplace_object()["requiredDuringSchedulingIgnoredDuringExecution"]
-      .emplace_object()["nodeSelectorTerms"] = encode_placement(agent.placement());
+  pod["affinity"] = nested({"nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms"},
+                           collect<json::array>(agent.placement(), store::selector_object));
   pod["containers"].emplace_array().emplace_back(container_for(JsonView(agent.spec), settings, defaults));
   if (const auto sentinel = sentinel_of(JsonView(agent.spec)); !sentinel.empty()) {
     json::object volume;

@@ -81,7 +81,7 @@ bool Operator::must_leave_name_free(const NodeAgent& agent, RequeueClock& clock)
 }
 
 std::string Operator::daemon_sets_path() const {
-  return fmt::format("/apis/apps/v1/namespaces/{}/daemonsets", net::url_encode(defaults_.namespace_name));
+  return kube::path_of("apps/v1", defaults_.namespace_name, "daemonsets");
 }
 
 const DaemonSet* Operator::daemon_set_of(const std::string& name) const {
@@ -147,9 +147,7 @@ Task<kube::ApiResult<>> Operator::apply(NodeAgent agent) {
                                          "put back");
     reply = reply ? replaced : reply;
   }
-  if (!reply) {
-    co_return std::unexpected(reply.error());
-  }
+  CO_RETURN_IF_ERROR(reply);
   memories_[agent.name].applied = version_of(decode_daemon_set(JsonView(*reply)));
   daemon_sets_.update_from_response(JsonView(*reply));
   co_return {};
@@ -160,12 +158,8 @@ Task<kube::ApiResult<>> Operator::remove(std::string name) {
   if (live == nullptr || !live->is_owned || live->is_deleted) {
     co_return {};
   }
-  const json::object options{{"preconditions", json::object{{"uid", live->uid}}}};
-  const auto reply = co_await write({.method = "DELETE",
-                                     .path = fmt::format("{}/{}", daemon_sets_path(), net::url_encode(live->name)),
-                                     .body = to_json(options)},
-                                    "delete");
-  co_return reply || reply.error().code == 404 ? kube::ApiResult<>() : std::unexpected(reply.error());
+  co_return kube::ignore_not_found(
+      co_await write(kube::delete_by_uid(daemon_sets_path() + "/" + net::url_encode(live->name), live->uid), "delete"));
 }
 
 Task<kube::ApiResult<json::value>> Operator::write(kube::Call call, std::string_view what) {
@@ -192,16 +186,13 @@ Observation Operator::observe(const NodeAgent& agent, Memory& memory) {
     return seen;
   }
   if (!memory.pods) {
-    const kube::Query query{
-        .what = "the agents' pods",
-        .path = fmt::format("/api/v1/namespaces/{}/pods", net::url_encode(defaults_.namespace_name)),
-        .label_selector = fmt::format("{}={}", owner_label, agent.name)};
+    const kube::Query query{.what = "the agents' pods",
+                            .path = kube::path_of("v1", defaults_.namespace_name, "pods"),
+                            .label_selector = fmt::format("{}={}", owner_label, agent.name)};
     memory.pods = std::make_unique<kube::Cache<AgentPod>>(client_, log_, query, decode_agent_pod);
     memory.subscription = memory.pods->subscribe(reconciler_.waker());
   }
-  for (const auto& [key, pod] : memory.pods->items()) {
-    seen.pods.push_back(&pod);
-  }
+  seen.pods = memory.pods->pointers();
   return seen;
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/base/text.hpp"
+#include "kube/requests.hpp"
 #include "kube/status.hpp"
 
 namespace lifeboat::node_agents {
@@ -46,29 +47,23 @@ bool DaemonSet::is_rolled_out() const {
 
 DaemonSet decode_daemon_set(JsonView object) {
   const JsonView metadata = object["metadata"];
-  DaemonSet set{.name = metadata["name"].text(),
-                .uid = metadata["uid"].text(),
-                .resource_version = metadata["resourceVersion"].text(),
-                .owner = metadata["labels"][owner_label].text(),
-                .generation = metadata["generation"].integer().value_or(0),
+  DaemonSet set{.owner = metadata["labels"][owner_label].text(),
                 .is_owned = std::ranges::any_of(metadata["ownerReferences"].items(),
                                                 [](JsonView each) { return each["kind"].text() == "NodeAgent"; }),
-                .is_deleted = metadata["deletionTimestamp"].exists(),
+
                 .metadata = metadata.copy(),
                 .spec = object["spec"].copy(),
                 .status = object["status"].copy()};
   set.has_foreign_fields = std::ranges::any_of(metadata["managedFields"].items(), [](JsonView each) {
     return each["manager"].text() != field_manager && each["fieldsV1"]["f:spec"]["f:template"]["f:spec"].exists();
   });
-  return set;
+  return kube::with_metadata(object, std::move(set));
 }
 
 AgentPod decode_agent_pod(JsonView object) {
   constexpr std::array<std::string_view, 2> passing = {"ContainerCreating", "PodInitializing"};
   const JsonView status = object["status"];
-  AgentPod pod{.name = object["metadata"]["name"].text(),
-               .resource_version = object["metadata"]["resourceVersion"].text(),
-               .node_name = object["spec"]["nodeName"].text(),
+  AgentPod pod{.node_name = object["spec"]["nodeName"].text(),
                .unready_since = object["metadata"]["creationTimestamp"].time(),
                .problem = status["phase"].text() == "Running"
                               ? "it is not Ready: it cannot read its Node or its metadata service, as its log will say"
@@ -91,7 +86,7 @@ AgentPod decode_agent_pod(JsonView object) {
       pod.problem_is_lasting = std::ranges::count(passing, waiting["reason"].text()) == 0;
     }
   }
-  return pod;
+  return kube::with_metadata(object, std::move(pod));
 }
 
 Duration pause_after_deletion(const DaemonSet& deleted, std::int64_t nodes_in_cluster) {

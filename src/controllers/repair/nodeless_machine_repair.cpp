@@ -45,16 +45,14 @@ Task<WorkQueue::Pass> NodelessMachineRepair::replace(std::string provider_and_ke
   const auto space = provider_and_key.find(' ');
   providers::MachineApi& api = *owners_.api(provider_and_key.substr(0, space));
   const std::string key = provider_and_key.substr(space + 1);
-  co_await services_.evacuations.catch_up().reach(services_.loop.now());
+  co_await services_.fleet.catch_up().reach(services_.loop.now());
   const providers::Machine* found = api.machines().find(key);
   if (found == nullptr) {
     co_return std::nullopt;
   }
   const providers::Machine listed = *found;
-  const auto pauses = services_.evacuations.services().caches.pauses();
-  if (const auto unpaused = co_await pauses->confirm_none_covers(listed.labels, services_.client.now()); !unpaused) {
-    co_return std::unexpected(unpaused.error());
-  }
+  const auto pauses = services_.caches.pauses();
+  CO_RETURN_IF_ERROR(co_await pauses->confirm_none_covers(listed.labels, services_.client.now()));
   const auto is_there = co_await api.refresh(listed);
   auto round = replan_();
   if (!is_there || !round) {

@@ -21,7 +21,7 @@ void ObserveMode::report(const RepairPlan& plan, RequeueClock& clock) {
     const std::string news(decision.hold ? name_of(decision.hold->reason) : decision.phase_name());
     const bool is_news = (decision.hold || decision.phase == RepairDecision::Phase::Observed) && reported != news;
     if (is_news) {
-      services_.evacuations.emit_event(
+      services_.fleet.emit_event(
           node,
           {.reason = "RepairObserved",
            .message = decision.hold ? fmt::format("RepairPolicy {} only observes. Its repair would be held ({}): {}",

@@ -14,7 +14,7 @@ namespace lifeboat::repair {
 class ObserveMode : NonCopyable {
  public:
   ObserveMode(const providers::Services& services, const providers::StepRouter& router, std::function<void()> on_answer)
-      : services_(services), checks_(services.evacuations, router, std::move(on_answer)) {}
+      : services_(services), checks_(services.fleet, router, std::move(on_answer)) {}
 
   [[nodiscard]] bool watches(const std::string& node_name) const { return observed_.contains(node_name); }
   void describe(RepairCandidate& candidate) const;

@@ -37,7 +37,7 @@ RepairController::RepairController(const providers::Services& services, provider
       router_(router),
       inputs_(services, owners, enabled),
       operations_(services, enabled, wake_),
-      steps_(services.evacuations, router, wake_),
+      steps_(services.fleet, router, wake_),
       observer_(services, router, wake_),
       startups_(services, owners, inputs_,
                 [this] {
@@ -49,7 +49,7 @@ RepairController::RepairController(const providers::Services& services, provider
   inputs_.subscribe(wake_);
   subscriptions_ = {
       power.subscribe(reconciler_.waker()), router.subscribe(reconciler_.waker()),
-      services.evacuations.subscribe([this](const Node* changed) {
+      services.fleet.subscribe([this](const Node* changed) {
         if (changed != nullptr && (changed->repair() != nullptr || active_repair_notice(*changed) != nullptr ||
                                    operations_.is_following(changed->name) || observer_.watches(changed->name))) {
           wake_();
@@ -74,7 +74,7 @@ std::unique_ptr<RepairRound> RepairController::plan_round(RequeueClock& clock) {
   for (RepairCandidate& candidate : subject.candidates) {
     const Node& node = *candidate.node;
     const OperationChange* pending = operations_.pending(node, "");
-    candidate.drain_state = services_.evacuations.drain_state(node.name);
+    candidate.drain_state = services_.fleet.drain_state(node.name);
     candidate.power = power_.of(node);
     candidate.steps = steps_.status_of(node, node.repair(), operations_.responsible_since(node, ""));
     candidate.is_beginning = pending != nullptr && pending->notice && candidate.notice() == nullptr;
@@ -101,9 +101,9 @@ Task<Result<>> RepairController::sync(RequeueClock& clock) {
     co_return {};
   }
   // The last leader's repairs count against the limits, and a standby's watch may not have shown them.
-  if ((!round->plan.nodes.empty() || !round->plan.startups.empty()) && !services_.evacuations.catch_up().is_fresh()) {
+  if ((!round->plan.nodes.empty() || !round->plan.startups.empty()) && !services_.fleet.catch_up().is_fresh()) {
     round.reset();
-    co_await services_.evacuations.catch_up().reach();
+    co_await services_.fleet.catch_up().reach();
     wake_();
     co_return {};
   }
@@ -156,15 +156,15 @@ void RepairController::report(const RepairDecision& decision) {
   Reported& reported = reported_[node.name];
   const auto reason = decision.hold ? std::optional(decision.hold->reason) : std::nullopt;
   if (std::exchange(reported.error, steps.error) != steps.error && !steps.error.empty()) {
-    services_.evacuations.emit_event(node, repair_failure_event(steps.error));
+    services_.fleet.emit_event(node, repair_failure_event(steps.error));
   }
   if (std::exchange(reported.hold, reason) != reason && reason) {
     services_.client.metrics().add(metric::repair_holds, {name_of(*reason)});
-    services_.evacuations.emit_event(node, repair_hold_event(*decision.hold));
+    services_.fleet.emit_event(node, repair_hold_event(*decision.hold));
   }
   if (steps.object_phase() == StepObjectState::Phase::Failed &&
       std::exchange(reported.failed_object, steps.object->what) != steps.object->what) {
-    services_.evacuations.emit_event(
+    services_.fleet.emit_event(
         node, {.reason = "RepairFailed", .message = steps.object->what + " has failed", .warning = true});
   }
 }
@@ -190,7 +190,7 @@ std::optional<engine::StepRunner::Decision> RepairController::decide_step(const 
                                         if (traits_of(order.step.kind).terminates) {
                                           inputs_.note_replacement(order.policy_uid, replacements);
                                         }
-                                        services_.evacuations.emit_event(order.node, kube_event);
+                                        services_.fleet.emit_event(order.node, kube_event);
                                         power_.ask_soon(order.node.name);
                                       }};
 }

@@ -42,7 +42,7 @@ void check_steps(const RepairPlan& plan, engine::StepRunner& runner, RequeueCloc
 }
 
 RepairInputs::RepairInputs(const providers::Services& services, providers::Owners& owners, bool enabled)
-    : services_(services), owners_(owners), pauses_(services.evacuations.services().caches.pauses()) {
+    : services_(services), owners_(owners), pauses_(services.caches.pauses()) {
   if (enabled) {
     policies_.emplace(services.client, services.log,
                       kube::Query{.what = "the RepairPolicies", .path = std::string(store::policies_path)},
@@ -58,19 +58,19 @@ void RepairInputs::subscribe(std::function<void()> on_change) {
   }
   const auto wake = [this](const auto* /*changed*/) { on_change_(); };
   subscriptions_ = {policies_->subscribe(wake), pauses_->subscribe(wake), owners_.subscribe(wake),
-                    services_.evacuations.subscribe([this](const Node* changed) {
+                    services_.fleet.subscribe([this](const Node* changed) {
                       if (changed != nullptr) {
                         on_node_change(*changed, true);
                       }
                     })};
-  for (const auto& [name, node] : services_.evacuations.nodes().items()) {
+  for (const auto& [name, node] : services_.nodes.items()) {
     on_node_change(node, false);
   }
 }
 
 // A heartbeat of a healthy node ends here.
 void RepairInputs::on_node_change(const Node& changed, bool is_new_to_cluster) {
-  const Node* node = services_.evacuations.nodes().find(changed.name);
+  const Node* node = services_.nodes.find(changed.name);
   if (node == nullptr) {
     known_nodes_.erase(changed.name);
     on_change_();
@@ -100,7 +100,7 @@ bool RepairInputs::has_observers() const {
 RepairSnapshot RepairInputs::gather(bool observes, RequeueClock& clock) const {
   RepairSnapshot subject{.outages = services_.outages(),
                          .unreadable = hold_if_unreadable(policies_ ? policies_->read_error() : ""),
-                         .cluster = services_.evacuations.view(clock)};
+                         .cluster = services_.fleet.view(clock)};
   static const kube::Cache<RepairPolicy>::Items none;
   for (const auto& [name, policy] : policies_ ? policies_->items() : none) {
     if (policy.observes == observes) {
@@ -110,7 +110,7 @@ RepairSnapshot RepairInputs::gather(bool observes, RequeueClock& clock) const {
     }
   }
 
-  const auto& nodes = services_.evacuations.nodes().items();
+  const auto& nodes = services_.nodes.items();
   subject.candidates.reserve(nodes.size());
   for (const auto& [name, node] : nodes) {
     const auto known = known_nodes_.find(name);

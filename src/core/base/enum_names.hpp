@@ -21,4 +21,12 @@ constexpr std::optional<Enum> parse_in(const std::array<std::string_view, Count>
   return found == names.end() ? std::nullopt : std::optional(static_cast<Enum>(found - names.begin()));
 }
 
+// Of a table whose rows are in the order of an enum.
+template <class Row, std::size_t Count>
+constexpr std::array<std::string_view, Count> names_in(const std::array<Row, Count>& table) {
+  std::array<std::string_view, Count> names;
+  std::ranges::transform(table, names.begin(), &Row::name);
+  return names;
+}
+
 }  // namespace lifeboat

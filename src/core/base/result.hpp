@@ -29,3 +29,13 @@ inline std::unexpected<Error> fail_while(std::string_view doing, const Error& ca
 }
 
 }  // namespace lifeboat
+
+// Hands the error of a std::expected on to the caller, if it has one.
+#define LIFEBOAT_PROPAGATE(keyword, ...)                       \
+  do {                                                         \
+    if (const auto& propagated = (__VA_ARGS__); !propagated) { \
+      keyword std::unexpected(propagated.error());             \
+    }                                                          \
+  } while (false)
+#define RETURN_IF_ERROR(...) LIFEBOAT_PROPAGATE(return, __VA_ARGS__)
+#define CO_RETURN_IF_ERROR(...) LIFEBOAT_PROPAGATE(co_return, __VA_ARGS__)

@@ -1,6 +1,7 @@
 #include "core/base/text.hpp"
 
 #include <fmt/core.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <charconv>
@@ -10,44 +11,10 @@ namespace {
 
 bool is_alphanumeric(char c) { return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
-// Of one character's bytes.
-std::uint32_t code_point(std::string_view character) {
-  const auto lead = static_cast<unsigned char>(character.front());
-  std::uint32_t code = character.size() == 1 ? lead : lead & (0x7FU >> character.size());
-  for (const char next : character.substr(1)) {
-    code = (code << 6U) | (static_cast<unsigned char>(next) & 0x3FU);
-  }
-  return code;
-}
-
-// The length of the UTF-8 character that starts `text`, or 0 if it is not one.
-std::size_t character_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) {
-    return 1;
-  }
-  const std::size_t length = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < length) {
-    return 0;
-  }
-  if (!std::ranges::all_of(text.substr(1, length - 1), continues_character)) {
-    return 0;
-  }
-  const std::uint32_t code = code_point(text.substr(0, length));
-  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return overlong || surrogate || code > 0x10FFFF ? 0 : length;
-}
-
 // What a terminal would obey: both ranges of control characters, and those that break or reverse a line.
-bool is_control(std::string_view character) {
-  const auto is_between = [&](std::string_view first, std::string_view last) {
-    return character >= first && character <= last;
-  };
-  return character < " " || is_between("\x7F", "\xC2\x9F") || character == "\xD8\x9C" ||
-         is_between("\xE2\x80\x8E", "\xE2\x80\x8F") ||
-         is_between("\xE2\x80\xA8", "\xE2\x80\xAE") ||  // NOLINT(misc-misleading-bidirectional)
-         is_between("\xE2\x81\xA6", "\xE2\x81\xA9");    // NOLINT(misc-misleading-bidirectional)
+bool is_control(std::int32_t code) {
+  return code < 0x20 || (code >= 0x7F && code <= 0x9F) || code == 0x61C || code == 0x200E || code == 0x200F ||
+         (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
 }
 
 // With "?" for each byte that is not UTF-8, and what `replace` gives for each control character.
@@ -56,15 +23,12 @@ std::string with_controls_replaced(std::string_view text, Replace replace) {
   std::string shown;
   shown.reserve(text.size());
   while (!text.empty()) {
-    const std::string_view character = text.substr(0, character_length(text));
-    if (character.empty()) {
-      shown += '?';
-    } else if (is_control(character)) {
-      shown += replace(character);
-    } else {
-      shown += character;
-    }
-    text.remove_prefix(std::max(character.size(), 1UZ));
+    std::int32_t code = 0;
+    const auto length =
+        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
+    const std::string_view character = length > 0 ? text.substr(0, static_cast<std::size_t>(length)) : "?";
+    shown += length > 0 && is_control(code) ? replace(code) : std::string(character);
+    text.remove_prefix(character.size());
   }
   return shown;
 }
@@ -72,12 +36,11 @@ std::string with_controls_replaced(std::string_view text, Replace replace) {
 }  // namespace
 
 std::string without_controls(std::string_view text) {
-  return with_controls_replaced(text, [](std::string_view /*character*/) { return ' '; });
+  return with_controls_replaced(text, [](std::int32_t /*code*/) { return std::string(" "); });
 }
 
 std::string with_controls_escaped(std::string_view json_text) {
-  return with_controls_replaced(
-      json_text, [](std::string_view character) { return fmt::format("\\u{:04x}", code_point(character)); });
+  return with_controls_replaced(json_text, [](std::int32_t code) { return fmt::format("\\u{:04x}", code); });
 }
 
 std::string_view trim(std::string_view text) {
@@ -91,11 +54,8 @@ std::string_view trim(std::string_view text) {
 
 std::string to_lower(std::string_view text) {
   std::string lowered(text);
-  for (char& c : lowered) {
-    if (c >= 'A' && c <= 'Z') {
-      c = static_cast<char>(c - 'A' + 'a');
-    }
-  }
+  std::ranges::transform(text, lowered.begin(),
+                         [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; });
   return lowered;
 }
 
@@ -114,10 +74,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
   std::string joined;
   for (const auto& part : parts) {
-    if (&part != &parts.front()) {
-      joined += separator;
-    }
-    joined += part;
+    joined.append(&part == &parts.front() ? "" : separator).append(part);
   }
   return joined;
 }
@@ -128,10 +85,7 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   }
   std::int64_t value = 0;
   const auto [stop, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc{} || stop != text.end()) {
-    return std::nullopt;
-  }
-  return value;
+  return error == std::errc{} && stop == text.end() ? std::optional(value) : std::nullopt;
 }
 
 std::string excerpt(std::string_view text, std::size_t max_bytes) {
@@ -148,8 +102,7 @@ std::string excerpt(std::string_view text, std::size_t max_bytes) {
     shown += ellipsis.substr(0, max_bytes);
   }
   // A control character at either end has become a space, which an excerpt of this would lose.
-  shown = std::string(trim(shown));
-  return shown;
+  return std::string(trim(shown));
 }
 
 std::string count_of(std::size_t count, std::string_view noun) {

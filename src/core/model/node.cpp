@@ -7,23 +7,15 @@
 #include "core/base/text.hpp"
 
 namespace lifeboat {
-namespace {
 
-template <class T>
-const T* find_by(const std::vector<T>& items, std::string T::* field, std::string_view wanted) {
-  return find_pointer(items, [&](const T& each) { return each.*field == wanted; });
-}
-
-}  // namespace
-
-const Notice* Node::find_notice(std::string_view notice) const { return find_by(notices, &Notice::name, notice); }
+const Notice* Node::find_notice(std::string_view notice) const { return find_by(notices, notice, &Notice::name); }
 
 const Notice* Node::find_event(std::string_view source, std::string_view id) const {
   return find_pointer(notices, [&](const Notice& each) { return each.source == source && each.id == id; });
 }
 
 const Operation* Node::find_operation(std::string_view maintenance_uid) const {
-  return find_by(operations, &Operation::uid, maintenance_uid);
+  return find_by(operations, maintenance_uid, &Operation::uid);
 }
 
 const Operation* Node::maintenance_under_way() const { return find_pointer(maintenances(), &Operation::is_under_way); }
@@ -40,7 +32,7 @@ const Notice* Node::batch_notice() const {
   return find_pointer(notices, [](const Notice& each) { return each.is_active() && !each.batch.empty(); });
 }
 
-bool Node::has_taint(std::string_view key) const { return find_by(taints, &Taint::key, key) != nullptr; }
+bool Node::has_taint(std::string_view key) const { return find_by(taints, key, &Taint::key) != nullptr; }
 
 bool Node::is_control_plane() const {
   // The last two are Rancher's.
@@ -63,11 +55,11 @@ bool Node::has_begun_step() const {
 }
 
 const Unreadable* Node::find_unreadable(std::string_view notice) const {
-  return find_by(unreadable_notices, &Unreadable::name, notice);
+  return find_by(unreadable_notices, notice, &Unreadable::name);
 }
 
 const Condition* Node::find_condition(std::string_view type) const {
-  return find_by(conditions, &Condition::type, type);
+  return find_by(conditions, type, &Condition::type);
 }
 
 bool names_no_cloud(std::string_view provider_id) {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/base/boxed.hpp"
+#include "core/base/enum_names.hpp"
 #include "core/base/time.hpp"
 #include "core/model/consent.hpp"
 #include "core/model/drain_history.hpp"
@@ -28,12 +29,57 @@ enum class NoticeKind : std::uint8_t {
   Maintenance,
 };
 
-std::string_view name_of(NoticeKind kind);
-std::string_view short_name_of(NoticeKind kind);  // "spot-itn".
-std::vector<std::string_view> notice_kind_names();
-std::optional<NoticeKind> parse_notice_kind(std::string_view name);
-std::string_view taint_key_of(NoticeKind kind);
-bool is_notice_taint_key(std::string_view key);
+// Who wants the node gone.
+enum class Requester : std::uint8_t {
+  Cloud,
+  Platform,  // It has deleted the Machine or the Node.
+  Lifeboat,
+  Person,
+};
+
+// All that differs by the kind of a notice, where that is not a deadline or a flag.
+struct NoticeTraits {
+  std::string_view name;
+  std::string_view short_name;
+  // Where aws-node-termination-handler has a taint, users' tolerations already name it.
+  std::string_view taint_key;
+  std::string_view purpose;          // It completes "The node was drained ...".
+  std::string_view phase_if_report;  // What `status` shows while the notice is only reported.
+  Requester requester;
+  bool takes_machine = false;      // The cloud does so whatever Lifeboat does, so no Pause can stop the drain.
+  bool concerns_own_step = false;  // Lifeboat itself is to act on the machine.
+};
+
+constexpr std::string_view own_taint_key = "lifeboat.sh/evacuating";
+
+// In the order of NoticeKind.
+constexpr auto notice_traits = std::to_array<NoticeTraits>({
+    {"SpotInterruption", "spot-itn", "aws-node-termination-handler/spot-itn", "for a spot interruption", "Reported",
+     Requester::Cloud, true},
+    {"RebalanceRecommendation", "rebalance-recommendation", "aws-node-termination-handler/rebalance-recommendation",
+     "for a rebalance recommendation", "Reported", Requester::Cloud},
+    {"ScheduledEvent", "scheduled-event", "aws-node-termination-handler/scheduled-maintenance",
+     "for the cloud's scheduled maintenance", "Scheduled", Requester::Cloud},
+    {"StateChange", "state-change", own_taint_key, "for the shutdown of its machine", "Waiting", Requester::Cloud,
+     true},
+    {"ASGLifecycle", "asg-lifecycle", "aws-node-termination-handler/asg-lifecycle-termination", "for a scale-in",
+     "Waiting", Requester::Cloud, true},
+    {"MachineDeletion", "machine-deletion", own_taint_key, "for the deletion of its machine", "Waiting",
+     Requester::Platform, false, true},
+    {"Repair", "repair", own_taint_key, "for a repair", "Waiting", Requester::Lifeboat, false, true},
+    {"Manual", "manual", own_taint_key, "at a person's request", "Scheduled", Requester::Person},
+    {"Maintenance", "maintenance", own_taint_key, "for a Maintenance", "Waiting", Requester::Lifeboat},
+});
+constexpr auto notice_kind_names = names_in(notice_traits);
+
+constexpr const NoticeTraits& traits_of(NoticeKind kind) { return notice_traits.at(std::to_underlying(kind)); }
+constexpr std::string_view name_of(NoticeKind kind) { return traits_of(kind).name; }
+constexpr std::optional<NoticeKind> parse_notice_kind(std::string_view name) {
+  return parse_in<NoticeKind>(notice_kind_names, name);
+}
+constexpr bool concerns_own_step(NoticeKind kind) { return traits_of(kind).concerns_own_step; }
+// Whether a source reports it again if it is lost, as a cloud or a platform does.
+constexpr bool is_reported_again(NoticeKind kind) { return traits_of(kind).requester <= Requester::Platform; }
 
 // From weakest to strongest. `None` means that no evacuator has looked at the notice yet.
 enum class Action : std::uint8_t { None, Report, Cordon, Drain };
@@ -139,12 +185,6 @@ struct Notice {
   }
   bool operator==(const Notice&) const = default;
 };
-
-// Whether a source reports it again if it is lost, as a cloud or a platform does.
-bool is_reported_again(NoticeKind kind);
-
-// Whether Lifeboat itself is to act on the machine, as opposed to hearing of it from a cloud or a person.
-bool concerns_own_step(NoticeKind kind);
 
 // Beyond this, ended notices are dropped early, and no more are read: all of a Node's annotations share 256 KiB.
 constexpr std::size_t max_notices_per_node = 64;

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "core/base/enum_names.hpp"
 #include "core/base/time.hpp"
 
 // A step is something that is done to a broken node, or to its machine. All that the planner needs to know of one is in
@@ -40,10 +41,7 @@ constexpr const StepTraits& traits_of(StepKind step) { return step_traits.at(std
 
 constexpr std::string_view name_of(StepKind step) { return traits_of(step).name; }
 
-constexpr std::optional<StepKind> parse_step_kind(std::string_view name) {
-  const auto* found = std::ranges::find(step_traits, name, &StepTraits::name);
-  return found == step_traits.end() ? std::nullopt : std::optional(static_cast<StepKind>(found - step_traits.begin()));
-}
+constexpr auto step_kind_names = names_in(step_traits);
 
 // What an action is made from. A PodTemplate has only a name.
 struct TemplateName {

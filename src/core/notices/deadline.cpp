@@ -34,22 +34,11 @@ Deadline guess_for(const Notice& notice) {
 }
 
 bool is_plausible(const Notice& notice, Time stated) {
-  const bool is_long_past = stated < notice.seen - longest_overrun;
-  switch (notice.kind) {
-    case NoticeKind::SpotInterruption:
-      return !is_long_past && stated <= notice.seen + longest_spot_warning;
-    case NoticeKind::ScheduledEvent:
-    case NoticeKind::StateChange:
-      return !is_long_past;
-    case NoticeKind::RebalanceRecommendation:
-    case NoticeKind::ASGLifecycle:
-    case NoticeKind::MachineDeletion:
-    case NoticeKind::Repair:
-    case NoticeKind::Maintenance:
-    case NoticeKind::Manual:
-      return true;
-  }
-  assert_exhaustive();
+  const bool is_spot = notice.kind == NoticeKind::SpotInterruption;
+  const bool is_clouds_date =
+      is_spot || notice.kind == NoticeKind::ScheduledEvent || notice.kind == NoticeKind::StateChange;
+  return !(is_clouds_date && stated < notice.seen - longest_overrun) &&
+         !(is_spot && stated > notice.seen + longest_spot_warning);
 }
 
 }  // namespace

@@ -33,10 +33,6 @@ bool is_maintenance_completed_by_reboot(const Notice& notice, const Node& node, 
 
 bool is_completed_by_reboot(const Notice& notice, const Node& node, Time now) {
   switch (notice.kind) {
-    case NoticeKind::Manual:
-    case NoticeKind::Repair:
-    case NoticeKind::Maintenance:
-      return false;
     case NoticeKind::MachineDeletion:
       return notice.machine_gone.has_value();
     case NoticeKind::ASGLifecycle:
@@ -45,11 +41,9 @@ bool is_completed_by_reboot(const Notice& notice, const Node& node, Time now) {
       return notice.code != "terminate" || notice.deadline <= now;
     case NoticeKind::ScheduledEvent:
       return is_maintenance_completed_by_reboot(notice, node, now);
-    case NoticeKind::RebalanceRecommendation:
-    case NoticeKind::StateChange:
+    default:
       return true;
   }
-  assert_exhaustive();
 }
 
 // The time after which a node that is still there has outlived the event, if there can be one.
@@ -61,10 +55,6 @@ std::optional<Time> over_by(const Notice& notice, const Node& node, const Cause&
   const auto latest =
       std::max(notice.over_by(), stated && !is_garbled ? stated : time_of(deadline_of(notice, node, &cause, now)));
   switch (notice.kind) {
-    case NoticeKind::Manual:
-    case NoticeKind::Repair:
-    case NoticeKind::Maintenance:
-      return std::nullopt;
     case NoticeKind::MachineDeletion:
       return notice.machine_gone ? latest : std::nullopt;
     case NoticeKind::ASGLifecycle:
@@ -74,12 +64,9 @@ std::optional<Time> over_by(const Notice& notice, const Node& node, const Cause&
         return notice.window_end > notice.start && !stops_machine(notice) ? latest : std::nullopt;
       }
       return latest && stops_machine(notice) && !notice.window_end ? *latest + longest_delay_of_stop : latest;
-    case NoticeKind::SpotInterruption:
-    case NoticeKind::RebalanceRecommendation:
-    case NoticeKind::StateChange:
+    default:
       return latest;
   }
-  assert_exhaustive();
 }
 
 // Only its operation ends a Maintenance's notice, and a person may have removed that annotation.
@@ -101,8 +88,7 @@ void end_if_over(Notice& notice, const Node& node, const Cause& cause, RequeueCl
     notice.end(ending::expired, clock.now());
     return;
   }
-  if (node.readiness != Readiness::Ready || notice.kind == NoticeKind::Manual || notice.kind == NoticeKind::Repair ||
-      notice.kind == NoticeKind::Maintenance) {
+  if (node.readiness != Readiness::Ready || !is_reported_again(notice.kind)) {
     return;
   }
   const bool has_rebooted = !node.boot_id.empty() && !notice.boot_id.empty() && notice.boot_id != node.boot_id;

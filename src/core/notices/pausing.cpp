@@ -6,21 +6,8 @@
 namespace lifeboat {
 
 bool can_be_paused(const Notice& notice) {
-  switch (notice.kind) {
-    case NoticeKind::SpotInterruption:
-    case NoticeKind::StateChange:
-    case NoticeKind::ASGLifecycle:
-      return false;
-    case NoticeKind::ScheduledEvent:
-      return !notice.start && !notice.deadline;
-    case NoticeKind::RebalanceRecommendation:
-    case NoticeKind::MachineDeletion:
-    case NoticeKind::Repair:
-    case NoticeKind::Maintenance:
-    case NoticeKind::Manual:
-      return true;
-  }
-  assert_exhaustive();
+  const bool has_date = notice.kind == NoticeKind::ScheduledEvent && (notice.start || notice.deadline);
+  return !traits_of(notice.kind).takes_machine && !has_date;
 }
 
 void pause(Notice& notice, const Hold& why, Time now) {

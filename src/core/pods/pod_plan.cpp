@@ -174,7 +174,7 @@ class PodPlanner {
     if (handling.treatment == Treatment::Wait &&
         !(handling.wait_until && clock_.reached_or_requeue(*handling.wait_until))) {
       block(subject, BlockReason::Wait, fmt::format("{} asks to let it finish", handling.wait_reason), window_.started);
-      send_word(subject);
+      ask_to_leave(subject);
       return false;
     }
     if (waits_for_load_balancers(subject.pod, window_, clock_) ||
@@ -194,14 +194,14 @@ class PodPlanner {
     return true;
   }
 
-  void send_word(const PodInputs& subject) {
+  void ask_to_leave(const PodInputs& subject) {
     Earliest end;
     end.offer(subject.last_safe);
     end.offer(subject.handling.wait_until);
     std::string leave_by = end.get() ? format_whole_seconds(*end.get()) : "unset";
     const auto reported = subject.pod.annotations.find(drain_annotation::leave_by);
     if (reported == subject.pod.annotations.end() || reported->second != leave_by) {
-      plan_.words.push_back({.pod = &subject.pod, .leave_by = std::move(leave_by)});
+      plan_.leave_by.push_back({.pod = &subject.pod, .leave_by = std::move(leave_by)});
     }
   }
 

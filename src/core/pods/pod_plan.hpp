@@ -65,7 +65,7 @@ struct PodPlan {
   std::set<std::string> other_nodes;
   std::map<std::string, std::string> not_replaced;
   std::vector<const Pod*> needing_room;
-  std::vector<LeaveByAnnotation> words;
+  std::vector<LeaveByAnnotation> leave_by;
   std::vector<const Pod*> left;  // Those that the drain still waits for.
   BudgetReservations reserved;
   bool has_unconsented_loss = false;  // No deadline lets the machine go with such a pod on it.

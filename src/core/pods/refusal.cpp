@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/base/find.hpp"
 #include "core/base/text.hpp"
 
 namespace lifeboat {
@@ -12,10 +13,7 @@ namespace {
 std::string explain_budget_refusal(const PodInputs& subject) {
   std::string why = subject.history.eviction.answer;
   if (subject.budgets && !subject.budgets->empty()) {
-    std::vector<std::string> names;
-    for (const Budget* budget : *subject.budgets) {
-      names.push_back(budget->name);
-    }
+    const std::vector<std::string> names = collect(*subject.budgets, &Budget::name);
     const Budget& first = *subject.budgets->front();
     why = names.size() > 1 ? fmt::format("budgets {} overlap, so no eviction can pass", join(names, ", "))
                            : fmt::format("budget {} allows no disruption ({} healthy, {} needed)", first.name,

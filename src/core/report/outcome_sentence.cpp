@@ -18,30 +18,6 @@ constexpr auto harm_phrases =
                                      "still there at the deadline", "still there when the node went"});
 static_assert(harm_phrases.size() == harm_names.size());
 
-std::string_view cause_phrase(NoticeKind kind) {
-  switch (kind) {
-    case NoticeKind::SpotInterruption:
-      return "for a spot interruption";
-    case NoticeKind::RebalanceRecommendation:
-      return "for a rebalance recommendation";
-    case NoticeKind::ScheduledEvent:
-      return "for the cloud's scheduled maintenance";
-    case NoticeKind::StateChange:
-      return "for the shutdown of its machine";
-    case NoticeKind::ASGLifecycle:
-      return "for a scale-in";
-    case NoticeKind::MachineDeletion:
-      return "for the deletion of its machine";
-    case NoticeKind::Repair:
-      return "for a repair";
-    case NoticeKind::Manual:
-      return "at a person's request";
-    case NoticeKind::Maintenance:
-      return "for a Maintenance";
-  }
-  assert_exhaustive();
-}
-
 // "deployment/cart in shop (deleted past its budget)", for each workload.
 std::string hurt_phrase(const HurtPods& hurt) {
   std::map<std::string, HurtPod> by_workload;
@@ -71,8 +47,8 @@ std::string outcome_sentence(const DrainResult& result) {
   const std::string& node = result.node.name;
   const Operation* operation =
       result.notice.kind == NoticeKind::Maintenance ? result.node.maintenance_under_way() : nullptr;
-  const std::string cause =
-      operation != nullptr ? "for Maintenance " + operation->spec_name : std::string(cause_phrase(result.notice.kind));
+  const std::string cause = operation != nullptr ? "for Maintenance " + operation->spec_name
+                                                 : std::string(traits_of(result.notice.kind).purpose);
   const std::string hurt = result.hurt.empty() ? "" : ", which hurt " + hurt_phrase(result.hurt);
   switch (result.outcome) {
     case DrainResult::Outcome::Cordoned:

@@ -17,22 +17,7 @@ Stage stage_of_drain(const Record& record) {
 }
 
 std::string_view phase_while_reported(const Notice& cause) {
-  switch (cause.kind) {
-    case NoticeKind::ScheduledEvent:
-      return cause.harmless ? "Reported" : "Scheduled";
-    case NoticeKind::Manual:
-      return "Scheduled";
-    case NoticeKind::SpotInterruption:
-    case NoticeKind::RebalanceRecommendation:
-      return "Reported";
-    case NoticeKind::StateChange:
-    case NoticeKind::ASGLifecycle:
-    case NoticeKind::MachineDeletion:
-    case NoticeKind::Repair:
-    case NoticeKind::Maintenance:
-      return "Waiting";
-  }
-  assert_exhaustive();
+  return cause.harmless ? "Reported" : traits_of(cause.kind).phase_if_report;
 }
 
 std::string_view phase_of(const Summary& summary) {

@@ -30,7 +30,7 @@ void add_extras(Node& node, const ResolvedTerms& resolved, const MarkStyle& styl
       style.add_labels(node, *node.record, cause);
     }
     if (rules.taint_node && (style.wants_taint == nullptr || style.wants_taint(cause))) {
-      add_taint(node, {.key = std::string(taint_key_of(cause.kind)),
+      add_taint(node, {.key = std::string(traits_of(cause.kind).taint_key),
                        .value = is_label_value(cause.id) ? cause.id : cause.name,
                        .effect = rules.taint_effect});
     }

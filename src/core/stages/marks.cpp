@@ -32,7 +32,7 @@ bool is_still_needed(const Taint& taint, const Node& node, Action held) {
     return held == Action::Drain;
   }
   return std::ranges::any_of(node.notices, [&](const Notice& notice) {
-    return notice.is_active() && notice.action >= Action::Cordon && taint_key_of(notice.kind) == taint.key;
+    return notice.is_active() && notice.action >= Action::Cordon && traits_of(notice.kind).taint_key == taint.key;
   });
 }
 
@@ -41,7 +41,8 @@ void remove_recorded_taints(Node& node, Predicate is_to_go) {
   Record& record = marks_of(node);
   for (const Taint& recorded : record.taints) {
     // A node can write its own record, and must not shed other people's taints that way.
-    if (is_to_go(recorded) && (recorded.key == out_of_service_taint_key || is_notice_taint_key(recorded.key))) {
+    if (is_to_go(recorded) && (recorded.key == out_of_service_taint_key ||
+                               std::ranges::count(notice_traits, recorded.key, &NoticeTraits::taint_key) > 0)) {
       std::erase_if(node.taints,
                     [&](const Taint& taint) { return taint.key == recorded.key && taint.effect == recorded.effect; });
     }

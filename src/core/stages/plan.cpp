@@ -266,7 +266,7 @@ Plan stand_by(Plan plan, const NodeSnapshot& snapshot, const EvacuatorPolicy& po
   plan.handover = Handover::StandBy;
   plan.pods.steps.clear();
   plan.pods.not_replaced.clear();
-  plan.pods.words.clear();
+  plan.pods.leave_by.clear();
   plan.removes_leave_by = false;
   plan.makes_room_ahead = false;
   plan.events.clear();

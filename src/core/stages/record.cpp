@@ -84,7 +84,7 @@ Boxed<Record> record_of(const Plan& plan, const NodeSnapshot& snapshot, Stage st
   }
   Record record = plan.node.record ? *plan.node.record : Record{.stage = Stage::Settle, .stored = stored->stored};
   record.settling = stored ? worth_storing(plan.settling, stored->settling, clock) : plan.settling;
-  record.has_annotated_pods = record.has_annotated_pods || !plan.pods.words.empty();
+  record.has_annotated_pods = record.has_annotated_pods || !plan.pods.leave_by.empty();
   if (stage == Stage::Restore) {
     return record;
   }

@@ -5,24 +5,10 @@ namespace {
 
 Consent consent_by(const Notice& notice, const Node& node) {
   // A node is not Ready while it reboots, which does not make it dead.
-  const auto unless_dead = [&](bool is_dead) {
-    return is_dead && !notice.only_reboots ? Consent::to_all() : notice.consent;
-  };
-  switch (notice.kind) {
-    case NoticeKind::Repair:
-      return unless_dead(node.readiness != Readiness::Ready);
-    case NoticeKind::Manual:
-    case NoticeKind::Maintenance:
-      return unless_dead(node.readiness == Readiness::Unreachable);
-    case NoticeKind::SpotInterruption:
-    case NoticeKind::RebalanceRecommendation:
-    case NoticeKind::ScheduledEvent:
-    case NoticeKind::StateChange:
-    case NoticeKind::ASGLifecycle:
-    case NoticeKind::MachineDeletion:
-      return Consent::to_all();
-  }
-  assert_exhaustive();
+  const bool is_dead =
+      !notice.only_reboots && (notice.kind == NoticeKind::Repair ? node.readiness != Readiness::Ready
+                                                                 : node.readiness == Readiness::Unreachable);
+  return is_dead || traits_of(notice.kind).requester <= Requester::Platform ? Consent::to_all() : notice.consent;
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include "engine/node/constraint_reader.hpp"
 #include "engine/node/pending_changes.hpp"
 #include "engine/node/plan_executor.hpp"
-#include "engine/watches/other_evacuator.hpp"
+#include "engine/watches/shared_caches.hpp"
 
 // The loop around plan(), for one node: on every change it gathers what is known, plans, and hands the plan to its
 // executor. It keeps nothing that matters: a new one, in this process or another, carries on from the Node.
@@ -89,7 +89,7 @@ class Evacuator : NonCopyable {
   LastPlan last_;
   kube::Reflector::Interest interest_;
   kube::ClusterClock::Countdown countdown_;
-  OtherEvacuator other_;
+  OwnerLiveness other_;
   ConstraintReader constraint_reader_{context_};
   std::unique_ptr<PlanExecutor> executor_;
   TaskGroup tasks_;

@@ -61,7 +61,7 @@ class LiveExecutor final : public PlanExecutor {
     if (plan.drains()) {
       drain_->carry_out(plan, plan.is_ours() && writer_->lets_evictions_go(stored, plan));
     }
-    if (!leave_by_ && (!plan.pods.words.empty() || plan.removes_leave_by)) {
+    if (!leave_by_ && (!plan.pods.leave_by.empty() || plan.removes_leave_by)) {
       leave_by_ = std::make_unique<LeaveByAnnotator>(context_);
     }
     if (leave_by_) {

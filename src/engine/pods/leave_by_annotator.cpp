@@ -1,5 +1,6 @@
 #include "engine/pods/leave_by_annotator.hpp"
 
+#include "engine/pods/sweeps.hpp"
 #include "kube/paging.hpp"
 #include "net/url.hpp"
 #include "runtime/backoff.hpp"
@@ -19,7 +20,7 @@ void LeaveByAnnotator::carry_out(const Node& stored, const Plan& plan) {
   std::map<std::string, Annotation> words;
   // Only once the record says so, or a crash would leave the annotations for good.
   if (stored.record && stored.record->has_annotated_pods) {
-    for (const auto& [pod, leave_by] : plan.pods.words) {
+    for (const auto& [pod, leave_by] : plan.pods.leave_by) {
       if (const auto known = leave_by_.find(pod->uid); known == leave_by_.end() || known->second.leave_by != leave_by) {
         work_.add(pod->uid);
       }
@@ -36,14 +37,11 @@ void LeaveByAnnotator::carry_out(const Node& stored, const Plan& plan) {
   }
 }
 
-// The watch may be behind, and a word that comes after the drain's end has no record to take it back.
+// Re-read the Node first. If the drain has ended, nothing would ever remove this pod's leave-by annotation.
 Task<bool> LeaveByAnnotator::is_still_draining() {
   const Services& services = context_.services;
-  if (services.loop.now() >= read_again_at_) {
-    if (const auto reply = co_await services.client.call(store::get_node(context_.node_name))) {
-      services.nodes.update_from_response(JsonView(*reply));
-      read_again_at_ = services.loop.now() + 1s;
-    }
+  if (services.loop.now() >= read_again_at_ && co_await services.refresh_node(context_.node_name)) {
+    read_again_at_ = services.loop.now() + 1s;
   }
   const Node* node = services.nodes.find(context_.node_name);
   co_return node != nullptr && node->is_being_drained();
@@ -64,46 +62,24 @@ Task<WorkQueue::Pass> LeaveByAnnotator::tell(std::string uid) {
   if (--unanswered_ == 0 && wants_removal_) {
     context_.wake();
   }
-  if (reply || reply.error().code == 404) {
+  if (failures_.note(kube::ignore_not_found(reply))) {
     co_return std::nullopt;
   }
-  failures_.report(reply.error().text());
   co_return reply.error().is_refusal() ? WorkQueue::Pass(1min) : fail("{}", reply.error().text());
 }
 
 Task<> LeaveByAnnotator::remove_all() {
   Loop& loop = context_.services.loop;
   for (Backoff pauses(200ms, 5s);; co_await loop.sleep(pauses.next(loop))) {
-    const auto taken = co_await remove_leave_by(context_.services.client, context_.node_name);
-    if (!taken) {
-      failures_.report(taken.error().text());
-    }
-    if (taken || taken.error().is_refusal()) {
+    const auto removed =
+        co_await remove_leave_by(context_.services.client, context_.services.effects, context_.node_name);
+    if (failures_.note(removed) || removed.error().is_refusal()) {
       break;
     }
   }
   has_annotated_ = false;
   is_removed_ = true;
   context_.wake();
-}
-
-Task<kube::ApiResult<>> remove_leave_by(kube::Client& client, std::string node_name) {
-  std::vector<Pod> reported;
-  const auto listed = co_await kube::list_objects(
-      client, "/api/v1/pods", "&fieldSelector=" + net::url_encode("spec.nodeName=" + node_name), false,
-      [&](JsonView object) {
-        if (object["metadata"]["annotations"][drain_annotation::leave_by].exists()) {
-          reported.push_back(store::decode_pod(object));
-        }
-      });
-  kube::ApiResult<> outcome = listed ? kube::ApiResult<>() : std::unexpected(listed.error());
-  for (const Pod& pod : reported) {
-    const auto reply = co_await client.call(store::patch_leave_by(pod, std::nullopt));
-    if (!reply && reply.error().code != 404) {
-      outcome = std::unexpected(reply.error());
-    }
-  }
-  co_return outcome;
 }
 
 }  // namespace lifeboat::engine

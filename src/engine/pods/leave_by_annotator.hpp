@@ -38,7 +38,4 @@ class LeaveByAnnotator : NonCopyable {
   TaskGroup removal_;
 };
 
-// Once, from all of a node's pods.
-Task<kube::ApiResult<>> remove_leave_by(kube::Client& client, std::string node_name);
-
 }  // namespace lifeboat::engine

@@ -124,12 +124,7 @@ std::vector<const Pod*> NodePods::all() const {
   if (ready_cache() != own_.get()) {
     return shared_->on(context_.node_name);
   }
-  std::vector<const Pod*> pods;
-  pods.reserve(own_->items().size());
-  for (const auto& [key, pod] : own_->items()) {
-    pods.push_back(&pod);
-  }
-  return pods;
+  return own_->pointers();
 }
 
 const Pod* NodePods::find(std::string_view key) const {

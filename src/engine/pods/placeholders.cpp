@@ -141,15 +141,12 @@ Task<kube::ApiResult<std::vector<VolumeNeeds>>> Placeholders::read_volumes(Wante
   std::vector<VolumeNeeds> volumes;
   for (const std::string& name : order.claims) {
     auto reply =
-        co_await client.call({.path = fmt::format("/api/v1/namespaces/{}/persistentvolumeclaims/{}",
-                                                  net::url_encode(order.namespace_name), net::url_encode(name))});
+        co_await client.call({.path = kube::path_of("v1", order.namespace_name, "persistentvolumeclaims", name)});
     const std::string volume = reply ? JsonView(*reply)["spec"]["volumeName"].text() : "";
     if (!volume.empty()) {
       reply = co_await client.call({.path = "/api/v1/persistentvolumes/" + net::url_encode(volume)});
     }
-    if (!reply && reply.error().code != 404) {
-      co_return std::unexpected(reply.error());
-    }
+    CO_RETURN_IF_ERROR(kube::ignore_not_found(reply));
     if (reply && !volume.empty()) {
       volumes.push_back(store::decode_volume(JsonView(*reply)));
     }
@@ -178,8 +175,8 @@ Task<kube::ApiResult<>> Placeholders::create(std::string pod_uid) {
   }
   json::value pod;
   const auto listed = co_await kube::list_objects(
-      services.client, fmt::format("/api/v1/namespaces/{}/pods", net::url_encode(order.namespace_name)),
-      "&fieldSelector=" + net::url_encode("metadata.name=" + order.name), false,
+      services.client,
+      {.path = kube::path_of("v1", order.namespace_name, "pods"), .field_selector = "metadata.name=" + order.name},
       [&](JsonView object) { pod = object.copy(); });
   if (!listed) {
     co_return give_up(listed.error());

@@ -36,14 +36,11 @@ void PodListCheck::take(bool without_cordon) {
 Task<> PodListCheck::list() {
   Loop& loop = context_.services.loop;
   for (Backoff pauses(200ms, 4s); !has_listed_;) {
-    const auto listed = co_await pods_.catch_up();
-    has_listed_ = listed.has_value();
-    if (!listed) {
-      failures_.report(listed.error().text());
+    has_listed_ = failures_.note(co_await pods_.catch_up());
+    if (!has_listed_) {
       co_await loop.sleep(pauses.next(loop));
     }
   }
-  failures_.resolve();
   context_.wake();
 }
 

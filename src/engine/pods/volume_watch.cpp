@@ -59,8 +59,7 @@ std::optional<std::vector<std::string>> VolumeWatch::unused_by(const std::vector
   for (const Pod* pod : pods) {
     for (const std::string& claim : pod->claims) {
       const auto [entry, is_new] =
-          claimed_volumes_.try_emplace(fmt::format("/api/v1/namespaces/{}/persistentvolumeclaims/{}",
-                                                   net::url_encode(pod->namespace_name), net::url_encode(claim)));
+          claimed_volumes_.try_emplace(kube::path_of("v1", pod->namespace_name, "persistentvolumeclaims", claim));
       if (is_new) {
         tasks_.spawn(look_up(entry->first));
       }

@@ -157,7 +157,7 @@ Task<> StepRunner::run_call(StepRequest order, Replan replan, Entry& entry) {
 Task<Result<>> StepRunner::confirm_and_call(StepRequest order, Replan replan, Entry& entry) {
   // What cannot be undone rests on all the other nodes too.
   if (traits_of(order.step.kind).terminates) {
-    co_await evacuations_.catch_up().reach(services_.loop.now());
+    co_await fleet_.catch_up().reach(services_.loop.now());
   }
   const StepProvider* confirmed = providers_.of(order.step, providers_.owner_of(order.node));
   ++entry.tasks;
@@ -166,12 +166,8 @@ Task<Result<>> StepRunner::confirm_and_call(StepRequest order, Replan replan, En
     co_return {};  // A hold is no failure: the next plan reads it.
   }
   const auto pauses = services_.caches.pauses();
-  if (auto unpaused = co_await pauses->confirm_none_covers(order.node.labels, services_.client.now()); !unpaused) {
-    co_return unpaused;
-  }
-  if (auto fresh = co_await evacuations_.refresh(order.node.name); !fresh) {
-    co_return fresh;
-  }
+  CO_RETURN_IF_ERROR(co_await pauses->confirm_none_covers(order.node.labels, services_.client.now()));
+  CO_RETURN_IF_ERROR(co_await fleet_.refresh(order.node.name));
   // From here to the call there is no wait.
   const std::optional<Decision> decision = replan();
   if (!decision || attempt_of(decision->order.node) != entry.call.attempt) {
@@ -182,7 +178,7 @@ Task<Result<>> StepRunner::confirm_and_call(StepRequest order, Replan replan, En
   if (provider == nullptr || provider != confirmed || owner.guard) {
     co_return fail("the node's owner has changed");
   }
-  assert_that(evacuations_.drain_state(order.node.name).allows_termination(), "a step is taken only after the drain");
+  assert_that(fleet_.drain_state(order.node.name).allows_termination(), "a step is taken only after the drain");
   entry.call.state = Call::State::Calling;
   const auto called = co_await provider->take_step(decision->order);
   if (called) {

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "engine/evacuations.hpp"
+#include "engine/fleet.hpp"
 #include "engine/steps/step_provider.hpp"
 
 // The way to a provider, for repair and for maintenance. It checks a step before the node is drained for it. Once the
@@ -21,9 +21,9 @@ class StepRunner : NonCopyable {
   // The step that the node's stored operation calls for at this moment, if it does.
   using Replan = std::function<std::optional<Decision>()>;
 
-  StepRunner(Evacuations& evacuations, const StepProviders& providers, std::function<void()> on_change)
-      : evacuations_(evacuations),
-        services_(evacuations.services()),
+  StepRunner(Fleet& fleet, const StepProviders& providers, std::function<void()> on_change)
+      : fleet_(fleet),
+        services_(fleet.services()),
         providers_(providers),
         on_change_(std::move(on_change)),
         tasks_(services_.loop) {}
@@ -71,7 +71,7 @@ class StepRunner : NonCopyable {
   Task<> run_call(StepRequest order, Replan replan, Entry& entry);
   Task<Result<>> confirm_and_call(StepRequest order, Replan replan, Entry& entry);
 
-  Evacuations& evacuations_;
+  Fleet& fleet_;
   const Services& services_;
   const StepProviders& providers_;
   std::function<void()> on_change_;

@@ -32,8 +32,7 @@ BudgetWatch::BudgetWatch(kube::Client& client, const Log& log, const std::string
       namespace_(namespace_name),
       budgets_(
           client, log,
-          {.what = "disruption budgets",
-           .path = fmt::format("/apis/policy/v1/namespaces/{}/poddisruptionbudgets", net::url_encode(namespace_name))},
+          {.what = "disruption budgets", .path = kube::path_of("policy/v1", namespace_name, "poddisruptionbudgets")},
           store::decode_budget),
       subscription_(budgets_.subscribe([this](const Budget* changed) { on_change(changed); })),
       tasks_(loop_) {}

@@ -51,7 +51,7 @@ class ByNode : NonCopyable {
       place = places_.end();
       std::erase(left->second.items, changed);
       left->second.listeners.notify(changed);
-      if (left->second.items.empty() && left->second.listeners.is_empty()) {
+      if (left->second.items.empty() && left->second.listeners.has_no_listener()) {
         nodes_.erase(left);
       }
     }

@@ -10,13 +10,8 @@ namespace lifeboat::engine {
 namespace {
 
 std::string owning_deployment(JsonView replica_set) {
-  for (const JsonView owner : replica_set["metadata"]["ownerReferences"].items()) {
-    if (owner["controller"].is_true() && owner["kind"].text() == "Deployment" &&
-        owner["apiVersion"].text() == "apps/v1") {
-      return owner["name"].text();
-    }
-  }
-  return "";
+  const JsonView owner = store::controller_of(replica_set);
+  return owner["kind"].text() == "Deployment" && owner["apiVersion"].text() == "apps/v1" ? owner["name"].text() : "";
 }
 
 }  // namespace
@@ -24,7 +19,7 @@ std::string owning_deployment(JsonView replica_set) {
 DeploymentWatch::DeploymentWatch(kube::Client& client, Log log, const std::string& key)
     : client_(client),
       log_(std::move(log)),
-      space_("namespaces/" + net::url_encode(key.substr(0, key.find('/')))),
+      space_(key.substr(0, key.find('/'))),
       replica_set_(key.substr(key.find('/') + 1)),
       tasks_(client.loop()) {
   tasks_.spawn(load());
@@ -47,9 +42,7 @@ std::optional<DeploymentView> DeploymentWatch::view() const {
   DeploymentView view = dependencies_;
   if (replicas_) {
     view.deployment = deployment();
-    for (const auto& [key, pod] : replicas_->items()) {
-      view.replicas.push_back(&pod);
-    }
+    view.replicas = replicas_->pointers();
   }
   return view;
 }
@@ -57,7 +50,7 @@ std::optional<DeploymentView> DeploymentWatch::view() const {
 Task<> DeploymentWatch::time_out() {
   co_await client_.loop().sleep(replacement_timeout);
   has_timed_out_ = true;
-  listeners_.notify(nullptr);
+  notify(nullptr);
 }
 
 Task<> DeploymentWatch::load() {
@@ -75,15 +68,13 @@ Task<> DeploymentWatch::load() {
     }
   }
   dependencies_known_ = true;
-  listeners_.notify(nullptr);
+  notify(nullptr);
 }
 
 Task<kube::ApiResult<>> DeploymentWatch::read_dependencies() {
-  const auto replica_set = co_await client_.call(
-      {.path = fmt::format("/apis/apps/v1/{}/replicasets/{}", space_, net::url_encode(replica_set_))});
-  if (!replica_set && replica_set.error().code != 404) {
-    co_return std::unexpected(replica_set.error());
-  }
+  const auto replica_set =
+      co_await client_.call({.path = kube::path_of("apps/v1", space_, "replicasets", replica_set_)});
+  CO_RETURN_IF_ERROR(kube::ignore_not_found(replica_set));
   // A rollout can remove the ReplicaSet of a detached pod, whose Deployment still wants its replicas.
   const std::string name =
       replica_set ? owning_deployment(JsonView(*replica_set)) : replica_set_.substr(0, replica_set_.rfind('-'));
@@ -91,26 +82,22 @@ Task<kube::ApiResult<>> DeploymentWatch::read_dependencies() {
     co_return {};
   }
   DeploymentView found;
-  const auto services =
-      co_await kube::list_objects(client_, fmt::format("/api/v1/{}/services", space_), "", true, [&](JsonView object) {
+  const auto services = co_await kube::list_objects(
+      client_, {.path = kube::path_of("v1", space_, "services"), .start_from_cache = true}, [&](JsonView object) {
         if (Service service = store::decode_service(object); service.selector.contains(hash_label)) {
           found.services.push_back(std::move(service));
         }
       });
-  if (!services) {
-    co_return std::unexpected(services.error());
-  }
+  CO_RETURN_IF_ERROR(services);
   const JsonView volumes = replica_set ? JsonView(*replica_set)["spec"]["template"]["spec"]["volumes"] : JsonView();
   for (const JsonView volume : volumes.items()) {
     const std::string claim_name = volume["persistentVolumeClaim"]["claimName"].text();
     if (claim_name.empty()) {
       continue;
     }
-    const auto claim = co_await client_.call(
-        {.path = fmt::format("/api/v1/{}/persistentvolumeclaims/{}", space_, net::url_encode(claim_name))});
-    if (!claim && claim.error().code != 404) {
-      co_return std::unexpected(claim.error());
-    }
+    const auto claim =
+        co_await client_.call({.path = kube::path_of("v1", space_, "persistentvolumeclaims", claim_name)});
+    CO_RETURN_IF_ERROR(kube::ignore_not_found(claim));
     if (claim && store::is_exclusive_claim(JsonView(*claim))) {
       found.exclusive_claims.insert(claim_name);
     }
@@ -118,19 +105,18 @@ Task<kube::ApiResult<>> DeploymentWatch::read_dependencies() {
   dependencies_ = std::move(found);
   deployments_.emplace(
       client_, log_,
-      kube::Query{
-          .what = "Deployments", .path = fmt::format("/apis/apps/v1/{}/deployments", space_), .only_name = name},
+      kube::Query{.what = "Deployments", .path = kube::path_of("apps/v1", space_, "deployments"), .only_name = name},
       store::decode_deployment);
   deployment_subscription_ = deployments_->subscribe([this](const Deployment*) {
     if (!replicas_ && deployment() != nullptr) {
       replicas_.emplace(client_, log_,
                         kube::Query{.what = "a Deployment's pods",
-                                    .path = fmt::format("/api/v1/{}/pods", space_),
+                                    .path = kube::path_of("v1", space_, "pods"),
                                     .label_selector = store::encode_selector(deployment()->selector)},
                         store::decode_pod);
-      replica_subscription_ = replicas_->subscribe([this](const Pod* changed) { listeners_.notify(changed); });
+      replica_subscription_ = replicas_->subscribe([this](const Pod* changed) { notify(changed); });
     }
-    listeners_.notify(nullptr);
+    notify(nullptr);
   });
   co_return {};
 }

@@ -9,15 +9,12 @@
 namespace lifeboat::engine {
 
 // Follows the Deployment above one ReplicaSet, and its pods on all nodes. Services and claims are read once.
-class DeploymentWatch : NonCopyable {
+class DeploymentWatch : NonCopyable, public Listeners<Pod> {
  public:
   DeploymentWatch(kube::Client& client, Log log, const std::string& key);
 
   // Once it is known. The pointers in it hold until the loop next runs.
   [[nodiscard]] std::optional<DeploymentView> view() const;
-  [[nodiscard]] Listeners<Pod>::Subscription subscribe(Listeners<Pod>::Listener listener) {
-    return listeners_.subscribe(std::move(listener));
-  }
 
  private:
   Task<> load();
@@ -32,7 +29,6 @@ class DeploymentWatch : NonCopyable {
   DeploymentView dependencies_;
   bool dependencies_known_ = false;
   bool has_timed_out_ = false;
-  Listeners<Pod> listeners_;
   std::optional<kube::Cache<Deployment>> deployments_;
   std::optional<kube::Cache<Pod>> replicas_;
   kube::Cache<Deployment>::Subscription deployment_subscription_;

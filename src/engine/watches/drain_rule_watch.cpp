@@ -19,7 +19,7 @@ DrainRuleWatch::DrainRuleWatch(kube::Client& client, const Log& log, bool may_be
 
 void DrainRuleWatch::note_change() {
   resolved_.reset();
-  listeners_.notify(nullptr);
+  notify(nullptr);
 }
 
 const std::optional<std::vector<PodRule>>& DrainRuleWatch::rules() const {

@@ -9,7 +9,7 @@ namespace lifeboat::engine {
 
 // The cluster's DrainRules, as the terms store them. A daemon follows them from its start, so that a spot drain has
 // them at hand. Without their CRD there are none.
-class DrainRuleWatch : NonCopyable {
+class DrainRuleWatch : NonCopyable, public Listeners<PodRule> {
  public:
   DrainRuleWatch(kube::Client& client, const Log& log, bool may_be_forbidden);
 
@@ -24,14 +24,9 @@ class DrainRuleWatch : NonCopyable {
   [[nodiscard]] std::optional<Hold> hold() const;
   void rediscover() { rules_.rediscover(); }
 
-  [[nodiscard]] Listeners<PodRule>::Subscription subscribe(Listeners<PodRule>::Listener listener) {
-    return listeners_.subscribe(std::move(listener));
-  }
-
  private:
   void note_change();
 
-  Listeners<PodRule> listeners_;
   mutable std::optional<std::vector<PodRule>> resolved_;
   NamespaceRules namespaces_;
   kube::DiscoveredCache<store::DrainRule> rules_;

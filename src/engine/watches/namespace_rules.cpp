@@ -7,10 +7,7 @@
 namespace lifeboat::engine {
 
 NamespaceRules::Namespace NamespaceRules::decode(JsonView object) {
-  Namespace space{.name = object["metadata"]["name"].text(),
-                  .resource_version = object["metadata"]["resourceVersion"].text()};
-  store::add_labels(space.labels, object["metadata"]["labels"]);
-  return space;
+  return kube::with_metadata(object, Namespace{.labels = store::labels_of(object)});
 }
 
 void NamespaceRules::prepare_for(const PodRule& rule) {

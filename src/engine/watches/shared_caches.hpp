@@ -57,4 +57,23 @@ class SharedCaches {
   std::weak_ptr<ByNode<store::Placeholder>> placeholders_;
 };
 
+// Tells whether the process that owns a drain or an operation still lives. It costs nothing while that is this
+// process, or nobody.
+class OwnerLiveness {
+ public:
+  // `other` is null if there is none. `on_change` is called when the answer for it changes.
+  Liveness follow(const EvacuatorId* other, SharedCaches& caches, const std::function<void()>& on_change) {
+    if (const std::string wanted = other != nullptr && other->holds_lease ? other->name : "";
+        wanted != (watch_ ? watch_->lease() : "")) {
+      watch_ = wanted.empty() ? nullptr : caches.lease(wanted);
+      subscription_ = watch_ ? watch_->subscribe([on_change](const Liveness*) { on_change(); }) : nullptr;
+    }
+    return watch_ ? watch_->liveness() : Liveness::Unknown;
+  }
+
+ private:
+  std::shared_ptr<LeaseWatch> watch_;
+  Listeners<Liveness>::Subscription subscription_;
+};
+
 }  // namespace lifeboat::engine

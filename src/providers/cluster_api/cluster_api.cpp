@@ -42,7 +42,7 @@ Machine decode_cluster_api(JsonView object) {
   const JsonView status = object["status"];
   // v1beta1 shows the newer conditions apart from its own.
   const JsonView conditions = status["v1beta2"].exists() ? status["v1beta2"]["conditions"] : status["conditions"];
-  const std::string stage = reason_of(conditions, "Deleting");
+  const std::string stage = store::condition_in(conditions, "Deleting")["reason"].text();
   machine.is_paused = machine.is_paused || store::status_of(conditions, "Paused") == "True";
   machine.cluster_name = object["spec"]["clusterName"].text();
   if (machine.cluster_name.empty()) {

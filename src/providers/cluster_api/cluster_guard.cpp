@@ -19,12 +19,8 @@ struct Cluster {
 };
 
 Cluster decode_cluster(JsonView object) {
-  const JsonView metadata = object["metadata"];
-  Cluster cluster{.name = metadata["name"].text(),
-                  .resource_version = metadata["resourceVersion"].text(),
-                  .is_paused = object["spec"]["paused"].is_true()};
-  store::add_labels(cluster.labels, metadata["labels"]);
-  return cluster;
+  return kube::with_metadata(
+      object, Cluster{.labels = store::labels_of(object), .is_paused = object["spec"]["paused"].is_true()});
 }
 
 struct MachineDrainRule {
@@ -56,11 +52,8 @@ Behavior behavior_named(const std::string& name) {
 }
 
 MachineDrainRule decode_drain_rule(JsonView object) {
-  const JsonView metadata = object["metadata"];
   const JsonView spec = object["spec"];
-  MachineDrainRule rule{.namespace_name = metadata["namespace"].text(),
-                        .name = metadata["name"].text(),
-                        .resource_version = metadata["resourceVersion"].text()};
+  MachineDrainRule rule = kube::with_metadata(object, MachineDrainRule{});
   for (const JsonView each : spec["machines"].items()) {
     rule.machines.push_back({.selector = store::decode_selector(each["selector"]),
                              .cluster_selector = store::decode_selector(each["clusterSelector"])});

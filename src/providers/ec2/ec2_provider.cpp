@@ -94,26 +94,15 @@ Task<StepCheck> Ec2Provider::confirm(StepRequest order) {
 }
 
 Task<Result<>> Ec2Provider::take_step(StepRequest order) {
-  switch (order.step.kind) {
-    case StepKind::Reboot:
-      co_return co_await reboot(order.node);
-    case StepKind::Replace:
-      co_return co_await replace(order);
-    case StepKind::Cordon:
-    case StepKind::Drain:
-    case StepKind::Job:
-    case StepKind::Remediation:
-      co_return fail("EC2 cannot take the step {}", order.step.name());
-  }
-  assert_exhaustive();
+  assert_that(order.step.kind == StepKind::Reboot || order.step.kind == StepKind::Replace,
+              "EC2 gets only the steps that it claims");
+  return order.step.kind == StepKind::Reboot ? reboot(order.node) : replace(order);
 }
 
 Task<Result<>> Ec2Provider::replace(StepRequest order) {
   const std::string id = aws::instance_of(order.node.provider_id);
   const auto instance = co_await describe(order.node);
-  if (!instance) {
-    co_return std::unexpected(instance.error());
-  }
+  CO_RETURN_IF_ERROR(instance);
   if (!*instance || has_ended(**instance)) {
     co_return {};
   }

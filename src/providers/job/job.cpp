@@ -34,18 +34,10 @@ StepObject decode_job(JsonView object) {
   return step_object;
 }
 
-// The kubelet would expand $(NAME) in a value, and a node chooses its own boot ID.
-json::object variable(std::string_view name, std::string_view value) {
-  std::string escaped;
-  for (const char c : value) {
-    escaped.append(c == '$' ? 2 : 1, c);
-  }
-  return {{"name", name}, {"value", escaped}};
-}
-
 // First, so that the template's own variables can refer to them.
 void set_variables(json::value& container, const Node& node) {
-  json::array variables{variable("NODE_NAME", node.name), variable("BOOT_ID", node.boot_id)};
+  json::array variables{store::literal_variable("NODE_NAME", node.name),
+                        store::literal_variable("BOOT_ID", node.boot_id)};
   for (const JsonView each : JsonView(container)["env"].items()) {
     if (const std::string name = each["name"].text(); name != "NODE_NAME" && name != "BOOT_ID") {
       variables.push_back(each.copy());
@@ -90,15 +82,14 @@ class Jobs final : public StepObjects {
  private:
   [[nodiscard]] Place place_of(const Step& /*step*/) const override {
     return {.resource = {.group = "batch", .versions = {"v1"}, .name = "jobs"},
-            .namespace_name = services().own_namespace};
+            .namespace_name = services().policy.own_pod_namespace};
   }
 
   Task<Draft> draft(StepRequest order) override {
     const bool reboots = traits_of(order.step.kind).reboots;
     const std::string name = reboots ? std::string(reboot_template) : order.step.source.name;
-    const std::string& space = services().own_namespace;
-    const auto reply = co_await services().client.call(
-        {.path = fmt::format("/api/v1/namespaces/{}/podtemplates/{}", net::url_encode(space), net::url_encode(name))});
+    const std::string& space = services().policy.own_pod_namespace;
+    const auto reply = co_await services().client.call({.path = kube::path_of("v1", space, "podtemplates", name)});
     if (!reply) {
       StepCheck check = unread(fmt::format("PodTemplate {}/{}", space, excerpt(name)), reply.error());
       check.lacks_reboot_job = reboots && reply.error().code == 404;

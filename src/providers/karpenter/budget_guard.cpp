@@ -31,8 +31,7 @@ struct NodePool {
 };
 
 NodePool decode_node_pool(JsonView object) {
-  NodePool pool{.name = object["metadata"]["name"].text(),
-                .resource_version = object["metadata"]["resourceVersion"].text()};
+  NodePool pool = kube::with_metadata(object, NodePool{});
   for (const JsonView budget : object["spec"]["disruption"]["budgets"].items()) {
     const auto share = Share::parse(budget["nodes"].text());
     const std::vector<std::string> reasons = budget["reasons"].texts();

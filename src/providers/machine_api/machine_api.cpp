@@ -45,9 +45,9 @@ void MachineApi::on_change(const Machine* changed) {
   if (cache_.is_ready()) {
     check_clusters();
   }
-  listeners_.notify(changed);
+  notify(changed);
   if (changed != nullptr && was_ambiguous == ambiguity_.empty()) {
-    listeners_.notify(nullptr);
+    notify(nullptr);
   }
 }
 
@@ -71,7 +71,7 @@ void MachineApi::check_clusters() {
 }
 
 bool MachineApi::is_named_by(const Machine& machine, const Node& node) const {
-  return is_ours(machine) && names(machine, node, services_.evacuations.nodes().find(machine.node_name) != nullptr);
+  return is_ours(machine) && names(machine, node, services_.nodes.find(machine.node_name) != nullptr);
 }
 
 std::vector<const Machine*> MachineApi::machines_of(const Node& node) const {
@@ -90,8 +90,8 @@ std::vector<const Machine*> MachineApi::machines_of(const Node& node) const {
 }
 
 const Node* MachineApi::node_of(const Machine& machine) const {
-  const Node* node = services_.evacuations.nodes().find(machine.node_name);
-  if (const auto others = services_.evacuations.nodes_on(machine_key(machine.provider_id));
+  const Node* node = services_.nodes.find(machine.node_name);
+  if (const auto others = services_.fleet.nodes_on(machine_key(machine.provider_id));
       node == nullptr && !others.empty()) {
     node = others.front();
   }
@@ -155,11 +155,7 @@ Ownership MachineApi::claim_of(const Machine& machine) const {
 }
 
 std::vector<Ownership> MachineApi::claims_on(const Node& node) const {
-  std::vector<Ownership> claims;
-  for (const Machine* machine : machines_of(node)) {
-    claims.push_back(claim_of(*machine));
-  }
-  return claims;
+  return collect(machines_of(node), [this](const Machine* machine) { return claim_of(*machine); });
 }
 
 Task<kube::ApiResult<>> MachineApi::send(kube::Call call) {
@@ -178,14 +174,13 @@ Task<kube::ApiResult<>> MachineApi::send(kube::Call call) {
 
 // By a list, which needs no right that the watch does not.
 Task<kube::ApiResult<bool>> MachineApi::refresh(Machine machine) {
-  const kube::Served served{.api_version = machine.api_version, .plural = std::string(platform_.resource)};
+  const kube::Query query{.path = kube::path_of(machine.api_version, machine.namespace_name, platform_.resource),
+                          .field_selector = "metadata.name=" + machine.name};
   bool is_there = false;
-  const auto listed = co_await kube::list_objects(client_, served.path(machine.namespace_name),
-                                                  "&fieldSelector=" + net::url_encode("metadata.name=" + machine.name),
-                                                  false, [&](JsonView object) {
-                                                    is_there = object["metadata"]["uid"].text() == machine.uid;
-                                                    cache_.update_from_response(object);
-                                                  });
+  const auto listed = co_await kube::list_objects(client_, query, [&](JsonView object) {
+    is_there = object["metadata"]["uid"].text() == machine.uid;
+    cache_.update_from_response(object);
+  });
   co_return listed ? kube::ApiResult<bool>(is_there) : std::unexpected(listed.error());
 }
 

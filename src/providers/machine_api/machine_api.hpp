@@ -12,7 +12,7 @@
 namespace lifeboat::providers {
 
 // One platform's machines: follows them, and indexes this cluster's by node.
-class MachineApi final : public Provider {
+class MachineApi final : public Provider, public Listeners<Machine> {
  public:
   // If it `is_expected`, its absence is a fault.
   MachineApi(const Services& services, const Platform& platform, bool is_expected);
@@ -35,10 +35,6 @@ class MachineApi final : public Provider {
   // Those that have no Node here, and have failed or never had one.
   [[nodiscard]] std::vector<const Machine*> nodeless() const;
 
-  // As Cache::subscribe.
-  [[nodiscard]] Listeners<Machine>::Subscription subscribe(Listeners<Machine>::Listener listener) {
-    return listeners_.subscribe(std::move(listener));
-  }
   // A Machine that has gone counts as done. The reply is taken into the cache.
   Task<kube::ApiResult<>> send(kube::Call call);
   // Reads it from the API server. Returns whether it is still there.
@@ -67,7 +63,6 @@ class MachineApi final : public Provider {
   std::optional<kube::Served> served_;
   std::string ambiguity_;
   bool has_warned_of_scope_ = false;
-  Listeners<Machine> listeners_;
   kube::DiscoveredCache<Machine> cache_;
   Listeners<Machine>::Subscription subscription_;
 };

@@ -11,9 +11,7 @@ namespace lifeboat::providers {
 namespace {
 
 std::string path_of(const Platform& platform, const Machine& machine) {
-  const std::string space =
-      machine.namespace_name.empty() ? "" : "/namespaces/" + net::url_encode(machine.namespace_name);
-  return fmt::format("/apis/{}{}/{}/{}", machine.api_version, space, platform.resource, net::url_encode(machine.name));
+  return kube::path_of(machine.api_version, machine.namespace_name, platform.resource, machine.name);
 }
 
 }  // namespace
@@ -21,22 +19,16 @@ std::string path_of(const Platform& platform, const Machine& machine) {
 Machine decode_common(JsonView object) {
   const JsonView metadata = object["metadata"];
   Machine machine{.api_version = object["apiVersion"].text(),
-                  .namespace_name = metadata["namespace"].text(),
-                  .name = metadata["name"].text(),
-                  .uid = metadata["uid"].text(),
-                  .resource_version = metadata["resourceVersion"].text(),
+
                   .node_name = object["status"]["nodeRef"]["name"].text(),
                   .provider_id = object["spec"]["providerID"].text(),
                   .hook_owner = metadata["annotations"][store::held_by_key].text(),
-                  .created = metadata["creationTimestamp"].time().value_or(Time{}),
-                  .is_deleted = metadata["deletionTimestamp"].exists(),
+                  .labels = store::labels_of(object),
                   .is_paused = metadata["annotations"]["cluster.x-k8s.io/paused"].exists() ||
                                store::status_of(object["status"]["conditions"], "Paused") == "True",
                   .has_failed = object["status"]["phase"].text() == "Failed",
-                  .is_recreated = std::ranges::any_of(metadata["ownerReferences"].items(),
-                                                      [](JsonView owner) { return owner["controller"].is_true(); })};
-  store::add_labels(machine.labels, metadata["labels"]);
-  return machine;
+                  .is_recreated = store::controller_of(object).exists()};
+  return kube::with_metadata(object, std::move(machine));
 }
 
 kube::DiscoveredQuery query_for(const Platform& platform, const Scope& scope) {
@@ -59,16 +51,8 @@ bool is_in_scope(const Platform& platform, const Machine& machine, const Scope& 
          (agree(scope.namespace_name, machine.namespace_name) && agree(scope.cluster_name, machine.cluster_name));
 }
 
-std::string reason_of(JsonView conditions, std::string_view type) {
-  const auto all = conditions.items();
-  const auto found = std::ranges::find(all, type, [](JsonView each) { return each["type"].text(); });
-  return found == all.end() ? "" : (*found)["reason"].text();
-}
-
 json::value annotation_patch(std::string_view key, json::value value) {
-  json::object patch;
-  patch["metadata"].emplace_object()["annotations"].emplace_object()[key] = std::move(value);
-  return patch;
+  return nested({"metadata", "annotations", key}, std::move(value));
 }
 
 kube::Call patch_hook(const Platform& platform, const Machine& machine, const std::optional<std::string>& owner,
@@ -85,10 +69,7 @@ kube::Call patch_hook(const Platform& platform, const Machine& machine, const st
 
 kube::Call patch_machine(const Platform& platform, const Machine& machine, json::value patch) {
   object_at(patch.get_object()["metadata"])["resourceVersion"] = machine.resource_version;
-  return {.method = "PATCH",
-          .path = path_of(platform, machine),
-          .body = to_json(patch),
-          .content_type = kube::content_type::merge_patch};
+  return kube::merge_patch(path_of(platform, machine), patch);
 }
 
 std::optional<kube::Call> terminate_machine(const Platform& platform, const Machine& machine) {
@@ -100,12 +81,11 @@ std::optional<kube::Call> terminate_machine(const Platform& platform, const Mach
     return machine.awaits_remediation ? std::nullopt
                                       : std::optional(patch_machine(platform, machine, std::move(request)));
   }
-  json::object options;
-  options["preconditions"] = json::object{{"uid", machine.uid}, {"resourceVersion", machine.resource_version}};
-  return kube::Call{.method = "DELETE",
-                    .path = path_of(platform, machine),
-                    .body = to_json(options),
-                    .priority = {.purpose = kube::Purpose::Status}};
+  kube::Call call =
+      kube::delete_by_uid(path_of(platform, machine), machine.uid,
+                          nested({"preconditions", "resourceVersion"}, json::value(machine.resource_version)));
+  call.priority.purpose = kube::Purpose::Status;
+  return call;
 }
 
 }  // namespace lifeboat::providers

@@ -7,13 +7,11 @@
 #include "core/model/ownership.hpp"
 #include "kube/client.hpp"
 #include "kube/discovered_cache.hpp"
-#include "providers/base/scope.hpp"
+#include "providers/base/services.hpp"
 #include "providers/machine_api/guard.hpp"
 #include "providers/machine_api/machine.hpp"
 
 namespace lifeboat::providers {
-
-struct Services;
 
 // How one platform spells its machines. The patches are merge patches, and null where there is nothing to do.
 struct Platform {
@@ -50,7 +48,7 @@ constexpr std::string_view hook_owner = "lifeboat";
 
 // For the platforms' own files.
 Machine decode_common(JsonView object);
-std::string reason_of(JsonView conditions, std::string_view type);
+
 json::value annotation_patch(std::string_view key, json::value value);
 
 // Adds our hook in the name of that controller, or with none removes it. `more` is a patch of annotations, or null.

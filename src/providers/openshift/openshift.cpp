@@ -26,15 +26,13 @@ Machine decode_openshift(JsonView object) {
   store::add_labels(machine.labels, object["spec"]["metadata"]["labels"]);
   const auto role = machine.labels.find("machine.openshift.io/cluster-api-machine-role");
   machine.is_control_plane = role == "master" || role == "control-plane";
-  for (const JsonView owner : object["metadata"]["ownerReferences"].items()) {
-    if (owner["controller"].is_true() && owner["kind"].text().ends_with("MachineSet")) {
-      machine.group = fmt::format("{}={}", owner["kind"].text(), owner["name"].text());
-    }
+  if (const JsonView owner = store::controller_of(object); owner["kind"].text().ends_with("MachineSet")) {
+    machine.group = fmt::format("{}={}", owner["kind"].text(), owner["name"].text());
   }
   machine.skips_drain = annotations[openshift_no_drain].exists();
   machine.is_off =
       std::ranges::count(off_states, to_lower(annotations["machine.openshift.io/instance-state"].text())) > 0 ||
-      reason_of(status["conditions"], "InstanceExists") == "InstanceMissing";
+      store::condition_in(status["conditions"], "InstanceExists")["reason"].text() == "InstanceMissing";
   for (const JsonView hook : object["spec"]["lifecycleHooks"]["preDrain"].items()) {
     if (const std::string name = hook["name"].text(); name == openshift_hook || name == outdated_hook) {
       machine.has_our_hook = true;
@@ -47,17 +45,13 @@ Machine decode_openshift(JsonView object) {
 }
 
 json::value set_openshift_hook(const Machine& machine, bool present) {
-  json::array hooks;
-  for (const DrainHook& hook : machine.other_hooks) {
-    hooks.push_back(json::object{{"name", hook.name}, {"owner", hook.owner}});
-  }
+  auto hooks = collect<json::array>(machine.other_hooks, [](const DrainHook& hook) {
+    return json::object{{"name", hook.name}, {"owner", hook.owner}};
+  });
   if (present) {
     hooks.push_back(json::object{{"name", openshift_hook}, {"owner", hook_owner}});
   }
-  json::object patch;
-  patch["spec"].emplace_object()["lifecycleHooks"].emplace_object()["preDrain"] =
-      hooks.empty() ? json::value() : json::value(hooks);
-  return patch;
+  return nested({"spec", "lifecycleHooks", "preDrain"}, hooks.empty() ? json::value() : json::value(hooks));
 }
 
 // On OpenShift the annotation also skips other owners' hooks, one of which guards etcd's quorum.

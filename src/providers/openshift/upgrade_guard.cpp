@@ -15,9 +15,8 @@ struct ClusterVersion {
 };
 
 ClusterVersion decode_cluster_version(JsonView object) {
-  return {.name = object["metadata"]["name"].text(),
-          .resource_version = object["metadata"]["resourceVersion"].text(),
-          .is_progressing = store::status_of(object["status"]["conditions"], "Progressing") == "True"};
+  const bool is_progressing = store::status_of(object["status"]["conditions"], "Progressing") == "True";
+  return kube::with_metadata(object, ClusterVersion{.is_progressing = is_progressing});
 }
 
 class UpgradeGuard final : public Guard {

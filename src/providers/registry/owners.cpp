@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "clouds/aws/ec2.hpp"
+#include "providers/ec2/ec2_provider.hpp"
 #include "providers/registry/table.hpp"
 
 namespace lifeboat::providers {
 
 Owners::Owners(const Services& services, const Setup& setup)
-    : services_(services), chosen_(setup.chosen), clouds_(make_cloud_providers(services)) {
+    : services_(services), chosen_(setup.chosen), cloud_(make_ec2_provider(services)) {
   for (const Platform* platform : platforms()) {
     // OpenShift mirrors its Machines in Cluster API, so the flag also says which of the two to believe.
     const bool follows =
@@ -24,15 +25,15 @@ Owners::Owners(const Services& services, const Setup& setup)
     }
   }
   if (!apis_.empty()) {
-    services.evacuations.services().caches.platforms = this;
+    services.caches.platforms = this;
   }
 }
 
 void Owners::note_change(const MachineApi* api, const Machine* changed) {
   if (const Node* node = changed != nullptr ? api->node_of(*changed) : nullptr; changed == nullptr || node != nullptr) {
-    services_.evacuations.reconsider(node);
+    services_.fleet.reconsider(node);
   }
-  listeners_.notify(changed);
+  notify(changed);
 }
 
 bool Owners::is_awaited() const {
@@ -117,10 +118,8 @@ Ownership Owners::sole_claim_on(const Node& node) const {
   for (const MachineApi& api : apis_) {
     std::ranges::move(api.claims_on(node), std::back_inserter(claims));
   }
-  for (const auto& cloud : clouds_) {
-    if (claims.empty() && !node.names_a_machine) {
-      claims = cloud->claims_on(node);
-    }
+  if (cloud_ && claims.empty() && !node.names_a_machine) {
+    claims = cloud_->claims_on(node);
   }
   if (claims.size() == 1) {
     return std::move(claims.front());
@@ -163,7 +162,7 @@ void Owners::add_guards(Ownership& owner, const Node& node, const Machine* machi
 Ownership Owners::of(const Node& node) const {
   Ownership owner = sole_claim_on(node);
   // One of the two Nodes is left over or lies, and the machine may be serving the other.
-  for (const Node* other : services_.evacuations.nodes_on(machine_key(node.provider_id))) {
+  for (const Node* other : services_.fleet.nodes_on(machine_key(node.provider_id))) {
     if (other->name != node.name && !owner.provider.empty()) {
       owner.obstacle = fmt::format("node {} names {} too", other->name, owner.machine);
       owner.steps.clear();
@@ -188,14 +187,10 @@ std::vector<NodelessMachine> Owners::nodeless() const {
   return found;
 }
 
-MachineApi* Owners::api(std::string_view name) {
-  const auto found = std::ranges::find(apis_, name, &MachineApi::name);
-  return found == apis_.end() ? nullptr : &*found;
-}
+MachineApi* Owners::api(std::string_view name) { return find_by(apis_, name, &MachineApi::name); }
 
 Provider* Owners::provider(std::string_view name) {
-  const auto cloud = std::ranges::find(clouds_, name, &Provider::name);
-  return cloud != clouds_.end() ? cloud->get() : api(name);
+  return cloud_ && cloud_->name() == name ? cloud_.get() : api(name);
 }
 
 Task<Power> Owners::power_of(Node node, std::string provider_name) {
@@ -205,13 +200,9 @@ Task<Power> Owners::power_of(Node node, std::string provider_name) {
   const MachineApi* machines = api(provider_name);
   const bool may_be_hidden =
       asked == nullptr || (machines != nullptr && (machines->platform().hides_power || power == Power::Gone));
-  for (const auto& cloud : clouds_) {
-    if (may_be_hidden && node.readiness != Readiness::Ready && !is_off(power) && !cloud->claims_on(node).empty() &&
-        is_off(co_await cloud->power_of(node))) {
-      co_return Power::Off;
-    }
-  }
-  co_return power;
+  const bool asks_cloud = cloud_ && may_be_hidden && node.readiness != Readiness::Ready && !is_off(power) &&
+                          !cloud_->claims_on(node).empty();
+  co_return asks_cloud&& is_off(co_await cloud_->power_of(node)) ? Power::Off : power;
 }
 
 void Owners::rediscover() {

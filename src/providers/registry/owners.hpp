@@ -12,7 +12,8 @@
 namespace lifeboat::providers {
 
 // The providers that this controller has, which of them owns a node, and what its platform says of it.
-class Owners final : public engine::Platforms {
+// Its listeners are told of each machine that came, changed or went, and with a null pointer of anything else.
+class Owners final : public engine::Platforms, public Listeners<Machine> {
  public:
   struct Setup {
     const Platform* chosen = nullptr;  // By --machine-api.
@@ -21,7 +22,7 @@ class Owners final : public engine::Platforms {
   };
 
   Owners(const Services& services, const Setup& setup);
-  ~Owners() override { services_.evacuations.services().caches.platforms = nullptr; }
+  ~Owners() override { services_.caches.platforms = nullptr; }
 
   [[nodiscard]] bool is_awaited() const override;
   [[nodiscard]] MachineFacts facts_of(const Node& node) const override;
@@ -40,10 +41,6 @@ class Owners final : public engine::Platforms {
   [[nodiscard]] Provider* provider(std::string_view name);
   [[nodiscard]] MachineApi* api(std::string_view name);
   [[nodiscard]] std::list<MachineApi>& apis() { return apis_; }
-  // Told of each machine that came, changed or went, and with a null pointer of anything else.
-  [[nodiscard]] Listeners<Machine>::Subscription subscribe(Listeners<Machine>::Listener listener) {
-    return listeners_.subscribe(std::move(listener));
-  }
   // By the provider of that name, which may be none.
   Task<Power> power_of(Node node, std::string provider_name);
   void rediscover();
@@ -57,11 +54,11 @@ class Owners final : public engine::Platforms {
 
   Services services_;
   const Platform* chosen_;
-  Listeners<Machine> listeners_;
   std::list<MachineApi> apis_;
   std::list<Listeners<Machine>::Subscription> subscriptions_;
   std::vector<std::unique_ptr<Guard>> guards_;
-  std::vector<std::unique_ptr<Provider>> clouds_;
+  // It is under the platforms, and owns only what none of those does. Null if this controller cannot call it.
+  std::unique_ptr<Provider> cloud_;
 };
 
 }  // namespace lifeboat::providers

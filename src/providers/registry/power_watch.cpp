@@ -17,7 +17,7 @@ PowerWatch::PowerWatch(const Services& services, Owners& owners)
     : services_(services),
       owners_(owners),
       queue_(services.loop, aws::ec2_batch_size, std::bind_front(&PowerWatch::ask, this)),
-      subscription_(services.evacuations.subscribe([this](const Node* changed) {
+      subscription_(services.fleet.subscribe([this](const Node* changed) {
         if (changed != nullptr && (reason_to_ask(*changed) != nullptr || readings_.contains(changed->name))) {
           queue_.add(changed->name);
         }
@@ -38,29 +38,28 @@ void PowerWatch::ask_soon(const std::string& node_name) {
 
 // A Ready node in mid-drain is plainly on.
 const Notice* PowerWatch::reason_to_ask(const Node& node) const {
-  const auto found = std::ranges::find_if(node.notices, [](const Notice& each) {
+  const Notice* found = find_pointer(node.notices, [](const Notice& each) {
     return concerns_own_step(each.kind) && each.is_active() && each.action == Action::Drain;
   });
-  if (found == node.notices.end()) {
+  if (found == nullptr) {
     return nullptr;
   }
   const bool was_off = node.record && node.record->machine_off;
-  return was_off || node.readiness != Readiness::Ready ||
-                 services_.evacuations.drain_state(node.name).allows_termination()
-             ? &*found
+  return was_off || node.readiness != Readiness::Ready || services_.fleet.drain_state(node.name).allows_termination()
+             ? found
              : nullptr;
 }
 
 Task<WorkQueue::Pass> PowerWatch::ask(std::string node_name) {
-  engine::Evacuations& evacuations = services_.evacuations;
-  const Node* node = evacuations.nodes().find(node_name);
+  engine::Fleet& fleet = services_.fleet;
+  const Node* node = fleet.nodes().find(node_name);
   const Notice* reason = node != nullptr ? reason_to_ask(*node) : nullptr;
   // A repair is called off if its steps need the machine running. Were that forgotten, it would begin again at once.
   const bool holds_repair =
       node != nullptr && node->repair() != nullptr && node->readiness != Readiness::Ready && is_off(of(*node));
   if (reason == nullptr && !holds_repair) {
     if (readings_.erase(node_name) > 0 && node != nullptr) {
-      evacuations.note_power(*node, Power::Unknown);
+      fleet.note_power(*node, Power::Unknown);
     }
     co_return std::nullopt;
   }
@@ -74,20 +73,20 @@ Task<WorkQueue::Pass> PowerWatch::ask(std::string node_name) {
   }
   Notice notice = reading.reason;
   const Power power = co_await owners_.power_of(*node, notice.provider);
-  node = evacuations.nodes().find(node_name);
+  node = fleet.nodes().find(node_name);
   if (node == nullptr || node->uid != reading.node_uid) {
     co_return 0s;
   }
   // A machine that is not found may be running in another account, and fencing it would corrupt its volumes.
   const Power otherwise = power == Power::Gone ? Power::Unknown : power;
-  evacuations.note_power(*node, is_off(power) ? Power::Off : otherwise);
+  fleet.note_power(*node, is_off(power) ? Power::Off : otherwise);
   if (power == Power::Gone && notice.kind == NoticeKind::MachineDeletion && !notice.machine_gone && !node->is_deleted) {
     notice.machine_gone = services_.client.now();
-    evacuations.mutate(*node, notice.id, [notice](Node& mutated, Time now) { apply_report(mutated, notice, now); });
+    fleet.report(*node, notice);
   }
   if (reading.power != power) {
     reading.power = power;
-    listeners_.notify(node);
+    notify(node);
   }
   reading.next = services_.loop.now() + reading.interval;
   co_return std::exchange(reading.interval, std::min(reading.interval * 2, longest_interval));

@@ -9,17 +9,14 @@
 namespace lifeboat::providers {
 
 // Asks after the machines that are being ended or repaired, and tells the evacuation once one is off.
-class PowerWatch : NonCopyable {
+// Its listeners are told of each node whose answer has changed.
+class PowerWatch : NonCopyable, public Listeners<Node> {
  public:
   PowerWatch(const Services& services, Owners& owners);
 
   [[nodiscard]] Power of(const Node& node) const;
   // Something has just been done to the machine.
   void ask_soon(const std::string& node_name);
-  // Told of each node whose answer has changed.
-  [[nodiscard]] Listeners<Node>::Subscription subscribe(Listeners<Node>::Listener listener) {
-    return listeners_.subscribe(std::move(listener));
-  }
 
  private:
   struct Reading {
@@ -37,7 +34,6 @@ class PowerWatch : NonCopyable {
   Services services_;
   Owners& owners_;
   std::map<std::string, Reading> readings_;
-  Listeners<Node> listeners_;
   WorkQueue queue_;
   Listeners<Node>::Subscription subscription_;
 };

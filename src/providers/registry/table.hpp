@@ -15,7 +15,4 @@ std::vector<const Platform*> platforms();
 // The one with hooks that has that name, as --machine-api gives it, or null.
 const Platform* find_hooked_platform(std::string_view name);
 
-// The clouds that this controller can call. They are under the platforms, and own only what none of those does.
-std::vector<std::unique_ptr<Provider>> make_cloud_providers(const Services& services);
-
 }  // namespace lifeboat::providers

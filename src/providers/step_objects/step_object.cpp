@@ -13,16 +13,13 @@ constexpr std::string_view node_uid_key = "lifeboat.sh/node-uid";
 StepObject decode_step_object(JsonView object, std::string_view kind) {
   const JsonView metadata = object["metadata"];
   const JsonView annotations = metadata["annotations"];
-  return {.namespace_name = metadata["namespace"].text(),
-          .name = metadata["name"].text(),
-          .uid = metadata["uid"].text(),
-          .resource_version = metadata["resourceVersion"].text(),
-          .attempt = metadata["labels"][attempt_label].text(),
-          .node_name = annotations[node_key].text(),
-          .node_uid = annotations[node_uid_key].text(),
-          .holder = annotations[store::held_by_key].text(),
-          .state = {.what = fmt::format("{} {}/{}", kind, metadata["namespace"].text(), metadata["name"].text())},
-          .is_deleted = metadata["deletionTimestamp"].exists()};
+  return kube::with_metadata(object,
+                             StepObject{.attempt = metadata["labels"][attempt_label].text(),
+                                        .node_name = annotations[node_key].text(),
+                                        .node_uid = annotations[node_uid_key].text(),
+                                        .holder = annotations[store::held_by_key].text(),
+                                        .state = {.what = fmt::format("{} {}/{}", kind, metadata["namespace"].text(),
+                                                                      metadata["name"].text())}});
 }
 
 json::object step_object_metadata(const Node& node, const std::string& name, const std::string& holder) {

@@ -11,9 +11,8 @@ namespace {
 constexpr Duration longest_wait_for_list = 20s;
 
 kube::Call deletion(std::string path, const std::string& uid) {
-  json::object options{{"propagationPolicy", "Background"}};  // By default, a Job's pods would stay.
-  options["preconditions"].emplace_object()["uid"] = uid;
-  return {.method = "DELETE", .path = std::move(path), .body = to_json(options)};
+  // By default, a Job's pods would stay.
+  return kube::delete_by_uid(std::move(path), uid, nested({"propagationPolicy"}, "Background"));
 }
 
 kube::Call call_for(StepObjectAction move, const std::string& collection_path, const StepObject& step_object,
@@ -24,10 +23,7 @@ kube::Call call_for(StepObjectAction move, const std::string& collection_path, c
   }
   json::value patch = annotation_patch(timed_out_key, json::string(format_whole_seconds(now)));
   patch.at("metadata").as_object()["uid"] = step_object.uid;
-  return {.method = "PATCH",
-          .path = std::move(path),
-          .body = to_json(patch),
-          .content_type = kube::content_type::merge_patch};
+  return kube::merge_patch(std::move(path), patch);
 }
 
 }  // namespace
@@ -46,7 +42,7 @@ StepObjects::StepObjects(const Services& services, StepObject (*decode)(JsonView
       decode_(decode),
       failures_(services.loop, services.log, "take back what was made for a step"),
       queue_(services.loop, 4, std::bind_front(&StepObjects::clean_up, this)),
-      node_changes_(services.evacuations.subscribe([this](const Node* changed) {
+      node_changes_(services.fleet.subscribe([this](const Node* changed) {
         for (const auto& [key, collection] : collections_) {
           if (changed != nullptr && std::ranges::any_of(collection.cache.items(), [&](const auto& each) {
                 return each.second.node_name == changed->name;
@@ -75,7 +71,7 @@ StepObjects::Collection& StepObjects::collection_for(const Step& step) {
   if (is_new) {
     entry->second.subscription = entry->second.cache.subscribe([this, key](const StepObject* changed) {
       queue_.add(key);
-      listeners_.notify(changed);
+      notify(changed);
     });
   }
   return entry->second;
@@ -128,10 +124,8 @@ Task<StepCheck> StepObjects::check_rights(const Collection& collection) {
     json::object review;
     review["spec"].emplace_object()["resourceAttributes"] = json::object{
         {"group", place.resource.group}, {"resource", plural}, {"namespace", place.namespace_name}, {"verb", verb}};
-    const auto reply = co_await services_.client.call({.method = "POST",
-                                                       .path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
-                                                       .body = to_json(review),
-                                                       .is_idempotent = true});
+    const auto reply = co_await services_.client.call(
+        kube::idempotent_post("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", review));
     if (!reply) {
       co_return unread("review of Lifeboat's rights", reply.error());
     }
@@ -152,7 +146,7 @@ Task<Result<>> StepObjects::take_step(StepRequest order) {
         "{}", object ? "the cluster does not have " + collection.place.resource.text() : object.error().hold->message);
   }
   // The template has been read meanwhile, and the repair may have been called off.
-  if (const Node* node = services_.evacuations.nodes().find(order.node.name);
+  if (const Node* node = services_.nodes.find(order.node.name);
       node == nullptr || attempt_of(*node) != attempt_of(order.node)) {
     co_return fail("the step has been called off");
   }
@@ -189,11 +183,11 @@ Task<WorkQueue::Pass> StepObjects::clean_up(std::string collection_key) {
     co_return std::nullopt;
   }
   // The last leader's step may be one that our watch of Nodes has yet to show.
-  co_await services_.evacuations.catch_up().reach();
+  co_await services_.fleet.catch_up().reach();
   RequeueClock clock(services_.client.now());
   std::vector<kube::Call> calls;
   for (const auto& [key, step_object] : collection.cache.items()) {
-    const Node* node = services_.evacuations.nodes().find(step_object.node_name);
+    const Node* node = services_.nodes.find(step_object.node_name);
     const StepObjectAction move = next_step_object_move(step_object, node, clock);
     // Whoever adopts an operation adopts its objects too.
     const bool is_ours =

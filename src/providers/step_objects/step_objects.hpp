@@ -15,7 +15,7 @@ namespace lifeboat::providers {
 constexpr std::string_view timed_out_key = "remediation.medik8s.io/nhc-timed-out";
 
 // Takes the steps that make an object: makes it, follows it, and takes it away once its repair has moved on.
-class StepObjects : public StepProvider {
+class StepObjects : public StepProvider, public Listeners<StepObject> {
  public:
   Task<StepCheck> confirm(StepRequest order) final;
   Task<Result<>> take_step(StepRequest order) final;
@@ -26,9 +26,6 @@ class StepObjects : public StepProvider {
   [[nodiscard]] bool is_awaited() const;
   // Of the one for the node's present attempt.
   [[nodiscard]] std::optional<StepObjectState> state_of(const Node& node) const;
-  [[nodiscard]] Listeners<StepObject>::Subscription subscribe(Listeners<StepObject>::Listener listener) {
-    return listeners_.subscribe(std::move(listener));
-  }
 
  protected:
   struct Place {
@@ -65,7 +62,6 @@ class StepObjects : public StepProvider {
   Services services_;
   StepObject (*decode_)(JsonView);
   FailureLog failures_;
-  Listeners<StepObject> listeners_;
   std::map<std::string, Collection> collections_;
   WorkQueue queue_;
   Listeners<Node>::Subscription node_changes_;

@@ -9,7 +9,7 @@
 namespace lifeboat::aws {
 namespace {
 
-Reading garbage(std::string_view what) { return {.problem = Error{fmt::format("the reply {}", what)}}; }
+using metadata::garbage;
 
 Reading single(Notice notice) { return {.listing = {.active = {std::move(notice)}, .single_event = true}}; }
 

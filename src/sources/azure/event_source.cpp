@@ -56,9 +56,7 @@ Task<Result<>> EventSource::poll(Item& item) {
   }
   const auto body =
       co_await send({.target = std::string(events_target), .timeout = item.was_read ? request_timeout : first_timeout});
-  if (!body) {
-    co_return std::unexpected(body.error());
-  }
+  CO_RETURN_IF_ERROR(body);
   Schedule schedule = read_events(*body, vm_name_, policy_, now());
   const Node* node = node_();
   for (std::string& id : schedule.ours_alone) {

@@ -35,7 +35,7 @@ bool says_nothing_is_due(JsonView word) {
   return word.is_text() && (word.text().empty() || word.text() == "NONE" || word.text().ends_with("UNSPECIFIED"));
 }
 
-Reading garbage(std::string_view what) { return {.problem = Error{fmt::format("the reply {}", what)}}; }
+using metadata::garbage;
 
 // 600, "600", "600s" or {"seconds": "600"}.
 std::optional<Duration> duration_of(JsonView value) {

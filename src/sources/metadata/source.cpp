@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/find.hpp"
+
 namespace lifeboat::metadata {
 namespace {
 
@@ -34,12 +36,7 @@ Source::Item& Source::add_item(const std::string& path) {
 
 Result<> Source::publish_polled(Item& item, Reading reading) {
   Listing& listing = reading.listing;
-  std::vector<std::string> ids;
-  ids.reserve(listing.active.size());
-  for (const Notice& notice : listing.active) {
-    ids.push_back(notice.id);
-  }
-  if (ids != item.ids || !item.was_read || item.failing_since) {
+  if (auto ids = collect(listing.active, &Notice::id); ids != item.ids || !item.was_read || item.failing_since) {
     item.ids = std::move(ids);
     item.ids_unchanged_since = loop_.now();
   }

@@ -24,6 +24,8 @@ struct Reading {
   bool has_shutdown_begun = false;  // The machine's operating system has been told to stop.
 };
 
+inline Reading garbage(std::string_view what) { return {.problem = Error{fmt::format("the reply {}", what)}}; }
+
 // One cloud's metadata service, as a source of notices for as long as it exists.
 class Source : NonCopyable {
  public:

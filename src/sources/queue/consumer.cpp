@@ -32,23 +32,14 @@ Task<> process_one(Task<MessageResult> settling, std::vector<MessageResult>& fat
 
 }  // namespace
 
-Consumer::Consumer(aws::Client& aws, kube::Client& cluster, engine::Evacuations& evacuations, const Log& log,
-                   const Setup& setup)
-    : instances_(aws, evacuations),
-      services_{.loop = aws.loop(),
-                .aws = aws,
-                .cluster = cluster,
-                .evacuations = evacuations,
-                .reporter = evacuations.services().reporter,
-                .effects = evacuations.services().effects,
-                .instances = instances_,
-                .settings = setup.settings,
-                .policy = setup.policy,
-                .log = log},
-      hooks_(services_, setup.store_namespace, setup.store_name),
+Consumer::Consumer(aws::Client& aws, engine::Fleet& fleet, const Log& log, const Settings& settings,
+                   const std::string& store_name)
+    : instances_(aws, fleet),
+      services_{fleet.services(), aws, fleet, instances_, settings, log},
+      hooks_(services_, services_.policy.own_pod_namespace, store_name),
       intake_(services_, hooks_),
       deletions_(aws.loop(), {.size = aws::sqs_batch_size, .in_flight = 2, .linger = 250ms},
-                 std::bind_front(aws::delete_messages, std::ref(aws), setup.settings.url)),
+                 std::bind_front(aws::delete_messages, std::ref(aws), settings.url)),
       finished_(max_events_held),
       undeleted_(max_events_held),
       room_made_(aws.loop()),
@@ -57,14 +48,14 @@ Consumer::Consumer(aws::Client& aws, kube::Client& cluster, engine::Evacuations&
       messages_(aws.loop(),
                 [&loop = aws.loop()](const std::exception& failure) { loop.on_task_failure("a message", failure); }),
       tasks_(aws.loop()) {
-  log.info("Reading the queue", {{"queue", setup.settings.url}});
+  log.info("Reading the queue", {{"queue", settings.url}});
 
-  if (setup.settings.url.ends_with(".fifo")) {
+  if (settings.url.ends_with(".fifo")) {
     log.warn(
         "The queue is a FIFO queue, where one message that waits holds up the spot notices behind it. Use a standard "
         "queue");
   }
-  for (int index = 0; index < setup.settings.max_polls; ++index) {
+  for (int index = 0; index < settings.max_polls; ++index) {
     tasks_.spawn(
         retry_on_exception(services_.loop, "the queue", [this, index] { return poll(index >= fewest_polls); }));
   }
@@ -116,7 +107,7 @@ void Consumer::take(const aws::Message& message) {
   if (undeleted_.contains(message.id)) {
     return;
   }
-  const Time now = services_.cluster.now();
+  const Time now = services_.client.now();
   Content content = read_message(message.body, now, services_.policy.node_termination_grace);
   add_closures(content);
   // Counted from the first delivery, so that a change of leader does not start the wait afresh.
@@ -134,7 +125,7 @@ void Consumer::add_closures(Content& content) const {
   if (!content.closure) {
     return;
   }
-  for (const auto& [name, node] : services_.evacuations.nodes().items()) {
+  for (const auto& [name, node] : services_.nodes.items()) {
     if (node.find_event(notice_source, content.closure->id) != nullptr) {
       content.events.push_back({.instance = instances_.instance_of(node), .notice = *content.closure});
     }
@@ -184,7 +175,7 @@ Task<std::vector<MessageResult>> Consumer::process_all(std::vector<Event> events
 }
 
 void Consumer::note_discard(const std::string& id, Discard why, const std::string& about) {
-  services_.cluster.metrics().add(metric::messages_discarded, {discard_names.at(std::to_underlying(why))});
+  services_.client.metrics().add(metric::messages_discarded, {discard_names.at(std::to_underlying(why))});
   const bool is_a_fault = why == Discard::Unreadable || why == Discard::Unknown;
   const Fields fields = {{"why", std::string(discard_names.at(std::to_underlying(why)))},
                          {"about", about},

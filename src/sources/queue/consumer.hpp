@@ -14,15 +14,9 @@ namespace lifeboat::queue {
 // none holds up another, and is deleted only once all that it says is stored or discarded.
 class Consumer : NonCopyable {
  public:
-  struct Setup {
-    const Settings& settings;
-    const EvacuatorPolicy& policy;
-    std::string store_namespace;
-    std::string store_name;
-  };
-
-  Consumer(aws::Client& aws, kube::Client& cluster, engine::Evacuations& evacuations, const Log& log,
-           const Setup& setup);
+  // `store_name` is of the ConfigMap of open hooks, in this process's namespace.
+  Consumer(aws::Client& aws, engine::Fleet& fleet, const Log& log, const Settings& settings,
+           const std::string& store_name);
 
   // Whether a message would be seen now.
   [[nodiscard]] Result<> health() const;

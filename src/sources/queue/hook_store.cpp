@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "clouds/aws/ec2.hpp"
+#include "kube/requests.hpp"
 #include "runtime/backoff.hpp"
 
 namespace lifeboat::queue {
@@ -47,7 +48,7 @@ HookStore::HookStore(kube::Client& client, const Log& log, const std::string& na
                      Outputs outputs)
     : client_(client),
       log_(log.with("config_map", namespace_name + "/" + name)),
-      collection_(fmt::format("/api/v1/namespaces/{}/configmaps", net::url_encode(namespace_name))),
+      collection_(kube::path_of("v1", namespace_name, "configmaps")),
       name_(std::move(name)),
       outputs_(std::move(outputs)),
       failures_(client.loop(), log_, "keep the list of open hooks"),
@@ -87,14 +88,12 @@ Task<> HookStore::run() {
       co_await changed_.wait();
     }
     const auto done = co_await (loaded ? flush() : load());
-    unavailable_ = !done;
+    unavailable_ = !failures_.note(done);
     if (done) {
       loaded = true;
-      failures_.resolve();
       pauses.reset();
       continue;
     }
-    failures_.report(done.error().text());
     for (const auto& [key, event] : unsaved_) {
       outputs_.on_settled(event ? event->instance : "");
     }
@@ -105,7 +104,7 @@ Task<> HookStore::run() {
 Task<kube::ApiResult<>> HookStore::load() {
   const auto reply = co_await client_.call({.path = collection_ + "/" + name_, .priority = priority});
   if (!reply) {
-    co_return reply.error().code == 404 ? kube::ApiResult<>() : std::unexpected(reply.error());
+    co_return kube::ignore_not_found(reply);
   }
   const JsonView entries = JsonView(*reply)["data"];
   for (const std::string_view key : entries.keys()) {
@@ -126,19 +125,14 @@ Task<kube::ApiResult<>> HookStore::flush() {
   for (const auto& [key, event] : unsaved_) {
     changes[key] = event ? additions[key] = encode_entry(*event) : json::value();
   }
-  auto reply = co_await client_.call({.method = "PATCH",
-                                      .path = collection_ + "/" + name_,
-                                      .body = to_json(json::object{{"data", changes}}),
-                                      .content_type = kube::content_type::merge_patch,
-                                      .priority = priority});
+  auto reply =
+      co_await client_.call(kube::merge_patch(collection_ + "/" + name_, nested({"data"}, changes), priority.purpose));
   if (!reply && reply.error().code == 404) {
     const json::object fresh{{"metadata", json::object{{"name", name_}}}, {"data", additions}};
     reply =
         co_await client_.call({.method = "POST", .path = collection_, .body = to_json(fresh), .priority = priority});
   }
-  if (!reply) {
-    co_return std::unexpected(reply.error());
-  }
+  CO_RETURN_IF_ERROR(reply);
   for (const auto& change : changes) {
     const auto entry = unsaved_.find(change.key());
     if (entry == unsaved_.end() || entry->second.has_value() == change.value().is_null()) {

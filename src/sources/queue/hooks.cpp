@@ -25,18 +25,14 @@ bool is_named_for_lifeboat(const std::string& hook_name) { return to_lower(hook_
 Hooks::Hooks(const Services& services, const std::string& store_namespace, const std::string& store_name)
     : services_(services),
       closed_(max_open_hooks),
-      store_(services.cluster, services.log, store_namespace, store_name,
+      store_(services.client, services.log, store_namespace, store_name,
              {.on_found = [this](const Event& event) { take(event); },
               .on_settled = [this](const std::string& instance) { services_.instances.wake(instance); }}),
       descriptions_(services.loop, {.size = max_open_hooks, .in_flight = 2},
                     std::bind_front(&Hooks::describe_groups, this)),
-      subscription_(services.evacuations.subscribe([this](const Node* changed) {
-        if (changed != nullptr) {
-          adopt_from(*changed);
-        }
-      })),
+      subscription_(services.fleet.subscribe_to_items([this](const Node& changed) { adopt_from(changed); })),
       tasks_(services.loop) {
-  for (const auto& [name, node] : services.evacuations.nodes().items()) {
+  for (const auto& [name, node] : services.nodes.items()) {
     adopt_from(node);
   }
 }
@@ -114,13 +110,13 @@ Task<> Hooks::run_hook(Event event) {
   }
   // What these learn decides the deadline, and with it whether the drain may wait for its turn.
   for (const HookStep first : {HookStep::Describe, HookStep::Heartbeat}) {
-    if (RequeueClock clock(services_.cluster.now());
+    if (RequeueClock clock(services_.client.now());
         notice.hook.is_open() && next_hook_step(hook, services_.settings, clock) == first) {
       co_await take_step(first, hook);
     }
   }
   for (catch_up(hook); notice.hook.is_open(); catch_up(hook)) {
-    RequeueClock clock(services_.cluster.now());
+    RequeueClock clock(services_.client.now());
     if (event.is_launch) {
       end_warm_pool_notices(event);
     } else {
@@ -139,7 +135,7 @@ Task<> Hooks::run_hook(Event event) {
     }
   }
   const Instant give_up = loop.now() + time_to_store_outcome;
-  while (!event.is_launch && !instances.report(event.instance, notice, services_.cluster.now()) &&
+  while (!event.is_launch && !instances.report(event.instance, notice, services_.client.now()) &&
          loop.now() < give_up) {
     co_await instances.await_change(event.instance, give_up);
   }
@@ -166,7 +162,7 @@ void Hooks::catch_up(HookState& state) const {
     }
     state.notice_has_ended = state.notice_has_ended || !stored->is_active();
   }
-  state.free_since = is_free(state.event) ? state.free_since.value_or(services_.cluster.now()) : std::optional<Time>();
+  state.free_since = is_free(state.event) ? state.free_since.value_or(services_.client.now()) : std::optional<Time>();
 }
 
 bool Hooks::is_free(const Event& event) const {
@@ -177,7 +173,7 @@ bool Hooks::is_free(const Event& event) const {
   return std::ranges::all_of(nodes, [&](const Node* node) {
     const Notice* stored = node->find_event(notice_source, event.notice.id);
     return stored != nullptr && stored->action >= Action::Cordon &&
-           services_.evacuations.drain_state(node->name).phase == DrainState::Phase::Cleared;
+           services_.fleet.drain_state(node->name).phase == DrainState::Phase::Cleared;
   });
 }
 
@@ -208,7 +204,7 @@ Task<> Hooks::describe(RunningHook& hook) {
       }
     }
   }
-  hook.describe_at = services_.cluster.now() + hook.describe_pauses.next(services_.loop);
+  hook.describe_at = services_.client.now() + hook.describe_pauses.next(services_.loop);
 }
 
 Task<std::vector<Hooks::Times>> Hooks::describe_groups(std::vector<std::string> groups) {
@@ -225,7 +221,7 @@ Task<std::vector<Hooks::Times>> Hooks::describe_groups(std::vector<std::string> 
 
 Task<> Hooks::beat(RunningHook& hook) {
   Event& event = hook.event;
-  const Time sent = services_.cluster.now();
+  const Time sent = services_.client.now();
   const auto reply = (co_await within(services_.loop, time_to_answer,
                                       aws::record_heartbeat(services_.aws, event.instance, event.notice.hook)))
                          .value_or(std::unexpected(aws::Failure{}));
@@ -246,7 +242,7 @@ Task<> Hooks::beat(RunningHook& hook) {
     }
     const bool denied = reply.error().kind == aws::Failure::Kind::Denied;
     hook.heartbeats = denied ? Heartbeats::Denied : std::max(hook.heartbeats, Heartbeats::Failing);
-    hook.heartbeat_at = services_.cluster.now() + (denied ? 1min : hook.heartbeat_pauses.next(services_.loop));
+    hook.heartbeat_at = services_.client.now() + (denied ? 1min : hook.heartbeat_pauses.next(services_.loop));
     if (services_.settings.heartbeat_interval) {
       hook.heartbeat_at = std::min(hook.heartbeat_at, hook.next_interval);
     }
@@ -256,7 +252,7 @@ Task<> Hooks::beat(RunningHook& hook) {
 Task<> Hooks::complete(RunningHook& hook) {
   Event& event = hook.event;
   // A hook that the last leader left can be for a Node that this one's watch has yet to show.
-  if (kube::CatchUp& nodes = services_.evacuations.catch_up();
+  if (kube::CatchUp& nodes = services_.fleet.catch_up();
       !event.is_launch && services_.instances.nodes_of(event.instance).empty() && !nodes.is_fresh()) {
     co_await nodes.reach();
     co_return;
@@ -264,7 +260,7 @@ Task<> Hooks::complete(RunningHook& hook) {
   if (services_.instances.may_hide_a_node(event.instance)) {
     const auto found = co_await services_.instances.look_up(event.instance);
     if (!found || *found) {
-      hook.complete_at = services_.cluster.now() + (found ? 0s : hook.complete_pauses.next(services_.loop));
+      hook.complete_at = services_.client.now() + (found ? 0s : hook.complete_pauses.next(services_.loop));
       co_return;
     }
   }
@@ -275,19 +271,19 @@ Task<> Hooks::complete(RunningHook& hook) {
     close(event, outcome::lapsed,
           {.reason = "LifecycleHookLapsed", .message = "had been completed already, or had run out"});
   } else {
-    hook.complete_at = services_.cluster.now() + hook.complete_pauses.next(services_.loop);
+    hook.complete_at = services_.client.now() + hook.complete_pauses.next(services_.loop);
   }
 }
 
 // The announcement's message completes "The lifecycle hook ...".
 void Hooks::close(Event& event, std::string_view how, const KubeEvent& kube_event) {
-  close_hook(event.notice, how, services_.policy.node_termination_grace, services_.cluster.now());
+  close_hook(event.notice, how, services_.policy.node_termination_grace, services_.client.now());
   KubeEvent whole = kube_event;
   whole.message = fmt::format("The {} hook {} of {} {}", event.is_launch ? "launch" : "terminate",
                               excerpt(event.notice.hook.name), event.instance, kube_event.message);
   const auto nodes = services_.instances.nodes_of(event.instance);
   for (const Node* node : nodes) {
-    services_.evacuations.emit_event(*node, whole);
+    services_.fleet.emit_event(*node, whole);
   }
   if (nodes.empty()) {
     services_.log.info(whole.message, {{"reason", whole.reason}});
@@ -296,7 +292,7 @@ void Hooks::close(Event& event, std::string_view how, const KubeEvent& kube_even
 
 // An instance that comes out of a warm pool is no longer on its way into it.
 void Hooks::end_warm_pool_notices(const Event& launch) {
-  const Time now = services_.cluster.now();
+  const Time now = services_.client.now();
   for (const Node* node : launch.is_warm ? std::vector<const Node*>{} : services_.instances.nodes_of(launch.instance)) {
     for (Notice notice : node->notices) {
       if (notice.source == notice_source && notice.is_active() && notice.kind == NoticeKind::ASGLifecycle &&

@@ -12,25 +12,21 @@ constexpr Duration lookup_timeout = 5s;
 
 }  // namespace
 
-Instances::Instances(aws::Client& aws, engine::Evacuations& evacuations)
+Instances::Instances(aws::Client& aws, engine::Fleet& fleet)
     : loop_(aws.loop()),
-      evacuations_(evacuations),
+      fleet_(fleet),
       lookups_(aws, "the managed tag is not checked"),
       departed_(max_remembered),
-      subscription_(evacuations.subscribe([this](const Node* changed) {
-        if (changed != nullptr) {
-          on_node_change(*changed);
-        }
-      })) {
-  for (const auto& [name, node] : evacuations.nodes().items()) {
+      subscription_(fleet.subscribe_to_items([this](const Node& changed) { on_node_change(changed); })) {
+  for (const auto& [name, node] : fleet.nodes().items()) {
     on_node_change(node);
   }
 }
 
 std::vector<const Node*> Instances::nodes_of(const std::string& instance) const {
-  std::vector<const Node*> nodes = evacuations_.nodes_on(instance);
+  std::vector<const Node*> nodes = fleet_.nodes_on(instance);
   for (const std::string& name : matched_.find(instance)) {
-    if (const Node* node = evacuations_.nodes().find(name); node != nullptr && names_no_cloud(node->provider_id)) {
+    if (const Node* node = fleet_.nodes().find(name); node != nullptr && names_no_cloud(node->provider_id)) {
       nodes.push_back(node);
     }
   }
@@ -68,7 +64,7 @@ Task<aws::InstanceLookups::Found> Instances::look_up(std::string instance) {
     by_address_[address] = instance;
   }
   for (const std::string& name : unnamed_) {
-    if (const Node* node = evacuations_.nodes().find(name); node != nullptr && instance_of(*node) == instance) {
+    if (const Node* node = fleet_.nodes().find(name); node != nullptr && instance_of(*node) == instance) {
       matched_.set(name, instance);
     }
   }
@@ -77,7 +73,7 @@ Task<aws::InstanceLookups::Found> Instances::look_up(std::string instance) {
 
 void Instances::on_node_change(const Node& changed) {
   const std::string instance = instance_of(changed);
-  const Node* node = evacuations_.nodes().find(changed.name);
+  const Node* node = fleet_.nodes().find(changed.name);
   const bool is_unnamed = node != nullptr && names_no_cloud(node->provider_id);
   matched_.set(changed.name, is_unnamed ? instance : "");
   if (is_unnamed) {
@@ -91,7 +87,7 @@ void Instances::on_node_change(const Node& changed) {
   if (node == nullptr) {
     departed_.insert(instance);
   } else {
-    const Time now = evacuations_.services().client.now();
+    const Time now = fleet_.services().client.now();
     for (const Notice& notice : carried_.follow(instance, *node, now)) {
       report(instance, notice, now);
     }
@@ -113,7 +109,7 @@ bool Instances::report(const std::string& instance, const Notice& notice, Time n
       const std::string version = notice.kind == NoticeKind::ScheduledEvent
                                       ? format_time(notice.issued.value_or(now)) + notice.done_reason
                                       : "";
-      evacuations_.mutate(*node, notice.id + version, mutation);
+      fleet_.mutate(*node, notice.id + version, mutation);
       stored = false;
     }
   }
@@ -133,7 +129,7 @@ Task<> Instances::await_change(std::string instance, std::optional<Instant> limi
   });
   // Where the Nodes cannot be watched, one that is to join or become Ready has to be looked for.
   const bool is_up = std::ranges::count(nodes_of(instance), Readiness::Ready, &Node::readiness) > 0;
-  const auto interest = is_up ? nullptr : evacuations_.services().nodes.poll_every(2s);
+  const auto interest = is_up ? nullptr : fleet_.services().nodes.poll_every(2s);
   co_await signal->wait_until(limit);
 }
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "clouds/aws/ec2.hpp"
-#include "engine/evacuations.hpp"
+#include "engine/fleet.hpp"
 #include "runtime/index.hpp"
 #include "runtime/recent.hpp"
 #include "sources/queue/carried_notices.hpp"
@@ -15,7 +15,7 @@ namespace lifeboat::queue {
 
 class Instances : NonCopyable {
  public:
-  Instances(aws::Client& aws, engine::Evacuations& evacuations);
+  Instances(aws::Client& aws, engine::Fleet& fleet);
 
   // More than one if the instance has registered under several names. The pointers hold until the loop next runs.
   [[nodiscard]] std::vector<const Node*> nodes_of(const std::string& instance) const;
@@ -39,7 +39,7 @@ class Instances : NonCopyable {
   void on_node_change(const Node& changed);
 
   Loop& loop_;
-  engine::Evacuations& evacuations_;
+  engine::Fleet& fleet_;
   aws::InstanceLookups lookups_;
   Recent departed_;
   // For Nodes with no providerID.

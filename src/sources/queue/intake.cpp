@@ -91,7 +91,7 @@ Task<std::optional<MessageResult>> Intake::find_node(Event& event, WaitLimit tim
   if (!instances.nodes_of(event.instance).empty() || event.has_hook()) {
     co_return std::nullopt;
   }
-  instances.report(event.instance, event.notice, services_.cluster.now());  // In case its Node registers again.
+  instances.report(event.instance, event.notice, services_.client.now());  // In case its Node registers again.
   if (instances.has_left(event.instance) || services_.settings.deletes_foreign) {
     co_return discard(instances.has_left(event.instance) ? Discard::Outdated : Discard::Foreign);
   }
@@ -102,7 +102,7 @@ Task<std::optional<MessageResult>> Intake::find_node(Event& event, WaitLimit tim
 Task<bool> Intake::await_node(const Event& event, WaitLimit timeout) {
   Instances& instances = services_.instances;
   const auto is_missing = [&] { return instances.nodes_of(event.instance).empty(); };
-  kube::CatchUp& catch_up = services_.evacuations.catch_up();
+  kube::CatchUp& catch_up = services_.fleet.catch_up();
   for (;;) {
     // Each time, since a Node with no providerID may have come meanwhile.
     if (instances.may_hide_a_node(event.instance)) {
@@ -135,8 +135,8 @@ Task<std::optional<MessageResult>> Intake::check_instance(Event& event, WaitLimi
     }
     if (*found && (*found)->tags.contains(services_.settings.managed_tag)) {
       event.notice.group = excerpt((*found)->group());
-      co_return is_outdated(event, **found, services_.cluster.now()) ? std::optional(discard(Discard::Outdated))
-                                                                     : std::nullopt;
+      co_return is_outdated(event, **found, services_.client.now()) ? std::optional(discard(Discard::Outdated))
+                                                                    : std::nullopt;
     }
     // EC2 can be slow to know a new instance, and its tags.
     if ((*found && !event.is_launch) || loop.now() >= timeout.until) {
@@ -165,7 +165,7 @@ Task<MessageResult> Intake::store(Event event) {
   }
   if (!services_.effects.permit("store the queue's notices")) {
     if (!event.is_launch) {
-      instances.report(event.instance, event.notice, services_.cluster.now());
+      instances.report(event.instance, event.notice, services_.client.now());
     }
     co_return MessageResult{};
   }
@@ -173,10 +173,10 @@ Task<MessageResult> Intake::store(Event event) {
   for (const Instant give_up = services_.loop.now() + time_to_store; services_.loop.now() < give_up;) {
     // Only from the message: a node can write its own notices.
     for (const Node* node : is_terminated ? instances.nodes_of(event.instance) : std::vector<const Node*>{}) {
-      services_.evacuations.note_power(*node, Power::Off);
+      services_.fleet.note_power(*node, Power::Off);
     }
     if (event.has_hook() ? hooks_.is_safe(event)
-                         : instances.report(event.instance, event.notice, services_.cluster.now())) {
+                         : instances.report(event.instance, event.notice, services_.client.now())) {
       co_return MessageResult{};
     }
     co_await instances.await_change(event.instance, give_up);

@@ -41,9 +41,7 @@ Task<aws::Answer<bool>> Membership::is_ours(Event event) {
   }
   if (has_chosen_tag(services_.settings) || !services_.settings.cluster_name.empty()) {
     const auto found = co_await instances.look_up(event.instance);
-    if (!found) {
-      co_return std::unexpected(found.error());
-    }
+    CO_RETURN_IF_ERROR(found);
     if (*found && is_tagged_as_ours(**found, services_.settings)) {
       co_return true;
     }

@@ -2,23 +2,18 @@
 
 #include "clouds/aws/client.hpp"
 #include "core/model/policy.hpp"
-#include "engine/evacuations.hpp"
+#include "engine/fleet.hpp"
 #include "sources/queue/instances.hpp"
 #include "sources/queue/settings.hpp"
 
 namespace lifeboat::queue {
 
 // What the parts of queue mode share.
-struct Services {
-  Loop& loop;
+struct Services : engine::Services {
   aws::Client& aws;
-  kube::Client& cluster;
-  engine::Evacuations& evacuations;
-  engine::Reporter& reporter;
-  engine::Effects& effects;
+  engine::Fleet& fleet;
   Instances& instances;
   const Settings& settings;
-  const EvacuatorPolicy& policy;
   Log log;
 };
 

@@ -75,12 +75,9 @@ Task<> keep_condition(const engine::Services& services, Log log, std::string nod
     }
     const auto reply =
         co_await services.client.call(*store::patch_conditions({.name = node_name}, {.conditions = {wanted}}));
-    if (reply) {
-      failures.resolve();
+    if (failures.note(reply)) {
       services.nodes.update_from_response(JsonView(*reply));
       log.info("Set the condition RebootRequired", {{"status", wanted.status}});
-    } else {
-      failures.report(reply.error().text());
     }
   }
 }

@@ -15,8 +15,7 @@ constexpr std::size_t polls_between_tries = 10;
 constexpr int max_failed_polls = 3;
 
 const HealthCondition* condition_of(const Node& node) {
-  const auto found = std::ranges::find(node.health, condition_type, &HealthCondition::type);
-  return found == node.health.end() ? nullptr : &*found;
+  return find_by(node.health, condition_type, &HealthCondition::type);
 }
 
 std::pair<std::string_view, std::string_view> status_and_reason(const aws::InstanceStatus* checks) {
@@ -76,7 +75,7 @@ Task<> StatusChecks::poll(Duration interval) {
       unknown_.clear();
     }
     std::vector<std::set<std::string>> batches;
-    for (const auto& [name, node] : services_.evacuations.nodes().items()) {
+    for (const auto& [name, node] : services_.nodes.items()) {
       if (std::string id = aws::instance_of(node.provider_id); !id.empty() && !unknown_.contains(id)) {
         const bool is_full = batches.empty() || batches.back().size() == aws::ec2_batch_size;
         (is_full ? batches.emplace_back() : batches.back()).insert(std::move(id));
@@ -101,7 +100,7 @@ Task<> StatusChecks::check(std::set<std::string> instances, bool forgets_on_fail
   std::vector<kube::Call> calls;
   for (const std::string& id : instances) {
     const aws::InstanceStatus* status = statuses && statuses->contains(id) ? &statuses->at(id) : nullptr;
-    for (const Node* node : services_.evacuations.nodes_on(id)) {
+    for (const Node* node : services_.fleet.nodes_on(id)) {
       if (const auto next = next_condition(*node, status, now)) {
         const Condition wanted{.type = next->type,
                                .status = next->status,
@@ -121,7 +120,7 @@ Task<> StatusChecks::check(std::set<std::string> instances, bool forgets_on_fail
 Task<> StatusChecks::remove_all() {
   for (Backoff pauses(1s, 5min);; co_await services_.loop.sleep(pauses.next(services_.loop))) {
     std::vector<kube::Call> calls;
-    for (const auto& [name, node] : services_.evacuations.nodes().items()) {
+    for (const auto& [name, node] : services_.nodes.items()) {
       if (is_shown_on(node)) {
         calls.push_back(removal(node));
       }
@@ -137,16 +136,8 @@ Task<> StatusChecks::remove_all() {
 }
 
 Task<bool> StatusChecks::write(kube::Call call) {
-  if (!services_.effects.permit("show EC2's status checks on Nodes")) {
-    co_return true;
-  }
-  const auto reply = co_await services_.client.call(std::move(call));
-  if (!reply && reply.error().code != 404) {
-    writing_.report(reply.error().text());
-    co_return false;
-  }
-  writing_.resolve();
-  co_return true;
+  co_return !services_.effects.permit("show EC2's status checks on Nodes") ||
+      writing_.note(kube::ignore_not_found(co_await services_.client.call(std::move(call))));
 }
 
 }  // namespace lifeboat::status_checks

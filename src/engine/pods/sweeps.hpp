@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/services.hpp"
+
+// A drain can leave things on pods, and a controller on Nodes and Machines. They are found by listing, so it does not
+// matter how the work ended, or which process was running then. An empty `node_name` means all nodes.
+namespace lifeboat::engine {
+
+// The request that takes something of Lifeboat's off one object.
+struct Removal {
+  std::string object;
+  std::function<Task<kube::ApiResult<json::value>>()> send;
+};
+Removal removal_by(kube::Client& client, std::string object, kube::Call call);
+
+// Sends the removals that `find` asks for, goes on past one object's failure, and returns the objects' names. `what`
+// completes "would ...". `on_removed` is told of each at once.
+Task<kube::ApiResult<std::vector<std::string>>> remove_all(kube::Client& client, Effects& effects, kube::Query query,
+                                                           std::string what,
+                                                           std::function<std::optional<Removal>(JsonView)> find,
+                                                           std::function<void(const std::string&)> on_removed = {});
+
+// These run once, whatever the node is doing.
+Task<kube::ApiResult<std::vector<std::string>>> give_pods_back(kube::Client& client, Effects& effects,
+                                                               std::string node_name);
+Task<kube::ApiResult<std::vector<std::string>>> remove_placeholders(kube::Client& client, Effects& effects,
+                                                                    std::string node_name);
+Task<kube::ApiResult<std::vector<std::string>>> remove_leave_by(kube::Client& client, Effects& effects,
+                                                                std::string node_name);
+
+// For as long as the result is held, these do the same wherever a drain is over.
+std::shared_ptr<void> sweep_detached_pods(const Services& services, const Log& log, const std::string& node_name);
+std::shared_ptr<void> sweep_placeholders(const Services& services, const Log& log, const std::string& node_name);
+
+}  // namespace lifeboat::engine
