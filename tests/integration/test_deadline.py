@@ -156,7 +156,7 @@ def test_a_jump_of_the_api_servers_clock_passes_no_budget_and_ends_no_notice(sce
 
     meddler.date = lambda: email.utils.formatdate(time.time() + jump, usegmt=True)
     for number in range(6):
-        scene.pod(f"late-{number}", terminationGracePeriodSeconds=3600)
+        scene.ns.add_pod(f"late-{number}", scene.node, lingering(), terminationGracePeriodSeconds=3600)
         eviction = scene.await_evicted(f"late-{number}")
         assert abs(eviction.grace - (deadline - 5 - eviction.received)) <= 4
 

@@ -137,7 +137,8 @@ def test_our_hooks_and_finalizers_are_removed_and_nobody_elses(estate, how):
         assert (rehearsal.wait(), FINALIZER in finalizers(node)) == (0, True)
         cleanup = Lifeboat(["cleanup", f"--kubeconfig={estate.kubeconfig}"], estate.folder, binary=BINARY)
         assert cleanup.wait() == 0
-        assert "and 1 finalizer." in cleanup.log()
+        removed = cleanup.log().count("Removed the finalizer")  # Other tests can leave Nodes that have one.
+        assert (f'"Node {node.name}"' in cleanup.log(), f"and {removed} finalizer" in cleanup.log()) == (True, True)
     else:
         estate.start()
         wait_for(

@@ -120,7 +120,7 @@ def test_resume_lifts_only_what_pause_has_made_and_names_the_rest(fleet):
 
     output = Command(fleet, "resume").succeed()
 
-    assert (output.count(" lifted"), "change freeze" in output) == (3, True)  # One is "until it is lifted".
+    assert (output.count(" lifted. It was"), "change freeze" in output) == (2, True)
     assert [each["metadata"]["name"] for each in fleet.api.items(PAUSES)] == [theirs.rpartition("/")[2]]
 
 

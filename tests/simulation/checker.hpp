@@ -77,6 +77,7 @@ class Checker : Pinned {
   [[nodiscard]] std::optional<Time> soonest_end(const std::string& node) const;
   [[nodiscard]] bool is_able(const std::string& node, std::string_view kind) const;
   [[nodiscard]] bool is_behind_earlier_tier(const Object& pod, Time bound_by) const;
+  [[nodiscard]] bool could_have_gone_early(const Object& pod, const Cause& cause) const;
   [[nodiscard]] bool is_blocked(const Object& pod, const Cause* spot) const;
   [[nodiscard]] std::string excuse_for(const Cause& cause) const;
   void check_consent(const Object& pod);
@@ -102,6 +103,8 @@ class Checker : Pinned {
   std::map<std::string, Time> free_since_;   // For each pod that should be on its way.
   std::map<std::string, Time> last_served_;  // For each detached pod: when its app last had another that was Ready.
   std::map<const Cause*, Time> last_able_;
+  std::map<std::string, Time> free_to_drain_since_;  // By node: Lifeboat has been able to drain it, without a break.
+  std::map<std::string, Time> last_long_chance_;     // By node: when the latest such time of 30 s began.
 
   std::map<std::string, Time> last_braked_;  // For each node that was unhealthy while Lifeboat knew too many to be.
   std::set<std::string> attempts_;

@@ -14,6 +14,7 @@ constexpr Duration time_to_force = 4s;
 constexpr Duration promptly = 10s;
 // For a drain that is stored, once nothing is in its way.
 constexpr Duration time_to_resume = 2s;
+constexpr Duration long_chance = 30s;
 
 std::string subject_of(const Object& pod) { return fmt::format("{} on {}", pod.name(), pod.node_name()); }
 std::string wish_of(const Object& pod) { return pod.annotation("lifeboat.sh/drain").text(); }
@@ -238,6 +239,12 @@ void Checker::check_promptness() {
       spot = cause.kind == "SpotInterruption" ? &cause : spot;
     }
   }
+  std::erase_if(free_to_drain_since_, [&](const auto& entry) { return !leaving.contains(entry.first); });
+  for (const auto& [node, spot] : leaving) {
+    if (now - free_to_drain_since_.try_emplace(node, now).first->second >= long_chance) {
+      last_long_chance_[node] = now - long_chance;
+    }
+  }
   std::map<std::string, Time> free_since;
   for (const auto& [name, pod] : store_.all("pods")) {
     const auto node = leaving.find(pod.node_name());
@@ -265,6 +272,21 @@ std::string Checker::excuse_for(const Cause& cause) const {
   return cause.may_be_lost ? "lost with its Node" : "";
 }
 
+// Nothing has ever stood in the pod's way, and Lifeboat had ample time for it before whatever fault came later.
+bool Checker::could_have_gone_early(const Object& pod, const Cause& cause) const {
+  const std::string app = pod.label("app").text();
+  const Duration always = timeline_.now() - Timeline::start;
+  const auto chance = last_long_chance_.find(cause.node);
+  return chance != last_long_chance_.end() && chance->second >= std::max(cause.since, created(pod)) &&
+         wish_of(pod).empty() && !is_protected(pod) && !scenario_.has_flag("--replace-first") &&
+         !store_.find("poddisruptionbudgets", app) && !facts_.evictions_hang_until.contains(app) &&
+         facts_.has_been_unhindered_for(pod.name(), always) && facts_.has_been_unhindered_for("apps", always) &&
+         std::ranges::none_of(store_.history(), [&](const Change& change) {
+           return change.kind == "pods" && change.after.node_name() == cause.node && !is_skipped(change.after) &&
+                  tier_of(change.after) < tier_of(pod);
+         });
+}
+
 void Checker::on_deadline(const Cause& cause) {
   const Time now = timeline_.now();
   // A pause moves a person's deadline.
@@ -274,10 +296,7 @@ void Checker::on_deadline(const Cause& cause) {
   if (excuse.empty() && seems_due_.contains(&cause) && now < seems_due_.at(&cause)) {
     excuse = "seen late";
   }
-  // So does the time in which the Pauses could not be read.
-  if (excuse.empty() && cause.can_be_paused() && !facts_.has_been_unhindered_for("guards", now - cause.since)) {
-    excuse = "a fault";
-  }
+
   // An agent's notice of a scale-in says nothing of the hook's time.
   const bool is_hook_stored = std::ranges::any_of(notices_on(store_.find("nodes", cause.node)), [](const auto& each) {
     return each.kind == "ASGLifecycle" && each.event.starts_with("aws-queue");
@@ -292,8 +311,9 @@ void Checker::on_deadline(const Cause& cause) {
     // A hook's end is not known so far ahead.
     const Time last_safe =
         cause.kind == "ASGLifecycle" ? now : last_safe_moment(pod, start, now) + time_to_force + facts_.clock_error;
-    return facts_.has_been_unhindered_for(pod.name(), now - able + time_to_resume) &&
-           (able == now || (able >= last_safe && created(pod) + Facts::time_to_catch_up <= able));
+    return (facts_.has_been_unhindered_for(pod.name(), now - able + time_to_resume) &&
+            (able == now || (able >= last_safe && created(pod) + Facts::time_to_catch_up <= able))) ||
+           could_have_gone_early(pod, cause);
   };
   // It counts as judged only if the check would have failed for each pod that the drain met, had that pod been left.
   bool is_judged = true;

@@ -270,10 +270,9 @@ void World::request_drain(const Happening& happening, const std::string& node) {
   if (happening.variant == "deadline") {
     cause.deadline = now + happening.time;
     notice["deadline"] = format_time(*cause.deadline);
-    timeline_.at(*cause.deadline, [this, &cause] { checker_.on_deadline(cause); });
   }
   store_.patch("nodes", node, nested({"metadata", "annotations", key}, json::value(to_json(notice))));
-  timeline_.after(happening.time + (cause.deadline ? 30s : 0s), [this, &cause, &happening, key] {
+  const auto withdraw = [this, &cause, &happening, key] {
     cause.ended = timeline_.now();
     if (const Object stored = store_.find("nodes", cause.node); stored.annotation(key).exists()) {
       json::value ended = parse_json(stored.annotation(key).text()).value();
@@ -282,7 +281,20 @@ void World::request_drain(const Happening& happening, const std::string& node) {
       const json::value text = happening.variant == "deleted" ? json::value() : json::value(to_json(ended));
       store_.patch("nodes", cause.node, nested({"metadata", "annotations", key}, text));
     }
-  });
+  };
+  timeline_.after(happening.time,
+                  [this, &cause, withdraw] { cause.deadline ? judge_deadline(cause, withdraw) : withdraw(); });
+}
+
+// A person's deadline moves on by the time in which the Pauses could not be read, so it is judged that much later.
+void World::judge_deadline(const Cause& cause, const std::function<void()>& withdraw) {
+  const Duration allowed = *cause.deadline - cause.since + Facts::time_to_catch_up;
+  if (!facts_.has_been_unhindered_for("guards", std::min(allowed, timeline_.now() - cause.since))) {
+    timeline_.after(1s, [this, &cause, withdraw] { judge_deadline(cause, withdraw); });
+    return;
+  }
+  checker_.on_deadline(cause);
+  timeline_.after(30s, withdraw);
 }
 
 void World::pause(const Happening& happening) {

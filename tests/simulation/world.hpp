@@ -30,6 +30,7 @@ class World : Pinned {
   bool bring_about_fault(const Happening& happening);
   void act_as_person(const Happening& happening, const std::string& node);
   void request_drain(const Happening& happening, const std::string& node);
+  void judge_deadline(const Cause& cause, const std::function<void()>& withdraw);
   void register_again(const Instance& instance, Cause& cause);
   void relieve();
   void pause(const Happening& happening);

@@ -109,7 +109,7 @@ def test_standalone_agents_drain_their_own_node_within_the_admission_policy(real
         real.cluster.port, real.cluster.authority.client_context(), real.token_of(real.pods_of("agent")["node-1"])
     )
     db = pod_path(real.ns.pods()[0])
-    for value in ("x", None):
+    for value in (real.ns.pods()[0]["metadata"]["labels"]["pod-template-hash"], None):
         agent.patch(db, {"metadata": {"labels": {"lifeboat.sh/replacing": value}}})
     for change in ({"metadata": {"labels": {"app": "x"}}}, {"spec": {"containers": [{"name": "app", "image": "x"}]}}):
         with pytest.raises(ApiError, match="only to detach it"):
