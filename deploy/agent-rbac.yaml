@@ -23,13 +23,6 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
-  # Only for agents of release 0.1, which wait for volumes by these.
-  - apiGroups: [""]
-    resources: [persistentvolumeclaims]
-    verbs: [get]
-  - apiGroups: [storage.k8s.io]
-    resources: [volumeattachments]
-    verbs: [list, watch]
   # To tell whether another install's controller, which has a node, still lives.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

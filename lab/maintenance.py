@@ -37,8 +37,8 @@ class Maintenance:
             error.add_note(f"The status is {self.status()}")
             raise
 
-    def visit(self, node: Node) -> Json:
+    def operation_on(self, node: Node) -> Json:
         return dict(json.loads(node.annotations().get(f"maintenance.lifeboat.sh/{self.uid}", "{}")))
 
     def await_phase(self, node: Node, phase: str) -> None:
-        wait_for(f"{node.name} to be {phase}", lambda: self.visit(node).get("phase") == phase)
+        wait_for(f"{node.name} to be {phase}", lambda: self.operation_on(node).get("phase") == phase)

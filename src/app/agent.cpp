@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "compat/nth/instance_facts.hpp"
 #include "compat/nth/marks.hpp"
+#include "compat/nth/names.hpp"
 #include "sources/sentinel/sentinel.hpp"
 #include "store/objects.hpp"
 
@@ -45,10 +45,8 @@ Agent::Agent(kube::Client& client, std::shared_ptr<net::HttpClient> http, Settin
       engine_(client, nodes_, settings_, log_, std::move(webhook_sender), &facts),
       evacuator_(engine_.services(), settings_.node_name, log_,
                  {.report_only = settings_.report_only, .is_starting = true}),
-      node_lookup_failures_(loop_, log_, "find the Node"),
       subscription_(nodes_.subscribe([this](const Node*) { on_node_change(); })),
-      facts_(facts),
-      tasks_(loop_) {
+      facts_(facts) {
   if (!settings_.report_only) {
     detached_pod_sweep_ = engine::sweep_detached_pods(engine_.services(), log_, settings_.node_name);
   }
@@ -99,7 +97,7 @@ void Agent::on_node_change() {
   if (cloud == nullptr) {
     log_.info("Assuming AWS, since the providerID names no cloud", {{"provider_id", node->provider_id}});
   }
-  read_metadata(cloud != nullptr ? *cloud : assumed_cloud());
+  read_metadata(cloud != nullptr ? *cloud : *find_cloud("aws"));
 }
 
 // As a task, since a listener must not subscribe to its own list.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
 #include "app/clouds.hpp"
 #include "app/settings.hpp"
@@ -37,11 +36,11 @@ class Agent : NonCopyable {
   engine::Evacuator evacuator_;
   std::shared_ptr<void> detached_pod_sweep_;
   std::shared_ptr<void> placeholder_sweep_;
-  FailureLog node_lookup_failures_;
+  FailureLog node_lookup_failures_{loop_, log_, "find the Node"};
   std::unique_ptr<metadata::Source> source_;
   kube::Cache<Node>::Subscription subscription_;
   InstanceFacts& facts_;
-  TaskGroup tasks_;
+  TaskGroup tasks_{loop_};
 };
 
 }  // namespace lifeboat::app

@@ -1,9 +1,7 @@
 #include "app/arguments.hpp"
 
-#include <map>
-
 #include "app/setters.hpp"
-#include "app/suggestions.hpp"
+#include "core/base/find.hpp"
 #include "core/base/text.hpp"
 
 namespace lifeboat::app {
@@ -156,8 +154,7 @@ void note_given(Settings& settings, const OptionGroup& group, const Option& opti
 
 Result<> apply_option(Settings& settings, const OptionGroup& group, const Option& option, std::optional<Given> found,
                       const Dialect& dialect) {
-  const auto other_default = dialect.defaults.find(option.name);
-  const std::string_view fallback = other_default == dialect.defaults.end() ? option.fallback : other_default->second;
+  const std::string_view fallback = value_at(dialect.defaults, option.name, option.fallback);
   if (!found) {
     return option.apply(settings, fallback);
   }

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <cstdint>
 #include <expected>
 #include <map>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "app/options.hpp"
 #include "runtime/exit_code.hpp"
@@ -40,5 +41,12 @@ std::expected<Settings, BadArguments> parse_settings(std::span<const std::string
 const Option* option_awaiting_value(std::string_view argument, Audience audience);
 // The first argument that is neither a flag nor a flag's value.
 std::optional<std::size_t> find_command_word(std::span<const std::string> arguments);
+
+// ". Did you mean PREFIXname?" for the known name that is nearest to a mistyped one, or nothing if none is near.
+std::string suggestion(std::string_view typed, const std::vector<std::string_view>& known, std::string_view prefix);
+
+// For `lifeboat` with no command: every option, on aws-node-termination-handler's defaults.
+std::expected<Settings, BadArguments> parse_drop_in_settings(std::span<const std::string> arguments,
+                                                             const Environment& environment);
 
 }  // namespace lifeboat::app

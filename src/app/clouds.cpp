@@ -1,6 +1,5 @@
 #include "app/clouds.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include "core/base/find.hpp"
@@ -33,11 +32,6 @@ constexpr auto clouds = std::to_array<Cloud>({
 }  // namespace
 
 const Cloud* find_cloud(std::string_view name) { return find_by(clouds, name, &Cloud::name); }
-
-const Cloud& assumed_cloud() {
-  static_assert(clouds.front().name == "aws");
-  return clouds.front();
-}
 
 const Cloud* cloud_of(std::string_view provider_id) {
   return find_pointer(clouds, [&](const Cloud& each) { return provider_id.starts_with(each.provider_id_prefix); });

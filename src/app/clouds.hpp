@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
 #include <string_view>
 
 #include "engine/services.hpp"
@@ -26,7 +25,5 @@ struct Cloud {
 // Null if there is none of that name, or for that providerID.
 const Cloud* find_cloud(std::string_view name);
 const Cloud* cloud_of(std::string_view provider_id);
-// AWS.
-const Cloud& assumed_cloud();
 
 }  // namespace lifeboat::app

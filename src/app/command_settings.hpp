@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/base/time.hpp"
-#include "core/model/consent.hpp"
+#include "core/model/notice.hpp"
 #include "core/model/share.hpp"
 
 // The option table sets these, and cli/ reads them.

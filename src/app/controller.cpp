@@ -2,9 +2,10 @@
 
 #include <utility>
 
+#include "core/base/find.hpp"
 #include "core/notices/deadline.hpp"
-#include "kube/permission_log.hpp"
-#include "store/crds.hpp"
+#include "kube/client.hpp"
+#include "store/custom_resources.hpp"
 #include "store/leases.hpp"
 
 namespace lifeboat::app {
@@ -15,9 +16,7 @@ Settings as_controller(Settings settings, const kube::Client& client) {
     settings.limits = {.max_in_group = {.amount = 100, .percent = true}, .max_in_cluster = settings.nth.workers};
   }
   EvacuatorPolicy& policy = settings.policy;
-  if (policy.own_pod_namespace.empty()) {
-    policy.own_pod_namespace = client.default_namespace();
-  }
+  set_if_empty(policy.own_pod_namespace, client.default_namespace());
   policy.self = {.role = Role::Controller, .name = policy.own_pod_namespace + "/" + settings.lease_name};
   policy.own_sources = sources_of(settings);
   return for_daemon(std::move(settings));
@@ -41,7 +40,7 @@ Task<> warn_of_old_crds(kube::Client& client, Log log) {
 // With a random part, since a restarted container keeps its name.
 std::string make_identity(const Settings& settings, const Environment& environment, Loop& loop) {
   std::string name = settings.policy.own_pod_name;
-  name = name.empty() ? environment.get("HOSTNAME") : name;
+  set_if_empty(name, environment.get("HOSTNAME"));
   return fmt::format("{}_{:08x}", name.empty() ? "lifeboat" : excerpt(name),
                      static_cast<std::uint32_t>(loop.random() * 0x1p32));
 }
@@ -72,9 +71,7 @@ Result<std::unique_ptr<Controller>> Controller::create(kube::Client& client, net
   }
   if (settings.prometheus_url) {
     auto http = network.open({.url = *settings.prometheus_url});
-    if (!http) {
-      return fail_while("--prometheus-url", http.error());
-    }
+    RETURN_IF_ERROR_WHILE("--prometheus-url", http);
     controller->prometheus_ = std::move(*http);
   }
   const auto queue = net::parse_url(settings.queue.url);
@@ -104,9 +101,7 @@ Controller::Controller(kube::Client& client, Settings settings, std::string iden
       nodes_(client, log_,
              {.what = "the Nodes", .path = "/api/v1/nodes", .idle_poll_interval = settings_.nth.idle_poll_interval},
              store::decode_node),
-      cache_state_changed_(client.loop()),
-      subscription_(nodes_.subscribe([this](const Node* changed) { on_node_change(changed); })),
-      tasks_(client.loop()) {
+      subscription_(nodes_.subscribe([this](const Node* changed) { on_node_change(changed); })) {
   client.metrics().add(metric::leader, {}, 0);
   if (settings_.repair) {
     outages_.emplace(client, [this] { return nodes_.health() && !(election_ && election_->is_failing()); });

@@ -44,9 +44,9 @@ class Controller : NonCopyable {
   std::optional<Leader> leader_;
   std::optional<kube::Election> election_;
   bool was_leaving_ = false;
-  Signal cache_state_changed_;
+  Signal cache_state_changed_{client_.loop()};
   kube::Cache<Node>::Subscription subscription_;
-  TaskGroup tasks_;
+  TaskGroup tasks_{client_.loop()};
 };
 
 }  // namespace lifeboat::app

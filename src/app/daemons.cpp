@@ -1,4 +1,3 @@
-#include "app/daemons.hpp"
 
 #include <algorithm>
 #include <map>
@@ -10,9 +9,8 @@
 #include "compat/nth/marks.hpp"
 #include "compat/nth/webhook_body.hpp"
 #include "net/http_server.hpp"
-#include "net/unix_sockets.hpp"
+#include "net/socket.hpp"
 #include "report/console.hpp"
-#include "report/probes.hpp"
 #include "report/webhooks.hpp"
 #include "runtime/supervise.hpp"
 
@@ -53,13 +51,6 @@ struct Daemon : Process {
       return std::unexpected(tried.error());
     }
     return report::Webhooks::create(loop, network, log, settings.webhook, std::move(bodies));
-  }
-
-  [[nodiscard]] Result<> outcome() const {
-    if (!client || !webhooks) {
-      return std::unexpected(client ? webhooks.error() : client.error());
-    }
-    return {};
   }
 
   [[nodiscard]] WebhookSender webhook_sender() const {
@@ -124,11 +115,10 @@ Result<ExitCode> run_agent(const Settings& settings, const Environment& environm
     return fail("the agent needs its node's name: pass --node-name, or set NODE_NAME");
   }
   Daemon process(settings, environment);
-  RETURN_IF_ERROR(process.outcome());
+  RETURN_IF_ERROR(process.client);
+  RETURN_IF_ERROR(process.webhooks);
   const auto metadata = process.network.open({.url = settings.aws.metadata_url});
-  if (!metadata) {
-    return fail_while("--metadata-url", metadata.error());
-  }
+  RETURN_IF_ERROR_WHILE("--metadata-url", metadata);
   const Log log = process.log.with("node_name", settings.node_name);
   // Spot notices matter more, so a kernel without seccomp does not stop the agent.
   if (const auto confined = settings.reboot_sentinel.empty() ? Result<>() : net::renounce_unix_sockets(); !confined) {
@@ -144,7 +134,8 @@ Result<ExitCode> run_agent(const Settings& settings, const Environment& environm
 
 Result<ExitCode> run_controller(const Settings& settings, const Environment& environment) {
   Daemon process(settings, environment);
-  RETURN_IF_ERROR(process.outcome());
+  RETURN_IF_ERROR(process.client);
+  RETURN_IF_ERROR(process.webhooks);
   const auto created = Controller::create(**process.client, process.network, settings, environment, process.log,
                                           process.webhook_sender());
   RETURN_IF_ERROR(created);

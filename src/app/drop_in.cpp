@@ -1,10 +1,5 @@
-#include "app/drop_in.hpp"
-
-#include <utility>
-#include <vector>
-
+#include "app/arguments.hpp"
 #include "compat/nth/marks.hpp"
-#include "core/base/text.hpp"
 
 namespace lifeboat::app {
 namespace {

@@ -1,6 +1,6 @@
 #include "app/leader.hpp"
 
-#include "compat/nth/tagged_counts.hpp"
+#include "compat/nth/reporter.hpp"
 #include "controllers/deletions/cleanup.hpp"
 #include "controllers/deletions/machine_deletions.hpp"
 #include "controllers/deletions/node_deletions.hpp"
@@ -8,7 +8,7 @@
 #include "controllers/operator/operator.hpp"
 #include "controllers/repair/repair_controller.hpp"
 #include "engine/pods/sweeps.hpp"
-#include "providers/registry/table.hpp"
+#include "providers/machine_api/platform.hpp"
 #include "sources/status_checks/status_checks.hpp"
 
 namespace lifeboat::app {
@@ -23,44 +23,43 @@ std::set<std::string_view> sources_of(const Settings& settings) {
   return names;
 }
 
-Leader::Leader(const Dependencies& around, const Settings& settings, const Log& log,
+Leader::Leader(const Dependencies& dependencies, const Settings& settings, const Log& log,
                const WebhookSender& webhook_sender)
-    : engine_(around.client, around.nodes, settings, log, webhook_sender, nullptr),
-      management_reporter_(around.management == nullptr
+    : engine_(dependencies.client, dependencies.nodes, settings, log, webhook_sender, nullptr),
+      management_reporter_(dependencies.management == nullptr
                                ? nullptr
-                               : std::make_unique<engine::Reporter>(*around.management, log,
+                               : std::make_unique<engine::Reporter>(*dependencies.management, log,
                                                                     kube::EventSource{.component = "lifeboat"},
                                                                     settings.emit_events)),
       fleet_(engine_.services(), log, settings.limits),
       services_{engine_.services(),
                 fleet_,
-                around.management != nullptr ? *around.management : around.client,
+                dependencies.management != nullptr ? *dependencies.management : dependencies.client,
                 management_reporter_ ? *management_reporter_ : engine_.services().reporter,
-                settings.deals_with_machines() ? around.aws : nullptr,
+                settings.deals_with_machines() ? dependencies.aws : nullptr,
                 settings.scope,
-                around.outages,
+                dependencies.outages,
                 settings.owns_unnamed,
                 log},
       owners_(services_, {.chosen = providers::find_hooked_platform(settings.machine_api),
                           .looks_for_others = settings.needs_owners(),
                           .repairs = settings.repair}),
       power_(services_, owners_),
-      router_(services_, owners_),
-      tasks_(services_.loop) {
-  around.client.metrics().add(metric::leader);
-  if (around.history != nullptr) {
-    start<controllers::HistoryWriter>(fleet_, *around.history, log, settings.history_retention);
+      router_(services_, owners_) {
+  dependencies.client.metrics().add(metric::leader);
+  if (dependencies.history != nullptr) {
+    start<controllers::HistoryWriter>(fleet_, *dependencies.history, log, settings.history_retention);
   }
-  start_sources(around, settings);
-  start_controllers(around, settings);
+  start_sources(dependencies, settings);
+  start_controllers(dependencies, settings);
 }
 
-void Leader::start_sources(const Dependencies& around, const Settings& settings) {
+void Leader::start_sources(const Dependencies& dependencies, const Settings& settings) {
   if (!settings.queue.url.empty()) {
-    queue_.emplace(*around.aws, fleet_, services_.log, settings.queue, settings.lease_name + "-hooks");
+    queue_.emplace(*dependencies.aws, fleet_, services_.log, settings.queue, settings.lease_name + "-hooks");
   }
   if (queue_ && settings.nth.stands_in && settings.metrics) {
-    tasks_.spawn(nth::count_tagged_forever(*around.aws, fleet_, settings.queue.managed_tag));
+    tasks_.spawn(nth::count_tagged_forever(*dependencies.aws, fleet_, settings.queue.managed_tag));
   }
   if (settings.status_checks || settings.repair) {
     start<status_checks::StatusChecks>(
@@ -69,7 +68,7 @@ void Leader::start_sources(const Dependencies& around, const Settings& settings)
 }
 
 // Those that are given their flag also run when it is off, to take back what they have left.
-void Leader::start_controllers(const Dependencies& around, const Settings& settings) {
+void Leader::start_controllers(const Dependencies& dependencies, const Settings& settings) {
   for (providers::MachineApi& api : owners_.apis()) {
     // A platform without hooks has no flag of its own. Where it is followed, the machines of spot nodes are replaced.
     if (api.platform().has_hooks() ? api.name() == settings.machine_api : settings.terminates_machines()) {
@@ -78,7 +77,7 @@ void Leader::start_controllers(const Dependencies& around, const Settings& setti
   }
   start<deletions::NodeDeletions>(services_, owners_, power_, settings.drain_on_node_deletion);
   start<repair::RepairController>(services_, owners_, power_, router_, settings.repair);
-  const maintenance::Prometheus prometheus{around.prometheus,
+  const maintenance::Prometheus prometheus{dependencies.prometheus,
                                            settings.prometheus_url ? settings.prometheus_url->user_info : ""};
   start<maintenance::MaintenanceController>(services_, owners_, router_, prometheus, settings.maintenance);
   for (const providers::Platform* platform : providers::platforms()) {

@@ -31,7 +31,8 @@ class Leader : NonCopyable {
     controllers::HistoryWatch* history;  // Null if none is kept.
   };
 
-  Leader(const Dependencies& around, const Settings& settings, const Log& log, const WebhookSender& webhook_sender);
+  Leader(const Dependencies& dependencies, const Settings& settings, const Log& log,
+         const WebhookSender& webhook_sender);
   ~Leader() { services_.client.metrics().add(metric::leader, {}, -1); }
 
   [[nodiscard]] Result<> health() const;
@@ -41,8 +42,8 @@ class Leader : NonCopyable {
   void start(Arguments&&... arguments) {
     running_.push_back(std::make_shared<T>(std::forward<Arguments>(arguments)...));
   }
-  void start_sources(const Dependencies& around, const Settings& settings);
-  void start_controllers(const Dependencies& around, const Settings& settings);
+  void start_sources(const Dependencies& dependencies, const Settings& settings);
+  void start_controllers(const Dependencies& dependencies, const Settings& settings);
 
   EngineParts engine_;
   std::unique_ptr<engine::Reporter> management_reporter_;
@@ -53,7 +54,7 @@ class Leader : NonCopyable {
   providers::StepRouter router_;
   std::optional<queue::Consumer> queue_;
   std::vector<std::shared_ptr<void>> running_;
-  TaskGroup tasks_;
+  TaskGroup tasks_{services_.loop};
 };
 
 }  // namespace lifeboat::app

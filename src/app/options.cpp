@@ -8,45 +8,46 @@
 namespace lifeboat::app {
 namespace {
 
-// The columns are the fields of Option: name, value, default, effect, help and, where it is irregular, the variable.
-constexpr auto process_options = std::to_array<Option>({
-    {"node-name", "NAME", "", set_node_name,
-     "The Node that this process runs on. The agent needs it. With it, a controller hands its Lease over before that "
-     "node goes."},
-    {"pod-name", "NAME", "", policy<&EvacuatorPolicy::own_pod_name>,
-     "This process's own pod. The agent leaves it running, and the controller evicts it last."},
-    {"pod-namespace", "NAME", "", set_namespace,
-     "That pod's namespace, where the controller keeps its Lease. For the controller, by default that of its "
-     "credentials.",
-     "NAMESPACE"},
-});
-
-constexpr auto dry_run_options = std::to_array<Option>({
-    {"dry-run", "", "false", set_dry_run,
-     "Say what would be done, and change nothing anywhere. With --dry-run=server, drain also asks the API server what "
-     "it would refuse."},
-});
-
-constexpr auto choice_options = std::to_array<Option>({
+// Each group has its title, its commands and its options. The columns are the fields of Option: name, value, default,
+// effect, help and, where it is irregular, the variable.
+// clang-format off
+constexpr std::initializer_list<OptionGroup> all_groups = {
+  {"Choosing nodes", for_named_nodes | for_pause, {
     {"selector", "SELECTOR", "", set_selector, "The nodes with these labels, as kubectl takes them.", "-", "l"},
-});
-
-constexpr auto output_options = std::to_array<Option>({
-    {"output", "FORMAT", "", set_output, "json, or wide for more detail.", "-", "o"},
-});
-
-constexpr auto status_options = std::to_array<Option>({
-    {"watch", "", "false", of_command<&CommandSettings::watch>, "Keep showing changes.", "-", "w"},
-});
-
-constexpr auto plan_options = std::to_array<Option>({
+  }},
+  {"Saying why", for_pause | for_drain | for_reboot | for_restore, {
+    {"reason", "TEXT", "", of_command<&CommandSettings::reason>,
+     "Why, for whoever finds the pause or reads the history. It is stored with your name. A pause requires it.", "-"},
+  }},
+  {"Pausing", for_pause, {
+    {"for", "DURATION", "", of_command<&CommandSettings::pause_length>,
+     "How long it lasts. By default, until it is lifted.", "-"},
+  }},
+  {"Resuming", for_resume, {
+    {"all", "", "false", of_command<&CommandSettings::lifts_all>, "Lift every Pause, whoever made it.", "-"},
+  }},
+  {"Cleaning up", for_cleanup, {
+    {"uninstalled-deployment", "NAME", "", of_command<&CommandSettings::uninstalled>,
+     "Do nothing while the controller's Deployment of this name exists. If another install leads, remove only this "
+     "one's marks."},
+  }},
+  {"Rebooting nodes", for_reboot, {
+    {"force", "", "false", of_command<&CommandSettings::is_forced>,
+     "Evict pods that have no controller, or an emptyDir on disk. Without it, they stay through the reboot.", "-"},
+    {"max-unavailable", "NUMBER", "1", of_command<&CommandSettings::max_unavailable>,
+     "How many of the nodes may be down at a time, for any reason: a count, or a percentage.", "-"},
+  }},
+  {"Rebooting this machine", for_signal_reboot, {
+    {"boot-id", "ID", "", of_command<&CommandSettings::boot_id>,
+     "The boot that is to end. On any other, nothing is done. It is required.", "-"},
+  }},
+  {"Planning", for_plan, {
     {"notice", "DURATION", "2m", of_command<&CommandSettings::notice>,
      "The time from the notice to the deadline, or none.", "-"},
     {"fail-on-risk", "", "false", of_command<&CommandSettings::fail_on_risk>, "Exit with 3 if any pod would be hurt.",
      "-"},
-});
-
-constexpr auto manual_options = std::to_array<Option>({
+  }},
+  {"Draining by hand", for_drain, {
     {"deadline", "DURATION", "", set_deadline,
      "Have each node's pods gone this long after its turn comes, past their budgets if need be. With none, no budget "
      "is ever passed.",
@@ -56,7 +57,7 @@ constexpr auto manual_options = std::to_array<Option>({
      "node has one.",
      "-"},
     {"delete-emptydir-data", "", "false", set<&Settings::command, &CommandSettings::consent, &Consent::local_data>,
-     "The same for pods with an emptyDir on disk, whose data is lost.", "-", "delete-local-data"},
+     "Evict pods that have an emptyDir on disk, whose data is lost.", "-", "delete-local-data"},
     {"ignore-daemonsets", "", "true", of_command<&CommandSettings::ignores_daemon_sets>,
      "Leave DaemonSets' pods where they are. If false, the drain does not begin while a node has one.", "-"},
     {"detach", "", "false", of_command<&CommandSettings::detaches>,
@@ -65,14 +66,42 @@ constexpr auto manual_options = std::to_array<Option>({
      "Drain this one node even though a Pause covers it.", "-"},
     {"disable-eviction", "", "false", of_command<&CommandSettings::skips_eviction>,
      "Delete the pods in place of evicting them, so that no disruption budget is asked.", "-"},
-});
-
-constexpr auto kubectl_options = std::to_array<Option>({
+  }},
+  {"Waiting", for_drain | for_reboot, {
+    {"timeout", "DURATION", "0s", of_command<&CommandSettings::timeout>,
+     "Stop waiting after this long, and exit with 4. It forces nothing. 0s means never.", "-"},
+  }},
+  {"The rest of kubectl drain's flags", for_drain, {
     {"chunk-size", "COUNT", "0", only_check<std::size_t>, "No effect.", "-"},
     {"pod-selector", "SELECTOR", "", refuse_pod_selector, "Refused: a drain is of the whole node.", "-"},
-});
-
-constexpr auto agent_options = std::to_array<Option>({
+  }, for_drain},
+  {"Watching", for_status, {
+    {"watch", "", "false", of_command<&CommandSettings::watch>, "Keep showing changes.", "-", "w"},
+  }},
+  {"History", for_history, {
+    {"since", "DURATION", "", of_command<&CommandSettings::since>,
+     "How far back to look. By default 24h, or for a node as far as there is history.", "-"},
+  }},
+  {"Output", for_reboot | for_plan | for_drain | for_status | for_history | for_check, {
+    {"output", "FORMAT", "", set_output, "json, or wide for more detail.", "-", "o"},
+  }},
+  {"Dry runs", for_daemons | for_reboot | for_cleanup | for_drain | for_restore | for_pause | for_resume, {
+    {"dry-run", "", "false", set_dry_run,
+     "Say what would be done, and change nothing anywhere. With --dry-run=server, drain also asks the API server what "
+     "it would refuse."},
+  }},
+  {"This process", for_daemons | for_cleanup, {
+    {"node-name", "NAME", "", set_node_name,
+     "The Node that this process runs on. The agent needs it. With it, a controller hands its Lease over before that "
+     "node goes."},
+    {"pod-name", "NAME", "", policy<&EvacuatorPolicy::own_pod_name>,
+     "This process's own pod. The agent leaves it running, and the controller evicts it last."},
+    {"pod-namespace", "NAME", "", set_namespace,
+     "That pod's namespace, where the controller keeps its Lease. For the controller, by default that of its "
+     "credentials.",
+     "NAMESPACE"},
+  }},
+  {"The agent", for_agent, {
     {"cloud", "CLOUD", "", set_cloud,
      "Whose metadata service to read: aws, azure, gcp or none. By default, the Node's providerID says."},
     {"gcp-preemption-notice", "DURATION", "", policy<&EvacuatorPolicy::gcp_preemption_notice>,
@@ -84,9 +113,8 @@ constexpr auto agent_options = std::to_array<Option>({
      "How long the file must have gone unmodified before it counts, since packages write it in mid-install."},
     {"report-only", "", "false", set<&Settings::report_only>,
      "Only record notices, through nodes/status, and leave the evacuation to the controller."},
-});
-
-constexpr auto controller_options = std::to_array<Option>({
+  }},
+  {"The controller", for_controller, {
     {"leader-elect", "", "true", set<&Settings::leader_elect>,
      "Act only while holding the Lease. Turn it off only for a lone replica."},
     {"leader-election-id", "NAME", "lifeboat", set_lease_name,
@@ -96,9 +124,8 @@ constexpr auto controller_options = std::to_array<Option>({
      "0s means never."},
     {"history-retention", "DURATION", "7d", set<&Settings::history_retention>,
      "How long each Evacuation is kept. With 0s, none is written or deleted."},
-});
-
-constexpr auto pacing_options = std::to_array<Option>({
+  }},
+  {"Pacing", for_controller | for_drain | for_plan, {
     {"max-concurrent-drains", "NUMBER", "10%", set<&Settings::limits, &Limits::max_in_group>,
      "How many nodes of a group are drained at a time, where the drain can wait: a count, or a percentage, which is "
      "rounded down but at least 1."},
@@ -108,93 +135,8 @@ constexpr auto pacing_options = std::to_array<Option>({
      set<&Settings::limits, &Limits::group_labels>,
      "The first of these labels that a node or its Machine has names its group. Failing that its MachineSet does, and "
      "the rest are one group."},
-});
-
-constexpr auto machine_options = std::to_array<Option>({
-    {"machine-api", "API", "", set_machine_api,
-     "openshift or cluster-api: drain each deleted Machine behind a pre-drain hook, and delete the Machine of a spot "
-     "node that is being reclaimed."},
-    {"drain-on-node-deletion", "", "false", set<&Settings::drain_on_node_deletion>,
-     "Hold each deleted Node with a finalizer, drain it, and then end its machine."},
-    {"enable-node-repair", "", "false", set<&Settings::repair>,
-     "Repair the nodes that stay broken, as RepairPolicies say."},
-    {"enable-maintenance", "", "false", set<&Settings::maintenance>,
-     "Take pools through reboots and other steps, as Maintenances say."},
-    {"prometheus-url", "URL", "", set<&Settings::prometheus_url>,
-     "The Prometheus that a Maintenance's holdWhile asks."},
-    {"enable-instance-status-checks", "", "false", set<&Settings::status_checks>,
-     "Show an instance, host or volume that EC2 finds impaired as the Node condition InstanceHealthy."},
-    {"instance-status-check-interval", "DURATION", "30s", set_status_check_interval, "How often EC2 is asked."},
-});
-
-constexpr auto scope_options = std::to_array<Option>({
-    {"cluster-name", "NAME", "", set_cluster_name,
-     "The cluster's name in Cluster API, which confines Lifeboat to its Machines. In its instances' tags, it shows a "
-     "lifecycle hook to be this cluster's when neither the instance nor its group has a Node."},
-    {"cluster-namespace", "NAME", "", set<&Settings::scope, &providers::Scope::namespace_name>,
-     "The namespace of the cluster's Machines. By default, any."},
-    {"management-kubeconfig", "FILE", "", set<&Settings::scope, &providers::Scope::management_kubeconfig>,
-     "The credentials for a management cluster, if the Machines are there."},
-});
-
-constexpr auto reason_options = std::to_array<Option>({
-    {"reason", "TEXT", "", of_command<&CommandSettings::reason>,
-     "Why, for whoever finds the pause or reads the history. It is stored with your name. A pause requires it.", "-"},
-});
-
-constexpr auto pause_options = std::to_array<Option>({
-    {"for", "DURATION", "", of_command<&CommandSettings::pause_length>,
-     "How long it lasts. By default, until it is lifted.", "-"},
-});
-
-constexpr auto resume_options = std::to_array<Option>({
-    {"all", "", "false", of_command<&CommandSettings::lifts_all>, "Lift every Pause, whoever made it.", "-"},
-});
-
-constexpr auto cleanup_options = std::to_array<Option>({
-    {"uninstalled-deployment", "NAME", "", of_command<&CommandSettings::uninstalled>,
-     "Do nothing while the controller's Deployment of this name exists. If another install leads, remove only this "
-     "one's marks."},
-});
-
-constexpr auto reboot_options = std::to_array<Option>({
-    {"force", "", "false", of_command<&CommandSettings::is_forced>,
-     "Evict pods that have no controller, or an emptyDir on disk. Without it, they stay through the reboot.", "-"},
-    {"max-unavailable", "NUMBER", "1", of_command<&CommandSettings::max_unavailable>,
-     "How many of the nodes may be down at a time, for any reason: a count, or a percentage.", "-"},
-});
-
-constexpr auto waiting_options = std::to_array<Option>({
-    {"timeout", "DURATION", "0s", of_command<&CommandSettings::timeout>,
-     "Stop waiting after this long, and exit with 4. It forces nothing. 0s means never.", "-"},
-});
-
-constexpr auto history_options = std::to_array<Option>({
-    {"since", "DURATION", "", of_command<&CommandSettings::since>,
-     "How far back to look. By default 24h, or for a node as far as there is history.", "-"},
-});
-
-constexpr auto signal_options = std::to_array<Option>({
-    {"boot-id", "ID", "", of_command<&CommandSettings::boot_id>,
-     "The boot that is to end. On any other, nothing is done. It is required.", "-"},
-});
-
-constexpr auto operator_options = std::to_array<Option>({
-    {"agent-image", "IMAGE", "", set<&Settings::agents, &node_agents::Settings::image>,
-     "Turns the operator on: each NodeAgent gets a DaemonSet of this image, in the controller's namespace."},
-    {"agent-image-pull-policy", "POLICY", "", set_pull_policy,
-     "Always, IfNotPresent or Never. By default, Kubernetes decides."},
-    {"agent-image-pull-secrets", "LIST", "", set<&Settings::agents, &node_agents::Settings::pull_secrets>,
-     "The names of the Secrets to pull it with."},
-    {"agent-service-account", "NAME", "lifeboat-agent", set<&Settings::agents, &node_agents::Settings::service_account>,
-     "The agents' service account."},
-    {"agent-env", "JSON", "", set_agent_environment,
-     "More variables for the agents, as the list in a container's env."},
-    {"deploy-agents-in-dry-run", "", "false", set<&Settings::agents, &node_agents::Settings::deploys_in_dry_run>,
-     "Keep the agents' DaemonSets, and the NodeAgents' status, even with --dry-run."},
-});
-
-constexpr auto queue_options = std::to_array<Option>({
+  }},
+  {"The controller's queue", for_controller | for_check, {
     {"queue-url", "URL", "", set_queue_url, "The SQS queue to read notices and lifecycle hooks from."},
     {"check-tag-before-draining", "", "true", of_queue<&queue::Settings::check_tag>,
      "Act only on instances that have the managed tag.", "", "check-asg-tag-before-draining"},
@@ -215,22 +157,47 @@ constexpr auto queue_options = std::to_array<Option>({
      "How long after a hook's start its heartbeats stop. Negative means for as long as AWS allows."},
     {"complete-lifecycle-action-delay-seconds", "SECONDS", "-1", of_queue<&queue::Settings::completion_delay>,
      "A pause before each hook is completed. Negative means none."},
-});
-
-constexpr auto aws_options = std::to_array<Option>({
-    {"metadata-url", "URL", "http://169.254.169.254", set<&Settings::aws, &aws::Settings::metadata_url>,
-     "The instance metadata service. It is never reached through a proxy.", "INSTANCE_METADATA_URL"},
-    {"aws-endpoint", "URL", "", set<&Settings::aws, &aws::Settings::endpoint>,
-     "Where to send all calls to AWS APIs, in place of AWS. The agent makes none."},
-    {"aws-region", "REGION", "", set<&Settings::aws, &aws::Settings::region>,
-     "By default: the one in the queue's URL, AWS_DEFAULT_REGION, then the profile's."},
-    {"aws-credentials", "SOURCE", "", set_key_source,
-     "The only source of credentials to use: environment, web-identity, shared-files, container or node-role. By "
-     "default, the first of these that is set up.",
-     "-"},
-});
-
-constexpr auto notice_options = std::to_array<Option>({
+  }, for_check},
+  {"The controller's machines", for_controller | for_check, {
+    {"machine-api", "API", "", set_machine_api,
+     "openshift or cluster-api: drain each deleted Machine behind a pre-drain hook, and delete the Machine of a spot "
+     "node that is being reclaimed."},
+    {"drain-on-node-deletion", "", "false", set<&Settings::drain_on_node_deletion>,
+     "Hold each deleted Node with a finalizer, drain it, and then end its machine."},
+    {"enable-node-repair", "", "false", set<&Settings::repair>,
+     "Repair the nodes that stay broken, as RepairPolicies say."},
+    {"enable-maintenance", "", "false", set<&Settings::maintenance>,
+     "Take pools through reboots and other steps, as Maintenances say."},
+    {"prometheus-url", "URL", "", set<&Settings::prometheus_url>,
+     "The Prometheus that a Maintenance's holdWhile asks."},
+    {"enable-instance-status-checks", "", "false", set<&Settings::status_checks>,
+     "Show an instance, host or volume that EC2 finds impaired as the Node condition InstanceHealthy."},
+    {"instance-status-check-interval", "DURATION", "30s", set_status_check_interval, "How often EC2 is asked."},
+  }, for_check},
+  {"Which cluster this is", for_controller | for_cleanup, {
+    {"cluster-name", "NAME", "", set_cluster_name,
+     "The cluster's name in Cluster API, which confines Lifeboat to its Machines. In its instances' tags, it shows a "
+     "lifecycle hook to be this cluster's when neither the instance nor its group has a Node."},
+    {"cluster-namespace", "NAME", "", set<&Settings::scope, &providers::Scope::namespace_name>,
+     "The namespace of the cluster's Machines. By default, any."},
+    {"management-kubeconfig", "FILE", "", set<&Settings::scope, &providers::Scope::management_kubeconfig>,
+     "The credentials for a management cluster, if the Machines are there."},
+  }},
+  {"The controller's operator", for_controller, {
+    {"agent-image", "IMAGE", "", set<&Settings::agents, &node_agents::Settings::image>,
+     "Turns the operator on: each NodeAgent gets a DaemonSet of this image, in the controller's namespace."},
+    {"agent-image-pull-policy", "POLICY", "", set_pull_policy,
+     "Always, IfNotPresent or Never. By default, Kubernetes decides."},
+    {"agent-image-pull-secrets", "LIST", "", set<&Settings::agents, &node_agents::Settings::pull_secrets>,
+     "The names of the Secrets to pull it with."},
+    {"agent-service-account", "NAME", "lifeboat-agent", set<&Settings::agents, &node_agents::Settings::service_account>,
+     "The agents' service account."},
+    {"agent-env", "JSON", "", set_agent_environment,
+     "More variables for the agents, as the list in a container's env."},
+    {"deploy-agents-in-dry-run", "", "false", set<&Settings::agents, &node_agents::Settings::deploys_in_dry_run>,
+     "Keep the agents' DaemonSets, and the NodeAgents' status, even with --dry-run."},
+  }},
+  {"Notices", for_daemons, {
     {"enable-spot-interruption-draining", "", "true", policy<&EvacuatorPolicy::drain_on_spot>,
      "Drain on a spot interruption."},
     {"enable-scheduled-event-draining", "", "true", policy<&EvacuatorPolicy::drain_on_maintenance>,
@@ -253,9 +220,8 @@ constexpr auto notice_options = std::to_array<Option>({
     {"node-termination-grace-period", "SECONDS", "120", policy<&EvacuatorPolicy::node_termination_grace>,
      "The time that a drain gets when the node is going away and the notice does not say when. Only if it is given "
      "does it cut a grace period or pass a budget."},
-});
-
-constexpr auto drain_options = std::to_array<Option>({
+  }},
+  {"The drain", for_daemons, {
     {"cordon-only", "", "false", policy<&EvacuatorPolicy::cordon_only>, "Cordon in place of every drain."},
     {"taint-node", "", "false", rule<&DrainRules::taint_node>, "Taint the node as well as cordoning it."},
     {"taint-effect", "EFFECT", "NoSchedule", set_taint_effect,
@@ -270,9 +236,8 @@ constexpr auto drain_options = std::to_array<Option>({
     {"load-balancer-drain-time", "DURATION", "0s", rule<&DrainRules::load_balancer_drain_time>,
      "The time that load balancers need to drop the node. With --exclude-from-load-balancers, evictions wait for it. "
      "Otherwise only the drain's end does."},
-});
-
-constexpr auto pod_options = std::to_array<Option>({
+  }},
+  {"Stopping pods", for_daemons | for_drain | for_plan, {
     {"pod-termination-grace-period", "SECONDS", "-1", rule<&DrainRules::pod_grace>,
      "The grace period for every pod. Negative means each pod's own. A deadline shortens either.", "", "grace-period"},
     {"skip-wait-for-delete-timeout", "SECONDS", "0", rule<&DrainRules::skip_wait>,
@@ -280,28 +245,24 @@ constexpr auto pod_options = std::to_array<Option>({
      "node that is not Ready, and never happens on one that is."},
     {"settle-timeout", "DURATION", "10m", rule<&DrainRules::settle_timeout>,
      "How long the next node waits for the workloads that a drain has moved to be Ready again. 0s turns the wait off."},
-});
-
-constexpr auto serving_options = std::to_array<Option>({
+  }},
+  {"Keeping workloads serving", for_daemons | for_drain | for_plan | for_reboot, {
     {"replace-first", "", "false", rule<&DrainRules::replace_first>,
      "For a Deployment whose every Ready replica is on a node that is being drained: start each pod's replacement, and "
      "evict the pod only once that is Ready."},
     {"make-room", "", "false", rule<&DrainRules::make_room>,
      "Evict each pod only once the scheduler has placed a placeholder of its size, for which an autoscaler adds a node "
      "if need be. On a rebalance recommendation, ask for that room ahead."},
-});
-
-constexpr auto placeholder_options = std::to_array<Option>({
+  }},
+  {"Making room", for_daemons | for_drain, {
     {"placeholder-image", "IMAGE", "", policy<&EvacuatorPolicy::placeholder_image>,
      "An image that idles, such as Kubernetes' pause, for placeholders to run. By default they start no container."},
-});
-
-constexpr auto deadline_options = std::to_array<Option>({
+  }},
+  {"The deadline", for_daemons | for_plan, {
     {"at-deadline", "ACTION", "delete", policy<&EvacuatorPolicy::at_deadline>,
      "What to do with a pod whose eviction is still refused at its last safe moment: delete or wait."},
-});
-
-constexpr auto webhook_options = std::to_array<Option>({
+  }},
+  {"Webhooks", for_daemons, {
     {"webhook-url", "URL", "", set<&Settings::webhook, &report::WebhookSettings::url>,
      "Where to post when a drain ends or its deadline passes."},
     {"webhook-headers", "JSON", R"({"Content-type":"application/json"})", set_webhook_headers, "The post's headers."},
@@ -309,9 +270,8 @@ constexpr auto webhook_options = std::to_array<Option>({
     {"webhook-template", "TEXT", report::default_template, set_webhook_template, "Its body, as a Go template."},
     {"webhook-template-file", "FILE", "", set<&Settings::webhook, &report::WebhookSettings::file>,
      "A file with the template, which wins over --webhook-template."},
-});
-
-constexpr auto nth_options = std::to_array<Option>({
+  }},
+  {"From aws-node-termination-handler (NTH)", for_daemons, {
     {"enable-sqs-termination-draining", "", "false", set<&Settings::nth, &nth::Settings::queue_mode>,
      "With no command: be the controller, and not the agent."},
     {"ignore-daemon-sets", "", "true", rule_unless<&DrainRules::waits_for_daemons>,
@@ -334,24 +294,42 @@ constexpr auto nth_options = std::to_array<Option>({
     {"use-provider-id", "", "false", only_check<bool>,
      "No effect: the queue's nodes are found by providerID, or else by name or address."},
     {"use-apiserver-cache", "", "false", only_check<bool>, "No effect."},
-});
-
-constexpr auto cluster_options = std::to_array<Option>({
+  }},
+  {"The cluster", for_all, {
     {"kubeconfig", "FILE", "", kubernetes<&kube::ConfigSources::kubeconfig>,
      "The credentials to use. By default: the files in KUBECONFIG, ~/.kube/config, then the pod's service account, "
      "which the agent and the controller prefer to ~/.kube/config.",
      "-"},
     {"context", "NAME", "", kubernetes<&kube::ConfigSources::context>,
      "The kubeconfig context to use, in place of the current one.", "-"},
-});
-
-constexpr auto namespace_options = std::to_array<Option>({
+  }, for_signal_reboot},
+  {"In a pod", for_all, {
+    {"kubernetes-service-host", "HOST", "", kubernetes<&kube::ConfigSources::service_host>,
+     "The API server, for a pod's service account. Kubernetes sets the variable."},
+    {"kubernetes-service-port", "PORT", "", kubernetes<&kube::ConfigSources::service_port>, "That server's port."},
+  }, for_people | for_signal_reboot, true},
+  {"AWS", for_all, {
+    {"metadata-url", "URL", "http://169.254.169.254", set<&Settings::aws, &aws::Settings::metadata_url>,
+     "The instance metadata service. It is never reached through a proxy.", "INSTANCE_METADATA_URL"},
+    {"aws-endpoint", "URL", "", set<&Settings::aws, &aws::Settings::endpoint>,
+     "Where to send all calls to AWS APIs, in place of AWS. The agent makes none."},
+    {"aws-region", "REGION", "", set<&Settings::aws, &aws::Settings::region>,
+     "By default: the one in the queue's URL, AWS_DEFAULT_REGION, then the profile's."},
+    {"aws-credentials", "SOURCE", "", set_key_source,
+     "The only source of credentials to use: environment, web-identity, shared-files, container or node-role. By "
+     "default, the first of these that is set up.",
+     "-"},
+  }, for_people | for_signal_reboot, true},
+  {"Logs", for_all, {
+    {"log-level", "LEVEL", "info", set<&Settings::log_level>, "debug, info, warn or error."},
+    {"json-logging", "", "false", set<&Settings::json_logging>, "Log one JSON object a line."},
+  }, for_people | for_signal_reboot},
+  {"The namespace", for_people | for_cleanup, {
     {"namespace", "NAME", "", set_default_namespace,
      "For history, only the pods of this namespace, and for check, the install in it. A drain is of all namespaces.",
      "-", "n"},
-});
-
-constexpr auto credential_options = std::to_array<Option>({
+  }, ~(for_history | for_check)},
+  {"The rest of kubectl's global flags", for_people | for_cleanup, {
     {"cluster", "NAME", "", kubernetes<&kube::ConfigSources::cluster>, "The kubeconfig's cluster to use.", "-"},
     {"user", "NAME", "", kubernetes<&kube::ConfigSources::user>, "The kubeconfig's user to use.", "-"},
     {"server", "URL", "", kubernetes<&kube::ConfigSources::server>, "The API server.", "-", "s"},
@@ -384,20 +362,8 @@ constexpr auto credential_options = std::to_array<Option>({
     {"profile-output", "FILE", "", only_check<std::string>, "No effect.", "-"},
     {"vmodule", "LIST", "", only_check<std::string>, "No effect.", "-"},
     {"warnings-as-errors", "", "false", only_check<bool>, "No effect.", "-"},
-});
-
-constexpr auto in_cluster_options = std::to_array<Option>({
-    {"kubernetes-service-host", "HOST", "", kubernetes<&kube::ConfigSources::service_host>,
-     "The API server, for a pod's service account. Kubernetes sets the variable."},
-    {"kubernetes-service-port", "PORT", "", kubernetes<&kube::ConfigSources::service_port>, "That server's port."},
-});
-
-constexpr auto log_options = std::to_array<Option>({
-    {"log-level", "LEVEL", "info", set<&Settings::log_level>, "debug, info, warn or error."},
-    {"json-logging", "", "false", set<&Settings::json_logging>, "Log one JSON object a line."},
-});
-
-constexpr auto reporting_options = std::to_array<Option>({
+  }, for_all},
+  {"Events, metrics and probes", for_daemons, {
     {"emit-kubernetes-events", "", "true", set<&Settings::emit_events>, "Record Events on the Node."},
     {"enable-prometheus-server", "", "false", set<&Settings::metrics>, "Serve /metrics."},
     {"prometheus-server-port", "PORT", "9092", set<&Settings::metrics_port>, "The port of the metrics."},
@@ -406,49 +372,9 @@ constexpr auto reporting_options = std::to_array<Option>({
     {"probes-server-port", "PORT", "8080", set<&Settings::probes_port>, "The port of the probes."},
     {"probes-server-endpoint", "PATH", "/healthz", set_probes_endpoint, "The path of the liveness probe."},
     {"listen-address", "IP", "", set_listen_address, "The address to serve on. By default, all of them."},
-});
-
-constexpr auto all_groups = std::to_array<OptionGroup>({
-    {"Choosing nodes", for_named_nodes | for_pause, choice_options},
-    {"Saying why", for_pause | for_drain | for_reboot | for_restore, reason_options},
-    {"Pausing", for_pause, pause_options},
-    {"Resuming", for_resume, resume_options},
-    {"Cleaning up", for_cleanup, cleanup_options},
-    {"Rebooting nodes", for_reboot, reboot_options},
-    {"Rebooting this machine", for_signal_reboot, signal_options},
-    {"Planning", for_plan, plan_options},
-    {"Draining by hand", for_drain, manual_options},
-    {"Waiting", for_drain | for_reboot, waiting_options},
-    {"The rest of kubectl drain's flags", for_drain, kubectl_options, for_drain},
-    {"Watching", for_status, status_options},
-    {"History", for_history, history_options},
-    {"Output", for_reboot | for_plan | for_drain | for_status | for_history | for_check, output_options},
-    {"Dry runs", for_daemons | for_reboot | for_cleanup | for_drain | for_restore | for_pause | for_resume,
-     dry_run_options},
-    {"This process", for_daemons | for_cleanup, process_options},
-    {"The agent", for_agent, agent_options},
-    {"The controller", for_controller, controller_options},
-    {"Pacing", for_controller | for_drain | for_plan, pacing_options},
-    {"The controller's queue", for_controller | for_check, queue_options, for_check},
-    {"The controller's machines", for_controller | for_check, machine_options, for_check},
-    {"Which cluster this is", for_controller | for_cleanup, scope_options},
-    {"The controller's operator", for_controller, operator_options},
-    {"Notices", for_daemons, notice_options},
-    {"The drain", for_daemons, drain_options},
-    {"Stopping pods", for_daemons | for_drain | for_plan, pod_options},
-    {"Keeping workloads serving", for_daemons | for_drain | for_plan | for_reboot, serving_options},
-    {"Making room", for_daemons | for_drain, placeholder_options},
-    {"The deadline", for_daemons | for_plan, deadline_options},
-    {"Webhooks", for_daemons, webhook_options},
-    {"From aws-node-termination-handler (NTH)", for_daemons, nth_options},
-    {"The cluster", for_all, cluster_options, for_signal_reboot},
-    {"In a pod", for_all, in_cluster_options, for_people | for_signal_reboot, true},
-    {"AWS", for_all, aws_options, for_people | for_signal_reboot, true},
-    {"Logs", for_all, log_options, for_people | for_signal_reboot},
-    {"The namespace", for_people | for_cleanup, namespace_options, ~(for_history | for_check)},
-    {"The rest of kubectl's global flags", for_people | for_cleanup, credential_options, for_all},
-    {"Events, metrics and probes", for_daemons, reporting_options},
-});
+  }},
+};
+// clang-format on
 
 }  // namespace
 

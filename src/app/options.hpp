@@ -51,7 +51,7 @@ struct Option {
 struct OptionGroup {
   std::string_view title;
   Audience audience;
-  std::span<const Option> options;
+  std::initializer_list<Option> options;
   Audience unlisted = 0;  // These accept them, but their help is better off without.
 
   bool is_ambient = false;  // Its variables are the surroundings' own, so a command does not name them.

@@ -23,7 +23,9 @@ Outages OutageWatch::read() {
   if (began_) {
     outages_.note(client_.now() - std::chrono::ceil<Duration>(now - *began_), client_.now());
   }
-  began_ = is_in_touch ? std::nullopt : began_;
+  if (is_in_touch) {
+    began_.reset();
+  }
   last_look_ = now;
   return outages_;
 }

@@ -21,4 +21,8 @@ struct Process : NonCopyable {
   Result<std::unique_ptr<kube::Client>> client;
 };
 
+// Each runs until SIGTERM or SIGINT, and can fail only to start.
+Result<ExitCode> run_agent(const Settings& settings, const Environment& environment);
+Result<ExitCode> run_controller(const Settings& settings, const Environment& environment);
+
 }  // namespace lifeboat::app

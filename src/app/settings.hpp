@@ -8,8 +8,7 @@
 #include "clouds/aws/settings.hpp"
 #include "compat/nth/settings.hpp"
 #include "controllers/operator/settings.hpp"
-#include "core/admission/limits.hpp"
-#include "core/model/pod.hpp"
+#include "core/admission/cluster_view.hpp"
 #include "core/model/policy.hpp"
 #include "kube/config.hpp"
 #include "providers/base/services.hpp"
@@ -37,7 +36,8 @@ struct Settings {
   Limits limits;
   bool leader_elect = false;
   bool election_is_optional = false;  // It is skipped if the Lease may not be read.
-  bool owns_unnamed = true;           // As in providers::Services.
+  // This controller adopts the finalizers, hooks and repairs that name no controller.
+  bool owns_unnamed = true;
   std::string lease_name;
   std::string machine_api;
   providers::Scope scope;

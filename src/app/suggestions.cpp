@@ -1,19 +1,17 @@
-#include "app/suggestions.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <numeric>
 #include <utility>
 
+#include "app/arguments.hpp"
+
 namespace lifeboat::app {
 namespace {
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
-  for (std::size_t column = 0; column < row.size(); ++column) {
-    row[column] = column;
-  }
+  std::iota(row.begin(), row.end(), 0UZ);
   for (const char c : from) {
     std::size_t diagonal = row[0]++;
     for (std::size_t column = 1; column < row.size(); ++column) {

@@ -1,6 +1,5 @@
 #include "app/wiring.hpp"
 
-#include "compat/nth/instance_facts.hpp"
 #include "compat/nth/names.hpp"
 #include "compat/nth/reporter.hpp"
 #include "core/base/text.hpp"
@@ -38,6 +37,12 @@ Settings for_daemon(Settings settings) {
   return settings;
 }
 
+Result<std::unique_ptr<kube::Client>> connect(Loop& loop, net::Network& network, const kube::ConfigSources& sources,
+                                              const Environment& environment) {
+  const auto config = kube::load_config(sources, environment);
+  return config ? kube::Client::create(loop, network, *config) : std::unexpected(config.error());
+}
+
 Result<std::unique_ptr<kube::Client>> connect_to_management(Loop& loop, net::Network& network, const Settings& settings,
                                                             const Environment& environment) {
   if (!settings.scope.is_remote()) {
@@ -46,11 +51,8 @@ Result<std::unique_ptr<kube::Client>> connect_to_management(Loop& loop, net::Net
   if (!settings.scope.cluster_name.empty() && !is_label_value(settings.scope.cluster_name)) {
     return fail("--cluster-name: \"{}\" cannot be the name of a Cluster", excerpt(settings.scope.cluster_name, 80));
   }
-  const auto config = kube::load_config({.kubeconfig = settings.scope.management_kubeconfig}, environment);
-  auto client = config ? kube::Client::create(loop, network, *config) : std::unexpected(config.error());
-  if (!client) {
-    return fail_while("--management-kubeconfig", client.error());
-  }
+  auto client = connect(loop, network, {.kubeconfig = settings.scope.management_kubeconfig}, environment);
+  RETURN_IF_ERROR_WHILE("--management-kubeconfig", client);
   if (settings.dry_run) {
     (*client)->make_read_only();
   }

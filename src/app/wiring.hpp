@@ -11,7 +11,9 @@ namespace lifeboat::app {
 // Turns off whatever a dry run has no use for. The rest is up to engine::Effects.
 Settings for_daemon(Settings settings);
 
-// Null without --management-kubeconfig. Does not connect.
+// These load the credentials, and send nothing. The second gives null without --management-kubeconfig.
+Result<std::unique_ptr<kube::Client>> connect(Loop& loop, net::Network& network, const kube::ConfigSources& sources,
+                                              const Environment& environment);
 Result<std::unique_ptr<kube::Client>> connect_to_management(Loop& loop, net::Network& network, const Settings& settings,
                                                             const Environment& environment);
 

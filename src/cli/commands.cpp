@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <array>
 
-#include "app/daemons.hpp"
 #include "app/process.hpp"
 #include "app/wiring.hpp"
 #include "cli/cleanup/cleanup.hpp"
 #include "cli/context.hpp"
-#include "cli/signal_reboot/host_init.hpp"
+#include "cli/signal_reboot/signal_reboot.hpp"
 #include "report/console.hpp"
 #include "runtime/supervise.hpp"
 
@@ -29,21 +28,13 @@ app::Settings attended(app::Settings settings) {
   return settings;
 }
 
-Result<ExitCode> run_cleanup(const app::Settings& settings, const Environment& environment) {
-  app::Process process(attended(settings), environment);
-  if (!process.client) {
-    return std::unexpected(process.client.error());
-  }
-  report::Console console(process.loop, settings.log_level, settings.json_logging);
-  const Log log = console.log();
-  if (!settings.variables_taken.empty()) {
-    log.info(variables_taken_by(settings));
-  }
-  engine::Effects effects(**process.client, log, settings.dry_run);
-  const auto management = app::connect_to_management(process.loop, process.network, settings, environment);
-  RETURN_IF_ERROR(management);
-  return process.run(clean_up(**process.client, *management ? **management : **process.client, settings.scope,
-                              settings.command.uninstalled, effects, log));
+Outcome cleanup(Context& context) {
+  const app::Settings& settings = context.all_settings;
+  const auto management =
+      app::connect_to_management(context.client.loop(), context.network, settings, context.environment);
+  CO_RETURN_IF_ERROR(management);
+  co_return co_await clean_up(context.client, *management ? **management : context.client, settings.scope,
+                              settings.command.uninstalled, context.effects, context.log);
 }
 
 Result<ExitCode> run_signal_reboot(const app::Settings& settings, const Environment& environment) {
@@ -72,7 +63,7 @@ std::string_view needs_boot_id(const app::CommandSettings& settings) {
   return trim(settings.boot_id).empty() ? "say which boot is to end, with --boot-id" : "";
 }
 
-// The commands say for themselves what is going on, so of the engine's log a person sees only the trouble.
+// The commands say for themselves what is going on, so of the engine's log a person sees only the warnings.
 Log log_for_a_person(Terminal& terminal, Level threshold) {
   return Log([&terminal, threshold](Level level, std::string_view message, const Fields& fields) {
     const bool is_shown_anyway = std::ranges::count(fields, "DrainBlocked", &Field::value) > 0;
@@ -89,17 +80,18 @@ Log log_for_a_person(Terminal& terminal, Level threshold) {
   });
 }
 
-template <Outcome (*Act)(Context&)>
+// A command that runs as a Job `Logs` as the daemons do.
+template <Outcome (*Act)(Context&), bool Logs = false>
 Result<ExitCode> run_command(const app::Settings& settings, const Environment& environment) {
   app::Process process(attended(settings), environment);
-  if (!process.client) {
-    return std::unexpected(process.client.error());
-  }
+  RETURN_IF_ERROR(process.client);
   Terminal terminal(environment);
+  report::Console console(process.loop, settings.log_level, settings.json_logging);
+  const Log log = Logs ? console.log() : log_for_a_person(terminal, settings.log_level);
   if (!settings.variables_taken.empty()) {
-    terminal.complain({prose(variables_taken_by(settings), 0, Style::Yellow)});
+    Logs ? log.info(variables_taken_by(settings))
+         : terminal.complain({prose(variables_taken_by(settings), 0, Style::Yellow)});
   }
-  const Log log = log_for_a_person(terminal, settings.log_level);
   report_task_failures(process.loop, log, (*process.client)->metrics());
   engine::Effects effects(**process.client, log, settings.dry_run);
   Context context{.client = **process.client,
@@ -182,7 +174,7 @@ constexpr auto all_commands = std::to_array<Command>({
      "By flag it also reads the queue, drains deleted Machines, repairs nodes and deploys agents.",
      "Repair nodes too\n--enable-node-repair"},
     {"cleanup", app::for_cleanup, "[FLAG...]", "Remove Lifeboat's hooks and finalizers, before uninstalling",
-     run_cleanup,
+     run_command<cleanup, true>,
      "It also ends repairs, and gives back each pod that was detached from its ReplicaSet. It refuses while a "
      "controller leads.",
      "See what there is to remove\n--dry-run"},

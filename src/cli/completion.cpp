@@ -1,4 +1,3 @@
-#include "cli/completion.hpp"
 
 #include <algorithm>
 #include <vector>
@@ -36,7 +35,8 @@ Words node_names(std::span<const std::string> words, const Environment& environm
 Words flags_of(app::Audience audience) {
   Words flags = {"--help"};
   for (const app::OptionGroup& group : app::option_groups()) {
-    for (const app::Option& option : group.is_listed_for(audience) ? group.options : std::span<const app::Option>()) {
+    for (const app::Option& option :
+         group.is_listed_for(audience) ? std::span(group.options) : std::span<const app::Option>()) {
       flags.push_back(fmt::format("--{}", option.name));
     }
   }

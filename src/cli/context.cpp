@@ -56,18 +56,19 @@ std::string Context::cluster_flags() const {
 }
 
 ManualDrain Context::manual_drain(std::optional<Duration> time_allowed) const {
-  return {.description = user.empty() ? "A drain by hand" : "A drain by hand, by " + excerpt(user, 64),
-          .time_allowed = time_allowed,
-          .pod_grace = policy.rules.pod_grace,
-          .skip_wait = policy.rules.skip_wait > 0s ? std::optional(policy.rules.skip_wait) : std::nullopt,
-          .replace_first = policy.rules.replace_first,
-          .make_room = policy.rules.make_room,
-          .skips_eviction = settings.skips_eviction,
-          .consent = settings.consent,
-          .ignores_pause = settings.ignores_pause,
-          .settle_timeout = policy.settle_timeout_is_given ? std::optional(policy.rules.settle_timeout) : std::nullopt,
-          .max_concurrent = limits.is_stated ? std::optional(limits.max_in_group) : std::nullopt,
-          .group_labels = settings.has_group_labels ? limits.group_labels : std::vector<std::string>{}};
+  const Notice notice{
+      .description = user.empty() ? "A drain by hand" : "A drain by hand, by " + excerpt(user, 64),
+      .pod_grace = policy.rules.pod_grace,
+      .skip_wait = policy.rules.skip_wait > 0s ? std::optional(policy.rules.skip_wait) : std::nullopt,
+      .replace_first = policy.rules.replace_first,
+      .make_room = policy.rules.make_room,
+      .skips_eviction = settings.skips_eviction,
+      .consent = settings.consent,
+      .ignores_pause = settings.ignores_pause,
+      .settle_timeout = policy.settle_timeout_is_given ? std::optional(policy.rules.settle_timeout) : std::nullopt,
+      .max_concurrent = limits.is_stated ? std::optional(limits.max_in_group) : std::nullopt,
+      .group_labels = settings.has_group_labels ? limits.group_labels : std::vector<std::string>{}};
+  return {notice, time_allowed};
 }
 
 std::string Context::command_line(std::string_view command, const std::vector<std::string>& nodes) const {
@@ -120,9 +121,7 @@ Task<Result<std::vector<Node>>> chosen_nodes(Context& context) {
   }
   auto listed = co_await kube::list_all(context.client, {.path = "/api/v1/nodes", .label_selector = settings.selector},
                                         store::decode_node);
-  if (!listed) {
-    co_return fail("listing the nodes: {}", listed.error().text());
-  }
+  CO_RETURN_IF_ERROR_WHILE("listing the nodes", listed);
   co_return listed->empty() && !settings.selector.empty() ? fail("no node matches {}", excerpt(settings.selector))
                                                           : Result<std::vector<Node>>(std::move(*listed));
 }

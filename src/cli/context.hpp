@@ -2,12 +2,16 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "app/command_settings.hpp"
 #include "cli/terminal.hpp"
-#include "core/admission/limits.hpp"
+#include "core/admission/cluster_view.hpp"
+#include "core/base/result.hpp"
+#include "core/model/node.hpp"
 #include "core/model/policy.hpp"
+#include "core/model/selector.hpp"
 #include "core/notices/manual.hpp"
 #include "engine/effects.hpp"
 #include "kube/client.hpp"
@@ -75,5 +79,20 @@ Task<Result<std::vector<Node>>> chosen_nodes(Context& context);
 using NodeChange = std::function<std::optional<kube::Call>(const Node&)>;
 // Makes those calls until there are none, starting afresh whenever someone else has written. Returns the Node.
 Task<Result<json::value>> change_node(kube::Client& client, std::string name, NodeChange next_call);
+
+// A label selector as kubectl's -l takes it: "pool=db,zone in (a,b),!spare". An object stores one as terms.
+Result<std::vector<Requirement>> parse_selector(std::string_view text);
+
+// As kubectl drain does, refuses to begin on any of the nodes while one has a pod that the flags protect.
+Task<Result<>> check_pods(Context& context, const std::vector<Node>& nodes);
+
+// What `restore` and `cleanup` share: they end notices, and then undo the marks that those leave without a reason.
+using Withdrawal = std::function<void(Node&, Time now)>;
+
+// Each returns the Node as it then is, or in a dry run as it would be. The notices end first, or a controller would put
+// back what is undone.
+Task<Result<Node>> withdraw_notices(kube::Client& client, engine::Effects& effects, Node node, Withdrawal withdraw);
+// With `keeps_settling`, the node counts as busy until its workloads are Ready again.
+Task<Result<Node>> undo_marks(kube::Client& client, engine::Effects& effects, Node node, bool keeps_settling);
 
 }  // namespace lifeboat::cli

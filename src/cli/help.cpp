@@ -1,6 +1,5 @@
-#include "cli/help.hpp"
-
 #include "app/options.hpp"
+#include "cli/commands.hpp"
 #include "cli/text_layout.hpp"
 #include "core/base/text.hpp"
 

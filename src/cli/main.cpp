@@ -4,11 +4,7 @@
 #include <vector>
 
 #include "app/arguments.hpp"
-#include "app/drop_in.hpp"
-#include "app/suggestions.hpp"
 #include "cli/commands.hpp"
-#include "cli/completion.hpp"
-#include "cli/help.hpp"
 #include "core/base/text.hpp"
 
 namespace lifeboat::cli {

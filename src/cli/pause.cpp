@@ -1,15 +1,12 @@
-#include "store/pause.hpp"
-
 #include <algorithm>
 
 #include "cli/context.hpp"
-#include "cli/selector_text.hpp"
 #include "core/base/text.hpp"
-#include "core/notices/pausing.hpp"
+#include "core/notices/lifetime.hpp"
 #include "core/pods/attempts.hpp"
-#include "kube/create.hpp"
 #include "kube/paging.hpp"
-#include "net/url.hpp"
+#include "kube/requests.hpp"
+#include "store/custom_resources.hpp"
 
 namespace lifeboat::cli {
 namespace {
@@ -44,9 +41,7 @@ Task<Result<std::vector<Pause>>> choose_pauses(Context& context, std::vector<Pau
 Outcome pause(Context& context) {
   const app::CommandSettings& settings = context.settings;
   const auto selector = parse_selector(settings.selector);
-  if (!selector) {
-    co_return fail_while("--selector", selector.error());
-  }
+  CO_RETURN_IF_ERROR_WHILE("--selector", selector);
   // A selector with a slip in it would pause nothing, and say that it had.
   const auto nodes = settings.selector.empty() ? std::vector<Node>{} : co_await chosen_nodes(context);
   CO_RETURN_IF_ERROR(nodes);

@@ -5,12 +5,11 @@
 
 #include "cli/context.hpp"
 #include "cli/drain/drain_view.hpp"
-#include "cli/selector_text.hpp"
-#include "cli/status/maintenance_view.hpp"
+#include "cli/status/status_view.hpp"
 #include "core/report/summary.hpp"
 #include "kube/cache.hpp"
-#include "kube/create.hpp"
-#include "store/maintenance.hpp"
+#include "kube/requests.hpp"
+#include "store/custom_resources.hpp"
 #include "store/objects.hpp"
 
 namespace lifeboat::cli {
@@ -170,9 +169,7 @@ Outcome print_plan(Context& context, std::vector<Node> nodes) {
 Outcome reboot(Context& context) {
   const app::CommandSettings& settings = context.settings;
   const auto selector = parse_selector(settings.selector);
-  if (!selector) {
-    co_return fail_while("--selector", selector.error());
-  }
+  CO_RETURN_IF_ERROR_WHILE("--selector", selector);
   auto nodes = co_await chosen_nodes(context);
   CO_RETURN_IF_ERROR(nodes);
   if (!context.effects.permit("make a Maintenance")) {

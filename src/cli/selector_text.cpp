@@ -1,7 +1,6 @@
-#include "cli/selector_text.hpp"
-
 #include <re2/re2.h>
 
+#include "cli/context.hpp"
 #include "core/base/text.hpp"
 
 namespace lifeboat::cli {

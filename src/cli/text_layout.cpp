@@ -107,7 +107,10 @@ std::vector<std::string> lay_out(const Line& line, const Page& page) {
     while (taken > 0 && taken < rest.size() && rest[taken].bytes != " ") {
       --taken;
     }
-    taken = taken <= room / 4 ? std::min(room, rest.size()) : taken;  // A word that is longer than a row is broken.
+    // A word that is longer than a row is broken.
+    if (taken <= room / 4) {
+      taken = std::min(room, rest.size());
+    }
     rows.push_back(std::string(indent, ' ') + paint(rest.first(taken), page.colour));
     rest = rest.subspan(taken);
     rest = {std::ranges::find_if(rest, [](const Glyph& each) { return each.bytes != " "; }), rest.end()};

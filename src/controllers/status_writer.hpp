@@ -18,8 +18,7 @@ class StatusWriter : NonCopyable {
         effects_(effects),
         what_(fmt::format("update the status of a {}", kind)),
         cache_(cache),
-        failures_(client.loop(), log, what_),
-        queue_(client.loop(), 1, std::bind_front(&StatusWriter::send, this)) {}
+        failures_(client.loop(), log, what_) {}
 
   // `patch` is empty if the status is up to date.
   void write(const std::string& name, std::optional<kube::Call> patch) {
@@ -56,7 +55,7 @@ class StatusWriter : NonCopyable {
   kube::Cache<T>& cache_;
   std::map<std::string, kube::Call> patches_;
   FailureLog failures_;
-  WorkQueue queue_;
+  WorkQueue queue_{client_.loop(), 1, std::bind_front(&StatusWriter::send, this)};
 };
 
 }  // namespace lifeboat::controllers

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/admission/admission.hpp"
 #include "core/base/find.hpp"
 #include "core/report/events.hpp"
 #include "engine/fleet.hpp"
@@ -17,6 +18,15 @@ constexpr Duration time_between_early_looks = 50ms;
 constexpr Duration time_for_batch_to_complete = 500ms;
 constexpr Duration longest_wait_for_taints = 1min;
 constexpr Duration time_for_controller_to_answer = 10s;
+
+// A mutation that throws is reported by its node's evacuator, and must not hold up admission.
+std::shared_ptr<Node> with_pending_changes(const Node& node, const Evacuator& evacuator, Time now) {
+  try {
+    return std::make_shared<Node>(evacuator.pending().with_mutations(node, now));
+  } catch (const std::exception&) {
+    return std::make_shared<Node>(node);
+  }
+}
 
 bool is_waiting(const Evacuators::value_type& entry) {
   return entry.second->drain_state() && entry.second->drain_state()->phase == DrainState::Phase::Waiting;
@@ -90,7 +100,7 @@ ClusterView Admitter::view(RequeueClock& clock) {
   cluster.nodes.reserve(services_.nodes.items().size());
   for (const auto& [name, node] : services_.nodes.items()) {
     NodeView& each = cluster.nodes.emplace_back(&node, stored_drain_state(node), facts_of(node));
-    each.machine.unread = each.machine.unread ? each.machine.unread : unread_rules;
+    set_if_empty(each.machine.unread, unread_rules);
     const auto* evacuator = find_value(evacuators_, name);
     if (evacuator == nullptr) {
       if (node.record && node.record->settling.holds_slot(clock)) {
@@ -110,9 +120,7 @@ ClusterView Admitter::view(RequeueClock& clock) {
     // An operation counts from its admission, and one that cannot be stored counts as what it should be.
     if ((*evacuator)->pending().has_mutations() &&
         (node.operation_under_way() == nullptr || !each.state.write_error.empty())) {
-      each.node =
-          cluster.copies.emplace_back(std::make_shared<Node>((*evacuator)->pending().with_mutations(node, clock.now())))
-              .get();
+      each.node = cluster.copies.emplace_back(with_pending_changes(node, **evacuator, clock.now())).get();
     }
   }
   std::ranges::move(settling_drains_.all(), std::back_inserter(cluster.settling));
@@ -187,7 +195,9 @@ void Admitter::start(const ClusterView& cluster, const std::vector<std::string>&
   for (const std::string& name : names) {
     const Node& node = *services_.nodes.find(name);
     if (Evacuator* evacuator = decider_for(name); evacuator == nullptr) {
-      others_next = others_next != nullptr || evacuators_.contains(name) ? others_next : &node;
+      if (others_next == nullptr && !evacuators_.contains(name)) {
+        others_next = &node;
+      }
     } else if (starts_batches || node.batch_notice() == nullptr) {
       evacuator->admit();
     } else {

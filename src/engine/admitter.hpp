@@ -5,7 +5,6 @@
 #include <set>
 
 #include "core/admission/cluster_view.hpp"
-#include "core/admission/limits.hpp"
 #include "core/model/takeover.hpp"
 #include "engine/node/evacuator.hpp"
 #include "engine/pods/settling_tracker.hpp"

@@ -3,12 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/base/assert.hpp"
 #include "core/base/find.hpp"
 #include "core/report/events.hpp"
 #include "core/stages/conditions.hpp"
-#include "runtime/supervise.hpp"
-#include "store/node_patch.hpp"
 
 namespace lifeboat::engine {
 namespace {

@@ -130,7 +130,7 @@ class Cache final : Reflector::Store, public Listeners<T> {
   void update(JsonView object) override {
     std::string key = key_of(object);
     T item = decode_(object);
-    // After absorb(), the watch still delivers what came before.
+    // After update_from_response(), the watch still delivers what came before.
     const T* known = find(key);
     const auto version = parse_integer(item.resource_version);
     if (key.empty() || (known != nullptr && version && version <= parse_integer(known->resource_version))) {

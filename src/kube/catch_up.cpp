@@ -15,12 +15,7 @@ constexpr Instant::duration longest_rest = 30s;
 }  // namespace
 
 CatchUp::CatchUp(Loop& loop, const Log& log, List list)
-    : loop_(loop),
-      list_(std::move(list)),
-      failures_(loop, log, "check that no Node has been missed"),
-      asked_(loop),
-      listed_(loop),
-      tasks_(loop) {
+    : loop_(loop), list_(std::move(list)), failures_(loop, log, "check that no Node has been missed") {
   tasks_.spawn(run());
 }
 

@@ -31,9 +31,9 @@ class CatchUp : NonCopyable {
   FailureLog failures_;
   std::optional<Instant> wanted_;
   std::optional<Instant> reached_;
-  Signal asked_;
-  Signal listed_;
-  TaskGroup tasks_;
+  Signal asked_{loop_};
+  Signal listed_{loop_};
+  TaskGroup tasks_{loop_};
 };
 
 }  // namespace lifeboat::kube

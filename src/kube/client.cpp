@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/base/text.hpp"
-#include "kube/request_class.hpp"
+#include "kube/request_queue.hpp"
 
 namespace lifeboat::kube {
 namespace {
@@ -44,16 +44,15 @@ Client::Client(Loop& loop, net::Network& network, Config config)
       config_(std::move(config)),
       credentials_(loop, network, config_.user),
       clock_(loop, config_.is_for_command),
-      queue_(loop),
-      tasks_(loop) {}
+      queue_(loop) {
+  tasks_.spawn(follow_disputed_date());
+}
 
 Result<std::unique_ptr<Client>> Client::create(Loop& loop, net::Network& network, Config config) {
   const auto identity = read_identity(config.user);
   RETURN_IF_ERROR(identity);
   auto client = std::make_unique<Client>(loop, network, std::move(config));
-  if (const auto opened = client->open_lanes(*identity); !opened) {
-    return fail_while("loading the Kubernetes credentials", opened.error());
-  }
+  RETURN_IF_ERROR_WHILE("loading the Kubernetes credentials", client->open_lanes(*identity));
   return client;
 }
 
@@ -91,7 +90,7 @@ Task<Result<net::Response>> Client::send_as(Identity identity, Lane lane, net::R
     co_return fail("this replica no longer leads");
   }
   request.max_body_bytes = max_reply_bytes;
-  request.headers.emplace_back("accept", content_type::json);
+  request.headers.emplace_back("accept", "application/json");
   request.headers.emplace_back("user-agent", "lifeboat");
   request.headers.insert(request.headers.end(), config_.user.impersonation.begin(), config_.user.impersonation.end());
   if (!identity.authorization.empty()) {
@@ -105,9 +104,7 @@ Task<Result<net::Response>> Client::send_as(Identity identity, Lane lane, net::R
   if (response) {
     probed_ = response->connection_is_probed;
     co_await check_date(*response, sent, *http, std::move(headers));
-    if (clock_.is_disputed() && tasks_.size() == 0) {
-      tasks_.spawn(follow_disputed_date());
-    }
+    date_disputed_.notify();
   }
   co_return response;
 }
@@ -136,7 +133,10 @@ Task<> Client::check_date(const net::Response& response, Instant sent, net::Http
 
 // An idle agent gets no other reply for minutes.
 Task<> Client::follow_disputed_date() {
-  while (clock_.is_disputed()) {
+  for (;;) {
+    while (!clock_.is_disputed()) {
+      co_await date_disputed_.wait();
+    }
     co_await loop_.sleep(time_between_date_checks);
     static_cast<void>(co_await send(Lane::Calls, {.target = "/version"}));
   }
@@ -169,8 +169,12 @@ Task<ApiResult<net::Response>> Client::send(Lane lane, net::Request request) {
 
 Task<ApiResult<net::Response>> Client::send_in_turn(net::Request request, RequestQueue::Turn& turn) {
   co_await turn.wait();
-  request.timeout = turn.is_slow() ? std::max(request.timeout, longest_timeout) : request.timeout;
-  request.timeout = config_.request_timeout > 0s ? config_.request_timeout : request.timeout;
+  if (turn.is_slow()) {
+    request.timeout = std::max(request.timeout, longest_timeout);
+  }
+  if (config_.request_timeout > 0s) {
+    request.timeout = config_.request_timeout;
+  }
   const Instant limit = loop_.now() + request.timeout;
   auto response = co_await send(Lane::Calls, std::move(request));
   if (response) {

@@ -9,6 +9,7 @@
 #include "kube/cluster_clock.hpp"
 #include "kube/credentials.hpp"
 #include "kube/request_queue.hpp"
+#include "runtime/log.hpp"
 #include "runtime/metrics.hpp"
 #include "runtime/task_group.hpp"
 
@@ -43,7 +44,7 @@ class Client : NonCopyable {
 
   Task<ApiResult<json::value>> call(Call call);
   // For a call that is best written at the last moment: wait for a turn, then make the call in it.
-  [[nodiscard]] RequestQueue& gate() { return queue_; }
+  [[nodiscard]] RequestQueue& queue() { return queue_; }
   Task<ApiResult<json::value>> call(Call call, RequestQueue::Turn& turn);
   // For a reply that is too large to hold.
   Task<ApiResult<>> call_in_pieces(Call call, BodySink on_body);
@@ -96,7 +97,11 @@ class Client : NonCopyable {
   bool probed_ = false;
   Instant next_date_check_;
   Metrics metrics_;
-  TaskGroup tasks_;
+  Signal date_disputed_{loop_};
+  TaskGroup tasks_{loop_};
 };
+
+// A log that warns of each missing permission once an hour, however many nodes run into it. Repeats are at debug level.
+Log with_each_permission_once(const Loop& loop, Log log);
 
 }  // namespace lifeboat::kube

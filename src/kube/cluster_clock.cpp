@@ -53,16 +53,18 @@ bool ClusterClock::is_disputed() const {
 
 void ClusterClock::weigh_dissent() {
   const bool has_second_clock = host_sides_with_server();
-  const bool may_wait = is_confirmed_ || !has_second_clock;
+  const bool awaits_countdown = (is_confirmed_ || !has_second_clock) && countdowns_.use_count() > 1;
   const bool has_lasted = loop_->now() - dissent_began_ >= time_to_believe_server;
   if (!is_confirmed_ && third_clock_prefers(time_by(dissent_), now())) {
     take_server_time(true);
-  } else if (!is_confirmed_ && !trusts_server_ && !has_second_clock && third_clock_prefers(now(), time_by(dissent_))) {
+    return;
+  }
+  if (!is_confirmed_ && !trusts_server_ && !has_second_clock && third_clock_prefers(now(), time_by(dissent_))) {
     is_confirmed_ = true;
   } else if (!is_confirmed_ && !has_been_set_ && (trusts_server_ || time_by(dissent_) < now())) {
     // Of two times at the start, the earlier is the one that hurts no pod.
     take_server_time(has_second_clock);
-  } else if (is_disputed() && (has_second_clock || has_lasted) && !(may_wait && countdowns_.use_count() > 1)) {
+  } else if (is_disputed() && (has_second_clock || has_lasted) && !awaits_countdown) {
     take_server_time(true);
   }
 }

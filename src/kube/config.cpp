@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "kube/kuberc.hpp"
-#include "net/proxy.hpp"
+#include "net/address.hpp"
 
 namespace lifeboat::kube {
 namespace {
@@ -14,9 +13,7 @@ Result<Config> load_in_cluster(const ConfigSources& sources) {
   const bool bare_ipv6 = host.contains(':') && !host.starts_with('[');
   const auto url = net::parse_url(fmt::format("https://{}:{}", bare_ipv6 ? "[" + host + "]" : host,
                                               sources.service_port.empty() ? "443" : sources.service_port));
-  if (!url) {
-    return fail_while("reading KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT", url.error());
-  }
+  RETURN_IF_ERROR_WHILE("reading KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT", url);
   const auto authorities = read_file(sources.certificate_authority.empty() ? sources.service_account_folder + "/ca.crt"
                                                                            : sources.certificate_authority);
   if (!authorities || trim(*authorities).empty()) {
@@ -77,7 +74,9 @@ Result<Config> with_flags(Config config, const ConfigSources& sources) {
       std::ranges::count(impersonation, "impersonate-user", &net::Headers::value_type::first) == 0) {
     return fail("acting as a group or a UID needs a user to act as: pass --as");
   }
-  config.namespace_name = sources.namespace_name.empty() ? config.namespace_name : sources.namespace_name;
+  if (!sources.namespace_name.empty()) {
+    config.namespace_name = sources.namespace_name;
+  }
   config.request_timeout = sources.request_timeout;
   config.is_for_command = sources.attendance != net::Attendance::None;
   return config;

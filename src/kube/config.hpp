@@ -89,4 +89,8 @@ Result<Config> load_config(const ConfigSources& sources, const Environment& envi
 Result<std::optional<Config>> load_kubeconfig(const std::vector<std::string>& paths, const ConfigSources& sources,
                                               const Environment& environment);
 
+// A kubeconfig can name any program as its exec plugin. From kubectl 1.35, a person's kuberc says which may run.
+// Fails, with the cause, if the kuberc forbids the plugin or cannot be read.
+Result<> check_plugin_policy(const net::Command& plugin, const ConfigSources& sources, const Environment& environment);
+
 }  // namespace lifeboat::kube

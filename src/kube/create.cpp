@@ -1,5 +1,4 @@
-#include "kube/create.hpp"
-
+#include "kube/requests.hpp"
 #include "runtime/backoff.hpp"
 
 namespace lifeboat::kube {

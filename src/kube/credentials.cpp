@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "kube/oidc.hpp"
 #include "net/crypto.hpp"
 #include "runtime/json.hpp"
 
@@ -99,9 +98,7 @@ Task<> Credentials::refresh() {
 Task<Result<Identity>> Credentials::use_oidc(Oidc& oidc, Identity identity) {
   constexpr Duration margin = 10s;
   if (expiry_of(oidc.id_token) <= loop_.wall_time() + margin) {
-    if (const auto renewed = co_await renew(network_, oidc); !renewed) {
-      co_return fail_while("auth-provider oidc", renewed.error());
-    }
+    CO_RETURN_IF_ERROR_WHILE("auth-provider oidc", co_await renew(network_, oidc));
   }
   const auto authorization = bearer(oidc.id_token);
   CO_RETURN_IF_ERROR(authorization);

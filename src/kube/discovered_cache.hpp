@@ -10,13 +10,13 @@
 namespace lifeboat::kube {
 
 struct DiscoveredQuery {
-  std::string what;  // As in Query.
+  std::string what;  // Completes "Cannot read ...", such as "the Pauses".
   Resource resource;
   std::string namespace_name;
   std::string label_selector;
   Discovery::Pace pace;
-  Duration poll_interval = 5s;    // As in Query.
-  bool may_be_forbidden = false;  // Being refused the list is then no trouble.
+  Duration poll_interval = 5s;    // How often it is listed where it may not be watched.
+  bool may_be_forbidden = false;  // A forbidden list then counts as an empty one.
 };
 
 // A Cache of a resource that the cluster need not have. Without it, there are no items.

@@ -32,10 +32,7 @@ Discovery::Discovery(Client& client, const Log& log, Resource resource, Pace pac
       resource_(std::move(resource)),
       pace_(pace),
       on_change_(std::move(on_change)),
-      failures_(client.loop(), log, "find the API of " + resource_.text()),
-      rediscover_(client.loop()),
-      confirm_(client.loop()),
-      tasks_(client.loop()) {
+      failures_(client.loop(), log, "find the API of " + resource_.text()) {
   tasks_.spawn(run());
 }
 

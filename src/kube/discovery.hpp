@@ -66,9 +66,9 @@ class Discovery : NonCopyable {
   std::optional<std::optional<Served>> answer_;
   std::string problem_;
   FailureLog failures_;
-  Signal rediscover_;
-  Signal confirm_;
-  TaskGroup tasks_;
+  Signal rediscover_{client_.loop()};
+  Signal confirm_{client_.loop()};
+  TaskGroup tasks_{client_.loop()};
 };
 
 }  // namespace lifeboat::kube

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "kube/requests.hpp"
+
 namespace lifeboat::kube {
 namespace {
 
@@ -55,12 +57,9 @@ json::value encode_lease(json::value lease, const Election::Options& options, co
   return lease;
 }
 
-std::string path_of_leases(const Election::Options& options) {
-  return fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases", net::url_encode(options.namespace_name));
-}
-
-std::string path_of_lease(const Election::Options& options) {
-  return path_of_leases(options) + "/" + net::url_encode(options.lease_name);
+std::string path_of_lease(const Election::Options& options, bool is_of_collection = false) {
+  return path_of("coordination.k8s.io/v1", options.namespace_name, "leases",
+                 is_of_collection ? "" : options.lease_name);
 }
 
 }  // namespace
@@ -70,11 +69,7 @@ Election::Election(Client& client, const Log& log, Options options, Replica repl
       log_(log.with("lease", options.namespace_name + "/" + options.lease_name)),
       options_(std::move(options)),
       replica_(std::move(replica)),
-      unchanged_since_(client.loop().now()),
-      failures_(client.loop(), log_, "take part in the leader election"),
-      renewed_(client.loop()),
-      woken_(client.loop()),
-      tasks_(client.loop()) {
+      unchanged_since_(client.loop().now()) {
   tasks_.spawn(campaign());
   tasks_.spawn(expire());
 }
@@ -170,17 +165,15 @@ Task<ApiResult<json::value>> Election::send(Call call) {
 }
 
 Task<ApiResult<>> Election::read() {
-  if (document_is_fresh_) {
-    document_is_fresh_ = false;
+  if (std::exchange(document_is_fresh_, false)) {
     co_return {};
   }
   auto lease = co_await send({.path = path_of_lease(options_)});
+  CO_RETURN_IF_ERROR(ignore_not_found(lease));
   if (lease) {
     observe(std::move(*lease));
-  } else if (lease.error().code == 404) {
-    document_ = nullptr;  // The record stands: whoever held a deleted Lease may still be acting.
   } else {
-    co_return std::unexpected(lease.error());
+    document_ = nullptr;  // The record stands: whoever held a deleted Lease may still be acting.
   }
   co_return {};
 }
@@ -188,7 +181,7 @@ Task<ApiResult<>> Election::read() {
 Task<ApiResult<>> Election::write(LeaseRecord record) {
   const bool exists = !document_.is_null();
   auto lease = co_await send({.method = exists ? "PUT" : "POST",
-                              .path = exists ? path_of_lease(options_) : path_of_leases(options_),
+                              .path = path_of_lease(options_, !exists),
                               .body = to_json(encode_lease(document_, options_, record))});
   CO_RETURN_IF_ERROR(lease);
   observe(std::move(*lease));

@@ -19,12 +19,12 @@ class Election : NonCopyable {
     std::string lease_name;
     std::string identity;
     std::pair<std::string, std::string> label;  // By which others can find the Lease.
-    std::string successor_annotation;           // As LeaseRecord::successor.
+    std::string successor_annotation;           // The annotation by which a replica asks for the Lease.
   };
   struct Replica {
     std::function<void()> start_leading;
     std::function<void()> stop_leading;
-    std::function<bool()> is_leaving;  // As Candidate::is_leaving.
+    std::function<bool()> is_leaving;  // Whether this replica's own node is being drained.
   };
 
   Election(Client& client, const Log& log, Options options, Replica replica);
@@ -67,10 +67,10 @@ class Election : NonCopyable {
   std::optional<Time> abandoned_since_;
   Instant leads_until_;
   Result<> health_ = fail("the Lease has not been read yet");
-  FailureLog failures_;
-  Signal renewed_;
-  Signal woken_;
-  TaskGroup tasks_;
+  FailureLog failures_{client_.loop(), log_, "take part in the leader election"};
+  Signal renewed_{client_.loop()};
+  Signal woken_{client_.loop()};
+  TaskGroup tasks_{client_.loop()};
 };
 
 }  // namespace lifeboat::kube

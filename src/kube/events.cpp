@@ -1,6 +1,7 @@
 #include "kube/events.hpp"
 
 #include <algorithm>
+#include <boost/json/value_from.hpp>
 
 #include "core/base/text.hpp"
 #include "kube/requests.hpp"
@@ -20,11 +21,7 @@ std::string name_prefix(const std::string& object_name) {
 }  // namespace
 
 EventRecorder::EventRecorder(Client& client, const Log& log, EventSource source, bool enabled)
-    : client_(client),
-      failures_(client.loop(), log, "post Events"),
-      source_(std::move(source)),
-      enabled_(enabled),
-      tasks_(client.loop()) {}
+    : client_(client), failures_(client.loop(), log, "post Events"), source_(std::move(source)), enabled_(enabled) {}
 
 void EventRecorder::record(const ObjectReference& object, const KubeEvent& kube_event, Annotations annotations) {
   if (!enabled_ || kube_event.reason.empty()) {
@@ -41,7 +38,7 @@ void EventRecorder::record(const ObjectReference& object, const KubeEvent& kube_
   annotations.insert(source_.annotations.begin(), source_.annotations.end());
 
   json::object metadata{{"name", fmt::format("{}.{:x}", name_prefix(object.name), last_serial_)}, {"namespace", space}};
-  metadata["annotations"] = json::object(annotations.begin(), annotations.end());
+  metadata["annotations"] = json::value_from(annotations);
   json::object event{{"metadata", metadata},
                      {"involvedObject", json::object{{"apiVersion", object.api_version},
                                                      {"kind", object.kind},

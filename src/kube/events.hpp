@@ -53,7 +53,7 @@ class EventRecorder : NonCopyable {
   std::deque<json::object> queue_;
   std::optional<Instant> late_annotations_due_;
   std::uint64_t last_serial_ = 0;
-  TaskGroup tasks_;
+  TaskGroup tasks_{client_.loop()};
 };
 
 }  // namespace lifeboat::kube

@@ -55,17 +55,13 @@ Result<net::Endpoint> read_cluster(const Section& cluster, const ConfigSources& 
     return fail("the cluster has no server");
   }
   const auto url = net::parse_url(server.contains("://") ? server : "https://" + server);
-  if (!url) {
-    return fail_while(flags.server.empty() ? "the cluster's server" : "--server", url.error());
-  }
+  RETURN_IF_ERROR_WHILE(flags.server.empty() ? "the cluster's server" : "--server", url);
   const auto tls = read_tls(cluster, flags);
   RETURN_IF_ERROR(tls);
   net::Endpoint endpoint{.url = *url, .tls = *tls};
   if (const std::string proxy_text = cluster["proxy-url"].text(); !proxy_text.empty()) {
     const auto proxy = net::parse_proxy_url(proxy_text);
-    if (!proxy) {
-      return fail_while("proxy-url", proxy.error());
-    }
+    RETURN_IF_ERROR_WHILE("proxy-url", proxy);
     endpoint.proxy = *proxy;
   }
   return endpoint;
@@ -78,39 +74,42 @@ struct Dependencies {
   const Environment& environment;
 };
 
-std::string exec_info(const Section& exec, const Dependencies& around, bool is_interactive) {
+std::string exec_info(const Section& exec, const Dependencies& dependencies, bool is_interactive) {
   json::object spec{{"interactive", is_interactive}};
-  if (const net::Endpoint& endpoint = around.endpoint; exec["provideClusterInfo"].flag()) {
+  if (const net::Endpoint& endpoint = dependencies.endpoint; exec["provideClusterInfo"].flag()) {
     json::object cluster{{"server", endpoint.url.origin() + endpoint.url.path},
                          {"tls-server-name", endpoint.tls.server_name},
                          {"insecure-skip-tls-verify", endpoint.tls.skip_verification},
                          {"certificate-authority-data", net::base64_encode(endpoint.tls.authorities)},
-                         {"proxy-url", around.cluster["proxy-url"].text()}};
-    const auto extension = find_named({around.cluster}, "extension", "client.authentication.k8s.io/exec");
+                         {"proxy-url", dependencies.cluster["proxy-url"].text()}};
+    const auto extension = find_named({dependencies.cluster}, "extension", "client.authentication.k8s.io/exec");
     cluster["config"] = extension ? extension->as_json() : nullptr;
     spec["cluster"] = std::move(cluster);
   }
   return to_json(json::object{{"apiVersion", exec["apiVersion"].text()}, {"kind", "ExecCredential"}, {"spec", spec}});
 }
 
-ExecPlugin read_exec(const Section& exec, const Dependencies& around) {
+ExecPlugin read_exec(const Section& exec, const Dependencies& dependencies) {
   using enum net::Attendance;
   const Section program = exec["command"];
   const std::string mode = exec["interactiveMode"].text();
   ExecPlugin plugin{
       .api_version = exec["apiVersion"].text(),
       .command = {.program = program.text().contains('/') ? program.path() : program.text(),
-                  .environment = around.environment,
-                  .attendance = std::min(around.flags.attendance, mode == "Never" ? Watching : AtTerminal)}};
+                  .environment = dependencies.environment,
+                  .attendance = std::min(dependencies.flags.attendance, mode == "Never" ? Watching : AtTerminal)}};
   net::Command& command = plugin.command;
-  command.timeout = command.attendance == None ? command.timeout : time_to_log_in;
+  if (command.attendance != None) {
+    command.timeout = time_to_log_in;
+  }
   for (const Section& argument : exec["args"].items()) {
     command.arguments.push_back(argument.text());
   }
   for (const Section& variable : exec["env"].items()) {
     command.environment.variables[variable["name"].text()] = variable["value"].text();
   }
-  command.environment.variables["KUBERNETES_EXEC_INFO"] = exec_info(exec, around, command.attendance == AtTerminal);
+  command.environment.variables["KUBERNETES_EXEC_INFO"] =
+      exec_info(exec, dependencies, command.attendance == AtTerminal);
   if (plugin.api_version.empty() || program.text().empty()) {
     exec.complain("the exec plugin needs an apiVersion and a command");
   } else if (mode == "Always" && command.attendance != AtTerminal) {
@@ -141,8 +140,8 @@ Oidc read_oidc(const Section& provider, const Environment& environment) {
           .environment = environment};
 }
 
-User read_user(const Section& entry, const Dependencies& around) {
-  const ConfigSources& flags = around.flags;
+User read_user(const Section& entry, const Dependencies& dependencies) {
+  const ConfigSources& flags = dependencies.flags;
   User user{.token = given_or(flags.token, std::string(trim(entry["token"].text()))),
             .token_file = flags.token.empty() ? entry["tokenFile"].path() : "",
             .certificate = flags.client_certificate.empty() ? entry.decoded("client-certificate-data") : "",
@@ -154,10 +153,10 @@ User read_user(const Section& entry, const Dependencies& around) {
   }
   const bool has_authorization = !(user.token + user.token_file + user.basic_credentials).empty();
   if (entry["auth-provider"].exists() && !has_authorization) {
-    user.oidc = read_oidc(entry["auth-provider"], around.environment);
+    user.oidc = read_oidc(entry["auth-provider"], dependencies.environment);
   }
   if (entry["exec"].exists() && !has_authorization && (user.certificate + user.certificate_file).empty()) {
-    user.exec = read_exec(entry["exec"], around);
+    user.exec = read_exec(entry["exec"], dependencies);
   }
   return user;
 }
@@ -221,9 +220,7 @@ Result<std::optional<Config>> load_kubeconfig(const std::vector<std::string>& pa
   std::vector<Section> files;
   for (const std::string& path : paths) {
     const auto file = Section::parse_file(path, problem);
-    if (!file) {
-      return fail_while("kubeconfig", file.error());
-    }
+    RETURN_IF_ERROR_WHILE("kubeconfig", file);
     files.push_back(*file);
   }
   auto config = resolve(files, Section(YAML::Node(), "", problem), sources, environment);

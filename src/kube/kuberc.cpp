@@ -1,8 +1,7 @@
-#include "kube/kuberc.hpp"
-
 #include <filesystem>
 
 #include "core/base/text.hpp"
+#include "kube/config.hpp"
 #include "kube/yaml_section.hpp"
 #include "net/process.hpp"
 
@@ -63,9 +62,7 @@ Result<> check_plugin_policy(const net::Command& plugin, const ConfigSources& so
   }
   std::optional<Error> problem;
   const auto kuberc = Section::parse_file(path, problem);
-  if (!kuberc) {
-    return fail_while("kuberc", kuberc.error());
-  }
+  RETURN_IF_ERROR_WHILE("kuberc", kuberc);
   const Result<> checked = check_against(*kuberc, plugin, environment);
   return problem || !checked ? fail_while("kuberc " + path, problem ? *problem : checked.error()) : checked;
 }

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "runtime/json.hpp"
+#include "runtime/non_copyable.hpp"
 
 // A list can be hundreds of megabytes, of which Lifeboat keeps a few fields of each item.
 namespace lifeboat::kube {
@@ -12,13 +13,9 @@ namespace lifeboat::kube {
 constexpr std::size_t max_object_bytes = 4UZ << 20U;
 
 // Hands on the items of a list as its body arrives, and holds only one at a time.
-class ListStream {
+class ListStream : NonCopyable {
  public:
   explicit ListStream(std::function<void(JsonView)> take);
-  ListStream(const ListStream&) = delete;
-  ListStream(ListStream&&) = delete;
-  ListStream& operator=(const ListStream&) = delete;
-  ListStream& operator=(ListStream&&) = delete;
   ~ListStream();
 
   Result<> feed(std::string_view piece);

@@ -1,10 +1,9 @@
-#include "kube/oidc.hpp"
-
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "kube/credentials.hpp"
+#include "net/address.hpp"
 #include "net/crypto.hpp"
-#include "net/proxy.hpp"
 #include "runtime/json.hpp"
 
 namespace lifeboat::kube {
@@ -88,9 +87,7 @@ Task<Result<>> renew(net::Network& network, Oidc& oidc) {
   if (reply) {
     reply = co_await ask_for_tokens(network, oidc, JsonView(*reply)["token_endpoint"].text());
   }
-  if (!reply) {
-    co_return fail_while("asking idp-issuer-url for a new token", reply.error());
-  }
+  CO_RETURN_IF_ERROR_WHILE("asking idp-issuer-url for a new token", reply);
   const std::string id_token = JsonView(*reply)["id_token"].text();
   const std::string refresh_token = JsonView(*reply)["refresh_token"].text();
   if (id_token.empty() || !is_token(id_token) || !is_token(refresh_token)) {

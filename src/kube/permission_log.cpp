@@ -1,9 +1,9 @@
-#include "kube/permission_log.hpp"
-
 #include <algorithm>
 #include <map>
 #include <memory>
 #include <utility>
+
+#include "kube/client.hpp"
 
 namespace lifeboat::kube {
 namespace {

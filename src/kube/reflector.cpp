@@ -4,8 +4,8 @@
 
 #include "core/base/text.hpp"
 #include "kube/paging.hpp"
+#include "kube/requests.hpp"
 #include "kube/watch_stream.hpp"
-#include "runtime/task_group.hpp"
 
 namespace lifeboat::kube {
 namespace {
@@ -159,9 +159,7 @@ Task<ApiResult<>> Reflector::list_ahead(std::string field_selector, std::functio
 
 Task<ApiResult<>> Reflector::get_only_object() {
   const auto reply = co_await client_.call({.path = query_.path + "/" + net::url_encode(query_.only_name)});
-  if (!reply && reply.error().code != 404) {
-    co_return std::unexpected(reply.error());
-  }
+  CO_RETURN_IF_ERROR(kube::ignore_not_found(reply));
   version_.clear();
   store_.begin_list();
   if (reply) {
@@ -175,7 +173,7 @@ Task<ApiResult<>> Reflector::get_only_object() {
 Task<ApiResult<>> Reflector::follow() {
   const Loop& loop = client_.loop();
   if (const Duration longest = std::exchange(query_.yields_to_evictions, 0s); longest > 0s) {
-    co_await client_.gate().wait_until_idle(loop.now() + longest);
+    co_await client_.queue().wait_until_idle(loop.now() + longest);
   }
   while (loop.now() >= poll_until_) {
     const Instant began = loop.now();

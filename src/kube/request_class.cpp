@@ -1,10 +1,8 @@
-#include "kube/request_class.hpp"
-
 #include <algorithm>
 #include <span>
 
-#include "core/base/result.hpp"
 #include "core/base/text.hpp"
+#include "kube/request_queue.hpp"
 
 namespace lifeboat::kube {
 

@@ -22,13 +22,12 @@ constexpr std::size_t index_of(Purpose purpose) { return std::to_underlying(purp
 
 }  // namespace
 
-RequestQueue::Turn::Turn(RequestQueue& gate, const std::string& request_class, Priority priority)
-    : queue_(gate),
-      share_(gate.shares_[request_class]),
+RequestQueue::Turn::Turn(RequestQueue& queue, const std::string& request_class, Priority priority)
+    : queue_(queue),
+      share_(queue.shares_[request_class]),
       purpose_(priority.purpose),
-      serial_(gate.turns_taken_++),
-      place_(share_.waiting.emplace(priority, this)),
-      granted_(gate.loop_) {
+      serial_(queue.turns_taken_++),
+      place_(share_.waiting.emplace(priority, this)) {
   queue_.changed_.notify();
 }
 
@@ -125,8 +124,9 @@ std::optional<Instant> RequestQueue::grant_turns() {
     ++first->all_in_flight;
     ++all_in_flight_;
     first->owed_since = first->owed_since.value_or(now);
-    next_event_in_backlog_ =
-        turn.purpose_ == Purpose::Event ? now + time_between_events_in_backlog : next_event_in_backlog_;
+    if (turn.purpose_ == Purpose::Event) {
+      next_event_in_backlog_ = now + time_between_events_in_backlog;
+    }
     turn.granted_at_ = now;
     turn.granted_.notify();
   }
@@ -185,7 +185,9 @@ std::optional<Instant> RequestQueue::next_change(Instant now) const {
     someone_waits = someone_waits || !share.waiting.empty();
     for (const Instant instant :
          {next_event_in_backlog_, share.paused_until, share.owed_since ? *share.owed_since + stall_time : now}) {
-      next = instant > now ? std::min(instant, next.value_or(instant)) : next;
+      if (instant > now) {
+        next = std::min(instant, next.value_or(instant));
+      }
     }
   }
   return someone_waits ? next : std::nullopt;

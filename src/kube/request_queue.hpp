@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "runtime/loop.hpp"
@@ -38,7 +39,7 @@ class RequestQueue : NonCopyable {
   // A place in the line, and then the right to have one request in flight.
   class Turn : NonCopyable {
    public:
-    Turn(RequestQueue& gate, const std::string& request_class, Priority priority);
+    Turn(RequestQueue& queue, const std::string& request_class, Priority priority);
     ~Turn();
 
     Task<> wait();
@@ -59,7 +60,7 @@ class RequestQueue : NonCopyable {
     std::uint64_t serial_;
     std::multimap<Priority, Turn*>::iterator place_;
     std::optional<Instant> granted_at_;
-    Signal granted_;
+    Signal granted_{queue_.loop_};
   };
 
   explicit RequestQueue(Loop& loop);
@@ -109,5 +110,9 @@ class RequestQueue : NonCopyable {
   Signal changed_;
   TaskGroup tasks_;
 };
+
+// Requests that hang or are throttled together have one class: the method and the resource, such as
+// "PATCH nodes/status". A write to a pod adds its namespace, since that is what tenants' webhooks select on.
+std::string class_of(std::string_view method, std::string_view path);
 
 }  // namespace lifeboat::kube

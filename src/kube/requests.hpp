@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -68,5 +69,22 @@ T with_metadata(JsonView object, T item) {
   }
   return item;
 }
+
+// With generateName, a creation that is sent again after a lost reply makes a second object. With a name that the
+// client has chosen, it meets the first.
+// `prefix`, and enough random characters that no other object has the name.
+std::string random_name(std::string_view prefix, Loop& loop);
+
+// Creates `object`, which has such a name, at most once, and returns it as stored. It tries again for a while if no
+// answer comes. After an error for which is_outcome_unknown() holds, the object may exist.
+Task<ApiResult<json::value>> create_once(Client& client, std::string collection_path, json::object object);
+
+// For the status of Lifeboat's own resources. `before` is the status as it is stored.
+// It keeps its transition time for as long as it keeps its status.
+json::object encode_condition(JsonView before, std::string_view type, bool holds, std::string_view reason,
+                              std::string_view message, Time now);
+
+// Empty if the object at `path` has that status already.
+std::optional<Call> patch_status(const std::string& path, JsonView before, const json::object& status);
 
 }  // namespace lifeboat::kube

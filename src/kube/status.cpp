@@ -1,4 +1,3 @@
-#include "kube/status.hpp"
 
 #include <algorithm>
 

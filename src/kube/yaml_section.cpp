@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "core/base/text.hpp"
 #include "net/crypto.hpp"
 #include "runtime/files.hpp"
 

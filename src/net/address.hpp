@@ -5,6 +5,9 @@
 #include <optional>
 #include <string>
 
+#include "net/url.hpp"
+#include "runtime/files.hpp"
+
 // IP addresses as values, for sockets and for matching NO_PROXY.
 namespace lifeboat::net {
 
@@ -18,5 +21,8 @@ struct IpAddress {
 };
 
 bool is_loopback(const std::string& host);
+
+// The proxy that HTTPS_PROXY, HTTP_PROXY and NO_PROXY choose for `target`, if any.
+Result<std::optional<Url>> proxy_for(const Url& target, const Environment& environment);
 
 }  // namespace lifeboat::net

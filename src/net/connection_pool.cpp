@@ -5,7 +5,7 @@
 
 #include "net/http1.hpp"
 #include "net/http2.hpp"
-#include "net/socks.hpp"
+#include "net/socket.hpp"
 #include "runtime/task_group.hpp"
 
 namespace lifeboat::net {

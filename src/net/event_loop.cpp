@@ -69,9 +69,7 @@ void EventLoop::wait_for_descriptors(std::optional<Instant> limit) const {
 Task<Result<>> EventLoop::stop_requested() {
   const sigset_t signals = stop_signals();
   const auto source = Descriptor::adopt(*this, ::signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC));
-  if (!source) {
-    co_return fail_while("waiting for signals", source.error());
-  }
+  CO_RETURN_IF_ERROR_WHILE("waiting for signals", source);
   co_await (*source)->readable();
   co_return {};
 }

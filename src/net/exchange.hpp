@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include "net/network.hpp"
@@ -14,7 +13,7 @@ struct Exchange {
   const Url* forwarder = nullptr;  // A proxy that is asked for the whole URL.
   Response response;
   bool answered = false;      // Some of the reply has arrived, so the request must not be sent again.
-  bool was_declined = false;  // HTTP/2's word that the server has not processed the request.
+  bool was_declined = false;  // HTTP/2 has said that the server has not processed the request.
 
   // Passes a piece of the body on, or keeps it, within the request's limit.
   Result<> take_body(std::string_view piece) {

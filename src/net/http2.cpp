@@ -7,6 +7,7 @@
 #include <cstring>
 #include <map>
 
+#include "core/base/find.hpp"
 #include "core/base/text.hpp"
 #include "runtime/task_group.hpp"
 
@@ -47,12 +48,7 @@ struct Stream {
 class Connection final : public Http2Connection {
  public:
   Connection(Loop& loop, std::unique_ptr<Socket> socket)
-      : loop_(loop),
-        socket_(std::move(socket)),
-        quiet_since_(loop.now()),
-        output_(loop),
-        activity_(loop),
-        tasks_(loop) {
+      : loop_(loop), socket_(std::move(socket)), quiet_since_(loop.now()) {
     nghttp2_session_callbacks* callbacks = nullptr;
     nghttp2_session_callbacks_new(&callbacks);
     nghttp2_session_callbacks_set_on_header_callback(callbacks, on_header);
@@ -230,8 +226,7 @@ class Connection final : public Http2Connection {
 
   static Stream* find(void* connection, std::int32_t id) {
     const auto& streams = static_cast<Connection*>(connection)->streams_;
-    const auto found = streams.find(id);
-    return found == streams.end() ? nullptr : found->second;
+    return value_at(streams, id);
   }
 
   static int on_header(nghttp2_session* /*session*/, const nghttp2_frame* frame, const std::uint8_t* name,
@@ -305,9 +300,9 @@ class Connection final : public Http2Connection {
   std::optional<Error> failure_;
   Instant quiet_since_;
   std::optional<Instant> pinged_;
-  Signal output_;
-  Signal activity_;
-  TaskGroup tasks_;
+  Signal output_{loop_};
+  Signal activity_{loop_};
+  TaskGroup tasks_{loop_};
 };
 
 }  // namespace

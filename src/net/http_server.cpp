@@ -37,9 +37,7 @@ Task<> attend(Loop& loop, std::unique_ptr<Descriptor> connection, const HttpServ
 
 Result<HttpServer> HttpServer::listen(EventLoop& loop, const std::string& address, std::uint16_t port) {
   auto listener = Socket::listen(loop, address, port);
-  if (!listener) {
-    return fail_while(fmt::format("listening on port {}", port), listener.error());
-  }
+  RETURN_IF_ERROR_WHILE(fmt::format("listening on port {}", port), listener);
   return HttpServer(loop, std::move(*listener));
 }
 

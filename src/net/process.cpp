@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "core/base/find.hpp"
 #include "core/base/text.hpp"
 #include "net/event_loop.hpp"
 #include "runtime/task_group.hpp"
@@ -56,22 +57,15 @@ class Pipe : NonCopyable {
 };
 
 std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers;
-  pointers.reserve(texts.size() + 1);
-  for (std::string& text : texts) {
-    pointers.push_back(text.data());
-  }
+  auto pointers = collect(texts, [&](std::string& text) { return text.data(); });
   pointers.push_back(nullptr);
   return pointers;
 }
 
 Result<pid_t> spawn(const std::string& path, Command command, const Pipe& output, const Pipe& errors) {
   command.arguments.insert(command.arguments.begin(), command.program);
-  std::vector<std::string> variables;
-  variables.reserve(command.environment.variables.size());
-  for (const auto& [name, value] : command.environment.variables) {
-    variables.push_back(fmt::format("{}={}", name, value));
-  }
+  auto variables =
+      collect(command.environment.variables, [](const auto& each) { return each.first + "=" + each.second; });
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   const bool is_attended = command.attendance != Attendance::None;

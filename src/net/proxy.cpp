@@ -1,4 +1,3 @@
-#include "net/proxy.hpp"
 
 #include <algorithm>
 
@@ -58,9 +57,7 @@ Result<std::optional<Url>> proxy_for(const Url& target, const Environment& envir
     return std::nullopt;
   }
   const auto proxy = parse_proxy_url(setting);
-  if (!proxy) {
-    return fail_while(variable, proxy.error());
-  }
+  RETURN_IF_ERROR_WHILE(variable, proxy);
   // A proxy on another machine would reach its own loopback, not ours.
   if (is_loopback(target.host) && !is_loopback(proxy->host)) {
     return std::nullopt;

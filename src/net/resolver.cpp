@@ -1,5 +1,3 @@
-#include "net/resolver.hpp"
-
 #include <ares.h>
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -9,6 +7,7 @@
 #include <map>
 #include <optional>
 
+#include "net/socket.hpp"
 #include "runtime/task_group.hpp"
 
 namespace lifeboat::net {

@@ -10,7 +10,6 @@
 #include <cerrno>
 #include <cstring>
 
-#include "net/resolver.hpp"
 #include "runtime/task_group.hpp"
 
 namespace lifeboat::net {

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/result.hpp"
+#include "net/address.hpp"
 #include "net/event_loop.hpp"
 #include "net/tls.hpp"
 
@@ -38,5 +40,17 @@ class Socket : NonCopyable {
   std::unique_ptr<Descriptor> descriptor_;
   std::unique_ptr<SSL, FreeTls> tls_;
 };
+
+// The addresses of a host name, from /etc/hosts or DNS, or the address that `host` spells. getaddrinfo would block the
+// one thread, so c-ares does it. `name_servers`, as "127.0.0.1:5353", replaces those of resolv.conf.
+Task<Result<std::vector<IpAddress>>> resolve(EventLoop& loop, std::string host, std::string name_servers = "");
+
+// Has the SOCKS 5 proxy at the other end of `socket` connect it to `server`, whose name the proxy resolves.
+Task<Result<>> open_socks_tunnel(Socket& socket, const Url& proxy, const Url& server);
+
+// A read-only mount does not stop a process from connecting to the sockets in it. An agent that looks for a reboot
+// sentinel in the host's /run would so reach D-Bus, among others.
+// From here on, this process and its children cannot make a Unix socket. That cannot be undone.
+Result<> renounce_unix_sockets();
 
 }  // namespace lifeboat::net

@@ -1,8 +1,8 @@
-#include "net/socks.hpp"
-
 #include <arpa/inet.h>
 
 #include <array>
+
+#include "net/socket.hpp"
 
 // RFC 1928, and RFC 1929 for the password.
 namespace lifeboat::net {

@@ -1,11 +1,11 @@
-#include "net/unix_sockets.hpp"
-
 #include <seccomp.h>
 #include <sys/socket.h>
 
 #include <cerrno>
 #include <memory>
 #include <system_error>
+
+#include "net/socket.hpp"
 
 namespace lifeboat::net {
 

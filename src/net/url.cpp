@@ -62,7 +62,9 @@ Result<Url> parse_proxy_url(std::string_view text) {
   auto url = parse_url(as_http);
   if (url && (scheme == "socks5" || scheme == "socks5h")) {
     url->is_socks = true;
-    url->port = boost::urls::parse_uri(as_http)->port().empty() ? socks_port : url->port;
+    if (boost::urls::parse_uri(as_http)->port().empty()) {
+      url->port = socks_port;
+    }
   }
   return url;
 }

@@ -6,8 +6,6 @@
 #include <cerrno>
 #include <climits>
 
-#include "report/log_lines.hpp"
-
 namespace lifeboat::report {
 namespace {
 
@@ -20,8 +18,7 @@ Console::Console(Loop& loop, Level threshold, bool as_json)
       threshold_(threshold),
       as_json_(as_json),
       output_{.descriptor = STDOUT_FILENO},
-      errors_{.descriptor = STDERR_FILENO},
-      tasks_(loop) {}
+      errors_{.descriptor = STDERR_FILENO} {}
 
 Console::~Console() {
   flush(output_, 200ms);

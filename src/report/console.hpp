@@ -1,8 +1,11 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
+#include "net/network.hpp"
 #include "runtime/log.hpp"
+#include "runtime/metrics.hpp"
 #include "runtime/task_group.hpp"
 
 // Whoever reads the log can stop doing so, as a container runtime does when its disk is full. A write would then block
@@ -34,7 +37,16 @@ class Console : NonCopyable {
   bool as_json_;
   Stream output_;
   Stream errors_;
-  TaskGroup tasks_;
+  TaskGroup tasks_{loop_};
 };
+
+// Each gives one whole line, whatever the message and the fields hold.
+std::string text_line(Time time, Level level, std::string_view message, const Fields& fields);
+std::string json_line(Time time, Level level, std::string_view message, const Fields& fields);
+
+// The liveness path always answers 200, since a restart mends nothing that a probe could see. /readyz answers 503,
+// with the cause, unless `readiness` holds. /metrics is there if there are `metrics`.
+net::Response answer_probe(const net::Request& request, std::string_view liveness_path, const Result<>& readiness,
+                           const Metrics* metrics);
 
 }  // namespace lifeboat::report

@@ -1,10 +1,9 @@
-#include "report/log_lines.hpp"
-
 #include <algorithm>
 #include <array>
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "report/console.hpp"
 #include "runtime/json.hpp"
 
 namespace lifeboat::report {

@@ -1,5 +1,4 @@
-#include "report/probes.hpp"
-
+#include "report/console.hpp"
 #include "runtime/json.hpp"
 
 namespace lifeboat::report {

@@ -1,10 +1,7 @@
 #include "report/webhooks.hpp"
 
-#include <algorithm>
-#include <array>
 #include <utility>
 
-#include "core/base/text.hpp"
 #include "net/crypto.hpp"
 #include "runtime/backoff.hpp"
 
@@ -22,9 +19,7 @@ Result<std::unique_ptr<Webhooks>> Webhooks::create(Loop& loop, net::Network& net
   net::Url server = *settings.url;
   server.path.clear();
   const auto http = network.open({.url = server, .proxy = settings.proxy});
-  if (!http) {
-    return fail_while("--webhook-url", http.error());
-  }
+  RETURN_IF_ERROR_WHILE("--webhook-url", http);
   auto webhooks = std::make_unique<Webhooks>(loop, *http, log, settings, std::move(make_body));
   if (!server.user_info.empty()) {
     webhooks->settings_.headers.emplace_back("authorization", "Basic " + net::base64_encode(server.user_info));
@@ -38,10 +33,7 @@ Webhooks::Webhooks(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log&
       http_(std::move(http)),
       log_(log),
       settings_(std::move(settings)),
-      make_body_(std::move(make_body)),
-      post_ended_(loop),
-      failures_(loop, log, "post the webhook"),
-      tasks_(loop) {}
+      make_body_(std::move(make_body)) {}
 
 void Webhooks::send(const DrainResult& result, std::function<void()> done) {
   const Log log = log_.with("node_name", result.node.name);

@@ -6,7 +6,6 @@
 
 #include "core/model/drain_result.hpp"
 #include "report/webhook_settings.hpp"
-#include "runtime/json.hpp"
 #include "runtime/log.hpp"
 #include "runtime/task_group.hpp"
 
@@ -35,9 +34,9 @@ class Webhooks : NonCopyable {
   WebhookSettings settings_;
   MakeBody make_body_;
   std::size_t in_flight_ = 0;
-  Signal post_ended_;
-  FailureLog failures_;
-  TaskGroup tasks_;
+  Signal post_ended_{loop_};
+  FailureLog failures_{loop_, log_, "post the webhook"};
+  TaskGroup tasks_{loop_};
 };
 
 }  // namespace lifeboat::report

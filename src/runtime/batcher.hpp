@@ -3,11 +3,14 @@
 #include <cstddef>
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
+#include "core/base/find.hpp"
 #include "runtime/task_group.hpp"
 
 // AWS throttles by the call and takes many items in one, while callers are simplest if each asks about one.
@@ -80,5 +83,16 @@ class Batcher : NonCopyable {
   std::deque<std::weak_ptr<Entry>> waiting_;
   TaskGroup tasks_;
 };
+
+// A Batcher's `send` for an API that takes one question at a time: equal questions share one request.
+template <class Answer>
+Task<std::vector<Answer>> ask_each_once(std::function<Task<Answer>(std::string)> ask,
+                                        std::vector<std::string> questions) {
+  std::map<std::string, Answer> known;
+  for (const std::string& question : std::set(questions.begin(), questions.end())) {
+    known.emplace(question, co_await ask(question));
+  }
+  co_return collect(questions, [&](const std::string& question) { return known.at(question); });
+}
 
 }  // namespace lifeboat

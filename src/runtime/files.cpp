@@ -77,9 +77,4 @@ Environment Environment::of_this_process() {
   return environment;
 }
 
-std::string Environment::get(std::string_view name) const {
-  const auto found = variables.find(name);
-  return found == variables.end() ? "" : found->second;
-}
-
 }  // namespace lifeboat

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/base/find.hpp"
 #include "core/base/result.hpp"
 
 // The process's files and environment, read within bounds and passed on as values, so that tests can supply their own.
@@ -30,7 +31,7 @@ struct Environment {
 
   static Environment of_this_process();
   // An empty variable and an unset one are the same thing.
-  [[nodiscard]] std::string get(std::string_view name) const;
+  [[nodiscard]] std::string get(std::string_view name) const { return value_at(variables, name); }
 };
 
 }  // namespace lifeboat

@@ -5,6 +5,8 @@
 #include <set>
 #include <string>
 
+#include "core/base/find.hpp"
+
 namespace lifeboat {
 
 // Finds the keys of a cache by one field of its items.
@@ -28,10 +30,7 @@ class Index {
     }
   }
 
-  [[nodiscard]] std::set<std::string> find(const std::string& value) const {
-    const auto found = keys_.find(value);
-    return found == keys_.end() ? std::set<std::string>{} : found->second;
-  }
+  [[nodiscard]] std::set<std::string> find(const std::string& value) const { return value_at(keys_, value); }
 
   // Those that some key has.
   [[nodiscard]] auto values() const { return std::views::keys(keys_); }

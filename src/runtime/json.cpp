@@ -67,8 +67,6 @@ JsonView JsonView::operator[](std::string_view key) const {
   return found != nullptr ? JsonView(*found) : JsonView();
 }
 
-std::string JsonView::text() const { return is_text() ? std::string(value_->get_string()) : std::string(); }
-
 std::optional<std::int64_t> JsonView::integer() const {
   return exists() && value_->is_int64() ? std::optional(value_->get_int64()) : std::nullopt;
 }

@@ -55,7 +55,7 @@ class JsonView {
   [[nodiscard]] json::value copy() const {
     return exists() ? json::value(*value_, json::storage_ptr()) : json::value();
   }
-  [[nodiscard]] std::string text() const;
+  [[nodiscard]] std::string text() const { return is_text() ? std::string(value_->get_string()) : std::string(); }
   [[nodiscard]] std::size_t text_size() const { return is_text() ? value_->get_string().size() : 0; }
   [[nodiscard]] bool is_true() const { return is_boolean() && value_->get_bool(); }
   [[nodiscard]] std::optional<std::int64_t> integer() const;

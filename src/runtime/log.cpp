@@ -22,17 +22,17 @@ void Log::write(Level level, std::string_view message, Fields fields) const {
 }
 
 bool FailureLog::report(const std::string& error) {
-  // An episode lasts until this long after its last failure, so that flapping is one episode.
+  // Failures that come within this of each other count as one outage, so that flapping is logged once.
   constexpr Duration calm = 10min;
-  constexpr std::size_t max_errors_an_episode = 4;
+  constexpr std::size_t max_errors_per_outage = 4;
   const Instant now = loop_->now();
   if (last_failure_ && now - *last_failure_ > calm) {
     errors_logged_.clear();
     has_recovered_before_ = false;
   }
   last_failure_ = now;
-  const bool news = errors_logged_.size() < max_errors_an_episode && errors_logged_.insert(error).second;
-  // The log's last word must not be that all is well.
+  const bool news = errors_logged_.size() < max_errors_per_outage && errors_logged_.insert(error).second;
+  // If the last line said that it works again, the new failure has to be logged.
   const bool is_relapse = !recovery_is_news_;
   recovery_is_news_ = true;
   log_.write(news || is_relapse ? Level::Warning : Level::Debug, "Cannot " + activity_, {{"error", error}});

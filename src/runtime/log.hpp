@@ -29,7 +29,7 @@ class Log {
   explicit Log(Sink sink) : sink_(std::move(sink)) {}
 
   [[nodiscard]] Log with(std::string key, std::string value) const;
-  // The same, but each line is only a debug line.
+  // A Log with the same fields, whose lines are all debug lines.
   [[nodiscard]] Log at_debug_level() const;
   void write(Level level, std::string_view message, Fields fields = {}) const;
   void debug(std::string_view message, const Fields& fields = {}) const { write(Level::Debug, message, fields); }

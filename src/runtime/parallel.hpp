@@ -18,10 +18,10 @@ inline Task<> work_off(std::size_t& next, std::size_t count, const std::function
 
 }  // namespace detail
 
-// Runs work(0) to work(count - 1), 16 at a time, and starts them in that order.
-inline Task<> for_each_index(Loop& loop, std::size_t count, std::function<Task<>(std::size_t)> work) {
+// Runs work(0) to work(count - 1), `workers` at a time, and starts them in that order.
+inline Task<> for_each_index(Loop& loop, std::size_t count, std::function<Task<>(std::size_t)> work,
+                             std::size_t workers = 16) {
   std::size_t next = 0;
-  std::size_t workers = 16;
   Signal done(loop);
   TaskGroup tasks(loop);
   while (tasks.size() < workers) {

@@ -5,7 +5,6 @@
 #include <tuple>
 #include <utility>
 
-#include "core/base/text.hpp"
 #include "store/formats.hpp"
 
 namespace lifeboat::store {

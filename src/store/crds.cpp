@@ -1,7 +1,6 @@
-#include "store/crds.hpp"
-
 #include "core/base/text.hpp"
 #include "kube/requests.hpp"
+#include "store/custom_resources.hpp"
 
 namespace lifeboat::store {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "core/base/text.hpp"
 #include "kube/requests.hpp"
 #include "store/eviction.hpp"
+#include "store/formats.hpp"
 
 namespace lifeboat::store {
 namespace {
@@ -16,6 +16,15 @@ kube::Call patch_of(const Pod& pod, json::object metadata) {
 
 }  // namespace
 
+void fields(FieldCodec& field, Detachment& detachment) {
+  std::int64_t version = format_version;
+  field("v", version);
+  field("replicaSet", detachment.replica_set, {.always = true, .limit = 256});
+  field("replicaSetUID", detachment.replica_set_uid, {.always = true, .limit = 256});
+  field("since", detachment.since);
+  field("ready", detachment.ready_to_keep, {.always = true});
+}
+
 // The label alone is enough to undo. With the record damaged, the pod counts as having waited too long.
 std::optional<Detachment> decode_detachment(JsonView metadata) {
   const JsonView hash = metadata["labels"][replacing_key];
@@ -23,23 +32,17 @@ std::optional<Detachment> decode_detachment(JsonView metadata) {
     return std::nullopt;
   }
   const json::value document = parse_json(metadata["annotations"][replacing_key].text()).value_or(nullptr);
-  const JsonView record(document);
-  return Detachment{.hash = hash.text(),
-                    .replica_set = excerpt(record["replicaSet"].text()),
-                    .replica_set_uid = excerpt(record["replicaSetUID"].text()),
-                    .since = record["since"].time().value_or(Time{}),
-                    .ready_to_keep = record["ready"].integer().value_or(1)};
+  Detachment detachment{.hash = hash.text()};
+  FieldCodec::read(JsonView(document), detachment);
+  return detachment;
 }
 
 kube::Call detach(const Pod& pod, std::int64_t ready_to_keep, Time now) {
-  const json::object record{{"v", 1},
-                            {"replicaSet", pod.owner_name},
-                            {"replicaSetUID", pod.owner_uid},
-                            {"since", format_time(now)},
-                            {"ready", ready_to_keep}};
+  Detachment record{
+      .replica_set = pod.owner_name, .replica_set_uid = pod.owner_uid, .since = now, .ready_to_keep = ready_to_keep};
   json::object metadata;
   metadata["labels"] = json::object{{hash_label, nullptr}, {replacing_key, *pod.labels.find(hash_label)}};
-  metadata["annotations"].emplace_object()[replacing_key] = to_json(record);
+  metadata["annotations"].emplace_object()[replacing_key] = FieldCodec::write(record);
   return patch_of(pod, std::move(metadata));
 }
 

@@ -1,6 +1,5 @@
-#include "store/drain_rule.hpp"
-
 #include "core/base/enum_names.hpp"
+#include "store/custom_resources.hpp"
 #include "store/objects.hpp"
 
 namespace lifeboat::store {

@@ -1,6 +1,5 @@
-#include "store/evacuation.hpp"
-
 #include "kube/requests.hpp"
+#include "store/custom_resources.hpp"
 #include "store/formats.hpp"
 
 namespace lifeboat::store {

@@ -1,7 +1,5 @@
 #include "store/field_codec.hpp"
 
-#include "core/base/find.hpp"
-
 namespace lifeboat::store {
 
 bool FieldCodec::is_empty(std::string_view text, bool is_optional) {

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <span>
 
+#include "core/base/find.hpp"
 #include "store/objects.hpp"
 
 // Each stored format lists its fields once, in a function `fields(FieldCodec&, T&)`. The codec runs that one table to
@@ -143,7 +144,9 @@ std::string_view FieldCodec::read(JsonView json, T& value, std::size_t limit) {
   } else if constexpr (std::is_enum_v<T>) {
     constexpr auto names = stored_names<T>;
     const auto found = json.is_text() ? std::ranges::find(names, json.text()) : names.end();
-    value = found != names.end() ? static_cast<T>(found - names.begin()) : value;
+    if (found != names.end()) {
+      value = static_cast<T>(found - names.begin());
+    }
     return found != names.end() ? "" : known_name;
   } else if constexpr (requires { value.emplace_back(); }) {
     for (const JsonView item : json.items() | std::views::take(limit > 0 ? limit : std::numeric_limits<int>::max())) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/repair_policy.hpp"
 #include "core/report/evacuation.hpp"
 #include "store/field_codec.hpp"
 
@@ -11,6 +12,8 @@ void fields(FieldCodec& field, Notice& notice);
 void fields(FieldCodec& field, Record& record);
 void fields(FieldCodec& field, Operation& operation);
 void fields(FieldCodec& field, Evacuation& evacuation);
+void fields(FieldCodec& field, Detachment& detachment);
+void fields(FieldCodec& field, ReplacementHistory& replacements);
 
 // The objects that more than one format has.
 void fields(FieldCodec& field, EvacuatorId& evacuator);

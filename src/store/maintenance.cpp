@@ -1,13 +1,10 @@
-#include "store/maintenance.hpp"
-
 #include <algorithm>
 
-#include "kube/status.hpp"
+#include "kube/requests.hpp"
 #include "net/url.hpp"
+#include "store/custom_resources.hpp"
 #include "store/eviction.hpp"
 #include "store/spec_reader.hpp"
-#include "store/steps.hpp"
-#include "store/windows.hpp"
 
 namespace lifeboat::store {
 namespace {

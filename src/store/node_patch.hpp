@@ -8,7 +8,7 @@
 // The calls that turn one state of a Node into another. Each is empty where there is nothing to change.
 namespace lifeboat::store {
 
-// Notices, record, episode, cordon, taints and label, in one patch under the Node's resourceVersion.
+// Notices, record, operations, cordon, taints and label, in one patch under the Node's resourceVersion.
 std::optional<kube::Call> patch_marks(const Node& from, const Node& to);
 
 // Merged by type, so that the kubelet's conditions are untouched. Setting one conflicts if `from` has an old version.

@@ -7,7 +7,9 @@ namespace {
 // Releases 0.1 and 0.2 also kept other values in `code`, `start` and `windowEnd`.
 void migrate_shared_fields(Notice& notice) {
   const auto move_into = [](std::optional<Time>& own, std::optional<Time>& shared) {
-    own = shared ? std::exchange(shared, std::nullopt) : own;
+    if (shared) {
+      own = std::exchange(shared, std::nullopt);
+    }
   };
   if (concerns_own_step(notice.kind) && !notice.code.empty()) {
     notice.provider = std::exchange(notice.code, "");

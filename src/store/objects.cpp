@@ -210,7 +210,7 @@ std::vector<Requirement> decode_selector(JsonView selector) {
   for (const std::string_view key : selector["matchLabels"].keys()) {
     terms.push_back({.key = std::string(key), .values = {selector["matchLabels"][key].text()}});
   }
-  // As in a pod's nodeSelector. Ignoring that form would select everything.
+  // Plain labels, as a pod's nodeSelector has. Ignoring that form would select everything.
   for (const std::string_view key : selector.keys()) {
     if (key != "matchLabels" && key != "matchExpressions") {
       terms.push_back({.key = std::string(key),

@@ -7,6 +7,7 @@
 #include "core/model/budget.hpp"
 #include "core/model/node.hpp"
 #include "core/model/pod.hpp"
+#include "kube/discovery.hpp"
 #include "kube/reflector.hpp"
 #include "kube/requests.hpp"
 #include "runtime/json.hpp"
@@ -43,6 +44,8 @@ JsonView controller_of(JsonView object);
 // An entry of a container's `env`. The kubelet would put another variable, which may be a secret, in place of $(NAME).
 json::object literal_variable(std::string_view name, std::string_view value);
 kube::Query pods_on(const std::string& node_name);
+// One of Lifeboat's custom resources.
+inline kube::Resource own_resource(std::string plural) { return {"lifeboat.sh", {"v1alpha1"}, std::move(plural)}; }
 // Adds them to `set`, but for those that it has.
 void add_labels(LabelSet& set, JsonView labels);
 

@@ -1,6 +1,5 @@
-#include "store/pause.hpp"
-
 #include "core/base/text.hpp"
+#include "store/custom_resources.hpp"
 #include "store/objects.hpp"
 
 namespace lifeboat::store {
@@ -10,7 +9,7 @@ constexpr std::string_view by_key = "lifeboat.sh/paused-by";
 constexpr std::string_view command_label = "lifeboat.sh/by-command";
 constexpr std::string_view user_key = "lifeboat.sh/paused-by-user";
 
-// Release 0.2 stored only the words for people: "alice (kubernetes-admin)", or one name where the two were the same.
+// Release 0.2 stored only the text for people: "alice (kubernetes-admin)", or one name where the two were the same.
 std::string user_of(JsonView metadata) {
   if (const JsonView user = metadata["annotations"][user_key];
       user.exists() || !metadata["labels"][command_label].exists()) {

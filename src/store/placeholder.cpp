@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "net/url.hpp"
 #include "store/needs.hpp"
 #include "store/objects.hpp"
 
@@ -124,17 +123,17 @@ Placeholder decode_placeholder(JsonView object) {
   return placeholder;
 }
 
-std::optional<kube::Call> create_placeholder(const PlaceholderOrder& order, const Node& node) {
-  const JsonView original = order.pod["metadata"];
-  PodNeeds needs = decode_needs(order.pod);
-  for (const VolumeNeeds& volume : order.volumes) {
+std::optional<kube::Call> create_placeholder(const PlaceholderRequest& request, const Node& node) {
+  const JsonView original = request.pod["metadata"];
+  PodNeeds needs = decode_needs(request.pod);
+  for (const VolumeNeeds& volume : request.volumes) {
     std::ranges::copy(volume.all_of, std::back_inserter(needs.nodes.all_of));
   }
   if (is_pinned(needs.nodes.all_of, node.name, node.labels)) {
     return std::nullopt;
   }
   // It has no owner: Karpenter makes no room for a pod that a Node owns, and the pod's own is in another namespace.
-  const std::string owner_uid = controller_of(order.pod)["uid"].text();
+  const std::string owner_uid = controller_of(request.pod)["uid"].text();
   const std::string owner = is_label_value(owner_uid) ? owner_uid : "";
   json::object metadata;
   metadata["name"] = std::string(name_prefix) + original["uid"].text();
@@ -147,12 +146,12 @@ std::optional<kube::Call> create_placeholder(const PlaceholderOrder& order, cons
                     {"automountServiceAccountToken", false},
                     {"enableServiceLinks", false}};
   for (const std::string_view key : {"tolerations", "schedulerName", "nodeSelector"}) {
-    spec[key] = order.pod["spec"][key].copy();
+    spec[key] = request.pod["spec"][key].copy();
   }
-  spec["containers"].emplace_array().push_back(container_of(needs, order.image));
+  spec["containers"].emplace_array().push_back(container_of(needs, request.image));
   spec["affinity"] = affinity_of(std::move(needs), original, node, owner);
   return kube::idempotent_post(
-      kube::path_of("v1", order.namespace_name, "pods"),
+      kube::path_of("v1", request.namespace_name, "pods"),
       json::object{{"apiVersion", "v1"}, {"kind", "Pod"}, {"metadata", metadata}, {"spec", spec}});
 }
 

@@ -30,7 +30,7 @@ struct Placeholder {
 kube::Query all_placeholders();
 Placeholder decode_placeholder(JsonView object);
 
-struct PlaceholderOrder {
+struct PlaceholderRequest {
   JsonView pod;
   std::vector<VolumeNeeds> volumes;
   std::string namespace_name;
@@ -38,7 +38,7 @@ struct PlaceholderOrder {
 };
 
 // Nothing for a pod that can run only on that node. Its name follows from the pod's UID, so there is only ever one.
-std::optional<kube::Call> create_placeholder(const PlaceholderOrder& order, const Node& node);
+std::optional<kube::Call> create_placeholder(const PlaceholderRequest& request, const Node& node);
 kube::Call delete_placeholder(const Placeholder& placeholder);
 
 // Why the scheduler has not placed a pod, if it has said.

@@ -19,7 +19,9 @@ void deadline_fields(FieldCodec& field, const std::string& key, std::optional<De
 }  // namespace
 
 void fields(FieldCodec& field, PodRule& rule) {
-  rule.behavior = field.is_reading() ? Behavior::Wait : rule.behavior;
+  if (field.is_reading()) {
+    rule.behavior = Behavior::Wait;
+  }
   field("origin", rule.origin);
   field("pods", rule.pods, {.always = true});
   field("namespaces", rule.namespaces, {.always = true});

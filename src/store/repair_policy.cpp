@@ -1,16 +1,14 @@
-#include "store/repair_policy.hpp"
-
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "core/base/text.hpp"
-#include "kube/status.hpp"
+#include "kube/requests.hpp"
+#include "store/custom_resources.hpp"
+#include "store/formats.hpp"
 #include "store/objects.hpp"
 #include "store/spec_reader.hpp"
-#include "store/steps.hpp"
 
 namespace lifeboat::store {
 namespace {
@@ -107,16 +105,17 @@ json::array encode_entries(const RepairPolicy& policy, const RepairPlan& plan) {
 
 }  // namespace
 
+void fields(FieldCodec& field, ReplacementHistory& replacements) {
+  field("first", replacements.first);
+  field("last", replacements.last);
+  field("failures", replacements.failures, {.always = true});
+  field("controlPlaneNodes", replacements.control_planes, {.always = true});
+}
+
 RepairPolicy decode_policy(JsonView object) {
   RepairPolicy policy = kube::with_metadata(object, RepairPolicy{.status = to_json(object["status"].copy())});
   PolicyReader(policy, object["spec"]).read(object["spec"]);
-  const JsonView replacements = object["status"]["replacements"];
-  if (const auto first = replacements["first"].time(), last = replacements["last"].time(); first && last) {
-    policy.replacements = {.first = *first,
-                           .last = *last,
-                           .failures = count_or_zero(replacements["failures"]),
-                           .control_planes = count_or_zero(replacements["controlPlaneNodes"])};
-  }
+  FieldCodec::read(object["status"]["replacements"], policy.replacements);
   return policy;
 }
 
@@ -134,11 +133,8 @@ std::optional<kube::Call> status_patch(const RepairPolicy& policy, const RepairP
   status["conditions"].emplace_array().emplace_back(
       kube::encode_condition(JsonView(before), "RepairAllowed", !hold, hold ? name_of(hold->reason) : "WithinLimits",
                              hold ? hold->message : "", now));
-  if (const auto& replacements = policy.replacements) {
-    status["replacements"] = json::object{{"first", format_time(replacements->first)},
-                                          {"last", format_time(replacements->last)},
-                                          {"failures", replacements->failures},
-                                          {"controlPlaneNodes", replacements->control_planes}};
+  if (auto replacements = policy.replacements) {
+    status["replacements"] = parse_json(FieldCodec::write(replacements)).value_or(nullptr);
   }
   return kube::patch_status(fmt::format("{}/{}", policies_path, net::url_encode(policy.name)), JsonView(before),
                             status);

@@ -1,8 +1,6 @@
-#include "store/replica_counts.hpp"
 
 #include "kube/discovery.hpp"
 #include "kube/paging.hpp"
-#include "net/url.hpp"
 #include "store/objects.hpp"
 #include "store/placeholder.hpp"
 #include "store/workloads.hpp"

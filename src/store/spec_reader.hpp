@@ -2,23 +2,25 @@
 
 #include <fmt/core.h>
 
+#include <vector>
+
+#include "core/base/result.hpp"
+#include "core/maintenance/windows.hpp"
 #include "core/model/share.hpp"
+#include "core/model/step.hpp"
+#include "runtime/json.hpp"
 #include "store/field_codec.hpp"
 #include "store/objects.hpp"
 
 namespace lifeboat::store {
 
-// Reads the spec of one of our resources, and keeps its first mistake. The schema checks all this, but an older or
+// Reads the spec of one of our resources, and keeps its first error. The schema checks all this, but an older or
 // edited CRD may not, and a misread spec ends machines.
 class SpecReader {
  public:
   explicit SpecReader(JsonView spec) : spec_(spec) {}
 
-  void require(bool holds, std::string_view otherwise) {
-    if (!holds && spec_error_.empty()) {
-      spec_error_ = otherwise;
-    }
-  }
+  void require(bool holds, std::string_view otherwise) { set_if_empty(spec_error_, holds ? "" : otherwise); }
 
   std::vector<Requirement> node_selector() {
     const std::string error = selector_error(spec_, "nodeSelector");
@@ -49,5 +51,11 @@ class SpecReader {
 inline std::size_t count_or_zero(JsonView number) {
   return static_cast<std::size_t>(std::max<std::int64_t>(number.integer().value_or(0), 0));
 }
+
+// One entry of a Maintenance's `windows`. It reads the zone from the system's data. An error names the field.
+Result<StartWindow> decode_window(JsonView window);
+
+// The `steps` of a spec, with those that name one of its `actions` filled in. An error names the field.
+Result<std::vector<Step>> decode_steps(JsonView spec);
 
 }  // namespace lifeboat::store

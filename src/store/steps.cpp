@@ -1,8 +1,7 @@
-#include "store/steps.hpp"
-
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "store/spec_reader.hpp"
 
 namespace lifeboat::store {
 namespace {
@@ -49,9 +48,7 @@ Result<std::vector<Step>> decode_steps(JsonView spec) {
       return fail("steps has \"{}\", which is neither a built-in step nor one of the actions", excerpt(name, 40));
     }
     const auto step = decode_action(*action);
-    if (!step) {
-      return fail_while(fmt::format("in actions, \"{}\"", excerpt(name, 40)), step.error());
-    }
+    RETURN_IF_ERROR_WHILE(fmt::format("in actions, \"{}\"", excerpt(name, 40)), step);
     steps.push_back(*step);
   }
   return steps.empty() ? fail("steps is empty") : Result<std::vector<Step>>(steps);

@@ -1,7 +1,6 @@
-#include "store/windows.hpp"
-
 #include "core/base/enum_names.hpp"
 #include "core/base/text.hpp"
+#include "store/spec_reader.hpp"
 #include "store/time_zone.hpp"
 
 namespace lifeboat::store {

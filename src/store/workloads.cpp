@@ -31,7 +31,9 @@ JobLimits decode_job_limits(JsonView object) {
   const JsonView spec = object["spec"];
   JobLimits limits{.retries_left =
                        spec["backoffLimit"].integer().value_or(6) - object["status"]["failed"].integer().value_or(0)};
-  limits.retries_left = spec["backoffLimitPerIndex"].integer() == 0 ? 0 : limits.retries_left;
+  if (spec["backoffLimitPerIndex"].integer() == 0) {
+    limits.retries_left = 0;
+  }
   for (const JsonView rule : spec["podFailurePolicy"]["rules"].items()) {
     if (const JsonView condition = condition_in(rule["onPodConditions"], "DisruptionTarget");
         condition.exists() && condition["status"].text() != "False") {

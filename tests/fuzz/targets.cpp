@@ -1,6 +1,3 @@
-#include "../unit/fake_network.hpp"
-#include "../unit/virtual_loop.hpp"
-#include "../unit/world.hpp"
 #include "targets.hpp"
 
 #include <sys/mman.h>
@@ -10,6 +7,9 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "../unit/fake_network.hpp"
+#include "../unit/virtual_loop.hpp"
+#include "../unit/world.hpp"
 #include "clouds/aws/ec2.hpp"
 #include "compat/nth/webhook_body.hpp"
 #include "controllers/operator/node_agent.hpp"
@@ -21,21 +21,16 @@
 #include "core/stages/plan.hpp"
 #include "kube/config.hpp"
 #include "kube/watch_stream.hpp"
-#include "providers/karpenter/schedule.hpp"
-#include "providers/registry/table.hpp"
+#include "providers/machine_api/guard.hpp"
+#include "providers/machine_api/platform.hpp"
 #include "sources/aws/metadata_notices.hpp"
 #include "sources/azure/events.hpp"
 #include "sources/gcp/metadata_source.hpp"
-#include "sources/gcp/notices.hpp"
 #include "sources/queue/hook_plan.hpp"
 #include "store/annotations.hpp"
-#include "store/drain_rule.hpp"
-#include "store/evacuation.hpp"
-#include "store/maintenance.hpp"
+#include "store/custom_resources.hpp"
 #include "store/needs.hpp"
 #include "store/objects.hpp"
-#include "store/pause.hpp"
-#include "store/repair_policy.hpp"
 #include "store/workloads.hpp"
 
 namespace lifeboat::fuzz {
@@ -159,7 +154,7 @@ void custom_resource(std::string_view input) {
   const json::value document = parse_json(input).value_or(nullptr);
   const JsonView object(document);
   act_on_maintenance(store::decode_maintenance(object), to_json(object["visit"].copy()));
-  require(parse_json(store::spec_of(store::decode_evacuation(object))).has_value(), "an Evacuation can be written");
+  require(store::spec_of(store::decode_evacuation(object)).is_object(), "an Evacuation can be written");
   store::decode_drain_rule(object);
   node_agents::daemon_set_for(node_agents::decode_node_agent(object), {}, {});
   place_replacement(object);

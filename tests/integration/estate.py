@@ -112,7 +112,7 @@ def set_condition(node, kind=GPU, status="False", age=0, **more):
     node.patch({"status": {"conditions": [{"type": kind, "status": status, **times, **more}]}})
 
 
-def episode(node):
+def repair_of(node):
     return json.loads(node.annotations().get("lifeboat.sh/repair", "{}"))
 
 

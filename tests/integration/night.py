@@ -1,6 +1,6 @@
 """A pool of bare-metal nodes that is rebooted by Job, with the test playing the machines."""
 
-from errands import add_template, allow_jobs, jobs
+from step_jobs import add_template, allow_jobs, jobs
 
 from lab.maintenance import Maintenance
 from lab.objects import unique

@@ -62,6 +62,9 @@ class Stage(ExitStack):
         self.running.append(process)
         return process
 
+    def webhook(self, resources, judge):
+        return self.enter_context(Webhook(self.cluster, self.user, resources, judge))
+
     def crash(self, process):
         self.running.remove(process)
         print(process.log())
@@ -109,8 +112,6 @@ class Scene(Stage):
         self.pod(name, {"labels": {"app": name}, **(metadata or {})}, **spec)
         self.ns.add_budget(f"{name}-budget", name, min_available=1)
 
-    def webhook(self, resources, judge):
-        return self.enter_context(Webhook(self.cluster, self.user, resources, judge))
 
     def await_cordoned(self):
         wait_for("the cordon", self.node.is_cordoned)

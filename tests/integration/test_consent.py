@@ -4,7 +4,7 @@ import time
 
 import pytest
 from by_hand import Command, as_person
-from errands import FIX, add_template, jobs, succeed
+from step_jobs import FIX, add_template, jobs, succeed
 from estate import REPAIR, set_condition
 from fleet import await_blocked, await_drained, await_notice
 from night import node_of

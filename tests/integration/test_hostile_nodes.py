@@ -23,8 +23,8 @@ def fill_annotations(node):
 
 def test_a_visit_that_contradicts_itself_for_no_maintenance_stops_no_leader(night):
     estate, forger, spot = night.estate, night.node(), night.node()
-    visit = {"v": 1, "maintenance": "none", "controller": f"{estate.ns.name}/lifeboat", "began": rfc3339(0)}
-    forger.annotate("maintenance.lifeboat.sh/none", {**visit, "phase": "Draining", "touched": True})
+    operation = {"v": 1, "maintenance": "none", "controller": f"{estate.ns.name}/lifeboat", "began": rfc3339(0)}
+    forger.annotate("maintenance.lifeboat.sh/none", {**operation, "phase": "Draining", "touched": True})
     controller = night.start()
 
     reclaim(spot)

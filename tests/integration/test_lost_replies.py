@@ -4,7 +4,7 @@ import threading
 
 import pytest
 from by_hand import Command
-from estate import REPAIR, episode, set_condition
+from estate import REPAIR, repair_of, set_condition
 from fleet import await_notice
 
 from lab.admission import Webhook
@@ -77,7 +77,7 @@ def test_an_instance_whose_reboot_got_no_answer_is_not_rebooted_again(estate, ca
     if cause == "repair":
         set_condition(node, status="True")
         await_notice(node, doneReason="Recovered")
-        wait_for("the repair to end", lambda: episode(node) == {})
+        wait_for("the repair to end", lambda: repair_of(node) == {})
     else:
         run.await_status(phase="Complete")
     assert len(estate.aws.of("RebootInstances")) == 1

@@ -190,7 +190,7 @@ def test_cluster_apis_drain_timeout_is_the_deadline_in_whichever_version_is_serv
     machine.delete()
 
     assert "out of time" in await_event(machine, "DrainAbandoned")["message"]
-    began = to_epoch(await_notice(node, drainTimeout=12)["start"])
+    began = to_epoch(await_notice(node, drainTimeout=12)["drainBegan"])
     assert estate.requests.deletions("db")[0].received >= began + 6
     assert estate.requests.of("patch", "machines")[-1].received >= began + 12
     assert not machine.has_our_hook()

@@ -6,7 +6,7 @@ import time
 
 import pytest
 from by_hand import Command
-from errands import FIX, add_template, jobs, report_job, succeed
+from step_jobs import FIX, add_template, jobs, report_job, succeed
 from estate import CONTROL_PLANE, REPAIR, set_condition
 from fleet import await_blocked, await_drained, await_event, await_notice
 from night import ZONE
@@ -62,7 +62,7 @@ def test_the_next_node_waits_until_the_last_is_back_and_its_workloads_serve(esta
     first.set_ready("False")
     first.set_ready("True")  # A kubelet that has only been restarted.
     estate.await_renewals()
-    assert (run.visit(first)["phase"], night.cordoned()) == ("Returning", [first])
+    assert (run.operation_on(first)["phase"], night.cordoned()) == ("Returning", [first])
     assert f"node/{first.name}: Rebooting" in Command(estate, "status").succeed()
     first.reboot()
 
@@ -164,7 +164,7 @@ def test_workloads_that_do_not_settle_halt_it(estate, night):
 
     assert "deployment/web" in run.await_status(phase="Halted")["failedNodes"][0]["message"]
     night.assert_nothing_starts()
-    assert run.visit(second) == {}
+    assert run.operation_on(second) == {}
 
 
 def test_deleting_it_restores_the_untouched_nodes_and_sees_the_others_through(estate, night):
@@ -207,7 +207,7 @@ def test_a_leader_that_is_killed_at_every_change_skips_no_node_and_reboots_none_
     run = night.plan()
 
     def progress():
-        return [(run.visit(each), each.is_cordoned()) for each in nodes], len(night.new_jobs()), run.status()
+        return [(run.operation_on(each), each.is_cordoned()) for each in nodes], len(night.new_jobs()), run.status()
 
     rebooted = []
     for _ in range(100):

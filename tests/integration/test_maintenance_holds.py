@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
-from errands import FIX
+from step_jobs import FIX
 from fleet import await_drained
 
 from lab.api import ApiError
@@ -60,7 +60,7 @@ def test_a_real_prometheus_holds_it_by_an_alert_by_an_error_and_by_silence(estat
     first.reboot()
     run.await_status(reason="Gate", saying="has no answer", done=1)
     night.assert_nothing_starts()
-    assert run.visit(second) == {}
+    assert run.operation_on(second) == {}
 
 
 def test_each_pause_and_a_node_that_is_down_for_another_reason_hold_it(estate, night):

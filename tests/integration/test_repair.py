@@ -4,7 +4,7 @@ import re
 import time
 
 import pytest
-from estate import GPU, OUT_OF_SERVICE, REPAIR, Policy, episode, set_condition
+from estate import GPU, OUT_OF_SERVICE, REPAIR, Policy, repair_of, set_condition
 from fleet import await_blocked, await_drained, await_event, await_notice
 from scene import lingering
 
@@ -72,7 +72,7 @@ def test_repair_is_off_by_default_and_turning_it_off_calls_off_what_it_began(est
 
     await_event(node, "Uncordon")
     estate.await_renewals()
-    assert (episode(node), node.is_cordoned(), estate.state_of(node)) == ({}, False, "running")
+    assert (repair_of(node), node.is_cordoned(), estate.state_of(node)) == ({}, False, "running")
 
 
 def test_omitted_conditions_are_the_providers_and_the_earliest_due_wins(estate):
@@ -91,13 +91,13 @@ def test_omitted_conditions_are_the_providers_and_the_earliest_due_wins(estate):
     assert [each["condition"] for each in entries] == [f"{GPU}=False", "Ready=False", "Ready=False"]
 
 
-def test_an_episode_survives_flapping_and_a_restart(estate):
+def test_a_repair_survives_flapping_and_a_restart(estate):
     """nhc#274"""
     node = estate.ec2_node()
     policy = estate.policy("1h")
     first = estate.start_on_aws(REPAIR)
     set_condition(node, "Ready", "Unknown", age=3590)
-    started = wait_for("the episode", lambda: episode(node))["started"]
+    started = wait_for("the repair", lambda: repair_of(node))["started"]
 
     node.set_ready("True")
     policy.await_entry(node, phase="Recovering")
@@ -106,10 +106,10 @@ def test_an_episode_survives_flapping_and_a_restart(estate):
     estate.start_on_aws(REPAIR)
 
     estate.await_terminated(node)
-    assert episode(node)["started"] == started
+    assert repair_of(node)["started"] == started
 
 
-def test_recovery_calls_off_the_drain_and_a_stable_period_ends_the_episode(estate):
+def test_recovery_calls_off_the_drain_and_a_stable_period_ends_the_repair(estate):
     """draino#50"""
     node = estate.ec2_node()
     estate.blocked_pod("db", node)
@@ -121,7 +121,7 @@ def test_recovery_calls_off_the_drain_and_a_stable_period_ends_the_episode(estat
     set_condition(node, status="True")
 
     await_notice(node, doneReason="Recovered")
-    wait_for("the episode's end", lambda: episode(node) == {})
+    wait_for("the repair's end", lambda: repair_of(node) == {})
     wait_for("the status", lambda: policy.status()["unhealthyNodes"] == [])
     assert (node.is_cordoned(), estate.ns.is_stopping("db"), estate.state_of(node)) == (False, False, "running")
 
@@ -132,7 +132,7 @@ def test_the_node_is_read_again_just_before_its_machine_is_touched(estate):
     meddler = estate.meddler()
 
     def recover_unseen(request):
-        if (request.method, request.path) == ("GET", node.path) and episode(node).get("step"):
+        if (request.method, request.path) == ("GET", node.path) and repair_of(node).get("step"):
             set_condition(node, status="True")
 
     meddler.intercept = recover_unseen
@@ -155,7 +155,7 @@ def test_what_is_left_at_the_drain_timeout_is_stopped_past_its_budget(estate, ti
 
     [deletion] = estate.requests.deletions("db")
     assert (
-        to_epoch(await_notice(node)["start"]) + least_wait
+        to_epoch(await_notice(node)["drainBegan"]) + least_wait
         <= deletion.received
         < estate.aws.of("TerminateInstances")[0].received
     )
@@ -204,7 +204,7 @@ def test_a_reboot_that_helps_saves_the_machine(estate):
     assert estate.ns.pods() == []
 
     set_condition(node, status="True")
-    wait_for("it to be noticed", lambda: "healthySince" in episode(node))
+    wait_for("it to be noticed", lambda: "healthySince" in repair_of(node))
     assert node.is_cordoned()  # The reboot has yet to happen.
     node.reboot()
 
@@ -223,7 +223,7 @@ def test_a_reboot_that_does_not_help_is_not_repeated_by_a_new_leader_and_is_foll
     estate.aws.fault = lambda call: estate.crash_leader(first) if call.action == "RebootInstances" else None
     set_condition(node)
     wait_for("the crash", lambda: first not in estate.running and estate.holder() == "")
-    assert (episode(node)["step"], episode(node).get("stepTaken")) == ("Reboot", None)
+    assert (repair_of(node)["step"], repair_of(node).get("stepTaken")) == ("Reboot", None)
 
     estate.start_on_aws(REPAIR).await_log("Leading")
     estate.await_renewals()

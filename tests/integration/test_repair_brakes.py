@@ -1,7 +1,7 @@
 """What holds a repair back. Each hold is an Event, and is in the policy's status."""
 
 import pytest
-from estate import GPU, REPAIR, await_hold, episode, set_condition
+from estate import GPU, REPAIR, await_hold, repair_of, set_condition
 from fleet import await_blocked, await_event, await_notice
 
 from lab.platforms import CLUSTER_API, KARPENTER
@@ -184,7 +184,7 @@ def test_deleting_the_policy_calls_off_its_repair(estate):
     node, policy = begin_blocked_repair(estate)
     estate.api.delete(policy.path)
     await_event(node, "Uncordon")
-    assert episode(node) == {}
+    assert repair_of(node) == {}
 
 
 def test_heartbeats_and_running_tolerations_cost_no_request(estate):

@@ -5,7 +5,7 @@ import time
 
 import pytest
 from by_hand import Command
-from estate import CONTROL_PLANE, GPU, OUT_OF_SERVICE, REPAIR, await_hold, episode, set_condition
+from estate import CONTROL_PLANE, GPU, OUT_OF_SERVICE, REPAIR, await_hold, repair_of, set_condition
 from fleet import await_drained, await_event, await_notice
 
 from lab import moto
@@ -260,4 +260,4 @@ def test_a_replacement_that_takes_over_the_nodes_name_is_not_blamed_for_the_old_
 
     await_event(node, "Uncordon")
     assert to_epoch(policy.await_entry(node, phase="Tolerating")["due"]) > time.time() + 3500
-    assert (node.taints(), policy.status()["repairing"], episode(node)["condition"]) == ({}, 0, f"{GPU}=False")
+    assert (node.taints(), policy.status()["repairing"], repair_of(node)["condition"]) == ({}, 0, f"{GPU}=False")

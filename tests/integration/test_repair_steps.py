@@ -2,8 +2,8 @@
 
 import pytest
 from by_hand import Command
-from errands import FIX, add_template, allow_jobs, jobs, metal, report_job, succeed
-from estate import GPU, REPAIR, await_hold, episode, set_condition
+from step_jobs import FIX, add_template, allow_jobs, jobs, metal, report_job, succeed
+from estate import GPU, REPAIR, await_hold, repair_of, set_condition
 from fleet import await_drained, await_event, await_notice
 from scene import rule
 
@@ -19,7 +19,7 @@ def test_cordon_moves_no_pod_and_drain_moves_them_and_each_holds_the_node_until_
     estate.start(REPAIR)
 
     policy.await_entry(drained, phase="Drained")
-    wait_for("the step", lambda: episode(cordoned).get("step") == "Cordon")
+    wait_for("the step", lambda: repair_of(cordoned).get("step") == "Cordon")
     estate.await_renewals()
     assert [pod["metadata"]["name"] for pod in estate.ns.pods()] == [cordoned.name]
     assert [(node.is_cordoned(), node.events("RepairBlocked")) for node in (cordoned, drained)] == [(True, [])] * 2
@@ -60,7 +60,7 @@ def test_a_job_runs_once_on_the_drained_node_which_is_restored_only_when_it_has_
     estate.crash_leader(first)
     set_condition(node, status="True")
     estate.start(REPAIR)
-    wait_for("it to be noticed", lambda: "healthySince" in episode(node))
+    wait_for("it to be noticed", lambda: "healthySince" in repair_of(node))
     policy.await_entry(node, phase="RunningJob")
     assert "at the step fix" in Command(estate, "restore", node.name).succeed()
     assert node.is_cordoned()
@@ -271,7 +271,7 @@ def test_a_node_that_repair_has_given_up_on_can_be_restored_and_one_that_is_bein
     if command == "cleanup":
         estate.stop(controller)
         Command(estate, "cleanup").succeed()
-        assert episode(given_up) == {}
+        assert repair_of(given_up) == {}
     else:
         assert "its machine is being replaced" in Command(estate, "restore", given_up.name, replaced.name).succeed()
         wait_for("the hold", lambda: "a person has restored" in policy.await_entry(given_up).get("message", ""))

@@ -223,7 +223,7 @@ def test_one_node_is_not_waited_for_and_neither_is_a_pool_without_a_timeout(flee
     assert [each.record() for each in nodes] == [{}] * 3
 
 
-def test_the_taints_of_a_command_go_with_it_or_run_out(fleet):
+def test_an_interrupted_command_takes_its_nodes_out_of_line_and_the_controller_carries_a_killed_ones_on(fleet):
     first, second = old_nodes(fleet, 2)
     fleet.ns.run_pod("slow", first, lingering())
     fleet.start().await_log("Leading")
@@ -236,8 +236,9 @@ def test_the_taints_of_a_command_go_with_it_or_run_out(fleet):
         drain.wait()
         assert list(second.taints()) == left
 
-    second.patch({"spec": {"taints": [second.taints()[LEAVING] | {"timeAdded": rfc3339(time.time() - 598)}]}})
-    wait_for("the taint to go", lambda: not second.taints())
+    fleet.api.delete(f"{fleet.ns.path}/pods/slow?gracePeriodSeconds=0")
+    await_drained(first, second)
+    assert second.taints() == {}
 
 
 def test_the_pods_of_an_unreachable_node_are_not_said_to_be_gone(fleet):

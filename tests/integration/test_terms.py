@@ -5,7 +5,7 @@ import time
 
 import pytest
 from by_hand import Command, as_person
-from estate import episode, set_condition
+from estate import repair_of, set_condition
 from fleet import await_blocked, await_drained, await_event, await_notice
 from scene import RECORD, lingering, rule
 from workloads import REPLACE_FIRST, App, pool_node
@@ -342,7 +342,7 @@ def test_an_install_without_repair_leaves_anothers_repair_alone(estate, first):
     controller.await_log("Leading")
     other.await_renewals()
 
-    assert episode(node)["controller"]["name"] == f"{estate.ns.name}/lifeboat"
+    assert repair_of(node)["controller"]["name"] == f"{estate.ns.name}/lifeboat"
     assert (len(node.notices()), node.is_cordoned(), node.events("Uncordon")) == (1, True, [])
     assert len([each for each in other.changes() if each.resource.startswith("nodes")]) <= 3
     estate.unblock("db")
@@ -426,7 +426,7 @@ def test_conditions_that_could_not_be_removed_at_first_are_still_known_to_be_our
 
 
 def test_where_the_record_may_not_come_through_the_status_it_goes_apart(scene):
-    """As under the admission policy of release 0.1's chart."""
+    """An admission policy can allow only notices and conditions there."""
 
     def judge(request):
         records = [request[each]["metadata"].get("annotations", {}).get(RECORD) for each in ("object", "oldObject")]

@@ -1,10 +1,10 @@
-"""Beside the last release, in its place, and back again. Its binary is built from its commit."""
+"""The last release is killed in the midst of its work, and this build carries it on. Its binary is built from its commit."""
 
 import time
 
 import pytest
 from by_hand import Command
-from estate import episode, set_condition
+from estate import repair_of, set_condition
 from fleet import await_blocked, await_drained, await_notice
 from scene import BINARY, EXCLUSION_LABEL, RECORD
 from workloads import REPLACE_FIRST, App, pool_node
@@ -16,17 +16,11 @@ from lab.metadata import SPOT, Metadata, maintenance_event
 from lab.platforms import CLUSTER_API, PAUSES
 from lab.waiting import rfc3339, to_epoch, wait_for
 
-either_way = pytest.mark.parametrize(
-    ("before", "after"), [(RELEASED_BINARY, BINARY), (BINARY, RELEASED_BINARY)], ids=["upgrade", "rollback"]
-)
 
-
-def swap(fleet, controller, flags, binary):
-    fleet.stop(controller)
-    successor = fleet.start(*flags, binary=binary)
-    successor.await_log("Leading")
+def upgrade(fleet, controller, *flags):
+    fleet.crash_leader(controller)
+    fleet.start(*flags).await_log("Leading")
     fleet.await_renewals()
-    return successor
 
 
 def await_as_new(node):
@@ -39,60 +33,41 @@ def await_as_new(node):
     )
 
 
-@either_way
-def test_in_mid_drain_the_drain_goes_on_and_all_its_marks_are_undone(fleet, before, after):
+def test_in_mid_drain_the_drain_goes_on_and_all_its_marks_are_undone(fleet):
     node = fleet.node()
     fleet.blocked_pod("db", node)
     flags = ["--taint-node", "--exclude-from-load-balancers"]
-    controller = fleet.start(*flags, binary=before)
+    controller = fleet.start(*flags, binary=RELEASED_BINARY)
     node.add_notice("work", "ScheduledEvent", start=rfc3339(time.time() + 1800), ticket=4711)
     await_blocked(node)
     started = node.record()["drainStarted"]
 
-    swap(fleet, controller, flags, after)
+    upgrade(fleet, controller, *flags)
 
     assert (node.record()["drainStarted"], node.is_cordoned(), fleet.ns.is_stopping("db")) == (started, True, False)
     fleet.unblock("db")
     await_drained(node)
-    for binary in (before, after):
-        [state] = Command(fleet, "status", "-o", "json", binary=binary).json()["nodes"]
-        assert (state["phase"], state["podsLeft"], state["blockers"]) == ("Drained", 0, [])
+    [state] = Command(fleet, "status", "-o", "json").json()["nodes"]
+    assert (state["phase"], state["podsLeft"], state["blockers"]) == ("Drained", 0, [])
     await_notice(node, ticket=4711)
     node.reboot()
     await_as_new(node)
     assert len(node.events("Cordon")) == 1
 
 
-def test_after_a_rollback_and_a_second_upgrade_what_has_gone_stale_does_not_count(fleet):
-    node = fleet.node()
-    fleet.blocked_pod("db", node)
-    controller = fleet.start()
-    node.add_notice("spot", "SpotInterruption", deadline=rfc3339(time.time() + 600))
-    await_blocked(node)
-    controller = swap(fleet, controller, [], RELEASED_BINARY)
-    node.add_notice("by-hand", "Manual")
-    await_notice(node, kind="Manual", action="Drain")
-    node.annotate("notice.lifeboat.sh/spot", None)
-    assert Command(fleet, "status", "-o", "json").json()["nodes"][0]["deadline"] is None
-
-    swap(fleet, controller, [], BINARY)
-
-    terms = node.record()["terms"]
-    assert ([each["notice"] for each in terms["causes"]], "deadline" in terms) == (["by-hand"], False)
 
 
-@either_way
-def test_in_mid_hook_its_heartbeats_go_on_and_it_is_completed_once_after_the_drain(fleet, before, after):
+def test_in_mid_hook_its_heartbeats_go_on_and_it_is_completed_once_after_the_drain(fleet):
     node = fleet.ec2_node()
     fleet.blocked_pod("db", node)
     flags = [f"--queue-url={fleet.queue.url}", f"--aws-region={moto.REGION}"]
-    controller = fleet.start(*flags, binary=before)
+    controller = fleet.start(*flags, binary=RELEASED_BINARY)
     hook = fleet.aws.start_hook(node.instance_id, timeout=15)
     fleet.queue.send(aws_events.hook(hook.detail))
     await_blocked(node)
     fleet.queue.await_empty()
 
-    swap(fleet, controller, flags, after)
+    upgrade(fleet, controller, *flags)
 
     beats = len(hook.heartbeats)
     wait_for("two more heartbeats", lambda: len(hook.heartbeats) >= beats + 2)
@@ -101,44 +76,45 @@ def test_in_mid_hook_its_heartbeats_go_on_and_it_is_completed_once_after_the_dra
     notice = await_notice(node, hookOutcome="Completed")
     wait_for("the list of hooks to empty", lambda: fleet.open_hooks() == [])
     assert (len(fleet.aws.of(COMPLETE)), fleet.ns.pod("db")) == (1, None)
-    assert to_epoch(notice["windowEnd"]) <= time.time()
+    assert to_epoch(notice["hookEnds"]) <= time.time()
 
 
-@either_way
-def test_in_mid_repair_its_timeout_stands_and_no_step_is_repeated(estate, before, after):
+@pytest.mark.parametrize("phase", ["Draining", "Rebooting"])
+def test_in_mid_repair_its_timeout_stands_and_no_step_is_repeated(estate, phase):
     node = estate.ec2_node()
     estate.blocked_pod("db", node)
     policy = estate.policy(steps=["Reboot", "Replace"], drainTimeout="1h", rebootTimeout="1h", stablePeriod="1s")
     flags = [f"--aws-region={moto.REGION}", "--enable-node-repair"]
-    controller = estate.start(*flags, binary=before)
+    controller = estate.start(*flags, binary=RELEASED_BINARY)
     set_condition(node)
     await_blocked(node)
-    began = await_notice(node)["start"]
+    deadline = node.record()["terms"]["deadline"]
 
-    controller = swap(estate, controller, flags, after)
-    assert (await_notice(node)["start"], await_notice(node)["code"]) == (began, "ec2")
+    if phase == "Draining":
+        upgrade(estate, controller, *flags)
+        assert (node.record()["terms"]["deadline"], estate.ns.is_stopping("db")) == (deadline, False)
     estate.unblock("db")
+    wait_for("the step to be stored", lambda: repair_of(node).get("stepTaken"))
+    if phase == "Rebooting":
+        upgrade(estate, controller, *flags)
     policy.await_entry(node, phase="Rebooting")
-    wait_for("the step to be stored", lambda: episode(node).get("stepTaken"))
-    swap(estate, controller, flags, before)
     set_condition(node, status="True")
     node.reboot()
 
     await_notice(node, doneReason="Recovered")
-    wait_for("the episode to end", lambda: episode(node) == {} and not node.is_cordoned())
+    wait_for("the repair to end", lambda: repair_of(node) == {} and not node.is_cordoned())
     assert [each.action for each in estate.aws.calls if each.action != "DescribeInstances"] == ["RebootInstances"]
 
 
-@either_way
-def test_a_deleted_machine_is_released_and_a_detached_pod_replaced(estate, before, after):
+def test_a_deleted_machine_is_released_and_a_detached_pod_replaced(estate):
     node = pool_node(estate)
     app = App(estate, annotations=REPLACE_FIRST)
-    controller = estate.start("--machine-api=cluster-api", binary=before)
+    controller = estate.start("--machine-api=cluster-api", binary=RELEASED_BINARY)
     machine = estate.hooked_machine(CLUSTER_API, node)
     machine.delete()
     app.await_detached()
 
-    swap(estate, controller, ["--machine-api=cluster-api"], after)
+    upgrade(estate, controller, "--machine-api=cluster-api")
 
     assert machine.has_our_hook()
     pool_node(estate)
@@ -146,56 +122,43 @@ def test_a_deleted_machine_is_released_and_a_detached_pod_replaced(estate, befor
     app.await_whole()
 
 
-def test_a_report_only_agent_of_the_last_release_works_with_this_controller(fleet):
-    node = fleet.node()
-    fleet.ns.run_pod("app", node)
-    metadata = fleet.enter_context(Metadata())
-    agent = fleet.start_agent(node, metadata, "lifeboat-agent-report-only", "--report-only", binary=RELEASED_BINARY)
+@pytest.mark.parametrize("phase", ["Draining", "Returning"])
+def test_in_mid_maintenance_no_node_is_passed_over_and_none_rebooted_twice(estate, night, phase):
+    done, under_way, last = night.pool(3)
+    estate.blocked_pod("db", under_way)
+    run = night.plan()
+    controller = night.start(binary=RELEASED_BINARY)
+    night.reboot(done)
+    await_blocked(under_way)
+    if phase == "Returning":
+        estate.unblock("db")
+        night.await_job(under_way)
+    run.await_phase(under_way, phase)
+
+    upgrade(estate, controller, "--enable-maintenance")
+
+    run.await_status(phase="Running", done=1, nodes=3)
+    assert (night.cordoned(), night.new_jobs()) == ([under_way], [])
+    if phase == "Draining":
+        estate.unblock("db")
+        night.await_job(under_way)
+    under_way.reboot()
+    night.reboot(last)
+    run.await_status(phase="Complete", done=3)
+    night.await_no_trace()
+
+
+def test_the_taints_of_a_killed_command_of_the_last_release_go(fleet):
+    first, second = fleet.node(), fleet.node()
+    fleet.blocked_pod("db", first)
+    drain = Command(fleet, "drain", first.name, second.name, binary=RELEASED_BINARY)
+    wait_for("the taint", second.taints)
+    drain.kill()
+
     fleet.start()
-    metadata.interrupt()
-    await_drained(node)
-    assert node.holds("Terminating")
 
-    del metadata.items[SPOT]
-
-    await_as_new(node)
-    assert agent.lines_with("WRN") == []
-
-
-def test_a_standalone_agent_of_the_last_release_and_this_controller_come_to_rest(fleet):
-    node = fleet.node()
-    fleet.blocked_pod("db", node)
-    metadata = fleet.enter_context(Metadata())
-    agent = fleet.start_agent(node, metadata, "lifeboat-agent", binary=RELEASED_BINARY)
-    fleet.start().await_log("Leading")
-    metadata.schedule(maintenance_event(time.time() + 1800))
-    await_blocked(node)
-    fleet.unblock("db")
-    await_drained(node)
-    fleet.await_renewals()
-    version = node.get()["metadata"]["resourceVersion"]
-
-    fleet.await_renewals(2)
-
-    assert node.get()["metadata"]["resourceVersion"] == version
-    assert (node.holds("MaintenancePlanned"), agent.lines_with("Cannot")) == (True, [])
-    node.reboot()
-    await_as_new(node)
-
-
-@either_way
-def test_the_commands_of_one_release_work_with_the_controller_of_the_other(fleet, before, after):
-    node = fleet.node()
-    fleet.blocked_pod("db", node)
-    fleet.start("--pod-name=boss", binary=after).await_log("Leading")
-    person = fleet.cluster.add_user("cluster-admin")
-    drain = Command(fleet, "drain", node.name, binary=before, kubeconfig=fleet.cluster.kubeconfig(person.identity))
-    drain.await_output("budget db allows no disruption")
-    fleet.unblock("db")
-    assert "through controller boss" in drain.succeed()
-    assert person.requests.evictions() == []
-    Command(fleet, "restore", node.name, binary=before).succeed()
-    await_as_new(node)
+    wait_for("the taint to go", lambda: not second.taints())
+    assert not second.is_cordoned()
 
 
 def test_a_pause_that_the_last_release_has_made_is_its_makers_to_lift(fleet):

@@ -19,8 +19,8 @@ bool is_under_repair(const Object& node) {
                              [](const auto& each) { return each.is_active && each.kind == "Repair"; });
 }
 
-// A forged drain, repair or visit counts towards the limits on how many there are at a time, and the checker cannot
-// tell it from one of Lifeboat's own. Every other complaint names the node that was harmed.
+// A forged drain, repair or maintenance counts towards the limits on how many there are at a time, and the checker
+// cannot tell it from one of Lifeboat's own. Every other complaint names the node that was harmed.
 bool is_forgers_own_doing(const std::string& node, std::string_view complaint) {
   return !node.empty() && (complaint.contains(node) || complaint.contains(" nodes are ") ||
                            complaint.contains("drains that could wait"));
@@ -119,7 +119,7 @@ void Checker::check_notices(const Change& change) {
             fmt::format("{}'s notice \"{}\" had ended, and is back", name, notice.event));
   }
   for (const StoredNotice& notice : notices_on(change.before)) {
-    // A visit stands in for the ended notice of a Maintenance.
+    // A Maintenance's operation stands in for its ended notice.
     require(notice.kind == "Maintenance" || std::ranges::count(notices, notice.event, &StoredNotice::event) == 1, 1,
             fmt::format("{}'s notice \"{}\" is dropped or doubled", name, notice.event));
   }

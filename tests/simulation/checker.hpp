@@ -35,6 +35,8 @@ class Checker : NonCopyable {
   void on_leaders_write(const std::string& process);
   void on_message_deleted(const Message& message);
   void on_deadline(const Cause& cause);
+  // Why the deadline cannot be judged, or nothing.
+  std::string excuse_at_deadline(const Cause& cause);
   void on_hook_completed(const Instance& instance);
   void on_hook_lapsing(const Instance& instance);
   // By a reboot, a Job, or if it `ends` for good.

@@ -288,7 +288,7 @@ bool Checker::could_have_gone_early(const Object& pod, const Cause& cause) const
          });
 }
 
-void Checker::on_deadline(const Cause& cause) {
+std::string Checker::excuse_at_deadline(const Cause& cause) {
   const Time now = timeline_.now();
   // A pause moves a person's deadline.
   std::string excuse = cause.can_be_paused() && facts_.was_paused_since(cause.since - Facts::time_to_catch_up)
@@ -306,6 +306,12 @@ void Checker::on_deadline(const Cause& cause) {
       !facts_.has_been_quiet_for(Facts::time_to_catch_up)) {
     excuse = "seen late";
   }
+  return excuse;
+}
+
+void Checker::on_deadline(const Cause& cause) {
+  const Time now = timeline_.now();
+  std::string excuse = excuse_at_deadline(cause);
   const Time able = is_able(cause.node, cause.kind) ? now : last_able_[&cause];
   const Time start = dossiers_.of(cause.node).draining_since.value_or(now);
   const auto was_due = [&](const Object& pod) {

@@ -66,7 +66,7 @@ constexpr std::string_view repair_schema =
   "stepBegan": "$time", "stepTaken": "$flag", "stepTakenAt": "$time", "stepUntil": "$time", "bootID": "none",
   "controller": "$evacuator"})";
 
-constexpr std::string_view visit_schema = R"({"maintenance": "patch|none", "controller": "lifeboat/lifeboat",
+constexpr std::string_view operation_schema = R"({"maintenance": "patch|none", "controller": "lifeboat/lifeboat",
   "phase": "Draining|Stepping|Returning|Settling|Held|Done|Failed", "began": "$time", "cordonOnly": "$flag",
   "rebootOnly": "$flag", "force": "$flag", "makeRoom": "$flag", "returnTimeout": "$duration",
   "stepsLeft": ["Reboot|Replace|Drain|fix|none"], "step": "$step", "stepName": "Reboot|Replace|fix|none",
@@ -78,7 +78,7 @@ constexpr std::string_view condition_schema = R"x({"status": "True|False|Unknown
   "message": "none|none (Lifeboat)", "lastTransitionTime": "$time", "lastHeartbeatTime": "$time"})x";
 
 constexpr std::string_view notice_prefix = "notice.lifeboat.sh/";
-constexpr std::string_view visit_prefix = "maintenance.lifeboat.sh/";
+constexpr std::string_view maintenance_prefix = "maintenance.lifeboat.sh/";
 
 // NOLINTBEGIN(misc-no-recursion): the schemas are five levels deep.
 class Forger {
@@ -105,9 +105,9 @@ class Forger {
  private:
   std::string choose_key() {
     const std::string uid = store_.find("maintenances", "patch")["metadata"]["uid"].text();
-    return dice_.pick<std::string>({"lifeboat.sh/evacuation", "lifeboat.sh/repair",
-                                    std::string(notice_prefix) + choose_notice(), std::string(visit_prefix) + "none",
-                                    std::string(visit_prefix) + (uid.empty() ? "other" : uid)});
+    return dice_.pick<std::string>(
+        {"lifeboat.sh/evacuation", "lifeboat.sh/repair", std::string(notice_prefix) + choose_notice(),
+         std::string(maintenance_prefix) + "none", std::string(maintenance_prefix) + (uid.empty() ? "other" : uid)});
   }
 
   std::string choose_notice() {
@@ -120,12 +120,18 @@ class Forger {
     return dice_.pick(names);
   }
 
+  static std::string_view schema_of(const std::string& key) {
+    if (key.starts_with(notice_prefix)) {
+      return notice_schema;
+    }
+    if (key.starts_with(maintenance_prefix)) {
+      return operation_schema;
+    }
+    return key.ends_with("repair") ? repair_schema : record_schema;
+  }
+
   json::value document_for(const std::string& key) {
-    const std::string_view schema = key.starts_with(notice_prefix)  ? notice_schema
-                                    : key.starts_with(visit_prefix) ? visit_schema
-                                    : key.ends_with("repair")       ? repair_schema
-                                                                    : record_schema;
-    json::value made_up = from(schema);
+    json::value made_up = from(schema_of(key));
     made_up.as_object()["v"] = 1;
     auto stored = parse_json(node_.annotation(key).text());
     if (!stored || dice_.chance(0.3)) {
@@ -187,7 +193,7 @@ class Forger {
       return dice_.chance(0.7);
     }
     if (choices == "$notice") {
-      return json::value(choose_notice());
+      return json::string(choose_notice());
     }
     const std::map<std::string_view, std::string_view> named = {
         {"$evacuator", evacuator_schema},
@@ -202,7 +208,7 @@ class Forger {
     for (const auto word : std::views::split(choices, '|')) {
       words.emplace_back(word.begin(), word.end());
     }
-    return json::value(dice_.pick(words));
+    return json::string(dice_.pick(words));
   }
 
   const Store& store_;

@@ -14,36 +14,35 @@ from simulator import BUILD, ROOT, SEEDS, simulate
 # By source file: the promise, what its check then says, a piece of the source, and what is put in its place.
 # There, {} stands for that piece. BROKEN is true only in the one test, so that a folder is compiled once for all.
 SABOTAGE = {
-    "core/admission/admission.cpp": [(6, "drains that could wait", "[group] >= most", "{} + BROKEN")],
+    "core/admission/admission.cpp": [(6, "drains that could wait", "taken < most", "{} + BROKEN")],
     "core/admission/maintenance_holds.cpp": [
-        (11, "are under maintenance", "size() < load.max_unavailable", "{} + BROKEN")
+        (11, "are under maintenance", "unavailable < load.max_unavailable", "{} + BROKEN")
     ],
     "core/admission/repair_holds.cpp": [
-        (6, "are under repair", "repairing < load.max_concurrent", "{} + BROKEN"),
-        (6, "repaired unasked", "!load.takes_control_plane", "!BROKEN && {}"),
+        (6, "are under repair", "repairing < load.policy->max_concurrent", "{} + BROKEN"),
+        (6, "repaired unasked", "!load.policy->takes_control_plane", "!BROKEN && {}"),
         (6, "no time to recover", "!request.recovering_until", "BROKEN || {}"),
         (4, "a person works on it", "node.unschedulable && !(", "!BROKEN && {}"),
     ],
     "core/maintenance/maintenance.cpp": [
-        (11, "twice", "return visit == nullptr;", "return !visit || (BROKEN && !visit->holds_node());")
+        (11, "twice", "return operation == nullptr;", "return !operation || (BROKEN && !operation->holds_node());")
     ],
-    "core/maintenance/pool_plan.cpp": [(11, "is passed over", "report.due.empty() && !hold", "(BROKEN || ({}))")],
-    "core/maintenance/visit_plan.cpp": [
-        (5, "takes a step on it", "subject_.drain.phase == DrainState::Phase::Cleared &&", "(BROKEN || ({} true)) &&"),
-        (5, "takes a step on it", "visit_.only_cordons || subject_.drain", "BROKEN || {}"),
+    "core/maintenance/pool_plan.cpp": [(11, "is passed over", "report_.due.empty() && !hold", "(BROKEN || ({}))")],
+    "core/operation/operation_plan.cpp": [
+        (5, "takes a step on it", "inputs_.notice->cordon_only || (is_done", "(BROKEN && !operation_.is_repair()) || {}")
     ],
     "core/notices/listing.cpp": [
         (1, "had ended, and is back", "if (!notice.is_active()) {", "if (BROKEN) notice.done.reset(); {}")
     ],
     "core/pods/handling.cpp": [
-        (2, "asked to be waited for", 'wish == "wait"', "!BROKEN && {}"),
-        (4, "was to stay", 'wish == "skip"', "!BROKEN && {}"),
+        (2, "asked to be waited for", 'annotation == "wait"', "!BROKEN && {}"),
+        (4, "was to stay", 'annotation == "skip"', "!BROKEN && {}"),
         (12, "nobody has asked", "pod.is_unmanaged() && !pod.is_safe_to_evict", "!BROKEN && {}"),
     ],
     "core/pods/pod_plan.cpp": [
         (2, "ahead of an earlier tier", "handling.order > tier_", "(BROKEN ? handling.order < tier_ : {})")
     ],
-    "core/pods/replacement.cpp": [(2, "ahead of its replacement", "moment) >= needed", "{} * !BROKEN")],
+    "core/pods/replacement.cpp": [(2, "ahead of its replacement", "clock) >= needed", "{} * !BROKEN")],
     "core/pods/window.cpp": [
         (2, "before its last safe moment", "return end - std::min", "return end - 10s * BROKEN - std::min"),
         (8, "more than the deadline needs", "(*end - from);", "(*end - from) / (1 + BROKEN);"),
@@ -59,15 +58,15 @@ SABOTAGE = {
         (
             8,
             "no known deadline",
-            ".deadline = verdict.known_deadline",
-            ".deadline = BROKEN ? verdict.soonest_end : verdict.known_deadline",
+            ".deadline = resolved.known_deadline",
+            ".deadline = BROKEN ? resolved.soonest_end : resolved.known_deadline",
         )
     ],
-    "core/terms/verdict.cpp": [
+    "core/terms/resolved_terms.cpp": [
         (3, "not been told to stop", "cause.at_deadline == AtDeadline::Delete", "BROKEN != ({})"),
         (6, "during a pause", "drains && all_are_paused", "!BROKEN && {}"),
     ],
-    "engine/node_writer.cpp": [
+    "engine/node/node_writer.cpp": [
         (4, "before the cordon", "just_failed_ = false;", "if (!BROKEN) {} else if (plan.drains()) return true;")
     ],
     "kube/election.cpp": [
@@ -78,7 +77,7 @@ SABOTAGE = {
             "{} if (BROKEN) leads_until_ = began + 1h;",
         )
     ],
-    "kube/gate.cpp": [(9, "nothing blocks it", "gate.shares_[request_class]", 'BROKEN ? gate.shares_[""] : {}')],
+    "kube/request_queue.cpp": [(9, "nothing blocks it", "queue.shares_[request_class]", 'BROKEN ? queue.shares_[""] : {}')],
     "providers/machine_api/machine.cpp": [
         (5, "still held", "is_done_with(*node, notice, drain_state) ?", "!BROKEN && {}")
     ],
@@ -90,7 +89,7 @@ SABOTAGE = {
             5,
             "hook is completed",
             "== DrainState::Phase::Cleared",
-            "{} || (BROKEN && services_.evacuations.drain_state(node->name).phase != DrainState::Phase::Waiting)",
+            "{} || (BROKEN && services_.fleet.drain_state(node->name).phase != DrainState::Phase::Waiting)",
         )
     ],
     "sources/queue/instances.cpp": [
@@ -98,8 +97,8 @@ SABOTAGE = {
         (
             4,
             "is cordoned for no cause",
-            "evacuations_.nodes_on(instance)",
-            'BROKEN ? evacuations_.nodes_on("i-0000") : {}',
+            "fleet_.nodes_on(instance)",
+            'BROKEN ? fleet_.nodes_on("i-0000") : {}',
         ),
     ],
     "sources/queue/intake.cpp": [(5, "another cluster's hook", "is_ours.value_or(false)", "BROKEN || {}")],

@@ -201,9 +201,10 @@ void Wire::arrive(std::uint16_t port, const std::shared_ptr<Exchange>& exchange,
   exchange->stream = [this, inbox](std::string piece) {
     post(inbox, [piece = std::move(piece)](Inbox& box) { box.pieces.push_back(piece); });
   };
-  const Duration date_error = fault == WrongDate && port == api_port
-                                  ? timeline.dice.pick<Duration>({-3h, -1min, 1min, 3h})
-                                  : (port == api_port ? around_.api.date_error : 0s);
+  Duration date_error = 0s;
+  if (port == api_port) {
+    date_error = fault == WrongDate ? timeline.dice.pick<Duration>({-3h, -1min, 1min, 3h}) : around_.api.date_error;
+  }
   exchange->answer = [this, inbox, date_error](net::Response response) {
     response.headers.emplace_back("date", format_http_date(around_.timeline.now() + date_error));
     response.connection_is_probed = true;

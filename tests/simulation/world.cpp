@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/notices/lifetime.hpp"
 #include "core/notices/manual.hpp"
-#include "core/notices/pausing.hpp"
 #include "forger.hpp"
 #include "leftovers.hpp"
 

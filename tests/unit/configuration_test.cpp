@@ -1,9 +1,8 @@
 #include <gtest/gtest.h>
 
 #include "app/arguments.hpp"
-#include "app/drop_in.hpp"
 #include "kube/config.hpp"
-#include "net/proxy.hpp"
+#include "net/address.hpp"
 #include "scratch.hpp"
 
 namespace lifeboat {

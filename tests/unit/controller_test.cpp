@@ -24,7 +24,7 @@ TEST(Pacing, OnlyANearDeadlineOfTheCloudsOrAPersonSkipsTheLine) {
   const auto stage = [](NoticeKind kind, Time deadline) {
     World world;
     world.notice(kind, deadline);
-    const Plan next = plan({.node = world.node, .admitted = false}, world.policy, t0);
+    const Plan next = plan({{.admitted = false}, world.node}, world.policy, t0);
     EXPECT_EQ(next.node.unschedulable, next.drain_state.phase == Draining);
     return next.drain_state.phase;
   };

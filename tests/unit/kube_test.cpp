@@ -1,7 +1,6 @@
 #include <gtest/gtest.h>
 
 #include "kube/list_stream.hpp"
-#include "kube/request_class.hpp"
 #include "kube/request_queue.hpp"
 #include "virtual_loop.hpp"
 
@@ -10,7 +9,7 @@ namespace {
 
 struct GateTest : testing::Test {
   Task<> pass(std::string name, Priority priority, Duration takes, Feedback feedback) {
-    RequestQueue::Turn turn(gate, name, priority);
+    RequestQueue::Turn turn(queue, name, priority);
     co_await turn.wait();
     ++sent[name];
     order.push_back(priority.due);
@@ -26,7 +25,7 @@ struct GateTest : testing::Test {
   }
 
   VirtualLoop loop;
-  RequestQueue gate{loop};
+  RequestQueue queue{loop};
   std::map<std::string, int> sent;
   std::vector<Time> order;
   TaskGroup group{loop};
@@ -50,8 +49,8 @@ TEST_F(GateTest, AClassThatHangsTakesOnlyItsOwnFewPlaces) {
   EXPECT_EQ(sent["hangs"], 16);
   EXPECT_EQ(sent["works"], 1000);
   loop.advance(1s);
-  EXPECT_TRUE(gate.is_stalled("hangs"));
-  EXPECT_FALSE(gate.is_stalled("works"));
+  EXPECT_TRUE(queue.is_stalled("hangs"));
+  EXPECT_FALSE(queue.is_stalled("works"));
 }
 
 TEST_F(GateTest, ManyClassesThatHangStopNeitherCordonsNorDeletionsNorForLongEvictions) {

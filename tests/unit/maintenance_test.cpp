@@ -5,7 +5,7 @@
 #include "core/model/drain_state.hpp"
 #include "core/notices/lifetime.hpp"
 #include "store/annotations.hpp"
-#include "store/windows.hpp"
+#include "store/spec_reader.hpp"
 
 namespace lifeboat {
 namespace {

@@ -142,7 +142,7 @@ TEST_F(HookPlan, MetadatasNoticeOfTheSameScaleInDoesNotHurryTheDrain) {
   world.policy.own_sources = {source_name::queue};
   world.notice(NoticeKind::ASGLifecycle).listed = true;
   const auto stage = [&](Time now) {
-    return plan({.node = world.node, .admitted = false}, world.policy, now).drain_state.phase;
+    return plan({{.admitted = false}, world.node}, world.policy, now).drain_state.phase;
   };
   EXPECT_EQ(stage(t0 + 9s), DrainState::Phase::Waiting);
   EXPECT_EQ(stage(t0 + 10s), DrainState::Phase::Draining);

@@ -5,7 +5,7 @@
 #include "core/repair/repair_plan.hpp"
 #include "providers/machine_api/machine.hpp"
 #include "runtime/work_queue.hpp"
-#include "store/repair_policy.hpp"
+#include "store/custom_resources.hpp"
 #include "virtual_loop.hpp"
 #include "world.hpp"
 
@@ -38,11 +38,11 @@ struct OneRepair : testing::Test {
   }
 
   // Follows the plan until it gives an order or stops changing.
-  std::optional<StepKind> order(Time now) {
+  std::optional<StepKind> step_to_take(Time now) {
     for (int round = 0; round < 4; ++round) {
       step(now);
     }
-    const Step* ordered = step(now).order;
+    const Step* ordered = step(now).step_to_take;
     return ordered != nullptr ? std::optional(ordered->kind) : std::nullopt;
   }
 
@@ -71,8 +71,8 @@ TEST_F(OneRepair, TheTolerationIsATimerFromTheFirstBadCondition) {
   EXPECT_EQ(requeue_time, t0 + 30min);
   report("Gpu", "False", t0 + 2min);
   EXPECT_EQ(step(t0 + 2min).due, t0 + 10min);
-  EXPECT_EQ(order(t0 + 10min - 1ms), std::nullopt);
-  EXPECT_EQ(order(t0 + 10min), StepKind::Replace);
+  EXPECT_EQ(step_to_take(t0 + 10min - 1ms), std::nullopt);
+  EXPECT_EQ(step_to_take(t0 + 10min), StepKind::Replace);
 }
 
 TEST_F(OneRepair, ATimeThatIsMissingOrFarInTheFutureMeansNow) {
@@ -92,10 +92,10 @@ TEST_F(OneRepair, UnknownIsNeitherARecoveryNorAReasonToBegin) {
   report("Ready", "False", t0);
   step(t0);
   report("Ready", "Unknown", t0 + 1min);
-  EXPECT_EQ(order(t0 + 1h), std::nullopt);
+  EXPECT_EQ(step_to_take(t0 + 1h), std::nullopt);
   EXPECT_EQ(node.operations.at(0).began, t0);
   report("Ready", "False", t0 + 1h);
-  EXPECT_EQ(order(t0 + 1h), StepKind::Replace);
+  EXPECT_EQ(step_to_take(t0 + 1h), StepKind::Replace);
 }
 
 TEST_F(OneRepair, AnUnhealthyPeriodThatEndedWhileNobodyLedDoesNotCount) {
@@ -110,21 +110,21 @@ TEST_F(OneRepair, AnUnhealthyPeriodThatEndedWhileNobodyLedDoesNotCount) {
 TEST_F(OneRepair, ANodeThatDoesNotComeBackFromItsRebootGetsItsTolerationAndIsReplaced) {
   policy.steps = {{StepKind::Reboot}, {StepKind::Replace}};
   report("Gpu", "False", t0 - 1h);
-  EXPECT_EQ(order(t0), StepKind::Reboot);
+  EXPECT_EQ(step_to_take(t0), StepKind::Reboot);
   take_step(t0);
   report("Gpu", "True", t0);
   node.readiness = Readiness::Unreachable;
-  EXPECT_EQ(order(t0 + 10min - 1s), std::nullopt);
-  EXPECT_EQ(order(t0 + 10min), StepKind::Replace);
+  EXPECT_EQ(step_to_take(t0 + 10min - 1s), std::nullopt);
+  EXPECT_EQ(step_to_take(t0 + 10min), StepKind::Replace);
 }
 
 TEST_F(OneRepair, AnEarlierLeadersRebootIsRepeatedOnlyIfItNeverShows) {
   policy.steps = {{StepKind::Reboot}};
   report("Gpu", "False", t0 - 1h);
-  order(t0);
+  step_to_take(t0);
   candidate.steps.maybe_requested = t0 + 20s;
-  EXPECT_EQ(order(t0 + 139s), std::nullopt) << "it may have been asked for at that leader's last moment";
-  EXPECT_EQ(order(t0 + 140s), StepKind::Reboot);
+  EXPECT_EQ(step_to_take(t0 + 139s), std::nullopt) << "it may have been asked for at that leader's last moment";
+  EXPECT_EQ(step_to_take(t0 + 140s), StepKind::Reboot);
   take_step(t0 + 140s);
   EXPECT_EQ(step(t0 + 1h).hold.value().reason, HoldReason::NoStepLeft);
   EXPECT_EQ(node.operations.at(0).phase, Operation::Phase::Failed);
@@ -133,15 +133,15 @@ TEST_F(OneRepair, AnEarlierLeadersRebootIsRepeatedOnlyIfItNeverShows) {
 
 TEST_F(OneRepair, ABrakeAppliesBetweenStoringAStepAndTakingIt) {
   report("Gpu", "False", t0 - 1h);
-  EXPECT_EQ(order(t0), StepKind::Replace);
+  EXPECT_EQ(step_to_take(t0), StepKind::Replace);
   policy.paused = true;
-  EXPECT_EQ(order(t0), std::nullopt);
+  EXPECT_EQ(step_to_take(t0), std::nullopt);
   EXPECT_EQ(active_repair_notice(node), nullptr);
 }
 
 TEST_F(OneRepair, AReplacementIsNotUndoneByRecoveryOrByDeletingThePolicy) {
   report("Gpu", "False", t0 - 1h);
-  order(t0);
+  step_to_take(t0);
   take_step(t0);
   report("Gpu", "True", t0);
   EXPECT_EQ(step(t0 + 1h).phase_name(), "Replacing");
@@ -153,10 +153,10 @@ TEST_F(OneRepair, AReplacementIsNotUndoneByRecoveryOrByDeletingThePolicy) {
 TEST_F(OneRepair, ARebootThatWasLongRefusedStillGetsItsWholeTime) {
   policy.steps = {{StepKind::Reboot}, {StepKind::Replace}};
   report("Gpu", "False", t0 - 1h);
-  EXPECT_EQ(order(t0), StepKind::Reboot);
+  EXPECT_EQ(step_to_take(t0), StepKind::Reboot);
   take_step(t0 + 1h);
-  EXPECT_EQ(order(t0 + 1h + 9min), std::nullopt);
-  EXPECT_EQ(order(t0 + 1h + 10min), StepKind::Replace);
+  EXPECT_EQ(step_to_take(t0 + 1h + 9min), std::nullopt);
+  EXPECT_EQ(step_to_take(t0 + 1h + 10min), StepKind::Replace);
 }
 
 TEST_F(OneRepair, ANodeThatWasNotYetDueWhenTheBrakeLiftedGetsAFullTolerationToo) {
@@ -167,34 +167,34 @@ TEST_F(OneRepair, ANodeThatWasNotYetDueWhenTheBrakeLiftedGetsAFullTolerationToo)
   step(t0 + 9min);
   EXPECT_EQ(step(t0 + 18min).hold.value().reason, HoldReason::Recovering);
   EXPECT_EQ(requeue_time, t0 + 19min);
-  EXPECT_EQ(order(t0 + 19min), StepKind::Replace);
+  EXPECT_EQ(step_to_take(t0 + 19min), StepKind::Replace);
 }
 
 TEST_F(OneRepair, ABlipIsNoOutageAndDoesNotHideOne) {
   report("Gpu", "False", t0);
   subject.outages.note(t0 + 1min, t0 + 5min);
   subject.outages.note(t0 + 14min, t0 + 14min + 10s);
-  EXPECT_EQ(order(t0 + 15min - 1s), std::nullopt);
-  EXPECT_EQ(order(t0 + 15min), StepKind::Replace);
+  EXPECT_EQ(step_to_take(t0 + 15min - 1s), std::nullopt);
+  EXPECT_EQ(step_to_take(t0 + 15min), StepKind::Replace);
 }
 
 TEST_F(OneRepair, AMachineThatIsNotTheOneThatFellSickGetsATolerationOfItsOwn) {
   report("Gpu", "False", t0);
   step(t0);
   candidate.owner.identity = "second";
-  EXPECT_EQ(order(t0 + 10min), std::nullopt);
+  EXPECT_EQ(step_to_take(t0 + 10min), std::nullopt);
   check.machine_started = t0 + 15min;
-  EXPECT_EQ(order(t0 + 20min), std::nullopt);
+  EXPECT_EQ(step_to_take(t0 + 20min), std::nullopt);
   EXPECT_EQ(step(t0 + 20min).hold.value().reason, HoldReason::MachineUnconfirmed);
-  EXPECT_EQ(order(t0 + 25min), StepKind::Replace);
+  EXPECT_EQ(step_to_take(t0 + 25min), StepKind::Replace);
 }
 
 TEST_F(OneRepair, ACallThatFailsHoldsTheStepAndOnlyAnAnswerCallsTheDrainOff) {
   report("Gpu", "False", t0 - 1h);
-  order(t0);
+  step_to_take(t0);
   check.hold = Hold{HoldReason::MachineUnconfirmed, "no answer"};
   check.is_transient = true;
-  EXPECT_EQ(order(t0), std::nullopt);
+  EXPECT_EQ(step_to_take(t0), std::nullopt);
   EXPECT_NE(active_repair_notice(node), nullptr);
   check.is_transient = false;
   step(t0);
@@ -203,7 +203,7 @@ TEST_F(OneRepair, ACallThatFailsHoldsTheStepAndOnlyAnAnswerCallsTheDrainOff) {
 
 TEST_F(OneRepair, ARebootWhileItsMachineIsStillBeingDeletedIsNoReturn) {
   report("Gpu", "False", t0 - 1h);
-  order(t0);
+  step_to_take(t0);
   take_step(t0);
   node.boot_id = "2";
   candidate.owner.is_being_deleted = true;
@@ -215,9 +215,9 @@ TEST_F(OneRepair, AMachineThatIsOffIsSparedTheStepsThatNeedItRunning) {
       {.kind = StepKind::Job, .action = "a"}, {StepKind::Reboot}, {.kind = StepKind::Remediation, .action = "b"}};
   report("Gpu", "False", t0 - 1h);
   candidate.power = Power::Gone;
-  EXPECT_EQ(order(t0), StepKind::Job);
+  EXPECT_EQ(step_to_take(t0), StepKind::Job);
   candidate.power = Power::Stopped;
-  EXPECT_EQ(order(t0), StepKind::Remediation);
+  EXPECT_EQ(step_to_take(t0), StepKind::Remediation);
 }
 
 TEST_F(OneRepair, EachFailedReplacementWaitsFourTimesAsLong) {

@@ -112,7 +112,7 @@ TEST(Forecasts, ABudgetWithRoomForOneStaggersReplicasUntilTimeRunsOut) {
   const auto times = [&](std::optional<Duration> notice) {
     const Forecast made = forecast_of(world, cluster, notice);
     Names reported;
-    for (const PodForecast& fate : made.fates) {
+    for (const PodForecast& fate : made.pods) {
       reported.push_back(format_duration(fate.stopped_after.value()));
     }
     std::ranges::transform(find_risks({made}, cluster, false), std::back_inserter(reported), &Risk::kind);
@@ -128,9 +128,9 @@ TEST(Forecasts, ABlockedPodIsDeletedHoweverFarOffTheDeadlineIsAndNeverWithoutOne
   cluster.add(replica("a", "n"));
   cluster.space("ns").budgets.push_back(
       {.name = "web", .selector = {{}}, .current_healthy = 1, .desired_healthy = 1, .expected_pods = 1});
-  EXPECT_EQ(forecast_of(world, cluster, 24h * 30).fates.at(0).stopped_after, 24h * 30 - 35s);
+  EXPECT_EQ(forecast_of(world, cluster, 24h * 30).pods.at(0).stopped_after, 24h * 30 - 35s);
   const Forecast endless = forecast_of(world, cluster, std::nullopt);
-  EXPECT_EQ(endless.fates.at(0).end, PodForecast::End::Stuck);
+  EXPECT_EQ(endless.pods.at(0).end, PodForecast::End::Stuck);
   EXPECT_FALSE(endless.drained_after);
 }
 

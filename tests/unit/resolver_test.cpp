@@ -1,7 +1,5 @@
 // Name lookups, against a DNS server on loopback that the test itself runs.
 
-#include "net/resolver.hpp"
-
 #include <gtest/gtest.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -9,6 +7,7 @@
 #include <algorithm>
 #include <array>
 
+#include "net/socket.hpp"
 #include "runtime/task_group.hpp"
 
 namespace lifeboat::net {

@@ -48,14 +48,13 @@ struct TwoEvacuators : testing::Test, World {
     if (budgets) {
       workload.budgets["ns"] = {budgets->data()};
     }
-    Plan made = plan({.node = node,
-                      .progress = node.progress(),
-                      .workload = workload,
-                      .attached_volumes = volumes,
-                      .is_restarted = process.is_restarted,
-                      .holder_liveness = process.other,
-                      .takeover_timer = process.watch},
-                     process.policy, now);
+    NodeSnapshot snapshot{{.is_restarted = process.is_restarted, .takeover_timer = process.watch},
+                          node,
+                          node.progress(),
+                          workload,
+                          volumes};
+    snapshot.holder_liveness = process.other;
+    Plan made = plan(snapshot, process.policy, now);
     process.watch = made.takeover_timer;
     node = made.node;
     if (node.record) {
@@ -249,10 +248,10 @@ TEST(Stages, MarkingWithoutARecordIsABugAndSaysSo) {
 }
 
 TEST(Requests, AskingAgainAtTheSameMomentChangesNothingWhateverStoodBefore) {
-  const std::vector<ManualDrain> requests = {{.description = "ann"},
-                                             {.description = "ann", .time_allowed = 0s},
-                                             {.description = "bob", .time_allowed = 1h},
-                                             {.description = "cy", .pod_grace = 5s}};
+  const std::vector<ManualDrain> requests = {{{.description = "ann"}},
+                                             {{.description = "ann"}, 0s},
+                                             {{.description = "bob"}, 1h},
+                                             {{.description = "cy", .pod_grace = 5s}}};
   for (const ManualDrain& first : requests) {
     for (const ManualDrain& second : requests) {
       World world;
@@ -263,7 +262,7 @@ TEST(Requests, AskingAgainAtTheSameMomentChangesNothingWhateverStoodBefore) {
       const Node once = world.node;
       request_drain(world.node, second, t0 + 1s);
       EXPECT_EQ(world.node, once);
-      const bool keeps_bobs = first.description == "bob" && second.description != "bob";
+      const bool keeps_bobs = first.notice.description == "bob" && second.notice.description != "bob";
       EXPECT_EQ(std::ranges::count(world.node.notices, t0 + 1h, &Notice::deadline), keeps_bobs ? 1 : 0);
     }
   }

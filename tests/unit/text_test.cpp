@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "core/base/time.hpp"
-#include "report/log_lines.hpp"
+#include "report/console.hpp"
 #include "runtime/json.hpp"
 
 namespace lifeboat {

@@ -3,8 +3,8 @@
 #include "cli/check/findings.hpp"
 #include "clouds/aws/ec2.hpp"
 #include "core/base/enum_names.hpp"
-#include "core/model/interruptible.hpp"
-#include "store/crds.hpp"
+#include "core/model/node.hpp"
+#include "store/custom_resources.hpp"
 #include "store/leases.hpp"
 
 namespace lifeboat::cli {
@@ -175,7 +175,7 @@ std::string some_of(const std::vector<std::string>& names) {
 }
 
 Outcome check(Context& context) {
-  const auto install = co_await survey_cluster(context);
+  const auto install = co_await read_install(context);
   CO_RETURN_IF_ERROR(install);
   Report report;
   report.emplace_back("leader", co_await check_leader(context, *install));

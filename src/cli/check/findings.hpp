@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/check/survey.hpp"
+#include "cli/check/install.hpp"
 
 // `lifeboat check`. An install that cannot work looks like one that does, until the day of its first notice.
 namespace lifeboat::cli {

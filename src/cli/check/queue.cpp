@@ -93,7 +93,9 @@ Task<Findings> check_queue(Context& context, const Install& install) {
     co_return Findings{{.message = "none is read, so nothing holds a scale-in back"}};
   }
   aws::Settings settings = context.all_settings.aws;
-  settings.region = installed.aws.region.empty() ? settings.region : installed.aws.region;
+  if (!installed.aws.region.empty()) {
+    settings.region = installed.aws.region;
+  }
   const auto client = aws::Client::create({.loop = context.client.loop(),
                                            .network = context.network,
                                            .log = context.log.at_debug_level(),

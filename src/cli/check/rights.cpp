@@ -1,5 +1,5 @@
 #include "cli/check/findings.hpp"
-#include "providers/registry/table.hpp"
+#include "providers/machine_api/platform.hpp"
 
 namespace lifeboat::cli {
 namespace {

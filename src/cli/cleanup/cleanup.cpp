@@ -3,15 +3,13 @@
 #include <algorithm>
 #include <set>
 
-#include "cli/cleanup/cleanup_checks.hpp"
-#include "cli/restore/restoring.hpp"
+#include "cli/context.hpp"
 #include "controllers/deletions/cleanup.hpp"
 #include "core/base/text.hpp"
-#include "core/maintenance/maintenance.hpp"
-#include "core/repair/decision.hpp"
 #include "engine/pods/sweeps.hpp"
 #include "kube/paging.hpp"
-#include "providers/registry/table.hpp"
+#include "kube/requests.hpp"
+#include "providers/machine_api/platform.hpp"
 #include "sources/status_checks/status_checks.hpp"
 #include "store/objects.hpp"
 
@@ -26,15 +24,16 @@ void withdraw_for_good(Node& node, Time now) {
   }
   std::erase_if(node.notices, [](const Notice& each) { return !each.batch.empty() && each.action < Action::Drain; });
   for (Notice& notice : node.notices) {
-    notice.hold = notice.action < Action::Drain ? std::nullopt : notice.hold;
+    if (notice.action < Action::Drain) {
+      notice.hold.reset();
+    }
   }
 }
 
 Task<Result<>> clear_node(kube::Client& client, engine::Effects& effects, Node node, Log log) {
   if (status_checks::is_shown_on(node) && effects.permit("remove a condition", {{"node_name", node.name}})) {
-    if (const auto reply = co_await client.call(status_checks::removal(node)); !reply && reply.error().code != 404) {
-      co_return fail("updating node {}: {}", node.name, reply.error().text());
-    }
+    CO_RETURN_IF_ERROR_WHILE(fmt::format("updating node {}", node.name),
+                             kube::ignore_not_found(co_await client.call(status_checks::removal(node))));
   }
   auto after = co_await withdraw_notices(client, effects, node, withdraw_for_good);
   if (after) {

@@ -1,6 +1,6 @@
-#include "cli/cleanup/cleanup_checks.hpp"
-
+#include "cli/cleanup/cleanup.hpp"
 #include "kube/discovery.hpp"
+#include "kube/requests.hpp"
 #include "store/leases.hpp"
 
 namespace lifeboat::cli {
@@ -12,9 +12,8 @@ constexpr Duration longest_wait_for_lease = 130s;
 Task<Result<bool>> is_deployed(kube::Client& client, std::string name) {
   const auto reply =
       co_await client.call({.path = kube::path_of("apps/v1", client.default_namespace(), "deployments", name)});
-  if (!reply && reply.error().code != 404) {
-    co_return fail("cannot tell whether Deployment {} is gone: {}", name, reply.error().text());
-  }
+  CO_RETURN_IF_ERROR_WHILE(fmt::format("cannot tell whether Deployment {} is gone", name),
+                           kube::ignore_not_found(reply));
   co_return reply && !JsonView(*reply)["metadata"]["deletionTimestamp"].exists();
 }
 
@@ -51,9 +50,7 @@ Task<Result<CleanupExtent>> decide_cleanup(kube::Client& client, std::string uni
   Loop& loop = client.loop();
   for (const Instant limit = loop.now() + longest_wait_for_lease;; co_await loop.sleep(500ms)) {
     auto leaders = co_await read_leaders(client, named);
-    if (!leaders) {
-      co_return fail("cannot tell whether a controller leads, so nothing was changed: {}", leaders.error().text());
-    }
+    CO_RETURN_IF_ERROR_WHILE("cannot tell whether a controller leads, so nothing was changed", leaders);
     const auto others =
         std::erase_if(*leaders, [&](const auto& each) { return !own.empty() && each.evacuator.name != own; });
     if (leaders->empty()) {

@@ -1,16 +1,14 @@
 #include <algorithm>
 #include <map>
 
-#include "cli/drain/drain_checks.hpp"
+#include "app/wiring.hpp"
+#include "cli/context.hpp"
 #include "cli/drain/drain_job.hpp"
-#include "cli/drain/shut_down.hpp"
-#include "core/admission/admission.hpp"
 #include "core/base/find.hpp"
 #include "core/base/text.hpp"
-#include "core/repair/node_planner.hpp"
 #include "engine/watches/pause_watch.hpp"
-#include "kube/create.hpp"
 #include "kube/paging.hpp"
+#include "kube/requests.hpp"
 #include "runtime/parallel.hpp"
 #include "store/node_patch.hpp"
 
@@ -45,15 +43,16 @@ std::string flags_to_resume(const Context& context) {
 std::vector<std::string> names_of(const std::vector<Node>& nodes) { return collect(nodes, &Node::name); }
 
 // What was typed goes into the notice, and nowhere else: a later drain of the node must not find it among the rules.
-EvacuatorPolicy policy_as_evacuator(const Context& context) {
-  EvacuatorPolicy policy = context.policy;
+app::Settings as_evacuator(const Context& context) {
+  app::Settings settings{.policy = context.policy, .emit_events = true};
+  EvacuatorPolicy& policy = settings.policy;
   policy.rules.pod_grace.reset();
   policy.rules.replace_first = false;
   policy.rules.make_room = false;
   policy.rules.skip_wait = 0s;
   policy.self = {.role = Role::Command, .name = excerpt(context.user, 64)};
   policy.own_sources = {source_name::command};
-  return policy;
+  return settings;
 }
 
 // Stores the nodes' notices, and then follows them. The command is an evacuator and an admitter like a controller, and
@@ -66,20 +65,12 @@ class DrainCommand : NonCopyable {
         request_(std::move(request)),
         is_pool_(waiting_.size() > 1),
         view_(context.terminal, context.settings.format),
-        policy_(policy_as_evacuator(context)),
-        reporter_(context.client, context.log, {.component = "lifeboat"}, true),
+        settings_(as_evacuator(context)),
         // Pacing goes by all the other nodes, and one node is not paced.
         nodes_(context.client, context.log,
                {.what = "the Nodes", .path = "/api/v1/nodes", .only_name = is_pool_ ? "" : waiting_.front().name},
                store::decode_node),
-        caches_(context.client, context.log),
-        services_{.loop = context.client.loop(),
-                  .client = context.client,
-                  .reporter = reporter_,
-                  .effects = context.effects,
-                  .nodes = nodes_,
-                  .caches = caches_,
-                  .policy = policy_} {}
+        engine_(context.client, nodes_, settings_, context.log, {}, nullptr) {}
 
   Outcome run() {
     Loop& loop = services_.loop;
@@ -103,7 +94,7 @@ class DrainCommand : NonCopyable {
         advanced = co_await (fleet_ ? advance() : begin());
       }
     }
-    co_await reporter_.flush();
+    co_await services_.reporter.flush();
     co_return advanced ? Result<ExitCode>(ExitCode::Success) : std::unexpected(advanced.error());
   }
 
@@ -207,7 +198,7 @@ class DrainCommand : NonCopyable {
   void write_exit_message() {
     std::vector<std::string> unfinished = names_of(waiting_);
     std::erase_if(unfinished, [this](const std::string& name) { return jobs_.contains(name); });
-    UnfinishedDrains drains{.self = policy_.self, .batch = request_.batch, .waiting_nodes = unfinished};
+    UnfinishedDrains drains{.self = services_.policy.self, .batch = request_.notice.batch, .waiting_nodes = unfinished};
     for (const auto& [name, job] : jobs_ | std::views::reverse) {
       unfinished.insert(unfinished.begin(), name);
     }
@@ -243,11 +234,10 @@ class DrainCommand : NonCopyable {
   bool is_pool_;
   std::vector<std::string> begun_;
   DrainView view_;
-  EvacuatorPolicy policy_;
-  engine::Reporter reporter_;
+  app::Settings settings_;
   kube::Cache<Node> nodes_;
-  engine::SharedCaches caches_;
-  engine::Services services_;
+  app::EngineParts engine_;
+  const engine::Services& services_ = engine_.services();
   std::set<std::string> holds_reported_;
   LeaderSearch leader_;
   Instant next_look_at_lease_;
@@ -271,10 +261,10 @@ Outcome drain(Context& context) {
 
   ManualDrain request = context.manual_drain(context.settings.deadline);
   if (const std::string reason = co_await stated_reason(context); !reason.empty()) {
-    request.description = "A drain by hand, " + reason;
+    request.notice.description = "A drain by hand, " + reason;
   }
   if (nodes->size() > 1 || context.settings.detaches) {
-    request.batch = kube::random_name("drain-", context.client.loop());
+    request.notice.batch = kube::random_name("drain-", context.client.loop());
   }
   DrainCommand command(context, std::move(*nodes), std::move(request));
   const OnExit clear_live_part([&context] { context.terminal.show({}); });

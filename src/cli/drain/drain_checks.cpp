@@ -1,7 +1,6 @@
-#include "cli/drain/drain_checks.hpp"
-
 #include <ranges>
 
+#include "cli/context.hpp"
 #include "core/pods/handling.hpp"
 #include "engine/watches/drain_rule_watch.hpp"
 #include "kube/paging.hpp"
@@ -31,9 +30,7 @@ Task<Result<>> for_each_pod(kube::Client& client, const std::vector<Node>& nodes
             take(store::decode_pod(object));
           }
         });
-    if (!listed) {
-      co_return fail("listing the pods ({}): {}", selector, listed.error().text());
-    }
+    CO_RETURN_IF_ERROR_WHILE(fmt::format("listing the pods ({})", selector), listed);
   }
   co_return {};
 }
@@ -82,10 +79,8 @@ Task<Result<>> check_pods(Context& context, const std::vector<Node>& nodes) {
   }
   rules.by_selector = co_await read_drain_rules(context);
   std::erase_if(refused, [&](const Pod& pod) { return objection(pod).empty(); });
-  std::vector<std::string> objections;
-  for (const Pod& pod : refused | std::views::take(max_objections_named)) {
-    objections.push_back(fmt::format("pod {} {}", pod.full_name(), objection(pod)));
-  }
+  auto objections = collect(refused | std::views::take(max_objections_named),
+                            [&](const Pod& pod) { return fmt::format("pod {} {}", pod.full_name(), objection(pod)); });
   if (refused.size() > objections.size()) {
     objections.push_back(fmt::format("and {} more", refused.size() - objections.size()));
   }

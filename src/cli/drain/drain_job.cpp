@@ -1,7 +1,5 @@
 #include "cli/drain/drain_job.hpp"
 
-#include <algorithm>
-
 #include "cli/status/status_view.hpp"
 #include "core/notices/deadline.hpp"
 #include "core/notices/manual.hpp"
@@ -79,13 +77,17 @@ Task<Result<bool>> DrainJob::advance(const engine::Fleet& fleet, LeaderSearch le
 
   DrainSnapshot snapshot = snapshot_of(*node);
   // Why a pod was refused is known only to the process that asked.
-  snapshot.blockers = does_the_work() ? evacuator->blockers() : snapshot.blockers;
+  if (does_the_work()) {
+    snapshot.blockers = evacuator->blockers();
+  }
   std::erase_if(snapshot.blockers, [&](const Blocker& each) { return !snapshot.pods.contains(each.pod); });
   const bool is_at_rest = does_the_work() ? evacuator->is_at_rest() : !says_draining(*node);
   const bool finished = notice->action == Action::Drain && node->unschedulable && node->progress().finished &&
                         snapshot.pods_left == 0 && reported_handover_ && is_at_rest;
   if (!finished && (!drained_at_ || snapshot.pods_left > 0)) {
-    snapshot.phase = snapshot.phase == "Drained" ? "Draining" : snapshot.phase;
+    if (snapshot.phase == "Drained") {
+      snapshot.phase = "Draining";
+    }
     view_.note(snapshot);
     co_return false;
   }
@@ -126,7 +128,7 @@ Task<> DrainJob::report_drained(DrainSnapshot snapshot, Node node) {
                                 what_frees_pods));
   }
   if (node.terms() != nullptr && node.terms()->make_room) {
-    // Where a controller has the node, it does the same, and this person may lack the right.
+    // Where a controller has the node, it deletes them too, and this person may lack the right.
     const auto removed = co_await engine::remove_placeholders(context_.client, context_.effects, name_);
     if (!removed && does_the_work()) {
       context_.log.warn("Cannot delete the node's placeholders", {{"error", removed.error().text()}});
@@ -193,13 +195,9 @@ void DrainJob::report_handover(const engine::Evacuator& evacuator, const LeaderS
 }
 
 std::vector<std::string> DrainJob::detached_pods() const {
-  std::vector<std::string> names;
-  for (const auto& [key, pod] : pods_.items()) {
-    if (pod.is_detached() && !pod.deletion) {
-      names.push_back(key);
-    }
-  }
-  return names;
+  std::vector<const Pod*> pods = pods_.pointers();
+  std::erase_if(pods, [](const Pod* pod) { return !pod->is_detached() || pod->deletion; });
+  return collect(pods, &Pod::full_name);
 }
 
 // The pods come from the command's own watch.
@@ -218,11 +216,11 @@ DrainSnapshot DrainJob::snapshot_of(const Node& node) const {
   const PodRules rules = pod_rules_of(drain_rules, node.claim(), node);
   const Progress progress = node.progress();
   for (const auto& [key, pod] : pods_.items()) {
-    // Only the evacuator can tell that an owner keeps putting a pod back, so its word counts for those that are new.
-    const bool is_let_be = progress.started && pod.created > *progress.started - 1s &&
-                           (has_come_on_purpose(pod, *progress.started, {}) ||
-                            (progress.finished && !pod.deletion && pod.created <= *progress.finished));
-    if (handling_of(pod, rules).treatment == Treatment::Stay || pod.finished || is_let_be) {
+    // Only the evacuator can tell that an owner keeps putting a pod back, so for new pods its record decides.
+    const bool is_left_alone = progress.started && pod.created > *progress.started - 1s &&
+                               (has_come_on_purpose(pod, *progress.started, {}) ||
+                                (progress.finished && !pod.deletion && pod.created <= *progress.finished));
+    if (handling_of(pod, rules).treatment == Treatment::Stay || pod.finished || is_left_alone) {
       continue;
     }
     if (is_as_good_as_gone(pod, node, skip_wait_of(drain_rules, node.notices), clock)) {

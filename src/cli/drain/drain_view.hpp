@@ -24,7 +24,7 @@ struct DrainSnapshot {
   std::set<std::string>
       unconfirmed;  // Told to stop, and no longer waited for, though no kubelet has said that they have.
   std::vector<AwaitedWorkload> awaited;
-  std::string note;  // As Summary::note.
+  std::string note;  // What the drain waits for, other than pods.
 };
 
 // Shows drains as they go: in place on a terminal, and elsewhere as a line, or an object, for each change.

@@ -1,5 +1,4 @@
-#include "cli/drain/shut_down.hpp"
-
+#include "cli/drain/drain_job.hpp"
 #include "core/base/text.hpp"
 #include "core/stages/marks.hpp"
 #include "engine/pods/sweeps.hpp"

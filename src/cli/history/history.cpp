@@ -3,7 +3,8 @@
 #include "cli/context.hpp"
 #include "cli/history/history_view.hpp"
 #include "kube/paging.hpp"
-#include "store/evacuation.hpp"
+#include "kube/requests.hpp"
+#include "store/custom_resources.hpp"
 
 namespace lifeboat::cli {
 
@@ -21,9 +22,7 @@ Outcome history(Context& context) {
           report.evacuations.push_back(std::move(each));
         }
       });
-  if (!listed && listed.error().code != 404) {
-    co_return fail("listing the Evacuations: {}", listed.error().text());
-  }
+  CO_RETURN_IF_ERROR_WHILE("listing the Evacuations", kube::ignore_not_found(listed));
   report.is_kept = listed.has_value();
   std::ranges::sort(report.evacuations, {},
                     [](const Evacuation& each) { return std::pair(each.history.began(), each.node); });

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "store/evacuation.hpp"
+#include "store/custom_resources.hpp"
 
 namespace lifeboat::cli {
 namespace {

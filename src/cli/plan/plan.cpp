@@ -1,10 +1,7 @@
-#include <algorithm>
 
 #include "cli/context.hpp"
-#include "cli/plan/plan_reader.hpp"
 #include "cli/plan/plan_view.hpp"
-#include "cli/plan/server_dry_run.hpp"
-#include "core/model/interruptible.hpp"
+#include "core/model/node.hpp"
 
 namespace lifeboat::cli {
 
@@ -20,18 +17,17 @@ Outcome print_forecast(Context& context, std::vector<Node> nodes, std::optional<
   }
   // A cloud's notice asks nobody's consent, and `drain` has refused by now where it lacks any.
   ManualDrain drain = context.manual_drain(time_allowed);
-  drain.only_reboots = time_away && !settings.is_forced;
-  drain.consent = Consent::to_all(!drain.only_reboots);
-  report.outlook = forecast({.nodes = std::move(nodes),
-                             .drain = std::move(drain),
-                             .policy = context.policy,
-                             .limits = context.limits,
-                             .each_alone = report.is_audit,
-                             .time_away = time_away},
-                            cluster, context.client.now());
-  report.risks = find_risks(report.outlook.nodes, cluster, report.is_audit);
-  const auto refusals =
-      settings.asks_server ? co_await ask_server(context, report.outlook.nodes) : std::vector<Refusal>{};
+  drain.notice.only_reboots = time_away && !settings.is_forced;
+  drain.notice.consent = Consent::to_all(!drain.notice.only_reboots);
+  report.pool = forecast({.nodes = std::move(nodes),
+                          .drain = std::move(drain),
+                          .policy = context.policy,
+                          .limits = context.limits,
+                          .each_alone = report.is_audit,
+                          .time_away = time_away},
+                         cluster, context.client.now());
+  report.risks = find_risks(report.pool.nodes, cluster, report.is_audit);
+  const auto refusals = settings.asks_server ? co_await ask_server(context, report.pool.nodes) : std::vector<Refusal>{};
   CO_RETURN_IF_ERROR(refusals);
   if (settings.format == app::Format::Json) {
     json::value document = plan_json(report);
@@ -41,8 +37,8 @@ Outcome print_forecast(Context& context, std::vector<Node> nodes, std::optional<
     context.terminal.print_json(document);
   } else {
     const bool timelines = settings.format == app::Format::Wide || !settings.nodes.empty() ||
-                           report.outlook.nodes.size() <= (report.is_audit ? 1 : max_timelines);
-    context.terminal.print(plan_lines(report, settings.format, timelines && !report.outlook.nodes.empty()));
+                           report.pool.nodes.size() <= (report.is_audit ? 1 : max_timelines);
+    context.terminal.print(plan_lines(report, settings.format, timelines && !report.pool.nodes.empty()));
     context.terminal.print(settings.asks_server ? refusal_lines(*refusals) : Lines{});
   }
   co_return settings.fail_on_risk && !report.risks.empty() ? ExitCode::Risk : ExitCode::Success;

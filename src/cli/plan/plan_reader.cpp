@@ -1,10 +1,8 @@
-#include "cli/plan/plan_reader.hpp"
-
 #include <algorithm>
 
+#include "cli/plan/plan_view.hpp"
 #include "kube/paging.hpp"
-#include "net/url.hpp"
-#include "store/drain_rule.hpp"
+#include "store/custom_resources.hpp"
 #include "store/needs.hpp"
 #include "store/objects.hpp"
 #include "store/placeholder.hpp"

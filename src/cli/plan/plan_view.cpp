@@ -22,12 +22,12 @@ std::string notice_in_words(const PlanReport& report) {
 constexpr auto fit_keys =
     std::to_array<std::string_view>({"NotReplaced", "Fits", "NoRoom", "PinnedToNode", "CannotJudge"});
 
-std::string describe_placement(const PodForecast& fate) {
-  switch (fate.placement.kind) {
+std::string describe_placement(const PodForecast& pod_forecast) {
+  switch (pod_forecast.placement.kind) {
     case Placement::Kind::Nowhere:
       return "";
     case Placement::Kind::Node:
-      return fate.placement.node;
+      return pod_forecast.placement.node;
     case Placement::Kind::NoRoom:
     case Placement::Kind::Pinned:
       return "no node";
@@ -44,19 +44,20 @@ std::string why_it_stays(const Pod& pod) {
   return pod.from_daemon_set ? "a DaemonSet's" : "it asks to be skipped";
 }
 
-std::vector<Span> row_of(const PodForecast& fate, app::Format format) {
-  const bool forced = fate.end == PodForecast::End::Deleted || fate.end == PodForecast::End::Stuck;
-  const bool cut_short = fate.stopped_after && fate.grace < fate.pod->grace && !fate.pod->finished;
+std::vector<Span> row_of(const PodForecast& pod_forecast, app::Format format) {
+  const bool forced = pod_forecast.end == PodForecast::End::Deleted || pod_forecast.end == PodForecast::End::Stuck;
+  const bool cut_short =
+      pod_forecast.stopped_after && pod_forecast.grace < pod_forecast.pod->grace && !pod_forecast.pod->finished;
   std::vector<Span> row = {
-      {fate.stopped_after ? brief(*fate.stopped_after) : "-"},
-      {fate.pod->full_name()},
-      {std::string(end_names.at(std::to_underlying(fate.end))), forced ? Style::Red : Style::Plain},
-      {fate.stopped_after ? brief(fate.grace) : "-", cut_short ? Style::Yellow : Style::Plain}};
+      {pod_forecast.stopped_after ? brief(*pod_forecast.stopped_after) : "-"},
+      {pod_forecast.pod->full_name()},
+      {std::string(end_names.at(std::to_underlying(pod_forecast.end))), forced ? Style::Red : Style::Plain},
+      {pod_forecast.stopped_after ? brief(pod_forecast.grace) : "-", cut_short ? Style::Yellow : Style::Plain}};
   if (format == app::Format::Wide) {
-    row.push_back({std::to_string(fate.order)});
-    row.push_back({workload_of(*fate.pod)});
-    row.push_back({fate.placement.kind == Placement::Kind::Nowhere ? "-" : describe_placement(fate)});
-    row.push_back({fate.end == PodForecast::End::Stays ? why_it_stays(*fate.pod) : fate.why});
+    row.push_back({std::to_string(pod_forecast.order)});
+    row.push_back({workload_of(*pod_forecast.pod)});
+    row.push_back({pod_forecast.placement.kind == Placement::Kind::Nowhere ? "-" : describe_placement(pod_forecast)});
+    row.push_back({pod_forecast.end == PodForecast::End::Stays ? why_it_stays(*pod_forecast.pod) : pod_forecast.why});
   }
   return row;
 }
@@ -64,13 +65,13 @@ std::vector<Span> row_of(const PodForecast& fate, app::Format format) {
 // The table has no room for these on a narrow terminal.
 void add_placements_and_rules(Lines& lines, const Forecast& forecast, app::Format format) {
   std::map<std::string, std::vector<std::string>> pods;
-  for (const PodForecast& fate : forecast.fates) {
-    const std::string again = fate.moves > 1 ? fmt::format(" (in {} moves)", fate.moves) : "";
-    if (fate.placement.kind == Placement::Kind::Node && format != app::Format::Wide) {
-      pods["To " + fate.placement.node].push_back(fate.pod->full_name() + again);
+  for (const PodForecast& pod_forecast : forecast.pods) {
+    const std::string again = pod_forecast.moves > 1 ? fmt::format(" (in {} moves)", pod_forecast.moves) : "";
+    if (pod_forecast.placement.kind == Placement::Kind::Node && format != app::Format::Wide) {
+      pods["To " + pod_forecast.placement.node].push_back(pod_forecast.pod->full_name() + again);
     }
-    if (!fate.rule.empty()) {
-      pods["By " + fate.rule].push_back(fate.pod->full_name());
+    if (!pod_forecast.rule.empty()) {
+      pods["By " + pod_forecast.rule].push_back(pod_forecast.pod->full_name());
     }
   }
   for (const auto& [title, names] : pods) {
@@ -83,7 +84,7 @@ void add_placements_and_rules(Lines& lines, const Forecast& forecast, app::Forma
 
 void add_timeline(Lines& lines, const Forecast& forecast, const PlanReport& report, app::Format format) {
   const auto staying =
-      static_cast<std::size_t>(std::ranges::count(forecast.fates, PodForecast::End::Stays, &PodForecast::end));
+      static_cast<std::size_t>(std::ranges::count(forecast.pods, PodForecast::End::Stays, &PodForecast::end));
   const std::string ending =
       forecast.drained_after ? "drained within " + brief(*forecast.drained_after + 999ms) : "not drained";
   std::string terms = notice_in_words(report);
@@ -91,16 +92,17 @@ void add_timeline(Lines& lines, const Forecast& forecast, const PlanReport& repo
     terms = report.notice ? terms + " and its stored terms" : "its stored terms";
   }
   lines.push_back(prose(fmt::format("node/{}, with {}: {} to move, {}", forecast.node_name, terms,
-                                    count_of(forecast.fates.size() - staying, "pod"), ending),
+                                    count_of(forecast.pods.size() - staying, "pod"), ending),
                         0, Style::Bold));
   std::vector<std::string> titles = {"AT", "POD", "FATE", "GRACE"};
   if (format == app::Format::Wide) {
     titles.insert(titles.end(), {"TIER", "WORKLOAD", "LANDS ON", "HELD UP BY"});
   }
   std::vector<std::vector<Span>> rows = {heading(titles)};
-  for (const PodForecast& fate : forecast.fates) {
-    if (fate.end != PodForecast::End::Stays || format == app::Format::Wide || !fate.pod->from_daemon_set) {
-      rows.push_back(row_of(fate, format));
+  for (const PodForecast& pod_forecast : forecast.pods) {
+    if (pod_forecast.end != PodForecast::End::Stays || format == app::Format::Wide ||
+        !pod_forecast.pod->from_daemon_set) {
+      rows.push_back(row_of(pod_forecast, format));
     }
   }
   if (rows.size() > 1) {
@@ -108,10 +110,10 @@ void add_timeline(Lines& lines, const Forecast& forecast, const PlanReport& repo
   }
   add_placements_and_rules(lines, forecast, format);
   // Only these can hold a drain up without being a risk.
-  for (const PodForecast& fate : forecast.fates) {
-    if (fate.end == PodForecast::End::Stuck && !fate.refused_to_the_last && !fate.why.empty() &&
+  for (const PodForecast& pod_forecast : forecast.pods) {
+    if (pod_forecast.end == PodForecast::End::Stuck && !pod_forecast.refused_to_the_last && !pod_forecast.why.empty() &&
         format != app::Format::Wide) {
-      lines.push_back(prose(fmt::format("{}: {}", fate.pod->full_name(), fate.why)));
+      lines.push_back(prose(fmt::format("{}: {}", pod_forecast.pod->full_name(), pod_forecast.why)));
     }
   }
   lines.emplace_back();
@@ -124,20 +126,20 @@ void add_table(Lines& lines, const std::vector<std::vector<Span>>& rows) {
   }
 }
 
-void add_pool(Lines& lines, const PoolForecast& outlook) {
+void add_pool(Lines& lines, const PoolForecast& pool) {
   std::vector<std::vector<Span>> rows = {heading({"NODE", "PODS", "STARTS", "DRAINED", "SETTLED"})};
-  for (const Forecast& each : outlook.nodes) {
+  for (const Forecast& each : pool.nodes) {
     const auto at = [&](std::optional<Duration> after) {
       return after ? Span{brief(each.starts_after + *after)} : Span{"never", Style::Red};
     };
     const auto pods =
-        each.fates.size() + each.newcomers -
-        static_cast<std::size_t>(std::ranges::count(each.fates, PodForecast::End::Stays, &PodForecast::end));
+        each.pods.size() + each.newcomers -
+        static_cast<std::size_t>(std::ranges::count(each.pods, PodForecast::End::Stays, &PodForecast::end));
     rows.push_back({{each.node_name}, {std::to_string(pods)}, at(0s), at(each.drained_after), at(each.settled_after)});
   }
   add_table(lines, rows);
   rows = {heading({"WORKLOAD", "READY", "FEWEST READY"})};
-  for (const auto& [space, workload, ready, fewest] : outlook.workloads) {
+  for (const auto& [space, workload, ready, fewest] : pool.workloads) {
     rows.push_back({{fmt::format("{} in {}", workload, space)},
                     {std::to_string(ready)},
                     {std::to_string(fewest), fewest == 0 && ready > 0 ? Style::Red : Style::Plain}});
@@ -147,11 +149,11 @@ void add_pool(Lines& lines, const PoolForecast& outlook) {
 
 std::set<std::string> unjudged_in(const PlanReport& report) {
   std::set<std::string> all = report.gaps;
-  for (const Forecast& each : report.outlook.nodes) {
-    for (const PodForecast& fate : each.fates) {
-      if (fate.placement.kind == Placement::Kind::Unjudged) {
-        all.insert(fmt::format("whether {} in {} finds room: {}", workload_of(*fate.pod), fate.pod->namespace_name,
-                               fate.placement.why));
+  for (const Forecast& each : report.pool.nodes) {
+    for (const PodForecast& pod_forecast : each.pods) {
+      if (pod_forecast.placement.kind == Placement::Kind::Unjudged) {
+        all.insert(fmt::format("whether {} in {} finds room: {}", workload_of(*pod_forecast.pod),
+                               pod_forecast.pod->namespace_name, pod_forecast.placement.why));
       }
     }
   }
@@ -166,22 +168,21 @@ void add_totals(Lines& lines, const PlanReport& report) {
   for (const std::string& what : unjudged_in(report)) {
     say(fmt::format("The plan cannot judge {}.", what), Style::Yellow);
   }
-  const PoolForecast& outlook = report.outlook;
-  if (Resources lacking = outlook.lacking; !lacking.empty()) {
+  const PoolForecast& pool = report.pool;
+  if (Resources lacking = pool.lacking; !lacking.empty()) {
     const auto pods = static_cast<std::size_t>(lacking.extract("pods").mapped());
     say(fmt::format("Room is lacking for {}{}.", count_of(pods, "pod"),
                     lacking.empty() ? "" : ": " + describe(lacking)),
         Style::Yellow);
   }
-  if (report.is_audit || outlook.nodes.size() < 2) {
+  if (report.is_audit || pool.nodes.size() < 2) {
     return;
   }
-  if (outlook.total) {
-    say(fmt::format("The pool would take {} in all.", brief(*outlook.total)), Style::Plain);
+  if (pool.total) {
+    say(fmt::format("The pool would take {} in all.", brief(*pool.total)), Style::Plain);
     return;
   }
-  const Forecast& first =
-      *std::ranges::find_if(outlook.nodes, [](const Forecast& each) { return !each.settled_after; });
+  const Forecast& first = *std::ranges::find_if(pool.nodes, [](const Forecast& each) { return !each.settled_after; });
   say(fmt::format("The pool would not finish: node {} {}.", first.node_name,
                   first.drained_after ? "does not settle, which stops a drain" : "is never drained"),
       Style::Yellow);
@@ -196,7 +197,7 @@ void add_risks(Lines& lines, const PlanReport& report, app::Format format) {
     }
     previous = &risk;
     const std::string extent =
-        report.outlook.nodes.size() > 1
+        report.pool.nodes.size() > 1
             ? fmt::format(" ({} on {})", count_of(risk.pods.size(), "pod"), count_of(risk.nodes.size(), "node"))
             : "";
     lines.push_back(
@@ -218,14 +219,14 @@ json::value seconds_json(std::optional<Duration> duration) {
 Lines plan_lines(const PlanReport& report, app::Format format, bool timelines) {
   Lines lines;
   std::size_t pods = 0;
-  for (const Forecast& forecast : report.outlook.nodes) {
-    pods += forecast.fates.size();
+  for (const Forecast& forecast : report.pool.nodes) {
+    pods += forecast.pods.size();
     if (timelines) {
       add_timeline(lines, forecast, report, format);
     }
   }
-  if (!report.is_audit && report.outlook.nodes.size() > 1) {
-    add_pool(lines, report.outlook);
+  if (!report.is_audit && report.pool.nodes.size() > 1) {
+    add_pool(lines, report.pool);
   }
   add_risks(lines, report, format);
   add_totals(lines, report);
@@ -235,7 +236,7 @@ Lines plan_lines(const PlanReport& report, app::Format format, bool timelines) {
   }
   const std::string scope =
       timelines ? ""
-                : fmt::format("{} with {}, each node with {}. ", count_of(report.outlook.nodes.size(), "node"),
+                : fmt::format("{} with {}, each node with {}. ", count_of(report.pool.nodes.size(), "node"),
                               count_of(pods, "pod"), notice_in_words(report));
   const std::string found =
       workloads.empty() ? "No pod would be hurt." : count_of(workloads.size(), "workload") + " would be hurt.";
@@ -246,22 +247,23 @@ Lines plan_lines(const PlanReport& report, app::Format format, bool timelines) {
 
 json::value plan_json(const PlanReport& report) {
   json::array nodes;
-  for (const Forecast& forecast : report.outlook.nodes) {
+  for (const Forecast& forecast : report.pool.nodes) {
     json::array pods;
-    for (const PodForecast& fate : forecast.fates) {
+    for (const PodForecast& pod_forecast : forecast.pods) {
       pods.push_back(json::object{
-          {"namespace", fate.pod->namespace_name},
-          {"name", fate.pod->name},
-          {"workload", workload_of(*fate.pod)},
-          {"fate", end_keys.at(std::to_underlying(fate.end))},
-          {"tier", fate.order},
-          {"atSeconds", seconds_json(fate.stopped_after)},
-          {"graceSeconds", fate.stopped_after ? seconds_json(fate.grace) : nullptr},
-          {"heldUpBy", fate.why},
-          {"rule", fate.rule},
-          {"fit", fit_keys.at(std::to_underlying(fate.placement.kind))},
-          {"landsOn", fate.placement.kind == Placement::Kind::Node ? json::value(fate.placement.node) : nullptr},
-          {"moves", fate.moves}});
+          {"namespace", pod_forecast.pod->namespace_name},
+          {"name", pod_forecast.pod->name},
+          {"workload", workload_of(*pod_forecast.pod)},
+          {"fate", end_keys.at(std::to_underlying(pod_forecast.end))},
+          {"tier", pod_forecast.order},
+          {"atSeconds", seconds_json(pod_forecast.stopped_after)},
+          {"graceSeconds", pod_forecast.stopped_after ? seconds_json(pod_forecast.grace) : nullptr},
+          {"heldUpBy", pod_forecast.why},
+          {"rule", pod_forecast.rule},
+          {"fit", fit_keys.at(std::to_underlying(pod_forecast.placement.kind))},
+          {"landsOn",
+           pod_forecast.placement.kind == Placement::Kind::Node ? json::value(pod_forecast.placement.node) : nullptr},
+          {"moves", pod_forecast.moves}});
     }
     nodes.push_back(json::object{{"name", forecast.node_name},
                                  {"storedTerms", forecast.has_stored_terms},
@@ -281,15 +283,15 @@ json::value plan_json(const PlanReport& report) {
                                  {"nodes", to_array(risk.nodes)}});
   }
   json::array workloads;
-  for (const auto& [space, workload, ready, fewest] : report.outlook.workloads) {
+  for (const auto& [space, workload, ready, fewest] : report.pool.workloads) {
     workloads.push_back(
         json::object{{"namespace", space}, {"workload", workload}, {"ready", ready}, {"fewestReady", fewest}});
   }
   const std::set<std::string> unjudged = unjudged_in(report);
   json::object all;
   all["noticeSeconds"] = seconds_json(report.notice);
-  all["totalSeconds"] = seconds_json(report.outlook.total);
-  all["lacking"] = store::encode_resources(report.outlook.lacking);
+  all["totalSeconds"] = seconds_json(report.pool.total);
+  all["lacking"] = store::encode_resources(report.pool.lacking);
   all["cannotJudge"] = to_array(unjudged);
   all["nodes"] = std::move(nodes);
   all["workloads"] = std::move(workloads);

@@ -1,5 +1,4 @@
-#include "cli/plan/server_dry_run.hpp"
-
+#include "cli/plan/plan_view.hpp"
 #include "store/eviction.hpp"
 #include "store/node_patch.hpp"
 
@@ -36,10 +35,10 @@ Task<Result<std::vector<Refusal>>> ask_server(Context& context, const std::vecto
   std::vector<Refusal> refusals;
   for (const Forecast& forecast : forecasts) {
     std::vector<std::pair<std::string, kube::Call>> trials = {{"", trial_cordon(forecast.node_name)}};
-    for (const PodForecast& fate : forecast.fates) {
-      if (fate.end != PodForecast::End::Stays && !fate.pod->deletion) {
-        trials.emplace_back(fate.pod->full_name(),
-                            store::removal_of(*fate.pod, method, std::max(fate.pod->grace, 1s), true));
+    for (const PodForecast& pod_forecast : forecast.pods) {
+      if (pod_forecast.end != PodForecast::End::Stays && !pod_forecast.pod->deletion) {
+        trials.emplace_back(pod_forecast.pod->full_name(),
+                            store::removal_of(*pod_forecast.pod, method, std::max(pod_forecast.pod->grace, 1s), true));
       }
     }
     for (const auto& [pod, call] : trials) {

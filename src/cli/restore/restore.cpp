@@ -1,17 +1,11 @@
 #include <algorithm>
 
 #include "cli/context.hpp"
-#include "cli/restore/restoring.hpp"
 #include "core/base/text.hpp"
-#include "core/maintenance/maintenance.hpp"
 #include "core/pods/room.hpp"
-#include "core/repair/decision.hpp"
 #include "core/report/events.hpp"
 #include "core/report/summary.hpp"
-#include "core/stages/marks.hpp"
 #include "engine/pods/sweeps.hpp"
-#include "store/node_patch.hpp"
-#include "store/objects.hpp"
 
 namespace lifeboat::cli {
 namespace {

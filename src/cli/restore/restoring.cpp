@@ -1,4 +1,3 @@
-#include "cli/restore/restoring.hpp"
 
 #include "cli/context.hpp"
 #include "core/stages/marks.hpp"

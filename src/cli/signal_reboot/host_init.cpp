@@ -1,9 +1,8 @@
-#include "cli/signal_reboot/host_init.hpp"
-
 #include <unistd.h>
 
 #include <csignal>
 
+#include "cli/signal_reboot/signal_reboot.hpp"
 #include "runtime/files.hpp"
 
 namespace lifeboat::cli {

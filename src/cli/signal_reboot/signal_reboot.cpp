@@ -13,16 +13,12 @@ constexpr int reboot_signal = 39;
 Result<std::string> reboot_if_on(std::string_view boot_id, const Init& init) {
   const std::string wanted = to_lower(trim(boot_id));
   const auto running = init.boot_id();
-  if (!running) {
-    return fail_while("reading the boot ID, which takes hostPID and SYS_PTRACE", running.error());
-  }
+  RETURN_IF_ERROR_WHILE("reading the boot ID, which takes hostPID and SYS_PTRACE", running);
   const std::string current = to_lower(trim(*running));
   if (wanted.empty() || current != wanted) {
     return fmt::format("Not rebooting: the running boot is {}, and not {}", excerpt(current, 64), excerpt(wanted, 64));
   }
-  if (const auto sent = init.send(reboot_signal); !sent) {
-    return fail_while("asking init for a reboot, which takes hostPID and KILL", sent.error());
-  }
+  RETURN_IF_ERROR_WHILE("asking init for a reboot, which takes hostPID and KILL", init.send(reboot_signal));
   return "Asked init to end the boot " + current;
 }
 

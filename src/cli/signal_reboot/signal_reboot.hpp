@@ -19,4 +19,7 @@ struct Init {
 // Returns what to say.
 Result<std::string> reboot_if_on(std::string_view boot_id, const Init& init);
 
+// The real one. No test may call it outside a lab node.
+Init host_init();
+
 }  // namespace lifeboat::cli

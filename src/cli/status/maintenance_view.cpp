@@ -1,6 +1,6 @@
-#include "cli/status/maintenance_view.hpp"
-
 #include <fmt/core.h>
+
+#include "cli/status/status_view.hpp"
 
 namespace lifeboat::cli {
 

@@ -6,11 +6,9 @@
 #include "engine/watches/pause_watch.hpp"
 #include "kube/cache.hpp"
 #include "kube/paging.hpp"
+#include "store/custom_resources.hpp"
 #include "store/leases.hpp"
-#include "store/maintenance.hpp"
 #include "store/objects.hpp"
-#include "store/pause.hpp"
-#include "store/repair_policy.hpp"
 
 namespace lifeboat::cli {
 namespace {
@@ -81,44 +79,33 @@ void print(Context& context, const Overview& overview) {
 
 // The resources that `status` shows beside the Nodes. Each is empty where its CRD is missing.
 template <class T>
-Task<std::optional<std::vector<T>>> list_if_served(Context& context, std::string_view path, T (*decode)(JsonView),
-                                                   std::string_view question) {
+Task<std::vector<T>> list_if_served(Context& context, std::string_view path, T (*decode)(JsonView),
+                                    std::string_view question) {
   auto listed = co_await kube::list_all(context.client, {.path = std::string(path)}, decode);
   if (!kube::ignore_not_found(listed)) {
     context.log.warn(fmt::format("Cannot tell whether {}", question), {{"error", listed.error().text()}});
   }
-  co_return listed ? std::optional(std::move(*listed)) : std::nullopt;
+  co_return std::move(listed).value_or(std::vector<T>{});
 }
 
-// Follows a resource, if it could be listed.
 template <class T>
-class Followed {
- public:
-  Followed(Context& context, bool is_served, std::string_view path, T (*decode)(JsonView)) {
-    if (is_served) {
-      cache_.emplace(context.client, context.log, kube::Query{.what = std::string(path), .path = std::string(path)},
-                     decode);
-    }
-  }
-  [[nodiscard]] bool is_loading() const { return cache_ && cache_->state() == kube::CacheState::Loading; }
-  [[nodiscard]] std::vector<T> items() const {
-    return cache_ ? collect(cache_->pointers(), [](const T* each) { return *each; }) : std::vector<T>{};
-  }
-
- private:
-  std::optional<kube::Cache<T>> cache_;
-};
+std::vector<T> items_of(const kube::DiscoveredCache<T>& cache) {
+  return collect(cache.items(), [](const auto& each) { return each.second; });
+}
 
 // A terminal is redrawn as the clock runs. Anything else gets the whole picture again when more than the time changes.
-Outcome follow(Context& context, bool has_policies, bool has_maintenances) {
+Outcome follow(Context& context) {
   kube::Client& client = context.client;
   const bool redraws = context.terminal.is_live() && context.settings.format != app::Format::Json;
   // NOLINTBEGIN(misc-const-correctness): their own tasks write to them.
   kube::Cache<Node> nodes(client, context.log,
                           {.what = "the Nodes", .path = "/api/v1/nodes", .label_selector = context.settings.selector},
                           store::decode_node);
-  Followed policies(context, has_policies, store::policies_path, store::decode_policy);
-  Followed maintenances(context, has_maintenances, store::maintenances_path, store::decode_maintenance);
+  const Log quiet = context.log.at_debug_level();
+  kube::DiscoveredCache policies(client, quiet, {.resource = store::own_resource("repairpolicies")},
+                                 store::decode_policy);
+  kube::DiscoveredCache maintenances(client, quiet, {.resource = store::own_resource("maintenances")},
+                                     store::decode_maintenance);
   engine::PauseWatch pauses(client, context.log, true);
   // NOLINTEND(misc-const-correctness)
   bool has_no_leader = false;
@@ -128,12 +115,12 @@ Outcome follow(Context& context, bool has_policies, bool has_maintenances) {
       has_no_leader = co_await lacks_leader(client);
       next_look_at_lease = client.loop().now() + 5s;
     }
-    if (!nodes.is_ready() || pauses.is_awaited() || policies.is_loading() || maintenances.is_loading()) {
+    if (!nodes.is_ready() || pauses.is_awaited() || policies.is_awaited() || maintenances.is_awaited()) {
       continue;
     }
     RequeueClock clock(client.now());
     Overview overview =
-        overview_of(nodes.pointers(), policies.items(), pauses.standing(clock), maintenances.items(), context);
+        overview_of(nodes.pointers(), items_of(policies), pauses.standing(clock), items_of(maintenances), context);
     overview.lacks_controller = has_no_leader && needs_leader(overview);
     if (redraws) {
       context.terminal.show(status_lines(overview, context.settings.format, client.now()));
@@ -156,12 +143,11 @@ Outcome status(Context& context) {
   const auto maintenances =
       co_await list_if_served(context, store::maintenances_path, store::decode_maintenance, "there is a Maintenance");
   if (context.settings.watch) {
-    co_return co_await follow(context, policies.has_value(), maintenances.has_value());
+    co_return co_await follow(context);
   }
   const auto pauses = co_await list_if_served(context, store::pauses_path, store::decode_pause, "anything is paused");
-  Overview overview = overview_of(collect(*nodes, [](const Node& each) { return &each; }),
-                                  policies.value_or(std::vector<RepairPolicy>{}), pauses.value_or(std::vector<Pause>{}),
-                                  maintenances.value_or(std::vector<Maintenance>{}), context);
+  Overview overview =
+      overview_of(collect(*nodes, [](const Node& each) { return &each; }), policies, pauses, maintenances, context);
   overview.lacks_controller = needs_leader(overview) && co_await lacks_leader(context.client);
   print(context, overview);
   co_return ExitCode::Success;

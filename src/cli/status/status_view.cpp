@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cli/status/maintenance_view.hpp"
 #include "core/base/text.hpp"
 #include "core/notices/deadline.hpp"
 #include "core/report/events.hpp"
@@ -170,14 +169,12 @@ Lines status_lines(const Overview& overview, app::Format format, Time now) {
 }
 
 json::array blockers_json(const std::vector<Blocker>& blockers) {
-  json::array list;
-  for (const Blocker& blocker : blockers) {
-    list.push_back(json::object{{"pod", blocker.pod},
-                                {"reason", name_in(block_reason_names, blocker.reason)},
-                                {"why", blocker.why},
-                                {"since", time_json(blocker.since)}});
-  }
-  return list;
+  return collect<json::array>(blockers, [&](const Blocker& blocker) {
+    return json::object{{"pod", blocker.pod},
+                        {"reason", name_in(block_reason_names, blocker.reason)},
+                        {"why", blocker.why},
+                        {"since", time_json(blocker.since)}};
+  });
 }
 
 json::value status_json(const Overview& overview, Time now) {
@@ -224,10 +221,9 @@ json::value status_json(const Overview& overview, Time now) {
                                   {"until", time_json(pause.until)},
                                   {"selector", store::encode_selector(pause.selector)}});
   }
-  json::array maintenances;
-  for (const Maintenance& each : overview.maintenances) {
-    maintenances.push_back(json::object{{"name", each.name}, {"status", status_of(each)}});
-  }
+  auto maintenances = collect<json::array>(overview.maintenances, [&](const Maintenance& each) {
+    return json::object{{"name", each.name}, {"status", status_of(each)}};
+  });
   return json::object{{"nodes", std::move(nodes)},
                       {"heldRepairs", std::move(repairs)},
                       {"pauses", std::move(pauses)},

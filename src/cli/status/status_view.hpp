@@ -36,4 +36,11 @@ json::value status_json(const Overview& overview, Time now);
 Span countdown(std::optional<Time> deadline, Time now);
 json::array blockers_json(const std::vector<Blocker>& blockers);
 
+// How a Maintenance's status is shown, by `status` and by `reboot`.
+json::value status_of(const Maintenance& maintenance);
+
+// "maintenance/kernel: Running, 2 of 5 nodes done", its hold, and the nodes that are under way or have failed.
+// `why_still`, if given, is shown in place of Running.
+Lines maintenance_lines(const Maintenance& maintenance, std::string_view why_still = "");
+
 }  // namespace lifeboat::cli

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 
 #include "clouds/aws/client.hpp"
@@ -11,7 +10,7 @@
 namespace lifeboat::aws {
 
 struct HookTimes {
-  Seconds timeout{};  // As in Hook.
+  Seconds timeout{};  // How long the hook lasts without a heartbeat, and with any number of them.
   Seconds limit{};
   bool is_launch = false;
 };

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "clouds/aws/endpoints.hpp"
-#include "clouds/aws/profile.hpp"
+#include "clouds/aws/settings.hpp"
 #include "core/base/text.hpp"
 #include "runtime/backoff.hpp"
 
@@ -52,9 +52,7 @@ Result<std::unique_ptr<Client>> Client::create(Dependencies dependencies, Settin
     RETURN_IF_ERROR(url);
     route.url = *url;
     const auto http = open_service(client->dependencies_.network, route.url, client->dependencies_.environment);
-    if (!http) {
-      return fail_while("preparing to call " + route.url.origin(), http.error());
-    }
+    RETURN_IF_ERROR_WHILE("preparing to call " + route.url.origin(), http);
     route.http = *http;
   }
   return client;

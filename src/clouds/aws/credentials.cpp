@@ -26,10 +26,7 @@ Duration time_to_refresh(const Keys& keys, Time now) {
 Credentials::Credentials(Loop& loop, net::Network& network, const Log& log, Settings settings, Environment environment)
     : loop_(loop),
       sources_(loop, network, log, std::move(settings), std::move(environment)),
-      failures_(loop, log, "get AWS credentials"),
-      refresh_wanted_(loop),
-      refreshed_(loop),
-      tasks_(loop) {}
+      failures_(loop, log, "get AWS credentials") {}
 
 Task<Result<Keys>> Credentials::current() {
   if (tasks_.size() == 0) {

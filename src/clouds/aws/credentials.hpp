@@ -24,9 +24,9 @@ class Credentials : NonCopyable {
   FailureLog failures_;
   std::optional<Result<Keys>> keys_;
   bool rejected_ = false;
-  Signal refresh_wanted_;
-  Signal refreshed_;
-  TaskGroup tasks_;
+  Signal refresh_wanted_{loop_};
+  Signal refreshed_{loop_};
+  TaskGroup tasks_{loop_};
 };
 
 }  // namespace lifeboat::aws

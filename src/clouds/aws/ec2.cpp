@@ -1,7 +1,5 @@
 #include "clouds/aws/ec2.hpp"
 
-#include <algorithm>
-#include <set>
 #include <utility>
 
 #include "core/base/text.hpp"

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "clouds/aws/client.hpp"
+#include "core/base/find.hpp"
 #include "core/model/node.hpp"
 #include "runtime/batcher.hpp"
 
@@ -23,10 +24,7 @@ struct Instance {
   std::map<std::string, std::string> tags;
   std::vector<std::string> addresses;  // Its private IP and DNS name, by which a Node can be known.
 
-  [[nodiscard]] std::string group() const {
-    const auto tag = tags.find("aws:autoscaling:groupName");
-    return tag != tags.end() ? tag->second : "";
-  }
+  [[nodiscard]] std::string group() const { return value_at(tags, "aws:autoscaling:groupName"); }
 };
 
 bool is_instance_id(std::string_view text);

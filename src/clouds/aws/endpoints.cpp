@@ -4,7 +4,7 @@
 #include <array>
 
 #include "core/base/text.hpp"
-#include "net/proxy.hpp"
+#include "net/address.hpp"
 
 namespace lifeboat::aws {
 namespace {
@@ -94,9 +94,7 @@ Result<std::shared_ptr<net::HttpClient>> open_service(net::Network& network, con
   RETURN_IF_ERROR(proxy);
   const std::string bundle = environment.get("AWS_CA_BUNDLE");
   const auto authorities = bundle.empty() || !url.secure ? "" : read_file(bundle);
-  if (!authorities) {
-    return fail_while("AWS_CA_BUNDLE", authorities.error());
-  }
+  RETURN_IF_ERROR_WHILE("AWS_CA_BUNDLE", authorities);
   return network.open({.url = url, .tls = {.authorities = *authorities}, .proxy = *proxy});
 }
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "clouds/aws/endpoints.hpp"
-#include "clouds/aws/profile.hpp"
+#include "clouds/aws/settings.hpp"
 #include "clouds/aws/wire.hpp"
 #include "core/base/enum_names.hpp"
 #include "core/base/text.hpp"
@@ -178,9 +178,7 @@ Task<KeySources::Found> KeySources::from_container() {
     co_return std::nullopt;
   }
   auto url = net::parse_url(relative.empty() ? full : "http://169.254.170.2" + relative);
-  if (!url) {
-    co_return fail_while("reading the credentials URI", url.error());
-  }
+  CO_RETURN_IF_ERROR_WHILE("reading the credentials URI", url);
   if (!url->secure && !is_credential_agent(url->host)) {
     co_return fail("{} is not a credential agent's address, so it needs https", url->host);
   }

@@ -1,6 +1,5 @@
 #include "clouds/aws/metadata_client.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "core/base/text.hpp"
@@ -19,12 +18,7 @@ constexpr Duration token_retry = 1min;
 }  // namespace
 
 MetadataClient::MetadataClient(Loop& loop, std::shared_ptr<net::HttpClient> http, Log log)
-    : loop_(loop),
-      http_(std::move(http)),
-      log_(std::move(log)),
-      token_needed_(loop),
-      token_settled_(loop),
-      tasks_(loop) {
+    : loop_(loop), http_(std::move(http)), log_(std::move(log)) {
   tasks_.spawn(keep_token());
 }
 

@@ -33,9 +33,9 @@ class MetadataClient : NonCopyable {
   std::string token_;
   std::optional<Error> token_failure_;
   bool token_wanted_ = true;
-  Signal token_needed_;
-  Signal token_settled_;
-  TaskGroup tasks_;
+  Signal token_needed_{loop_};
+  Signal token_settled_{loop_};
+  TaskGroup tasks_{loop_};
 };
 
 }  // namespace lifeboat::aws

@@ -1,5 +1,5 @@
-#include "clouds/aws/profile.hpp"
-
+#include "clouds/aws/settings.hpp"
+#include "core/base/find.hpp"
 #include "core/base/text.hpp"
 
 namespace lifeboat::aws {
@@ -49,7 +49,7 @@ Result<bool> read_section(const std::string& path, const std::string& name, Prof
 
 std::string path_from(const Environment& environment, std::string_view variable, std::string_view fallback) {
   std::string path = environment.get(variable);
-  path = path.empty() ? fallback : path;
+  set_if_empty(path, fallback);
   return path.starts_with("~/") ? environment.get("HOME") + path.substr(1) : path;
 }
 

@@ -39,7 +39,9 @@ Task<Answer<>> find_queue(Client& client, std::string queue_url) {
   }
   Failure failure = reply.error();
   const bool is_absent = failure.message.contains("QueueDoesNotExist") || failure.message.contains("NonExistentQueue");
-  failure.kind = is_absent ? Failure::Kind::Absent : failure.kind;
+  if (is_absent) {
+    failure.kind = Failure::Kind::Absent;
+  }
   co_return std::unexpected(failure);
 }
 
@@ -57,14 +59,13 @@ Task<Answer<std::vector<Message>>> receive_messages(Client& client, std::string 
                                         .feature = "the queue cannot be read"},
                                        parameters);
   CO_RETURN_IF_ERROR(reply);
-  std::vector<Message> messages;
-  for (const JsonView message : JsonView(*reply)["Messages"].items()) {
-    messages.push_back(
-        {.id = excerpt(message["MessageId"].text(), 128),
-         .receipt = message["ReceiptHandle"].text(),
-         .body = message["Body"].text(),
-         .first_received = from_epoch_milliseconds(message["Attributes"]["ApproximateFirstReceiveTimestamp"])});
-  }
+  auto messages = collect<std::vector<Message>>(JsonView(*reply)["Messages"].items(), [&](const JsonView message) {
+    return Message{
+        .id = excerpt(message["MessageId"].text(), 128),
+        .receipt = message["ReceiptHandle"].text(),
+        .body = message["Body"].text(),
+        .first_received = from_epoch_milliseconds(message["Attributes"]["ApproximateFirstReceiveTimestamp"])};
+  });
   co_return messages;
 }
 

@@ -27,6 +27,7 @@ struct Failure {
   std::string message;
   bool is_throttling = false;
 
+  [[nodiscard]] const std::string& text() const { return message; }
   // The call may have taken effect all the same.
   [[nodiscard]] bool is_outcome_unknown() const { return kind == Kind::Passing && !is_throttling; }
 };

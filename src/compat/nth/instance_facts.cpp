@@ -1,8 +1,7 @@
-#include "compat/nth/instance_facts.hpp"
-
 #include <utility>
 
 #include "clouds/aws/metadata_client.hpp"
+#include "compat/nth/names.hpp"
 #include "core/base/text.hpp"
 #include "runtime/json.hpp"
 

@@ -43,7 +43,7 @@ void adopt_marks(Node& node, Time booted, Time now) {
                 .excluded_from_load_balancers = node.load_balancer_exclusion == name,
                 .labelled_for_reboot = true};
   for (const Taint& taint : node.taints) {
-    if (taint.key == taint_key_of(NoticeKind::ScheduledEvent)) {
+    if (taint.key == traits_of(NoticeKind::ScheduledEvent).taint_key) {
       record.taints.push_back({.key = taint.key, .effect = taint.effect});
     }
   }

@@ -19,7 +19,7 @@ struct Echo {
   std::string_view action;
 };
 
-// What NTH would say along with one of our announcements, which is among them.
+// What NTH would say along with one of our Events, which is among them.
 std::vector<Echo> echo(const KubeEvent& kube_event, bool drains) {
   const std::string& reason = kube_event.reason;
   if (reason == "Cordon") {

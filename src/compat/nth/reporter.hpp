@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "clouds/aws/client.hpp"
+#include "engine/fleet.hpp"
 #include "engine/reporter.hpp"
 
 namespace lifeboat::nth {
@@ -22,5 +24,8 @@ class Reporter final : public engine::Reporter {
  private:
   int log_format_;
 };
+
+// Keeps NTH's two gauges: the instances with the managed tag, and the nodes among them.
+Task<> count_tagged_forever(aws::Client& aws, const engine::Fleet& fleet, std::string tag);
 
 }  // namespace lifeboat::nth

@@ -1,8 +1,7 @@
-#include "compat/nth/tagged_counts.hpp"
-
 #include <algorithm>
 
 #include "clouds/aws/ec2.hpp"
+#include "compat/nth/reporter.hpp"
 
 namespace lifeboat::nth {
 namespace {

@@ -7,7 +7,7 @@
 #include "compat/nth/settings.hpp"
 #include "compat/nth/templates/values.hpp"
 #include "core/base/text.hpp"
-#include "core/report/outcome_sentence.hpp"
+#include "core/report/events.hpp"
 #include "runtime/files.hpp"
 
 namespace lifeboat::nth {
@@ -185,8 +185,8 @@ json::object webhook_data(const DrainResult& result, const InstanceFacts& facts,
   return std::move(whole.get_object());
 }
 
-WebhookBodies::WebhookBodies(const Loop& loop, Log log, report::WebhookSettings settings, Dependencies around)
-    : loop_(loop), log_(std::move(log)), settings_(std::move(settings)), around_(around) {}
+WebhookBodies::WebhookBodies(const Loop& loop, Log log, report::WebhookSettings settings, Dependencies dependencies)
+    : loop_(loop), log_(std::move(log)), settings_(std::move(settings)), around_(dependencies) {}
 
 Result<> WebhookBodies::try_out() {
   const auto body = render_current(example());

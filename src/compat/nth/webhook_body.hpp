@@ -18,7 +18,7 @@ class WebhookBodies {
     bool stands_in = false;
   };
 
-  WebhookBodies(const Loop& loop, Log log, report::WebhookSettings settings, Dependencies around);
+  WebhookBodies(const Loop& loop, Log log, report::WebhookSettings settings, Dependencies dependencies);
 
   // On an example.
   Result<> try_out();

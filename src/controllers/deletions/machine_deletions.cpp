@@ -150,10 +150,10 @@ Task<kube::ApiResult<>> MachineDeletions::replace_if_reclaimed(std::string key) 
   }
   const providers::Machine machine = *found;
   if (const Ownership owner = owners_.of(*node); !owner.can_take(StepKind::Replace)) {
-    tell(machine, {.reason = "MachineKept",
-                   .message = fmt::format("Node {} is being reclaimed, and its machine is kept: {}", node->name,
-                                          owner.obstacle.empty() ? "nothing would re-create it" : owner.obstacle),
-                   .warning = true});
+    emit_once(machine, {.reason = "MachineKept",
+                        .message = fmt::format("Node {} is being reclaimed, and its machine is kept: {}", node->name,
+                                               owner.obstacle.empty() ? "nothing would re-create it" : owner.obstacle),
+                        .warning = true});
     co_return {};
   }
   auto call = terminate_machine(api_.platform(), machine);
@@ -176,12 +176,13 @@ Task<kube::ApiResult<>> MachineDeletions::handle_deletion(providers::Machine mac
   json::value no_second_drain;
   switch (next_deletion_step(machine, is_paused(machine), node, notice, drain_state)) {
     case providers::DeletionStep::Pause:
-      tell(machine,
-           {.reason = "DrainPaused", .message = "The Machine or its Cluster is paused, so it is not released"});
+      emit_once(machine,
+                {.reason = "DrainPaused", .message = "The Machine or its Cluster is paused, so it is not released"});
       co_return {};
     case providers::DeletionStep::AwaitOthers:
-      tell(machine, {.reason = "DrainWaiting",
-                     .message = "The drain waits for other pre-drain hooks: " + describe_hooks(machine.other_hooks)});
+      emit_once(machine,
+                {.reason = "DrainWaiting",
+                 .message = "The drain waits for other pre-drain hooks: " + describe_hooks(machine.other_hooks)});
       co_return {};
     case providers::DeletionStep::Evacuate:
       evacuate(machine, *node);
@@ -205,7 +206,7 @@ Task<kube::ApiResult<>> MachineDeletions::handle_deletion(providers::Machine mac
       break;
   }
   if (const auto unread = owners_.facts_of(machine).unread) {
-    tell(machine, {.reason = "DrainPaused", .message = "The Machine is not released, since " + unread->message});
+    emit_once(machine, {.reason = "DrainPaused", .message = "The Machine is not released, since " + unread->message});
     co_return {};
   }
   const providers::Platform& platform = api_.platform();
@@ -228,13 +229,13 @@ void MachineDeletions::evacuate(const providers::Machine& machine, const Node& n
   }
   const DrainState drain_state = services_.fleet.drain_state(node.name);
   if (drain_state.is_held_back) {
-    tell(machine,
-         {.reason = "DrainQueued", .message = fmt::format("Node {} waits for its turn to be drained", node.name)});
+    emit_once(machine,
+              {.reason = "DrainQueued", .message = fmt::format("Node {} waits for its turn to be drained", node.name)});
   } else if (node.is_being_drained()) {
-    tell(machine, {.reason = "DrainStarted", .message = "Draining node " + node.name});
+    emit_once(machine, {.reason = "DrainStarted", .message = "Draining node " + node.name});
   }
   if (!drain_state.blockers.empty()) {
-    tell(machine, blocked_event(drain_state.blockers));
+    emit_once(machine, blocked_event(drain_state.blockers));
   }
 }
 
@@ -245,7 +246,7 @@ Task<kube::ApiResult<>> MachineDeletions::write(const providers::Machine& machin
   }
   const auto sent = co_await api_.send(std::move(call));
   if (sent && on_success) {
-    tell(machine, *on_success);
+    emit_once(machine, *on_success);
   }
   if (sent) {
     failures_.resolve();
@@ -255,7 +256,7 @@ Task<kube::ApiResult<>> MachineDeletions::write(const providers::Machine& machin
   co_return sent;
 }
 
-void MachineDeletions::tell(const providers::Machine& machine, const KubeEvent& kube_event) {
+void MachineDeletions::emit_once(const providers::Machine& machine, const KubeEvent& kube_event) {
   if (!reported_[machine.key()]
            .insert(machine.uid + (kube_event.reason.empty() ? kube_event.message : kube_event.reason))
            .second) {

@@ -30,7 +30,7 @@ class MachineDeletions : NonCopyable {
   Task<kube::ApiResult<>> write(const providers::Machine& machine, kube::Call call, std::string_view what,
                                 std::optional<KubeEvent> on_success = {});
   // Once for each Machine and reason.
-  void tell(const providers::Machine& machine, const KubeEvent& kube_event);
+  void emit_once(const providers::Machine& machine, const KubeEvent& kube_event);
 
   providers::Services services_;
   providers::Owners& owners_;

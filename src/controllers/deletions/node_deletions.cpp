@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "core/notices/listing.hpp"
 #include "engine/watches/pause_watch.hpp"
 #include "store/node_patch.hpp"
 
@@ -23,7 +22,6 @@ NodeDeletions::NodeDeletions(const providers::Services& services, providers::Own
       owners_(owners),
       power_(power),
       enabled_(enabled),
-      failures_(services.loop, services.log, "update the finalizers of Nodes"),
       queue_(services.loop, max_nodes_at_once, std::bind_front(&NodeDeletions::reconcile, this)),
       node_changes_(services.fleet.subscribe(std::bind_front(&NodeDeletions::consider, this))),
       power_changes_(power.subscribe(std::bind_front(&NodeDeletions::consider, this))) {
@@ -32,7 +30,7 @@ NodeDeletions::NodeDeletions(const providers::Services& services, providers::Own
   }
 }
 
-// Karpenter drains a deleted Node of its own and ends its machine, and waits for that Node to go.
+// Karpenter drains a deleted Node of its own and terminates its machine, and waits for that Node to go.
 bool NodeDeletions::wants_finalizer(const Node& node) const { return enabled_ && !node.has_karpenters_finalizer; }
 
 // Another install may have the flag that this one lacks, so only a finalizer in this controller's name is taken away.
@@ -57,7 +55,7 @@ Task<WorkQueue::Pass> NodeDeletions::reconcile(std::string node_name) {
   if (node != nullptr && node->is_deleted && node->has_our_finalizer && wants_finalizer(*node)) {
     co_return co_await handle_deletion(*node);
   }
-  departures_.erase(node_name);
+  deletions_.erase(node_name);
   if (node == nullptr || !has_wrong_finalizer(*node)) {
     co_return std::nullopt;
   }
@@ -68,9 +66,9 @@ Task<WorkQueue::Pass> NodeDeletions::handle_deletion(Node node) {
   if (!owners_.has_synced()) {
     co_return 250ms;
   }
-  DeletedNode& departure = departures_[node.name];
-  if (departure.node_uid != node.uid) {
-    departure = {.node_uid = node.uid};
+  DeletedNode& deletion = deletions_[node.name];
+  if (deletion.node_uid != node.uid) {
+    deletion = {.node_uid = node.uid};
   }
   const Ownership owner = owners_.of(node);
   const Notice* notice = node.find_event(source_of_deleted_node, node.uid);
@@ -90,19 +88,18 @@ Task<WorkQueue::Pass> NodeDeletions::handle_deletion(Node node) {
   if (power == Power::Gone && (is_done || node.readiness != Readiness::Ready)) {
     co_return co_await set_finalizer(node, false);
   }
-  if (!departure.ended) {
-    co_return is_done || (is_off(power) && !drain_state.is_paused())
-        ? co_await terminate_machine(node, owner, departure)
-        : WorkQueue::Pass();
+  if (!deletion.ended) {
+    co_return is_done || (is_off(power) && !drain_state.is_paused()) ? co_await terminate_machine(node, owner, deletion)
+                                                                     : WorkQueue::Pass();
   }
   const Duration left =
-      std::chrono::ceil<Duration>(*departure.ended + longest_wait_for_power_off - services_.loop.now());
+      std::chrono::ceil<Duration>(*deletion.ended + longest_wait_for_power_off - services_.loop.now());
   const providers::MachineApi* api = owners_.api(owner.provider);
   const bool waits_for_us = api != nullptr && api->platform().awaits_node_deletion;
   co_return is_off(power) || waits_for_us || left <= 0s ? co_await set_finalizer(node, false) : WorkQueue::Pass(left);
 }
 
-Task<WorkQueue::Pass> NodeDeletions::terminate_machine(Node node, Ownership owner, DeletedNode& departure) {
+Task<WorkQueue::Pass> NodeDeletions::terminate_machine(Node node, Ownership owner, DeletedNode& deletion) {
   engine::Fleet& fleet = services_.fleet;
   const auto pauses = fleet.services().caches.pauses();
   if (!co_await pauses->confirm_none_covers(node.labels, services_.client.now())) {
@@ -113,7 +110,7 @@ Task<WorkQueue::Pass> NodeDeletions::terminate_machine(Node node, Ownership owne
     co_return std::nullopt;
   }
   if (provider == nullptr || !owner.obstacle.empty()) {
-    if (std::exchange(departure.last_complaint, owner.obstacle) != owner.obstacle) {
+    if (std::exchange(deletion.last_error, owner.obstacle) != owner.obstacle) {
       fleet.emit_event(node, {.reason = "MachineLeftAlone",
                               .message = "The Node is let go, but its machine is left alone: " + owner.obstacle,
                               .warning = true});
@@ -128,7 +125,7 @@ Task<WorkQueue::Pass> NodeDeletions::terminate_machine(Node node, Ownership owne
     co_return 0s;
   }
   if (!ended) {
-    if (std::exchange(departure.last_complaint, ended.error().message) != ended.error().message) {
+    if (std::exchange(deletion.last_error, ended.error().message) != ended.error().message) {
       fleet.emit_event(*current,
                        {.reason = "TerminationFailed",
                         .message = "The Node is kept, as its machine cannot be ended: " + ended.error().message,
@@ -137,7 +134,7 @@ Task<WorkQueue::Pass> NodeDeletions::terminate_machine(Node node, Ownership owne
     co_return std::unexpected(ended.error());
   }
   fleet.emit_event(*current, {.reason = "MachineEnded", .message = "Ending " + owner.machine});
-  departure.ended = services_.loop.now();
+  deletion.ended = services_.loop.now();
   power_.ask_soon(node.name);
   co_return 0s;
 }

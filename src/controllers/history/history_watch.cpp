@@ -1,7 +1,5 @@
 #include "controllers/history/history_watch.hpp"
 
-#include "core/admission/admission.hpp"
-
 namespace lifeboat::controllers {
 
 HistoryWatch::HistoryWatch(kube::Client& client, kube::Cache<Node>& nodes, Limits limits)
@@ -53,9 +51,7 @@ void HistoryWatch::on_node_change(const Node& changed) {
 }
 
 void HistoryWatch::complete(const Node& node, Evacuation& evacuation) const {
-  if (evacuation.group.empty()) {
-    evacuation.group = group_of(node, limits_.group_labels);
-  }
+  set_if_empty(evacuation.group, group_of(node, limits_.group_labels));
   if (reader_) {
     reader_->complete(node, evacuation);
   }

@@ -6,12 +6,12 @@
 #include <optional>
 #include <string>
 
-#include "core/admission/limits.hpp"
+#include "core/admission/cluster_view.hpp"
 #include "core/report/evacuation.hpp"
 #include "kube/cache.hpp"
 
-// A Node's account goes with it. So every replica notes how evacuations end, and one that comes to lead can write those
-// that the last leader did not get to.
+// A Node's drain history goes with it. So every replica notes how evacuations end, and one that comes to lead can write
+// those that the last leader did not get to.
 namespace lifeboat::controllers {
 
 constexpr std::size_t max_evacuations = 5000;

@@ -3,7 +3,7 @@
 #include "kube/paging.hpp"
 #include "runtime/backoff.hpp"
 #include "runtime/supervise.hpp"
-#include "store/evacuation.hpp"
+#include "store/custom_resources.hpp"
 
 namespace lifeboat::controllers {
 namespace {
@@ -20,10 +20,7 @@ HistoryWriter::HistoryWriter(engine::Fleet& fleet, HistoryWatch& watch, const Lo
       watch_(watch),
       retention_(retention),
       failures_(client_.loop(), log, "keep the history"),
-      has_news_(client_.loop()),
-      tasks_(client_.loop()),
-      discovery_(client_, log.at_debug_level(),
-                 {.group = "lifeboat.sh", .versions = {"v1alpha1"}, .name = "evacuations"}, {.while_absent = 1min},
+      discovery_(client_, log.at_debug_level(), store::own_resource("evacuations"), {.while_absent = 1min},
                  [this](const std::optional<kube::Served>& served) { follow_discovery(served.has_value()); }) {}
 
 void HistoryWriter::follow_discovery(bool is_served) {
@@ -45,7 +42,7 @@ Task<> HistoryWriter::run() {
       co_await has_news_.wait_for(std::min<Duration>(until_expiry, 1h));
     }
     // What is taken only after this often needs no second write.
-    co_await client_.gate().wait_until_idle();
+    co_await client_.queue().wait_until_idle();
     if (const auto done = co_await (has_read ? write_one() : read_stored())) {
       has_read = true;
       pauses.reset();

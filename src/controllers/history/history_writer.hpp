@@ -47,8 +47,8 @@ class HistoryWriter : NonCopyable {
   std::set<std::pair<Time, std::string>> by_age_;
   std::vector<std::string> left_open_;  // By an earlier leader.
   FailureLog failures_;
-  Signal has_news_;
-  TaskGroup tasks_;
+  Signal has_news_{client_.loop()};
+  TaskGroup tasks_{client_.loop()};
   kube::Discovery discovery_;
 };
 

@@ -1,7 +1,7 @@
 #include "controllers/maintenance/maintenance_controller.hpp"
 
 #include "core/base/find.hpp"
-#include "store/maintenance.hpp"
+#include "store/custom_resources.hpp"
 
 namespace lifeboat::maintenance {
 namespace {
@@ -34,7 +34,7 @@ providers::StepRequest request_for_step(const Maintenance& maintenance, const No
 }  // namespace
 
 MaintenanceController::MaintenanceController(const providers::Services& services, providers::Owners& owners,
-                                             const providers::StepRouter& router, Prometheus prometheus, bool enabled)
+                                             providers::StepRouter& router, Prometheus prometheus, bool enabled)
     : services_(services),
       owners_(owners),
       router_(router),
@@ -160,7 +160,7 @@ Task<Result<>> MaintenanceController::sync(RequeueClock& clock) {
 
 void MaintenanceController::begin_nodes(Pools& pools, RequeueClock& clock) {
   std::set<std::string> moving;
-  std::set<std::string> gated;
+  std::set<std::string> queried;
   std::vector<const PoolReport*> beginning;
   for (PoolReport& report : pools.reports) {
     if (may_begin(report, clock)) {
@@ -170,11 +170,11 @@ void MaintenanceController::begin_nodes(Pools& pools, RequeueClock& clock) {
       moving.insert(report.maintenance->uid);
     }
     if (report.admission.needs_hold_while) {
-      gated.insert(report.maintenance->uid);
+      queried.insert(report.maintenance->uid);
       clock.requeue_after(time_between_looks);
     }
   }
-  hold_while_.keep_only(gated);
+  hold_while_.keep_only(queried);
   // Any controller that reads the Maintenances can tell that one is over.
   const auto is_spent = [this](const Operation& each) {
     return each.phase == Operation::Phase::Done && (maintenances_ || operations_.is_ours(each));
@@ -203,14 +203,14 @@ bool MaintenanceController::may_begin(PoolReport& report, RequeueClock& clock) {
   }
   std::optional<Hold> hold = hold_while_unread();
   for (const Node* node : admission.nodes) {
-    std::vector<providers::StepRequest> orders;
+    std::vector<providers::StepRequest> requests;
     for (const Step& step :
          maintenance.steps | std::views::filter([](const Step& each) { return !traits_of(each.kind).only_marks; })) {
-      orders.push_back(request_for_step(maintenance, *node, step));
+      requests.push_back(request_for_step(maintenance, *node, step));
     }
     active_nodes_.insert(node->name);
     static const StepCheck needless;
-    const StepCheck* check = orders.empty() ? &needless : steps_.check(std::move(orders), clock);
+    const StepCheck* check = requests.empty() ? &needless : steps_.check(std::move(requests), clock);
     is_ready = is_ready && check != nullptr;
     if (!hold && check != nullptr && check->hold) {
       hold = Hold{check->hold->reason, fmt::format("in steps, {} cannot be taken for node {}: {}", check->step,
@@ -220,7 +220,9 @@ bool MaintenanceController::may_begin(PoolReport& report, RequeueClock& clock) {
   if (hold || (!is_ready && report.under_way.empty())) {
     admission.hold = hold;
     const bool is_between_nodes = !hold && report.done > 0;
-    report.phase = report.under_way.empty() && !is_between_nodes ? PoolReport::Phase::Waiting : report.phase;
+    if (report.under_way.empty() && !is_between_nodes) {
+      report.phase = PoolReport::Phase::Waiting;
+    }
   }
   return is_ready && !hold &&
          services_.effects.permit("begin a node's maintenance",

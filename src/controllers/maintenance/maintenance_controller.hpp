@@ -20,8 +20,8 @@ namespace lifeboat::maintenance {
 
 class MaintenanceController : NonCopyable {
  public:
-  MaintenanceController(const providers::Services& services, providers::Owners& owners,
-                        const providers::StepRouter& router, Prometheus prometheus, bool enabled);
+  MaintenanceController(const providers::Services& services, providers::Owners& owners, providers::StepRouter& router,
+                        Prometheus prometheus, bool enabled);
 
  private:
   // It holds until the loop next runs.

@@ -1,6 +1,6 @@
 #include "controllers/maintenance/maintenance_reporter.hpp"
 
-#include "store/maintenance.hpp"
+#include "store/custom_resources.hpp"
 
 namespace lifeboat::maintenance {
 namespace {

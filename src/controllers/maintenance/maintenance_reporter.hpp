@@ -5,7 +5,6 @@
 #include "controllers/status_writer.hpp"
 #include "core/maintenance/pool_plan.hpp"
 #include "providers/base/services.hpp"
-#include "runtime/work_queue.hpp"
 
 namespace lifeboat::maintenance {
 

@@ -31,10 +31,7 @@ std::map<std::string_view, bool> waiting_nodes(const NodeMarkQueue::Needs& needs
 
 }  // namespace
 
-NodeMarkQueue::NodeMarkQueue(const providers::Services& services)
-    : services_(services),
-      failures_(services.loop, services.log, "mark the nodes of a Maintenance"),
-      work_(services.loop, 16, std::bind_front(&NodeMarkQueue::reconcile, this)) {}
+NodeMarkQueue::NodeMarkQueue(const providers::Services& services) : services_(services) {}
 
 void NodeMarkQueue::follow(const Needs& needs) {
   const std::map<std::string_view, bool> waiting = waiting_nodes(needs);
@@ -92,7 +89,9 @@ Task<WorkQueue::Pass> NodeMarkQueue::reconcile(std::string node_name) {
   std::erase_if(wanted.operations,
                 [&](const Operation& each) { return std::ranges::count(marks->second.spent, each) > 0; });
   for (Operation& operation : wanted.operations) {
-    operation.cause = std::ranges::count(marks->second.without_cause, operation) > 0 ? std::nullopt : operation.cause;
+    if (std::ranges::count(marks->second.without_cause, operation) > 0) {
+      operation.cause.reset();
+    }
   }
   auto call = store::patch_marks(*node, wanted);
   if (!call) {
@@ -104,7 +103,7 @@ Task<WorkQueue::Pass> NodeMarkQueue::reconcile(std::string node_name) {
   if (reply) {
     failures_.resolve();
     services_.nodes.update_from_response(JsonView(*reply));
-    co_return 1s;  // By then it has no chore, or a new one.
+    co_return 1s;  // By then the Node needs no more marks, or new ones.
   }
   if (reply.error().code != 409 && reply.error().code != 404) {
     failures_.report(reply.error().text());

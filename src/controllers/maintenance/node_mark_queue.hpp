@@ -41,8 +41,8 @@ class NodeMarkQueue : NonCopyable {
   std::map<std::string, NodeMarks> marks_;
   std::optional<Instant> tainting_since_;
   bool was_refused_ = false;
-  FailureLog failures_;
-  WorkQueue work_;
+  FailureLog failures_{services_.loop, services_.log, "mark the nodes of a Maintenance"};
+  WorkQueue work_{services_.loop, 16, std::bind_front(&NodeMarkQueue::reconcile, this)};
 };
 
 }  // namespace lifeboat::maintenance

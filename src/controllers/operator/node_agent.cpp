@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/base/text.hpp"
-#include "core/model/interruptible.hpp"
+#include "core/model/node.hpp"
 #include "net/crypto.hpp"
 #include "store/objects.hpp"
 

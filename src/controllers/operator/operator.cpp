@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "kube/status.hpp"
+#include "kube/requests.hpp"
 
 namespace lifeboat::node_agents {
 namespace {
@@ -116,8 +116,8 @@ Task<kube::ApiResult<>> Operator::reconcile(std::string name, RequeueClock& cloc
 }
 
 Task<kube::ApiResult<>> Operator::apply(NodeAgent agent) {
-  json::value wish = daemon_set_for(agent, settings_, defaults_);
-  const JsonView wanted(wish);
+  json::value desired = daemon_set_for(agent, settings_, defaults_);
+  const JsonView wanted(desired);
   const DaemonSet* live = daemon_set_of(agent.name);
   if (live != nullptr && contains(JsonView(live->metadata), wanted["metadata"]) &&
       (memories_[agent.name].applied == version_of(*live) ||
@@ -126,13 +126,13 @@ Task<kube::ApiResult<>> Operator::apply(NodeAgent agent) {
   }
   // With a UID, the apply cannot make one anew that has been deleted a moment ago.
   if (live != nullptr) {
-    wish.at("metadata").as_object()["uid"] = live->uid;
+    desired.at("metadata").as_object()["uid"] = live->uid;
   }
   const std::string path =
       fmt::format("{}/{}?fieldManager={}", daemon_sets_path(), net::url_encode(agent.daemon_set_name()), field_manager);
   auto reply = co_await write({.method = "PATCH",
                                .path = path + "&force=true",
-                               .body = to_json(wish),
+                               .body = to_json(desired),
                                .content_type = "application/apply-patch+yaml"},
                               "apply");
   // What someone has added is theirs and survives an apply, or even makes it invalid.
@@ -145,7 +145,9 @@ Task<kube::ApiResult<>> Operator::apply(NodeAgent agent) {
                                           .body = "[" + to_json(replacement) + "]",
                                           .content_type = "application/json-patch+json"},
                                          "put back");
-    reply = reply ? replaced : reply;
+    if (reply) {
+      reply = replaced;
+    }
   }
   CO_RETURN_IF_ERROR(reply);
   memories_[agent.name].applied = version_of(decode_daemon_set(JsonView(*reply)));

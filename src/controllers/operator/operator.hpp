@@ -9,7 +9,6 @@
 #include "engine/services.hpp"
 #include "kube/cache.hpp"
 #include "kube/reconciler.hpp"
-#include "runtime/work_queue.hpp"
 
 namespace lifeboat::node_agents {
 

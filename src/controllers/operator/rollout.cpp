@@ -5,7 +5,6 @@
 
 #include "core/base/text.hpp"
 #include "kube/requests.hpp"
-#include "kube/status.hpp"
 
 namespace lifeboat::node_agents {
 namespace {

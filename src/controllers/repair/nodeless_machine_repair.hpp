@@ -17,11 +17,7 @@ class NodelessMachineRepair : NonCopyable {
 
   NodelessMachineRepair(const providers::Services& services, providers::Owners& owners, RepairInputs& inputs,
                         Replan replan)
-      : services_(services),
-        owners_(owners),
-        inputs_(inputs),
-        replan_(std::move(replan)),
-        queue_(services.loop, 1, std::bind_front(&NodelessMachineRepair::replace, this)) {}
+      : services_(services), owners_(owners), inputs_(inputs), replan_(std::move(replan)) {}
 
   void carry_out(const RepairPlan& plan, bool is_observed);
 
@@ -35,7 +31,7 @@ class NodelessMachineRepair : NonCopyable {
   // What was last said of each Machine, by its UID: for the policies that act, and for those that observe.
   std::map<bool, std::map<std::string, std::string>> reported_;
   std::string failure_reported_;
-  WorkQueue queue_;
+  WorkQueue queue_{services_.loop, 1, std::bind_front(&NodelessMachineRepair::replace, this)};
 };
 
 }  // namespace lifeboat::repair

@@ -11,7 +11,7 @@ constexpr Duration time_between_looks_while_unread = 1s;
 
 KubeEvent step_event(const RepairDecision& decision) {
   const Ownership& owner = decision.candidate->owner;
-  const Step& step = *decision.order;
+  const Step& step = *decision.step_to_take;
   const StepTraits& traits = traits_of(step.kind);
   std::string message =
       fmt::format("{} {}", traits.under_way, owner.can_take(step.kind) ? owner.machine : "the node by a Job");
@@ -21,7 +21,7 @@ KubeEvent step_event(const RepairDecision& decision) {
   const bool has_skipped_reboot =
       std::ranges::any_of(std::views::iota(0UZ, decision.repair->steps_used), [&](std::size_t index) {
         return traits_of(decision.policy->steps[index].kind).reboots &&
-               !is_possible(*decision.policy, index, decision.candidate->means());
+               !is_possible(*decision.policy, index, decision.candidate->capabilities());
       });
   return {.reason = fmt::format("Repair{}", traits.name),
           .message = message + (has_skipped_reboot ? ", which cannot be rebooted" : "")};
@@ -30,7 +30,7 @@ KubeEvent step_event(const RepairDecision& decision) {
 }  // namespace
 
 RepairController::RepairController(const providers::Services& services, providers::Owners& owners,
-                                   providers::PowerWatch& power, const providers::StepRouter& router, bool enabled)
+                                   providers::PowerWatch& power, providers::StepRouter& router, bool enabled)
     : services_(services),
       owners_(owners),
       power_(power),
@@ -69,9 +69,9 @@ std::unique_ptr<RepairRound> RepairController::plan_round(RequeueClock& clock) {
   if (!inputs_.has_synced()) {
     return nullptr;
   }
-  RepairSnapshot subject = inputs_.gather(false, clock);
-  std::ranges::for_each(subject.policies, [this](const RepairPolicy& each) { router_.follow(each.steps); });
-  for (RepairCandidate& candidate : subject.candidates) {
+  RepairSnapshot snapshot = inputs_.gather(false, clock);
+  std::ranges::for_each(snapshot.policies, [this](const RepairPolicy& each) { router_.follow(each.steps); });
+  for (RepairCandidate& candidate : snapshot.candidates) {
     const Node& node = *candidate.node;
     const OperationChange* pending = operations_.pending(node, "");
     candidate.drain_state = services_.fleet.drain_state(node.name);
@@ -90,7 +90,7 @@ std::unique_ptr<RepairRound> RepairController::plan_round(RequeueClock& clock) {
     }
   }
   // The last leader may have created a Job that it did not live to record.
-  return router_.is_awaited() ? nullptr : std::make_unique<RepairRound>(std::move(subject), clock);
+  return router_.is_awaited() ? nullptr : std::make_unique<RepairRound>(std::move(snapshot), clock);
 }
 
 Task<Result<>> RepairController::sync(RequeueClock& clock) {
@@ -140,12 +140,14 @@ void RepairController::carry_out(const RepairDecision& decision, RequeueClock& c
   if (reported_.try_emplace(node.name).second) {
     owners_.rediscover();
   }
-  const bool is_overdue = decision.order != nullptr || controllers::changes_node(decision.change(), node, clock.now());
+  const bool is_overdue =
+      decision.step_to_take != nullptr || controllers::changes_node(decision.change(), node, clock.now());
   if (!operations_.claim(node, node.repair() != nullptr ? *node.repair() : Operation{}, is_overdue, clock)) {
     return;
   }
-  if (operations_.store(node, decision.change()) && decision.order != nullptr) {
-    steps_.take(request_for_step(decision, *decision.order), [this, name = node.name] { return decide_step(name); });
+  if (operations_.store(node, decision.change()) && decision.step_to_take != nullptr) {
+    steps_.take(request_for_step(decision, *decision.step_to_take),
+                [this, name = node.name] { return decide_step(name); });
   }
   report(decision);
 }
@@ -177,7 +179,7 @@ std::optional<engine::StepRunner::Decision> RepairController::decide_step(const 
                            [&](const RepairDecision& each) { return each.candidate->node->name == node_name; })
             : nullptr;
   // Another controller may have taken the repair over meanwhile.
-  if (decision == nullptr || decision->order == nullptr || !operations_.is_ours(*decision->repair)) {
+  if (decision == nullptr || decision->step_to_take == nullptr || !operations_.is_ours(*decision->repair)) {
     return std::nullopt;
   }
   const RepairCandidate& candidate = *decision->candidate;
@@ -185,13 +187,13 @@ std::optional<engine::StepRunner::Decision> RepairController::decide_step(const 
   const ReplacementHistory replacements =
       history_after_replacing(*decision->policy, candidate.joined, decision->repair->began,
                               is_control_plane ? round->plan.control_planes : 0, clock.now());
-  const providers::StepRequest order = request_for_step(*decision, *decision->order);
-  return engine::StepRunner::Decision{order, [this, order, replacements, kube_event = step_event(*decision)] {
-                                        if (traits_of(order.step.kind).terminates) {
-                                          inputs_.note_replacement(order.policy_uid, replacements);
+  const providers::StepRequest request = request_for_step(*decision, *decision->step_to_take);
+  return engine::StepRunner::Decision{request, [this, request, replacements, kube_event = step_event(*decision)] {
+                                        if (traits_of(request.step.kind).terminates) {
+                                          inputs_.note_replacement(request.policy_uid, replacements);
                                         }
-                                        services_.fleet.emit_event(order.node, kube_event);
-                                        power_.ask_soon(order.node.name);
+                                        services_.fleet.emit_event(request.node, kube_event);
+                                        power_.ask_soon(request.node.name);
                                       }};
 }
 

@@ -16,7 +16,7 @@ namespace lifeboat::repair {
 class RepairController : NonCopyable {
  public:
   RepairController(const providers::Services& services, providers::Owners& owners, providers::PowerWatch& power,
-                   const providers::StepRouter& router, bool enabled);
+                   providers::StepRouter& router, bool enabled);
 
  private:
   // What was last said of a node in Events.

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "store/repair_policy.hpp"
+#include "core/base/find.hpp"
+#include "store/custom_resources.hpp"
 
 namespace lifeboat::repair {
 namespace {
@@ -98,33 +99,32 @@ bool RepairInputs::has_observers() const {
 }
 
 RepairSnapshot RepairInputs::gather(bool observes, RequeueClock& clock) const {
-  RepairSnapshot subject{.outages = services_.outages(),
-                         .unreadable = hold_if_unreadable(policies_ ? policies_->read_error() : ""),
-                         .cluster = services_.fleet.view(clock)};
+  RepairSnapshot snapshot{.outages = services_.outages(),
+                          .unreadable = hold_if_unreadable(policies_ ? policies_->read_error() : ""),
+                          .cluster = services_.fleet.view(clock)};
   static const kube::Cache<RepairPolicy>::Items none;
   for (const auto& [name, policy] : policies_ ? policies_->items() : none) {
     if (policy.observes == observes) {
-      const auto replacements = replacement_histories_.find(policy.uid);
-      subject.policies.emplace_back(policy).replacements =
-          replacements == replacement_histories_.end() ? policy.replacements : replacements->second;
+      snapshot.policies.emplace_back(policy).replacements =
+          value_at(replacement_histories_, policy.uid, policy.replacements);
     }
   }
 
   const auto& nodes = services_.nodes.items();
-  subject.candidates.reserve(nodes.size());
+  snapshot.candidates.reserve(nodes.size());
   for (const auto& [name, node] : nodes) {
     const auto known = known_nodes_.find(name);
-    subject.candidates.push_back({.node = &node,
-                                  .owner = owners_.of(node),
-                                  .joined = known != known_nodes_.end() ? known->second.joined : Time{},
-                                  .is_paused = subject.cluster.pause_on(node).has_value(),
-                                  .is_observed = observes});
+    snapshot.candidates.push_back({.node = &node,
+                                   .owner = owners_.of(node),
+                                   .joined = known != known_nodes_.end() ? known->second.joined : Time{},
+                                   .is_paused = snapshot.cluster.pause_on(node).has_value(),
+                                   .is_observed = observes});
   }
-  if (std::ranges::any_of(subject.policies,
+  if (std::ranges::any_of(snapshot.policies,
                           [](const RepairPolicy& each) { return each.startup_timeout.has_value(); })) {
-    subject.nodeless = owners_.nodeless();
+    snapshot.nodeless = owners_.nodeless();
   }
-  return subject;
+  return snapshot;
 }
 
 void RepairInputs::publish(const RepairRound& round) {
@@ -132,7 +132,7 @@ void RepairInputs::publish(const RepairRound& round) {
     return std::ranges::none_of(policies_->items(),
                                 [&](const auto& each) { return each.second.uid == replacements.first; });
   });
-  for (const RepairPolicy& policy : round.subject.policies) {
+  for (const RepairPolicy& policy : round.snapshot.policies) {
     statuses_->write(policy.name, store::status_patch(policy, round.plan, services_.client.now()));
   }
 }

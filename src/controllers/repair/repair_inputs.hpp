@@ -9,16 +9,15 @@
 #include "engine/steps/step_runner.hpp"
 #include "engine/watches/pause_watch.hpp"
 #include "providers/registry/owners.hpp"
-#include "runtime/work_queue.hpp"
 
 namespace lifeboat::repair {
 
 // A plan, with all that it points into. It holds until the loop next runs.
 struct RepairRound : NonCopyable {
   RepairRound(RepairSnapshot gathered, RequeueClock& clock)
-      : subject(std::move(gathered)), plan(plan_repairs(subject, clock)) {}
+      : snapshot(std::move(gathered)), plan(plan_repairs(snapshot, clock)) {}
 
-  RepairSnapshot subject;
+  RepairSnapshot snapshot;
   RepairPlan plan;
 };
 
@@ -63,7 +62,8 @@ class RepairInputs : NonCopyable {
   std::shared_ptr<engine::PauseWatch> pauses_;
   std::optional<kube::Cache<RepairPolicy>> policies_;
   std::map<std::string, KnownNode> known_nodes_;
-  std::map<std::string, ReplacementHistory> replacement_histories_;  // By the policy's UID, ahead of its status.
+  // By the policy's UID, ahead of its status.
+  std::map<std::string, std::optional<ReplacementHistory>> replacement_histories_;
   std::optional<controllers::StatusWriter<RepairPolicy>> statuses_;
   std::vector<std::shared_ptr<void>> subscriptions_;
 };

@@ -126,7 +126,7 @@ class DrainSlots {
     if (notice == nullptr) {
       return hold;
     }
-    // A Maintenance and a RepairPolicy count their own limits, so here those can only allow more.
+    // A Maintenance counts its own limit, so here that can only allow more.
     const bool can_lower = notice->kind == NoticeKind::Manual;
     const auto own = can_lower || hold ? by_own() : std::nullopt;
     if (own || !limits_.is_stated) {
@@ -152,7 +152,9 @@ class DrainSlots {
       if (slot->view != nullptr ? group_at(slot->view) == group
                                 : slot->settling_drain->group == group || labels != limits_.group_labels) {
         ++taken;
-        note = slot->activity == Activity::OtherTool ? ", and another tool has node " + slot->view->node->name : note;
+        if (slot->activity == Activity::OtherTool) {
+          note = ", and another tool has node " + slot->view->node->name;
+        }
       }
     }
     const std::size_t most = std::max(limit.rounded_down(grouping.sizes[group]), 1UZ);
@@ -256,10 +258,13 @@ Admissions admit(const ClusterView& cluster, const Limits& limits) {
   for (const NodeView* each : waiting) {
     auto hold = hold_from_outside(*each, cluster);
     if (!hold) {
-      hold = slots.hold_on(*each);
-      if (!settling.empty() && !once_settled.hold_on(*each)) {
+      const Notice* notice = each->node->batch_notice();
+      hold = (notice != nullptr && notice->settle_timeout == 0s ? once_settled : slots).hold_on(*each);
+      if (!once_settled.hold_on(*each)) {
         once_settled.take(*each, Activity::Draining);
-        hold = hold ? hold_for_settling(*each, hold->reason, settling, limits) : hold;
+        if (hold && !settling.empty()) {
+          hold = hold_for_settling(*each, hold->reason, settling, limits);
+        }
       }
     }
     if (hold) {

@@ -3,7 +3,6 @@
 #include <map>
 
 #include "core/admission/cluster_view.hpp"
-#include "core/admission/limits.hpp"
 #include "core/model/hold.hpp"
 
 // Taking too many nodes down at once is an outage of our own making. Every drain that can wait, whatever its cause,

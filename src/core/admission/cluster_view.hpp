@@ -1,10 +1,15 @@
 #pragma once
 
+#include <cstddef>
 #include <map>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "core/model/constraints.hpp"
 #include "core/model/drain_state.hpp"
 #include "core/model/node.hpp"
+#include "core/model/share.hpp"
 
 // The one view that all admission goes by, and the one count of the nodes that are busy or down. It is gathered afresh
 // from the live Nodes each time, so a deleted node or a dead leader cannot leak a slot.
@@ -48,5 +53,13 @@ std::string group_of(const Node& node, const std::vector<std::string>& labels, c
 inline std::string_view zone_of(const Node& node) {
   return node.labels.find("topology.kubernetes.io/zone").value_or("");
 }
+
+// How many drains that can wait may run at a time. The defaults are in the option table.
+struct Limits {
+  Share max_in_group;
+  std::vector<std::string> group_labels;  // The first that a node has names its group.
+  std::optional<std::size_t> max_in_cluster;
+  bool is_stated = false;  // A person has given max_in_group, so no Maintenance or command can raise it.
+};
 
 }  // namespace lifeboat

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/base/find.hpp"
+
 namespace lifeboat {
 namespace {
 
@@ -32,7 +34,9 @@ std::optional<Hold> by_max_unavailable(const NodeView& view, const MaintenanceLo
   for (const NodeView* other : load.members) {
     if (other != &view && is_unavailable_to(view, *other, starting)) {
       names.push_back(other->node->name);
-      settling = other->activity() == Activity::Settling && other->node->record ? other->node : settling;
+      if (other->activity() == Activity::Settling && other->node->record) {
+        settling = other->node;
+      }
     }
   }
   const std::size_t unavailable = names.size() + load.missing;
@@ -88,8 +92,8 @@ MaintenanceAdmission admit_maintenance(MaintenanceLoad load, const ClusterView& 
     auto hold = hold_by_pause(cluster.pauses, each->node->labels);
     if (!hold) {
       hold = by_max_unavailable(*each, load, with_these);
-      hold = hold ? hold : by_order(*each, load);
-      hold = hold ? hold : by_control_plane(*each, cluster);
+      set_if_empty(hold, by_order(*each, load));
+      set_if_empty(hold, by_control_plane(*each, cluster));
     }
     if (!hold) {
       admission.nodes.push_back(each->node);
@@ -98,7 +102,9 @@ MaintenanceAdmission admit_maintenance(MaintenanceLoad load, const ClusterView& 
       continue;
     }
     // A limit says more about what comes next than one node's Pause does.
-    admission.hold = !admission.hold || (hold->reason != Paused && held.empty()) ? hold : admission.hold;
+    if (!admission.hold || (hold->reason != Paused && held.empty())) {
+      admission.hold = hold;
+    }
     if (hold->reason != Paused) {
       held.insert(each->node->unschedulable);
     }

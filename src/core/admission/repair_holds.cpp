@@ -1,6 +1,6 @@
 #include "core/admission/repair_holds.hpp"
 
-#include "core/base/result.hpp"
+#include "core/base/find.hpp"
 
 namespace lifeboat {
 namespace {
@@ -12,9 +12,9 @@ constexpr std::size_t smallest_zone_held = 3;
 // Where policies overlap, the holds of each that finds the node unhealthy apply.
 std::optional<Hold> by_policies(const RepairRequest& request, const RepairView& view) {
   auto hold = hold_by_pause(view.cluster.pauses, request.node->labels);
-  hold = hold ? hold : view.policies.at(request.policy).hold();
+  set_if_empty(hold, view.policies.at(request.policy).hold());
   for (const std::string& other : request.other_policies) {
-    hold = hold ? hold : view.policies.at(other).hold();
+    set_if_empty(hold, view.policies.at(other).hold());
   }
   return hold;
 }
@@ -74,7 +74,7 @@ std::optional<Hold> by_control_plane(const RepairRequest& request, const RepairV
     return Hold{ControlPlane, "the last control-plane node that was replaced has no successor yet"};
   }
   std::string problem = view.cluster.control_plane_problem(*request.node);
-  problem = problem.empty() ? request.owner->control_plane_problem : problem;
+  set_if_empty(problem, request.owner->control_plane_problem);
   return problem.empty() ? std::nullopt : std::optional(Hold{ControlPlane, problem});
 }
 

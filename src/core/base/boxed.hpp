@@ -7,7 +7,7 @@
 namespace lifeboat {
 
 // As std::optional, but its value is on the heap. A cache holds thousands of Nodes, and few of them have a record or an
-// episode, for which each would otherwise keep a kilobyte of room.
+// operation, for which each would otherwise keep a kilobyte of room.
 template <class T>
 class Boxed {
  public:

@@ -20,6 +20,21 @@ auto* find_value(Map& map, const Key& key) {
   return found == map.end() ? nullptr : std::addressof(found->second);
 }
 
+// A copy of the value at that key, or `fallback`.
+template <class Map, class Key>
+Map::mapped_type value_at(const Map& map, const Key& key, typename Map::mapped_type fallback = {}) {
+  const auto* found = find_value(map, key);
+  return found != nullptr ? *found : fallback;
+}
+
+// For an optional or a text that keeps the first value that it is given.
+template <class T, class Value>
+void set_if_empty(T& target, Value&& value) {
+  if (target == T{}) {
+    target = std::forward<Value>(value);
+  }
+}
+
 template <class Range, class Value, class Projection>
 auto* find_by(Range&& items, const Value& wanted, Projection projection) {
   return find_pointer(items, [&](const auto& each) { return std::invoke(projection, each) == wanted; });

@@ -13,6 +13,8 @@ namespace lifeboat {
 struct Error {
   std::string message;
   bool may_have_taken_effect = false;  // A request went out, and no answer says that it was refused.
+
+  [[nodiscard]] const std::string& text() const { return message; }
 };
 
 template <class T = void>
@@ -24,18 +26,21 @@ std::unexpected<Error> fail(fmt::format_string<Args...> format, Args&&... args) 
 }
 
 // Each layer adds one phrase, so that a message reads from the intent down to the cause.
-inline std::unexpected<Error> fail_while(std::string_view doing, const Error& cause) {
-  return fail("{}: {}", doing, cause.message);
+std::unexpected<Error> fail_while(std::string_view doing, const auto& cause) {
+  return fail("{}: {}", doing, cause.text());
 }
 
 }  // namespace lifeboat
 
-// Hands the error of a std::expected on to the caller, if it has one.
-#define LIFEBOAT_PROPAGATE(keyword, ...)                       \
+// Hands the error of a std::expected on to the caller, if it has one. The _WHILE forms add what was being done.
+#define LIFEBOAT_PROPAGATE(statement, ...)                     \
   do {                                                         \
     if (const auto& propagated = (__VA_ARGS__); !propagated) { \
-      keyword std::unexpected(propagated.error());             \
+      statement;                                               \
     }                                                          \
   } while (false)
-#define RETURN_IF_ERROR(...) LIFEBOAT_PROPAGATE(return, __VA_ARGS__)
-#define CO_RETURN_IF_ERROR(...) LIFEBOAT_PROPAGATE(co_return, __VA_ARGS__)
+#define RETURN_IF_ERROR(...) LIFEBOAT_PROPAGATE(return std::unexpected(propagated.error()), __VA_ARGS__)
+#define CO_RETURN_IF_ERROR(...) LIFEBOAT_PROPAGATE(co_return std::unexpected(propagated.error()), __VA_ARGS__)
+#define RETURN_IF_ERROR_WHILE(doing, ...) LIFEBOAT_PROPAGATE(return fail_while(doing, propagated.error()), __VA_ARGS__)
+#define CO_RETURN_IF_ERROR_WHILE(doing, ...) \
+  LIFEBOAT_PROPAGATE(co_return fail_while(doing, propagated.error()), __VA_ARGS__)

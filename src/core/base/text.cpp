@@ -45,11 +45,8 @@ std::string with_controls_escaped(std::string_view json_text) {
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view blanks = " \t\r\n";
-  const auto first = text.find_first_not_of(blanks);
-  if (first == std::string_view::npos) {
-    return {};
-  }
-  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
 std::string to_lower(std::string_view text) {

@@ -27,7 +27,7 @@ constexpr bool continues_character(char c) { return (static_cast<unsigned char>(
 // Makes foreign text safe to show or store: one line of valid UTF-8, of at most `max_bytes`.
 std::string excerpt(std::string_view text, std::size_t max_bytes = 256);
 
-// The same with no limit, and with its spacing kept: each character that a terminal or a chat would obey becomes a
+// Foreign text at its full length and spacing: each character that a terminal or a chat would obey becomes a
 // space.
 std::string without_controls(std::string_view text);
 // JSON text with those characters as \u escapes, so that it means the same and is safe to print.

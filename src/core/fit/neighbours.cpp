@@ -20,7 +20,9 @@ void add(std::map<std::size_t, int>& counts, std::size_t node, int change) {
 }
 
 void reject(FitFailure& fit_failure, FitFailure why) {
-  fit_failure = fit_failure == FitFailure::None ? why : fit_failure;
+  if (fit_failure == FitFailure::None) {
+    fit_failure = why;
+  }
 }
 
 }  // namespace
@@ -160,7 +162,9 @@ void Neighbours::keep_spread(const Pod& pod, const Spread& spread, const std::ve
     fewest = std::min(fewest, sum.value_or(fewest));
     domains += sum ? 1 : 0;
   }
-  fewest = domains < spread.min_domains ? 0 : fewest;
+  if (domains < spread.min_domains) {
+    fewest = 0;
+  }
   const int itself = has_member(group, pod) ? 1 : 0;
   for (std::size_t node = 0; node < fit_failures.size(); ++node) {
     if (const auto domain = layout.domain_of[node];

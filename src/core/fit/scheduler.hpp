@@ -36,7 +36,7 @@ class Scheduler {
   // For a pod like this one. It changes nothing.
   Placement find_place(const ScheduledPod& tenant);
 
-  // As Neighbours::count.
+  // Adds the pod to its node's load, or with a negative number takes it off.
   void count(const ScheduledPod& tenant, const std::string& node_name, int present, int living);
   void mark_as_leaving(const std::string& node_name) { set_standing(node_name, Standing::Shunned); }
   void cordon(const std::string& node_name) { set_standing(node_name, Standing::Drained); }

@@ -54,12 +54,13 @@ class ModelPool {
       cluster_->move_on_to(*next);
     }
     for (std::size_t turn = 0; turn < forecasts_.size(); ++turn) {
-      std::vector<PodForecast>& fates = forecasts_[turn].fates;
-      fates.reserve(fates_[turn].size());
-      std::ranges::transform(fates_[turn], std::back_inserter(fates), [](const PodForecast* each) { return *each; });
-      std::ranges::sort(fates, {}, [](const PodForecast& fate) {
-        return std::tuple(fate.end == PodForecast::End::Stays, fate.stopped_after.value_or(Duration::max()), fate.order,
-                          std::string_view(fate.pod->namespace_name), std::string_view(fate.pod->name));
+      std::vector<PodForecast>& pods = forecasts_[turn].pods;
+      pods.reserve(fates_[turn].size());
+      std::ranges::transform(fates_[turn], std::back_inserter(pods), [](const PodForecast* each) { return *each; });
+      std::ranges::sort(pods, {}, [](const PodForecast& pod_forecast) {
+        return std::tuple(pod_forecast.end == PodForecast::End::Stays,
+                          pod_forecast.stopped_after.value_or(Duration::max()), pod_forecast.order,
+                          std::string_view(pod_forecast.pod->namespace_name), std::string_view(pod_forecast.pod->name));
       });
     }
     return std::move(forecasts_);
@@ -90,7 +91,7 @@ class ModelPool {
     for (const std::string& name : admit(fleet, request_->limits).drains) {
       const auto [line, place] = asking.at(name);
       auto drain = std::make_unique<ModelDrain>(*place->node, *request_, *cluster_);
-      fates_.push_back(drain->fates);
+      fates_.push_back(drain->pods);
       running_.push_back({place->node, forecasts_.size(), std::move(drain)});
       forecasts_.push_back({.starts_after = cluster_->now() - began_});
       line->erase(place);
@@ -117,17 +118,17 @@ class ModelPool {
   std::vector<std::vector<const PodForecast*>> fates_;
 };
 
-void add_up(PoolForecast& outlook, const ClusterSnapshot& cluster) {
-  outlook.total = 0s;
-  for (const Forecast& each : outlook.nodes) {
-    outlook.total = outlook.total && each.settled_after
-                        ? std::optional(std::max(*outlook.total, each.starts_after + *each.settled_after))
-                        : std::nullopt;
-    for (const PodForecast& fate : each.fates) {
-      if (fate.placement.kind == Placement::Kind::NoRoom) {
-        ++outlook.lacking["pods"];
-        for (const auto& [name, amount] : cluster.tenant_of(*fate.pod).needs->requests) {
-          outlook.lacking[name] += amount;
+void add_up(PoolForecast& pool, const ClusterSnapshot& cluster) {
+  pool.total = 0s;
+  for (const Forecast& each : pool.nodes) {
+    pool.total = pool.total && each.settled_after
+                     ? std::optional(std::max(*pool.total, each.starts_after + *each.settled_after))
+                     : std::nullopt;
+    for (const PodForecast& pod_forecast : each.pods) {
+      if (pod_forecast.placement.kind == Placement::Kind::NoRoom) {
+        ++pool.lacking["pods"];
+        for (const auto& [name, amount] : cluster.tenant_of(*pod_forecast.pod).needs->requests) {
+          pool.lacking[name] += amount;
         }
       }
     }
@@ -146,23 +147,23 @@ PoolForecast forecast(const ForecastRequest& request, const ClusterSnapshot& clu
   for (const Node& node : request.nodes) {
     (request.each_alone || pools.empty() ? pools.emplace_back() : pools.back()).push_back(&node);
   }
-  PoolForecast outlook;
+  PoolForecast pool;
   std::map<const void*, WorkloadForecast> workloads;
   for (const std::vector<const Node*>& nodes : pools) {
     ModelCluster model(cluster, scheduler, now);
-    std::ranges::move(ModelPool(nodes, request, group_sizes, model).run(), std::back_inserter(outlook.nodes));
+    std::ranges::move(ModelPool(nodes, request, group_sizes, model).run(), std::back_inserter(pool.nodes));
     model.add_workloads(workloads);
     scheduler.rewind();
   }
   for (auto& [key, workload] : workloads) {
-    outlook.workloads.push_back(std::move(workload));
+    pool.workloads.push_back(std::move(workload));
   }
-  std::ranges::sort(outlook.workloads, {},
+  std::ranges::sort(pool.workloads, {},
                     [](const WorkloadForecast& each) { return std::tie(each.namespace_name, each.workload); });
   if (!request.each_alone) {
-    add_up(outlook, cluster);
+    add_up(pool, cluster);
   }
-  return outlook;
+  return pool;
 }
 
 }  // namespace lifeboat

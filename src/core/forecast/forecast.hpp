@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/admission/limits.hpp"
+#include "core/admission/cluster_view.hpp"
 #include "core/forecast/snapshot.hpp"
 #include "core/model/policy.hpp"
 #include "core/notices/manual.hpp"
@@ -25,7 +25,7 @@ struct PodForecast {
   bool leaves_none_serving = false;
   std::string why;  // What held it up last.
   std::string why_not_replaced;
-  std::string rule;  // As Handling::rule.
+  std::string rule;  // The drain rule that the pod follows, if any.
   // A replacement that lands on a node of the pool moves again. This is where it ends up.
   Placement placement;
   int moves = 0;
@@ -34,8 +34,8 @@ struct PodForecast {
 struct Forecast {
   std::string node_name;
   Readiness readiness = Readiness::Ready;
-  std::vector<PodForecast> fates;  // In the order in which they go.
-  std::size_t newcomers = 0;       // The replacements that come from earlier nodes, and go again.
+  std::vector<PodForecast> pods;  // In the order in which they go.
+  std::size_t newcomers = 0;      // The replacements that come from earlier nodes, and go again.
   Duration starts_after{};
   // These count from its turn. Each is unset if that never comes.
   std::optional<Duration> drained_after;

@@ -76,7 +76,7 @@ std::vector<ModelPod*> ModelCluster::cordon(const std::string& node_name) {
   }
   for (const Pod* pod : snapshot_->pods_on(node_name)) {
     ModelPod& modelled = add(*pod, 0);
-    modelled.fate = &fates_.emplace_back(PodForecast{.pod = pod});
+    modelled.pod_forecast = &fates_.emplace_back(PodForecast{.pod = pod});
     modelled.node_name = node_name;
     modelled.is_started = true;
     modelled.is_ready = pod->ready && !pod->deletion;
@@ -87,11 +87,8 @@ std::vector<ModelPod*> ModelCluster::cordon(const std::string& node_name) {
 }
 
 std::vector<Budget*> ModelCluster::budgets_of(const Pod& original) {
-  std::vector<Budget*> covering;
-  for (const Budget* budget : snapshot_->budgets_of(original)) {
-    covering.push_back(&budgets_.try_emplace(budget, *budget).first->second);
-  }
-  return covering;
+  return collect(snapshot_->budgets_of(original),
+                 [&](const Budget* budget) { return &budgets_.try_emplace(budget, *budget).first->second; });
 }
 
 DeploymentView ModelCluster::deployment_view_of(const ModelPod& modelled) {
@@ -128,7 +125,7 @@ bool ModelCluster::place_replacement(ModelPod& modelled) {
     return true;
   }
   const ScheduledPod tenant = snapshot_->tenant_of(*modelled.original);
-  const Placement& placement = modelled.fate->placement = scheduler_->find_place(tenant);
+  const Placement& placement = modelled.pod_forecast->placement = scheduler_->find_place(tenant);
   if (placement.kind != Placement::Kind::Node && placement.kind != Placement::Kind::Unjudged) {
     return false;
   }
@@ -138,7 +135,7 @@ bool ModelCluster::place_replacement(ModelPod& modelled) {
 
 void ModelCluster::add_replacement(ModelPod& modelled, const std::string& node_name) {
   ModelPod& replacement = add(*modelled.original, modelled.generation + 1);
-  replacement.fate = modelled.fate;
+  replacement.pod_forecast = modelled.pod_forecast;
   replacement.node_name = node_name;
   modelled.replacement = &replacement;
   scheduler_->count(snapshot_->tenant_of(*modelled.original), node_name, 1, 1);
@@ -164,7 +161,7 @@ Placement ModelCluster::reserve_room(ModelPod& modelled) {
   scheduler_->count(tenant, modelled.node_name, -1, -1);
   place_replacement(modelled);
   scheduler_->count(tenant, modelled.node_name, 1, 1);
-  return modelled.fate->placement;
+  return modelled.pod_forecast->placement;
 }
 
 void ModelCluster::start(ModelPod& replacement) {
@@ -198,12 +195,13 @@ void ModelCluster::stop(ModelPod& modelled, Time gone) {
   const int presence = modelled.original->finished ? 0 : 1;
   if (!modelled.is_stopping) {
     modelled.is_stopping = true;
-    ++modelled.fate->moves;
+    ++modelled.pod_forecast->moves;
     scheduler_->count(tenant, modelled.node_name, 0, -presence);
     if (modelled.is_ready) {
       modelled.is_ready = false;
       count_ready(modelled, -1);
-      modelled.fate->leaves_none_serving = modelled.fate->leaves_none_serving || modelled.workload->ready == 0;
+      modelled.pod_forecast->leaves_none_serving =
+          modelled.pod_forecast->leaves_none_serving || modelled.workload->ready == 0;
     }
     // A StatefulSet's pod has a name that its replacement needs.
     if (modelled.original->owner_kind != "StatefulSet") {
@@ -224,13 +222,13 @@ void ModelCluster::add_workloads(std::map<const void*, WorkloadForecast>& outloo
   for (const auto& [replicas, workload] : workloads_) {
     const Pod& pod = *replicas->front();
     const bool is_moved =
-        std::ranges::any_of(workload.touched, [](const ModelPod* each) { return each->fate->moves > 0; });
+        std::ranges::any_of(workload.touched, [](const ModelPod* each) { return each->pod_forecast->moves > 0; });
     if (is_moved && workload_id_of(pod)) {
-      WorkloadForecast& outlook = outlooks
-                                      .try_emplace(replicas, pod.namespace_name, workload_of(pod),
-                                                   workload.ready_at_first, workload.fewest_ready)
-                                      .first->second;
-      outlook.fewest_ready = std::min(outlook.fewest_ready, workload.fewest_ready);
+      WorkloadForecast& pool = outlooks
+                                   .try_emplace(replicas, pod.namespace_name, workload_of(pod), workload.ready_at_first,
+                                                workload.fewest_ready)
+                                   .first->second;
+      pool.fewest_ready = std::min(pool.fewest_ready, workload.fewest_ready);
     }
   }
 }

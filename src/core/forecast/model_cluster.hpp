@@ -21,8 +21,8 @@ struct ModelWorkload {
 struct ModelPod {
   const Pod* original = nullptr;
   ModelWorkload* workload = nullptr;
-  PodForecast* fate = nullptr;  // The original's.
-  std::string node_name;        // Empty while it has no place.
+  PodForecast* pod_forecast = nullptr;  // The original's.
+  std::string node_name;                // Empty while it has no place.
   int generation = 0;
   bool is_started = false;  // Otherwise it is only room that has been made.
   bool is_ready = false;

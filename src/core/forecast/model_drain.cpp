@@ -40,7 +40,7 @@ ModelDrain::ModelDrain(const Node& node, const ForecastRequest& request, ModelCl
       node_(starting_point(node)) {
   // The model knows its workloads without counting them.
   ManualDrain drain = request.drain;
-  drain.settle_timeout = 0s;
+  drain.notice.settle_timeout = 0s;
   request_drain(node_, drain, began_);
   const PodRules rules = plan(snapshot(), policy_, began_).window.rules;
   for (ModelPod* modelled : cluster.cordon(node.name)) {
@@ -59,22 +59,24 @@ void ModelDrain::take_on(ModelPod& modelled, const PodRules& rules) {
   pod.created = std::min(pod.created, began_ - 1s);
   Entry& entry = pods_[pod.full_name()];
   entries_.push_back(&entry);
-  entry = {.modelled = &modelled, .budgets = cluster_->budgets_of(*modelled.original), .fate = modelled.fate};
+  entry = {.modelled = &modelled,
+           .budgets = cluster_->budgets_of(*modelled.original),
+           .pod_forecast = modelled.pod_forecast};
   if (modelled.generation > 0) {
     entry.own_fate = std::make_unique<PodForecast>();
-    entry.fate = entry.own_fate.get();
+    entry.pod_forecast = entry.own_fate.get();
     ++forecast.newcomers;
   } else {
-    fates.push_back(entry.fate);
+    pods.push_back(entry.pod_forecast);
   }
   const Handling handling = handling_of(pod, rules);
-  entry.fate->order = handling.order;
-  entry.fate->rule = handling.rule;
-  entry.fate->stays_through_reboot = handling.stays_through_reboot;
+  entry.pod_forecast->order = handling.order;
+  entry.pod_forecast->rule = handling.rule;
+  entry.pod_forecast->stays_through_reboot = handling.stays_through_reboot;
   if (handling.treatment == Treatment::Stay) {
-    entry.fate->end = PodForecast::End::Stays;
+    entry.pod_forecast->end = PodForecast::End::Stays;
   } else if (pod.deletion) {
-    *entry.fate = {
+    *entry.pod_forecast = {
         .pod = modelled.original, .end = PodForecast::End::Evicted, .stopped_after = 0s, .grace = pod.deletion->grace};
     cluster_->stop(modelled, std::max(pod.deletion->due, began_));
   } else if (pod.ready && workload_id_of(pod)) {
@@ -87,7 +89,8 @@ std::uint64_t ModelDrain::changes() const {
   for (const Entry* entry : entries_) {
     const ModelPod& modelled = *entry->modelled;
     sum += modelled.is_gone ? 1 : 0;
-    if (!modelled.is_stopping && (entry->fate->end != PodForecast::End::Stays || entry->fate->stays_through_reboot)) {
+    if (!modelled.is_stopping &&
+        (entry->pod_forecast->end != PodForecast::End::Stays || entry->pod_forecast->stays_through_reboot)) {
       sum += (modelled.workload->changes << 16U);
       for (const Budget* budget : entry->budgets) {
         sum += std::hash<std::string>()(budget->resource_version);
@@ -106,7 +109,7 @@ NodeSnapshot ModelDrain::snapshot() {
     }
     const Pod& pod = entry.modelled->pod();
     workload.pods.push_back(&pod);
-    if (entry.fate->stays_through_reboot) {
+    if (entry.pod_forecast->stays_through_reboot) {
       workload.budgets.try_emplace(pod.namespace_name);
     }
     for (const Budget* budget : entry.budgets) {
@@ -141,7 +144,9 @@ void ModelDrain::work() {
       break;
     }
   }
-  changes_seen_ = is_due ? changes() : changes_seen_;
+  if (is_due) {
+    changes_seen_ = changes();
+  }
   if (forecast.drained_after) {
     settle();
   } else {
@@ -157,9 +162,10 @@ void ModelDrain::settle() {
   }
   if (time_away_ && !is_back_) {
     is_back_ = true;
-    std::vector<ModelPod*> pods;
-    std::ranges::transform(pods_, std::back_inserter(pods), [](const auto& entry) { return entry.second.modelled; });
-    cluster_->uncordon(forecast.node_name, pods);
+    std::vector<ModelPod*> modelled;
+    std::ranges::transform(pods_, std::back_inserter(modelled),
+                           [](const auto& entry) { return entry.second.modelled; });
+    cluster_->uncordon(forecast.node_name, modelled);
   }
   if (settle_timeout_ == 0s ||
       std::ranges::all_of(ready_before_, [](const auto& entry) { return entry.first->ready >= entry.second; })) {
@@ -188,7 +194,8 @@ Time ModelDrain::next_last_safe_moment() const {
   for (const auto& [name, entry] : pods_) {
     const Pod& pod = entry.modelled->pod();
     for (const auto& time : {end_of_tier_wait(pod, window_), last_safe_moment(pod, window_)}) {
-      earliest.offer(entry.fate->end == PodForecast::End::Stuck && time > cluster_->now() ? time : std::nullopt);
+      earliest.offer(entry.pod_forecast->end == PodForecast::End::Stuck && time > cluster_->now() ? time
+                                                                                                  : std::nullopt);
     }
   }
   return earliest.get().value_or(cluster_->now());
@@ -197,10 +204,10 @@ Time ModelDrain::next_last_safe_moment() const {
 // Returns whether anything was done, which calls for a new plan at the same moment.
 bool ModelDrain::carry_out(const Plan& next) {
   for (const Blocker& blocker : next.pods.blockers) {
-    pods_.at(blocker.pod).fate->why = blocker.why;
+    pods_.at(blocker.pod).pod_forecast->why = blocker.why;
   }
   for (const auto& [pod, why] : next.pods.not_replaced) {
-    pods_.at(pod).fate->why_not_replaced = why;
+    pods_.at(pod).pod_forecast->why_not_replaced = why;
   }
   const auto known = [this] { return deployments_.size() + other_nodes_.size() + rooms_.size(); };
   const std::size_t known_before = known();
@@ -243,8 +250,8 @@ Outcome ModelDrain::answer(Entry& entry, const PodStep& step, Seconds grace) {
   const bool allowed =
       budgets.empty() || pod.pending || pod.finished || pod.deletion ||
       (budgets.size() == 1 && (budgets.front()->exempts(pod) || budgets.front()->disruptions_allowed > 0));
-  entry.fate->refused_to_the_last = !allowed;
-  entry.fate->is_never_evicted = step.method == Method::Delete && !history_.pods[pod.uid].eviction.outcome;
+  entry.pod_forecast->refused_to_the_last = !allowed;
+  entry.pod_forecast->is_never_evicted = step.method == Method::Delete && !history_.pods[pod.uid].eviction.outcome;
   if (step.method == Method::Evict && !allowed) {
     return Outcome::RefusedByBudget;
   }
@@ -255,19 +262,21 @@ Outcome ModelDrain::answer(Entry& entry, const PodStep& step, Seconds grace) {
 void ModelDrain::stop(Entry& entry, Method method, Seconds grace) {
   const Time now = cluster_->now();
   Pod& pod = entry.modelled->pod();
-  PodForecast& fate = *entry.fate;
+  PodForecast& pod_forecast = *entry.pod_forecast;
   const Time from = pod.deletion ? pod.deletion->due - pod.deletion->grace : now;
   const Time gone = pod.finished ? now : std::max(from + grace, now);
   if (!pod.deletion) {
     const ModelPod* replacement = entry.modelled->replacement;
-    fate.end =
+    pod_forecast.end =
         pod.is_detached() && (replacement != nullptr ? replacement->is_ready : entry.modelled->original->is_detached())
             ? PodForecast::End::Replaced
             : PodForecast::End::Evicted;
-    fate.end = method == Method::Delete ? PodForecast::End::Deleted : fate.end;
-    fate.stopped_after = now - began_;
+    if (method == Method::Delete) {
+      pod_forecast.end = PodForecast::End::Deleted;
+    }
+    pod_forecast.stopped_after = now - began_;
   }
-  fate.grace = pod.finished ? 0s : grace;
+  pod_forecast.grace = pod.finished ? 0s : grace;
   pod.deletion = {.due = gone, .grace = grace};
   cluster_->stop(*entry.modelled, gone);
 }

@@ -22,13 +22,13 @@ class ModelDrain {
 
   // Its fates are kept apart, since later nodes add to them.
   Forecast forecast;
-  std::vector<const PodForecast*> fates;
+  std::vector<const PodForecast*> pods;
 
  private:
   struct Entry {
     ModelPod* modelled = nullptr;
     std::vector<Budget*> budgets;
-    PodForecast* fate = nullptr;
+    PodForecast* pod_forecast = nullptr;
     std::unique_ptr<PodForecast> own_fate;  // A newcomer's is not reported.
   };
 
@@ -53,7 +53,7 @@ class ModelDrain {
   std::optional<std::uint64_t> changes_seen_;
   bool is_over_ = false;
   std::map<std::string, Entry> pods_;  // By their full names.
-  std::vector<const Entry*> entries_;  // The same, since changes() goes through them at every moment.
+  std::vector<const Entry*> entries_;  // Kept from one moment to the next, since changes() goes through them at each.
   std::map<const ModelWorkload*, std::int64_t> ready_before_;
   std::set<std::string> deployments_;
   std::map<std::string, bool> other_nodes_;

@@ -18,31 +18,28 @@ struct Finding {
   std::string fix;
 };
 
-bool replacing_would_help(const PodForecast& fate, const ClusterSnapshot& cluster) {
-  return fate.pod->ready && fate.why_not_replaced.empty() && fate.why != awaiting_replacement &&
-         !replica_set_key(*fate.pod).empty() && !handling_of(*fate.pod, {}).replace_first &&
-         obstacle_to_replacing(*fate.pod, cluster.deployment_view_of(*fate.pod)).empty();
+bool replacing_would_help(const PodForecast& pod_forecast, const ClusterSnapshot& cluster) {
+  return pod_forecast.pod->ready && pod_forecast.why_not_replaced.empty() && pod_forecast.why != awaiting_replacement &&
+         !replica_set_key(*pod_forecast.pod).empty() && !handling_of(*pod_forecast.pod, {}).replace_first &&
+         obstacle_to_replacing(*pod_forecast.pod, cluster.deployment_view_of(*pod_forecast.pod)).empty();
 }
 
-std::string or_replace(std::string fix, const PodForecast& fate, const ClusterSnapshot& cluster) {
-  if (replacing_would_help(fate, cluster)) {
+std::string or_replace(std::string fix, const PodForecast& pod_forecast, const ClusterSnapshot& cluster) {
+  if (replacing_would_help(pod_forecast, cluster)) {
     return fmt::format("{}, or {}", fix, annotate);
   }
-  return fate.why_not_replaced.empty() ? fix
-                                       : fmt::format("{} (it is not replaced first: {})", fix, fate.why_not_replaced);
+  return pod_forecast.why_not_replaced.empty()
+             ? fix
+             : fmt::format("{} (it is not replaced first: {})", fix, pod_forecast.why_not_replaced);
 }
 
-Finding blame_budgets(const PodForecast& fate, const ClusterSnapshot& cluster) {
-  const std::vector<const Budget*> budgets = cluster.budgets_of(*fate.pod);
-  const std::string_view deletion =
-      fate.is_never_evicted ? "the pod is deleted without asking" : "the pod is deleted at its last safe moment";
+Finding blame_budgets(const PodForecast& pod_forecast, const ClusterSnapshot& cluster) {
+  const std::vector<const Budget*> budgets = cluster.budgets_of(*pod_forecast.pod);
+  const std::string_view deletion = pod_forecast.is_never_evicted ? "the pod is deleted without asking"
+                                                                  : "the pod is deleted at its last safe moment";
   const std::string_view outcome =
-      fate.end == PodForecast::End::Deleted ? deletion : "the drain waits for it without end";
-  std::vector<std::string> names;
-  names.reserve(budgets.size());
-  for (const Budget* budget : budgets) {
-    names.push_back(budget->name);
-  }
+      pod_forecast.end == PodForecast::End::Deleted ? deletion : "the drain waits for it without end";
+  const std::vector<std::string> names = collect(budgets, &Budget::name);
   if (budgets.size() > 1) {
     return {"OverlappingBudgets",
             fmt::format("budgets {} overlap, which refuses every eviction, so {}", join(names, " and "), outcome),
@@ -54,26 +51,27 @@ Finding blame_budgets(const PodForecast& fate, const ClusterSnapshot& cluster) {
         "BudgetNeverAllows",
         fmt::format("budget {} needs {} of {} healthy and can never allow an eviction, so {}", budget.name,
                     budget.desired_healthy, count_of(static_cast<std::size_t>(budget.expected_pods), "pod"), outcome),
-        or_replace("give the budget room, with maxUnavailable: 1 or with more replicas than minAvailable", fate,
+        or_replace("give the budget room, with maxUnavailable: 1 or with more replicas than minAvailable", pod_forecast,
                    cluster)};
   }
   return {"BudgetExhausted",
           fmt::format("budget {} ({} healthy, {} needed) has no room for it in time, so {}", budget.name,
                       budget.current_healthy, budget.desired_healthy, outcome),
-          fate.pod->ready ? or_replace("get the other replicas Ready, spread them over more nodes, or widen the budget",
-                                       fate, cluster)
-                          : "set unhealthyPodEvictionPolicy: AlwaysAllow on the budget"};
+          pod_forecast.pod->ready
+              ? or_replace("get the other replicas Ready, spread them over more nodes, or widen the budget",
+                           pod_forecast, cluster)
+              : "set unhealthyPodEvictionPolicy: AlwaysAllow on the budget"};
 }
 
 // How many of each Job's pods would be disrupted.
 using Disruptions = std::map<const JobLimits*, std::int64_t>;
 
-void examine_placement(const PodForecast& fate, std::vector<Finding>& found) {
-  if (fate.placement.kind == Placement::Kind::NoRoom) {
-    found.push_back({"NoRoom", "its replacement would find no node, of " + fate.placement.why,
+void examine_placement(const PodForecast& pod_forecast, std::vector<Finding>& found) {
+  if (pod_forecast.placement.kind == Placement::Kind::NoRoom) {
+    found.push_back({"NoRoom", "its replacement would find no node, of " + pod_forecast.placement.why,
                      "add nodes that it can run on, or have an autoscaler do that first with --make-room"});
-  } else if (fate.placement.kind == Placement::Kind::Pinned) {
-    found.push_back({"PinnedToNode", fate.placement.why + ", so it is down until the node is back",
+  } else if (pod_forecast.placement.kind == Placement::Kind::Pinned) {
+    found.push_back({"PinnedToNode", pod_forecast.placement.why + ", so it is down until the node is back",
                      "keep a replica on another node, or let it run elsewhere"});
   }
 }
@@ -98,21 +96,21 @@ std::string_view why_none_serves(const Pod& pod, const ClusterSnapshot& cluster)
   return are_together ? "every Ready replica is on one node" : "all its replicas would be down at once";
 }
 
-std::vector<Finding> examine(const PodForecast& fate, const Forecast& node, const Disruptions& disruptions,
+std::vector<Finding> examine(const PodForecast& pod_forecast, const Forecast& node, const Disruptions& disruptions,
                              const ClusterSnapshot& cluster) {
-  const Pod& pod = *fate.pod;
+  const Pod& pod = *pod_forecast.pod;
   std::vector<Finding> found;
-  if (const std::string spec_error = handling_of(pod, {}).spec_error; !spec_error.empty()) {
+  if (const std::string spec_error = handling_of(pod, {}).annotation_error; !spec_error.empty()) {
     found.push_back({"InvalidAnnotation", spec_error + ", so it is ignored", "correct the annotation"});
   }
-  if (fate.stays_through_reboot) {
+  if (pod_forecast.stays_through_reboot) {
     found.push_back(
         {"DownDuringReboot",
          fmt::format("it {}, so it stays on the node, and is down until that is back",
                      pod.is_unmanaged() ? "has no controller" : "has an emptyDir on disk"),
          "if nothing is lost with it, annotate it cluster-autoscaler.kubernetes.io/safe-to-evict: \"true\""});
   }
-  if (fate.end == PodForecast::End::Stays || pod.finished) {
+  if (pod_forecast.end == PodForecast::End::Stays || pod.finished) {
     return found;
   }
   if (node.readiness != Readiness::Ready) {
@@ -124,25 +122,25 @@ std::vector<Finding> examine(const PodForecast& fate, const Forecast& node, cons
   if (pod.deletion) {
     return found;
   }
-  examine_placement(fate, found);
+  examine_placement(pod_forecast, found);
   examine_job(cluster.job_of(pod), disruptions, found);
-  if (fate.refused_to_the_last) {
-    found.push_back(blame_budgets(fate, cluster));
+  if (pod_forecast.refused_to_the_last) {
+    found.push_back(blame_budgets(pod_forecast, cluster));
   }
-  if (fate.stopped_after && fate.grace < pod.grace) {
+  if (pod_forecast.stopped_after && pod_forecast.grace < pod.grace) {
     found.push_back(
         {"GraceCutShort",
          fmt::format("its grace period is {}, and it would get {}", format_duration(pod.grace),
-                     format_duration(fate.grace)),
+                     format_duration(pod_forecast.grace)),
          "make it stop sooner and lower terminationGracePeriodSeconds, or keep it off nodes with so short a notice"});
   }
   const bool is_owned = !pod.owner_kind.empty() || pod.is_detached();
-  if (fate.leaves_none_serving && is_owned && pod.owner_kind != "Job" && !pod.from_daemon_set) {
+  if (pod_forecast.leaves_none_serving && is_owned && pod.owner_kind != "Job" && !pod.from_daemon_set) {
     const bool lone = cluster.replicas_of(pod).size() == 1;
-    found.push_back(
-        {"LoneReplica",
-         fmt::format("{}, so nothing serves until a replacement is Ready", why_none_serves(pod, cluster)),
-         or_replace(lone ? "run a second replica on another node" : "spread the replicas over nodes", fate, cluster)});
+    found.push_back({"LoneReplica",
+                     fmt::format("{}, so nothing serves until a replacement is Ready", why_none_serves(pod, cluster)),
+                     or_replace(lone ? "run a second replica on another node" : "spread the replicas over nodes",
+                                pod_forecast, cluster)});
   }
   if (!is_owned && !pod.is_safe_to_evict) {
     found.push_back({"Unmanaged", "it has no controller, so nothing would re-create it",
@@ -160,9 +158,10 @@ std::vector<Finding> examine(const PodForecast& fate, const Forecast& node, cons
 std::vector<Risk> find_risks(const std::vector<Forecast>& forecasts, const ClusterSnapshot& cluster, bool each_alone) {
   Disruptions disruptions;
   const auto count_disruptions = [&](const Forecast& each) {
-    for (const PodForecast& fate : each.fates) {
-      if (const JobLimits* job = fate.pod->finished || fate.moves == 0 ? nullptr : cluster.job_of(*fate.pod)) {
-        disruptions[job] += fate.moves;
+    for (const PodForecast& pod_forecast : each.pods) {
+      if (const JobLimits* job =
+              pod_forecast.pod->finished || pod_forecast.moves == 0 ? nullptr : cluster.job_of(*pod_forecast.pod)) {
+        disruptions[job] += pod_forecast.moves;
       }
     }
   };
@@ -173,9 +172,9 @@ std::vector<Risk> find_risks(const std::vector<Forecast>& forecasts, const Clust
       disruptions.clear();
       count_disruptions(each);
     }
-    for (const PodForecast& fate : each.fates) {
-      const Pod& pod = *fate.pod;
-      for (Finding& finding : examine(fate, each, disruptions, cluster)) {
+    for (const PodForecast& pod_forecast : each.pods) {
+      const Pod& pod = *pod_forecast.pod;
+      for (Finding& finding : examine(pod_forecast, each, disruptions, cluster)) {
         const Risk first{.namespace_name = pod.namespace_name,
                          .workload = workload_of(pod),
                          .kind = std::move(finding.kind),
@@ -187,12 +186,7 @@ std::vector<Risk> find_risks(const std::vector<Forecast>& forecasts, const Clust
       }
     }
   }
-  std::vector<Risk> risks;
-  risks.reserve(by_workload.size());
-  for (auto& [key, risk] : by_workload) {
-    risks.push_back(std::move(risk));
-  }
-  return risks;
+  return collect(by_workload, [](auto& entry) { return std::move(entry.second); });
 }
 
 }  // namespace lifeboat

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/base/text.hpp"
+#include "core/base/find.hpp"
 
 namespace lifeboat {
 namespace {
@@ -28,9 +28,7 @@ void ClusterSnapshot::complete_needs() {
       continue;
     }
     PodNeeds needs = *known;
-    const auto give_up = [&](std::string why) {
-      needs.unjudged = needs.unjudged.empty() ? std::move(why) : needs.unjudged;
-    };
+    const auto give_up = [&](std::string why) { set_if_empty(needs.unjudged, std::move(why)); };
     const auto& bound = spaces_.at(pod.namespace_name).bound_claims;
     for (const std::string& claim : pod.claims) {
       const auto name = bound.find(claim);
@@ -63,8 +61,7 @@ const JobLimits* ClusterSnapshot::job_of(const Pod& pod) const {
 }
 
 std::vector<const Pod*> ClusterSnapshot::pods_on(const std::string& node_name) const {
-  const auto found = by_node_.find(node_name);
-  return found == by_node_.end() ? std::vector<const Pod*>{} : found->second;
+  return value_at(by_node_, node_name);
 }
 
 const std::vector<const Pod*>& ClusterSnapshot::replicas_of(const Pod& pod) const {

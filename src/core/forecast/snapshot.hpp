@@ -42,7 +42,7 @@ class ClusterSnapshot {
   [[nodiscard]] ScheduledPod tenant_of(const Pod& pod) const { return {&pod, needs_of_.at(&pod)}; }
   [[nodiscard]] std::vector<ScheduledPod> tenants() const;
 
-  std::string unreadable;  // As DeploymentView::unreadable.
+  std::string unreadable;  // Why Deployments, Services and claims are missing, if they are.
   std::vector<Host> hosts;
   std::map<std::string, VolumeNeeds> volumes;
   NamespaceLabels namespaces;                       // Empty if they have not been read.

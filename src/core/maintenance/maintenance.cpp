@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/base/find.hpp"
-#include "core/notices/listing.hpp"
 
 namespace lifeboat {
 

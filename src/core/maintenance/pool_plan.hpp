@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "core/admission/admission.hpp"
 #include "core/admission/maintenance_holds.hpp"
 #include "core/maintenance/maintenance.hpp"
 

@@ -25,7 +25,7 @@ struct WindowState {
   std::optional<Time> next_opening;
 };
 
-// With no windows, it is always open. `moment` is asked about the next change.
+// With no windows, it is always open. `clock` is asked about the next change.
 WindowState window_state(const std::vector<StartWindow>& windows, RequeueClock& clock);
 
 }  // namespace lifeboat

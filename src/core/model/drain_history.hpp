@@ -1,18 +1,26 @@
 #pragma once
 
+#include <array>
 #include <bitset>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "core/base/time.hpp"
-#include "core/model/stage.hpp"
 
 // By the time that anyone asks what an evacuation did, its pods are gone, and so may be the process that saw them. So
 // what it does is noted on the Node as it goes. docs/notices.md describes each field as it is stored.
 namespace lifeboat {
+
+// The stages of an evacuation, in the order in which plan() runs them.
+enum class Stage : std::uint8_t { Cordon, Prepare, Evict, Detach, Act, Verify, Restore, Settle };
+
+constexpr auto stage_names =
+    std::to_array<std::string_view>({"cordon", "prepare", "evict", "detach", "act", "verify", "restore", "settle"});
 
 // Deleted is for a pod that was not evicted, although no budget had refused. LeftOnNode is for one that the drain was
 // waiting for when the Node went.
@@ -67,7 +75,7 @@ struct DrainHistory {
   // With the Node's name, this tells one evacuation from another.
   [[nodiscard]] std::optional<Time> began() const { return at(Stage::Cordon); }
   [[nodiscard]] std::size_t count_hurt() const { return hurt.size() + more_hurt; }
-  // Adding the same again changes nothing.
+  // Adding a pod a second time changes nothing.
   void add(const HurtPods& more);
   bool operator==(const DrainHistory&) const = default;
 };

@@ -7,8 +7,8 @@
 #include "core/base/time.hpp"
 #include "core/model/settling.hpp"
 
-// Admission needs to know which nodes hold a slot, and whoever is to end a machine needs to know when that is safe.
-// Neither may go by the record, which a node can write itself, so each plan says what this process has seen.
+// Admission needs to know which nodes hold a slot, and whoever is to terminate a machine needs to know when that is
+// safe. Neither may go by the record, which a node can write itself, so each plan says what this process has seen.
 namespace lifeboat {
 
 // Who is admitted first: the earliest deadline, and then the oldest notice.

@@ -62,7 +62,7 @@ struct Hold {
   bool operator==(const Hold&) const = default;
 };
 
-// What can wait fails closed: `trouble` says why something that might forbid it cannot be read, or is empty.
+// What can wait fails closed: `read_error` says why something that might forbid it cannot be read, or is empty.
 inline std::optional<Hold> hold_if_unreadable(const std::string& read_error) {
   return read_error.empty() ? std::nullopt : std::optional(Hold{HoldReason::MissingPrerequisite, read_error});
 }

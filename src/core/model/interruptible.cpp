@@ -1,6 +1,6 @@
-#include "core/model/interruptible.hpp"
-
 #include <algorithm>
+
+#include "core/model/node.hpp"
 
 namespace lifeboat {
 

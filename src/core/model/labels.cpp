@@ -5,9 +5,7 @@
 namespace lifeboat {
 
 LabelSet::LabelSet(std::initializer_list<std::pair<std::string_view, std::string_view>> labels) {
-  for (const auto& [key, value] : labels) {
-    add(key, value);
-  }
+  std::ranges::for_each(labels, [this](const auto& label) { add(label.first, label.second); });
 }
 
 void LabelSet::add(std::string_view key, std::string_view value) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "core/base/find.hpp"
 #include "core/base/text.hpp"
 
 namespace lifeboat {
@@ -31,8 +30,6 @@ const Notice* Node::find_active(NoticeKind kind) const {
 const Notice* Node::batch_notice() const {
   return find_pointer(notices, [](const Notice& each) { return each.is_active() && !each.batch.empty(); });
 }
-
-bool Node::has_taint(std::string_view key) const { return find_by(taints, key, &Taint::key) != nullptr; }
 
 bool Node::is_control_plane() const {
   // The last two are Rancher's.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/base/boxed.hpp"
+#include "core/base/find.hpp"
 #include "core/base/time.hpp"
 #include "core/model/labels.hpp"
 #include "core/model/notice.hpp"
@@ -128,7 +129,7 @@ struct Node {
   [[nodiscard]] const Terms* terms() const { return record && record->terms ? &*record->terms : nullptr; }
   [[nodiscard]] const NodeOwner* claim() const { return record && record->claim ? &*record->claim : nullptr; }
   [[nodiscard]] Progress progress() const { return record ? record->progress : Progress{}; }
-  [[nodiscard]] bool has_taint(std::string_view key) const;
+  [[nodiscard]] bool has_taint(std::string_view key) const { return find_by(taints, key, &Taint::key) != nullptr; }
   // As far as its own labels show.
   [[nodiscard]] bool is_control_plane() const;
   // Whether an evacuator has begun to drain it, for a notice that still stands.
@@ -145,5 +146,10 @@ std::string machine_key(std::string_view provider_id);
 
 // Whether a providerID is missing, or is a distribution's own, such as k3s://, which says nothing of the machine.
 bool names_no_cloud(std::string_view provider_id);
+
+// Each platform labels its spot nodes in its own way, and both the operator and `plan` need to find them.
+// A node that meets any one of these is a spot node.
+std::vector<Requirement> signs_of_interruptible();
+bool is_interruptible(const LabelSet& labels);
 
 }  // namespace lifeboat

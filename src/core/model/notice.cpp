@@ -2,11 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
-#include <ranges>
-#include <utility>
-
 #include "core/base/text.hpp"
 
 namespace lifeboat {

@@ -8,7 +8,6 @@
 #include "core/base/boxed.hpp"
 #include "core/base/enum_names.hpp"
 #include "core/base/time.hpp"
-#include "core/model/consent.hpp"
 #include "core/model/drain_history.hpp"
 #include "core/model/hold.hpp"
 #include "core/model/share.hpp"
@@ -16,6 +15,22 @@
 // Clouds, platforms and people each have their own way to say that a node is going. Every source turns that into a
 // notice on the Node, and all that follows knows only notices.
 namespace lifeboat {
+
+// An eviction is harmless only to a pod that something re-creates, and that keeps nothing on its node's disk.
+// What a drain may destroy. These are kubectl drain's --force and --delete-emptydir-data.
+struct Consent {
+  bool unmanaged_pods = false;
+  bool local_data = false;
+
+  static constexpr Consent to_all(bool is_given = true) { return {.unmanaged_pods = is_given, .local_data = is_given}; }
+
+  void add(const Consent& more) {
+    unmanaged_pods = unmanaged_pods || more.unmanaged_pods;
+    local_data = local_data || more.local_data;
+  }
+
+  bool operator==(const Consent&) const = default;
+};
 
 enum class NoticeKind : std::uint8_t {
   SpotInterruption,
@@ -145,7 +160,7 @@ struct Notice {
   std::optional<Time> machine_gone;  // When its provider no longer knew a deleted machine.
   std::optional<Time> expiry;
   std::optional<Seconds> pod_grace;
-  std::optional<Seconds> skip_wait;  // As in DrainRules.
+  std::optional<Seconds> skip_wait;  // A pod that is this long past its deletion time counts as gone.
   bool replace_first = false;
   bool make_room = false;
   bool skips_eviction = false;  // A person wants the pods deleted, whatever their budgets say.
@@ -154,7 +169,7 @@ struct Notice {
   bool ignores_pause = false;
   std::optional<Duration> settle_timeout;
   bool is_paced = false;  // A Manual one that waits for its turn.
-  std::string batch;      // The same on all the nodes of one `lifeboat drain`, which stop together.
+  std::string batch;      // Shared by the nodes of one `lifeboat drain`, which stop together.
   // The limit that a person has stated, and the labels that name the groups which it is for.
   std::optional<Share> max_concurrent;
   std::vector<std::string> group_labels;
@@ -189,7 +204,7 @@ struct Notice {
 // Beyond this, ended notices are dropped early, and no more are read: all of a Node's annotations share 256 KiB.
 constexpr std::size_t max_notices_per_node = 64;
 
-// The same for every process that sees the event, and valid in an annotation key or a taint value.
+// Every process that sees the event gets this name. It is valid in an annotation key or a taint value.
 std::string notice_name(NoticeKind kind, std::string_view source, std::string_view id);
 
 // The description, or failing that the kind.

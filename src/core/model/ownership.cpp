@@ -1,7 +1,5 @@
 #include "core/model/ownership.hpp"
 
-#include <vector>
-
 namespace lifeboat {
 
 std::span<const BadCondition> kubelet_conditions() {

@@ -120,7 +120,7 @@ struct Record {
   std::vector<std::string> conditions;  // Their types.
   Progress progress;
 
-  // Release 0.1 writes none of these, and leaves them as they are.
+  // A record of release 0.1 has none of these.
   std::optional<NodeOwner> claim;
   std::optional<Terms> terms;
   std::optional<Stage> stage;
@@ -130,7 +130,7 @@ struct Record {
   bool has_annotated_pods = false;  // Some may have the annotation leave-by.
   DrainHistory history;
 
-  std::string stored;  // As Notice::stored.
+  std::string stored;  // The text that was read, so that unknown fields survive a rewrite.
 
   bool operator==(const Record&) const = default;
 };

@@ -45,44 +45,45 @@ Diagnosis diagnose(const Node& node, std::span<const BadCondition> conditions, T
   return diagnosis;
 }
 
-bool is_possible(const RepairPolicy& policy, std::size_t index, const StepCapabilities& means) {
+bool is_possible(const RepairPolicy& policy, std::size_t index, const StepCapabilities& capabilities) {
   const StepKind step = policy.steps[index].kind;
   const StepTraits& traits = traits_of(step);
-  if (traits.needs_power && is_off(means.power)) {
+  if (traits.needs_power && is_off(capabilities.power)) {
     return false;
   }
   if (traits.terminates) {
-    return means.owner.can_take(step);
+    return capabilities.owner.can_take(step);
   }
   // Where reboots by Job have not been set up, [Reboot, Replace] means what it did before there were any.
   const auto rest = policy.steps | std::views::drop(index);
   const auto other = std::ranges::find_if(rest, [&](const Step& each) { return each.kind != step; });
   const bool goes_on_to_replace =
-      other != rest.end() && traits_of(other->kind).terminates && means.owner.can_take(other->kind);
-  return !traits.reboots || means.owner.can_take(step) || !means.lacks_reboot_job || !goes_on_to_replace;
+      other != rest.end() && traits_of(other->kind).terminates && capabilities.owner.can_take(other->kind);
+  return !traits.reboots || capabilities.owner.can_take(step) || !capabilities.lacks_reboot_job || !goes_on_to_replace;
 }
 
-std::optional<std::size_t> next_step(const RepairPolicy& policy, std::size_t used, const StepCapabilities& means) {
+std::optional<std::size_t> next_step(const RepairPolicy& policy, std::size_t used,
+                                     const StepCapabilities& capabilities) {
   for (std::size_t index = used; index < policy.steps.size(); ++index) {
-    if (is_possible(policy, index, means)) {
+    if (is_possible(policy, index, capabilities)) {
       return index;
     }
   }
   return std::nullopt;
 }
 
-std::optional<Duration> replacement_backoff(const RepairPolicy& policy, Time joined, Time fell_sick) {
+std::optional<Duration> replacement_backoff(const RepairPolicy& policy, Time joined, Time unhealthy_since) {
   const auto& replacements = policy.replacements;
   if (!replacements || joined <= replacements->first || joined > replacements->last + probation ||
-      fell_sick > joined + probation) {
+      unhealthy_since > joined + probation) {
     return std::nullopt;
   }
   return std::min(first_backoff * (std::int64_t{1} << (2 * std::min(replacements->failures, 8UZ))), longest_backoff);
 }
 
-ReplacementHistory history_after_replacing(const RepairPolicy& policy, Time joined, Time fell_sick,
+ReplacementHistory history_after_replacing(const RepairPolicy& policy, Time joined, Time unhealthy_since,
                                            std::size_t control_planes, Time now) {
-  const bool failed = replacement_backoff(policy, joined, fell_sick).has_value();
+  const bool failed = replacement_backoff(policy, joined, unhealthy_since).has_value();
   if (!policy.replacements || (!failed && now > policy.replacements->last + longest_backoff)) {
     return {.first = now, .last = now, .control_planes = control_planes};
   }

@@ -73,14 +73,15 @@ struct StepCapabilities {
 };
 
 // A step that is possible may still lack what it needs, which is a hold.
-bool is_possible(const RepairPolicy& policy, std::size_t index, const StepCapabilities& means);
+bool is_possible(const RepairPolicy& policy, std::size_t index, const StepCapabilities& capabilities);
 // The first of the policy's steps, from `used` on, that is.
-std::optional<std::size_t> next_step(const RepairPolicy& policy, std::size_t used, const StepCapabilities& means);
+std::optional<std::size_t> next_step(const RepairPolicy& policy, std::size_t used,
+                                     const StepCapabilities& capabilities);
 
 // How long a node that joined at `joined` waits beyond its toleration, if it is a replacement that has failed.
-std::optional<Duration> replacement_backoff(const RepairPolicy& policy, Time joined, Time fell_sick);
+std::optional<Duration> replacement_backoff(const RepairPolicy& policy, Time joined, Time unhealthy_since);
 // `control_planes` is how many such nodes there are if it is one of them, and otherwise 0.
-ReplacementHistory history_after_replacing(const RepairPolicy& policy, Time joined, Time fell_sick,
+ReplacementHistory history_after_replacing(const RepairPolicy& policy, Time joined, Time unhealthy_since,
                                            std::size_t control_planes, Time now);
 // As PolicyLoad has it.
 std::size_t control_planes_expected(const RepairPolicy& policy, Time now);

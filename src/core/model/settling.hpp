@@ -33,7 +33,7 @@ struct MovedWorkload {
 
 // News of one that has not settled.
 struct AwaitedWorkload {
-  std::string workload;  // As WorkloadId::text().
+  std::string workload;  // "deployment/cart in shop".
   std::int64_t ready = 0;
   std::int64_t needed = 0;
   std::string why;
@@ -87,7 +87,7 @@ struct SettlingDrain {
 
 // "deployment/cart in shop has 2 of 3 Ready: 0/4 nodes are available".
 std::string describe(const AwaitedWorkload& awaited);
-// The same for all of them, or their names while there is no news.
+// That text for each awaited workload, or only their names while they have not been counted.
 std::string describe(const Settling& settling);
 
 }  // namespace lifeboat

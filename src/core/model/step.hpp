@@ -1,9 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -12,7 +10,7 @@
 #include "core/base/time.hpp"
 
 // A step is something that is done to a broken node, or to its machine. All that the planner needs to know of one is in
-// its row here, so that a new step cannot fall into another's branch and end a machine.
+// its row here, so that a new step cannot fall into another's branch and terminate a machine.
 namespace lifeboat {
 
 enum class StepKind : std::uint8_t { Cordon, Drain, Reboot, Replace, Job, Remediation };

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/find.hpp"
 #include "core/model/notice.hpp"
 #include "core/model/pod_rule.hpp"
 
@@ -55,7 +56,7 @@ struct Cause {
   std::optional<Time> fallback_expiry;
   // A person's deadline that the drain has met. It does not count against pods that come later.
   std::optional<Time> spent_deadline;
-  std::string stored;  // As Notice::stored.
+  std::string stored;  // The text that was read, so that unknown fields survive a rewrite.
 
   bool operator==(const Cause&) const = default;
 };
@@ -75,8 +76,7 @@ struct Terms {
   bool make_room = false;
 
   [[nodiscard]] const Cause* find_cause(std::string_view notice) const {
-    const auto found = std::ranges::find(causes, notice, &Cause::notice);
-    return found == causes.end() ? nullptr : &*found;
+    return find_by(causes, notice, &Cause::notice);
   }
   bool operator==(const Terms&) const = default;
 };

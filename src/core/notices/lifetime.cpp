@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/base/assert.hpp"
 #include "core/notices/deadline.hpp"
 
 namespace lifeboat {

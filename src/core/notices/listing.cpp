@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/find.hpp"
 #include "core/notices/lifetime.hpp"
 
 namespace lifeboat {
@@ -133,7 +134,7 @@ void apply_report(Node& node, const Notice& report, Time now) {
     known->deadline = report.deadline;
   } else if (report.kind == NoticeKind::MachineDeletion) {
     known->timeout = report.timeout;
-    known->machine_gone = known->machine_gone ? known->machine_gone : report.machine_gone;
+    set_if_empty(known->machine_gone, report.machine_gone);
   } else if (report.kind == NoticeKind::ScheduledEvent && report.issued > known->issued) {
     known->issued = report.issued;
     update(*known, report, false, now);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -28,7 +27,7 @@ struct Listing {
 // Adds, updates and ends the node's notices from that source. Applying a listing again changes nothing.
 void apply_listing(Node& node, const Listing& listing, Time now);
 
-// The same for one report from a source that says each thing at least once, in any order. A report that is already
+// Folds in one report from a source that says each thing at least once, in any order. A report that is already
 // ended is stored too, so that an earlier one that arrives later starts nothing.
 void apply_report(Node& node, const Notice& report, Time now);
 

@@ -1,7 +1,5 @@
 #include "core/notices/manual.hpp"
 
-#include <algorithm>
-
 #include "core/base/find.hpp"
 #include "core/notices/deadline.hpp"
 #include "core/notices/listing.hpp"
@@ -28,40 +26,31 @@ bool is_over(const Notice& request, const Node& node, Time now) {
          (request.action == Action::Drain ? was_dropped : request.is_paced);
 }
 
-Notice with_terms(Notice notice, const ManualDrain& request, const Node& node, Time now) {
-  notice.is_paced = !request.batch.empty();
-  notice.deadline =
-      request.time_allowed && !notice.is_paced ? std::optional(now + *request.time_allowed) : std::nullopt;
-  notice.timeout = request.time_allowed && notice.is_paced
-                       ? std::optional(std::chrono::ceil<Seconds>(*request.time_allowed))
-                       : std::nullopt;
-  notice.drain_began.reset();
-  notice.batch = request.batch;
-  notice.max_concurrent = request.max_concurrent;
-  notice.group_labels = request.group_labels;
+// The notice that is asked for, under the name of `stored` and with what has been done for that one.
+Notice with_terms(const Notice& stored, const ManualDrain& request, const Node& node, Time now) {
+  const auto kept = [](auto& each) {
+    return std::tie(each.name, each.source, each.id, each.description, each.seen, each.boot_id, each.action, each.hold,
+                    each.paused_at, each.webhook_sent, each.webhook_by, each.history, each.stored);
+  };
+  Notice notice = request.notice;
+  kept(notice) = kept(stored);
+  notice.is_paced = !notice.batch.empty();
+  if (request.time_allowed && notice.is_paced) {
+    notice.timeout = std::chrono::ceil<Seconds>(*request.time_allowed);
+  } else if (request.time_allowed) {
+    notice.deadline = now + *request.time_allowed;
+  }
   // A node that is in use has to wait for its turn again.
   if (notice.is_paced && !node.unschedulable) {
     notice.action = Action::None;
     notice.hold.reset();
   }
-
-  notice.pod_grace = request.pod_grace;
-  notice.skip_wait = request.skip_wait;
-  notice.replace_first = request.replace_first;
-  notice.make_room = request.make_room;
-  notice.skips_eviction = request.skips_eviction;
-  notice.consent = request.consent;
-  notice.only_reboots = request.only_reboots;
-  notice.ignores_pause = request.ignores_pause;
-  notice.settle_timeout = request.settle_timeout;
   return notice;
 }
 
 void add_request(Node& node, const ManualDrain& request, Time now) {
-  Notice notice{.kind = NoticeKind::Manual,
-                .source = std::string(source_name::command),
-                .id = format_time(now),
-                .description = request.description};
+  Notice notice{
+      .source = std::string(source_name::command), .id = format_time(now), .description = request.notice.description};
   while (node.find_event(notice.source, notice.id) != nullptr) {
     notice.id += '+';
   }
@@ -77,7 +66,9 @@ void start_over(Node& node, Time now) {
       const auto due = notice != nullptr && notice->kind == NoticeKind::Manual
                            ? time_of(deadline_of(*notice, node, &cause, now))
                            : std::nullopt;
-      cause.spent_deadline = due && due < now ? due : cause.spent_deadline;
+      if (due && due < now) {
+        cause.spent_deadline = due;
+      }
     }
   }
   record.progress = {};
@@ -91,27 +82,28 @@ const Notice* find_manual_notice(const Node& node) { return find_pointer(node.no
 const Notice* find_drain_request(const Node& node) { return find_pointer(node.notices, is_drain_request); }
 
 void request_drain(Node& node, const ManualDrain& request, Time now) {
-  const bool has_terms = request.time_allowed || request.pod_grace || request.skip_wait || request.replace_first ||
-                         request.make_room || request.skips_eviction || request.settle_timeout ||
-                         request.consent != Consent{} || request.ignores_pause;
+  const Notice& asked = request.notice;
+  const bool has_terms = request.time_allowed || asked.pod_grace || asked.skip_wait || asked.replace_first ||
+                         asked.make_room || asked.skips_eviction || asked.settle_timeout ||
+                         asked.consent != Consent{} || asked.ignores_pause;
   bool is_stored = false;
   for (Notice& notice : node.notices) {
     if (!is_drain_request(notice)) {
       continue;
     }
-    const bool is_own = requester_in(notice.description) == requester_in(request.description);
+    const bool is_own = requester_in(notice.description) == requester_in(asked.description);
     // A request that has been stored already must not be renewed again, or it would lose its hold.
-    const bool is_replaced = (request.batch.empty() || notice.batch != request.batch) &&
-                             (is_over(notice, node, now) || (has_terms && is_own));
-    is_stored = is_stored || (!request.batch.empty() && notice.batch == request.batch);
+    const bool is_replaced =
+        (asked.batch.empty() || notice.batch != asked.batch) && (is_over(notice, node, now) || (has_terms && is_own));
+    is_stored = is_stored || (!asked.batch.empty() && notice.batch == asked.batch);
     if (is_replaced && is_stored) {
       notice.end(ending::withdrawn, now);
     } else if (const Notice renewed = with_terms(notice, request, node, now); is_replaced && renewed != notice) {
       notice = renewed;
-      notice.description = request.description;
+      notice.description = asked.description;
       notice.seen = now;
-    } else if (!has_terms && !request.batch.empty()) {
-      notice.batch = request.batch;
+    } else if (!has_terms && !asked.batch.empty()) {
+      notice.batch = asked.batch;
     }
     is_stored = is_stored || is_replaced;
   }

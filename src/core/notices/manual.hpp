@@ -11,22 +11,10 @@
 namespace lifeboat {
 
 struct ManualDrain {
-  std::string description;  // It names the person, and so tells their requests from those of others.
+  // Its description names the person, and so tells their requests from those of others. With a batch, the drain waits
+  // for its turn, and its time runs from then.
+  Notice notice;
   std::optional<Duration> time_allowed;
-
-  std::optional<Seconds> pod_grace;
-  std::optional<Seconds> skip_wait;
-  bool replace_first = false;
-  bool make_room = false;
-  bool skips_eviction = false;
-  Consent consent;
-  bool only_reboots = false;
-  bool ignores_pause = false;
-  std::optional<Duration> settle_timeout;
-  // With a batch, the drain waits for its turn, and its time runs from then.
-  std::string batch;
-  std::optional<Share> max_concurrent;
-  std::vector<std::string> group_labels;
 };
 
 // One that stands, whoever wrote it; and one that `lifeboat drain` wrote.

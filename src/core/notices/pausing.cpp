@@ -1,7 +1,5 @@
-#include "core/notices/pausing.hpp"
-
-#include "core/base/assert.hpp"
 #include "core/notices/deadline.hpp"
+#include "core/notices/lifetime.hpp"
 
 namespace lifeboat {
 

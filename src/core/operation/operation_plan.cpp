@@ -127,7 +127,9 @@ class OperationPlanner {
   void run_out_of_steps() {
     if (operation_.is_repair()) {
       action_ = OperationAction::AskAdmission;  // Its hold says why there is no step.
-      operation_.phase = operation_.step && operation_.step->is_taken ? Failed : operation_.phase;
+      if (operation_.step && operation_.step->is_taken) {
+        operation_.phase = Failed;
+      }
     } else if (inputs_.is_admitted && (operation_.phase != Draining || is_drained())) {
       operation_.phase = Settling;
       operation_.until = clock_.now() + operation_.return_timeout;
@@ -175,7 +177,9 @@ class OperationPlanner {
       hold_if_last();
     } else if (!step.traits().is_action || object.phase == StepObjectState::Phase::Succeeded) {
       operation_.phase = Returning;
-      operation_.until = operation_.is_repair() ? operation_.until : clock_.now() + operation_.return_timeout;
+      if (!operation_.is_repair()) {
+        operation_.until = clock_.now() + operation_.return_timeout;
+      }
     } else if (object.phase == StepObjectState::Phase::Failed) {
       on_step_failed(fmt::format("the step {} has failed: see {}", step.name, object.what));
     } else if (operation_.until = operation_.until.value_or(clock_.now() + operation_.return_timeout);

@@ -24,10 +24,7 @@ bool Attempts::is_retry_due(Duration longest_pause, RequeueClock& clock) const {
 }
 
 Attempts& PodHistory::of(Method method) {
-  if (method == Method::Detach || method == Method::Reattach) {
-    return method == Method::Detach ? detaching : reattaching;
-  }
-  return method == Method::Evict ? eviction : deletion;
+  return *std::array{&eviction, &deletion, &detaching, &reattaching}.at(std::to_underlying(method));
 }
 
 void RemovalHistory::note_cordon(bool is_stored, Time now) {

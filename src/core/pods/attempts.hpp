@@ -65,7 +65,7 @@ struct PodHistory {
   }
 };
 
-// What this process has tried so far. Losing it costs repeated requests, and what the account does not have yet.
+// What this process has tried so far. Losing it costs repeated requests, and what the stored history does not have yet.
 struct RemovalHistory {
   std::map<std::string, PodHistory> pods;  // By UID.
   std::optional<Time> cordon_seen;         // While the Node shows one.
@@ -73,7 +73,7 @@ struct RemovalHistory {
   std::map<std::string, int> comebacks;
   // The UIDs of the pods that tolerate the cordon, and were there at the first look.
   std::optional<std::set<std::string>> tolerant_from_the_start;
-  // For the node's account.
+  // For the node's DrainHistory.
   std::size_t max_pods = 0;
   HurtPods hurt;
 

@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "core/base/find.hpp"
 #include "core/base/text.hpp"
 
 namespace lifeboat {
@@ -11,10 +12,7 @@ namespace {
 
 constexpr std::int64_t critical_order = 1000;
 
-std::string value_of(const Labels& labels, std::string_view key) {
-  const auto found = labels.find(key);
-  return found == labels.end() ? "" : to_lower(trim(found->second));
-}
+std::string value_of(const Labels& labels, std::string_view key) { return to_lower(trim(value_at(labels, key))); }
 
 void wait_because(Handling& handling, std::string_view key, std::string_view value) {
   handling.treatment = Treatment::Wait;
@@ -110,25 +108,25 @@ Handling handling_of(const Pod& pod, const PodRules& rules) {
   const auto order = parse_integer(order_text);
   handling.order = order.value_or(default_order(pod, rules.by_selector));
   if (!order && !order_text.empty()) {
-    handling.spec_error =
+    handling.annotation_error =
         fmt::format("{} is \"{}\", not a whole number", drain_annotation::order, excerpt(order_text, 40));
   }
 
-  const std::string wish = value_of(pod.annotations, drain_annotation::drain);
-  if (wish == "skip") {
+  const std::string annotation = value_of(pod.annotations, drain_annotation::drain);
+  if (annotation == "skip") {
     handling.treatment = Treatment::Stay;
-  } else if (wish == "wait") {
-    wait_because(handling, drain_annotation::drain, wish);
-  } else if (wish == "replace-first") {
+  } else if (annotation == "wait") {
+    wait_because(handling, drain_annotation::drain, annotation);
+  } else if (annotation == "replace-first") {
     handling.replace_first = true;
-  } else if (wish != "evict") {
+  } else if (annotation != "evict") {
     honour_other_tools(handling, pod);
     if (handling.treatment == Treatment::Evict && !order) {
       follow_rules(handling, pod, rules.by_selector);
     }
-    if (!wish.empty()) {
-      handling.spec_error = fmt::format("{} is \"{}\", not evict, skip, wait or replace-first", drain_annotation::drain,
-                                        excerpt(wish, 40));
+    if (!annotation.empty()) {
+      handling.annotation_error = fmt::format("{} is \"{}\", not evict, skip, wait or replace-first",
+                                              drain_annotation::drain, excerpt(annotation, 40));
     }
   }
 

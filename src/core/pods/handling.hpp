@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/model/consent.hpp"
+#include "core/model/notice.hpp"
 #include "core/model/pod.hpp"
 #include "core/model/pod_rule.hpp"
 #include "core/model/record.hpp"
@@ -21,7 +21,7 @@ struct PodRules {
   bool evicts_evacuator = false;  // Last of all. Otherwise it stays.
   std::vector<PodRule> by_selector;
   Consent consent = Consent::to_all();
-  bool only_reboots = false;  // As in Notice, for every cause of the drain.
+  bool only_reboots = false;  // The node only reboots, so a pod that cannot be moved may stay.
 };
 
 enum class Treatment : std::uint8_t { Evict, Wait, Stay };
@@ -39,7 +39,7 @@ struct Handling {
   std::optional<BlockReason> loss;
   bool stays_through_reboot = false;  // With Stay, in place of that.
                                       // What is wrong with the pod's annotations, if anything.
-  std::string spec_error;
+  std::string annotation_error;
 };
 
 bool is_evacuator_pod(const Pod& pod, const PodRules& rules);

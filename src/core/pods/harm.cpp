@@ -1,5 +1,4 @@
-#include "core/pods/harm.hpp"
-
+#include "core/pods/pod_plan.hpp"
 #include "core/pods/replicas.hpp"
 
 namespace lifeboat {

@@ -2,17 +2,17 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "core/model/budget.hpp"
+#include "core/model/drain_history.hpp"
 #include "core/model/node.hpp"
 #include "core/model/pod.hpp"
 #include "core/pods/attempts.hpp"
+#include "core/pods/removal.hpp"
 #include "core/pods/replacement.hpp"
 #include "core/pods/room.hpp"
 #include "core/pods/window.hpp"
@@ -81,6 +81,19 @@ bool is_as_good_as_gone(const Pod& pod, const Node& node, Seconds skip_wait, Req
 // It does not hold the drain up, and stays until its last safe moment.
 bool has_come_on_purpose(const Pod& pod, Time started, const RemovalHistory& history);
 
-PodPlan plan_pods(const Node& node, const PodSnapshot& workload, const EvictionWindow& window, RequeueClock& clock);
+PodPlan plan_pods(const Node& node, const PodSnapshot& snapshot, const EvictionWindow& window, RequeueClock& clock);
+
+// Which pods a drain has hurt, as opposed to moved.
+// What it does to the pod if this request is accepted. It has no harms if the pod leaves well.
+HurtPod harm_of_removal(const Pod& pod, Method method, Seconds grace, const PodHistory& history,
+                        const EvictionWindow& window, Time now);
+
+HurtPods left_at_deadline(const PodPlan& plan, Time deadline);
+
+// A pod that stays on its node through a reboot is down for as long as one that is evicted, and no eviction asks its
+// budget. So the drain asks in its place.
+// Adds to `plan` the budgets to watch, and either the room that the pods take in them or the pods that have none.
+void check_budgets_for_reboot(const std::vector<PodInputs>& staying, const PodSnapshot& snapshot,
+                              const EvictionWindow& window, RequeueClock& clock, PodPlan& plan);
 
 }  // namespace lifeboat

@@ -18,44 +18,44 @@ Duration longest_pause_in_race(const Attempts& attempts, const EvictionWindow& w
 
 }  // namespace
 
-std::string state_of_budgets(const PodInputs& subject) {
-  if (!subject.budgets) {
+std::string state_of_budgets(const PodInputs& inputs) {
+  if (!inputs.budgets) {
     return "";
   }
-  std::string state = subject.pod.ready ? "ready" : "unready";
-  for (const Budget* budget : *subject.budgets) {
+  std::string state = inputs.pod.ready ? "ready" : "unready";
+  for (const Budget* budget : *inputs.budgets) {
     state += fmt::format(" {}@{}", budget->name, budget->resource_version);
   }
   return state;
 }
 
-void Removals::count_pending(const PodInputs& subject) {
-  const Attempts& eviction = subject.history.eviction;
+void Removals::count_pending(const PodInputs& inputs) {
+  const Attempts& eviction = inputs.history.eviction;
   // One that hangs must not keep the budget's room from the others. The server sees to it that only one gets it.
-  if (eviction.pending && subject.budgets && subject.budgets->size() == 1 &&
+  if (eviction.pending && inputs.budgets && inputs.budgets->size() == 1 &&
       !(eviction.sent && clock_.reached_or_requeue(*eviction.sent + answer_timeout))) {
-    ++disruptions_claimed_[subject.budgets->front()];
+    ++disruptions_claimed_[inputs.budgets->front()];
   }
 }
 
-bool Removals::is_accepted(const PodInputs& subject) {
+bool Removals::is_accepted(const PodInputs& inputs) {
   const auto suffices = [&](const Attempts& attempts) {
-    const bool too_long = subject.pod.deletion && grace_for(subject.pod, window_, clock_.now()) < attempts.grace;
+    const bool too_long = inputs.pod.deletion && grace_for(inputs.pod, window_, clock_.now()) < attempts.grace;
     return attempts.outcome == Outcome::Accepted && !too_long &&
            !clock_.reached_or_requeue(attempts.answered + watched_retry);
   };
-  return suffices(subject.history.eviction) || suffices(subject.history.deletion);
+  return suffices(inputs.history.eviction) || suffices(inputs.history.deletion);
 }
 
-std::optional<Method> Removals::next_request(const PodInputs& subject, bool out_of_time) {
-  const Attempts& deletion = subject.history.deletion;
-  const bool passes_budget = passes_budget_at_once(subject.pod, window_) &&
-                             subject.history.eviction.outcome == Outcome::RefusedByBudget && !deletion.pending &&
+std::optional<Method> Removals::next_request(const PodInputs& inputs, bool out_of_time) {
+  const Attempts& deletion = inputs.history.deletion;
+  const bool passes_budget = passes_budget_at_once(inputs.pod, window_) &&
+                             inputs.history.eviction.outcome == Outcome::RefusedByBudget && !deletion.pending &&
                              deletion.is_retry_due(10s, clock_);
-  if (passes_budget || (out_of_time && is_deletion_due(subject))) {
+  if (passes_budget || (out_of_time && is_deletion_due(inputs))) {
     return Method::Delete;
   }
-  return !subject.history.deletion.pending && is_eviction_due(subject) ? std::optional(Method::Evict) : std::nullopt;
+  return !inputs.history.deletion.pending && is_eviction_due(inputs) ? std::optional(Method::Evict) : std::nullopt;
 }
 
 bool Removals::is_stalled(const Pod& pod) {
@@ -63,16 +63,16 @@ bool Removals::is_stalled(const Pod& pod) {
   return stalled_namespaces_.contains(pod.namespace_name);
 }
 
-bool Removals::is_deletion_due(const PodInputs& subject) {
-  const Attempts& eviction = subject.history.eviction;
-  const Attempts& deletion = subject.history.deletion;
-  const auto forced_from = forcing_moment(subject.pod, window_);
+bool Removals::is_deletion_due(const PodInputs& inputs) {
+  const Attempts& eviction = inputs.history.eviction;
+  const Attempts& deletion = inputs.history.deletion;
+  const auto forced_from = forcing_moment(inputs.pod, window_);
   if (!forced_from || !clock_.reached_or_requeue(*forced_from) || deletion.pending) {
     return false;
   }
   if (!eviction.sent) {
     // It is behind others that hang, and would fare no better.
-    return eviction.pending && clock_.reached_or_requeue(*forced_from + eviction_timeout) && is_stalled(subject.pod) &&
+    return eviction.pending && clock_.reached_or_requeue(*forced_from + eviction_timeout) && is_stalled(inputs.pod) &&
            deletion.is_retry_due(longest_pause_in_race(deletion, window_), clock_);
   }
   const bool refused = eviction.pending
@@ -82,8 +82,8 @@ bool Removals::is_deletion_due(const PodInputs& subject) {
          deletion.is_retry_due(deletion.was_refused() ? 10s : longest_pause_in_race(deletion, window_), clock_);
 }
 
-bool Removals::is_eviction_due(const PodInputs& subject) {
-  const Attempts& eviction = subject.history.eviction;
+bool Removals::is_eviction_due(const PodInputs& inputs) {
+  const Attempts& eviction = inputs.history.eviction;
   if (eviction.pending) {
     return false;
   }
@@ -91,13 +91,13 @@ bool Removals::is_eviction_due(const PodInputs& subject) {
   const auto is_stale = [&](std::optional<Time> clock) {
     return clock && clock_.reached_or_requeue(*clock) && eviction.answered < clock;
   };
-  if (eviction.outcome == Outcome::Accepted || is_stale(subject.last_safe) ||
-      is_stale(forcing_moment(subject.pod, window_))) {
+  if (eviction.outcome == Outcome::Accepted || is_stale(inputs.last_safe) ||
+      is_stale(forcing_moment(inputs.pod, window_))) {
     return true;
   }
-  if (eviction.outcome == Outcome::RefusedByBudget && subject.budgets) {
-    const bool changed = state_of_budgets(subject) != subject.history.budgets_seen;
-    return (changed && claim_disruption(subject.pod, *subject.budgets)) ||
+  if (eviction.outcome == Outcome::RefusedByBudget && inputs.budgets) {
+    const bool changed = state_of_budgets(inputs) != inputs.history.budgets_seen;
+    return (changed && claim_disruption(inputs.pod, *inputs.budgets)) ||
            clock_.reached_or_requeue(eviction.answered + watched_retry);
   }
   const bool racing = window_.soonest_end > clock_.now() && eviction.outcome == Outcome::Undecided;

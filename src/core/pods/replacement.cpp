@@ -68,19 +68,19 @@ std::string why_none_will_come(const Pod& pod, const DeploymentView& view) {
              : "";
 }
 
-Replacement follow_detached(const ReplacementInputs& subject, const EvictionWindow& window, RequeueClock& clock) {
-  const Detachment& detachment = *subject.pod.detachment;
-  const DeploymentView* view = subject.view;
+Replacement follow_detached(const ReplacementInputs& inputs, const EvictionWindow& window, RequeueClock& clock) {
+  const Detachment& detachment = *inputs.pod.detachment;
+  const DeploymentView* view = inputs.view;
   if (view != nullptr && view->unreadable.empty()) {
     const bool lives = view->deployment != nullptr && !view->deployment->is_deleted;
     const std::int64_t needed = std::min(lives ? view->deployment->replicas : 0, detachment.ready_to_keep);
-    if (needed <= 0 || serving_after(subject.pod, *view, window, clock) >= needed) {
+    if (needed <= 0 || serving_after(inputs.pod, *view, window, clock) >= needed) {
       // Its owner would have deleted it, whatever the budget says.
-      const bool is_surplus = needed < detachment.ready_to_keep && subject.refused_since &&
-                              clock.reached_or_requeue(*subject.refused_since + refusal_timeout);
+      const bool is_surplus = needed < detachment.ready_to_keep && inputs.refused_since &&
+                              clock.reached_or_requeue(*inputs.refused_since + refusal_timeout);
       return is_surplus ? Replacement{.move = Move::Reattach, .why = "its Deployment has shrunk"} : Replacement{};
     }
-    if (std::string why = why_none_will_come(subject.pod, *view); !why.empty()) {
+    if (std::string why = why_none_will_come(inputs.pod, *view); !why.empty()) {
       return {.move = Move::Reattach, .why = std::move(why)};
     }
   }
@@ -102,14 +102,14 @@ std::string obstacle_in_pod(const Pod& pod, const EvictionWindow& window) {
 }
 
 // Under --replace-first, a Deployment with a Ready replica on a node that stays needs no help.
-std::optional<Replacement> unless_all_are_leaving(const ReplacementInputs& subject) {
+std::optional<Replacement> unless_all_are_leaving(const ReplacementInputs& inputs) {
   std::string unknown;
-  for (const Pod* other : living_replicas(subject.pod, *subject.view)) {
-    if (!other->ready || other->node_name == subject.pod.node_name) {
+  for (const Pod* other : living_replicas(inputs.pod, *inputs.view)) {
+    if (!other->ready || other->node_name == inputs.pod.node_name) {
       continue;
     }
-    const auto evacuated = subject.evacuated.find(other->node_name);
-    if (evacuated == subject.evacuated.end()) {
+    const auto evacuated = inputs.evacuated.find(other->node_name);
+    if (evacuated == inputs.evacuated.end()) {
       unknown = other->node_name;
     } else if (!evacuated->second) {
       return Replacement{};
@@ -176,24 +176,24 @@ std::string obstacle_to_replacing(const Pod& pod, const DeploymentView& view) {
   return on_hash ? fmt::format("its Deployment selects on {}", hash_label) : "";
 }
 
-Replacement judge_replacement(const ReplacementInputs& subject, const EvictionWindow& window, RequeueClock& clock) {
-  const Pod& pod = subject.pod;
+Replacement judge_replacement(const ReplacementInputs& inputs, const EvictionWindow& window, RequeueClock& clock) {
+  const Pod& pod = inputs.pod;
   if (pod.is_detached()) {
-    return follow_detached(subject, window, clock);
+    return follow_detached(inputs, window, clock);
   }
   const bool was_given_up = pod.detachment && pod.detachment->since >= window.started;
-  if ((!subject.annotated && !window.replace_first) || was_given_up) {
+  if ((!inputs.annotated && !window.replace_first) || was_given_up) {
     return {};
   }
   if (std::string obstacle = obstacle_in_pod(pod, window); !obstacle.empty()) {
-    return {.why = subject.annotated ? std::move(obstacle) : ""};
+    return {.why = inputs.annotated ? std::move(obstacle) : ""};
   }
-  if (subject.view == nullptr) {
+  if (inputs.view == nullptr) {
     return {.move = Move::Wait, .needs_deployment = true};
   }
-  const DeploymentView& view = *subject.view;
-  if (!subject.annotated && view.unreadable.empty()) {
-    if (auto other = view.deployment == nullptr ? Replacement{} : unless_all_are_leaving(subject)) {
+  const DeploymentView& view = *inputs.view;
+  if (!inputs.annotated && view.unreadable.empty()) {
+    if (auto other = view.deployment == nullptr ? Replacement{} : unless_all_are_leaving(inputs)) {
       return std::move(*other);
     }
   }

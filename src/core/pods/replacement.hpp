@@ -76,6 +76,6 @@ struct ReplacementInputs {
 };
 
 // What to do with a pod whose turn has come, before its last safe moment.
-Replacement judge_replacement(const ReplacementInputs& subject, const EvictionWindow& window, RequeueClock& clock);
+Replacement judge_replacement(const ReplacementInputs& inputs, const EvictionWindow& window, RequeueClock& clock);
 
 }  // namespace lifeboat

@@ -82,7 +82,9 @@ Settling follow_settling(Settling settling, const ReplicaCounts& replica_counts,
       awaited.push_back({each.id.text(), replicas.ready, needed_of(each, replicas), replicas.why});
     }
   }
-  settling.as_of = awaited == settling.awaited && settling.as_of ? settling.as_of : clock.now();
+  if (awaited != settling.awaited || !settling.as_of) {
+    settling.as_of = clock.now();
+  }
   settling.awaited = std::move(awaited);
   settling.is_followed = true;
   settling.has_timed_out = !settling.holds_slot(clock);

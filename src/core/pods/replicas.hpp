@@ -31,7 +31,7 @@ using ReplicaCounts = std::map<WorkloadId, Replicas>;
 // Adds the workloads of pods that are to go.
 void note_moved(Settling& settling, const std::vector<const Pod*>& leaving);
 
-// Drops those that have settled, by a census taken since the drain finished, and says what is with the others.
+// Drops those that have settled, by counts taken since the drain finished, and says what is with the others.
 Settling follow_settling(Settling settling, const ReplicaCounts& replica_counts, RequeueClock& clock);
 
 }  // namespace lifeboat

@@ -17,7 +17,7 @@ std::optional<Time> moment_before(std::optional<Time> deadline, const Pod& pod, 
   const Time end = *deadline - deadline_margin;
   if (is_evacuator_pod(pod, window.rules)) {
     // Lifeboat stops at once when told to, and every other pod's last safe moment needs it running.
-    return std::max(end, window.started + own_pod_reprieve);
+    return std::max(end, window.started + own_pod_delay);
   }
   const Duration half_of_window = std::max(end - window.started, 0ms) / 2;
   return end - std::min<Duration>(std::max(own_grace(pod, window), 1s), half_of_window);

@@ -12,7 +12,7 @@ namespace lifeboat {
 constexpr Seconds deadline_margin = 5s;
 
 // A controller keeps its own pod for this long into a drain, to hand its Lease over and get the other requests out.
-constexpr Seconds own_pod_reprieve = 3s;
+constexpr Seconds own_pod_delay = 3s;
 
 // The terms, as the pods meet them.
 struct EvictionWindow {
@@ -27,7 +27,7 @@ struct EvictionWindow {
   // Until then, load balancers may still send traffic.
   Time evictions_from = started;
   std::optional<Seconds> grace;  // For every pod.
-  Seconds skip_wait{};           // As in DrainRules.
+  Seconds skip_wait{};           // If above zero, a pod that is this long past its deletion time counts as gone.
   bool replace_first = false;
   bool make_room = false;
   bool skips_eviction = false;             // Each pod is deleted in its turn.
@@ -48,7 +48,8 @@ Seconds grace_for(const Pod& pod, const EvictionWindow& window, Time now);
 // Until then a `wait` holds. Without a known deadline it does so for good.
 std::optional<Time> last_safe_moment(const Pod& pod, const EvictionWindow& window);
 
-// The same by the soonest end: until then the pod can wait for a replacement, or for load balancers.
+// The last safe moment by the soonest end, known or assumed. Until then the pod can wait for a replacement, or for load
+// balancers.
 std::optional<Time> last_unhurried_moment(const Pod& pod, const EvictionWindow& window);
 // Until then it waits for earlier tiers: half of its time, so that a blocked pod leaves its budget the other half.
 std::optional<Time> end_of_tier_wait(const Pod& pod, const EvictionWindow& window);

@@ -17,7 +17,7 @@ std::string describe_intent(const RepairDecision& decision) {
   const RepairPolicy& policy = *decision.policy;
   std::vector<std::string> names;
   for (std::size_t index = 0; index < policy.steps.size(); ++index) {
-    if (is_possible(policy, index, decision.candidate->means())) {
+    if (is_possible(policy, index, decision.candidate->capabilities())) {
       names.push_back(policy.steps[index].name());
     }
   }

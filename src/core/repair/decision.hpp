@@ -24,7 +24,7 @@ struct RepairCandidate {
 
   [[nodiscard]] const Operation* repair() const { return is_observed ? observed : node->repair(); }
   [[nodiscard]] const Notice* notice() const { return is_observed ? nullptr : active_repair_notice(*node); }
-  [[nodiscard]] StepCapabilities means() const {
+  [[nodiscard]] StepCapabilities capabilities() const {
     return {.owner = owner, .power = power, .lacks_reboot_job = steps.lacks_reboot_job};
   }
   // As for a warm pool. Its Node may stay for good, and counts for nothing.
@@ -46,8 +46,8 @@ struct RepairDecision {
   std::optional<Operation> repair;
   std::optional<Notice> notice;
   std::string_view ending = ending::cancelled;
-  const Step* order = nullptr;     // The stored step is to be carried out now.
-  const Step* to_check = nullptr;  // This step is to be checked, or checked again.
+  const Step* step_to_take = nullptr;  // The stored step is to be carried out now.
+  const Step* to_check = nullptr;      // This step is to be checked, or checked again.
 
   [[nodiscard]] OperationChange change() const { return {.operation = repair, .notice = notice, .ending = ending}; }
   // As a policy's status shows it: a step that has been taken gives its own name, such as "Rebooting".

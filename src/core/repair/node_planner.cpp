@@ -46,7 +46,7 @@ std::optional<RepairRequest> RepairPlanner::assess(const RepairView& view, const
   } else {
     stay_unhealthy(finding->diagnosis);
     note_outages(view, outages, finding->diagnosis.toleration);
-    next_ = next_step(policy(), repair().steps_used, candidate_.means());
+    next_ = next_step(policy(), repair().steps_used, candidate_.capabilities());
     if (decision_.notice) {
       if (repair().is_at_steps() && repair().step->is_taken) {
         repair().until = end_of_step(finding->diagnosis.toleration);
@@ -219,10 +219,10 @@ void RepairPlanner::stay_unhealthy(const Diagnosis& diagnosis) {
 }
 
 void RepairPlanner::note_outages(const RepairView& view, const Outages& outages, Duration toleration) {
-  const bool is_braked_now = std::ranges::any_of(findings_, [&](const Finding& each) {
+  const bool is_short_circuited_now = std::ranges::any_of(findings_, [&](const Finding& each) {
     return (each.is_bad() || each.policy == &policy()) && is_short_circuited(node_, each.policy->name, view);
   });
-  if (std::exchange(unhealthy().is_short_circuited, is_braked_now) && !is_braked_now) {
+  if (std::exchange(unhealthy().is_short_circuited, is_short_circuited_now) && !is_short_circuited_now) {
     unhealthy().grace_from = clock_.now();
   }
   if (const auto ended = outages.last_end(toleration); ended > repair().began) {
@@ -332,7 +332,6 @@ void RepairPlanner::go_on() {
         .description = fmt::format("RepairPolicy {} is repairing this node, for {} since {}", policy().name,
                                    unhealthy().condition, format_whole_seconds(repair().began)),
         .only_reboots = only_reboots,
-        .max_concurrent = Share{.amount = policy().max_concurrent},
         .cordon_only = only_cordons};
   } else if (decision_.notice->only_reboots != only_reboots && !is_stored) {
     decision_.notice->only_reboots = only_reboots;
@@ -340,7 +339,7 @@ void RepairPlanner::go_on() {
     decision_.notice->cordon_only = false;
     repair().forget_step(Operation::Phase::Draining);
   } else if (advance(true) == OperationAction::TakeStep) {
-    decision_.order = &step;
+    decision_.step_to_take = &step;
   } else if (repair().has_taken(&StepTraits::only_marks) && repair().step->began == clock_.now()) {
     decision_.phase = Phase::StepTaken;
   }

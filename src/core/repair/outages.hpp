@@ -13,7 +13,9 @@ class Outages {
   // This process has been out of touch from `began` until now, and may still be.
   void note(Time began, Time now) {
     latest_ = {.length = now - began, .ended = now};
-    long_one_ended_ = latest_.length >= long_enough ? now : long_one_ended_;
+    if (latest_.length >= long_enough) {
+      long_one_ended_ = now;
+    }
   }
 
   // When the last one ended that could have made a node seem broken for that long.

@@ -4,8 +4,6 @@
 #include <deque>
 #include <tuple>
 
-#include "core/base/assert.hpp"
-#include "core/base/result.hpp"
 #include "core/repair/node_planner.hpp"
 
 namespace lifeboat {
@@ -62,11 +60,11 @@ bool needs_decision(const RepairCandidate& candidate, const std::vector<Finding>
                          candidate.is_beginning || candidate.notice() != nullptr);
 }
 
-std::vector<RepairRequest> add_startups(const RepairSnapshot& subject, RepairPlan& plan, RepairView& view,
+std::vector<RepairRequest> add_startups(const RepairSnapshot& snapshot, RepairPlan& plan, RepairView& view,
                                         RequeueClock& clock) {
   std::vector<RepairRequest> requests;
-  for (const NodelessMachine& machine : subject.nodeless) {
-    const auto decision = judge_startup(machine, subject.policies, clock);
+  for (const NodelessMachine& machine : snapshot.nodeless) {
+    const auto decision = judge_startup(machine, snapshot.policies, clock);
     if (!decision) {
       continue;
     }
@@ -77,7 +75,7 @@ std::vector<RepairRequest> add_startups(const RepairSnapshot& subject, RepairPla
     if (machine.owner.is_being_deleted) {
       ++report.repairing;
     } else {
-      requests.push_back(request_for(*decision, subject.outages, clock));
+      requests.push_back(request_for(*decision, snapshot.outages, clock));
     }
     plan.startups.push_back(*decision);
   }
@@ -86,24 +84,24 @@ std::vector<RepairRequest> add_startups(const RepairSnapshot& subject, RepairPla
 
 }  // namespace
 
-RepairPlan plan_repairs(const RepairSnapshot& subject, RequeueClock& clock) {
+RepairPlan plan_repairs(const RepairSnapshot& snapshot, RequeueClock& clock) {
   RepairPlan plan;
-  RepairView view{.cluster = subject.cluster, .unreadable = subject.unreadable};
-  for (const RepairPolicy& policy : subject.policies) {
+  RepairView view{.cluster = snapshot.cluster, .unreadable = snapshot.unreadable};
+  for (const RepairPolicy& policy : snapshot.policies) {
     view.policies[policy.name] = {.policy = &policy,
                                   .control_planes_expected = control_planes_expected(policy, clock.now())};
   }
   std::deque<std::pair<const Node*, RepairPlanner>> planners;
-  for (const RepairCandidate& candidate : subject.candidates) {
-    std::vector<Finding> findings = examine(candidate, subject.policies, clock.now());
+  for (const RepairCandidate& candidate : snapshot.candidates) {
+    std::vector<Finding> findings = examine(candidate, snapshot.policies, clock.now());
     count(candidate, findings, view);
     if (needs_decision(candidate, findings)) {
       planners.emplace_back(candidate.node, RepairPlanner(candidate, std::move(findings), clock));
     }
   }
-  std::vector<RepairRequest> requests = add_startups(subject, plan, view, clock);
+  std::vector<RepairRequest> requests = add_startups(snapshot, plan, view, clock);
   for (auto& [node, planner] : planners) {
-    if (auto request = planner.assess(view, subject.outages)) {
+    if (auto request = planner.assess(view, snapshot.outages)) {
       requests.push_back(std::move(*request));
     }
   }

@@ -1,14 +1,11 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
-#include "core/admission/admission.hpp"
 #include "core/admission/repair_holds.hpp"
 #include "core/repair/decision.hpp"
 #include "core/repair/startup.hpp"
@@ -35,7 +32,7 @@ struct RepairSnapshot {
   ClusterView cluster;
 };
 
-RepairPlan plan_repairs(const RepairSnapshot& subject, RequeueClock& clock);
+RepairPlan plan_repairs(const RepairSnapshot& snapshot, RequeueClock& clock);
 
 // What is amiss with a policy, for its status.
 std::vector<std::string> warnings_for(const PolicyLoad& report);

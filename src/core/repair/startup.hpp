@@ -7,8 +7,8 @@
 #include "core/model/repair_policy.hpp"
 #include "core/repair/outages.hpp"
 
-// A Machine that has failed, or whose Node never joins, has no Node to show a condition or to store an episode. It has
-// no pods either, so there is only one thing to decide, within the same brakes as for any repair.
+// A Machine that has failed, or whose Node never joins, has no Node to show a condition or to store a repair. It has
+// no pods either, so there is only one thing to decide, within the same limits as for any repair.
 namespace lifeboat {
 
 struct NodelessMachine {

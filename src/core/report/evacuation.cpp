@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/base/find.hpp"
+
 namespace lifeboat {
 namespace {
 
@@ -39,7 +41,7 @@ Evacuation evacuation_of(const Node& node, DrainHistory history, const std::vect
                              .description = describe(*notice),
                              .seen = notice->seen,
                              .ended_as = excerpt(notice->done_reason, 64)});
-      evacuation.instance = evacuation.instance.empty() ? excerpt(notice->instance) : evacuation.instance;
+      set_if_empty(evacuation.instance, excerpt(notice->instance));
     }
   }
   return evacuation;
@@ -118,21 +120,21 @@ std::optional<Evacuation> evacuation_under_way(const Node& node) {
 }
 
 std::optional<Evacuation> evacuation_over(const Node& node, Time now) {
-  const auto bearer =
+  const auto carrier =
       std::ranges::find_if(node.notices, [](const Notice& each) { return each.history && each.history->began(); });
-  if (bearer == node.notices.end()) {
+  if (carrier == node.notices.end()) {
     return std::nullopt;
   }
-  Evacuation evacuation = evacuation_of(node, *bearer->history, bearer->history->notices);
+  Evacuation evacuation = evacuation_of(node, *carrier->history, carrier->history->notices);
   // How many had gone is not known.
   evacuation.pods_left = evacuation.history.at(Stage::Detach) ? 0 : evacuation.history.pods;
-  end_as_restored(evacuation, node, bearer->done.value_or(now));
+  end_as_restored(evacuation, node, carrier->done.value_or(now));
   return evacuation;
 }
 
 void carry_over(Evacuation& evacuation, const Evacuation& earlier) {
   std::ranges::for_each(earlier.causes, [&](const EvacuationCause& each) { add_cause(evacuation, each); });
-  evacuation.deadline = evacuation.deadline ? evacuation.deadline : earlier.deadline;
+  set_if_empty(evacuation.deadline, earlier.deadline);
   evacuation.group = earlier.group;
   evacuation.history.restore_reason = std::max(evacuation.history.restore_reason, earlier.history.restore_reason);
   evacuation.history.add(earlier.history.hurt);

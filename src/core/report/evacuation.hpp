@@ -26,7 +26,7 @@ constexpr std::string_view restored = "Restored";
 }  // namespace node_fate
 
 struct Evacuation {
-  std::string name;  // The same for every process that sees it.
+  std::string name;  // Every process that sees the evacuation gives it this name.
   std::string node;
   std::string node_uid;
   std::string group;
@@ -49,11 +49,11 @@ struct Evacuation {
 
 // A record of release 0.1 has only its progress.
 DrainHistory history_in(const Record& record);
-// Adds what the node's repair or Maintenance has done since the account began.
+// Adds what the node's repair or Maintenance has done since the history began.
 void note_steps(DrainHistory& history, const Node& node);
 
 std::optional<Evacuation> evacuation_under_way(const Node& node);
-// The last that is over, if a notice still bears its account.
+// The node's last finished evacuation, if a notice still has its history.
 std::optional<Evacuation> evacuation_over(const Node& node, Time now);
 
 // Keeps what `earlier`, which is of the same evacuation, knew and the Node no longer says.

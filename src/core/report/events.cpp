@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 

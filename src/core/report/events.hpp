@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/base/kube_event.hpp"
+#include "core/model/drain_result.hpp"
 #include "core/model/node.hpp"
 #include "core/pods/pod_plan.hpp"
 #include "core/terms/handover.hpp"
@@ -38,5 +39,8 @@ KubeEvent repair_failure_event(std::string_view error);
 std::string describe(const Remaining& remaining);
 // "Waiting for 2 volumes to detach: a, b". Empty while there are pods.
 std::string describe_awaited(const Remaining& remaining);
+
+// One sentence for a chat: what happened, to which node, and who was hurt. Only a clean outcome begins with "Node".
+std::string outcome_sentence(const DrainResult& result);
 
 }  // namespace lifeboat

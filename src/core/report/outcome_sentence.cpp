@@ -1,11 +1,10 @@
-#include "core/report/outcome_sentence.hpp"
-
 #include <fmt/core.h>
 
 #include <map>
 
 #include "core/base/assert.hpp"
 #include "core/base/text.hpp"
+#include "core/report/events.hpp"
 
 namespace lifeboat {
 namespace {

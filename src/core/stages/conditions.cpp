@@ -4,7 +4,6 @@
 #include <array>
 
 #include "core/base/assert.hpp"
-#include "core/base/result.hpp"
 #include "core/notices/listing.hpp"
 #include "core/report/events.hpp"
 
@@ -52,7 +51,7 @@ void remove(Node& node, std::string_view type) {
   }
 }
 
-void set(Node& node, std::string_view type, bool holds, std::string_view reason, std::string message,
+void set(Node& node, std::string_view type, bool holds, std::string_view reason, const std::string& message,
          RequeueClock& clock) {
   const Time now = std::chrono::floor<Seconds>(clock.now());
   Condition wanted{.type = std::string(type),

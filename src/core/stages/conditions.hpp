@@ -14,7 +14,7 @@ bool says_draining(const Node& node);
 // These follow from the notices alone. A report-only agent writes `Terminating` too.
 void set_terminating_condition(Node& node, RequeueClock& clock);
 void set_maintenance_condition(Node& node, RequeueClock& clock);
-// This one follows from the visits.
+// MaintenanceInProgress is set while a Maintenance is at its steps.
 void set_in_progress_condition(Node& node, RequeueClock& clock);
 
 // The types of the drain's conditions that are on the node and ours.

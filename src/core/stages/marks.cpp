@@ -55,17 +55,17 @@ void close_history(Node& node) {
   DrainHistory history = history_in(*node.record);
   node.record->history = {};
   const auto& names = node.record->notices;
-  const auto bearer = std::ranges::min_element(node.notices, {}, [&](const Notice& each) {
+  const auto carrier = std::ranges::min_element(node.notices, {}, [&](const Notice& each) {
     return std::tuple(std::ranges::count(names, each.name) == 0, each.is_active(), -each.seen.time_since_epoch());
   });
-  if (!history.began() || bearer == node.notices.end() || std::ranges::count(names, bearer->name) == 0) {
+  if (!history.began() || carrier == node.notices.end() || std::ranges::count(names, carrier->name) == 0) {
     return;
   }
   note_steps(history, node);
   history.notices = names;
   // The annotations have room for one history.
   std::ranges::for_each(node.notices, [](Notice& each) { each.history.reset(); });
-  bearer->history = std::move(history);
+  carrier->history = std::move(history);
 }
 
 void undo_drain(Node& node) {

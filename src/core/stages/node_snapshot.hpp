@@ -15,8 +15,22 @@ struct Counts {
   ReplicaCounts replica_counts;
 };
 
+// What a node's evacuator has been told by others, and what each of its plans hands on to the next.
+struct EvacuatorState {
+  bool admitted = true;  // If not, a drain that can wait does.
+  // The record is older than this process, which may have had other flags when it wrote it.
+  bool is_restarted = false;
+  // What the cloud says of the machine, which is never taken from the Node: On, Off or Unknown.
+  Power power = Power::Unknown;
+  std::optional<Time> draining_since;  // When this process first saw the drain under way.
+  // For a command: the controller that should take the node on, if one leads.
+  std::optional<NodeOwner> expected_holder;
+  HandoverMemory takeover_timer;
+  StallTimer stall_timer;
+};
+
 // All that is known about one node, which is what plan() goes by.
-struct NodeSnapshot {
+struct NodeSnapshot : EvacuatorState {
   Node node;
   Progress progress;  // The record's, unless a later state has yet to be stored.
   std::optional<PodSnapshot> workload;
@@ -24,21 +38,11 @@ struct NodeSnapshot {
   std::optional<std::vector<std::string>> attached_volumes;
   // The API server refuses the patch with taints and labels in it, and the cordon matters more.
   bool extra_marks_refused = false;
-  bool admitted = true;  // If not, a drain that can wait does.
-  // The record is older than this process, which may have had other flags when it wrote it.
-  bool is_restarted = false;
-  std::optional<Hold> hold;            // Why the drain is not admitted, if that has yet to be stored.
-  std::optional<Time> draining_since;  // When this process first saw the drain under way.
-  // What the cloud says of the machine, which is never taken from the Node: On, Off or Unknown.
-  Power power = Power::Unknown;
-  // For a command: the controller that should take the node on, if one leads.
-  std::optional<NodeOwner> expected_holder;
+  std::optional<Hold> hold;  // Why the drain is not admitted, if that has yet to be stored.
   Liveness holder_liveness = Liveness::Unknown;
-  HandoverMemory takeover_timer;
   std::optional<Constraints> constraints;  // Without it, the rules and pauses that are stored hold.
-  StallTimer stall_timer;
-  Settling settling;             // The record's, unless a later state has yet to be stored.
-  std::optional<Counts> counts;  // Unset if nothing counts replicas.
+  Settling settling;                       // The record's, unless a later state has yet to be stored.
+  std::optional<Counts> counts;            // Unset if nothing counts replicas.
   bool is_leave_by_removed = false;
 
   [[nodiscard]] const NodeOwner* holder() const {

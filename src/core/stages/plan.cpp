@@ -5,7 +5,6 @@
 #include "core/report/events.hpp"
 #include "core/stages/conditions.hpp"
 #include "core/stages/marks.hpp"
-#include "core/stages/record.hpp"
 #include "core/stages/stages.hpp"
 
 namespace lifeboat {

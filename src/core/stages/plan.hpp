@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base/kube_event.hpp"
+#include "core/model/record.hpp"
 #include "core/stages/node_snapshot.hpp"
 #include "core/stages/stall.hpp"
 #include "core/terms/handover.hpp"
@@ -38,5 +39,10 @@ Plan plan(const NodeSnapshot& snapshot, const EvacuatorPolicy& policy, Time now)
 
 // For a report-only agent, which leaves every decision to the controller.
 Plan plan_report_only(const Node& node, Time now);
+
+// The record as it should be stored, with all that the plan has decided. `stage` is the one that waits. Only the
+// process that has the node adds to its history.
+Boxed<Record> record_of(const Plan& plan, const NodeSnapshot& snapshot, Stage stage, const NodeOwner& claim,
+                        bool is_own, RequeueClock& clock);
 
 }  // namespace lifeboat

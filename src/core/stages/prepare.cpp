@@ -47,7 +47,9 @@ EvictionWindow window_of(const StageInputs& inputs, const PodRules& pod_rules, T
     window.rules.consent = Consent::to_all();
     window.deadline = started;
     window.soonest_end = started;
-    window.forcing_deadline = resolved.terms.at_deadline == AtDeadline::Delete ? started : window.forcing_deadline;
+    if (resolved.terms.at_deadline == AtDeadline::Delete) {
+      window.forcing_deadline = started;
+    }
   }
   return window;
 }

@@ -1,9 +1,8 @@
-#include "core/stages/record.hpp"
-
 #include <algorithm>
 
-#include "core/pods/harm.hpp"
+#include "core/pods/pod_plan.hpp"
 #include "core/report/evacuation.hpp"
+#include "core/stages/plan.hpp"
 
 namespace lifeboat {
 namespace {

@@ -21,7 +21,9 @@ Settling with_clock(Settling settling, const StageInputs& inputs, const Progress
               .is_followed = settling.is_followed,
               .awaits_reboot = settling.awaits_reboot};
     }
-    settling.since = settling.since || settling.workloads.empty() ? settling.since : progress.finished;
+    if (!settling.since && !settling.workloads.empty()) {
+      settling.since = progress.finished;
+    }
     return settling;
   }
   if (inputs.snapshot.node.progress().finished && settling.restart(inputs.clock.now())) {

@@ -13,7 +13,7 @@ StallTimer detect_stall(const NodeSnapshot& snapshot, Duration timeout, std::siz
   StallTimer watch = snapshot.stall_timer;
   const Remaining* stored = snapshot.node.record ? &snapshot.node.record->remaining : nullptr;
   const bool was_stalled = stored != nullptr && stored->is_stalled;
-  if (!watch.last_progress) {  // A new leader takes the last one's word.
+  if (!watch.last_progress) {  // A new leader goes by what the last one stored.
     watch.last_progress = clock.now() - (was_stalled ? timeout : 0s);
   }
   if (snapshot.workload) {

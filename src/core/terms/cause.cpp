@@ -1,9 +1,8 @@
-#include "core/terms/cause.hpp"
-
 #include <algorithm>
 
 #include "core/base/assert.hpp"
 #include "core/base/text.hpp"
+#include "core/terms/resolved_terms.hpp"
 
 namespace lifeboat {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/terms/consent.hpp"
+#include "core/terms/resolved_terms.hpp"
 
 namespace lifeboat {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "core/model/ownership.hpp"
-#include "core/terms/cause.hpp"
+#include "core/terms/resolved_terms.hpp"
 
 namespace lifeboat {
 namespace {
@@ -16,16 +16,16 @@ Action stored_action(const Notice& notice, const Node& stored) {
   return known == nullptr ? Action::None : std::min(known->action, cause != nullptr ? cause->action : Action::Drain);
 }
 
-bool has_unanswered_notice(const HandoverInputs& subject) {
-  return std::ranges::any_of(subject.resolved.causes, [&](const Notice& notice) {
-    return stored_action(notice, subject.stored) < subject.resolved.terms.find_cause(notice.name)->action;
+bool has_unanswered_notice(const HandoverInputs& inputs) {
+  return std::ranges::any_of(inputs.resolved.causes, [&](const Notice& notice) {
+    return stored_action(notice, inputs.stored) < inputs.resolved.terms.find_cause(notice.name)->action;
   });
 }
 
-bool only_cordons_for_ours(const HandoverInputs& subject, const EvacuatorPolicy& policy) {
-  return subject.resolved.terms.action == Action::Drain &&
-         std::ranges::any_of(subject.resolved.causes, [&](const Notice& notice) {
-           return needs_own_drain(notice, policy) && stored_action(notice, subject.stored) == Action::Cordon;
+bool only_cordons_for_ours(const HandoverInputs& inputs, const EvacuatorPolicy& policy) {
+  return inputs.resolved.terms.action == Action::Drain &&
+         std::ranges::any_of(inputs.resolved.causes, [&](const Notice& notice) {
+           return needs_own_drain(notice, policy) && stored_action(notice, inputs.stored) == Action::Cordon;
          });
 }
 
@@ -39,16 +39,16 @@ bool budgets_have_room(const Pod& pod, const PodSnapshot& workload) {
 }
 
 // This process has asked for nothing yet, so its steps are all the pods that are due. The record may excuse them.
-OverdueWork overdue_work_of_pods(const HandoverInputs& subject, RequeueClock& clock) {
-  const Remaining remaining = subject.stored.record ? subject.stored.record->remaining : Remaining{};
+OverdueWork overdue_work_of_pods(const HandoverInputs& inputs, RequeueClock& clock) {
+  const Remaining remaining = inputs.stored.record ? inputs.stored.record->remaining : Remaining{};
   std::size_t unexplained = 0;
   bool is_unblocked = false;
-  for (const PodStep& step : subject.pods.steps) {
+  for (const PodStep& step : inputs.pods.steps) {
     const Pod& pod = *step.pod;
     if (pod.finished) {
       continue;
     }
-    if (const auto forced_from = forcing_moment(pod, subject.window);
+    if (const auto forced_from = forcing_moment(pod, inputs.window);
         forced_from && clock.reached_or_requeue(*forced_from)) {
       return OverdueWork::Urgent;
     }
@@ -56,11 +56,11 @@ OverdueWork overdue_work_of_pods(const HandoverInputs& subject, RequeueClock& cl
     if (blocker == remaining.blockers.end() || blocker->reason == BlockReason::Wait ||
         blocker->reason == BlockReason::Replacement || blocker->reason == BlockReason::Room) {
       ++unexplained;
-    } else if (blocker->reason == BlockReason::Budget && budgets_have_room(pod, *subject.workload)) {
+    } else if (blocker->reason == BlockReason::Budget && budgets_have_room(pod, *inputs.workload)) {
       is_unblocked = true;
     }
   }
-  for (const Blocker& own : subject.pods.blockers) {
+  for (const Blocker& own : inputs.pods.blockers) {
     unexplained +=
         own.reason == BlockReason::Room && std::ranges::count(remaining.blockers, own.pod, &Blocker::pod) == 0 ? 1 : 0;
   }
@@ -68,34 +68,34 @@ OverdueWork overdue_work_of_pods(const HandoverInputs& subject, RequeueClock& cl
     return OverdueWork::Routine;
   }
   // A blocked drain shows no sign of life, and what a webhook would answer now cannot be seen from outside.
-  return subject.pods.steps.empty() || subject.window.deadline ? OverdueWork::None : OverdueWork::Slow;
+  return inputs.pods.steps.empty() || inputs.window.deadline ? OverdueWork::None : OverdueWork::Slow;
 }
 
-OverdueWork overdue_work_of(const HandoverInputs& subject, RequeueClock& clock) {
-  const Node& stored = subject.stored;
-  const Node& wanted = subject.wanted;
+OverdueWork overdue_work_of(const HandoverInputs& inputs, RequeueClock& clock) {
+  const Node& stored = inputs.stored;
+  const Node& wanted = inputs.wanted;
   const auto is_off = [](const Node& node) { return node.record && node.record->machine_off; };
-  if (has_unanswered_notice(subject) || (is_off(wanted) && !is_off(stored))) {
+  if (has_unanswered_notice(inputs) || (is_off(wanted) && !is_off(stored))) {
     return OverdueWork::Urgent;
   }
   const bool lags = stored.unschedulable != wanted.unschedulable ||
                     (stored.record && (!wanted.record || wanted.record->stage > stored.record->stage));
-  return std::max(overdue_work_of_pods(subject, clock), lags ? OverdueWork::Routine : OverdueWork::None);
+  return std::max(overdue_work_of_pods(inputs, clock), lags ? OverdueWork::Routine : OverdueWork::None);
 }
 
-std::size_t mark_of_record(const Node& node) {
+std::size_t hash_of_record(const Node& node) {
   return std::hash<std::string>()(node.record ? node.record->stored : "");
 }
 
 // It changes whenever the record does, or a pod is told to stop. A pod that arrives is nobody's progress.
-std::size_t mark_of_progress(const HandoverInputs& subject) {
-  std::size_t mark = mark_of_record(subject.stored);
-  if (subject.workload != nullptr) {
-    for (const Pod* pod : subject.workload->pods) {
-      mark += pod->deletion ? std::hash<std::string>()(pod->uid) : 0;
+std::size_t hash_of_progress(const HandoverInputs& inputs) {
+  std::size_t hash = hash_of_record(inputs.stored);
+  if (inputs.workload != nullptr) {
+    for (const Pod* pod : inputs.workload->pods) {
+      hash += pod->deletion ? std::hash<std::string>()(pod->uid) : 0;
     }
   }
-  return mark;
+  return hash;
 }
 
 }  // namespace
@@ -113,18 +113,20 @@ Handover decide_handover(const Node& node, const NodeOwner* holder, Liveness liv
   if (holder->evacuator.role == Role::Command && policy.self.role != Role::Command) {
     return Handover::FromCommand;
   }
-  return memory.record_hash == mark_of_record(node) ? memory.pending : Handover::StandBy;
+  return memory.record_hash == hash_of_record(node) ? memory.pending : Handover::StandBy;
 }
 
-HandoverMemory watch_holder(const HandoverInputs& subject, const EvacuatorPolicy& policy, HandoverMemory memory,
+HandoverMemory watch_holder(const HandoverInputs& inputs, const EvacuatorPolicy& policy, HandoverMemory memory,
                             RequeueClock& clock) {
-  const OthersWork work{.owner = subject.liveness,
-                        .overdue = overdue_work_of(subject, clock),
-                        .progress = mark_of_progress(subject),
-                        .deadline = subject.window.soonest_end};
-  memory.record_hash = mark_of_record(subject.stored);
+  const OthersWork work{.owner = inputs.liveness,
+                        .overdue = overdue_work_of(inputs, clock),
+                        .progress = hash_of_progress(inputs),
+                        .deadline = inputs.window.soonest_end};
+  memory.record_hash = hash_of_record(inputs.stored);
   memory.pending = may_take_over(work, memory.timer, clock) ? Handover::HolderIdle : Handover::StandBy;
-  memory.pending = only_cordons_for_ours(subject, policy) ? Handover::HolderOnlyCordons : memory.pending;
+  if (only_cordons_for_ours(inputs, policy)) {
+    memory.pending = Handover::HolderOnlyCordons;
+  }
   return memory;
 }
 

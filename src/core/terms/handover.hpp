@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 
 #include "core/model/takeover.hpp"
 #include "core/pods/pod_plan.hpp"
@@ -48,7 +47,7 @@ struct HandoverInputs {
 };
 
 // For a process that stands by: holds the other's work against what is due.
-HandoverMemory watch_holder(const HandoverInputs& subject, const EvacuatorPolicy& policy, HandoverMemory memory,
+HandoverMemory watch_holder(const HandoverInputs& inputs, const EvacuatorPolicy& policy, HandoverMemory memory,
                             RequeueClock& clock);
 
 }  // namespace lifeboat

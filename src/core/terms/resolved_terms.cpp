@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/base/find.hpp"
 #include "core/notices/deadline.hpp"
 #include "core/notices/lifetime.hpp"
-#include "core/notices/pausing.hpp"
-#include "core/terms/cause.hpp"
-#include "core/terms/consent.hpp"
 
 namespace lifeboat {
 namespace {
@@ -69,10 +67,10 @@ Time due_time(const ResolvedNotice& each, const Node& node, Time now) {
 }
 
 // The node's place in the line, if it is to be drained and each of the reasons can wait.
-std::optional<Rank> rank_if_waiting(const std::vector<ResolvedNotice>& settled, const Node& node,
+std::optional<Rank> rank_if_waiting(const std::vector<ResolvedNotice>& notices, const Node& node,
                                     const EvacuatorPolicy& policy, const TermsInput& input, RequeueClock& clock) {
   std::optional<Rank> first;
-  for (const ResolvedNotice& each : settled) {
+  for (const ResolvedNotice& each : notices) {
     if (each.cause.action != Action::Drain) {
       continue;
     }
@@ -89,7 +87,9 @@ std::optional<Rank> rank_if_waiting(const std::vector<ResolvedNotice>& settled, 
 void take_action(ResolvedNotice& each, const Node& node, const TermsInput& input, bool waits, Time now) {
   auto& [notice, cause] = each;
   const bool is_held = cause.action == Action::Drain && waits;
-  cause.action = is_held ? Action::Report : cause.action;
+  if (is_held) {
+    cause.action = Action::Report;
+  }
   notice->action = std::max(notice->action, cause.action);
   if (is_held && input.hold) {
     notice->hold = input.hold;
@@ -192,7 +192,7 @@ void add_up(ResolvedTerms& resolved, const std::vector<ResolvedNotice>& causes, 
     terms.causes.push_back(cause);
     resolved.causes.push_back(*notice);
   }
-  terms.pod_grace = terms.pod_grace ? terms.pod_grace : terms.rules.pod_grace;
+  set_if_empty(terms.pod_grace, terms.rules.pod_grace);
   resolved.settle_timeout = settle_timeout.value_or(terms.rules.settle_timeout);
   add_deadlines(resolved, causes, node, policy, clock);
   resolved.is_urgent = resolved.soonest_end.value_or(Time::max()) <
@@ -219,23 +219,23 @@ std::vector<PodRule> rules_by_selector(const Terms* stored, const Constraints* c
 
 ResolvedTerms resolve_terms(Node& node, const EvacuatorPolicy& policy, const TermsInput& input, RequeueClock& clock) {
   const bool rewrites = rewrites_own_terms(node, policy, input);
-  std::vector<ResolvedNotice> settled;
+  std::vector<ResolvedNotice> notices;
   for (Notice& notice : node.notices) {
     if (auto cause = notice.is_active() ? cause_of(notice, node, policy, rewrites, clock) : std::nullopt) {
       end_if_over(notice, node, *cause, clock);
-      settled.push_back({.notice = &notice, .cause = std::move(*cause)});
+      notices.push_back({.notice = &notice, .cause = std::move(*cause)});
     }
   }
-  std::erase_if(settled, [](const ResolvedNotice& each) { return !each.notice->is_active(); });
+  std::erase_if(notices, [](const ResolvedNotice& each) { return !each.notice->is_active(); });
 
   ResolvedTerms resolved{.waiting =
-                             input.admitted ? std::nullopt : rank_if_waiting(settled, node, policy, input, clock)};
-  for (ResolvedNotice& each : settled) {
+                             input.admitted ? std::nullopt : rank_if_waiting(notices, node, policy, input, clock)};
+  for (ResolvedNotice& each : notices) {
     take_action(each, node, input, resolved.waiting.has_value(), clock.now());
   }
-  follow_pauses(resolved, settled, node, input.constraints, clock.now());
-  std::erase_if(settled, [](const ResolvedNotice& each) { return each.cause.action < Action::Cordon; });
-  std::ranges::sort(settled, {}, [&](const ResolvedNotice& each) {
+  follow_pauses(resolved, notices, node, input.constraints, clock.now());
+  std::erase_if(notices, [](const ResolvedNotice& each) { return each.cause.action < Action::Cordon; });
+  std::ranges::sort(notices, {}, [&](const ResolvedNotice& each) {
     return std::tuple(each.cause.action != Action::Drain, due_time(each, node, clock.now()),
                       std::string_view(each.notice->name));
   });
@@ -247,7 +247,7 @@ ResolvedTerms resolve_terms(Node& node, const EvacuatorPolicy& policy, const Ter
   if (has_rules || policy.self.role != Role::Command) {
     resolved.terms.resolved_by = has_rules ? stored->resolved_by : policy.self.text();
   }
-  add_up(resolved, settled, node, policy, clock);
+  add_up(resolved, notices, node, policy, clock);
   resolved.held = node.strongest_action();
   drop_long_ended_notices(node, clock);
   return resolved;

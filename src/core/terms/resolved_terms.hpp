@@ -5,7 +5,9 @@
 
 #include "core/model/constraints.hpp"
 #include "core/model/drain_state.hpp"
+#include "core/model/node.hpp"
 #include "core/model/policy.hpp"
+#include "core/pods/handling.hpp"
 #include "core/pods/window.hpp"
 
 // A node can have several notices, settled at different times and by different processes, and it gets one evacuation.
@@ -19,7 +21,7 @@ struct ResolvedTerms {
   // The strongest action that has been taken for a notice that still stands. Marks are undone by this, and not by the
   // terms, so that a restart with milder flags does not uncordon a doomed node.
   Action held = Action::None;
-  // As in Window.
+  // The earliest deadline that is known, that may pass budgets, and that is known or assumed.
   std::optional<Time> known_deadline;
   std::optional<Time> forcing_deadline;
   std::optional<Time> soonest_end;
@@ -46,9 +48,25 @@ struct TermsInput {
 // It also ends the notices whose time has come, and notes on the rest what is done about them.
 ResolvedTerms resolve_terms(Node& node, const EvacuatorPolicy& policy, const TermsInput& input, RequeueClock& clock);
 
-// As EvictionWindow::skip_wait: the longest that a notice asks for, or else the rules'.
+// How long past its deletion time a pod counts as gone: the longest that a notice asks for, or else the rules'.
 Seconds skip_wait_of(const DrainRules& rules, const std::vector<Notice>& notices);
 // `claim` is null if nobody has one.
 PodRules pod_rules_of(const DrainRules& rules, const NodeOwner* claim, const Node& node);
+
+// Where the cloud or the platform takes a node, its pods are lost either way, and an eviction gives them their SIGTERM.
+// Where Lifeboat starts the disruption, it destroys nothing that a person has not asked it to.
+// Sets `consent` and `only_reboots`, from the notices that the node is being drained for.
+void add_consent(PodRules& rules, const Node& node);
+
+// The one place where flags meet a notice: whether it calls for a drain yet, and what to assume where it is silent.
+// The answer is stored with the terms, and nobody asks again.
+Cause resolve_cause(const Notice& notice, const Node& node, const EvacuatorPolicy& policy, RequeueClock& clock);
+
+// Whether this process's own source wrote the notice, and waits for a drain before it can go on.
+bool needs_own_drain(const Notice& notice, const EvacuatorPolicy& policy);
+
+// Whether it is for another process to begin on the notice. A command leaves all but its own, and a repair or a
+// deletion is begun by the controller that paces it and will terminate the machine.
+bool is_left_to_others(const Notice& notice, const Node& node, const EvacuatorPolicy& policy);
 
 }  // namespace lifeboat

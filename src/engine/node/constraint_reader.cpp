@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "core/notices/pausing.hpp"
+#include "core/base/find.hpp"
+#include "core/notices/lifetime.hpp"
 
 namespace lifeboat::engine {
 namespace {
@@ -28,7 +29,7 @@ Constraints ConstraintReader::gather(const Node& node, bool may_drain, Time now)
   if (const Platforms* platforms = context_.services.caches.platforms) {
     const MachineFacts machine = platforms->facts_of(node);
     awaits_rules = awaits_rules || platforms->is_awaited();
-    constraints.unread_rules = constraints.unread_rules ? constraints.unread_rules : machine.unread;
+    set_if_empty(constraints.unread_rules, machine.unread);
     constraints.platform_pause = machine.pause;
     constraints.keeps_its_turn = machine.waits_for_cordoned_peers;
     constraints.platform_rules = platforms->pod_rules_of(node);

@@ -8,7 +8,8 @@
 
 namespace lifeboat::engine {
 
-// Gathers one node's Guidance. It follows the Pauses only while they can matter, so a spot drain pays nothing for them.
+// Gathers one node's Constraints. It follows the Pauses only while they can matter, so a spot drain pays nothing for
+// them.
 class ConstraintReader : NonCopyable {
  public:
   explicit ConstraintReader(NodeContext& context) : context_(context) {}

@@ -10,7 +10,7 @@ Evacuator::Evacuator(const Services& services, std::string node_name, Log log, M
                      std::function<void()> on_planned)
     : context_(services, std::move(node_name), std::move(log), mode),
       on_planned_(std::move(on_planned)),
-      inputs_{.is_restarted = mode.is_starting},
+      state_{.admitted = false, .is_restarted = mode.is_starting},
       executor_(services.effects.make_executor(context_)),
       tasks_(services.loop) {
   tasks_.spawn(run());
@@ -28,7 +28,7 @@ void Evacuator::mutate(std::string key, NodeMutation mutation) {
 }
 
 void Evacuator::admit() {
-  inputs_.admitted = true;
+  state_.admitted = true;
   pending_.set_hold(std::nullopt);
   // Until the next plan says so itself, the slot must not be given away twice.
   last_.drain_state = {.phase = DrainState::Phase::Draining};
@@ -84,7 +84,9 @@ std::optional<Instant> Evacuator::step() {
        {executor_->drain() ? executor_->drain()->pods_expected_by() : std::nullopt,
         requeue_time ? std::optional<Instant>(services.loop.now() + std::min(*requeue_time - now, longest_sleep))
                      : std::nullopt}) {
-    limit = due && (!limit || due < limit) ? due : limit;
+    if (due && (!limit || due < limit)) {
+      limit = due;
+    }
   }
   return limit;
 }
@@ -103,7 +105,7 @@ void Evacuator::start_over() {
   const bool holds_slot = stored != nullptr && stored->is_being_drained() && !stored->progress().finished;
   last_.drain_state = {.phase = holds_slot ? DrainState::Phase::Draining : DrainState::Phase::Idle,
                        .workloads = last_.drain_state.value_or(DrainState{}).workloads};
-  inputs_.admitted = false;
+  state_.admitted = false;
 }
 
 std::optional<Time> Evacuator::look_at(const Node& stored, Time now) {
@@ -133,17 +135,12 @@ std::optional<Time> Evacuator::look_at(const Node& stored, Time now) {
 NodeSnapshot Evacuator::gather(const Node& stored, Time now) {
   const Services& services = context_.services;
   NodeSnapshot snapshot = pending_.apply_to(stored, now);
-  snapshot.admitted = inputs_.admitted || !context_.mode.paced;
-  snapshot.is_restarted = inputs_.is_restarted;
-  snapshot.draining_since = inputs_.draining_since;
-  snapshot.power = inputs_.power;
-  snapshot.expected_holder = inputs_.expected_holder;
-  snapshot.takeover_timer = inputs_.takeover_timer;
-  snapshot.stall_timer = inputs_.stall_timer;
+  static_cast<EvacuatorState&>(snapshot) = state_;
+  snapshot.admitted = state_.admitted || !context_.mode.paced;
   if (!context_.mode.report_only) {
     const NodeOwner* holder = snapshot.holder();
     const bool is_ours = holder == nullptr || holder->evacuator.is(services.policy.self);
-    const bool is_expected = inputs_.expected_holder && holder->evacuator.is(inputs_.expected_holder->evacuator);
+    const bool is_expected = state_.expected_holder && holder->evacuator.is(state_.expected_holder->evacuator);
     const Liveness liveness =
         other_.follow(is_ours || is_expected ? nullptr : &holder->evacuator, services.caches, [this] { wake(); });
     snapshot.holder_liveness = is_expected ? Liveness::Alive : liveness;
@@ -156,24 +153,26 @@ NodeSnapshot Evacuator::gather(const Node& stored, Time now) {
 
 void Evacuator::remember(const Node& stored, const Plan& plan, Time now) {
   pending_.remember(stored, plan);
-  inputs_.admitted = inputs_.admitted && plan.drains();
+  state_.admitted = state_.admitted && plan.drains();
   // Rewritten terms are stored once and then left, or two processes with other flags would take turns at writing them.
-  inputs_.is_restarted =
-      inputs_.is_restarted && plan.handover == Handover::AlreadyOurs && store::changes_record(stored, plan.node);
-  inputs_.power = plan.drains() ? inputs_.power : Power::Unknown;
-  inputs_.draining_since =
-      plan.drains() && !plan.resolved.is_paused ? inputs_.draining_since.value_or(now) : std::optional<Time>();
-  inputs_.takeover_timer = plan.takeover_timer;
-  inputs_.stall_timer = plan.stall_timer;
+  state_.is_restarted =
+      state_.is_restarted && plan.handover == Handover::AlreadyOurs && store::changes_record(stored, plan.node);
+  if (!plan.drains()) {
+    state_.power = Power::Unknown;
+  }
+  state_.draining_since =
+      plan.drains() && !plan.resolved.is_paused ? state_.draining_since.value_or(now) : std::optional<Time>();
+  state_.takeover_timer = plan.takeover_timer;
+  state_.stall_timer = plan.stall_timer;
   last_.blockers = plan.pods.blockers;
   last_.settling = plan.settling;
-  DrainState& state = last_.drain_state.emplace(plan.drain_state);
+  DrainState& drain = last_.drain_state.emplace(plan.drain_state);
   const PlanExecutor::Status status = executor_->status();
-  state.write_error = status.write_error;
+  drain.write_error = status.write_error;
   // A drain keeps its slot until its end is stored, since the reply may show a notice that the watch had yet to bring.
-  if (state.phase == DrainState::Phase::Idle && stored.progress().started && !stored.progress().finished &&
+  if (drain.phase == DrainState::Phase::Idle && stored.progress().started && !stored.progress().finished &&
       status.is_writing) {
-    state.phase = DrainState::Phase::Draining;
+    drain.phase = DrainState::Phase::Draining;
   }
 }
 

@@ -24,9 +24,9 @@ class Evacuator : NonCopyable {
   // Admission's answers.
   void admit();
   void hold(Hold hold);
-  void note_power(Power power) { set(inputs_.power, power); }
+  void note_power(Power power) { set(state_.power, power); }
   // For a command: the controller that should take the node on, if one leads.
-  void expect_holder(const std::optional<NodeOwner>& controller) { set(inputs_.expected_holder, controller); }
+  void expect_holder(const std::optional<NodeOwner>& controller) { set(state_.expected_holder, controller); }
   void set_awaited(bool is_awaited) { set(context_.is_awaited, is_awaited); }
   void post_held_webhooks() { executor_->post_held_webhooks(); }
   // The Node has changed.
@@ -49,17 +49,6 @@ class Evacuator : NonCopyable {
   [[nodiscard]] bool is_at_rest() const { return !has_unsaved_work() && !context_.is_woken(); }
 
  private:
-  // What others have told it, and what each plan hands on to the next. Situation describes the fields.
-  struct Inputs {
-    bool admitted = false;
-    bool is_restarted = false;
-    Power power = Power::Unknown;
-    std::optional<NodeOwner> expected_holder;
-    std::optional<Time> draining_since;
-    HandoverMemory takeover_timer;
-    StallTimer stall_timer;
-  };
-
   struct LastPlan {
     std::optional<DrainState> drain_state;
     std::vector<Blocker> blockers;
@@ -85,7 +74,7 @@ class Evacuator : NonCopyable {
   NodeContext context_;
   std::function<void()> on_planned_;
   PendingChanges pending_;
-  Inputs inputs_;
+  EvacuatorState state_;
   LastPlan last_;
   kube::Reflector::Interest interest_;
   kube::ClusterClock::Countdown countdown_;

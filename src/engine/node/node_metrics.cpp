@@ -1,6 +1,5 @@
-#include "engine/node/node_metrics.hpp"
-
-#include "core/pods/harm.hpp"
+#include "core/pods/pod_plan.hpp"
+#include "engine/node/plan_executor.hpp"
 
 namespace lifeboat::engine {
 

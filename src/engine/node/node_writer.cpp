@@ -6,8 +6,8 @@
 #include "core/report/events.hpp"
 #include "core/stages/conditions.hpp"
 #include "core/stages/marks.hpp"
-#include "engine/node/node_metrics.hpp"
-#include "kube/request_class.hpp"
+#include "engine/node/plan_executor.hpp"
+#include "kube/request_queue.hpp"
 #include "store/node_patch.hpp"
 
 namespace lifeboat::engine {
@@ -174,7 +174,7 @@ bool NodeWriter::start(Part part, std::optional<kube::Call> call, const Node& st
   tasks_.cancel();
   busy_since_ = loop().now();
   purpose_ = call->priority.purpose;
-  turn_.emplace(context_.services.client.gate(), kube::class_of(call->method, call->path),
+  turn_.emplace(context_.services.client.queue(), kube::class_of(call->method, call->path),
                 kube::Priority{.purpose = purpose_, .due = due_});
   tasks_.spawn(send(part, std::move(*call), stored, wanted));
   return true;
@@ -217,7 +217,9 @@ void NodeWriter::note_success(Part part, const Node& stored, const Node& wanted)
   }
   if (part != Part::Conditions) {
     keeps_parts_apart_ = false;
-    refusal_ = are_annotations_refused() ? refusal_ : "";
+    if (!are_annotations_refused()) {
+      refusal_.clear();
+    }
     kube::Client& client = context_.services.client;
     measure_change(client.metrics(), stored, wanted, client.now());
     std::ranges::for_each(change_events(stored, wanted), [&](const auto& each) { context_.emit_event(each); });
@@ -260,8 +262,9 @@ void NodeWriter::note_failure(Part part, const kube::ApiError& error, const Node
 
 void NodeWriter::note_refusal(const kube::ApiError& error) {
   if (is_lasting_refusal(error) || error.is_from_admission()) {
-    refused_since_ =
-        refusal_.empty() || loop().now() > last_refused_ + time_to_forget_refusal ? loop().now() : refused_since_;
+    if (refusal_.empty() || loop().now() > last_refused_ + time_to_forget_refusal) {
+      refused_since_ = loop().now();
+    }
     last_refused_ = loop().now();
     refusal_ = error.text();
   }

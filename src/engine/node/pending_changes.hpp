@@ -1,12 +1,24 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
+#include "core/model/node.hpp"
 #include "core/notices/listing.hpp"
 #include "core/stages/plan.hpp"
-#include "engine/node/node_mutation.hpp"
 
 namespace lifeboat::engine {
+
+// A source never writes a Node itself. It hands the evacuator a change, which is applied to the Node as it is at each
+// attempt, and is stored in the same patch as the cordon that it leads to.
+// A change to what Lifeboat keeps on a Node. Applying it a second time must change nothing.
+using NodeMutation = std::function<void(Node&, Time now)>;
+
+inline bool is_stored(const NodeMutation& mutation, const Node& node, Time now) {
+  Node mutated = node;
+  mutation(mutated, now);
+  return mutated == node;
+}
 
 // What has been reported or decided for a node, and is not stored on it yet. It is applied to the Node as it is at each
 // plan, so a write that fails loses nothing, and the times of a drain stay steady while patches fail.

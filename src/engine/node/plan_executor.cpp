@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/report/events.hpp"
-#include "engine/node/node_metrics.hpp"
 #include "engine/node/node_writer.hpp"
 #include "engine/node/webhook_dispatcher.hpp"
 #include "engine/pods/leave_by_annotator.hpp"

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "core/stages/plan.hpp"
 #include "engine/pods/drain.hpp"
+#include "runtime/metrics.hpp"
 
 namespace lifeboat::engine {
 
@@ -38,5 +40,11 @@ class PlanExecutor : NonCopyable {
 std::unique_ptr<PlanExecutor> make_live_executor(NodeContext& context);
 // It logs each thing that a plan would do, once.
 std::unique_ptr<PlanExecutor> make_dry_run_executor(NodeContext& context);
+
+// Counts are taken from what has been stored, so that a write that is retried counts once.
+// Of a change to a node's notices and marks that has been stored.
+void measure_change(Metrics& metrics, const Node& before, const Node& after, Time now);
+void measure_progress(Metrics& metrics, const Progress& before, const Plan& plan);
+void measure_harm(Metrics& metrics, const HurtPods& pods);
 
 }  // namespace lifeboat::engine

@@ -1,5 +1,7 @@
 #include "engine/node/webhook_dispatcher.hpp"
 
+#include "kube/requests.hpp"
+
 namespace lifeboat::engine {
 
 void WebhookDispatcher::note_sent(Node& node, Time now) const {
@@ -71,9 +73,7 @@ void WebhookDispatcher::post(DrainResult result) {
 }
 
 void WebhookDispatcher::claim(DrainResult result) {
-  if (claimant_.empty()) {
-    claimant_ = fmt::format("{:08x}", static_cast<std::uint32_t>(context_.services.loop.random() * 0x1p32));
-  }
+  set_if_empty(claimant_, kube::random_name("", context_.services.loop));
   sent_->notices.insert(result.notice.name);
   held_.push_back(std::move(result));
   context_.wake();

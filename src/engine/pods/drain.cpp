@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/base/find.hpp"
 #include "core/report/events.hpp"
 
 namespace lifeboat::engine {
@@ -48,10 +49,7 @@ void Drain::describe(NodeSnapshot& snapshot) {
       waiter.add_others_reservations(workload.reserved_elsewhere);
     }
     if (waiter.budgets().is_ready()) {
-      auto& known = workload.budgets[space];
-      for (const auto& [key, budget] : waiter.budgets().items()) {
-        known.push_back(&budget);
-      }
+      workload.budgets[space] = waiter.budgets().pointers();
     }
   }
   replacements_.describe(workload);
@@ -132,8 +130,7 @@ void Drain::await_budgets(const Plan& plan) {
   for (auto& entry : budgets_) {
     const std::string& space = entry.first;
     BudgetWatch::Waiter& waiter = entry.second;
-    const auto names = plan.pods.awaited_budgets.find(space);
-    waiter.awaited = names != plan.pods.awaited_budgets.end() ? names->second : std::set<std::string>{};
+    waiter.awaited = value_at(plan.pods.awaited_budgets, space);
     waiter.has_unready_pod = std::ranges::any_of(pods_.all(), [&](const Pod* pod) {
       return !pod->ready && !pod->deletion && !pod->finished && pod->namespace_name == space;
     });
@@ -165,9 +162,10 @@ void Drain::report(const Plan& plan) {
       continue;
     }
     const std::string key = pod->full_name();
-    const std::string spec_error = handling_of(*pod, window_.rules).spec_error;
-    if (!spec_error.empty() && reported_invalid_.insert(key).second) {
-      context_.log.warn("Treating a pod as if it lacked an invalid annotation", {{"pod", key}, {"error", spec_error}});
+    const std::string annotation_error = handling_of(*pod, window_.rules).annotation_error;
+    if (!annotation_error.empty() && reported_invalid_.insert(key).second) {
+      context_.log.warn("Treating a pod as if it lacked an invalid annotation",
+                        {{"pod", key}, {"error", annotation_error}});
     }
   }
 }

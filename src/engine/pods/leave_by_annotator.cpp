@@ -2,7 +2,6 @@
 
 #include "engine/pods/sweeps.hpp"
 #include "kube/paging.hpp"
-#include "net/url.hpp"
 #include "runtime/backoff.hpp"
 #include "store/eviction.hpp"
 #include "store/node_patch.hpp"
@@ -12,22 +11,20 @@ namespace lifeboat::engine {
 
 LeaveByAnnotator::LeaveByAnnotator(NodeContext& context)
     : context_(context),
-      failures_(context.services.loop, context.log, "tell pods when they must leave by"),
-      work_(context.services.loop, 8, [this](std::string uid) { return tell(std::move(uid)); }),
-      removal_(context.services.loop, context.failure_handler()) {}
+      work_(context.services.loop, 8, [this](std::string uid) { return annotate(std::move(uid)); }) {}
 
 void LeaveByAnnotator::carry_out(const Node& stored, const Plan& plan) {
-  std::map<std::string, Annotation> words;
+  std::map<std::string, Annotation> wanted;
   // Only once the record says so, or a crash would leave the annotations for good.
   if (stored.record && stored.record->has_annotated_pods) {
     for (const auto& [pod, leave_by] : plan.pods.leave_by) {
       if (const auto known = leave_by_.find(pod->uid); known == leave_by_.end() || known->second.leave_by != leave_by) {
         work_.add(pod->uid);
       }
-      words.try_emplace(pod->uid, *pod, leave_by);
+      wanted.try_emplace(pod->uid, *pod, leave_by);
     }
   }
-  leave_by_ = std::move(words);
+  leave_by_ = std::move(wanted);
   wants_removal_ = plan.removes_leave_by || (has_annotated_ && plan.resolved.held < Action::Drain);
   if (plan.drains()) {
     removal_.cancel();
@@ -47,18 +44,18 @@ Task<bool> LeaveByAnnotator::is_still_draining() {
   co_return node != nullptr && node->is_being_drained();
 }
 
-Task<WorkQueue::Pass> LeaveByAnnotator::tell(std::string uid) {
+Task<WorkQueue::Pass> LeaveByAnnotator::annotate(std::string uid) {
   if (leave_by_.contains(uid) && !co_await is_still_draining()) {
     co_return WorkQueue::Pass(1s);
   }
-  const auto word = leave_by_.find(uid);
-  if (word == leave_by_.end()) {
+  const auto annotation = leave_by_.find(uid);
+  if (annotation == leave_by_.end()) {
     co_return std::nullopt;
   }
   has_annotated_ = true;
   ++unanswered_;
-  const auto reply =
-      co_await context_.services.client.call(store::patch_leave_by(word->second.pod, word->second.leave_by));
+  const auto reply = co_await context_.services.client.call(
+      store::patch_leave_by(annotation->second.pod, annotation->second.leave_by));
   if (--unanswered_ == 0 && wants_removal_) {
     context_.wake();
   }

@@ -22,20 +22,20 @@ class LeaveByAnnotator : NonCopyable {
   };
 
   Task<bool> is_still_draining();
-  Task<WorkQueue::Pass> tell(std::string uid);
+  Task<WorkQueue::Pass> annotate(std::string uid);
   Task<> remove_all();
 
   NodeContext& context_;
   std::map<std::string, Annotation> leave_by_;  // By the pod's UID.
   Instant read_again_at_;
   int unanswered_ = 0;
-  // The record says the same, unless it was an outdated one that this process went by.
+  // This process has annotated a pod. The record may not say so, if the process went by an outdated one.
   bool has_annotated_ = false;
   bool wants_removal_ = false;
   bool is_removed_ = false;
-  FailureLog failures_;
+  FailureLog failures_{context_.services.loop, context_.log, "tell pods when they must leave by"};
   WorkQueue work_;
-  TaskGroup removal_;
+  TaskGroup removal_{context_.services.loop, context_.failure_handler()};
 };
 
 }  // namespace lifeboat::engine

@@ -21,7 +21,7 @@ class NodePods : NonCopyable {
   [[nodiscard]] std::vector<const Pod*> all() const;
   [[nodiscard]] const Pod* find(std::string_view key) const;
 
-  // As in kube::Cache.
+  // These pass a server's reply, and a fresh list, on to whichever cache has the node's pods.
   void update_from_response(JsonView pod);
   Task<kube::ApiResult<>> catch_up();
 

@@ -16,7 +16,6 @@ constexpr Duration time_to_show = 5s;
 
 Placeholders::Placeholders(NodeContext& context)
     : context_(context),
-      failures_(context.services.loop, context.log, "make room for pods"),
       placeholders_(context.services.caches.placeholders()),
       work_(context.services.loop, 8, [this](std::string pod_uid) { return reconcile(std::move(pod_uid)); }),
       subscription_(placeholders_->subscribe(context.node_name, [this](const store::Placeholder* changed) {
@@ -43,9 +42,9 @@ bool Placeholders::may_create() const {
 }
 
 void Placeholders::describe(PodSnapshot& workload) const {
-  for (const auto& [uid, order] : orders_) {
-    if (order.outcome) {
-      workload.rooms[uid] = *order.outcome;
+  for (const auto& [uid, wanted] : wanted_) {
+    if (wanted.outcome) {
+      workload.rooms[uid] = *wanted.outcome;
     }
   }
   for (const store::Placeholder* each : placeholders_->on(context_.node_name)) {
@@ -83,16 +82,16 @@ void Placeholders::carry_out(const Plan& plan, const std::vector<const Pod*>* pr
 
 void Placeholders::want(const std::vector<const Pod*>& needing, const std::vector<const Pod*>& present) {
   is_ours_ = true;
-  std::map<std::string, WantedPlaceholder> orders;
+  std::map<std::string, WantedPlaceholder> all_wanted;
   for (const Pod* pod : may_create() ? needing : std::vector<const Pod*>{}) {
-    if (auto known = orders_.extract(pod->uid)) {
-      orders.insert(std::move(known));
+    if (auto known = wanted_.extract(pod->uid)) {
+      all_wanted.insert(std::move(known));
     } else {
-      orders.try_emplace(pod->uid, pod->namespace_name, pod->name, pod->claims);
+      all_wanted.try_emplace(pod->uid, pod->namespace_name, pod->name, pod->claims);
       work_.add(pod->uid);
     }
   }
-  orders_ = std::move(orders);
+  wanted_ = std::move(all_wanted);
   stopping_.clear();
   for (const Pod* pod : present) {
     if (pod->deletion) {
@@ -104,18 +103,18 @@ void Placeholders::want(const std::vector<const Pod*>& needing, const std::vecto
 Task<WorkQueue::Pass> Placeholders::reconcile(std::string pod_uid) {
   kube::Client& client = context_.services.client;
   const store::Placeholder* existing = find(pod_uid);
-  const auto order = orders_.find(pod_uid);
-  if (!is_ours_ && (existing != nullptr || order != orders_.end())) {
+  const auto wanted = wanted_.find(pod_uid);
+  if (!is_ours_ && (existing != nullptr || wanted != wanted_.end())) {
     co_return 1s;
   }
-  if (order != orders_.end() || stopping_.contains(pod_uid) || existing == nullptr) {
+  if (wanted != wanted_.end() || stopping_.contains(pod_uid) || existing == nullptr) {
     gives_way_at_.erase(pod_uid);
   }
   if (existing == nullptr) {
-    if (order == orders_.end()) {
+    if (wanted == wanted_.end()) {
       co_return std::nullopt;
     }
-    const bool is_needless = order->second.outcome && order->second.outcome->state == Room::State::Needless;
+    const bool is_needless = wanted->second.outcome && wanted->second.outcome->state == Room::State::Needless;
     const auto made = is_needless ? kube::ApiResult<>() : co_await create(pod_uid);
     if (!made) {
       failures_.report(made.error().text());
@@ -123,7 +122,7 @@ Task<WorkQueue::Pass> Placeholders::reconcile(std::string pod_uid) {
     co_return made || made.error().is_refusal() ? WorkQueue::Pass(time_to_show) : fail("{}", made.error().text());
   }
   const Instant now = client.loop().now();
-  const bool is_kept = order != orders_.end() || stopping_.contains(pod_uid) ||
+  const bool is_kept = wanted != wanted_.end() || stopping_.contains(pod_uid) ||
                        now < gives_way_at_.try_emplace(pod_uid, now + time_for_replacement).first->second;
   if (existing->is_deleted || (is_kept && !existing->has_ended)) {
     co_return 1s;
@@ -136,12 +135,12 @@ Task<WorkQueue::Pass> Placeholders::reconcile(std::string pod_uid) {
   co_return time_to_show;
 }
 
-Task<kube::ApiResult<std::vector<VolumeNeeds>>> Placeholders::read_volumes(WantedPlaceholder order) {
+Task<kube::ApiResult<std::vector<VolumeNeeds>>> Placeholders::read_volumes(WantedPlaceholder wanted) {
   kube::Client& client = context_.services.client;
   std::vector<VolumeNeeds> volumes;
-  for (const std::string& name : order.claims) {
+  for (const std::string& name : wanted.claims) {
     auto reply =
-        co_await client.call({.path = kube::path_of("v1", order.namespace_name, "persistentvolumeclaims", name)});
+        co_await client.call({.path = kube::path_of("v1", wanted.namespace_name, "persistentvolumeclaims", name)});
     const std::string volume = reply ? JsonView(*reply)["spec"]["volumeName"].text() : "";
     if (!volume.empty()) {
       reply = co_await client.call({.path = "/api/v1/persistentvolumes/" + net::url_encode(volume)});
@@ -156,9 +155,9 @@ Task<kube::ApiResult<std::vector<VolumeNeeds>>> Placeholders::read_volumes(Wante
 
 Task<kube::ApiResult<>> Placeholders::create(std::string pod_uid) {
   const Services& services = context_.services;
-  const WantedPlaceholder order = orders_.at(pod_uid);
+  const WantedPlaceholder wanted = wanted_.at(pod_uid);
   const auto conclude = [&](std::optional<Room> outcome) {
-    if (const auto current = orders_.find(pod_uid); current != orders_.end()) {
+    if (const auto current = wanted_.find(pod_uid); current != wanted_.end()) {
       current->second.outcome = std::move(outcome);
       context_.wake();
     }
@@ -169,14 +168,14 @@ Task<kube::ApiResult<>> Placeholders::create(std::string pod_uid) {
     }
     return std::unexpected(error);
   };
-  const auto volumes = co_await read_volumes(order);
+  const auto volumes = co_await read_volumes(wanted);
   if (!volumes) {
     co_return give_up(volumes.error());
   }
   json::value pod;
   const auto listed = co_await kube::list_objects(
       services.client,
-      {.path = kube::path_of("v1", order.namespace_name, "pods"), .field_selector = "metadata.name=" + order.name},
+      {.path = kube::path_of("v1", wanted.namespace_name, "pods"), .field_selector = "metadata.name=" + wanted.name},
       [&](JsonView object) { pod = object.copy(); });
   if (!listed) {
     co_return give_up(listed.error());

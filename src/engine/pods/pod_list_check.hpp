@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 
 #include "engine/node/node_context.hpp"
@@ -12,11 +11,7 @@ namespace lifeboat::engine {
 // The watch usually proves it, by showing an evicted pod go. Only for a node that seems empty does it take a list.
 class PodListCheck : NonCopyable {
  public:
-  PodListCheck(NodeContext& context, NodePods& pods)
-      : context_(context),
-        pods_(pods),
-        failures_(context.services.loop, context.log, "list the node's pods"),
-        tasks_(context.services.loop, context.failure_handler()) {}
+  PodListCheck(NodeContext& context, NodePods& pods) : context_(context), pods_(pods) {}
 
   // The Node, with its cordon as stored.
   void note(const Node& node);
@@ -39,8 +34,8 @@ class PodListCheck : NonCopyable {
   std::string witness_;
   std::string witness_uid_;
   bool has_listed_ = false;
-  FailureLog failures_;
-  TaskGroup tasks_;
+  FailureLog failures_{context_.services.loop, context_.log, "list the node's pods"};
+  TaskGroup tasks_{context_.services.loop, context_.failure_handler()};
 };
 
 }  // namespace lifeboat::engine

@@ -1,9 +1,9 @@
 #include "engine/pods/removals.hpp"
 
 #include "core/base/assert.hpp"
-#include "core/pods/harm.hpp"
+#include "core/pods/pod_plan.hpp"
 #include "core/report/events.hpp"
-#include "engine/node/node_metrics.hpp"
+#include "engine/node/plan_executor.hpp"
 #include "store/eviction.hpp"
 
 namespace lifeboat::engine {
@@ -16,13 +16,7 @@ constexpr Duration time_to_count_as_hung = 2s;
 }  // namespace
 
 Removals::Removals(NodeContext& context, NodePods& pods, PodListCheck& list_check, RemovalHistory& history)
-    : context_(context),
-      pods_(pods),
-      list_check_(list_check),
-      history_(history),
-      evicting_(context.services.loop, context.log, "evict pods"),
-      deleting_(context.services.loop, context.log, "delete pods at the deadline"),
-      tasks_(context.services.loop, context.failure_handler()) {}
+    : context_(context), pods_(pods), list_check_(list_check), history_(history) {}
 
 void Removals::set_terms(const EvictionWindow& window, bool is_ours) {
   window_ = window;
@@ -71,7 +65,7 @@ bool Removals::is_stuck_in_line(const Pod& pod) const {
   }
   const auto history = history_.pods.find(pod.uid);
   return history != history_.pods.end() && history->second.eviction.pending &&
-         client.gate().is_stalled(class_of({.key = pod.full_name(), .uid = pod.uid, .method = Method::Evict}));
+         client.queue().is_stalled(class_of({.key = pod.full_name(), .uid = pod.uid, .method = Method::Evict}));
 }
 
 const Pod* Removals::find_if_still_due(const Target& target) const {
@@ -95,7 +89,7 @@ Task<> Removals::remove(Target target, Time urgency) {
   if (target.method == Method::Delete && !window_.skips_eviction) {
     co_await mark_as_disrupted(target);
   }
-  kube::RequestQueue::Turn turn(context_.services.client.gate(), class_of(target),
+  kube::RequestQueue::Turn turn(context_.services.client.queue(), class_of(target),
                                 {.purpose = purpose_of(target), .due = urgency});
   co_await turn.wait();
   const bool is_accepted = co_await send(target, turn);

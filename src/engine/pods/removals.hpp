@@ -50,9 +50,9 @@ class Removals : NonCopyable {
   bool is_plan_due_ = false;
   std::set<std::string> has_hung_;  // By UID.
   HurtPods at_risk_;                // If the requests that have no answer yet were accepted.
-  FailureLog evicting_;
-  FailureLog deleting_;
-  TaskGroup tasks_;
+  FailureLog evicting_{context_.services.loop, context_.log, "evict pods"};
+  FailureLog deleting_{context_.services.loop, context_.log, "delete pods at the deadline"};
+  TaskGroup tasks_{context_.services.loop, context_.failure_handler()};
 };
 
 }  // namespace lifeboat::engine

@@ -1,7 +1,7 @@
 #include "engine/pods/replica_counter.hpp"
 
 #include "runtime/supervise.hpp"
-#include "store/replica_counts.hpp"
+#include "store/workloads.hpp"
 
 namespace lifeboat::engine {
 namespace {

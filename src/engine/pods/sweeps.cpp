@@ -42,13 +42,7 @@ class Sweep : NonCopyable {
   using Find = std::function<std::optional<Removal>(const T&, const Node*)>;
 
   Sweep(const Services& services, const Log& log, std::string_view what, std::shared_ptr<ByNode<T>> objects, Find find)
-      : services_(services),
-        log_(log),
-        what_(what),
-        failures_(services.loop, log, what_),
-        objects_(std::move(objects)),
-        find_(std::move(find)),
-        work_(services.loop, 8, std::bind_front(&Sweep::sweep, this)) {
+      : services_(services), log_(log), what_(what), objects_(std::move(objects)), find_(std::move(find)) {
     const auto add = [this](const T* each) { work_.add(each->full_name()); };
     subscriptions_ = {objects_->cache().subscribe_to_items([add](const T& each) { add(&each); }),
                       services.nodes.subscribe_to_items(
@@ -88,10 +82,10 @@ class Sweep : NonCopyable {
   Services services_;
   Log log_;
   std::string what_;
-  FailureLog failures_;
+  FailureLog failures_{services_.loop, log_, what_};
   std::shared_ptr<ByNode<T>> objects_;
   Find find_;
-  WorkQueue work_;
+  WorkQueue work_{services_.loop, 8, std::bind_front(&Sweep::sweep, this)};
   std::vector<std::shared_ptr<void>> subscriptions_;
 };
 

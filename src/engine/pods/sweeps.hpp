@@ -34,7 +34,7 @@ Task<kube::ApiResult<std::vector<std::string>>> remove_placeholders(kube::Client
 Task<kube::ApiResult<std::vector<std::string>>> remove_leave_by(kube::Client& client, Effects& effects,
                                                                 std::string node_name);
 
-// For as long as the result is held, these do the same wherever a drain is over.
+// While the result is held, these give pods back and delete placeholders on each node whose drain is over.
 std::shared_ptr<void> sweep_detached_pods(const Services& services, const Log& log, const std::string& node_name);
 std::shared_ptr<void> sweep_placeholders(const Services& services, const Log& log, const std::string& node_name);
 

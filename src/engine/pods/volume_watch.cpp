@@ -4,10 +4,7 @@
 
 namespace lifeboat::engine {
 
-VolumeWatch::VolumeWatch(NodeContext& context)
-    : context_(context),
-      reading_claims_(context.services.loop, context.log, "read volume claims"),
-      tasks_(context.services.loop, context.failure_handler()) {
+VolumeWatch::VolumeWatch(NodeContext& context) : context_(context) {
   if (context.services.policy.self.role != Role::Agent) {
     attachments_ = context.services.caches.attachments();
     subscription_ =

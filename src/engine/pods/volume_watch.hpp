@@ -29,8 +29,8 @@ class VolumeWatch : NonCopyable {
   // By the claim's path. Empty while the lookup is under way.
   std::map<std::string, std::optional<std::string>> claimed_volumes_;
   bool claims_forbidden_ = false;
-  FailureLog reading_claims_;
-  TaskGroup tasks_;
+  FailureLog reading_claims_{context_.services.loop, context_.log, "read volume claims"};
+  TaskGroup tasks_{context_.services.loop, context_.failure_handler()};
 };
 
 }  // namespace lifeboat::engine

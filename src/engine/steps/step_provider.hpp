@@ -26,9 +26,9 @@ class StepProvider : NonCopyable {
   virtual ~StepProvider() = default;
 
   // Finds out, from whoever knows, whether the step can be taken and would hit the right machine.
-  virtual Task<StepCheck> confirm(StepRequest order) = 0;
+  virtual Task<StepCheck> confirm(StepRequest request) = 0;
   // It is safe to repeat, but for an owner's reboot.
-  virtual Task<Result<>> take_step(StepRequest order) = 0;
+  virtual Task<Result<>> take_step(StepRequest request) = 0;
 };
 
 class StepProviders : NonCopyable {

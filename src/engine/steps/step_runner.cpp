@@ -53,16 +53,16 @@ void StepRunner::keep_only(const std::set<std::string>& node_names) {
   std::erase_if(entries_, [&](const auto& each) { return each.second.tasks == 0 && !node_names.contains(each.first); });
 }
 
-const StepCheck* StepRunner::check(std::vector<StepRequest> orders, RequeueClock& clock) {
-  const StepRequest& first = orders.front();
-  const std::string subject = fmt::format("{} {} {}", first.policy_uid, first.generation, first.step.name());
+const StepCheck* StepRunner::check(std::vector<StepRequest> requests, RequeueClock& clock) {
+  const StepRequest& first = requests.front();
+  const std::string key = fmt::format("{} {} {}", first.policy_uid, first.generation, first.step.name());
   Entry* entry = entry_for(first.node);
-  if (entry == nullptr || (entry->check.is_running && entry->check.subject != subject)) {
+  if (entry == nullptr || (entry->check.is_running && entry->check.key != key)) {
     return nullptr;
   }
   Check& known = entry->check;
-  if (known.subject != subject) {
-    known = {.subject = subject, .lacks_reboot_job = known.lacks_reboot_job};
+  if (known.key != key) {
+    known = {.key = key, .lacks_reboot_job = known.lacks_reboot_job};
   }
   if (const Instant now = services_.loop.now(); known.answer && now < known.expires) {
     clock.requeue_after(std::chrono::ceil<Duration>(known.expires - now));
@@ -70,14 +70,14 @@ const StepCheck* StepRunner::check(std::vector<StepRequest> orders, RequeueClock
   }
   if (!std::exchange(known.is_running, true)) {
     ++entry->tasks;
-    tasks_.spawn(run_check(std::move(orders), *entry));
+    tasks_.spawn(run_check(std::move(requests), *entry));
   }
   return known.answer && known.answer->hold ? &*known.answer : nullptr;
 }
 
-Task<StepCheck> StepRunner::confirm(StepRequest order) {
-  const Ownership owner = providers_.owner_of(order.node);
-  StepProvider* provider = providers_.of(order.step, owner);
+Task<StepCheck> StepRunner::confirm(StepRequest request) {
+  const Ownership owner = providers_.owner_of(request.node);
+  StepProvider* provider = providers_.of(request.step, owner);
   if (owner.guard) {
     co_return StepCheck{.hold = owner.guard, .is_transient = true};
   }
@@ -86,20 +86,21 @@ Task<StepCheck> StepRunner::confirm(StepRequest order) {
                                                                           : owner.obstacle)};
   }
   try {
-    co_return co_await provider->confirm(order);
+    co_return co_await provider->confirm(request);
   } catch (const std::exception& failure) {
-    services_.loop.on_task_failure("node/" + order.node.name, failure);
+    services_.loop.on_task_failure("node/" + request.node.name, failure);
     co_return StepCheck{.hold = Hold{HoldReason::StepFailing, failure.what()}, .is_transient = true};
   }
 }
 
-Task<> StepRunner::run_check(std::vector<StepRequest> orders, Entry& entry) {
+Task<> StepRunner::run_check(std::vector<StepRequest> requests, Entry& entry) {
   StepCheck answer;
-  for (auto order = orders.begin(); order != orders.end() && !answer.hold; ++order) {
-    answer = co_await confirm(*order);
-    answer.step = order->step.name();
-    entry.check.lacks_reboot_job =
-        traits_of(order->step.kind).reboots ? answer.lacks_reboot_job : entry.check.lacks_reboot_job;
+  for (auto request = requests.begin(); request != requests.end() && !answer.hold; ++request) {
+    answer = co_await confirm(*request);
+    answer.step = request->step.name();
+    if (traits_of(request->step.kind).reboots) {
+      entry.check.lacks_reboot_job = answer.lacks_reboot_job;
+    }
   }
   entry.check.expires = services_.loop.now() + (answer.hold ? entry.check.pauses.next(services_.loop) : life_of_check);
   entry.check.answer = std::move(answer);
@@ -108,29 +109,29 @@ Task<> StepRunner::run_check(std::vector<StepRequest> orders, Entry& entry) {
   on_change_();
 }
 
-void StepRunner::take(StepRequest order, Replan replan) {
-  Entry* entry = entry_for(order.node);
+void StepRunner::take(StepRequest request, Replan replan) {
+  Entry* entry = entry_for(request.node);
   if (entry == nullptr || entry->tasks > 0 ||
-      !services_.effects.permit("take a step", {{"node_name", order.node.name}, {"step", order.step.name()}})) {
+      !services_.effects.permit("take a step", {{"node_name", request.node.name}, {"step", request.step.name()}})) {
     return;
   }
-  if (const std::string attempt = attempt_of(order.node); entry->call.attempt != attempt) {
+  if (const std::string attempt = attempt_of(request.node); entry->call.attempt != attempt) {
     entry->call = {.attempt = attempt};
   }
   if (entry->call.state == Call::State::Idle) {
     entry->call.state = Call::State::Busy;
     ++entry->tasks;
-    tasks_.spawn(run_call(std::move(order), std::move(replan), *entry));
+    tasks_.spawn(run_call(std::move(request), std::move(replan), *entry));
   }
 }
 
-Task<> StepRunner::run_call(StepRequest order, Replan replan, Entry& entry) {
+Task<> StepRunner::run_call(StepRequest request, Replan replan, Entry& entry) {
   Loop& loop = services_.loop;
   Call& call = entry.call;
-  const std::string node_name = order.node.name;
+  const std::string node_name = request.node.name;
   Result<> called;
   try {
-    called = co_await confirm_and_call(std::move(order), std::move(replan), entry);
+    called = co_await confirm_and_call(std::move(request), std::move(replan), entry);
   } catch (const std::exception& failure) {
     loop.on_task_failure("node/" + node_name, failure);
     called = fail("{}", failure.what());
@@ -154,33 +155,33 @@ Task<> StepRunner::run_call(StepRequest order, Replan replan, Entry& entry) {
   on_change_();
 }
 
-Task<Result<>> StepRunner::confirm_and_call(StepRequest order, Replan replan, Entry& entry) {
+Task<Result<>> StepRunner::confirm_and_call(StepRequest request, Replan replan, Entry& entry) {
   // What cannot be undone rests on all the other nodes too.
-  if (traits_of(order.step.kind).terminates) {
+  if (traits_of(request.step.kind).terminates) {
     co_await fleet_.catch_up().reach(services_.loop.now());
   }
-  const StepProvider* confirmed = providers_.of(order.step, providers_.owner_of(order.node));
+  const StepProvider* confirmed = providers_.of(request.step, providers_.owner_of(request.node));
   ++entry.tasks;
-  co_await run_check(std::vector{order}, entry);
+  co_await run_check(std::vector{request}, entry);
   if (entry.check.answer->hold) {
     co_return {};  // A hold is no failure: the next plan reads it.
   }
   const auto pauses = services_.caches.pauses();
-  CO_RETURN_IF_ERROR(co_await pauses->confirm_none_covers(order.node.labels, services_.client.now()));
-  CO_RETURN_IF_ERROR(co_await fleet_.refresh(order.node.name));
+  CO_RETURN_IF_ERROR(co_await pauses->confirm_none_covers(request.node.labels, services_.client.now()));
+  CO_RETURN_IF_ERROR(co_await fleet_.refresh(request.node.name));
   // From here to the call there is no wait.
   const std::optional<Decision> decision = replan();
-  if (!decision || attempt_of(decision->order.node) != entry.call.attempt) {
+  if (!decision || attempt_of(decision->request.node) != entry.call.attempt) {
     co_return {};
   }
-  const Ownership owner = providers_.owner_of(decision->order.node);
-  StepProvider* provider = providers_.of(decision->order.step, owner);
+  const Ownership owner = providers_.owner_of(decision->request.node);
+  StepProvider* provider = providers_.of(decision->request.step, owner);
   if (provider == nullptr || provider != confirmed || owner.guard) {
     co_return fail("the node's owner has changed");
   }
-  assert_that(fleet_.drain_state(order.node.name).allows_termination(), "a step is taken only after the drain");
+  assert_that(fleet_.drain_state(request.node.name).allows_termination(), "a step is taken only after the drain");
   entry.call.state = Call::State::Calling;
-  const auto called = co_await provider->take_step(decision->order);
+  const auto called = co_await provider->take_step(decision->request);
   if (called) {
     decision->on_taken();
   }

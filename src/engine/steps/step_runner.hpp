@@ -15,32 +15,28 @@ namespace lifeboat::engine {
 class StepRunner : NonCopyable {
  public:
   struct Decision {
-    StepRequest order;
+    StepRequest request;
     std::function<void()> on_taken = [] {};
   };
   // The step that the node's stored operation calls for at this moment, if it does.
   using Replan = std::function<std::optional<Decision>()>;
 
   StepRunner(Fleet& fleet, const StepProviders& providers, std::function<void()> on_change)
-      : fleet_(fleet),
-        services_(fleet.services()),
-        providers_(providers),
-        on_change_(std::move(on_change)),
-        tasks_(services_.loop) {}
+      : fleet_(fleet), services_(fleet.services()), providers_(providers), on_change_(std::move(on_change)) {}
 
   // `operation` may be null.
   [[nodiscard]] StepStatus status_of(const Node& node, const Operation* operation, Time responsible_since) const;
   // For steps of one node. Null while they are being checked, unless the last answer was a hold.
-  const StepCheck* check(std::vector<StepRequest> orders, RequeueClock& clock);
+  const StepCheck* check(std::vector<StepRequest> requests, RequeueClock& clock);
   // It does nothing while an earlier try is under way, or is waiting to be repeated.
-  void take(StepRequest order, Replan replan);
+  void take(StepRequest request, Replan replan);
   // Meanwhile the operation must not be changed, least of all undone, since the machine may be on its way down.
   [[nodiscard]] bool is_calling(const std::string& node_name) const;
   void keep_only(const std::set<std::string>& node_names);
 
  private:
   struct Check {
-    std::string subject;
+    std::string key;
     std::optional<StepCheck> answer;
     Instant expires;
     bool is_running = false;
@@ -66,17 +62,17 @@ class StepRunner : NonCopyable {
   };
 
   Entry* entry_for(const Node& node);
-  Task<StepCheck> confirm(StepRequest order);
-  Task<> run_check(std::vector<StepRequest> orders, Entry& entry);
-  Task<> run_call(StepRequest order, Replan replan, Entry& entry);
-  Task<Result<>> confirm_and_call(StepRequest order, Replan replan, Entry& entry);
+  Task<StepCheck> confirm(StepRequest request);
+  Task<> run_check(std::vector<StepRequest> requests, Entry& entry);
+  Task<> run_call(StepRequest request, Replan replan, Entry& entry);
+  Task<Result<>> confirm_and_call(StepRequest request, Replan replan, Entry& entry);
 
   Fleet& fleet_;
   const Services& services_;
   const StepProviders& providers_;
   std::function<void()> on_change_;
   std::map<std::string, Entry> entries_;  // By the node's name.
-  TaskGroup tasks_;
+  TaskGroup tasks_{services_.loop};
 };
 
 }  // namespace lifeboat::engine

@@ -1,6 +1,5 @@
 #include "engine/watches/budget_watch.hpp"
 
-#include "net/url.hpp"
 #include "store/objects.hpp"
 
 namespace lifeboat::engine {
@@ -34,8 +33,7 @@ BudgetWatch::BudgetWatch(kube::Client& client, const Log& log, const std::string
           client, log,
           {.what = "disruption budgets", .path = kube::path_of("policy/v1", namespace_name, "poddisruptionbudgets")},
           store::decode_budget),
-      subscription_(budgets_.subscribe([this](const Budget* changed) { on_change(changed); })),
-      tasks_(loop_) {}
+      subscription_(budgets_.subscribe([this](const Budget* changed) { on_change(changed); })) {}
 
 void BudgetWatch::on_change(const Budget* changed) {
   bool covers_the_same = false;

@@ -61,7 +61,7 @@ class BudgetWatch : NonCopyable {
   std::uint64_t waiters_seen_ = 0;
   std::map<std::string, Offer> offers_;
   kube::Cache<Budget>::Subscription subscription_;
-  TaskGroup tasks_;
+  TaskGroup tasks_{loop_};
 };
 
 }  // namespace lifeboat::engine

@@ -25,7 +25,7 @@ class ByNode : NonCopyable {
     return found == nodes_.end() ? std::vector<const T*>{} : found->second.items;
   }
 
-  // As Cache::subscribe, for one node's objects.
+  // The listener hears of that node's objects, and with a null pointer of the cache's state.
   [[nodiscard]] Listeners<T>::Subscription subscribe(const std::string& node_name, Listeners<T>::Listener listener) {
     return nodes_[node_name].listeners.subscribe(std::move(listener));
   }

@@ -1,7 +1,5 @@
 #include "engine/watches/deployment_watch.hpp"
 
-#include <algorithm>
-
 #include "kube/paging.hpp"
 #include "store/objects.hpp"
 #include "store/workloads.hpp"
@@ -20,8 +18,7 @@ DeploymentWatch::DeploymentWatch(kube::Client& client, Log log, const std::strin
     : client_(client),
       log_(std::move(log)),
       space_(key.substr(0, key.find('/'))),
-      replica_set_(key.substr(key.find('/') + 1)),
-      tasks_(client.loop()) {
+      replica_set_(key.substr(key.find('/') + 1)) {
   tasks_.spawn(load());
   tasks_.spawn(time_out());
 }

@@ -33,7 +33,7 @@ class DeploymentWatch : NonCopyable, public Listeners<Pod> {
   std::optional<kube::Cache<Pod>> replicas_;
   kube::Cache<Deployment>::Subscription deployment_subscription_;
   kube::Cache<Pod>::Subscription replica_subscription_;
-  TaskGroup tasks_;
+  TaskGroup tasks_{client_.loop()};
 };
 
 }  // namespace lifeboat::engine

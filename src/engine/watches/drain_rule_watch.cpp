@@ -6,7 +6,7 @@ DrainRuleWatch::DrainRuleWatch(kube::Client& client, const Log& log, bool may_be
     : namespaces_(client, log, [this] { note_change(); }),
       rules_(client, log,
              {.what = "the DrainRules",
-              .resource = {.group = "lifeboat.sh", .versions = {"v1alpha1"}, .name = "drainrules"},
+              .resource = store::own_resource("drainrules"),
               .poll_interval = 1min,
               .may_be_forbidden = may_be_forbidden},
              store::decode_drain_rule),

@@ -3,7 +3,7 @@
 #include "core/model/constraints.hpp"
 #include "engine/watches/namespace_rules.hpp"
 #include "kube/discovered_cache.hpp"
-#include "store/drain_rule.hpp"
+#include "store/custom_resources.hpp"
 
 namespace lifeboat::engine {
 

@@ -1,7 +1,5 @@
 #include "engine/watches/namespace_rules.hpp"
 
-#include <algorithm>
-
 #include "store/objects.hpp"
 
 namespace lifeboat::engine {

@@ -3,7 +3,6 @@
 #include <functional>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "core/model/labels.hpp"
 #include "core/model/pod_rule.hpp"

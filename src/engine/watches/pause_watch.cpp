@@ -1,13 +1,13 @@
 #include "engine/watches/pause_watch.hpp"
 
-#include "store/pause.hpp"
+#include "store/custom_resources.hpp"
 
 namespace lifeboat::engine {
 
 PauseWatch::PauseWatch(kube::Client& client, const Log& log, bool may_be_forbidden)
     : DiscoveredCache(client, log,
                       {.what = "the Pauses",
-                       .resource = {.group = "lifeboat.sh", .versions = {"v1alpha1"}, .name = "pauses"},
+                       .resource = store::own_resource("pauses"),
                        .pace = {.while_absent = 1min},
                        .may_be_forbidden = may_be_forbidden},
                       store::decode_pause) {}
@@ -27,9 +27,7 @@ Task<Result<>> PauseWatch::confirm_none_covers(LabelSet labels, Time now) {
     co_return fail("the Pauses have not been read yet");
   }
   auto pauses = co_await list_afresh();
-  if (!pauses) {
-    co_return fail("reading the Pauses: {}", pauses.error().text());
-  }
+  CO_RETURN_IF_ERROR_WHILE("reading the Pauses", pauses);
   std::erase_if(*pauses, [now](const Pause& each) { return !each.stands(now); });
   const auto hold = hold_by_pause(*pauses, labels);
   co_return hold ? fail("{}", hold->message) : Result<>();

@@ -17,7 +17,7 @@ class PauseWatch : public kube::DiscoveredCache<Pause> {
   // Asks the API server, and fails if a Pause covers those labels or none can be ruled out.
   Task<Result<>> confirm_none_covers(LabelSet labels, Time now);
 
-  // `moment` is asked about the end of each.
+  // `clock` is asked about the end of each.
   [[nodiscard]] std::vector<Pause> standing(RequeueClock& clock) const;
 };
 

@@ -31,7 +31,9 @@ std::shared_ptr<T> share(std::map<std::string, std::weak_ptr<T>>& known, const s
 
 std::shared_ptr<ByNode<Pod>> SharedCaches::all_pods(Duration longest_yield) {
   const Instant now = client_->loop().now();
-  all_pods_asked_ = all_pods_.expired() ? now : all_pods_asked_;
+  if (all_pods_.expired()) {
+    all_pods_asked_ = now;
+  }
   if (const auto age = now - all_pods_asked_;
       age > longest_wait_for_all_pods && age < longest_wait_for_all_pods + longest_yield_of_all_pods) {
     return nullptr;

@@ -2,18 +2,34 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
-#include "engine/platforms.hpp"
+#include "core/model/constraints.hpp"
+#include "core/model/node.hpp"
 #include "engine/watches/budget_watch.hpp"
 #include "engine/watches/by_node.hpp"
 #include "engine/watches/deployment_watch.hpp"
 #include "engine/watches/lease_watch.hpp"
 #include "kube/cache.hpp"
+#include "runtime/non_copyable.hpp"
 #include "store/objects.hpp"
 #include "store/placeholder.hpp"
 
 namespace lifeboat::engine {
+
+// What the platforms that own machines say about draining their nodes. Only a controller has it.
+class Platforms : NonCopyable {
+ public:
+  virtual ~Platforms() = default;
+
+  // Some Machines or guards are still being listed, and no read has failed.
+  [[nodiscard]] virtual bool is_awaited() const = 0;
+  [[nodiscard]] virtual MachineFacts facts_of(const Node& node) const = 0;
+  // The platform's drain rules for the node. Unset while they cannot be known.
+  [[nodiscard]] virtual std::optional<std::vector<PodRule>> pod_rules_of(const Node& node) const = 0;
+};
 
 class PauseWatch;
 class DrainRuleWatch;

@@ -1,18 +1,17 @@
 #pragma once
 
+#include <memory>
 #include <string_view>
 #include <vector>
 
-#include "core/base/result.hpp"
 #include "core/model/node.hpp"
 #include "core/model/ownership.hpp"
-#include "core/repair/decision.hpp"
 #include "engine/steps/step_provider.hpp"
-#include "runtime/non_copyable.hpp"
+#include "providers/base/services.hpp"
 #include "runtime/task.hpp"
 
-// Each platform has its own way to reboot or end a machine. A provider is one of those, so that repair and deletion
-// need know none.
+// Each platform has its own way to reboot or terminate a machine. A provider is one of those, so that repair and
+// deletion need know none.
 namespace lifeboat::providers {
 
 using engine::StepProvider;
@@ -25,5 +24,8 @@ class Provider : public StepProvider {
   [[nodiscard]] virtual std::vector<Ownership> claims_on(const Node& node) const = 0;
   virtual Task<Power> power_of(Node node) = 0;
 };
+
+// The instance in a Node's providerID, through EC2 and Auto Scaling. Null for a controller that cannot call AWS.
+std::unique_ptr<Provider> make_ec2_provider(const Services& services);
 
 }  // namespace lifeboat::providers

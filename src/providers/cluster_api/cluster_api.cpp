@@ -1,10 +1,8 @@
-#include "providers/cluster_api/cluster_api.hpp"
-
 #include <algorithm>
 #include <array>
 
-#include "core/base/text.hpp"
-#include "providers/cluster_api/cluster_guard.hpp"
+#include "providers/machine_api/guard.hpp"
+#include "providers/machine_api/platform.hpp"
 #include "store/objects.hpp"
 
 namespace lifeboat::providers {
@@ -45,9 +43,7 @@ Machine decode_cluster_api(JsonView object) {
   const std::string stage = store::condition_in(conditions, "Deleting")["reason"].text();
   machine.is_paused = machine.is_paused || store::status_of(conditions, "Paused") == "True";
   machine.cluster_name = object["spec"]["clusterName"].text();
-  if (machine.cluster_name.empty()) {
-    machine.cluster_name = machine.labels.find(cluster_label).value_or("");
-  }
+  set_if_empty(machine.cluster_name, machine.labels.find(cluster_label).value_or(""));
   machine.group = group_by(machine.labels);
   machine.is_control_plane = machine.labels.contains("cluster.x-k8s.io/control-plane");
   machine.is_updating = status["phase"].text() == "Updating";
@@ -97,7 +93,7 @@ const Platform& cluster_api() {
                                      .default_conditions = kubelet_conditions,
                                      .set_hook = set_cluster_api_hook,
                                      .skip_platform_drain = skip_cluster_api_drain,
-                                     .ask_owner_to_end = ask_control_plane,
+                                     .request_termination = ask_control_plane,
                                      .make_guard = make_cluster_guard,
                                      .cluster_label = cluster_label,
                                      .hides_power = true};

@@ -1,11 +1,11 @@
-#include "providers/cluster_api/cluster_guard.hpp"
-
 #include <algorithm>
 #include <map>
 
+#include "core/base/find.hpp"
 #include "engine/watches/namespace_rules.hpp"
 #include "kube/discovered_cache.hpp"
-#include "providers/cluster_api/cluster_api.hpp"
+#include "providers/machine_api/guard.hpp"
+#include "providers/machine_api/platform.hpp"
 #include "store/objects.hpp"
 
 namespace lifeboat::providers {
@@ -116,7 +116,7 @@ class ClusterGuard final : public Guard {
       facts.pause = Hold{HoldReason::Paused, fmt::format("Cluster {} is paused", machine.cluster_key())};
     }
     for (const std::string& read_error : {clusters_.read_error(), rules_.read_error(), namespaces_.read_error()}) {
-      facts.unread = facts.unread ? facts.unread : hold_if_unreadable(read_error);
+      set_if_empty(facts.unread, hold_if_unreadable(read_error));
     }
   }
 
@@ -164,18 +164,18 @@ class ClusterGuard final : public Guard {
     if (changed != nullptr && !clusters_.is_ready()) {
       return;
     }
-    std::size_t mark = clusters_.items().size();
+    std::size_t hash = clusters_.items().size();
     for (const auto& [key, cluster] : clusters_.items()) {
-      mark += (std::hash<std::string>()(key) ^ cluster.labels.hash()) * (cluster.is_paused ? 3 : 1);
+      hash += (std::hash<std::string>()(key) ^ cluster.labels.hash()) * (cluster.is_paused ? 3 : 1);
     }
-    if (std::exchange(mark_of_clusters_, mark) != mark || changed == nullptr) {
+    if (std::exchange(clusters_hash_, hash) != hash || changed == nullptr) {
       on_change_();
     }
   }
 
   std::function<void()> on_change_;
   mutable std::map<std::string, std::vector<std::optional<PodRule>>> resolved_;
-  std::size_t mark_of_clusters_ = 0;
+  std::size_t clusters_hash_ = 0;
   engine::NamespaceRules namespaces_;
   kube::DiscoveredCache<Cluster> clusters_;
   kube::DiscoveredCache<MachineDrainRule> rules_;

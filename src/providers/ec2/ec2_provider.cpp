@@ -1,9 +1,8 @@
-#include "providers/ec2/ec2_provider.hpp"
-
 #include "clouds/aws/auto_scaling.hpp"
 #include "clouds/aws/ec2.hpp"
 #include "core/base/assert.hpp"
 #include "core/base/text.hpp"
+#include "providers/base/provider.hpp"
 
 namespace lifeboat::providers {
 namespace {
@@ -29,24 +28,22 @@ Result<> done_unless_failed(const aws::Answer<>& answer, std::string_view doing,
 
 class Ec2Provider final : public Provider {
  public:
-  explicit Ec2Provider(aws::Client& client);
+  explicit Ec2Provider(aws::Client& client) : client_(client), lookups_(client, "instances are not ended") {}
 
   [[nodiscard]] std::string_view name() const override { return "ec2"; }
   [[nodiscard]] std::vector<Ownership> claims_on(const Node& node) const override;
-  Task<StepCheck> confirm(StepRequest order) override;
-  Task<Result<>> take_step(StepRequest order) override;
+  Task<StepCheck> confirm(StepRequest request) override;
+  Task<Result<>> take_step(StepRequest request) override;
   Task<Power> power_of(Node node) override;
 
  private:
   Task<Result<std::optional<aws::Instance>>> describe(const Node& node);
-  Task<Result<>> replace(StepRequest order);
+  Task<Result<>> replace(StepRequest request);
   Task<Result<>> reboot(Node node);
 
   aws::Client& client_;
   aws::InstanceLookups lookups_;
 };
-
-Ec2Provider::Ec2Provider(aws::Client& client) : client_(client), lookups_(client, "instances are not ended") {}
 
 std::vector<Ownership> Ec2Provider::claims_on(const Node& node) const {
   const std::string instance = aws::instance_of(node.provider_id);
@@ -63,9 +60,7 @@ std::vector<Ownership> Ec2Provider::claims_on(const Node& node) const {
 Task<Result<std::optional<aws::Instance>>> Ec2Provider::describe(const Node& node) {
   const std::string id = aws::instance_of(node.provider_id);
   const auto found = co_await lookups_.ask(id);
-  if (!found) {
-    co_return fail("looking up {}: {}", id, found.error().message);
-  }
+  CO_RETURN_IF_ERROR_WHILE(fmt::format("looking up {}", id), found);
   // In the wrong region, every instance would seem to be gone.
   if (const auto parts = split(node.provider_id, '/');
       !*found && parts.size() == 3 && !parts[1].starts_with(client_.region())) {
@@ -75,10 +70,10 @@ Task<Result<std::optional<aws::Instance>>> Ec2Provider::describe(const Node& nod
   co_return *found;
 }
 
-Task<StepCheck> Ec2Provider::confirm(StepRequest order) {
+Task<StepCheck> Ec2Provider::confirm(StepRequest request) {
   using enum HoldReason;
-  const std::string id = aws::instance_of(order.node.provider_id);
-  const auto found = co_await describe(order.node);
+  const std::string id = aws::instance_of(request.node.provider_id);
+  const auto found = co_await describe(request.node);
   if (!found) {
     co_return {.hold = Hold{MachineUnconfirmed, found.error().message}, .is_transient = true};
   }
@@ -86,22 +81,22 @@ Task<StepCheck> Ec2Provider::confirm(StepRequest order) {
     co_return {.hold = Hold{MachineUnconfirmed,
                             fmt::format("EC2 does not know instance {}, which may be in another account", id)}};
   }
-  if (traits_of(order.step.kind).terminates && !order.may_go_unreplaced && !is_in_group(**found) &&
+  if (traits_of(request.step.kind).terminates && !request.may_go_unreplaced && !is_in_group(**found) &&
       !has_ended(**found)) {
     co_return {.hold = Hold{NoStepLeft, why_not_replaced(id)}};
   }
   co_return {.machine_started = (*found)->launched};
 }
 
-Task<Result<>> Ec2Provider::take_step(StepRequest order) {
-  assert_that(order.step.kind == StepKind::Reboot || order.step.kind == StepKind::Replace,
+Task<Result<>> Ec2Provider::take_step(StepRequest request) {
+  assert_that(request.step.kind == StepKind::Reboot || request.step.kind == StepKind::Replace,
               "EC2 gets only the steps that it claims");
-  return order.step.kind == StepKind::Reboot ? reboot(order.node) : replace(order);
+  return request.step.kind == StepKind::Reboot ? reboot(request.node) : replace(request);
 }
 
-Task<Result<>> Ec2Provider::replace(StepRequest order) {
-  const std::string id = aws::instance_of(order.node.provider_id);
-  const auto instance = co_await describe(order.node);
+Task<Result<>> Ec2Provider::replace(StepRequest request) {
+  const std::string id = aws::instance_of(request.node.provider_id);
+  const auto instance = co_await describe(request.node);
   CO_RETURN_IF_ERROR(instance);
   if (!*instance || has_ended(**instance)) {
     co_return {};
@@ -113,7 +108,7 @@ Task<Result<>> Ec2Provider::replace(StepRequest order) {
       co_return done_unless_failed(answer, "terminating", id);
     }
   }
-  if (!order.may_go_unreplaced) {
+  if (!request.may_go_unreplaced) {
     co_return fail("{}", why_not_replaced(id));
   }
   co_return done_unless_failed(co_await aws::terminate_instance(client_, id), "terminating", id);

@@ -1,7 +1,5 @@
-#include "providers/job/job.hpp"
-
 #include "core/base/text.hpp"
-#include "net/url.hpp"
+#include "providers/step_objects/step_objects.hpp"
 #include "store/objects.hpp"
 
 namespace lifeboat::providers {
@@ -62,14 +60,14 @@ json::value pod_for(JsonView pod_template, const Node& node) {
   return pod;
 }
 
-json::value job_for(JsonView pod_template, const StepRequest& order, const std::string& holder) {
-  const Node& node = order.node;
-  const std::string name = fmt::format("{}-{}", to_lower(order.step.name()), attempt_of(node));
+json::value job_for(JsonView pod_template, const StepRequest& request, const std::string& holder) {
+  const Node& node = request.node;
+  const std::string name = fmt::format("{}-{}", to_lower(request.step.name()), attempt_of(node));
   json::object metadata = step_object_metadata(node, name, holder);
   metadata["ownerReferences"].emplace_array().emplace_back(
       json::object{{"apiVersion", "v1"}, {"kind", "Node"}, {"name", node.name}, {"uid", node.uid}});
   const json::object spec{{"backoffLimit", 0},
-                          {"activeDeadlineSeconds", std::chrono::ceil<Seconds>(order.step.timeout).count()},
+                          {"activeDeadlineSeconds", std::chrono::ceil<Seconds>(request.step.timeout).count()},
                           {"ttlSecondsAfterFinished", time_to_read_logs.count()},
                           {"template", pod_for(pod_template, node)}};
   return json::object{{"apiVersion", "batch/v1"}, {"kind", "Job"}, {"metadata", metadata}, {"spec", spec}};
@@ -85,9 +83,9 @@ class Jobs final : public StepObjects {
             .namespace_name = services().policy.own_pod_namespace};
   }
 
-  Task<Draft> draft(StepRequest order) override {
-    const bool reboots = traits_of(order.step.kind).reboots;
-    const std::string name = reboots ? std::string(reboot_template) : order.step.source.name;
+  Task<Draft> draft(StepRequest request) override {
+    const bool reboots = traits_of(request.step.kind).reboots;
+    const std::string name = reboots ? std::string(reboot_template) : request.step.source.name;
     const std::string& space = services().policy.own_pod_namespace;
     const auto reply = co_await services().client.call({.path = kube::path_of("v1", space, "podtemplates", name)});
     if (!reply) {
@@ -96,10 +94,10 @@ class Jobs final : public StepObjects {
       check.hold->message += check.lacks_reboot_job ? ", which the chart's rebootJob.enabled adds" : "";
       co_return std::unexpected(check);
     }
-    if (reboots && order.node.boot_id.empty()) {
+    if (reboots && request.node.boot_id.empty()) {
       co_return std::unexpected(missing("the Node shows no boot ID, so a reboot could not be told from the next"));
     }
-    co_return job_for(JsonView(*reply)["template"], order, services().self.name);
+    co_return job_for(JsonView(*reply)["template"], request, services().self.name);
   }
 };
 

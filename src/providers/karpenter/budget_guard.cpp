@@ -1,12 +1,10 @@
-#include "providers/karpenter/budget_guard.hpp"
-
 #include <algorithm>
 #include <set>
 
 #include "core/model/share.hpp"
 #include "kube/discovered_cache.hpp"
-#include "providers/karpenter/karpenter.hpp"
-#include "providers/karpenter/schedule.hpp"
+#include "providers/machine_api/guard.hpp"
+#include "providers/machine_api/platform.hpp"
 
 namespace lifeboat::providers {
 namespace {
@@ -67,7 +65,9 @@ class BudgetGuard final : public Guard {
 
   [[nodiscard]] std::optional<Hold> hold_on_repair(const Node& node, const Machine* machine) const override {
     auto pool = node.labels.find(pool_label);
-    pool = pool || machine == nullptr ? pool : machine->labels.find(pool_label);
+    if (!pool && machine != nullptr) {
+      pool = machine->labels.find(pool_label);
+    }
     if (!pool) {
       return std::nullopt;
     }

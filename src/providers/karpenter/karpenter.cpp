@@ -1,8 +1,7 @@
-#include "providers/karpenter/karpenter.hpp"
-
 #include <array>
 
-#include "providers/karpenter/budget_guard.hpp"
+#include "providers/machine_api/guard.hpp"
+#include "providers/machine_api/platform.hpp"
 
 namespace lifeboat::providers {
 namespace {

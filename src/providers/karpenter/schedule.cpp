@@ -1,11 +1,10 @@
-#include "providers/karpenter/schedule.hpp"
-
 #include <algorithm>
 #include <array>
 #include <bitset>
 #include <vector>
 
 #include "core/base/text.hpp"
+#include "providers/machine_api/guard.hpp"
 
 namespace lifeboat::providers {
 namespace {
@@ -55,7 +54,9 @@ bool add_item(CronField& field, std::string_view item, const FieldRange& range) 
   const auto dash = item.find('-');
   const auto first = is_any ? range.least : parse_value(item.substr(0, dash), range);
   auto last = is_any || has_step ? range.most : first;
-  last = dash != std::string_view::npos ? parse_value(item.substr(dash + 1), range) : last;
+  if (dash != std::string_view::npos) {
+    last = parse_value(item.substr(dash + 1), range);
+  }
   if (!first || !last || first > last || step < 1) {
     return false;
   }
@@ -69,7 +70,9 @@ bool add_item(CronField& field, std::string_view item, const FieldRange& range) 
 std::optional<std::vector<CronField>> parse_schedule(std::string_view schedule) {
   std::string text = to_lower(trim(schedule));
   for (const auto& [shorthand, meaning] : shorthands) {
-    text = text == shorthand ? meaning : text;
+    if (text == shorthand) {
+      text = meaning;
+    }
   }
   const auto parts = split(text, ' ');
   if (parts.size() != field_ranges.size()) {

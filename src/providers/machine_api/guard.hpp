@@ -1,10 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
+#include <string_view>
 #include <vector>
 
+#include "core/base/time.hpp"
 #include "core/model/constraints.hpp"
+#include "providers/base/services.hpp"
 #include "providers/machine_api/machine.hpp"
 #include "runtime/non_copyable.hpp"
 
@@ -22,7 +26,7 @@ class Guard : NonCopyable {
 
   virtual ~Guard() = default;
 
-  // It is still being read, with no sign of trouble.
+  // Its objects are still being listed, and no read has failed.
   [[nodiscard]] virtual bool is_awaited() const = 0;
   virtual void rediscover() = 0;
 
@@ -33,5 +37,17 @@ class Guard : NonCopyable {
   // Returns false if they cannot be known.
   virtual bool add_pod_rules(const Machine& /*machine*/, std::vector<PodRule>& /*rules*/) const { return true; }
 };
+
+// A NodePool's disruption budget of 0 is how Karpenter's users say that none of its nodes is to be touched.
+std::unique_ptr<Guard> make_budget_guard(const Services& services, const Guard::Needs& needs);
+
+// Cluster API's Clusters, which can be paused, and its MachineDrainRules.
+std::unique_ptr<Guard> make_cluster_guard(const Services& services, const Guard::Needs& needs);
+
+// While OpenShift upgrades itself, its nodes go down one after another and are meant to.
+std::unique_ptr<Guard> make_upgrade_guard(const Services& services, const Guard::Needs& needs);
+
+// Whether a five-field cron schedule, in UTC, has fired within the last `length`. Nothing if it cannot be read.
+std::optional<bool> has_fired_within(std::string_view schedule, Duration length, Time now);
 
 }  // namespace lifeboat::providers

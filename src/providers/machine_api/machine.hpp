@@ -54,8 +54,8 @@ struct Machine {
   [[nodiscard]] std::string key() const { return namespace_name.empty() ? name : namespace_name + "/" + name; }
 };
 
-// Only the Machine's word counts, since a node can write its own annotations. `named_node_exists` is about the Node in
-// the Machine's nodeRef.
+// Only what the Machine says counts, since a node can write its own annotations. `named_node_exists` is about the Node
+// in the Machine's nodeRef.
 bool names(const Machine& machine, const Node& node, bool named_node_exists);
 
 // What to do about a deleted Machine that our hook holds.

@@ -1,10 +1,7 @@
 #include "providers/machine_api/machine_api.hpp"
 
-#include <algorithm>
-
 #include "core/base/text.hpp"
 #include "kube/paging.hpp"
-#include "net/url.hpp"
 
 namespace lifeboat::providers {
 namespace {
@@ -150,7 +147,9 @@ Ownership MachineApi::claim_of(const Machine& machine) const {
   } else if (machine.is_updating) {
     claim.guard = Hold{HoldReason::PlatformBusy, claim.machine + " is being updated"};
   }
-  claim.obstacle = machine.is_paused ? claim.machine + " is paused" : claim.obstacle;
+  if (machine.is_paused) {
+    claim.obstacle = claim.machine + " is paused";
+  }
   return claim;
 }
 
@@ -184,9 +183,9 @@ Task<kube::ApiResult<bool>> MachineApi::refresh(Machine machine) {
   co_return listed ? kube::ApiResult<bool>(is_there) : std::unexpected(listed.error());
 }
 
-Task<StepCheck> MachineApi::confirm(StepRequest order) {
+Task<StepCheck> MachineApi::confirm(StepRequest request) {
   const auto unconfirmed = [](std::string why) { return Hold{HoldReason::MachineUnconfirmed, std::move(why)}; };
-  const auto machines = machines_of(order.node);
+  const auto machines = machines_of(request.node);
   if (machines.size() != 1) {
     co_return {.hold = unconfirmed(fmt::format("the node does not have exactly one {}", platform_.kind))};
   }
@@ -198,18 +197,18 @@ Task<StepCheck> MachineApi::confirm(StepRequest order) {
   co_return {.hold = *is_there ? std::nullopt : std::optional(unconfirmed(what + " is no longer there"))};
 }
 
-Task<Result<>> MachineApi::take_step(StepRequest order) {
-  if (!traits_of(order.step.kind).terminates) {
-    co_return fail("a {} cannot take the step {}", platform_.kind, order.step.name());
+Task<Result<>> MachineApi::take_step(StepRequest request) {
+  if (!traits_of(request.step.kind).terminates) {
+    co_return fail("a {} cannot take the step {}", platform_.kind, request.step.name());
   }
-  const auto machines = machines_of(order.node);
+  const auto machines = machines_of(request.node);
   if (machines.size() != 1) {
     co_return machines.empty() && cache_.is_ready() ? Result<>()
                                                     : fail("the node does not have exactly one {}", platform_.kind);
   }
   const Machine machine = *machines.front();
   kube::ApiResult<> sent;
-  if (json::value patch = order.pods_remain ? platform_.skip_platform_drain(machine, client_.now()) : json::value();
+  if (json::value patch = request.pods_remain ? platform_.skip_platform_drain(machine, client_.now()) : json::value();
       !patch.is_null()) {
     sent = co_await send(patch_machine(platform_, machine, std::move(patch)));
   }

@@ -19,8 +19,8 @@ class MachineApi final : public Provider, public Listeners<Machine> {
 
   [[nodiscard]] std::string_view name() const override { return platform_.name; }
   [[nodiscard]] std::vector<Ownership> claims_on(const Node& node) const override;
-  Task<StepCheck> confirm(StepRequest order) override;
-  Task<Result<>> take_step(StepRequest order) override;
+  Task<StepCheck> confirm(StepRequest request) override;
+  Task<Result<>> take_step(StepRequest request) override;
   Task<Power> power_of(Node node) override;
 
   [[nodiscard]] const Platform& platform() const { return platform_; }

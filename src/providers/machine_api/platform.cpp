@@ -1,10 +1,7 @@
 #include "providers/machine_api/platform.hpp"
 
-#include <algorithm>
-#include <array>
 #include <utility>
 
-#include "core/base/text.hpp"
 #include "store/objects.hpp"
 
 namespace lifeboat::providers {
@@ -76,7 +73,8 @@ std::optional<kube::Call> terminate_machine(const Platform& platform, const Mach
   if (machine.is_deleted) {
     return std::nullopt;
   }
-  if (json::value request = platform.ask_owner_to_end != nullptr ? platform.ask_owner_to_end(machine) : json::value();
+  if (json::value request =
+          platform.request_termination != nullptr ? platform.request_termination(machine) : json::value();
       !request.is_null()) {
     return machine.awaits_remediation ? std::nullopt
                                       : std::optional(patch_machine(platform, machine, std::move(request)));

@@ -3,10 +3,12 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/model/ownership.hpp"
 #include "kube/client.hpp"
 #include "kube/discovered_cache.hpp"
+#include "providers/base/provider.hpp"
 #include "providers/base/services.hpp"
 #include "providers/machine_api/guard.hpp"
 #include "providers/machine_api/machine.hpp"
@@ -25,11 +27,11 @@ struct Platform {
   json::value (*set_hook)(const Machine&, bool present);  // Null if the platform has no hooks.
   json::value (*skip_platform_drain)(const Machine&, Time now);
   // For a machine that is not simply to be deleted.
-  json::value (*ask_owner_to_end)(const Machine&) = nullptr;
+  json::value (*request_termination)(const Machine&) = nullptr;
   std::unique_ptr<Guard> (*make_guard)(const Services&, const Guard::Needs&) = nullptr;  // Null if it is not needed.
   std::string_view cluster_label;         // If its API server can hold the machines of several clusters.
   bool hides_power = false;               // Its machines do not show that their instance has been stopped.
-  bool waits_for_cordoned_peers = false;  // As in MachineFacts.
+  bool waits_for_cordoned_peers = false;  // It drains a control-plane node only while no other is cordoned.
   bool awaits_node_deletion = false;      // Its machine stays until its Node has gone.
 
   // Karpenter runs in the cluster that it serves, and sees to nodes that never join itself.
@@ -59,5 +61,20 @@ kube::Call patch_machine(const Platform& platform, const Machine& machine, json:
 // Has it ended in the way that its platform expects, and only if it is still as it was seen. Empty if that is under
 // way.
 std::optional<kube::Call> terminate_machine(const Platform& platform, const Machine& machine);
+
+// Karpenter, whose NodeClaims have no hooks: Lifeboat only deletes them.
+const Platform& karpenter();
+
+// Cluster API, whose hooks are annotations, and whose two versions keep the same facts in different fields.
+const Platform& cluster_api();
+
+// OpenShift's Machine API, whose hooks are a list in the Machine's spec.
+const Platform& openshift();
+
+// Every provider that Lifeboat has. A new one is a folder of its own, and a line in table.cpp.
+// Those that keep an object for each machine in Kubernetes.
+std::vector<const Platform*> platforms();
+// The one with hooks that has that name, as --machine-api gives it, or null.
+const Platform* find_hooked_platform(std::string_view name);
 
 }  // namespace lifeboat::providers

@@ -1,10 +1,9 @@
-#include "providers/openshift/openshift.hpp"
-
 #include <algorithm>
 #include <array>
 
 #include "core/base/text.hpp"
-#include "providers/openshift/upgrade_guard.hpp"
+#include "providers/machine_api/guard.hpp"
+#include "providers/machine_api/platform.hpp"
 #include "store/objects.hpp"
 
 namespace lifeboat::providers {

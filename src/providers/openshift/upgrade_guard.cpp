@@ -1,8 +1,7 @@
-#include "providers/openshift/upgrade_guard.hpp"
-
 #include <algorithm>
 
 #include "kube/discovered_cache.hpp"
+#include "providers/machine_api/guard.hpp"
 #include "store/objects.hpp"
 
 namespace lifeboat::providers {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "clouds/aws/ec2.hpp"
-#include "providers/ec2/ec2_provider.hpp"
-#include "providers/registry/table.hpp"
+#include "providers/base/provider.hpp"
+#include "providers/machine_api/platform.hpp"
 
 namespace lifeboat::providers {
 
@@ -135,7 +135,7 @@ Ownership Owners::sole_claim_on(const Node& node) const {
         "it has no owner: no Machine or NodeClaim names it, and EC2 cannot be called without --aws-region";
   }
   for (const Ownership& claim : claims) {
-    nobody.guard = nobody.guard ? nobody.guard : claim.guard;
+    set_if_empty(nobody.guard, claim.guard);
     nobody.is_control_plane = nobody.is_control_plane || claim.is_control_plane;
   }
   return nobody;
@@ -146,7 +146,9 @@ void Owners::add_guards(Ownership& owner, const Node& node, const Machine* machi
     // A paused Cluster shows on its Machines too, and is the better reason.
     if (auto hold = guard->hold_on_repair(node, machine);
         hold && (!owner.guard || hold->reason == HoldReason::Paused)) {
-      owner.obstacle = hold->reason == HoldReason::Paused ? hold->message : owner.obstacle;
+      if (hold->reason == HoldReason::Paused) {
+        owner.obstacle = hold->message;
+      }
       owner.guard = std::move(hold);
     }
   }
@@ -186,8 +188,6 @@ std::vector<NodelessMachine> Owners::nodeless() const {
   }
   return found;
 }
-
-MachineApi* Owners::api(std::string_view name) { return find_by(apis_, name, &MachineApi::name); }
 
 Provider* Owners::provider(std::string_view name) {
   return cloud_ && cloud_->name() == name ? cloud_.get() : api(name);

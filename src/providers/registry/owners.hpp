@@ -5,8 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "core/base/find.hpp"
 #include "core/repair/startup.hpp"
-#include "engine/platforms.hpp"
+#include "engine/watches/shared_caches.hpp"
 #include "providers/machine_api/machine_api.hpp"
 
 namespace lifeboat::providers {
@@ -39,7 +40,7 @@ class Owners final : public engine::Platforms, public Listeners<Machine> {
   [[nodiscard]] std::vector<NodelessMachine> nodeless() const;
 
   [[nodiscard]] Provider* provider(std::string_view name);
-  [[nodiscard]] MachineApi* api(std::string_view name);
+  [[nodiscard]] MachineApi* api(std::string_view name) { return find_by(apis_, name, &MachineApi::name); }
   [[nodiscard]] std::list<MachineApi>& apis() { return apis_; }
   // By the provider of that name, which may be none.
   Task<Power> power_of(Node node, std::string provider_name);

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "clouds/aws/ec2.hpp"
-#include "core/notices/listing.hpp"
 
 namespace lifeboat::providers {
 namespace {
@@ -67,7 +66,9 @@ Task<WorkQueue::Pass> PowerWatch::ask(std::string node_name) {
   if (reading.node_uid != node->uid || reading.readiness != node->readiness) {
     reading = {.node_uid = node->uid, .readiness = node->readiness, .reason = reading.reason};
   }
-  reading.reason = reason != nullptr ? *reason : reading.reason;
+  if (reason != nullptr) {
+    reading.reason = *reason;
+  }
   if (const Instant now = services_.loop.now(); now < reading.next) {
     co_return std::chrono::ceil<Duration>(reading.next - now);
   }

@@ -1,8 +1,7 @@
 #include "providers/registry/step_router.hpp"
 
 #include "core/base/assert.hpp"
-#include "providers/external/external.hpp"
-#include "providers/job/job.hpp"
+#include "providers/step_objects/step_objects.hpp"
 
 namespace lifeboat::providers {
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 
 #include "providers/registry/owners.hpp"
@@ -9,7 +8,8 @@
 namespace lifeboat::providers {
 
 // Who takes each step.
-class StepRouter final : public engine::StepProviders {
+// Its listeners are told of each Job or remediation that changes.
+class StepRouter final : public engine::StepProviders, public Listeners<StepObject> {
  public:
   StepRouter(const Services& services, Owners& owners);
 
@@ -21,11 +21,6 @@ class StepRouter final : public engine::StepProviders {
   void follow(const std::vector<Step>& steps) const;
   void follow(const Node& node, const Operation& operation) const;
   [[nodiscard]] bool is_awaited() const { return jobs_->is_awaited() || remediations_->is_awaited(); }
-  // The listener is called when one of those objects changes.
-  [[nodiscard]] std::shared_ptr<void> subscribe(const Listeners<StepObject>::Listener& listener) const {
-    return std::make_shared<std::array<std::shared_ptr<void>, 2>>(
-        std::array<std::shared_ptr<void>, 2>{jobs_->subscribe(listener), remediations_->subscribe(listener)});
-  }
 
  private:
   [[nodiscard]] StepObjects* step_objects_for(const Step& step, const Ownership& owner) const;
@@ -33,6 +28,8 @@ class StepRouter final : public engine::StepProviders {
   Owners& owners_;
   std::unique_ptr<StepObjects> jobs_;
   std::unique_ptr<StepObjects> remediations_;
+  Subscription job_changes_ = jobs_->subscribe(std::bind_front(&StepRouter::notify, this));
+  Subscription remediation_changes_ = remediations_->subscribe(std::bind_front(&StepRouter::notify, this));
 };
 
 }  // namespace lifeboat::providers

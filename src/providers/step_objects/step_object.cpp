@@ -29,7 +29,7 @@ json::object step_object_metadata(const Node& node, const std::string& name, con
   return metadata;
 }
 
-StepObjectAction next_step_object_move(const StepObject& step_object, const Node* node, RequeueClock& clock) {
+StepObjectAction next_step_object_action(const StepObject& step_object, const Node* node, RequeueClock& clock) {
   using enum StepObjectState::Phase;
   const bool has_node = node != nullptr && node->uid == step_object.node_uid;
   if (step_object.is_deleted || (has_node && node->unreadable_repair)) {

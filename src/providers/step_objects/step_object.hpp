@@ -34,6 +34,6 @@ json::object step_object_metadata(const Node& node, const std::string& name, con
 enum class StepObjectAction : std::uint8_t { Keep, MarkTimedOut, Delete };
 
 // `node` is null if there is none of that name.
-StepObjectAction next_step_object_move(const StepObject& step_object, const Node* node, RequeueClock& clock);
+StepObjectAction next_step_object_action(const StepObject& step_object, const Node* node, RequeueClock& clock);
 
 }  // namespace lifeboat::providers

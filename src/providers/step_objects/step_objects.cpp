@@ -38,11 +38,7 @@ StepObjects::Collection::Collection(const Services& services, const Place& where
             decode) {}
 
 StepObjects::StepObjects(const Services& services, StepObject (*decode)(JsonView))
-    : services_(services),
-      decode_(decode),
-      failures_(services.loop, services.log, "take back what was made for a step"),
-      queue_(services.loop, 4, std::bind_front(&StepObjects::clean_up, this)),
-      node_changes_(services.fleet.subscribe([this](const Node* changed) {
+    : services_(services), decode_(decode), node_changes_(services.fleet.subscribe([this](const Node* changed) {
         for (const auto& [key, collection] : collections_) {
           if (changed != nullptr && std::ranges::any_of(collection.cache.items(), [&](const auto& each) {
                 return each.second.node_name == changed->name;
@@ -93,11 +89,11 @@ std::optional<StepObjectState> StepObjects::state_of(const Node& node) const {
   return std::nullopt;
 }
 
-Task<StepCheck> StepObjects::confirm(StepRequest order) {
-  if (const Draft object = co_await draft(order); !object) {
+Task<StepCheck> StepObjects::confirm(StepRequest request) {
+  if (const Draft object = co_await draft(request); !object) {
     co_return object.error();
   }
-  Collection& collection = collection_for(order.step);
+  Collection& collection = collection_for(request.step);
   collection.cache.rediscover();
   Loop& loop = services_.loop;
   for (const Instant limit = loop.now() + longest_wait_for_list; collection.cache.is_awaited() && loop.now() < limit;) {
@@ -110,7 +106,7 @@ Task<StepCheck> StepObjects::confirm(StepRequest order) {
     check.is_transient = !collection.cache.has_synced();
     co_return check;
   }
-  if (order.is_check_only || !services_.effects.permit("review its rights for a step")) {
+  if (request.is_check_only || !services_.effects.permit("review its rights for a step")) {
     co_return {};
   }
   co_return co_await check_rights(collection);
@@ -137,33 +133,31 @@ Task<StepCheck> StepObjects::check_rights(const Collection& collection) {
   co_return {};
 }
 
-Task<Result<>> StepObjects::take_step(StepRequest order) {
-  const Draft object = co_await draft(order);
-  const Collection& collection = collection_for(order.step);
+Task<Result<>> StepObjects::take_step(StepRequest request) {
+  const Draft object = co_await draft(request);
+  const Collection& collection = collection_for(request.step);
   const auto served = collection.cache.served();
   if (!object || !served) {
     co_return fail(
         "{}", object ? "the cluster does not have " + collection.place.resource.text() : object.error().hold->message);
   }
   // The template has been read meanwhile, and the repair may have been called off.
-  if (const Node* node = services_.nodes.find(order.node.name);
-      node == nullptr || attempt_of(*node) != attempt_of(order.node)) {
+  if (const Node* node = services_.nodes.find(request.node.name);
+      node == nullptr || attempt_of(*node) != attempt_of(request.node)) {
     co_return fail("the step has been called off");
   }
   const std::string path = served->path(collection.place.namespace_name);
   const std::string name = JsonView(*object)["metadata"]["name"].text();
   const auto reply = co_await services_.client.call({.method = "POST", .path = path, .body = to_json(*object)});
   if (!reply && reply.error().code == 409) {
-    co_return co_await resolve_conflict(path + "/" + net::url_encode(name), attempt_of(order.node));
+    co_return co_await resolve_conflict(path + "/" + net::url_encode(name), attempt_of(request.node));
   }
   co_return reply ? Result<>() : fail("making {} {}: {}", served->plural, name, reply.error().text());
 }
 
 Task<Result<>> StepObjects::resolve_conflict(std::string path, std::string attempt) {
   const auto reply = co_await services_.client.call({.path = path});
-  if (!reply) {
-    co_return fail("reading what is in the way: {}", reply.error().text());
-  }
+  CO_RETURN_IF_ERROR_WHILE("reading what is in the way", reply);
   const StepObject found = decode_(JsonView(*reply));
   if (found.attempt == attempt) {
     co_return {};
@@ -188,7 +182,7 @@ Task<WorkQueue::Pass> StepObjects::clean_up(std::string collection_key) {
   std::vector<kube::Call> calls;
   for (const auto& [key, step_object] : collection.cache.items()) {
     const Node* node = services_.nodes.find(step_object.node_name);
-    const StepObjectAction move = next_step_object_move(step_object, node, clock);
+    const StepObjectAction move = next_step_object_action(step_object, node, clock);
     // Whoever adopts an operation adopts its objects too.
     const bool is_ours =
         step_object.holder == services_.self.name ||

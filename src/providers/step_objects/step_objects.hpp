@@ -2,11 +2,13 @@
 
 #include <expected>
 #include <map>
+#include <memory>
 #include <string>
 
 #include "kube/discovered_cache.hpp"
 #include "providers/base/provider.hpp"
 #include "providers/base/services.hpp"
+#include "providers/registry/owners.hpp"
 #include "providers/step_objects/step_object.hpp"
 #include "runtime/work_queue.hpp"
 
@@ -17,8 +19,8 @@ constexpr std::string_view timed_out_key = "remediation.medik8s.io/nhc-timed-out
 // Takes the steps that make an object: makes it, follows it, and takes it away once its repair has moved on.
 class StepObjects : public StepProvider, public Listeners<StepObject> {
  public:
-  Task<StepCheck> confirm(StepRequest order) final;
-  Task<Result<>> take_step(StepRequest order) final;
+  Task<StepCheck> confirm(StepRequest request) final;
+  Task<Result<>> take_step(StepRequest request) final;
 
   // From here on, what is made for such a step is known, by whichever leader it was made.
   void follow(const Step& step) { collection_for(step); }
@@ -39,7 +41,7 @@ class StepObjects : public StepProvider, public Listeners<StepObject> {
   StepObjects(const Services& services, StepObject (*decode)(JsonView));
 
   [[nodiscard]] virtual Place place_of(const Step& step) const = 0;
-  virtual Task<Draft> draft(StepRequest order) = 0;
+  virtual Task<Draft> draft(StepRequest request) = 0;
 
   [[nodiscard]] const Services& services() const { return services_; }
   static StepCheck missing(std::string what);
@@ -61,10 +63,18 @@ class StepObjects : public StepProvider, public Listeners<StepObject> {
 
   Services services_;
   StepObject (*decode_)(JsonView);
-  FailureLog failures_;
+  FailureLog failures_{services_.loop, services_.log, "take back what was made for a step"};
   std::map<std::string, Collection> collections_;
-  WorkQueue queue_;
+  WorkQueue queue_{services_.loop, 4, std::bind_front(&StepObjects::clean_up, this)};
   Listeners<Node>::Subscription node_changes_;
 };
+
+// Runs a PodTemplate as a Job on the node, for a `job` action or a Reboot. The template comes from the controller's own
+// namespace, so that the right to edit a policy is not the right to run new code.
+std::unique_ptr<StepObjects> make_jobs(const Services& services);
+
+// Hands a node to another remediator, as Cluster API and medik8s do: from a `FenceTemplate` it makes a `Fence`, which
+// stays until the node is healthy or gone.
+std::unique_ptr<StepObjects> make_remediations(const Services& services, const Owners& owners);
 
 }  // namespace lifeboat::providers

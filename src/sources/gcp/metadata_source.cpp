@@ -6,7 +6,6 @@
 
 #include "core/base/text.hpp"
 #include "runtime/backoff.hpp"
-#include "sources/gcp/notices.hpp"
 
 namespace lifeboat::gcp {
 namespace {

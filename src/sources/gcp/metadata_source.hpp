@@ -21,7 +21,7 @@ struct Warning {
   Duration time_left;
   bool harmless;
   std::optional<Duration> least_time_left;  // Where that may be less.
-  std::optional<Seconds> shutdown_time;     // As in Notice.
+  std::optional<Seconds> shutdown_time;     // How long the VM has once its shutdown has begun.
 };
 
 // Follows preemption, host maintenance and graceful shutdown, each key by a long poll of its own.
@@ -51,5 +51,10 @@ class MetadataSource final : public metadata::Source {
   bool has_shutdown_begun_ = false;
   TaskGroup tasks_;
 };
+
+// What the JSON keys of Compute Engine's metadata mean. Google's own samples spell their fields in several ways, so all
+// of those are read. Each function takes the body of a 200 reply.
+metadata::Reading read_upcoming_maintenance(std::string_view body, Time now);
+metadata::Reading read_shutdown_details(std::string_view body, Time now);
 
 }  // namespace lifeboat::gcp

@@ -1,7 +1,6 @@
-#include "sources/gcp/notices.hpp"
-
 #include "core/base/text.hpp"
 #include "runtime/json.hpp"
+#include "sources/gcp/metadata_source.hpp"
 
 namespace lifeboat::gcp {
 namespace {

@@ -10,7 +10,7 @@ namespace {
 
 // An ended notice never starts a second drain, so one stray answer must not end it.
 constexpr Duration time_to_confirm_absence = 1500ms;
-constexpr Duration time_to_count_as_blind = 10s;
+constexpr Duration time_to_count_as_unreadable = 10s;
 constexpr Duration time_to_count_as_silent = 15s;
 
 }  // namespace
@@ -61,7 +61,7 @@ void Source::note_outcome(Item& item, const Result<>& outcome) {
   item.failures.report(outcome.error().message);
   outputs_.on_failure(item.path);
   item.failing_since = item.failing_since.value_or(loop_.now());
-  if (loop_.now() - *item.failing_since < time_to_count_as_blind) {
+  if (loop_.now() - *item.failing_since < time_to_count_as_unreadable) {
     return;
   }
   if (std::ranges::none_of(items_, &Item::is_unreadable)) {

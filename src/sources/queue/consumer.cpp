@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/backoff.hpp"
+#include "runtime/parallel.hpp"
 #include "runtime/supervise.hpp"
 
 namespace lifeboat::queue {
@@ -18,17 +19,11 @@ constexpr int fewest_polls = 2;
 constexpr std::size_t max_events_held = 4000;
 // Beyond this, events that must wait do so in the queue, so that a flood of foreign ones leaves room for ours.
 constexpr std::size_t max_events_waiting = 2000;
-constexpr Duration time_to_count_as_blind = 10s;
+constexpr Duration time_to_count_as_unreadable = 10s;
 
 // In the order of Discard.
 constexpr std::array<std::string_view, 6> discard_names = {"irrelevant", "unknown",   "unreadable",
                                                            "foreign",    "unmanaged", "outdated"};
-
-Task<> process_one(Task<MessageResult> settling, std::vector<MessageResult>& fates, Signal& settled) {
-  const MessageResult fate = co_await settling;
-  fates.push_back(fate);
-  settled.notify();
-}
 
 }  // namespace
 
@@ -62,7 +57,7 @@ Consumer::Consumer(aws::Client& aws, engine::Fleet& fleet, const Log& log, const
 }
 
 Result<> Consumer::health() const {
-  const bool unreadable = failing_since_ && services_.loop.now() - *failing_since_ >= time_to_count_as_blind;
+  const bool unreadable = failing_since_ && services_.loop.now() - *failing_since_ >= time_to_count_as_unreadable;
   return unreadable ? fail("the queue cannot be read: {}", failure_) : Result<>();
 }
 
@@ -137,16 +132,19 @@ Task<> Consumer::handle(std::string id, Content content, Intake::WaitLimit timeo
     events_held_ -= held_.extract(id).mapped().events;
     room_made_.notify();
   });
-  const std::vector<MessageResult> fates = co_await process_all(content.events, timeout);
-  if (std::ranges::count(fates, MessageResult::Kind::TryAgain, &MessageResult::kind) > 0) {
+  std::vector<MessageResult> results(content.events.size(), {.kind = MessageResult::Kind::TryAgain});
+  co_await for_each_index(services_.loop, results.size(),
+                          std::bind_front(&Consumer::process, this, std::cref(content), timeout, std::ref(results)),
+                          results.size());
+  if (std::ranges::count(results, MessageResult::Kind::TryAgain, &MessageResult::kind) > 0) {
     co_return;
   }
   const bool is_first_time = finished_.insert(id);
-  if (is_first_time && fates.empty()) {
+  if (is_first_time && results.empty()) {
     note_discard(id, content.discard, content.about);
-  } else if (is_first_time && std::ranges::count(fates, MessageResult::Kind::Stored, &MessageResult::kind) == 0) {
+  } else if (is_first_time && std::ranges::count(results, MessageResult::Kind::Stored, &MessageResult::kind) == 0) {
     const Event& event = content.events.front();
-    note_discard(id, fates.front().why,
+    note_discard(id, results.front().why,
                  fmt::format("{} of {}", event.is_launch ? "the launch" : name_of(event.notice.kind), event.instance));
   }
   if (services_.effects.permit("delete messages from the queue")) {
@@ -157,21 +155,14 @@ Task<> Consumer::handle(std::string id, Content content, Intake::WaitLimit timeo
   }
 }
 
-Task<std::vector<MessageResult>> Consumer::process_all(std::vector<Event> events, Intake::WaitLimit timeout) {
-  std::vector<MessageResult> fates;
-  Signal settled(services_.loop);
-  TaskGroup settling(services_.loop, [&](const std::exception& failure) {
+// A result stays TryAgain if its event's task throws.
+Task<> Consumer::process(const Content& content, Intake::WaitLimit timeout, std::vector<MessageResult>& results,
+                         std::size_t index) {
+  try {
+    results[index] = co_await intake_.process(content.events[index], timeout);
+  } catch (const std::exception& failure) {
     services_.loop.on_task_failure("a message", failure);
-    fates.push_back({.kind = MessageResult::Kind::TryAgain});
-    settled.notify();
-  });
-  for (Event& event : events) {
-    settling.spawn(process_one(intake_.settle(std::move(event), timeout), fates, settled));
   }
-  while (fates.size() < events.size()) {
-    co_await settled.wait();
-  }
-  co_return fates;
 }
 
 void Consumer::note_discard(const std::string& id, Discard why, const std::string& about) {

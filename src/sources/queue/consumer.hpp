@@ -31,7 +31,8 @@ class Consumer : NonCopyable {
   void take(const aws::Message& message);
   void add_closures(Content& content) const;
   Task<> handle(std::string id, Content content, Intake::WaitLimit timeout);
-  Task<std::vector<Intake::MessageResult>> process_all(std::vector<Event> events, Intake::WaitLimit timeout);
+  Task<> process(const Content& content, Intake::WaitLimit timeout, std::vector<Intake::MessageResult>& results,
+                 std::size_t index);
   void note_discard(const std::string& id, Discard why, const std::string& about);
 
   Instances instances_;

@@ -5,41 +5,46 @@
 #include "clouds/aws/ec2.hpp"
 #include "kube/requests.hpp"
 #include "runtime/backoff.hpp"
+#include "store/field_codec.hpp"
 
 namespace lifeboat::queue {
 namespace {
 
-constexpr std::int64_t format_version = 1;
 constexpr std::size_t max_unsaved = 10'000;
 constexpr kube::Priority priority{.purpose = kube::Purpose::Status};
 
+// One open hook, as the ConfigMap stores it.
+struct StoredHook {
+  std::string instance;
+  std::string transition;
+  bool is_warm = false;
+  Time issued;
+  Hook hook;
+  std::string stored;
+};
+
+void fields(store::FieldCodec& field, StoredHook& entry) {
+  field("instance", entry.instance);
+  field("transition", entry.transition);
+  field("warm", entry.is_warm, {.lenient = true, .always = true});
+  field("issued", entry.issued, {.required = true});
+  field("hookGroup", entry.hook.group);
+  field("hookName", entry.hook.name);
+  field("hookToken", entry.hook.token, {.always = true});
+}
+
 std::string encode_entry(const Event& event) {
-  const Hook& hook = event.notice.hook;
-  return to_json(json::object{{"v", format_version},
-                              {"instance", event.instance},
-                              {"transition", event.is_launch ? "launch" : "terminate"},
-                              {"warm", event.is_warm},
-                              {"issued", format_time(event.notice.issued.value_or(event.notice.seen))},
-                              {"hookGroup", hook.group},
-                              {"hookName", hook.name},
-                              {"hookToken", hook.token}});
+  return store::FieldCodec::encode(StoredHook{event.instance, event.is_launch ? "launch" : "terminate", event.is_warm,
+                                              event.notice.issued.value_or(event.notice.seen), event.notice.hook});
 }
 
 std::optional<Event> decode_entry(const std::string& text) {
-  const json::value document = parse_json(text).value_or(nullptr);
-  const JsonView entry(document);
-  const std::string instance = entry["instance"].text();
-  const std::string transition = entry["transition"].text();
-  const auto issued = entry["issued"].time();
-  Hook hook{.group = entry["hookGroup"].text(), .name = entry["hookName"].text(), .token = entry["hookToken"].text()};
-  if (entry["v"].integer() != format_version || !aws::is_instance_id(instance) || !issued || !is_valid(hook) ||
-      (transition != "launch" && transition != "terminate")) {
+  const auto [instance, transition, is_warm, issued, hook, stored] =
+      store::FieldCodec::decode("", text, StoredHook{}).value_or(StoredHook{});
+  if (!aws::is_instance_id(instance) || !is_valid(hook) || (transition != "launch" && transition != "terminate")) {
     return std::nullopt;
   }
-  return Event{.instance = instance,
-               .notice = hook_notice(instance, std::move(hook), *issued),
-               .is_launch = transition == "launch",
-               .is_warm = entry["warm"].is_true()};
+  return Event{instance, hook_notice(instance, hook, issued), transition == "launch", is_warm};
 }
 
 }  // namespace
@@ -50,10 +55,7 @@ HookStore::HookStore(kube::Client& client, const Log& log, const std::string& na
       log_(log.with("config_map", namespace_name + "/" + name)),
       collection_(kube::path_of("v1", namespace_name, "configmaps")),
       name_(std::move(name)),
-      outputs_(std::move(outputs)),
-      failures_(client.loop(), log_, "keep the list of open hooks"),
-      changed_(client.loop()),
-      tasks_(client.loop()) {
+      outputs_(std::move(outputs)) {
   tasks_.spawn(run());
 }
 
@@ -95,7 +97,7 @@ Task<> HookStore::run() {
       continue;
     }
     for (const auto& [key, event] : unsaved_) {
-      outputs_.on_settled(event ? event->instance : "");
+      outputs_.on_stored(event ? event->instance : "");
     }
     co_await loop.sleep(pauses.next(loop));
   }
@@ -140,7 +142,7 @@ Task<kube::ApiResult<>> HookStore::flush() {
     }
     if (entry->second) {
       stored_.insert(entry->first);
-      outputs_.on_settled(entry->second->instance);
+      outputs_.on_stored(entry->second->instance);
     }
     unsaved_.erase(entry);
   }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <map>
 #include <optional>
@@ -19,8 +18,8 @@ namespace lifeboat::queue {
 class HookStore : NonCopyable {
  public:
   struct Outputs {
-    std::function<void(const Event&)> on_found;          // An entry that an earlier leader left.
-    std::function<void(const std::string&)> on_settled;  // For this instance, an entry is stored or cannot be.
+    std::function<void(const Event&)> on_found;         // An entry that an earlier leader left.
+    std::function<void(const std::string&)> on_stored;  // For this instance, an entry is stored or cannot be.
   };
 
   HookStore(kube::Client& client, const Log& log, const std::string& namespace_name, std::string name, Outputs outputs);
@@ -46,9 +45,9 @@ class HookStore : NonCopyable {
   std::set<std::string> stored_;
   std::map<std::string, std::optional<Event>> unsaved_;  // Empty for a removal.
   bool unavailable_ = false;
-  FailureLog failures_;
-  Signal changed_;
-  TaskGroup tasks_;
+  FailureLog failures_{client_.loop(), log_, "keep the list of open hooks"};
+  Signal changed_{client_.loop()};
+  TaskGroup tasks_{client_.loop()};
 };
 
 }  // namespace lifeboat::queue

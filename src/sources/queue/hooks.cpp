@@ -27,11 +27,11 @@ Hooks::Hooks(const Services& services, const std::string& store_namespace, const
       closed_(max_open_hooks),
       store_(services.client, services.log, store_namespace, store_name,
              {.on_found = [this](const Event& event) { take(event); },
-              .on_settled = [this](const std::string& instance) { services_.instances.wake(instance); }}),
-      descriptions_(services.loop, {.size = max_open_hooks, .in_flight = 2},
-                    std::bind_front(&Hooks::describe_groups, this)),
-      subscription_(services.fleet.subscribe_to_items([this](const Node& changed) { adopt_from(changed); })),
-      tasks_(services.loop) {
+              .on_stored = [this](const std::string& instance) { services_.instances.wake(instance); }}),
+      descriptions_(
+          services.loop, {.size = max_open_hooks, .in_flight = 2},
+          std::bind_front(ask_each_once<Times>, std::bind_front(aws::describe_hooks, std::ref(services.aws)))),
+      subscription_(services.fleet.subscribe_to_items([this](const Node& changed) { adopt_from(changed); })) {
   for (const auto& [name, node] : services.nodes.items()) {
     adopt_from(node);
   }
@@ -207,18 +207,6 @@ Task<> Hooks::describe(RunningHook& hook) {
   hook.describe_at = services_.client.now() + hook.describe_pauses.next(services_.loop);
 }
 
-Task<std::vector<Hooks::Times>> Hooks::describe_groups(std::vector<std::string> groups) {
-  std::map<std::string, Times> described;
-  std::vector<Times> answers;
-  for (const std::string& group : groups) {
-    if (!described.contains(group)) {
-      described[group] = co_await aws::describe_hooks(services_.aws, group);
-    }
-    answers.push_back(described[group]);
-  }
-  co_return answers;
-}
-
 Task<> Hooks::beat(RunningHook& hook) {
   Event& event = hook.event;
   const Time sent = services_.client.now();
@@ -275,7 +263,7 @@ Task<> Hooks::complete(RunningHook& hook) {
   }
 }
 
-// The announcement's message completes "The lifecycle hook ...".
+// The Event's message completes "The lifecycle hook ...".
 void Hooks::close(Event& event, std::string_view how, const KubeEvent& kube_event) {
   close_hook(event.notice, how, services_.policy.node_termination_grace, services_.client.now());
   KubeEvent whole = kube_event;

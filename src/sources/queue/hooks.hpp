@@ -8,7 +8,7 @@
 #include "runtime/batcher.hpp"
 #include "sources/queue/hook_plan.hpp"
 #include "sources/queue/hook_store.hpp"
-#include "sources/queue/services.hpp"
+#include "sources/queue/instances.hpp"
 
 namespace lifeboat::queue {
 
@@ -44,7 +44,6 @@ class Hooks : NonCopyable {
   Task<> complete(RunningHook& hook);
   void close(Event& event, std::string_view how, const KubeEvent& kube_event);
   void end_warm_pool_notices(const Event& launch);
-  Task<std::vector<Times>> describe_groups(std::vector<std::string> groups);
 
   Services services_;
   std::set<std::string> open_;
@@ -52,7 +51,7 @@ class Hooks : NonCopyable {
   HookStore store_;
   Batcher<std::string, Times> descriptions_;
   Listeners<Node>::Subscription subscription_;
-  TaskGroup tasks_;
+  TaskGroup tasks_{services_.loop};
 };
 
 }  // namespace lifeboat::queue

@@ -1,6 +1,5 @@
 #include "sources/queue/instances.hpp"
 
-#include "clouds/aws/ec2.hpp"
 #include "core/notices/listing.hpp"
 
 namespace lifeboat::queue {

@@ -3,11 +3,13 @@
 #include <map>
 #include <memory>
 
+#include "clouds/aws/client.hpp"
 #include "clouds/aws/ec2.hpp"
 #include "engine/fleet.hpp"
 #include "runtime/index.hpp"
 #include "runtime/recent.hpp"
 #include "sources/queue/carried_notices.hpp"
+#include "sources/queue/settings.hpp"
 
 // The queue speaks of instances, and the cluster of Nodes. A Node names its instance in its providerID, unless the
 // cluster has no cloud provider. Then only its name or its address leads there.
@@ -50,6 +52,15 @@ class Instances : NonCopyable {
   CarriedNotices carried_;
   std::map<std::string, std::shared_ptr<Signal>> changes_;
   Listeners<Node>::Subscription subscription_;
+};
+
+// What the parts of queue mode share.
+struct Services : engine::Services {
+  aws::Client& aws;
+  engine::Fleet& fleet;
+  Instances& instances;
+  const Settings& settings;
+  Log log;
 };
 
 }  // namespace lifeboat::queue

@@ -32,7 +32,7 @@ bool is_outdated(const Event& event, const aws::Instance& instance, Time now) {
 
 Intake::Intake(const Services& services, Hooks& hooks) : services_(services), hooks_(hooks), membership_(services) {}
 
-Task<MessageResult> Intake::settle(Event event, WaitLimit timeout) {
+Task<MessageResult> Intake::process(Event event, WaitLimit timeout) {
   const Settings& settings = services_.settings;
   const bool is_anothers = event.has_hook() && !co_await hooks_.is_ours(event);
   // No Node is to come of a warm launch, so nothing here says when it is ready.
@@ -47,21 +47,21 @@ Task<MessageResult> Intake::settle(Event event, WaitLimit timeout) {
   if (!event.is_launch && !services_.policy.drain_on_lifecycle) {
     event.notice.hook = {};  // Without a drain there is no right moment to complete it, so it is left to its owner.
   }
-  if (const auto fate = co_await find_node(event, timeout)) {
-    co_return *fate;
+  if (const auto result = co_await find_node(event, timeout)) {
+    co_return *result;
   }
   const bool is_known = std::ranges::any_of(services_.instances.nodes_of(event.instance), [&](const Node* node) {
     return node->find_event(notice_source, event.notice.id) != nullptr;
   });
   if (services_.settings.check_tag && !is_known) {
-    if (const auto fate = co_await check_instance(event, timeout)) {
-      co_return *fate;
+    if (const auto result = co_await check_instance(event, timeout)) {
+      co_return *result;
     }
   } else if (settings.names_groups && !is_known && !event.has_hook()) {
     co_await learn_group(event);
   }
-  if (const auto fate = event.has_hook() ? co_await check_hook(event) : std::nullopt) {
-    co_return *fate;
+  if (const auto result = event.has_hook() ? co_await check_hook(event) : std::nullopt) {
+    co_return *result;
   }
   co_return co_await store(std::move(event));
 }

@@ -3,8 +3,6 @@
 #include <cstdint>
 #include <expected>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "clouds/aws/ec2.hpp"
 #include "sources/queue/hooks.hpp"
@@ -29,7 +27,7 @@ class Intake : NonCopyable {
 
   Intake(const Services& services, Hooks& hooks);
 
-  Task<MessageResult> settle(Event event, WaitLimit timeout);
+  Task<MessageResult> process(Event event, WaitLimit timeout);
 
  private:
   // Each gives a fate only if that is the end of the event.

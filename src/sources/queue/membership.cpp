@@ -28,7 +28,7 @@ Membership::Membership(const Services& services)
     : services_(services),
       our_groups_(max_groups),
       groups_(services.loop, {.size = max_groups, .linger = 100ms},
-              std::bind_front(&Membership::look_for_nodes, this)) {}
+              std::bind_front(ask_each_once<aws::Answer<bool>>, std::bind_front(&Membership::has_node_in, this))) {}
 
 Task<aws::Answer<bool>> Membership::is_ours(Event event) {
   Instances& instances = services_.instances;
@@ -49,24 +49,15 @@ Task<aws::Answer<bool>> Membership::is_ours(Event event) {
   co_return co_await groups_.ask(group);
 }
 
-Task<std::vector<aws::Answer<bool>>> Membership::look_for_nodes(std::vector<std::string> groups) {
-  const Instances& instances = services_.instances;
-  const auto has_node = [&](const auto& member) {
-    return !instances.nodes_of(member.first).empty() || instances.has_left(member.first);
-  };
-  std::map<std::string, aws::Answer<bool>> known;
-  std::vector<aws::Answer<bool>> answers;
-  for (const std::string& group : groups) {
-    if (!known.contains(group)) {
-      const auto members = co_await aws::instances_in_group(services_.aws, group);
-      known[group] =
-          members ? aws::Answer<bool>(std::ranges::any_of(*members, has_node)) : std::unexpected(members.error());
-    }
-    if (answers.emplace_back(known[group]).value_or(false)) {
-      our_groups_.insert(group);
-    }
+Task<aws::Answer<bool>> Membership::has_node_in(std::string group) {
+  const auto members = co_await aws::instances_in_group(services_.aws, group);
+  CO_RETURN_IF_ERROR(members);
+  if (std::ranges::any_of(*members | std::views::keys, [this](const std::string& id) {
+        return !services_.instances.nodes_of(id).empty() || services_.instances.has_left(id);
+      })) {
+    our_groups_.insert(group);
   }
-  co_return answers;
+  co_return our_groups_.contains(group);
 }
 
 }  // namespace lifeboat::queue

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "runtime/batcher.hpp"
+#include "sources/queue/instances.hpp"
 #include "sources/queue/messages.hpp"
-#include "sources/queue/services.hpp"
 
 // EventBridge's rules match the instances of every cluster in an account. That an instance has no Node here is true of
 // all the others', and completing one of their hooks ends a machine that has not been drained.
@@ -19,7 +19,7 @@ class Membership : NonCopyable {
   Task<aws::Answer<bool>> is_ours(Event event);
 
  private:
-  Task<std::vector<aws::Answer<bool>>> look_for_nodes(std::vector<std::string> groups);
+  Task<aws::Answer<bool>> has_node_in(std::string group);
 
   Services services_;
   Recent our_groups_;

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include "compat/nth/templates/json_values.hpp"
+#include "compat/nth/templates/printing.hpp"
 #include "compat/nth/templates/render.hpp"
 #include "compat/nth/templates/runes.hpp"
-#include "compat/nth/templates/times.hpp"
 #include "core/base/text.hpp"
 #include "net/url.hpp"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compat/nth/templates/printing.hpp"
+#include "core/base/find.hpp"
 #include "core/base/text.hpp"
 
 namespace lifeboat::templates {
@@ -28,10 +29,7 @@ Table table_of(std::initializer_list<std::span<const Function>> groups) {
   return table;
 }
 
-const Function* find_in(const Table& table, std::string_view name) {
-  const auto found = table.find(name);
-  return found == table.end() ? nullptr : found->second;
-}
+const Function* find_in(const Table& table, std::string_view name) { return value_at(table, name); }
 
 }  // namespace
 
@@ -71,7 +69,7 @@ Timestamp Call::time(std::size_t index) {
 }
 
 Value Call::fail(std::string_view why) {
-  spec_error = spec_error.empty() ? excerpt(why.empty() ? "it failed" : why) : spec_error;
+  set_if_empty(first_error, excerpt(why.empty() ? "it failed" : why));
   return {};
 }
 

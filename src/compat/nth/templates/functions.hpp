@@ -36,7 +36,7 @@ class Call {
   std::span<const Value> all;
   Context& context;
   bool is_strict;
-  std::string spec_error;
+  std::string first_error;
 };
 
 constexpr std::size_t any_number = 1000;

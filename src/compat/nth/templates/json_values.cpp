@@ -1,4 +1,3 @@
-#include "compat/nth/templates/json_values.hpp"
 
 #include <array>
 #include <charconv>
@@ -6,7 +5,6 @@
 
 #include "compat/nth/templates/printing.hpp"
 #include "compat/nth/templates/runes.hpp"
-#include "compat/nth/templates/times.hpp"
 
 namespace lifeboat::templates {
 namespace {

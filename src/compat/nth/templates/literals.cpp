@@ -1,9 +1,7 @@
-#include "compat/nth/templates/literals.hpp"
-
-#include <algorithm>
 #include <cctype>
 
 #include "compat/nth/templates/runes.hpp"
+#include "compat/nth/templates/syntax.hpp"
 #include "core/base/text.hpp"
 
 namespace lifeboat::templates {

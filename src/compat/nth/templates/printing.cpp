@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "compat/nth/templates/runes.hpp"
-#include "compat/nth/templates/times.hpp"
 #include "core/base/text.hpp"
 #include "net/crypto.hpp"
 
@@ -87,7 +86,9 @@ std::optional<std::string> format_integer(std::int64_t number, Directive how) {
   std::string digits = fmt::format(
       fmt::runtime(fmt::format("{{:{}{}}}", how.has('#') ? "#" : "", how.verb == 'v' ? 'd' : how.verb)), size);
   if (how.precision) {
-    digits = number == 0 ? "" : digits;
+    if (number == 0) {
+      digits.clear();
+    }
     digits.insert(0, *how.precision - std::min(*how.precision, digits.size()), '0');
     std::erase(how.flags, '0');
   }
@@ -213,10 +214,9 @@ class FormatReader {
         read_directive();
       }
     }
-    std::vector<std::string> extra;
-    for (const Value& each : values_.subspan(is_reordered_ ? values_.size() : next_)) {
-      extra.push_back(each.is_nil() ? "<nil>" : type_name_of(each) + "=" + text_of(each));
-    }
+    const auto extra = collect(values_.subspan(is_reordered_ ? values_.size() : next_), [](const Value& each) {
+      return each.is_nil() ? "<nil>" : type_name_of(each) + "=" + text_of(each);
+    });
     return extra.empty() ? out_ : fmt::format("{}%!(EXTRA {})", out_, join(extra, ", "));
   }
 

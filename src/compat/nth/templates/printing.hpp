@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,5 +19,27 @@ std::string as_literal(std::string_view text);
 std::string print_all(std::span<const Value> values);
 // It stops soon after max_output_bytes.
 std::string print_formatted(std::string_view format, std::span<const Value> values);
+
+// Between JSON and a template's values, in both directions.
+// As Go decodes it: every number is a float.
+Value decode_json(const json::value& value, Context& context);
+
+struct JsonStyle {
+  bool escapes_html = true;
+  bool is_indented = false;
+};
+
+// Empty for a number that JSON cannot hold.
+std::string encode_json(const Value& value, JsonStyle style);
+
+// Go writes and reads a time by an example of its layout: "2006-01-02 15:04:05".
+std::string format_layout(const Timestamp& time, std::string_view layout);
+// A text that names no zone is in `zone`.
+std::optional<Timestamp> parse_layout(std::string_view text, std::string_view layout, const Zone& zone);
+
+// "1h0m0s", "March" or "Monday". A plain number has none.
+std::optional<std::string> name_of(Integer number);
+Integer nanoseconds_of(absl::Duration duration);
+Integer weekday_of(absl::CivilSecond time);
 
 }  // namespace lifeboat::templates

@@ -5,7 +5,7 @@
 
 #include "compat/nth/templates/printing.hpp"
 #include "compat/nth/templates/syntax.hpp"
-#include "compat/nth/templates/times.hpp"
+#include "core/base/find.hpp"
 #include "core/base/text.hpp"
 
 namespace lifeboat::templates {
@@ -17,7 +17,7 @@ constexpr std::size_t work_of_step = 64;
 constexpr int deepest_call = 100;
 
 // NOLINTBEGIN(misc-no-recursion): `deepest_call` bounds how deep templates call each other, and the parser the rest.
-// After the first mistake every value is nil, and nothing more is run.
+// After the first error every value is nil, and nothing more is run.
 class Renderer {
  public:
   Renderer(std::string_view text, const Program& program, Context& context)
@@ -25,7 +25,7 @@ class Renderer {
 
   Result<std::vector<Printed>> render(const Value& data) && {
     run_template(program_.main, data);
-    return spec_error_.empty() ? Result<std::vector<Printed>>(std::move(output_)) : fail("{}", spec_error_);
+    return first_error_.empty() ? Result<std::vector<Printed>>(std::move(output_)) : fail("{}", first_error_);
   }
 
  private:
@@ -33,7 +33,7 @@ class Renderer {
   using Variables = std::vector<std::pair<std::string, Value>>;
 
   Value refuse(std::string_view why) {
-    spec_error_ = spec_error_.empty() ? fmt::format("{}: {}", position_in(text_, offset_), why) : spec_error_;
+    set_if_empty(first_error_, fmt::format("{}: {}", position_in(text_, offset_), why));
     return {};
   }
 
@@ -42,7 +42,7 @@ class Renderer {
     if (work_ > max_work) {
       refuse("it takes too many steps");
     }
-    return spec_error_.empty();
+    return first_error_.empty();
   }
 
   // A dictionary can have grown since it was last looked at.
@@ -232,8 +232,8 @@ class Renderer {
     }
     Call call(arguments, context_, name.starts_with("must"));
     const Value result = function.call(call);
-    if (!call.spec_error.empty()) {
-      return refuse(fmt::format("{}: {}", name, call.spec_error));
+    if (!call.first_error.empty()) {
+      return refuse(fmt::format("{}: {}", name, call.first_error));
     }
     return can_handle({&result, 1}) ? result : Value();
   }
@@ -248,7 +248,7 @@ class Renderer {
   std::size_t bytes_ = 0;
   std::size_t work_ = 0;
   int depth_ = 0;
-  std::string spec_error_;
+  std::string first_error_;
 };
 // NOLINTEND(misc-no-recursion)
 

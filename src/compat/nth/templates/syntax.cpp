@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "compat/nth/templates/functions.hpp"
-#include "compat/nth/templates/literals.hpp"
+#include "core/base/find.hpp"
 #include "core/base/text.hpp"
 
 namespace lifeboat::templates {
@@ -19,7 +19,7 @@ bool is_name_character(char c) {
 }
 
 // NOLINTBEGIN(misc-no-recursion): templates nest, and `deepest` bounds that.
-// After the first mistake the rest of the text is dropped, so every loop ends by itself.
+// After the first error the rest of the text is dropped, so every loop ends by itself.
 class Parser {
  public:
   explicit Parser(std::string_view text) : text_(text), rest_(text) {}
@@ -28,7 +28,7 @@ class Parser {
     if (const std::string_view closer = read_list(program_.main); !closer.empty()) {
       refuse(fmt::format("{} closes nothing", closer));
     }
-    return spec_error_.empty() ? Result<Program>(std::move(program_)) : fail("{}", spec_error_);
+    return first_error_.empty() ? Result<Program>(std::move(program_)) : fail("{}", first_error_);
   }
 
  private:
@@ -37,7 +37,7 @@ class Parser {
   [[nodiscard]] std::size_t offset() const { return text_.size() - rest_.size(); }
 
   void refuse(std::string_view why) {
-    spec_error_ = spec_error_.empty() ? fmt::format("{}: {}", position_in(text_, offset()), why) : spec_error_;
+    set_if_empty(first_error_, fmt::format("{}: {}", position_in(text_, offset()), why));
     rest_ = {};
   }
 
@@ -161,8 +161,8 @@ class Parser {
   void close_block(const Piece& opening, std::string_view closer) {
     closer == "end"
         ? close_action()
-        : refuse(spec_error_.empty() ? fmt::format("the block at {} has no end", position_in(text_, opening.offset))
-                                     : "");
+        : refuse(first_error_.empty() ? fmt::format("the block at {} has no end", position_in(text_, opening.offset))
+                                      : "");
     --depth_;
   }
 
@@ -286,7 +286,7 @@ class Parser {
   std::vector<std::string> variables_;
   int depth_ = 0;
   int loops_ = 0;
-  std::string spec_error_;
+  std::string first_error_;
 };
 // NOLINTEND(misc-no-recursion)
 

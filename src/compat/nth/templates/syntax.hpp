@@ -50,4 +50,9 @@ Result<Program> parse(std::string_view text);
 // "line 2, column 7".
 std::string position_in(std::string_view text, std::size_t offset);
 
+// Go's strings, characters and numbers.
+bool starts_literal(std::string_view text);
+// Removes it from the start of `text`, if it is valid.
+Result<Value> take_literal(std::string_view& text);
+
 }  // namespace lifeboat::templates

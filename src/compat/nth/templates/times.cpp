@@ -1,10 +1,9 @@
-#include "compat/nth/templates/times.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <span>
 
+#include "compat/nth/templates/printing.hpp"
 #include "core/base/text.hpp"
 
 namespace lifeboat::templates {
@@ -163,7 +162,9 @@ class TimeReader {
         return half_ == "am" || half_ == "pm";
       case Part::ZoneName: {
         const std::string_view name = take(rest_.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ"));
-        offset_ = name == "UTC" && !offset_ ? 0 : offset_;
+        if (name == "UTC" && !offset_) {
+          offset_ = 0;
+        }
         return name.size() >= 3;
       }
       case Part::Offset:

@@ -4,7 +4,6 @@
 
 #include "compat/nth/templates/functions.hpp"
 #include "compat/nth/templates/printing.hpp"
-#include "compat/nth/templates/times.hpp"
 #include "core/base/text.hpp"
 #include "store/time_zone.hpp"
 

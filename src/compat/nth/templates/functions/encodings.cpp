@@ -6,7 +6,7 @@
 #include <random>
 
 #include "compat/nth/templates/functions.hpp"
-#include "compat/nth/templates/json_values.hpp"
+#include "compat/nth/templates/printing.hpp"
 #include "compat/nth/templates/runes.hpp"
 #include "net/crypto.hpp"
 

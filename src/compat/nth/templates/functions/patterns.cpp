@@ -101,7 +101,9 @@ Value replace_matches(Call& c, bool is_literal) {
 
 Value has_match(Call& c) {
   const bool found = !Matches(c, 1).found.empty();
-  c.spec_error = c.is_strict ? c.spec_error : "";
+  if (!c.is_strict) {
+    c.first_error.clear();
+  }
   return found;
 }
 

@@ -41,6 +41,6 @@ struct Install {
   }
 };
 
-Task<Result<Install>> survey_cluster(Context& context);
+Task<Result<Install>> read_install(Context& context);
 
 }  // namespace lifeboat::cli

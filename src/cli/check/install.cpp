@@ -1,8 +1,8 @@
-#include "cli/check/survey.hpp"
+#include "cli/check/install.hpp"
 
 #include <algorithm>
 
-#include "app/drop_in.hpp"
+#include "app/arguments.hpp"
 #include "core/pods/replicas.hpp"
 #include "kube/paging.hpp"
 #include "store/objects.hpp"
@@ -111,16 +111,14 @@ void add_pod(Install& install, JsonView object, const std::string& chosen_namesp
 
 }  // namespace
 
-Task<Result<Install>> survey_cluster(Context& context) {
+Task<Result<Install>> read_install(Context& context) {
   auto nodes = co_await chosen_nodes(context);
   CO_RETURN_IF_ERROR(nodes);
   Install install{.nodes = std::move(*nodes)};
   const auto listed = co_await kube::list_objects(context.client, {.path = "/api/v1/pods"}, [&](JsonView each) {
     add_pod(install, each, context.given_namespace());
   });
-  if (!listed) {
-    co_return fail("listing the pods: {}", listed.error().text());
-  }
+  CO_RETURN_IF_ERROR_WHILE("listing the pods", listed);
   co_return install;
 }
 

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "cli/selector_text.hpp"
-#include "providers/karpenter/schedule.hpp"
+#include "cli/context.hpp"
+#include "providers/machine_api/guard.hpp"
 #include "store/annotations.hpp"
 #include "store/workloads.hpp"
 #include "world.hpp"
@@ -11,13 +11,10 @@ namespace {
 
 struct Guided : testing::Test {
   Plan step(Time now) {
-    Plan made = plan({.node = world.node,
-                      .progress = world.node.progress(),
-                      .workload = world.workload(),
-                      .draining_since = t0,
-                      .constraints = constraints,
-                      .stall_timer = watch},
-                     world.policy, now);
+    NodeSnapshot snapshot{
+        {.draining_since = t0, .stall_timer = watch}, world.node, world.node.progress(), world.workload()};
+    snapshot.constraints = constraints;
+    Plan made = plan(snapshot, world.policy, now);
     world.node = made.node;
     watch = made.stall_timer;
     return made;
