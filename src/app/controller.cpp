@@ -83,6 +83,7 @@ Result<std::unique_ptr<Controller>> Controller::create(kube::Client& client, net
                                     .metrics = client.metrics(),
                                     .environment = environment,
                                     .now = [&client] { return client.now(); },
+                                    .on_date = [&client](Time date) { client.clock().note_present(date); },
                                     .may_act = may_act},
                                    settings.aws, queue ? std::optional(*queue) : std::nullopt);
     RETURN_IF_ERROR(aws);

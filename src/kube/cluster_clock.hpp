@@ -26,6 +26,11 @@ class ClusterClock {
   // Takes a time that a third clock has already shown, such as a Lease's renewal or a notice's. At the start, that
   // decides between the host and the API server. Returns whether the clock was set.
   bool note_past(Time time);
+  // Takes the Date of a cloud's reply. Unlike a time that is past, it can also show that ours is not behind.
+  void note_present(Time time) {
+    note_past(time);
+    is_confirmed_ = is_confirmed_ || std::chrono::abs(time - now()) <= unnoticed_skew;
+  }
   // A kubelet's clock may be this host's own, so it can speak only for the API server.
   bool note_heartbeat(Time time) { return time > loop_->wall_time() + unnoticed_skew && note_past(time); }
 

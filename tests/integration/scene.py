@@ -112,7 +112,6 @@ class Scene(Stage):
         self.pod(name, {"labels": {"app": name}, **(metadata or {})}, **spec)
         self.ns.add_budget(f"{name}-budget", name, min_available=1)
 
-
     def await_cordoned(self):
         wait_for("the cordon", self.node.is_cordoned)
 

@@ -4,10 +4,10 @@ import time
 
 import pytest
 from by_hand import Command, as_person
-from step_jobs import FIX, add_template, jobs, succeed
 from estate import REPAIR, set_condition
 from fleet import await_blocked, await_drained, await_notice
 from night import node_of
+from step_jobs import FIX, add_template, jobs, succeed
 from workloads import App, Workload, pool_node
 
 from lab.objects import SAFE_TO_EVICT

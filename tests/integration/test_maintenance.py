@@ -6,11 +6,11 @@ import time
 
 import pytest
 from by_hand import Command
-from step_jobs import FIX, add_template, jobs, report_job, succeed
 from estate import CONTROL_PLANE, REPAIR, set_condition
 from fleet import await_blocked, await_drained, await_event, await_notice
 from night import ZONE
 from receiver import Receiver
+from step_jobs import FIX, add_template, jobs, report_job, succeed
 from workloads import Workload, pool_node
 
 from lab.objects import Node

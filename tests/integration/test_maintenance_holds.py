@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
-from step_jobs import FIX
 from fleet import await_drained
+from step_jobs import FIX
 
 from lab.api import ApiError
 from lab.process import free_port

@@ -2,10 +2,10 @@
 
 import pytest
 from by_hand import Command
-from step_jobs import FIX, add_template, allow_jobs, jobs, metal, report_job, succeed
 from estate import GPU, REPAIR, await_hold, repair_of, set_condition
 from fleet import await_drained, await_event, await_notice
 from scene import rule
+from step_jobs import FIX, add_template, allow_jobs, jobs, metal, report_job, succeed
 
 from lab.platforms import CLUSTER_API, FENCE_TEMPLATES, FENCES, MEDIK8S, MEDIK8S_TEMPLATES, OPENSHIFT
 from lab.waiting import to_epoch, wait_for

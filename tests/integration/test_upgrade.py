@@ -6,13 +6,12 @@ import pytest
 from by_hand import Command
 from estate import repair_of, set_condition
 from fleet import await_blocked, await_drained, await_notice
-from scene import BINARY, EXCLUSION_LABEL, RECORD
+from scene import EXCLUSION_LABEL, RECORD
 from workloads import REPLACE_FIRST, App, pool_node
 
 from lab import aws_events, moto
 from lab.aws_front import COMPLETE
 from lab.lifeboat import RELEASED_BINARY
-from lab.metadata import SPOT, Metadata, maintenance_event
 from lab.platforms import CLUSTER_API, PAUSES
 from lab.waiting import rfc3339, to_epoch, wait_for
 
@@ -53,8 +52,6 @@ def test_in_mid_drain_the_drain_goes_on_and_all_its_marks_are_undone(fleet):
     node.reboot()
     await_as_new(node)
     assert len(node.events("Cordon")) == 1
-
-
 
 
 def test_in_mid_hook_its_heartbeats_go_on_and_it_is_completed_once_after_the_drain(fleet):

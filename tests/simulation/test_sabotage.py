@@ -29,7 +29,7 @@ SABOTAGE = {
     ],
     "core/maintenance/pool_plan.cpp": [(11, "is passed over", "report_.due.empty() && !hold", "(BROKEN || ({}))")],
     "core/operation/operation_plan.cpp": [
-        (5, "takes a step on it", "inputs_.notice->cordon_only || (is_done", "(BROKEN && !operation_.is_repair()) || {}")
+        (5, "takes a step on it", "(is_done && inputs_.drain", "(BROKEN && !operation_.is_repair()) || {}")
     ],
     "core/notices/listing.cpp": [
         (1, "had ended, and is back", "if (!notice.is_active()) {", "if (BROKEN) notice.done.reset(); {}")
@@ -77,7 +77,9 @@ SABOTAGE = {
             "{} if (BROKEN) leads_until_ = began + 1h;",
         )
     ],
-    "kube/request_queue.cpp": [(9, "nothing blocks it", "queue.shares_[request_class]", 'BROKEN ? queue.shares_[""] : {}')],
+    "kube/request_queue.cpp": [
+        (9, "nothing blocks it", "queue.shares_[request_class]", 'BROKEN ? queue.shares_[""] : {}')
+    ],
     "providers/machine_api/machine.cpp": [
         (5, "still held", "is_done_with(*node, notice, drain_state) ?", "!BROKEN && {}")
     ],

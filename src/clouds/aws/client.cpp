@@ -131,6 +131,7 @@ Task<Answer<std::string>> Client::attempt(const Call& call) {
   if (!response) {
     co_return std::unexpected(Failure{.message = response.error().message});
   }
+  dependencies_.on_date(parse_http_date(response->header("date")).value_or(Time{}));
   if (response->ok()) {
     co_return std::move(response->body);
   }

@@ -43,7 +43,8 @@ class Client : NonCopyable {
     Metrics& metrics;
     Environment environment;
     std::function<Time()> now;
-    std::function<bool()> may_act;  // As kube::Client::fence.
+    std::function<void(Time)> on_date = [](Time) {};  // Of each reply.
+    std::function<bool()> may_act;                    // As kube::Client::fence.
   };
 
   // Fails if there is no region. Does not connect.

@@ -61,7 +61,9 @@ class OperationPlanner {
   // Only a repair has a deadline of its own, after which it goes on with pods left.
   [[nodiscard]] bool is_drained() const {
     const bool is_done = operation_.is_repair() || inputs_.drain.phase == DrainState::Phase::Cleared;
-    return has_cordoned() && (inputs_.notice->cordon_only || (is_done && inputs_.drain.allows_termination()));
+    const bool needs_no_drain = inputs_.next_step == nullptr || traits_of(inputs_.next_step->kind).only_marks;
+    return has_cordoned() &&
+           ((inputs_.notice->cordon_only && needs_no_drain) || (is_done && inputs_.drain.allows_termination()));
   }
 
   bool may_step() {

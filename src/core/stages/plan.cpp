@@ -83,7 +83,9 @@ bool needs_its_controller(const ResolvedTerms& resolved, RequeueClock& clock) {
 // Runs `prepare`, `evict` and `detach`, and stops at the first that waits.
 DrainStages drain(const stages::StageInputs& inputs, const PodRules& rules, bool holds_pods_back) {
   Progress progress = inputs.snapshot.progress;
-  progress.started = progress.started.value_or(inputs.clock.now());
+  // A start that is still to come was stored by a wrong clock, and every wait would last until then.
+  const Time now = inputs.clock.now();
+  progress.started = progress.started > now + (2 * unnoticed_skew) ? now : progress.started.value_or(now);
   stages::Preparation prepared = stages::prepare(inputs, rules, *progress.started);
   if (const auto waiting = prepared.waiting) {
     return {std::move(prepared),

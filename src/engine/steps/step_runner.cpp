@@ -179,7 +179,6 @@ Task<Result<>> StepRunner::confirm_and_call(StepRequest request, Replan replan, 
   if (provider == nullptr || provider != confirmed || owner.guard) {
     co_return fail("the node's owner has changed");
   }
-  assert_that(fleet_.drain_state(request.node.name).allows_termination(), "a step is taken only after the drain");
   entry.call.state = Call::State::Calling;
   const auto called = co_await provider->take_step(decision->request);
   if (called) {

@@ -97,7 +97,7 @@ spec:
                           - rule: "''.find(self) == ''"
                             message: must be a regular expression
                       toleration:
-                        description: How long after the episode's start repair begins.
+                        description: How long a node may be unhealthy before its repair begins.
                         type: string
                         default: 30m
                         pattern: &duration '^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$'
@@ -123,7 +123,7 @@ spec:
                   type: string
                   pattern: *duration
                 stablePeriod:
-                  description: How long a node must be healthy for its episode to end.
+                  description: How long a node must be healthy for its repair to be forgotten.
                   type: string
                   default: 2m
                   pattern: *duration
@@ -207,7 +207,7 @@ spec:
                 unhealthy: {type: integer, description: How many of them match a condition now.}
                 repairing: {type: integer, description: How many repairs are under way.}
                 unhealthyNodes:
-                  description: The nodes that are in an episode, the first due first, up to 100.
+                  description: The nodes that are unhealthy or lately were, the first due first, up to 100.
                   type: array
                   items:
                     type: object

@@ -128,6 +128,7 @@ env:
 {{- if .Values.rbac.replaceFirst }}
 - {apiGroups: [""], resources: [pods], verbs: [patch]}
 - {apiGroups: [""], resources: [services], verbs: [list]}
+- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
 - {apiGroups: [apps], resources: [replicasets], verbs: [get]}
 - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
 {{- end }}
