@@ -1,4 +1,4 @@
-"""What nothing would bring back is destroyed only if a person asks for that, or the node goes whatever Lifeboat does."""
+"""What nothing would bring back is destroyed only if a person asks, or the node goes whatever Lifeboat does."""
 
 import time
 

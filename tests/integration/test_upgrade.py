@@ -1,4 +1,4 @@
-"""The last release is killed in the midst of its work, and this build carries it on. Its binary is built from its commit."""
+"""The last release, built from its commit, is killed in the midst of its work, and this build carries it on."""
 
 import time
 
