@@ -52,7 +52,7 @@ def test_an_upgrade_from_the_last_releases_chart_in_mid_drain(stack, files):
     )
     assert (real.spot.record()["drainStarted"], "db/node-1/sigterm" in real.witness.heard) == (started, False)
     log = real.api.get(f"/api/v1/namespaces/lifeboat/pods/{real.leader()}/log")["text"]
-    assert "The CRDs of Maintenance, NodeAgent, RepairPolicy are older than this release" in log
+    assert "The CRDs of Evacuation, Maintenance, NodeAgent, RepairPolicy are older than this release" in log
     assert "older than this release" in check(real, files)["CRDs"]
 
     real.cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", files / "lifeboat-crds.yaml")
