@@ -40,7 +40,7 @@ groups:
           sum by (job, reason) (
           (increase(lifeboat_repair_holds_total[30m]) > 0
           or lifeboat_repair_holds_total > 0 unless last_over_time(lifeboat_repair_holds_total[60m] offset 30m))
-          and lifeboat_repair_holds_total{reason=~"TooManyUnhealthy|ZoneUnhealthy|ReplacementsFailing|NoStepLeft|ControlPlane|MissingPrerequisite"})
+          and lifeboat_repair_holds_total{reason=~"TooManyUnhealthy|ZoneUnhealthy|ReplacementsFailing|NoStepLeft|ControlPlane|MissingPrerequisite|StepFailing"})
         labels: {severity: warning}
         annotations:
           summary: A brake holds the repair of a broken node. `lifeboat status` says which.
@@ -51,6 +51,24 @@ groups:
         annotations:
           summary: A Maintenance has halted on a node that failed. `lifeboat status` says which, and why.
           runbook_url: docs/troubleshooting.md#lifeboatmaintenancehalted
+      - alert: LifeboatMaintenanceStalled
+        expr: sum by (job) (lifeboat_maintenances_stalled) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A Maintenance has not moved for an hour. `lifeboat status` says what it waits for.
+          runbook_url: docs/troubleshooting.md#lifeboatmaintenancestalled
+      - alert: LifeboatMaintenanceOverdue
+        expr: sum by (job) (lifeboat_maintenance_nodes_overdue) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A node has been due for a week, such as for a reboot. `lifeboat status` says which.
+          runbook_url: docs/troubleshooting.md#lifeboatmaintenanceoverdue
+      - alert: LifeboatRepairOutOfSteps
+        expr: sum by (job) (lifeboat_repairs_out_of_steps) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A node is still broken, and its repair has no step left. `lifeboat status` says what was tried.
+          runbook_url: docs/troubleshooting.md#lifeboatrepairoutofsteps
       # With standaloneAgents there is no controller: leave this one out.
       - alert: LifeboatNoLeader
         expr: sum by (job) (lifeboat_leader) == 0 or absent(lifeboat_leader)

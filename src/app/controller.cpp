@@ -70,7 +70,10 @@ Result<std::unique_ptr<Controller>> Controller::create(kube::Client& client, net
     controller->management_->fence(may_act);
   }
   if (settings.prometheus_url) {
-    auto http = network.open({.url = *settings.prometheus_url});
+    const auto authorities =
+        settings.prometheus_ca_file.empty() ? std::string() : read_file(settings.prometheus_ca_file);
+    RETURN_IF_ERROR_WHILE("--prometheus-ca-file", authorities);
+    auto http = network.open({.url = *settings.prometheus_url, .tls = {.authorities = *authorities}});
     RETURN_IF_ERROR_WHILE("--prometheus-url", http);
     controller->prometheus_ = std::move(*http);
   }

@@ -2,6 +2,7 @@
 
 #include "compat/nth/reporter.hpp"
 #include "controllers/deletions/cleanup.hpp"
+#include "controllers/deletions/fenced_pods.hpp"
 #include "controllers/deletions/machine_deletions.hpp"
 #include "controllers/deletions/node_deletions.hpp"
 #include "controllers/maintenance/maintenance_controller.hpp"
@@ -76,9 +77,11 @@ void Leader::start_controllers(const Dependencies& dependencies, const Settings&
     }
   }
   start<deletions::NodeDeletions>(services_, owners_, power_, settings.drain_on_node_deletion);
+  start<deletions::FencedPods>(services_);
   start<repair::RepairController>(services_, owners_, power_, router_, settings.repair);
   const maintenance::Prometheus prometheus{dependencies.prometheus,
-                                           settings.prometheus_url ? settings.prometheus_url->user_info : ""};
+                                           settings.prometheus_url ? settings.prometheus_url->user_info : "",
+                                           settings.prometheus_token_file};
   start<maintenance::MaintenanceController>(services_, owners_, router_, prometheus, settings.maintenance);
   for (const providers::Platform* platform : providers::platforms()) {
     if (platform->has_hooks() && platform->name != settings.machine_api) {

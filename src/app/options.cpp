@@ -15,7 +15,7 @@ constexpr std::initializer_list<OptionGroup> all_groups = {
   {"Choosing nodes", for_named_nodes | for_pause, {
     {"selector", "SELECTOR", "", set_selector, "The nodes with these labels, as kubectl takes them.", "-", "l"},
   }},
-  {"Saying why", for_pause | for_drain | for_reboot | for_restore, {
+  {"Saying why", for_pause | for_drain | for_reboot | for_restore | for_retry | for_fence, {
     {"reason", "TEXT", "", of_command<&CommandSettings::reason>,
      "Why, for whoever finds the pause or reads the history. It is stored with your name. A pause requires it.", "-"},
   }},
@@ -62,12 +62,14 @@ constexpr std::initializer_list<OptionGroup> all_groups = {
      "Leave DaemonSets' pods where they are. If false, the drain does not begin while a node has one.", "-"},
     {"detach", "", "false", of_command<&CommandSettings::detaches>,
      "Leave the nodes to the controller, which drains each in its turn, and exit.", "-"},
-    {"ignore-pause", "", "false", of_command<&CommandSettings::ignores_pause>,
-     "Drain this one node even though a Pause covers it.", "-"},
     {"disable-eviction", "", "false", of_command<&CommandSettings::skips_eviction>,
      "Delete the pods in place of evicting them, so that no disruption budget is asked.", "-"},
   }},
-  {"Waiting", for_drain | for_reboot, {
+  {"During a Pause", for_drain | for_fence, {
+  {"ignore-pause", "", "false", of_command<&CommandSettings::ignores_pause>,
+   "Drain or fence this one node even though a Pause covers it.", "-"},
+}},
+{"Waiting", for_drain | for_reboot, {
     {"timeout", "DURATION", "0s", of_command<&CommandSettings::timeout>,
      "Stop waiting after this long, and exit with 4. It forces nothing. 0s means never.", "-"},
   }},
@@ -85,7 +87,8 @@ constexpr std::initializer_list<OptionGroup> all_groups = {
   {"Output", for_reboot | for_plan | for_drain | for_status | for_history | for_check, {
     {"output", "FORMAT", "", set_output, "json, or wide for more detail.", "-", "o"},
   }},
-  {"Dry runs", for_daemons | for_reboot | for_cleanup | for_drain | for_restore | for_pause | for_resume, {
+  {"Dry runs", for_daemons | for_reboot | for_cleanup | for_drain | for_restore | for_pause | for_resume |
+                 for_retry | for_fence, {
     {"dry-run", "", "false", set_dry_run,
      "Say what would be done, and change nothing anywhere. With --dry-run=server, drain also asks the API server what "
      "it would refuse."},
@@ -170,6 +173,10 @@ constexpr std::initializer_list<OptionGroup> all_groups = {
      "Take pools through reboots and other steps, as Maintenances say."},
     {"prometheus-url", "URL", "", set<&Settings::prometheus_url>,
      "The Prometheus that a Maintenance's holdWhile asks."},
+  {"prometheus-token-file", "FILE", "", set<&Settings::prometheus_token_file>,
+   "A file with a bearer token for it, which is read for each query."},
+  {"prometheus-ca-file", "FILE", "", set<&Settings::prometheus_ca_file>,
+   "The authority that has signed its certificate. By default, the system's."},
     {"enable-instance-status-checks", "", "false", set<&Settings::status_checks>,
      "Show an instance, host or volume that EC2 finds impaired as the Node condition InstanceHealthy."},
     {"instance-status-check-interval", "DURATION", "30s", set_status_check_interval, "How often EC2 is asked."},

@@ -48,6 +48,8 @@ struct Settings {
   bool repair = false;
   bool maintenance = false;
   std::optional<net::Url> prometheus_url;
+  std::string prometheus_token_file;
+  std::string prometheus_ca_file;
   std::string reboot_sentinel;
   Duration reboot_sentinel_delay{};
   bool report_only = false;

@@ -48,6 +48,10 @@ std::string_view needs_nodes(const app::CommandSettings& settings) {
   return settings.nodes.empty() && settings.selector.empty() ? "name a node, or choose some with -l" : "";
 }
 
+std::string_view needs_one_node(const app::CommandSettings& settings) {
+  return settings.nodes.size() == 1 ? "" : "name one node";
+}
+
 std::string_view needs_reason(const app::CommandSettings& settings) {
   if (settings.pause_length == 0s) {
     return "--for must be more than 0s";
@@ -143,8 +147,19 @@ constexpr auto all_commands = std::to_array<Command>({
      needs_nodes},
     {"restore", app::for_restore, "NODE... | -l SELECTOR [FLAG...]",
      "Withdraw a drain, repair or maintenance, and undo its marks", run_command<restore>,
-     "Someone else's cordon stays, and so does one that another notice calls for.",
+     "Someone else's cordon stays, and so does one that another notice calls for. A Maintenance counts the node as "
+     "skipped, even if its Node is gone.",
      "Let node-1 take pods again\nnode-1", needs_nodes},
+    {"retry", app::for_retry, "NODE... | -l SELECTOR [FLAG...]", "Run a failed or skipped node's steps again",
+     run_command<retry>,
+     "It is for a node that a Maintenance has failed on or skipped, or whose repair is out of steps. The node waits "
+     "for its turn like any other.",
+     "After fixing the step\nnode-1 --reason 'the mirror is back'", needs_nodes},
+    {"fence", app::for_fence, "NODE [FLAG...]", "State that a dead node's machine is off, so that its pods can move",
+     run_command<fence>,
+     "It adds the out-of-service taint until the node is Ready on a new boot. Make sure first that the machine is off: "
+     "if it is only cut off, its pods will run twice. It refuses a node that is Ready.",
+     "After pulling the plug\nnode-1 --reason 'powered off at the rack'", needs_one_node},
     {"pause", app::for_pause, "--reason TEXT [--for DURATION] [-l SELECTOR]",
      "Stop every drain and repair that can wait", run_command<pause>,
      "Nothing more is admitted, no step starts, and drains that no cloud has set a deadline for stand still.",

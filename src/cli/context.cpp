@@ -7,6 +7,7 @@
 #include "core/base/text.hpp"
 #include "kube/paging.hpp"
 #include "runtime/backoff.hpp"
+#include "store/custom_resources.hpp"
 #include "store/node_patch.hpp"
 #include "store/objects.hpp"
 
@@ -105,18 +106,38 @@ Task<std::string> stated_reason(Context& context) {
       fmt::format("by {}: {}", person.empty() ? "an unknown user" : person, trim(context.settings.reason)));
 }
 
-Task<Result<std::vector<Node>>> chosen_nodes(Context& context) {
+Task<std::vector<std::pair<Maintenance, std::string>>> find_gone_nodes(Context& context) {
+  std::vector<std::pair<Maintenance, std::string>> found;
+  if (context.settings.nodes.empty()) {
+    co_return found;
+  }
+  const auto all = co_await kube::list_all(context.client, {.path = std::string(store::maintenances_path)},
+                                           store::decode_maintenance);
+  for (const Maintenance& maintenance : all.value_or(std::vector<Maintenance>{})) {
+    for (const NodeRecord& record : maintenance.records.open) {
+      if (record.gone && !record.operation.is_skipped && std::ranges::count(context.settings.nodes, record.name) > 0) {
+        found.emplace_back(maintenance, record.name);
+      }
+    }
+  }
+  co_return found;
+}
+
+Task<Result<std::vector<Node>>> chosen_nodes(Context& context, std::set<std::string> may_be_gone) {
   const app::CommandSettings& settings = context.settings;
   std::vector<Node> nodes;
   for (const std::string& name : settings.nodes) {
     const auto node = co_await context.client.call(store::get_node(name));
+    if (!node && node.error().code == 404 && may_be_gone.contains(name)) {
+      continue;
+    }
     if (!node) {
       co_return node.error().code == 404 ? fail("there is no node \"{}\"", name)
                                          : fail("reading node {}: {}", name, node.error().text());
     }
     nodes.push_back(store::decode_node(JsonView(*node)));
   }
-  if (!nodes.empty()) {
+  if (!settings.nodes.empty()) {
     co_return nodes;
   }
   auto listed = co_await kube::list_all(context.client, {.path = "/api/v1/nodes", .label_selector = settings.selector},

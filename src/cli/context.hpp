@@ -9,6 +9,7 @@
 #include "cli/terminal.hpp"
 #include "core/admission/cluster_view.hpp"
 #include "core/base/result.hpp"
+#include "core/maintenance/maintenance.hpp"
 #include "core/model/node.hpp"
 #include "core/model/policy.hpp"
 #include "core/model/selector.hpp"
@@ -53,6 +54,8 @@ using Outcome = Task<Result<ExitCode>>;
 
 Outcome drain(Context& context);
 Outcome restore(Context& context);
+Outcome retry(Context& context);
+Outcome fence(Context& context);
 Outcome status(Context& context);
 Outcome plan(Context& context);
 Outcome pause(Context& context);
@@ -72,8 +75,11 @@ std::string describe_person(const std::string& login, const std::string& user);
 // "by alice: disk swap", for the history. Empty without --reason.
 Task<std::string> stated_reason(Context& context);
 
-// The named nodes, or those that the selector matches, or all.
-Task<Result<std::vector<Node>>> chosen_nodes(Context& context);
+// The named nodes, or those that the selector matches, or all. A name in `may_be_gone` need not have a Node.
+Task<Result<std::vector<Node>>> chosen_nodes(Context& context, std::set<std::string> may_be_gone = {});
+
+// Each Maintenance that has failed on one of the named nodes, whose Node is gone since, with that name.
+Task<std::vector<std::pair<Maintenance, std::string>>> find_gone_nodes(Context& context);
 
 // The calls that take a Node one step further, or nothing once it is as it should be.
 using NodeChange = std::function<std::optional<kube::Call>(const Node&)>;

@@ -96,7 +96,8 @@ class RebootCommand : NonCopyable {
     const json::value document = status_of(current);
     const JsonView status(document);
     const std::string phase = status["phase"].text();
-    const bool is_over = phase == "Complete" || (phase == "Halted" && status["underWay"].items().empty());
+    const bool is_over =
+        phase == "Complete" || phase == "Incomplete" || (phase == "Halted" && status["underWay"].items().empty());
     const std::string hold =
         status["reason"].exists() && status["underWay"].items().empty() ? status["message"].text() : "";
     if (is_over || (hold != hold_reported_ && !hold.empty())) {
@@ -112,12 +113,18 @@ class RebootCommand : NonCopyable {
       return std::nullopt;
     }
     const std::vector<JsonView> failed = status["failedNodes"].items();
-    if (failed.empty()) {
+    if (phase == "Complete") {
       return ExitCode::Success;
+    }
+    if (failed.empty()) {
+      context_.exit_message.clear();
+      return fail("not every node was rebooted: {}",
+                  store::condition_in(status["conditions"], "Complete")["message"].text());
     }
     const std::string name = failed.front()["name"].text();
     context_.exit_message.insert(context_.exit_message.begin() + 1,
-                                 Line{.spans = {{"To go on:       "}, {context_.command_line("restore", {name})}}});
+                                 {Line{.spans = {{"To try again:   "}, {context_.command_line("retry", {name})}}},
+                                  Line{.spans = {{"To skip it:     "}, {context_.command_line("restore", {name})}}}});
     return fail("node {} has failed: {}", name, failed.front()["message"].text());
   }
 
@@ -127,11 +134,10 @@ class RebootCommand : NonCopyable {
       view_.end(node.name, "");
       return;
     }
-    const std::string_view phase = describe_phase(*operation);
+    const std::string_view phase = operation->is_skipped ? "Skipped" : describe_phase(*operation);
     if (phases_[node.name] != phase) {
       phases_[node.name] = phase;
-      view_.say(node.name, ": " + to_lower(phase),
-                operation->phase == Operation::Phase::Done ? Style::Green : Style::Plain);
+      view_.say(node.name, ": " + to_lower(phase), phase == "Done" ? Style::Green : Style::Plain);
     } else if (!operation->is_under_way()) {
       return;
     }

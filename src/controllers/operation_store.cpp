@@ -62,6 +62,33 @@ bool OperationStore::store(const Node& node, OperationChange change) {
   return is_stored;
 }
 
+bool OperationStore::report_once(const Node& node, Operation& operation, const std::string& description) {
+  if (operation.is_reported) {
+    const Operation* stored = node.find_operation(operation.uid);
+    if (Entry* entry = find_value(entries_, std::pair(node.name, operation.uid));
+        entry != nullptr && stored != nullptr && stored->is_reported) {
+      entry->report.reset();
+    }
+    return false;
+  }
+  std::shared_ptr<Report>& report = entries_[{node.name, operation.uid}].report;
+  const bool begins = !report;
+  if (begins) {
+    report = std::make_shared<Report>(on_change_);
+    tell_person(
+        services_, node, operation.is_repair() ? NoticeKind::Repair : NoticeKind::Maintenance,
+        fmt::format("{} {} {}", operation.uid, node.uid, format_time(operation.ended.value_or(operation.began))),
+        description, [weak = std::weak_ptr(report)] {
+          if (const auto standing = weak.lock()) {
+            standing->is_done = true;
+            standing->on_done();
+          }
+        });
+  }
+  operation.is_reported = report->is_done;
+  return begins;
+}
+
 const OperationChange* OperationStore::pending(const Node& node, const std::string& uid) const {
   const Entry* entry = entries_.empty() ? nullptr : find_value(entries_, std::pair(node.name, uid));
   return entry != nullptr && entry->pending && !engine::is_stored(entry->mutation, node, services_.client.now())
@@ -82,6 +109,23 @@ void OperationStore::forget_what_is_over() {
     return node == nullptr ||
            (pending(*node, uid) == nullptr && (operation == nullptr || operation->phase == Operation::Phase::Done));
   });
+}
+
+void tell_person(const providers::Services& services, const Node& node, NoticeKind kind, const std::string& id,
+                 std::string description, std::function<void()> done) {
+  if (!services.webhook_sender || !services.effects.permit("post a webhook", {{"node_name", node.name}})) {
+    done();
+    return;
+  }
+  services.webhook_sender(
+      {.node = node,
+       .notice = {.name = notice_name(kind, "failure", id),
+                  .kind = kind,
+                  .source = std::string(kind == NoticeKind::Repair ? source_name::repair : source_name::maintenance),
+                  .description = std::move(description),
+                  .seen = services.client.now()},
+       .outcome = DrainResult::Outcome::NeedsPerson},
+      std::move(done));
 }
 
 bool changes_node(const OperationChange& change, const Node& node, Time now) {

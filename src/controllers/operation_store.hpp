@@ -31,6 +31,10 @@ class OperationStore : NonCopyable {
   // Returns whether the Node shows it already. The change applies only to the operation that it was decided on, since
   // a person or another controller may have written since.
   bool store(const Node& node, OperationChange change);
+  // Posts the webhook for an operation that needs a person, and marks `operation` as reported once that is over. So a
+  // leader that dies meanwhile leaves it to the next. Returns whether this call has begun it.
+  bool report_once(const Node& node, Operation& operation, const std::string& description);
+
   // The change that is on its way to the API server, if one is.
   [[nodiscard]] const OperationChange* pending(const Node& node, const std::string& uid) const;
   [[nodiscard]] bool is_following(const std::string& node_name) const;
@@ -38,7 +42,13 @@ class OperationStore : NonCopyable {
   void forget_what_is_over();
 
  private:
+  struct Report {
+    std::function<void()> on_done;
+    bool is_done = false;
+  };
+
   struct Entry {
+    std::shared_ptr<Report> report;
     std::optional<OperationChange> pending;
     engine::NodeMutation mutation;
     engine::OwnerLiveness owner;
@@ -53,6 +63,11 @@ class OperationStore : NonCopyable {
   Time leading_since_;
   std::map<std::pair<std::string, std::string>, Entry> entries_;  // By the node's name and the operation's UID.
 };
+
+// `id` tells this news from any other. `done` is called in any case, and may be called at once.
+void tell_person(
+    const providers::Services& services, const Node& node, NoticeKind kind, const std::string& id,
+    std::string description, std::function<void()> done = [] {});
 
 // Whether the Node differs from what the change would make of it.
 bool changes_node(const OperationChange& change, const Node& node, Time now);

@@ -198,6 +198,20 @@ Task<ApiResult<json::value>> Client::call(Call call, RequestQueue::Turn& turn) {
   co_return document_of(co_await send_in_turn(request_of(std::move(call)), turn));
 }
 
+Task<ApiResult<std::vector<std::string>>> Client::dry_run(Call call) {
+  RequestQueue::Turn turn(queue_, class_of(call.method, call.path), call.priority);
+  call.path += fmt::format("?{}", dry_run_parameter);
+  const auto response = co_await send_in_turn(request_of(std::move(call)), turn);
+  CO_RETURN_IF_ERROR(response);
+  std::vector<std::string> warnings;
+  for (const auto& [name, value] : response->headers) {
+    if (name == "warning") {
+      warnings.push_back(value);
+    }
+  }
+  co_return warnings;
+}
+
 Task<ApiResult<>> Client::call_in_pieces(Call call, BodySink on_body) {
   RequestQueue::Turn turn(queue_, class_of(call.method, call.path), call.priority);
   net::Request request = request_of(std::move(call));

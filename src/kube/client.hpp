@@ -46,6 +46,9 @@ class Client : NonCopyable {
   // For a call that is best written at the last moment: wait for a turn, then make the call in it.
   [[nodiscard]] RequestQueue& queue() { return queue_; }
   Task<ApiResult<json::value>> call(Call call, RequestQueue::Turn& turn);
+  // Has the server judge a write without making it. Returns its warnings.
+  Task<ApiResult<std::vector<std::string>>> dry_run(Call call);
+
   // For a reply that is too large to hold.
   Task<ApiResult<>> call_in_pieces(Call call, BodySink on_body);
 

@@ -44,6 +44,12 @@ inline constexpr Metric maintenance_nodes{"lifeboat_maintenance_nodes", "gauge",
                                           "The nodes of the Maintenances that are not complete."};
 inline constexpr Metric maintenances_halted{"lifeboat_maintenances_halted", "gauge", "",
                                             "Maintenances that have halted on a failure."};
+inline constexpr Metric maintenances_stalled{"lifeboat_maintenances_stalled", "gauge", "",
+                                             "Maintenances that should be moving, and have not for an hour."};
+inline constexpr Metric maintenance_nodes_overdue{"lifeboat_maintenance_nodes_overdue", "gauge", "",
+                                                  "Nodes on which a Maintenance's condition has held for a week."};
+inline constexpr Metric repairs_out_of_steps{"lifeboat_repairs_out_of_steps", "gauge", "",
+                                             "Nodes that are still unhealthy, and have no step left."};
 inline constexpr Metric messages_discarded{"lifeboat_messages_discarded_total", "counter", "why",
                                            "Messages from the queue that led to no notice."};
 inline constexpr Metric source_errors{"lifeboat_source_errors_total", "counter", "source",

@@ -8,8 +8,8 @@ namespace {
 // Each kind, with the field that its spec gained last.
 constexpr auto newest_fields = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"DrainRule", "behavior"},
-    {"Evacuation", "restoreReason"},
-    {"Maintenance", "force"},
+    {"Evacuation", "retryReason"},
+    {"Maintenance", "soak"},
     {"NodeAgent", "rebootSentinelDelay"},
     {"Pause", "until"},
     {"RepairPolicy", "force"},

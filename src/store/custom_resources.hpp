@@ -36,6 +36,9 @@ Maintenance decode_maintenance(JsonView object);
 json::object maintenance_object(const Maintenance& maintenance);
 kube::Call delete_maintenance(const Maintenance& maintenance);
 
+// For `restore`: counts a node as skipped that has no Node to store that on.
+kube::Call skip_gone_node(const Maintenance& maintenance, const std::string& node_name, Time now);
+
 // The merge patch that brings its status up to date, if it is not.
 std::optional<kube::Call> status_patch(const PoolReport& report, Time now);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/maintenance/node_record.hpp"
 #include "core/model/repair_policy.hpp"
 #include "core/report/evacuation.hpp"
 #include "store/field_codec.hpp"
@@ -14,6 +15,7 @@ void fields(FieldCodec& field, Operation& operation);
 void fields(FieldCodec& field, Evacuation& evacuation);
 void fields(FieldCodec& field, Detachment& detachment);
 void fields(FieldCodec& field, ReplacementHistory& replacements);
+void fields(FieldCodec& field, NodeRecord& record);
 
 // The objects that more than one format has.
 void fields(FieldCodec& field, EvacuatorId& evacuator);

@@ -41,6 +41,7 @@ void history_fields(FieldCodec& field, DrainHistory& history) {
   field("steps", history.steps, {.limit = max_steps_noted});
   field("failure", history.failure, {.limit = 256});
   field("restoreReason", history.restore_reason, {.limit = 256});
+  field("retryReason", history.retry_reason, {.limit = 256});
   field("deadlineMissed", history.deadline_missed);
   field("unsettled", history.is_unsettled);
   field("notices", history.notices);

@@ -36,6 +36,12 @@ json::object notice_changes(const Node& from, const Node& to) {
 json::object annotation_changes(const Node& from, const Node& to) {
   json::object changes = list_changes(from.operations, to.operations, &Operation::uid, notice_changes(from, to));
   const bool record_is_ours = !from.unreadable_record || !from.unreadable_record->from_later_release;
+  for (std::size_t index = 0; record_is_ours && index < autoscaler_annotations.size(); ++index) {
+    if (const bool is_wanted = to.has_autoscaler_annotation[index];
+        is_wanted != from.has_autoscaler_annotation[index]) {
+      changes[autoscaler_annotations.at(index)] = is_wanted ? json::value("true") : json::value();
+    }
+  }
   if (from.record != to.record && record_is_ours) {
     // Two records can differ in what is not stored, such as a time past the year 9999.
     const std::string text = to.record ? encode(*to.record) : "";

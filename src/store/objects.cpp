@@ -156,7 +156,11 @@ void decode_repair_facts(JsonView metadata, JsonView conditions, Node& node) {
   node.do_not_repair = find_do_not_repair(metadata);
   node.busy_mark = find_busy_mark(annotations, conditions, node);
   node.is_being_upgraded = is_being_upgraded(annotations);
-  if (constexpr std::string_view key = "karpenter.sh/do-not-disrupt"; annotations[key].text() == "true") {
+  for (std::size_t index = 0; index < autoscaler_annotations.size(); ++index) {
+    node.has_autoscaler_annotation[index] = annotations[autoscaler_annotations.at(index)].exists();
+  }
+  if (constexpr std::string_view key = "karpenter.sh/do-not-disrupt";
+      annotations[key].text() == "true" && !(node.record && std::ranges::count(node.record->annotations, key) > 0)) {
     node.do_not_disrupt = key;
   }
   node.names_a_machine = annotations["machine.openshift.io/machine"].exists() ||
@@ -292,8 +296,8 @@ Node decode_node(JsonView object) {
   node.has_our_finalizer = std::ranges::count(finalizers, node_finalizer) > 0;
   node.has_karpenters_finalizer = std::ranges::count(finalizers, "karpenter.sh/termination") > 0;
   node.finalizer_owner = metadata["annotations"][held_by_key].text();
-  decode_repair_facts(metadata, status["conditions"], node);
   decode_annotations(metadata["annotations"], node);
+  decode_repair_facts(metadata, status["conditions"], node);
   return kube::with_metadata(object, std::move(node));
 }
 

@@ -44,6 +44,9 @@ void maintenance_fields(FieldCodec& field, Operation& operation) {
   field("failure", operation.failure, {.limit = 600});
   field("staysCordoned", operation.stays_cordoned);
   field("skipped", operation.is_skipped);
+  field("retry", operation.wants_retry);
+  field("surge", operation.surges);
+  field("registeredAgain", operation.registered_again);
 }
 
 void step_fields(FieldCodec& field, StepAttempt& step, bool is_repair) {
@@ -58,6 +61,7 @@ void step_fields(FieldCodec& field, StepAttempt& step, bool is_repair) {
   field("stepBegan", step.began);
   field("stepTaken", step.is_taken);
   field("stepTakenAt", step.taken_at);
+  field("stepIsFirst", step.is_first);
   field("bootID", step.boot_id);
 }
 
@@ -69,6 +73,11 @@ void fields(FieldCodec& field, Operation& operation) {
   field("phase", operation.phase, {.required = !operation.is_repair()});
   field("stepsUsed", operation.steps_used);
   field("touched", operation.is_touched);
+  field("stepsTaken", operation.steps_taken, {.limit = max_steps_remembered});
+  field("systemPods", operation.system_pods, {.limit = max_system_pods});
+  field("backSince", operation.back_since);
+  field("waitingFor", operation.waiting_for, {.limit = 600});
+  field("reported", operation.is_reported);
   field.inlined("step", operation.step, [&](StepAttempt& step) { step_fields(field, step, operation.is_repair()); });
   // Releases 0.1 and 0.2 stored no phase for a repair, and a node can write anything.
   if (operation.is_repair() && operation.step && operation.phase < Stepping) {

@@ -168,6 +168,7 @@ void fields(FieldCodec& field, Record& record) {
   field("labelledForReboot", record.labelled_for_reboot);
   field("taints", record.taints);
   field("machineOff", record.machine_off);
+  field("annotations", record.annotations, {.lenient = true, .limit = 8});
   field("conditions", record.conditions, {.lenient = true});
   field("drainStarted", record.progress.started);
   field("podsGone", record.progress.pods_gone);

@@ -9,16 +9,21 @@ namespace {
 constexpr std::string_view template_suffix = "Template";
 
 Result<Step> decode_action(JsonView action) {
-  const JsonView job = action["job"];
+  const JsonView fence = action["fence"];
+  const JsonView job = fence.exists() ? fence : action["job"];
   const JsonView remediation = action["remediationTemplate"];
   Step step{.kind = job.exists() ? StepKind::Job : StepKind::Remediation,
             .action = action["name"].text(),
             .source = {.api_version = remediation["apiVersion"].text(),
                        .kind = remediation["kind"].text(),
                        .namespace_name = remediation["namespace"].text(),
-                       .name = (job.exists() ? job["podTemplate"] : remediation["name"]).text()}};
-  if (job.exists() == remediation.exists() || step.source.name.empty()) {
-    return fail("it needs either job.podTemplate or a remediationTemplate");
+                       .name = (job.exists() ? job["podTemplate"] : remediation["name"]).text()},
+            .retries = count_or_zero(job["retries"])};
+  if (job.exists() == remediation.exists() || (fence.exists() && action["job"].exists()) || step.source.name.empty()) {
+    return fail("it needs one of job.podTemplate, fence.podTemplate and remediationTemplate");
+  }
+  if (fence.exists()) {
+    step.kind = StepKind::Fence;
   }
   if (remediation.exists() && (!step.source.api_version.contains('/') || !step.source.kind.ends_with(template_suffix) ||
                                step.source.kind == template_suffix)) {

@@ -52,6 +52,8 @@ drainOnNodeDeletion: DRAIN_ON_NODE_DELETION
 enableNodeRepair: ENABLE_NODE_REPAIR
 enableMaintenance: ENABLE_MAINTENANCE
 prometheusURL: PROMETHEUS_URL
+prometheusTokenFile: PROMETHEUS_TOKEN_FILE
+prometheusCAFile: PROMETHEUS_CA_FILE
 enableInstanceStatusChecks: ENABLE_INSTANCE_STATUS_CHECKS
 instanceStatusCheckInterval: INSTANCE_STATUS_CHECK_INTERVAL
 webhookURL: WEBHOOK_URL

@@ -3,6 +3,7 @@
 #include "cli/check/findings.hpp"
 #include "clouds/aws/ec2.hpp"
 #include "core/base/enum_names.hpp"
+#include "core/maintenance/pool_health.hpp"
 #include "core/model/node.hpp"
 #include "store/custom_resources.hpp"
 #include "store/leases.hpp"
@@ -38,6 +39,13 @@ Task<Findings> check_leader(Context& context, const Install& install) {
   Findings findings;
   add_problems(findings, install.controllers);
   const app::Settings& settings = install.settings(context);
+  for (const auto& [key, each] : install.controllers) {
+    if (std::string problem = describe_crowded_replicas({each.ready_nodes.begin(), each.ready_nodes.end()});
+        !problem.empty() && install.nodes.size() > 1) {
+      findings.push_back(failure(std::move(problem),
+                                 fmt::format("delete one of the pods of {}, so that it is scheduled elsewhere", key)));
+    }
+  }
   const auto leader = co_await store::find_leader(context.client, context.given_namespace());
   if (leader && *leader) {
     findings.push_back(
@@ -184,6 +192,8 @@ Outcome check(Context& context) {
   report.emplace_back("queue", co_await check_queue(context, *install));
   report.emplace_back("CRDs", co_await check_crds(context, *install));
   report.emplace_back("handlers", check_other_handlers(context, *install));
+  report.emplace_back("maintenance", co_await check_maintenances(context, *install));
+  report.emplace_back("repair", co_await check_policies(context, *install));
   const bool has_passed = std::ranges::all_of(report, [](const auto& each) {
     return std::ranges::count(each.second, Finding::State::Failed, &Finding::state) == 0;
   });

@@ -16,7 +16,7 @@ struct Daemons {
   std::string namespace_name;
   std::string service_account;
   app::Settings settings;
-  std::set<std::string> ready_nodes;
+  std::multiset<std::string> ready_nodes;  // One for each Ready pod.
   std::vector<std::string> unready_pods;
 };
 

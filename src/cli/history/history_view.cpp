@@ -115,6 +115,9 @@ std::multimap<Time, Span> moments_of(const Evacuation& evacuation) {
   if (evacuation.deadline && history.deadline_missed) {
     moments.emplace(*evacuation.deadline, Span{"the deadline passed", Style::Red});
   }
+  if (!history.retry_reason.empty()) {
+    moments.emplace(evacuation.latest(), Span{"`lifeboat retry` was run " + history.retry_reason});
+  }
   if (!history.restore_reason.empty()) {
     moments.emplace(evacuation.latest(), Span{"`lifeboat restore` was run " + history.restore_reason});
   }

@@ -1,10 +1,24 @@
 #include <fmt/core.h>
 
 #include "cli/status/status_view.hpp"
+#include "store/objects.hpp"
+#include "store/spec_reader.hpp"
 
 namespace lifeboat::cli {
 
 json::value status_of(const Maintenance& maintenance) { return parse_json(maintenance.status).value_or(nullptr); }
+
+std::vector<std::string> warnings_in(JsonView status) {
+  std::vector<std::string> warnings = status["warnings"].texts();
+  std::erase(warnings, status["message"].text());
+  for (const std::string_view type : {"Stalled", "Overdue"}) {
+    if (const JsonView condition = store::condition_in(status["conditions"], type);
+        condition["status"].text() == "True") {
+      warnings.push_back(condition["message"].text());
+    }
+  }
+  return warnings;
+}
 
 Lines maintenance_lines(const Maintenance& maintenance, std::string_view why_still) {
   const json::value document = status_of(maintenance);
@@ -16,9 +30,18 @@ Lines maintenance_lines(const Maintenance& maintenance, std::string_view why_sti
   }
   const std::string phase =
       status["phase"].text() == "Running" && !why_still.empty() ? std::string(why_still) : status["phase"].text();
-  Lines lines = {prose(fmt::format("maintenance/{}: {}, {} of {} done", maintenance.name, phase,
-                                   status["done"].integer().value_or(0), count_of(maintenance.nodes_counted, "node")),
-                       0, phase == "Halted" ? Style::Red : Style::Bold)};
+  std::string progress = fmt::format("{} of {} done", store::count_or_zero(status["done"]),
+                                     count_of(store::count_or_zero(status["nodes"]), "node"));
+  for (const std::string_view key : {"skipped", "failed", "left"}) {
+    if (const std::size_t count = store::count_or_zero(status[key]); count > 0) {
+      progress += fmt::format(", {} {}", count, key);
+    }
+  }
+  Lines lines = {prose(fmt::format("maintenance/{}: {}, {}", maintenance.name, phase, progress), 0,
+                       phase == "Halted" || phase == "Incomplete" ? Style::Red : Style::Bold)};
+  for (const std::string& warning : warnings_in(status)) {
+    lines.push_back(prose("Warning: " + warning, 2, Style::Yellow));
+  }
   if (status["reason"].exists()) {
     lines.push_back(prose(fmt::format("{}: {}", status["reason"].text(), status["message"].text()), 2));
   }

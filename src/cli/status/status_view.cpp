@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/status/operation_view.hpp"
 #include "core/base/text.hpp"
 #include "core/notices/deadline.hpp"
 #include "core/report/events.hpp"
@@ -13,7 +14,21 @@ namespace {
 
 json::value time_json(std::optional<Time> time) { return time ? json::value(format_whole_seconds(*time)) : nullptr; }
 
+// Past the drain, its deadline counts down to nothing.
+Summary summary_to_show(const Node& node, Time now) {
+  Summary summary = summarize(node, now);
+  const bool is_ours = summary.cause != nullptr && traits_of(summary.cause->kind).requester >= Requester::Lifeboat;
+  if (const std::string_view phase = phase_beyond_drain(node); is_ours && !phase.empty()) {
+    summary.phase = phase;
+    summary.deadline.reset();
+  }
+  return summary;
+}
+
 Style style_of(const Summary& summary) {
+  if (summary.phase == "Failed" || summary.phase == "OutOfSteps") {
+    return Style::Red;
+  }
   if (summary.phase == "Drained") {
     return Style::Green;
   }
@@ -74,6 +89,10 @@ std::string_view why_still(const Overview& overview) {
 
 Lines details_of(const Node& node, const Summary& summary, app::Format format, Time now) {
   Lines lines;
+  if (const Operation* operation = holding_operation(node);
+      operation != nullptr && (operation->is_repair() || !operation->steps_taken.empty())) {
+    lines.push_back(prose(describe_operation(*operation), 2));
+  }
   if (summary.hold) {
     lines.push_back(prose(fmt::format("{}: {}", name_of(summary.hold->reason), summary.hold->message), 2));
   }
@@ -129,7 +148,7 @@ Lines status_lines(const Overview& overview, app::Format format, Time now) {
   std::vector<std::vector<Span>> rows = {heading(titles)};
   std::vector<Lines> details(1);
   for (const Node* node : overview.nodes) {
-    const Summary summary = summarize(*node, now);
+    const Summary summary = summary_to_show(*node, now);
     rows.push_back(row_of(*node, summary, format, now));
     details.push_back(details_of(*node, summary, format, now));
   }
@@ -180,7 +199,7 @@ json::array blockers_json(const std::vector<Blocker>& blockers) {
 json::value status_json(const Overview& overview, Time now) {
   json::array nodes;
   for (const Node* node : overview.nodes) {
-    const Summary summary = summarize(*node, now);
+    const Summary summary = summary_to_show(*node, now);
     json::object entry{{"name", node->name}, {"phase", summary.phase}, {"cordoned", node->unschedulable}};
     entry["cause"] = summary.cause != nullptr ? json::value(name_of(summary.cause->kind)) : nullptr;
     entry["deadline"] = time_json(time_of(summary.deadline));
@@ -189,6 +208,7 @@ json::value status_json(const Overview& overview, Time now) {
     entry["stalled"] = summary.remaining.is_stalled;
     entry["settling"] = store::awaited_json(summary.settling.awaited);
     entry["settleTimedOut"] = summary.settling.has_timed_out;
+    entry["operation"] = operation_json(holding_operation(*node));
     add_terms(entry, *node, summary);
     json::array notices;
     for (const Notice& notice : node->notices) {

@@ -38,6 +38,8 @@ json::array blockers_json(const std::vector<Blocker>& blockers);
 
 // How a Maintenance's status is shown, by `status` and by `reboot`.
 json::value status_of(const Maintenance& maintenance);
+// What is amiss with it, beyond its hold.
+std::vector<std::string> warnings_in(JsonView status);
 
 // "maintenance/kernel: Running, 2 of 5 nodes done", its hold, and the nodes that are under way or have failed.
 // `why_still`, if given, is shown in place of Running.

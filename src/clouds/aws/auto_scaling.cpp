@@ -48,6 +48,28 @@ Task<Answer<std::map<std::string, HookTimes>>> describe_hooks(Client& client, st
   co_return hooks;
 }
 
+Task<Answer<GroupCapacity>> describe_capacity(Client& client, std::string group) {
+  const auto reply = co_await client.query({.service = Service::AutoScaling,
+                                            .action = "DescribeAutoScalingGroups",
+                                            .feature = "a Maintenance waits for a replacement even after a scale-down"},
+                                           {{"AutoScalingGroupNames.member.1", group}});
+  CO_RETURN_IF_ERROR(reply);
+  const auto count_at = [](pugi::xml_node parent, const char* name, std::int64_t otherwise) {
+    return static_cast<std::size_t>(
+        std::max<std::int64_t>(parse_integer(text_at(parent, name)).value_or(otherwise), 0));
+  };
+  const pugi::xml_node found =
+      (*reply)->document_element().first_element_by_path("DescribeAutoScalingGroupsResult/AutoScalingGroups/member");
+  GroupCapacity capacity{.desired = count_at(found, "DesiredCapacity", 0)};
+  for (const pugi::xml_node instance : found.child("Instances")) {
+    if (const std::string state = text_at(instance, "LifecycleState");
+        state == "InService" || state.starts_with("Pending")) {
+      capacity.weights[text_at(instance, "InstanceId")] = count_at(instance, "WeightedCapacity", 1);
+    }
+  }
+  co_return capacity;
+}
+
 Task<Answer<>> record_heartbeat(Client& client, std::string instance, Hook hook) {
   return act_on_hook(client,
                      {.action = "RecordLifecycleActionHeartbeat", .feature = "a hook's drain gets only one timeout"},

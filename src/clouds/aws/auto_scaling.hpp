@@ -18,6 +18,13 @@ struct HookTimes {
 // By the hook's name.
 Task<Answer<std::map<std::string, HookTimes>>> describe_hooks(Client& client, std::string group);
 
+struct GroupCapacity {
+  std::size_t desired = 0;                     // 0 for a group that is gone.
+  std::map<std::string, std::size_t> weights;  // Of the instances that are not on their way out, by ID.
+};
+
+Task<Answer<GroupCapacity>> describe_capacity(Client& client, std::string group);
+
 // Each is tried once, and fails as Absent if the hook no longer holds the instance.
 Task<Answer<>> record_heartbeat(Client& client, std::string instance, Hook hook);
 Task<Answer<>> complete_hook(Client& client, std::string instance, Hook hook);

@@ -172,6 +172,12 @@ Task<kube::ApiResult<>> MachineDeletions::handle_deletion(providers::Machine mac
   const Node* node = api_.node_of(machine);
   const Notice* notice = node != nullptr ? node->find_event(notice_source, machine.uid) : nullptr;
   const DrainState drain_state = node != nullptr ? services_.fleet.drain_state(node->name) : DrainState{};
+  if (notice == nullptr && node != nullptr && node->readiness != Readiness::Unreachable &&
+      std::ranges::any_of(node->maintenances(), &Operation::awaits_surge)) {
+    emit_once(machine,
+              {.reason = "DrainWaiting", .message = "The drain waits until the Machine's replacement is Ready"});
+    co_return {};
+  }
   KubeEvent outcome;
   json::value no_second_drain;
   switch (next_deletion_step(machine, is_paused(machine), node, notice, drain_state)) {

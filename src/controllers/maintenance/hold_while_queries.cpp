@@ -1,12 +1,32 @@
 #include "controllers/maintenance/hold_while_queries.hpp"
 
 #include "net/crypto.hpp"
+#include "runtime/files.hpp"
 #include "runtime/json.hpp"
 
 namespace lifeboat::maintenance {
 namespace {
 
 constexpr Duration life_of_answer = 2s;
+
+// The token is read each time, since the kubelet renews a service account's.
+Result<net::Headers> credentials_for(const Prometheus& prometheus) {
+  if (!prometheus.http) {
+    return fail("holdWhile needs the controller's --prometheus-url");
+  }
+  if (prometheus.token_file.empty()) {
+    return prometheus.user_info.empty()
+               ? net::Headers{}
+               : net::Headers{{"authorization", "Basic " + net::base64_encode(prometheus.user_info)}};
+  }
+  const auto text = read_file(prometheus.token_file);
+  RETURN_IF_ERROR_WHILE("--prometheus-token-file", text);
+  const std::string token(trim(*text));
+  if (token.empty() || !net::is_header_value(token)) {
+    return fail("--prometheus-token-file does not hold one line with a token");
+  }
+  return net::Headers{{"authorization", "Bearer " + token}};
+}
 
 }  // namespace
 
@@ -28,7 +48,11 @@ std::optional<std::string> objection_in(const Result<net::Response>& reply) {
   }
   if (series.empty()) {
     // Thanos and its like say so when a part of their data did not answer.
-    const auto warnings = answer["warnings"].texts();
+    std::vector<std::string> warnings = answer["warnings"].texts();
+    // These are remarks on the query, and not on the data.
+    std::erase_if(warnings, [](const std::string& each) {
+      return each.starts_with("PromQL info") || each.starts_with("PromQL warning");
+    });
     return warnings.empty() ? std::nullopt : std::optional("has only part of an answer: " + excerpt(warnings.front()));
   }
   return "matches " + excerpt(to_json(series.front()["metric"].copy()));
@@ -68,14 +92,13 @@ void HoldWhileQueries::keep_only(const std::set<std::string>& uids) {
 
 Task<> HoldWhileQueries::ask(std::string uid, std::vector<std::string> queries) {
   std::optional<Hold> hold;
-  if (!prometheus_.http) {
-    hold = Hold{HoldReason::Gate, "holdWhile needs the controller's --prometheus-url"};
+  const auto headers = credentials_for(prometheus_);
+  if (!headers) {
+    hold = Hold{HoldReason::Gate, headers.error().message};
   }
   for (auto query = queries.begin(); query != queries.end() && !hold; ++query) {
-    net::Request request{.target = "/api/v1/query?query=" + net::url_encode(*query), .max_body_bytes = 1UZ << 20U};
-    if (!prometheus_.user_info.empty()) {
-      request.headers.emplace_back("authorization", "Basic " + net::base64_encode(prometheus_.user_info));
-    }
+    net::Request request{
+        .target = "/api/v1/query?query=" + net::url_encode(*query), .headers = *headers, .max_body_bytes = 1UZ << 20U};
     if (const auto objection = objection_in(co_await prometheus_.http->send(std::move(request)))) {
       hold = Hold{HoldReason::Gate, fmt::format("in holdWhile, {} {}", excerpt(*query), *objection)};
     }

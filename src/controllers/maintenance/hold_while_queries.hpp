@@ -13,6 +13,7 @@ namespace lifeboat::maintenance {
 struct Prometheus {
   std::shared_ptr<net::HttpClient> http;  // Null without --prometheus-url.
   std::string user_info;
+  std::string token_file;
 };
 
 // Why the reply to an instant query holds a node back. Only a plain "no series" does not.

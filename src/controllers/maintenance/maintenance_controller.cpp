@@ -1,6 +1,7 @@
 #include "controllers/maintenance/maintenance_controller.hpp"
 
 #include "core/base/find.hpp"
+#include "core/maintenance/pool_health.hpp"
 #include "store/custom_resources.hpp"
 
 namespace lifeboat::maintenance {
@@ -22,15 +23,6 @@ std::size_t fingerprint_of(const Node& node, const DrainState& state) {
   return std::hash<std::string>()(text) ^ node.labels.hash();
 }
 
-providers::StepRequest request_for_step(const Maintenance& maintenance, const Node& node, const Step& step) {
-  return {.step = step,
-          .node = node,
-          .policy_kind = "Maintenance",
-          .policy = maintenance.name,
-          .policy_uid = maintenance.uid,
-          .generation = maintenance.generation};
-}
-
 }  // namespace
 
 MaintenanceController::MaintenanceController(const providers::Services& services, providers::Owners& owners,
@@ -39,6 +31,7 @@ MaintenanceController::MaintenanceController(const providers::Services& services
       owners_(owners),
       router_(router),
       pauses_(services.caches.pauses()),
+      has_prometheus_(prometheus.http != nullptr),
       hold_while_(services.loop, std::move(prometheus), wake_),
       operations_(services, enabled, wake_),
       steps_(services.fleet, router, wake_),
@@ -119,7 +112,8 @@ MaintenanceController::Pools MaintenanceController::plan_all_pools(RequeueClock&
   }
   std::ranges::sort(open, {}, [](const Maintenance* each) { return std::tie(each->created, each->name); });
   Pools pools{.cluster = services_.fleet.view(clock)};
-  pools.reports = plan_pools(open, pools.cluster, hold_while_.holds(), clock);
+  pools.reports = plan_pools(open, pools.cluster,
+                             {.hold_while = hold_while_.holds(), .replacements = replacements_.states()}, clock);
   return pools;
 }
 
@@ -140,6 +134,12 @@ Task<Result<>> MaintenanceController::sync(RequeueClock& clock) {
   operations_.forget_what_is_over();
   active_nodes_.clear();
   Pools pools = has_work ? plan_all_pools(clock) : Pools{};
+  for (PoolReport& report : pools.reports) {
+    report.warnings = warnings_for(*report.maintenance, report.members, has_prometheus_);
+  }
+  idle_checks_.follow(pools.reports, clock);
+  replacements_.follow(pools.reports);
+  resume_operations(pools);
   begin_nodes(pools, clock);
   fail_unwritable_nodes(pools.cluster, clock.now());
   for (const auto& [name, node] : services_.nodes.items()) {
@@ -149,6 +149,9 @@ Task<Result<>> MaintenanceController::sync(RequeueClock& clock) {
         controllers::with_node_isolated(services_.loop, node, clock, [&] { follow(node, operation, pools, clock); });
       }
     }
+    if (const Operation* operation = node.maintenance_under_way(); active_nodes_.contains(name)) {
+      steps_.follow_pods(node, operation != nullptr && operations_.is_ours(*operation) ? operation : nullptr, clock);
+    }
   }
   steps_.keep_only(active_nodes_);
   std::erase_if(errors_reported_, [this](const auto& each) { return !active_nodes_.contains(each.first); });
@@ -156,6 +159,16 @@ Task<Result<>> MaintenanceController::sync(RequeueClock& clock) {
     statuses_->publish(pools.reports);
   }
   co_return {};
+}
+
+void MaintenanceController::resume_operations(const Pools& pools) {
+  for (const PoolReport& report : pools.reports) {
+    for (const auto& [name, operation] : report.records.resumed) {
+      if (services_.effects.permit("carry a node's maintenance over to its new Node", {{"node_name", name}})) {
+        operations_.store(*services_.nodes.find(name), change_to(operation));
+      }
+    }
+  }
 }
 
 void MaintenanceController::begin_nodes(Pools& pools, RequeueClock& clock) {
@@ -186,7 +199,8 @@ void MaintenanceController::begin_nodes(Pools& pools, RequeueClock& clock) {
   for (const PoolReport* report : marks_.is_tainting() ? decltype(beginning){} : beginning) {
     for (const Node* node : report->admission.nodes) {
       operations_.store(*services_.nodes.find(node->name),
-                        change_to(begin_operation(*report->maintenance, *node, report->max_unavailable, clock.now())));
+                        change_to(begin_operation(*report->maintenance, *node, report->max_unavailable, clock.now(),
+                                                  owners_.facts_of(*node).surge)));
     }
   }
 }
@@ -196,25 +210,20 @@ bool MaintenanceController::may_begin(PoolReport& report, RequeueClock& clock) {
   const Maintenance& maintenance = *report.maintenance;
   MaintenanceAdmission& admission = report.admission;
   // The pool's size, by which a replacement is waited for, has to be stored first.
-  bool is_ready =
-      admission.needs_hold_while && hold_while_.is_open(maintenance) && maintenance.pool_size == report.pool_size;
+  bool is_ready = admission.needs_hold_while && hold_while_.is_open(maintenance) &&
+                  maintenance.pool_size == report.pool_size && !maintenance.lacks_records;
   if (admission.nodes.empty()) {
     return false;
   }
   std::optional<Hold> hold = hold_while_unread();
   for (const Node* node : admission.nodes) {
-    std::vector<providers::StepRequest> requests;
-    for (const Step& step :
-         maintenance.steps | std::views::filter([](const Step& each) { return !traits_of(each.kind).only_marks; })) {
-      requests.push_back(request_for_step(maintenance, *node, step));
-    }
+    std::vector<providers::StepRequest> requests = requests_for_steps(maintenance, *node);
     active_nodes_.insert(node->name);
     static const StepCheck needless;
     const StepCheck* check = requests.empty() ? &needless : steps_.check(std::move(requests), clock);
     is_ready = is_ready && check != nullptr;
     if (!hold && check != nullptr && check->hold) {
-      hold = Hold{check->hold->reason, fmt::format("in steps, {} cannot be taken for node {}: {}", check->step,
-                                                   node->name, check->hold->message)};
+      hold = Hold{check->hold->reason, describe_impossible_step(check->step, node->name, *check->hold)};
     }
   }
   if (hold || (!is_ready && report.under_way.empty())) {
@@ -235,9 +244,9 @@ void MaintenanceController::fail_unwritable_nodes(const ClusterView& cluster, Ti
     const Operation* operation = each.state.write_error.empty() ? nullptr : each.node->maintenance_under_way();
     const Node& stored = *services_.nodes.find(each.node->name);
     if (operation != nullptr && operations_.pending(stored, operation->uid) != nullptr) {
-      const Operation failed = as_failed(*operation, "its Node cannot be updated: " + each.state.write_error, now);
-      operations_.store(stored, change_to(failed));
+      Operation failed = as_failed(*operation, "its Node cannot be updated: " + each.state.write_error, now);
       report_failure(stored, failed);
+      operations_.store(stored, change_to(failed));
       wake_();
     }
   }
@@ -254,6 +263,8 @@ MaintenanceNodePlan MaintenanceController::decide(const Node& node, const Operat
       .is_called_off = maintenance == nullptr || maintenance->is_deleted,
       .is_stopped = report != nullptr && report->admission.is_stopped,
       .is_paused = pools.cluster.pause_on(node) || hold_while_unread(),
+      .is_outside_window = report != nullptr && report->is_outside_window,
+      .awaited_replacement = report != nullptr ? value_at(report->records.surges, node.name) : "",
       .drain = services_.fleet.drain_state(node.name),
       .status = steps_.status_of(node, &operation, operations_.responsible_since(node, operation.uid))};
   if (const Hold* hold = report != nullptr ? find_value(report->held_steps, node.name) : nullptr) {
@@ -268,7 +279,13 @@ MaintenanceNodePlan MaintenanceController::decide(const Node& node, const Operat
       check != nullptr && check->hold && operation.phase == Operation::Phase::Stepping) {
     inputs.status.error = check->hold->message;
   }
-  return plan_maintenance_node(operation, inputs, clock);
+  MaintenanceNodePlan plan = plan_maintenance_node(operation, inputs, clock);
+  // The step can be the end of the Node, so the Maintenance has to know of it first.
+  if (plan.step_to_take != nullptr && report != nullptr && !maintenance->has_outdated_crd &&
+      !maintenance->records.has_step(node.name, *operation.step)) {
+    plan.step_to_take = nullptr;
+  }
+  return plan;
 }
 
 void MaintenanceController::follow(const Node& node, const Operation& operation, const Pools& pools,
@@ -276,19 +293,18 @@ void MaintenanceController::follow(const Node& node, const Operation& operation,
   if (operations_.pending(node, operation.uid) != nullptr || steps_.is_calling(node.name)) {
     return;
   }
-  const MaintenanceNodePlan plan = decide(node, operation, pools, clock);
+  MaintenanceNodePlan plan = decide(node, operation, pools, clock);
   if (!operations_.claim(node, operation,
                          plan.step_to_take != nullptr || controllers::changes_node(plan.change, node, clock.now()),
                          clock)) {
     return;
   }
+  if (auto& next = plan.change.operation; next && next->phase == Operation::Phase::Failed) {
+    report_failure(node, *next);
+  }
   if (operations_.store(node, plan.change) && plan.step_to_take != nullptr) {
     steps_.take(request_for_step(known_.at(operation.uid), node, *plan.step_to_take),
                 [this, name = node.name] { return decide_step(name); });
-  }
-  if (const auto& next = plan.change.operation;
-      next && next->phase == Operation::Phase::Failed && operation.is_under_way()) {
-    report_failure(node, *next);
   }
   if (std::exchange(errors_reported_[node.name], plan.step_error) != plan.step_error && !plan.step_error.empty()) {
     services_.fleet.emit_event(node, {.reason = "MaintenanceBlocked",
@@ -312,19 +328,9 @@ std::optional<engine::StepRunner::Decision> MaintenanceController::decide_step(c
              : std::nullopt;
 }
 
-void MaintenanceController::report_failure(const Node& node, const Operation& failed) const {
-  const WebhookSender& send = services_.webhook_sender;
-  if (send && services_.effects.permit("post a webhook", {{"node_name", node.name}})) {
-    send({.node = node,
-          .notice = {.name = notice_name(NoticeKind::Maintenance, "failure", failed.uid + node.uid),
-                     .kind = NoticeKind::Maintenance,
-                     .source = std::string(source_name::maintenance),
-                     .description =
-                         fmt::format("Maintenance {} has failed on this node: {}", failed.spec_name, failed.failure),
-                     .seen = failed.began},
-          .outcome = DrainResult::Outcome::MaintenanceFailed},
-         [] {});
-  }
+void MaintenanceController::report_failure(const Node& node, Operation& failed) {
+  operations_.report_once(node, failed,
+                          fmt::format("Maintenance {} has failed on this node: {}", failed.spec_name, failed.failure));
 }
 
 }  // namespace lifeboat::maintenance

@@ -5,8 +5,10 @@
 #include <set>
 
 #include "controllers/maintenance/hold_while_queries.hpp"
+#include "controllers/maintenance/idle_checks.hpp"
 #include "controllers/maintenance/maintenance_reporter.hpp"
 #include "controllers/maintenance/node_mark_queue.hpp"
+#include "controllers/maintenance/replacement_watch.hpp"
 #include "controllers/operation_store.hpp"
 #include "core/maintenance/node_plan.hpp"
 #include "engine/steps/step_runner.hpp"
@@ -43,7 +45,8 @@ class MaintenanceController : NonCopyable {
                              RequeueClock& clock) const;
   void follow(const Node& node, const Operation& operation, const Pools& pools, RequeueClock& clock);
   std::optional<engine::StepRunner::Decision> decide_step(const std::string& node_name);
-  void report_failure(const Node& node, const Operation& failed) const;
+  void resume_operations(const Pools& pools);
+  void report_failure(const Node& node, Operation& failed);
 
   providers::Services services_;
   providers::Owners& owners_;
@@ -57,9 +60,12 @@ class MaintenanceController : NonCopyable {
   std::map<std::string, std::size_t> fingerprints_;     // By the node's name.
   std::map<std::string, std::string> errors_reported_;  // By the node's name.
   std::set<std::string> active_nodes_;                  // Those that this round has checked, or found under way.
+  bool has_prometheus_;
   HoldWhileQueries hold_while_;
   controllers::OperationStore operations_;
   engine::StepRunner steps_;
+  IdleChecks idle_checks_{services_, steps_, wake_};
+  ReplacementWatch replacements_{services_, owners_, wake_};
   NodeMarkQueue marks_;
   std::optional<MaintenanceReporter> statuses_;
   std::vector<std::shared_ptr<void>> subscriptions_;

@@ -17,11 +17,11 @@ class MaintenanceReporter : NonCopyable {
   void publish(const std::vector<PoolReport>& reports);
 
  private:
-  void emit_event(const PoolReport& report, std::map<std::string, std::string>& reported);
+  void announce(const Maintenance& maintenance, const KubeEvent& news, bool needs_person) const;
   void measure(const std::vector<PoolReport>& reports);
 
   providers::Services services_;
-  std::map<std::string, std::string> reported_;  // By UID.
+  std::set<std::string> reported_;  // Each Maintenance's UID, with the reason of each Event that still holds.
   controllers::StatusWriter<Maintenance> statuses_;
 };
 

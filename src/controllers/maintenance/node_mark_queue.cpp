@@ -10,6 +10,11 @@ constexpr Duration longest_wait_for_taints = 1min;
 
 bool is_our_taint(const Taint& taint) { return taint.key == leaving_taint_key && taint.value == awaits_maintenance; }
 
+// A new Node object has no conditions at first, which says nothing.
+bool has_passed(const Maintenance& maintenance, const Node& node) {
+  return maintenance.is_reported_on(node) && !maintenance.cause_on(node);
+}
+
 // A gate can flap, and each change would be a write to every node. So it leaves the taints as they are.
 bool is_at_rest(const PoolReport& report) {
   const std::optional<Hold>& hold = report.admission.hold;
@@ -51,10 +56,14 @@ void NodeMarkQueue::follow(const Needs& needs) {
       taints = true;
     }
     for (const Operation& operation : node.maintenances()) {
-      if (const auto maintenance = open.find(operation.uid); maintenance == open.end() && needs.is_spent(operation)) {
+      const Maintenance* maintenance = value_at(open, operation.uid);
+      if (maintenance == nullptr
+              ? needs.is_spent(operation)
+              : maintenance->tries_again(operation) && has_passed(*maintenance, node) && !operation.wants_retry) {
         marks.spent.push_back(operation);
-      } else if (maintenance != open.end() && operation.phase == Operation::Phase::Done && operation.cause &&
-                 !maintenance->second->cause_on(node)) {
+      } else if (maintenance != nullptr && operation.phase == Operation::Phase::Done &&
+                 (operation.registered_again ? has_passed(*maintenance, node)
+                                             : operation.cause && !maintenance->cause_on(node))) {
         marks.without_cause.push_back(operation);
       }
     }
@@ -91,6 +100,7 @@ Task<WorkQueue::Pass> NodeMarkQueue::reconcile(std::string node_name) {
   for (Operation& operation : wanted.operations) {
     if (std::ranges::count(marks->second.without_cause, operation) > 0) {
       operation.cause.reset();
+      operation.registered_again.reset();
     }
   }
   auto call = store::patch_marks(*node, wanted);

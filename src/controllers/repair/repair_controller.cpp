@@ -58,8 +58,8 @@ RepairController::RepairController(const providers::Services& services, provider
   if (enabled) {
     // From zero, so that the first hold that people are alerted to shows as an increase.
     using enum HoldReason;
-    for (const HoldReason reason :
-         {TooManyUnhealthy, ZoneUnhealthy, ReplacementsFailing, NoStepLeft, ControlPlane, MissingPrerequisite}) {
+    for (const HoldReason reason : {TooManyUnhealthy, ZoneUnhealthy, ReplacementsFailing, NoStepLeft, ControlPlane,
+                                    MissingPrerequisite, StepFailing}) {
       services.client.metrics().add(metric::repair_holds, {name_of(reason)}, 0);
     }
   }
@@ -115,6 +115,13 @@ Task<Result<>> RepairController::sync(RequeueClock& clock) {
   }
   std::erase_if(reported_, [&](const auto& each) { return !decided.contains(each.first); });
   check_steps(round->plan, steps_, clock);
+  // Only now, since the plan points into the watches that this may end.
+  for (const RepairDecision& decision : round->plan.nodes) {
+    steps_.follow_pods(*decision.candidate->node, decision.notice ? &*decision.repair : nullptr, clock);
+  }
+  services_.client.metrics().set(
+      metric::repairs_out_of_steps,
+      static_cast<double>(std::ranges::count_if(round->plan.nodes, &RepairDecision::is_out_of_steps)));
   inputs_.publish(*round);
   startups_.carry_out(round->plan, false);
 
@@ -145,7 +152,12 @@ void RepairController::carry_out(const RepairDecision& decision, RequeueClock& c
   if (!operations_.claim(node, node.repair() != nullptr ? *node.repair() : Operation{}, is_overdue, clock)) {
     return;
   }
-  if (operations_.store(node, decision.change()) && decision.step_to_take != nullptr) {
+  OperationChange change = decision.change();
+  if (const std::string news = decision.is_out_of_steps() ? describe_out_of_steps(decision) : "";
+      !news.empty() && operations_.report_once(node, *change.operation, news)) {
+    services_.fleet.emit_event(node, {.reason = "RepairOutOfSteps", .message = news, .warning = true});
+  }
+  if (operations_.store(node, std::move(change)) && decision.step_to_take != nullptr) {
     steps_.take(request_for_step(decision, *decision.step_to_take),
                 [this, name = node.name] { return decide_step(name); });
   }

@@ -17,6 +17,7 @@ class RepairController : NonCopyable {
  public:
   RepairController(const providers::Services& services, providers::Owners& owners, providers::PowerWatch& power,
                    providers::StepRouter& router, bool enabled);
+  ~RepairController() { services_.client.metrics().set(metric::repairs_out_of_steps, 0); }
 
  private:
   // What was last said of a node in Events.

@@ -39,7 +39,7 @@ std::optional<Hold> by_max_unavailable(const NodeView& view, const MaintenanceLo
       }
     }
   }
-  const std::size_t unavailable = names.size() + load.missing;
+  const std::size_t unavailable = names.size() + load.missing.size();
   if (unavailable < load.max_unavailable) {
     return std::nullopt;
   }
@@ -47,7 +47,8 @@ std::optional<Hold> by_max_unavailable(const NodeView& view, const MaintenanceLo
     return Hold{HoldReason::Settling, fmt::format("the workloads from node {} are not Ready yet: {}", settling->name,
                                                   describe(settling->record->settling))};
   }
-  names.resize(std::min(unavailable, max_shown), "one that has yet to join");
+  names.insert(names.begin(), load.missing.begin(), load.missing.end());
+  names.resize(std::min(unavailable, max_shown));
   return Hold{TooManyUnavailable, fmt::format("maxUnavailable is {}, with {} unavailable: {}", load.max_unavailable,
                                               count_of(unavailable, "node"), join(names, ", "))};
 }
@@ -81,17 +82,20 @@ MaintenanceAdmission admit_maintenance(MaintenanceLoad load, const ClusterView& 
   std::set<const Node*> with_these = starting;
   std::set<bool> held;  // Whether cordoned nodes, and the others, have met a limit. The rest of their kind would too.
   std::ranges::sort(load.requests, {}, [&](const NodeView* each) {
-    return std::tuple(each->is_control_plane(), zone_of(*each->node) != load.latest_zone, maintenance_order(*each));
+    return std::tuple(each->is_control_plane() != load.takes_control_plane_first,
+                      zone_of(*each->node) != load.latest_zone, maintenance_order(*each));
   });
   for (const NodeView* each : load.requests) {
     // A control-plane node must not go ahead of a worker, even one that is only paused.
     if (starting.contains(each->node) || held.contains(each->node->unschedulable) ||
-        (each->is_control_plane() && admission.hold)) {
+        (each->is_control_plane() && !load.takes_control_plane_first && admission.hold)) {
       continue;
     }
     auto hold = hold_by_pause(cluster.pauses, each->node->labels);
     if (!hold) {
       hold = by_max_unavailable(*each, load, with_these);
+      set_if_empty(hold, load.between_nodes);
+      set_if_empty(hold, each->is_control_plane() ? std::nullopt : load.before_workers);
       set_if_empty(hold, by_order(*each, load));
       set_if_empty(hold, by_control_plane(*each, cluster));
     }
@@ -105,7 +109,7 @@ MaintenanceAdmission admit_maintenance(MaintenanceLoad load, const ClusterView& 
     if (!admission.hold || (hold->reason != Paused && held.empty())) {
       admission.hold = hold;
     }
-    if (hold->reason != Paused) {
+    if (hold->reason != Paused && !(load.before_workers && !each->is_control_plane())) {
       held.insert(each->node->unschedulable);
     }
   }

@@ -16,7 +16,10 @@ struct MaintenanceLoad {
   std::optional<Hold> hold_while;  // The last answer of Prometheus was no.
   std::size_t max_unavailable = 1;
   std::vector<const NodeView*> members;  // All that it selects.
-  std::size_t missing = 0;               // Replacements that have yet to join.
+  std::vector<std::string> missing;      // For people: the nodes that are gone, and awaited.
+  std::optional<Hold> between_nodes;     // No node starts, but those that have are not called off.
+  bool takes_control_plane_first = false;
+  std::optional<Hold> before_workers;  // A control-plane node that has to go first is not done.
   std::vector<const NodeView*> under_way;
   std::vector<const NodeView*> requests;  // Those that are due, and that nothing else has.
   bool has_node_in_line = false;          // One has begun, and waits for a drain slot.

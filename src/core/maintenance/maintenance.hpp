@@ -1,6 +1,8 @@
 #pragma once
 
+#include "core/maintenance/node_record.hpp"
 #include "core/maintenance/windows.hpp"
+#include "core/model/constraints.hpp"
 #include "core/model/node.hpp"
 #include "core/model/share.hpp"
 
@@ -26,8 +28,10 @@ struct Maintenance {
   std::vector<std::string> hold_while;
   Duration give_up_drain_after = 1h;  // Zero for never.
   Duration return_timeout = 15min;
+  Duration soak{};
+  bool takes_control_plane_first = false;
   std::size_t max_failures = 0;
-  bool makes_room = false;
+  std::optional<bool> makes_room;
   bool replaces_first = false;
   bool force = false;
   bool paused = false;
@@ -35,9 +39,13 @@ struct Maintenance {
 
   // From its status.
   bool is_complete = false;
-  std::size_t nodes_counted = 0;
-  std::size_t pool_size = 0;  // Before its machines were replaced.
-  std::string status;         // As it is stored.
+  bool lacks_records = false;     // It has a status without them: an earlier release's, or one under an outdated CRD.
+  bool has_outdated_crd = false;  // This release has written its records, and the API server has dropped them.
+  NodeRecords records;
+  std::optional<Time> last_progress;
+  std::size_t nodes_counted = 0;  // With those that have left the pool.
+  std::size_t pool_size = 0;      // Before its machines were replaced.
+  std::string status;             // As it is stored.
 
   [[nodiscard]] bool is_standing() const { return !when.empty(); }
   [[nodiscard]] bool replaces() const { return !steps.empty() && traits_of(steps.back().kind).terminates; }
@@ -48,11 +56,20 @@ struct Maintenance {
   // Since when one of its conditions has held.
   [[nodiscard]] std::optional<Time> cause_on(const Node& node) const;
   // Of a node that it is for.
-  [[nodiscard]] bool is_due(const Node& node) const;
+  [[nodiscard]] bool is_due(const Node& node, RequeueClock& clock) const;
+  // Whether the node has one of the conditions in `when`, be it with another status.
+  [[nodiscard]] bool is_reported_on(const Node& node) const;
+  // A standing one comes back by itself to a node that it has not done.
+  [[nodiscard]] bool tries_again(const Operation& operation) const {
+    return is_standing() && (operation.is_skipped || operation.has_given_up_drain());
+  }
   [[nodiscard]] const Step* find_step(const std::string& step_name) const;
 };
 
-Operation begin_operation(const Maintenance& maintenance, const Node& node, std::size_t max_unavailable, Time now);
+Operation begin_operation(const Maintenance& maintenance, const Node& node, std::size_t max_unavailable, Time now,
+                          MachineFacts::Surge surge = MachineFacts::Surge::None);
+// Takes the steps, and what follows from them, from the spec as it is now.
+void take_steps_from(const Maintenance& maintenance, Operation& operation);
 
 // As the status says it: "Rebooting".
 std::string_view describe_phase(const Operation& operation);

@@ -14,7 +14,9 @@ struct MaintenanceNodeInputs {
   bool is_called_off = false;                // It has been deleted.
   bool is_stopped = false;                   // It lets no node start.
   bool is_paused = false;                    // By a Pause.
-  std::optional<Hold> hold;                  // On the node's next step.
+  bool is_outside_window = false;
+  std::string awaited_replacement;  // Why a node that surges is not to be drained yet.
+  std::optional<Hold> hold;         // On the node's next step.
   DrainState drain;
   StepStatus status;
 };

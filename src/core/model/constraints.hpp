@@ -37,6 +37,10 @@ std::optional<Hold> hold_by_pause(const std::vector<Pause>& pauses, const LabelS
 struct MachineFacts {
   const LabelSet* labels = nullptr;  // It holds until the loop next runs.
   std::string group;
+  std::string_view owner;  // Of its Machine, as its provider can look that up. It holds until the loop next runs.
+  // How a new node can be had before this one is drained.
+  enum class Surge : std::uint8_t { None, ByDeletion, ByPlaceholders };
+  Surge surge = Surge::None;
   bool is_control_plane = false;
   bool waits_for_cordoned_peers = false;  // Its platform drains one control-plane node while no other is cordoned.
   std::optional<Hold> pause;              // Of the Machine, or of its Cluster.

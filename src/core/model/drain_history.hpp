@@ -66,6 +66,7 @@ struct DrainHistory {
   std::vector<TakenStep> steps;
   std::string failure;         // Of a Maintenance.
   std::string restore_reason;  // Who ran `lifeboat restore --reason`, and why.
+  std::string retry_reason;    // The same for `lifeboat retry`.
   bool deadline_missed = false;
   bool is_unsettled = false;
   std::vector<std::string> notices;  // The names of its causes, once the record that had them is gone.

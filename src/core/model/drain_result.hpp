@@ -14,7 +14,7 @@ namespace lifeboat {
 // What has come of one notice, for those who are told of it.
 struct DrainResult {
   // Overdue: the deadline has passed with pods left.
-  enum class Outcome : std::uint8_t { Cordoned, Drained, Overdue, MaintenanceFailed };
+  enum class Outcome : std::uint8_t { Cordoned, Drained, Overdue, NeedsPerson };
 
   Node node;
   Notice notice;

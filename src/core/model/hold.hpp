@@ -38,6 +38,7 @@ enum class HoldReason : std::uint8_t {
   Gate,
   Halted,
   TooManyUnavailable,
+  Soaking,
 };
 
 constexpr auto hold_reason_names =
@@ -49,7 +50,7 @@ constexpr auto hold_reason_names =
                                      "Recovering",          "ControlPlane",  "MachineUnconfirmed",
                                      "MissingPrerequisite", "StepFailing",   "Settling",
                                      "OutsideWindow",       "Gate",          "Halted",
-                                     "TooManyUnavailable"});
+                                     "TooManyUnavailable",  "Soaking"});
 
 constexpr std::string_view name_of(HoldReason reason) { return name_in(hold_reason_names, reason); }
 

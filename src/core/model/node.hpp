@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -102,6 +103,7 @@ struct Node {
   std::string_view do_not_repair;   // The key of the label or annotation that says so.
   std::string_view busy_mark;       // That of another tool's mark for work on the node.
   bool is_being_upgraded = false;   // By OpenShift.
+  std::bitset<autoscaler_annotations.size()> has_autoscaler_annotation;
   bool is_deleted = false;
   bool has_our_finalizer = false;
   bool has_karpenters_finalizer = false;
@@ -130,6 +132,8 @@ struct Node {
   [[nodiscard]] const NodeOwner* claim() const { return record && record->claim ? &*record->claim : nullptr; }
   [[nodiscard]] Progress progress() const { return record ? record->progress : Progress{}; }
   [[nodiscard]] bool has_taint(std::string_view key) const { return find_by(taints, key, &Taint::key) != nullptr; }
+  // A Job or a person has said that its machine is off, and it has not been Ready on a new boot since.
+  [[nodiscard]] bool is_fenced() const { return has_notice(NoticeKind::Fenced); }
   // As far as its own labels show.
   [[nodiscard]] bool is_control_plane() const;
   // Whether an evacuator has begun to drain it, for a notice that still stands.

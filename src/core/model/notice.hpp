@@ -42,6 +42,7 @@ enum class NoticeKind : std::uint8_t {
   Repair,
   Manual,
   Maintenance,
+  Fenced,
 };
 
 // Who wants the node gone.
@@ -84,6 +85,7 @@ constexpr auto notice_traits = std::to_array<NoticeTraits>({
     {"Repair", "repair", own_taint_key, "for a repair", "Waiting", Requester::Lifeboat, false, true},
     {"Manual", "manual", own_taint_key, "at a person's request", "Scheduled", Requester::Person},
     {"Maintenance", "maintenance", own_taint_key, "for a Maintenance", "Waiting", Requester::Lifeboat},
+    {"Fenced", "fenced", own_taint_key, "as its machine is off", "Waiting", Requester::Person, true},
 });
 constexpr auto notice_kind_names = names_in(notice_traits);
 

@@ -17,6 +17,7 @@ struct StepAttempt {
   std::string boot_id;  // The node's at `began`. Another one shows that it has rebooted.
   bool is_taken = false;
   std::optional<Time> taken_at;
+  bool is_first = false;  // No earlier step has acted on the machine.
 
   [[nodiscard]] const StepTraits& traits() const { return traits_of(kind); }
   bool operator==(const StepAttempt&) const = default;
@@ -34,6 +35,9 @@ struct UnhealthyPeriod {
 
   bool operator==(const UnhealthyPeriod&) const = default;
 };
+
+constexpr std::size_t max_steps_remembered = 16;
+constexpr std::size_t max_system_pods = 128;
 
 struct Operation {
   enum class Kind : std::uint8_t { Repair, Maintenance };
@@ -59,6 +63,12 @@ struct Operation {
   std::size_t steps_used = 0;  // Taken or skipped.
   bool is_touched = false;     // Some step has acted on the machine.
 
+  std::vector<std::string> steps_taken;  // Their names, for people.
+  // The static and DaemonSet pods that were Ready before the first step. The node is back only when they are.
+  std::vector<std::string> system_pods;
+  std::optional<Time> back_since;  // The node has been Ready on its new boot.
+  std::string waiting_for;         // For people.
+  bool is_reported = false;        // A person has been told that it has failed, or is out of steps.
   UnhealthyPeriod unhealthy;
 
   // The rest is for a Maintenance. The steps are only names, since a node can write its own annotations.
@@ -70,13 +80,16 @@ struct Operation {
   bool force = false;
   bool makes_room = false;
   bool replaces_first = false;
+  bool surges = false;        // The Machine is deleted first, and the node is drained once its replacement is Ready.
   bool was_cordoned = false;  // Before it began.
   std::size_t max_unavailable = 0;
   Duration return_timeout{};
   std::optional<Time> ended;
   std::string failure;
-  bool stays_cordoned = false;  // After a failure.
-  bool is_skipped = false;      // A person has restored the node.
+  bool stays_cordoned = false;           // After a failure.
+  bool is_skipped = false;               // A person has restored the node.
+  bool wants_retry = false;              // A person has asked for its steps to be run again.
+  std::optional<Time> registered_again;  // It was carried over to a new Node object of the same machine.
 
   std::string stored;  // The annotation as it was read, so that unknown fields survive a rewrite.
 
@@ -88,6 +101,8 @@ struct Operation {
     return step && step->is_taken && step->traits().*trait;
   }
 
+  [[nodiscard]] bool has_given_up_drain() const { return phase == Phase::Failed && ended && !step && !stays_cordoned; }
+  [[nodiscard]] bool awaits_surge() const { return surges && only_cordons && step && holds_node(); }
   void forget_step(Phase next) {
     phase = next;
     step.reset();

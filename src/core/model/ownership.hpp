@@ -9,6 +9,7 @@
 
 #include "core/base/time.hpp"
 #include "core/model/hold.hpp"
+#include "core/model/node.hpp"
 #include "core/model/step.hpp"
 
 // Repair must not know one platform from another. A provider says in these terms what it owns, and what it can do.
@@ -47,6 +48,17 @@ struct Ownership {
   std::span<const BadCondition> default_conditions;
 
   [[nodiscard]] bool can_take(StepKind step) const { return std::ranges::count(steps, step) > 0; }
+};
+
+// What the owner of a replaced machine wants, and has.
+struct GroupSize {
+  std::string owner;                  // For people: "MachineSet default/workers".
+  std::optional<std::size_t> wanted;  // Unset if the owner cannot be read.
+  std::size_t present = 0;            // Machines that have a Node. A new one counts only once that is Ready.
+  std::size_t joined = 0;             // The new ones among them.
+
+  void count(const Node* node, Time replaced_at, std::size_t weight = 1);
+  bool operator==(const GroupSize&) const = default;
 };
 
 // Ready alone, and with it those of the EKS node monitoring agent.

@@ -27,6 +27,10 @@ constexpr auto reboot_labels =
     std::to_array<std::string_view>({"aws-node-termination-handler/event-id", "aws-node-termination-handler/action",
                                      "aws-node-termination-handler/action-time"});
 
+// Karpenter and cluster-autoscaler each leave a Node alone that has their annotation.
+constexpr auto autoscaler_annotations = std::to_array<std::string_view>(
+    {"karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/scale-down-disabled"});
+
 struct Taint {
   std::string key;
   std::string value;
@@ -115,9 +119,10 @@ struct Record {
   bool cordoned = false;
   bool excluded_from_load_balancers = false;
   bool labelled_for_reboot = false;
-  std::vector<Taint> taints;            // By key and effect alone.
-  bool machine_off = false;             // That is why the out-of-service taint is among them.
-  std::vector<std::string> conditions;  // Their types.
+  std::vector<Taint> taints;             // By key and effect alone.
+  bool machine_off = false;              // That is why the out-of-service taint is among them.
+  std::vector<std::string> conditions;   // Their types.
+  std::vector<std::string> annotations;  // Of autoscaler_annotations.
   Progress progress;
 
   // A record of release 0.1 has none of these.

@@ -48,7 +48,8 @@ Diagnosis diagnose(const Node& node, std::span<const BadCondition> conditions, T
 bool is_possible(const RepairPolicy& policy, std::size_t index, const StepCapabilities& capabilities) {
   const StepKind step = policy.steps[index].kind;
   const StepTraits& traits = traits_of(step);
-  if (traits.needs_power && is_off(capabilities.power)) {
+  const bool needs_kubelet = traits.needs_power && !capabilities.owner.can_take(step);
+  if ((traits.needs_power && is_off(capabilities.power)) || (needs_kubelet && capabilities.is_unreachable)) {
     return false;
   }
   if (traits.terminates) {

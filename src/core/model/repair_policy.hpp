@@ -70,6 +70,7 @@ struct StepCapabilities {
   const Ownership& owner;
   Power power = Power::Unknown;
   bool lacks_reboot_job = false;
+  bool is_unreachable = false;  // Its kubelet is silent, so no Job would start there.
 };
 
 // A step that is possible may still lack what it needs, which is a hold.

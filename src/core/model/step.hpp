@@ -13,7 +13,7 @@
 // its row here, so that a new step cannot fall into another's branch and terminate a machine.
 namespace lifeboat {
 
-enum class StepKind : std::uint8_t { Cordon, Drain, Reboot, Replace, Job, Remediation };
+enum class StepKind : std::uint8_t { Cordon, Drain, Reboot, Replace, Job, Remediation, Fence };
 
 struct StepTraits {
   std::string_view name;
@@ -23,6 +23,8 @@ struct StepTraits {
   bool terminates = false;     // There is no way back.
   bool reboots = false;        // It shows as a new boot.
   bool needs_power = false;
+  bool is_job = false;  // It is over when its Job has ended.
+  bool fences = false;  // Its success shows that the machine is off.
 };
 
 // In the order of StepKind.
@@ -31,8 +33,9 @@ constexpr auto step_traits = std::to_array<StepTraits>({
     {.name = "Drain", .under_way = "Drained", .only_marks = true},
     {.name = "Reboot", .under_way = "Rebooting", .reboots = true, .needs_power = true},
     {.name = "Replace", .under_way = "Replacing", .terminates = true},
-    {.name = "Job", .under_way = "RunningJob", .is_action = true, .needs_power = true},
+    {.name = "Job", .under_way = "RunningJob", .is_action = true, .needs_power = true, .is_job = true},
     {.name = "Remediation", .under_way = "Remediating", .is_action = true},
+    {.name = "Fence", .under_way = "Fencing", .is_action = true, .is_job = true, .fences = true},
 });
 
 constexpr const StepTraits& traits_of(StepKind step) { return step_traits.at(std::to_underlying(step)); }
@@ -55,6 +58,7 @@ struct Step {
   std::string action;  // Empty for a built-in.
   TemplateName source;
   Duration timeout = 10min;
+  std::size_t retries = 0;  // Of a Job's pod.
 
   [[nodiscard]] std::string name() const { return action.empty() ? std::string(name_of(kind)) : action; }
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/notices/deadline.hpp"
+#include "core/notices/fencing.hpp"
 
 namespace lifeboat {
 namespace {
@@ -87,6 +88,7 @@ void end_if_over(Notice& notice, const Node& node, const Cause& cause, RequeueCl
     notice.end(ending::expired, clock.now());
     return;
   }
+  end_fence_if_rebooted(notice, node, clock.now());
   if (node.readiness != Readiness::Ready || !is_reported_again(notice.kind)) {
     return;
   }

@@ -58,6 +58,11 @@ void apply_change(Node& node, const OperationChange& change, Time now) {
       each.timeout = change.notice->timeout;
       each.consent = change.notice->consent;
       each.only_reboots = change.notice->only_reboots;
+      // The drain is called off and the cordon stays. A later drain waits for its turn, and has its whole time.
+      if (change.notice->cordon_only && !each.cordon_only) {
+        each.action = std::min(each.action, Action::Cordon);
+        each.drain_began.reset();
+      }
       each.cordon_only = change.notice->cordon_only;
     } else {
       each.end(change.ending, now);
@@ -65,6 +70,9 @@ void apply_change(Node& node, const OperationChange& change, Time now) {
   }
   if (change.notice && !has_notice) {
     apply_report(node, *change.notice, now);
+  }
+  if (change.fence) {
+    apply_report(node, *change.fence, now);
   }
 }
 
@@ -117,18 +125,45 @@ Operation as_done(const Operation& operation, Time now) {
           .phase = Operation::Phase::Done,
           .began = operation.began,
           .cause = operation.cause,
-          .ended = now};
+          .ended = now,
+          .registered_again = operation.registered_again};
 }
 
 Operation as_failed(Operation operation, const std::string& why, Time now) {
-  operation.stays_cordoned =
-      operation.phase != Operation::Phase::Draining && operation.phase != Operation::Phase::Settling;
+  operation.stays_cordoned = operation.phase == Operation::Phase::Held ||
+                             (operation.is_touched && operation.phase != Operation::Phase::Settling);
+  operation.waiting_for.clear();
   operation.phase = Operation::Phase::Failed;
   operation.failure = excerpt(why, 600);
   operation.ended = now;
   operation.until.reset();
   operation.steps_left.clear();
   return operation;
+}
+
+std::vector<std::string> retry_operations(Node& node, const std::string& reason) {
+  using enum Operation::Phase;
+  std::vector<std::string> names;
+  for (Operation& each : node.operations) {
+    if (!each.is_repair() && (each.phase == Failed || each.is_skipped)) {
+      each.wants_retry = true;
+      each.reason = reason.empty() ? each.reason : "again " + reason;
+      names.push_back("Maintenance " + each.spec_name);
+    } else if (each.is_repair() &&
+               (each.phase == Failed || each.phase == Held || each.is_reported || each.unhealthy.is_withdrawn)) {
+      each.forget_step(active_repair_notice(node) != nullptr ? Draining : Pending);
+      each.steps_used = 0;
+      each.is_reported = false;
+      each.unhealthy.is_withdrawn = false;
+      // The ended notice is what says that a person has restored the node.
+      std::erase_if(node.notices, [](const Notice& notice) { return belongs_to(notice, "") && !notice.is_active(); });
+      names.push_back("RepairPolicy " + each.spec_name);
+    }
+  }
+  if (node.record && node.record->history.began() && !names.empty() && !reason.empty()) {
+    node.record->history.retry_reason = reason;
+  }
+  return names;
 }
 
 std::string withdraw_operations(Node& node, Time now) {
@@ -142,6 +177,7 @@ std::string withdraw_operations(Node& node, Time now) {
   }
   apply_change(node, {.ending = ending::withdrawn}, now);
   for (Operation& each : node.operations) {
+    each.wants_retry = false;
     if (each.phase != Operation::Phase::Done) {
       const std::string stored = each.stored;
       each = as_done(each, now);

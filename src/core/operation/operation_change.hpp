@@ -10,6 +10,7 @@ struct OperationChange {
   std::optional<Operation> operation;  // Without one, the stored operation is removed.
   std::optional<Notice> notice;        // Without one, the active notice ends.
   std::string_view ending = ending::cancelled;
+  std::optional<Notice> fence;  // A step has shown that the machine is off.
 };
 
 void apply_change(Node& node, const OperationChange& change, Time now);
@@ -30,6 +31,8 @@ Operation as_done(const Operation& operation, Time now);
 // A node that a step may have touched stays cordoned.
 Operation as_failed(Operation operation, const std::string& why, Time now);
 
+// For `retry`: has each failed or skipped operation run again. Returns the names of their specs.
+std::vector<std::string> retry_operations(Node& node, const std::string& reason);
 // For `restore` and `cleanup`: drops the node's repair, and counts its Maintenances as skipped. It returns why one has
 // to stay, while the machine is being terminated or a step may still be at work on it.
 std::string withdraw_operations(Node& node, Time now);

@@ -4,6 +4,7 @@
 
 #include "core/base/result.hpp"
 #include "core/operation/operation_change.hpp"
+#include "core/operation/verification.hpp"
 
 namespace lifeboat {
 namespace {
@@ -14,6 +15,9 @@ using enum Operation::Phase;
 constexpr Duration time_for_reboot_to_show = 2min;
 // Whatever kept a controller from the API server may have kept the node's status away too.
 constexpr Duration time_to_hear_again = 1min;
+
+// The drain itself may have taken down what a Job needs, such as a webhook. The node is then best restored soon.
+constexpr Duration time_for_job_to_get_pod = 2min;
 
 class OperationPlanner {
  public:
@@ -26,6 +30,7 @@ class OperationPlanner {
     if (operation_.phase == Held && operation_.has_taken(&StepTraits::only_marks)) {
       hold_if_last();
     }
+    fail_if_job_cannot_start();
     switch (operation_.phase) {
       case Draining:
         follow_drain();
@@ -61,7 +66,11 @@ class OperationPlanner {
   // Only a repair has a deadline of its own, after which it goes on with pods left.
   [[nodiscard]] bool is_drained() const {
     const bool is_done = operation_.is_repair() || inputs_.drain.phase == DrainState::Phase::Cleared;
-    const bool needs_no_drain = inputs_.next_step == nullptr || traits_of(inputs_.next_step->kind).only_marks;
+    const StepTraits& next = traits_of(inputs_.next_step != nullptr ? inputs_.next_step->kind : StepKind::Cordon);
+    if (next.fences && node_.readiness == Readiness::Unreachable) {
+      return has_cordoned();  // No pod can be stopped there, but by fencing.
+    }
+    const bool needs_no_drain = next.only_marks || (next.terminates && operation_.surges);
     return has_cordoned() &&
            ((inputs_.notice->cordon_only && needs_no_drain) || (is_done && inputs_.drain.allows_termination()));
   }
@@ -87,13 +96,33 @@ class OperationPlanner {
                                                                                           : operation_.return_timeout;
   }
 
-  void fail(const std::string& why) { operation_ = as_failed(operation_, why, clock_.now()); }
+  void fail(const std::string& why) {
+    operation_.is_touched = may_be_touched(operation_, node_, inputs_.status);
+    operation_ = as_failed(operation_, why, clock_.now());
+  }
+
+  void fail_if_job_cannot_start() {
+    const StepStatus& status = inputs_.status;
+    if (operation_.is_repair() || !operation_.is_at_steps() || may_be_touched(operation_, node_, status)) {
+      return;
+    }
+    const StepAttempt& step = *operation_.step;
+    const bool is_podless = status.object_phase() == StepObjectState::Phase::Podless;
+    const bool is_refused = !step.is_taken && !status.error.empty() && !inputs_.is_paused && inputs_.why_held.empty();
+    const Duration allowed = std::min(time_for_job_to_get_pod, timeout_of(inputs_.next_step));
+    if ((is_podless || is_refused) && clock_.reached_or_requeue(step.taken_at.value_or(step.began) + allowed)) {
+      fail(fmt::format("the step {} could not be taken in time: {}", step.name,
+                       is_podless ? status.object->what + " has no pod that can run" : status.error));
+    }
+  }
 
   void on_step_failed(const std::string& why) {
     if (!operation_.is_repair()) {
       fail(why);
-    } else if (inputs_.status.object_phase() == StepObjectState::Phase::Podless && operation_.steps_used > 0) {
-      --operation_.steps_used;  // A Job that never had a pod was no try, so the harsher step has no turn yet.
+    } else if (has_never_run(*operation_.step, node_, inputs_.status) && operation_.steps_used > 0) {
+      --operation_.steps_used;  // A Job that never ran was no try, so the harsher step has no turn yet.
+      operation_.is_touched = !operation_.step->is_first;
+      operation_.steps_taken.resize(std::max(operation_.steps_taken.size(), 1UZ) - 1);
       operation_.forget_step(Draining);
     } else {
       begin_next_step();
@@ -102,6 +131,18 @@ class OperationPlanner {
 
   void hold_if_last() { operation_.phase = operation_.steps_used >= inputs_.step_count ? Held : Returning; }
 
+  // Returns false while they have yet to be read.
+  bool note_pods_to_verify(const StepTraits& next) {
+    if (next.only_marks || next.fences || (operation_.is_touched && operation_.phase != Draining) ||
+        node_.readiness == Readiness::Unreachable) {
+      return true;
+    }
+    if (inputs_.status.pods) {
+      note_system_pods(operation_, *inputs_.status.pods);
+    }
+    return inputs_.status.pods.has_value();
+  }
+
   // A step is stored first, and taken only by a later plan that finds it stored.
   void begin_next_step() {
     const Step* step = inputs_.next_step;
@@ -109,12 +150,19 @@ class OperationPlanner {
       run_out_of_steps();
       return;
     }
-    if (!may_step()) {
+    if (!may_step() || !note_pods_to_verify(traits_of(step->kind))) {
       return;
     }
     operation_.phase = Stepping;
     operation_.steps_used = inputs_.next_index;
-    operation_.step = {.kind = step->kind, .name = step->name(), .began = clock_.now(), .boot_id = node_.boot_id};
+    operation_.step = {.kind = step->kind,
+                       .name = step->name(),
+                       .began = clock_.now(),
+                       .boot_id = node_.boot_id,
+                       .is_first = !operation_.is_touched};
+    operation_.is_reported = false;
+    operation_.back_since.reset();
+    operation_.waiting_for.clear();
     operation_.until = clock_.now() + timeout_of(step);
     if (std::vector<std::string>& left = operation_.steps_left; !left.empty() && left.front() == step->name()) {
       left.erase(left.begin());
@@ -186,22 +234,26 @@ class OperationPlanner {
       on_step_failed(fmt::format("the step {} has failed: see {}", step.name, object.what));
     } else if (operation_.until = operation_.until.value_or(clock_.now() + operation_.return_timeout);
                has_timed_out()) {
-      on_step_failed(
-          fmt::format("the step {} has not finished within its timeout{}", step.name,
-                      object.phase == StepObjectState::Phase::Podless ? ": " + object.what + " has no pod" : ""));
+      on_step_failed(fmt::format(
+          "the step {} has not finished within its timeout{}", step.name,
+          has_never_run(step, node_, inputs_.status) ? ": " + object.what + " has no pod that has started" : ""));
     }
   }
 
   // A repair that has worked is no longer due, and so never comes here.
   void verify() {
-    const StepAttempt& step = *operation_.step;
-    if (!operation_.is_repair() && is_back(node_, operation_)) {
+    const std::string why = why_not_verified(operation_, node_, inputs_.status, clock_);
+    if (!operation_.awaits_surge()) {
+      operation_.waiting_for = is_back(node_, operation_) && !why.empty() ? "it " + why : "";
+    }
+    if (!operation_.is_repair() && why.empty()) {
       begin_next_step();
     } else if (has_timed_out()) {
-      const std::string_view state = node_.readiness == Readiness::Ready ? "is still on its old boot" : "is not Ready";
-      on_step_failed(fmt::format("it {} {} after the step {}, which is its returnTimeout",
-                                 step.traits().terminates ? "is still there" : state,
-                                 format_duration(operation_.return_timeout), step.name));
+      const std::string allowed = format_duration(operation_.return_timeout);
+      on_step_failed(operation_.awaits_surge()
+                         ? fmt::format("it has no replacement after {}: {}", allowed, operation_.waiting_for)
+                         : fmt::format("it {} {} after the step {}, which is its returnTimeout", why, allowed,
+                                       operation_.step->name));
     }
   }
 
@@ -250,19 +302,12 @@ void note_if_taken(Operation& operation, const Node& node, const StepStatus& sta
   if (status.was_taken || status.object || ((step.traits().reboots || is_replaced) && has_new_boot(node, step))) {
     step.is_taken = true;
     step.taken_at = now;
+    if (operation.steps_taken.size() < max_steps_remembered) {
+      operation.steps_taken.push_back(step.name);
+    }
     operation.steps_used += step.traits().terminates ? 0 : 1;
     operation.is_touched = operation.is_touched || !step.traits().only_marks;
   }
-}
-
-bool has_new_boot(const Node& node, const StepAttempt& step) {
-  return !node.boot_id.empty() && node.boot_id != step.boot_id;
-}
-
-bool is_back(const Node& node, const Operation& operation) {
-  const auto& step = operation.step;
-  const bool changes_boot = step && (step->traits().reboots || step->traits().terminates);
-  return node.readiness == Readiness::Ready && (!changes_boot || has_new_boot(node, *step));
 }
 
 }  // namespace lifeboat

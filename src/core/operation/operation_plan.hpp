@@ -35,8 +35,4 @@ OperationAction plan_operation(Operation& operation, const OperationInputs& inpu
 // Marks the stored step as taken, if its provider has said so or it shows on the node.
 void note_if_taken(Operation& operation, const Node& node, const StepStatus& status, Time now);
 
-[[nodiscard]] bool has_new_boot(const Node& node, const StepAttempt& step);
-// Ready, and on a new boot if the last step calls for one.
-[[nodiscard]] bool is_back(const Node& node, const Operation& operation);
-
 }  // namespace lifeboat

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/model/hold.hpp"
+#include "core/model/pod.hpp"
 
 // What a controller knows of a node's steps beyond what is stored on the Node.
 namespace lifeboat {
@@ -10,6 +11,7 @@ struct StepCheck {
   std::string step;  // Its name.
   std::optional<Hold> hold;
   bool is_transient = false;  // The hold comes from a failed call, which says nothing about the step itself.
+  bool is_forbidden = false;  // Whoever asked lacks a right.
   bool lacks_reboot_job = false;
   std::optional<Time> machine_started;
 };
@@ -18,7 +20,8 @@ struct StepCheck {
 struct StepObjectState {
   enum class Phase : std::uint8_t {
     Running,
-    Podless,  // Kubernetes has been unable to create the Job's pod.
+    Starting,  // The Job has a pod, of which no container has started.
+    Podless,   // Kubernetes has been unable to create the Job's pod, or the kubelet has rejected it.
     Succeeded,
     Failed,
   };
@@ -36,7 +39,9 @@ struct StepStatus {
   bool is_repeatable = true;  // Asking for the stored step twice does no harm. An owner's reboot is the exception.
   // When the stored step may have been requested with no record of it: by a call that failed, or by an earlier leader.
   std::optional<Time> maybe_requested;
-  std::string error;       // Of the last call for the stored step.
+  std::string error;  // Of the last call for the stored step.
+  // Those on the node, once it is drained and they have been read. They hold until the loop next runs.
+  std::optional<std::vector<const Pod*>> pods;
   Time responsible_since;  // This process came to lead, or adopted the operation.
 
   [[nodiscard]] StepObjectState::Phase object_phase() const {

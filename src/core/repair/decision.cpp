@@ -13,6 +13,19 @@ std::string_view RepairDecision::phase_name() const {
   return name_in(names, phase);
 }
 
+bool RepairDecision::is_out_of_steps() const {
+  return repair && !repair->unhealthy.is_withdrawn && !repair->unhealthy.healthy_since &&
+         (repair->phase == Operation::Phase::Held || (hold && hold->reason == HoldReason::NoStepLeft));
+}
+
+std::string describe_out_of_steps(const RepairDecision& decision) {
+  const Operation& repair = *decision.repair;
+  return fmt::format("RepairPolicy {} has no step left for {}. It has tried {}{}. `lifeboat retry {}` starts over",
+                     repair.spec_name, excerpt(repair.unhealthy.condition),
+                     repair.steps_taken.empty() ? "nothing" : excerpt(join(repair.steps_taken, ", "), 400),
+                     decision.hold ? ": " + decision.hold->message : "", decision.candidate->node->name);
+}
+
 std::string describe_intent(const RepairDecision& decision) {
   const RepairPolicy& policy = *decision.policy;
   std::vector<std::string> names;

@@ -25,7 +25,10 @@ struct RepairCandidate {
   [[nodiscard]] const Operation* repair() const { return is_observed ? observed : node->repair(); }
   [[nodiscard]] const Notice* notice() const { return is_observed ? nullptr : active_repair_notice(*node); }
   [[nodiscard]] StepCapabilities capabilities() const {
-    return {.owner = owner, .power = power, .lacks_reboot_job = steps.lacks_reboot_job};
+    return {.owner = owner,
+            .power = power,
+            .lacks_reboot_job = steps.lacks_reboot_job,
+            .is_unreachable = node->readiness == Readiness::Unreachable};
   }
   // As for a warm pool. Its Node may stay for good, and counts for nothing.
   [[nodiscard]] bool is_stopped_and_replaced() const {
@@ -46,14 +49,21 @@ struct RepairDecision {
   std::optional<Operation> repair;
   std::optional<Notice> notice;
   std::string_view ending = ending::cancelled;
+  std::optional<Notice> fence;
   const Step* step_to_take = nullptr;  // The stored step is to be carried out now.
   const Step* to_check = nullptr;      // This step is to be checked, or checked again.
 
-  [[nodiscard]] OperationChange change() const { return {.operation = repair, .notice = notice, .ending = ending}; }
+  [[nodiscard]] OperationChange change() const {
+    return {.operation = repair, .notice = notice, .ending = ending, .fence = fence};
+  }
+  // The node is still unhealthy, and Lifeboat will do no more about it.
+  [[nodiscard]] bool is_out_of_steps() const;
   // As a policy's status shows it: a step that has been taken gives its own name, such as "Rebooting".
   [[nodiscard]] std::string_view phase_name() const;
 };
 
+// For the person who has to see to a node that is out of steps.
+std::string describe_out_of_steps(const RepairDecision& decision);
 // What a policy that only observes would do.
 std::string describe_intent(const RepairDecision& decision);
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "core/base/find.hpp"
+#include "core/notices/fencing.hpp"
+#include "core/operation/verification.hpp"
 
 namespace lifeboat {
 namespace {
@@ -27,6 +29,7 @@ std::optional<RepairRequest> RepairPlanner::assess(const RepairView& view, const
       decision_.notice = *notice;
       repair().phase = std::max(repair().phase, Operation::Phase::Draining);
       note_if_taken(repair(), node_, candidate_.steps, clock_.now());
+      note_fence();
     } else {
       repair().forget_step(Operation::Phase::Pending);
     }
@@ -73,7 +76,8 @@ RepairDecision RepairPlanner::decide(const std::optional<Hold>& hold) && {
   // These stop nothing, since the step is tried again, but they are why the repair does not get on.
   if (const StepStatus& steps = candidate_.steps;
       !decision_.hold && steps.object_phase() == StepObjectState::Phase::Podless) {
-    decision_.hold = Hold{HoldReason::StepFailing, steps.object->what + " has no pod, and its Events say why"};
+    decision_.hold =
+        Hold{HoldReason::StepFailing, steps.object->what + " has no pod that can run, and its Events say why"};
   } else if (decision_.phase == Phase::Draining && !steps.error.empty()) {
     decision_.hold = Hold{HoldReason::StepFailing, steps.error};
   }
@@ -114,7 +118,7 @@ Time RepairPlanner::end_of_step(Duration toleration) {
   if (object.phase == StepObjectState::Phase::Failed) {
     return taken;
   }
-  const bool is_job_done = object.phase == StepObjectState::Phase::Succeeded && step.kind == StepKind::Job;
+  const bool is_job_done = object.phase == StepObjectState::Phase::Succeeded && step.traits().is_job;
   return is_job_done ? std::min(std::max(object.ended.value_or(taken), taken) + time_to_help, limit) : limit;
 }
 
@@ -165,22 +169,57 @@ bool RepairPlanner::is_healthy(const Diagnosis& diagnosis) {
   const bool was_touched =
       decision_.notice &&
       (repair().is_touched || (repair().step && repair().step->is_taken && !repair().step->traits().only_marks));
-  return diagnosis.health == Health::Healthy && (!was_touched || node_.readiness == Readiness::Ready);
+  return diagnosis.health == Health::Healthy && !decision_.fence && !node_.is_fenced() &&
+         (!was_touched || node_.readiness == Readiness::Ready);
+}
+
+// A machine that is on a new boot already has been switched on again, and runs none of its old containers.
+void RepairPlanner::note_fence() {
+  if (repair().has_taken(&StepTraits::fences) && !has_new_boot(node_, *repair().step) &&
+      candidate_.steps.object_phase() == StepObjectState::Phase::Succeeded) {
+    decision_.fence = fence_notice(format_time(repair().step->began),
+                                   candidate_.steps.object->what + " has switched this node's machine off");
+  }
+}
+
+bool RepairPlanner::is_step_at_work(bool is_stable) {
+  using enum StepObjectState::Phase;
+  if (repair().has_taken(&StepTraits::reboots) && !has_new_boot(node_, *repair().step)) {
+    return !is_stable;
+  }
+  if (!repair().is_at_steps() || !repair().step->is_taken || repair().step->traits().only_marks) {
+    return false;
+  }
+  const StepObjectState::Phase job = candidate_.steps.object_phase();
+  const std::string why = why_not_verified(repair(), node_, candidate_.steps, clock_);
+  repair().waiting_for = why.empty() ? "" : "it " + why;
+  // A pod that does not come back is no reason for a harsher step, so at the step's end the node is restored anyway.
+  return (!why.empty() || (repair().step->traits().is_job && job != Succeeded && job != Failed)) && repair().until &&
+         !clock_.reached_or_requeue(*repair().until);
+}
+
+// Nothing has been done that could have cured the node, so its detector may only have restarted.
+void RepairPlanner::keep_cordoned_until_stable() {
+  if (!repair().has_taken(&StepTraits::only_marks)) {
+    repair().forget_step(Operation::Phase::Draining);
+    decision_.notice->cordon_only = true;
+    decision_.notice->timeout.reset();
+  }
 }
 
 void RepairPlanner::recover() {
   decision_.phase = Phase::Recovering;
   unhealthy().healthy_since = unhealthy().healthy_since.value_or(clock_.now());
   const bool is_stable = clock_.reached_or_requeue(*unhealthy().healthy_since + policy().stable_period);
-  const bool reboot_is_to_come = repair().has_taken(&StepTraits::reboots) && !has_new_boot(node_, *repair().step);
-  const StepObjectState::Phase job = candidate_.steps.object_phase();
-  const bool is_job_at_work = repair().has_taken(&StepTraits::is_action) && repair().step->kind == StepKind::Job &&
-                              (job == StepObjectState::Phase::Running || job == StepObjectState::Phase::Podless) &&
-                              repair().until && !clock_.reached_or_requeue(*repair().until);
-  if ((reboot_is_to_come && !is_stable) || is_job_at_work) {
+  if (is_step_at_work(is_stable)) {
     decision_.phase = Phase::StepTaken;
     return;
   }
+  if (!is_stable && !repair().is_touched && decision_.notice && decision_.notice->action >= Action::Cordon) {
+    keep_cordoned_until_stable();
+    return;
+  }
+  repair().waiting_for.clear();
   decision_.notice.reset();
   decision_.ending = ending::recovered;
   // A node that recovers while it is only cordoned or drained has used nothing up.
@@ -269,7 +308,9 @@ std::optional<Hold> RepairPlanner::hold_without_step() {
     return Hold{NoStepLeft, fmt::format("every step of RepairPolicy {} has been tried", policy().name)};
   }
   if (!traits_of(policy().steps.back().kind).terminates) {
-    return Hold{NoStepLeft, "its machine is off, and the steps that are left need it running"};
+    return Hold{NoStepLeft, is_off(candidate_.power)
+                                ? "its machine is off, and the steps that are left need it running"
+                                : "its kubelet is silent, and the steps that are left need it to run a Job"};
   }
   if (!owner.obstacle.empty()) {
     return Hold{owner.provider.empty() ? NoSingleOwner : MachineUnconfirmed, owner.obstacle};

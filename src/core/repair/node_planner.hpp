@@ -41,6 +41,9 @@ class RepairPlanner {
   void start_over();
   bool is_healthy(const Diagnosis& diagnosis);
   void recover();
+  bool is_step_at_work(bool is_stable);
+  void keep_cordoned_until_stable();
+  void note_fence();
   void stay_unhealthy(const Diagnosis& diagnosis);
   void note_outages(const RepairView& view, const Outages& outages, Duration toleration);
   RepairRequest request(const Diagnosis& diagnosis);

@@ -137,6 +137,7 @@ void carry_over(Evacuation& evacuation, const Evacuation& earlier) {
   set_if_empty(evacuation.deadline, earlier.deadline);
   evacuation.group = earlier.group;
   evacuation.history.restore_reason = std::max(evacuation.history.restore_reason, earlier.history.restore_reason);
+  evacuation.history.retry_reason = std::max(evacuation.history.retry_reason, earlier.history.retry_reason);
   evacuation.history.add(earlier.history.hurt);
   if (!evacuation.fate.empty()) {
     evacuation.pods_left = std::min(evacuation.pods_left, earlier.pods_left);

@@ -59,8 +59,8 @@ std::string outcome_sentence(const DrainResult& result) {
     case DrainResult::Outcome::Overdue:
       return fmt::format("FAILED: node {} was to be drained {}, and still had pods at its deadline{}.", node, cause,
                          hurt);
-    case DrainResult::Outcome::MaintenanceFailed:
-      return fmt::format("FAILED: node {}: {}", node, describe(result.notice));
+    case DrainResult::Outcome::NeedsPerson:
+      return fmt::format("FAILED: {}{}", node.empty() ? "" : "node " + node + ": ", describe(result.notice));
   }
   assert_exhaustive();
 }

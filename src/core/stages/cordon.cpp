@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
+#include "core/notices/fencing.hpp"
 #include "core/stages/conditions.hpp"
 #include "core/stages/marks.hpp"
 #include "core/stages/stages.hpp"
@@ -28,6 +29,9 @@ void add_extras(Node& node, const ResolvedTerms& resolved, const MarkStyle& styl
   for (const Notice& cause : resolved.causes) {
     if (style.add_labels != nullptr) {
       style.add_labels(node, *node.record, cause);
+    }
+    if (traits_of(cause.kind).requester == Requester::Lifeboat) {
+      keep_autoscalers_off(node);
     }
     if (rules.taint_node && (style.wants_taint == nullptr || style.wants_taint(cause))) {
       add_taint(node, {.key = std::string(traits_of(cause.kind).taint_key),
@@ -56,7 +60,8 @@ Node cordon(Node node, const ResolvedTerms& resolved, const NodeSnapshot& snapsh
   }
   if (resolved.drains()) {
     claim_drain_conditions(node);
-    mark_power(node, snapshot.power);
+    const Power power = snapshot.power == Power::Unknown && is_back_from_fence(node) ? Power::On : snapshot.power;
+    mark_power(node, node.is_fenced() ? Power::Off : power);
   }
   undo_marks_beyond(node, resolved.held);
   return node;

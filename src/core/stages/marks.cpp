@@ -86,6 +86,11 @@ void undo_drain(Node& node) {
 
 void undo_cordon(Node& node) {
   Record& record = marks_of(node);
+  for (std::size_t index = 0; index < autoscaler_annotations.size(); ++index) {
+    if (std::ranges::count(record.annotations, autoscaler_annotations.at(index)) > 0) {
+      node.has_autoscaler_annotation.reset(index);
+    }
+  }
   if (record.labelled_for_reboot) {
     std::ranges::for_each(reboot_labels, [&](std::string_view label) { node.labels.remove(label); });
   }
@@ -134,6 +139,17 @@ void exclude_from_load_balancers(Node& node) {
   if (!node.load_balancer_exclusion) {
     node.load_balancer_exclusion = load_balancer_exclusion_value;
     marks_of(node).excluded_from_load_balancers = true;
+  }
+}
+
+void keep_autoscalers_off(Node& node) {
+  std::vector<std::string>& recorded = marks_of(node).annotations;
+  for (std::size_t index = 0; index < autoscaler_annotations.size(); ++index) {
+    const std::string_view key = autoscaler_annotations.at(index);
+    if (!node.has_autoscaler_annotation[index] && std::ranges::count(recorded, key) == 0) {
+      node.has_autoscaler_annotation.set(index);
+      recorded.emplace_back(key);
+    }
   }
 }
 

@@ -15,6 +15,8 @@ void add_cordon(Node& node);
 void add_taint(Node& node, Taint taint);
 void add_out_of_service_taint(Node& node);
 void exclude_from_load_balancers(Node& node);
+// An autoscaler would remove the emptied node in the middle of its step.
+void keep_autoscalers_off(Node& node);
 
 // For a Node whose annotations have no room: `wanted`, with the annotations as they are stored, and with a label in
 // place of the record that would list the cordon.

@@ -43,7 +43,8 @@ EvictionWindow window_of(const StageInputs& inputs, const PodRules& pod_rules, T
           resolved, [&](const Notice& each) { return repairs_dead_node(each, inputs.node) && !each.paused_at; }),
       .is_rebooting = inputs.node.has_begun_step(),
       .rules = pod_rules};
-  if (inputs.snapshot.power == Power::Off) {  // A budget protects nothing on a machine that is off.
+  if (inputs.snapshot.power == Power::Off ||
+      inputs.node.is_fenced()) {  // A budget protects nothing on a machine that is off.
     window.rules.consent = Consent::to_all();
     window.deadline = started;
     window.soonest_end = started;

@@ -47,6 +47,7 @@ Cause cause_by_kind(const Notice& notice, const Node& node, const EvacuatorPolic
     case NoticeKind::Manual:
       return {.action = drain_if(!notice.start || clock.reached_or_requeue(*notice.start))};
     case NoticeKind::MachineDeletion:
+    case NoticeKind::Fenced:
       return {.action = Action::Drain};
     case NoticeKind::Repair:
     case NoticeKind::Maintenance:

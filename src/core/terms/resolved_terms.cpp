@@ -51,7 +51,8 @@ bool can_wait(const ResolvedNotice& each, const Node& node, const EvacuatorPolic
   // A dead node's pods serve nobody, and its Machine must not be stuck behind a blocked drain.
   const bool is_dead = notice.kind == NoticeKind::MachineDeletion && node.readiness == Readiness::Unreachable &&
                        (input.constraints == nullptr || !input.constraints->keeps_its_turn);
-  if (notice.action == Action::Drain || (notice.kind == NoticeKind::Manual && !notice.is_paced) || is_dead) {
+  if (notice.action == Action::Drain || (traits_of(notice.kind).requester == Requester::Person && !notice.is_paced) ||
+      is_dead) {
     return false;
   }
   if (policy.own_sources.contains(source_name::queue) && lacks_its_hook(notice) &&

@@ -2,6 +2,7 @@
 
 #include "core/base/find.hpp"
 #include "core/operation/operation_change.hpp"
+#include "store/objects.hpp"
 
 namespace lifeboat::engine {
 namespace {
@@ -10,6 +11,36 @@ constexpr Duration life_of_check = 5s;
 constexpr Duration time_for_call_to_show = 2s;
 
 }  // namespace
+
+StepRunner::PodWatch::PodWatch(const Services& services, const std::string& node_name,
+                               const std::function<void()>& on_change)
+    : pods(services.client, services.caches.log(), store::pods_on(node_name), store::decode_pod),
+      subscription(pods.subscribe([on_change](const Pod* changed) {
+        if (changed == nullptr || changed->from_daemon_set || changed->mirror) {
+          on_change();
+        }
+      })) {}
+
+void StepRunner::follow_pods(const Node& node, const Operation* operation, RequeueClock& clock) {
+  const bool is_needed =
+      operation != nullptr && node.readiness != Readiness::Unreachable &&
+      (operation->is_at_steps() || (operation->phase == Operation::Phase::Draining &&
+                                    (operation->surges || fleet_.drain_state(node.name).allows_termination())));
+  Entry* entry = is_needed ? entry_for(node) : find_value(entries_, node.name);
+  if (entry == nullptr) {
+    return;
+  }
+  if (!is_needed) {
+    entry->pod_watch.reset();
+    return;
+  }
+  if (!entry->pod_watch) {
+    entry->pod_watch = std::make_unique<PodWatch>(services_, node.name, on_change_);
+  }
+  if (!entry->pod_watch->pods.is_current()) {
+    clock.requeue_after(1s);
+  }
+}
 
 // Null while the tasks for a namesake of the Node are running.
 StepRunner::Entry* StepRunner::entry_for(const Node& node) {
@@ -26,6 +57,9 @@ StepStatus StepRunner::status_of(const Node& node, const Operation* operation, T
   if (entry != nullptr && entry->node_uid == node.uid) {
     status.check = entry->check.answer ? &*entry->check.answer : nullptr;
     status.lacks_reboot_job = entry->check.lacks_reboot_job;
+    if (entry->pod_watch && entry->pod_watch->pods.is_current()) {
+      status.pods = entry->pod_watch->pods.pointers();
+    }
   }
   if (operation == nullptr || !operation->step || !(operation->is_at_steps() || operation->is_repair())) {
     return status;

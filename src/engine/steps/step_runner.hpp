@@ -26,6 +26,12 @@ class StepRunner : NonCopyable {
 
   // `operation` may be null.
   [[nodiscard]] StepStatus status_of(const Node& node, const Operation* operation, Time responsible_since) const;
+  // Watches the node's pods from its cordon until its steps are verified, so that status_of() has them.
+  void follow_pods(const Node& node, const Operation* operation, RequeueClock& clock);
+
+  // Asks the step's provider, and remembers nothing.
+  Task<StepCheck> confirm(StepRequest request);
+
   // For steps of one node. Null while they are being checked, unless the last answer was a hold.
   const StepCheck* check(std::vector<StepRequest> requests, RequeueClock& clock);
   // It does nothing while an earlier try is under way, or is waiting to be repeated.
@@ -54,15 +60,22 @@ class StepRunner : NonCopyable {
     Backoff pauses{1s, 30s};
   };
 
+  struct PodWatch {
+    PodWatch(const Services& services, const std::string& node_name, const std::function<void()>& on_change);
+
+    kube::Cache<Pod> pods;
+    kube::Cache<Pod>::Subscription subscription;
+  };
+
   struct Entry {
     std::string node_uid;
+    std::unique_ptr<PodWatch> pod_watch;
     Check check;
     Call call;
     int tasks = 0;  // It has to outlast them.
   };
 
   Entry* entry_for(const Node& node);
-  Task<StepCheck> confirm(StepRequest request);
   Task<> run_check(std::vector<StepRequest> requests, Entry& entry);
   Task<> run_call(StepRequest request, Replan replan, Entry& entry);
   Task<Result<>> confirm_and_call(StepRequest request, Replan replan, Entry& entry);

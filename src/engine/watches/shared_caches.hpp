@@ -53,6 +53,8 @@ class SharedCaches {
   std::shared_ptr<DrainRuleWatch> drain_rules();
   std::shared_ptr<ByNode<store::Placeholder>> placeholders();
 
+  [[nodiscard]] const Log& log() const { return log_; }
+
   std::size_t drains = 0;  // How many need their node's pods.
   const Platforms* platforms = nullptr;
   // aws-node-termination-handler's role has no right to Pauses and DrainRules, and must go on draining without it.

@@ -45,6 +45,10 @@ Machine decode_cluster_api(JsonView object) {
   machine.cluster_name = object["spec"]["clusterName"].text();
   set_if_empty(machine.cluster_name, machine.labels.find(cluster_label).value_or(""));
   machine.group = group_by(machine.labels);
+  // In a rollout, the replacement is another MachineSet's.
+  if (const auto deployment = machine.labels.find("cluster.x-k8s.io/deployment-name")) {
+    machine.owner = owner_key(machine.api_version, "MachineDeployment", machine.namespace_name, *deployment);
+  }
   machine.is_control_plane = machine.labels.contains("cluster.x-k8s.io/control-plane");
   machine.is_updating = status["phase"].text() == "Updating";
   machine.awaits_remediation = annotations[remediate].exists();

@@ -28,13 +28,15 @@ Result<> done_unless_failed(const aws::Answer<>& answer, std::string_view doing,
 
 class Ec2Provider final : public Provider {
  public:
-  explicit Ec2Provider(aws::Client& client) : client_(client), lookups_(client, "instances are not ended") {}
+  Ec2Provider(aws::Client& client, const engine::Fleet& fleet)
+      : client_(client), fleet_(fleet), lookups_(client, "instances are not ended") {}
 
   [[nodiscard]] std::string_view name() const override { return "ec2"; }
   [[nodiscard]] std::vector<Ownership> claims_on(const Node& node) const override;
   Task<StepCheck> confirm(StepRequest request) override;
   Task<Result<>> take_step(StepRequest request) override;
   Task<Power> power_of(Node node) override;
+  Task<Result<GroupSize>> group_size(NodeRecord replaced) override;
 
  private:
   Task<Result<std::optional<aws::Instance>>> describe(const Node& node);
@@ -42,6 +44,7 @@ class Ec2Provider final : public Provider {
   Task<Result<>> reboot(Node node);
 
   aws::Client& client_;
+  const engine::Fleet& fleet_;
   aws::InstanceLookups lookups_;
 };
 
@@ -124,6 +127,28 @@ Task<Result<>> Ec2Provider::reboot(Node node) {
                                   .may_have_taken_effect = answer.error().is_outcome_unknown()});
 }
 
+Task<Result<GroupSize>> Ec2Provider::group_size(NodeRecord replaced) {
+  const std::string id = aws::instance_of(replaced.provider_id);
+  const auto instance =
+      id.empty() ? std::optional<aws::Instance>() : co_await describe({.provider_id = replaced.provider_id});
+  CO_RETURN_IF_ERROR(instance);
+  const std::string name = *instance ? value_at((*instance)->tags, "aws:autoscaling:groupName") : "";
+  if (name.empty()) {
+    co_return {};
+  }
+  const auto capacity = co_await aws::describe_capacity(client_, name);
+  if (!capacity) {
+    co_return {};
+  }
+  GroupSize group{.owner = "Auto Scaling group " + excerpt(name), .wanted = capacity->desired};
+  for (const auto& [each, weight] : capacity->weights) {
+    if (const auto nodes = fleet_.nodes_on(each); each != id && !nodes.empty()) {
+      group.count(nodes.front(), replaced.operation.began, weight);
+    }
+  }
+  co_return group;
+}
+
 Task<Power> Ec2Provider::power_of(Node node) {
   const auto instance = co_await describe(node);
   if (!instance || !*instance) {
@@ -139,7 +164,7 @@ Task<Power> Ec2Provider::power_of(Node node) {
 }  // namespace
 
 std::unique_ptr<Provider> make_ec2_provider(const Services& services) {
-  return services.aws != nullptr ? std::make_unique<Ec2Provider>(*services.aws) : nullptr;
+  return services.aws != nullptr ? std::make_unique<Ec2Provider>(*services.aws, services.fleet) : nullptr;
 }
 
 }  // namespace lifeboat::providers

@@ -1,12 +1,10 @@
 #include "core/base/text.hpp"
+#include "providers/job/job_draft.hpp"
 #include "providers/step_objects/step_objects.hpp"
 #include "store/objects.hpp"
 
 namespace lifeboat::providers {
 namespace {
-
-constexpr std::string_view reboot_template = "lifeboat-reboot";
-constexpr Seconds time_to_read_logs = 24h;
 
 StepObject decode_job(JsonView object) {
   using enum StepObjectState::Phase;
@@ -32,45 +30,34 @@ StepObject decode_job(JsonView object) {
   return step_object;
 }
 
-// First, so that the template's own variables can refer to them.
-void set_variables(json::value& container, const Node& node) {
-  json::array variables{store::literal_variable("NODE_NAME", node.name),
-                        store::literal_variable("BOOT_ID", node.boot_id)};
-  for (const JsonView each : JsonView(container)["env"].items()) {
-    if (const std::string name = each["name"].text(); name != "NODE_NAME" && name != "BOOT_ID") {
-      variables.push_back(each.copy());
+struct JobPod {
+  enum class Run : std::uint8_t { NotYet, Never, Started };
+
+  std::string namespace_name;
+  std::string name;
+  std::string resource_version;
+  std::string attempt;
+  Run run = Run::NotYet;
+};
+
+JobPod decode_job_pod(JsonView object) {
+  const JsonView status = object["status"];
+  const std::string phase = status["phase"].text();
+  // A pod that the kubelet has rejected has a reason of its own.
+  bool has_started =
+      phase == "Running" || phase == "Succeeded" ||
+      (phase == "Failed" && !status["reason"].exists() && !object["metadata"]["deletionTimestamp"].exists());
+  for (const std::string_view list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const JsonView each : status[list].items()) {
+      has_started = has_started || each["state"]["running"].exists() ||
+                    each["state"]["terminated"]["startedAt"].time() > Time{} || each["restartCount"].integer() > 0;
     }
   }
-  object_at(container)["env"] = std::move(variables);
-}
-
-json::value pod_for(JsonView pod_template, const Node& node) {
-  json::value pod = pod_template.copy();
-  // It comes to a node that is being drained, and must outlast that drain's deadline.
-  object_at(object_at(object_at(pod)["metadata"])["annotations"])[drain_annotation::drain] = "skip";
-  json::object& spec = object_at(pod.get_object()["spec"]);
-  spec["nodeName"] = node.name;
-  spec["restartPolicy"] = "Never";
-  spec["tolerations"].emplace_array().emplace_back(json::object{{"operator", "Exists"}});
-  for (const std::string_view list : {"initContainers", "containers"}) {
-    if (json::value* containers = spec.if_contains(list); containers != nullptr && containers->is_array()) {
-      std::ranges::for_each(containers->get_array(), [&](json::value& each) { set_variables(each, node); });
-    }
+  JobPod pod{.attempt = object["metadata"]["labels"][attempt_label].text()};
+  if (has_started || phase == "Failed" || object["metadata"]["deletionTimestamp"].exists()) {
+    pod.run = has_started ? JobPod::Run::Started : JobPod::Run::Never;
   }
-  return pod;
-}
-
-json::value job_for(JsonView pod_template, const StepRequest& request, const std::string& holder) {
-  const Node& node = request.node;
-  const std::string name = fmt::format("{}-{}", to_lower(request.step.name()), attempt_of(node));
-  json::object metadata = step_object_metadata(node, name, holder);
-  metadata["ownerReferences"].emplace_array().emplace_back(
-      json::object{{"apiVersion", "v1"}, {"kind", "Node"}, {"name", node.name}, {"uid", node.uid}});
-  const json::object spec{{"backoffLimit", 0},
-                          {"activeDeadlineSeconds", std::chrono::ceil<Seconds>(request.step.timeout).count()},
-                          {"ttlSecondsAfterFinished", time_to_read_logs.count()},
-                          {"template", pod_for(pod_template, node)}};
-  return json::object{{"apiVersion", "batch/v1"}, {"kind", "Job"}, {"metadata", metadata}, {"spec", spec}};
+  return kube::with_metadata(object, std::move(pod));
 }
 
 class Jobs final : public StepObjects {
@@ -84,21 +71,53 @@ class Jobs final : public StepObjects {
   }
 
   Task<Draft> draft(StepRequest request) override {
-    const bool reboots = traits_of(request.step.kind).reboots;
-    const std::string name = reboots ? std::string(reboot_template) : request.step.source.name;
-    const std::string& space = services().policy.own_pod_namespace;
-    const auto reply = co_await services().client.call({.path = kube::path_of("v1", space, "podtemplates", name)});
-    if (!reply) {
-      StepCheck check = unread(fmt::format("PodTemplate {}/{}", space, excerpt(name)), reply.error());
-      check.lacks_reboot_job = reboots && reply.error().code == 404;
-      check.hold->message += check.lacks_reboot_job ? ", which the chart's rebootJob.enabled adds" : "";
-      co_return std::unexpected(check);
-    }
-    if (reboots && request.node.boot_id.empty()) {
-      co_return std::unexpected(missing("the Node shows no boot ID, so a reboot could not be told from the next"));
-    }
-    co_return job_for(JsonView(*reply)["template"], request, services().self.name);
+    return draft_job(services().client, services().policy.own_pod_namespace, std::move(request), [this] {
+      return JobSetting{.holder = services().self.name, .nodes = services().nodes.pointers()};
+    });
   }
+
+  Task<StepCheck> try_out(json::value job) override {
+    return try_out_job(services().client, services().policy.own_pod_namespace, std::move(job));
+  }
+
+  void on_follow() override {
+    pods_.emplace(services().client, services().log,
+                  kube::Query{.what = "the pods of steps",
+                              .path = kube::path_of("v1", services().policy.own_pod_namespace, "pods"),
+                              .label_selector = std::string(attempt_label)},
+                  decode_job_pod);
+    pod_changes_ = pods_->subscribe_to_items([this](const JobPod& changed) { note(changed); });
+  }
+
+  // A Job that runs out of time deletes its pod, so what that showed has to be remembered.
+  void note(const JobPod& pod) {
+    constexpr std::size_t max_attempts = 4096;
+    if (runs_.size() >= max_attempts) {
+      runs_.clear();
+      std::ranges::for_each(pods_->pointers(), [this](const JobPod* each) {
+        runs_[each->attempt] = std::max(runs_[each->attempt], each->run);
+      });
+    }
+    runs_[pod.attempt] = std::max(runs_[pod.attempt], pod.run);
+    notify(nullptr);
+  }
+
+  // A Job counts a pod that never ran as active, and then as failed.
+  [[nodiscard]] StepObjectState refine(const StepObject& job) const override {
+    using enum StepObjectState::Phase;
+    StepObjectState state = job.state;
+    const JobPod::Run* run = pods_->is_current() ? find_value(runs_, job.attempt) : nullptr;
+    if (run != nullptr && *run != JobPod::Run::Started && state.phase == Running) {
+      state.phase = Starting;
+    } else if (run != nullptr && *run == JobPod::Run::Never && state.phase == Failed) {
+      state.phase = Podless;
+    }
+    return state;
+  }
+
+  std::optional<kube::Cache<JobPod>> pods_;
+  kube::Cache<JobPod>::Subscription pod_changes_;
+  std::map<std::string, JobPod::Run> runs_;  // By attempt.
 };
 
 }  // namespace

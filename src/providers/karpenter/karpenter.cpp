@@ -13,6 +13,8 @@ Machine decode_node_claim(JsonView object) {
   machine.node_name = object["status"]["nodeName"].text();
   machine.provider_id = object["status"]["providerID"].text();
   machine.is_recreated = true;  // Karpenter makes nodes for the pods that need them.
+  machine.owner =
+      owner_key(machine.api_version, "NodePool", "", machine.labels.find("karpenter.sh/nodepool").value_or(""));
   machine.termination_time = object["metadata"]["annotations"][karpenter_deadline].time();
   return machine;
 }
@@ -37,7 +39,8 @@ const Platform& karpenter() {
                                      .set_hook = nullptr,
                                      .skip_platform_drain = skip_karpenter_drain,
                                      .make_guard = make_budget_guard,
-                                     .awaits_node_deletion = true};
+                                     .awaits_node_deletion = true,
+                                     .surge = MachineFacts::Surge::ByPlaceholders};
   return platform;
 }
 

@@ -29,7 +29,8 @@ struct Machine {
   std::string hook_owner;    // The controller that put our hook there, if that is stored.
   std::string cluster_name;  // Cluster API's.
   std::string group;
-  LabelSet labels;  // With those that it hands on to its Node.
+  std::string owner;  // What keeps it and its siblings at their number, as owner_key() spells that.
+  LabelSet labels;    // With those that it hands on to its Node.
   Time created;
   bool is_deleted = false;
   bool is_paused = false;

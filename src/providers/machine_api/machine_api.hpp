@@ -22,6 +22,7 @@ class MachineApi final : public Provider, public Listeners<Machine> {
   Task<StepCheck> confirm(StepRequest request) override;
   Task<Result<>> take_step(StepRequest request) override;
   Task<Power> power_of(Node node) override;
+  Task<Result<GroupSize>> group_size(NodeRecord replaced) override;
 
   [[nodiscard]] const Platform& platform() const { return platform_; }
   // It has other clusters' machines too. The pointers into it hold until the loop next runs.

@@ -13,6 +13,11 @@ std::string path_of(const Platform& platform, const Machine& machine) {
 
 }  // namespace
 
+std::string owner_key(std::string_view api_version, std::string_view kind, std::string_view namespace_name,
+                      std::string_view name) {
+  return fmt::format("{} {} {} {}", api_version, kind, namespace_name, name);
+}
+
 Machine decode_common(JsonView object) {
   const JsonView metadata = object["metadata"];
   Machine machine{.api_version = object["apiVersion"].text(),
@@ -25,6 +30,10 @@ Machine decode_common(JsonView object) {
                                store::status_of(object["status"]["conditions"], "Paused") == "True",
                   .has_failed = object["status"]["phase"].text() == "Failed",
                   .is_recreated = store::controller_of(object).exists()};
+  if (const JsonView owner = store::controller_of(object); owner.exists()) {
+    machine.owner =
+        owner_key(owner["apiVersion"].text(), owner["kind"].text(), metadata["namespace"].text(), owner["name"].text());
+  }
   return kube::with_metadata(object, std::move(machine));
 }
 

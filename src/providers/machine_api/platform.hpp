@@ -34,6 +34,10 @@ struct Platform {
   bool waits_for_cordoned_peers = false;  // It drains a control-plane node only while no other is cordoned.
   bool awaits_node_deletion = false;      // Its machine stays until its Node has gone.
 
+  // ByDeletion: it starts a replacement as soon as a machine is deleted. ByPlaceholders: it starts one for pending
+  // pods.
+  MachineFacts::Surge surge = MachineFacts::Surge::None;
+
   // Karpenter runs in the cluster that it serves, and sees to nodes that never join itself.
   [[nodiscard]] bool has_hooks() const { return set_hook != nullptr; }
   [[nodiscard]] kube::Resource related(std::string_view plural) const {
@@ -50,6 +54,9 @@ constexpr std::string_view hook_owner = "lifeboat";
 
 // For the platforms' own files.
 Machine decode_common(JsonView object);
+// "API-VERSION KIND NAMESPACE NAME".
+std::string owner_key(std::string_view api_version, std::string_view kind, std::string_view namespace_name,
+                      std::string_view name);
 
 json::value annotation_patch(std::string_view key, json::value value);
 

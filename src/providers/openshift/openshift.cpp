@@ -72,7 +72,8 @@ const Platform& openshift() {
                                      .set_hook = set_openshift_hook,
                                      .skip_platform_drain = skip_openshift_drain,
                                      .make_guard = make_upgrade_guard,
-                                     .waits_for_cordoned_peers = true};
+                                     .waits_for_cordoned_peers = true,
+                                     .surge = MachineFacts::Surge::ByDeletion};
   return platform;
 }
 

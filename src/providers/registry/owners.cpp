@@ -64,7 +64,10 @@ std::pair<const MachineApi*, const Machine*> Owners::find_machine(const Node& no
 }
 
 MachineFacts Owners::facts_of(const Machine& machine) const {
-  MachineFacts facts{.labels = &machine.labels, .group = machine.group, .is_control_plane = machine.is_control_plane};
+  MachineFacts facts{.labels = &machine.labels,
+                     .group = machine.group,
+                     .owner = machine.owner,
+                     .is_control_plane = machine.is_control_plane};
   if (machine.is_paused && !machine.is_migrated) {
     facts.pause = Hold{HoldReason::Paused, fmt::format("Machine {} is paused", machine.key())};
   }
@@ -94,6 +97,10 @@ MachineFacts Owners::facts_of_its_machine(const Node& node) const {
     MachineFacts facts = facts_of(*machine);
     facts.waits_for_cordoned_peers =
         api->platform().waits_for_cordoned_peers && (machine->is_control_plane || node.is_control_plane());
+    // Only our hook keeps the platform from draining a deleted Machine at once.
+    const bool can_wait =
+        !api->platform().has_hooks() || (&api->platform() == chosen_ && machine->has_our_hook && !machine->skips_drain);
+    facts.surge = can_wait ? api->platform().surge : MachineFacts::Surge::None;
     return facts;
   }
   for (const MachineApi& api : apis_) {
@@ -203,6 +210,14 @@ Task<Power> Owners::power_of(Node node, std::string provider_name) {
   const bool asks_cloud = cloud_ && may_be_hidden && node.readiness != Readiness::Ready && !is_off(power) &&
                           !cloud_->claims_on(node).empty();
   co_return asks_cloud&& is_off(co_await cloud_->power_of(node)) ? Power::Off : power;
+}
+
+Task<Result<GroupSize>> Owners::group_size(NodeRecord replaced) {
+  // A control plane's group is below its platform's: controlplane.cluster.x-k8s.io.
+  const std::string group = replaced.owner.substr(0, replaced.owner.find('/'));
+  Provider* asked = find_pointer(apis_, [&](const MachineApi& each) { return group.ends_with(each.platform().group); });
+  asked = replaced.owner.empty() ? cloud_.get() : asked;
+  co_return asked != nullptr ? co_await asked->group_size(std::move(replaced)) : GroupSize{};
 }
 
 void Owners::rediscover() {

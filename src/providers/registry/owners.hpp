@@ -44,6 +44,8 @@ class Owners final : public engine::Platforms, public Listeners<Machine> {
   [[nodiscard]] std::list<MachineApi>& apis() { return apis_; }
   // By the provider of that name, which may be none.
   Task<Power> power_of(Node node, std::string provider_name);
+  Task<Result<GroupSize>> group_size(NodeRecord replaced);
+
   void rediscover();
 
  private:

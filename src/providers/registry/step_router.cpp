@@ -17,6 +17,7 @@ StepObjects* StepRouter::step_objects_for(const Step& step, const Ownership& own
     case StepKind::Reboot:
       return owner.can_take(step.kind) ? nullptr : jobs_.get();
     case StepKind::Job:
+    case StepKind::Fence:
       return jobs_.get();
     case StepKind::Remediation:
       return remediations_.get();

@@ -48,14 +48,13 @@ StepObjects::StepObjects(const Services& services, StepObject (*decode)(JsonView
         }
       })) {}
 
-StepCheck StepObjects::missing(std::string what) {
-  return {.hold = Hold{HoldReason::MissingPrerequisite, std::move(what)}};
-}
+StepCheck missing(std::string what) { return {.hold = Hold{HoldReason::MissingPrerequisite, std::move(what)}}; }
 
-StepCheck StepObjects::unread(const std::string& what, const kube::ApiError& error) {
+StepCheck unread(const std::string& what, const kube::ApiError& error) {
   StepCheck check =
       missing(error.code == 404 ? "there is no " + what : fmt::format("reading {}: {}", what, error.text()));
   check.is_transient = error.code != 404 && !error.is_refusal();
+  check.is_forbidden = error.code == 403;
   return check;
 }
 
@@ -65,6 +64,7 @@ StepObjects::Collection& StepObjects::collection_for(const Step& step) {
       fmt::format("{} {} {}", place.resource.text(), place.resource.versions.front(), place.namespace_name);
   const auto [entry, is_new] = collections_.try_emplace(key, services_, place, decode_);
   if (is_new) {
+    on_follow();
     entry->second.subscription = entry->second.cache.subscribe([this, key](const StepObject* changed) {
       queue_.add(key);
       notify(changed);
@@ -82,7 +82,7 @@ std::optional<StepObjectState> StepObjects::state_of(const Node& node) const {
   for (const auto& [key, collection] : collections_) {
     for (const auto& [name, step_object] : collection.cache.items()) {
       if (!attempt.empty() && step_object.attempt == attempt) {
-        return step_object.state;
+        return refine(step_object);
       }
     }
   }
@@ -90,7 +90,8 @@ std::optional<StepObjectState> StepObjects::state_of(const Node& node) const {
 }
 
 Task<StepCheck> StepObjects::confirm(StepRequest request) {
-  if (const Draft object = co_await draft(request); !object) {
+  Draft object = co_await draft(request);
+  if (!object) {
     co_return object.error();
   }
   Collection& collection = collection_for(request.step);
@@ -109,7 +110,8 @@ Task<StepCheck> StepObjects::confirm(StepRequest request) {
   if (request.is_check_only || !services_.effects.permit("review its rights for a step")) {
     co_return {};
   }
-  co_return co_await check_rights(collection);
+  const StepCheck rights = co_await check_rights(collection);
+  co_return rights.hold ? rights : co_await try_out(std::move(*object));
 }
 
 // A node is not to be drained for a step that would then be refused, or could not be called off.

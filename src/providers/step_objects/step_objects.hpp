@@ -16,6 +16,10 @@ namespace lifeboat::providers {
 
 constexpr std::string_view timed_out_key = "remediation.medik8s.io/nhc-timed-out";
 
+// The checks that fail for want of something, and because something cannot be read.
+StepCheck missing(std::string what);
+StepCheck unread(const std::string& what, const kube::ApiError& error);
+
 // Takes the steps that make an object: makes it, follows it, and takes it away once its repair has moved on.
 class StepObjects : public StepProvider, public Listeners<StepObject> {
  public:
@@ -42,10 +46,14 @@ class StepObjects : public StepProvider, public Listeners<StepObject> {
 
   [[nodiscard]] virtual Place place_of(const Step& step) const = 0;
   virtual Task<Draft> draft(StepRequest request) = 0;
+  // Whether the cluster would accept the draft, and act on it.
+  virtual Task<StepCheck> try_out(json::value /*draft*/) { co_return {}; }
+  // From here on, the objects are followed.
+  virtual void on_follow() {}
+  // For a kind whose own status does not say it all.
+  [[nodiscard]] virtual StepObjectState refine(const StepObject& step_object) const { return step_object.state; }
 
   [[nodiscard]] const Services& services() const { return services_; }
-  static StepCheck missing(std::string what);
-  static StepCheck unread(const std::string& what, const kube::ApiError& error);
 
  private:
   struct Collection {
@@ -69,8 +77,8 @@ class StepObjects : public StepProvider, public Listeners<StepObject> {
   Listeners<Node>::Subscription node_changes_;
 };
 
-// Runs a PodTemplate as a Job on the node, for a `job` action or a Reboot. The template comes from the controller's own
-// namespace, so that the right to edit a policy is not the right to run new code.
+// Runs a PodTemplate as a Job, for a `job` or a `fence` action or a Reboot. The template comes from the controller's
+// own namespace, so that the right to edit a policy is not the right to run new code.
 std::unique_ptr<StepObjects> make_jobs(const Services& services);
 
 // Hands a node to another remediator, as Cluster API and medik8s do: from a `FenceTemplate` it makes a `Fence`, which

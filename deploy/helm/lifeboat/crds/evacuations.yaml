@@ -64,6 +64,7 @@ spec:
                 failure: {description: Why a Maintenance failed on the node., type: string}
                 deadline: {description: "The deadline, if one was stated.", type: string}
                 restoreReason: {description: "Who ran lifeboat restore --reason, and why.", type: string}
+                retryReason: {description: "Who ran lifeboat retry --reason, and why.", type: string}
                 deadlineMissed: {type: boolean}
                 unsettled: {description: The workloads were not Ready again in time., type: boolean}
                 nodeFate: {description: "Deleted or Restored. Absent while the node is still cordoned.", type: string}

@@ -102,10 +102,18 @@ spec:
                   default: 1h
                   pattern: &duration '^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d))+)$'
                 returnTimeout:
-                  description: How long a node gets to be Ready after a step, and after a reboot on a new boot.
+                  description: How long a node gets after a step to be Ready with its static and DaemonSet pods, or to be replaced.
                   type: string
                   default: 15m
                   pattern: *duration
+                soak:
+                  description: How long to wait after each node, before the next.
+                  type: string
+                  pattern: *duration
+                controlPlane:
+                  description: Whether the control plane goes before the other nodes, as a Kubernetes upgrade needs. By default, Last.
+                  type: string
+                  enum: [First, Last]
                 steps:
                   description: What to do to each node, in order. Each is Cordon, Drain, Reboot, Replace or the name of one of the actions.
                   type: array
@@ -135,6 +143,7 @@ spec:
                         required: [podTemplate]
                         properties:
                           podTemplate: {type: string, maxLength: 253, pattern: &name '^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$'}
+                          retries: {type: integer, minimum: 0, maximum: 10, description: How often a pod that fails is started again within the timeout.}
                       remediationTemplate:
                         description: Hands the drained node to another remediator.
                         type: object
@@ -160,7 +169,7 @@ spec:
                     - rule: "type(self) == int ? self > 0 : self.matches('^((100|[1-9][0-9]?)%|[1-9][0-9]*)$')"
                       message: must be a count above 0, or a percentage up to 100%
                 windows:
-                  description: A node starts only inside one. Omitted, at any time.
+                  description: A node and a step start only inside one. Omitted, at any time.
                   type: array
                   maxItems: 16
                   items:
@@ -184,7 +193,7 @@ spec:
                   maxItems: 16
                   items: {type: string, minLength: 1, maxLength: 2048}
                 maxFailures: {type: integer, minimum: 0, default: 0, description: "With more failed nodes, no further one starts."}
-                makeRoom: {type: boolean, description: As --make-room.}
+                makeRoom: {type: boolean, description: "As --make-room. By default, only where Replace is taken on Karpenter's nodes."}
                 replaceFirst: {type: boolean, description: As --replace-first.}
                 force:
                   description: Evicts pods that have no controller, or an emptyDir on disk. Otherwise they stay through a plain reboot, and block any other step.
@@ -194,11 +203,12 @@ spec:
               type: object
               properties:
                 observedGeneration: {type: integer, format: int64}
-                phase: {type: string, description: "Waiting, Running, Halted or Complete."}
+                phase: {type: string, description: "Waiting, Running, Halted, Complete or Incomplete."}
                 progress: {type: string}
                 nodes: {type: integer, description: How many nodes it is for.}
                 done: {type: integer}
-                skipped: {type: integer, description: "Of those that are done, how many a person restored."}
+                skipped: {type: integer, description: How many a person has restored. They are not done.}
+                left: {type: integer, description: "How many left the pool before their turn, and are no longer among its nodes."}
                 failed: {type: integer}
                 waiting: {type: integer, description: How many are due and have not started.}
                 poolSize: {type: integer, description: How many nodes the pool had before its machines were replaced.}
@@ -213,6 +223,14 @@ spec:
                       since: {type: string, format: date-time}
                       message: {type: string}
                 failedNodes: *nodes
+                warnings: {type: array, items: {type: string}, description: What would keep it from acting.}
+                nodeRecords:
+                  description: Each node that a step may have acted on and that is not done, so that it is remembered if its Node is deleted.
+                  type: array
+                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                doneNodes: {type: array, items: {type: string}, description: The names of the nodes that are done.}
+                lastDone: {type: string, format: date-time, description: When a node was last done.}
+                lastProgress: {type: string, format: date-time, description: When a node last moved on. Unset while none is expected to.}
                 reason: {type: string, description: What holds the next node.}
                 message: {type: string}
                 nextWindow: {type: string, format: date-time}

@@ -151,8 +151,8 @@ spec:
                     type: object
                     required: [name]
                     x-kubernetes-validations:
-                      - rule: has(self.job) != has(self.remediationTemplate)
-                        message: needs either job or remediationTemplate
+                      - rule: "(has(self.job) ? 1 : 0) + (has(self.fence) ? 1 : 0) + (has(self.remediationTemplate) ? 1 : 0) == 1"
+                        message: needs either job or remediationTemplate or fence
                     properties:
                       name: {type: string, maxLength: 40, pattern: &label '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'}
                       job:
@@ -161,6 +161,14 @@ spec:
                         required: [podTemplate]
                         properties:
                           podTemplate: {type: string, maxLength: 253, pattern: &name '^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$'}
+                          retries: &retries {type: integer, minimum: 0, maximum: 10, description: How often a pod that fails is started again within the timeout.}
+                      fence:
+                        description: Runs a PodTemplate from the controller's own namespace on another node. Its success must mean that the sick node's machine is off.
+                        type: object
+                        required: [podTemplate]
+                        properties:
+                          podTemplate: {type: string, maxLength: 253, pattern: *name}
+                          retries: *retries
                       remediationTemplate:
                         description: Hands the drained node to another remediator.
                         type: object

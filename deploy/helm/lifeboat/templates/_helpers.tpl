@@ -160,3 +160,8 @@ volumes:
       items: [{key: {{ quote $values.managementKubeconfigSecretKey }}, path: kubeconfig}]
 {{- end }}
 {{- end -}}
+
+{{/* A Maintenance makes room by itself where it replaces Karpenter's nodes. */}}
+{{- define "lifeboat.makesRoom" -}}
+{{- if or .Values.makeRoom .Values.rbac.makeRoom (and .Values.enableMaintenance (not .Values.standaloneAgents)) }}on{{ end -}}
+{{- end -}}

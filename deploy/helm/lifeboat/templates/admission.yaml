@@ -1,15 +1,16 @@
 {{- /* RBAC can grant a verb on all pods or Nodes, or on none. These policies narrow that to Lifeboat's own marks. */}}
 {{- if .Values.admissionPolicy.create }}
 {{- $name := include "lifeboat.fullname" . }}
+{{- $autoscalers := "|karpenter[.]sh/do-not-disrupt|cluster-autoscaler[.]kubernetes[.]io/scale-down-disabled" }}
 {{- if or .Values.standaloneAgents .Values.nodeAgent.create }}
 {{- /* A standalone agent writes its record together with its conditions. */}}
-{{- $annotations := ternary "lifeboat[.]sh/evacuation|notice[.]lifeboat[.]sh/.*" "notice[.]lifeboat[.]sh/.*" .Values.standaloneAgents }}
+{{- $annotations := ternary (print "lifeboat[.]sh/evacuation|notice[.]lifeboat[.]sh/.*" $autoscalers) "notice[.]lifeboat[.]sh/.*" .Values.standaloneAgents }}
 {{- $agent := printf "%s-agent" $name }}
 {{ include "lifeboat.marksPolicy" (dict "root" . "name" $agent "component" "agent" "accounts" (list $agent) "nodeAnnotations" $annotations) }}
 {{- end }}
 {{- if not .Values.standaloneAgents }}
 {{- $account := include "lifeboat.serviceAccount" . }}
-{{- $annotations := "lifeboat[.]sh/(evacuation|repair|held-by)|(notice|maintenance)[.]lifeboat[.]sh/.*" }}
+{{- $annotations := print "lifeboat[.]sh/(evacuation|repair|held-by)|(notice|maintenance)[.]lifeboat[.]sh/.*" $autoscalers }}
 {{- $accounts := list $account (printf "%s-cleanup" $name) }}
 {{ include "lifeboat.marksPolicy" (dict "root" . "name" $name "component" "controller" "accounts" $accounts "nodeAnnotations" $annotations) }}
 {{- $policy := dict "root" . "name" (printf "%s-pods" $name) "component" "controller" "accounts" (list $account) }}

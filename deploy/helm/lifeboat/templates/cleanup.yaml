@@ -34,7 +34,7 @@ metadata:
   labels: {{- $labels }}
   annotations: {{ toJson $hook }}
 {{ include "lifeboat.binding" (list . "ClusterRole" $name $name) }}
-{{- if or .Values.makeRoom .Values.rbac.makeRoom }}
+{{- if include "lifeboat.makesRoom" . }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

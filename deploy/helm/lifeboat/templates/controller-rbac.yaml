@@ -27,7 +27,7 @@ rules:
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
 - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
 - {apiGroups: [lifeboat.sh], resources: [evacuations], verbs: [list, create, patch, delete]}
-{{- $makesRoom := or .Values.makeRoom .Values.rbac.makeRoom }}
+{{- $makesRoom := include "lifeboat.makesRoom" . }}
 {{- if $makesRoom }}
 - {apiGroups: [""], resources: [persistentvolumes], verbs: [get]}
 {{- end }}
@@ -58,6 +58,11 @@ rules:
 {{- if .Values.enableMaintenance }}
 - {apiGroups: [lifeboat.sh], resources: [maintenances], verbs: [list, watch]}
 - {apiGroups: [lifeboat.sh], resources: [maintenances/status], verbs: [patch]}
+# How many machines the owner of a replaced one wants.
+- {apiGroups: [cluster.x-k8s.io], resources: [machinedeployments, machinesets, machinepools], verbs: [get]}
+- {apiGroups: [controlplane.cluster.x-k8s.io], resources: [kubeadmcontrolplanes], verbs: [get]}
+- {apiGroups: [machine.openshift.io], resources: [machinesets, controlplanemachinesets], verbs: [get]}
+- {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [get]}
 {{- end }}
 {{- if .Values.nodeAgent.create }}
 - {apiGroups: [lifeboat.sh], resources: [nodeagents], verbs: [list, watch]}

@@ -15,7 +15,7 @@ metadata:
   {{- end }}
 allowHostNetwork: {{ eq $component "agent" }}
 {{- /* A placeholder has its pod's host ports, and is admitted by the constraints of the controller that makes it. */}}
-allowHostPorts: {{ or (eq $component "agent") $.Values.makeRoom $.Values.rbac.makeRoom }}
+allowHostPorts: {{ or (eq $component "agent") (not (empty (include "lifeboat.makesRoom" $))) }}
 allowHostDirVolumePlugin: {{ $seesHost }}
 allowHostIPC: false
 allowHostPID: false

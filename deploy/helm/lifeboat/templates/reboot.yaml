@@ -23,6 +23,7 @@ template:
   metadata: {{- include "lifeboat.podMetadata" $component | nindent 4 }}
   spec:
     hostPID: true
+    hostNetwork: true  # A node whose network plugin is broken starts no other pod.
     restartPolicy: Never
     serviceAccountName: {{ $account }}
     automountServiceAccountToken: false
@@ -67,7 +68,7 @@ metadata:
   name: {{ $account }}
   labels: {{- include "lifeboat.labels" $component | nindent 4 }}
 allowHostPID: true
-allowHostNetwork: false
+allowHostNetwork: true
 allowHostPorts: false
 allowHostDirVolumePlugin: false
 allowHostIPC: false

@@ -1,4 +1,4 @@
-{{- if or .Values.makeRoom .Values.rbac.makeRoom }}
+{{- if include "lifeboat.makesRoom" . }}
 {{- if .Values.standaloneAgents }}
 {{- fail "makeRoom needs the controller: an agent that may create pods could run code on every node" }}
 {{- end }}
