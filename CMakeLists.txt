@@ -95,6 +95,11 @@ add_folder(compat clouds engine report)
 add_folder(app compat controllers sources)
 add_folder(cli app core/forecast)
 
+# These wait for servers and people, and inlining in them only makes the image larger.
+foreach(folder app cli clouds compat controllers providers report sources)
+  target_compile_options(${folder} PRIVATE "SHELL:-mllvm -inline-threshold=25" "SHELL:-mllvm -inlinehint-threshold=25")
+endforeach()
+
 target_sources(core_base PRIVATE $<TARGET_OBJECTS:precompiled>)
 target_link_libraries(core_base PRIVATE ${boost_json_archive} ${boost_container_archive} ${utf8proc_archive}
   ${absl_time_archive} ${absl_time_zone_archive} ${absl_civil_time_archive} ${absl_strings_archive} ${absl_int128_archive})

@@ -105,6 +105,10 @@ rules:
   - apiGroups: [lifeboat.sh]
     resources: [repairpolicies/status, maintenances/status]
     verbs: [patch]
+  # How many machines the owner of a replaced one wants.
+  - apiGroups: [cluster.x-k8s.io, controlplane.cluster.x-k8s.io, machine.openshift.io, karpenter.sh]
+    resources: [machinedeployments, machinesets, machinepools, kubeadmcontrolplanes, controlplanemachinesets, nodepools]
+    verbs: [get]
   # The platforms' own guards and drain rules.
   - apiGroups: [cluster.x-k8s.io]
     resources: [clusters, machinedrainrules]
@@ -151,6 +155,9 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  - apiGroups: [cluster.x-k8s.io, controlplane.cluster.x-k8s.io]
+    resources: [machinedeployments, machinesets, machinepools, kubeadmcontrolplanes]
+    verbs: [get]
 ---
 # For --agent-image, with a ClusterRoleBinding.
 apiVersion: rbac.authorization.k8s.io/v1

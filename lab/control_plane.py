@@ -93,6 +93,7 @@ class ControlPlane:
             "--authorization-mode=Node,RBAC",
             "--enable-admission-plugins=NodeRestriction",
             "--kubelet-preferred-address-types=InternalIP",
+            "--allow-privileged",
         ]
         simulated = [
             "--bind-address=127.0.0.1",

@@ -84,6 +84,8 @@ KARPENTER = Platform(
 PLATFORMS = (OPENSHIFT, CLUSTER_API, KARPENTER)
 CLUSTERS = Platform("", CLUSTER_API.group, "Cluster", CLUSTER_API.versions)
 DRAIN_RULES = Platform("", CLUSTER_API.group, "MachineDrainRule", CLUSTER_API.versions)
+MACHINE_DEPLOYMENTS = Platform("", CLUSTER_API.group, "MachineDeployment", CLUSTER_API.versions)
+MACHINE_SETS = Platform("", OPENSHIFT.group, "MachineSet", OPENSHIFT.versions)
 NODE_POOLS = Platform("", KARPENTER.group, "NodePool", ("v1",), namespaced=False)
 CLUSTER_VERSIONS = Platform("", "config.openshift.io", "ClusterVersion", ("v1",), namespaced=False)
 FENCE_TEMPLATES = Platform("", "remediator.invalid", "FenceTemplate", ("v1",))
@@ -91,7 +93,16 @@ FENCES = Platform("", "remediator.invalid", "Fence", ("v1",))
 MEDIK8S = Platform("", "self-node-remediation.medik8s.io", "SelfNodeRemediation", ("v1alpha1",))
 MEDIK8S_TEMPLATES = Platform("", MEDIK8S.group, "SelfNodeRemediationTemplate", MEDIK8S.versions)
 REMEDIATORS = (FENCE_TEMPLATES, FENCES, MEDIK8S_TEMPLATES, MEDIK8S)
-RESOURCES = (*PLATFORMS, CLUSTERS, DRAIN_RULES, NODE_POOLS, CLUSTER_VERSIONS, *REMEDIATORS)
+RESOURCES = (
+    *PLATFORMS,
+    CLUSTERS,
+    DRAIN_RULES,
+    MACHINE_DEPLOYMENTS,
+    MACHINE_SETS,
+    NODE_POOLS,
+    CLUSTER_VERSIONS,
+    *REMEDIATORS,
+)
 
 
 def install_crds(cluster: Cluster) -> None:
@@ -121,13 +132,14 @@ class Machine:
         owned: bool = True,
         labels: Mapping[str, str] | None = None,
         cluster: str = CLUSTER,
+        owner: Json | None = None,
     ) -> None:
         self._api = api
         self.platform = platform
         self.namespace = namespace
         self.name = unique("machine")
         self.path = f"{platform.path(namespace)}/{self.name}"
-        owner = {
+        owner = owner or {
             "apiVersion": "lab.invalid/v1",
             "kind": "MachineSet",
             "name": "workers",

@@ -9,7 +9,7 @@ from pathlib import Path
 _port_claims: list[socket.socket] = []
 
 
-def free_port() -> int:
+def free_port(for_udp: bool = False) -> int:
     """A port for a server to come. It is below the kernel's own range, and no other lab will be given it."""
     for port in random.sample(range(20000, 30000), 200):
         # Labs claim a TCP port among themselves by holding the UDP port of that number.
@@ -21,6 +21,8 @@ def free_port() -> int:
         except OSError:
             claim.close()
             continue
+        if for_udp:
+            claim.close()
         _port_claims.append(claim)
         return port
     raise RuntimeError("found no free port")

@@ -34,7 +34,7 @@ def build_busybox_image(folder: Path) -> Path:
     programs = folder / "busybox/bin"
     programs.mkdir(parents=True)
     shutil.copy("/bin/busybox", programs)
-    for name in ("sh", "sleep", "wget"):
+    for name in ("sh", "sleep", "wget", "nsenter"):
         (programs / name).symlink_to("busybox")
     write_image({ARCHITECTURE: programs.parent}, BUSYBOX, folder / "busybox.tar", "0", ["/bin/sleep", "86400"])
     return folder / "busybox.tar"
@@ -105,15 +105,20 @@ class RealNode(Node):
         self.boots = 0
         self.comes_back = True  # From a reboot.
         self._power = threading.Lock()
-        self._is_off = False
-        threading.Thread(target=self._keep_booting, args=(command, folder / "log", env), daemon=True).start()
-        wait_for("the first boot", lambda: self.boots)
+        self._boot_arguments = (command, folder / "log", env)
+        self.power_on()
+
+    def power_on(self) -> None:
+        self.is_off = False
+        before = self.boots
+        threading.Thread(target=self._keep_booting, args=self._boot_arguments, daemon=True).start()
+        wait_for("the boot", lambda: self.boots > before)
 
     def _keep_booting(self, command: Sequence[str | Path], log: Path, env: Mapping[str, str]) -> None:
         """When init ends, the kernel ends every process of its namespace."""
         while True:
             with self._power:
-                if self._is_off:
+                if self.is_off:
                     return
                 self.machine = Process(command, log, env)
                 self.boots += 1
@@ -124,10 +129,22 @@ class RealNode(Node):
         """As the node sees it."""
         return Path(f"/proc/{self.machine.pid}/root") / relative
 
+    def run_on_host(self, script: str) -> None:
+        """Among the node's mounts. Only its /run, /var/lib and /var/log are its own, unless the script mounts more."""
+        sandbox.run("nsenter", f"--target={self.machine.pid}", "--mount", "sh", "-ec", script)
+
+    def _children_of(self, pid: int | str) -> list[str]:
+        return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+
+    def freeze_kubelet(self) -> None:
+        """The node falls silent, and its containers go on running."""
+        [init] = self._children_of(self.machine.pid)
+        [kubelet] = [each for each in self._children_of(init) if Path(f"/proc/{each}/comm").read_text() == "kubelet\n"]
+        os.kill(int(kubelet), signal.SIGSTOP)
+
     def has_private_init(self) -> bool:
         """Whether a pod with hostPID would see as its process 1 the one that the lab has started for this node."""
-        pid = self.machine.pid
-        [init] = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        [init] = self._children_of(self.machine.pid)
         status = dict(line.split(":", 1) for line in Path(f"/proc/{init}/status").read_text().splitlines())
         is_apart = os.readlink(f"/proc/{init}/ns/pid") != os.readlink("/proc/self/ns/pid")
         is_ours = b"lab.real_node" in Path(f"/proc/{init}/cmdline").read_bytes()
@@ -145,7 +162,7 @@ class RealNode(Node):
     def cut_power(self) -> None:
         """Every process of the node dies at once, with no signal that it could catch."""
         with self._power:
-            self._is_off = True
+            self.is_off = True
             self.machine.kill()
 
 

@@ -96,8 +96,10 @@ void Agent::on_node_change() {
   // Clusters without a cloud provider set no providerID, and polling in vain costs less than a missed notice.
   if (cloud == nullptr) {
     log_.info("Assuming AWS, since the providerID names no cloud", {{"provider_id", node->provider_id}});
+    cloud = find_cloud("aws");
   }
-  read_metadata(cloud != nullptr ? *cloud : *find_cloud("aws"));
+  assert_that(cloud != nullptr, "the table of clouds has AWS");
+  read_metadata(*cloud);
 }
 
 // As a task, since a listener must not subscribe to its own list.

@@ -2,16 +2,17 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "app/arguments.hpp"
+#include "core/base/find.hpp"
 
 namespace lifeboat::app {
 namespace {
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0UZ);
+  std::vector<std::size_t> row = collect(std::views::iota(0UZ, to.size() + 1), std::identity());
   for (const char c : from) {
     std::size_t diagonal = row[0]++;
     for (std::size_t column = 1; column < row.size(); ++column) {

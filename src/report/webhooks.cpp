@@ -27,11 +27,11 @@ Result<std::unique_ptr<Webhooks>> Webhooks::create(Loop& loop, net::Network& net
   return webhooks;
 }
 
-Webhooks::Webhooks(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log& log, WebhookSettings settings,
+Webhooks::Webhooks(Loop& loop, std::shared_ptr<net::HttpClient> http, Log log, WebhookSettings settings,
                    MakeBody make_body)
     : loop_(loop),
       http_(std::move(http)),
-      log_(log),
+      log_(std::move(log)),
       settings_(std::move(settings)),
       make_body_(std::move(make_body)) {}
 

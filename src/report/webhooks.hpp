@@ -19,8 +19,7 @@ class Webhooks : NonCopyable {
   // `settings` has a URL.
   static Result<std::unique_ptr<Webhooks>> create(Loop& loop, net::Network& network, const Log& log,
                                                   const WebhookSettings& settings, MakeBody make_body);
-  Webhooks(Loop& loop, std::shared_ptr<net::HttpClient> http, const Log& log, WebhookSettings settings,
-           MakeBody make_body);
+  Webhooks(Loop& loop, std::shared_ptr<net::HttpClient> http, Log log, WebhookSettings settings, MakeBody make_body);
 
   void send(const DrainResult& result, std::function<void()> done);
 

@@ -27,7 +27,7 @@ inline Task<> for_each_index(Loop& loop, std::size_t count, std::function<Task<>
   while (tasks.size() < workers) {
     tasks.spawn(detail::work_off(next, count, work, workers, done));
   }
-  while (workers > 0) {
+  while (workers > 0) {  // NOLINT(bugprone-infinite-loop): the tasks count it down.
     co_await done.wait();
   }
 }

@@ -54,13 +54,13 @@ void history_fields(FieldCodec& field, DrainHistory& history) {
 
 }  // namespace
 
-void fields(FieldCodec& field, StageTimes& reached) {
+static void fields(FieldCodec& field, StageTimes& reached) {
   for (std::size_t index = 0; index < stage_names.size(); ++index) {
     field(stage_names.at(index), reached.at(index));
   }
 }
 
-void fields(FieldCodec& field, TakenStep& step) {
+static void fields(FieldCodec& field, TakenStep& step) {
   field("name", step.name, {.limit = 64});
   field("time", step.time);
 }
@@ -72,7 +72,7 @@ void fields(FieldCodec& field, DrainHistory& history) {
   }
 }
 
-void fields(FieldCodec& field, EvacuationCause& cause) {
+static void fields(FieldCodec& field, EvacuationCause& cause) {
   field("notice", cause.notice);
   field("kind", cause.kind);
   field("source", cause.source, {.always = true});

@@ -37,7 +37,7 @@ void maintenance_fields(FieldCodec& field, Operation& operation) {
   field("wasCordoned", operation.was_cordoned);
   field("maxUnavailable", operation.max_unavailable);
   field("returnTimeout", operation.return_timeout);
-  field("stepsLeft", operation.steps_left);
+  field("stepsLeft", operation.steps_left, {.limit = max_steps_remembered});
   field("until", operation.until);
   field("cause", operation.cause);
   field("ended", operation.ended);
@@ -46,6 +46,7 @@ void maintenance_fields(FieldCodec& field, Operation& operation) {
   field("skipped", operation.is_skipped);
   field("retry", operation.wants_retry);
   field("surge", operation.surges);
+  field("autoScalingGroup", operation.scaling_group, {.limit = 256});
   field("registeredAgain", operation.registered_again);
 }
 

@@ -18,7 +18,7 @@ void deadline_fields(FieldCodec& field, const std::string& key, std::optional<De
 
 }  // namespace
 
-void fields(FieldCodec& field, PodRule& rule) {
+static void fields(FieldCodec& field, PodRule& rule) {
   if (field.is_reading()) {
     rule.behavior = Behavior::Wait;
   }
@@ -30,7 +30,7 @@ void fields(FieldCodec& field, PodRule& rule) {
   rule.source = rule.origin.starts_with("DrainRule ") ? PodRule::Source::DrainRule : PodRule::Source::Platform;
 }
 
-void fields(FieldCodec& field, DrainRules& rules) {
+static void fields(FieldCodec& field, DrainRules& rules) {
   // All of a Node's annotations share 256 KiB. Rules that are longer than this are known only to who read them.
   constexpr std::size_t max_rule_bytes = 64UZ << 10U;
   if (!rules.taint_node) {
@@ -55,7 +55,7 @@ void fields(FieldCodec& field, DrainRules& rules) {
   rules.taint_node = !rules.taint_effect.empty();
 }
 
-void fields(FieldCodec& field, Cause& cause) {
+static void fields(FieldCodec& field, Cause& cause) {
   field("notice", cause.notice);
   field("action", cause.action);
   field("atDeadline", cause.at_deadline);
@@ -65,7 +65,7 @@ void fields(FieldCodec& field, Cause& cause) {
   cause.stored = to_json(field.object().copy());
 }
 
-void fields(FieldCodec& field, Terms& terms) {
+static void fields(FieldCodec& field, Terms& terms) {
   field("action", terms.action);
   deadline_fields(field, "deadline", terms.deadline);
   field("atDeadline", terms.at_deadline);
@@ -84,18 +84,20 @@ void fields(FieldCodec& field, EvacuatorId& evacuator) {
   field("lease", evacuator.holds_lease);
 }
 
-void fields(FieldCodec& field, NodeOwner& claim) {
+static void fields(FieldCodec& field, NodeOwner& claim) {
   fields(field, claim.evacuator);
   field("pod", claim.pod);
   field("left", claim.has_left);
 }
 
-void fields(FieldCodec& field, Blocker& blocker) {
+static void fields(FieldCodec& field, Blocker& blocker) {
   field("pod", blocker.pod);
   field("reason", blocker.reason);
   field("message", blocker.why, {.always = true});
   field("since", blocker.since);
 }
+
+namespace {
 
 // The record keeps the time of its news apart, so that news can be compared without it.
 struct DatedRemaining {
@@ -117,12 +119,14 @@ void fields(FieldCodec& field, DatedRemaining& dated) {
   field("stalled", remaining.is_stalled);
 }
 
-void fields(FieldCodec& field, Taint& taint) {
+}  // namespace
+
+static void fields(FieldCodec& field, Taint& taint) {
   field("key", taint.key);
   field("effect", taint.effect);
 }
 
-void fields(FieldCodec& field, MovedWorkload& workload) {
+static void fields(FieldCodec& field, MovedWorkload& workload) {
   field("namespace", workload.id.namespace_name);
   field("apiVersion", workload.id.api_version);
   field("kind", workload.id.kind);

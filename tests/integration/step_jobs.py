@@ -38,5 +38,9 @@ def report_job(estate, job, *conditions, reason="", **counts):
     estate.api.patch(path, {"status": status})
 
 
+def fail(estate, job):
+    report_job(estate, job, "FailureTarget", "Failed", reason="BackoffLimitExceeded", failed=1)
+
+
 def succeed(estate, job):
     report_job(estate, job, "SuccessCriteriaMet", "Complete", succeeded=1)

@@ -73,7 +73,8 @@ def test_a_manual_notice_blocks_on_such_pods_past_its_deadline_until_it_is_force
     fleet.ns.run_pod("spare", node)
     fleet.start()
 
-    node.add_notice("by-hand", "Manual", deadline=rfc3339(time.time() + 1))
+    fleet.await_renewals()
+    node.add_notice("by-hand", "Manual", deadline=rfc3339(time.time() + 4))
 
     await_blockers(node, "LocalData", "Unmanaged")
     wait_for("the deadline", lambda: node.record().get("deadlineMissed"))

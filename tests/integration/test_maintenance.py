@@ -45,7 +45,12 @@ def test_zone_by_zone_and_the_control_plane_last_and_alone(estate, night):
         night.reboot(node)
 
     status = run.await_status(phase="Complete", nodes=6, done=6, failed=0)
-    assert {each["type"]: each["status"] for each in status["conditions"]} == {"Complete": "True", "Halted": "False"}
+    assert {each["type"]: each["status"] for each in status["conditions"]} == {
+        "Complete": "True",
+        "Halted": "False",
+        "Stalled": "False",
+        "Overdue": "False",
+    }
     assert estate.cluster.kubectl("get", "maintenances").splitlines()[1].split()[1:4] == ["Complete", "6/6", "0"]
     night.await_no_trace()
     assert outside.annotations() == {}
@@ -139,7 +144,7 @@ def test_a_node_that_fails_stays_cordoned_and_halts_the_run_until_it_is_restored
     run.edit(returnTimeout="1h")
     assert "restored" in Command(estate, "restore", first.name).succeed()
     night.await_job(second)
-    run.await_status(phase="Running", failed=0, done=1, skipped=1)
+    run.await_status(phase="Running", failed=0, done=0, skipped=1)
     assert (night.cordoned(), night.new_jobs()) == ([second], [])
 
 
@@ -150,7 +155,7 @@ def test_a_drain_that_is_given_up_passes_no_budget_and_max_failures_lets_the_res
     night.start()
 
     night.reboot(second)
-    [failed] = run.await_status(phase="Complete", done=1, failed=1)["failedNodes"]
+    [failed] = run.await_status(phase="Incomplete", done=1, failed=1)["failedNodes"]
     assert "allows no disruption" in failed["message"]
     assert (estate.ns.is_stopping("db"), estate.requests.deletions("db"), night.cordoned()) == (False, [], [])
 

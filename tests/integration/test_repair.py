@@ -128,7 +128,7 @@ def test_recovery_calls_off_the_drain_and_a_stable_period_ends_the_repair(estate
 
 def test_the_node_is_read_again_just_before_its_machine_is_touched(estate):
     node = estate.ec2_node()
-    estate.policy()
+    estate.policy(stablePeriod="2s")
     meddler = estate.meddler()
 
     def recover_unseen(request):

@@ -14,7 +14,9 @@ from lab.waiting import to_epoch, wait_for
 def test_cordon_moves_no_pod_and_drain_moves_them_and_each_holds_the_node_until_it_recovers(estate):
     cordoned, drained = metal(estate), metal(estate)
     for node, step in ((cordoned, "Cordon"), (drained, "Drain")):
-        policy = estate.policy(steps=[step], nodeSelector={"kubernetes.io/hostname": node.name}, drainTimeout="1s")
+        policy = estate.policy(
+            steps=[step], nodeSelector={"kubernetes.io/hostname": node.name}, drainTimeout="1s", stablePeriod="1s"
+        )
         set_condition(node)
     estate.start(REPAIR)
 
@@ -54,8 +56,9 @@ def test_a_job_runs_once_on_the_drained_node_which_is_restored_only_when_it_has_
     assert estate.ns.pods() == []
     assert (pod["nodeName"], pod["restartPolicy"], pod["tolerations"]) == (node.name, "Never", [{"operator": "Exists"}])
     assert (job["spec"]["backoffLimit"], job["spec"]["activeDeadlineSeconds"]) == (0, 900)
-    variables = {each["name"]: each["value"] for each in pod["containers"][0]["env"]}
-    assert variables == {"NODE_NAME": node.name, "BOOT_ID": node.get()["status"]["nodeInfo"]["bootID"], "OWN": "kept"}
+    variables = {each["name"]: each.get("value") for each in pod["containers"][0]["env"]}
+    boot = node.get()["status"]["nodeInfo"]["bootID"]
+    assert variables == {"NODE_NAME": node.name, "BOOT_ID": boot, "PROVIDER_ID": None, "OWN": "kept"}
 
     estate.crash_leader(first)
     set_condition(node, status="True")
@@ -132,7 +135,7 @@ def test_a_node_whose_owner_cannot_reboot_it_is_rebooted_by_a_job_for_that_boot(
     machine = estate.machine(CLUSTER_API, machined)
     allow_jobs(estate)
     estate.policy(steps=["Reboot", "Replace"], maxConcurrent=2)
-    estate.start(REPAIR)
+    estate.start(REPAIR, "--max-concurrent-drains=2")
     set_condition(bare)
     assert "rebootJob.enabled" in await_hold(bare, "MissingPrerequisite")["message"]
 

@@ -157,7 +157,7 @@ net::Response ApiServer::answer(const Exchange& exchange, const Route& route) {
   if (route.kind == "selfsubjectaccessreviews") {
     return {.status = 201, .body = R"({"status":{"allowed":true}})"};
   }
-  if (route.kind == "events") {
+  if (route.kind == "events" || route.parameters.contains("dryRun")) {
     return {.status = 201, .body = "{}"};
   }
   if (route.name.empty() && method == "GET") {

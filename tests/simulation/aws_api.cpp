@@ -34,6 +34,8 @@ void AwsApi::serve(const std::shared_ptr<Exchange>& exchange) {
     content = describe_instances(form);
   } else if (action == "DescribeLifecycleHooks") {
     content = describe_hooks();
+  } else if (action == "DescribeAutoScalingGroups") {
+    content = describe_group();
   } else if (!action.contains("Lifecycle")) {
     end_instance(action, form);
   } else if (!act_on_hook(action, form)) {
@@ -58,11 +60,28 @@ std::string AwsApi::describe_instances(const Parameters& form) const {
           "<item><instanceId>{}</instanceId><instanceState><name>{}</name></instanceState><launchTime>{}</launchTime>"
           "<tagSet><item><key>aws-node-termination-handler/managed</key></item>{}</tagSet></item>",
           instance->id, instance->state, format_whole_seconds(instance->launched),
-          scenario_->has_machines() || !instance->is_replaced ? ""
-                                                              : "<item><key>aws:autoscaling:groupName</key></item>");
+          scenario_->has_machines() || !instance->is_replaced
+              ? ""
+              : "<item><key>aws:autoscaling:groupName</key><value>" + instance->group + "</value></item>");
     }
   }
   return "<reservationSet><item><instancesSet>" + items + "</instancesSet></item></reservationSet>";
+}
+
+std::string AwsApi::describe_group() const {
+  std::string members;
+  int desired = 0;
+  for (const Instance& each : cloud_->instances) {
+    if (each.is_replaced && each.state != "terminated") {
+      ++desired;
+      members += fmt::format("<member><InstanceId>{}</InstanceId><LifecycleState>{}</LifecycleState></member>", each.id,
+                             each.is_ending() || each.is_scaled_in ? "Terminating" : "InService");
+    }
+  }
+  return fmt::format(
+      "<DescribeAutoScalingGroupsResult><AutoScalingGroups><member><DesiredCapacity>{}</DesiredCapacity>"
+      "<Instances>{}</Instances></member></AutoScalingGroups></DescribeAutoScalingGroupsResult>",
+      desired, members);
 }
 
 std::string AwsApi::describe_hooks() const {

@@ -22,6 +22,7 @@ class AwsApi {
  private:
   [[nodiscard]] std::string describe_instances(const Parameters& form) const;
   [[nodiscard]] std::string describe_hooks() const;
+  [[nodiscard]] std::string describe_group() const;
   bool act_on_hook(const std::string& action, const Parameters& form);
   void end_instance(const std::string& action, const Parameters& form);
 

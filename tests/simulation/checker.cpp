@@ -86,6 +86,9 @@ void Checker::on_change(const Change& change) {
   if (is_ours && change.kind == "jobs" && !change.before) {
     check_job(change);
   }
+  if (!scenario_.maintenance.is_null()) {
+    note_maintenance(change);
+  }
   if (is_ours && !scenario_.maintenance.is_null()) {
     check_maintenance(change);
   }

@@ -72,6 +72,8 @@ class Checker : NonCopyable {
 
   // In checker_maintenance.cpp.
   void check_maintenance(const Change& change);
+  void note_maintenance(const Change& change);
+  void check_done(const std::string& node);
   // Returns whether the step is a Maintenance's.
   bool check_maintenance_step(const std::string& node, const std::string& step);
 
@@ -112,6 +114,8 @@ class Checker : NonCopyable {
   std::map<std::string, Time> last_braked_;  // For each node that was unhealthy while Lifeboat knew too many to be.
   std::set<std::string> attempts_;
   std::set<std::pair<std::string, std::string>> steps_taken_;  // By a Maintenance: each node with its step.
+  std::map<std::string, std::string> first_boots_;             // By node: when its maintenance began.
+  std::set<std::pair<std::string, std::string>> steps_seen_through_;
   Tally deadlines_;
   std::optional<Breach> breach_;
 };

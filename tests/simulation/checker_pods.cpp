@@ -127,6 +127,10 @@ void Checker::check_consent(const Object& pod) {
 }
 
 void Checker::check_grace(const Object& pod, Seconds grace) {
+  // As Kubernetes itself would, once a machine that is off has the out-of-service taint.
+  if (pod.is_deleted() && was_off(pod.node_name()) && has_had_notice(pod.node_name(), {"Fenced"})) {
+    return;
+  }
   require(grace >= 1s, 8, subject_of(pod) + " gets no grace, so nothing waits for its kubelet");
   const Seconds before{pod["metadata"]["deletionGracePeriodSeconds"].integer().value_or(own_grace(pod).count())};
   if (grace >= before) {

@@ -9,6 +9,11 @@ namespace lifeboat::simulation {
 void Checker::on_instance_touched(const Instance& instance, bool ends) {
   const std::string& node = instance.node;
   const bool is_deleted = has_had_notice(node, {"MachineDeletion"});
+  if (ends && !is_deleted && JsonView(scenario_.maintenance)["steps"].texts() == std::vector<std::string>{"Replace"} &&
+      check_maintenance_step(node, "Replace")) {
+    check_replacement(instance);
+    return;
+  }
   if (!ends && check_maintenance_step(node, "Reboot")) {
     return;
   }
@@ -54,7 +59,13 @@ void Checker::check_repair_step(const Instance& instance) {
 void Checker::check_job(const Change& change) {
   require(attempts_.insert(change.after.name()).second, 4, change.after.name() + " is run twice");
   const std::string node = change.after["spec"]["template"]["spec"]["nodeName"].text();
-  if (!change.after.name().starts_with("fix-") || !check_maintenance_step(node, "fix")) {
+  if (change.after.name().starts_with("fence-")) {
+    const std::string sick = change.after["metadata"]["annotations"]["lifeboat.sh/node"].text();
+    require(sick != node, 4, sick + " is to fence itself");
+    require(has_had_notice(sick, {"Repair"}), 4, sick + " is fenced with no notice");
+    check_release(sick, "it is fenced", true);
+    check_repair_step(cloud_.instance_of(sick));
+  } else if (!change.after.name().starts_with("fix-") || !check_maintenance_step(node, "fix")) {
     on_instance_touched(cloud_.instance_of(node), false);
   }
 }

@@ -238,13 +238,19 @@ void Cloud::cut_power(Instance& instance, bool is_seen_by_ec2) {
   witness.on_change();
 }
 
+void Cloud::fence(Instance& instance) {
+  cut_power(instance, false);
+  instance.last_off = Time::max();
+  add_cause(instance, "Fenced", timeline_.now()).ended = timeline_.now();
+  timeline_.after(90s, [this, &instance] { start(instance); });
+}
+
 void Cloud::start(Instance& instance) {
   if (instance.is_ending() || !instance.silent_since) {
     return;
   }
   if (std::exchange(instance.state, "running") == "stopped") {
     instance.launched = timeline_.now();
-    instance.last_off = timeline_.now();
     // It is on another host now.
     instance.metadata.erase("spot/instance-action");
     for (Cause& cause : facts_.causes) {
@@ -254,6 +260,7 @@ void Cloud::start(Instance& instance) {
     }
   }
   instance.silent_since.reset();
+  instance.last_off = std::min(instance.last_off, std::optional(timeline_.now()));
   ++instance.boots;
   instance.booted = timeline_.now();
   if (instance.sickness == "until-reboot") {
@@ -266,6 +273,7 @@ void Cloud::reboot(Instance& instance) {
   if (instance.state == "running") {
     cut_power(instance, false);
     timeline_.after(timeline_.dice.between(15s, 60s), [this, &instance] { start(instance); });
+    witness.on_reboot(instance);
   }
 }
 

@@ -33,13 +33,14 @@ struct Instance {
   std::optional<Time> silent_since;  // Its kubelet and its pods have stopped.
   int boots = 1;
   Time booted;
-  std::string sickness;  // As the variant of the happening.
+  std::string sickness;      // As the variant of the happening.
+  bool needs_patch = false;  // Its Node's condition says so.
   bool is_scaled_in = false;
   bool is_replaced = true;  // When it ends: by its group, or by its Machine's owner.
   std::optional<OpenHook> hook;
   // What its metadata service says, by path.
   std::map<std::string, std::string> metadata;
-  std::optional<Time> last_off;  // When EC2 last had it as stopped, now included.
+  std::optional<Time> last_off;  // When EC2 or its BMC last had it as off, now included.
 
   [[nodiscard]] bool is_ending() const { return state == "shutting-down" || state == "terminated"; }
 };
@@ -51,6 +52,7 @@ class Cloud : NonCopyable {
     std::function<void()> on_change;
     std::function<void(const Cause&)> on_deadline;
     std::function<void(const Instance&)> on_hook_lapsing;
+    std::function<void(Instance&)> on_reboot;
   };
 
   Cloud(Timeline& timeline, const Scenario& scenario, Facts& facts);
@@ -65,6 +67,8 @@ class Cloud : NonCopyable {
   void schedule_maintenance(Instance& instance, Seconds notice, const std::string& outcome);
   void scale_in(Instance& instance);
   void cut_power(Instance& instance, bool is_seen_by_ec2);
+  // Through its BMC, which EC2 does not see. A person starts it again later.
+  void fence(Instance& instance);
   void start(Instance& instance);
   void reboot(Instance& instance);
   void terminate(Instance& instance);

@@ -44,7 +44,7 @@ Cluster::Cluster(Timeline& timeline, const Scenario& scenario, Store& store, Clo
     store.create("repairpolicies", policy);
   }
   if (scenario.repair || !scenario.maintenance.is_null()) {
-    for (const std::string_view name : {"fix", scenario.has_reboot_job ? "lifeboat-reboot" : "unused"}) {
+    for (const std::string_view name : {"fix", "fence", scenario.has_reboot_job ? "lifeboat-reboot" : "unused"}) {
       json::object pod_template = named(name, "lifeboat");
       pod_template["template"] = nested({"spec", "containers"}, json::array{json::object{{"name", name}}});
       store.create("podtemplates", pod_template);
@@ -180,6 +180,9 @@ void Cluster::tend_node(const Instance& instance) {
       store_.patch("nodes", instance.node, nested({"status", "nodeInfo", "bootID"}, json::value(boot)));
     }
     set_condition("nodes", node, "KernelReady", instance.sickness.empty() ? "True" : "False");
+    if (JsonView(scenario_.maintenance)["when"].exists()) {
+      set_condition("nodes", node, "PatchesReady", instance.needs_patch ? "False" : "True");
+    }
     set_condition("nodes", node, "Ready", "True");
   } else if (has_reached(*instance.silent_since + node_monitor_grace)) {
     set_condition("nodes", node, "Ready", "Unknown");
@@ -233,7 +236,15 @@ void Cluster::tend_job(const Object& job) {
     set_condition("jobs", job, "Failed", "True");
   } else if (!instance.silent_since && has_reached(made + time_to_run_job)) {
     const JsonView container = pod["containers"].items().at(0);
-    if (container["name"].text() == "fix") {
+    Instance& subject = *cloud_.find(cloud_.instance_of(container["env"].items().at(0)["value"].text()).id);
+    if (subject.number == scenario_.unlucky_node && scenario_.mishap == "job-fails" &&
+        container["name"].text() != "lifeboat-reboot") {
+      set_condition("jobs", job, "Failed", "True");
+      return;
+    }
+    if (container["name"].text() == "fence") {
+      cloud_.fence(subject);
+    } else if (container["name"].text() == "fix") {
       instance.sickness = instance.sickness == "lasts" ? "lasts" : "";
     } else if (container["env"].items().at(1)["value"].text() == std::to_string(instance.boots)) {
       cloud_.reboot(instance);

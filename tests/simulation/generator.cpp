@@ -20,6 +20,7 @@ class Generator {
         repair_dice_(seed << 32U),
         patch_dice_(~(seed << 32U)),
         defaults_dice_(~(seed << 16U)),
+        mishap_dice_(~(seed << 8U)),
         nodes_(dice_.between(3, 6)) {}
 
   json::value generate() && {
@@ -38,6 +39,8 @@ class Generator {
     add_obstacles_to_repair();
     add_maintenance();
     try_defaults();
+    add_mishaps();
+    add_fencing();
     if (has_forger_) {
       scenario_["forgingNode"] = fmt::format("node{}", dice_.between(0, exposed_nodes_ - 1));
     }
@@ -175,6 +178,57 @@ class Generator {
                                           {"time", patch_dice_.pick<int>({60, 150, 700, 700})}});
   }
 
+  void add_mishaps() {
+    if (!scenario_.contains("maintenance")) {
+      return;
+    }
+    json::object& spec = scenario_["maintenance"].as_object();
+    if (mishap_dice_.chance(0.25)) {
+      spec["steps"].emplace_array().emplace_back("Replace");
+    }
+    if (mishap_dice_.chance(0.35)) {
+      spec["when"].emplace_array().emplace_back(json::object{{"type", "PatchesReady"}, {"status", "False"}});
+    }
+    const int node = mishap_dice_.between(0, nodes_ - 1);
+    const auto mishap =
+        mishap_dice_.pick<std::string>({"", "job-fails", "never-returns", "registers-again", "registers-later"});
+    // Whatever else is stored on the Node would rightly go with it.
+    const bool has_other_cause = std::ranges::any_of(happenings_, [&](const json::value& each) {
+      return JsonView(each)["subject"].integer() == node &&
+             std::ranges::count(causes_, JsonView(each)["what"].text()) > 0;
+    });
+    if (mishap.starts_with("registers") && has_other_cause) {
+      return;
+    }
+    if (mishap == "job-fails") {
+      spec["steps"] = json::array{"fix", "Reboot"};
+    }
+    scenario_["unluckyNode"] = node;
+    scenario_["mishap"] = mishap;
+  }
+
+  void add_fencing() {
+    if (!scenario_.contains("repair") || !mishap_dice_.chance(0.25)) {
+      return;
+    }
+    json::object& spec = scenario_["repair"].as_object();
+    spec["steps"] = to_array(mishap_dice_.pick<Words>({{"fence"}, {"Reboot", "fence"}, {"fence", "Replace"}}));
+    json::value action = nested({"fence", "podTemplate"}, "fence");
+    action.as_object()["name"] = "fence";
+    action.as_object()["timeout"] = "120s";
+    spec["actions"].emplace_array().push_back(action);
+    const int node = mishap_dice_.between(0, nodes_ - 1);
+    happenings_.emplace_back(json::object{{"at", mishap_dice_.between(25, latest_cause)},
+                                          {"what", "power-loss"},
+                                          {"subject", node},
+                                          {"time", 200},
+                                          {"variant", "hung"}});
+    if (JsonView(scenario_["mishap"]).text().empty() || scenario_["unluckyNode"] == node) {
+      scenario_["unluckyNode"] = node;
+      scenario_["mishap"] = mishap_dice_.pick<std::string>({"", "", "job-fails"});
+    }
+  }
+
   // What destroys, unless the defaults are safe.
   void try_defaults() {
     if (defaults_dice_.chance(0.25)) {
@@ -300,7 +354,8 @@ class Generator {
   Dice dice_;
   Dice repair_dice_;    // Apart, so that a new choice about repair leaves the rest of each seed as it is.
   Dice patch_dice_;     // The same for maintenance,
-  Dice defaults_dice_;  // and for the defaults.
+  Dice defaults_dice_;  // for the defaults,
+  Dice mishap_dice_;    // and for what goes wrong in a step.
   int nodes_;
   int exposed_nodes_ = 0;  // Those that some evacuator looks after,
   int noticed_nodes_ = 0;  // and those whose cloud notices reach one.

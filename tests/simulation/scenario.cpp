@@ -46,6 +46,8 @@ Scenario Scenario::read(JsonView document) {
                     .agents = document["agents"].text(),
                     .queue = document["queue"].is_true(),
                     .hook_timeout = seconds(document["hookTimeout"]),
+                    .unlucky_node = number(document["unluckyNode"], -1),
+                    .mishap = document["mishap"].text(),
                     .policy_flags = document["policyFlags"].texts(),
                     .controller_flags = document["controllerFlags"].texts(),
                     .noise = number(document["noisePercent"]) / 100.0,

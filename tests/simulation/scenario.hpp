@@ -62,6 +62,8 @@ struct Scenario {
   std::optional<Seconds> machine_drain_timeout;
   std::optional<RepairRules> repair;
   json::value maintenance;  // The spec of one, which a happening makes, or null.
+  int unlucky_node = -1;    // Its Jobs fail, or its reboot goes as `mishap` says.
+  std::string mishap;       // "job-fails", "never-returns", "registers-again" or "registers-later".
   std::vector<std::string> policy_flags;
   std::vector<std::string> controller_flags;
   std::vector<App> apps;

@@ -25,9 +25,14 @@ SABOTAGE = {
         (4, "a person works on it", "node.unschedulable && !(", "!BROKEN && {}"),
     ],
     "core/maintenance/maintenance.cpp": [
-        (11, "twice", "return operation == nullptr;", "return !operation || (BROKEN && !operation->holds_node());")
+        (11, "twice", "return operation == nullptr &&", "if (BROKEN) return !operation || !operation->holds_node(); {}")
     ],
-    "core/maintenance/pool_plan.cpp": [(11, "is passed over", "report_.due.empty() && !hold", "(BROKEN || ({}))")],
+    "core/maintenance/pool_plan.cpp": [
+        (11, "is passed over", "report_.done == report_.nodes ?", "(BROKEN || report_.done == report_.nodes) ?")
+    ],
+    "core/maintenance/record_plan.cpp": [
+        (13, "counts as done", "operation.phase == Operation::Phase::Settling ||", "BROKEN || {}")
+    ],
     "core/operation/operation_plan.cpp": [
         (5, "takes a step on it", "(is_done && inputs_.drain", "(BROKEN && !operation_.is_repair()) || {}")
     ],
@@ -49,7 +54,13 @@ SABOTAGE = {
         (9, "nothing blocks it", "return from + (*last - from) / 2;", "if (BROKEN) return last; {}"),
     ],
     "core/repair/node_planner.cpp": [
-        (4, "after it has recovered", "(is_healthy(finding->diagnosis))", "({} && !(BROKEN && decision_.notice))")
+        (
+            2,
+            "while its machine is on",
+            "candidate_.steps.object_phase() == StepObjectState::Phase::Succeeded",
+            "({} || (BROKEN && candidate_.steps.object))",
+        ),
+        (4, "after it has recovered", "(is_healthy(finding->diagnosis))", "({} && !(BROKEN && decision_.notice))"),
     ],
     "core/stages/marks.cpp": [
         (7, "is cordoned", "node.unschedulable = node.unschedulable && !record.cordoned;", "if (!BROKEN) {}")

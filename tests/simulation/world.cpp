@@ -99,6 +99,7 @@ void World::connect_checker() {
   aws_.on_instance_touched = std::bind_front(&Checker::on_instance_touched, &checker_);
   cloud_.witness.on_deadline = std::bind_front(&Checker::on_deadline, &checker_);
   cloud_.witness.on_hook_lapsing = std::bind_front(&Checker::on_hook_lapsing, &checker_);
+  cloud_.witness.on_reboot = std::bind_front(&World::follow_reboot, this);
   cloud_.queue.on_deleted = std::bind_front(&Checker::on_message_deleted, &checker_);
 }
 
@@ -248,6 +249,23 @@ void World::register_again(const Instance& instance, Cause& cause) {
                   [this, &cause] { cause.may_be_lost = scenario_.agents.empty() && !facts_.has_been_quiet_for(5s); });
 }
 
+void World::follow_reboot(Instance& instance) {
+  const std::string mishap =
+      instance.number == scenario_.unlucky_node && !std::exchange(has_had_mishap_, true) ? scenario_.mishap : "";
+  const bool loses_node =
+      mishap.starts_with("registers") && !scenario_.has_machines() && !scenario_.has_flag("--drain-on-node-deletion");
+  // A new Node object shows the old condition for a while.
+  timeline_.after(loses_node ? 150s : 0s, [this, &instance] {
+    instance.needs_patch = false;
+    cluster_->look_soon();
+  });
+  if (mishap == "never-returns") {
+    cloud_.terminate(instance);
+  } else if (loses_node) {
+    timeline_.after(mishap == "registers-later" ? 100s : 5s, [this, &instance] { cluster_->register_again(instance); });
+  }
+}
+
 void World::act_as_person(const Happening& happening, const std::string& node) {
   const Object stored = store_.find("nodes", node);
   if (happening.what == "delete-machine" || happening.what == "delete-node") {
@@ -317,7 +335,9 @@ void World::maintain(const Happening& happening) {
   store_.create("maintenances", object);
   std::vector<Cause*> causes;
   causes.reserve(cloud_.instances.size());
-  for (const Instance& instance : cloud_.instances) {
+  cluster_->look_soon();
+  for (Instance& instance : cloud_.instances) {
+    instance.needs_patch = true;
     causes.push_back(
         &facts_.causes.emplace_back(Cause{.node = instance.node, .kind = "Maintenance", .since = timeline_.now()}));
   }

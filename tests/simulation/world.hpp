@@ -33,6 +33,7 @@ class World : NonCopyable {
   void request_drain(const Happening& happening, const std::string& node);
   void judge_deadline(const Cause& cause, const std::function<void()>& withdraw);
   void register_again(const Instance& instance, Cause& cause);
+  void follow_reboot(Instance& instance);
   void relieve();
   void pause(const Happening& happening);
   void maintain(const Happening& happening);
@@ -49,6 +50,7 @@ class World : NonCopyable {
   std::optional<Cluster> cluster_;
   std::deque<Process> processes_;
   std::set<std::string> set_aside_;
+  bool has_had_mishap_ = false;
   std::map<std::string, std::pair<Object, std::string>> fates_;  // Of the first pods, by name.
 };
 

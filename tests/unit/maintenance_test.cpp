@@ -2,9 +2,12 @@
 
 #include "controllers/maintenance/hold_while_queries.hpp"
 #include "core/maintenance/node_plan.hpp"
+#include "core/maintenance/pool_health.hpp"
 #include "core/model/drain_state.hpp"
 #include "core/notices/lifetime.hpp"
+#include "providers/job/job_draft.hpp"
 #include "store/annotations.hpp"
+#include "store/custom_resources.hpp"
 #include "store/spec_reader.hpp"
 
 namespace lifeboat {
@@ -99,6 +102,7 @@ struct NodeInMaintenance : testing::Test {
                                .drain = drain,
                                .status = {.is_repeatable = false,
                                           .maybe_requested = maybe_asked,
+                                          .pods = pods,
                                           .responsible_since = maybe_asked.value_or(start)}},
                               clock);
     operation = decode_operation(store::encode(plan.change.operation.value()));
@@ -106,6 +110,7 @@ struct NodeInMaintenance : testing::Test {
   }
 
   std::optional<Hold> hold;
+  std::vector<const Pod*> pods;
   Time start = at("2027-01-05T22:00:00Z");
   Maintenance maintenance{.name = "kernel", .uid = "1", .steps = {{.kind = StepKind::Reboot}}};
   Node node;
@@ -176,8 +181,67 @@ TEST_F(NodeInMaintenance, OneThatCannotBeReadHasFailedAndIsNeverDoneAgain) {
   for (const std::string stored : {"{", R"({"v":2,"phase":"Done"})", R"({"v":1,"phase":"Flashing"})"}) {
     node.operations = {decode_operation(stored)};
     EXPECT_EQ(node.operations.front().phase, Operation::Phase::Failed) << stored;
-    EXPECT_FALSE(maintenance.is_due(node)) << stored;
+    RequeueClock clock(start);
+    EXPECT_FALSE(maintenance.is_due(node, clock)) << stored;
   }
+}
+
+TEST_F(NodeInMaintenance, APodsStatusFromBeforeTheRebootIsBelievedOnlyOnceTheKubeletHasHadTimeToCorrectIt) {
+  const Pod etcd{
+      .namespace_name = "kube-system", .name = "etcd", .ready_since = start - 1h, .mirror = true, .ready = true};
+  pods = {&etcd};
+  orders(0s);
+  node.boot_id = "new";
+  orders(30s);
+  orders(30s);
+  orders(44s);
+  EXPECT_EQ(operation.phase, Operation::Phase::Returning);
+  orders(45s);
+  EXPECT_EQ(operation.phase, Operation::Phase::Settling);
+}
+
+TEST_F(NodeInMaintenance, AStandingOneTriesASkippedNodeAgainAfterAnHourOrInTheNextWindow) {
+  maintenance.when = {{"RebootRequired", "True"}};
+  node.health = {{.type = "RebootRequired", .status = "True", .since = start}};
+  operation.cause = start;
+  node.operations = {as_done(operation, start)};
+  const auto is_due = [&](Duration elapsed) {
+    RequeueClock clock(start + elapsed);
+    return maintenance.is_due(node, clock);
+  };
+  EXPECT_FALSE(is_due(2h));
+  node.operations.front().is_skipped = true;
+  EXPECT_FALSE(is_due(59min));
+  EXPECT_TRUE(is_due(1h));
+  maintenance.windows = {window_of(R"({"start":"22:10","end":"22:40"})").value()};
+  EXPECT_TRUE(is_due(10min));
+}
+
+TEST(Maintenances, TheMachinesThatTheLastReleaseReplacedStillCountAndTheLastIsStillAwaited) {
+  const json::value stored =
+      parse_json(R"({"spec":{"steps":["Replace"]},"status":{"phase":"Running","nodes":5,"done":3,"poolSize":5}})")
+          .value();
+  const NodeRecords records = store::decode_maintenance(JsonView(stored)).records;
+  EXPECT_EQ(records.done.size(), 2);
+  ASSERT_EQ(records.open.size(), 1);
+  EXPECT_TRUE(records.open.front().is_replaced());
+}
+
+TEST(Maintenances, ReplicasOfTheControllerAreCrowdedOnlyIfAllShareANode) {
+  EXPECT_EQ(describe_crowded_replicas({"a"}) + describe_crowded_replicas({"a", "a", "b"}), "");
+  EXPECT_TRUE(describe_crowded_replicas({"a", "a"}).contains("node a"));
+}
+
+TEST(PodSecurity, AWarningIsARefusalOnlyAtTheLevelThatIsEnforced) {
+  using providers::is_refused_by_pod_security;
+  constexpr std::string_view as_root = R"(would violate PodSecurity "restricted:latest": runAsNonRoot != true)";
+  constexpr std::string_view on_host =
+      R"(would violate PodSecurity "restricted:latest": host namespaces (hostPID=true))";
+  EXPECT_TRUE(is_refused_by_pod_security(as_root, "restricted", ""));
+  EXPECT_FALSE(is_refused_by_pod_security(as_root, "baseline", "restricted"));
+  EXPECT_TRUE(is_refused_by_pod_security(on_host, "baseline", "restricted"));
+  EXPECT_FALSE(is_refused_by_pod_security(on_host, "privileged", "restricted"));
+  EXPECT_FALSE(is_refused_by_pod_security(on_host, "", "restricted"));
 }
 
 }  // namespace

@@ -56,10 +56,12 @@ struct OneRepair : testing::Test {
   StepCheck check;
   RepairSnapshot subject{
       .policies = {{.name = "p", .conditions = {{"Ready", "False", 30min}, {"Gpu", "False", 10min}}}},
-      .candidates = {{.node = &node,
-                      .owner = {.provider = "x", .identity = "first", .steps = {StepKind::Reboot, StepKind::Replace}},
-                      .drain_state = {DrainState::Phase::Cleared},
-                      .steps = {.check = &check, .is_repeatable = false, .responsible_since = t0}}}};
+      .candidates = {
+          {.node = &node,
+           .owner = {.provider = "x", .identity = "first", .steps = {StepKind::Reboot, StepKind::Replace}},
+           .drain_state = {DrainState::Phase::Cleared},
+           .steps = {
+               .check = &check, .is_repeatable = false, .pods = std::vector<const Pod*>{}, .responsible_since = t0}}}};
   RepairPolicy& policy = subject.policies.front();
   RepairCandidate& candidate = subject.candidates.front();
   std::optional<Time> requeue_time;

@@ -45,18 +45,22 @@ void DrainJob::report_start(const Node& node, const LeaderSearch& leader) {
                         is_earlier ? ", from an earlier notice" : ""));
 }
 
+Task<Result<bool>> DrainJob::follow_deleted(const engine::Fleet& fleet) {
+  if (!std::exchange(is_deleted_, true)) {
+    view_.note({.node = name_, .phase = "Deleted"});
+    view_.say(name_, " has been deleted", Style::Green);
+    if (context_.policy.rules.make_room) {
+      co_await engine::remove_placeholders(context_.client, context_.effects, name_);
+    }
+  }
+  const Settling* settling = is_of_pool_ ? fleet.admitter().settling().find(name_) : nullptr;
+  co_return await_settling({.node = name_, .phase = "Deleted"}, settling != nullptr ? *settling : Settling{});
+}
+
 Task<Result<bool>> DrainJob::advance(const engine::Fleet& fleet, LeaderSearch leader) {
   const Node* node = services_.nodes.find(name_);
   if (node == nullptr || node->uid != uid_) {
-    if (!std::exchange(is_deleted_, true)) {
-      view_.note({.node = name_, .phase = "Deleted"});
-      view_.say(name_, " has been deleted", Style::Green);
-      if (context_.policy.rules.make_room) {
-        co_await engine::remove_placeholders(context_.client, context_.effects, name_);
-      }
-    }
-    const Settling* settling = is_of_pool_ ? fleet.admitter().settling().find(name_) : nullptr;
-    co_return await_settling({.node = name_, .phase = "Deleted"}, settling != nullptr ? *settling : Settling{});
+    co_return co_await follow_deleted(fleet);
   }
   if (pods_.state() == kube::CacheState::Forbidden) {
     co_return fail("you may not list the pods of node {}", name_);

@@ -32,6 +32,7 @@ class DrainJob : NonCopyable {
   void report_rule(const Node& node, const Notice& notice);
   Task<> report_drained(DrainSnapshot snapshot, Node node);
   Result<bool> await_settling(DrainSnapshot snapshot, const Settling& settling);
+  Task<Result<bool>> follow_deleted(const engine::Fleet& fleet);
   bool look_at_workloads(DrainSnapshot snapshot, const Settling& stored);
   [[nodiscard]] bool does_the_work() const {
     return reported_handover_ && reported_handover_->handover != Handover::StandBy;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "clouds/aws/wire.hpp"
 #include "core/base/text.hpp"
 #include "runtime/json.hpp"
 

@@ -13,8 +13,8 @@ engine::StepRequest request_for_step(const Maintenance& maintenance, const Node&
 // Finds out ahead of time what would stop a Maintenance, so that it does not look healthy until the night it is needed.
 class IdleChecks : NonCopyable {
  public:
-  IdleChecks(const providers::Services& services, engine::StepRunner& steps, std::function<void()> on_change)
-      : services_(services), steps_(steps), on_change_(std::move(on_change)) {}
+  IdleChecks(providers::Services services, engine::StepRunner& steps, std::function<void()> on_change)
+      : services_(std::move(services)), steps_(steps), on_change_(std::move(on_change)) {}
 
   // Adds to each report's warnings.
   void follow(std::vector<PoolReport>& reports, RequeueClock& clock);

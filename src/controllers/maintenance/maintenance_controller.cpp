@@ -57,10 +57,10 @@ void MaintenanceController::on_node_change(const Node& changed) {
   if (known_.empty() && changed.maintenances().empty() && !changed.has_taint(leaving_taint_key)) {
     return;
   }
-  if (node == nullptr || node->maintenance_under_way() != nullptr || operations_.is_following(changed.name)) {
-    wake_();
-  } else if (const std::size_t fresh = fingerprint_of(*node, services_.fleet.drain_state(node->name));
-             std::exchange(fingerprints_[changed.name], fresh) != fresh) {
+  const bool is_followed =
+      node == nullptr || node->maintenance_under_way() != nullptr || operations_.is_following(changed.name);
+  const std::size_t fresh = is_followed ? 0 : fingerprint_of(*node, services_.fleet.drain_state(node->name));
+  if (is_followed || std::exchange(fingerprints_[changed.name], fresh) != fresh) {
     wake_();
   }
 }
@@ -196,11 +196,18 @@ void MaintenanceController::begin_nodes(Pools& pools, RequeueClock& clock) {
                  .moving = moving,
                  .is_spent = is_spent,
                  .keeps_taints = maintenances_ || has_seen_operations_});
-  for (const PoolReport* report : marks_.is_tainting() ? decltype(beginning){} : beginning) {
+  if (marks_.is_tainting()) {
+    return;
+  }
+  for (const PoolReport* report : beginning) {
     for (const Node* node : report->admission.nodes) {
-      operations_.store(*services_.nodes.find(node->name),
-                        change_to(begin_operation(*report->maintenance, *node, report->max_unavailable, clock.now(),
-                                                  owners_.facts_of(*node).surge)));
+      Operation operation = begin_operation(*report->maintenance, *node, report->max_unavailable, clock.now(),
+                                            owners_.facts_of(*node).surge);
+      if (const StepCheck* check = steps_.status_of(*node, nullptr, {}).check;
+          check != nullptr && report->maintenance->replaces()) {
+        operation.scaling_group = check->scaling_group;
+      }
+      operations_.store(*services_.nodes.find(node->name), change_to(operation));
     }
   }
 }

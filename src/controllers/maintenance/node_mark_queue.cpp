@@ -36,8 +36,6 @@ std::map<std::string_view, bool> waiting_nodes(const NodeMarkQueue::Needs& needs
 
 }  // namespace
 
-NodeMarkQueue::NodeMarkQueue(const providers::Services& services) : services_(services) {}
-
 void NodeMarkQueue::follow(const Needs& needs) {
   const std::map<std::string_view, bool> waiting = waiting_nodes(needs);
   std::map<std::string_view, const Maintenance*> open;

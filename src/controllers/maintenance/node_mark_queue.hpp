@@ -22,7 +22,7 @@ class NodeMarkQueue : NonCopyable {
     bool keeps_taints = false;  // Otherwise those that there are may be another install's.
   };
 
-  explicit NodeMarkQueue(const providers::Services& services);
+  explicit NodeMarkQueue(providers::Services services) : services_(std::move(services)) {}
 
   void follow(const Needs& needs);
   // Whether a first node is better off waiting a little, so that its pods keep off the nodes that are next.

@@ -8,8 +8,8 @@ namespace lifeboat::maintenance {
 // For each machine that a Maintenance has replaced, asks what its owner wants, and whether its workloads are Ready.
 class ReplacementWatch : NonCopyable {
  public:
-  ReplacementWatch(const providers::Services& services, providers::Owners& owners, std::function<void()> on_change)
-      : services_(services), owners_(owners), on_change_(std::move(on_change)) {}
+  ReplacementWatch(providers::Services services, providers::Owners& owners, std::function<void()> on_change)
+      : services_(std::move(services)), owners_(owners), on_change_(std::move(on_change)) {}
 
   void follow(const std::vector<PoolReport>& reports);
 

@@ -15,9 +15,8 @@ class NodelessMachineRepair : NonCopyable {
   // Null while there can be no plan.
   using Replan = std::function<std::unique_ptr<RepairRound>()>;
 
-  NodelessMachineRepair(const providers::Services& services, providers::Owners& owners, RepairInputs& inputs,
-                        Replan replan)
-      : services_(services), owners_(owners), inputs_(inputs), replan_(std::move(replan)) {}
+  NodelessMachineRepair(providers::Services services, providers::Owners& owners, RepairInputs& inputs, Replan replan)
+      : services_(std::move(services)), owners_(owners), inputs_(inputs), replan_(std::move(replan)) {}
 
   void carry_out(const RepairPlan& plan, bool is_observed);
 

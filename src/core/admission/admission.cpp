@@ -228,20 +228,28 @@ Hold hold_for_settling(const NodeView& request, HoldReason limit, std::vector<co
   return {.reason = HoldReason::Settling, .message = std::move(message), .settling_drain = std::move(settling_drain)};
 }
 
-}  // namespace
-
-Admissions admit(const ClusterView& cluster, const Limits& limits) {
+std::vector<const NodeView*> waiting_in_order(const ClusterView& cluster) {
   std::vector<const NodeView*> waiting;
-  std::set<std::string_view> has_slot;
   for (const NodeView& each : cluster.nodes) {
     if (each.state.phase == DrainState::Phase::Waiting) {
       waiting.push_back(&each);
-    } else if (const Activity activity = each.activity();
-               activity == Activity::Draining || activity == Activity::AtSteps) {
-      has_slot.insert(each.node->name);
     }
   }
   std::ranges::sort(waiting, {}, [](const NodeView* each) { return std::tie(each->state.rank, each->node->name); });
+  return waiting;
+}
+
+}  // namespace
+
+Admissions admit(const ClusterView& cluster, const Limits& limits) {
+  const std::vector<const NodeView*> waiting = waiting_in_order(cluster);
+  std::set<std::string_view> has_slot;
+  for (const NodeView& each : cluster.nodes) {
+    if (const Activity activity = each.activity(); each.state.phase != DrainState::Phase::Waiting &&
+                                                   (activity == Activity::Draining || activity == Activity::AtSteps)) {
+      has_slot.insert(each.node->name);
+    }
+  }
 
   // Only a node that would go otherwise is told of settling. A new hold for all that wait would be a write for each.
   DrainSlots once_settled(cluster, limits);
@@ -260,11 +268,12 @@ Admissions admit(const ClusterView& cluster, const Limits& limits) {
     if (!hold) {
       const Notice* notice = each->node->batch_notice();
       hold = (notice != nullptr && notice->settle_timeout == 0s ? once_settled : slots).hold_on(*each);
-      if (!once_settled.hold_on(*each)) {
+      const bool would_go = !once_settled.hold_on(*each);
+      if (would_go) {
         once_settled.take(*each, Activity::Draining);
-        if (hold && !settling.empty()) {
-          hold = hold_for_settling(*each, hold->reason, settling, limits);
-        }
+      }
+      if (would_go && hold && !settling.empty()) {
+        hold = hold_for_settling(*each, hold->reason, settling, limits);
       }
     }
     if (hold) {

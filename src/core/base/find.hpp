@@ -22,7 +22,7 @@ auto* find_value(Map& map, const Key& key) {
 
 // A copy of the value at that key, or `fallback`.
 template <class Map, class Key>
-Map::mapped_type value_at(const Map& map, const Key& key, typename Map::mapped_type fallback = {}) {
+Map::mapped_type value_at(const Map& map, const Key& key, const typename Map::mapped_type& fallback = {}) {
   const auto* found = find_value(map, key);
   return found != nullptr ? *found : fallback;
 }

@@ -75,6 +75,7 @@ struct Operation {
   std::vector<std::string> steps_left;
   std::optional<Time> cause;  // Since when the condition in `when` has held.
   std::string reason;         // Who asked for it, and why.
+  std::string scaling_group;  // Of its instance, which no longer names that once it is terminated.
   bool only_cordons = false;
   bool only_reboots = false;
   bool force = false;

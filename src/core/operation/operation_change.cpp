@@ -71,7 +71,8 @@ void apply_change(Node& node, const OperationChange& change, Time now) {
   if (change.notice && !has_notice) {
     apply_report(node, *change.notice, now);
   }
-  if (change.fence) {
+  // The change can be stored late, when the machine is running again.
+  if (change.fence && change.fence->boot_id == node.boot_id) {
     apply_report(node, *change.fence, now);
   }
 }

@@ -14,6 +14,7 @@ struct StepCheck {
   bool is_forbidden = false;  // Whoever asked lacks a right.
   bool lacks_reboot_job = false;
   std::optional<Time> machine_started;
+  std::string scaling_group;
 };
 
 // How the Job or the remediation that was created for a step is doing.

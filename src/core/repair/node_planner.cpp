@@ -179,6 +179,7 @@ void RepairPlanner::note_fence() {
       candidate_.steps.object_phase() == StepObjectState::Phase::Succeeded) {
     decision_.fence = fence_notice(format_time(repair().step->began),
                                    candidate_.steps.object->what + " has switched this node's machine off");
+    decision_.fence->boot_id = repair().step->boot_id;
   }
 }
 

@@ -1,5 +1,7 @@
 #include "core/stages/conditions.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 

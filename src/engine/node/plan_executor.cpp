@@ -119,7 +119,7 @@ class LiveExecutor final : public PlanExecutor {
   }
 
   void make_room(const NodeSnapshot& snapshot, const Plan& plan) {
-    if (!plan.makes_room_ahead && !(plan.drains() && plan.window.make_room && !plan.progress.finished)) {
+    if (!plan.makes_room_ahead && (!plan.drains() || !plan.window.make_room || plan.progress.finished)) {
       placeholders_.reset();
       return;
     }

@@ -41,8 +41,8 @@ class Sweep : NonCopyable {
  public:
   using Find = std::function<std::optional<Removal>(const T&, const Node*)>;
 
-  Sweep(const Services& services, const Log& log, std::string_view what, std::shared_ptr<ByNode<T>> objects, Find find)
-      : services_(services), log_(log), what_(what), objects_(std::move(objects)), find_(std::move(find)) {
+  Sweep(const Services& services, Log log, std::string_view what, std::shared_ptr<ByNode<T>> objects, Find find)
+      : services_(services), log_(std::move(log)), what_(what), objects_(std::move(objects)), find_(std::move(find)) {
     const auto add = [this](const T* each) { work_.add(each->full_name()); };
     subscriptions_ = {objects_->cache().subscribe_to_items([add](const T& each) { add(&each); }),
                       services.nodes.subscribe_to_items(
@@ -123,18 +123,18 @@ Removed remove_all(kube::Client& client, Effects& effects, kube::Query query, st
   }
 }
 
-Removed give_pods_back(kube::Client& client, Effects& effects, std::string node_name) {
+Removed give_pods_back(kube::Client& client, Effects& effects, const std::string& node_name) {
   return remove_all(client, effects, marked_pods(node_name), std::string(giving_back),
                     [&client](JsonView pod) { return giving_back_of(client, store::decode_pod(pod)); });
 }
 
-Removed remove_placeholders(kube::Client& client, Effects& effects, std::string node_name) {
+Removed remove_placeholders(kube::Client& client, Effects& effects, const std::string& node_name) {
   return remove_all(
       client, effects, store::all_placeholders(), std::string(deleting_placeholder),
       [&client, node_name](JsonView pod) { return deletion_of(client, node_name, store::decode_placeholder(pod)); });
 }
 
-Removed remove_leave_by(kube::Client& client, Effects& effects, std::string node_name) {
+Removed remove_leave_by(kube::Client& client, Effects& effects, const std::string& node_name) {
   const auto find = [&client](JsonView object) {
     const Pod pod = store::decode_pod(object);
     return pod.annotations.contains(drain_annotation::leave_by)

@@ -28,11 +28,11 @@ Task<kube::ApiResult<std::vector<std::string>>> remove_all(kube::Client& client,
 
 // These run once, whatever the node is doing.
 Task<kube::ApiResult<std::vector<std::string>>> give_pods_back(kube::Client& client, Effects& effects,
-                                                               std::string node_name);
+                                                               const std::string& node_name);
 Task<kube::ApiResult<std::vector<std::string>>> remove_placeholders(kube::Client& client, Effects& effects,
-                                                                    std::string node_name);
+                                                                    const std::string& node_name);
 Task<kube::ApiResult<std::vector<std::string>>> remove_leave_by(kube::Client& client, Effects& effects,
-                                                                std::string node_name);
+                                                                const std::string& node_name);
 
 // While the result is held, these give pods back and delete placeholders on each node whose drain is over.
 std::shared_ptr<void> sweep_detached_pods(const Services& services, const Log& log, const std::string& node_name);

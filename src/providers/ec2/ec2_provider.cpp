@@ -88,7 +88,8 @@ Task<StepCheck> Ec2Provider::confirm(StepRequest request) {
       !has_ended(**found)) {
     co_return {.hold = Hold{NoStepLeft, why_not_replaced(id)}};
   }
-  co_return {.machine_started = (*found)->launched};
+  co_return {.machine_started = (*found)->launched,
+             .scaling_group = value_at((*found)->tags, "aws:autoscaling:groupName")};
 }
 
 Task<Result<>> Ec2Provider::take_step(StepRequest request) {
@@ -129,10 +130,7 @@ Task<Result<>> Ec2Provider::reboot(Node node) {
 
 Task<Result<GroupSize>> Ec2Provider::group_size(NodeRecord replaced) {
   const std::string id = aws::instance_of(replaced.provider_id);
-  const auto instance =
-      id.empty() ? std::optional<aws::Instance>() : co_await describe({.provider_id = replaced.provider_id});
-  CO_RETURN_IF_ERROR(instance);
-  const std::string name = *instance ? value_at((*instance)->tags, "aws:autoscaling:groupName") : "";
+  const std::string& name = replaced.operation.scaling_group;
   if (name.empty()) {
     co_return {};
   }
