@@ -182,13 +182,25 @@ bool Controller::is_leaving() const {
   return own != nullptr && own->is_being_drained();
 }
 
+// A node can write any time, and a later one brings other nodes' deadlines forward. So that takes two nodes.
+void Controller::note_times_of(const Node& node) {
+  const Time of_notices = latest_past_time(node);
+  const Time shown = std::max(of_notices, node.heartbeat);
+  if (of_notices <= client_.loop().wall_time() + unnoticed_skew) {
+    client_.clock().note_past(of_notices);
+  }
+  if (latest_node_time_.second != node.name) {
+    client_.clock().note_heartbeat(std::min(shown, latest_node_time_.first));
+  }
+  latest_node_time_ = std::max(latest_node_time_, std::pair(shown, node.name));
+}
+
 void Controller::on_node_change(const Node* changed) {
   if (changed == nullptr) {
     cache_state_changed_.notify();
     return;
   }
-  client_.clock().note_past(latest_past_time(*changed));
-  client_.clock().note_heartbeat(changed->heartbeat);
+  note_times_of(*changed);
   if (changed->name == settings_.node_name && was_leaving_ != is_leaving()) {
     was_leaving_ = is_leaving();
     if (election_) {

@@ -29,6 +29,7 @@ class Controller : NonCopyable {
   [[nodiscard]] bool may_act() const { return !election_ || election_->may_act(); }
   [[nodiscard]] bool is_leaving() const;
   void on_node_change(const Node* changed);
+  void note_times_of(const Node& node);
 
   kube::Client& client_;
   Settings settings_;
@@ -44,6 +45,7 @@ class Controller : NonCopyable {
   std::optional<Leader> leader_;
   std::optional<kube::Election> election_;
   bool was_leaving_ = false;
+  std::pair<Time, std::string> latest_node_time_;  // With the name of the node that shows it.
   Signal cache_state_changed_{client_.loop()};
   kube::Cache<Node>::Subscription subscription_;
   TaskGroup tasks_{client_.loop()};

@@ -146,7 +146,8 @@ void Checker::check_repair_limits(const Change& change) {
   const auto repairs = std::ranges::count_if(store_.all("nodes"), [&](const auto& entry) {
     const Instance& instance = cloud_.instance_of(entry.first);
     const bool is_replaced_and_stopped = (instance.is_scaled_in || instance.is_ending()) && was_off(entry.first);
-    return is_under_repair(entry.second) && !is_replaced_and_stopped;
+    const bool is_out_of_steps = entry.second.annotation("lifeboat.sh/repair").text().contains(R"("phase":"Failed")");
+    return is_under_repair(entry.second) && !is_replaced_and_stopped && !is_out_of_steps;
   });
   require(repairs <= scenario_.repair->max_concurrent, 6, fmt::format("{} nodes are under repair", repairs));
   require(dossiers_.last_within_max_unhealthy() >= facts_.known_up_to(), 6,

@@ -57,10 +57,10 @@ void Checker::check_repair_step(const Instance& instance) {
 }
 
 void Checker::check_job(const Change& change) {
-  require(attempts_.insert(change.after.name()).second, 4, change.after.name() + " is run twice");
   const std::string node = change.after["spec"]["template"]["spec"]["nodeName"].text();
+  const std::string sick = change.after["metadata"]["annotations"]["lifeboat.sh/node"].text();
+  require(attempts_.insert(change.after.name()).second, 4, change.after.name() + " is run twice for " + sick);
   if (change.after.name().starts_with("fence-")) {
-    const std::string sick = change.after["metadata"]["annotations"]["lifeboat.sh/node"].text();
     require(sick != node, 4, sick + " is to fence itself");
     require(has_had_notice(sick, {"Repair"}), 4, sick + " is fenced with no notice");
     check_release(sick, "it is fenced", true);

@@ -24,7 +24,7 @@ KubeEvent step_event(const RepairDecision& decision) {
                !is_possible(*decision.policy, index, decision.candidate->capabilities());
       });
   return {.reason = fmt::format("Repair{}", traits.name),
-          .message = message + (has_skipped_reboot ? ", which cannot be rebooted" : "")};
+          .message = message + (has_skipped_reboot && !traits.is_action ? ", which cannot be rebooted" : "")};
 }
 
 }  // namespace

@@ -112,6 +112,10 @@ std::optional<Time> soonest_end_of(const Notice& notice, const Node& node, const
 Time latest_past_time(const Node& node) {
   Time latest;
   for (const Notice& notice : node.notices) {
+    // A person's command goes by the API server's clock, so its notice is no second opinion.
+    if (traits_of(notice.kind).requester == Requester::Person) {
+      continue;
+    }
     // A spot notice is sent two minutes before its deadline, or later.
     const bool is_dated_by_deadline = notice.kind == NoticeKind::SpotInterruption && notice.deadline && !notice.issued;
     latest = std::max({latest, notice.seen,

@@ -118,7 +118,9 @@ std::optional<Time> Evacuator::look_at(const Node& stored, Time now) {
   }
   const NodeSnapshot snapshot = gather(stored, now);
   kube::ClusterClock& clock = services.client.clock();
-  if (clock.note_past(latest_past_time(snapshot.node)) || clock.note_heartbeat(snapshot.node.heartbeat)) {
+  // A controller's clock serves all nodes, so it does not go by one.
+  if (services.policy.self.role != Role::Controller &&
+      (clock.note_past(latest_past_time(snapshot.node)) || clock.note_heartbeat(snapshot.node.heartbeat))) {
     wake();  // Nothing is planned by a time that has just been found wrong.
     return std::nullopt;
   }
