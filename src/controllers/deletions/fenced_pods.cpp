@@ -10,6 +10,9 @@ namespace {
 // Pods that tolerate the taint may never go, and Kubernetes sees to any that go later.
 constexpr Duration time_to_follow_fence = 1min;
 
+// Kubernetes answers the taint by deleting each pod by name alone, which would hit a StatefulSet's next pod.
+constexpr Duration time_for_taint_eviction = 2s;
+
 bool is_out_of_service(const Node* node) {
   return node != nullptr && node->is_fenced() && node->readiness != Readiness::Ready &&
          node->has_taint(out_of_service_taint_key);
@@ -28,6 +31,10 @@ Task<WorkQueue::Pass> FencedPods::reconcile(std::string node_name) {
   if (!is_out_of_service(services_.nodes.find(node_name))) {
     co_return std::nullopt;
   }
+  const Duration age = services_.client.now() - services_.nodes.find(node_name)->find_active(NoticeKind::Fenced)->seen;
+  if (age < time_for_taint_eviction) {
+    co_return time_for_taint_eviction - std::max(age, 0ms);
+  }
   const auto pods = co_await kube::list_all(services_.client, store::pods_on(node_name), store::decode_pod);
   // After the list, so that none of those pods can have been started on a new boot.
   const auto refreshed = co_await services_.refresh_node(node_name);
@@ -38,7 +45,6 @@ Task<WorkQueue::Pass> FencedPods::reconcile(std::string node_name) {
   if (!pods || !refreshed) {
     co_return fail("{}", (pods ? refreshed.error() : pods.error()).text());
   }
-  const bool is_recent = services_.client.now() < node->find_active(NoticeKind::Fenced)->seen + time_to_follow_fence;
 
   bool has_more = false;
   for (const Pod& pod : *pods) {
@@ -53,7 +59,7 @@ Task<WorkQueue::Pass> FencedPods::reconcile(std::string node_name) {
       failures_.report(removed.error().text());
     }
   }
-  co_return has_more&& is_recent ? std::optional<Duration>(500ms) : std::nullopt;
+  co_return has_more&& age < time_to_follow_fence ? std::optional<Duration>(500ms) : std::nullopt;
 }
 
 }  // namespace lifeboat::deletions
