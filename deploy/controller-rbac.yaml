@@ -44,22 +44,27 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [list, watch]
-  # For settling: how many pods a workload still wants.
+  # How many pods a workload wants and can spare, and whether a Job would fail.
   - apiGroups: [apps]
-    resources: [deployments, replicasets, statefulsets]
-    verbs: [list]
+    resources: [deployments, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
+  - apiGroups: ["*"]
+    resources: ["*/scale"]
+    verbs: [get]
+  # Whether an autoscaler would add a node for a replacement that finds none.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [get]
   # The rest is only for replace-first, and the first also for leave-by.
   - apiGroups: [""]
     resources: [pods]
     verbs: [patch]
   - apiGroups: [""]
     resources: [services]
-    verbs: [list]
-  - apiGroups: [apps]
-    resources: [replicasets]
-    verbs: [get]
-  - apiGroups: [apps]
-    resources: [deployments]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -7,6 +7,20 @@
 namespace lifeboat::app {
 namespace {
 
+// As kubectl takes one: "deployment/cart", "deploy/cart" or "deployments.apps/cart". Returns whether it is one.
+bool add_workload(Settings& settings, std::string_view argument) {
+  const std::size_t slash = argument.find('/');
+  std::string kind = to_lower(argument.substr(0, std::min(slash, argument.find('.'))));
+  static const std::map<std::string, std::string> short_names = {
+      {"deploy", "deployment"}, {"sts", "statefulset"}, {"rs", "replicaset"}, {"po", "pod"}, {"no", "node"}};
+  kind = value_at(short_names, kind, kind.ends_with('s') ? kind.substr(0, kind.size() - 1) : kind);
+  const bool is_workload = slash != std::string_view::npos && kind != "node" && !kind.empty();
+  if (is_workload) {
+    settings.command.workloads.push_back(kind + to_lower(argument.substr(slash)));
+  }
+  return is_workload;
+}
+
 using Flags = std::map<std::string_view, std::string>;
 
 std::unexpected<BadArguments> misuse(std::string message) {
@@ -94,6 +108,9 @@ std::expected<Flags, BadArguments> read_flags(std::span<const std::string> argum
         return misuse(fmt::format("unexpected argument \"{}\" (a switch takes its value as --switch=false)",
                                   excerpt(argument, 60)));
       }
+      if (audience == for_plan && add_workload(settings, argument)) {
+        continue;
+      }
       if (const auto added = (audience == for_resume ? add_pause : add_node)(settings, argument); !added) {
         return misuse(added.error().message);
       }
@@ -147,6 +164,9 @@ void note_given(Settings& settings, const OptionGroup& group, const Option& opti
   // A command's notice has only the terms that were typed.
   if (option.name == "settle-timeout") {
     settings.policy.settle_timeout_is_given = true;
+  }
+  if (bool is_on = false; option.name == "replace-first" && parse_into(is_on, value.text)) {
+    settings.policy.rules.replace_first = is_on;
   }
   settings.limits.is_stated = settings.limits.is_stated || option.name == "max-concurrent-drains";
   settings.command.has_group_labels = settings.command.has_group_labels || option.name == "node-group-label";

@@ -18,6 +18,7 @@ enum class Format : std::uint8_t { Text, Wide, Json };
 struct CommandSettings {
   std::string program = "lifeboat";  // Or "kubectl lifeboat".
   std::vector<std::string> nodes;
+  std::vector<std::string> workloads;  // For `plan`: "deployment/cart".
   std::string selector;
   Format format = Format::Text;
   bool watch = false;

@@ -31,6 +31,7 @@ std::expected<Settings, BadArguments> parse_drop_in_settings(std::span<const std
     settings->nth.stands_in = true;
     settings->policy.mark_style = nth::mark_style();
     settings->nth.idle_poll_interval = 5min;
+    settings->policy.rules.protects_workloads = false;
     if (EvacuatorPolicy& policy = settings->policy; settings->nth.queue_mode) {
       // There these switches are only for the metadata service, and older charts turn them off.
       policy.drain_on_spot = policy.drain_on_maintenance = policy.drain_on_lifecycle = policy.drain_on_rebalance = true;

@@ -254,9 +254,9 @@ constexpr std::initializer_list<OptionGroup> all_groups = {
      "How long the next node waits for the workloads that a drain has moved to be Ready again. 0s turns the wait off."},
   }},
   {"Keeping workloads serving", for_daemons | for_drain | for_plan | for_reboot, {
-    {"replace-first", "", "false", rule<&DrainRules::replace_first>,
+    {"replace-first", "", "true", only_check<bool>,
      "For a Deployment whose every Ready replica is on a node that is being drained: start each pod's replacement, and "
-     "evict the pod only once that is Ready."},
+     "evict the pod only once that is Ready. If it is given, a replacement that finds no node is waited for too."},
     {"make-room", "", "false", rule<&DrainRules::make_room>,
      "Evict each pod only once the scheduler has placed a placeholder of its size, for which an autoscaler adds a node "
      "if need be. On a rebalance recommendation, ask for that room ahead."},
@@ -371,7 +371,10 @@ constexpr std::initializer_list<OptionGroup> all_groups = {
     {"warnings-as-errors", "", "false", only_check<bool>, "No effect.", "-"},
   }, for_all},
   {"Events, metrics and probes", for_daemons, {
-    {"emit-kubernetes-events", "", "true", set<&Settings::emit_events>, "Record Events on the Node."},
+    {"emit-kubernetes-events", "", "true", set<&Settings::emit_events>, "Record Events on the Node, and on each workload that is moved."},
+    {"events-in-dry-run", "", "false", set<&Settings::posts_events_in_dry_run>,
+     "With --dry-run: record what a notice would do to each pod, as Events on the Node. An agent then does so even with "
+     "--report-only."},
     {"enable-prometheus-server", "", "false", set<&Settings::metrics>, "Serve /metrics."},
     {"prometheus-server-port", "PORT", "9092", set<&Settings::metrics_port>, "The port of the metrics."},
     {"enable-probes-server", "", "false", set<&Settings::probes>,

@@ -54,6 +54,7 @@ struct Settings {
   Duration reboot_sentinel_delay{};
   bool report_only = false;
   bool dry_run = false;
+  bool posts_events_in_dry_run = false;
   bool emit_events = false;
   Level log_level = Level::Info;
   bool json_logging = false;

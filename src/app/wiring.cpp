@@ -3,6 +3,7 @@
 #include "compat/nth/names.hpp"
 #include "compat/nth/reporter.hpp"
 #include "core/base/text.hpp"
+#include "kube/requests.hpp"
 
 namespace lifeboat::app {
 namespace {
@@ -26,7 +27,10 @@ Settings for_daemon(Settings settings) {
   settings.policy.own_node_name = settings.node_name;
   settings.queue.names_groups = settings.webhook.url.has_value();
   settings.queue.completes_every_hook = settings.nth.stands_in;
-  settings.emit_events = settings.emit_events && !settings.dry_run && !settings.report_only;
+  const bool shows_dry_run = settings.dry_run && settings.posts_events_in_dry_run;
+  // In a dry run no notice is stored, so the controller never learns of one that an agent sees.
+  settings.report_only = settings.report_only && !shows_dry_run;
+  settings.emit_events = settings.emit_events && (shows_dry_run || !settings.dry_run) && !settings.report_only;
   if (settings.dry_run) {
     settings.leader_elect = false;
     settings.history_retention = 0s;
@@ -73,6 +77,9 @@ EngineParts::EngineParts(kube::Client& client, kube::Cache<Node>& nodes, const S
                 .policy = settings.policy,
                 .webhook_sender = std::move(webhook_sender)} {
   caches_.has_nths_role = settings.nth.stands_in;
+  if (settings.dry_run && settings.posts_events_in_dry_run) {
+    client.except_from_read_only(kube::path_of("v1", "default", "events"));
+  }
 }
 
 }  // namespace lifeboat::app

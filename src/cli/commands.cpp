@@ -120,13 +120,16 @@ Result<ExitCode> run_command(const app::Settings& settings, const Environment& e
 }
 
 constexpr auto all_commands = std::to_array<Command>({
-    {"plan", app::for_plan, "[NODE... | -l SELECTOR] [FLAG...]",
+    {"plan", app::for_plan, "[NODE... | -l SELECTOR] [KIND/NAME...] [FLAG...]",
      "Say what a notice would do to a node's pods, and change nothing", run_command<plan>,
      "It gives the order, the timing, where each pod would land, and each that would be hurt, with the fix. Several "
-     "nodes are taken together, as drain would. With no node, it audits every spot node, each alone.",
+     "nodes are taken together, as drain would. With no node, it audits every spot node, each alone. With -n or a "
+     "workload and no node, it takes each node of those pods alone, "
+     "and needs only the right to view that namespace.",
      "What if node-1 got its spot notice now?\nnode-1\n"
      "The same with GCP's notice\nnode-1 --notice 30s\n"
      "Is there room to drain a whole pool?\n-l pool=old --notice none\n"
+     "Would my Deployment survive the drain of each of its nodes?\ndeployment/cart -n shop\n"
      "In CI: exit with 3 if a workload on any spot node would be hurt\n--fail-on-risk"},
     {"drain", app::for_drain, "NODE... | -l SELECTOR [FLAG...]", "Get the pods off nodes, and follow it to the end",
      run_command<drain>,
@@ -135,7 +138,7 @@ constexpr auto all_commands = std::to_array<Command>({
      "Wait for disruption budgets for as long as it takes\nnode-1\n"
      "Have the pods gone in five minutes, past their budgets if need be\nnode-1 --deadline 5m\n"
      "Have the controller retire a pool, and exit\n-l pool=old --detach --reason 'CHG-4711'\n"
-     "A pool, two nodes at a time, with no lone replica down\n-l pool=old --max-concurrent-drains 2 --replace-first",
+     "A pool, two nodes at a time\n-l pool=old --max-concurrent-drains 2",
      needs_nodes},
     {"reboot", app::for_reboot, "NODE... | -l SELECTOR [FLAG...]", "Drain and reboot nodes, a few at a time",
      run_command<reboot>,

@@ -142,6 +142,12 @@ Task<Result<std::vector<Node>>> chosen_nodes(Context& context, std::set<std::str
   }
   auto listed = co_await kube::list_all(context.client, {.path = "/api/v1/nodes", .label_selector = settings.selector},
                                         store::decode_node);
+  if (!listed && listed.error().code == 403) {
+    co_return fail(
+        "you may not list the nodes, which the ClusterRole lifeboat-reader allows. With the rights to one "
+        "namespace, run `{0} plan -n NAMESPACE` or `{0} history -n NAMESPACE`",
+        settings.program);
+  }
   CO_RETURN_IF_ERROR_WHILE("listing the nodes", listed);
   co_return listed->empty() && !settings.selector.empty() ? fail("no node matches {}", excerpt(settings.selector))
                                                           : Result<std::vector<Node>>(std::move(*listed));

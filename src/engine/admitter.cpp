@@ -28,6 +28,22 @@ std::shared_ptr<Node> with_pending_changes(const Node& node, const Evacuator& ev
   }
 }
 
+// The other nodes of its gang that have begun, or do so now.
+std::set<std::string> gang_nodes_of(const NodeProfile* profile, const std::string& name, const ClusterView& cluster,
+                                    const Admissions& admissions) {
+  std::set<std::string> names;
+  for (const NodeView& each : profile != nullptr && profile->gang != 0 ? cluster.nodes : std::span<const NodeView>()) {
+    const bool has_begun = each.state.phase == DrainState::Phase::Waiting ||
+                           each.state.phase == DrainState::Phase::Draining ||
+                           each.node->maintenance_under_way() != nullptr;
+    if (each.profile != nullptr && each.profile->gang == profile->gang && each.node->name != name && has_begun &&
+        !admissions.held_drains.contains(each.node->name)) {
+      names.insert(each.node->name);
+    }
+  }
+  return names;
+}
+
 bool is_waiting(const Evacuators::value_type& entry) {
   return entry.second->drain_state() && entry.second->drain_state()->phase == DrainState::Phase::Waiting;
 }
@@ -99,7 +115,7 @@ ClusterView Admitter::view(RequeueClock& clock) {
   const std::optional<Hold> unread_rules = rules_->hold();
   cluster.nodes.reserve(services_.nodes.items().size());
   for (const auto& [name, node] : services_.nodes.items()) {
-    NodeView& each = cluster.nodes.emplace_back(&node, stored_drain_state(node), facts_of(node));
+    NodeView& each = cluster.nodes.emplace_back(&node, stored_drain_state(node), facts_of(node), profiles_.find(name));
     set_if_empty(each.machine.unread, unread_rules);
     const auto* evacuator = find_value(evacuators_, name);
     if (evacuator == nullptr) {
@@ -162,12 +178,31 @@ Task<Result<>> Admitter::sync(RequeueClock& clock) {
   } else if (!has_synced()) {
     clock.requeue_after(time_between_early_looks);
   } else {
-    const ClusterView cluster = view(clock);
-    const Admissions admissions = admit(cluster, limits_);
-    hold_back(admissions.held_drains);
-    start(cluster, admissions.drains, clock);
+    decide(clock);
   }
   co_return {};
+}
+
+void Admitter::decide(RequeueClock& clock) {
+  ClusterView cluster = view(clock);
+  std::vector<std::string> waiting;
+  bool is_shared_line = false;
+  for (const NodeView& each : cluster.nodes) {
+    if (each.state.phase == DrainState::Phase::Waiting) {
+      waiting.push_back(each.node->name);
+      is_shared_line = is_shared_line || !evacuators_.contains(each.node->name);
+    }
+  }
+  // Two commands agree on whose turn it is only if both go by the Nodes alone.
+  for (NodeView& each : is_shared_line ? std::span(cluster.nodes) : std::span<NodeView>()) {
+    each.profile = nullptr;
+  }
+  const Admissions admissions = admit(cluster, limits_);
+  const bool has_choice = !admissions.drains.empty() && !is_shared_line;
+  if (!has_choice || profiles_.is_ready_for(waiting, clock)) {
+    hold_back(admissions.held_drains);
+    start(cluster, admissions, clock);
+  }
 }
 
 // No pod moves until the nodes that come later have their taints, or it could land on one of those and move twice.
@@ -189,17 +224,17 @@ bool Admitter::may_start_batches(const ClusterView& cluster) {
          (services_.policy.self.role != Role::Command || catch_up_.is_fresh(batches_complete_at_));
 }
 
-void Admitter::start(const ClusterView& cluster, const std::vector<std::string>& names, RequeueClock& clock) {
+void Admitter::start(const ClusterView& cluster, const Admissions& admissions, RequeueClock& clock) {
   const bool starts_batches = may_start_batches(cluster);
   const Node* others_next = nullptr;
-  for (const std::string& name : names) {
+  for (const std::string& name : admissions.drains) {
     const Node& node = *services_.nodes.find(name);
     if (Evacuator* evacuator = decider_for(name); evacuator == nullptr) {
       if (others_next == nullptr && !evacuators_.contains(name)) {
         others_next = &node;
       }
     } else if (starts_batches || node.batch_notice() == nullptr) {
-      evacuator->admit();
+      evacuator->admit(gang_nodes_of(profiles_.find(name), name, cluster, admissions));
     } else {
       clock.requeue_after(time_between_early_looks);
     }

@@ -4,12 +4,14 @@
 #include <map>
 #include <set>
 
+#include "core/admission/admission.hpp"
 #include "core/admission/cluster_view.hpp"
 #include "core/model/takeover.hpp"
 #include "engine/node/evacuator.hpp"
 #include "engine/pods/settling_tracker.hpp"
 #include "engine/watches/drain_rule_watch.hpp"
 #include "engine/watches/pause_watch.hpp"
+#include "engine/watches/profile_reader.hpp"
 #include "kube/catch_up.hpp"
 #include "kube/reconciler.hpp"
 
@@ -33,6 +35,7 @@ class Admitter : NonCopyable {
 
   // It points into the cache, and holds until the loop next runs.
   ClusterView view(RequeueClock& clock);
+  ProfileReader& profiles() { return profiles_; }
   [[nodiscard]] bool holds(const std::string& node_name) const { return holds_.contains(node_name); }
   [[nodiscard]] const SettlingTracker& settling() const { return settling_drains_; }
   [[nodiscard]] std::string group_of(const Node& node) const {
@@ -45,7 +48,8 @@ class Admitter : NonCopyable {
   [[nodiscard]] bool has_synced() const;
   [[nodiscard]] Evacuator* decider_for(const std::string& node_name) const;
   bool may_start_batches(const ClusterView& cluster);
-  void start(const ClusterView& cluster, const std::vector<std::string>& names, RequeueClock& clock);
+  void decide(RequeueClock& clock);
+  void start(const ClusterView& cluster, const Admissions& admissions, RequeueClock& clock);
   void hold_back(const std::map<std::string, Hold>& holds);
   [[nodiscard]] MachineFacts facts_of(const Node& node) const;
   [[nodiscard]] SettlingDrain settling_drain_of(const Node& node, Settling settling) const;
@@ -61,6 +65,7 @@ class Admitter : NonCopyable {
   std::shared_ptr<DrainRuleWatch> rules_;
   Listeners<Pause>::Subscription pause_changes_;
   SettlingTracker settling_drains_;
+  ProfileReader profiles_{services_, [this] { wake(); }};
   bool is_settling_awaited_ = false;
   std::map<std::string, Hold> holds_;
   std::size_t waiting_in_batches_ = 0;

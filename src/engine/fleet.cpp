@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/find.hpp"
+#include "core/pods/workload_history.hpp"
 #include "core/report/events.hpp"
 #include "core/stages/conditions.hpp"
 
@@ -71,7 +72,13 @@ void Fleet::describe(const Node& node, Evacuation& evacuation) const {
   }
   if (const TrackedNode* tracked = find_value(tracked_, node.name);
       tracked != nullptr && tracked->uid == node.uid && evacuation.fate.empty()) {
-    evacuation.history.add(find(node.name)->hurt());
+    const Evacuator& evacuator = *find(node.name);
+    evacuation.history.add(evacuator.hurt());
+    evacuation.history.add(harms_in(evacuator.workloads(), services_.client.now()));
+    if (!evacuator.workloads().empty()) {
+      evacuation.history.workloads = evacuator.workloads();
+      std::erase_if(evacuation.history.workloads, [](const WorkloadHistory& each) { return !each.is_affected(); });
+    }
   }
 }
 

@@ -37,6 +37,7 @@ class Fleet : NonCopyable, public Listeners<Node> {
   }
   // What all admission goes by. It holds until the loop next runs.
   ClusterView view(RequeueClock& clock) { return admitter_.view(clock); }
+  ProfileReader& profiles() { return admitter_.profiles(); }
   // What the platforms say of that node has changed, or with null of any.
   void reconsider(const Node* node);
   // What the cloud says of the machine: On, Off or Unknown.

@@ -21,6 +21,7 @@ class Reporter : NonCopyable {
   virtual void emit_event(const Log& log, const Node& node, const KubeEvent& kube_event);
   // An Event on some other object, which the caller has logged.
   void record(const kube::ObjectReference& object, const KubeEvent& kube_event, kube::Annotations annotations = {});
+  [[nodiscard]] bool posts_events() const { return events_.is_enabled(); }
   // For a process that is about to exit. It does not wait long.
   Task<> flush() { return events_.flush(); }
 

@@ -31,6 +31,10 @@ void EventRecorder::record(const ObjectReference& object, const KubeEvent& kube_
     failures_.report("too many are waiting, so new ones are dropped");
     return;
   }
+  // A storm moves ten workloads for each node, and their Events must leave room for the nodes'.
+  if (queue_.size() >= max_queued / 2 && !kube_event.warning && !object.namespace_name.empty()) {
+    return;
+  }
   const Time now = client_.now();
   const auto nanoseconds = static_cast<std::uint64_t>(now.time_since_epoch().count()) * 1'000'000;
   last_serial_ = std::max(last_serial_ + 1, nanoseconds);

@@ -38,6 +38,7 @@ class EventRecorder : NonCopyable {
   EventRecorder(Client& client, const Log& log, EventSource source, bool enabled);
 
   void record(const ObjectReference& object, const KubeEvent& kube_event, Annotations annotations = {});
+  [[nodiscard]] bool is_enabled() const { return enabled_; }
   // For a process that is about to exit. It does not wait long.
   Task<> flush();
 

@@ -20,6 +20,7 @@ void fields(FieldCodec& field, NodeRecord& record);
 // The objects that more than one format has.
 void fields(FieldCodec& field, EvacuatorId& evacuator);
 void fields(FieldCodec& field, DrainHistory& history);
+void fields(FieldCodec& field, WorkloadId& id);
 void fields(FieldCodec& field, SettlingDrain& settling_drain);
 void fields(FieldCodec& field, Settling& settling);
 void fields(FieldCodec& field, AwaitedWorkload& awaited);

@@ -38,6 +38,7 @@ void history_fields(FieldCodec& field, DrainHistory& history) {
   field("pods", history.pods);
   field("hurt", hurt);
   field("moreHurt", history.more_hurt);
+  field("workloads", history.workloads, {.limit = max_workloads});
   field("steps", history.steps, {.limit = max_steps_noted});
   field("failure", history.failure, {.limit = 256});
   field("restoreReason", history.restore_reason, {.limit = 256});
@@ -54,9 +55,42 @@ void history_fields(FieldCodec& field, DrainHistory& history) {
 
 }  // namespace
 
+// NOLINTBEGIN(misc-use-anonymous-namespace): the codec finds these by their arguments, and would not in there.
 static void fields(FieldCodec& field, StageTimes& reached) {
   for (std::size_t index = 0; index < stage_names.size(); ++index) {
     field(stage_names.at(index), reached.at(index));
+  }
+}
+
+void fields(FieldCodec& field, WorkloadId& id) {
+  field("namespace", id.namespace_name, {.limit = 256});
+  field("apiVersion", id.api_version, {.limit = 320});
+  field("kind", id.kind, {.limit = 256});
+  field("name", id.name, {.limit = 256});
+}
+
+static void fields(FieldCodec& field, WorkloadHistory& workload) {
+  // It follows from the two times, and is stored for scripts.
+  auto outage = workload.outage_began && workload.outage_ended
+                    ? std::optional(std::chrono::ceil<Seconds>(*workload.outage_ended - *workload.outage_began))
+                    : std::nullopt;
+  fields(field, workload.id);
+  field("pod", workload.pod, {.limit = 256});
+  field("pods", workload.pods);
+  field("readyPods", workload.ready_pods);
+  field("moved", workload.moved);
+  field("readyBefore", workload.ready_before);
+  field("fewestReady", workload.fewest_ready);
+  field("outageBegan", workload.outage_began);
+  field("outageEnded", workload.outage_ended);
+  field("outageSeconds", outage);
+  field("gaveWay", workload.gave_way, {.limit = 320});
+  field("jobFailed", workload.job_failed);
+  field("hasEvent", workload.has_event);
+  // A node writes its own record, and no sum of these may overflow.
+  constexpr std::int64_t most = 1'000'000;
+  for (std::int64_t* count : {&workload.pods, &workload.ready_pods, &workload.moved}) {
+    *count = std::clamp<std::int64_t>(*count, 0, most);
   }
 }
 
@@ -100,5 +134,7 @@ void fields(FieldCodec& field, Evacuation& evacuation) {
   field("ended", evacuation.ended);
   history_fields(field, evacuation.history);
 }
+
+// NOLINTEND(misc-use-anonymous-namespace)
 
 }  // namespace lifeboat::store

@@ -53,7 +53,7 @@ void read_spec(JsonView spec, Maintenance& maintenance) {
                  "controlPlane is neither First nor Last");
   maintenance.takes_control_plane_first = order == "First";
   FieldCodec::read(spec["makeRoom"], maintenance.makes_room);
-  maintenance.replaces_first = spec["replaceFirst"].is_true();
+  FieldCodec::read(spec["replaceFirst"], maintenance.replaces_first);
   maintenance.paused = spec["paused"].is_true();
   maintenance.force = spec["force"].is_true();
   maintenance.spec_error = reader.spec_error();
@@ -169,7 +169,10 @@ Maintenance decode_maintenance(JsonView object) {
 
 json::object maintenance_object(const Maintenance& maintenance) {
   const Share& limit = maintenance.max_unavailable;
-  json::object spec{{"makeRoom", maintenance.makes_room.value_or(false)}, {"replaceFirst", maintenance.replaces_first}};
+  json::object spec{{"makeRoom", maintenance.makes_room.value_or(false)}};
+  if (maintenance.replaces_first) {
+    spec["replaceFirst"] = *maintenance.replaces_first;
+  }
   spec["maxUnavailable"] = limit.percent ? json::value(limit.text()) : json::value(limit.amount);
   spec["steps"] = collect<json::array>(maintenance.steps, &Step::name);
   spec["nodeSelector"] = selector_object(maintenance.selector);

@@ -43,22 +43,23 @@ void raise(Resources& most, const Resources& other) {
 
 bool is_sidecar(JsonView container) { return container["restartPolicy"].text() == "Always"; }
 
-Resources requests_of(JsonView spec) {
+// `kind` is "requests" or "limits".
+Resources total_of(JsonView spec, std::string_view kind) {
   Resources running;
   Resources starting;
   for (const JsonView each : spec["initContainers"].items()) {
     Resources with_sidecars = running;
-    add(with_sidecars, decode_resources(each["resources"]["requests"]));
+    add(with_sidecars, decode_resources(each["resources"][kind]));
     raise(starting, with_sidecars);
     if (is_sidecar(each)) {
       running = std::move(with_sidecars);
     }
   }
   for (const JsonView each : spec["containers"].items()) {
-    add(running, decode_resources(each["resources"]["requests"]));
+    add(running, decode_resources(each["resources"][kind]));
   }
   raise(running, starting);
-  for (const auto& [name, amount] : decode_resources(spec["resources"]["requests"])) {
+  for (const auto& [name, amount] : decode_resources(spec["resources"][kind])) {
     running[name] = amount;
   }
   add(running, decode_resources(spec["overhead"]));
@@ -195,7 +196,8 @@ json::object encode_resources(const Resources& resources) {
 
 PodNeeds decode_needs(JsonView pod) {
   const JsonView spec = pod["spec"];
-  PodNeeds needs{.requests = requests_of(spec),
+  PodNeeds needs{.requests = total_of(spec, "requests"),
+                 .limits = total_of(spec, "limits"),
                  .nodes = filter_of(pod),
                  .ports = ports_of(spec),
                  .priority = spec["priority"].integer().value_or(0),
@@ -217,6 +219,21 @@ PodNeeds decode_needs(JsonView pod) {
     }
   }
   return needs;
+}
+
+Resources decode_quota_room(JsonView quota) {
+  Resources room;
+  const JsonView hard = quota["spec"]["hard"];
+  for (const std::string_view key : hard.keys()) {
+    const int decimals = key.ends_with("cpu") ? 3 : 0;
+    const bool is_request = key == "cpu" || key == "memory" || key == "ephemeral-storage";
+    const std::int64_t left =
+        amount_of(hard[key].text(), decimals) - amount_of(quota["status"]["used"][key].text(), decimals);
+    const auto entry =
+        room.try_emplace(key == "count/pods" ? "pods" : (is_request ? "requests." : "") + std::string(key), left);
+    entry.first->second = std::min(entry.first->second, left);
+  }
+  return room;
 }
 
 VolumeNeeds decode_volume(JsonView volume) {
@@ -250,7 +267,9 @@ json::object encode_node_terms(const NodeTerms& terms) {
       }
     }
     json::object entry = selector_object(labels);
-    entry["matchFields"] = selector_object(fields)["matchExpressions"];
+    if (!fields.empty()) {
+      entry["matchFields"] = selector_object(fields)["matchExpressions"];
+    }
     list.push_back(std::move(entry));
   }
   return nested({"nodeSelectorTerms"}, std::move(list));

@@ -12,6 +12,8 @@ json::object encode_resources(const Resources& resources);
 
 // Of the pod's replacement.
 PodNeeds decode_needs(JsonView pod);
+// What a ResourceQuota has left, by "pods", "requests.cpu", "limits.cpu" and so on.
+Resources decode_quota_room(JsonView quota);
 VolumeNeeds decode_volume(JsonView volume);
 
 // As a required node affinity.

@@ -7,6 +7,8 @@
 #include "core/base/text.hpp"
 #include "store/annotations.hpp"
 #include "store/detachment.hpp"
+#include "store/needs.hpp"
+#include "store/placeholder.hpp"
 
 namespace lifeboat::store {
 namespace {
@@ -43,8 +45,56 @@ bool has_run(JsonView container) {
 void decode_start(JsonView status, Pod& pod) {
   pod.never_started = pod.pending && std::ranges::none_of(status["initContainerStatuses"].items(), has_run) &&
                       std::ranges::none_of(status["containerStatuses"].items(), has_run);
-  const JsonView scheduled = condition_in(status["conditions"], "PodScheduled");
-  pod.is_repelled = scheduled["status"].text() == "False" && scheduled["message"].text().contains("anti-affinity");
+}
+
+bool names_one_node(const std::vector<Requirement>& term) {
+  return std::ranges::any_of(term, [](const Requirement& each) {
+    return (each.key == hostname_label || each.key == node_name_key) && each.op == Requirement::Operator::In;
+  });
+}
+
+void decode_why_unready(JsonView object, Pod& pod) {
+  const JsonView status = object["status"];
+  for (const JsonView container : status["containerStatuses"].items()) {
+    if (const std::string reason = container["state"]["waiting"]["reason"].text(); !reason.empty()) {
+      set_if_empty(pod.why_unready, "is in " + excerpt(reason, 64));
+    }
+  }
+  const std::string why = pod.node_name.empty() ? why_unscheduled(object) : "";
+  if (why.empty()) {
+    return;
+  }
+  pod.why_unready = "is Pending: " + why;
+  if (condition_in(status["conditions"], "PodScheduled")["reason"].text() != "Unschedulable" ||
+      !status["nominatedNodeName"].text().empty()) {
+    return;
+  }
+  const bool is_pinned = std::ranges::any_of(decode_needs(object).nodes.all_of, [](const NodeTerms& terms) {
+    return std::ranges::all_of(terms, names_one_node);
+  });
+  pod.unschedulable = is_pinned ? Unschedulable::Pinned : Unschedulable::LacksRoom;
+  if (why.contains("anti-affinity")) {
+    pod.unschedulable = Unschedulable::ByAntiAffinity;
+  }
+}
+
+// Ours, and then those of LeaderWorkerSet, JobSet, Kueue, coscheduling, Kubeflow, KubeRay, Volcano and Kubernetes.
+std::string decode_gang(JsonView metadata, JsonView spec, const Pod& pod) {
+  const JsonView labels = metadata["labels"];
+  for (const std::string_view key : gang_labels) {
+    if (const JsonView value = labels[key]; value.text_size() > 0) {
+      return fmt::format("{}={}", key, value.text());
+    }
+  }
+  // Volcano gives each pod that it places a group, a Deployment's too.
+  const std::string volcano =
+      pod.owner_kind == "ReplicaSet" ? "" : metadata["annotations"]["scheduling.k8s.io/group-name"].text();
+  const JsonView reference = spec["workloadRef"];
+  const std::string group = reference.exists()
+                                ? fmt::format("{}/{}/{}", reference["name"].text(), reference["podGroup"].text(),
+                                              reference["podGroupReplicaKey"].text())
+                                : spec["schedulingGroup"]["podGroupName"].text();
+  return group.empty() && volcano.empty() ? "" : "group=" + excerpt(group.empty() ? volcano : group, 200);
 }
 
 // The annotations are cluster-autoscaler's, by which owners already say what they can spare.
@@ -160,7 +210,7 @@ void decode_repair_facts(JsonView metadata, JsonView conditions, Node& node) {
     node.has_autoscaler_annotation[index] = annotations[autoscaler_annotations.at(index)].exists();
   }
   if (constexpr std::string_view key = "karpenter.sh/do-not-disrupt";
-      annotations[key].text() == "true" && !(node.record && std::ranges::count(node.record->annotations, key) > 0)) {
+      annotations[key].text() == "true" && (!node.record || std::ranges::count(node.record->annotations, key) == 0)) {
     node.do_not_disrupt = key;
   }
   node.names_a_machine = annotations["machine.openshift.io/machine"].exists() ||
@@ -339,6 +389,10 @@ Pod decode_pod(JsonView object) {
           .tolerates_cordon = std::ranges::any_of(spec["tolerations"].items(), tolerates_cordon)};
   decode_pod_labels(metadata["labels"], pod);
   decode_start(status, pod);
+  pod.gang = decode_gang(metadata, spec, pod);
+  if (!pod.ready) {
+    decode_why_unready(object, pod);
+  }
   decode_local_data(metadata["annotations"], spec["volumes"], pod);
   if (const auto due = metadata["deletionTimestamp"].time()) {
     pod.deletion = {.due = *due, .grace = seconds_of(metadata["deletionGracePeriodSeconds"], 0s)};
@@ -364,6 +418,10 @@ Budget decode_budget(JsonView object) {
                 .expected_pods = status["expectedPods"].integer().value_or(0),
                 .status_is_current = status["observedGeneration"].integer() >= metadata["generation"].integer(),
                 .always_allows_unhealthy = spec["unhealthyPodEvictionPolicy"].text() == "AlwaysAllow"};
+  if (const JsonView allowed = condition_in(status["conditions"], "DisruptionAllowed");
+      allowed["reason"].text() == "SyncFailed") {
+    budget.sync_failure = excerpt(allowed["message"].text());
+  }
   return kube::with_metadata(object, std::move(budget));
 }
 

@@ -20,6 +20,11 @@ constexpr std::string_view node_finalizer = "lifeboat.sh/drain";
 // Beside our finalizer on a Node, or our hook on a Machine: the controller that put it there.
 constexpr std::string_view held_by_key = "lifeboat.sh/held-by";
 
+constexpr auto gang_labels = std::to_array<std::string_view>(
+    {"lifeboat.sh/gang", "leaderworkerset.sigs.k8s.io/group-key", "jobset.sigs.k8s.io/jobset-name",
+     "kueue.x-k8s.io/pod-group-name", "scheduling.x-k8s.io/pod-group", "training.kubeflow.org/job-name",
+     "ray.io/worker-group-replica-name"});
+
 struct Attachment {
   std::string name;
   std::string resource_version;

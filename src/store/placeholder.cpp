@@ -43,11 +43,21 @@ json::object encode_term(const PodTerm& term) {
   return encoded;
 }
 
-json::object affinity_of(PodNeeds needs, JsonView metadata, const Node& node, const std::string& owner) {
+json::object affinity_of(PodNeeds needs, JsonView metadata, const Node& node, const std::string& owner,
+                         bool tolerates_cordon) {
   LabelSet labels;
   add_labels(labels, metadata["labels"]);
-  std::vector<Requirement> own = {{std::string(node_name_key), Requirement::Operator::NotIn, {node.name}}};
+  std::vector<Requirement> own;
   json::array repelling;
+  // Karpenter adds no node for a pod whose node affinity names a node. Where no cordon keeps the placeholder off this
+  // one, the pod itself has to.
+  if (!node.unschedulable || tolerates_cordon) {
+    PodSet itself{.selector = std::vector<Requirement>{}, .namespaces = {metadata["namespace"].text()}};
+    for (const auto& [key, value] : labels.all()) {
+      itself.selector->push_back({.key = std::string(key), .values = {std::string(value)}});
+    }
+    repelling.push_back(encode_term({.pods = std::move(itself), .topology_key = std::string(hostname_label)}));
+  }
   for (const PodTerm& term : needs.anti_affinity) {
     const bool repels_itself =
         term.pods.selector && labels.match(*term.pods.selector) &&
@@ -66,12 +76,17 @@ json::object affinity_of(PodNeeds needs, JsonView metadata, const Node& node, co
   }
   // It cannot count the pods of another namespace, but it can keep to the nodes that they are spread over.
   for (const Spread& spread : needs.spreads) {
-    own.push_back({.key = spread.term.topology_key, .op = Requirement::Operator::Exists});
+    if (spread.term.topology_key != hostname_label) {
+      own.push_back({.key = spread.term.topology_key, .op = Requirement::Operator::Exists});
+    }
   }
-  needs.nodes.all_of.push_back({std::move(own)});
-
+  if (!own.empty()) {
+    needs.nodes.all_of.push_back({std::move(own)});
+  }
   json::object affinity;
-  affinity["nodeAffinity"].emplace_object()[hard_terms] = encode_node_terms(combined(needs.nodes.all_of));
+  if (!needs.nodes.all_of.empty()) {
+    affinity["nodeAffinity"].emplace_object()[hard_terms] = encode_node_terms(combined(needs.nodes.all_of));
+  }
   affinity["podAffinity"].emplace_object()[hard_terms] = collect<json::array>(needs.affinity, encode_term);
   affinity["podAntiAffinity"].emplace_object()[hard_terms] = std::move(repelling);
   return affinity;
@@ -141,6 +156,9 @@ std::optional<kube::Call> create_placeholder(const PlaceholderRequest& request, 
   metadata["annotations"] = json::object{{node_key, node.name},
                                          {pod_key, original["namespace"].text() + "/" + original["name"].text()},
                                          {"cluster-autoscaler.kubernetes.io/safe-to-evict", "true"}};
+  if (needs.may_preempt) {
+    object_at(metadata["annotations"])[placeholder_priority_key] = std::to_string(needs.priority);
+  }
   json::object spec{{"priorityClassName", "lifeboat-placeholder"},
                     {"terminationGracePeriodSeconds", 0},
                     {"automountServiceAccountToken", false},
@@ -149,7 +167,7 @@ std::optional<kube::Call> create_placeholder(const PlaceholderRequest& request, 
     spec[key] = request.pod["spec"][key].copy();
   }
   spec["containers"].emplace_array().push_back(container_of(needs, request.image));
-  spec["affinity"] = affinity_of(std::move(needs), original, node, owner);
+  spec["affinity"] = affinity_of(std::move(needs), original, node, owner, decode_pod(request.pod).tolerates_cordon);
   return kube::idempotent_post(
       kube::path_of("v1", request.namespace_name, "pods"),
       json::object{{"apiVersion", "v1"}, {"kind", "Pod"}, {"metadata", metadata}, {"spec", spec}});

@@ -11,6 +11,9 @@ namespace lifeboat::store {
 
 constexpr std::string_view placeholder_label = "lifeboat.sh/placeholder";
 
+// The priority of the pod that it stands for, if that may preempt.
+constexpr std::string_view placeholder_priority_key = "lifeboat.sh/for-priority";
+
 struct Placeholder {
   std::string namespace_name;
   std::string name;

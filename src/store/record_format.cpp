@@ -18,6 +18,7 @@ void deadline_fields(FieldCodec& field, const std::string& key, std::optional<De
 
 }  // namespace
 
+// NOLINTBEGIN(misc-use-anonymous-namespace): the codec finds these by their arguments, and would not in there.
 static void fields(FieldCodec& field, PodRule& rule) {
   if (field.is_reading()) {
     rule.behavior = Behavior::Wait;
@@ -40,6 +41,7 @@ static void fields(FieldCodec& field, DrainRules& rules) {
     rules.by_selector.clear();
   }
   field("podGrace", rules.pod_grace);
+  field("protectsWorkloads", rules.protects_workloads);
   field("replaceFirst", rules.replace_first);
   field("waitsForDaemonSets", rules.waits_for_daemons);
   field("waitsForLocalData", rules.waits_for_local_data);
@@ -127,10 +129,7 @@ static void fields(FieldCodec& field, Taint& taint) {
 }
 
 static void fields(FieldCodec& field, MovedWorkload& workload) {
-  field("namespace", workload.id.namespace_name);
-  field("apiVersion", workload.id.api_version);
-  field("kind", workload.id.kind);
-  field("name", workload.id.name);
+  fields(field, workload.id);
   field("pods", workload.pods, {.always = true});
   field("readyBefore", workload.ready_before);
 }
@@ -190,5 +189,7 @@ void fields(FieldCodec& field, Record& record) {
     record.claim.reset();
   }
 }
+
+// NOLINTEND(misc-use-anonymous-namespace)
 
 }  // namespace lifeboat::store

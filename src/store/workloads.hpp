@@ -3,24 +3,39 @@
 #include <string>
 #include <vector>
 
-#include "core/pods/replacement.hpp"
-#include "core/pods/replicas.hpp"
+#include "core/pods/workload.hpp"
 #include "kube/client.hpp"
 #include "runtime/json.hpp"
 
-// The objects around a pod that say whether it can be replaced first.
+// The objects around a pod that say how it may be moved.
 namespace lifeboat::store {
 
-Deployment decode_deployment(JsonView object);
+// A kind whose objects say all that a drain needs, and can be watched.
+struct WorkloadKind {
+  std::string_view api_version;
+  std::string_view kind;
+  std::string_view plural;
+  Workload (*decode)(JsonView);
+};
+
+// Null for any other kind.
+const WorkloadKind* find_workload_kind(const WorkloadId& id);
+
+struct OwnerLookup {
+  std::optional<Workload> owner;  // Unset if it is gone, or does not say how many pods it wants.
+  bool is_gone = false;
+  std::string refusal;
+};
+
+// For those other kinds: reads the scale, or without the right to that the object.
+Task<kube::ApiResult<OwnerLookup>> read_owner(kube::Client& client, WorkloadId id);
+
 Service decode_service(JsonView object);
-JobLimits decode_job_limits(JsonView object);
 // Whether only one node at a time can mount a PersistentVolumeClaim.
 bool is_exclusive_claim(JsonView object);
-
 // As the labelSelector of a query.
 std::string encode_selector(const std::vector<Requirement>& selector);
-
-// Reads a workload, for how many pods it wants, and then its pods. Without the right to the first, it does the second.
-Task<Replicas> count_replicas(kube::Client& client, WorkloadId id, Time drain_began);
+// By the status that cluster-autoscaler keeps. If that cannot be read, there may be one.
+Task<bool> has_cluster_autoscaler(kube::Client& client);
 
 }  // namespace lifeboat::store

@@ -169,7 +169,10 @@ void act_on_object(JsonView object) {
   const Node node = store::decode_node(object);
   summarize(node, t0);
   plan_and_store(node);
-  store::decode_deployment(object);
+  for (const auto& [version, kind] :
+       {std::pair("apps/v1", "Deployment"), {"apps/v1", "StatefulSet"}, {"batch/v1", "Job"}}) {
+    store::find_workload_kind({.api_version = version, .kind = kind})->decode(object);
+  }
   store::decode_policy(object);
   store::decode_pause(object);
   for (const providers::Platform* platform : providers::platforms()) {

@@ -173,8 +173,9 @@ def test_cluster_apis_drain_timeout_is_the_deadline_in_whichever_version_is_serv
             path = f"{CRDS}/{resource.plural}.{resource.group}"
             estate.api.request("PATCH", path, {"spec": {"versions": versions}}, "application/merge-patch+json")
 
-        def count_served():  # Each has a status too.
-            return len((estate.api.find("/apis/cluster.x-k8s.io/v1beta2") or {}).get("resources", [])) / 2
+        def count_served():
+            listed = (estate.api.find("/apis/cluster.x-k8s.io/v1beta2") or {}).get("resources", [])
+            return sum(each["name"] in (CLUSTER_API.plural, CLUSTERS.plural, DRAIN_RULES.plural) for each in listed)
 
         wait_for("discovery", lambda: count_served() == 3 * served)
 

@@ -175,7 +175,7 @@ def test_it_is_a_kubectl_plugin_with_completion(fleet):
     assert json.loads(run("kubectl", "lifeboat", *safe, "--context", "lab", "status", "-o", "json"))["nodes"] == []
     assert "  kubectl lifeboat drain node-1 --deadline 5m" in run("kubectl", "lifeboat", "drain", "--help")
     assert run("kubectl", "__complete", "lifeboat", "drain", "no").split() == [node.name, ":4"]
-    assert tab("lifeboat re") == ["reboot", "restore", "resume"]
+    assert tab("lifeboat re") == ["reboot", "restore", "retry", "resume"]
     assert tab("lifeboat plan --f") == ["--fail-on-risk"]
     assert tab("lifeboat status -o ") == ["json", "wide"]
     assert tab("lifeboat --context lab drain ") == [node.name]

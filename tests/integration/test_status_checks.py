@@ -58,7 +58,9 @@ def test_what_is_impaired_shows_as_a_condition_that_a_policy_can_match_and_the_r
     }
     answer_with(estate, results, unknown=[elsewhere.instance_id])
     estate.policy(
-        steps=["Drain"], conditions=[{"type": CONDITION, "status": "False", "reason": "System", "toleration": "0s"}]
+        steps=["Drain"],
+        stablePeriod="1s",
+        conditions=[{"type": CONDITION, "status": "False", "reason": "System", "toleration": "0s"}],
     )
     estate.start_on_aws(REPAIR, *FLAGS)
 

@@ -30,14 +30,16 @@ Pod detached(const std::string& name, std::int64_t ready_to_keep, Time since = t
 }
 
 Replacement judge(const std::vector<Pod>& pods, std::size_t which, std::int64_t replicas, Time now = t0 + 10s) {
-  const Deployment deployment{.name = "web", .replicas = replicas};
-  DeploymentView view{.deployment = &deployment};
+  const Workload deployment{.name = "web", .replicas = replicas};
+  WorkloadView view{.known = WorkloadDetail::Dependencies, .owner = &deployment};
   for (const Pod& pod : pods) {
-    view.replicas.push_back(&pod);
+    if (workload_id_of(pod) == workload_id_of(pods.at(which))) {
+      view.replicas.push_back(&pod);
+    }
   }
   RequeueClock clock(now);
-  return judge_replacement({.pod = pods.at(which), .annotated = true, .view = &view, .evacuated = {}}, {.started = t0},
-                           clock);
+  return judge_replacement({.pod = pods.at(which), .annotated = true, .view = view, .surroundings = {}},
+                           {.started = t0}, clock);
 }
 
 TEST(ReplaceFirst, OneReplacementFreesOnlyTheEarliestOfTwoPods) {
@@ -60,9 +62,12 @@ TEST(ReplaceFirst, NoCanaryNoPodOnTheSameNodeAndNoPodThatHasOnlyJustTurnedReadyI
                       replica("new", "m")};
   pods[2].created = t0 + 1s;
   pods[3].ready_since = t0 + 9s;
-  EXPECT_EQ(judge(pods, 0, 1).move, Move::Wait);
+  EXPECT_EQ(judge(pods, 0, 1).why, "its replacement has come to the same node");
   EXPECT_EQ(judge(pods, 0, 1, t0 + 11s).move, Move::Evict);
   EXPECT_EQ(judge(pods, 2, 1).move, Move::Evict);
+  pods[2].ready = false;
+  pods[2].node_name = "m";
+  EXPECT_EQ(judge(pods, 0, 1).move, Move::Wait);
 }
 
 TEST(ReplaceFirst, APodIsGivenUpOnOnceInEachDrain) {
@@ -79,7 +84,9 @@ TEST(ReplaceFirst, AReplacementThatCannotComeIsNotWaitedFor) {
   std::vector pods = {detached("a", 1), replica("new", "")};
   pods[1].ready = false;
   EXPECT_EQ(judge(pods, 0, 1).move, Move::Wait);
-  pods[1].is_repelled = true;
+  pods[1].unschedulable = Unschedulable::LacksRoom;
+  EXPECT_EQ(judge(pods, 0, 1).move, Move::Wait);
+  pods[1].unschedulable = Unschedulable::ByAntiAffinity;
   EXPECT_EQ(judge(pods, 0, 1).move, Move::Reattach);
 }
 

@@ -10,12 +10,22 @@
 namespace lifeboat {
 namespace {
 
+struct Replicas {
+  bool is_read = false;
+  int ready = 0;
+  int unready = 0;
+  int unready_before = 0;
+  std::optional<std::int64_t> wanted;
+  std::string why;
+};
+
 struct Settles : testing::Test {
   Settles() {
     Pod& pod = world.pod("db-0");
     pod.owner_api_version = id.api_version;
     pod.owner_kind = id.kind;
     pod.owner_name = id.name;
+    pod.node_name = "n";
   }
 
   // The Node goes through its stored form, as it would to another process.
@@ -25,7 +35,8 @@ struct Settles : testing::Test {
                       .workload = world.workload(),
                       .attached_volumes = Names{},
                       .settling = world.node.record ? world.node.record->settling : Settling{},
-                      .counts = counts},
+                      .surroundings = around,
+                      .is_awaited = true},
                      world.policy, now);
     world.node = made.node;
     if (world.node.record) {
@@ -35,41 +46,59 @@ struct Settles : testing::Test {
     return made;
   }
 
-  void drain(std::int64_t ready_before) {
+  // The node's own pods, and these on another.
+  void see(const Replicas& replicas) {
+    owner = {.replicas = replicas.wanted, .max_unavailable = 1};
+    others.assign(static_cast<std::size_t>(replicas.ready + replicas.unready),
+                  Pod{.node_name = "m", .created = t0 - 1h});
+    WorkloadView& view =
+        around.workloads[id] = {.known = replicas.is_read ? WorkloadDetail::Replicas : WorkloadDetail::None,
+                                .read_error = replicas.why,
+                                .owner = replicas.wanted ? &owner : nullptr,
+                                .replicas = world.workload().pods};
+    for (int index = 0; Pod& each : others) {
+      each.ready = index < replicas.ready;
+      each.ready_since = index++ < replicas.ready + replicas.unready_before ? t0 - 1h : t0;
+      view.replicas.push_back(&each);
+    }
+  }
+
+  void drain(int ready_before) {
     world.notice(NoticeKind::Manual);
-    counts.replica_counts[id] = {.is_read = true, .ready = ready_before};
+    see({.is_read = true, .ready = ready_before - 1});
     step(t0);
     world.pods.clear();
-    counts = {.when = CountPhase::After};
+    around = {};
     step(t0);
   }
 
-  bool holds_slot(Replicas replicas, Time now) {
-    counts.replica_counts[id] = std::move(replicas);
+  bool holds_slot(const Replicas& replicas, Time now) {
+    see(replicas);
     return step(now).drain_state.is_settling();
   }
 
   World world;
   WorkloadId id{"ns", "apps/v1", "StatefulSet", "db"};
-  Counts counts;
+  Workload owner;
+  std::vector<Pod> others;
+  Surroundings around;
 };
 
-TEST_F(Settles, NoPodGoesUntilTheCountIsStoredOrHasTakenTooLong) {
+TEST_F(Settles, APodWaitsUntilItsOwnWorkloadsCountIsStoredAndNoOtherPodDoes) {
   world.notice(NoticeKind::Manual);
-  EXPECT_TRUE(step(t0).pods.steps.empty());
-  const Node uncounted = world.node;
-  EXPECT_EQ(step(t0 + 5s).pods.steps.size(), 1);
-  world.node = uncounted;
-  counts.replica_counts[id] = {.is_read = true, .ready = 3};
-  EXPECT_TRUE(step(t0 + 1s).pods.steps.empty());
+  world.pod("free");
+  EXPECT_EQ(step(t0).pods.steps.size(), 1);
+  see({.is_read = true, .ready = 2, .wanted = 3});
+  around.workloads[id].replicas.erase(around.workloads[id].replicas.begin() + 1);
   EXPECT_EQ(step(t0 + 1s).pods.steps.size(), 1);
+  EXPECT_EQ(world.node.record->history.workloads.at(0).ready_before, 3);
+  EXPECT_EQ(step(t0 + 1s).pods.steps.size(), 2);
 }
 
 TEST_F(Settles, ASpotDrainDoesNotStopToCountAndLaterLeavesOutWhatWasBrokenBefore) {
   world.notice(NoticeKind::SpotInterruption, t0 + 2min);
   EXPECT_EQ(step(t0).pods.steps.size(), 1);
   world.pods.clear();
-  counts = {.when = CountPhase::After};
   EXPECT_TRUE(holds_slot({.is_read = true, .ready = 1, .unready = 2, .unready_before = 1, .wanted = 3}, t0));
   EXPECT_FALSE(holds_slot({.is_read = true, .ready = 2, .unready = 1, .unready_before = 1, .wanted = 3}, t0));
 }

@@ -13,7 +13,7 @@ namespace {
 
 using Report = std::vector<std::pair<std::string, Findings>>;
 
-constexpr auto state_names = std::to_array<std::string_view>({"ok", "unknown", "failed"});
+constexpr auto state_names = std::to_array<std::string_view>({"ok", "unknown", "failed", "warning"});
 
 bool has_standalone_agents(const Install& install) {
   return std::ranges::any_of(install.agents, [](const auto& each) { return !each.second.settings.report_only; });
@@ -22,8 +22,9 @@ bool has_standalone_agents(const Install& install) {
 void add_problems(Findings& findings, const std::map<std::string, Daemons>& all) {
   for (const auto& [key, each] : all) {
     if (each.settings.dry_run) {
-      findings.push_back(failure(fmt::format("{} is in a dry run, so nothing is drained", key),
-                                 "when you have seen enough, upgrade with dryRun=false"));
+      findings.push_back({Finding::State::Warning, fmt::format("{} is in a dry run, so nothing is drained", key),
+                          "see what it would do with `kubectl get events -A --field-selector reason=DryRun`, and then "
+                          "upgrade with dryRun=false"});
     }
     if (!each.unready_pods.empty()) {
       findings.push_back(
@@ -149,7 +150,7 @@ Findings check_other_handlers(const Context& context, const Install& install) {
 }
 
 Lines lines_of(const Report& report) {
-  constexpr auto styles = std::to_array<Style>({Style::Green, Style::Yellow, Style::Red});
+  constexpr auto styles = std::to_array<Style>({Style::Green, Style::Yellow, Style::Red, Style::Yellow});
   std::vector<std::vector<Span>> rows;
   for (const auto& [subject, findings] : report) {
     for (const auto& [state, message, fix] : findings) {

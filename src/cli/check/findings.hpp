@@ -11,7 +11,7 @@ namespace lifeboat::cli {
 
 struct Finding {
   // Unknown is for what the person's own credentials cannot see.
-  enum class State : std::uint8_t { Ok, Unknown, Failed };
+  enum class State : std::uint8_t { Ok, Unknown, Failed, Warning };
 
   State state = State::Ok;
   std::string message;

@@ -20,8 +20,8 @@ Rights rights_to_drain(const app::Settings& settings) {
   Rights rights = {{"get list patch", "nodes"}, {"list", "pods"}, {"create", "pods/eviction"}};
   add_if(settings.emit_events, rights, {{"create", "events"}});
   add_if(settings.policy.at_deadline == AtDeadline::Delete, rights, {{"delete", "pods"}});
-  add_if(settings.policy.rules.replace_first, rights,
-         {{"patch", "pods"}, {"list", "services"}, {"get", "replicasets.apps"}, {"watch", "deployments.apps"}});
+  add_if(settings.policy.rules.replace_first.value_or(!settings.nth.stands_in), rights,
+         {{"patch", "pods"}, {"list", "services"}, {"get", "persistentvolumeclaims"}, {"list", "deployments.apps"}});
   // In NTH's place it does without the rest.
   add_if(!settings.nth.stands_in, rights,
          {{"watch", "nodes"},
@@ -31,9 +31,10 @@ Rights rights_to_drain(const app::Settings& settings) {
           {"list watch", "pauses.lifeboat.sh"},
           {"list watch", "drainrules.lifeboat.sh"},
           {"list watch", "namespaces"},
-          {"list", "deployments.apps"},
-          {"list", "replicasets.apps"},
-          {"list", "statefulsets.apps"},
+          {"list watch", "deployments.apps"},
+          {"list watch", "statefulsets.apps"},
+          {"list watch", "jobs.batch"},
+          {"get", "replicasets.apps/scale"},
           {"get", "leases.coordination.k8s.io"}});
   add_if(!settings.nth.stands_in && settings.policy.at_deadline == AtDeadline::Delete, rights,
          {{"patch", "pods/status"}});

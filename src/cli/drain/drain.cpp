@@ -19,7 +19,10 @@ constexpr Duration frame = 50ms;
 constexpr Duration time_between_looks_at_lease = 2s;
 
 std::string flags_to_resume(const Context& context) {
-  std::string flags = context.policy.rules.replace_first ? " --replace-first" : "";
+  std::string flags;
+  if (const auto stated = context.policy.rules.replace_first) {
+    flags = *stated ? " --replace-first" : " --replace-first=false";
+  }
   flags += context.policy.rules.make_room ? " --make-room" : "";
   flags += context.settings.skips_eviction ? " --disable-eviction" : "";
   flags += context.settings.consent.unmanaged_pods ? " --force" : "";
@@ -47,7 +50,7 @@ app::Settings as_evacuator(const Context& context) {
   app::Settings settings{.policy = context.policy, .emit_events = true};
   EvacuatorPolicy& policy = settings.policy;
   policy.rules.pod_grace.reset();
-  policy.rules.replace_first = false;
+  policy.rules.replace_first.reset();
   policy.rules.make_room = false;
   policy.rules.skip_wait = 0s;
   policy.self = {.role = Role::Command, .name = excerpt(context.user, 64)};

@@ -124,6 +124,9 @@ Task<> DrainJob::report_drained(DrainSnapshot snapshot, Node node) {
   view_.note(snapshot);
   view_.say(name_, " drained in " + brief(std::chrono::floor<Duration>(*drained_at_ - *started_at_) + 500ms),
             Style::Green);
+  if (const HurtPods& hurt = node.record->history.hurt; !hurt.empty()) {
+    view_.point_out(name_, ": the drain hurt " + describe(hurt));
+  }
   if (!snapshot.unconfirmed.empty()) {
     view_.point_out(name_,
                     fmt::format(": {} may still run, since no kubelet has said otherwise: {}. {}",
@@ -157,14 +160,14 @@ Result<bool> DrainJob::await_settling(DrainSnapshot snapshot, const Settling& se
 
 bool DrainJob::look_at_workloads(DrainSnapshot snapshot, const Settling& stored) {
   constexpr Duration timeout = 5s;
-  if (!counter_) {
-    counter_.emplace(services_, true, [] {});
-    counter_->want(stored);
+  if (!workloads_) {
+    workloads_.emplace(services_.caches, [] {});
+    workloads_->want(wanted_for(stored));
   }
   RequeueClock clock(context_.client.now());
   Settling latest = stored;
   latest.as_of.reset();
-  latest = follow_settling(std::move(latest), counter_->replica_counts(), clock);
+  latest = follow_settling(std::move(latest), workloads_->views(), clock);
   if (latest.is_open() && !latest.as_of && services_.loop.now() < *drained_at_ + timeout) {
     return false;
   }

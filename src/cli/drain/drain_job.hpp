@@ -6,6 +6,7 @@
 #include "cli/context.hpp"
 #include "cli/drain/drain_view.hpp"
 #include "engine/fleet.hpp"
+#include "engine/pods/workload_set.hpp"
 #include "store/leases.hpp"
 
 // Shows one node of `lifeboat drain` from its turn on, and tells when the node is done with.
@@ -51,7 +52,7 @@ class DrainJob : NonCopyable {
   std::optional<Instant> started_at_;
   std::optional<Instant> drained_at_;
   std::optional<engine::HandoverState> reported_handover_;
-  std::optional<engine::ReplicaCounter> counter_;
+  std::optional<engine::WorkloadSet> workloads_;
   kube::Cache<Pod> pods_;
 };
 

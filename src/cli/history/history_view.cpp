@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "core/report/events.hpp"
 #include "store/custom_resources.hpp"
 
 namespace lifeboat::cli {
@@ -52,11 +53,21 @@ Rows workload_rows(const Tallies& tallies) {
   return rows;
 }
 
+// What was not seen is not "0 hurt".
+void add_unobserved(Lines& lines, std::size_t count) {
+  if (count > 0) {
+    lines.push_back(prose(
+        fmt::format("{} moved without being watched, so an outage there is not counted.", count_of(count, "workload")),
+        0, Style::Yellow));
+  }
+}
+
 Lines summary_lines(const HistoryReport& report, app::Format format) {
   const Tallies tallies = add_up(report.evacuations);
   Lines lines = {prose(fmt::format("{}{}: {} moved, {} hurt.", count_of(tallies.all.evacuations, "evacuation"),
                                    scope_of(report), count_of(tallies.all.left_well, "pod"), tallies.all.hurt),
                        0, Style::Bold)};
+  add_unobserved(lines, tallies.all.unobserved);
   append_table(lines, tally_rows("CAUSE", tallies.by_cause));
   append_table(lines, tally_rows("GROUP", tallies.by_group));
   if (!tallies.by_workload.empty()) {
@@ -79,10 +90,16 @@ Lines summary_lines(const HistoryReport& report, app::Format format) {
   return lines;
 }
 
-std::string what_befell(const std::string& name, const HurtPod& pod) {
-  constexpr auto words =
-      std::to_array<std::string_view>({"was deleted past its budget", "was deleted, and not evicted", "",
-                                       "was still there at the deadline", "was still there when the Node went"});
+std::string what_befell(const std::string& name, const HurtPod& pod, const WorkloadHistories& workloads) {
+  const WorkloadHistory* workload = find_pointer(
+      workloads, [&](const WorkloadHistory& each) { return each.id.namespace_name + "/" + each.pod == name; });
+  const std::string outage =
+      "went, and its workload " + (workload != nullptr ? describe_outage(*workload) : "had no Ready pod");
+  const auto words = std::to_array<std::string_view>(
+      {"was deleted past its budget", "was deleted, and not evicted", "", "was still there at the deadline",
+       "was still there when the Node went", outage, "was destroyed, since nothing re-creates it",
+       "was stopped, and its Job failed for good"});
+  static_assert(words.size() == harm_names.size());
   std::vector<std::string> parts;
   for (std::size_t index = 0; index < words.size(); ++index) {
     if (pod.harms.test(index)) {
@@ -110,7 +127,7 @@ std::multimap<Time, Span> moments_of(const Evacuation& evacuation) {
     moments.emplace(time, Span{"step " + name});
   }
   for (const auto& [name, pod] : history.hurt) {
-    moments.emplace(pod.time, Span{what_befell(name, pod), Style::Red});
+    moments.emplace(pod.time, Span{what_befell(name, pod, history.workloads), Style::Red});
   }
   if (evacuation.deadline && history.deadline_missed) {
     moments.emplace(*evacuation.deadline, Span{"the deadline passed", Style::Red});
@@ -140,6 +157,22 @@ void add_timeline(Lines& lines, const Evacuation& each) {
     rows.push_back({{format_whole_seconds(time), Style::Dim}, what});
   }
   append(lines, table(rows, true));
+  rows = {heading({"WORKLOAD", "MOVED", "READY BEFORE", "FEWEST READY"})};
+  for (const WorkloadHistory& workload : history.workloads) {
+    const auto cell = [](std::optional<std::int64_t> count) { return Span{count ? std::to_string(*count) : "-"}; };
+    rows.push_back(
+        {{workload.id.text()}, cell(workload.moved), cell(workload.ready_before), cell(workload.fewest_ready)});
+  }
+  if (rows.size() > 1) {
+    append_table(lines, rows);
+  }
+  for (const WorkloadHistory& workload : history.workloads) {
+    if (!workload.gave_way.empty()) {
+      lines.push_back(
+          prose(fmt::format("{} was not protected: {}", workload.id.text(), workload.gave_way), 0, Style::Yellow));
+    }
+  }
+  add_unobserved(lines, add_up({each}).all.unobserved);
   for (const auto& [holds, text] :
        {std::pair{history.more_hurt > 0, fmt::format("{} more were hurt, and are not named.", history.more_hurt)},
         std::pair{history.is_unsettled, std::string("Its workloads were not Ready again in time.")},
@@ -151,7 +184,10 @@ void add_timeline(Lines& lines, const Evacuation& each) {
 }
 
 json::object tally_json(const Tally& tally) {
-  return {{"evacuations", tally.evacuations}, {"podsLeftWell", tally.left_well}, {"podsHurt", tally.hurt}};
+  return {{"evacuations", tally.evacuations},
+          {"podsLeftWell", tally.left_well},
+          {"podsHurt", tally.hurt},
+          {"workloadsUnobserved", tally.unobserved}};
 }
 
 json::array tallies_json(std::string_view key, const std::map<std::string, Tally>& tallies) {

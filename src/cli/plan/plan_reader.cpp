@@ -2,6 +2,7 @@
 
 #include "cli/plan/plan_view.hpp"
 #include "kube/paging.hpp"
+#include "runtime/parallel.hpp"
 #include "store/custom_resources.hpp"
 #include "store/needs.hpp"
 #include "store/objects.hpp"
@@ -16,6 +17,9 @@ constexpr std::size_t few_namespaces = 10;
 // Beyond this the server's cache is asked, which is twice as fast as its store, and may be a moment behind.
 constexpr std::size_t few_nodes = 100;
 
+// For a list whose refusal the caller reports.
+constexpr std::string_view silently = "-";
+
 std::string name_of(JsonView object) { return object["metadata"]["name"].text(); }
 
 class SnapshotReader : NonCopyable {
@@ -23,8 +27,11 @@ class SnapshotReader : NonCopyable {
   SnapshotReader(Context& context, ClusterSnapshot& cluster, std::set<std::string>& gaps)
       : context_(context), cluster_(cluster), gaps_(gaps) {}
 
-  Task<Result<>> read(const std::vector<Node>& nodes) {
-    co_await read_nodes_and_pods();
+  Task<Result<>> read(const PlanScope& scope, std::vector<Node>& nodes) {
+    co_await read_nodes_and_pods(nodes.empty() ? scope.namespace_name : "");
+    if (nodes.empty() && outcome_) {
+      outcome_ = choose_nodes(scope, nodes);
+    }
     std::vector<const Pod*> leaving;
     for (const Node& node : nodes) {
       append(leaving, cluster_.pods_on(node.name));
@@ -56,7 +63,9 @@ class SnapshotReader : NonCopyable {
           {.path = kube::path_of(api, space, resource), .start_from_cache = cluster_.hosts.size() > few_nodes}, take,
           2000);
       if (!listed && !unjudged.empty() && listed.error().code == 403) {
-        gaps_.insert(fmt::format("{}: you may not list {}", unjudged, resource));
+        if (unjudged != silently) {
+          gaps_.insert(fmt::format("{}: you may not list {}", unjudged, resource));
+        }
         co_return false;
       }
       if (!listed && (unjudged.empty() || listed.error().code != 404)) {
@@ -68,28 +77,95 @@ class SnapshotReader : NonCopyable {
 
   ClusterSnapshot::Space& space_of(JsonView object) { return cluster_.space(object["metadata"]["namespace"].text()); }
 
-  Task<> read_nodes_and_pods() {
-    co_await list("v1", "nodes", "", [this](JsonView node) {
-      cluster_.hosts.push_back({store::decode_node(node), store::decode_resources(node["status"]["allocatable"])});
-    });
-    co_await list("v1", "pods", "", [this](JsonView object) {
+  // With `own_namespace`, the right to that namespace's pods is enough.
+  Task<> read_nodes_and_pods(std::string own_namespace) {
+    const std::string if_refused(own_namespace.empty() ? "" : silently);
+    const auto take_pod = [this](JsonView object) {
       if (!object["metadata"]["labels"][store::placeholder_label].exists()) {  // Those give way.
         PodNeeds needs = store::decode_needs(object);
         needs_namespaces_ = needs_namespaces_ || needs.selects_namespaces();
         cluster_.add(store::decode_pod(object), std::move(needs));
       }
+    };
+    const bool has_nodes = co_await list("v1", "nodes", if_refused, [this](JsonView node) {
+      cluster_.hosts.push_back({store::decode_node(node), store::decode_resources(node["status"]["allocatable"])});
     });
+    if ((has_nodes && co_await list("v1", "pods", if_refused, take_pod)) || !outcome_) {
+      co_return;
+    }
+    cluster_.unread_nodes = "you may not list the nodes and all of their pods";
+    only_namespace_ = {own_namespace};
+    co_await list("v1", "pods", "", take_pod, only_namespace_);
+    std::set<std::string> names;
+    for (const Pod& pod : has_nodes ? std::deque<Pod>{} : cluster_.pods()) {
+      if (!pod.node_name.empty() && names.insert(pod.node_name).second) {
+        cluster_.hosts.push_back({{.name = pod.node_name, .readiness = Readiness::Ready}, {}});
+      }
+    }
+  }
+
+  Result<> choose_nodes(const PlanScope& scope, std::vector<Node>& nodes) {
+    std::set<std::string> names;
+    std::set<std::string> missing(scope.workloads.begin(), scope.workloads.end());
+    for (const Pod& pod : cluster_.pods()) {
+      if (pod.is_living() && !pod.node_name.empty() && scope.includes(pod) &&
+          (!pod.from_daemon_set || !missing.empty())) {
+        names.insert(pod.node_name);
+        missing.erase(workload_of(pod));
+      }
+    }
+    for (const Host& host : cluster_.hosts) {
+      if (names.contains(host.node.name)) {
+        nodes.push_back(host.node);
+      }
+    }
+    if (!missing.empty() || nodes.empty()) {
+      return fail("no pod{} in namespace {} is on a node", missing.empty() ? "" : " of " + *missing.begin(),
+                  scope.namespace_name);
+    }
+    return {};
+  }
+
+  Task<> read_owner(const std::vector<WorkloadId>& ids, std::size_t index) {
+    const WorkloadId& id = ids[index];
+    auto found = co_await store::read_owner(context_.client, id);
+    if (!found) {
+      outcome_ = fail("reading {}: {}", id.text(), found.error().text());
+    } else if (found->owner) {
+      cluster_.space(id.namespace_name).workloads[id.short_text()] = std::move(*found->owner);
+    } else if (!found->refusal.empty()) {
+      gaps_.insert(fmt::format("how many pods a {} can spare: you may not read its scale", id.kind));
+    }
+  }
+
+  Task<> read_owners(const std::vector<const Pod*>& leaving) {
+    std::map<const store::WorkloadKind*, std::set<std::string>> spaces;
+    std::set<WorkloadId> others;
+    for (const Pod* pod : leaving) {
+      if (const auto id = pod->finished ? std::nullopt : workload_id_of(*pod)) {
+        const store::WorkloadKind* kind = store::find_workload_kind(*id);
+        kind != nullptr ? void(spaces[kind].insert(id->namespace_name)) : void(others.insert(*id));
+      }
+    }
+    for (const auto& entry : spaces) {
+      const store::WorkloadKind& kind = *entry.first;
+      const auto take = [&](JsonView object) {
+        space_of(object).workloads[to_lower(kind.kind) + "/" + name_of(object)] = kind.decode(object);
+      };
+      const std::string unjudged =
+          kind.kind == "Job" ? "whether Jobs would fail" : fmt::format("how the {}s are protected", kind.kind);
+      if (!co_await list(std::string(kind.api_version), std::string(kind.plural), unjudged, take, entry.second)) {
+        cluster_.unread_kinds[std::string(kind.kind)] = fmt::format("you may not list {}", kind.plural);
+      }
+    }
+    const std::vector<WorkloadId> ids(others.begin(), others.end());
+    co_await for_each_index(context_.client.loop(), ids.size(),
+                            std::bind_front(&SnapshotReader::read_owner, this, std::cref(ids)));
   }
 
   Task<> read_workloads(std::vector<const Pod*> leaving) {
     std::set<std::string> spaces;
-    std::set<std::string> with_jobs;
-    for (const Pod* pod : leaving) {
-      spaces.insert(pod->namespace_name);
-      if (pod->owner_kind == "Job" && !pod->finished) {
-        with_jobs.insert(pod->namespace_name);
-      }
-    }
+    std::ranges::for_each(leaving, [&](const Pod* pod) { spaces.insert(pod->namespace_name); });
     if (spaces.empty()) {
       co_return;
     }
@@ -97,10 +173,24 @@ class SnapshotReader : NonCopyable {
         "policy/v1", "poddisruptionbudgets", "",
         [this](JsonView budget) { space_of(budget).budgets.push_back(store::decode_budget(budget)); }, spaces);
     const std::string unjudged = "which pods can be replaced first";
-    const bool has_deployments = co_await list(
-        "apps/v1", "deployments", unjudged,
-        [this](JsonView object) { space_of(object).deployments[name_of(object)] = store::decode_deployment(object); },
+    co_await read_owners(leaving);
+    co_await list(
+        "v1", "resourcequotas", "whether quotas have room for replacements",
+        [this](JsonView quota) {
+          if (quota["spec"]["scopes"].exists() || quota["spec"]["scopeSelector"].exists()) {
+            scoped_quotas_.insert(quota["metadata"]["namespace"].text());
+          } else {
+            space_of(quota).quota_room.push_back(store::decode_quota_room(quota));
+          }
+        },
         spaces);
+    for (const Pod* pod : scoped_quotas_.empty() ? std::vector<const Pod*>{} : leaving) {
+      if (scoped_quotas_.contains(pod->namespace_name) && cluster_.replicas_of(*pod).size() == 1 &&
+          !deployment_name_of(*pod).empty()) {
+        gaps_.insert(
+            fmt::format("whether the quotas of {} have room for a replacement: one has scopes", pod->namespace_name));
+      }
+    }
     const bool has_services = co_await list(
         "v1", "services", unjudged,
         [this](JsonView object) {
@@ -110,19 +200,17 @@ class SnapshotReader : NonCopyable {
         },
         spaces);
     // The claims of pods that stay count against their nodes' limits too.
-    const bool has_claims = co_await list("v1", "persistentvolumeclaims", unjudged, [this](JsonView claim) {
-      space_of(claim).bound_claims[name_of(claim)] = claim["spec"]["volumeName"].text();
-      if (store::is_exclusive_claim(claim)) {
-        space_of(claim).exclusive_claims.insert(name_of(claim));
-      }
-    });
-    if (!has_deployments || !has_services || !has_claims) {
-      cluster_.unreadable = "you may not list Deployments, Services and claims";
-    }
-    if (!with_jobs.empty()) {
-      co_await list(
-          "batch/v1", "jobs", "whether Jobs would fail",
-          [this](JsonView job) { space_of(job).jobs[name_of(job)] = store::decode_job_limits(job); }, with_jobs);
+    const bool has_claims = co_await list(
+        "v1", "persistentvolumeclaims", unjudged,
+        [this](JsonView claim) {
+          space_of(claim).bound_claims[name_of(claim)] = claim["spec"]["volumeName"].text();
+          if (store::is_exclusive_claim(claim)) {
+            space_of(claim).exclusive_claims.insert(name_of(claim));
+          }
+        },
+        only_namespace_);
+    if (!has_services || !has_claims) {
+      cluster_.unread_dependencies = "you may not list Services and claims";
     }
   }
 
@@ -162,15 +250,17 @@ class SnapshotReader : NonCopyable {
   ClusterSnapshot& cluster_;
   std::set<std::string>& gaps_;
   bool needs_namespaces_ = false;
+  std::set<std::string> only_namespace_;  // If the caller may see no other.
+  std::set<std::string> scoped_quotas_;   // Their namespaces.
   Result<> outcome_;
 };
 
 }  // namespace
 
-Task<Result<>> read_snapshot(Context& context, const std::vector<Node>& nodes, ClusterSnapshot& cluster,
-                             std::set<std::string>& gaps) {
+Task<Result<>> read_snapshot(Context& context, const PlanScope& scope, std::vector<Node>& nodes,
+                             ClusterSnapshot& cluster, std::set<std::string>& gaps) {
   SnapshotReader reader(context, cluster, gaps);
-  co_return co_await reader.read(nodes);
+  co_return co_await reader.read(scope, nodes);
 }
 
 }  // namespace lifeboat::cli

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "core/report/events.hpp"
 #include "store/needs.hpp"
 
 namespace lifeboat::cli {
@@ -168,6 +169,11 @@ void add_totals(Lines& lines, const PlanReport& report) {
   for (const std::string& what : unjudged_in(report)) {
     say(fmt::format("The plan cannot judge {}.", what), Style::Yellow);
   }
+  for (const auto& [space, workload, times] : report.restarts) {
+    say(fmt::format("{} in {} would lose its work and start again, {}.", workload, space,
+                    times == 1 ? "once" : fmt::format("up to {} times", times)),
+        times == 1 ? Style::Plain : Style::Yellow);
+  }
   const PoolForecast& pool = report.pool;
   if (Resources lacking = pool.lacking; !lacking.empty()) {
     const auto pods = static_cast<std::size_t>(lacking.extract("pods").mapped());
@@ -210,6 +216,35 @@ void add_risks(Lines& lines, const PlanReport& report, app::Format format) {
   lines.resize(lines.size() + (previous != nullptr ? 1 : 0));
 }
 
+using HarmsByWorkload = std::map<std::pair<std::string, std::string>, HurtPod>;
+
+HarmsByWorkload harms_by_workload(const HurtPods& hurt) {
+  HarmsByWorkload all;
+  for (const auto& [name, pod] : hurt) {
+    all[{name.substr(0, name.find('/')), pod.workload}].harms |= pod.harms;
+  }
+  return all;
+}
+
+std::string verdict_of(const PlanReport& report) {
+  const HarmsByWorkload hurt = harms_by_workload(report.hurt);
+  std::set<std::pair<std::string, std::string>> at_risk;
+  for (const Risk& risk : report.risks) {
+    if (!hurt.contains({risk.namespace_name, risk.workload})) {
+      at_risk.emplace(risk.namespace_name, risk.workload);
+    }
+  }
+  const std::string_view proviso = unjudged_in(report).empty() ? "" : ", as far as the plan can judge";
+  const std::string risks =
+      at_risk.empty()
+          ? ""
+          : fmt::format(" {} at risk{}.", count_of(at_risk.size(), "workload") + (at_risk.size() == 1 ? " is" : " are"),
+                        hurt.empty() ? "" : " besides");
+  return (hurt.empty() ? fmt::format("No pod would be hurt{}.", proviso)
+                       : count_of(hurt.size(), "workload") + " would be hurt.") +
+         risks;
+}
+
 json::value seconds_json(std::optional<Duration> duration) {
   return duration ? json::value(std::chrono::round<Seconds>(*duration).count()) : nullptr;
 }
@@ -230,17 +265,12 @@ Lines plan_lines(const PlanReport& report, app::Format format, bool timelines) {
   }
   add_risks(lines, report, format);
   add_totals(lines, report);
-  std::set<std::pair<std::string, std::string>> workloads;
-  for (const Risk& risk : report.risks) {
-    workloads.emplace(risk.namespace_name, risk.workload);
-  }
   const std::string scope =
       timelines ? ""
                 : fmt::format("{} with {}, each node with {}. ", count_of(report.pool.nodes.size(), "node"),
                               count_of(pods, "pod"), notice_in_words(report));
-  const std::string found =
-      workloads.empty() ? "No pod would be hurt." : count_of(workloads.size(), "workload") + " would be hurt.";
-  lines.push_back(prose(scope + found + " Nothing was changed.", 0, workloads.empty() ? Style::Green : Style::Yellow));
+  lines.push_back(prose(scope + verdict_of(report) + " Nothing was changed.", 0,
+                        report.risks.empty() && report.hurt.empty() ? Style::Green : Style::Yellow));
   lines.back().hang = 0;
   return lines;
 }
@@ -296,6 +326,14 @@ json::value plan_json(const PlanReport& report) {
   all["nodes"] = std::move(nodes);
   all["workloads"] = std::move(workloads);
   all["risks"] = std::move(risks);
+  all["hurt"] = collect<json::array>(harms_by_workload(report.hurt), [](const auto& entry) {
+    return json::object{{"namespace", entry.first.first},
+                        {"workload", entry.first.second},
+                        {"harms", to_array(entry.second.names_of_harms())}};
+  });
+  all["restarts"] = collect<json::array>(report.restarts, [](const Restart& each) {
+    return json::object{{"namespace", each.namespace_name}, {"workload", each.workload}, {"times", each.times}};
+  });
   return all;
 }
 

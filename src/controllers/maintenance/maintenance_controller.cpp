@@ -146,7 +146,8 @@ Task<Result<>> MaintenanceController::sync(RequeueClock& clock) {
     for (const Operation& operation : node.maintenances()) {
       if (operation.phase != Operation::Phase::Done) {
         active_nodes_.insert(name);
-        controllers::with_node_isolated(services_.loop, node, clock, [&] { follow(node, operation, pools, clock); });
+        const Node& subject = node;
+        controllers::with_node_isolated(services_.loop, node, clock, [&] { follow(subject, operation, pools, clock); });
       }
     }
     if (const Operation* operation = node.maintenance_under_way(); active_nodes_.contains(name)) {
@@ -222,8 +223,11 @@ bool MaintenanceController::may_begin(PoolReport& report, RequeueClock& clock) {
   if (admission.nodes.empty()) {
     return false;
   }
+  // Which nodes go first is known only once their pods are.
+  const bool is_chosen = services_.fleet.profiles().is_ready_for(collect(report.due, &Node::name), clock);
+  is_ready = is_ready && is_chosen;
   std::optional<Hold> hold = hold_while_unread();
-  for (const Node* node : admission.nodes) {
+  for (const Node* node : is_chosen ? admission.nodes : std::vector<const Node*>{}) {
     std::vector<providers::StepRequest> requests = requests_for_steps(maintenance, *node);
     active_nodes_.insert(node->name);
     static const StepCheck needless;

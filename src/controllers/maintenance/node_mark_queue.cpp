@@ -34,6 +34,15 @@ std::map<std::string_view, bool> waiting_nodes(const NodeMarkQueue::Needs& needs
   return waiting;
 }
 
+bool is_failure_moot(const Operation& operation, const Maintenance& maintenance, const Node& node) {
+  return maintenance.tries_again(operation) && has_passed(maintenance, node) && !operation.wants_retry;
+}
+
+bool has_cause_ended(const Operation& operation, const Maintenance& maintenance, const Node& node) {
+  return operation.phase == Operation::Phase::Done &&
+         (operation.registered_again ? has_passed(maintenance, node) : operation.cause && !maintenance.cause_on(node));
+}
+
 }  // namespace
 
 void NodeMarkQueue::follow(const Needs& needs) {
@@ -55,13 +64,9 @@ void NodeMarkQueue::follow(const Needs& needs) {
     }
     for (const Operation& operation : node.maintenances()) {
       const Maintenance* maintenance = value_at(open, operation.uid);
-      if (maintenance == nullptr
-              ? needs.is_spent(operation)
-              : maintenance->tries_again(operation) && has_passed(*maintenance, node) && !operation.wants_retry) {
+      if (maintenance == nullptr ? needs.is_spent(operation) : is_failure_moot(operation, *maintenance, node)) {
         marks.spent.push_back(operation);
-      } else if (maintenance != nullptr && operation.phase == Operation::Phase::Done &&
-                 (operation.registered_again ? has_passed(*maintenance, node)
-                                             : operation.cause && !maintenance->cause_on(node))) {
+      } else if (maintenance != nullptr && has_cause_ended(operation, *maintenance, node)) {
         marks.without_cause.push_back(operation);
       }
     }

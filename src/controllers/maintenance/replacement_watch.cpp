@@ -1,6 +1,7 @@
 #include "controllers/maintenance/replacement_watch.hpp"
 
 #include "core/pods/replicas.hpp"
+#include "engine/pods/workload_set.hpp"
 #include "runtime/supervise.hpp"
 #include "store/workloads.hpp"
 
@@ -41,15 +42,12 @@ Task<> ReplacementWatch::poll(NodeRecord record, Entry& entry) {
   Settling settling = record.gone ? record.settling : Settling{};
   settling.since = services_.client.now();
   settling.timeout = longest_duration;  // The Maintenance's returnTimeout bounds this wait.
+  engine::WorkloadSet workloads(services_.caches, [] {});
   for (const Instant first = loop.now();;) {
-    ReplicaCounts counts;
-    for (const MovedWorkload& each : settling.workloads) {
-      counts[each.id] =
-          co_await store::count_replicas(services_.client, each.id, settling.drain_began.value_or(Time{}));
-    }
-    RequeueClock clock(services_.client.now());
-    settling = follow_settling(std::move(settling), counts, clock);
+    workloads.want(wanted_for(settling));
     const auto group = co_await owners_.group_size(record);
+    RequeueClock clock(services_.client.now());
+    settling = follow_settling(std::move(settling), workloads.views(), clock);
     const ReplacementState state{.group = group.value_or(GroupSize{}),
                                  .error = group ? "" : group.error().message,
                                  .unsettled = settling.workloads.empty() ? "" : describe(settling)};

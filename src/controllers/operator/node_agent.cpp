@@ -28,6 +28,7 @@ constexpr auto passed_settings = std::to_array<std::pair<std::string_view, std::
     {"enablePrometheusServer", "ENABLE_PROMETHEUS_SERVER"},
     {"prometheusServerPort", "PROMETHEUS_SERVER_PORT"},
     {"dryRun", "DRY_RUN"},
+    {"dryRun", "EVENTS_IN_DRY_RUN"},
     {"logLevel", "LOG_LEVEL"},
     {"jsonLogging", "JSON_LOGGING"},
 });

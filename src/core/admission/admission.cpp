@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "core/admission/order.hpp"
 #include "core/base/find.hpp"
 
 namespace lifeboat {
@@ -44,6 +45,27 @@ class DrainSlots {
     slots_.push_back({.settling_drain = &settling_drain,
                       .activity = Activity::Settling,
                       .is_control_plane = settling_drain.is_control_plane});
+  }
+
+  // The slots that no drain of ours is about to free.
+  [[nodiscard]] DrainSlots lasting() const {
+    DrainSlots copy = *this;
+    std::erase_if(copy.slots_, [](const Slot& slot) {
+      return slot.view == nullptr ||
+             (slot.activity != Activity::OtherTool && !slot.view->state.is_stalled && !slot.view->state.is_paused());
+    });
+    return copy;
+  }
+
+  // Takes slots for as many of the nodes as have room, and says why the next has none.
+  std::optional<Hold> take_all(const std::vector<const NodeView*>& requests) {
+    for (const NodeView* each : requests) {
+      if (auto hold = hold_on(*each)) {
+        return hold;
+      }
+      take(*each, Activity::Draining);
+    }
+    return std::nullopt;
   }
 
   std::optional<Hold> hold_on(const NodeView& request) {
@@ -228,7 +250,23 @@ Hold hold_for_settling(const NodeView& request, HoldReason limit, std::vector<co
   return {.reason = HoldReason::Settling, .message = std::move(message), .settling_drain = std::move(settling_drain)};
 }
 
-std::vector<const NodeView*> waiting_in_order(const ClusterView& cluster) {
+bool is_peer(const NodeView& a, const NodeView& b) { return a.state.rank.deadline == b.state.rank.deadline; }
+
+// A gang's nodes wait for each other's slots, unless the limits could never take them all. They keep those that are
+// free meanwhile, or single nodes would take each as it came.
+std::optional<Hold> hold_for_gang(Line gang, const ClusterView& cluster, DrainSlots& slots) {
+  std::vector<const NodeView*> members;
+  std::ranges::copy_if(gang, std::back_inserter(members),
+                       [&](const NodeView* each) { return gang.size() > 1 && !hold_from_outside(*each, cluster); });
+  if (members.size() < 2 || !DrainSlots(slots).take_all(members) || slots.lasting().take_all(members)) {
+    return std::nullopt;
+  }
+  Hold hold = *slots.take_all(members);
+  hold.message += fmt::format(", and the {} of a gang go together", count_of(members.size(), "node"));
+  return hold;
+}
+
+std::vector<const NodeView*> waiting_in_order(const ClusterView& cluster, const std::vector<const NodeView*>& busy) {
   std::vector<const NodeView*> waiting;
   for (const NodeView& each : cluster.nodes) {
     if (each.state.phase == DrainState::Phase::Waiting) {
@@ -236,54 +274,84 @@ std::vector<const NodeView*> waiting_in_order(const ClusterView& cluster) {
     }
   }
   std::ranges::sort(waiting, {}, [](const NodeView* each) { return std::tie(each->state.rank, each->node->name); });
+  order_by_cost(waiting, busy, is_peer);
   return waiting;
 }
 
-}  // namespace
-
-Admissions admit(const ClusterView& cluster, const Limits& limits) {
-  const std::vector<const NodeView*> waiting = waiting_in_order(cluster);
-  std::set<std::string_view> has_slot;
-  for (const NodeView& each : cluster.nodes) {
-    if (const Activity activity = each.activity(); each.state.phase != DrainState::Phase::Waiting &&
-                                                   (activity == Activity::Draining || activity == Activity::AtSteps)) {
-      has_slot.insert(each.node->name);
-    }
-  }
-
-  // Only a node that would go otherwise is told of settling. A new hold for all that wait would be a write for each.
-  DrainSlots once_settled(cluster, limits);
-  DrainSlots slots = once_settled;
-  std::vector<const SettlingDrain*> settling;
-  for (const SettlingDrain& each : cluster.settling) {
-    if (each.settling.is_open() && !has_slot.contains(each.node_name)) {
-      settling.push_back(&each);
-      slots.take(each);
-    }
-  }
-
-  Admissions admissions;
-  for (const NodeView* each : waiting) {
-    auto hold = hold_from_outside(*each, cluster);
-    if (!hold) {
-      const Notice* notice = each->node->batch_notice();
-      hold = (notice != nullptr && notice->settle_timeout == 0s ? once_settled : slots).hold_on(*each);
-      const bool would_go = !once_settled.hold_on(*each);
-      if (would_go) {
-        once_settled.take(*each, Activity::Draining);
+// One pass along the line of nodes that wait.
+class Round {
+ public:
+  Round(const ClusterView& cluster, const Limits& limits)
+      : cluster_(cluster), limits_(limits), once_settled_(cluster, limits), slots_(once_settled_) {
+    std::set<std::string_view> has_slot;
+    for (const NodeView& each : cluster.nodes) {
+      if (const Activity activity = each.activity();
+          each.state.phase != DrainState::Phase::Waiting &&
+          (activity == Activity::Draining || activity == Activity::AtSteps)) {
+        has_slot.insert(each.node->name);
+        busy_.push_back(&each);
       }
-      if (would_go && hold && !settling.empty()) {
-        hold = hold_for_settling(*each, hold->reason, settling, limits);
+    }
+    for (const SettlingDrain& each : cluster.settling) {
+      if (each.settling.is_open() && !has_slot.contains(each.node_name)) {
+        settling_.push_back(&each);
+        slots_.take(each);
+      }
+    }
+  }
+
+  Admissions run() && {
+    std::vector<const NodeView*> waiting = waiting_in_order(cluster_, busy_);
+    for (Line line = waiting; !line.empty();) {
+      if (const NodeView& first = *line.front();
+          first.profile != nullptr && !first.profile->shared.empty() && !slots_.hold_on(first)) {
+        bring_unrelated_forward(line, busy_, is_peer);
+      }
+      const Line gang = leading_gang(line, is_peer);
+      const auto for_gang = hold_for_gang(gang, cluster_, slots_);
+      std::ranges::for_each(gang, [&](const NodeView* each) { decide(*each, for_gang); });
+      line = line.subspan(gang.size());
+    }
+    return std::move(admissions_);
+  }
+
+ private:
+  void decide(const NodeView& request, const std::optional<Hold>& for_gang) {
+    auto hold = hold_from_outside(request, cluster_);
+    if (!hold) {
+      const Notice* notice = request.node->batch_notice();
+      DrainSlots& counted = notice != nullptr && notice->settle_timeout == 0s ? once_settled_ : slots_;
+      hold = for_gang ? for_gang : counted.hold_on(request);
+      const bool would_go = !once_settled_.hold_on(request);
+      if (would_go) {
+        once_settled_.take(request, Activity::Draining);
+      }
+      // Only a node that would go otherwise is told of settling. A new hold for all that wait would be a write for
+      // each.
+      if (would_go && hold && !settling_.empty()) {
+        hold = hold_for_settling(request, hold->reason, settling_, limits_);
       }
     }
     if (hold) {
-      admissions.held_drains.emplace(each->node->name, std::move(*hold));
+      admissions_.held_drains.emplace(request.node->name, std::move(*hold));
     } else {
-      slots.take(*each, Activity::Draining);
-      admissions.drains.push_back(each->node->name);
+      slots_.take(request, Activity::Draining);
+      admissions_.drains.push_back(request.node->name);
+      busy_.push_back(&request);
     }
   }
-  return admissions;
-}
+
+  const ClusterView& cluster_;
+  const Limits& limits_;
+  DrainSlots once_settled_;
+  DrainSlots slots_;
+  std::vector<const NodeView*> busy_;
+  std::vector<const SettlingDrain*> settling_;
+  Admissions admissions_;
+};
+
+}  // namespace
+
+Admissions admit(const ClusterView& cluster, const Limits& limits) { return Round(cluster, limits).run(); }
 
 }  // namespace lifeboat

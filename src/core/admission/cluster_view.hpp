@@ -19,10 +19,23 @@ namespace lifeboat {
 // settled, whoever has it.
 enum class Activity : std::uint8_t { None, Draining, AtSteps, Settling, OtherTool };
 
+// What a node's pods mean for its place in the line.
+struct NodeProfile {
+  enum class Cost : std::uint8_t { Empty, Evicts, RestartsJob, Waits };
+
+  Cost cost = Cost::Empty;
+  std::size_t gang = 0;  // The same for all the nodes that gangs join, or else 0.
+  // The budgets and small workloads that other nodes have too. The fewer do, the more each weighs.
+  std::map<std::size_t, double> shared;
+};
+
+using NodeProfiles = std::map<std::string, NodeProfile>;
+
 struct NodeView {
   const Node* node = nullptr;  // With the changes that are on their way to the API server.
   DrainState state;
   MachineFacts machine;
+  const NodeProfile* profile = nullptr;  // Null if its pods have not been looked at.
 
   [[nodiscard]] Activity activity() const;
   [[nodiscard]] bool is_ready() const { return node->readiness == Readiness::Ready; }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/admission/order.hpp"
 #include "core/base/find.hpp"
 
 namespace lifeboat {
@@ -71,6 +72,50 @@ std::optional<Hold> by_order(const NodeView& view, const MaintenanceLoad& load) 
   return std::nullopt;
 }
 
+bool is_peer_in_pool(const NodeView& a, const NodeView& b) {
+  return a.is_control_plane() == b.is_control_plane() && zone_of(*a.node) == zone_of(*b.node) &&
+         a.node->unschedulable == b.node->unschedulable;
+}
+
+// A gang's nodes wait until maxUnavailable has room for them all, unless it never will.
+std::optional<Hold> by_gang(Line gang, const MaintenanceLoad& load, const ClusterView& cluster,
+                            std::set<const Node*> starting) {
+  if (gang.size() < 2 || gang.front()->is_control_plane() || std::ranges::any_of(gang, [&](const NodeView* each) {
+        return hold_by_pause(cluster.pauses, each->node->labels).has_value();
+      })) {
+    return std::nullopt;
+  }
+  const auto lasting = std::ranges::count_if(load.members, [&](const NodeView* other) {
+    const Operation* operation = other->node->maintenance_under_way();
+    const bool will_be_back =
+        operation != nullptr && operation->phase != Operation::Phase::Held && !other->state.is_stalled;
+    return other != gang.front() && !will_be_back && other->activity() != Activity::Settling &&
+           is_unavailable_to(*gang.front(), *other, {});
+  });
+  for (const NodeView* each : gang.size() + static_cast<std::size_t>(lasting) <= load.max_unavailable ? gang : Line()) {
+    if (auto hold = by_max_unavailable(*each, load, starting)) {
+      hold->message += fmt::format(", and the {} of a gang go together", count_of(gang.size(), "node"));
+      return hold;
+    }
+    starting.insert(each->node);
+  }
+  return std::nullopt;
+}
+
+std::optional<Hold> hold_on_first(Line line, const MaintenanceLoad& load, const ClusterView& cluster,
+                                  const std::set<const Node*>& starting) {
+  const NodeView& view = *line.front();
+  auto hold = hold_by_pause(cluster.pauses, view.node->labels);
+  if (!hold) {
+    hold = by_max_unavailable(view, load, starting);
+    set_if_empty(hold, load.between_nodes);
+    set_if_empty(hold, view.is_control_plane() ? std::nullopt : load.before_workers);
+    set_if_empty(hold, by_order(view, load));
+    set_if_empty(hold, by_control_plane(view, cluster));
+  }
+  return hold ? hold : by_gang(leading_gang(line, is_peer_in_pool), load, cluster, starting);
+}
+
 }  // namespace
 
 MaintenanceAdmission admit_maintenance(MaintenanceLoad load, const ClusterView& cluster,
@@ -85,20 +130,18 @@ MaintenanceAdmission admit_maintenance(MaintenanceLoad load, const ClusterView& 
     return std::tuple(each->is_control_plane() != load.takes_control_plane_first,
                       zone_of(*each->node) != load.latest_zone, maintenance_order(*each));
   });
-  for (const NodeView* each : load.requests) {
+  order_by_cost(load.requests, load.under_way, is_peer_in_pool);
+  for (Line line = load.requests; !line.empty(); line = line.subspan(1)) {
+    if (held.empty()) {
+      bring_unrelated_forward(line, load.under_way, is_peer_in_pool);
+    }
+    const NodeView* each = line.front();
     // A control-plane node must not go ahead of a worker, even one that is only paused.
     if (starting.contains(each->node) || held.contains(each->node->unschedulable) ||
         (each->is_control_plane() && !load.takes_control_plane_first && admission.hold)) {
       continue;
     }
-    auto hold = hold_by_pause(cluster.pauses, each->node->labels);
-    if (!hold) {
-      hold = by_max_unavailable(*each, load, with_these);
-      set_if_empty(hold, load.between_nodes);
-      set_if_empty(hold, each->is_control_plane() ? std::nullopt : load.before_workers);
-      set_if_empty(hold, by_order(*each, load));
-      set_if_empty(hold, by_control_plane(*each, cluster));
-    }
+    const auto hold = hold_on_first(line, load, cluster, with_these);
     if (!hold) {
       admission.nodes.push_back(each->node);
       with_these.insert(each->node);
@@ -109,7 +152,7 @@ MaintenanceAdmission admit_maintenance(MaintenanceLoad load, const ClusterView& 
     if (!admission.hold || (hold->reason != Paused && held.empty())) {
       admission.hold = hold;
     }
-    if (hold->reason != Paused && !(load.before_workers && !each->is_control_plane())) {
+    if (hold->reason != Paused && (!load.before_workers || each->is_control_plane())) {
       held.insert(each->node->unschedulable);
     }
   }

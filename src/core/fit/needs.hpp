@@ -76,6 +76,7 @@ struct HostPort {
 // Only what is required. What a pod merely prefers never keeps it off a node.
 struct PodNeeds {
   Resources requests;
+  Resources limits;  // Only a quota goes by them.
   NodeFilter nodes;
   std::vector<NodeTerms> volumes;  // Where its PersistentVolumes can be used.
   std::vector<PodTerm> affinity;

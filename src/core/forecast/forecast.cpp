@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "core/admission/admission.hpp"
+#include "core/admission/order.hpp"
 #include "core/forecast/model_drain.hpp"
 #include "core/report/tally.hpp"
 
@@ -16,20 +17,41 @@ Rank place_in_line(const Node& node, std::size_t index) {
   return {.deadline = node.is_being_drained() ? Time::min() : Time::max(), .seen = Time{Duration{index}}};
 }
 
+NodeProfiles profiles_of(const std::vector<const Node*>& nodes, const ClusterSnapshot& cluster) {
+  const std::vector<std::string> names = collect(nodes, &Node::name);
+  ProfileBuilder builder({names.begin(), names.end()}, cluster.drain_rules.value_or(std::vector<PodRule>{}));
+  for (const std::string& name : names) {
+    for (const Pod* pod : cluster.pods_on(name)) {
+      builder.add(*pod, cluster.budgets_of(*pod));
+    }
+  }
+  return std::move(builder).finish();
+}
+
 // Takes nodes through their drains, as `lifeboat drain` would, and goes on past one that does not finish or settle.
 class ModelPool {
  public:
   ModelPool(const std::vector<const Node*>& nodes, const ForecastRequest& request,
             const std::map<std::string, std::size_t>& group_sizes, ModelCluster& cluster)
       : request_(&request), group_sizes_(&group_sizes), cluster_(&cluster), began_(cluster.now()) {
+    if (nodes.size() > 1) {
+      profiles_ = profiles_of(nodes, cluster.snapshot());
+    }
     for (const Node* node : nodes) {
       cluster.mark_as_leaving(node->name);
       // Control-plane nodes have a line of their own, since they wait for more than their group.
       lines_[node->is_control_plane() ? "/" + node->name : group_of(*node, request.limits.group_labels)].push_back(
-          {.node = node, .state = {.phase = DrainState::Phase::Waiting, .rank = place_in_line(*node, waiting_++)}});
+          {.node = node,
+           .state = {.phase = DrainState::Phase::Waiting, .rank = place_in_line(*node, waiting_++)},
+           .profile = find_value(profiles_, node->name)});
     }
     for (auto& [name, line] : lines_) {
       line.sort([](const NodeView& a, const NodeView& b) { return a.state.rank < b.state.rank; });
+      std::vector<const NodeView*> order = collect(line, [](const NodeView& each) { return &each; });
+      order_by_cost(order, {}, [](const NodeView& a, const NodeView& b) {
+        return a.state.rank.deadline == b.state.rank.deadline;
+      });
+      line = collect<Queue>(order, [](const NodeView* each) { return *each; });
     }
   }
 
@@ -67,7 +89,7 @@ class ModelPool {
   }
 
  private:
-  using Line = std::list<NodeView>;
+  using Queue = std::list<NodeView>;
   struct Running {
     const Node* node;
     std::size_t turn;
@@ -78,12 +100,14 @@ class ModelPool {
   void start_more(std::size_t freed) {
     ClusterView fleet{.group_sizes = *group_sizes_};
     for (const Running& each : running_) {
-      fleet.nodes.push_back({.node = each.node, .state = {.phase = DrainState::Phase::Draining}});
+      fleet.nodes.push_back({.node = each.node,
+                             .state = {.phase = DrainState::Phase::Draining},
+                             .profile = find_value(profiles_, each.node->name)});
     }
-    std::map<std::string, std::pair<Line*, Line::iterator>> asking;
+    std::map<std::string, std::pair<Queue*, Queue::iterator>> asking;
     for (auto& [name, line] : lines_) {
       auto each = line.begin();
-      for (std::size_t count = 0; count < freed && each != line.end(); ++count, ++each) {
+      for (std::size_t count = 0; count < freed + lookahead && each != line.end(); ++count, ++each) {
         fleet.nodes.push_back(*each);
         asking[each->node->name] = {&line, each};
       }
@@ -112,7 +136,8 @@ class ModelPool {
   ModelCluster* cluster_;
   Time began_;
   std::size_t waiting_ = 0;
-  std::map<std::string, Line> lines_;
+  NodeProfiles profiles_;
+  std::map<std::string, Queue> lines_;
   std::list<Running> running_;
   std::vector<Forecast> forecasts_;
   std::vector<std::vector<const PodForecast*>> fates_;

@@ -29,6 +29,8 @@ struct PodForecast {
   // A replacement that lands on a node of the pool moves again. This is where it ends up.
   Placement placement;
   int moves = 0;
+  HurtPod hurt;                     // By its removal alone.
+  std::set<Time> stopped_in_turns;  // For a gang's pod: when each of the drains began that stop it.
 };
 
 struct Forecast {
@@ -63,6 +65,7 @@ struct ForecastRequest {
   ManualDrain drain;
   EvacuatorPolicy policy;
   Limits limits;
+  bool is_cloud_notice = false;       // The drain's deadline stands for a cloud's.
   bool each_alone = false;            // As if it were the only one to go.
   std::optional<Duration> time_away;  // If set, each node takes pods again this long after it is drained.
 };

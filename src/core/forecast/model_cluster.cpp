@@ -28,6 +28,7 @@ Pod& ModelPod::pod() {
       whole->name += fmt::format(" ({})", generation + 1);
       whole->uid += fmt::format("-{}", generation);
       whole->node_name = node_name;
+      whole->created = created;
       whole->ready = is_ready;
       whole->ready_since = ready_since;
     }
@@ -91,8 +92,59 @@ std::vector<Budget*> ModelCluster::budgets_of(const Pod& original) {
                  [&](const Budget* budget) { return &budgets_.try_emplace(budget, *budget).first->second; });
 }
 
-DeploymentView ModelCluster::deployment_view_of(const ModelPod& modelled) {
-  DeploymentView view = snapshot_->deployment_view_of(*modelled.original);
+void ModelCluster::count_surplus(ModelPod& modelled, bool is_surplus) {
+  if (std::exchange(modelled.is_surplus, is_surplus) == is_surplus) {
+    return;
+  }
+  const PodNeeds& needs = *snapshot_->tenant_of(*modelled.original).needs;
+  Resources& surplus = surplus_[modelled.original->namespace_name];
+  const std::int64_t sign = is_surplus ? 1 : -1;
+  surplus["pods"] += sign;
+  for (const auto& [prefix, amounts] : {std::pair("requests.", &needs.requests), std::pair("limits.", &needs.limits)}) {
+    for (const auto& [name, amount] : *amounts) {
+      surplus[prefix + name] += sign * amount;
+    }
+  }
+}
+
+void ModelCluster::detach(ModelPod& modelled) {
+  const Pod& original = *modelled.original;
+  count_surplus(modelled, !snapshot_->quota_room(original).empty());
+  for (const Resources& room : snapshot_->quota_room(original)) {
+    for (const auto& [name, left] : room) {
+      if (value_at(surplus_[original.namespace_name], name) > std::max<std::int64_t>(left, 0)) {
+        count_surplus(modelled, false);
+        modelled.workload->over_quota = *snapshot_->view_of(original).owner;
+        modelled.workload->over_quota->failure = "a ResourceQuota has no room for more " + name;
+        return;
+      }
+    }
+  }
+  replace(modelled);
+}
+
+void ModelCluster::reattach(ModelPod& modelled) {
+  modelled.lacks_place = false;
+  count_surplus(modelled, false);
+}
+
+WorkloadView ModelCluster::view_of(const ModelPod& modelled) {
+  static const Pod pending{
+      .name = "its replacement", .why_unready = "is Pending", .unschedulable = Unschedulable::LacksRoom};
+  static const Pod pinned{
+      .name = pending.name, .why_unready = pending.why_unready, .unschedulable = Unschedulable::Pinned};
+  const ModelWorkload& workload = *modelled.workload;
+  WorkloadView view = snapshot_->view_of(*modelled.original);
+  view.ready_before = workload.ready_at_first;
+  if (view.owner != nullptr && view.owner->job) {
+    view.job_retries_left = view.owner->job->retries_left - workload.evictions;
+  }
+  // The failure is over once an eviction has made room.
+  if (workload.over_quota && std::ranges::any_of(workload.touched, [](const ModelPod* each) {
+        return each->whole && each->whole->is_detached() && !each->is_stopping && each->replacement == nullptr;
+      })) {
+    view.owner = &*workload.over_quota;
+  }
   std::set<const Pod*> touched;
   for (const ModelPod* each : modelled.workload->touched) {
     touched.insert(each->original);
@@ -101,6 +153,9 @@ DeploymentView ModelCluster::deployment_view_of(const ModelPod& modelled) {
   for (ModelPod* each : modelled.workload->touched) {
     if (each->is_started && !each->is_stopping) {
       view.replicas.push_back(&each->pod());
+    }
+    if (each->lacks_place && each->replacement == nullptr) {
+      view.replicas.push_back(each->pod_forecast->placement.kind == Placement::Kind::Pinned ? &pinned : &pending);
     }
   }
   return view;
@@ -169,6 +224,7 @@ void ModelCluster::start(ModelPod& replacement) {
     return;
   }
   replacement.is_started = true;
+  replacement.created = now_;
   if (replacement.original->ready) {
     agenda_.emplace(now_ + startup_of(*replacement.original), [this, &replacement] {
       if (!replacement.is_stopping) {
@@ -185,7 +241,11 @@ void ModelCluster::start(ModelPod& replacement) {
 }
 
 void ModelCluster::replace(ModelPod& modelled) {
-  if (is_replaced(*modelled.original) && !modelled.original->deletion && place_replacement(modelled)) {
+  if (!is_replaced(*modelled.original) || modelled.original->deletion) {
+    return;
+  }
+  modelled.lacks_place = !place_replacement(modelled);
+  if (!modelled.lacks_place) {
     start(*modelled.replacement);
   }
 }
@@ -196,6 +256,7 @@ void ModelCluster::stop(ModelPod& modelled, Time gone) {
   if (!modelled.is_stopping) {
     modelled.is_stopping = true;
     ++modelled.pod_forecast->moves;
+    modelled.workload->evictions += presence;
     scheduler_->count(tenant, modelled.node_name, 0, -presence);
     if (modelled.is_ready) {
       modelled.is_ready = false;
@@ -211,6 +272,7 @@ void ModelCluster::stop(ModelPod& modelled, Time gone) {
   agenda_.emplace(gone, [this, &modelled, presence] {
     if (!modelled.is_gone) {
       modelled.is_gone = true;
+      count_surplus(modelled, false);
       ++modelled.workload->changes;
       scheduler_->count(snapshot_->tenant_of(*modelled.original), modelled.node_name, -presence, 0);
       replace(modelled);  // The pod itself may have been what kept its replacement out.
@@ -223,7 +285,7 @@ void ModelCluster::add_workloads(std::map<const void*, WorkloadForecast>& outloo
     const Pod& pod = *replicas->front();
     const bool is_moved =
         std::ranges::any_of(workload.touched, [](const ModelPod* each) { return each->pod_forecast->moves > 0; });
-    if (is_moved && workload_id_of(pod)) {
+    if (is_moved && workload_id_of(pod) && pod.owner_kind != "Job") {
       WorkloadForecast& pool = outlooks
                                    .try_emplace(replicas, pod.namespace_name, workload_of(pod), workload.ready_at_first,
                                                 workload.fewest_ready)

@@ -15,6 +15,8 @@ struct ModelWorkload {
   std::int64_t fewest_ready = 0;
   std::vector<ModelPod*> touched;  // The others are as the snapshot has them.
   std::uint64_t changes = 0;
+  std::int64_t evictions = 0;
+  std::optional<Workload> over_quota;  // Its owner, while that cannot make a pod.
 };
 
 // A pod of the snapshot, or a replacement of one. A pool has many, so a whole Pod is made only when it is looked at.
@@ -28,7 +30,10 @@ struct ModelPod {
   bool is_ready = false;
   bool is_stopping = false;
   bool is_gone = false;
+  Time created;
   Time ready_since;
+  bool lacks_place = false;  // Its replacement has been made, and is Pending.
+  bool is_surplus = false;   // It has been detached, so it and its replacement both count against quotas.
   ModelPod* replacement = nullptr;
   std::unique_ptr<Pod> whole;
 
@@ -53,7 +58,10 @@ class ModelCluster {
   void uncordon(const std::string& node_name, const std::vector<ModelPod*>& pods);
   [[nodiscard]] bool is_cordoned(const std::string& node_name) const { return cordoned_.contains(node_name); }
   std::vector<Budget*> budgets_of(const Pod& original);
-  DeploymentView deployment_view_of(const ModelPod& modelled);
+  WorkloadView view_of(const ModelPod& modelled);
+  // Its ReplicaSet makes a further pod, if the quotas allow. And it gives that up again.
+  void detach(ModelPod& modelled);
+  void reattach(ModelPod& modelled);
 
   // As a placeholder would.
   Placement reserve_room(ModelPod& modelled);
@@ -68,6 +76,7 @@ class ModelCluster {
   bool place_replacement(ModelPod& modelled);
   void add_replacement(ModelPod& modelled, const std::string& node_name);
   void start(ModelPod& replacement);
+  void count_surplus(ModelPod& modelled, bool is_surplus);
   void count_ready(const ModelPod& modelled, std::int64_t change);
 
   const ClusterSnapshot* snapshot_;
@@ -80,6 +89,7 @@ class ModelCluster {
   std::map<const std::vector<const Pod*>*, ModelWorkload> workloads_;
   std::map<const Budget*, Budget> budgets_;
   std::set<std::string> cordoned_;
+  std::map<std::string, Resources> surplus_;                 // By namespace, in a quota's terms.
   std::map<std::string, std::vector<ModelPod*>> newcomers_;  // Of the nodes that are still to go.
 };
 

@@ -6,7 +6,7 @@ namespace lifeboat {
 namespace {
 
 // The engine goes on asking for good, so the model has to say when nothing more will come of it.
-constexpr Duration stalemate = replacement_timeout + 1min;
+constexpr Duration stalemate = 11min;
 constexpr int max_rounds = 1000;  // At one moment.
 
 bool has_stored_terms(const Node& node) { return node.terms() != nullptr && !node.terms()->causes.empty(); }
@@ -15,7 +15,7 @@ bool has_stored_terms(const Node& node) { return node.terms() != nullptr && !nod
 // another's claim would make the model stand by.
 Node starting_point(const Node& node) {
   if (!has_stored_terms(node)) {
-    return {.name = node.name, .created = node.created, .readiness = node.readiness};
+    return {.name = node.name, .created = node.created, .labels = node.labels, .readiness = node.readiness};
   }
   Node start = node;
   std::erase_if(start.notices, [&](const Notice& each) { return node.terms()->find_cause(each.name) == nullptr; });
@@ -37,7 +37,8 @@ ModelDrain::ModelDrain(const Node& node, const ForecastRequest& request, ModelCl
       settle_timeout_(request.policy.rules.settle_timeout),
       time_away_(request.time_away),
       began_(cluster.now()),
-      node_(starting_point(node)) {
+      node_(starting_point(node)),
+      rehearses_cloud_notice_(request.is_cloud_notice) {
   // The model knows its workloads without counting them.
   ManualDrain drain = request.drain;
   drain.notice.settle_timeout = 0s;
@@ -60,6 +61,7 @@ void ModelDrain::take_on(ModelPod& modelled, const PodRules& rules) {
   Entry& entry = pods_[pod.full_name()];
   entries_.push_back(&entry);
   entry = {.modelled = &modelled,
+           .workload = workload_id_of(pod),
            .budgets = cluster_->budgets_of(*modelled.original),
            .pod_forecast = modelled.pod_forecast};
   if (modelled.generation > 0) {
@@ -79,7 +81,7 @@ void ModelDrain::take_on(ModelPod& modelled, const PodRules& rules) {
     *entry.pod_forecast = {
         .pod = modelled.original, .end = PodForecast::End::Evicted, .stopped_after = 0s, .grace = pod.deletion->grace};
     cluster_->stop(modelled, std::max(pod.deletion->due, began_));
-  } else if (pod.ready && workload_id_of(pod)) {
+  } else if (pod.ready && settling_id_of(pod)) {
     ready_before_.try_emplace(modelled.workload, modelled.workload->ready);
   }
 }
@@ -101,7 +103,9 @@ std::uint64_t ModelDrain::changes() const {
 }
 
 NodeSnapshot ModelDrain::snapshot() {
-  PodSnapshot workload{.history = &history_, .evacuated = other_nodes_, .rooms = rooms_};
+  PodSnapshot workload{.history = &history_, .rooms = rooms_};
+  Surroundings around{.is_draining = [this](const std::string& name) { return cluster_->is_cordoned(name); },
+                      .has_autoscaler = false};
   std::set<const Budget*> budgets;
   for (const auto& [name, entry] : pods_) {
     if (entry.modelled->is_gone) {
@@ -109,24 +113,24 @@ NodeSnapshot ModelDrain::snapshot() {
     }
     const Pod& pod = entry.modelled->pod();
     workload.pods.push_back(&pod);
-    if (entry.pod_forecast->stays_through_reboot) {
-      workload.budgets.try_emplace(pod.namespace_name);
-    }
+    workload.budgets.try_emplace(pod.namespace_name);
     for (const Budget* budget : entry.budgets) {
       if (!pod.deletion && budgets.insert(budget).second) {
         workload.budgets[pod.namespace_name].push_back(budget);
       }
     }
-    if (const std::string key = deployments_.empty() || pod.deletion ? "" : replica_set_key(pod);
-        deployments_.contains(key) && !workload.deployments.contains(key)) {
-      workload.deployments[key] = cluster_->deployment_view_of(*entry.modelled);
+    if (entry.workload && !pod.deletion && wanted_.contains(*entry.workload) &&
+        !around.workloads.contains(*entry.workload)) {
+      around.workloads[*entry.workload] = cluster_->view_of(*entry.modelled);
     }
   }
   return {.node = node_,
           .progress = node_.progress(),
           .workload = std::move(workload),
           .attached_volumes = {{}},
-          .constraints = Constraints{.drain_rules = cluster_->snapshot().drain_rules}};
+          .constraints = Constraints{.drain_rules = cluster_->snapshot().drain_rules},
+          .surroundings = std::move(around),
+          .rehearses_cloud_notice = rehearses_cloud_notice_};
 }
 
 void ModelDrain::work() {
@@ -209,11 +213,10 @@ bool ModelDrain::carry_out(const Plan& next) {
   for (const auto& [pod, why] : next.pods.not_replaced) {
     pods_.at(pod).pod_forecast->why_not_replaced = why;
   }
-  const auto known = [this] { return deployments_.size() + other_nodes_.size() + rooms_.size(); };
+  const auto known = [this] { return wanted_.size() + rooms_.size(); };
   const std::size_t known_before = known();
-  deployments_.insert(next.pods.deployments.begin(), next.pods.deployments.end());
-  for (const std::string& name : next.pods.other_nodes) {
-    other_nodes_[name] = cluster_->is_cordoned(name);
+  for (const auto& [id, detail] : next.pods.workloads) {
+    wanted_.insert(id);
   }
   for (const Pod* pod : next.pods.needing_room) {
     if (!rooms_.contains(pod->uid)) {
@@ -228,13 +231,13 @@ bool ModelDrain::carry_out(const Plan& next) {
     attempts.finish(answer(pods_.at(step.pod->full_name()), step, attempts.grace), "its budget refuses",
                     cluster_->now());
   }
-  return !next.pods.steps.empty() || known() != known_before;
+  return !next.pods.steps.empty() || next.pods.awaits_record || known() != known_before;
 }
 
 Outcome ModelDrain::answer(Entry& entry, const PodStep& step, Seconds grace) {
   Pod& pod = entry.modelled->pod();
   if (step.method == Method::Detach) {
-    cluster_->replace(*entry.modelled);
+    cluster_->detach(*entry.modelled);
     pod.detachment = Detachment{.hash = std::string(*pod.labels.find(hash_label)),
                                 .replica_set = pod.owner_name,
                                 .since = cluster_->now(),
@@ -244,6 +247,8 @@ Outcome ModelDrain::answer(Entry& entry, const PodStep& step, Seconds grace) {
   }
   if (step.method == Method::Reattach) {
     pod.labels.add(hash_label, pod.detachment->hash);
+    cluster_->reattach(*entry.modelled);
+    entry.pod_forecast->why_not_replaced = step.why;
     return Outcome::Accepted;
   }
   const auto& budgets = entry.budgets;
@@ -254,6 +259,11 @@ Outcome ModelDrain::answer(Entry& entry, const PodStep& step, Seconds grace) {
   entry.pod_forecast->is_never_evicted = step.method == Method::Delete && !history_.pods[pod.uid].eviction.outcome;
   if (step.method == Method::Evict && !allowed) {
     return Outcome::RefusedByBudget;
+  }
+  entry.modelled->pod_forecast->hurt.add(
+      harm_of_removal(pod, step.method, grace, history_.pods[pod.uid], window_, cluster_->now()));
+  if (!pod.gang.empty() && pod.is_living()) {
+    entry.modelled->pod_forecast->stopped_in_turns.insert(began_);
   }
   stop(entry, step.method, grace);
   return Outcome::Accepted;

@@ -27,6 +27,7 @@ class ModelDrain {
  private:
   struct Entry {
     ModelPod* modelled = nullptr;
+    std::optional<WorkloadId> workload;
     std::vector<Budget*> budgets;
     PodForecast* pod_forecast = nullptr;
     std::unique_ptr<PodForecast> own_fate;  // A newcomer's is not reported.
@@ -55,8 +56,8 @@ class ModelDrain {
   std::map<std::string, Entry> pods_;  // By their full names.
   std::vector<const Entry*> entries_;  // Kept from one moment to the next, since changes() goes through them at each.
   std::map<const ModelWorkload*, std::int64_t> ready_before_;
-  std::set<std::string> deployments_;
-  std::map<std::string, bool> other_nodes_;
+  std::set<WorkloadId> wanted_;
+  bool rehearses_cloud_notice_;
   Rooms rooms_;
   RemovalHistory history_;
 };

@@ -20,8 +20,8 @@ struct Finding {
 
 bool replacing_would_help(const PodForecast& pod_forecast, const ClusterSnapshot& cluster) {
   return pod_forecast.pod->ready && pod_forecast.why_not_replaced.empty() && pod_forecast.why != awaiting_replacement &&
-         !replica_set_key(*pod_forecast.pod).empty() && !handling_of(*pod_forecast.pod, {}).replace_first &&
-         obstacle_to_replacing(*pod_forecast.pod, cluster.deployment_view_of(*pod_forecast.pod)).empty();
+         !deployment_name_of(*pod_forecast.pod).empty() && !handling_of(*pod_forecast.pod, {}).replace_first &&
+         obstacle_to_replacing(*pod_forecast.pod, cluster.view_of(*pod_forecast.pod)).empty();
 }
 
 std::string or_replace(std::string fix, const PodForecast& pod_forecast, const ClusterSnapshot& cluster) {
@@ -46,6 +46,11 @@ Finding blame_budgets(const PodForecast& pod_forecast, const ClusterSnapshot& cl
             "change the selectors so that one budget covers each pod"};
   }
   const Budget& budget = *budgets.front();
+  if (!budget.sync_failure.empty()) {
+    return {"BudgetSyncFailed",
+            fmt::format("Kubernetes cannot work out budget {} ({}), so {}", budget.name, budget.sync_failure, outcome),
+            "give the budget a whole number as minAvailable, which needs no controller with a scale"};
+  }
   if (budget.desired_healthy >= budget.expected_pods) {
     return {
         "BudgetNeverAllows",
@@ -110,6 +115,12 @@ std::vector<Finding> examine(const PodForecast& pod_forecast, const Forecast& no
                      pod.is_unmanaged() ? "has no controller" : "has an emptyDir on disk"),
          "if nothing is lost with it, annotate it cluster-autoscaler.kubernetes.io/safe-to-evict: \"true\""});
   }
+  const auto is_here = [&](const Pod* each) { return !each->is_serving() || each->node_name == pod.node_name; };
+  if (pod_forecast.stays_through_reboot && pod.ready && settling_id_of(pod) &&
+      std::ranges::all_of(cluster.replicas_of(pod), is_here)) {
+    found.push_back({"LoneReplica", "every Ready replica stays on the node, so nothing serves until that is back",
+                     "keep a replica on another node"});
+  }
   if (pod_forecast.end == PodForecast::End::Stays || pod.finished) {
     return found;
   }
@@ -123,7 +134,9 @@ std::vector<Finding> examine(const PodForecast& pod_forecast, const Forecast& no
     return found;
   }
   examine_placement(pod_forecast, found);
-  examine_job(cluster.job_of(pod), disruptions, found);
+  if (pod_forecast.moves > 0) {
+    examine_job(cluster.job_of(pod), disruptions, found);
+  }
   if (pod_forecast.refused_to_the_last) {
     found.push_back(blame_budgets(pod_forecast, cluster));
   }
@@ -154,6 +167,48 @@ std::vector<Finding> examine(const PodForecast& pod_forecast, const Forecast& no
 }
 
 }  // namespace
+
+std::vector<Restart> find_restarts(const std::vector<Forecast>& forecasts, bool each_alone) {
+  std::map<WorkloadId, std::set<Time>> turns;
+  std::map<WorkloadId, std::size_t> times;
+  for (const Forecast& node : forecasts) {
+    for (const PodForecast& each : node.pods) {
+      const auto gang = gang_id_of(*each.pod);
+      const auto id = gang ? gang : workload_id_of(*each.pod);
+      if (each.moves > 0 && each.pod->is_living() && id && (gang || id->is_job())) {
+        turns[*id].insert(each.stopped_in_turns.begin(), each.stopped_in_turns.end());
+        times[*id] = each_alone ? 1 : std::max({times[*id], turns[*id].size(), static_cast<std::size_t>(each.moves)});
+      }
+    }
+  }
+  return collect(times, [](const auto& entry) {
+    return Restart{entry.first.namespace_name, entry.first.short_text(), entry.second};
+  });
+}
+
+HurtPods find_hurt(const std::vector<Forecast>& forecasts, const std::vector<Risk>& risks, bool has_deadline) {
+  HurtPods hurt;
+  for (const Forecast& node : forecasts) {
+    for (const PodForecast& each : node.pods) {
+      HurtPod pod = each.hurt;
+      pod.workload = workload_of(*each.pod);
+      if (each.end == PodForecast::End::Stuck && has_deadline) {
+        pod.add(Harm::LeftAtDeadline);
+      }
+      if (pod.harms.any()) {
+        hurt[each.pod->full_name()] = pod;
+      }
+    }
+  }
+  for (const Risk& risk : risks) {
+    if (risk.kind == "LoneReplica" || risk.kind == "JobFails") {
+      HurtPod& pod = hurt[risk.namespace_name + "/" + *risk.pods.begin()];
+      pod.workload = risk.workload;
+      pod.add(risk.kind == "JobFails" ? Harm::JobFailed : Harm::Outage);
+    }
+  }
+  return hurt;
+}
 
 std::vector<Risk> find_risks(const std::vector<Forecast>& forecasts, const ClusterSnapshot& cluster, bool each_alone) {
   Disruptions disruptions;

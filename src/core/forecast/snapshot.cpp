@@ -21,14 +21,26 @@ void ClusterSnapshot::add(Pod pod, PodNeeds needs) {
 }
 
 void ClusterSnapshot::complete_needs() {
+  std::map<std::string_view, const Resources*> offered;
+  for (const Host& host : hosts) {
+    offered[host.node.name] = &host.allocatable;
+  }
   for (const Pod& pod : pods_) {
     const PodNeeds*& known = needs_of_.at(&pod);
+    // From Kubernetes 1.36 on, a device that comes by DRA is asked for like any other, and no Node lists it.
+    const Resources* own_node = value_at(offered, pod.node_name);
+    const bool has_device =
+        own_node != nullptr && unread_nodes.empty() && std::ranges::any_of(known->requests, [&](const auto& entry) {
+          return entry.first.contains('/') && value_at(*own_node, entry.first) == 0;
+        });
     const bool lacks_namespaces = namespaces.empty() && known->selects_namespaces();
-    if (pod.claims.empty() && !lacks_namespaces && !pod.has_more_labels) {
+    if (pod.claims.empty() && !lacks_namespaces && !pod.has_more_labels && !has_device && unread_nodes.empty()) {
       continue;
     }
     PodNeeds needs = *known;
     const auto give_up = [&](std::string why) { set_if_empty(needs.unjudged, std::move(why)); };
+    give_up(unread_nodes);
+    give_up(has_device ? "it has a device that its node does not list, as one that comes by DRA" : "");
     const auto& bound = spaces_.at(pod.namespace_name).bound_claims;
     for (const std::string& claim : pod.claims) {
       const auto name = bound.find(claim);
@@ -55,9 +67,9 @@ std::vector<ScheduledPod> ClusterSnapshot::tenants() const {
 }
 
 const JobLimits* ClusterSnapshot::job_of(const Pod& pod) const {
-  const auto& jobs = spaces_.at(pod.namespace_name).jobs;
-  const auto found = pod.owner_kind == "Job" ? jobs.find(pod.owner_name) : jobs.end();
-  return found != jobs.end() ? &found->second : nullptr;
+  const Workload* owner =
+      pod.owner_kind == "Job" ? find_value(spaces_.at(pod.namespace_name).workloads, workload_of(pod)) : nullptr;
+  return owner != nullptr && owner->job ? &*owner->job : nullptr;
 }
 
 std::vector<const Pod*> ClusterSnapshot::pods_on(const std::string& node_name) const {
@@ -85,14 +97,18 @@ std::vector<const Budget*> ClusterSnapshot::budgets_of(const Pod& pod) const {
   return covering;
 }
 
-DeploymentView ClusterSnapshot::deployment_view_of(const Pod& pod) const {
+WorkloadView ClusterSnapshot::view_of(const Pod& pod) const {
   const Space& around = spaces_.at(pod.namespace_name);
-  const auto deployment = around.deployments.find(deployment_name_of(pod));
-  return {.unreadable = unreadable,
-          .deployment = deployment == around.deployments.end() ? nullptr : &deployment->second,
-          .replicas = replicas_of(pod),
-          .services = around.services,
-          .exclusive_claims = around.exclusive_claims};
+  WorkloadView view{.known = WorkloadDetail::Dependencies,
+                    .refusal = value_at(unread_kinds, workload_id_of(pod).value_or(WorkloadId{}).kind),
+                    .owner = find_value(around.workloads, workload_of(pod)),
+                    .replicas = replicas_of(pod),
+                    .services = around.services,
+                    .dependency_refusal = unread_dependencies};
+  view.is_gone = view.owner == nullptr && view.refusal.empty();
+  std::ranges::copy_if(pod.claims, std::inserter(view.exclusive_claims, view.exclusive_claims.end()),
+                       [&](const std::string& claim) { return around.exclusive_claims.contains(claim); });
+  return view;
 }
 
 }  // namespace lifeboat

@@ -11,6 +11,7 @@
 #include "core/model/budget.hpp"
 #include "core/pods/replacement.hpp"
 #include "core/pods/replicas.hpp"
+#include "core/pods/workload.hpp"
 
 // A forecast needs a pod's budgets and its replicas on other nodes, found without a search for each of thousands of
 // pods.
@@ -21,11 +22,11 @@ class ClusterSnapshot {
  public:
   struct Space {
     std::vector<Budget> budgets;
-    std::map<std::string, Deployment> deployments;
+    std::map<std::string, Workload> workloads;  // By WorkloadId::short_text().
+    std::vector<Resources> quota_room;          // Of each ResourceQuota.
     std::vector<Service> services;
     std::set<std::string> exclusive_claims;
     std::map<std::string, std::string> bound_claims;  // With the name of each one's volume.
-    std::map<std::string, JobLimits> jobs;
   };
 
   void add(Pod pod, PodNeeds needs = {});
@@ -37,12 +38,20 @@ class ClusterSnapshot {
   // Those of the same workload, on any node, the pod among them.
   [[nodiscard]] const std::vector<const Pod*>& replicas_of(const Pod& pod) const;
   [[nodiscard]] std::vector<const Budget*> budgets_of(const Pod& pod) const;
-  [[nodiscard]] DeploymentView deployment_view_of(const Pod& pod) const;
+  [[nodiscard]] WorkloadView view_of(const Pod& pod) const;
+  [[nodiscard]] const std::vector<Resources>& quota_room(const Pod& pod) const {
+    return spaces_.at(pod.namespace_name).quota_room;
+  }
+  [[nodiscard]] const std::deque<Pod>& pods() const { return pods_; }
   [[nodiscard]] const JobLimits* job_of(const Pod& pod) const;
   [[nodiscard]] ScheduledPod tenant_of(const Pod& pod) const { return {&pod, needs_of_.at(&pod)}; }
   [[nodiscard]] std::vector<ScheduledPod> tenants() const;
 
-  std::string unreadable;  // Why Deployments, Services and claims are missing, if they are.
+  // Why each of these is missing, if it is: the owners of a kind, Services and claims, and the nodes with their other
+  // pods.
+  std::map<std::string, std::string> unread_kinds;
+  std::string unread_dependencies;
+  std::string unread_nodes;
   std::vector<Host> hosts;
   std::map<std::string, VolumeNeeds> volumes;
   NamespaceLabels namespaces;                       // Empty if they have not been read.

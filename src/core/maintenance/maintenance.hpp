@@ -32,7 +32,7 @@ struct Maintenance {
   bool takes_control_plane_first = false;
   std::size_t max_failures = 0;
   std::optional<bool> makes_room;
-  bool replaces_first = false;
+  std::optional<bool> replaces_first;
   bool force = false;
   bool paused = false;
   std::string spec_error;  // Why the spec cannot be read. Then no node starts.

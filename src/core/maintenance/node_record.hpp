@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/base/find.hpp"
 #include "core/model/operation.hpp"
 #include "core/model/settling.hpp"
 

@@ -17,7 +17,7 @@ bool is_expected_to_move(const PoolReport& report) {
   }
   const std::optional<Hold>& hold = report.admission.hold;
   constexpr std::array expected{Paused, OutsideWindow, Halted, Soaking};
-  return !report.due.empty() && !(hold && std::ranges::count(expected, hold->reason) > 0);
+  return !report.due.empty() && (!hold || std::ranges::count(expected, hold->reason) == 0);
 }
 
 bool has_moved(const NodeRecords& before, const NodeRecords& after) {

@@ -23,6 +23,7 @@ struct Budget {
   std::int64_t expected_pods = 0;
   bool status_is_current = false;
   bool always_allows_unhealthy = false;
+  std::string sync_failure;  // Why Kubernetes cannot work out its status, and so allows no disruption.
 
   [[nodiscard]] bool covers(const Pod& pod) const { return selector && pod.labels.match(*selector); }
   // Whether the pod may go without using up a disruption.

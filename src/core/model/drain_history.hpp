@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/base/time.hpp"
+#include "core/model/workload_id.hpp"
 
 // By the time that anyone asks what an evacuation did, its pods are gone, and so may be the process that saw them. So
 // what it does is noted on the Node as it goes. docs/notices.md describes each field as it is stored.
@@ -23,11 +24,20 @@ constexpr auto stage_names =
     std::to_array<std::string_view>({"cordon", "prepare", "evict", "detach", "act", "verify", "restore", "settle"});
 
 // Deleted is for a pod that was not evicted, although no budget had refused. LeftOnNode is for one that the drain was
-// waiting for when the Node went.
-enum class Harm : std::uint8_t { PastBudget, Deleted, GraceCut, LeftAtDeadline, LeftOnNode };
+// waiting for when the Node went. Outage and JobFailed befall a workload, and are noted on one of its pods.
+enum class Harm : std::uint8_t {
+  PastBudget,
+  Deleted,
+  GraceCut,
+  LeftAtDeadline,
+  LeftOnNode,
+  Outage,
+  Destroyed,
+  JobFailed,
+};
 
-constexpr auto harm_names =
-    std::to_array<std::string_view>({"PastBudget", "Deleted", "GraceCut", "LeftAtDeadline", "LeftOnNode"});
+constexpr auto harm_names = std::to_array<std::string_view>(
+    {"PastBudget", "Deleted", "GraceCut", "LeftAtDeadline", "LeftOnNode", "Outage", "Destroyed", "JobFailed"});
 
 struct HurtPod {
   std::string workload;  // "deployment/cart".
@@ -47,6 +57,29 @@ struct HurtPod {
 // By "namespace/name".
 using HurtPods = std::map<std::string, HurtPod>;
 
+// What a drain has seen of one workload that had pods on its node.
+struct WorkloadHistory {
+  WorkloadId id;
+  std::string pod;              // One of those, which stands for the workload among the hurt.
+  std::int64_t pods = 0;        // That were to go,
+  std::int64_t ready_pods = 0;  // how many of them were Ready,
+  std::int64_t moved = 0;       // and how many have been told to stop.
+  // On all nodes. Both are unset if the workload's other pods were not seen.
+  std::optional<std::int64_t> ready_before;
+  std::optional<std::int64_t> fewest_ready;
+  std::optional<Time> outage_began;
+  std::optional<Time> outage_ended;  // Unset if that was not seen.
+  std::string gave_way;              // Why the drain passed the rollout's limit, or did not replace a pod first.
+  bool job_failed = false;
+  bool has_event = false;
+
+  [[nodiscard]] bool is_affected() const { return moved > 0 || outage_began; }
+  [[nodiscard]] bool is_unobserved() const { return moved > 0 && ready_pods > 0 && !fewest_ready && !id.is_job(); }
+  bool operator==(const WorkloadHistory&) const = default;
+};
+
+using WorkloadHistories = std::vector<WorkloadHistory>;
+
 // Of a repair or a Maintenance.
 struct TakenStep {
   std::string name;
@@ -63,6 +96,7 @@ struct DrainHistory {
   std::size_t pods = 0;  // That were to go.
   HurtPods hurt;
   std::size_t more_hurt = 0;  // Than there is room to name.
+  WorkloadHistories workloads;
   std::vector<TakenStep> steps;
   std::string failure;         // Of a Maintenance.
   std::string restore_reason;  // Who ran `lifeboat restore --reason`, and why.

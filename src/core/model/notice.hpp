@@ -163,7 +163,7 @@ struct Notice {
   std::optional<Time> expiry;
   std::optional<Seconds> pod_grace;
   std::optional<Seconds> skip_wait;  // A pod that is this long past its deletion time counts as gone.
-  bool replace_first = false;
+  std::optional<bool> replace_first;
   bool make_room = false;
   bool skips_eviction = false;  // A person wants the pods deleted, whatever their budgets say.
   Consent consent;              // For a Manual, Repair or Maintenance one.

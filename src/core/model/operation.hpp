@@ -39,6 +39,7 @@ struct UnhealthyPeriod {
 constexpr std::size_t max_steps_remembered = 16;
 constexpr std::size_t max_system_pods = 128;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): few nodes have one, so the fields go by subject.
 struct Operation {
   enum class Kind : std::uint8_t { Repair, Maintenance };
   enum class Phase : std::uint8_t {
@@ -80,7 +81,7 @@ struct Operation {
   bool only_reboots = false;
   bool force = false;
   bool makes_room = false;
-  bool replaces_first = false;
+  std::optional<bool> replaces_first;
   bool surges = false;        // The Machine is deleted first, and the node is drained once its replacement is Ready.
   bool was_cordoned = false;  // Before it began.
   std::size_t max_unavailable = 0;

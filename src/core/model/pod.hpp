@@ -35,6 +35,9 @@ struct Detachment {
   std::int64_t ready_to_keep = 1;
 };
 
+// What the scheduler has said of a pod that it cannot place, and for which it has preempted no other.
+enum class Unschedulable : std::uint8_t { No, LacksRoom, ByAntiAffinity, Pinned };
+
 // The few fields of a Pod that Lifeboat reads.
 struct Pod {
   std::string namespace_name;
@@ -49,6 +52,8 @@ struct Pod {
   std::string owner_name;
   std::string owner_uid;
   std::string priority_class;
+  std::string gang;         // "key=value", which it shares with the pods that stop and start with it.
+  std::string why_unready;  // Completes "The pod ...", if the scheduler or the kubelet has said.
   std::optional<Time> started;
   std::optional<Time> ready_since;
   Time created;
@@ -67,9 +72,11 @@ struct Pod {
   bool has_more_labels = false;  // Than `labels` has room for, so a selector cannot be judged.
   bool tolerates_cordon = false;
   bool never_started = false;  // None of its containers has run.
-  bool is_repelled = false;    // The scheduler says that anti-affinity keeps it off the nodes.
+  Unschedulable unschedulable = Unschedulable::No;
 
   [[nodiscard]] std::string full_name() const { return namespace_name + "/" + name; }
+  [[nodiscard]] bool is_living() const { return !deletion && !finished; }
+  [[nodiscard]] bool is_serving() const { return ready && is_living(); }
   [[nodiscard]] bool is_detached() const { return detachment && !labels.contains(hash_label); }
   // Nothing would re-create it. One that has been detached gets its ReplicaSet back.
   [[nodiscard]] bool is_unmanaged() const { return owner_kind.empty() && !detachment; }

@@ -38,7 +38,7 @@ struct EvacuatorPolicy {
   Duration stalled_drain_timeout{};  // Zero for never.
   bool settle_timeout_is_given = false;
   std::string placeholder_image;
-  DrainRules rules;
+  DrainRules rules{.protects_workloads = true};
   MarkStyle mark_style;
   bool posts_at_most_once = false;  // A webhook for each drain, as NTH, and not at least one for each notice.
 

@@ -62,11 +62,12 @@ enum class BlockReason : std::uint8_t {
   Room,
   Unmanaged,
   LocalData,
+  Rollout,
 };
 
 constexpr auto block_reason_names =
     std::to_array<std::string_view>({"Other", "Budget", "Refused", "Wait", "ComesBack", "Stopping", "Replacement",
-                                     "NoAnswer", "Room", "Unmanaged", "LocalData"});
+                                     "NoAnswer", "Room", "Unmanaged", "LocalData", "Rollout"});
 
 // A pod that the drain waits for.
 struct Blocker {
@@ -77,7 +78,7 @@ struct Blocker {
 
   // Nothing is known to be wrong with the pod, so nobody is warned of it.
   [[nodiscard]] bool is_routine() const {
-    return reason == BlockReason::Replacement || reason == BlockReason::NoAnswer;
+    return reason == BlockReason::Replacement || reason == BlockReason::NoAnswer || reason == BlockReason::Rollout;
   }
   bool operator==(const Blocker&) const = default;
 };

@@ -7,26 +7,16 @@
 
 #include "core/base/text.hpp"
 #include "core/base/time.hpp"
+#include "core/model/workload_id.hpp"
 
 // An empty node is not yet a drain that has worked: its workloads may be down. Their pods are gone by then, so what is
 // to be waited for is noted while they are there. docs/notices.md describes each field as it is stored.
 namespace lifeboat {
 
-struct WorkloadId {
-  std::string namespace_name;
-  std::string api_version;
-  std::string kind;
-  std::string name;
-
-  // "deployment/cart in shop".
-  [[nodiscard]] std::string text() const { return to_lower(kind) + "/" + name + " in " + namespace_name; }
-  auto operator<=>(const WorkloadId&) const = default;
-};
-
 struct MovedWorkload {
   WorkloadId id;
   std::int64_t pods = 0;                     // That were Ready on the node.
-  std::optional<std::int64_t> ready_before;  // On all nodes. A drain in a hurry does not stop to count.
+  std::optional<std::int64_t> ready_before;  // On all nodes. No eviction waits for this count.
 
   bool operator==(const MovedWorkload&) const = default;
 };

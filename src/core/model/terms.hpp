@@ -22,7 +22,9 @@ constexpr auto at_deadline_names = std::to_array<std::string_view>({"delete", "w
 // How a drain goes, whatever its cause.
 struct DrainRules {
   std::optional<Seconds> pod_grace;
-  bool replace_first = false;
+  // Keeps to rollouts' limits, waits for Jobs that would fail, and replaces first unless that is turned off.
+  bool protects_workloads = false;
+  std::optional<bool> replace_first;  // Unset unless someone has stated it.
   bool waits_for_daemons = false;
   bool waits_for_local_data = false;
   Seconds skip_wait{};  // If above zero, a pod that is this long past its deletion time no longer counts.

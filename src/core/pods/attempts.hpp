@@ -76,6 +76,7 @@ struct RemovalHistory {
   // For the node's DrainHistory.
   std::size_t max_pods = 0;
   HurtPods hurt;
+  std::map<WorkloadId, std::vector<std::string>> evicted_of_jobs;  // The pods' names.
 
   void note_cordon(bool is_stored, Time now);
   // What the scheduler placed before the cordon says nothing of what an owner wants.

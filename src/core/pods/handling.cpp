@@ -81,6 +81,8 @@ void follow_rules(Handling& handling, const Pod& pod, const std::vector<PodRule>
   handling.order = rule->order.value_or(handling.order);
   switch (rule->behavior) {
     case Behavior::Evict:
+      // A rule that is there to give an order has this behaviour by default.
+      handling.is_plainly_evicted = !rule->order && rule->source == PodRule::Source::DrainRule;
       return;
     case Behavior::ReplaceFirst:
       handling.replace_first = true;
@@ -119,7 +121,9 @@ Handling handling_of(const Pod& pod, const PodRules& rules) {
     wait_because(handling, drain_annotation::drain, annotation);
   } else if (annotation == "replace-first") {
     handling.replace_first = true;
-  } else if (annotation != "evict") {
+  } else if (annotation == "evict") {
+    handling.is_plainly_evicted = true;
+  } else {
     honour_other_tools(handling, pod);
     if (handling.treatment == Treatment::Evict && !order) {
       follow_rules(handling, pod, rules.by_selector);

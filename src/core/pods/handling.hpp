@@ -31,7 +31,8 @@ struct Handling {
   Treatment treatment = Treatment::Evict;
   std::int64_t order = 0;
   bool replace_first = false;
-  std::string rule;  // The origin of the one that it follows, if any.
+  bool is_plainly_evicted = false;  // It has opted out of being replaced first, and of its Job being waited for.
+  std::string rule;                 // The origin of the one that it follows, if any.
   // The annotation or label that asked for Wait, and when it stops asking.
   std::string wait_reason;
   std::optional<Time> wait_until;

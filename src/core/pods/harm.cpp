@@ -12,6 +12,9 @@ HurtPod harm_of_removal(const Pod& pod, Method method, Seconds grace, const PodH
   if (method == Method::Delete && !pod.deletion) {
     hurt.add(history.eviction.outcome == Outcome::RefusedByBudget ? Harm::PastBudget : Harm::Deleted);
   }
+  if (pod.is_unmanaged() && !pod.is_safe_to_evict && !pod.deletion) {
+    hurt.add(Harm::Destroyed);
+  }
   // One that has never run has no work to finish.
   if (const Seconds full = own_grace(pod, window); grace < full && !pod.never_started) {
     hurt.add(Harm::GraceCut);

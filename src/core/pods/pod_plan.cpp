@@ -9,6 +9,7 @@
 
 #include "core/base/assert.hpp"
 #include "core/base/find.hpp"
+#include "core/pods/protections.hpp"
 #include "core/pods/removal.hpp"
 
 namespace lifeboat {
@@ -23,12 +24,14 @@ constexpr int max_comebacks = 3;
 
 class PodPlanner {
  public:
-  PodPlanner(const Node& node, const PodSnapshot& snapshot, const EvictionWindow& window, RequeueClock& clock)
+  PodPlanner(const Node& node, const PodSnapshot& snapshot, const EvictionWindow& window, RequeueClock& clock,
+             const Surroundings& surroundings, const WorkloadHistories& counted)
       : node_(node),
         snapshot_(snapshot),
         window_(window),
         clock_(clock),
-        removals_(window, snapshot.stalled_namespaces, clock) {}
+        removals_(window, snapshot.stalled_namespaces, clock),
+        protections_(node, snapshot, window, clock, surroundings, counted, plan_) {}
 
   PodPlan plan() && {
     std::vector<PodInputs> living;
@@ -133,7 +136,11 @@ class PodPlanner {
     const bool out_of_time = has_come(inputs.last_safe);
     const bool asks_for_room = ask_for_room(inputs);
     if (!out_of_time && !pod.deletion &&
-        (!is_its_turn(inputs) || (asks_for_room && waits_for_room(inputs)) || is_kept_for_replacement(inputs))) {
+        (!is_its_turn(inputs) || waits_for_job(inputs) || (asks_for_room && waits_for_room(inputs)) ||
+         is_kept_for_replacement(inputs))) {
+      return;
+    }
+    if (!pod.deletion && protections_.is_held_by_rollout(inputs)) {
       return;
     }
     if (window_.skips_eviction) {
@@ -143,6 +150,7 @@ class PodPlanner {
     report_refusal(inputs);
     if (const auto method = removals_.next_request(inputs, out_of_time)) {
       add_step(inputs, *method);
+      protections_.note_going(pod);
     }
   }
 
@@ -192,6 +200,17 @@ class PodPlanner {
     return true;
   }
 
+  bool waits_for_job(const PodInputs& inputs) {
+    const Protections::JobFate fate = protections_.fate_of_job(inputs);
+    if (fate == Protections::JobFate::Fails) {
+      block(inputs, BlockReason::Wait,
+            fmt::format("its eviction would fail {} for good, so it is left to finish", workload_of(inputs.pod)),
+            window_.started);
+      ask_to_leave(inputs);
+    }
+    return fate != Protections::JobFate::Survives;
+  }
+
   void ask_to_leave(const PodInputs& inputs) {
     Earliest end;
     end.offer(inputs.last_safe);
@@ -208,7 +227,7 @@ class PodPlanner {
     // Its replacement may have taken the placeholder's place before the eviction's answer is here.
     const bool is_going = inputs.history.eviction.pending && !snapshot_.rooms.contains(inputs.pod.uid);
     const bool asks = window_.make_room && !is_going && needs_room(inputs.pod, inputs.handling) &&
-                      !has_come(last_unhurried_moment(inputs.pod, window_));
+                      !is_out_of_spare_time(inputs.pod, window_, clock_);
     if (asks) {
       plan_.needing_room.push_back(&inputs.pod);
     }
@@ -241,36 +260,17 @@ class PodPlanner {
 
   bool is_kept_for_replacement(const PodInputs& inputs) {
     const Pod& pod = inputs.pod;
-    if (inputs.history.eviction.pending ||
-        (!inputs.handling.replace_first && !window_.replace_first && !pod.detachment) ||
-        has_come(last_unhurried_moment(pod, window_))) {
-      return false;
-    }
-    const std::string key = replica_set_key(pod);
-    const auto view = snapshot_.deployments.find(key);
-    static const DeploymentView nameless{.unreadable = "its record is damaged"};
-    const DeploymentView* known = view != snapshot_.deployments.end() ? &view->second : nullptr;
-    const Replacement replacement = judge_replacement({.pod = pod,
-                                                       .annotated = inputs.handling.replace_first,
-                                                       .view = key.empty() ? &nameless : known,
-                                                       .evacuated = snapshot_.evacuated,
-                                                       .refused_since = inputs.history.eviction.refused_since},
-                                                      window_, clock_);
-    if (replacement.needs_deployment && !key.empty()) {
-      plan_.deployments.insert(key);
-    }
-    // Not before this node's own notice is stored, or two agents could each count on the other's replica.
-    if (!replacement.needs_node.empty() && snapshot_.node_is_marked) {
-      plan_.other_nodes.insert(replacement.needs_node);
-    }
+    const Replacement replacement = protections_.judge_replacing(inputs);
     if (replacement.move == Replacement::Move::Detach || replacement.move == Replacement::Move::Reattach) {
       return relabel(inputs, replacement);
     }
     const bool waits = replacement.move == Replacement::Move::Wait;
     if (waits && pod.is_detached()) {
       block(inputs, BlockReason::Replacement, replacement.why, std::max(pod.detachment->since, window_.started));
+    } else if (waits && !replacement.why.empty()) {
+      block(inputs, BlockReason::Other, replacement.why, window_.started);
     } else if (!replacement.why.empty()) {
-      plan_.not_replaced[pod.full_name()] = replacement.why;
+      protections_.note_not_replaced(pod, replacement.why);
     }
     return waits;
   }
@@ -280,7 +280,7 @@ class PodPlanner {
     const bool detaches = replacement.move == Replacement::Move::Detach;
     const Attempts& attempts = detaches ? inputs.history.detaching : inputs.history.reattaching;
     if (!attempts.pending && attempts.refused_since && attempts.answered >= *attempts.refused_since + 1s) {
-      plan_.not_replaced[inputs.pod.full_name()] = "it cannot be relabelled: " + attempts.answer;
+      protections_.note_not_replaced(inputs.pod, "it cannot be relabelled: " + attempts.answer);
       return false;
     }
     if (!attempts.pending && (snapshot_.node_is_marked || !detaches) && attempts.is_retry_due(2s, clock_)) {
@@ -308,6 +308,7 @@ class PodPlanner {
   RequeueClock& clock_;
   Removals removals_;
   PodPlan plan_;
+  Protections protections_;
   std::int64_t tier_ = std::numeric_limits<std::int64_t>::max();
 };
 
@@ -342,8 +343,9 @@ std::size_t PodPlan::count_blocked() const {
   return static_cast<std::size_t>(std::ranges::count(blockers, false, &Blocker::is_routine));
 }
 
-PodPlan plan_pods(const Node& node, const PodSnapshot& snapshot, const EvictionWindow& window, RequeueClock& clock) {
-  return PodPlanner(node, snapshot, window, clock).plan();
+PodPlan plan_pods(const Node& node, const PodSnapshot& snapshot, const EvictionWindow& window, RequeueClock& clock,
+                  const Surroundings& surroundings, const WorkloadHistories& counted) {
+  return PodPlanner(node, snapshot, window, clock, surroundings, counted).plan();
 }
 
 }  // namespace lifeboat

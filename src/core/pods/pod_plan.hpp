@@ -16,6 +16,7 @@
 #include "core/pods/replacement.hpp"
 #include "core/pods/room.hpp"
 #include "core/pods/window.hpp"
+#include "core/pods/workload.hpp"
 
 // Which pods to evict, delete or relabel right now, and why the others wait.
 namespace lifeboat {
@@ -29,11 +30,8 @@ struct PodSnapshot {
   std::map<std::string, std::vector<const Budget*>> budgets;
   const RemovalHistory* history = nullptr;
   std::set<std::string> stalled_namespaces;  // Evictions there get no answer, so further ones are held back.
-  // For replace-first: the Deployments that are known, by replica_set_key(), and whether other nodes are being drained.
-  std::map<std::string, DeploymentView> deployments;
-  std::map<std::string, bool> evacuated;
-  bool node_is_marked = true;  // As stored. Until it is, a replacement could land on this node.
-  bool is_complete = true;     // No pod that came before the cordon can be missing.
+  bool node_is_marked = true;                // As stored. Until it is, a replacement could land on this node.
+  bool is_complete = true;                   // No pod that came before the cordon can be missing.
   Rooms rooms;
   BudgetReservations reserved_elsewhere;
 };
@@ -60,10 +58,16 @@ struct PodPlan {
   std::vector<Blocker> blockers;
   // The namespaces whose budgets are worth watching, each with the names of those that are known to hold a pod.
   std::map<std::string, std::set<std::string>> awaited_budgets;
-  // What replace-first needs to know, and why some pods go in the ordinary way after all.
-  std::set<std::string> deployments;
+  // What has to be known of other nodes.
+  WantedWorkloads workloads;
   std::set<std::string> other_nodes;
+  bool needs_other_drains = false;
+  bool needs_autoscaler = false;
+  bool awaits_record = false;  // A pod waits until the Node has the count of its workload's Ready pods.
+  // Why some go in the ordinary way after all: by the pod's full name, and by the workload.
   std::map<std::string, std::string> not_replaced;
+  std::map<WorkloadId, std::string> past_rollout;
+  std::map<WorkloadId, std::string> gave_way;  // Either of those.
   std::vector<const Pod*> needing_room;
   std::vector<LeaveByAnnotation> leave_by;
   std::vector<const Pod*> left;  // Those that the drain still waits for.
@@ -81,7 +85,9 @@ bool is_as_good_as_gone(const Pod& pod, const Node& node, Seconds skip_wait, Req
 // It does not hold the drain up, and stays until its last safe moment.
 bool has_come_on_purpose(const Pod& pod, Time started, const RemovalHistory& history);
 
-PodPlan plan_pods(const Node& node, const PodSnapshot& snapshot, const EvictionWindow& window, RequeueClock& clock);
+// `node` has its record as it is stored, and `counted` what is known by now.
+PodPlan plan_pods(const Node& node, const PodSnapshot& snapshot, const EvictionWindow& window, RequeueClock& clock,
+                  const Surroundings& surroundings = {}, const WorkloadHistories& counted = {});
 
 // Which pods a drain has hurt, as opposed to moved.
 // What it does to the pod if this request is accepted. It has no harms if the pod leaves well.

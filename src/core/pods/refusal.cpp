@@ -17,6 +17,10 @@ std::string explain_budget_refusal(const PodInputs& inputs) {
     why = names.size() > 1 ? fmt::format("budgets {} overlap, so no eviction can pass", join(names, ", "))
                            : fmt::format("budget {} allows no disruption ({} healthy, {} needed)", first.name,
                                          first.current_healthy, first.desired_healthy);
+    if (names.size() == 1 && !first.sync_failure.empty()) {
+      return fmt::format("budget {} allows no disruption, since Kubernetes cannot work it out: {}", first.name,
+                         first.sync_failure);
+    }
   }
   if (!inputs.pod.ready) {
     why += "; the pod is not Ready, and unhealthyPodEvictionPolicy: AlwaysAllow on the budget would let it go";

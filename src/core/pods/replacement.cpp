@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/pods/workload_history.hpp"
+
 namespace lifeboat {
 namespace {
 
@@ -16,23 +18,14 @@ constexpr Seconds longest_min_ready = 2min;
 // A budget's status takes a moment to count a replacement, so a first refusal means nothing.
 constexpr Duration refusal_timeout = 5s;
 
-std::string replica_set_of(const Pod& pod) {
-  if (pod.is_detached()) {
-    return pod.detachment->replica_set;
-  }
-  return pod.owner_kind == "ReplicaSet" && pod.labels.contains(hash_label) ? pod.owner_name : "";
-}
+// A drain with a near deadline must not lose its pods' time to a slow read that nobody has asked for.
+constexpr Duration longest_read_in_a_hurry = 10s;
 
-// The selectors of two Deployments can overlap, as a canary's often does.
-std::vector<const Pod*> living_replicas(const Pod& pod, const DeploymentView& view) {
+std::vector<const Pod*> living_replicas(const Pod& pod, const WorkloadView& view) {
   std::vector<const Pod*> living;
-  for (const Pod* each : view.replicas) {
-    const bool related =
-        replica_set_key(*each) == replica_set_key(pod) || deployment_name_of(*each) == view.deployment->name;
-    if (related && each->uid != pod.uid && !each->deletion && !each->finished) {
-      living.push_back(each);
-    }
-  }
+  std::ranges::copy_if(view.replicas, std::back_inserter(living), [&](const Pod* each) {
+    return each->uid != pod.uid && each->is_living() && (each->is_detached() || !view.evicting.contains(each->uid));
+  });
   return living;
 }
 
@@ -44,10 +37,10 @@ std::int64_t ready_to_keep(const std::vector<const Pod*>& others) {
 }
 
 // Each replacement frees one detached pod, the earliest. So evacuators need not talk to each other.
-std::int64_t serving_after(const Pod& pod, const DeploymentView& view, const EvictionWindow& window,
+std::int64_t serving_after(const Pod& pod, const WorkloadView& view, const EvictionWindow& window,
                            RequeueClock& clock) {
   const auto rank = [](const Pod& each) { return std::tie(each.detachment->since, each.uid); };
-  const Seconds settling = std::clamp(view.deployment->min_ready, time_to_route, longest_min_ready);
+  const Seconds settling = std::clamp(view.owner->min_ready, time_to_route, longest_min_ready);
   return std::ranges::count_if(living_replicas(pod, view), [&](const Pod* other) {
     if (!other->ready || other->is_detached()) {
       return other->ready && rank(*other) > rank(pod);
@@ -57,42 +50,82 @@ std::int64_t serving_after(const Pod& pod, const DeploymentView& view, const Evi
   });
 }
 
-// The old pod itself can be what keeps the new one out, and waiting then only adds to the outage. A mere lack of room
-// is waited for, since an autoscaler may be adding a node.
-std::string why_none_will_come(const Pod& pod, const DeploymentView& view) {
-  if (!view.deployment->failure.empty()) {
-    return "its Deployment cannot make a replacement: " + view.deployment->failure;
+bool has_starting_replica(const WorkloadView& view, Time since, RequeueClock& clock) {
+  return std::ranges::any_of(view.replicas, [&](const Pod* each) {
+    return each->is_living() && !each->detachment && each->created + 1s > since &&
+           each->unschedulable == Unschedulable::No &&
+           !(each->ready && clock.reached_or_requeue(each->ready_since.value_or(each->created) + time_to_route));
+  });
+}
+
+// A stated wish is worth waiting for a node that may never come. The default is not.
+Replacement unless_none_will_come(const ReplacementInputs& inputs, const EvictionWindow& window, RequeueClock& clock) {
+  const Pod& pod = inputs.pod;
+  const Time since = pod.detachment->since;
+  const bool is_stated = inputs.annotated || window.is_replace_first_stated;
+  const auto why_not = [&](bool may_get_node) {
+    return inputs.has_placeholder ? "" : why_none_will_run(inputs.view, pod.node_name, since, may_get_node, clock);
+  };
+  std::string why = why_not(is_stated || inputs.may_get_node.value_or(true));
+  if (std::ranges::any_of(living_replicas(pod, inputs.view), [&](const Pod* each) {
+        return each->node_name == pod.node_name && each->created + 1s > since && !each->detachment;
+      })) {
+    why = "its replacement has come to the same node";
   }
-  return std::ranges::any_of(living_replicas(pod, view), &Pod::is_repelled)
-             ? "anti-affinity leaves no node for its replacement"
-             : "";
+  if (const std::string& failure = inputs.view.owner->failure;
+      !failure.empty() && !has_starting_replica(inputs.view, since, clock)) {
+    why = "its Deployment cannot make a replacement: " + failure;
+  }
+  if (!why.empty()) {
+    return {.move = Move::Reattach, .why = std::move(why)};
+  }
+  return {.move = Move::Wait, .depends_on_autoscaler = !is_stated && !inputs.may_get_node && !why_not(false).empty()};
 }
 
 Replacement follow_detached(const ReplacementInputs& inputs, const EvictionWindow& window, RequeueClock& clock) {
   const Detachment& detachment = *inputs.pod.detachment;
-  const DeploymentView* view = inputs.view;
-  if (view != nullptr && view->unreadable.empty()) {
-    const bool lives = view->deployment != nullptr && !view->deployment->is_deleted;
-    const std::int64_t needed = std::min(lives ? view->deployment->replicas : 0, detachment.ready_to_keep);
-    if (needed <= 0 || serving_after(inputs.pod, *view, window, clock) >= needed) {
+  const WorkloadView& view = inputs.view;
+  const bool is_known = view.known >= WorkloadDetail::Replicas && view.refusal.empty();
+  Replacement replacement{.move = Move::Wait};
+  if (is_known) {
+    const std::int64_t needed =
+        std::min(view.owner != nullptr ? view.wanted().value_or(0) : 0, detachment.ready_to_keep);
+    if (needed <= 0 || serving_after(inputs.pod, view, window, clock) >= needed) {
       // Its owner would have deleted it, whatever the budget says.
       const bool is_surplus = needed < detachment.ready_to_keep && inputs.refused_since &&
                               clock.reached_or_requeue(*inputs.refused_since + refusal_timeout);
-      return is_surplus ? Replacement{.move = Move::Reattach, .why = "its Deployment has shrunk"} : Replacement{};
+      return is_surplus ? Replacement{.move = Move::Reattach, .why = "its Deployment has shrunk"}
+                        : Replacement{.needs = WorkloadDetail::Replicas};
     }
-    if (std::string why = why_none_will_come(inputs.pod, *view); !why.empty()) {
-      return {.move = Move::Reattach, .why = std::move(why)};
-    }
+    replacement = unless_none_will_come(inputs, window, clock);
   }
-  if (view != nullptr && clock.reached_or_requeue(detachment.since + replacement_timeout)) {
+  if (replacement.move == Move::Reattach) {
+    return replacement;
+  }
+  // A process that has just taken over first looks whether the replacement is there.
+  const bool has_looked = is_known || !view.refusal.empty() || !view.read_error.empty();
+  if (clock.reached_or_requeue(detachment.since + replacement_timeout + (has_looked ? 0s : replacement_timeout))) {
     return {.move = Move::Reattach,
             .why = fmt::format("no replacement was Ready within {}", format_duration(replacement_timeout))};
   }
-  return {.move = Move::Wait, .why = std::string(awaiting_replacement), .needs_deployment = true};
+  replacement.why = awaiting_replacement;
+  replacement.needs = WorkloadDetail::Replicas;
+  return replacement;
+}
+
+Replacement await_detail(WorkloadDetail detail, const ReplacementInputs& inputs, const EvictionWindow& window,
+                         RequeueClock& clock) {
+  const bool is_hurried =
+      window.soonest_end && !window.keeps_to_rollouts && !inputs.annotated && !window.is_replace_first_stated;
+  if (clock.reached_or_requeue(window.evictions_from + (is_hurried ? longest_read_in_a_hurry : replacement_timeout)) &&
+      (is_hurried || !inputs.view.read_error.empty())) {
+    return {.why = "its Deployment cannot be read", .needs = detail};
+  }
+  return {.move = Move::Wait, .why = inputs.view.read_error, .needs = detail};
 }
 
 std::string obstacle_in_pod(const Pod& pod, const EvictionWindow& window) {
-  if (replica_set_key(pod).empty()) {
+  if (deployment_name_of(pod).empty()) {
     return "it is not a Deployment's pod";
   }
   if (!pod.ready) {
@@ -104,45 +137,30 @@ std::string obstacle_in_pod(const Pod& pod, const EvictionWindow& window) {
 // Under --replace-first, a Deployment with a Ready replica on a node that stays needs no help.
 std::optional<Replacement> unless_all_are_leaving(const ReplacementInputs& inputs) {
   std::string unknown;
-  for (const Pod* other : living_replicas(inputs.pod, *inputs.view)) {
+  for (const Pod* other : living_replicas(inputs.pod, inputs.view)) {
     if (!other->ready || other->node_name == inputs.pod.node_name) {
       continue;
     }
-    const auto evacuated = inputs.evacuated.find(other->node_name);
-    if (evacuated == inputs.evacuated.end()) {
+    const auto is_draining = inputs.surroundings.is_draining(other->node_name);
+    if (!is_draining) {
       unknown = other->node_name;
-    } else if (!evacuated->second) {
-      return Replacement{};
+    } else if (!*is_draining && !other->is_detached()) {
+      return Replacement{.needs = WorkloadDetail::Replicas};
     }
   }
   if (unknown.empty()) {
     return std::nullopt;
   }
-  return Replacement{.move = Move::Wait, .needs_node = unknown};
+  return Replacement{.move = Move::Wait, .needs = WorkloadDetail::Replicas, .needs_node = unknown};
 }
 
 }  // namespace
 
-std::string replica_set_key(const Pod& pod) {
-  const std::string replica_set = replica_set_of(pod);
-  return replica_set.empty() ? "" : pod.namespace_name + "/" + replica_set;
-}
-
-std::string deployment_name_of(const Pod& pod) {
-  const std::string replica_set = replica_set_of(pod);
-  if (replica_set.empty()) {
-    return "";
+std::string obstacle_to_replacing(const Pod& pod, const WorkloadView& view) {
+  if (!view.refusal.empty() || !view.dependency_refusal.empty()) {
+    return view.refusal.empty() ? view.dependency_refusal : view.refusal;
   }
-  const std::string suffix =
-      "-" + (pod.is_detached() ? pod.detachment->hash : std::string(*pod.labels.find(hash_label)));
-  return replica_set.ends_with(suffix) ? replica_set.substr(0, replica_set.size() - suffix.size()) : "";
-}
-
-std::string obstacle_to_replacing(const Pod& pod, const DeploymentView& view) {
-  if (!view.unreadable.empty()) {
-    return view.unreadable;
-  }
-  const Deployment* deployment = view.deployment;
+  const Workload* deployment = view.owner;
   if (deployment == nullptr || deployment->is_deleted) {
     return "it is not a Deployment's pod";
   }
@@ -159,7 +177,8 @@ std::string obstacle_to_replacing(const Pod& pod, const DeploymentView& view) {
     return "it has too many labels to tell which Services select it";
   }
   for (const std::string& claim : pod.claims) {
-    if (view.exclusive_claims.contains(claim)) {
+    // The claim of an ephemeral volume is named after its pod, and the replacement gets its own.
+    if (view.exclusive_claims.contains(claim) && !claim.starts_with(pod.name + "-")) {
       return fmt::format("its claim {} is ReadWriteOnce", claim);
     }
   }
@@ -188,19 +207,30 @@ Replacement judge_replacement(const ReplacementInputs& inputs, const EvictionWin
   if (std::string obstacle = obstacle_in_pod(pod, window); !obstacle.empty()) {
     return {.why = inputs.annotated ? std::move(obstacle) : ""};
   }
-  if (inputs.view == nullptr) {
-    return {.move = Move::Wait, .needs_deployment = true};
+  const WorkloadView& view = inputs.view;
+  if (view.known == WorkloadDetail::None) {
+    return await_detail(WorkloadDetail::Owner, inputs, window, clock);
   }
-  const DeploymentView& view = *inputs.view;
-  if (!inputs.annotated && view.unreadable.empty()) {
-    if (auto other = view.deployment == nullptr ? Replacement{} : unless_all_are_leaving(inputs)) {
+  if (!inputs.annotated && (view.is_gone || is_too_large_to_lose(view, inputs.surroundings))) {
+    return {};
+  }
+  if (view.refusal.empty() && !view.is_gone) {
+    if (view.known < WorkloadDetail::Replicas) {
+      return await_detail(WorkloadDetail::Replicas, inputs, window, clock);
+    }
+    if (auto other = inputs.annotated ? std::nullopt : unless_all_are_leaving(inputs)) {
       return std::move(*other);
     }
   }
   if (std::string obstacle = obstacle_to_replacing(pod, view); !obstacle.empty()) {
-    return {.why = std::move(obstacle)};
+    return {.why = std::move(obstacle), .needs = view.known};
   }
-  return {.move = Move::Detach, .ready_to_keep = ready_to_keep(living_replicas(pod, view))};
+  if (view.known < WorkloadDetail::Dependencies) {
+    return await_detail(WorkloadDetail::Dependencies, inputs, window, clock);
+  }
+  return {.move = Move::Detach,
+          .ready_to_keep = ready_to_keep(living_replicas(pod, view)),
+          .needs = WorkloadDetail::Dependencies};
 }
 
 }  // namespace lifeboat

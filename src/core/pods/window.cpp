@@ -49,6 +49,11 @@ std::optional<Time> last_unhurried_moment(const Pod& pod, const EvictionWindow& 
   return moment_before(window.soonest_end, pod, window);
 }
 
+bool is_out_of_spare_time(const Pod& pod, const EvictionWindow& window, RequeueClock& clock) {
+  const auto last = last_unhurried_moment(pod, window);
+  return window.drops_optional_work || (last && clock.reached_or_requeue(*last - window.time_for_backlog));
+}
+
 std::optional<Time> end_of_tier_wait(const Pod& pod, const EvictionWindow& window) {
   const auto last = last_unhurried_moment(pod, window);
   if (!last || is_evacuator_pod(pod, window.rules)) {

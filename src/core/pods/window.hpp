@@ -14,6 +14,9 @@ constexpr Seconds deadline_margin = 5s;
 // A controller keeps its own pod for this long into a drain, to hand its Lease over and get the other requests out.
 constexpr Seconds own_pod_delay = 3s;
 
+// A drain with so little time left waits for no turn, and if the deadline is the cloud's, for no rollout or Job.
+constexpr Duration near_deadline = 10min;
+
 // The terms, as the pods meet them.
 struct EvictionWindow {
   Time started;
@@ -29,6 +32,12 @@ struct EvictionWindow {
   std::optional<Seconds> grace;  // For every pod.
   Seconds skip_wait{};           // If above zero, a pod that is this long past its deletion time counts as gone.
   bool replace_first = false;
+  bool is_replace_first_stated = false;
+  bool keeps_to_rollouts = false;  // And waits for a Job that an eviction would fail.
+  Duration rollout_timeout{};
+  // What the other evictions of a storm are expected to take. Waits for replacements and room end so much sooner.
+  Duration time_for_backlog{};
+  bool drops_optional_work = false;  // The evictions would not fit otherwise.
   bool make_room = false;
   bool skips_eviction = false;             // Each pod is deleted in its turn.
   bool passes_budgets_of_unready = false;  // A pod that is not Ready is deleted as soon as its budget refuses.
@@ -51,6 +60,8 @@ std::optional<Time> last_safe_moment(const Pod& pod, const EvictionWindow& windo
 // The last safe moment by the soonest end, known or assumed. Until then the pod can wait for a replacement, or for load
 // balancers.
 std::optional<Time> last_unhurried_moment(const Pod& pod, const EvictionWindow& window);
+// Whether the pod has no more time to wait for a replacement, a rollout or room.
+bool is_out_of_spare_time(const Pod& pod, const EvictionWindow& window, RequeueClock& clock);
 // Until then it waits for earlier tiers: half of its time, so that a blocked pod leaves its budget the other half.
 std::optional<Time> end_of_tier_wait(const Pod& pod, const EvictionWindow& window);
 // From then on it is deleted if its eviction is refused.

@@ -33,6 +33,7 @@ Evacuation evacuation_of(const Node& node, DrainHistory history, const std::vect
                         .instance = excerpt(machine_key(node.provider_id)),
                         .history = std::move(history)};
   evacuation.history.notices.clear();
+  std::erase_if(evacuation.history.workloads, [](const WorkloadHistory& each) { return !each.is_affected(); });
   for (const std::string& name : notices) {
     if (const Notice* notice = node.find_notice(name); notice != nullptr && notice->done.value_or(began) >= began) {
       add_cause(evacuation, {.notice = name,
@@ -139,6 +140,11 @@ void carry_over(Evacuation& evacuation, const Evacuation& earlier) {
   evacuation.history.restore_reason = std::max(evacuation.history.restore_reason, earlier.history.restore_reason);
   evacuation.history.retry_reason = std::max(evacuation.history.retry_reason, earlier.history.retry_reason);
   evacuation.history.add(earlier.history.hurt);
+  for (const WorkloadHistory& each : earlier.history.workloads) {
+    if (find_by(evacuation.history.workloads, each.id, &WorkloadHistory::id) == nullptr) {
+      evacuation.history.workloads.push_back(each);
+    }
+  }
   if (!evacuation.fate.empty()) {
     evacuation.pods_left = std::min(evacuation.pods_left, earlier.pods_left);
   }

@@ -192,6 +192,52 @@ KubeEvent not_replaced_event(std::string_view pod, std::string_view why) {
           .warning = true};
 }
 
+KubeEvent past_rollout_event(const WorkloadId& id, std::string_view why) {
+  return {.reason = "RolloutLimitPassed",
+          .message = fmt::format("Evicting the pods of {} without regard to how many it can spare: {}", id.text(), why),
+          .warning = true};
+}
+
+KubeEvent overload_event(std::size_t backlog) {
+  return {.reason = "ProtectionsDropped",
+          .message = fmt::format("About {} must be evicted before their nodes' deadlines. Until that is done, no pod "
+                                 "is replaced first or waits for room, and no workload is watched for an outage",
+                                 count_of(backlog, "pod")),
+          .warning = true};
+}
+
+std::string describe_outage(const WorkloadHistory& history) {
+  if (!history.outage_began) {
+    return "";
+  }
+  return history.outage_ended
+             ? "had no Ready pod for " +
+                   format_duration(std::chrono::ceil<Seconds>(*history.outage_ended - *history.outage_began))
+             : fmt::format("had no Ready pod from {}, and none yet when it was last seen",
+                           format_whole_seconds(*history.outage_began));
+}
+
+KubeEvent workload_event(const WorkloadHistory& history, const Node& node, const Notice& cause) {
+  std::string message =
+      fmt::format("Lifeboat moved {} off node {}, which was drained {}",
+                  count_of(static_cast<std::size_t>(history.moved), "pod"), node.name, traits_of(cause.kind).purpose);
+  if (history.job_failed) {
+    message += ". The Job has failed for good";
+  } else if (history.outage_began) {
+    message += ". The workload " + describe_outage(history);
+  } else if (history.fewest_ready) {
+    message += fmt::format(". At least {} of its {} stayed Ready", *history.fewest_ready,
+                           count_of(static_cast<std::size_t>(history.ready_before.value_or(0)), "pod"));
+  }
+  if (!history.gave_way.empty()) {
+    message += ". It was not protected: " + history.gave_way;
+  }
+  const bool is_hurt = history.job_failed || history.outage_began;
+  return {.reason = is_hurt ? "HurtByDrain" : "MovedByDrain",
+          .message = std::move(message),
+          .warning = is_hurt || !history.gave_way.empty()};
+}
+
 std::string describe(Handover handover, const EvacuatorId& other) {
   switch (handover) {
     case Handover::StandBy:

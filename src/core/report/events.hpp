@@ -26,6 +26,14 @@ KubeEvent deletion_event(const Pod& pod, const PodHistory& history, const Evicti
 KubeEvent detached_event(const Pod& pod);
 KubeEvent reattached_event(const Pod& pod, std::string_view why);
 KubeEvent not_replaced_event(std::string_view pod, std::string_view why);
+KubeEvent past_rollout_event(const WorkloadId& id, std::string_view why);
+KubeEvent overload_event(std::size_t backlog);
+// For the workload itself, in its own namespace.
+KubeEvent workload_event(const WorkloadHistory& history, const Node& node, const Notice& cause);
+// "had no Ready pod for 12s", or empty.
+std::string describe_outage(const WorkloadHistory& history);
+// "deployment/cart in shop (deleted past its budget)", for each workload.
+std::string describe(const HurtPods& hurt);
 
 // "controller a/b is gone". `other` had the node, or was expected to take it.
 std::string describe(Handover handover, const EvacuatorId& other);

@@ -12,13 +12,14 @@ namespace {
 constexpr std::size_t max_workloads_in_sentence = 5;
 
 // In the order of Harm.
-constexpr auto harm_phrases =
-    std::to_array<std::string_view>({"deleted past its budget", "deleted without an eviction", "grace period cut short",
-                                     "still there at the deadline", "still there when the node went"});
+constexpr auto harm_phrases = std::to_array<std::string_view>(
+    {"deleted past its budget", "deleted without an eviction", "grace period cut short", "still there at the deadline",
+     "still there when the node went", "no Ready pod", "nothing re-creates it", "its Job has failed for good"});
 static_assert(harm_phrases.size() == harm_names.size());
 
-// "deployment/cart in shop (deleted past its budget)", for each workload.
-std::string hurt_phrase(const HurtPods& hurt) {
+}  // namespace
+
+std::string describe(const HurtPods& hurt) {
   std::map<std::string, HurtPod> by_workload;
   for (const auto& [name, pod] : hurt) {
     by_workload[fmt::format("{} in {}", pod.workload, name.substr(0, name.find('/')))].harms |= pod.harms;
@@ -40,15 +41,13 @@ std::string hurt_phrase(const HurtPods& hurt) {
   return join(phrases, ", ");
 }
 
-}  // namespace
-
 std::string outcome_sentence(const DrainResult& result) {
   const std::string& node = result.node.name;
   const Operation* operation =
       result.notice.kind == NoticeKind::Maintenance ? result.node.maintenance_under_way() : nullptr;
   const std::string cause = operation != nullptr ? "for Maintenance " + operation->spec_name
                                                  : std::string(traits_of(result.notice.kind).purpose);
-  const std::string hurt = result.hurt.empty() ? "" : ", which hurt " + hurt_phrase(result.hurt);
+  const std::string hurt = result.hurt.empty() ? "" : ", which hurt " + describe(result.hurt);
   switch (result.outcome) {
     case DrainResult::Outcome::Cordoned:
       return fmt::format("Node {} was cordoned {}.", node, cause);

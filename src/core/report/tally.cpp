@@ -21,6 +21,8 @@ Tallies add_up(const std::vector<Evacuation>& evacuations) {
       ++tally->evacuations;
       tally->left_well += each.count_left_well();
       tally->hurt += each.history.count_hurt();
+      tally->unobserved +=
+          static_cast<std::size_t>(std::ranges::count_if(each.history.workloads, &WorkloadHistory::is_unobserved));
     }
     for (const auto& [key, pod] : each.history.hurt) {
       WorkloadTally& workload = tallies.by_workload[{key.substr(0, key.find('/')), pod.workload}];
@@ -37,6 +39,8 @@ bool keep_only_hurt_in(Evacuation& evacuation, const std::string& namespace_name
   const std::size_t left_well = evacuation.count_left_well();
   std::erase_if(history.hurt, [&](const auto& entry) { return !entry.first.starts_with(namespace_name + "/"); });
   history.more_hurt = 0;
+  std::erase_if(history.workloads,
+                [&](const WorkloadHistory& each) { return each.id.namespace_name != namespace_name; });
   // The others must not pass for pods that left well.
   evacuation.pods_left = 0;
   history.pods = left_well + history.hurt.size();

@@ -14,6 +14,7 @@ struct Tally {
   std::size_t evacuations = 0;
   std::size_t left_well = 0;
   std::size_t hurt = 0;
+  std::size_t unobserved = 0;  // The workloads that were moved, and not watched for an outage.
 };
 
 struct WorkloadTally {

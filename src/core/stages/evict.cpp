@@ -7,6 +7,9 @@
 namespace lifeboat::stages {
 namespace {
 
+constexpr Duration time_to_cordon_gang = 30s;
+constexpr Duration time_between_looks_at_gang = 100ms;
+
 PodPlan apply_holds(const StageInputs& inputs, const Preparation& prepared, bool holds_pods_back, PodPlan pods) {
   // A drain with a cloud's deadline cannot be paused, so its pods give the reason that it waits.
   if (const auto& constraints = inputs.snapshot.constraints;
@@ -16,8 +19,17 @@ PodPlan apply_holds(const StageInputs& inputs, const Preparation& prepared, bool
           {.pod = step.pod->full_name(), .why = constraints->unread_rules->message, .since = prepared.window.started});
     }
   }
-  if (holds_pods_back || prepared.awaits_counts) {
+  if (holds_pods_back) {
     pods.steps.clear();
+    pods.not_replaced.clear();
+    pods.past_rollout.clear();
+    pods.gave_way.clear();
+  }
+  // A gang starts again as soon as one of its pods goes, and must find all of its nodes cordoned by then.
+  if (!inputs.snapshot.uncordoned_gang_nodes.empty() && !inputs.resolved.is_urgent &&
+      !inputs.clock.reached_or_requeue(prepared.window.started + time_to_cordon_gang)) {
+    std::erase_if(pods.steps, [](const PodStep& step) { return !step.pod->gang.empty(); });
+    inputs.clock.requeue_after(time_between_looks_at_gang);
   }
   if (inputs.resolved.is_paused) {
     pods.needing_room.clear();
@@ -33,7 +45,8 @@ Evictions evict(const StageInputs& inputs, const Preparation& prepared, Progress
     return {.progress = progress};
   }
   const EvictionWindow& window = prepared.window;
-  PodPlan pods = plan_pods(inputs.node, *workload, window, inputs.clock);
+  PodPlan pods =
+      plan_pods(inputs.node, *workload, window, inputs.clock, inputs.snapshot.surroundings, prepared.workloads);
   const bool has_asked_for_all_pods =
       pods.steps.empty() &&
       std::ranges::none_of(workload->history->pods, [](const auto& each) { return each.second.has_pending(); });

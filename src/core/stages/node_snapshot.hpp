@@ -7,14 +7,6 @@
 
 namespace lifeboat {
 
-// Replicas are counted before the first eviction, and again once the drain has finished.
-enum class CountPhase : std::uint8_t { Before, After };
-
-struct Counts {
-  CountPhase when = CountPhase::Before;
-  ReplicaCounts replica_counts;
-};
-
 // What a node's evacuator has been told by others, and what each of its plans hands on to the next.
 struct EvacuatorState {
   bool admitted = true;  // If not, a drain that can wait does.
@@ -27,6 +19,7 @@ struct EvacuatorState {
   std::optional<NodeOwner> expected_holder;
   HandoverMemory takeover_timer;
   StallTimer stall_timer;
+  WorkloadHistories workloads;  // The record's follow at a slower pace.
 };
 
 // All that is known about one node, which is what plan() goes by.
@@ -42,8 +35,11 @@ struct NodeSnapshot : EvacuatorState {
   Liveness holder_liveness = Liveness::Unknown;
   std::optional<Constraints> constraints;  // Without it, the rules and pauses that are stored hold.
   Settling settling;                       // The record's, unless a later state has yet to be stored.
-  std::optional<Counts> counts;            // Unset if nothing counts replicas.
+  Surroundings surroundings;
+  std::set<std::string> uncordoned_gang_nodes;  // They share a gang with this node, and are about to be cordoned.
+  bool rehearses_cloud_notice = false;          // For a forecast: a person's deadline stands for the cloud's.
   bool is_leave_by_removed = false;
+  bool is_awaited = false;  // Another node waits for this one's workloads.
 
   [[nodiscard]] const NodeOwner* holder() const {
     return node.claim() == nullptr && expected_holder ? &*expected_holder : node.claim();

@@ -86,7 +86,7 @@ DrainStages drain(const stages::StageInputs& inputs, const PodRules& rules, bool
   // A start that is still to come was stored by a wrong clock, and every wait would last until then.
   const Time now = inputs.clock.now();
   progress.started = progress.started > now + (2 * unnoticed_skew) ? now : progress.started.value_or(now);
-  stages::Preparation prepared = stages::prepare(inputs, rules, *progress.started);
+  stages::Preparation prepared = stages::prepare(inputs, rules, progress, holds_pods_back);
   if (const auto waiting = prepared.waiting) {
     return {std::move(prepared),
             {.pods = {.all_terminating = false}, .progress = progress, .remaining = *waiting},
@@ -108,6 +108,9 @@ DrainStages drain(const stages::StageInputs& inputs, const PodRules& rules, bool
 // A drain that these flags no longer call for stays where it was, until its notice ends.
 DrainStages without_drain(const NodeSnapshot& snapshot, const ResolvedTerms& resolved, const PodRules& rules) {
   DrainStages idle{.prepared = {.window = {.rules = rules}, .settling = snapshot.settling}};
+  if (snapshot.node.record && resolved.held == Action::Drain) {
+    idle.prepared.workloads = snapshot.node.record->history.workloads;
+  }
   if (resolved.held == Action::Drain) {
     const Progress& progress = idle.evictions.progress = snapshot.progress;
     idle.waiting = progress.pods_gone && progress.finished
@@ -135,6 +138,24 @@ std::vector<KubeEvent> events_of(const Plan& plan, const NodeSnapshot& snapshot,
     events.push_back(stalled_event(policy.stalled_drain_timeout, status));
   }
   return events;
+}
+
+// Adds what the pods' plan has decided to the workloads' histories, and chooses those whose Event is due.
+void add_to_workloads(Plan& plan, bool is_watched, RequeueClock& clock) {
+  constexpr Duration time_for_first_look = 5s;
+  for (const auto& [id, detail] : plan.pods.workloads) {
+    want(plan.watched, id, detail);
+  }
+  for (WorkloadHistory& each : plan.drains() ? std::span(plan.workloads) : std::span<WorkloadHistory>()) {
+    set_if_empty(each.gave_way, excerpt(value_at(plan.pods.gave_way, each.id)));
+    const bool is_known =
+        plan.progress.deadline_missed ||
+        (plan.progress.pods_gone &&
+         (!each.is_unobserved() || clock.reached_or_requeue(*plan.progress.pods_gone + time_for_first_look)));
+    if (is_watched && each.moved > 0 && is_known && !std::exchange(each.has_event, true)) {
+      plan.reported.push_back(each);
+    }
+  }
 }
 
 DrainState drain_state_of(const Plan& plan, const NodeSnapshot& snapshot, const EvacuatorPolicy& policy,
@@ -238,9 +259,11 @@ Plan evacuate(const NodeOwner& claim, const NodeSnapshot& snapshot, const Evacua
             .stall_timer = stall,
             .needs_complete_workload = evictions.needs_complete_workload,
             .holds_pods_back = holds_pods_back,
-            .awaits_counts = prepared.awaits_counts,
+            .workloads = std::move(prepared.workloads),
+            .watched = std::move(prepared.watched),
             .makes_room_ahead = makes_room_ahead,
             .removes_leave_by = removes_leave_by};
+  add_to_workloads(plan, plan.resolved.terms.rules.protects_workloads && !plan.window.drops_optional_work, clock);
   plan.node.record = record_of(plan, snapshot, stage, claim, is_own, clock);
   plan.events = events_of(plan, snapshot, policy);
   plan.drain_state = drain_state_of(plan, snapshot, policy, clock);
@@ -267,6 +290,9 @@ Plan stand_by(Plan plan, const NodeSnapshot& snapshot, const EvacuatorPolicy& po
   plan.handover = Handover::StandBy;
   plan.pods.steps.clear();
   plan.pods.not_replaced.clear();
+  plan.pods.past_rollout.clear();
+  plan.reported.clear();
+  plan.watched = plan.pods.workloads;
   plan.pods.leave_by.clear();
   plan.removes_leave_by = false;
   plan.makes_room_ahead = false;

@@ -20,10 +20,12 @@ struct Plan {
   Settling settling;    // As of now. The record's follows at a slower pace.
   DrainState drain_state;
   StallTimer stall_timer;
-  bool needs_complete_workload = false;  // No pod is left, unless the first list of pods has missed one.
-  bool holds_pods_back = false;          // It is paused, or may be.
-  bool awaits_counts = false;            // No pod goes until the replicas are counted, and the counts stored.
-  bool makes_room_ahead = false;         // For a node that may well be next.
+  bool needs_complete_workload = false;   // No pod is left, unless the first list of pods has missed one.
+  bool holds_pods_back = false;           // It is paused, or may be.
+  WorkloadHistories workloads;            // As of now. The record's follow at a slower pace.
+  WantedWorkloads watched;                // All that the next plan needs to know of workloads, but for settling.
+  std::vector<WorkloadHistory> reported;  // Those that get their Event now.
+  bool makes_room_ahead = false;          // For a node that may well be next.
   bool removes_leave_by = false;
   std::vector<KubeEvent> events;  // Of progress alone: changes to the node count once they are stored.
   // While another has the node, the plan has no step, and changes nothing but what a report-only agent would.

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/pods/pod_plan.hpp"
+#include "core/pods/workload_history.hpp"
 #include "core/report/evacuation.hpp"
 #include "core/stages/plan.hpp"
 
@@ -52,7 +53,17 @@ void note_stages(DrainHistory& history, const Progress& progress, Stage stage, T
   note(Stage::Verify, now);
 }
 
-// Nothing is decided by the history.
+// A count that merely falls is stored with the next write that is made anyway.
+bool has_news(const WorkloadHistories& fresh, const WorkloadHistories& stored) {
+  return std::ranges::any_of(fresh, [&](const WorkloadHistory& each) {
+    static const WorkloadHistory blank;
+    const WorkloadHistory* found = find_by(stored, each.id, &WorkloadHistory::id);
+    const WorkloadHistory& known = found != nullptr ? *found : blank;
+    return each.outage_ended.has_value() != known.outage_ended.has_value() || each.has_event != known.has_event ||
+           each.gave_way.empty() != known.gave_way.empty();
+  });
+}
+
 void record_history(Record& record, const Plan& plan, const NodeSnapshot& snapshot, Time now) {
   DrainHistory& history = record.history;
   note_stages(history, plan.progress, *record.stage, now);
@@ -67,6 +78,7 @@ void record_history(Record& record, const Plan& plan, const NodeSnapshot& snapsh
     history.pods = std::max({history.pods, plan.pods.left.size(), snapshot.workload->history->max_pods});
     history.add(snapshot.workload->history->hurt);
   }
+  history.add(harms_in(plan.workloads, now));
   if (plan.progress.deadline_missed && !history.deadline_missed) {
     history.deadline_missed = true;
     history.add(left_at_deadline(plan.pods, plan.window.deadline.value_or(now)));
@@ -94,6 +106,9 @@ Boxed<Record> record_of(const Plan& plan, const NodeSnapshot& snapshot, Stage st
   record.stage = stage;
   if (is_own && !plan.resolved.causes.empty()) {
     record_history(record, plan, snapshot, clock.now());
+    if (!stored || record != *stored || plan.pods.awaits_record || has_news(plan.workloads, record.history.workloads)) {
+      record.history.workloads = plan.workloads;
+    }
   }
   return record;
 }

@@ -40,9 +40,9 @@ Settling with_clock(Settling settling, const StageInputs& inputs, const Progress
 
 Settling settle(const StageInputs& inputs, Settling settling, const Progress& progress) {
   settling = with_clock(std::move(settling), inputs, progress);
-  const auto& counts = inputs.snapshot.counts;
-  return counts && counts->when == CountPhase::After
-             ? follow_settling(std::move(settling), counts->replica_counts, inputs.clock)
+  // One that nobody follows must not start to be so, merely because the history has its workloads in view.
+  return settling.is_followed || inputs.snapshot.is_awaited
+             ? follow_settling(std::move(settling), inputs.snapshot.surroundings.workloads, inputs.clock)
              : settling;
 }
 

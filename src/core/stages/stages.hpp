@@ -20,12 +20,13 @@ Node cordon(Node node, const ResolvedTerms& resolved, const NodeSnapshot& snapsh
 struct Preparation {
   EvictionWindow window;
   Settling settling;
-  bool awaits_counts = false;        // No pod goes until the replicas are counted, and the counts stored.
+  WorkloadHistories workloads;
+  WantedWorkloads watched;
   std::optional<Remaining> waiting;  // Set while all the pods wait for load balancers.
 };
 
-// Turns the terms into the drain's window, and notes the workloads that are to be Ready again afterwards.
-Preparation prepare(const StageInputs& inputs, const PodRules& rules, Time started);
+// Turns the terms into the drain's window, and notes the workloads that it moves and how they fare.
+Preparation prepare(const StageInputs& inputs, const PodRules& rules, const Progress& progress, bool holds_pods_back);
 
 struct Evictions {
   PodPlan pods;

@@ -10,9 +10,8 @@
 namespace lifeboat {
 namespace {
 
-constexpr Duration too_near_to_wait = 10min;
 constexpr Duration time_for_hook_to_arrive = 10s;
-constexpr Duration too_near_to_count = 30s;
+constexpr Duration near_deadline_of_person = 30s;
 
 struct ResolvedNotice {
   Notice* notice;
@@ -60,7 +59,7 @@ bool can_wait(const ResolvedNotice& each, const Node& node, const EvacuatorPolic
     return true;
   }
   const auto end = soonest_end_of(notice, node, &each.cause, clock.now());
-  return concerns_own_step(notice.kind) || !end || !clock.reached_or_requeue(*end - too_near_to_wait);
+  return concerns_own_step(notice.kind) || !end || !clock.reached_or_requeue(*end - near_deadline);
 }
 
 Time due_time(const ResolvedNotice& each, const Node& node, Time now) {
@@ -177,7 +176,7 @@ void add_deadlines(ResolvedTerms& resolved, const std::vector<ResolvedNotice>& c
 void add_up(ResolvedTerms& resolved, const std::vector<ResolvedNotice>& causes, const Node& node,
             const EvacuatorPolicy& policy, RequeueClock& clock) {
   Terms& terms = resolved.terms;
-  terms.replace_first = terms.rules.replace_first;
+  std::optional<bool> replace_first = terms.rules.replace_first;
   terms.make_room = terms.rules.make_room;
   std::optional<Duration> settle_timeout;
   for (const auto& [notice, cause] : causes) {
@@ -187,17 +186,19 @@ void add_up(ResolvedTerms& resolved, const std::vector<ResolvedNotice>& causes, 
       terms.at_deadline = cause.at_deadline;
     }
     terms.pod_grace = std::max(terms.pod_grace, notice->pod_grace);
-    terms.replace_first = terms.replace_first || notice->replace_first;
+    replace_first = std::max(replace_first, notice->replace_first);
     terms.make_room = terms.make_room || notice->make_room;
     settle_timeout = std::max(settle_timeout, notice->settle_timeout);
     terms.causes.push_back(cause);
     resolved.causes.push_back(*notice);
   }
+  terms.replace_first = replace_first.value_or(terms.rules.protects_workloads);
+  resolved.is_replace_first_stated = replace_first.value_or(false);
   set_if_empty(terms.pod_grace, terms.rules.pod_grace);
   resolved.settle_timeout = settle_timeout.value_or(terms.rules.settle_timeout);
   add_deadlines(resolved, causes, node, policy, clock);
   resolved.is_urgent = resolved.soonest_end.value_or(Time::max()) <
-                       clock.now() + (resolved.has_cloud_deadline ? too_near_to_wait : too_near_to_count);
+                       clock.now() + (resolved.has_cloud_deadline ? near_deadline : near_deadline_of_person);
 }
 
 // Ours come first. Of the kinds that this process cannot read, what is stored holds.

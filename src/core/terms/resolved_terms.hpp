@@ -31,7 +31,8 @@ struct ResolvedTerms {
   bool has_cloud_deadline = false;
   bool ignores_pause = false;  // A person has asked for this node to be drained all the same.
   Duration settle_timeout{};
-  bool is_urgent = false;  // Its pods cannot spare the time to count their replicas.
+  bool is_urgent = false;                // Its deadline is near.
+  bool is_replace_first_stated = false;  // A person has asked for it, so it does not give way to a lack of room.
 
   [[nodiscard]] bool drains() const { return terms.action == Action::Drain; }
 };

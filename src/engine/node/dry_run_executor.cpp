@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <set>
 
+#include "core/forecast/rehearsal.hpp"
 #include "engine/node/plan_executor.hpp"
+#include "engine/pods/workload_set.hpp"
 
 namespace lifeboat::engine {
 namespace {
@@ -19,7 +21,18 @@ class DryRunExecutor final : public PlanExecutor {
     }
   }
 
+  [[nodiscard]] Status status() const override { return {.next_look = rehearsal_ ? rehearsal_->due : std::nullopt}; }
+
  private:
+  struct Rehearsal {
+    Rehearsal(SharedCaches& caches, std::function<void()> wake, std::optional<Instant> until)
+        : workloads(caches, std::move(wake)), due(until) {}
+
+    WorkloadSet workloads;
+    std::map<std::string, BudgetWatch::Waiter> budgets;
+    std::optional<Instant> due;  // Unset once it has been reported.
+  };
+
   void execute(const Node& stored, const NodeSnapshot& snapshot, const Plan& plan, Time now) override {
     for (const Notice& notice : plan.node.notices) {
       if (notice.is_active()) {
@@ -37,7 +50,49 @@ class DryRunExecutor final : public PlanExecutor {
     if (plan.drains() && snapshot.workload) {
       std::ranges::for_each(snapshot.workload->pods, [&](const Pod* pod) { log_pod(*pod, plan.window, now); });
     }
+    if (!plan.drains()) {
+      rehearsal_.reset();
+    } else if (snapshot.workload && context_.services.reporter.posts_events()) {
+      rehearse_once(snapshot.workload->pods, plan, now);
+    }
     said_before_ = std::exchange(said_now_, {});
+  }
+
+  // It reads all that a drain might, and makes do with what it has after a while.
+  void rehearse_once(const std::vector<const Pod*>& pods, const Plan& plan, Time now) {
+    constexpr Duration time_to_read = 10s;
+    const Services& services = context_.services;
+    const auto wake = [this] { context_.wake(); };
+    if (!rehearsal_) {
+      rehearsal_.emplace(services.caches, wake, services.loop.now() + time_to_read);
+    }
+    if (!rehearsal_->due) {
+      return;
+    }
+    WantedWorkloads wanted;
+    std::map<std::string, std::vector<const Budget*>> budgets;
+    bool is_read = !plan.holds_pods_back;
+    for (const Pod* pod : pods) {
+      if (const auto id = workload_id_of(*pod)) {
+        wanted[*id] = id->is_job() ? WorkloadDetail::Owner : WorkloadDetail::Dependencies;
+      }
+      const auto& cache =
+          rehearsal_->budgets.try_emplace(pod->namespace_name, services.caches.budgets(pod->namespace_name), wake)
+              .first->second.budgets();
+      is_read = is_read && cache.state() != kube::CacheState::Loading;
+      budgets[pod->namespace_name] = cache.pointers();
+    }
+    rehearsal_->workloads.want(wanted, pods);
+    const WorkloadViews views = rehearsal_->workloads.views();
+    is_read = is_read && std::ranges::all_of(views, [&](const auto& entry) {
+                return entry.second.known >= wanted.at(entry.first) || !entry.second.refusal.empty();
+              });
+    if (is_read || services.loop.now() >= rehearsal_->due) {
+      for (const KubeEvent& each : rehearse(plan, pods, views, budgets, services.policy, now)) {
+        context_.emit_event(each);
+      }
+      rehearsal_.emplace(services.caches, wake, std::nullopt);
+    }
   }
 
   void log_pod(const Pod& pod, const EvictionWindow& window, Time now) {
@@ -62,6 +117,7 @@ class DryRunExecutor final : public PlanExecutor {
     }
   }
 
+  std::optional<Rehearsal> rehearsal_;
   std::set<std::string> said_before_;
   std::set<std::string> said_now_;
 };

@@ -27,7 +27,8 @@ void Evacuator::mutate(std::string key, NodeMutation mutation) {
   wake();
 }
 
-void Evacuator::admit() {
+void Evacuator::admit(std::set<std::string> gang_nodes) {
+  gang_nodes_ = std::move(gang_nodes);
   state_.admitted = true;
   pending_.set_hold(std::nullopt);
   // Until the next plan says so itself, the slot must not be given away twice.
@@ -74,6 +75,7 @@ std::optional<Instant> Evacuator::step() {
   if (stored == nullptr || pending_.is_for_another(*stored)) {
     executor_->reset();
     countdown_.reset();
+    state_.workloads.clear();
   }
   const Time now = services.client.now();
   const auto requeue_time = stored != nullptr ? look_at(*stored, now) : std::nullopt;
@@ -149,6 +151,11 @@ NodeSnapshot Evacuator::gather(const Node& stored, Time now) {
     snapshot.constraints = constraint_reader_.gather(
         snapshot.node, services.policy.self.role == Role::Controller || (executor_->drain() && is_ours), now);
   }
+  std::erase_if(gang_nodes_, [&](const std::string& name) {
+    const Node* node = services.nodes.find(name);
+    return node == nullptr || node->unschedulable;
+  });
+  snapshot.uncordoned_gang_nodes = gang_nodes_;
   executor_->describe(snapshot);
   return snapshot;
 }
@@ -166,6 +173,7 @@ void Evacuator::remember(const Node& stored, const Plan& plan, Time now) {
       plan.drains() && !plan.resolved.is_paused ? state_.draining_since.value_or(now) : std::optional<Time>();
   state_.takeover_timer = plan.takeover_timer;
   state_.stall_timer = plan.stall_timer;
+  state_.workloads = plan.drains() && plan.is_ours() ? plan.workloads : WorkloadHistories{};
   last_.blockers = plan.pods.blockers;
   last_.settling = plan.settling;
   DrainState& drain = last_.drain_state.emplace(plan.drain_state);

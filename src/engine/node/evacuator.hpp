@@ -22,7 +22,8 @@ class Evacuator : NonCopyable {
   void mutate(std::string key, NodeMutation mutation);
   void always_mutate(NodeMutation mutation) { pending_.always_apply(std::move(mutation)); }
   // Admission's answers.
-  void admit();
+  // No pod of a gang goes until `gang_nodes` are cordoned too.
+  void admit(std::set<std::string> gang_nodes);
   void hold(Hold hold);
   void note_power(Power power) { set(state_.power, power); }
   // For a command: the controller that should take the node on, if one leads.
@@ -39,6 +40,7 @@ class Evacuator : NonCopyable {
   [[nodiscard]] const std::vector<Blocker>& blockers() const { return last_.blockers; }
   [[nodiscard]] const Settling& settling() const { return last_.settling; }
   // The Node may not show them all yet.
+  [[nodiscard]] const WorkloadHistories& workloads() const { return state_.workloads; }
   [[nodiscard]] HurtPods hurt() const { return executor_->drain() ? executor_->drain()->hurt() : HurtPods{}; }
   [[nodiscard]] const PendingChanges& pending() const { return pending_; }
   // Whether it has something to store that the Node does not show yet.
@@ -76,6 +78,7 @@ class Evacuator : NonCopyable {
   PendingChanges pending_;
   EvacuatorState state_;
   LastPlan last_;
+  std::set<std::string> gang_nodes_;
   kube::Reflector::Interest interest_;
   kube::ClusterClock::Countdown countdown_;
   OwnerLiveness other_;

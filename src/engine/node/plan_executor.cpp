@@ -7,7 +7,7 @@
 #include "engine/node/webhook_dispatcher.hpp"
 #include "engine/pods/leave_by_annotator.hpp"
 #include "engine/pods/placeholders.hpp"
-#include "engine/pods/replica_counter.hpp"
+#include "engine/pods/surroundings_reader.hpp"
 
 namespace lifeboat::engine {
 namespace {
@@ -15,16 +15,19 @@ namespace {
 class LiveExecutor final : public PlanExecutor {
  public:
   explicit LiveExecutor(NodeContext& context)
-      : PlanExecutor(context), webhooks_(context), writer_(std::in_place, context) {}
+      : PlanExecutor(context),
+        webhooks_(context),
+        writer_(std::in_place, context),
+        surroundings_(std::in_place, context) {}
 
   void describe(NodeSnapshot& snapshot) override {
     snapshot.extra_marks_refused = writer_->extra_marks_refused();
     snapshot.is_leave_by_removed = leave_by_ && leave_by_->is_removed();
-    snapshot.counts = counter_ ? Counts{.when = counting_, .replica_counts = counter_->replica_counts()} : Counts{};
     webhooks_.note_sent(snapshot.node, context_.services.client.now());
     if (drain_) {
       drain_->describe(snapshot);
     }
+    surroundings_->describe(snapshot);
     if (snapshot.workload && placeholders_) {
       placeholders_->describe(*snapshot.workload);
     }
@@ -32,7 +35,7 @@ class LiveExecutor final : public PlanExecutor {
 
   void reset() override {
     PlanExecutor::reset();
-    counter_.reset();
+    surroundings_.emplace(context_);
     placeholders_.reset();
     leave_by_.reset();
     writer_.emplace(context_);
@@ -57,8 +60,10 @@ class LiveExecutor final : public PlanExecutor {
       return;
     }
     std::ranges::for_each(plan.events, [this](const KubeEvent& each) { context_.emit_event(each); });
+    surroundings_->follow(snapshot, plan);
     if (plan.drains()) {
       drain_->carry_out(plan, plan.is_ours() && writer_->lets_evictions_go(stored, plan));
+      surroundings_->note_evictions(snapshot, plan);
     }
     if (!leave_by_ && (!plan.pods.leave_by.empty() || plan.removes_leave_by)) {
       leave_by_ = std::make_unique<LeaveByAnnotator>(context_);
@@ -72,7 +77,6 @@ class LiveExecutor final : public PlanExecutor {
       wanted.conditions = stored.conditions;
     }
     writer_->write(stored, wanted, plan.resolved.soonest_end.value_or(Time::max()));
-    count_replicas(stored, plan);
     make_room(snapshot, plan);
   }
 
@@ -95,29 +99,6 @@ class LiveExecutor final : public PlanExecutor {
     }
   }
 
-  void count_replicas(const Node& stored, const Plan& plan) {
-    const Settling& settling = plan.settling;
-    const bool follows =
-        context_.is_awaited || (settling.is_followed && plan.is_ours() && !context_.mode.leaves_when_drained);
-    if (const CountPhase when = settling.since ? CountPhase::After : CountPhase::Before;
-        when != counting_ && !settling.workloads.empty()) {
-      counting_ = when;
-      counter_.reset();
-    }
-    const bool counts = settling.since ? settling.is_open() && follows : plan.awaits_counts && plan.is_ours();
-    if (counts && !counter_) {
-      counter_ = std::make_unique<ReplicaCounter>(context_.services, counting_ == CountPhase::After,
-                                                  [this] { context_.wake(); });
-    }
-    // The last counts stay until what follows from them is stored.
-    if (counter_) {
-      counter_->want(counts ? settling : Settling{});
-    }
-    if (settling.workloads.empty() && (!stored.record || stored.record->settling.workloads.empty())) {
-      counter_.reset();
-    }
-  }
-
   void make_room(const NodeSnapshot& snapshot, const Plan& plan) {
     if (!plan.makes_room_ahead && (!plan.drains() || !plan.window.make_room || plan.progress.finished)) {
       placeholders_.reset();
@@ -131,10 +112,9 @@ class LiveExecutor final : public PlanExecutor {
   }
 
   WebhookDispatcher webhooks_;
-  std::optional<NodeWriter> writer_;  // Always there, but made anew after a failure.
+  std::optional<NodeWriter> writer_;                // Always there, but made anew after a failure.
+  std::optional<SurroundingsReader> surroundings_;  // The same.
   // Most drains need none of these.
-  CountPhase counting_ = CountPhase::Before;
-  std::unique_ptr<ReplicaCounter> counter_;
   std::unique_ptr<Placeholders> placeholders_;
   std::unique_ptr<LeaveByAnnotator> leave_by_;
 };

@@ -52,7 +52,8 @@ void Drain::describe(NodeSnapshot& snapshot) {
       workload.budgets[space] = waiter.budgets().pointers();
     }
   }
-  replacements_.describe(workload);
+  const Node* stored = context_.services.nodes.find(context_.node_name);
+  workload.node_is_marked = stored != nullptr && stored->unschedulable && stored->is_being_drained();
   snapshot.workload = std::move(workload);
   snapshot.attached_volumes = volumes_ ? volumes_->unused_by(staying) : std::nullopt;
 }
@@ -80,7 +81,7 @@ void Drain::carry_out(const Plan& plan, bool evictions_may_go) {
   if (plan.needs_complete_workload) {
     list_check_.take(evictions_may_go);
   }
-  replacements_.follow(plan.pods);
+  replacements_.report(plan.pods);
   watch_what_matters(plan);
   if (plan.is_ours()) {
     report(plan);

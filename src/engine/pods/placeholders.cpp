@@ -1,5 +1,6 @@
 #include "engine/pods/placeholders.hpp"
 
+#include "engine/watches/preemption_check.hpp"
 #include "kube/paging.hpp"
 #include "net/url.hpp"
 #include "store/needs.hpp"
@@ -52,7 +53,7 @@ void Placeholders::describe(PodSnapshot& workload) const {
     if (each->is_deleted || each->has_ended || (host != nullptr && host->is_being_drained())) {
       continue;
     }
-    if (!each->bound_to.empty()) {
+    if (!each->bound_to.empty() || (preemption_ && preemption_->has_room_for(each->pod_uid))) {
       workload.rooms[each->pod_uid] = {.state = Room::State::Made};
     } else {
       workload.rooms[each->pod_uid] = {.state = each->why_unplaced.empty() ? Room::State::Asked : Room::State::Lacking,
@@ -67,6 +68,15 @@ void Placeholders::carry_out(const Plan& plan, const std::vector<const Pod*>* pr
     pods_ahead_.reset();
     if (present != nullptr && plan.is_ours()) {
       want(plan.pods.needing_room, *present);
+      const bool lacks_room = std::ranges::any_of(placeholders_->on(context_.node_name), [this](const auto* each) {
+        return each->bound_to.empty() && !each->why_unplaced.empty() && wanted_.contains(each->pod_uid);
+      });
+      if (lacks_room != (preemption_ != nullptr)) {
+        preemption_ = lacks_room ? context_.services.caches.preemption_check() : nullptr;
+        preemption_subscription_ =
+            preemption_ ? preemption_->subscribe([this](const std::string*) { context_.wake(); }) : nullptr;
+        context_.wake();
+      }
     }
     return;
   }

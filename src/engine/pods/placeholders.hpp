@@ -41,6 +41,8 @@ class Placeholders : NonCopyable {
   FailureLog failures_{context_.services.loop, context_.log, "make room for pods"};
   std::shared_ptr<ByNode<store::Placeholder>> placeholders_;
   kube::Reflector::Interest interest_ = placeholders_->cache().poll_every(1s);
+  std::shared_ptr<PreemptionCheck> preemption_;  // While a pod of a drain lacks room.
+  Listeners<std::string>::Subscription preemption_subscription_;
   WorkQueue work_;
   Listeners<store::Placeholder>::Subscription subscription_;
 };

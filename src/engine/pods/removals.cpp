@@ -194,6 +194,11 @@ void Removals::note_accepted(const Pod& pod, Method method) {
   }
   if (!pod.deletion) {
     context_.services.reporter.pod_evicted(pod);
+    if (const auto id = pod.finished ? std::nullopt : workload_id_of(pod);
+        id && id->is_job() && history_.evicted_of_jobs.size() < max_workloads &&
+        history_.evicted_of_jobs[*id].size() < max_remembered) {
+      history_.evicted_of_jobs[*id].push_back(pod.name);
+    }
   }
   if (history_.has_come_back(pod.created, window_.started) && !pod.deletion && !pod.owner_uid.empty()) {
     if (history_.comebacks.size() >= max_remembered) {

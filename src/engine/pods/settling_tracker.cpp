@@ -1,6 +1,7 @@
 #include "engine/pods/settling_tracker.hpp"
 
 #include "core/base/find.hpp"
+#include "core/pods/replicas.hpp"
 #include "runtime/supervise.hpp"
 
 namespace lifeboat::engine {
@@ -57,19 +58,19 @@ Task<> SettlingTracker::follow() {
 
 void SettlingTracker::look_at(Entry& entry) {
   Settling& settling = entry.settling_drain.settling;
-  if (!settling.is_open() || (!entry.counter && !settling.is_followed && !is_awaited_)) {
-    entry.counter.reset();
+  if (!settling.is_open() || (!entry.workloads && !settling.is_followed && !is_awaited_)) {
+    entry.workloads.reset();
     return;
   }
-  if (!entry.counter) {
-    entry.counter = std::make_unique<ReplicaCounter>(services_, true, [] {});
+  if (!entry.workloads) {
+    entry.workloads = std::make_unique<WorkloadSet>(services_.caches, [] {});
   }
   RequeueClock clock(services_.client.now());
-  if (Settling fresh = follow_settling(settling, entry.counter->replica_counts(), clock); fresh != settling) {
+  if (Settling fresh = follow_settling(settling, entry.workloads->views(), clock); fresh != settling) {
     settling = std::move(fresh);
     on_change_(entry.settling_drain);
   }
-  entry.counter->want(settling);
+  entry.workloads->want(wanted_for(settling));
 }
 
 }  // namespace lifeboat::engine

@@ -3,7 +3,8 @@
 #include <functional>
 #include <map>
 
-#include "engine/pods/replica_counter.hpp"
+#include "engine/pods/workload_set.hpp"
+#include "engine/services.hpp"
 
 namespace lifeboat::engine {
 
@@ -30,7 +31,7 @@ class SettlingTracker : NonCopyable {
   struct Entry {
     SettlingDrain settling_drain;
     Time expires;
-    std::unique_ptr<ReplicaCounter> counter;
+    std::unique_ptr<WorkloadSet> workloads;
   };
 
   Task<> follow();

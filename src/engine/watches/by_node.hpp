@@ -9,12 +9,14 @@
 // One watch can serve a thousand drains, if each hears only of its own node's objects.
 namespace lifeboat::engine {
 
-// `T` has a node_name and a full_name().
+// `T` has a node_name and a full_name(). With `key_of`, the objects are sorted by that in place of their node.
 template <class T>
 class ByNode : NonCopyable {
  public:
-  ByNode(kube::Client& client, const Log& log, kube::Query query, T (*decode)(JsonView))
-      : cache_(client, log, std::move(query), decode),
+  ByNode(kube::Client& client, const Log& log, kube::Query query, T (*decode)(JsonView),
+         std::function<std::string(const T&)> key_of = &T::node_name)
+      : key_of_(std::move(key_of)),
+        cache_(client, log, std::move(query), decode),
         subscription_(cache_.subscribe([this](const T* changed) { on_change(changed); })) {}
 
   [[nodiscard]] kube::Cache<T>& cache() { return cache_; }
@@ -43,9 +45,10 @@ class ByNode : NonCopyable {
       return;
     }
     const bool is_present = cache_.find(changed->full_name()) == changed;
+    const std::string key = key_of_(*changed);
     auto place = places_.find(changed);
     // A namesake on another node takes over the item.
-    if (place != places_.end() && (!is_present || place->second->first != changed->node_name)) {
+    if (place != places_.end() && (!is_present || place->second->first != key)) {
       const auto left = place->second;
       places_.erase(place);
       place = places_.end();
@@ -59,12 +62,13 @@ class ByNode : NonCopyable {
       return;
     }
     if (place == places_.end()) {
-      place = places_.emplace(changed, nodes_.try_emplace(changed->node_name).first).first;
+      place = places_.emplace(changed, nodes_.try_emplace(key).first).first;
       place->second->second.items.push_back(changed);
     }
     place->second->second.listeners.notify(changed);
   }
 
+  std::function<std::string(const T&)> key_of_;
   kube::Cache<T> cache_;
   Entries nodes_;
   std::unordered_map<const T*, typename Entries::iterator> places_;

@@ -2,30 +2,13 @@
 
 #include "engine/watches/drain_rule_watch.hpp"
 #include "engine/watches/pause_watch.hpp"
+#include "engine/watches/preemption_check.hpp"
+#include "engine/watches/share.hpp"
 
 namespace lifeboat::engine {
 namespace {
 
 constexpr Duration longest_yield_of_all_pods = 1min;
-
-template <class T, class... Arguments>
-std::shared_ptr<T> share(std::weak_ptr<T>& known, Arguments&&... arguments) {
-  auto shared = known.lock();
-  if (!shared) {
-    shared = std::make_shared<T>(std::forward<Arguments>(arguments)...);
-    known = shared;
-  }
-  return shared;
-}
-
-template <class T, class... Arguments>
-std::shared_ptr<T> share(std::map<std::string, std::weak_ptr<T>>& known, const std::string& key,
-                         Arguments&&... arguments) {
-  if (!known.contains(key)) {
-    std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
-  }
-  return share(known[key], std::forward<Arguments>(arguments)...);
-}
 
 }  // namespace
 
@@ -49,9 +32,11 @@ std::shared_ptr<BudgetWatch> SharedCaches::budgets(const std::string& namespace_
   return share(budgets_, namespace_name, *client_, log_, namespace_name);
 }
 
-std::shared_ptr<DeploymentWatch> SharedCaches::deployment(const std::string& replica_set) {
-  return share(deployments_, replica_set, *client_, log_, replica_set);
+std::shared_ptr<WorkloadWatch> SharedCaches::workload(const WorkloadId& id) {
+  return share(workloads_, id, workload_sources_, id);
 }
+
+std::shared_ptr<PreemptionCheck> SharedCaches::preemption_check() { return share(preemption_check_, *client_); }
 
 std::shared_ptr<LeaseWatch> SharedCaches::lease(const std::string& name) {
   return share(leases_, name, *client_, name);

@@ -10,8 +10,8 @@
 #include "core/model/node.hpp"
 #include "engine/watches/budget_watch.hpp"
 #include "engine/watches/by_node.hpp"
-#include "engine/watches/deployment_watch.hpp"
 #include "engine/watches/lease_watch.hpp"
+#include "engine/watches/workload_watch.hpp"
 #include "kube/cache.hpp"
 #include "runtime/non_copyable.hpp"
 #include "store/objects.hpp"
@@ -33,25 +33,43 @@ class Platforms : NonCopyable {
 
 class PauseWatch;
 class DrainRuleWatch;
+class PreemptionCheck;
 
 constexpr Duration longest_wait_for_all_pods = 20s;
+
+// The evictions that this process has yet to make before near deadlines. Each such drain adds its own.
+struct Backlog {
+  std::size_t drains = 0;
+  std::size_t listed_drains = 0;  // Those that know their pods,
+  std::size_t listed_pods = 0;    // and how many they had.
+  std::size_t pods_left = 0;
+  bool is_overloaded = false;  // From when optional work is dropped until the last of these drains has its pods gone.
+
+  // A drain that does not know its pods yet is taken to have as many as the others.
+  [[nodiscard]] std::size_t estimate() const {
+    constexpr std::size_t usual_pods = 10;
+    return pods_left + ((drains - listed_drains) * (listed_drains > 0 ? listed_pods / listed_drains : usual_pods));
+  }
+};
 
 // Caches that several drains may need at once. Each lives for as long as some drain holds it.
 class SharedCaches {
  public:
-  SharedCaches(kube::Client& client, Log log) : client_(&client), log_(std::move(log)) {}
+  SharedCaches(kube::Client& client, Log log)
+      : client_(&client), log_(std::move(log)), workload_sources_(client, log_) {}
 
   // Its watch may give way to evictions for `longest_yield`. Null if it may still be doing so, since a list that was
   // taken a while ago: a drain that begins then needs a fresher one.
   std::shared_ptr<ByNode<Pod>> all_pods(Duration longest_yield);
   std::shared_ptr<BudgetWatch> budgets(const std::string& namespace_name);
   std::shared_ptr<ByNode<store::Attachment>> attachments();
-  std::shared_ptr<DeploymentWatch> deployment(const std::string& replica_set);
+  std::shared_ptr<WorkloadWatch> workload(const WorkloadId& id);
 
   std::shared_ptr<LeaseWatch> lease(const std::string& name);
   std::shared_ptr<PauseWatch> pauses();
   std::shared_ptr<DrainRuleWatch> drain_rules();
   std::shared_ptr<ByNode<store::Placeholder>> placeholders();
+  std::shared_ptr<PreemptionCheck> preemption_check();
 
   [[nodiscard]] const Log& log() const { return log_; }
 
@@ -59,7 +77,7 @@ class SharedCaches {
   const Platforms* platforms = nullptr;
   // aws-node-termination-handler's role has no right to Pauses and DrainRules, and must go on draining without it.
   bool has_nths_role = false;
-  Instant next_recount;  // All that settles shares one pace.
+  Backlog backlog;
 
  private:
   kube::Client* client_;
@@ -68,9 +86,11 @@ class SharedCaches {
   Instant all_pods_asked_;
   std::map<std::string, std::weak_ptr<BudgetWatch>> budgets_;
   std::weak_ptr<ByNode<store::Attachment>> attachments_;
-  std::map<std::string, std::weak_ptr<DeploymentWatch>> deployments_;
+  WorkloadSources workload_sources_;
+  std::map<WorkloadId, std::weak_ptr<WorkloadWatch>> workloads_;
   std::map<std::string, std::weak_ptr<LeaseWatch>> leases_;
   std::weak_ptr<PauseWatch> pauses_;
+  std::weak_ptr<PreemptionCheck> preemption_check_;
   std::weak_ptr<DrainRuleWatch> drain_rules_;
   std::weak_ptr<ByNode<store::Placeholder>> placeholders_;
 };

@@ -82,10 +82,32 @@ spec:
                       name: {type: string}
                       workload: {type: string}
                       harms:
-                        description: Of PastBudget, Deleted, GraceCut, LeftAtDeadline and LeftOnNode.
+                        description: Of PastBudget, Deleted, GraceCut, LeftAtDeadline, LeftOnNode, Outage, Destroyed and JobFailed.
                         type: array
                         items: {type: string}
                       time: {type: string}
                       grace: {description: "With GraceCut, the seconds that it got.", type: integer}
                       fullGrace: {description: "With GraceCut, the seconds that it should have had.", type: integer}
                 moreHurt: {description: The pods that were hurt and are not named., type: integer}
+                workloads:
+                  description: Each workload that the drain moved, up to 128.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      namespace: {type: string}
+                      apiVersion: {type: string}
+                      kind: {type: string}
+                      name: {type: string}
+                      pod: {description: The pod under which an Outage or JobFailed is listed in hurt., type: string}
+                      pods: {description: Its pods that were to leave the node., type: integer}
+                      readyPods: {description: How many of those were Ready., type: integer}
+                      moved: {description: How many of those were told to stop., type: integer}
+                      readyBefore: {description: "Its Ready pods on all nodes, before the drain.", type: integer}
+                      fewestReady: {description: The fewest that it had during the drain. Absent if it was not watched., type: integer}
+                      outageBegan: {description: When it was first seen with no Ready pod., type: string}
+                      outageEnded: {description: When it had one again. Absent if that was not seen., type: string}
+                      outageSeconds: {type: integer}
+                      gaveWay: {description: "Why the drain passed its rollout's limit, or did not replace a pod first.", type: string}
+                      jobFailed: {type: boolean}
+                      hasEvent: {description: Its Event has been posted., type: boolean}

@@ -103,6 +103,12 @@ env:
 - {name: PROBES_SERVER_PORT, value: "{{ $port }}"}
 - {name: ENABLE_PROMETHEUS_SERVER, value: "{{ not (empty (include "lifeboat.metrics" $root)) }}"}
 {{- include "lifeboat.options" $root }}
+{{- if and (not $root.Values.rbac.replaceFirst) (not (hasKey $root.Values "replaceFirst")) }}
+- {name: REPLACE_FIRST, value: "false"}
+{{- end }}
+{{- if $root.Values.dryRun }}
+- {name: EVENTS_IN_DRY_RUN, value: "true"}
+{{- end }}
 {{- with $root.Values.webhookURLSecretName }}
 - {name: WEBHOOK_URL, valueFrom: {secretKeyRef: {name: {{ quote . }}, key: webhookurl}}}
 {{- end }}
@@ -119,18 +125,26 @@ env:
 {{- if ne (toString .Values.atDeadline) "wait" }}
 - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
 {{- end }}
+{{- if .Values.rbac.replaceFirst }}
+- {apiGroups: [""], resources: [pods], verbs: [patch]}
+{{- end }}
+{{ include "lifeboat.readRules" . }}
+{{- end -}}
+
+{{/* What a drain reads, besides Nodes and pods. */}}
+{{- define "lifeboat.readRules" -}}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
 - {apiGroups: [lifeboat.sh], resources: [pauses], verbs: [list, watch]}
 - {apiGroups: [lifeboat.sh], resources: [drainrules], verbs: [list, watch]}
 - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
-- {apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [list]}
+- {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [list, watch]}
+- {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+- {apiGroups: ["*"], resources: ["*/scale"], verbs: [get]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [get]}
 {{- if .Values.rbac.replaceFirst }}
-- {apiGroups: [""], resources: [pods], verbs: [patch]}
-- {apiGroups: [""], resources: [services], verbs: [list]}
+- {apiGroups: [""], resources: [services], verbs: [list, watch]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
-- {apiGroups: [apps], resources: [replicasets], verbs: [get]}
-- {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
 {{- end }}
 {{- end -}}
 

@@ -20,6 +20,11 @@ rules:
 {{- else }}
 - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+{{- if or .Values.dryRun .Values.nodeAgent.dryRun }}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
+{{ include "lifeboat.readRules" . }}
+{{- end }}
 {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,0 +1,87 @@
+#include "core/pods/rollout.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace lifeboat {
+namespace {
+
+using Verdict = RolloutVerdict::Move;
+
+// Long enough for one process to see another's eviction, although the times that both go by are cut to the second.
+constexpr Duration time_between_processes = 2s;
+
+constexpr Duration time_to_retry_creation = 30s;
+
+// Processes cannot see each other's requests. So each lets room go unused for a time of its own before it takes it.
+bool yields_to_other_process(const RolloutInputs& inputs, const EvictionWindow& window, RequeueClock& clock) {
+  std::set<std::string_view> rivals;
+  Time since = window.started;
+  for (const Pod* each : inputs.view.replicas) {
+    if (inputs.view.is_available(*each, clock)) {
+      since = std::max(
+          since, each->ready_since.value_or(each->started.value_or(each->created)) + inputs.view.owner->min_ready);
+    }
+    if (each->is_serving() && inputs.surroundings.nodes_of_others.contains(each->node_name)) {
+      rivals.insert(each->node_name);
+    }
+  }
+  const auto ahead = std::distance(rivals.begin(), rivals.lower_bound(inputs.pod.node_name));
+  return !rivals.empty() &&
+         !clock.reached_or_requeue(std::min(since, clock.now()) + ((ahead + 1) * time_between_processes)) &&
+         since <= clock.now();
+}
+
+// Each eviction that a rollout's limit allows, on any node, leads to a new pod.
+Time last_progress(const WorkloadView& view, const EvictionWindow& window) {
+  Time latest = window.started;
+  std::ranges::for_each(view.replicas, [&](const Pod* each) { latest = std::max(latest, each->created); });
+  return latest;
+}
+
+}  // namespace
+
+RolloutVerdict judge_rollout(const RolloutInputs& inputs, const EvictionWindow& window, RequeueClock& clock) {
+  const WorkloadView& view = inputs.view;
+  if (view.owner == nullptr || !view.owner->max_unavailable) {
+    return {};
+  }
+  // Pods that were down before any drain began are not the drains' loss, or such a workload could never be moved.
+  const std::int64_t before = std::min(view.wanted().value_or(0), std::max(inputs.ready_before, view.ready_before));
+  const std::int64_t must_stay = before - *view.owner->max_unavailable;
+  if (must_stay <= 0) {
+    return {};
+  }
+  const std::int64_t available =
+      std::ranges::count_if(view.replicas, [&](const Pod* each) { return view.is_available(*each, clock); }) -
+      inputs.going;
+  if (available > must_stay) {
+    return {.move = yields_to_other_process(inputs, window, clock) ? Verdict::Wait : Verdict::Evict};
+  }
+  const auto why_not = [&](bool may_get_node) {
+    return view.awaits_node || inputs.going > 0
+               ? ""
+               : why_none_will_run(view, inputs.pod.node_name, window.started, may_get_node, clock);
+  };
+  if (std::string why = why_not(inputs.may_get_node.value_or(true)); !why.empty()) {
+    return {.move = Verdict::GiveWay, .why = std::move(why)};
+  }
+  const Time progress = last_progress(view, window);
+  // An eviction frees the quota that the replacement needs, but only once the pod has gone.
+  if (!view.owner->failure.empty() &&
+      std::ranges::all_of(view.replicas, [&](const Pod* each) { return view.is_serving(*each) || each->finished; }) &&
+      clock.reached_or_requeue(progress + inputs.pod.grace + time_to_retry_creation)) {
+    return {.move = Verdict::GiveWay, .why = "its controller cannot make a replacement: " + view.owner->failure};
+  }
+  if (clock.reached_or_requeue(progress + window.rollout_timeout)) {
+    return {.move = Verdict::GiveWay,
+            .why = fmt::format("no replacement was available within {}", format_duration(window.rollout_timeout))};
+  }
+  return {.move = Verdict::Wait,
+          .why = fmt::format("{} has {} of {} pods available, and its update strategy lets {} be down at a time",
+                             workload_of(inputs.pod), available, before, *view.owner->max_unavailable),
+          .depends_on_autoscaler = !inputs.may_get_node && !why_not(false).empty()};
+}
+
+}  // namespace lifeboat
