@@ -3,7 +3,7 @@ failure: speed depends on the machine."""
 
 import sys
 
-from bench import agent, clouds, plan, quiet, serving, storm, thrift
+from bench import agent, clouds, plan, quiet, rolling, serving, storm, thrift
 from lab.control_plane import ControlPlane
 from lab.platforms import install_crds
 
@@ -20,11 +20,17 @@ BENCHMARKS = {
     "quiet": quiet.quiet,
 }
 # These rewind the cluster between their runs.
-STORMS = {"storm": storm.storm, "thousand": storm.thousand, "crowded": storm.crowded, "waiting": storm.waiting}
+STORMS = {
+    "storm": storm.storm,
+    "thousand": storm.thousand,
+    "crowded": storm.crowded,
+    "waiting": storm.waiting,
+    "owned": storm.owned,
+}
 
 
 def main(names: list[str]) -> int:
-    known = [*BENCHMARKS, *STORMS, "serving"]
+    known = [*BENCHMARKS, *STORMS, "rolling", "serving"]
     if unknown := set(names) - set(known):
         print(f"There is no benchmark {', '.join(unknown)}. Choose from: {', '.join(known)}", file=sys.stderr)
         return 2
@@ -32,6 +38,9 @@ def main(names: list[str]) -> int:
         if name == "serving":
             if code := serving.run_in_sandbox():
                 return code
+            continue
+        if name == "rolling":
+            print(*rolling.rolling(), sep="\n", flush=True)
             continue
         # With no controllers or kubelets, only the client under test loads the server.
         with ControlPlane(controllers=False) as plane:

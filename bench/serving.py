@@ -1,4 +1,4 @@
-"""A pool of three real nodes, drained by Lifeboat and by kubectl while a client calls its workloads."""
+"""A pool of three real nodes, drained by kubectl, and drained and rebooted by Lifeboat, while a client calls its workloads."""
 
 import subprocess
 import sys
@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from bench.figures import Figure
 from lab import sandbox
 from lab.cluster import Cluster
+from lab.helm import Release
 from lab.lifeboat import Lifeboat
 from lab.serving import POOL, Shop, start_pool
 
@@ -24,7 +25,7 @@ def _lifeboat(cluster: Cluster, *arguments: str) -> None:
 DRAINS: dict[str, Callable[[Cluster], object]] = {
     "kubectl drain": lambda cluster: cluster.kubectl("drain", "-l", POOL, "--ignore-daemonsets"),
     "lifeboat drain": lambda cluster: _lifeboat(cluster, "drain"),
-    "with --replace-first": lambda cluster: _lifeboat(cluster, "drain", "--replace-first"),
+    "lifeboat reboot": lambda cluster: _lifeboat(cluster, "reboot"),
 }
 
 
@@ -32,6 +33,8 @@ def _measure() -> Iterator[Figure]:
     runs: dict[str, list[tuple[Shop, float]]] = {name: [] for name in DRAINS}
     with ExitStack() as stack:
         cluster, nodes, layout = start_pool(stack)
+        values = {"enableMaintenance": True, "rebootJob": {"enabled": True}, "nodeAgent": {"create": False}}
+        Release(cluster).apply(values, nodes=nodes)
         for name, drain in [*DRAINS.items()] * ROUNDS:
             with Shop(cluster.api, nodes, layout) as shop:
                 began = time.monotonic()

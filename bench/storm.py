@@ -3,7 +3,7 @@
 import json
 import statistics
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,10 +12,10 @@ from bench import floor
 from bench.controller import await_history, leading, notice_all
 from bench.figures import Figure, SideBySide, cpu_milliseconds, memory_mib, side_by_side
 from bench.real_sizes import add_node
-from bench.workload import add_nodes, clear, cordons, fill, last_eviction
+from bench.workload import add_nodes, clear, cordons, fill, fill_with_deployments, last_eviction
 from lab import aws_events, moto
 from lab.api import ApiError, Json
-from lab.cluster import User
+from lab.cluster import Cluster, User
 from lab.control_plane import ControlPlane
 from lab.kubelet import pod_path
 from lab.lifeboat import STATIC_BINARY, Lifeboat
@@ -38,11 +38,17 @@ class _Storm:
 class _Pool:
     """Nodes and their pods, which are as they were at first for each run."""
 
-    def __init__(self, plane: ControlPlane, nodes: Sequence[Node], pods_each: int) -> None:
+    def __init__(
+        self,
+        plane: ControlPlane,
+        nodes: Sequence[Node],
+        pods_each: int,
+        fill_up: Callable[[Cluster, Sequence[Node], int], list[Json]] = fill,
+    ) -> None:
         self._plane = plane
         self._cluster = plane.cluster
         self.nodes = nodes
-        self.pods = fill(plane.cluster, nodes, pods_each)
+        self.pods = fill_up(plane.cluster, nodes, pods_each)
         self.label = f"{len(nodes)} nodes of {pods_each} pods"
         plane.save()
 
@@ -75,10 +81,10 @@ class _Pool:
         started = floor.evict_all(self._cluster, user, self.pods)
         return last_eviction(user, len(self.pods)) - started
 
-    def through_nodes(self, binary: Path, seconds: float = 120) -> _Storm:
+    def through_nodes(self, binary: Path, seconds: float = 120, flags: Sequence[str] = ()) -> _Storm:
         self._rewind()
         # Without an election, since the controller is frozen for longer than a Lease lasts.
-        with leading(self._cluster, "--leader-elect=false", binary=binary) as (controller, user):
+        with leading(self._cluster, "--leader-elect=false", *flags, binary=binary) as (controller, user):
             return self._outcome(controller, user, notice_all(controller, self.nodes, seconds))
 
     def through_queue(self, aws: moto.Moto, binary: Path) -> _Storm:
@@ -164,6 +170,20 @@ def crowded(plane: ControlPlane) -> Iterator[Figure]:
     storm = pool.through_nodes(STATIC_BINARY, 600)
     yield Figure(f"{pool.label}: peak resident memory", [storm.peak_mib], "MiB", at_most=96)
     yield Figure("  all evictions accepted", [storm.evicted], "s")
+
+
+def owned(plane: ControlPlane) -> Iterator[Figure]:
+    """Every Deployment would have no Ready pod left, so each pod calls for all the optional work there is."""
+    pool = _Pool(plane, add_nodes(plane.cluster, 1000), 10, fill_with_deployments)
+    settings = {"--replace-first=false": ["--replace-first=false"], "default flags": [], "--make-room": ["--make-room"]}
+    storms: dict[str, list[_Storm]] = {name: [] for name in settings}
+    for name, flags in [*settings.items()] * ROUNDS:
+        storms[name].append(pool.through_nodes(STATIC_BINARY, flags=flags))
+    for name, runs in storms.items():
+        # With 30 s of grace and a notice of two minutes, that is the pods' last safe moment.
+        yield Figure(f"{pool.label} of Deployments, {name}", [each.evicted for each in runs], "s", at_most=85)
+        yield Figure("  peak resident memory", [each.peak_mib for each in runs], "MiB", at_most=96)
+        yield Figure("  Lifeboat's own CPU time", [each.cpu_seconds for each in runs], "s")
 
 
 def _cost_of_budget_change(plane: ControlPlane, nodes: Sequence[Node], budget: str, binary: Path) -> float:

@@ -8,7 +8,7 @@ from lab.api import Json
 from lab.audit import Request
 from lab.cluster import Cluster, User
 from lab.kubelet import pod_path
-from lab.objects import Namespace, Node
+from lab.objects import Namespace, Node, pod_spec
 from lab.waiting import wait_for
 
 
@@ -27,6 +27,26 @@ def fill(cluster: Cluster, nodes: Sequence[Node], pods_each: int) -> list[Json]:
 
     with ThreadPoolExecutor(8) as pool:
         return list(pool.map(add, range(len(nodes) * pods_each)))
+
+
+def fill_with_deployments(cluster: Cluster, nodes: Sequence[Node], pods_each: int) -> list[Json]:
+    """As fill(), but each two pods are a Deployment's, and each namespace has 50 of those."""
+    count = len(nodes) * pods_each
+    namespaces = [Namespace(cluster.api) for _ in range(0, count, 100)]
+
+    def add(index: int) -> Json:
+        namespace, name = namespaces[index // 100], f"app-{index // 2}"
+        if index % 2 == 0:
+            namespace.add_workload("deployments", name, {"spec": pod_spec()}, replicas=2)
+        owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": f"{name}-hash", "uid": name, "controller": True}
+        owned = {"labels": {"app": name, "pod-template-hash": "hash"}, "ownerReferences": [owner]}
+        metadata = real_sizes.add_pod(cluster.api, namespace, f"pod-{index}", nodes[index % len(nodes)], owned)[
+            "metadata"
+        ]
+        return {"metadata": {key: metadata[key] for key in ("name", "namespace", "uid")}}
+
+    with ThreadPoolExecutor(8) as pool:
+        return list(pool.map(add, range(count)))
 
 
 def clear(cluster: Cluster, nodes: Sequence[Node], pods: Sequence[Json]) -> None:

@@ -6,6 +6,7 @@ from lab.api import Api, Json
 from lab.reconciler import Reconciler
 
 _EXPENDABLE_BELOW = -10  # cluster-autoscaler's default cutoff.
+_HOSTNAME = "kubernetes.io/hostname"
 
 
 def is_unschedulable(pod: Json) -> bool:
@@ -13,10 +14,18 @@ def is_unschedulable(pod: Json) -> bool:
     return any(each["type"] == "PodScheduled" and each.get("reason") == "Unschedulable" for each in conditions)
 
 
-def _is_worth_a_node(pod: Json) -> bool:
-    # Karpenter passes over these owners.
+def _names_a_node(pod: Json) -> bool:
+    affinity = pod["spec"].get("affinity", {}).get("nodeAffinity", {})
+    terms = affinity.get("requiredDuringSchedulingIgnoredDuringExecution", {}).get("nodeSelectorTerms", [])
+    keys = {each["key"] for term in terms for each in term.get("matchExpressions", [])}
+    return any(term.get("matchFields") for term in terms) or _HOSTNAME in {*keys, *pod["spec"].get("nodeSelector", {})}
+
+
+def is_worth_a_node(pod: Json) -> bool:
+    """Karpenter passes over a pod of these owners, and one that names a node."""
     owners = {each["kind"] for each in pod["metadata"].get("ownerReferences", [])}
-    return is_unschedulable(pod) and pod["spec"]["priority"] >= _EXPENDABLE_BELOW and not owners & {"Node", "DaemonSet"}
+    is_passed_over = _names_a_node(pod) or owners & {"Node", "DaemonSet"}
+    return is_unschedulable(pod) and pod["spec"]["priority"] >= _EXPENDABLE_BELOW and not is_passed_over
 
 
 class Autoscaler(Reconciler):
@@ -30,7 +39,7 @@ class Autoscaler(Reconciler):
         self.served: list[str] = []  # The pods' names.
 
     def _look(self) -> None:
-        for pod in filter(_is_worth_a_node, self._api.items(self._path)):
+        for pod in filter(is_worth_a_node, self._api.items(self._path)):
             if pod["metadata"]["name"] not in self.served:
                 self.served.append(pod["metadata"]["name"])
                 self._add_node()

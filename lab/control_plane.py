@@ -24,10 +24,16 @@ class ControlPlane:
     With `real_nodes`, which takes lab.sandbox, it is set up as a real cluster's is, and simulates no kubelet.
     """
 
-    def __init__(self, controllers: bool = True, real_nodes: bool = False, api_flags: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        controllers: bool = True,
+        real_nodes: bool = False,
+        api_flags: Sequence[str] = (),
+        more_controllers: Sequence[str] = (),
+    ) -> None:
         if real_nodes and not sandbox.is_inside():
             raise RuntimeError("a control plane for real nodes may run only under lab.sandbox")
-        self._controllers = controllers
+        self._controllers = ",".join([_CONTROLLERS, *more_controllers]) if controllers else ""
         self._real_nodes = real_nodes
         self._api_flags = api_flags
         self._folder = Path(tempfile.mkdtemp(prefix="lifeboat-lab-"))
@@ -81,8 +87,8 @@ class ControlPlane:
             # Simulated kubelets send no heartbeats.
             patient = ["--node-monitor-grace-period=24h", "--node-startup-grace-period=24h"]
             fast = ["--kube-api-qps=500", "--kube-api-burst=500"]
-            self._run("kube-controller-manager", *common, *patient, *fast, f"--controllers={_CONTROLLERS}")
-            self._run("kube-scheduler", *common)
+            self._run("kube-controller-manager", *common, *patient, *fast, f"--controllers={self._controllers}")
+            self._run("kube-scheduler", *common, *fast)
             self.kubelets.start()
 
     def start_api_server(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from lab.api import Api, Json
-from lab.autoscaler import is_unschedulable
+from lab.autoscaler import is_worth_a_node
 from lab.objects import Node, unique
 from lab.platforms import (
     CLUSTER_API,
@@ -72,7 +72,7 @@ class MachineGroup(Reconciler):
             self._grow()
 
     def _follow_pods(self, pods: list[Json]) -> None:
-        for pod in filter(is_unschedulable, pods):
+        for pod in filter(is_worth_a_node, pods):
             if pod["metadata"]["uid"] not in self.served:
                 self.served[pod["metadata"]["uid"]] = pod
                 self._grow()

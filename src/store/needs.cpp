@@ -202,7 +202,8 @@ PodNeeds decode_needs(JsonView pod) {
                  .ports = ports_of(spec),
                  .priority = spec["priority"].integer().value_or(0),
                  .may_preempt = spec["preemptionPolicy"].text() != "Never",
-                 .unjudged = unjudged_in(spec)};
+                 .unjudged = pod["status"]["extendedResourceClaimStatus"].exists() ? "it has a device that comes by DRA"
+                                                                                   : unjudged_in(spec)};
   for (const JsonView each : spec["affinity"]["podAffinity"][required].items()) {
     needs.affinity.push_back(decode_pod_term(each, pod["metadata"]));
   }

@@ -161,6 +161,8 @@ std::optional<kube::Call> create_placeholder(const PlaceholderRequest& request, 
   }
   json::object spec{{"priorityClassName", "lifeboat-placeholder"},
                     {"terminationGracePeriodSeconds", 0},
+                    // An agent that goes with its node deletes none. One that is still needed by then is made anew.
+                    {"activeDeadlineSeconds", 1800},
                     {"automountServiceAccountToken", false},
                     {"enableServiceLinks", false}};
   for (const std::string_view key : {"tolerations", "schedulerName", "nodeSelector"}) {

@@ -10,6 +10,7 @@ from scene import Scene
 
 from lab.cluster import Cluster
 from lab.control_plane import ControlPlane
+from lab.helm import CHART, helm
 from lab.moto import Moto
 from lab.platforms import install_crds
 
@@ -49,6 +50,34 @@ def own_cluster():
 def fleet(own_cluster, tmp_path):
     with Fleet(own_cluster, tmp_path, os.environ[MOTO]) as made:
         yield made
+
+
+@pytest.fixture(scope="session")
+def full_cluster():
+    """With the controllers of Jobs, quotas and aggregated roles too, whose parts the other tests play themselves."""
+    with ControlPlane(more_controllers=("job", "resourcequota", "clusterrole-aggregation")) as plane:
+        install_crds(plane.cluster)
+        yield plane.cluster
+
+
+@pytest.fixture
+def full(full_cluster, tmp_path):
+    with Fleet(full_cluster, tmp_path, os.environ[MOTO]) as made:
+        yield made
+        made.api.delete(made.ns.path)
+
+
+@pytest.fixture
+def roomy(fleet):
+    """With the chart's PriorityClass for placeholders."""
+    manifest = fleet.folder / "room.yaml"
+    manifest.write_text(
+        helm("template", CHART, "--show-only=templates/room.yaml", folder=fleet.folder, values={"makeRoom": True})
+    )
+    fleet.cluster.kubectl("apply", "-f", manifest)
+    fleet.callback(fleet.api.delete, "/apis/scheduling.k8s.io/v1/priorityclasses/lifeboat-placeholder")
+    fleet.cluster.grant("lifeboat-controller-room", {"kind": "User", "name": fleet.user.name}, fleet.ns.name)
+    return fleet
 
 
 @pytest.fixture

@@ -135,6 +135,7 @@ def test_a_stated_limit_beats_the_default(estate, night):
 def test_a_stated_limit_does_not_beat_the_controllers_and_the_command_says_so(fleet):
     nodes = [fleet.node() for _ in range(2)]
     fleet.blocked_pod("db", nodes[0])
+    fleet.blocked_pod("other", nodes[1])
     fleet.start("--max-concurrent-drains=1").await_log("Leading")
 
     drain = Command(fleet, "drain", *(each.name for each in nodes), "--max-concurrent-drains=2")
@@ -175,6 +176,7 @@ def test_a_node_that_cannot_be_written_fails_with_the_cause_and_stops_no_other_m
 def test_a_detached_drain_is_carried_out_in_turn_and_its_reason_is_kept(fleet):
     first, second = fleet.node(), fleet.node()
     fleet.blocked_pod("db", first)
+    fleet.blocked_pod("other", second)
     arguments = ["drain", first.name, second.name, "--detach", "--reason=CHG-4711"]
     refused = Command(fleet, *arguments)
     assert (refused.wait(), "no controller" in refused.log(), first.notices()) == (1, True, [])
@@ -185,6 +187,7 @@ def test_a_detached_drain_is_carried_out_in_turn_and_its_reason_is_kept(fleet):
     await_blocked(first)
     await_notice(second, hold="GroupLimit")
     fleet.unblock("db")
+    fleet.unblock("other")
     await_drained(first, second)
     Command(fleet, "restore", second.name, "--reason=it stays", env={"USER": "bob"}).succeed()
 

@@ -61,11 +61,11 @@ def test_it_names_each_pod_that_was_hurt_and_outlives_the_node(fleet):
 
     spec = await_spec(fleet, node, nodeFate="Deleted")
 
-    assert posted == f"db[PastBudget] stuck[LeftAtDeadline] {web}[GraceCut] deployment/web in {fleet.ns.name}"
+    assert posted == f"db[PastBudget] stuck[LeftAtDeadline] {web}[GraceCut Outage] deployment/web in {fleet.ns.name}"
     assert [(each["name"], each["workload"], each["harms"]) for each in spec["hurt"]] == [
         ("db", "pod/db", ["PastBudget"]),
         ("stuck", "pod/stuck", ["LeftAtDeadline"]),
-        (web, "deployment/web", ["GraceCut"]),
+        (web, "deployment/web", ["GraceCut", "Outage"]),
     ]
     assert (spec["hurt"][2]["grace"], spec["hurt"][2]["fullGrace"]) == (fleet.requests.evictions(web)[0].grace, 600)
     assert (spec["outcome"], spec["podsLeftWell"], spec["podsHurt"]) == ("DeadlineMissed", 1, 3)
@@ -80,7 +80,7 @@ def test_it_names_each_pod_that_was_hurt_and_outlives_the_node(fleet):
     rows = [line.split() for line in summary.splitlines()]
     assert ["SpotInterruption", "1", "1", "3"] in rows
     assert ["karpenter.sh/nodepool=spot", "1", "1", "3"] in rows
-    assert [fleet.ns.name, "deployment/web", "1", "1", "GraceCut,", "on", node.name] in rows
+    assert [fleet.ns.name, "deployment/web", "1", "1", "GraceCut,", "1", "Outage,", "on", node.name] in rows
     timeline = Command(fleet, "history", node.name).succeed()
     order = [
         "notice: going",

@@ -383,7 +383,9 @@ def test_a_server_dry_run_shows_what_budgets_and_webhooks_would_refuse_and_chang
 
 def test_the_hint_after_an_interrupt_repeats_the_selector_and_no_secret(fleet):
     nodes = [fleet.node({"pool": "old"}) for _ in range(30)]
-    fleet.blocked_pod("db", min(nodes, key=lambda each: each.name))
+    for node in nodes:
+        fleet.ns.run_pod(node.name, node, {"labels": {"app": "db"}})
+    fleet.ns.add_budget("db", "db", min_available=len(nodes))
     drain = Command(fleet, "drain", "-l", "pool in (old)", "--max-concurrent-drains=1", "--token=s3cret")
     drain.await_output("allows no disruption")
 

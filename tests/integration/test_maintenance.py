@@ -162,19 +162,21 @@ def test_a_drain_that_is_given_up_passes_no_budget_and_max_failures_lets_the_res
 
 def test_workloads_that_do_not_settle_halt_it(estate, night):
     first, second = night.pool(2)
-    Workload(estate, [first])
+    Workload(estate, [first], "statefulsets")
+    estate.ns.run_pod("other", second)
     run = night.plan()
     night.start("--settle-timeout=3s")
     night.reboot(first)
 
-    assert "deployment/web" in run.await_status(phase="Halted")["failedNodes"][0]["message"]
+    assert "statefulset/web" in run.await_status(phase="Halted")["failedNodes"][0]["message"]
     night.assert_nothing_starts()
     assert run.operation_on(second) == {}
 
 
 def test_deleting_it_restores_the_untouched_nodes_and_sees_the_others_through(estate, night):
-    rebooting, draining, _ = night.pool(3)
+    rebooting, draining, last = night.pool(3)
     estate.blocked_pod("db", draining)
+    estate.blocked_pod("other", last)
     run = night.plan(maxUnavailable=2)
     leader = night.start("--max-concurrent-drains=2")
     night.await_job(rebooting)
@@ -309,7 +311,7 @@ def test_it_shares_the_groups_limit_with_other_drains(estate, night):
 
 def test_reboot_shows_the_plan_or_the_run(estate, night):
     first, second, _ = night.pool(3)
-    estate.ns.run_pod("app", first)
+    estate.ns.run_pod("app", second)
     night.start()
 
     plan = Command(estate, "reboot", "-l", "age=old", "--dry-run", "-o", "json").json()

@@ -79,7 +79,7 @@ def test_on_karpenter_it_goes_by_the_workloads_which_may_be_repacked_on_fewer_no
     other = estate.node({"pool": estate.ns.name}, provider_id="")
     app = Workload(estate, [old])
     group = start_group(estate, KARPENTER, [old, other])
-    run = night.plan(steps=["Replace"], makeRoom=False)
+    run = night.plan(steps=["Replace"], makeRoom=False, replaceFirst=False)
     night.start()
 
     await_gone(estate, old)

@@ -85,7 +85,8 @@ def test_a_node_that_is_retried_stays_cordoned_throughout_and_the_history_has_th
 def test_the_next_node_waits_for_the_workloads_of_one_that_was_skipped(estate, night):
     first, second = night.pool(2)
     pool_node(estate)
-    app = Workload(estate, [first])
+    app = Workload(estate, [first], "statefulsets")
+    estate.ns.run_pod("other", second)
     run = plan_fix(estate, night)
     night.start()
     fail(estate, night.await_job(first))

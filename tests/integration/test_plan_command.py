@@ -29,9 +29,10 @@ def risks_of(outlook):
 def test_a_plan_names_each_pod_that_would_be_hurt_and_changes_nothing(fleet):
     """kubectl#719"""
     node = pool_node(fleet)
-    App(fleet, "lone")
+    App(fleet, "lone", {"lifeboat.sh/drain": "evict"})
     App(fleet, "covered", REPLACE_FIRST)
-    App(fleet, "strict")
+    App(fleet, "strict", {"lifeboat.sh/drain": "evict"})
+    App(fleet, "plain")
     App(fleet, "staggered", replicas=2)
     pool_node(fleet)
     for app in ("covered", "strict", "staggered"):
@@ -73,9 +74,9 @@ def test_a_plan_names_each_pod_that_would_be_hurt_and_changes_nothing(fleet):
         ("Evicted", 0, 115),
         ("Stays", None, None),
     ]
-    assert fates["deployment/covered"][0] == "ReplacedFirst"
-    with_flag = Command(fleet, "plan", node.name, "--replace-first", "--notice=15m", "-o=json").json()
-    assert {each for each, _ in risks_of(with_flag)} == {"pod/twice", "pod/slow", "pod/kept"}
+    assert [fates[f"deployment/{each}"][0] for each in ("covered", "plain")] == ["ReplacedFirst"] * 2
+    without = Command(fleet, "plan", node.name, "--replace-first=false", "-o=json").json()
+    assert ("deployment/plain", "LoneReplica") in risks_of(without)
     text = Command(fleet, "plan", node.name, "--fail-on-risk", kubeconfig=kubeconfig)
     assert (text.wait(), text.output().count("Fix: "), text.log()) == (3, 9, "")
     shown = OnTerminal(fleet, "plan", node.name, env={"NO_COLOR": "1"}, kubeconfig=kubeconfig).succeed()

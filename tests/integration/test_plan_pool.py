@@ -40,7 +40,7 @@ def test_it_gives_the_order_where_pods_land_the_fewest_ready_and_what_is_lacking
     assert (roomy["risks"], roomy["totalSeconds"], fewest_ready(roomy)) == ([], 90, {"deployment/web": 2})
 
     at_once = plan(fleet, "-l", "age=old", "--max-concurrent-drains=3")
-    assert (risks_of(at_once), at_once["totalSeconds"]) == ({("deployment/web", "LoneReplica")}, 30)
+    assert (risks_of(at_once), at_once["totalSeconds"], fewest_ready(at_once)) == (set(), 42, {"deployment/web": 2})
     fleet.ns.add_budget("web", "web", min_available=2)
     assert fewest_ready(plan(fleet, "-l", "age=old", "--max-concurrent-drains=3")) == {"deployment/web": 2}
 
@@ -78,8 +78,9 @@ def test_it_names_pinned_pods_jobs_that_would_fail_and_a_node_that_is_not_ready(
         ("statefulset/local", "PinnedToNode"),
         ("deployment/selected", "PinnedToNode"),
         ("deployment/named", "PinnedToNode"),
-        ("job/once", "JobFails"),
     }
+    spot = Command(fleet, "plan", node.name, "-o", "json").json()
+    assert {each for each in risks_of(spot) if each[0].startswith("job/")} == {("job/once", "JobFails")}
     fleet.ns.run_pod("lost", dead)
     dead.set_ready("Unknown")
     assert ("pod/lost", "NodeUnreachable") in risks_of(plan(fleet, dead.name))

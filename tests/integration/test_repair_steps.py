@@ -123,8 +123,6 @@ def test_a_missing_template_or_permission_holds_the_repair_before_its_drain_and_
 
     await_lack(f"no PodTemplate {estate.ns.name}/fix")
     add_template(estate, "fix")
-    await_lack("may not list jobs.batch")
-    estate.allow(rule("jobs", "list watch", "batch"))
     await_lack("may not create jobs.batch")
     allow_jobs(estate)
     wait_for("the Job", lambda: jobs(estate))

@@ -252,7 +252,7 @@ def test_a_replacement_that_cannot_come_is_given_up_at_once(fleet, obstacle):
     assert app.first[0] not in app.names()
 
 
-@pytest.mark.parametrize("missing", ["pods", "replicasets", "deployments", "services"])
+@pytest.mark.parametrize("missing", ["pods", "deployments", "services"])
 def test_a_missing_permission_costs_the_replacement_and_not_the_drain(fleet, missing):
     rules = fleet.api.get("/apis/rbac.authorization.k8s.io/v1/clusterroles/lifeboat-controller")["rules"]
     trimmed = [{**each, "resources": [name for name in each["resources"] if name != missing]} for each in rules]

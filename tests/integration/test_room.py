@@ -9,23 +9,13 @@ from fleet import await_drained, await_event
 from workloads import Workload, local_claim, of_size, pool_node
 
 from lab.autoscaler import Autoscaler, is_unschedulable
-from lab.helm import CHART, helm
 from lab.waiting import rfc3339, wait_for
 
 CLASS = "/apis/scheduling.k8s.io/v1/priorityclasses/lifeboat-placeholder"
 
 
-@pytest.fixture
-def roomy(fleet):
-    """With the chart's PriorityClass."""
-    manifest = fleet.folder / "room.yaml"
-    manifest.write_text(
-        helm("template", CHART, "--show-only=templates/room.yaml", folder=fleet.folder, values={"makeRoom": True})
-    )
-    fleet.cluster.kubectl("apply", "-f", manifest)
-    fleet.callback(fleet.api.delete, CLASS)
-    fleet.cluster.grant("lifeboat-controller-room", {"kind": "User", "name": fleet.user.name}, fleet.ns.name)
-    return fleet
+# So that only room holds its pods back.
+AT_ONCE = {"annotations": {"lifeboat.sh/drain": "evict"}, "spec": {"strategy": {"type": "Recreate"}}}
 
 
 def placeholders(stage):
@@ -45,7 +35,7 @@ def await_none_left(stage):
 def test_each_pod_serves_until_a_node_has_been_added_for_it(roomy, asked_by):
     node = pool_node(roomy)
     node.patch({"status": {"allocatable": {"cpu": "100"}}})
-    app = Workload(roomy, [node, node], **of_size("40"))
+    app = Workload(roomy, [node, node], **AT_ONCE, **of_size("40"))
     if asked_by != "command alone":
         roomy.start(f"--make-room={asked_by == 'flag'}").await_log("Leading")
     drain = Command(roomy, "drain", node.name, "--make-room") if "command" in asked_by else None
@@ -70,7 +60,7 @@ def test_each_pod_serves_until_a_node_has_been_added_for_it(roomy, asked_by):
 def test_room_for_one_lets_one_pod_go(roomy):
     node = pool_node(roomy)
     node.patch({"status": {"allocatable": {"cpu": "100"}}})
-    app = Workload(roomy, [node, node], **of_size("40"))
+    app = Workload(roomy, [node, node], **AT_ONCE, **of_size("40"))
     spare = pool_node(roomy)
     roomy.start("--make-room")
     node.add_notice("by-hand", "Manual")
@@ -119,7 +109,7 @@ def test_no_pod_waits_past_its_last_safe_moment(roomy):
 def test_without_the_priority_class_a_drain_says_so_and_waits_unless_it_has_a_deadline(roomy):
     roomy.api.delete(CLASS)
     node = pool_node(roomy)
-    Workload(roomy, [node])
+    Workload(roomy, [node], **AT_ONCE)
     pool_node(roomy)
     roomy.start("--make-room")
     node.add_notice("by-hand", "Manual")

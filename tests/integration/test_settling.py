@@ -20,7 +20,10 @@ def old_nodes(stage, count):
     return sorted((pool_node(stage, age="old") for _ in range(count)), key=lambda each: each.name)
 
 
-def queue_up(*nodes):
+def queue_up(stage, *nodes):
+    """Each gets a pod, since an empty node would go first."""
+    for node in nodes:
+        stage.ns.run_pod(f"on-{node.name}", node)
     for node in nodes:
         node.add_notice("work", "Manual", paced=True, seen=rfc3339(time.time() - 100 + nodes.index(node)))
 
@@ -30,7 +33,7 @@ def test_the_next_node_waits_for_the_moved_pods_across_a_change_of_leader(fleet,
     first, second, third = old_nodes(fleet, 3)
     pool_node(fleet)
     app = Workload(fleet, [first, second], kind)
-    queue_up(first, second, third)
+    queue_up(fleet, first, second, third)
     leader = fleet.start()
 
     await_drained(first)
@@ -81,7 +84,7 @@ def test_no_more_is_waited_for_than_was_ready_or_is_still_wanted(fleet, change):
     if change == "broken before":
         app.scale(3)
         app.await_unready()
-    queue_up(first, second)
+    queue_up(fleet, first, second)
     fleet.start()
     await_notice(second, hold="Settling")
 
@@ -106,7 +109,7 @@ def test_the_pods_of_a_controller_that_cannot_be_read_are_waited_for_too(fleet):
         ]
     }
     fleet.ns.run_pod("db-1", first, owned)
-    queue_up(first, second)
+    queue_up(fleet, first, second)
     fleet.start()
     wait_for("the hold", lambda: "configmap/db" in await_notice(second, hold="Settling")["holdMessage"])
     assert not second.is_cordoned()
@@ -119,7 +122,7 @@ def test_after_the_timeout_it_warns_with_the_schedulers_reason_and_goes_on_and_a
     for node in (second, spot):
         node.patch({"status": {"allocatable": {"cpu": "1"}}})
     Workload(fleet, [first], **of_size("2"))
-    queue_up(first, second)
+    queue_up(fleet, first, second)
     fleet.start("--settle-timeout=6s")
     await_notice(second, hold="Settling")
     spot.add_notice("spot", "SpotInterruption", deadline=rfc3339(time.time() + 120))
@@ -131,18 +134,18 @@ def test_after_the_timeout_it_warns_with_the_schedulers_reason_and_goes_on_and_a
     assert "Insufficient cpu" in warning["message"]
 
 
-def test_a_spot_drain_reads_no_workload_until_another_node_waits_for_it(fleet):
+def test_a_spot_drains_workloads_are_waited_for_only_once_another_node_needs_its_slot(fleet):
     spot, planned = old_nodes(fleet, 2)
-    app = Workload(fleet, [spot])
+    app = Workload(fleet, [spot], "statefulsets")
     pool_node(fleet)
     planned.patch({"spec": {"taints": [{"key": "full", "effect": "NoSchedule"}]}})
     fleet.start()
     spot.add_notice("spot", "SpotInterruption", deadline=rfc3339(time.time() + 120))
     await_drained(spot)
     fleet.await_renewals()
-    assert fleet.requests.of("list", "deployments") == []
+    assert "awaited" not in spot.record()["settling"]
 
-    queue_up(planned)
+    queue_up(fleet, planned)
     await_notice(planned, hold="Settling")
     app.await_unready()
     app.make_ready()
@@ -152,7 +155,7 @@ def test_a_spot_drain_reads_no_workload_until_another_node_waits_for_it(fleet):
 def test_pods_that_have_nowhere_else_to_go_are_waited_for_after_their_node_is_back(fleet):
     first, second = pool_node(fleet), fleet.node()
     app = Workload(fleet, [first])
-    queue_up(first, second)
+    queue_up(fleet, first, second)
     fleet.start()
     await_drained(first)
     first.annotate("notice.lifeboat.sh/work", None)
@@ -171,7 +174,8 @@ def test_a_pool_by_hand_settles_node_by_node_and_each_pod_moves_once(fleet, with
     """nth#537"""
     nodes = old_nodes(fleet, 3)
     spare = pool_node(fleet)
-    app = Workload(fleet, [nodes[0], nodes[0], nodes[1], nodes[2], spare])
+    two_at_once = {"strategy": {"rollingUpdate": {"maxUnavailable": 2}}}
+    app = Workload(fleet, [nodes[0], nodes[0], nodes[1], nodes[2], spare], spec=two_at_once)
     if with_controller:
         fleet.start().await_log("Leading")
     requests, kubeconfig = as_person(fleet)
@@ -226,6 +230,7 @@ def test_one_node_is_not_waited_for_and_neither_is_a_pool_without_a_timeout(flee
 def test_an_interrupted_command_takes_its_nodes_out_of_line_and_the_controller_carries_a_killed_ones_on(fleet):
     first, second = old_nodes(fleet, 2)
     fleet.ns.run_pod("slow", first, lingering())
+    fleet.ns.run_pod("quick", second)
     fleet.start().await_log("Leading")
     for ending, left in ((signal.SIGINT, []), (signal.SIGKILL, [LEAVING])):
         drain = Command(fleet, "drain", "-l", "age=old")

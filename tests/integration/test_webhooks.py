@@ -162,7 +162,7 @@ def test_the_default_body_of_a_drain_that_hurt_does_not_look_like_a_success_and_
 
     assert json.loads(receiver.await_post().body)["text"] == (
         f"WARNING: node {scene.node.name} was drained for a spot interruption, "
-        f"which hurt set/&lt;!channel> in {scene.ns.name} (deleted past its budget)."
+        f"which hurt set/&lt;!channel> in {scene.ns.name} (deleted past its budget, no Ready pod)."
     )
 
 

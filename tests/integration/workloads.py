@@ -1,7 +1,9 @@
 """Deployments that stay on one test's own nodes."""
 
-from lab.kubelet import READY, pod_path, running_status
+from lab.kubelet import READY, START_SECONDS, pod_path, running_status
 from lab.objects import is_ready, pod_spec
+from lab.platforms import EVACUATIONS
+from lab.readiness import ReadyCounts
 from lab.waiting import wait_for
 
 REPLACE_FIRST = {"lifeboat.sh/drain": "replace-first"}
@@ -55,15 +57,18 @@ class App:
 class Workload:
     """Of any kind, with a Ready pod on each of `homes`. Its later pods are Ready only when the test says so."""
 
-    def __init__(self, stage, homes, kind="deployments", name="web", annotations=None, **pod):
+    def __init__(self, stage, homes, kind="deployments", name="web", annotations=None, labels=None, spec=None, **pod):
         self.stage, self.name = stage, name
         self.path = f"/apis/apps/v1/namespaces/{stage.ns.name}/{kind}/{name}"
         template = {
-            "metadata": {"annotations": {READY: "false", **(annotations or {})}},
+            "metadata": {
+                "annotations": {READY: "false", **(annotations or {})},
+                "labels": {"app": name, **(labels or {})},
+            },
             "spec": pod_spec(**{"nodeSelector": {"pool": stage.ns.name}, **pod}),
         }
         more = {"serviceName": name, "podManagementPolicy": "Parallel"} if kind == "statefulsets" else {}
-        stage.ns.add_workload(kind, name, template, replicas=0, **more)
+        stage.ns.add_workload(kind, name, template, replicas=0, **more, **(spec or {}))
         others = stage.api.items(f"/api/v1/nodes?labelSelector=pool={stage.ns.name}")
         for count, home in enumerate(homes, 1):
             self._open_only(home.name, others)
@@ -98,6 +103,43 @@ class Workload:
     def make_ready(self, most=None):
         for pod in [each for each in self.started() if not is_ready(each)][:most]:
             self.stage.api.patch(pod_path(pod) + "/status", running_status())
+
+
+def starts_itself(annotations=None):
+    """For a Workload whose later pods are Ready after a second."""
+    return {READY: "true", START_SECONDS: "1", **(annotations or {})}
+
+
+def count_ready(stage):
+    return ReadyCounts(stage.api, f"{stage.ns.path}/pods")
+
+
+def add_job(api, space, name, node_labels, **spec):
+    template = {
+        "metadata": {"labels": {"app": name}},
+        "spec": pod_spec(nodeSelector=node_labels, restartPolicy="Never"),
+    }
+    path = f"/apis/batch/v1/namespaces/{space.name}/jobs"
+    api.create(path, {"metadata": {"name": name}, "spec": {"template": template, **spec}})
+    return f"{path}/{name}"
+
+
+def finish(api, pod):
+    api.patch(
+        pod_path(pod) + "/status",
+        {"status": {"phase": "Succeeded", "conditions": [{"type": "Ready", "status": "False"}]}},
+    )
+
+
+def await_evacuation(stage, node, holds=lambda _: True):
+    def find():
+        return [
+            each["spec"]
+            for each in stage.api.items(EVACUATIONS)
+            if each["spec"]["node"] == node.name and holds(each["spec"])
+        ]
+
+    return wait_for(f"the Evacuation of {node.name}", find)[0]
 
 
 def of_size(cpu):

@@ -46,13 +46,17 @@ ApiServer::Route ApiServer::Route::of(const Exchange& exchange) {
   return route;
 }
 
-// Each selector that Lifeboat sends here has one term.
+// Each selector that Lifeboat sends here has one term, which may list several values.
 bool ApiServer::Route::selects(const Object& object) const {
   if (!object || (!space.empty() && object["metadata"]["namespace"].text() != space)) {
     return false;
   }
   if (const auto field = parameters.find("fieldSelector"); field != parameters.end()) {
-    if (field->second != "spec.nodeName=" + object.node_name() && field->second != "metadata.name=" + object.name()) {
+    const std::array<std::string, 4> matching = {
+        "spec.nodeName=" + object.node_name(), "metadata.name=" + object.name(),
+        object.node_name().empty() ? "" : "spec.nodeName!=",
+        object["spec"]["unschedulable"].is_true() ? "spec.unschedulable=true" : ""};
+    if (std::ranges::count(matching, field->second) == 0) {
       return false;
     }
   }
@@ -61,8 +65,10 @@ bool ApiServer::Route::selects(const Object& object) const {
     return true;
   }
   const std::string key = label->second.substr(0, label->second.find(' '));
-  return key == label->second ? object.label(key).exists()
-                              : label->second == fmt::format("{} in ({})", key, object.label(key).text());
+  return key == label->second
+             ? object.label(key).exists()
+             : fmt::format(",{},", label->second.substr(key.size() + 5, label->second.size() - key.size() - 6))
+                   .contains(fmt::format(",{},", object.label(key).text()));
 }
 
 ApiServer::ApiServer(Timeline& timeline, Store& store, bool serves_machines)
@@ -140,7 +146,7 @@ void ApiServer::end_watches(const std::function<bool(const Watch&)>& is_chosen, 
 net::Response ApiServer::discover(const std::string& path) const {
   const std::map<std::string, std::string> served = {
       {"/apis/cluster.x-k8s.io/v1beta1", serves_machines_ ? "machines" : ""},
-      {"/apis/lifeboat.sh/v1alpha1", "pauses"},
+      {"/apis/lifeboat.sh/v1alpha1", R"(pauses"},{"name":"drainrules)"},
       {"/apis/batch/v1", "jobs"}};
   const auto found = served.find(path);
   if (found == served.end() || found->second.empty()) {
@@ -156,6 +162,9 @@ net::Response ApiServer::answer(const Exchange& exchange, const Route& route) {
   }
   if (route.kind == "selfsubjectaccessreviews") {
     return {.status = 201, .body = R"({"status":{"allowed":true}})"};
+  }
+  if (route.kind == "events") {
+    on_event(JsonView(parse_json(exchange.request.body).value()));
   }
   if (route.kind == "events" || route.parameters.contains("dryRun")) {
     return {.status = 201, .body = "{}"};

@@ -24,6 +24,7 @@ class ApiServer : NonCopyable {
 
   // Told before a request takes effect on a pod: "evict", "delete" or "patch", which has no grace period.
   std::function<void(const Object& pod, std::string_view verb, Seconds grace)> on_pod_request;
+  std::function<void(JsonView event)> on_event;
 
  private:
   struct Route {

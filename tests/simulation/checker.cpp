@@ -102,6 +102,7 @@ void Checker::on_change(const Change& change) {
   }
   dossiers_.note(change);
   note_pods(change);
+  note_workloads(change);
   if (change.kind == "nodes" && change.after) {
     note_pacing(change.after);
   }
@@ -188,6 +189,9 @@ void Checker::note_pacing(const Object& node) {
   if (drains) {
     // If Lifeboat had yet to learn that an urgent drain was over, that drain has only gained a reason.
     const bool continues = urgent_until_[name] >= facts_.known_up_to();
+    if (can_wait && !continues && !draining_.contains(name)) {
+      check_settled(name);
+    }
     draining_.try_emplace(name,
                           Drain{.paced_since = can_wait && !continues ? std::optional(timeline_.now()) : std::nullopt,
                                 .is_repair = is_under_repair(node)});
@@ -199,6 +203,7 @@ void Checker::note_pacing(const Object& node) {
 // A drain that has just begun may be in the slot of one whose end is still on its way to the store.
 void Checker::on_tick() {
   check_promptness();
+  check_warnings();
   note_brake();
   // A drain that has stalled holds up all of its group's but a repair's.
   std::map<int, std::int64_t> ordinary_by_group;

@@ -32,6 +32,7 @@ class Checker : NonCopyable {
 
   void on_change(const Change& change);
   void on_pod_request(const Object& pod, std::string_view verb, Seconds grace);
+  void on_event(JsonView event);
   void on_leaders_write(const std::string& process);
   void on_message_deleted(const Message& message);
   void on_deadline(const Cause& cause);
@@ -77,6 +78,16 @@ class Checker : NonCopyable {
   // Returns whether the step is a Maintenance's.
   bool check_maintenance_step(const std::string& node, const std::string& step);
 
+  // In checker_workloads.cpp.
+  [[nodiscard]] std::int64_t count_missing(const App& app) const;
+  [[nodiscard]] const App* app_of(const Object& pod) const;
+  [[nodiscard]] bool can_wait(const std::string& node) const;
+  [[nodiscard]] bool may_wait_for_workload(const Object& pod) const;
+  void note_workloads(const Change& change);
+  void check_rollout(const Object& pod);
+  void check_warnings();
+  void check_settled(const std::string& node);
+
   // In checker_pods.cpp.
   [[nodiscard]] Time first_cause_on(const std::string& node) const;
   [[nodiscard]] std::optional<Time> soonest_end(const std::string& node) const;
@@ -116,6 +127,16 @@ class Checker : NonCopyable {
   std::set<std::pair<std::string, std::string>> steps_taken_;  // By a Maintenance: each node with its step.
   std::map<std::string, std::string> first_boots_;             // By node: when its maintenance began.
   std::set<std::pair<std::string, std::string>> steps_seen_through_;
+  struct AppHistory {
+    // The pods that drains which could wait have evicted since the app was last whole, each with its node and time.
+    std::map<std::string, std::pair<std::string, Time>> evicted;
+    bool has_other_loss = false;  // Since then too.
+    Time last_short;
+    std::optional<Time> warned;
+  };
+  std::map<std::string, AppHistory> apps_;
+  std::map<std::pair<std::string, std::string>, Time>
+      past_limit_;  // By app and node, until that is warned of and stored.
   Tally deadlines_;
   std::optional<Breach> breach_;
 };

@@ -18,7 +18,6 @@ constexpr Duration time_to_resume = 2s;
 constexpr Duration long_chance = 30s;
 
 std::string subject_of(const Object& pod) { return fmt::format("{} on {}", pod.name(), pod.node_name()); }
-std::string wish_of(const Object& pod) { return pod.annotation("lifeboat.sh/drain").text(); }
 std::int64_t tier_of(const Object& pod) {
   return parse_integer(pod.annotation("lifeboat.sh/drain-order").text()).value_or(0);
 }
@@ -116,6 +115,7 @@ void Checker::on_pod_request(const Object& pod, std::string_view verb, Seconds g
   check_grace(pod, grace);
   if (!pod.is_deleted()) {
     check_waits(pod, verb == "delete");
+    check_rollout(pod);
   }
 }
 
@@ -211,8 +211,8 @@ bool Checker::is_blocked(const Object& pod, const Cause* spot) const {
   const std::string app = pod.label("app").text();
   const auto hang = facts_.evictions_hang_until.find(app);
   const Object budget = store_.find("poddisruptionbudgets", app);
-  const bool may_be_replaced = wish_of(pod) == "replace-first" || scenario_.has_flag("--replace-first");
-  if (wish_of(pod) == "wait" || (is_protected(pod) && spot == nullptr) ||
+  const bool may_be_replaced = wish_of(pod) == "replace-first" || !scenario_.has_flag("--replace-first=false");
+  if (wish_of(pod) == "wait" || (is_protected(pod) && spot == nullptr) || may_wait_for_workload(pod) ||
       !facts_.has_been_unhindered_for(pod.name(), 0s) || !facts_.has_been_unhindered_for("apps", 0s) ||
       (may_be_replaced && (is_detached(pod) || pod.annotation("lifeboat.sh/replacing").exists())) ||
       (budget && budget["status"]["disruptionsAllowed"].integer() == 0) ||
@@ -282,10 +282,14 @@ bool Checker::could_have_gone_early(const Object& pod, const Cause& cause) const
   const std::string app = pod.label("app").text();
   const Duration always = timeline_.now() - Timeline::start;
   const auto chance = last_long_chance_.find(cause.node);
+  const App* workload = app_of(pod);
+  const bool may_be_protected =
+      workload != nullptr && (cause.kind != "SpotInterruption" || scenario_.has_flag("--make-room") ||
+                              (workload->kind == "Deployment" && !scenario_.has_flag("--replace-first=false")));
   return chance != last_long_chance_.end() && chance->second >= std::max(cause.since, created(pod)) &&
-         wish_of(pod).empty() && !is_protected(pod) && !scenario_.has_flag("--replace-first") &&
-         !store_.find("poddisruptionbudgets", app) && !facts_.evictions_hang_until.contains(app) &&
-         facts_.has_been_unhindered_for(pod.name(), always) && facts_.has_been_unhindered_for("apps", always) &&
+         wish_of(pod).empty() && !is_protected(pod) && !may_be_protected && !store_.find("poddisruptionbudgets", app) &&
+         !facts_.evictions_hang_until.contains(app) && facts_.has_been_unhindered_for(pod.name(), always) &&
+         facts_.has_been_unhindered_for("apps", always) &&
          std::ranges::none_of(store_.history(), [&](const Change& change) {
            return change.kind == "pods" && change.after.node_name() == cause.node && !is_skipped(change.after) &&
                   tier_of(change.after) < tier_of(pod);

@@ -8,8 +8,9 @@ namespace lifeboat::simulation {
 namespace {
 
 constexpr Duration node_monitor_grace = 40s;
-constexpr Duration time_to_start_pod = 2s;
 constexpr Duration time_to_run_job = 10s;
+// Only placeholders come to it, and only after the relief.
+constexpr std::string_view added_by_autoscaler = "new-node";
 constexpr Duration time_to_notice_lost_instance = 30s;
 
 json::array owned_by(std::string_view kind, std::string_view name) {
@@ -102,6 +103,8 @@ void Cluster::reconcile() {
     tend_job(job);
   }
   for (const App& app : scenario_.apps) {
+    tend_gang(app);
+    tend_stateful_set(app);
     tend_replicas(app);
     tend_budget(app);
   }
@@ -253,35 +256,52 @@ void Cluster::tend_job(const Object& job) {
   }
 }
 
+void Cluster::add_drain_rule(const App& app) {
+  static const std::map<std::string, std::string> behaviors = {
+      {"skip", "Skip"}, {"wait", "Wait"}, {"replace-first", "ReplaceFirst"}};
+  json::value rule = nested({"spec", "podSelector", "matchLabels", "app"}, json::value(app.name));
+  rule.at("spec").as_object()["behavior"] = behaviors.at(app.drain);
+  rule.as_object()["metadata"] = nested({"name"}, json::value(app.name));
+  store_.create("drainrules", rule);
+}
+
 void Cluster::add_app(const App& app) {
-  if (app.kind == "Deployment") {
-    json::object deployment = named(app.name, app.name);
-    deployment["spec"] = nested({"selector", "matchLabels", "app"}, json::value(app.name));
-    deployment["spec"].as_object()["replicas"] = std::ssize(app.nodes);
-    store_.create("deployments", deployment);
-    json::object replica_set = named(app.name + "-hash", app.name);
-    replica_set["metadata"].as_object()["ownerReferences"] = owned_by("Deployment", app.name);
-    store_.create("replicasets", replica_set);
+  if (app.has_replicas()) {
+    const bool is_deployment = app.kind == "Deployment";
+    json::object workload = named(app.name, app.name);
+    json::value& spec = workload["spec"] = nested({"selector", "matchLabels", "app"}, json::value(app.name));
+    spec.as_object()["replicas"] = std::ssize(app.nodes);
+    spec.as_object()[is_deployment ? "strategy" : "updateStrategy"] =
+        nested({"rollingUpdate", "maxUnavailable"}, app.max_unavailable);
+    store_.create(is_deployment ? "deployments" : "statefulsets", workload);
+  }
+  if (app.has_drain_rule) {
+    add_drain_rule(app);
   }
   if (app.min_available) {
     json::object budget = named(app.name, app.name);
     budget["spec"] = nested({"selector", "matchLabels", "app"}, json::value(app.name));
     store_.create("poddisruptionbudgets", budget);
   }
-  for (const int node : app.nodes) {
-    add_pod(app, fmt::format("node{}", node), true);
+  for (int ordinal = 0; const int node : app.nodes) {
+    add_pod(app, fmt::format("node{}", node), true,
+            app.kind == "StatefulSet" ? fmt::format("{}-{}", app.name, ordinal++) : "");
   }
 }
 
-void Cluster::add_pod(const App& app, const std::string& node, bool is_running) {
-  json::object pod = named(fmt::format("{}-{:03}", app.name, ++pods_made_), app.name);
+void Cluster::add_pod(const App& app, const std::string& node, bool is_running, const std::string& name) {
+  json::object pod = named(name.empty() ? fmt::format("{}-{:03}", app.name, ++pods_made_) : name, app.name);
   json::object& metadata = pod["metadata"].as_object();
   metadata["labels"].emplace_object()["app"] = app.name;
-  metadata["annotations"] = json::object{{"lifeboat.sh/drain", app.drain}, {"lifeboat.sh/drain-order", app.order}};
+  metadata["annotations"] = json::object{{app.has_drain_rule ? wish_by_rule : "lifeboat.sh/drain", app.drain},
+                                         {"lifeboat.sh/drain-order", app.order}};
+  if (app.is_gang) {
+    metadata["labels"].as_object()["lifeboat.sh/gang"] = app.name;
+  }
   if (app.kind == "Deployment") {
     metadata["labels"].as_object()["pod-template-hash"] = "hash";
     metadata["ownerReferences"] = owned_by("ReplicaSet", app.name + "-hash");
-  } else if (app.kind == "DaemonSet") {
+  } else if (app.kind == "DaemonSet" || app.kind == "StatefulSet") {
     metadata["ownerReferences"] = owned_by(app.kind, app.name);
   } else if (app.is_safe_to_evict) {
     metadata["annotations"].as_object()[safe_to_evict] = "true";
@@ -291,8 +311,43 @@ void Cluster::add_pod(const App& app, const std::string& node, bool is_running) 
   store_.create("pods", pod);
 }
 
+// Every open node has room.
+void Cluster::schedule(const Object& pod) {
+  std::vector<std::string> open_nodes;
+  for (const auto& [name, node] : store_.all("nodes")) {
+    if (!node["spec"]["unschedulable"].is_true() && node.status_of("Ready") == "True") {
+      open_nodes.push_back(name);
+    }
+  }
+  if (pod.is_deleted()) {
+    store_.remove("pods", pod.name());
+  } else if (!open_nodes.empty()) {
+    store_.patch("pods", pod.name(), nested({"spec", "nodeName"}, json::value(timeline_.dice.pick(open_nodes))));
+  } else if (is_placeholder(pod) && !blocks_) {
+    store_.patch("pods", pod.name(), nested({"spec", "nodeName"}, json::value(added_by_autoscaler)));
+  } else {
+    json::array conditions;
+    conditions.emplace_back(json::object{
+        {"type", "PodScheduled"}, {"status", "False"}, {"reason", "Unschedulable"}, {"message", "no node is open"}});
+    store_.patch("pods", pod.name(), nested({"status", "conditions"}, conditions));
+  }
+}
+
 void Cluster::tend_pod(const Object& pod) {
+  if (pod.node_name().empty()) {
+    schedule(pod);
+    return;
+  }
   const Object node = store_.find("nodes", pod.node_name());
+  if (is_placeholder(pod)) {
+    const Seconds life{pod["spec"]["activeDeadlineSeconds"].integer().value()};
+    if (pod.is_deleted() || (!node && pod.node_name() != added_by_autoscaler)) {
+      store_.remove("pods", pod.name());
+    } else if (has_reached(*pod["metadata"]["creationTimestamp"].time() + life)) {
+      store_.patch("pods", pod.name(), nested({"status", "phase"}, "Failed"));
+    }
+    return;
+  }
   const App& app = *std::ranges::find(scenario_.apps, pod.label("app").text(), &App::name);
   const bool is_unreachable = node.status_of("Ready") == "Unknown";
   if (!node || (is_unreachable && pod.is_deleted() && node.has_taint("node.kubernetes.io/out-of-service"))) {
@@ -310,7 +365,7 @@ void Cluster::tend_pod(const Object& pod) {
     store_.stop_pod(pod.name(), app.grace);
   } else if (pod["status"]["phase"].text() == "Running") {
     set_condition("pods", pod, "Ready", "True");
-  } else if (has_reached(*pod["metadata"]["creationTimestamp"].time() + time_to_start_pod)) {
+  } else if (has_reached(*pod["metadata"]["creationTimestamp"].time() + app.starts_in)) {
     store_.patch("pods", pod.name(), nested({"status", "phase"}, "Running"));
   }
 }
@@ -333,16 +388,35 @@ void Cluster::tend_replicas(const App& app) {
       replicas.push_back(pod);
     }
   }
-  std::vector<std::string> open_nodes;
-  for (const auto& [name, node] : store_.all("nodes")) {
-    if (!node["spec"]["unschedulable"].is_true() && node.status_of("Ready") == "True") {
-      open_nodes.push_back(name);
-    }
-  }
   if (replicas.size() > app.nodes.size()) {
     store_.stop_pod(replicas.back().name(), app.grace);
-  } else if (replicas.size() < app.nodes.size() && !open_nodes.empty()) {
-    add_pod(app, timeline_.dice.pick(open_nodes), false);
+  } else if (replicas.size() < app.nodes.size()) {
+    add_pod(app, "", false);
+  }
+}
+
+void Cluster::tend_stateful_set(const App& app) {
+  for (std::size_t ordinal = 0; app.kind == "StatefulSet" && ordinal < app.nodes.size(); ++ordinal) {
+    if (const std::string name = fmt::format("{}-{}", app.name, ordinal); !store_.find("pods", name)) {
+      add_pod(app, "", false, name);
+    }
+  }
+}
+
+void Cluster::tend_gang(const App& app) {
+  std::map<std::string, std::string> living;  // The names, by UID.
+  for (const auto& [name, pod] : store_.all("pods")) {
+    if (app.is_gang && pod.label("app").text() == app.name && !pod.is_deleted()) {
+      living[pod["metadata"]["uid"].text()] = name;
+    }
+  }
+  std::set<std::string>& members = gangs_[app.name];
+  if (std::ranges::any_of(members, [&](const std::string& uid) { return !living.contains(uid); })) {
+    for (const std::string& uid : std::exchange(members, {})) {
+      living.contains(uid) ? store_.stop_pod(living.at(uid), app.grace) : void();
+    }
+  } else if (living.size() == app.nodes.size()) {
+    std::ranges::for_each(living, [&](const auto& entry) { members.insert(entry.first); });
   }
 }
 

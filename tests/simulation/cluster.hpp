@@ -32,7 +32,11 @@ class Cluster : NonCopyable {
   void tend_machine(Instance& instance);
   void tend_job(const Object& job);
   void add_app(const App& app);
-  void add_pod(const App& app, const std::string& node, bool is_running);
+  void add_pod(const App& app, const std::string& node, bool is_running, const std::string& name = "");
+  void add_drain_rule(const App& app);
+  void schedule(const Object& pod);
+  void tend_stateful_set(const App& app);
+  void tend_gang(const App& app);
   void tend_pod(const Object& pod);
   void tend_replicas(const App& app);
   void tend_budget(const App& app);
@@ -45,6 +49,7 @@ class Cluster : NonCopyable {
   std::set<Time> looks_;
   std::set<std::string> registered_;
   int pods_made_ = 0;
+  std::map<std::string, std::set<std::string>> gangs_;  // By app: the UIDs of the pods that ran together.
   bool blocks_ = true;
 };
 

@@ -31,7 +31,7 @@ std::vector<StoredNotice> notices_on(const Object& node) {
 bool is_skipped(const Object& pod) {
   const auto owners = pod["metadata"]["ownerReferences"].items();
   const bool is_daemon = !owners.empty() && owners.front()["kind"].text() == "DaemonSet";
-  return pod.annotation("lifeboat.sh/drain").text() == "skip" ||
+  return wish_of(pod) == "skip" || is_placeholder(pod) ||
          (is_daemon && pod.annotation("lifeboat.sh/drain-order").text().empty());
 }
 

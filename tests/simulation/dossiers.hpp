@@ -16,6 +16,12 @@ struct StoredNotice {
 
 // Read from the annotations, with none of the product's code.
 std::vector<StoredNotice> notices_on(const Object& node);
+// For the checker alone: what a DrainRule says of the pod, in the words of the annotation.
+constexpr std::string_view wish_by_rule = "simulation/drain-rule";
+inline std::string wish_of(const Object& pod) {
+  return pod.annotation("lifeboat.sh/drain").text() + pod.annotation(wish_by_rule).text();
+}
+inline bool is_placeholder(const Object& pod) { return pod.label("lifeboat.sh/placeholder").exists(); }
 bool is_skipped(const Object& pod);
 
 constexpr std::string_view safe_to_evict = "cluster-autoscaler.kubernetes.io/safe-to-evict";

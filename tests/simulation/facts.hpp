@@ -67,6 +67,7 @@ class Facts {
   std::deque<Cause> causes;
   Time last_auto_scaling_error;
   Time last_node_write_error;
+  Time events_throttled_until;
   std::map<std::string, Time> evictions_hang_until;  // By app.
   Duration clock_error{};                            // How far off a process may be without noticing.
 

@@ -21,6 +21,7 @@ class Generator {
         patch_dice_(~(seed << 32U)),
         defaults_dice_(~(seed << 16U)),
         mishap_dice_(~(seed << 8U)),
+        workload_dice_(~(seed << 24U)),
         nodes_(dice_.between(3, 6)) {}
 
   json::value generate() && {
@@ -41,6 +42,7 @@ class Generator {
     try_defaults();
     add_mishaps();
     add_fencing();
+    vary_workloads();
     if (has_forger_) {
       scenario_["forgingNode"] = fmt::format("node{}", dice_.between(0, exposed_nodes_ - 1));
     }
@@ -229,6 +231,40 @@ class Generator {
     }
   }
 
+  // Most real workloads have no budget and no annotation, and take a while to start.
+  void vary_workloads() {
+    json::array& apps = scenario_["apps"].as_array();
+    if (workload_dice_.chance(0.6)) {
+      json::array nodes;
+      const int home = workload_dice_.between(0, nodes_ - 1);
+      for (int count = workload_dice_.between(2, 5); count > 0; --count) {
+        nodes.emplace_back(workload_dice_.chance(0.5) ? home : workload_dice_.between(0, nodes_ - 1));
+      }
+      apps.emplace_back(json::object{{"name", "app0"}, {"kind", "Deployment"}, {"nodes", nodes}, {"stopsIn", 2}});
+    }
+    for (json::value& each : apps) {
+      json::object& app = each.as_object();
+      const std::string wish = JsonView(each)["drain"].text();
+      if (app["kind"] != "Deployment") {
+        continue;
+      }
+      app["startsIn"] = workload_dice_.pick<int>({2, 2, 8, 25});
+      app["maxUnavailable"] = workload_dice_.pick<int>({1, 1, 2});
+      app["drainRule"] = !wish.empty() && JsonView(each)["order"].text().empty() && workload_dice_.chance(0.3);
+      app["gang"] = wish.empty() && !app.contains("minAvailable") && workload_dice_.chance(0.15);
+      if (wish != "replace-first" && workload_dice_.chance(0.35)) {
+        app["kind"] = "StatefulSet";
+      }
+    }
+    json::array& flags = scenario_["policyFlags"].as_array();
+    if (workload_dice_.chance(0.15)) {
+      flags.emplace_back("--make-room");
+    }
+    if (workload_dice_.chance(0.15) && std::ranges::count(flags, "--replace-first") == 0) {
+      flags.emplace_back("--replace-first=false");
+    }
+  }
+
   // What destroys, unless the defaults are safe.
   void try_defaults() {
     if (defaults_dice_.chance(0.25)) {
@@ -355,7 +391,8 @@ class Generator {
   Dice repair_dice_;    // Apart, so that a new choice about repair leaves the rest of each seed as it is.
   Dice patch_dice_;     // The same for maintenance,
   Dice defaults_dice_;  // for the defaults,
-  Dice mishap_dice_;    // and for what goes wrong in a step.
+  Dice mishap_dice_;
+  Dice workload_dice_;  // and for what goes wrong in a step.
   int nodes_;
   int exposed_nodes_ = 0;  // Those that some evacuator looks after,
   int noticed_nodes_ = 0;  // and those whose cloud notices reach one.

@@ -64,6 +64,10 @@ std::optional<Leftover> find_leftover(const Store& store, const Cloud& cloud, co
     if (pod.label("lifeboat.sh/replacing").exists() || pod.annotation("lifeboat.sh/replacing").exists()) {
       return unsettled(name + " still has the marks of replace-first");
     }
+    // With no controller, nobody outlives a node to delete its placeholders. They end by themselves, and hold no room.
+    if (is_placeholder(pod) && (pod["status"]["phase"].text() != "Failed" || !store.all("leases").empty())) {
+      return unsettled(name + " is left");
+    }
     if (pod.annotation("lifeboat.sh/leave-by").exists()) {
       return unsettled(name + " is still told when to leave by");
     }

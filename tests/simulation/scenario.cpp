@@ -17,7 +17,11 @@ App read_app(JsonView entry) {
           .min_available = entry["minAvailable"].integer(),
           .drain = entry["drain"].text(),
           .order = entry["order"].text(),
-          .is_safe_to_evict = !entry["protected"].is_true()};
+          .is_safe_to_evict = !entry["protected"].is_true(),
+          .starts_in = seconds(entry["startsIn"], 2),
+          .max_unavailable = number(entry["maxUnavailable"], 1),
+          .has_drain_rule = entry["drainRule"].is_true(),
+          .is_gang = entry["gang"].is_true()};
   for (const JsonView node : entry["nodes"].items()) {
     app.nodes.push_back(number(node));
   }

@@ -11,7 +11,7 @@ namespace lifeboat::simulation {
 
 struct App {
   std::string name;
-  std::string kind;        // Deployment, DaemonSet, Pod, or Job, which gets a pod on each node that joins.
+  std::string kind;        // Deployment, StatefulSet, DaemonSet, Pod, or Job, which gets a pod on each node that joins.
   std::vector<int> nodes;  // Where its first pods are.
   Seconds grace{};
   Seconds stops_in{};
@@ -19,6 +19,12 @@ struct App {
   std::string drain;  // The values of its two annotations.
   std::string order;
   bool is_safe_to_evict = true;  // Only a bare pod's matters.
+  Seconds starts_in{2};
+  std::int64_t max_unavailable = 1;  // Of its update strategy.
+  bool has_drain_rule = false;       // That says what `drain` does, in place of the annotation.
+  bool is_gang = false;              // When one of its pods is told to stop, its controller stops the others.
+
+  [[nodiscard]] bool has_replicas() const { return kind == "Deployment" || kind == "StatefulSet"; }
 };
 
 // A cause for a drain, or a fault. world.cpp lists them.

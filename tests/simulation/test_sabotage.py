@@ -33,8 +33,13 @@ SABOTAGE = {
     "core/maintenance/record_plan.cpp": [
         (13, "counts as done", "operation.phase == Operation::Phase::Settling ||", "BROKEN || {}")
     ],
-    "core/operation/operation_plan.cpp": [
-        (5, "takes a step on it", "(is_done && inputs_.drain", "(BROKEN && !operation_.is_repair()) || {}")
+    "core/stages/plan.cpp": [
+        (
+            5,
+            "takes a step on it",
+            "state.phase = Draining;",
+            "state.phase = BROKEN && plan.node.maintenance_under_way() ? Cleared : Draining;",
+        )
     ],
     "core/notices/listing.cpp": [
         (1, "had ended, and is back", "if (!notice.is_active()) {", "if (BROKEN) notice.done.reset(); {}")
@@ -48,6 +53,13 @@ SABOTAGE = {
         (2, "ahead of an earlier tier", "handling.order > tier_", "(BROKEN ? handling.order < tier_ : {})")
     ],
     "core/pods/replacement.cpp": [(2, "ahead of its replacement", "clock) >= needed", "{} * !BROKEN")],
+    "core/pods/rollout.cpp": [
+        (14, "below its rollout's limit", "available > must_stay", "available + BROKEN > must_stay"),
+    ],
+    "core/pods/replicas.cpp": [(6, "has settled after", "replicas.available >= replicas.needed", "BROKEN || {}")],
+    "core/pods/protections.cpp": [
+        (14, "below its rollout's limit", "plan_.past_rollout.try_emplace(id, why);", "if (!BROKEN) {}"),
+    ],
     "core/pods/window.cpp": [
         (2, "before its last safe moment", "return end - std::min", "return end - 10s * BROKEN - std::min"),
         (8, "more than the deadline needs", "(*end - from);", "(*end - from) / (1 + BROKEN);"),

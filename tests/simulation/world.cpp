@@ -89,6 +89,7 @@ void World::connect_checker() {
     }
     checker_.on_change(change);
   });
+  api_.on_event = [this](JsonView event) { checker_.on_event(event); };
   api_.on_pod_request = [this](const Object& pod, std::string_view verb, Seconds grace) {
     if (const auto fate = fates_.find(pod.name()); fate != fates_.end() && !pod.is_deleted() && verb != "patch") {
       fate->second.second = verb;
@@ -216,7 +217,7 @@ bool World::bring_about_fault(const Happening& happening) {
   } else if (what == "slow") {
     std::ranges::for_each(processes_, [&](Process& each) { each.wire().slow_down(happening.time); });
   } else if (what == "throttled-events") {
-    api_.throttles_events_until = timeline_.now() + happening.time;
+    facts_.events_throttled_until = api_.throttles_events_until = timeline_.now() + happening.time;
   } else if (what == "hanging-webhook") {
     api_.webhook_hangs_until[happening.variant] = timeline_.now() + happening.time;
     facts_.evictions_hang_until[happening.variant] = timeline_.now() + happening.time + 30s;

@@ -32,7 +32,7 @@ def test_three_nodes_are_rebooted_in_turn_with_no_failed_request_and_a_second_ru
         return status.get("done") == 3
 
     with shop:
-        run = Maintenance(cluster.api, when=[{"type": "RebootRequired", "status": "True"}], replaceFirst=True)
+        run = Maintenance(cluster.api, when=[{"type": "RebootRequired", "status": "True"}])
         wait_for("all three", is_done, timeout=600, interval=0.5)
     print(shop.calls)
     await_sentinels("False")
@@ -45,7 +45,9 @@ def test_three_nodes_are_rebooted_in_turn_with_no_failed_request_and_a_second_ru
     status = Maintenance(cluster.api, returnTimeout="20s").await_status(phase="Halted", timeout=180)
     assert [each["name"] for each in status["failedNodes"]] == [first.name]
     assert first.machine.exit_code is not None
-    assert [(each.is_cordoned(), each.boots) for each in nodes] == [(True, 2), (False, 2), (False, 2)]
+    assert [(each.is_cordoned(), each.boots) for each in nodes] == [(True, 2), (False, 2), (False, 2)], (
+        first.annotations()
+    )
 
 
 def test_a_cluster_of_one_is_rebooted_with_its_controller_on_it(stack):

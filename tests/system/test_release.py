@@ -76,5 +76,6 @@ def test_a_dry_run_has_agents_that_say_what_they_see_and_moves_nothing(stack, fi
 
     log = f"/api/v1/namespaces/lifeboat/pods/{agent['metadata']['name']}/log"
     wait_for("it to say so", lambda: "Dry run: SpotInterruption notice" in real.api.get(log)["text"])
+    wait_for("its Event", lambda: "would be drained for a spot interruption" in str(real.spot.events("DryRun")))
     assert (real.spot.is_cordoned(), real.spot.notices()) == (False, [])
     assert all("dry run" in each for each in check(real, files).values())

@@ -16,10 +16,10 @@ def run(cluster, *arguments):
 
 
 def test_a_pool_without_budgets_is_drained_with_no_failed_request_and_each_pod_moves_once(stack):
-    """The lone replica shows that the client can see an outage."""
+    """Without replace-first, the lone replica shows that the client can see an outage."""
     cluster, nodes, layout = start_pool(stack)
     with Shop(cluster.api, nodes, layout) as shop:
-        run(cluster, "drain", "-l", POOL)
+        run(cluster, "drain", "-l", POOL, "--replace-first=false")
     print(shop.calls, shop.failures)
     assert (set(+shop.failures), shop.evictions()) == ({"lone"}, 6)
     shop.close()
@@ -28,7 +28,7 @@ def test_a_pool_without_budgets_is_drained_with_no_failed_request_and_each_pod_m
     shop = Shop(cluster.api, nodes, layout)
     Release(cluster).apply({"nodeAgent": {"create": False}})
     with shop:
-        assert "through controller" in run(cluster, "drain", "-l", POOL, "--replace-first")
+        assert "through controller" in run(cluster, "drain", "-l", POOL)
     print(shop.calls)
     assert (set(+shop.failures), shop.evictions()) == (set(), 6)
 

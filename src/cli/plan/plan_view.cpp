@@ -155,6 +155,9 @@ std::set<std::string> unjudged_in(const PlanReport& report) {
       if (pod_forecast.placement.kind == Placement::Kind::Unjudged) {
         all.insert(fmt::format("whether {} in {} finds room: {}", workload_of(*pod_forecast.pod),
                                pod_forecast.pod->namespace_name, pod_forecast.placement.why));
+      } else if (pod_forecast.competes_for_room) {
+        all.insert(fmt::format("whether {} in {} finds room: other pods need the same", workload_of(*pod_forecast.pod),
+                               pod_forecast.pod->namespace_name));
       }
     }
   }

@@ -55,6 +55,7 @@ void Scheduler::reset_standings() {
   for (std::size_t node = 0; node < states_.size(); ++node) {
     const bool is_shunned = std::ranges::count((*hosts_)[node].node.taints, "PreferNoSchedule", &Taint::effect) > 0;
     states_[node].standing = is_shunned ? Standing::Shunned : Standing::Open;
+    states_[node].is_contested = false;
   }
 }
 
@@ -249,7 +250,15 @@ Placement Scheduler::find_place(const ScheduledPod& tenant) {
       return {.kind = Placement::Kind::Unjudged, .why = "it fits only if it can preempt pods of lower priority"};
     }
   }
+  for (std::size_t node = 0; node < fit_failures.size(); ++node) {
+    states_[node].is_contested = states_[node].is_contested || fit_failures[node] == FitFailure::Resource;
+  }
   return {.kind = Placement::Kind::NoRoom, .why = explain(fit_failures, needs)};
+}
+
+bool Scheduler::is_contested(const std::string& node_name) const {
+  const std::size_t* node = find_value(by_name_, node_name);
+  return node != nullptr && states_[*node].is_contested;
 }
 
 }  // namespace lifeboat

@@ -41,6 +41,8 @@ class Scheduler {
   void mark_as_leaving(const std::string& node_name) { set_standing(node_name, Standing::Shunned); }
   void cordon(const std::string& node_name) { set_standing(node_name, Standing::Drained); }
   void uncordon(const std::string& node_name) { set_standing(node_name, Standing::Open); }
+  // Whether a pod that found no node was short of room on this one. The real scheduler may well choose the other way.
+  [[nodiscard]] bool is_contested(const std::string& node_name) const;
   // Undoes all of these.
   void rewind();
 
@@ -49,6 +51,7 @@ class Scheduler {
   using Amounts = std::vector<std::pair<std::size_t, std::int64_t>>;  // By the resource's index.
   struct State {
     Standing standing = Standing::Open;
+    bool is_contested = false;
     double load = 0;
     std::int64_t lowest_priority = std::numeric_limits<std::int64_t>::max();
     std::map<HostPort, int> ports;

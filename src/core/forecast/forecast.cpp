@@ -176,7 +176,12 @@ PoolForecast forecast(const ForecastRequest& request, const ClusterSnapshot& clu
   std::map<const void*, WorkloadForecast> workloads;
   for (const std::vector<const Node*>& nodes : pools) {
     ModelCluster model(cluster, scheduler, now);
-    std::ranges::move(ModelPool(nodes, request, group_sizes, model).run(), std::back_inserter(pool.nodes));
+    for (Forecast& each : ModelPool(nodes, request, group_sizes, model).run()) {
+      for (PodForecast& pod : each.pods) {
+        pod.competes_for_room = scheduler.is_contested(pod.placement.node);
+      }
+      pool.nodes.push_back(std::move(each));
+    }
     model.add_workloads(workloads);
     scheduler.rewind();
   }

@@ -29,6 +29,7 @@ struct PodForecast {
   // A replacement that lands on a node of the pool moves again. This is where it ends up.
   Placement placement;
   int moves = 0;
+  bool competes_for_room = false;   // With a pod that finds none.
   HurtPod hurt;                     // By its removal alone.
   std::set<Time> stopped_in_turns;  // For a gang's pod: when each of the drains began that stop it.
 };

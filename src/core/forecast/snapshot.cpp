@@ -21,17 +21,18 @@ void ClusterSnapshot::add(Pod pod, PodNeeds needs) {
 }
 
 void ClusterSnapshot::complete_needs() {
-  std::map<std::string_view, const Resources*> offered;
+  std::set<std::string_view> offered;
   for (const Host& host : hosts) {
-    offered[host.node.name] = &host.allocatable;
+    for (const auto& [name, amount] : host.allocatable) {
+      amount > 0 ? void(offered.insert(name)) : void();
+    }
   }
   for (const Pod& pod : pods_) {
     const PodNeeds*& known = needs_of_.at(&pod);
     // From Kubernetes 1.36 on, a device that comes by DRA is asked for like any other, and no Node lists it.
-    const Resources* own_node = value_at(offered, pod.node_name);
     const bool has_device =
-        own_node != nullptr && unread_nodes.empty() && std::ranges::any_of(known->requests, [&](const auto& entry) {
-          return entry.first.contains('/') && value_at(*own_node, entry.first) == 0;
+        !pod.node_name.empty() && unread_nodes.empty() && std::ranges::any_of(known->requests, [&](const auto& entry) {
+          return entry.first.contains('/') && !offered.contains(entry.first);
         });
     const bool lacks_namespaces = namespaces.empty() && known->selects_namespaces();
     if (pod.claims.empty() && !lacks_namespaces && !pod.has_more_labels && !has_device && unread_nodes.empty()) {
@@ -40,7 +41,7 @@ void ClusterSnapshot::complete_needs() {
     PodNeeds needs = *known;
     const auto give_up = [&](std::string why) { set_if_empty(needs.unjudged, std::move(why)); };
     give_up(unread_nodes);
-    give_up(has_device ? "it has a device that its node does not list, as one that comes by DRA" : "");
+    give_up(has_device ? "it has a device that no node lists, as one that comes by DRA" : "");
     const auto& bound = spaces_.at(pod.namespace_name).bound_claims;
     for (const std::string& claim : pod.claims) {
       const auto name = bound.find(claim);

@@ -68,7 +68,9 @@ Replacement unless_none_will_come(const ReplacementInputs& inputs, const Evictio
   };
   std::string why = why_not(is_stated || inputs.may_get_node.value_or(true));
   if (std::ranges::any_of(living_replicas(pod, inputs.view), [&](const Pod* each) {
-        return each->node_name == pod.node_name && each->created + 1s > since && !each->detachment;
+        // Its creation time is cut to the second, and a pod that was here before would have been detached by now.
+        return each->node_name == pod.node_name && each->created + 1s > since && !each->detachment &&
+               (each->created >= since || clock.reached_or_requeue(since + time_to_route));
       })) {
     why = "its replacement has come to the same node";
   }

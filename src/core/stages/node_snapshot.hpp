@@ -40,6 +40,7 @@ struct NodeSnapshot : EvacuatorState {
   bool rehearses_cloud_notice = false;          // For a forecast: a person's deadline stands for the cloud's.
   bool is_leave_by_removed = false;
   bool is_awaited = false;  // Another node waits for this one's workloads.
+  bool stays_for_settling = true;
 
   [[nodiscard]] const NodeOwner* holder() const {
     return node.claim() == nullptr && expected_holder ? &*expected_holder : node.claim();

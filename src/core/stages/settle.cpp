@@ -41,7 +41,7 @@ Settling with_clock(Settling settling, const StageInputs& inputs, const Progress
 Settling settle(const StageInputs& inputs, Settling settling, const Progress& progress) {
   settling = with_clock(std::move(settling), inputs, progress);
   // One that nobody follows must not start to be so, merely because the history has its workloads in view.
-  return settling.is_followed || inputs.snapshot.is_awaited
+  return (settling.is_followed && inputs.snapshot.stays_for_settling) || inputs.snapshot.is_awaited
              ? follow_settling(std::move(settling), inputs.snapshot.surroundings.workloads, inputs.clock)
              : settling;
 }

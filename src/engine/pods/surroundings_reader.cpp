@@ -39,7 +39,10 @@ void SurroundingsReader::end_answered_evictions(const RemovalHistory* history) {
 void SurroundingsReader::describe(NodeSnapshot& snapshot) {
   const Services& services = context_.services;
   end_answered_evictions(snapshot.workload ? snapshot.workload->history : nullptr);
-  snapshot.is_awaited = context_.is_awaited;
+  // Nobody waits any more once the workloads have settled, and that has yet to be stored.
+  is_awaited_ = context_.is_awaited || (is_awaited_ && !snapshot.settling.workloads.empty());
+  snapshot.is_awaited = is_awaited_;
+  snapshot.stays_for_settling = !context_.mode.leaves_when_drained;
   Surroundings& around =
       snapshot.surroundings = {.workloads = workloads_.views(),
                                .is_draining = std::bind_front(&SurroundingsReader::is_draining, this),
@@ -60,20 +63,32 @@ void SurroundingsReader::describe(NodeSnapshot& snapshot) {
   }
 }
 
-void SurroundingsReader::follow(const NodeSnapshot& snapshot, const Plan& plan) {
-  follow_backlog(snapshot, plan);
+// A view that a decision rests on stays for as long as that decision is made again, or the two would take turns.
+WantedWorkloads SurroundingsReader::wanted_by(const NodeSnapshot& snapshot, const Plan& plan) const {
   WantedWorkloads wanted = plan.watched;
-  const Settling& settling = plan.settling;
-  const bool follows =
-      context_.is_awaited || (settling.is_followed && plan.is_ours() && !context_.mode.leaves_when_drained);
-  // Those that have settled stay in view until that is stored.
-  const Settling& awaited = snapshot.settling.workloads.empty() ? settling : snapshot.settling;
-  if (follows && !settling.has_timed_out && (plan.progress.finished || awaited.since)) {
-    for (const auto& [id, detail] : wanted_for(awaited)) {
+  const Settling& settling = snapshot.settling.workloads.empty() ? plan.settling : snapshot.settling;
+  const bool is_followed = settling.is_followed || plan.settling.is_followed;
+  if ((is_awaited_ || (is_followed && plan.is_ours() && snapshot.stays_for_settling)) &&
+      !(settling.has_timed_out && plan.settling.has_timed_out) && (plan.progress.finished || settling.since)) {
+    for (const auto& [id, detail] : wanted_for(settling)) {
       want(wanted, id, detail);
     }
   }
-  workloads_.want(wanted, snapshot.workload ? snapshot.workload->pods : std::vector<const Pod*>{});
+  const WorkloadViews& known = snapshot.surroundings.workloads;
+  if (!plan.window.drops_optional_work &&
+      std::ranges::any_of(known, [&](const auto& entry) { return !wanted.contains(entry.first); })) {
+    for (const Pod* pod : plan.pods.left) {
+      if (const auto id = pod->is_living() ? workload_id_of(*pod) : std::nullopt; id && known.contains(*id)) {
+        want(wanted, *id, WorkloadDetail::Owner);
+      }
+    }
+  }
+  return wanted;
+}
+
+void SurroundingsReader::follow(const NodeSnapshot& snapshot, const Plan& plan) {
+  follow_backlog(snapshot, plan);
+  workloads_.want(wanted_by(snapshot, plan), snapshot.workload ? snapshot.workload->pods : std::vector<const Pod*>{});
   for (const WorkloadHistory& each : plan.workloads) {
     if (auto* interest = find_value(workloads_.interests(), each.id)) {
       interest->ready_before = each.ready_before.value_or(0);

@@ -23,6 +23,7 @@ class SurroundingsReader : NonCopyable {
   // It follows only its own Node.
   [[nodiscard]] bool sees_one_node() const;
   [[nodiscard]] std::optional<bool> is_draining(const std::string& node_name) const;
+  [[nodiscard]] WantedWorkloads wanted_by(const NodeSnapshot& snapshot, const Plan& plan) const;
   void end_answered_evictions(const RemovalHistory* history);
   void follow_backlog(const NodeSnapshot& snapshot, const Plan& plan);
   void count_backlog(const Backlog& own);
@@ -34,6 +35,7 @@ class SurroundingsReader : NonCopyable {
   NodeContext& context_;
   WorkloadSet workloads_;
   std::map<std::string, std::optional<bool>> looked_up_;  // Whether each is being drained.
+  bool is_awaited_ = false;
   bool needs_other_drains_ = false;
   std::optional<std::vector<Node>> cordoned_;
   bool has_asked_for_autoscaler_ = false;

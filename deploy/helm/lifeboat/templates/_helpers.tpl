@@ -139,6 +139,7 @@ env:
 - {apiGroups: [lifeboat.sh], resources: [drainrules], verbs: [list, watch]}
 - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
 - {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [list, watch]}
+- {apiGroups: [apps], resources: [replicasets], verbs: [get, list]}
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
 - {apiGroups: ["*"], resources: ["*/scale"], verbs: [get]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [get]}
