@@ -127,10 +127,12 @@ std::string why_unscheduled(JsonView pod) {
 Placeholder decode_placeholder(JsonView object) {
   const JsonView metadata = object["metadata"];
   const std::string phase = object["status"]["phase"].text();
-  Placeholder placeholder =
-      kube::with_metadata(object, Placeholder{.bound_to = object["spec"]["nodeName"].text(),
-                                              .why_unplaced = why_unscheduled(object),
-                                              .has_ended = phase == "Succeeded" || phase == "Failed"});
+  Placeholder placeholder = kube::with_metadata(
+      object,
+      Placeholder{.bound_to = object["spec"]["nodeName"].text(),
+                  .why_unplaced = why_unscheduled(object),
+                  .has_anti_affinity = !object["spec"]["affinity"]["podAntiAffinity"][hard_terms].items().empty(),
+                  .has_ended = phase == "Succeeded" || phase == "Failed"});
   if (placeholder.name.starts_with(name_prefix)) {
     placeholder.node_name = excerpt(metadata["annotations"][node_key].text());
     placeholder.pod_uid = placeholder.name.substr(name_prefix.size());

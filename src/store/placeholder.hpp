@@ -24,6 +24,7 @@ struct Placeholder {
   std::string pod_uid;
   std::string bound_to;
   std::string why_unplaced;  // The scheduler's words.
+  bool has_anti_affinity = false;
   bool has_ended = false;
   bool is_deleted = false;
 

@@ -9,7 +9,9 @@
 namespace lifeboat::store {
 namespace {
 
-bool is_built_in(const WorkloadId& id) { return id.api_version == "apps/v1" || id.api_version == "v1"; }
+bool is_built_in(const WorkloadId& id) {
+  return id.api_version == "apps/v1" || (id.api_version == "v1" && id.kind == "ReplicationController");
+}
 
 // Empty if the cluster has no such kind.
 Task<kube::ApiResult<std::string>> path_of_kind(kube::Client& client, WorkloadId id) {

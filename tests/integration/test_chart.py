@@ -64,7 +64,11 @@ def test_by_default_it_has_two_replicas_a_budget_and_no_right_that_a_feature_wou
     assert resources_of(made["ClusterRole", "lifeboat-agent"]) == {"nodes", "nodes/status"}
     features = {"machines", "nodeclaims", "repairpolicies", "configmaps", "jobs", "podtemplates", "nodepools"}
     rules = [*made["ClusterRole", "lifeboat"]["rules"], *made["Role", "lifeboat"]["rules"]]
-    assert [(each["resources"], each.get("resourceNames"), each["verbs"]) for each in rules if features & {*each["resources"]}] == [
+    assert [
+        (each["resources"], each.get("resourceNames"), each["verbs"])
+        for each in rules
+        if features & {*each["resources"]}
+    ] == [
         (["jobs"], None, ["list", "watch"]),
         (["configmaps"], ["cluster-autoscaler-status"], ["get"]),
     ]

@@ -6,6 +6,7 @@ from fleet import await_drained, await_notice
 from workloads import Workload, count_ready, pool_node, starts_itself
 
 from lab.maintenance import Maintenance
+from lab.objects import pod_spec
 from lab.waiting import wait_for
 
 WAIT = {"annotations": {"lifeboat.sh/drain": "wait"}}
@@ -83,7 +84,7 @@ def test_a_gangs_nodes_are_cordoned_together_before_any_of_its_pods_goes(estate,
 
 def test_a_gang_that_is_made_anew_has_to_be_ready_before_the_next_node_goes(fleet):
     first, second = old_nodes(fleet, 2)
-    spare = pool_node(fleet)
+    pool_node(fleet)
     groups = [
         Workload(fleet, [node], "statefulsets", f"group-{index}", labels={GROUP_KEY: str(index)})
         for index, node in enumerate((first, second))
@@ -96,7 +97,9 @@ def test_a_gang_that_is_made_anew_has_to_be_ready_before_the_next_node_goes(flee
     wait_for("the old group to go", lambda: not groups[0].pods())
     fleet.await_renewals()
     assert await_notice(second, hold="Settling")
-    Workload(fleet, [spare], "statefulsets", "group-0-again", annotations=starts_itself(), labels={GROUP_KEY: "0"})
+    metadata = {"annotations": starts_itself(), "labels": {"app": "group-0-again", GROUP_KEY: "0"}}
+    template = {"metadata": metadata, "spec": pod_spec(nodeSelector={"pool": fleet.ns.name})}
+    fleet.ns.add_workload("statefulsets", "group-0-again", template, replicas=1, serviceName="group-0-again")
     await_drained(second)
 
 

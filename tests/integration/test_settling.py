@@ -221,7 +221,9 @@ def test_one_node_is_not_waited_for_and_neither_is_a_pool_without_a_timeout(flee
     output = Command(fleet, "drain", alone.name).succeed()
     assert f"not Ready yet: deployment/web in {fleet.ns.name} has 2 of 3 Ready" in output
     assert "Settling" not in Command(fleet, "status").succeed()
-    assert "Ready" not in Command(fleet, "drain", *(each.name for each in pool), "--settle-timeout=0s").succeed()
+    hurried = Command(fleet, "drain", *(each.name for each in pool), "--settle-timeout=0s").succeed()
+    assert "Ready yet" not in hurried
+    assert "Ready again" not in hurried
 
     Command(fleet, "restore", "-l", "age=old").succeed()
     assert [each.record() for each in nodes] == [{}] * 3

@@ -144,12 +144,16 @@ class PodPlanner {
       return;
     }
     if (window_.skips_eviction) {
-      delete_outright(inputs);
+      if (!release_room(pod) || out_of_time) {
+        delete_outright(inputs);
+      }
       return;
     }
     report_refusal(inputs);
     if (const auto method = removals_.next_request(inputs, out_of_time)) {
-      add_step(inputs, *method);
+      if (!release_room(pod) || out_of_time) {
+        add_step(inputs, *method);
+      }
       protections_.note_going(pod);
     }
   }
@@ -258,6 +262,19 @@ class PodPlanner {
     assert_exhaustive();
   }
 
+  // A pod that another's anti-affinity has kept out is not tried again when that one goes, but only after five minutes
+  // (kube-scheduler 1.34). So such placeholders go before a replacement is made. Returns true while there are any.
+  bool release_room(const Pod& pod) {
+    bool has_any = false;
+    for (const Pod* each : snapshot_.rooms.empty() ? std::span<const Pod* const>() : snapshot_.pods) {
+      if (each->owner_uid == pod.owner_uid && value_at(snapshot_.rooms, each->uid).may_repel) {
+        plan_.releasing_room.insert(each->uid);
+        has_any = true;
+      }
+    }
+    return has_any;
+  }
+
   bool is_kept_for_replacement(const PodInputs& inputs) {
     const Pod& pod = inputs.pod;
     const Replacement replacement = protections_.judge_replacing(inputs);
@@ -283,7 +300,8 @@ class PodPlanner {
       protections_.note_not_replaced(inputs.pod, "it cannot be relabelled: " + attempts.answer);
       return false;
     }
-    if (!attempts.pending && (snapshot_.node_is_marked || !detaches) && attempts.is_retry_due(2s, clock_)) {
+    if (!attempts.pending && (snapshot_.node_is_marked || !detaches) && attempts.is_retry_due(2s, clock_) &&
+        !(detaches && release_room(inputs.pod))) {
       add_step(inputs, detaches ? Method::Detach : Method::Reattach);
       plan_.steps.back().ready_to_keep = replacement.ready_to_keep;
       plan_.steps.back().why = replacement.why;

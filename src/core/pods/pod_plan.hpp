@@ -69,6 +69,8 @@ struct PodPlan {
   std::map<WorkloadId, std::string> past_rollout;
   std::map<WorkloadId, std::string> gave_way;  // Either of those.
   std::vector<const Pod*> needing_room;
+  std::set<std::string>
+      releasing_room;  // UIDs of the pods whose placeholders are to go before their replacements come.
   std::vector<LeaveByAnnotation> leave_by;
   std::vector<const Pod*> left;  // Those that the drain still waits for.
   BudgetReservations reserved;

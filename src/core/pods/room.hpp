@@ -21,6 +21,7 @@ struct Room {
 
   State state = State::Asked;
   std::string why;
+  bool may_repel = false;  // Its placeholder has anti-affinity, which could keep a replacement off that node.
 };
 
 using Rooms = std::map<std::string, Room>;  // By the pod's UID.

@@ -24,13 +24,12 @@ std::optional<std::int64_t> WorkloadView::wanted() const {
   return is_gone && std::ranges::none_of(replicas, &Pod::is_living) ? std::optional(0) : std::nullopt;
 }
 
-void add_other_drain(Surroundings& surroundings, const Node& other, const Node& own, const EvacuatorId& self,
-                     Time now) {
+void add_other_drain(Surroundings& surroundings, const Node& other, const Node& own, bool is_own_drain, Time now) {
   const Progress progress = other.progress();
   if (!progress.started || other.name == own.name) {
     return;
   }
-  if (!progress.finished && other.claim() != nullptr && !other.claim()->evacuator.is(self)) {
+  if (!progress.finished && other.claim() != nullptr && !is_own_drain) {
     surroundings.nodes_of_others.insert(other.name);
   }
   // Of two that could wait for each other's return, only the later does.

@@ -96,8 +96,9 @@ struct Surroundings {
   bool is_overloaded = false;             // It has dropped optional work for those.
 };
 
-// Adds what another node's record says of the workloads that both drains move.
-void add_other_drain(Surroundings& surroundings, const Node& other, const Node& own, const EvacuatorId& self, Time now);
+// Adds what another node's record says of the workloads that both drains move. `is_own_drain` if this process
+// carries that drain out too.
+void add_other_drain(Surroundings& surroundings, const Node& other, const Node& own, bool is_own_drain, Time now);
 
 // The pod's Deployment, or else its controller. None for a pod that nothing would put on another node.
 std::optional<WorkloadId> workload_id_of(const Pod& pod);

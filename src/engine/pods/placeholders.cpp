@@ -12,6 +12,8 @@ namespace {
 constexpr Duration time_for_replacement = 5s;
 // The watch should show a placeholder that has been made. If it does not, that is made again.
 constexpr Duration time_to_show = 5s;
+// A pod that is still here this long after its placeholder has made way, as when a budget refuses, gets another.
+constexpr Duration life_of_release = 30s;
 
 }  // namespace
 
@@ -59,6 +61,10 @@ void Placeholders::describe(PodSnapshot& workload) const {
       workload.rooms[each->pod_uid] = {.state = each->why_unplaced.empty() ? Room::State::Asked : Room::State::Lacking,
                                        .why = each->why_unplaced};
     }
+    workload.rooms[each->pod_uid].may_repel = each->has_anti_affinity;
+  }
+  for (const auto& [uid, release] : releases_) {
+    workload.rooms[uid] = {.state = Room::State::Made, .may_repel = !release.is_answered};
   }
 }
 
@@ -68,6 +74,7 @@ void Placeholders::carry_out(const Plan& plan, const std::vector<const Pod*>* pr
     pods_ahead_.reset();
     if (present != nullptr && plan.is_ours()) {
       want(plan.pods.needing_room, *present);
+      release(plan.pods.releasing_room);
       const bool lacks_room = std::ranges::any_of(placeholders_->on(context_.node_name), [this](const auto* each) {
         return each->bound_to.empty() && !each->why_unplaced.empty() && wanted_.contains(each->pod_uid);
       });
@@ -110,8 +117,28 @@ void Placeholders::want(const std::vector<const Pod*>& needing, const std::vecto
   }
 }
 
+void Placeholders::release(const std::set<std::string>& pod_uids) {
+  for (const std::string& uid : pod_uids) {
+    if (releases_.try_emplace(uid, context_.services.loop.now()).second) {
+      work_.add(uid);
+    }
+  }
+}
+
 Task<WorkQueue::Pass> Placeholders::reconcile(std::string pod_uid) {
   kube::Client& client = context_.services.client;
+  if (const Release* release = find_value(releases_, pod_uid)) {
+    if (client.loop().now() < release->began + life_of_release) {
+      if (const store::Placeholder* each = find(pod_uid); each != nullptr && !each->is_deleted) {
+        co_await remove(*each);
+      }
+      releases_.at(pod_uid).is_answered = true;
+      context_.wake();
+      co_return time_to_show;
+    }
+    releases_.erase(pod_uid);
+    context_.wake();
+  }
   const store::Placeholder* existing = find(pod_uid);
   const auto wanted = wanted_.find(pod_uid);
   if (!is_ours_ && (existing != nullptr || wanted != wanted_.end())) {
@@ -138,11 +165,15 @@ Task<WorkQueue::Pass> Placeholders::reconcile(std::string pod_uid) {
     co_return 1s;
   }
   // One that a kubelet has turned away is made anew, and not at once.
-  const auto reply = co_await client.call(store::delete_placeholder(*existing));
+  co_await remove(*existing);
+  co_return time_to_show;
+}
+
+Task<> Placeholders::remove(store::Placeholder placeholder) {
+  const auto reply = co_await context_.services.client.call(store::delete_placeholder(placeholder));
   if (!reply && reply.error().code != 404 && reply.error().code != 409) {
     failures_.report(reply.error().text());
   }
-  co_return time_to_show;
 }
 
 Task<kube::ApiResult<std::vector<VolumeNeeds>>> Placeholders::read_volumes(WantedPlaceholder wanted) {

@@ -25,19 +25,27 @@ class Placeholders : NonCopyable {
     std::optional<Room> outcome;  // Where that is not a placeholder.
   };
 
+  struct Release {
+    Instant began;
+    bool is_answered = false;
+  };
+
   [[nodiscard]] const store::Placeholder* find(const std::string& pod_uid) const;
   [[nodiscard]] bool may_create() const;
   void want(const std::vector<const Pod*>& needing, const std::vector<const Pod*>& present);
+  void release(const std::set<std::string>& pod_uids);
   Task<WorkQueue::Pass> reconcile(std::string pod_uid);
   Task<kube::ApiResult<>> create(std::string pod_uid);
+  Task<> remove(store::Placeholder placeholder);
   Task<kube::ApiResult<std::vector<VolumeNeeds>>> read_volumes(WantedPlaceholder wanted);
 
   NodeContext& context_;
   std::optional<NodePods> pods_ahead_;
   bool is_ours_ = false;                             // The node is, and the pods that need room are known.
-  std::map<std::string, WantedPlaceholder> wanted_;  // By the pod's UID, as are these two.
+  std::map<std::string, WantedPlaceholder> wanted_;  // By the pod's UID, as are these three.
   std::set<std::string> stopping_;
   std::map<std::string, Instant> gives_way_at_;
+  std::map<std::string, Release> releases_;
   FailureLog failures_{context_.services.loop, context_.log, "make room for pods"};
   std::shared_ptr<ByNode<store::Placeholder>> placeholders_;
   kube::Reflector::Interest interest_ = placeholders_->cache().poll_every(1s);

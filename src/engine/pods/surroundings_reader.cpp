@@ -54,7 +54,10 @@ void SurroundingsReader::describe(NodeSnapshot& snapshot) {
     return;
   }
   const auto add = [&, now = services.client.now()](const Node& other) {
-    add_other_drain(around, other, snapshot.node, services.policy.self, now);
+    // The agents of one DaemonSet share a name, as do one user's commands, but each watches only its own nodes.
+    const bool is_own_drain = other.claim() != nullptr && other.claim()->evacuator.is(services.policy.self) &&
+                              services.nodes.find(other.name) != nullptr;
+    add_other_drain(around, other, snapshot.node, is_own_drain, now);
   };
   if (cordoned_) {
     std::ranges::for_each(*cordoned_, add);
