@@ -100,7 +100,10 @@ void Checker::on_pod_request(const Object& pod, std::string_view verb, Seconds g
     return;  // It is being given back, or the word to it taken back.
   }
   require(!dossiers_.standing_causes(node).empty(), 4, subject_of(pod) + " is moved for no cause");
-  require(!is_skipped(pod), 4, subject_of(pod) + " was to stay");
+  // A process that has just started does not let a slow list of the DrainRules use up a cloud's deadline.
+  const bool may_lack_rule = pod.annotation("simulation/drain-rule").text() == "skip" && soonest_end(node) &&
+                             !facts_.has_been_quiet_for(Facts::time_to_catch_up);
+  require(!is_skipped(pod) || may_lack_rule, 4, subject_of(pod) + " was to stay");
   if (verb == "patch") {
     return;
   }

@@ -25,12 +25,12 @@ def files(tmp_path):
 
 
 def check(real, files):
-    """Returns what fails."""
+    """Returns what fails or is warned of."""
     arguments = ["check", "-ojson", f"--kubeconfig={real.cluster.admin_kubeconfig}"]
     command = Lifeboat(arguments, files, binary=files / "root/usr/bin/lifeboat")
     code = command.wait()
     failures = [each for each in json.loads(command.log())["findings"] if each["state"] != "ok"]
-    assert code == (3 if failures else 0)
+    assert code == (3 if any(each["state"] != "warning" for each in failures) else 0)
     return {each["check"]: each["message"] for each in failures}
 
 

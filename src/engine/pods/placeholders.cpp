@@ -44,6 +44,11 @@ bool Placeholders::may_create() const {
   return node != nullptr && may_have_placeholders(*node);
 }
 
+bool Placeholders::holds_no_room(const store::Placeholder& placeholder) const {
+  const Node* host = context_.services.nodes.find(placeholder.bound_to);
+  return placeholder.has_ended || (host != nullptr && host->is_being_drained());
+}
+
 void Placeholders::describe(PodSnapshot& workload) const {
   for (const auto& [uid, wanted] : wanted_) {
     if (wanted.outcome) {
@@ -51,8 +56,7 @@ void Placeholders::describe(PodSnapshot& workload) const {
     }
   }
   for (const store::Placeholder* each : placeholders_->on(context_.node_name)) {
-    const Node* host = context_.services.nodes.find(each->bound_to);
-    if (each->is_deleted || each->has_ended || (host != nullptr && host->is_being_drained())) {
+    if (each->is_deleted || holds_no_room(*each)) {
       continue;
     }
     if (!each->bound_to.empty() || (preemption_ && preemption_->has_room_for(each->pod_uid))) {
@@ -161,10 +165,10 @@ Task<WorkQueue::Pass> Placeholders::reconcile(std::string pod_uid) {
   const Instant now = client.loop().now();
   const bool is_kept = wanted != wanted_.end() || stopping_.contains(pod_uid) ||
                        now < gives_way_at_.try_emplace(pod_uid, now + time_for_replacement).first->second;
-  if (existing->is_deleted || (is_kept && !existing->has_ended)) {
+  if (existing->is_deleted || (is_kept && !holds_no_room(*existing))) {
     co_return 1s;
   }
-  // One that a kubelet has turned away is made anew, and not at once.
+  // One that a kubelet has turned away, or whose node is now leaving too, is made anew, and not at once.
   co_await remove(*existing);
   co_return time_to_show;
 }

@@ -32,6 +32,7 @@ class Placeholders : NonCopyable {
 
   [[nodiscard]] const store::Placeholder* find(const std::string& pod_uid) const;
   [[nodiscard]] bool may_create() const;
+  [[nodiscard]] bool holds_no_room(const store::Placeholder& placeholder) const;
   void want(const std::vector<const Pod*>& needing, const std::vector<const Pod*>& present);
   void release(const std::set<std::string>& pod_uids);
   Task<WorkQueue::Pass> reconcile(std::string pod_uid);
