@@ -42,7 +42,7 @@ Task<Findings> check_leader(Context& context, const Install& install) {
   const app::Settings& settings = install.settings(context);
   for (const auto& [key, each] : install.controllers) {
     if (std::string problem = describe_crowded_replicas({each.ready_nodes.begin(), each.ready_nodes.end()});
-        !problem.empty() && install.nodes.size() > 1) {
+        !problem.empty() && std::ranges::count(install.nodes, false, &Node::unschedulable) > 1) {
       findings.push_back(failure(std::move(problem),
                                  fmt::format("delete one of the pods of {}, so that it is scheduled elsewhere", key)));
     }

@@ -3,8 +3,14 @@
 namespace lifeboat::engine {
 
 void WorkloadSet::want(const WantedWorkloads& wanted, const std::vector<const Pod*>& pods) {
-  std::erase_if(interests_,
-                [&](const auto& entry) { return !wanted.contains(entry.first) && entry.second.evictions().empty(); });
+  dropped_.clear();
+  for (auto each = interests_.begin(); each != interests_.end();) {
+    const auto entry = each++;
+    if (!wanted.contains(entry->first) && entry->second.evictions().empty()) {
+      dropped_.insert(interests_.extract(entry));
+      on_change_();
+    }
+  }
   for (const auto& [id, detail] : wanted) {
     if (!interests_.contains(id)) {
       interests_.try_emplace(id, caches_.workload(id), on_change_);

@@ -20,6 +20,8 @@ class WorkloadSet : NonCopyable {
   SharedCaches& caches_;
   std::function<void()> on_change_;
   std::map<WorkloadId, WorkloadWatch::Interest> interests_;
+  // Kept until the next call of want(), since the caller's views point into them.
+  std::map<WorkloadId, WorkloadWatch::Interest> dropped_;
 };
 
 }  // namespace lifeboat::engine
