@@ -1,4 +1,4 @@
-"""A pool of three real nodes, drained by kubectl, and drained and rebooted by Lifeboat, while a client calls its workloads."""
+"""Three real nodes are drained by kubectl and by Lifeboat, and rebooted, while a client calls their workloads."""
 
 import subprocess
 import sys
