@@ -5,11 +5,15 @@ import threading
 from collections import Counter, defaultdict
 from contextlib import suppress
 
-from lab.api import Api
+from lab.api import Api, Json
 from lab.objects import is_ready
 from lab.waiting import wait_for
 
 Key = tuple[str, str]  # A namespace, and the label `app` of the pods.
+
+
+def _serves(pod: Json) -> bool:
+    return is_ready(pod) and "deletionTimestamp" not in pod["metadata"]
 
 
 class ReadyCounts:
@@ -17,11 +21,13 @@ class ReadyCounts:
 
     def __init__(self, api: Api, path: str) -> None:
         self._serving: dict[Key, set[str]] = defaultdict(set)
-        self._unseen = {each["metadata"]["uid"] for each in api.items(path)}
+        pods = api.items(path)
+        # Any other may be gone by the time that the watch begins.
+        self._unseen = {each["metadata"]["uid"] for each in pods if _serves(each)}
         self.fewest: dict[Key, int] = {}
         self.pods_made: Counter[Key] = Counter()
         self.stopped: list[str] = []  # The nodes of the pods that were told to stop, in order.
-        self._known = set(self._unseen)
+        self._known = {each["metadata"]["uid"] for each in pods}
         threading.Thread(target=self._follow, args=(api, path), daemon=True).start()
         wait_for("the watch to show every pod", lambda: not self._unseen)
 

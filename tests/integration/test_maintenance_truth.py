@@ -273,6 +273,19 @@ def test_a_node_whose_job_never_ran_is_restored(estate, night, what):
     wait_for("the uncordon", lambda: not node.is_cordoned())
 
 
+def test_a_node_that_may_have_gone_down_before_it_reported_its_jobs_pod_stays_cordoned(estate, night):
+    node = night.node()
+    run = plan_fix(estate, night, actions=[{**FIX, "timeout": "4s"}])
+    night.start()
+    job = night.await_job(node)
+    metadata = {"name": "step", "labels": job["spec"]["template"]["metadata"]["labels"]}
+    estate.api.create(f"{estate.ns.path}/pods", {"metadata": metadata, "spec": pod_spec(schedulerName="none")})
+    report_job(estate, job, active=1)
+    run.await_status(phase="Halted", done=0)
+    estate.await_renewals()
+    assert node.is_cordoned()
+
+
 def test_a_node_that_still_drains_when_the_window_closes_is_restored_and_waits_for_the_next(estate, night):
     node = night.node()
     estate.blocked_pod("db", node)

@@ -41,13 +41,12 @@ def test_three_nodes_are_rebooted_in_turn_with_no_failed_request_and_a_second_ru
     run.delete()
     shop.close()
 
-    first.comes_back = False
+    for node in nodes:
+        node.comes_back = False
     status = Maintenance(cluster.api, returnTimeout="20s").await_status(phase="Halted", timeout=180)
-    assert [each["name"] for each in status["failedNodes"]] == [first.name]
-    assert first.machine.exit_code is not None
-    assert [(each.is_cordoned(), each.boots) for each in nodes] == [(True, 2), (False, 2), (False, 2)], (
-        first.annotations()
-    )
+    [dead] = [each for each in nodes if each.machine.exit_code is not None]
+    assert [each["name"] for each in status["failedNodes"]] == [dead.name]
+    assert [(each.is_cordoned(), each.boots) for each in nodes] == [(each is dead, 2) for each in nodes], status
 
 
 def test_a_cluster_of_one_is_rebooted_with_its_controller_on_it(stack):

@@ -25,8 +25,8 @@ struct PatientDrain : testing::Test, World {
 
 TEST_F(SpotDrain, GraceIsThePodsOwnCutToFitAndNeverUnderASecond) {
   EXPECT_EQ(grace_for(pod("a", 30s), window, t0), 30s);
-  EXPECT_EQ(grace_for(pods.back(), window, t0 + 85020ms), 30s);
-  EXPECT_EQ(grace_for(pods.back(), window, t0 + 85500ms), 29s);
+  EXPECT_EQ(grace_for(pods.back(), window, t0 + 86s), 30s);
+  EXPECT_EQ(grace_for(pods.back(), window, t0 + 86001ms), 28s);
   EXPECT_EQ(grace_for(pod("b", 600s), window, t0 + 100ms), 114s);
   EXPECT_EQ(grace_for(pod("c", 600s), window, t0 + 1h), 1s);
   EXPECT_EQ(grace_for(pod("d", 0s), window, t0), 1s);

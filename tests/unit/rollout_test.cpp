@@ -147,6 +147,19 @@ TEST_F(Rollouts, AnOutageIsRecordedWithItsLength) {
   EXPECT_EQ(history.outage_ended, *history.outage_began + 12s);
 }
 
+TEST_F(Rollouts, AnOutageBetweenTwoPlansIsRecorded) {
+  world.notice(NoticeKind::SpotInterruption, t0 + 2min);
+  step(t0);
+  world.pods.clear();
+  elsewhere.push_back({.uid = "new", .node_name = "m", .created = t0 + 1s, .ready = true});
+  view.last_downtime = {.node_name = "m", .began = t0 + 1s, .ended = t0 + 3s};
+  EXPECT_TRUE(step(t0 + 5s).node.record->history.hurt.empty());
+
+  view.last_downtime->node_name = world.node.name;
+  const WorkloadHistory history = step(t0 + 6s).node.record->history.workloads.at(0);
+  EXPECT_EQ(std::tuple(history.fewest_ready, history.outage_began, history.outage_ended), std::tuple(0, t0 + 1s, t0 + 3s));
+}
+
 TEST_F(Rollouts, OptionalWorkIsDroppedOnlyWhereTheBacklogWouldNotFit) {
   world.notice(NoticeKind::SpotInterruption, t0 + 2min);
   around.backlog = 1000;

@@ -18,6 +18,8 @@ constexpr Duration time_to_hear_again = 1min;
 
 // The drain itself may have taken down what a Job needs, such as a webhook. The node is then best restored soon.
 constexpr Duration time_for_job_to_get_pod = 2min;
+// The node controller's grace period is 50 s by default.
+constexpr Duration time_to_mark_unreachable = 1min;
 
 class OperationPlanner {
  public:
@@ -97,7 +99,11 @@ class OperationPlanner {
   }
 
   void fail(const std::string& why) {
-    operation_.is_touched = may_be_touched(operation_, node_, inputs_.status);
+    // A node that its Job has shut down goes on looking Ready for a while, and the pod as if it had never started.
+    const bool may_be_down =
+        operation_.is_at_steps() && inputs_.status.object_phase() == StepObjectState::Phase::Starting &&
+        clock_.now() < operation_.step->taken_at.value_or(operation_.step->began) + time_to_mark_unreachable;
+    operation_.is_touched = may_be_down || may_be_touched(operation_, node_, inputs_.status);
     operation_ = as_failed(operation_, why, clock_.now());
   }
 

@@ -7,8 +7,8 @@ namespace {
 
 // A request's own travel time puts its pod slightly past the end, which is what the margin is for.
 constexpr Seconds tolerated_overrun = 2s;
-// A pod that is stopped at its last safe moment should not lose a second of grace for the milliseconds that takes.
-constexpr Duration lateness = 250ms;
+// A pod should not lose grace because many others have the same last safe moment. The margin has room for this.
+constexpr Duration lateness = 1s;
 
 std::optional<Time> moment_before(std::optional<Time> deadline, const Pod& pod, const EvictionWindow& window) {
   if (!deadline) {

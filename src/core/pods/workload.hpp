@@ -54,6 +54,13 @@ struct Service {
 // Each costs more to read than the one before, and includes it. Dependencies are its Services and claims.
 enum class WorkloadDetail : std::uint8_t { None, Owner, Replicas, Dependencies };
 
+// A time in which no replica served.
+struct Downtime {
+  std::string node_name;  // Of the last replica that served.
+  Time began;
+  std::optional<Time> ended;
+};
+
 struct WorkloadView {
   WorkloadDetail known = WorkloadDetail::None;
   std::string read_error;           // Why more is not known yet, if a read has failed.
@@ -66,9 +73,10 @@ struct WorkloadView {
   std::string dependency_refusal;
   // The UIDs of the pods that this process has asked to stop, and that `replicas` may not show as stopping yet.
   std::set<std::string> evicting;
-  std::int64_t job_retries_left = 0;  // Less those evictions.
-  std::int64_t ready_before = 0;      // The most Ready pods that another drain counted before it began.
-  bool awaits_node = false;           // A node that has moved some of its pods is to come back.
+  std::int64_t job_retries_left = 0;      // Less those evictions.
+  std::int64_t ready_before = 0;          // The most Ready pods that another drain counted before it began.
+  bool awaits_node = false;               // A node that has moved some of its pods is to come back.
+  std::optional<Downtime> last_downtime;  // One that began and ended between two plans would otherwise go unseen.
 
   [[nodiscard]] bool is_serving(const Pod& pod) const { return pod.is_serving() && !evicting.contains(pod.uid); }
   // Serving, and for its owner's minReadySeconds.

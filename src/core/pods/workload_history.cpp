@@ -23,6 +23,12 @@ void observe_job(WorkloadHistory& history, const WorkloadView& view, Time starte
   }
 }
 
+bool has_missed_outage(const WorkloadHistory& history, const WorkloadView& view, const Node& node, Time started) {
+  const auto& downtime = view.last_downtime;
+  return !history.outage_began && history.ready_pods > 0 && downtime && downtime->node_name == node.name &&
+         downtime->began >= started;
+}
+
 void observe_replicas(WorkloadHistory& history, const WorkloadView& view, const Node& node, Time started, Time now) {
   const std::int64_t serving = std::ranges::count_if(view.replicas, &Pod::is_serving);
   if (!history.ready_before) {
@@ -42,15 +48,19 @@ void observe_replicas(WorkloadHistory& history, const WorkloadView& view, const 
   }
   history.fewest_ready =
       std::min(history.fewest_ready.value_or(*history.ready_before), is_ours ? serving : *history.ready_before);
-  if (serving == 0 && is_ours && history.ready_pods > 0) {
+  if (is_ours && has_missed_outage(history, view, node, started)) {
+    history.outage_began = view.last_downtime->began;
+    history.outage_ended = view.last_downtime->ended;
+    history.fewest_ready = 0;
+  } else if (serving == 0 && is_ours && history.ready_pods > 0) {
     set_if_empty(history.outage_began, now);
   } else if (serving > 0 && history.outage_began) {
     set_if_empty(history.outage_ended, now);
   }
 }
 
-bool is_worth_watching(const WorkloadHistory& history, const Node& node, const Progress& progress,
-                       RequeueClock& clock) {
+bool is_worth_watching(const WorkloadHistory& history, const WorkloadView& view, const Node& node,
+                       const Progress& progress, RequeueClock& clock) {
   const auto is_within = [&](Duration time) {
     return !progress.pods_gone || !clock.reached_or_requeue(*progress.pods_gone + time);
   };
@@ -61,8 +71,12 @@ bool is_worth_watching(const WorkloadHistory& history, const Node& node, const P
     return false;
   }
   const bool stays_through_reboot = history.moved < history.pods && node.operation_under_way() != nullptr;
+  // The watch of its replicas can be behind that of the node's pods.
+  const bool is_behind = std::ranges::any_of(
+      view.replicas, [&](const Pod* each) { return each->node_name == node.name && each->is_serving(); });
+  const bool lacks_a_look = !history.fewest_ready || (is_behind && history.moved >= history.pods);
   return !progress.finished || stays_through_reboot || (history.outage_began && is_within(longest_outage_followed)) ||
-         (!history.fewest_ready && is_within(time_for_first_look));
+         (lacks_a_look && is_within(time_for_first_look));
 }
 
 }  // namespace
@@ -118,13 +132,14 @@ WantedWorkloads observe_workloads(WorkloadHistories& histories, const Surroundin
     if (each.id.is_job()) {
       observe_job(each, view, started);
     } else if (view.known >= WorkloadDetail::Replicas &&
-               (!progress.finished || is_worth_watching(each, node, progress, clock))) {
+               (!progress.finished || has_missed_outage(each, view, node, started) ||
+                is_worth_watching(each, view, node, progress, clock))) {
       observe_replicas(each, view, node, started, clock.now());
     } else if (goes_by_status) {
       set_if_empty(each.ready_before, view.owner->ready_replicas);
       each.fewest_ready = std::min(each.fewest_ready.value_or(*each.ready_before), view.owner->ready_replicas);
     }
-    if (is_worth_watching(each, node, progress, clock)) {
+    if (is_worth_watching(each, view, node, progress, clock)) {
       const bool needs_only_owner = each.id.is_job() || goes_by_status || view.known == WorkloadDetail::None;
       wanted[each.id] = needs_only_owner ? WorkloadDetail::Owner : WorkloadDetail::Replicas;
     }

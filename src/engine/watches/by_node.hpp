@@ -27,6 +27,12 @@ class ByNode : NonCopyable {
     return found == nodes_.end() ? std::vector<const T*>{} : found->second.items;
   }
 
+  template <class Predicate>
+  [[nodiscard]] bool has_any(const std::string& node_name, Predicate predicate) const {
+    const auto found = nodes_.find(node_name);
+    return found != nodes_.end() && std::ranges::any_of(found->second.items, predicate);
+  }
+
   // The listener hears of that node's objects, and with a null pointer of the cache's state.
   [[nodiscard]] Listeners<T>::Subscription subscribe(const std::string& node_name, Listeners<T>::Listener listener) {
     return nodes_[node_name].listeners.subscribe(std::move(listener));

@@ -135,6 +135,7 @@ WorkloadView WorkloadWatch::view(const Interest& asking) const {
     return view;
   }
   view.known = WorkloadDetail::Replicas;
+  view.last_downtime = last_downtime_;
   view.replicas = replicas_->on(id_.text());
   std::erase_if(view.evicting, [&](const std::string& uid) {
     const Pod* const* pod = find_pointer(view.replicas, [&](const Pod* each) { return each->uid == uid; });
@@ -153,7 +154,11 @@ void WorkloadWatch::start_replicas() {
   }
   receiver_ = std::make_shared<WorkloadSources::Receiver>([this](WorkloadSources::Replicas replicas) {
     replicas_ = std::move(replicas);
-    subscriptions_.push_back(replicas_->subscribe(id_.text(), [this](const Pod*) { on_change(); }));
+    subscriptions_.push_back(replicas_->subscribe(id_.text(), [this](const Pod* changed) {
+      note_downtime(changed);
+      on_change();
+    }));
+    note_downtime(nullptr);
     on_change();
   });
   std::vector<Requirement> selector = view.owner != nullptr ? view.owner->selector : std::vector<Requirement>{};
@@ -161,6 +166,15 @@ void WorkloadWatch::start_replicas() {
     selector.push_back({.key = id_.api_version, .values = {id_.name}});
   }
   sources_.request_replicas(id_, selector, receiver_);
+}
+
+void WorkloadWatch::note_downtime(const Pod* changed) {
+  const bool was_serving = std::exchange(is_serving_, replicas_->has_any(id_.text(), &Pod::is_serving));
+  if (was_serving && !is_serving_ && changed != nullptr && replicas_->cache().is_ready()) {
+    last_downtime_ = {.node_name = changed->node_name, .began = sources_.client().now()};
+  } else if (is_serving_ && last_downtime_) {
+    set_if_empty(last_downtime_->ended, sources_.client().now());
+  }
 }
 
 // A listener may subscribe to nothing, so the work is done from the loop.

@@ -46,6 +46,7 @@ class WorkloadWatch : NonCopyable {
   void add_owner(WorkloadView& view) const;
   void add_dependencies(WorkloadView& view) const;
   void start_replicas();
+  void note_downtime(const Pod* changed);
   void on_change();
   Task<> wake_all();
   Task<> poll_owner();
@@ -67,6 +68,8 @@ class WorkloadWatch : NonCopyable {
   std::map<std::string, std::optional<bool>> claims_;  // Whether each is exclusive, once that is known.
   std::string claim_refusal_;
   std::vector<std::shared_ptr<void>> subscriptions_;
+  bool is_serving_ = false;
+  std::optional<Downtime> last_downtime_;
   bool is_wake_due_ = false;
   Instant next_wake_;
   TaskGroup tasks_{sources_.client().loop()};
