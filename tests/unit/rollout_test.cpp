@@ -157,7 +157,8 @@ TEST_F(Rollouts, AnOutageBetweenTwoPlansIsRecorded) {
 
   view.last_downtime->node_name = world.node.name;
   const WorkloadHistory history = step(t0 + 6s).node.record->history.workloads.at(0);
-  EXPECT_EQ(std::tuple(history.fewest_ready, history.outage_began, history.outage_ended), std::tuple(0, t0 + 1s, t0 + 3s));
+  EXPECT_EQ(std::tuple(history.fewest_ready, history.outage_began, history.outage_ended),
+            std::tuple(0, t0 + 1s, t0 + 3s));
 }
 
 TEST_F(Rollouts, OptionalWorkIsDroppedOnlyWhereTheBacklogWouldNotFit) {

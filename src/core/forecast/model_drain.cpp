@@ -223,7 +223,13 @@ bool ModelDrain::carry_out(const Plan& next) {
       rooms_[pod->uid] = room_for(cluster_->reserve_room(*pods_.at(pod->full_name()).modelled));
     }
   }
-  for (const PodStep& step : next.pods.steps) {
+  // Replacing a pod first takes more reads, so the others' replacements are the first to ask for room.
+  std::vector<PodStep> steps;
+  for (const bool detaches : {false, true}) {
+    std::ranges::copy_if(next.pods.steps, std::back_inserter(steps),
+                         [&](const PodStep& step) { return (step.method == Method::Detach) == detaches; });
+  }
+  for (const PodStep& step : steps) {
     PodHistory& history = history_.pods[step.pod->uid];
     history.budgets_seen = step.budgets_seen;
     Attempts& attempts = history.of(step.method);
