@@ -93,6 +93,13 @@ std::span<const std::string> up_to_first_word(std::span<const std::string> argum
   return arguments.first(end);
 }
 
+Result<> add_operand(Settings& settings, Audience audience, std::string_view argument) {
+  if (audience == for_plan && add_workload(settings, argument)) {
+    return {};
+  }
+  return (audience == for_resume ? add_pause : add_node)(settings, argument);
+}
+
 std::expected<Flags, BadArguments> read_flags(std::span<const std::string> arguments, Audience audience,
                                               Settings& settings) {
   Flags flags;
@@ -108,10 +115,7 @@ std::expected<Flags, BadArguments> read_flags(std::span<const std::string> argum
         return misuse(fmt::format("unexpected argument \"{}\" (a switch takes its value as --switch=false)",
                                   excerpt(argument, 60)));
       }
-      if (audience == for_plan && add_workload(settings, argument)) {
-        continue;
-      }
-      if (const auto added = (audience == for_resume ? add_pause : add_node)(settings, argument); !added) {
+      if (const auto added = add_operand(settings, audience, argument); !added) {
         return misuse(added.error().message);
       }
       continue;

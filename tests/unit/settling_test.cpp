@@ -49,7 +49,7 @@ struct Settles : testing::Test {
   // The node's own pods, and these on another.
   void see(const Replicas& replicas) {
     owner = {.replicas = replicas.wanted, .max_unavailable = 1};
-    others.assign(static_cast<std::size_t>(replicas.ready + replicas.unready),
+    others.assign(static_cast<std::size_t>(replicas.ready) + static_cast<std::size_t>(replicas.unready),
                   Pod{.node_name = "m", .created = t0 - 1h});
     WorkloadView& view =
         around.workloads[id] = {.known = replicas.is_read ? WorkloadDetail::Replicas : WorkloadDetail::None,

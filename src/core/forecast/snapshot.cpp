@@ -10,6 +10,18 @@ namespace {
 
 std::string key_of_workload(const Pod& pod) { return pod.namespace_name + "/" + workload_of(pod); }
 
+std::set<std::string_view> resources_offered_by(const std::vector<Host>& hosts) {
+  std::set<std::string_view> offered;
+  for (const Host& host : hosts) {
+    for (const auto& [name, amount] : host.allocatable) {
+      if (amount > 0) {
+        offered.insert(name);
+      }
+    }
+  }
+  return offered;
+}
+
 }  // namespace
 
 void ClusterSnapshot::add(Pod pod, PodNeeds needs) {
@@ -21,12 +33,7 @@ void ClusterSnapshot::add(Pod pod, PodNeeds needs) {
 }
 
 void ClusterSnapshot::complete_needs() {
-  std::set<std::string_view> offered;
-  for (const Host& host : hosts) {
-    for (const auto& [name, amount] : host.allocatable) {
-      amount > 0 ? void(offered.insert(name)) : void();
-    }
-  }
+  const std::set<std::string_view> offered = resources_offered_by(hosts);
   for (const Pod& pod : pods_) {
     const PodNeeds*& known = needs_of_.at(&pod);
     // From Kubernetes 1.36 on, a device that comes by DRA is asked for like any other, and no Node lists it.

@@ -129,19 +129,23 @@ void Placeholders::release(const std::set<std::string>& pod_uids) {
   }
 }
 
-Task<WorkQueue::Pass> Placeholders::reconcile(std::string pod_uid) {
-  kube::Client& client = context_.services.client;
-  if (const Release* release = find_value(releases_, pod_uid)) {
-    if (client.loop().now() < release->began + life_of_release) {
-      if (const store::Placeholder* each = find(pod_uid); each != nullptr && !each->is_deleted) {
-        co_await remove(*each);
-      }
-      releases_.at(pod_uid).is_answered = true;
-      context_.wake();
-      co_return time_to_show;
-    }
+Task<WorkQueue::Pass> Placeholders::follow_release(std::string pod_uid) {
+  if (context_.services.loop.now() >= releases_.at(pod_uid).began + life_of_release) {
     releases_.erase(pod_uid);
     context_.wake();
+    co_return 0s;
+  }
+  if (const store::Placeholder* each = find(pod_uid); each != nullptr && !each->is_deleted) {
+    co_await remove(*each);
+  }
+  releases_.at(pod_uid).is_answered = true;
+  context_.wake();
+  co_return time_to_show;
+}
+
+Task<WorkQueue::Pass> Placeholders::reconcile(std::string pod_uid) {
+  if (releases_.contains(pod_uid)) {
+    co_return co_await follow_release(std::move(pod_uid));
   }
   const store::Placeholder* existing = find(pod_uid);
   const auto wanted = wanted_.find(pod_uid);
@@ -162,7 +166,7 @@ Task<WorkQueue::Pass> Placeholders::reconcile(std::string pod_uid) {
     }
     co_return made || made.error().is_refusal() ? WorkQueue::Pass(time_to_show) : fail("{}", made.error().text());
   }
-  const Instant now = client.loop().now();
+  const Instant now = context_.services.loop.now();
   const bool is_kept = wanted != wanted_.end() || stopping_.contains(pod_uid) ||
                        now < gives_way_at_.try_emplace(pod_uid, now + time_for_replacement).first->second;
   if (existing->is_deleted || (is_kept && !holds_no_room(*existing))) {

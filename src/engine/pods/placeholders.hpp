@@ -35,6 +35,7 @@ class Placeholders : NonCopyable {
   [[nodiscard]] bool holds_no_room(const store::Placeholder& placeholder) const;
   void want(const std::vector<const Pod*>& needing, const std::vector<const Pod*>& present);
   void release(const std::set<std::string>& pod_uids);
+  Task<WorkQueue::Pass> follow_release(std::string pod_uid);
   Task<WorkQueue::Pass> reconcile(std::string pod_uid);
   Task<kube::ApiResult<>> create(std::string pod_uid);
   Task<> remove(store::Placeholder placeholder);
