@@ -19,6 +19,7 @@ NODES, AT_A_TIME = 100, 10
 STOP, BOOT, START = 5, 20, 10  # Seconds.
 # By their replicas: how many Deployments there are. None has a budget or an annotation.
 DEPLOYMENTS = {1: 100, 2: 50, 3: 50, 50: 3}
+ROLES = ["lifeboat-controller-machines", "lifeboat-controller-jobs"]
 
 
 class _Machines(Reconciler):
@@ -62,7 +63,7 @@ def rolling() -> Iterator[Figure]:
             {"metadata": {"name": "lifeboat-reboot"}, "template": {"spec": pod_spec()}},
         )
         counts = ReadyCounts(api, f"{space.path}/pods")
-        with leading(cluster, "--enable-maintenance", roles=["lifeboat-controller-jobs"]), _Machines(api, nodes):
+        with leading(cluster, "--enable-maintenance", roles=ROLES), _Machines(api, nodes):
             began = time.monotonic()
             run = Maintenance(api, nodeSelector={"matchLabels": {"pool": "old"}}, maxUnavailable=AT_A_TIME)
             run.await_status(phase="Complete", timeout=1800)
