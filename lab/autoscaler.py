@@ -22,9 +22,9 @@ def _names_a_node(pod: Json) -> bool:
 
 
 def is_worth_a_node(pod: Json) -> bool:
-    """Karpenter passes over a pod of these owners, and one that names a node."""
+    """Karpenter passes over a pod of these owners, one that names a node, and one that is preempting others."""
     owners = {each["kind"] for each in pod["metadata"].get("ownerReferences", [])}
-    is_passed_over = _names_a_node(pod) or owners & {"Node", "DaemonSet"}
+    is_passed_over = _names_a_node(pod) or owners & {"Node", "DaemonSet"} or pod["status"].get("nominatedNodeName")
     return is_unschedulable(pod) and pod["spec"]["priority"] >= _EXPENDABLE_BELOW and not is_passed_over
 
 

@@ -40,9 +40,9 @@ def test_it_gives_the_order_where_pods_land_the_fewest_ready_and_what_is_lacking
     assert (roomy["risks"], roomy["totalSeconds"], fewest_ready(roomy)) == ([], 90, {"deployment/web": 2})
 
     at_once = plan(fleet, "-l", "age=old", "--max-concurrent-drains=3")
-    assert (risks_of(at_once), at_once["totalSeconds"], fewest_ready(at_once)) == (set(), 42, {"deployment/web": 2})
+    assert (risks_of(at_once), at_once["totalSeconds"], fewest_ready(at_once)) == (set(), 42, {"deployment/web": 3})
     fleet.ns.add_budget("web", "web", min_available=2)
-    assert fewest_ready(plan(fleet, "-l", "age=old", "--max-concurrent-drains=3")) == {"deployment/web": 2}
+    assert fewest_ready(plan(fleet, "-l", "age=old", "--max-concurrent-drains=3")) == {"deployment/web": 3}
 
 
 def test_with_make_room_a_pod_that_finds_none_stays(fleet):
