@@ -47,16 +47,15 @@ def notice_all(controller: Lifeboat, nodes: Sequence[Node], seconds: float = 120
     return noticed
 
 
-def await_start_up(user: User, binary: Path) -> None:
+def await_start_up(user: User) -> None:
     """What a new leader asks for once is no part of a drain."""
-    ours = [("watch", "pauses"), ("watch", "drainrules"), ("list", "evacuations")] if binary == STATIC_BINARY else []
-    wait_for("its start-up", lambda: all(user.requests.of(*each) for each in [("watch", "nodes"), *ours]))
+    first = [("watch", "nodes"), ("watch", "pauses"), ("watch", "drainrules"), ("list", "evacuations")]
+    wait_for("its start-up", lambda: all(user.requests.of(*each) for each in first))
 
 
-def await_history(user: User, binary: Path, count: int) -> None:
-    """The last of a drain's requests. Release 0.1 keeps no history."""
-    if binary == STATIC_BINARY:
-        wait_for("the history", lambda: len(user.requests.of("create", "evacuations")) >= count, 600, interval=0.5)
+def await_history(user: User, count: int) -> None:
+    """The last of a drain's requests."""
+    wait_for("the history", lambda: len(user.requests.of("create", "evacuations")) >= count, 600, interval=0.5)
 
 
 def fetch(port: int, path: str) -> bytes | None:

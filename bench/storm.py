@@ -115,7 +115,7 @@ class _Pool:
                 return [each.body["reason"] for each in events].count("CordonAndDrain") >= len(self.nodes)
 
             wait_for("the last Event", is_over, timeout=600, interval=2)
-            await_history(user, binary, count)
+            await_history(user, count)
             made = sum(each.received >= noticed for each in user.requests.all())
         return (made - len(self.pods)) / len(self.nodes)
 
