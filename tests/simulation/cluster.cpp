@@ -311,13 +311,17 @@ void Cluster::add_pod(const App& app, const std::string& node, bool is_running, 
   store_.create("pods", pod);
 }
 
-// Every open node has room.
+// Every open node has room, except for an app that lacks it.
 void Cluster::schedule(const Object& pod) {
   std::vector<std::string> open_nodes;
   for (const auto& [name, node] : store_.all("nodes")) {
     if (!node["spec"]["unschedulable"].is_true() && node.status_of("Ready") == "True") {
       open_nodes.push_back(name);
     }
+  }
+  if (const App* app = find_by(scenario_.apps, pod.label("app").text(), &App::name);
+      app != nullptr && app->lacks_room && blocks_) {
+    open_nodes.clear();
   }
   if (pod.is_deleted()) {
     store_.remove("pods", pod.name());

@@ -263,6 +263,9 @@ class Generator {
     if (workload_dice_.chance(0.15) && std::ranges::count(flags, "--replace-first") == 0) {
       flags.emplace_back("--replace-first=false");
     }
+    for (json::value& each : apps) {
+      each.as_object()["lacksRoom"] = JsonView(each)["kind"].text() == "StatefulSet" && workload_dice_.chance(0.25);
+    }
   }
 
   // What destroys, unless the defaults are safe.

@@ -21,7 +21,8 @@ App read_app(JsonView entry) {
           .starts_in = seconds(entry["startsIn"], 2),
           .max_unavailable = number(entry["maxUnavailable"], 1),
           .has_drain_rule = entry["drainRule"].is_true(),
-          .is_gang = entry["gang"].is_true()};
+          .is_gang = entry["gang"].is_true(),
+          .lacks_room = entry["lacksRoom"].is_true()};
   for (const JsonView node : entry["nodes"].items()) {
     app.nodes.push_back(number(node));
   }

@@ -23,6 +23,7 @@ struct App {
   std::int64_t max_unavailable = 1;  // Of its update strategy.
   bool has_drain_rule = false;       // That says what `drain` does, in place of the annotation.
   bool is_gang = false;              // When one of its pods is told to stop, its controller stops the others.
+  bool lacks_room = false;           // Its new pods fit on no node, until all that blocks is lifted.
 
   [[nodiscard]] bool has_replicas() const { return kind == "Deployment" || kind == "StatefulSet"; }
 };

@@ -85,11 +85,10 @@ class RealCluster:
         node = {"name": "NODE", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}}
         container = {"name": "app", "image": BUSYBOX, "command": ["sh", "-c", script], "env": [node]}
         self.other.patch({"spec": {"unschedulable": True}})
-        self.ns.add_workload(
-            "deployments",
-            name,
-            {"spec": {"hostNetwork": True, "terminationGracePeriodSeconds": grace, "containers": [container]}},
-        )
+        # A replacement that came first would give its budget room.
+        metadata = {"annotations": {"lifeboat.sh/drain": "evict"} if blocked else {}}
+        spec = {"hostNetwork": True, "terminationGracePeriodSeconds": grace, "containers": [container]}
+        self.ns.add_workload("deployments", name, {"metadata": metadata, "spec": spec})
         self.witness.await_word(f"{name}/{self.spot.name}/started")
         self.other.patch({"spec": {"unschedulable": False}})
         wait_for("it to be Ready", lambda: all(map(is_ready, self.ns.pods())))

@@ -35,7 +35,7 @@ def protect_a_workload(real, reader):
     wait_for("the cordon's taint to go", lambda: not real.other.get()["spec"].get("taints"))
 
     reader.open("guides/protect-a-workload.md")
-    assert "2 workloads would be hurt" in reader.run_next()
+    assert "No pod would be hurt" in reader.run_next()
     reader.run_next()
     wait_for("the budget's status", lambda: real.api.get(f"{real.ns.budgets_path}/web")["status"]["disruptionsAllowed"])
     reader.run_next()

@@ -124,10 +124,10 @@ def test_standalone_agents_drain_their_own_node_within_the_admission_policy(real
 
 
 def test_a_lone_replica_that_is_replaced_first_fails_no_request(real):
-    """karpenter#1674. The same workload without the annotation shows that the client can see an outage."""
+    """karpenter#1674. The same workload, having opted out, shows that the client can see an outage."""
     real.install()
-    real.run_service("kept", {"lifeboat.sh/drain": "replace-first"})
-    real.run_service("plain", {})
+    real.run_service("kept", {})
+    real.run_service("plain", {"lifeboat.sh/drain": "evict"})
     real.api.delete(f"{real.ns.budgets_path}/plain")
     answers = {"kept": [], "plain": []}
 
