@@ -49,6 +49,21 @@ TEST(ReplaceFirst, OneReplacementFreesOnlyTheEarliestOfTwoPods) {
   EXPECT_EQ(judge(pods, 1, 1).move, Move::Evict);
 }
 
+TEST(ReplaceFirst, UnderANearDeadlineASlowReadIsWaitedForLongerThanOneThatFails) {
+  const Pod pod = replica("a", "n");
+  const auto move_at = [&](Duration time, const std::string& read_error) {
+    RequeueClock clock(t0 + time);
+    return judge_replacement({.pod = pod, .view = {.read_error = read_error}, .surroundings = {}},
+                             {.started = t0, .evictions_from = t0, .soonest_end = t0 + 2min, .replace_first = true},
+                             clock)
+        .move;
+  };
+  EXPECT_EQ(move_at(9s, "HTTP 500"), Move::Wait);
+  EXPECT_EQ(move_at(10s, "HTTP 500"), Move::Evict);
+  EXPECT_EQ(move_at(42s, ""), Move::Wait);
+  EXPECT_EQ(move_at(43s, ""), Move::Evict);
+}
+
 TEST(ReplaceFirst, ADeploymentThatWasAlreadyShortIsNotWaitedForInFull) {
   std::vector pods = {replica("a", "n"), replica("b", "m"), replica("crashing", "m")};
   pods[2].ready = false;

@@ -18,7 +18,7 @@ constexpr Seconds longest_min_ready = 2min;
 // A budget's status takes a moment to count a replacement, so a first refusal means nothing.
 constexpr Duration refusal_timeout = 5s;
 
-// A drain with a near deadline must not lose its pods' time to a slow read that nobody has asked for.
+// A drain with a near deadline must not lose its pods' time to a failing read that nobody has asked for.
 constexpr Duration longest_read_in_a_hurry = 10s;
 
 std::vector<const Pod*> living_replicas(const Pod& pod, const WorkloadView& view) {
@@ -119,8 +119,13 @@ Replacement await_detail(WorkloadDetail detail, const ReplacementInputs& inputs,
                          RequeueClock& clock) {
   const bool is_hurried =
       window.soonest_end && !window.keeps_to_rollouts && !inputs.annotated && !window.is_replace_first_stated;
-  if (clock.reached_or_requeue(window.evictions_from + (is_hurried ? longest_read_in_a_hurry : replacement_timeout)) &&
-      (is_hurried || !inputs.view.read_error.empty())) {
+  const bool is_failing = !inputs.view.read_error.empty();
+  Time limit = window.evictions_from + (is_hurried ? longest_read_in_a_hurry : replacement_timeout);
+  // A busy server is still worth half of the pod's time: to give up on it may be an outage.
+  if (is_hurried && !is_failing) {
+    limit = std::max(limit, end_of_tier_wait(inputs.pod, window).value_or(limit));
+  }
+  if (clock.reached_or_requeue(limit) && (is_hurried || is_failing)) {
     return {.why = "its Deployment cannot be read", .needs = detail};
   }
   return {.move = Move::Wait, .why = inputs.view.read_error, .needs = detail};
