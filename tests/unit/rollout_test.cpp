@@ -4,6 +4,7 @@
 
 #include "core/admission/admission.hpp"
 #include "core/admission/order.hpp"
+#include "core/pods/workload_history.hpp"
 #include "store/objects.hpp"
 #include "store/workloads.hpp"
 #include "world.hpp"
@@ -67,6 +68,26 @@ TEST_F(Rollouts, TheNextPodGoesOnceTheLastOnesReplacementIsAvailable) {
   replacement.ready_since = t0 + 5s;
   EXPECT_TRUE(step(t0 + 24s).pods.steps.empty());
   EXPECT_EQ(step(t0 + 25s).pods.steps.size(), 1);
+}
+
+TEST_F(Rollouts, AFirstLookThatFindsOnlyReplacementsDoesNotSayThatAllWasWell) {
+  const auto look_at = [&](std::vector<Pod> pods) {
+    owner.replicas = std::ssize(pods);
+    around.workloads[id] = {.known = WorkloadDetail::Replicas,
+                            .owner = &owner,
+                            .replicas = collect(pods, [](const Pod& each) { return &each; })};
+    WorkloadHistories histories = {
+        {.id = id, .pods = *owner.replicas, .ready_pods = *owner.replicas, .moved = *owner.replicas}};
+    RequeueClock clock(t0 + 20s);
+    observe_workloads(histories, around, world.node, {.started = t0}, clock);
+    return histories.front();
+  };
+  const auto made = [](Duration created, Duration ready) {
+    return Pod{.node_name = "m", .ready_since = t0 + ready, .created = t0 + created, .ready = true};
+  };
+  EXPECT_EQ(look_at({made(2s, 6s)}).outage_ended, t0 + 6s);
+  EXPECT_EQ(look_at({made(1s, 6s), made(3s, 9s)}).outage_began, t0 + 3s);
+  EXPECT_TRUE(look_at({made(1s, 3s), made(5s, 9s)}).is_unobserved());
 }
 
 TEST_F(Rollouts, AnEvictionThatNoWatchShowsYetCounts) {

@@ -29,6 +29,25 @@ bool has_missed_outage(const WorkloadHistory& history, const WorkloadView& view,
          downtime->began >= started;
 }
 
+Time ready_time_of(const Pod& pod) { return pod.ready_since.value_or(pod.started.value_or(pod.created)); }
+
+// For a first look that comes so late that only replacements serve. Each was made once its predecessor had been told to
+// stop, so if none was Ready when the last was made, nothing served then. Otherwise nothing can be said.
+void infer_outage(WorkloadHistory& history, const WorkloadView& view) {
+  Earliest first_ready;
+  Time last_made;
+  for (const Pod* each : view.replicas) {
+    first_ready.offer(each->is_serving() ? std::optional(ready_time_of(*each)) : std::nullopt);
+    last_made = each->is_living() ? std::max(last_made, each->created) : last_made;
+  }
+  // Both times are cut to the second.
+  if (first_ready.get() > last_made || view.wanted() == 1) {
+    history.outage_began = last_made;
+    history.outage_ended = std::max(last_made, first_ready.get().value_or(last_made));
+    history.fewest_ready = 0;
+  }
+}
+
 void observe_replicas(WorkloadHistory& history, const WorkloadView& view, const Node& node, Time started, Time now) {
   const std::int64_t serving = std::ranges::count_if(view.replicas, &Pod::is_serving);
   if (!history.ready_before) {
@@ -44,6 +63,13 @@ void observe_replicas(WorkloadHistory& history, const WorkloadView& view, const 
   if (view.wanted() == 0) {
     history.fewest_ready = history.fewest_ready.value_or(*history.ready_before);
     history.outage_ended = history.outage_began ? std::optional(history.outage_ended.value_or(now)) : std::nullopt;
+    return;
+  }
+  if (!history.fewest_ready && history.moved > 0 && history.ready_pods > 0 && serving > 0 &&
+      !has_missed_outage(history, view, node, started) && std::ranges::none_of(view.replicas, [&](const Pod* each) {
+        return each->is_serving() && ready_time_of(*each) <= started;
+      })) {
+    infer_outage(history, view);
     return;
   }
   history.fewest_ready =
