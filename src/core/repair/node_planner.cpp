@@ -210,7 +210,10 @@ void RepairPlanner::keep_cordoned_until_stable() {
 
 void RepairPlanner::recover() {
   decision_.phase = Phase::Recovering;
-  unhealthy().healthy_since = unhealthy().healthy_since.value_or(clock_.now());
+  // A time that a wrong clock has stored would keep the repair until then.
+  if (unhealthy().healthy_since.value_or(Time::max()) > clock_.now() + (2 * unnoticed_skew)) {
+    unhealthy().healthy_since = clock_.now();
+  }
   const bool is_stable = clock_.reached_or_requeue(*unhealthy().healthy_since + policy().stable_period);
   if (is_step_at_work(is_stable)) {
     decision_.phase = Phase::StepTaken;
