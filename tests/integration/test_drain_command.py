@@ -95,12 +95,13 @@ def test_many_nodes_go_a_few_at_a_time_and_ctrl_c_says_how_to_resume_or_undo(fle
     wait_for("two drains", lambda: len(stopping()) == 2)
     fleet.ns.remove_pod(stopping()[0])
     wait_for("a third", lambda: len(stopping()) == 2)
+    drain.await_output(" drained in ")
     drain.signal(signal.SIGINT)
 
     assert drain.wait() == 130
     assert sum(node.is_cordoned() for node in nodes) == 3
     resume, undo = (shlex.split(drain.await_log(each).partition(":")[2]) for each in ("To resume", "To undo"))
-    assert (resume[:2], len(resume), undo[:2], len(undo)) == (["lifeboat", "drain"], 9, ["lifeboat", "restore"], 6)
+    assert (resume[:2], len(resume), undo[:2], len(undo)) == (["lifeboat", "drain"], 8, ["lifeboat", "restore"], 6)
     assert resume[-1] == "--max-concurrent-drains=2"
     for pod in fleet.ns.pods():
         fleet.ns.remove_pod(pod["metadata"]["name"])

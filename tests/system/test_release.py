@@ -63,7 +63,9 @@ def test_an_upgrade_from_the_last_releases_chart_in_mid_drain(stack, files):
     assert list(real.spot.taints()) == ["aws-node-termination-handler/spot-itn"]
     wait_for("the check to pass", lambda: check(real, files) == {}, interval=1)
     [evacuation] = wait_for("its history", lambda: real.api.items(EVACUATIONS), timeout=120)
-    assert (evacuation["spec"]["outcome"], evacuation["spec"]["podsHurt"]) == ("Drained", 0)
+    # The lone replica has asked not to be replaced first, so it was down for a moment.
+    hurt = [(each["workload"], each["harms"]) for each in evacuation["spec"]["hurt"]]
+    assert (evacuation["spec"]["outcome"], hurt) == ("Drained", [("deployment/db", ["Outage"])])
 
 
 def test_a_dry_run_has_agents_that_say_what_they_see_and_moves_nothing(stack, files):
