@@ -118,7 +118,7 @@ docs: all ## Rewrite docs/options.md from the option table, and the chart from d
 	build/lifeboat options >docs/options.md
 	python3 -m bench.chart
 
-demo: tools all ## Watch a spot notice drain a node of a local cluster. Or SCENARIO=storm, repair or patch
+demo: tools all ## Watch a spot notice drain a node of a local cluster. Or SCENARIO=storm, repair, patch or guard
 	@$(WITH_TOOLS) python -m lab.demo $(SCENARIO)
 
 bench: tools image released ## Measure the figures in docs/performance.md, beside the last release's. BENCH=name picks some

@@ -3,7 +3,7 @@ failure: speed depends on the machine."""
 
 import sys
 
-from bench import agent, clouds, plan, quiet, rolling, serving, storm, thrift
+from bench import agent, clouds, guard, plan, quiet, rolling, serving, storm, thrift
 from lab.control_plane import ControlPlane
 from lab.platforms import install_crds
 
@@ -18,6 +18,7 @@ BENCHMARKS = {
     "plan": plan.audit,
     "pool": plan.pool,
     "quiet": quiet.quiet,
+    "guard": guard.cost,
 }
 # These rewind the cluster between their runs.
 STORMS = {
@@ -26,6 +27,7 @@ STORMS = {
     "crowded": storm.crowded,
     "waiting": storm.waiting,
     "owned": storm.owned,
+    "guarded": storm.guarded,
 }
 
 

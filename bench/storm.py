@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from bench import floor
-from bench.controller import await_history, leading, notice_all
+from bench.controller import await_history, guarding, leading, notice_all
 from bench.figures import Figure, SideBySide, cpu_milliseconds, memory_mib, side_by_side
 from bench.real_sizes import add_node
 from bench.workload import add_nodes, clear, cordons, fill, fill_with_deployments, last_eviction
@@ -17,6 +17,7 @@ from lab import aws_events, moto
 from lab.api import ApiError, Json
 from lab.cluster import Cluster, User
 from lab.control_plane import ControlPlane
+from lab.guard import Guard
 from lab.kubelet import pod_path
 from lab.lifeboat import STATIC_BINARY, Lifeboat
 from lab.objects import Node
@@ -86,6 +87,11 @@ class _Pool:
         # Without an election, since the controller is frozen for longer than a Lease lasts.
         with leading(self._cluster, "--leader-elect=false", *flags, binary=binary) as (controller, user):
             return self._outcome(controller, user, notice_all(controller, self.nodes, seconds))
+
+    def with_guard(self) -> _Storm:
+        self._rewind()
+        with Guard(self._cluster) as guard, guarding(self._cluster, guard, "--leader-elect=false") as (controller, _):
+            return self._outcome(controller, guard.user, notice_all(controller, self.nodes))
 
     def through_queue(self, aws: moto.Moto, binary: Path) -> _Storm:
         self._rewind()
@@ -184,6 +190,15 @@ def owned(plane: ControlPlane) -> Iterator[Figure]:
         yield Figure(f"{pool.label} of Deployments, {name}", [each.evicted for each in runs], "s", at_most=85)
         yield Figure("  peak resident memory", [each.peak_mib for each in runs], "MiB", at_most=96)
         yield Figure("  Lifeboat's own CPU time", [each.cpu_seconds for each in runs], "s")
+
+
+def guarded(plane: ControlPlane) -> Iterator[Figure]:
+    pool = _Pool(plane, add_nodes(plane.cluster, 1000), 10, fill_with_deployments)
+    rounds = [(pool.through_nodes(STATIC_BINARY), pool.with_guard()) for _ in range(ROUNDS)]
+    for name, runs in zip(("off", "on"), zip(*rounds, strict=True), strict=True):
+        yield Figure(f"{pool.label} of Deployments, the guard {name}", [each.evicted for each in runs], "s")
+        yield Figure("  peak resident memory", [each.peak_mib for each in runs], "MiB")
+        yield Figure("  Lifeboat's own CPU time, with its start", [each.cpu_seconds for each in runs], "s")
 
 
 def _cost_of_budget_change(plane: ControlPlane, nodes: Sequence[Node], budget: str, binary: Path) -> float:

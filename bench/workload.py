@@ -29,15 +29,15 @@ def fill(cluster: Cluster, nodes: Sequence[Node], pods_each: int) -> list[Json]:
         return list(pool.map(add, range(len(nodes) * pods_each)))
 
 
-def fill_with_deployments(cluster: Cluster, nodes: Sequence[Node], pods_each: int) -> list[Json]:
-    """As fill(), but each two pods are a Deployment's, and each namespace has 50 of those."""
+def fill_with_deployments(cluster: Cluster, nodes: Sequence[Node], pods_each: int, replicas: int = 2) -> list[Json]:
+    """As fill(), but the pods are of Deployments, and each namespace has 50 of those."""
     count = len(nodes) * pods_each
-    namespaces = [Namespace(cluster.api) for _ in range(0, count, 100)]
+    namespaces = [Namespace(cluster.api) for _ in range(0, count, 50 * replicas)]
 
     def add(index: int) -> Json:
-        namespace, name = namespaces[index // 100], f"app-{index // 2}"
-        if index % 2 == 0:
-            namespace.add_workload("deployments", name, {"spec": pod_spec()}, replicas=2)
+        namespace, name = namespaces[index // (50 * replicas)], f"app-{index // replicas}"
+        if index % replicas == 0:
+            namespace.add_workload("deployments", name, {"spec": pod_spec()}, replicas=replicas)
         owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": f"{name}-hash", "uid": name, "controller": True}
         owned = {"labels": {"app": name, "pod-template-hash": "hash"}, "ownerReferences": [owner]}
         metadata = real_sizes.add_pod(cluster.api, namespace, f"pod-{index}", nodes[index % len(nodes)], owned)[

@@ -189,3 +189,25 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets]
     verbs: [list, watch, create, patch, delete]
+---
+# For --enable-eviction-guard, with a ClusterRoleBinding.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lifeboat-controller-guard
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [lifeboat-guard]
+    verbs: [get, list, watch, patch]
+---
+# For --enable-eviction-guard, with a RoleBinding in the controller's own namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: lifeboat-controller-guard-namespaced
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [lifeboat-guard]
+    verbs: [get, list, watch, patch]

@@ -72,6 +72,7 @@ class Cluster:
                 "group": rule["apiGroups"][0],
                 "resource": rule["resources"][0],
                 "verb": rule["verbs"][0],
+                "name": rule.get("resourceNames", [None])[0],
                 "namespace": namespace,
             },
         }

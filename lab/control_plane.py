@@ -100,6 +100,7 @@ class ControlPlane:
             "--enable-admission-plugins=NodeRestriction",
             "--kubelet-preferred-address-types=InternalIP",
             "--allow-privileged",
+            "--enable-aggregator-routing",  # No kube-proxy leads from a webhook's Service to its pods.
         ]
         simulated = [
             "--bind-address=127.0.0.1",

@@ -3,9 +3,15 @@
 import signal
 import sys
 
-from lab import demo_patch, demo_repair, demo_spot, demo_storm
+from lab import demo_guard, demo_patch, demo_repair, demo_spot, demo_storm
 
-SCENARIOS = {"spot": demo_spot.run, "storm": demo_storm.run, "repair": demo_repair.run, "patch": demo_patch.run}
+SCENARIOS = {
+    "spot": demo_spot.run,
+    "storm": demo_storm.run,
+    "repair": demo_repair.run,
+    "patch": demo_patch.run,
+    "guard": demo_guard.run,
+}
 
 
 def main(arguments: list[str]) -> int:

@@ -21,7 +21,9 @@ def _key_pem(key: ec.EllipticCurvePrivateKey) -> bytes:
     )
 
 
-def _builder(name: str, groups: Sequence[str], key: ec.EllipticCurvePrivateKey) -> x509.CertificateBuilder:
+def _builder(
+    name: str, groups: Sequence[str], key: ec.EllipticCurvePrivateKey, days: tuple[int, int] = (-1, 1)
+) -> x509.CertificateBuilder:
     subject = [x509.NameAttribute(NameOID.COMMON_NAME, name)]
     subject += [x509.NameAttribute(NameOID.ORGANIZATION_NAME, group) for group in groups]
     now = datetime.now(UTC)
@@ -29,8 +31,8 @@ def _builder(name: str, groups: Sequence[str], key: ec.EllipticCurvePrivateKey) 
         subject_name=x509.Name(subject),
         public_key=key.public_key(),
         serial_number=x509.random_serial_number(),
-        not_valid_before=now - timedelta(days=1),
-        not_valid_after=now + timedelta(days=1),
+        not_valid_before=now + timedelta(days=days[0]),
+        not_valid_after=now + timedelta(days=days[1]),
     )
 
 
@@ -39,6 +41,18 @@ def _alternative_name(host: str) -> x509.GeneralName:
         return x509.IPAddress(ipaddress.ip_address(host))
     except ValueError:
         return x509.DNSName(host)
+
+
+def self_signed(host: str, days: tuple[int, int]) -> tuple[bytes, bytes]:
+    """A certificate and its key. It is valid between those two numbers of days from now."""
+    key = ec.generate_private_key(ec.SECP256R1())
+    certificate = (
+        _builder("self-signed", (), key, days)
+        .issuer_name(x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "self-signed")]))
+        .add_extension(x509.SubjectAlternativeName([x509.DNSName(host)]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    return certificate.public_bytes(serialization.Encoding.PEM), _key_pem(key)
 
 
 class Authority:

@@ -11,6 +11,7 @@ from typing import Self
 
 from lab.api import Api
 from lab.servers import Incoming, Reply, Server
+from lab.waiting import wait_for
 
 
 class Wire:
@@ -46,6 +47,9 @@ class Wire:
     def _greet(self, client: socket.socket) -> socket.socket:
         return client
 
+    def _connect(self, number: int) -> socket.socket:
+        return socket.create_connection(("127.0.0.1", self._target_port))
+
     def _accept(self) -> None:
         with suppress(OSError):
             while True:
@@ -54,11 +58,7 @@ class Wire:
                 threading.Thread(target=self._carry, args=(client, self.connections), daemon=True).start()
 
     def _carry(self, accepted: socket.socket, number: int) -> None:
-        with (
-            suppress(OSError),
-            self._greet(accepted) as client,
-            socket.create_connection(("127.0.0.1", self._target_port)) as server,
-        ):
+        with suppress(OSError), self._greet(accepted) as client, self._connect(number) as server:
             while not self._down and number > self._reset_up_to:
                 for source in select.select([client, server], [], [], 0.02)[0]:
                     data = source.recv(65536)
@@ -74,6 +74,29 @@ class Wire:
         self.cut()
         self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
+
+
+class Balancer(Wire):
+    """Gives each connection to the next of `ports`, as a Service does."""
+
+    def __init__(self) -> None:
+        self.ports: list[int] = []
+        self._carried: list[socket.socket] = []
+        super().__init__(0)
+
+    def _connect(self, number: int) -> socket.socket:
+        ports = list(self.ports)
+        if not ports:
+            raise ConnectionRefusedError
+        server = socket.create_connection(("127.0.0.1", ports[number % len(ports)]))
+        self._carried.append(server)
+        return server
+
+    def close_all(self) -> None:
+        """Returns once the connections that are open now have been closed, so that the next request makes a new one."""
+        carried, self._carried = self._carried, []
+        self.reset()
+        wait_for("its connections to close", lambda: all(each.fileno() < 0 for each in carried))
 
 
 class ConnectProxy(Wire):

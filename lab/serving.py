@@ -72,7 +72,6 @@ class Shop:
         self._api = api
         self._layout = layout
         self._stopped = threading.Event()
-        self._thread = threading.Thread(target=self._keep_calling, daemon=True)
         self.space = Namespace(api)
         self.calls: Counter[str] = Counter()
         self.failures: Counter[str] = Counter()
@@ -120,6 +119,8 @@ class Shop:
         wait_for("its pods to go", lambda: not self.space.pods(), timeout=120)
 
     def __enter__(self) -> Self:
+        self._stopped.clear()
+        self._thread = threading.Thread(target=self._keep_calling, daemon=True)
         self._thread.start()
         wait_for("the first calls", lambda: self.pods_seen)
         return self

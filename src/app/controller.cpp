@@ -113,6 +113,13 @@ Controller::Controller(kube::Client& client, Settings settings, std::string iden
   if (settings_.history_retention > 0s) {
     history_.emplace(client, nodes_, settings_.limits);
   }
+  if (settings_.eviction_guard) {
+    guard_.emplace(client, nodes_, log_,
+                   GuardPolicy{.max_hold = settings_.eviction_guard_max_hold,
+                               .replace_first = settings_.policy.rules.replace_first,
+                               .settle_timeout = settings_.policy.rules.settle_timeout},
+                   settings_.policy.own_pod_namespace);
+  }
   if (!settings_.nth.stands_in) {
     tasks_.spawn(warn_of_old_crds(client_, log_));
   }
@@ -130,7 +137,8 @@ void Controller::start_leading() {
                                        .aws = aws_.get(),
                                        .outages = [this] { return outages_ ? outages_->read() : Outages{}; },
                                        .prometheus = prometheus_,
-                                       .history = history_ ? &*history_ : nullptr},
+                                       .history = history_ ? &*history_ : nullptr,
+                                       .guard = eviction_guard()},
                   settings_, log_, webhook_sender_);
 }
 
@@ -212,6 +220,10 @@ void Controller::on_node_change(const Node* changed) {
 Result<> Controller::readiness() const {
   if (!nodes_.is_ready()) {
     return fail("the Nodes have not been read");
+  }
+  // The Service would send it reviews that it cannot judge yet.
+  if (guard_ && guard_->caches.is_loading()) {
+    return fail("{}", guard_->caches.why_unusable());
   }
   RETURN_IF_ERROR(nodes_.health());
   RETURN_IF_ERROR(election_ ? election_->health() : Result<>());

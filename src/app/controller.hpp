@@ -20,6 +20,9 @@ class Controller : NonCopyable {
 
   [[nodiscard]] Result<> readiness() const;
   Task<> stop();
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  // Null if it is off.
+  [[nodiscard]] guard::EvictionGuard* eviction_guard() { return guard_ ? &*guard_ : nullptr; }
 
  private:
   Task<> start();
@@ -42,6 +45,7 @@ class Controller : NonCopyable {
   kube::Cache<Node> nodes_;
   std::optional<OutageWatch> outages_;
   std::optional<controllers::HistoryWatch> history_;
+  std::optional<guard::EvictionGuard> guard_;
   std::optional<Leader> leader_;
   std::optional<kube::Election> election_;
   bool was_leaving_ = false;

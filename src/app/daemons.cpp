@@ -5,6 +5,7 @@
 
 #include "app/agent.hpp"
 #include "app/controller.hpp"
+#include "app/guard_server.hpp"
 #include "app/process.hpp"
 #include "compat/nth/marks.hpp"
 #include "compat/nth/webhook_body.hpp"
@@ -69,6 +70,8 @@ struct Daemon : Process {
 
 Task<> await_stop(net::EventLoop& loop, Result<>& outcome) { outcome = co_await loop.stop_requested(); }
 
+Task<net::Response> ready(net::Response response) { co_return response; }
+
 // Each port that is open serves the probes and the metrics.
 Result<ExitCode> serve_until_stopped(Process& process, const Settings& settings, const Log& log,
                                      const std::function<Result<>()>& readiness) {
@@ -89,10 +92,11 @@ Result<ExitCode> serve_until_stopped(Process& process, const Settings& settings,
       warn_of_ignored(log, fail_while(flag, listening.error()).error().message);
       continue;
     }
-    tasks.spawn(servers.emplace(port, std::move(*listening)).first->second.serve([&](const net::Request& request) {
-      return report::answer_probe(request, settings.probes_endpoint, readiness(),
-                                  settings.metrics ? &(*process.client)->metrics() : nullptr);
-    }));
+    const auto answer = [&](const net::Request& request) {
+      return ready(report::answer_probe(request, settings.probes_endpoint, readiness(),
+                                        settings.metrics ? &(*process.client)->metrics() : nullptr));
+    };
+    tasks.spawn(servers.emplace(port, std::move(*listening)).first->second.serve({.handler = answer}));
   }
   Result<> outcome;
   loop.run(await_stop(loop, outcome));
@@ -140,9 +144,18 @@ Result<ExitCode> run_controller(const Settings& settings, const Environment& env
                                           process.webhook_sender());
   RETURN_IF_ERROR(created);
   Controller& controller = **created;
+  std::optional<GuardServer> guard_server;
+  if (guard::EvictionGuard* guard = controller.eviction_guard()) {
+    auto listening = net::HttpServer::listen(process.loop, settings.listen_address, settings.eviction_guard_port);
+    RETURN_IF_ERROR_WHILE("--eviction-guard-port", listening);
+    guard_server.emplace(std::move(*listening), *guard, controller.settings(), process.log);
+  }
   process.log.info("Starting the controller", starting_fields(**process.client, settings));
   auto outcome = serve_until_stopped(process, settings, process.log, [&controller] { return controller.readiness(); });
   process.loop.run(controller.stop());
+  if (guard_server) {
+    process.loop.run(guard_server->linger());
+  }
   return outcome;
 }
 

@@ -5,6 +5,7 @@
 #include "controllers/deletions/fenced_pods.hpp"
 #include "controllers/deletions/machine_deletions.hpp"
 #include "controllers/deletions/node_deletions.hpp"
+#include "controllers/guard/external_drains.hpp"
 #include "controllers/maintenance/maintenance_controller.hpp"
 #include "controllers/operator/operator.hpp"
 #include "controllers/repair/repair_controller.hpp"
@@ -87,6 +88,11 @@ void Leader::start_controllers(const Dependencies& dependencies, const Settings&
     if (platform->has_hooks() && platform->name != settings.machine_api) {
       tasks_.spawn(deletions::sweep_hooks(services_, *platform));
     }
+  }
+  if (dependencies.guard != nullptr) {
+    start<guard::ExternalDrains>(services_, *dependencies.guard, dependencies.history, services_.log);
+  } else {
+    running_.push_back(guard::close_external_drains(services_, services_.log));
   }
   running_.push_back(engine::sweep_detached_pods(services_, services_.log, ""));
   running_.push_back(engine::sweep_placeholders(services_, services_.log, ""));

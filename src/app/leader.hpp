@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "app/wiring.hpp"
+#include "controllers/guard/eviction_guard.hpp"
 #include "controllers/history/history_writer.hpp"
 #include "engine/fleet.hpp"
 #include "providers/registry/power_watch.hpp"
@@ -29,6 +30,7 @@ class Leader : NonCopyable {
     std::function<Outages()> outages;
     std::shared_ptr<net::HttpClient> prometheus;
     controllers::HistoryWatch* history;  // Null if none is kept.
+    guard::EvictionGuard* guard;         // Null if it is off.
   };
 
   Leader(const Dependencies& dependencies, const Settings& settings, const Log& log,

@@ -128,6 +128,14 @@ constexpr std::initializer_list<OptionGroup> all_groups = {
     {"history-retention", "DURATION", "7d", set<&Settings::history_retention>,
      "How long each Evacuation is kept. With 0s, none is written or deleted."},
   }},
+  {"The eviction guard", for_controller | for_check, {
+    {"enable-eviction-guard", "", "false", set<&Settings::eviction_guard>,
+     "Serve the webhook that protects workloads from other tools' drains. Its Service, its Secret and its "
+     "ValidatingWebhookConfiguration are named after the Lease, as NAME-guard."},
+    {"eviction-guard-max-hold", "DURATION", "5m", set<&Settings::eviction_guard_max_hold>,
+     "The longest that it holds one eviction. With 0s it holds none, and only records the drains."},
+    {"eviction-guard-port", "PORT", "8443", set<&Settings::eviction_guard_port>, "The port of the webhook."},
+  }, for_check},
   {"Pacing", for_controller | for_drain | for_plan, {
     {"max-concurrent-drains", "NUMBER", "10%", set<&Settings::limits, &Limits::max_in_group>,
      "How many nodes of a group are drained at a time, where the drain can wait: a count, or a percentage, which is "

@@ -47,6 +47,9 @@ struct Settings {
   bool drain_on_node_deletion = false;
   bool repair = false;
   bool maintenance = false;
+  bool eviction_guard = false;
+  std::uint16_t eviction_guard_port = 0;
+  Duration eviction_guard_max_hold{};
   std::optional<net::Url> prometheus_url;
   std::string prometheus_token_file;
   std::string prometheus_ca_file;
@@ -70,6 +73,8 @@ struct Settings {
   // What was wrong with the settings that a Dialect does without.
   std::vector<std::string> ignored;
 
+  // Of its Service, its Secret and its webhook configuration.
+  [[nodiscard]] std::string eviction_guard_name() const { return lease_name + "-guard"; }
   [[nodiscard]] bool terminates_machines() const { return repair || drain_on_node_deletion; }
   [[nodiscard]] bool needs_owners() const { return terminates_machines() || maintenance; }
   [[nodiscard]] bool deals_with_machines() const { return needs_owners() || !machine_api.empty() || status_checks; }

@@ -34,6 +34,7 @@ Settings for_daemon(Settings settings) {
   if (settings.dry_run) {
     settings.leader_elect = false;
     settings.history_retention = 0s;
+    settings.eviction_guard = false;
     // Each message is hidden from the queue's real consumer for as short a time as can be without spinning.
     settings.queue.visibility = 1s;
     settings.queue.max_polls = 1;

@@ -71,7 +71,7 @@ void Fleet::describe(const Node& node, Evacuation& evacuation) const {
     evacuation.group = std::move(group);
   }
   if (const TrackedNode* tracked = find_value(tracked_, node.name);
-      tracked != nullptr && tracked->uid == node.uid && evacuation.fate.empty()) {
+      tracked != nullptr && tracked->uid == node.uid && evacuation.fate.empty() && evacuation.drainer.empty()) {
     const Evacuator& evacuator = *find(node.name);
     evacuation.history.add(evacuator.hurt());
     evacuation.history.add(harms_in(evacuator.workloads(), services_.client.now()));

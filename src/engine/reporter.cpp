@@ -20,6 +20,14 @@ void Reporter::source_failed(std::string_view source, std::string_view /*item*/)
   metrics_.add(metric::source_errors, {source});
 }
 
+kube::ObjectReference reference_to(const WorkloadId& id, const WorkloadView* view) {
+  return {.api_version = id.api_version,
+          .kind = id.kind,
+          .namespace_name = id.namespace_name,
+          .name = id.name,
+          .uid = view != nullptr && view->owner != nullptr ? view->owner->uid : ""};
+}
+
 kube::ObjectReference reference_to(const Pod& pod) {
   return {.kind = "Pod", .namespace_name = pod.namespace_name, .name = pod.name, .uid = pod.uid};
 }

@@ -5,6 +5,7 @@
 
 #include "core/model/node.hpp"
 #include "core/model/pod.hpp"
+#include "core/pods/workload.hpp"
 #include "kube/events.hpp"
 
 // How a process tells of what it does: a log line, an Event and a count. Where Lifeboat stands in for another tool,
@@ -43,5 +44,7 @@ class Reporter : NonCopyable {
 };
 
 kube::ObjectReference reference_to(const Pod& pod);
+// `view` may be null.
+kube::ObjectReference reference_to(const WorkloadId& id, const WorkloadView* view);
 
 }  // namespace lifeboat::engine

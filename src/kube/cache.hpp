@@ -31,8 +31,11 @@ class Cache final : Reflector::Store, public Listeners<T> {
   using Items = std::map<std::string, T, std::less<>>;
   using Subscription = Listeners<T>::Subscription;
 
-  Cache(Client& client, const Log& log, Query query, T (*decode)(JsonView))
-      : loop_(client.loop()), decode_(decode), reflector_(client, log, std::move(query), *this), tasks_(client.loop()) {
+  Cache(Client& client, const Log& log, Query query, std::function<T(JsonView)> decode)
+      : loop_(client.loop()),
+        decode_(std::move(decode)),
+        reflector_(client, log, std::move(query), *this),
+        tasks_(client.loop()) {
     tasks_.spawn(retry_on_exception(loop_, "a watch", [this] { return reflector_.run(); }));
   }
 
@@ -169,7 +172,7 @@ class Cache final : Reflector::Store, public Listeners<T> {
   }
 
   Loop& loop_;
-  T (*decode_)(JsonView);
+  std::function<T(JsonView)> decode_;
   Items items_;
   // Of a list that is under way: what is new or changed, and what is as it was.
   Items listed_;

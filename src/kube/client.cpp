@@ -224,6 +224,10 @@ Task<ApiResult<json::value>> Client::call_for_lease(Call call) {
   co_return document_of(co_await send(Lane::Lease, request_of(std::move(call))));
 }
 
+Task<ApiResult<json::value>> Client::call_as_any_replica(Call call) {
+  co_return document_of(co_await send(Lane::AnyReplica, request_of(std::move(call))));
+}
+
 Task<ApiResult<>> Client::stream(std::string path, Duration timeout, BodySink on_body) {
   const auto response =
       co_await send(Lane::Streams, {.target = std::move(path), .timeout = timeout, .on_body = std::move(on_body)});

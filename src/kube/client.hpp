@@ -54,6 +54,8 @@ class Client : NonCopyable {
 
   // On a connection of its own, ahead of every queue and past the fence.
   Task<ApiResult<json::value>> call_for_lease(Call call);
+  // The same, on another connection, for the few writes that a replica makes whether or not it leads.
+  Task<ApiResult<json::value>> call_as_any_replica(Call call);
   void limit_rate(std::size_t per_second, std::size_t burst) { queue_.limit_rate(per_second, burst); }
   // Writes fail unless `may_act`. A process that was frozen can wake with work due before it learns that its Lease
   // has run out.
@@ -77,7 +79,7 @@ class Client : NonCopyable {
   [[nodiscard]] std::string server() const { return config_.endpoint.url.origin(); }
 
  private:
-  enum class Lane : std::uint8_t { Calls, Streams, Lease };
+  enum class Lane : std::uint8_t { Calls, Streams, Lease, AnyReplica };
 
   Result<> open_lanes(const Identity& identity);
   [[nodiscard]] bool may_write_to(std::string_view target) const;
@@ -93,7 +95,7 @@ class Client : NonCopyable {
   Credentials credentials_;
   ClusterClock clock_;
   RequestQueue queue_;
-  std::array<std::shared_ptr<net::HttpClient>, 3> lanes_;
+  std::array<std::shared_ptr<net::HttpClient>, 4> lanes_;
   std::function<bool()> may_act_;
   bool is_read_only_ = false;
   std::vector<std::string> writable_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
+#include <openssl/rand.h>
 #include <openssl/sha.h>
 
 #include <array>
@@ -52,6 +53,11 @@ std::string hmac_sha256(std::string_view key, std::string_view bytes) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), input.data(), input.size(), digest.data(), nullptr);
   return {digest.begin(), digest.end()};
+}
+
+std::string random_bytes(std::size_t count) {
+  std::vector<unsigned char> bytes(count);
+  return RAND_bytes(bytes.data(), static_cast<int>(count)) == 1 ? std::string(bytes.begin(), bytes.end()) : "";
 }
 
 std::string to_hex(std::string_view bytes) {

@@ -15,6 +15,8 @@ std::optional<std::string> base64_decode(std::string_view text);
 std::string sha1(std::string_view bytes);
 std::string sha256(std::string_view bytes);
 std::string hmac_sha256(std::string_view key, std::string_view bytes);
+// Empty if the system has no randomness to give.
+std::string random_bytes(std::size_t count);
 std::string to_hex(std::string_view bytes);
 
 }  // namespace lifeboat::net

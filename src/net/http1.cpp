@@ -15,6 +15,7 @@ using ErrorCode = boost::beast::error_code;
 using View = boost::beast::string_view;
 
 constexpr std::size_t max_request_head_bytes = 8192;
+constexpr std::size_t max_request_body_bytes = 64UZ << 10U;
 
 // Beast's parser, without Beast's I/O: it is fed bytes, and leaves what it finds in its fields.
 template <bool IsRequest>
@@ -163,16 +164,18 @@ Task<Result<>> open_tunnel(Loop& loop, Socket& socket, const Url& proxy, const U
   co_return {};
 }
 
-Task<Result<Request>> read_request_head(Socket& socket) {
+Task<Result<ReceivedRequest>> read_request(Socket& socket, std::string& buffer) {
   Parser<true> parser(max_request_head_bytes);
-  std::string buffer;
-  while (!parser.is_header_done()) {
+  parser.body_limit(max_request_body_bytes);
+  CO_RETURN_IF_ERROR(parser.feed(buffer));
+  while (!parser.is_done()) {
     if (const auto count = co_await socket.read(buffer); !count || *count == 0) {
       co_return fail("the connection was closed");
     }
     CO_RETURN_IF_ERROR(parser.feed(buffer));
   }
-  co_return Request{.method = parser.method, .target = parser.target};
+  co_return ReceivedRequest{{.method = parser.method, .target = parser.target, .body = std::move(parser.body)},
+                            parser.keep_alive()};
 }
 
 }  // namespace lifeboat::net

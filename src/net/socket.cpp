@@ -69,8 +69,9 @@ Result<std::unique_ptr<Descriptor>> listen_on(EventLoop& loop, const IpAddress& 
   const Descriptor& socket = **opened;
   set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
   set_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);  // Each connection inherits it.
   const SocketAddress local(address, port);
-  if (::bind(socket.number(), local.get(), local.length) != 0 || ::listen(socket.number(), 64) != 0) {
+  if (::bind(socket.number(), local.get(), local.length) != 0 || ::listen(socket.number(), SOMAXCONN) != 0) {
     return fail("{}", errno_text());
   }
   return opened;
@@ -143,6 +144,18 @@ Task<Result<bool>> Socket::start_tls(TlsContext context, std::string server_name
   unsigned length = 0;
   SSL_get0_alpn_selected(tls_.get(), &protocol, &length);
   co_return length == 2 && std::memcmp(protocol, "h2", 2) == 0;
+}
+
+Task<Result<>> Socket::accept_tls(TlsContext context) {
+  tls_.reset(context ? SSL_new(context.get()) : nullptr);
+  if (!tls_) {
+    co_return fail("there is no certificate");
+  }
+  SSL_set_fd(tls_.get(), descriptor_->number());
+  for (int result = SSL_accept(tls_.get()); result != 1; result = SSL_accept(tls_.get())) {
+    CO_RETURN_IF_ERROR(co_await await_progress(result, false));
+  }
+  co_return {};
 }
 
 Task<Result<std::size_t>> Socket::read(std::string& buffer) {

@@ -25,6 +25,8 @@ class Socket : NonCopyable {
   // May be called twice: for a proxy, and then for the server behind it. Returns whether HTTP/2 was agreed on.
   Task<Result<bool>> start_tls(TlsContext context, std::string server_name, bool offer_http2);
 
+  Task<Result<>> accept_tls(TlsContext context);
+
   // Appends what has arrived to `buffer`, waiting if nothing has. Returns how much: 0 at the end of the stream.
   Task<Result<std::size_t>> read(std::string& buffer);
   Task<Result<>> write(std::string_view bytes);

@@ -50,6 +50,12 @@ inline constexpr Metric maintenance_nodes_overdue{"lifeboat_maintenance_nodes_ov
                                                   "Nodes on which a Maintenance's condition has held for a week."};
 inline constexpr Metric repairs_out_of_steps{"lifeboat_repairs_out_of_steps", "gauge", "",
                                              "Nodes that are still unhealthy, and have no step left."};
+inline constexpr Metric guard_reviews{"lifeboat_guard_reviews_total", "counter", "answer",
+                                      "Evictions that this replica's guard has answered."};
+inline constexpr Metric guard_holds{"lifeboat_guard_holds_total", "counter", "reason",
+                                    "Pods whose eviction the guard has begun to hold."};
+inline constexpr Metric guard_hold_seconds{"lifeboat_guard_hold_seconds", "histogram", "end",
+                                           "How long the guard has held a pod, by why the hold ended."};
 inline constexpr Metric messages_discarded{"lifeboat_messages_discarded_total", "counter", "why",
                                            "Messages from the queue that led to no notice."};
 inline constexpr Metric source_errors{"lifeboat_source_errors_total", "counter", "source",

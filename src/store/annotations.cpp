@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "store/external_drain.hpp"
 #include "store/formats.hpp"
 
 namespace lifeboat::store {
@@ -65,6 +66,8 @@ void decode_annotations(JsonView annotations, Node& node) {
     if (key == record_key || key == repair_key || key.starts_with(notice_prefix) ||
         (key.starts_with(maintenance_prefix) && key != maintenance_prefix)) {
       decode_annotation(std::string(key), annotations[key], node);
+    } else if (key == external_drain_key) {
+      node.external_drain = decode_external_drain(annotations[key].text());
     }
   }
   node.has_full_annotations = bytes + room_for_a_notice > max_annotation_bytes;

@@ -8,7 +8,7 @@ namespace {
 // Each kind, with the field that its spec gained last.
 constexpr auto newest_fields = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"DrainRule", "behavior"},
-    {"Evacuation", "workloads"},
+    {"Evacuation", "drainer"},
     {"Maintenance", "soak"},
     {"NodeAgent", "rebootSentinelDelay"},
     {"Pause", "until"},

@@ -4,6 +4,27 @@
 
 namespace lifeboat::store {
 
+namespace {
+
+kube::Call eviction_of(const Pod& pod, std::string_view annotation, const json::object& options,
+                       const std::string& query) {
+  json::object metadata = nested({"annotations", annotation}, "true");
+  metadata["name"] = pod.name;
+  metadata["namespace"] = pod.namespace_name;
+  return kube::idempotent_post(
+      path_of(pod) + "/eviction" + query,
+      json::object{
+          {"apiVersion", "policy/v1"}, {"kind", "Eviction"}, {"metadata", metadata}, {"deleteOptions", options}});
+}
+
+}  // namespace
+
+kube::Call guard_check(const std::string& namespace_name) {
+  // Admission comes before the server looks for the pod.
+  return eviction_of({.namespace_name = namespace_name, .name = "lifeboat-check"}, guard_check_key, {},
+                     fmt::format("?{}", kube::dry_run_parameter));
+}
+
 std::string path_of(const Pod& pod) { return kube::path_of("v1", pod.namespace_name, "pods", pod.name); }
 
 kube::Call removal_of(const Pod& pod, Method method, Seconds grace, bool is_dry_run) {
@@ -18,15 +39,9 @@ kube::Call removal_of(const Pod& pod, Method method, Seconds grace, bool is_dry_
   if (method == Method::Delete) {
     return {.method = "DELETE", .path = path + query, .body = to_json(options), .timeout = timeout};
   }
-  const json::object eviction{{"apiVersion", "policy/v1"},
-                              {"kind", "Eviction"},
-                              {"metadata", json::object{{"name", pod.name}, {"namespace", pod.namespace_name}}},
-                              {"deleteOptions", options}};
-  return {.method = "POST",
-          .path = path + "/eviction" + query,
-          .body = to_json(eviction),
-          .timeout = timeout,
-          .is_idempotent = true};
+  kube::Call eviction = eviction_of(pod, own_eviction_key, options, query);
+  eviction.timeout = timeout;
+  return eviction;
 }
 
 kube::Call mark_as_disrupted(const Pod& pod, Time now) {

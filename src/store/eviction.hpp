@@ -8,7 +8,16 @@
 // The requests that remove a pod, and what their refusals mean.
 namespace lifeboat::store {
 
+// On an Eviction that a drain of ours sends, be it a command's. The eviction guard leaves those alone.
+constexpr std::string_view own_eviction_key = "lifeboat.sh/own-eviction";
+// On a dry run that `lifeboat check` sends, which the guard refuses with these words.
+constexpr std::string_view guard_check_key = "lifeboat.sh/check";
+constexpr std::string_view guard_check_answer = "Lifeboat's eviction guard is working";
+constexpr std::string_view guard_check_failure = "Lifeboat's eviction guard lets every eviction through: ";
+
 std::string path_of(const Pod& pod);
+
+kube::Call guard_check(const std::string& namespace_name);
 
 // Evicts or deletes exactly this pod: a namesake with another UID is safe.
 kube::Call removal_of(const Pod& pod, Method method, Seconds grace, bool is_dry_run = false);

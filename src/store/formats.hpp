@@ -14,6 +14,7 @@ void fields(FieldCodec& field, Record& record);
 void fields(FieldCodec& field, Operation& operation);
 void fields(FieldCodec& field, Evacuation& evacuation);
 void fields(FieldCodec& field, Detachment& detachment);
+void fields(FieldCodec& field, ExternalDrain& drain);
 void fields(FieldCodec& field, ReplacementHistory& replacements);
 void fields(FieldCodec& field, NodeRecord& record);
 

@@ -124,6 +124,7 @@ void fields(FieldCodec& field, Evacuation& evacuation) {
   field("nodeUID", evacuation.node_uid);
   field("group", evacuation.group);
   field("instance", evacuation.instance);
+  field("drainer", evacuation.drainer);
   field("causes", evacuation.causes);
   field("outcome", outcome);
   field("deadline", evacuation.deadline);

@@ -79,15 +79,17 @@ Workload decode_job(JsonView object) {
   return kube::with_metadata(object, Workload{.job = limits});
 }
 
-constexpr auto workload_kinds =
+constexpr auto watched_kinds =
     std::to_array<WorkloadKind>({{"apps/v1", "Deployment", "deployments", decode_deployment},
                                  {"apps/v1", "StatefulSet", "statefulsets", decode_stateful_set},
                                  {"batch/v1", "Job", "jobs", decode_job}});
 
 }  // namespace
 
+std::span<const WorkloadKind> workload_kinds() { return watched_kinds; }
+
 const WorkloadKind* find_workload_kind(const WorkloadId& id) {
-  return find_pointer(workload_kinds, [&](const WorkloadKind& each) {
+  return find_pointer(watched_kinds, [&](const WorkloadKind& each) {
     return each.kind == id.kind && each.api_version == id.api_version;
   });
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,7 @@ struct WorkloadKind {
   Workload (*decode)(JsonView);
 };
 
+std::span<const WorkloadKind> workload_kinds();
 // Null for any other kind.
 const WorkloadKind* find_workload_kind(const WorkloadId& id);
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from estate import Estate
 from fleet import Fleet
+from guarded import Guarded
 from night import Night
 from scene import Scene
 
@@ -78,6 +79,11 @@ def roomy(fleet):
     fleet.callback(fleet.api.delete, "/apis/scheduling.k8s.io/v1/priorityclasses/lifeboat-placeholder")
     fleet.cluster.grant("lifeboat-controller-room", {"kind": "User", "name": fleet.user.name}, fleet.ns.name)
     return fleet
+
+
+@pytest.fixture
+def guard(fleet):
+    return fleet.enter_context(Guarded(fleet))
 
 
 @pytest.fixture

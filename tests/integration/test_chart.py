@@ -13,9 +13,11 @@ from workloads import REPLACE_FIRST, App, pool_node
 from lab.api import Api, ApiError
 from lab.cluster import REPOSITORY
 from lab.control_plane import ControlPlane
+from lab.guard import CONFIGURATIONS
 from lab.helm import CHART, Release, helm
 from lab.lifeboat import NOWHERE
 from lab.objects import pod_spec, unique
+from lab.process import free_port
 from lab.waiting import rfc3339, wait_for
 
 OPTIONS = yaml.safe_load((CHART / "options.yaml").read_text())
@@ -224,6 +226,8 @@ def test_on_openshift_only_agents_with_a_sentinel_may_mount_a_host_path(tmp_path
         ({"machineAPI": "karpenter"}, "machineAPI"),
         ({"rebalanceExpiry": "60"}, "rebalanceExpiry"),
         ({"standaloneAgents": True, "enableNodeRepair": True}, "need the controller"),
+        ({"standaloneAgents": True, "evictionGuard": {"enabled": True}}, "need the controller"),
+        ({"evictionGuard": {"maxHold": "5"}}, "maxHold"),
         ({"rebootJob": {"enabled": True}}, "needs enableNodeRepair"),
         ({"standaloneAgents": True, "makeRoom": True}, "makeRoom needs the controller"),
         ({"managementKubeconfig": "a", "managementKubeconfigSecretName": "b"}, "not both"),
@@ -370,6 +374,63 @@ def test_the_controller_can_set_only_its_own_marks_and_that_is_enough_to_replace
     app.await_whole()
     assert node.events("ReplacingPod")
     assert process.lines_with("ValidatingAdmissionPolicy") == []
+
+
+def test_the_guards_rights_come_only_with_it_and_it_renders_the_same_each_time(tmp_path):
+    on = {"evictionGuard": {"enabled": True}}
+    for values in ({}, on | {"dryRun": True}):
+        made = render(tmp_path, **values)
+        assert [name for _, name in made if "guard" in name] == []
+        assert not {"secrets", "validatingwebhookconfigurations"} & resources_of(
+            made["ClusterRole", "lifeboat"], made["Role", "lifeboat"]
+        )
+
+    made, without = render(tmp_path, **on), render(tmp_path)
+    added = [
+        each
+        for kind in ("ClusterRole", "Role")
+        for each in made[kind, "lifeboat"]["rules"]
+        if each not in without[kind, "lifeboat"]["rules"]
+    ]
+    assert [(each["resources"], each["resourceNames"]) for each in added] == [
+        (["validatingwebhookconfigurations"], ["lifeboat-guard"]),
+        (["secrets"], ["lifeboat-guard"]),
+    ]
+    [webhook] = made["ValidatingWebhookConfiguration", "lifeboat-guard"]["webhooks"]
+    assert (webhook["failurePolicy"], webhook["timeoutSeconds"], render(tmp_path, **on) == made) == ("Ignore", 2, True)
+
+
+def test_of_its_webhook_the_controller_can_change_only_what_it_needs_to(fleet):
+    name, release = install(fleet, evictionGuard={"enabled": True}, nodeAgent={"create": False})
+    token = controllers_token(fleet, name)
+    controller = Api(fleet.cluster.port, fleet.cluster.authority.client_context(), token)
+    path = f"{CONFIGURATIONS}/{name}-guard"
+    [stored] = fleet.api.get(path)["webhooks"]
+
+    def refusal(change):
+        return refusal_at(controller, f"{path}?dryRun=All", {"webhooks": [{"name": stored["name"]} | change]})
+
+    wait_for("the policy to apply", lambda: "may change only the caBundle" in refusal({"failurePolicy": "Fail"}))
+    for change in (
+        {"rules": [stored["rules"][0] | {"resources": ["secrets"]}]},
+        {"clientConfig": {"service": {"namespace": "elsewhere"}}},
+        {"clientConfig": {"service": None, "url": "https://elsewhere.invalid"}},
+        {"matchConditions": None},
+        stored | {"name": "second.lifeboat.sh"},
+    ):
+        assert "ValidatingAdmissionPolicy" in refusal(change), change
+
+    fleet.kubeconfig = fleet.cluster.kubeconfig({"token": token})
+    guard = ["--enable-eviction-guard", f"--eviction-guard-port={free_port()}", "--listen-address=127.0.0.1"]
+    process = fleet.start(f"--leader-election-id={name}", *guard)
+    config = wait_for(
+        "its caBundle", lambda: (found := fleet.api.get(path)["webhooks"][0]["clientConfig"]).get("caBundle") and found
+    )
+    assert process.lines_with("Cannot") == []
+    fleet.stop(process)
+    release.apply({"replicas": 0, "evictionGuard": {"enabled": True, "maxHold": "1m"}}, wait=False)
+    assert fleet.api.get(path)["webhooks"][0]["clientConfig"] == config
+    assert "tls.key" in fleet.api.get(f"{fleet.ns.path}/secrets/{name}-guard")["data"]
 
 
 def test_the_rendered_chart_applies_twice_with_other_values_after_the_platform_has_added_a_pull_secret(fleet):

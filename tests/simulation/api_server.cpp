@@ -238,24 +238,37 @@ net::Response ApiServer::write(const std::string& method, const Route& route, co
   return object_reply(store_.patch(route.kind, route.name, body));
 }
 
+bool ApiServer::take_room_in_budget(const Object& pod) {
+  const Object budget = store_.find("poddisruptionbudgets", pod.label("app").text());
+  if (!budget || pod.is_deleted() || pod["status"]["phase"].text() != "Running") {
+    return true;
+  }
+  const auto count = [&](std::string_view key) { return budget["status"][key].integer().value_or(0); };
+  const bool costs_nothing = pod.status_of("Ready") != "True" && count("desiredHealthy") > 0 &&
+                             count("currentHealthy") >= count("desiredHealthy");
+  if (!costs_nothing && count("disruptionsAllowed") > 0) {
+    store_.patch("poddisruptionbudgets", budget.name(),
+                 nested({"status", "disruptionsAllowed"}, count("disruptionsAllowed") - 1));
+  }
+  return costs_nothing || count("disruptionsAllowed") > 0;
+}
+
+bool ApiServer::evict_for_another_tool(const Object& pod) {
+  const bool has_room = take_room_in_budget(pod);
+  if (has_room) {
+    store_.stop_pod(pod.name(), Seconds{pod["spec"]["terminationGracePeriodSeconds"].integer().value_or(0)});
+  }
+  return has_room;
+}
+
 net::Response ApiServer::evict(const Object& pod, JsonView options) {
   if (differs(options["preconditions"]["uid"], pod["metadata"]["uid"])) {
     return conflict();
   }
-  const Object budget = store_.find("poddisruptionbudgets", pod.label("app").text());
-  if (budget && !pod.is_deleted() && pod["status"]["phase"].text() == "Running") {
-    const auto count = [&](std::string_view key) { return budget["status"][key].integer().value_or(0); };
-    const bool costs_nothing = pod.status_of("Ready") != "True" && count("desiredHealthy") > 0 &&
-                               count("currentHealthy") >= count("desiredHealthy");
-    if (!costs_nothing && count("disruptionsAllowed") == 0) {
-      json::object details;
-      details["causes"].emplace_array().emplace_back(json::object{{"reason", "DisruptionBudget"}, {"message", "no"}});
-      return status_reply(429, "Cannot evict pod as it would violate the pod's disruption budget.", details);
-    }
-    if (!costs_nothing) {
-      store_.patch("poddisruptionbudgets", budget.name(),
-                   nested({"status", "disruptionsAllowed"}, count("disruptionsAllowed") - 1));
-    }
+  if (!take_room_in_budget(pod)) {
+    json::object details;
+    details["causes"].emplace_array().emplace_back(json::object{{"reason", "DisruptionBudget"}, {"message", "no"}});
+    return status_reply(429, "Cannot evict pod as it would violate the pod's disruption budget.", details);
   }
   on_pod_request(pod, "evict", grace_in(options));
   store_.stop_pod(pod.name(), grace_in(options));

@@ -15,6 +15,8 @@ class ApiServer : NonCopyable {
   ApiServer(Timeline& timeline, Store& store, bool serves_machines);
 
   void serve(const std::shared_ptr<Exchange>& exchange);
+  // Once admission has passed it. Returns false if a budget refuses.
+  bool evict_for_another_tool(const Object& pod);
   // As when etcd has been compacted past them.
   void expire_watches();
 
@@ -49,6 +51,7 @@ class ApiServer : NonCopyable {
   net::Response answer(const Exchange& exchange, const Route& route);
   [[nodiscard]] net::Response list(const Exchange& exchange, const Route& route) const;
   net::Response write(const std::string& method, const Route& route, const Object& stored, json::value body);
+  bool take_room_in_budget(const Object& pod);
   net::Response evict(const Object& pod, JsonView options);
   net::Response delete_object(const Route& route, const Object& stored, JsonView options);
 

@@ -16,6 +16,8 @@ constexpr Duration promptly = 10s;
 // For a drain that is stored, once nothing is in its way.
 constexpr Duration time_to_resume = 2s;
 constexpr Duration long_chance = 30s;
+// After which the eviction guard takes another tool to have stopped.
+constexpr Duration longest_silence = 45s;
 
 std::string subject_of(const Object& pod) { return fmt::format("{} on {}", pod.name(), pod.node_name()); }
 std::int64_t tier_of(const Object& pod) {
@@ -99,7 +101,9 @@ void Checker::on_pod_request(const Object& pod, std::string_view verb, Seconds g
       (pod.label("lifeboat.sh/replacing").exists() || pod.annotation("lifeboat.sh/leave-by").exists())) {
     return;  // It is being given back, or the word to it taken back.
   }
-  require(!dossiers_.standing_causes(node).empty(), 4, subject_of(pod) + " is moved for no cause");
+  const bool is_guarded =
+      verb == "patch" && value_at(facts_.drained_by_others_until, node) + longest_silence >= facts_.known_up_to();
+  require(is_guarded || !dossiers_.standing_causes(node).empty(), 4, subject_of(pod) + " is moved for no cause");
   // A process that has just started does not let a slow list of the DrainRules use up a cloud's deadline.
   const bool may_lack_rule = pod.annotation("simulation/drain-rule").text() == "skip" && soonest_end(node) &&
                              !facts_.has_been_quiet_for(Facts::time_to_catch_up);

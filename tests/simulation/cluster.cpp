@@ -315,7 +315,8 @@ void Cluster::add_pod(const App& app, const std::string& node, bool is_running, 
 void Cluster::schedule(const Object& pod) {
   std::vector<std::string> open_nodes;
   for (const auto& [name, node] : store_.all("nodes")) {
-    if (!node["spec"]["unschedulable"].is_true() && node.status_of("Ready") == "True") {
+    if (!node["spec"]["unschedulable"].is_true() && node.status_of("Ready") == "True" &&
+        !node.has_taint(karpenters_taint) && !node.has_taint(autoscalers_taint)) {
       open_nodes.push_back(name);
     }
   }

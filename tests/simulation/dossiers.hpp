@@ -5,6 +5,9 @@
 
 namespace lifeboat::simulation {
 
+constexpr std::string_view karpenters_taint = "karpenter.sh/disrupted";
+constexpr std::string_view autoscalers_taint = "ToBeDeletedByClusterAutoscaler";
+
 struct StoredNotice {
   std::string event;  // Its source and its id.
   std::string kind;

@@ -65,6 +65,7 @@ class Facts {
   Time paused_from = Time::max();
   Time paused_until;
   std::deque<Cause> causes;
+  std::map<std::string, Time> drained_by_others_until;  // By node.
   Time last_auto_scaling_error;
   Time last_node_write_error;
   Time events_throttled_until;

@@ -73,6 +73,11 @@ constexpr std::string_view operation_schema = R"({"maintenance": "patch|none", "
   "stepBegan": "$time", "stepTaken": "$flag", "bootID": "none", "touched": "$flag", "until": "$time", "cause": "$time",
   "ended": "$time", "failure": "none", "staysCordoned": "$flag", "skipped": "$flag"})";
 
+constexpr std::string_view external_drain_schema = R"({"user": "none|", "tool": "Karpenter|", "askingSince": "$time",
+  "lastAsked": "$time", "podsLeft": "$number", "stopped": "$flag", "busy": "$flag", "history": "$account",
+  "held": [{"pod": "app1/app1-1|app1/none|", "uid": "none|", "since": "$time", "lastAsked": "$time",
+            "reason": "Wait|Replacement", "end": "Abandoned|none|", "why": "none|", "secondAttempt": "$flag"}]})";
+
 constexpr std::string_view condition_schema = R"x({"status": "True|False|Unknown", "reason": "none",
   "type": "Terminating|Drained|DrainInProgress|MaintenancePlanned|KernelReady|RebootRequired",
   "message": "none|none (Lifeboat)", "lastTransitionTime": "$time", "lastHeartbeatTime": "$time"})x";
@@ -105,9 +110,10 @@ class Forger {
  private:
   std::string choose_key() {
     const std::string uid = store_.find("maintenances", "patch")["metadata"]["uid"].text();
-    return dice_.pick<std::string>(
-        {"lifeboat.sh/evacuation", "lifeboat.sh/repair", std::string(notice_prefix) + choose_notice(),
-         std::string(maintenance_prefix) + "none", std::string(maintenance_prefix) + (uid.empty() ? "other" : uid)});
+    return dice_.pick<std::string>({"lifeboat.sh/evacuation", "lifeboat.sh/repair", "lifeboat.sh/external-drain",
+                                    std::string(notice_prefix) + choose_notice(),
+                                    std::string(maintenance_prefix) + "none",
+                                    std::string(maintenance_prefix) + (uid.empty() ? "other" : uid)});
   }
 
   std::string choose_notice() {
@@ -126,6 +132,9 @@ class Forger {
     }
     if (key.starts_with(maintenance_prefix)) {
       return operation_schema;
+    }
+    if (key.ends_with("external-drain")) {
+      return external_drain_schema;
     }
     return key.ends_with("repair") ? repair_schema : record_schema;
   }

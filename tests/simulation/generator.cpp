@@ -22,6 +22,7 @@ class Generator {
         defaults_dice_(~(seed << 16U)),
         mishap_dice_(~(seed << 8U)),
         workload_dice_(~(seed << 24U)),
+        guard_dice_(~(seed << 40U)),
         nodes_(dice_.between(3, 6)) {}
 
   json::value generate() && {
@@ -43,6 +44,7 @@ class Generator {
     add_mishaps();
     add_fencing();
     vary_workloads();
+    add_other_drains();
     if (has_forger_) {
       scenario_["forgingNode"] = fmt::format("node{}", dice_.between(0, exposed_nodes_ - 1));
     }
@@ -268,6 +270,34 @@ class Generator {
     }
   }
 
+  // Often at once, or beside a cause or a fault, which is when races show.
+  void add_other_drains() {
+    if (!scenario_.contains("controllerFlags") || !guard_dice_.chance(0.3)) {
+      return;
+    }
+    json::array& flags = scenario_["controllerFlags"].as_array();
+    flags.emplace_back("--enable-eviction-guard");
+    flags.emplace_back("--eviction-guard-max-hold=" + guard_dice_.pick<std::string>({"20s", "60s", "5m"}));
+    int at = 0;
+    for (int count = guard_dice_.between(1, 3); count > 0; --count) {
+      if (at == 0 || guard_dice_.chance(0.4)) {
+        at = guard_dice_.chance(0.5) ? std::max(guard_dice_.pick(moments_) + guard_dice_.between(-20, 20), 20)
+                                     : guard_dice_.between(20, latest_cause);
+      }
+      // The tool's mark would rightly go with a Node that registers again.
+      const int node = guard_dice_.between(0, nodes_ - 1);
+      if (scenario_.contains("unluckyNode") && scenario_["unluckyNode"] == node) {
+        continue;
+      }
+      happenings_.emplace_back(
+          json::object{{"at", at},
+                       {"what", "other-drain"},
+                       {"subject", node},
+                       {"time", guard_dice_.pick<int>({3, 120, 120, 180})},
+                       {"variant", guard_dice_.pick<std::string>({"kubectl", "karpenter", "cluster-autoscaler"})}});
+    }
+  }
+
   // What destroys, unless the defaults are safe.
   void try_defaults() {
     if (defaults_dice_.chance(0.25)) {
@@ -396,6 +426,7 @@ class Generator {
   Dice defaults_dice_;  // for the defaults,
   Dice mishap_dice_;
   Dice workload_dice_;  // and for what goes wrong in a step.
+  Dice guard_dice_;
   int nodes_;
   int exposed_nodes_ = 0;  // Those that some evacuator looks after,
   int noticed_nodes_ = 0;  // and those whose cloud notices reach one.

@@ -25,6 +25,11 @@ std::string leftover_on_node(const Object& node, bool is_set_aside) {
     }
   }
   for (const std::string_view key : node["metadata"]["annotations"].keys()) {
+    // It says who has drained a node for as long as that stays cordoned.
+    if (key == "lifeboat.sh/external-drain" && is_set_aside &&
+        node.annotation(key).text().contains(R"("busy":false)")) {
+      continue;
+    }
     if ((key.starts_with("lifeboat.sh/") || key.starts_with("maintenance.lifeboat.sh/")) &&
         (key != "lifeboat.sh/held-by" || node["metadata"]["finalizers"].items().empty())) {
       return "has the annotation " + std::string(key);

@@ -20,10 +20,15 @@ Task<> resign(app::Controller& controller, bool& has_stopped) {
   has_stopped = true;
 }
 
+Task<> answer_review(guard::EvictionGuard& guard, std::string body, std::function<void(JsonView)> on_answer) {
+  const json::value answer = parse_json((co_await guard.answer(std::move(body))).value()).value();
+  on_answer(JsonView(answer));
+}
+
 }  // namespace
 
 struct Process::Life {
-  explicit Life(Loop& loop) : tasks(loop) {}
+  explicit Life(Loop& loop) : tasks(loop), reviews(loop) {}
 
   InstanceFacts facts;
   std::unique_ptr<kube::Client> client;
@@ -32,6 +37,7 @@ struct Process::Life {
   bool has_stopped = false;
   Duration time_down{};
   TaskGroup tasks;
+  TaskGroup reviews;
 };
 
 Process::Process(const Dependencies& dependencies, std::string name, const Instance* instance)
@@ -111,6 +117,13 @@ Time Process::run() {
   }
   fmt::print(stderr, "{} is spinning\n", name_);
   std::abort();
+}
+
+bool Process::review(std::string body, std::function<void(JsonView)> on_answer) {
+  if (life_) {
+    life_->reviews.spawn(answer_review(*life_->controller->eviction_guard(), std::move(body), std::move(on_answer)));
+  }
+  return life_ != nullptr;
 }
 
 void Process::crash(Duration time_down) {

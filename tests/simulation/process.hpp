@@ -14,6 +14,9 @@ class Process final : Loop {
   // Does all that is due, and returns when there is more.
   Time run();
 
+  // As the API server asks the eviction guard. Returns false if nothing listens.
+  bool review(std::string body, std::function<void(JsonView)> on_answer);
+
   void crash(Duration time_down);
   void stop(Duration time_down);
   void freeze(Duration length);

@@ -24,6 +24,11 @@ SABOTAGE = {
         (6, "no time to recover", "!request.recovering_until", "BROKEN || {}"),
         (4, "a person works on it", "node.unschedulable && !(", "!BROKEN && {}"),
     ],
+    "core/guard/verdict.cpp": [
+        (15, "past maxHold", "Bound bound{entry.since + policy.max_hold", "{} * (1 + BROKEN)"),
+        (15, "until its drainer gives up", "end < bound.time", "!BROKEN && {}"),
+        (16, "takes the last Ready pod", "return plan.left.empty() ||", "{} BROKEN ||"),
+    ],
     "core/maintenance/maintenance.cpp": [
         (11, "twice", "return operation == nullptr &&", "if (BROKEN) return !operation || !operation->holds_node(); {}")
     ],

@@ -169,7 +169,9 @@ void Wire::dispatch(std::uint16_t port, const std::shared_ptr<Exchange>& exchang
   if (fault != Fault::None && request.target.starts_with("/api/v1/nodes/")) {
     around_.facts.last_node_write_error = timeline.now();
   }
-  if (request.method != "GET" && !request.target.contains("/leases") && instance_ == nullptr) {
+  // Any replica notes on the Node what its guard has answered.
+  if (request.method != "GET" && !request.target.contains("/leases") && instance_ == nullptr &&
+      !request.body.starts_with(R"({"metadata":{"annotations":{"lifeboat.sh/external-drain":)")) {
     around_.on_leaders_write(name_);
   }
   if (fault == Fault::Crash && !std::exchange(is_dying, true)) {

@@ -70,6 +70,7 @@ World::World(Scenario scenario, std::uint64_t seed, bool traces)
   for (std::size_t index = 0; !scenario_.agents.empty() && index < Scenario::nodes_with_agents; ++index) {
     processes_.emplace_back(around, fmt::format("agent{}", index), &cloud_.instances[index]);
   }
+  other_drains_.emplace(around, store_, checker_, processes_);
   for (const Happening& happening : scenario_.happenings) {
     timeline_.after(happening.at, [this, &happening] { bring_about(happening); });
   }
@@ -273,12 +274,18 @@ void World::act_as_person(const Happening& happening, const std::string& node) {
     store_.begin_deleting(happening.what == "delete-node" ? "nodes" : "machines", node);
   } else if (happening.what == "drain") {
     request_drain(happening, node);
-  } else if (happening.what == "cordon" && !stored["spec"]["unschedulable"].is_true()) {
+  } else if (happening.what == "other-drain" && happening.variant != "kubectl") {
+    other_drains_->begin(node, happening.variant, happening.time);
+  } else if ((happening.what == "cordon" || happening.what == "other-drain") &&
+             !stored["spec"]["unschedulable"].is_true()) {
     json::array taints =
         stored["spec"]["taints"].is_array() ? stored["spec"]["taints"].copy().as_array() : json::array();
     taints.emplace_back(json::object{{"key", persons_taint}, {"effect", "NoSchedule"}});
     store_.patch("nodes", node, nested({"spec"}, json::object{{"unschedulable", true}, {"taints", taints}}));
     set_aside_.insert(node);
+    if (happening.what == "other-drain") {
+      other_drains_->begin(node, happening.variant, happening.time);
+    }
   }
 }
 

@@ -5,6 +5,7 @@
 #include "checker.hpp"
 #include "cluster.hpp"
 #include "core/report/tally.hpp"
+#include "other_drains.hpp"
 #include "process.hpp"
 
 namespace lifeboat::simulation {
@@ -49,6 +50,7 @@ class World : NonCopyable {
   Checker checker_;
   std::optional<Cluster> cluster_;
   std::deque<Process> processes_;
+  std::optional<OtherDrains> other_drains_;
   std::set<std::string> set_aside_;
   bool has_had_mishap_ = false;
   std::map<std::string, std::pair<Object, std::string>> fates_;  // Of the first pods, by name.

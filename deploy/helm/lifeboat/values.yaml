@@ -19,6 +19,12 @@ enableNodeRepair: false
 enableMaintenance: false
 makeRoom: false  # It also ships the PriorityClass lifeboat-placeholder.
 
+# A webhook that gives other tools' drains, such as Karpenter's or `kubectl drain`, the protections of Lifeboat's own.
+evictionGuard:
+  enabled: false
+  maxHold: 5m  # The longest that it holds one eviction.
+  port: 8443  # Of the controller's pods, which the API server has to reach.
+
 # The PodTemplate lifeboat-reboot, with which a step reboots a node whose owner cannot. It needs systemd on the node.
 rebootJob:
   enabled: false

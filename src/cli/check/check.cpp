@@ -193,6 +193,7 @@ Outcome check(Context& context) {
   report.emplace_back("queue", co_await check_queue(context, *install));
   report.emplace_back("CRDs", co_await check_crds(context, *install));
   report.emplace_back("handlers", check_other_handlers(context, *install));
+  report.emplace_back("guard", co_await check_guard(context, *install));
   report.emplace_back("maintenance", co_await check_maintenances(context, *install));
   report.emplace_back("repair", co_await check_policies(context, *install));
   const bool has_passed = std::ranges::all_of(report, [](const auto& each) {

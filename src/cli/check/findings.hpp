@@ -32,6 +32,7 @@ std::string some_of(const std::vector<std::string>& names);
 Task<Findings> check_rights(Context& context, const Install& install);
 Task<Findings> check_queue(Context& context, const Install& install);
 // Each is empty where the cluster has none.
+Task<Findings> check_guard(Context& context, const Install& install);
 Task<Findings> check_maintenances(Context& context, const Install& install);
 Task<Findings> check_policies(Context& context, const Install& install);
 

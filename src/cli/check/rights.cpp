@@ -58,6 +58,10 @@ Rights rights_of_controller(const app::Settings& settings) {
           {"update", "leases.coordination.k8s.io", true, settings.lease_name}});
   add_if(!settings.queue.url.empty(), rights,
          {{"create", "configmaps", true}, {"get patch", "configmaps", true, settings.lease_name + "-hooks"}});
+  add_if(settings.eviction_guard && !settings.dry_run, rights,
+         {{"get patch", "secrets", true, settings.eviction_guard_name()},
+          {"get patch", "validatingwebhookconfigurations.admissionregistration.k8s.io", false,
+           settings.eviction_guard_name()}});
   add_if(settings.policy.rules.make_room, rights, {{"create delete", "pods", true}, {"get", "persistentvolumes"}});
   add_if(settings.repair, rights,
          {{"list watch", "repairpolicies.lifeboat.sh"}, {"patch", "repairpolicies.lifeboat.sh/status"}});

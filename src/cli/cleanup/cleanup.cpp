@@ -6,11 +6,13 @@
 #include "cli/context.hpp"
 #include "controllers/deletions/cleanup.hpp"
 #include "core/base/text.hpp"
+#include "core/guard/external_drain_plan.hpp"
 #include "engine/pods/sweeps.hpp"
 #include "kube/paging.hpp"
 #include "kube/requests.hpp"
 #include "providers/machine_api/platform.hpp"
 #include "sources/status_checks/status_checks.hpp"
+#include "store/external_drain.hpp"
 #include "store/objects.hpp"
 
 namespace lifeboat::cli {
@@ -79,6 +81,23 @@ Task<std::vector<std::string>> clear_nodes(kube::Client& client, engine::Effects
   co_return failures;
 }
 
+// The record on a Node is all that leads to its pods' leave-by, so it goes last.
+Task<kube::ApiResult<>> clear_external_drains(kube::Client& client, engine::Effects& effects) {
+  const auto clear = [](kube::Client& with, engine::Effects& may, Node node) -> Task<kube::ApiResult<json::value>> {
+    if (has_told_pods_to_leave(node)) {
+      CO_RETURN_IF_ERROR(co_await engine::remove_leave_by(with, may, node.name));
+    }
+    co_return co_await with.call(*store::patch_external_drain(node, std::nullopt));
+  };
+  CO_RETURN_IF_ERROR(co_await engine::remove_all(
+      client, effects, {.path = "/api/v1/nodes"}, "remove the eviction guard's record", [&](JsonView object) {
+        const Node node = store::decode_node(object);
+        const engine::Removal removal{"node/" + node.name, [&, node] { return clear(client, effects, node); }};
+        return node.external_drain ? std::optional(removal) : std::nullopt;
+      }));
+  co_return {};
+}
+
 // Returns what has failed.
 Task<std::vector<std::string>> clear_pods(kube::Client& client, engine::Effects& effects, Log log) {
   std::vector<std::string> failures;
@@ -88,6 +107,9 @@ Task<std::vector<std::string>> clear_pods(kube::Client& client, engine::Effects&
   } else if (const std::string what = "the marks of replace-first off " + count_of(pods->size(), "pod");
              !pods->empty() && effects.permit("take " + what)) {
     log.info("Took " + what);
+  }
+  if (const auto cleared = co_await clear_external_drains(client, effects); !cleared) {
+    failures.push_back("removing the eviction guard's records: " + cleared.error().text());
   }
   if (const auto removed = co_await engine::remove_placeholders(client, effects, ""); !removed) {
     failures.push_back("deleting placeholders: " + removed.error().text());

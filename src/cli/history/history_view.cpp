@@ -76,12 +76,20 @@ Lines summary_lines(const HistoryReport& report, app::Format format) {
   const std::size_t all = report.evacuations.size();
   const std::size_t listed = format == app::Format::Wide ? all : std::min(all, max_listed);
   Rows rows = {heading({"BEGAN", "NODE", "CAUSE", "OUTCOME", "HURT"})};
+  const bool has_drainers =
+      std::ranges::any_of(report.evacuations, [](const Evacuation& each) { return !each.drainer.empty(); });
+  if (has_drainers) {
+    append(rows.back(), heading({"DRAINED BY"}));
+  }
   for (const Evacuation& each : std::span(report.evacuations).last(listed)) {
     rows.push_back({{format_whole_seconds(each.history.began().value_or(Time{}))},
                     {each.node},
                     {or_dash(kinds_of_causes(each))},
                     {std::string(each.outcome())},
                     hurt_cell(each.history.count_hurt())});
+    if (has_drainers) {
+      rows.back().push_back({each.drainer.empty() ? "Lifeboat" : each.drainer});
+    }
   }
   append_table(lines, rows);
   if (listed < all) {
@@ -114,11 +122,16 @@ std::string what_befell(const std::string& name, const HurtPod& pod, const Workl
 std::multimap<Time, Span> moments_of(const Evacuation& evacuation) {
   const DrainHistory& history = evacuation.history;
   std::multimap<Time, Span> moments;
-  for (const EvacuationCause& cause : evacuation.causes) {
+  // Of another tool's drain, nothing is seen before its first eviction.
+  const bool is_external = !evacuation.drainer.empty();
+  if (is_external) {
+    moments.emplace(history.began().value_or(Time{}), Span{evacuation.drainer + " began to evict"});
+  }
+  for (const EvacuationCause& cause : is_external ? std::span<const EvacuationCause>() : evacuation.causes) {
     const std::string ending = cause.ended_as.empty() ? "" : fmt::format(" (it ended as {})", cause.ended_as);
     moments.emplace(cause.seen, Span{fmt::format("{} notice: {}{}", cause.kind, cause.description, ending)});
   }
-  for (std::size_t index = 0; index < stage_labels.size(); ++index) {
+  for (std::size_t index = is_external ? std::to_underlying(Stage::Act) : 0; index < stage_labels.size(); ++index) {
     if (const auto time = history.reached.at(index)) {
       moments.emplace(*time, Span{std::string(stage_labels.at(index))});
     }

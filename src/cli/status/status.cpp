@@ -42,7 +42,9 @@ Overview overview_of(std::vector<const Node*> nodes, const std::vector<RepairPol
            (!is_of_all && std::ranges::none_of(nodes, [&](const Node* node) { return each.selects(*node); }));
   });
   std::erase_if(pauses, [&](const Pause& each) { return !each.stands(context.client.now()); });
-  std::erase_if(nodes, [&](const Node* node) { return summarize(*node, context.client.now()).phase.empty(); });
+  std::erase_if(nodes, [&](const Node* node) {
+    return !node->external_drain && summarize(*node, context.client.now()).phase.empty();
+  });
   return {.nodes = std::move(nodes),
           .repairs = std::move(repairs),
           .pauses = std::move(pauses),

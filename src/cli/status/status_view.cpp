@@ -5,6 +5,7 @@
 #include "cli/status/operation_view.hpp"
 #include "core/base/text.hpp"
 #include "core/notices/deadline.hpp"
+#include "core/report/evacuation.hpp"
 #include "core/report/events.hpp"
 #include "store/annotations.hpp"
 #include "store/workloads.hpp"
@@ -14,9 +15,19 @@ namespace {
 
 json::value time_json(std::optional<Time> time) { return time ? json::value(format_whole_seconds(*time)) : nullptr; }
 
+// A notice that has led to no drain is then one of the others.
+bool shows_external_drain(const Node& node) { return node.external_drain && !node.is_being_drained(); }
+
+std::string_view cause_of(const Node& node, const Summary& summary) {
+  if (shows_external_drain(node)) {
+    return external_cause;
+  }
+  return summary.cause != nullptr ? name_of(summary.cause->kind) : "";
+}
+
 // Past the drain, its deadline counts down to nothing.
 Summary summary_to_show(const Node& node, Time now) {
-  Summary summary = summarize(node, now);
+  Summary summary = shows_external_drain(node) ? summarize(*node.external_drain) : summarize(node, now);
   const bool is_ours = summary.cause != nullptr && traits_of(summary.cause->kind).requester >= Requester::Lifeboat;
   if (const std::string_view phase = phase_beyond_drain(node); is_ours && !phase.empty()) {
     summary.phase = phase;
@@ -37,8 +48,9 @@ Style style_of(const Summary& summary) {
 
 std::vector<Span> row_of(const Node& node, const Summary& summary, app::Format format, Time now) {
   const Notice* cause = summary.cause;
+  const std::string_view kind = cause_of(node, summary);
   std::vector<Span> row = {{node.name},
-                           {cause != nullptr ? std::string(name_of(cause->kind)) : "-"},
+                           {kind.empty() ? "-" : std::string(kind)},
                            summary.phase == "Drained" && time_of(summary.deadline) <= now
                                ? Span{"-"}
                                : countdown(time_of(summary.deadline), now),
@@ -201,7 +213,9 @@ json::value status_json(const Overview& overview, Time now) {
   for (const Node* node : overview.nodes) {
     const Summary summary = summary_to_show(*node, now);
     json::object entry{{"name", node->name}, {"phase", summary.phase}, {"cordoned", node->unschedulable}};
-    entry["cause"] = summary.cause != nullptr ? json::value(name_of(summary.cause->kind)) : nullptr;
+    const std::string_view cause = cause_of(*node, summary);
+    entry["cause"] = cause.empty() ? nullptr : json::value(cause);
+    entry["drainer"] = node->external_drain ? json::value(node->external_drain->drainer()) : nullptr;
     entry["deadline"] = time_json(time_of(summary.deadline));
     entry["podsLeft"] = summary.remaining.pods ? json::value(*summary.remaining.pods) : nullptr;
     entry["blockers"] = blockers_json(summary.remaining.blockers);

@@ -18,6 +18,7 @@ void HistoryWatch::set_reader(std::optional<Reader> reader) {
 void HistoryWatch::on_node_change(const Node& changed) {
   const Time now = client_.now();
   const Node* node = nodes_.find(changed.name);
+  follow_external_drain(changed, node);
   std::optional<Evacuation> current = node != nullptr ? evacuation_under_way(*node) : std::nullopt;
   std::optional<Evacuation> over = node != nullptr ? evacuation_over(*node, now) : std::nullopt;
   if (auto known = under_way_.extract(changed.name)) {
@@ -47,6 +48,32 @@ void HistoryWatch::on_node_change(const Node& changed) {
       offer(*current);
     }
     under_way_.emplace(changed.name, std::move(*current));
+  }
+}
+
+// `node` is null if it has been deleted.
+void HistoryWatch::follow_external_drain(const Node& changed, const Node* node) {
+  const std::optional<ExternalDrain> drain = node == nullptr && changed.external_drain && latest_external_drain
+                                                 ? latest_external_drain(changed)
+                                                 : changed.external_drain.copy();
+  std::optional<Evacuation> current = drain ? evacuation_of(changed, *drain) : std::nullopt;
+  if (auto known = external_.extract(changed.name); known && (!current || current->name != known.mapped().name)) {
+    Evacuation& earlier = known.mapped();
+    const bool is_back = node != nullptr && node->uid == earlier.node_uid;
+    (is_back ? end_as_restored : end_with_node)(earlier, changed, client_.now());
+    offer(std::move(earlier));
+  }
+  if (!current) {
+    return;
+  }
+  complete(changed, *current);
+  if (node == nullptr) {
+    end_with_node(*current, changed, client_.now());
+  } else {
+    external_.emplace(changed.name, *current);
+  }
+  if (node == nullptr || (reader_ && !drain->is_evicting())) {
+    offer(std::move(*current));
   }
 }
 
@@ -94,8 +121,11 @@ bool HistoryWatch::knows_ending_of(const std::string& name) const {
 }
 
 bool HistoryWatch::knows(const std::string& node_name, const std::string& name) const {
-  const auto found = under_way_.find(node_name);
-  return news_.contains(name) || (found != under_way_.end() && found->second.name == name);
+  const auto is_in = [&](const auto& by_node) {
+    const Evacuation* found = find_value(by_node, node_name);
+    return found != nullptr && found->name == name;
+  };
+  return news_.contains(name) || is_in(under_way_) || is_in(external_);
 }
 
 }  // namespace lifeboat::controllers

@@ -36,8 +36,12 @@ class HistoryWatch : NonCopyable {
   void put_back(Evacuation evacuation);
   [[nodiscard]] bool knows(const std::string& node_name, const std::string& name) const;
 
+  // Set while this replica leads. A Node can be deleted before the end of another tool's drain is stored on it.
+  std::function<std::optional<ExternalDrain>(const Node&)> latest_external_drain;
+
  private:
   void on_node_change(const Node& changed);
+  void follow_external_drain(const Node& changed, const Node* node);
   void complete(const Node& node, Evacuation& evacuation) const;
   void offer(Evacuation evacuation);
   [[nodiscard]] bool knows_ending_of(const std::string& name) const;
@@ -47,6 +51,7 @@ class HistoryWatch : NonCopyable {
   Limits limits_;
   std::optional<Reader> reader_;
   std::map<std::string, Evacuation> under_way_;  // By node.
+  std::map<std::string, Evacuation> external_;   // The same, of other tools' drains.
   std::map<std::string, Evacuation> news_;       // By name, as is the line.
   std::deque<std::pair<Instant, std::string>> line_;
   kube::Cache<Node>::Subscription subscription_;

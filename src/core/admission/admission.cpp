@@ -107,7 +107,7 @@ class DrainSlots {
       return true;
     }
     if (slot.activity == Activity::OtherTool) {
-      return request.is_ready() && request.node->busy_mark.empty();
+      return request.is_ready() && request.node->busy_mark.empty() && slot.view != &request;
     }
     if (is_repair && slot.view->state.is_stalled && !slot.is_control_plane) {
       return false;

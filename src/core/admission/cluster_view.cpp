@@ -34,7 +34,8 @@ Activity NodeView::activity() const {
   if (state.is_settling()) {
     return Activity::Settling;
   }
-  const bool is_marked = !node->busy_mark.empty() || node->is_being_upgraded;
+  const bool is_marked =
+      !node->busy_mark.empty() || node->is_being_upgraded || (node->external_drain && node->external_drain->is_busy);
   return is_marked && !node->is_being_drained() ? Activity::OtherTool : Activity::None;
 }
 

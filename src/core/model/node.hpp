@@ -11,6 +11,7 @@
 #include "core/base/boxed.hpp"
 #include "core/base/find.hpp"
 #include "core/base/time.hpp"
+#include "core/model/external_drain.hpp"
 #include "core/model/labels.hpp"
 #include "core/model/notice.hpp"
 #include "core/model/operation.hpp"
@@ -96,6 +97,7 @@ struct Node {
   std::vector<Unreadable> unreadable_notices;
   Boxed<Record> record;
   std::optional<Unreadable> unreadable_record;
+  Boxed<ExternalDrain> external_drain;
   std::vector<HealthCondition> health;
   std::vector<Operation> operations;  // In the order of their UIDs, so a repair comes first.
   std::optional<Unreadable> unreadable_repair;
@@ -138,6 +140,8 @@ struct Node {
   [[nodiscard]] bool is_control_plane() const;
   // Whether an evacuator has begun to drain it, for a notice that still stands.
   [[nodiscard]] bool is_being_drained() const { return strongest_action() == Action::Drain; }
+  // Whether the eviction guard has seen another tool begin to drain it, and not end.
+  [[nodiscard]] bool is_drained_by_another_tool() const { return external_drain && external_drain->is_evicting(); }
   // That has been taken for a notice that still stands.
   [[nodiscard]] Action strongest_action() const;
   // Whether a repair or a Maintenance has stored a step for it, which may therefore be under way.

@@ -19,6 +19,8 @@ using Labels = std::map<std::string, std::string, std::less<>>;
 struct Deletion {
   Time due;
   Seconds grace{};
+
+  bool operator==(const Deletion&) const = default;
 };
 
 // Whoever can make a pod can give it a megabyte of labels. Real ones have a few hundred bytes.
@@ -33,6 +35,8 @@ struct Detachment {
   std::string replica_set_uid;
   Time since;
   std::int64_t ready_to_keep = 1;
+
+  bool operator==(const Detachment&) const = default;
 };
 
 // What the scheduler has said of a pod that it cannot place, and for which it has preempted no other.
@@ -80,6 +84,7 @@ struct Pod {
   [[nodiscard]] bool is_detached() const { return detachment && !labels.contains(hash_label); }
   // Nothing would re-create it. One that has been detached gets its ReplicaSet back.
   [[nodiscard]] bool is_unmanaged() const { return owner_kind.empty() && !detachment; }
+  bool operator==(const Pod&) const = default;
 };
 
 // The annotations by which a pod says how it is to be drained.

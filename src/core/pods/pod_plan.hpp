@@ -32,6 +32,7 @@ struct PodSnapshot {
   std::set<std::string> stalled_namespaces;  // Evictions there get no answer, so further ones are held back.
   bool node_is_marked = true;                // As stored. Until it is, a replacement could land on this node.
   bool is_complete = true;                   // No pod that came before the cordon can be missing.
+  bool stores_counts = true;                 // A pod waits until the Node has the count of its workload's Ready pods.
   Rooms rooms;
   BudgetReservations reserved_elsewhere;
 };

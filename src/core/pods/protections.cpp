@@ -170,7 +170,7 @@ bool Protections::is_held_by_rollout(const PodInputs& inputs) {
                      .may_get_node = may_get_node()},
                     window_, clock_);
   if (verdict.move == RolloutVerdict::Move::Evict) {
-    return !is_late && own != nullptr && view.wanted() > 1 && !is_count_stored(*id);
+    return !is_late && snapshot_.stores_counts && own != nullptr && view.wanted() > 1 && !is_count_stored(*id);
   }
   // A budget that has yet to be listed would make all of this moot.
   if (!inputs.budgets && !pod.has_more_labels && !is_late &&

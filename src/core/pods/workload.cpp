@@ -25,6 +25,18 @@ std::optional<std::int64_t> WorkloadView::wanted() const {
 }
 
 void add_other_drain(Surroundings& surroundings, const Node& other, const Node& own, bool is_own_drain, Time now) {
+  const auto add_counts = [&](const DrainHistory& history, bool comes_back_first) {
+    for (const WorkloadHistory& each : history.workloads) {
+      if (WorkloadView* view = find_value(surroundings.workloads, each.id)) {
+        view->ready_before = std::max(view->ready_before, each.ready_before.value_or(0));
+        view->awaits_node = view->awaits_node || comes_back_first;
+      }
+    }
+  };
+  if (other.external_drain && other.external_drain->is_busy && other.name != own.name) {
+    surroundings.nodes_of_others.insert(other.name);
+    add_counts(other.external_drain->history, false);
+  }
   const Progress progress = other.progress();
   if (!progress.started || other.name == own.name) {
     return;
@@ -39,12 +51,7 @@ void add_other_drain(Surroundings& surroundings, const Node& other, const Node& 
   if (progress.finished.value_or(now) + life_of_count < now && !comes_back_first) {
     return;
   }
-  for (const WorkloadHistory& each : other.record->history.workloads) {
-    if (WorkloadView* view = find_value(surroundings.workloads, each.id)) {
-      view->ready_before = std::max(view->ready_before, each.ready_before.value_or(0));
-      view->awaits_node = view->awaits_node || comes_back_first;
-    }
-  }
+  add_counts(other.record->history, comes_back_first);
 }
 
 std::string deployment_name_of(const Pod& pod) {

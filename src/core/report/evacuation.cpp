@@ -120,6 +120,20 @@ std::optional<Evacuation> evacuation_under_way(const Node& node) {
   return evacuation;
 }
 
+std::optional<Evacuation> evacuation_of(const Node& node, const ExternalDrain& drain) {
+  if (!drain.history.began() || drain.history.pods == 0) {
+    return std::nullopt;
+  }
+  Evacuation evacuation = evacuation_of(node, drain.history, {});
+  evacuation.drainer = drain.drainer();
+  evacuation.pods_left = drain.pods_left;
+  evacuation.causes.push_back({.kind = std::string(external_cause),
+                               .source = "eviction-guard",
+                               .description = "drained by " + drain.drainer(),
+                               .seen = drain.began()});
+  return evacuation;
+}
+
 std::optional<Evacuation> evacuation_over(const Node& node, Time now) {
   const auto carrier =
       std::ranges::find_if(node.notices, [](const Notice& each) { return each.history && each.history->began(); });
@@ -154,7 +168,8 @@ void end_with_node(Evacuation& evacuation, const Node& node, Time now) {
   evacuation.fate = node_fate::deleted;
   evacuation.ended = now;
   HurtPods left;
-  for (const Blocker& each : node.record ? node.record->remaining.blockers : std::vector<Blocker>{}) {
+  const bool is_ours = node.record && evacuation.drainer.empty();
+  for (const Blocker& each : is_ours ? node.record->remaining.blockers : std::vector<Blocker>{}) {
     if (!evacuation.history.hurt.contains(each.pod)) {
       (left[excerpt(each.pod, 320)] = {.time = now}).add(Harm::LeftOnNode);
     }
@@ -165,7 +180,9 @@ void end_with_node(Evacuation& evacuation, const Node& node, Time now) {
 void end_as_restored(Evacuation& evacuation, const Node& node, Time now) {
   evacuation.fate = node_fate::restored;
   evacuation.ended = evacuation.history.at(Stage::Restore) = now;
-  note_steps(evacuation.history, node);
+  if (evacuation.drainer.empty()) {
+    note_steps(evacuation.history, node);
+  }
 }
 
 }  // namespace lifeboat

@@ -20,6 +20,9 @@ struct EvacuationCause {
   bool operator==(const EvacuationCause&) const = default;
 };
 
+// The kind of the one cause that another tool's drain has.
+constexpr std::string_view external_cause = "External";
+
 namespace node_fate {
 constexpr std::string_view deleted = "Deleted";
 constexpr std::string_view restored = "Restored";
@@ -31,6 +34,7 @@ struct Evacuation {
   std::string node_uid;
   std::string group;
   std::string instance;
+  std::string drainer;                  // Empty unless it was another tool's drain.
   std::vector<EvacuationCause> causes;  // In the order in which they came.
   DrainHistory history;
   std::optional<Time> deadline;
@@ -53,6 +57,8 @@ DrainHistory history_in(const Record& record);
 void note_steps(DrainHistory& history, const Node& node);
 
 std::optional<Evacuation> evacuation_under_way(const Node& node);
+// Nothing if all of its pods are in the history of a drain of ours.
+std::optional<Evacuation> evacuation_of(const Node& node, const ExternalDrain& drain);
 // The node's last finished evacuation, if a notice still has its history.
 std::optional<Evacuation> evacuation_over(const Node& node, Time now);
 

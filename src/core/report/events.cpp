@@ -217,10 +217,11 @@ std::string describe_outage(const WorkloadHistory& history) {
                            format_whole_seconds(*history.outage_began));
 }
 
-KubeEvent workload_event(const WorkloadHistory& history, const Node& node, const Notice& cause) {
-  std::string message =
-      fmt::format("Lifeboat moved {} off node {}, which was drained {}",
-                  count_of(static_cast<std::size_t>(history.moved), "pod"), node.name, traits_of(cause.kind).purpose);
+namespace {
+
+KubeEvent moved_event(const WorkloadHistory& history, const Node& node, std::string_view who, std::string_view ending) {
+  std::string message = fmt::format("{} moved {} off node {}{}", who,
+                                    count_of(static_cast<std::size_t>(history.moved), "pod"), node.name, ending);
   if (history.job_failed) {
     message += ". The Job has failed for good";
   } else if (history.outage_began) {
@@ -236,6 +237,26 @@ KubeEvent workload_event(const WorkloadHistory& history, const Node& node, const
   return {.reason = is_hurt ? "HurtByDrain" : "MovedByDrain",
           .message = std::move(message),
           .warning = is_hurt || !history.gave_way.empty()};
+}
+
+}  // namespace
+
+KubeEvent workload_event(const WorkloadHistory& history, const Node& node, const Notice& cause) {
+  return moved_event(history, node, "Lifeboat", fmt::format(", which was drained {}", traits_of(cause.kind).purpose));
+}
+
+KubeEvent workload_event(const WorkloadHistory& history, const Node& node, const ExternalDrain& drain) {
+  return moved_event(history, node, "A drain by " + drain.drainer(), "");
+}
+
+KubeEvent external_drain_event(const ExternalDrain& drain) {
+  return {.reason = "ExternalDrain", .message = fmt::format("The node is being drained by {}", drain.drainer())};
+}
+
+KubeEvent unprotected_event(const HeldEviction& held) {
+  return {.reason = "EvictionUnprotected",
+          .message = fmt::format("Let the eviction of pod {} through without protection: {}", held.pod, held.why),
+          .warning = true};
 }
 
 std::string describe(Handover handover, const EvacuatorId& other) {

@@ -30,6 +30,9 @@ KubeEvent past_rollout_event(const WorkloadId& id, std::string_view why);
 KubeEvent overload_event(std::size_t backlog);
 // For the workload itself, in its own namespace.
 KubeEvent workload_event(const WorkloadHistory& history, const Node& node, const Notice& cause);
+KubeEvent workload_event(const WorkloadHistory& history, const Node& node, const ExternalDrain& drain);
+KubeEvent external_drain_event(const ExternalDrain& drain);
+KubeEvent unprotected_event(const HeldEviction& held);
 // "had no Ready pod for 12s", or empty.
 std::string describe_outage(const WorkloadHistory& history);
 // "deployment/cart in shop (deleted past its budget)", for each workload.

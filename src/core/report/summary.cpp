@@ -62,6 +62,23 @@ void add_drain(Summary& summary, const Node& node) {
 
 }  // namespace
 
+Summary summarize(const ExternalDrain& drain) {
+  Summary summary{.phase = "Draining", .remaining = {.pods = drain.pods_left}, .note = "By " + drain.drainer()};
+  if (drain.is_drained()) {
+    summary.phase = drain.is_busy ? "Settling" : "Drained";
+  } else if (drain.has_stopped) {
+    summary.phase = "Cordoned";
+    summary.note += ", which has stopped evicting";
+  }
+  for (const HeldEviction& each : drain.held) {
+    if (each.end.empty()) {
+      summary.remaining.blockers.push_back(
+          {.pod = each.pod, .reason = each.reason, .why = each.why, .since = each.since});
+    }
+  }
+  return summary;
+}
+
 Summary summarize(const Node& node, Time now) {
   const auto rank = [&](const Notice& notice) {
     return std::tuple(-std::to_underlying(notice.action), !notice.hold,

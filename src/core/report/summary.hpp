@@ -28,5 +28,7 @@ struct Summary {
 };
 
 Summary summarize(const Node& node, Time now);
+// Of another tool's drain, for as long as its node is cordoned or its workloads are settling.
+Summary summarize(const ExternalDrain& drain);
 
 }  // namespace lifeboat

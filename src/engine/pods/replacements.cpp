@@ -6,6 +6,15 @@
 
 namespace lifeboat::engine {
 
+Task<kube::ApiResult<json::value>> send_relabel(kube::Client& client, Pod pod, PodStep step) {
+  return step.method == Method::Detach ? client.call(store::detach(pod, step.ready_to_keep, client.now()))
+                                       : store::reattach(client, std::move(pod), store::Trace::Keep);
+}
+
+KubeEvent relabel_event(const Pod& pod, const PodStep& step) {
+  return step.method == Method::Detach ? detached_event(pod) : reattached_event(pod, step.why);
+}
+
 Replacements::Replacements(NodeContext& context, NodePods& pods)
     : context_(context), pods_(pods), tasks_(context.services.loop, context.failure_handler()) {}
 
@@ -22,13 +31,11 @@ void Replacements::start(const PodStep& step, Attempts& attempts) { tasks_.spawn
 
 Task<> Replacements::relabel(Pod pod, PodStep step, Attempts& attempts) {
   kube::Client& client = context_.services.client;
-  const bool detaches = step.method == Method::Detach;
-  const auto reply = co_await (detaches ? client.call(store::detach(pod, step.ready_to_keep, client.now()))
-                                        : store::reattach(client, pod, store::Trace::Keep));
+  const auto reply = co_await send_relabel(client, pod, step);
   if (reply) {
     attempts.finish(Outcome::Accepted, "", client.now());
     pods_.update_from_response(JsonView(*reply));
-    context_.emit_event(detaches ? detached_event(pod) : reattached_event(pod, step.why));
+    context_.emit_event(relabel_event(pod, step));
   } else {
     attempts.finish(reply.error().is_refusal() ? Outcome::Refused : Outcome::Undecided, reply.error().text(),
                     client.now());

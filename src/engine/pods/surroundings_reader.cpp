@@ -7,6 +7,11 @@
 #include "store/objects.hpp"
 
 namespace lifeboat::engine {
+namespace {
+
+bool is_being_emptied(const Node& node) { return node.is_being_drained() || node.is_drained_by_another_tool(); }
+
+}  // namespace
 
 SurroundingsReader::SurroundingsReader(NodeContext& context)
     : context_(context),
@@ -19,7 +24,7 @@ bool SurroundingsReader::sees_one_node() const {
 
 std::optional<bool> SurroundingsReader::is_draining(const std::string& node_name) const {
   const Node* node = context_.services.nodes.find(node_name);
-  return node != nullptr ? node->is_being_drained() : value_at(looked_up_, node_name);
+  return node != nullptr ? is_being_emptied(*node) : value_at(looked_up_, node_name);
 }
 
 // One whose answer was lost may have been accepted, so it counts until a later answer says.
@@ -173,11 +178,7 @@ void SurroundingsReader::report(const NodeSnapshot& snapshot, const Plan& plan) 
   }
   for (const WorkloadHistory& each : plan.reported) {
     const WorkloadView* view = find_value(snapshot.surroundings.workloads, each.id);
-    services.reporter.record({.api_version = each.id.api_version,
-                              .kind = each.id.kind,
-                              .namespace_name = each.id.namespace_name,
-                              .name = each.id.name,
-                              .uid = view != nullptr && view->owner != nullptr ? view->owner->uid : ""},
+    services.reporter.record(reference_to(each.id, view),
                              workload_event(each, plan.node, plan.resolved.causes.front()));
   }
   if (plan.is_ours()) {
@@ -195,7 +196,7 @@ void SurroundingsReader::report(const NodeSnapshot& snapshot, const Plan& plan) 
 // A node that cannot be read counts as leaving: a needless replacement costs less than an outage.
 Task<> SurroundingsReader::look_up_node(std::string node_name) {
   const auto node = co_await context_.services.client.call(store::get_node(node_name));
-  looked_up_[node_name] = !node || store::decode_node(JsonView(*node)).is_being_drained();
+  looked_up_[node_name] = !node || is_being_emptied(store::decode_node(JsonView(*node)));
   context_.wake();
 }
 

@@ -23,6 +23,11 @@ kube::Query marked_pods(const std::string& node_name) {
           .idle_poll_interval = 10min};
 }
 
+bool is_being_moved(const Pod& pod, const Node& node) {
+  const HeldEviction* held = node.external_drain ? node.external_drain->find_held(pod.uid) : nullptr;
+  return node.is_being_drained() || (held != nullptr && !held->is_abandoned());
+}
+
 std::optional<Removal> giving_back_of(kube::Client& client, const Pod& pod) {
   const auto send = [&client, pod] { return store::reattach(client, pod, store::Trace::Remove); };
   return pod.deletion || !pod.detachment ? std::nullopt : std::optional(Removal{pod.full_name(), send});
@@ -152,7 +157,7 @@ std::shared_ptr<void> sweep_detached_pods(const Services& services, const Log& l
   // Kubernetes removes the pods of a Node that is gone. Given back, one of those could cost its replacement its place.
   return std::make_shared<Sweep<Pod>>(
       services, log, giving_back, std::move(pods), [&client = services.client](const Pod& pod, const Node* node) {
-        return node == nullptr || node->is_being_drained() ? std::nullopt : giving_back_of(client, pod);
+        return node == nullptr || is_being_moved(pod, *node) ? std::nullopt : giving_back_of(client, pod);
       });
 }
 

@@ -22,6 +22,7 @@ spec:
         - {name: Hurt, type: integer, jsonPath: .spec.podsHurt}
         - {name: Fate, type: string, jsonPath: .spec.nodeFate}
         - {name: Age, type: date, jsonPath: .spec.stages.cordon}
+        - {name: Drainer, type: string, jsonPath: .spec.drainer, priority: 1}
         - {name: Group, type: string, jsonPath: .spec.group, priority: 1}
         - {name: Instance, type: string, jsonPath: .spec.instance, priority: 1}
       schema:
@@ -36,6 +37,7 @@ spec:
                 nodeUID: {type: string}
                 group: {description: "The node's group, as label=value.", type: string}
                 instance: {type: string}
+                drainer: {description: "Who drained the node, if that was another tool, as the eviction guard saw it.", type: string}
                 causes:
                   description: The notices that called for it, in the order in which they came.
                   type: array

@@ -176,6 +176,16 @@ volumes:
 {{- end }}
 {{- end -}}
 
+{{/* Not empty if the eviction guard is on. In a dry run it would change how other tools' drains go. */}}
+{{- define "lifeboat.guards" -}}
+{{- if and (.Values.evictionGuard).enabled (not .Values.standaloneAgents) (ne (toString .Values.dryRun) "true") }}on{{ end -}}
+{{- end -}}
+
+{{/* An upgrade with --reuse-values has none of the defaults that came later. */}}
+{{- define "lifeboat.guardPort" -}}
+{{- default 8443 .Values.evictionGuard.port -}}
+{{- end -}}
+
 {{/* A Maintenance makes room by itself where it replaces Karpenter's nodes. */}}
 {{- define "lifeboat.makesRoom" -}}
 {{- if or .Values.makeRoom .Values.rbac.makeRoom (and .Values.enableMaintenance (not .Values.standaloneAgents)) }}on{{ end -}}

@@ -10,7 +10,7 @@
 {{- end }}
 {{- if not .Values.standaloneAgents }}
 {{- $account := include "lifeboat.serviceAccount" . }}
-{{- $annotations := print "lifeboat[.]sh/(evacuation|repair|held-by)|(notice|maintenance)[.]lifeboat[.]sh/.*" $autoscalers }}
+{{- $annotations := print "lifeboat[.]sh/(evacuation|external-drain|repair|held-by)|(notice|maintenance)[.]lifeboat[.]sh/.*" $autoscalers }}
 {{- $accounts := list $account (printf "%s-cleanup" $name) }}
 {{ include "lifeboat.marksPolicy" (dict "root" . "name" $name "component" "controller" "accounts" $accounts "nodeAnnotations" $annotations) }}
 {{- $policy := dict "root" . "name" (printf "%s-pods" $name) "component" "controller" "accounts" (list $account) }}

@@ -64,6 +64,9 @@ rules:
 - {apiGroups: [machine.openshift.io], resources: [machinesets, controlplanemachinesets], verbs: [get]}
 - {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [get]}
 {{- end }}
+{{- if include "lifeboat.guards" . }}
+- {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], resourceNames: [{{ $name }}-guard], verbs: [get, list, watch, patch]}
+{{- end }}
 {{- if .Values.nodeAgent.create }}
 - {apiGroups: [lifeboat.sh], resources: [nodeagents], verbs: [list, watch]}
 - {apiGroups: [lifeboat.sh], resources: [nodeagents/status], verbs: [patch]}
@@ -105,6 +108,9 @@ rules:
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}], verbs: [get, update]}
 {{- if $makesRoom }}
 - {apiGroups: [""], resources: [pods], verbs: [create, delete]}
+{{- end }}
+{{- if include "lifeboat.guards" . }}
+- {apiGroups: [""], resources: [secrets], resourceNames: [{{ $name }}-guard], verbs: [get, list, watch, patch]}
 {{- end }}
 {{- if .Values.queueURL }}
 - {apiGroups: [""], resources: [configmaps], verbs: [create]}

@@ -57,6 +57,13 @@ spec:
           args:
             - controller
             - --leader-election-id={{ $name }}
+            {{- if include "lifeboat.guards" . }}
+            - --enable-eviction-guard
+            - --eviction-guard-port={{ include "lifeboat.guardPort" . }}
+            {{- with .Values.evictionGuard.maxHold }}
+            - --eviction-guard-max-hold={{ . }}
+            {{- end }}
+            {{- end }}
             {{- if .Values.nodeAgent.create }}
             - {{ printf "--agent-image=%s" (include "lifeboat.image" .) | quote }}
             - --agent-image-pull-policy={{ .Values.image.pullPolicy }}
@@ -97,6 +104,6 @@ spec:
   selector:
     matchLabels: {{- include "lifeboat.selector" $component | nindent 6 }}
 {{- end }}
-{{- else if or .Values.queueURL .Values.machineAPI .Values.drainOnNodeDeletion .Values.enableNodeRepair .Values.enableMaintenance .Values.enableInstanceStatusChecks }}
-{{- fail "queueURL, machineAPI, drainOnNodeDeletion, enableNodeRepair, enableMaintenance and enableInstanceStatusChecks need the controller, and standaloneAgents runs without one" }}
+{{- else if or .Values.queueURL .Values.machineAPI .Values.drainOnNodeDeletion .Values.enableNodeRepair .Values.enableMaintenance .Values.enableInstanceStatusChecks (.Values.evictionGuard).enabled }}
+{{- fail "queueURL, machineAPI, drainOnNodeDeletion, enableNodeRepair, enableMaintenance, enableInstanceStatusChecks and evictionGuard need the controller, and standaloneAgents runs without one" }}
 {{- end }}
