@@ -14,6 +14,7 @@
 #include "compat/nth/webhook_body.hpp"
 #include "controllers/operator/node_agent.hpp"
 #include "core/fit/scheduler.hpp"
+#include "core/guard/external_drain_plan.hpp"
 #include "core/maintenance/node_plan.hpp"
 #include "core/notices/listing.hpp"
 #include "core/report/events.hpp"
@@ -27,8 +28,10 @@
 #include "sources/azure/events.hpp"
 #include "sources/gcp/metadata_source.hpp"
 #include "sources/queue/hook_plan.hpp"
+#include "store/admission_review.hpp"
 #include "store/annotations.hpp"
 #include "store/custom_resources.hpp"
+#include "store/external_drain.hpp"
 #include "store/needs.hpp"
 #include "store/objects.hpp"
 #include "store/workloads.hpp"
@@ -106,9 +109,32 @@ void metadata_reply(std::string_view input) {
   plan_and_store(node);
 }
 
+void guard_and_store(Node node) {
+  World world;
+  Pod& pod = world.pod("job");
+  pod.annotations.emplace(drain_annotation::drain, "wait");
+  node.unschedulable = true;
+  node.readiness = Readiness::Ready;
+  std::optional<ExternalDrain> drain = node.external_drain.copy();
+  const GuardPolicy limits{.max_hold = 5min};
+  RequeueClock clock(t0);
+  const GuardVerdict verdict = judge_eviction({.pod = pod,
+                                               .node = node,
+                                               .drain = drain ? &*drain : nullptr,
+                                               .view = {},
+                                               .find_node = [&node](const std::string&) { return &node; }},
+                                              limits, clock);
+  require(verdict.held_until <= t0 + limits.max_hold, "no record lengthens a hold");
+  add_answer(drain, node, {.entry = verdict.entry});
+  drain = follow_external_drain(*drain, node, {.pods = {&pod}}, limits, clock);
+  summarize(*drain);
+  store::patch_external_drain(node, drain);
+}
+
 void stored_notice(std::string_view input) {
   json::object annotations;
-  for (const std::string_view key : {std::string_view("notice.lifeboat.sh/x"), store::record_key, store::repair_key}) {
+  for (const std::string_view key :
+       {std::string_view("notice.lifeboat.sh/x"), store::record_key, store::repair_key, store::external_drain_key}) {
     annotations[key] = input;
   }
   Node node;
@@ -116,6 +142,10 @@ void stored_notice(std::string_view input) {
   require(node.notices.size() + node.unreadable_notices.size() == 1, "no notice is dropped");
   plan_and_store(node);
   summarize(node, t0);
+  guard_and_store(node);
+  if (const auto review = store::decode_eviction_review(input)) {
+    require(parse_json(store::encode_review_answer(*review, review->user)).has_value(), "an answer is JSON");
+  }
 }
 
 Operation decode_operation(const std::string& stored) {

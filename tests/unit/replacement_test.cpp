@@ -54,7 +54,7 @@ TEST(ReplaceFirst, UnderANearDeadlineASlowReadIsWaitedForLongerThanOneThatFails)
   const auto move_at = [&](Duration time, const std::string& read_error) {
     RequeueClock clock(t0 + time);
     return judge_replacement({.pod = pod, .view = {.read_error = read_error}, .surroundings = {}},
-                             {.started = t0, .evictions_from = t0, .soonest_end = t0 + 2min, .replace_first = true},
+                             {.started = t0, .soonest_end = t0 + 2min, .evictions_from = t0, .replace_first = true},
                              clock)
         .move;
   };
