@@ -30,11 +30,10 @@ def _percentile(samples: Sequence[float], which: int) -> float:
 
 
 def _drained_in_turn(nodes: Sequence[Node]) -> Iterator[Json]:
-    """Their pods. Each node is cordoned just before its first."""
+    """Their pods. As kubectl does, it cordons each node and then lists them."""
     for node in nodes:
-        pods = node.pods()
         node.patch({"spec": {"unschedulable": True}})
-        yield from pods
+        yield from node.pods()
 
 
 def _added_to_evictions(cluster: Cluster, nodes: Sequence[Node]) -> Iterator[Figure]:

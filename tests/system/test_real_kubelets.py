@@ -69,7 +69,9 @@ def what_is_stored(node):
     """All but what follows the controller's own pods, which an upgrade moves."""
     record = node.record()
     record["evacuator"].pop("pod", None)
-    record["account"]["workloads"] = [each for each in record["account"]["workloads"] if each["namespace"] != "lifeboat"]
+    record["account"]["workloads"] = [
+        each for each in record["account"]["workloads"] if each["namespace"] != "lifeboat"
+    ]
     return node.annotations() | {"lifeboat.sh/evacuation": record | {"remaining": record["remaining"].get("blockers")}}
 
 

@@ -28,6 +28,11 @@ std::optional<ExternalDrain> DrainStore::current(const Node& node) const {
 }
 
 void DrainStore::add(const Node& node, AnsweredEviction answer) {
+  const std::optional<ExternalDrain> before = current(node);
+  std::optional<ExternalDrain> after = before;
+  if (add_answer(after, node, answer); after == before) {
+    return;
+  }
   auto& answers = unsaved_.try_emplace(node.name, client_.loop().now()).first->second.answers;
   std::erase_if(answers, [&](const AnsweredEviction& each) { return each.entry.uid == answer.entry.uid; });
   if (answers.size() < 2 * max_held_evictions) {

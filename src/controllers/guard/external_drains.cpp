@@ -9,6 +9,8 @@ namespace lifeboat::guard {
 namespace {
 
 constexpr Duration time_between_history_writes = 1s;
+// No departure is missed by that, and so no outage.
+constexpr Duration time_between_looks_at_pods = 250ms;
 // The same thread answers the reviews, so a sync gives way to them this often.
 constexpr std::chrono::microseconds longest_run{500};
 
@@ -74,9 +76,9 @@ ExternalDrains::~ExternalDrains() {
   }
 }
 
-void ExternalDrains::wake(const std::string& node_name) {
+void ExternalDrains::wake(const std::string& node_name, bool is_for_pods) {
   if (Followed* followed = find_value(followed_, node_name)) {
-    followed->due = Time{};
+    followed->due = std::min(followed->due.value_or(Time::max()), is_for_pods ? followed->next_look_at_pods : Time{});
     reconciler_.wake();
   }
 }
@@ -89,9 +91,9 @@ void ExternalDrains::on_node_change(const Node& changed) {
 }
 
 void ExternalDrains::on_pod_change(const PodIndex::Change& change) {
-  wake(change.node_name);
+  wake(change.node_name, true);
   if (const auto* nodes = find_value(of_workload_, change.workload)) {
-    std::ranges::for_each(*nodes, std::bind_front(&ExternalDrains::wake, this));
+    std::ranges::for_each(*nodes, [this](const std::string& each) { wake(each, true); });
   }
 }
 
@@ -115,6 +117,7 @@ Task<Result<>> ExternalDrains::sync(RequeueClock& clock) {
       RequeueClock own_clock(services_.client.now());
       follow(*node, followed, own_clock);
       followed.due = own_clock.next();
+      followed.next_look_at_pods = own_clock.now() + time_between_looks_at_pods;
     }
     clock.requeue_at(followed.due);
     if (node == nullptr || (!node->external_drain && !followed.latest)) {

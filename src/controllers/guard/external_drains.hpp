@@ -27,9 +27,10 @@ class ExternalDrains : NonCopyable {
     std::set<std::string> workloads;                  // Whose pods it depends on, as WorkloadId::text().
     std::optional<Time> due;
     Time next_history_write;
+    Time next_look_at_pods;
   };
 
-  void wake(const std::string& node_name);
+  void wake(const std::string& node_name, bool is_for_pods = false);
   void on_node_change(const Node& changed);
   void on_pod_change(const PodIndex::Change& change);
   Task<Result<>> sync(RequeueClock& clock);

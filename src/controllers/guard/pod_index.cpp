@@ -53,21 +53,21 @@ Pod PodIndex::combine(const CompactPod& own, const Pod& common) {
   return pod;
 }
 
-const Pod* PodIndex::whole_of(const CompactPod* pod) {
-  if (pod != nullptr && !pod->whole) {
-    pod->whole = std::make_unique<Pod>(combine(*pod, *pod->common));
+const Pod* PodIndex::whole_of(const CompactPod* pod) const {
+  if (const Pod* known = find_value(wholes_, pod); known != nullptr || pod == nullptr) {
+    return known;
   }
-  return pod != nullptr ? pod->whole.get() : nullptr;
+  return &wholes_.emplace(pod, combine(*pod, *pod->common)).first->second;
 }
 
 const Pod* PodIndex::find(const std::string& full_name) const { return whole_of(pods_.find(full_name)); }
 
 std::vector<const Pod*> PodIndex::on_node(const std::string& node_name) const {
-  return collect(value_at(by_node_, node_name), whole_of);
+  return collect(value_at(by_node_, node_name), std::bind_front(&PodIndex::whole_of, this));
 }
 
 std::vector<const Pod*> PodIndex::of_workload(const WorkloadId& id) const {
-  return collect(value_at(by_workload_, id.text()), whole_of);
+  return collect(value_at(by_workload_, id.text()), std::bind_front(&PodIndex::whole_of, this));
 }
 
 std::vector<Departure> PodIndex::departures_from(const std::string& node_name) const {
@@ -79,6 +79,7 @@ std::vector<Departure> PodIndex::departures_from(const std::string& node_name) c
 
 void PodIndex::on_change(const CompactPod& changed) {
   const bool is_present = pods_.find(changed.common->namespace_name + "/" + changed.name) == &changed;
+  wholes_.erase(&changed);
   const auto id = workload_id_of(*changed.common);
   const std::string workload = id ? id->text() : "";
   const auto [entry, is_new] = places_.try_emplace(&changed, nullptr, by_node_.end(), by_workload_.end());
@@ -135,11 +136,14 @@ void PodIndex::forget_old_departures() {
 }
 
 Task<> PodIndex::free_memory() {
-  for (;;) {
-    co_await client_.loop().sleep(life_of_departure);
-    std::ranges::for_each(pods_.items(), [](const auto& entry) { entry.second.whole.reset(); });
-    std::erase_if(commons_, [](const auto& entry) { return entry.second.expired(); });
+  for (std::size_t commons_kept = 0;;) {
+    co_await client_.loop().sleep(2s);
+    wholes_ = {};
     forget_old_departures();
+    if (commons_.size() > commons_kept + (commons_kept / 4)) {
+      std::erase_if(commons_, [](const auto& entry) { return entry.second.expired(); });
+      commons_kept = commons_.size();
+    }
   }
 }
 

@@ -49,8 +49,7 @@ class PodIndex : NonCopyable {
     Time created;
     std::optional<Time> started;
     std::optional<Time> ready_since;
-    std::shared_ptr<const Pod> common;   // All other fields.
-    mutable std::unique_ptr<Pod> whole;  // For a while after it was last asked for.
+    std::shared_ptr<const Pod> common;  // All other fields.
   };
   using Index = std::map<std::string, std::vector<const CompactPod*>>;
   // The cache has overwritten a pod by the time that it tells of the change.
@@ -62,7 +61,7 @@ class PodIndex : NonCopyable {
   using Departures = std::multimap<std::string, Departure>;
 
   static Pod combine(const CompactPod& own, const Pod& common);
-  static const Pod* whole_of(const CompactPod* pod);
+  [[nodiscard]] const Pod* whole_of(const CompactPod* pod) const;
   CompactPod decode(JsonView object);
   void on_change(const CompactPod& changed);
   void note_departure(const CompactPod& pod, const Place& before);
@@ -76,6 +75,7 @@ class PodIndex : NonCopyable {
   Index by_node_;
   Index by_workload_;
   std::unordered_map<const CompactPod*, Place> places_;
+  mutable std::unordered_map<const CompactPod*, Pod> wholes_;  // Of those that were asked for in the last few seconds.
   Departures departures_;
   std::deque<Departures::iterator> departures_by_age_;
   kube::Cache<CompactPod>::Subscription subscription_;
