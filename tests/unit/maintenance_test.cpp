@@ -132,6 +132,16 @@ TEST_F(NodeInMaintenance, APauseRestartsTheTimeForTheDrainAndANewLeaderDoesNot) 
   EXPECT_EQ(operation.until, start + 160s);
 }
 
+TEST_F(NodeInMaintenance, AnInstanceThatRebootsByItselfHasNotBeenReplaced) {
+  maintenance.steps = {{.kind = StepKind::Replace}};
+  node.provider_id = "aws:///us-east-1a/i-0123456789abcdef0";
+  orders(0s);
+  node.boot_id = "another";
+  orders(1s, start + 1s);
+  EXPECT_EQ(operation.phase, Operation::Phase::Stepping);
+  EXPECT_FALSE(operation.step->is_taken);
+}
+
 TEST_F(NodeInMaintenance, AStepIsStoredBeforeItIsOrdered) {
   EXPECT_FALSE(orders(0s));
   EXPECT_EQ(operation.phase, Operation::Phase::Stepping);

@@ -303,11 +303,17 @@ void note_if_taken(Operation& operation, const Node& node, const StepStatus& sta
     return;
   }
   StepAttempt& step = *operation.step;
-  // A node can reboot by itself, so a new boot shows a replacement only if one may have been requested.
-  const bool is_replaced = step.traits().terminates && status.maybe_requested && node.readiness == Readiness::Ready;
+  // A node can reboot by itself, so a new boot shows a replacement only if one may have been requested. On EC2 the
+  // Node names its instance, so it is the same machine, which can be asked to go again.
+  const bool is_replaced = step.traits().terminates && status.maybe_requested && node.readiness == Readiness::Ready &&
+                           !node.provider_id.starts_with("aws://");
   if (status.was_taken || status.object || ((step.traits().reboots || is_replaced) && has_new_boot(node, step))) {
     step.is_taken = true;
     step.taken_at = now;
+    // A boot that came before the request is the old machine's.
+    if (step.traits().terminates && status.was_taken && !is_replaced) {
+      step.boot_id = node.boot_id;
+    }
     if (operation.steps_taken.size() < max_steps_remembered) {
       operation.steps_taken.push_back(step.name);
     }
