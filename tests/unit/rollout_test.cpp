@@ -90,6 +90,14 @@ TEST_F(Rollouts, AFirstLookThatFindsOnlyReplacementsDoesNotSayThatAllWasWell) {
   EXPECT_TRUE(look_at({made(1s, 3s), made(5s, 9s)}).is_unobserved());
 }
 
+TEST_F(Rollouts, APendingPodCountsAsTheLossOfADrainWhoseNodeIsGone) {
+  world.notice(NoticeKind::Manual);
+  owner.replicas = 4;
+  elsewhere.push_back({.uid = "new", .node_name = "m", .created = t0 - 1min, .pending = true});
+  EXPECT_EQ(step(t0).pods.blockers.at(0).reason, BlockReason::Rollout);
+  EXPECT_EQ(step(t0 + 9min).pods.steps.size(), 1);
+}
+
 TEST_F(Rollouts, AnEvictionThatNoWatchShowsYetCounts) {
   world.notice(NoticeKind::Manual);
   owner.replicas = 4;

@@ -18,8 +18,7 @@ constexpr Duration time_for_replicas_to_agree = 2s;
 constexpr Duration time_for_job_to_count = 5s;
 // The drainer's next try has to come before the pod's last safe moment.
 constexpr Duration usual_retry_interval = 10s;
-// An older pod that is not Ready is broken, and no replacement that is still starting.
-constexpr Duration longest_start = 10min;
+
 constexpr std::size_t longest_why = 240;
 
 struct Bound {

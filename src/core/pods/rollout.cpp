@@ -40,6 +40,15 @@ Time last_progress(const WorkloadView& view, const EvictionWindow& window) {
   return latest;
 }
 
+// The Node that had an earlier drain's count may be gone. A pod that has yet to start is then taken for its
+// replacement.
+std::int64_t count_serving_or_starting(const WorkloadView& view, RequeueClock& clock) {
+  return std::ranges::count_if(view.replicas, [&](const Pod* each) {
+    return view.is_serving(*each) ||
+           (each->pending && each->is_living() && !clock.reached_or_requeue(each->created + longest_start));
+  });
+}
+
 }  // namespace
 
 RolloutVerdict judge_rollout(const RolloutInputs& inputs, const EvictionWindow& window, RequeueClock& clock) {
@@ -48,7 +57,9 @@ RolloutVerdict judge_rollout(const RolloutInputs& inputs, const EvictionWindow& 
     return {};
   }
   // Pods that were down before any drain began are not the drains' loss, or such a workload could never be moved.
-  const std::int64_t before = std::min(view.wanted().value_or(0), std::max(inputs.ready_before, view.ready_before));
+  const std::int64_t before =
+      std::min(view.wanted().value_or(0),
+               std::max({inputs.ready_before, view.ready_before, count_serving_or_starting(view, clock)}));
   const std::int64_t must_stay = before - *view.owner->max_unavailable;
   if (must_stay <= 0) {
     return {};

@@ -17,6 +17,9 @@
 // own status can still count one that was evicted.
 namespace lifeboat {
 
+// An older pod that is not Ready is broken, and no replacement that is still starting.
+constexpr Duration longest_start = 10min;
+
 // What a Job makes of a pod that is disrupted.
 struct JobLimits {
   std::int64_t retries_left = 0;
