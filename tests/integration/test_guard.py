@@ -27,7 +27,7 @@ from lab.autoscaler import Autoscaler
 from lab.drainers import CLUSTER_AUTOSCALER, DESCHEDULER, KARPENTER, evict
 from lab.guard import review_of
 from lab.kubelet import pod_path
-from lab.objects import Node, is_ready
+from lab.objects import SAFE_TO_EVICT, Node, is_ready
 from lab.platforms import OUR_DRAIN_RULES
 from lab.waiting import rfc3339, to_epoch, wait_for
 
@@ -312,6 +312,20 @@ def test_no_hold_outlasts_its_bound(fleet, guard, bound):
     assert until <= (time.time() + 5 if bound == "maxHold" else deadline - 5)
     guard.await_eviction(pod)
     assert time.time() >= until
+
+
+def test_what_a_drain_of_ours_would_refuse_to_lose_is_the_other_tools_to_decide(fleet, guard):
+    node = pool_node(fleet)
+    unsafe = {"annotations": {SAFE_TO_EVICT: None}}
+    pods = [
+        fleet.ns.run_pod("bare", node, unsafe),
+        fleet.ns.run_pod("scratch", node, unsafe, volumes=[{"name": "scratch", "emptyDir": {}}]),
+        fleet.ns.run_pod("skipped", node, {"annotations": {"lifeboat.sh/drain": "skip"}}),
+    ]
+    guard.start()
+    cordon(node)
+
+    assert [evict(fleet.api, each) for each in pods] == [""] * 3
 
 
 def test_a_budget_still_has_its_say_after_the_guard(fleet, guard):

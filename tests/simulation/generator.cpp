@@ -14,8 +14,9 @@ constexpr int calm = 360;
 
 class Generator {
  public:
-  Generator(std::uint64_t seed, bool has_forger)
-      : has_forger_(has_forger),
+  Generator(std::uint64_t seed, Extras extras)
+      : has_forger_(extras.has_forger),
+        has_guard_(extras.has_guard),
         dice_(~seed),
         repair_dice_(seed << 32U),
         patch_dice_(~(seed << 32U)),
@@ -272,7 +273,7 @@ class Generator {
 
   // Often at once, or beside a cause or a fault, which is when races show.
   void add_other_drains() {
-    if (!scenario_.contains("controllerFlags") || !guard_dice_.chance(0.3)) {
+    if (!scenario_.contains("controllerFlags") || !has_guard_) {
       return;
     }
     json::array& flags = scenario_["controllerFlags"].as_array();
@@ -420,6 +421,7 @@ class Generator {
   }
 
   bool has_forger_;
+  bool has_guard_;
   Dice dice_;
   Dice repair_dice_;    // Apart, so that a new choice about repair leaves the rest of each seed as it is.
   Dice patch_dice_;     // The same for maintenance,
@@ -441,6 +443,6 @@ class Generator {
 
 }  // namespace
 
-json::value generate_scenario(std::uint64_t seed, bool has_forger) { return Generator(seed, has_forger).generate(); }
+json::value generate_scenario(std::uint64_t seed, Extras extras) { return Generator(seed, extras).generate(); }
 
 }  // namespace lifeboat::simulation

@@ -18,6 +18,7 @@ constexpr std::string_view usage =
                          How many deadlines were judged, and why the rest were not, goes to standard error
 simulator --trace SEED   Run one, and print all that happens
 simulator --forge ...    Either of those, with one node that writes forged annotations, which may harm only itself
+simulator --guard ...    Any of those, with the eviction guard, and with other tools that drain nodes
 simulator --stages FILE  Run a written scenario, and print the cluster's state before each happening and at its relief
 )";
 
@@ -37,9 +38,9 @@ bool keeps_promises(const World& world, std::string_view run) {
   return !world.breach();
 }
 
-bool run_seed(std::uint64_t seed, bool has_forger, bool traces, Tally& deadlines) {
+bool run_seed(std::uint64_t seed, Extras extras, bool traces, Tally& deadlines) {
   *fmt::format_to(last_words.data(), "seed {} crashes\n", seed) = '\0';
-  const json::value scenario = generate_scenario(seed, has_forger);
+  const json::value scenario = generate_scenario(seed, extras);
   if (traces) {
     fmt::print("{}\n", to_json(scenario));
   }
@@ -66,7 +67,8 @@ bool run_stages(const std::string& path) {
 }
 
 int run(std::vector<std::string> arguments) {
-  const bool has_forger = std::erase(arguments, "--forge") > 0;
+  const Extras extras{.has_forger = std::erase(arguments, "--forge") > 0,
+                      .has_guard = std::erase(arguments, "--guard") > 0};
   const auto number = [&](std::size_t index, std::int64_t fallback) {
     return index < arguments.size() ? parse_integer(arguments[index]).value_or(-1) : fallback;
   };
@@ -83,7 +85,7 @@ int run(std::vector<std::string> arguments) {
   bool all_kept = true;
   Tally deadlines;
   for (std::int64_t seed = first; seed < first + count; ++seed) {
-    all_kept = run_seed(static_cast<std::uint64_t>(seed), has_forger, traces, deadlines) && all_kept;
+    all_kept = run_seed(static_cast<std::uint64_t>(seed), extras, traces, deadlines) && all_kept;
   }
   if (count > 1) {
     fmt::print(stderr, "Deadlines: {}\n", to_json(json::object(deadlines.begin(), deadlines.end())));

@@ -85,7 +85,13 @@ struct Scenario {
   std::string forging_node;  // It writes forged annotations until the relief, and may be harmed by them.
 };
 
+// What a seed's scenario can have on top.
+struct Extras {
+  bool has_forger = false;
+  bool has_guard = false;  // With drains by other tools.
+};
+
 // The document that Scenario::read takes.
-json::value generate_scenario(std::uint64_t seed, bool has_forger);
+json::value generate_scenario(std::uint64_t seed, Extras extras);
 
 }  // namespace lifeboat::simulation

@@ -33,6 +33,14 @@ def test_forged_annotations_harm_no_other_node_and_no_process(count, build):
     assert (run.returncode, run.stdout) == (0, "")
 
 
+@pytest.mark.parametrize(
+    ("flags", "count", "build"), [([], 500, "release"), ([], 10, "checked"), (["--forge"], 100, "release")]
+)
+def test_and_with_other_tools_drains_behind_the_eviction_guard(flags, count, build):
+    run = simulate("--guard", *flags, 0, count, binary=ROOT / "build" / build / "simulator")
+    assert (run.returncode, run.stdout) == (0, "")
+
+
 @pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("findings/*.json")), ids=lambda path: path.stem)
 def test_what_has_once_broken_a_promise(path):
     run = simulate("--stages", path)

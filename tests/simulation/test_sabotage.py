@@ -188,7 +188,8 @@ def test_a_broken_product_is_caught_and_its_seed_replays(tmp_path_factory, sourc
     binary = build_with(folder_of(source), tmp_path_factory.getbasetemp())
 
     def run(*arguments, broken=f"{source}: {complaint}"):
-        return simulate(*arguments, binary=binary, env={**os.environ, "BROKEN": broken})
+        extras = ["--guard"] if "guard" in source.split("/") else []
+        return simulate(*extras, *arguments, binary=binary, env={**os.environ, "BROKEN": broken})
 
     lines = (line for first in range(0, SEEDS, 5) for line in run(first, 5).stdout.splitlines())
     breach = next((line for line in lines if f"breaks promise {promise} " in line and complaint in line), None)

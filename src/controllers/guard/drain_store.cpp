@@ -57,7 +57,8 @@ void DrainStore::forget(const std::string& node_name, const std::vector<Answered
 }
 
 Task<WorkQueue::Pass> DrainStore::write(std::string node_name) {
-  for (int conflicts = 0; const Node* node = nodes_.find(node_name); ++conflicts) {
+  for (int conflicts = 0; nodes_.find(node_name) != nullptr; ++conflicts) {
+    const Node* node = nodes_.find(node_name);
     const std::vector<AnsweredEviction> answers = value_at(unsaved_, node_name).answers;
     auto patch = store::patch_external_drain(*node, leaders_version ? leaders_version(*node) : current(*node));
     if (!patch) {

@@ -57,7 +57,7 @@ Task<EvictionGuard::Answer> EvictionGuard::review(const store::EvictionReview& e
   if (!unusable.empty()) {
     co_return Answer{answered::failed_open};
   }
-  Loop& loop = caches.client.loop();
+  const Loop& loop = caches.client.loop();
   const Instant limit = loop.now() + longest_review;
   if (const Pod* pod = find_pod(eviction); pod == nullptr || !co_await is_marked(pod->node_name, limit)) {
     co_return Answer{loop.now() < limit ? answered::not_a_drain : answered::failed_open};

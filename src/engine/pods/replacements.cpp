@@ -6,7 +6,7 @@
 
 namespace lifeboat::engine {
 
-Task<kube::ApiResult<json::value>> send_relabel(kube::Client& client, Pod pod, PodStep step) {
+Task<kube::ApiResult<json::value>> send_relabel(kube::Client& client, Pod pod, const PodStep& step) {
   return step.method == Method::Detach ? client.call(store::detach(pod, step.ready_to_keep, client.now()))
                                        : store::reattach(client, std::move(pod), store::Trace::Keep);
 }

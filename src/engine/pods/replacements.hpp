@@ -9,7 +9,7 @@
 namespace lifeboat::engine {
 
 // Sends a step that detaches the pod or gives it back, and returns the pod as it then is.
-Task<kube::ApiResult<json::value>> send_relabel(kube::Client& client, Pod pod, PodStep step);
+Task<kube::ApiResult<json::value>> send_relabel(kube::Client& client, Pod pod, const PodStep& step);
 KubeEvent relabel_event(const Pod& pod, const PodStep& step);
 
 // The part of a drain that detaches pods from their ReplicaSets, and gives them back.
