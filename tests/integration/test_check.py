@@ -76,7 +76,8 @@ def test_a_sound_install_passes_and_each_fault_is_named_with_its_fix(fleet):
     name = install(fleet, 2, **features, replaceFirst=True)
     requests, kubeconfig = as_person(fleet)
     assert findings(fleet, kubeconfig=kubeconfig) == {}
-    assert {each.resource for each in requests.writes()} == {"subjectaccessreviews"}
+    posted = {(each.resource, each.uri.endswith("?dryRun=All")) for each in requests.writes()}
+    assert posted == {("subjectaccessreviews", False), ("pods/eviction", True)}
     assert "ok  agents       each of 1 spot node has an agent" in Command(fleet, "check").succeed()
 
     [agent] = [each for each in fleet.ns.pods() if "-agent-" in each["metadata"]["name"]]

@@ -81,14 +81,15 @@ std::int64_t ready_before_drains(const WorkloadView& view, Time now) {
          });
 }
 
+const HeldEviction* find_standing_hold(const Node& node, const Pod& pod, Time now) {
+  const HeldEviction* held = node.external_drain ? node.external_drain->find_held(pod.uid) : nullptr;
+  return held != nullptr && held->is_asked_for(now) ? held : nullptr;
+}
+
 // The workload's pods that another replica may let through at this moment. Held evictions go in the order in which they
 // came. Any other counts all of those, and every pod that it cannot rule out.
 std::set<std::string> rivals_of(const EvictionInputs& inputs, RequeueClock& clock) {
-  const auto held_on = [&](const Node& node, const Pod& pod) {
-    const HeldEviction* held = node.external_drain ? node.external_drain->find_held(pod.uid) : nullptr;
-    return held != nullptr && held->is_asked_for(clock.now()) ? held : nullptr;
-  };
-  const HeldEviction* own = held_on(inputs.node, inputs.pod);
+  const HeldEviction* own = find_standing_hold(inputs.node, inputs.pod, clock.now());
   const bool is_in_line = own != nullptr && clock.reached_or_requeue(own->since + time_for_replicas_to_agree);
   const bool is_job = inputs.view.owner != nullptr && inputs.view.owner->job;
   const auto is_rival = [&](const Pod& other) {
@@ -100,7 +101,7 @@ std::set<std::string> rivals_of(const EvictionInputs& inputs, RequeueClock& cloc
     if (node == nullptr || (!other.ready && !is_job)) {
       return false;
     }
-    const HeldEviction* held = held_on(*node, other);
+    const HeldEviction* held = find_standing_hold(*node, other, clock.now());
     if (other.is_detached() || is_in_line) {
       return other.is_detached() ||
              (held != nullptr && std::tie(held->since, held->pod) < std::tie(own->since, own->pod));
