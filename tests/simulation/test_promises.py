@@ -41,6 +41,10 @@ def test_and_with_other_tools_drains_behind_the_eviction_guard(flags, count, bui
     assert (run.returncode, run.stdout) == (0, "")
 
 
+def test_a_guard_that_cannot_read_the_cluster_when_a_hold_ends_still_takes_leave_by_back():
+    assert simulate("--guard", 1828).stdout == ""
+
+
 @pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("findings/*.json")), ids=lambda path: path.stem)
 def test_what_has_once_broken_a_promise(path):
     run = simulate("--stages", path)

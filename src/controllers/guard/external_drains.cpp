@@ -149,10 +149,10 @@ std::optional<ExternalDrain> ExternalDrains::plan(const Node& node, const Follow
   if (!drain) {
     return drain;
   }
-  // Without the pods it can tell nothing of the drain, but must still have them given back once that is over.
+
   if (!caches_.why_unusable().empty()) {
     clock.requeue_after(1s);
-    return close_external_drain(std::move(*drain), node, clock);
+    return abandon_external_drain(std::move(*drain), clock);
   }
   if (followed.latest && followed.latest->began() == drain->began()) {
     drain->history = followed.latest->history;

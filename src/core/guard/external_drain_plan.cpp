@@ -47,6 +47,12 @@ void add_entry(ExternalDrain& drain, HeldEviction entry) {
 
 bool is_to_go(const Pod& pod) { return !pod.from_daemon_set && !pod.mirror && !pod.finished; }
 
+void abandon(HeldEviction& entry) {
+  entry.end = hold_end::abandoned;
+  entry.why.clear();
+  entry.not_replaced.clear();
+}
+
 // Returns whether the entry is still of use.
 bool follow_entry(HeldEviction& entry, bool is_marked, const DrainObservations& seen, const GuardPolicy& policy,
                   RequeueClock& clock) {
@@ -60,9 +66,7 @@ bool follow_entry(HeldEviction& entry, bool is_marked, const DrainObservations& 
   const Time kept_until = std::max(entry.last_asked + longest_retry_interval,
                                    entry.is_second_attempt ? entry.since + policy.max_hold : Time{});
   if (!is_marked || clock.reached_or_requeue(kept_until)) {
-    entry.end = hold_end::abandoned;
-    entry.why.clear();
-    entry.not_replaced.clear();
+    abandon(entry);
   }
   return is_marked || (*pod)->annotations.contains(drain_annotation::leave_by);
 }
@@ -227,15 +231,23 @@ bool has_told_pods_to_leave(const Node& node) {
          std::ranges::count(node.external_drain->held, BlockReason::Wait, &HeldEviction::reason) > 0;
 }
 
-std::optional<ExternalDrain> close_external_drain(ExternalDrain drain, const Node& node, RequeueClock& clock) {
+ExternalDrain abandon_external_drain(ExternalDrain drain, RequeueClock& clock) {
   limit_times(drain, clock.now());
+  if (clock.reached_or_requeue(drain.last_asked + longest_retry_interval)) {
+    std::ranges::for_each(drain.held, abandon);
+    drain.has_stopped = !drain.is_drained();
+    drain.is_busy = false;
+  }
+  return drain;
+}
+
+std::optional<ExternalDrain> close_external_drain(ExternalDrain drain, const Node& node, RequeueClock& clock) {
+  drain = abandon_external_drain(std::move(drain), clock);
   // Until then another replica, or another install, may still be guarding it.
-  if (!clock.reached_or_requeue(drain.last_asked + longest_retry_interval)) {
+  if (clock.now() < drain.last_asked + longest_retry_interval) {
     return drain;
   }
   drain.held.clear();
-  drain.has_stopped = !drain.is_drained();
-  drain.is_busy = false;
   return drainer_of(node) ? std::optional(std::move(drain)) : std::nullopt;
 }
 

@@ -43,6 +43,10 @@ std::optional<ExternalDrain> follow_external_drain(ExternalDrain drain, const No
 // Whether pods of the node may have the annotation leave-by from the guard, and from no drain of ours.
 bool has_told_pods_to_leave(const Node& node);
 
+// For a guard that cannot read the pods. Once the tool has stopped, they are given back and the node is not busy. Each
+// entry stays, since its pod may have the annotation leave-by.
+ExternalDrain abandon_external_drain(ExternalDrain drain, RequeueClock& clock);
+
 // For a controller whose guard is off. It holds nothing, and keeps the history for as long as the node is cordoned.
 std::optional<ExternalDrain> close_external_drain(ExternalDrain drain, const Node& node, RequeueClock& clock);
 
