@@ -92,8 +92,9 @@ Task<kube::ApiResult<>> clear_external_drains(kube::Client& client, engine::Effe
   CO_RETURN_IF_ERROR(co_await engine::remove_all(
       client, effects, {.path = "/api/v1/nodes"}, "remove the eviction guard's record", [&](JsonView object) {
         const Node node = store::decode_node(object);
-        const engine::Removal removal{"node/" + node.name, [&, node] { return clear(client, effects, node); }};
-        return node.external_drain ? std::optional(removal) : std::nullopt;
+        return node.external_drain ? std::optional(engine::Removal{"node/" + node.name,
+                                                                   [&, node] { return clear(client, effects, node); }})
+                                   : std::nullopt;
       }));
   co_return {};
 }

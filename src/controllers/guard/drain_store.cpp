@@ -27,8 +27,7 @@ std::optional<ExternalDrain> DrainStore::current(const Node& node) const {
   return drain;
 }
 
-void DrainStore::add(const Node& node, AnsweredEviction answer) {
-  const std::optional<ExternalDrain> before = current(node);
+void DrainStore::add(const Node& node, const std::optional<ExternalDrain>& before, AnsweredEviction answer) {
   std::optional<ExternalDrain> after = before;
   if (add_answer(after, node, answer); after == before) {
     return;

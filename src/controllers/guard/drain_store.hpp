@@ -20,7 +20,8 @@ class DrainStore : NonCopyable {
 
   // As it is stored, with the answers that have yet to be.
   [[nodiscard]] std::optional<ExternalDrain> current(const Node& node) const;
-  void add(const Node& node, AnsweredEviction answer);
+  // `before` is the current() that the answer was judged on.
+  void add(const Node& node, const std::optional<ExternalDrain>& before, AnsweredEviction answer);
   // The leader has not heard of this node's holds for so long that nothing will come of them.
   [[nodiscard]] bool is_failing(const std::string& node_name) const;
   void write_soon(const std::string& node_name) { work_.add(node_name); }

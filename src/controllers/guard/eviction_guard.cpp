@@ -107,7 +107,7 @@ std::optional<EvictionGuard::Answer> EvictionGuard::judge(const store::EvictionR
   if (verdict.holds() && !can_be_stored) {
     return Answer{answered::failed_open};
   }
-  drains.add(node, {.user = eviction.user, .entry = verdict.entry});
+  drains.add(node, drain, {.user = eviction.user, .entry = verdict.entry});
   if (!verdict.holds()) {
     caches.note_let_through(*pod);
     return Answer{answered::allowed};

@@ -84,7 +84,7 @@ void ExternalDrains::wake(const std::string& node_name, bool is_for_pods) {
 }
 
 void ExternalDrains::on_node_change(const Node& changed) {
-  if (changed.external_drain && !followed_.contains(changed.name)) {
+  if (changed.external_drain) {
     followed_.try_emplace(changed.name);
   }
   wake(changed.name);

@@ -57,7 +57,7 @@ std::optional<Time> soonest_end_of_node(const EvictionInputs& inputs, Time now) 
 }
 
 Bound bound_of(const EvictionInputs& inputs, const HeldEviction& entry, const GuardPolicy& policy, Time started,
-               Time now) {
+               std::optional<Time> soonest_end, Time now) {
   Bound bound{entry.since + policy.max_hold, hold_end::max_hold,
               fmt::format("the guard holds no eviction for more than {}", format_duration(policy.max_hold))};
   if (const auto patience = drainer_of(inputs.node).value_or(Drainer{}).patience) {
@@ -67,7 +67,7 @@ Bound bound_of(const EvictionInputs& inputs, const HeldEviction& entry, const Gu
     }
   }
   const EvictionWindow window{.started = std::min(inputs.node.progress().started.value_or(started), started),
-                              .soonest_end = soonest_end_of_node(inputs, now)};
+                              .soonest_end = soonest_end};
   if (const auto last = last_unhurried_moment(inputs.pod, window); last && *last - usual_retry_interval < bound.time) {
     bound = {*last - usual_retry_interval, hold_end::deadline, "its node's deadline leaves no more time"};
   }
@@ -199,13 +199,13 @@ GuardVerdict judge_eviction(const EvictionInputs& inputs, const GuardPolicy& pol
     return let_through(hold_end::not_ready);
   }
   const Time started = inputs.drain != nullptr ? std::min(inputs.drain->began(), now) : now;
-  const EvictionWindow window{
-      .started = started,
-      .replace_first = policy.replace_first.value_or(true),
-      .is_replace_first_stated = policy.replace_first.value_or(false),
-      .keeps_to_rollouts = soonest_end_of_node(inputs, now).value_or(Time::max()) > now + near_deadline,
-      .rollout_timeout = longest_duration,
-      .rules = {.by_selector = inputs.rules}};
+  const std::optional<Time> soonest_end = soonest_end_of_node(inputs, now);
+  const EvictionWindow window{.started = started,
+                              .replace_first = policy.replace_first.value_or(true),
+                              .is_replace_first_stated = policy.replace_first.value_or(false),
+                              .keeps_to_rollouts = soonest_end.value_or(Time::max()) > now + near_deadline,
+                              .rollout_timeout = longest_duration,
+                              .rules = {.by_selector = inputs.rules}};
   PodPlan plan = plan_alone(inputs, entry, window, {}, clock);
   if (const PodStep* step =
           find_pointer(plan.steps, [](const PodStep& each) { return each.method > Method::Delete; })) {
@@ -222,7 +222,7 @@ GuardVerdict judge_eviction(const EvictionInputs& inputs, const GuardPolicy& pol
     const std::string why = why_unprotected(plan, entry);
     return let_through(why.empty() ? hold_end::protection_met : hold_end::gave_way, why);
   }
-  const Bound bound = bound_of(inputs, entry, policy, started, now);
+  const Bound bound = bound_of(inputs, entry, policy, started, soonest_end, now);
   if (clock.reached_or_requeue(bound.time)) {
     verdict.relabel.reset();
     return let_through(bound.end, bound.why);
