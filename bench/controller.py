@@ -9,7 +9,6 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from lab.cluster import Cluster, User
-from lab.guard import Guard
 from lab.lifeboat import NOWHERE, STATIC_BINARY, Lifeboat
 from lab.objects import Node
 from lab.waiting import rfc3339, wait_for
@@ -33,19 +32,6 @@ def leading(
     try:
         wait_for("it to lead", lambda: user.requests.of("watch", "pods"))
         yield controller, user
-    finally:
-        controller.terminate()
-
-
-@contextmanager
-def guarding(cluster: Cluster, guard: Guard, *flags: str) -> Iterator[tuple[Lifeboat, int]]:
-    """One replica and its port, which the API server calls with nothing in between."""
-    port, arguments = guard.replica()
-    guard.route_to(port)
-    controller = Lifeboat([*arguments, *flags], cluster.folder)
-    try:
-        guard.await_working()
-        yield controller, port
     finally:
         controller.terminate()
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 
-from bench.controller import guarding, leading
+from bench.controller import leading
 from bench.figures import Figure, memory_mib
 from bench.workload import add_nodes, fill_with_deployments
 from lab.api import Json
@@ -72,7 +72,7 @@ def cost(cluster: Cluster) -> Iterator[Figure]:
     pods = fill_with_deployments(cluster, nodes, PODS_EACH, REPLICAS)
     with leading(cluster, "--leader-elect=false") as (controller, _):
         without = memory_mib(controller.pid, "VmHWM")
-    with Guard(cluster) as guard, guarding(cluster, guard, "--leader-elect=false") as (controller, port):
+    with Guard(cluster) as guard, guard.lone_replica("--leader-elect=false") as (controller, port):
         more = memory_mib(controller.pid, "VmHWM") - without
         yield Figure(f"{len(pods)} pods: the guard's peak resident memory", [more], "MiB", at_most=32)
         yield from _added_to_evictions(cluster, nodes[:600:6])

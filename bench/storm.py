@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from bench import floor
-from bench.controller import await_history, guarding, leading, notice_all
+from bench.controller import await_history, leading, notice_all
 from bench.figures import Figure, SideBySide, cpu_milliseconds, memory_mib, side_by_side
 from bench.real_sizes import add_node
 from bench.workload import add_nodes, clear, cordons, fill, fill_with_deployments, last_eviction
@@ -90,7 +90,7 @@ class _Pool:
 
     def with_guard(self) -> _Storm:
         self._rewind()
-        with Guard(self._cluster) as guard, guarding(self._cluster, guard, "--leader-elect=false") as (controller, _):
+        with Guard(self._cluster) as guard, guard.lone_replica("--leader-elect=false") as (controller, _):
             return self._outcome(controller, guard.user, notice_all(controller, self.nodes))
 
     def through_queue(self, aws: moto.Moto, binary: Path) -> _Storm:

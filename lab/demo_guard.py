@@ -63,16 +63,9 @@ def run() -> bool:
         print(SETTING)
         without = _drain(cluster, shop, first, "Without the guard:")
         Node(cluster.api, "node-3")
-        with Guard(cluster) as guard:
-            port, arguments = guard.replica()
-            guard.route_to(port)
-            controller = Lifeboat(arguments, cluster.folder)
-            try:
-                guard.await_working()
-                with_it = _drain(cluster, shop, second, "With the guard:")
-                wait_for("the history", lambda: cluster.api.items(EVACUATIONS))
-            finally:
-                controller.kill()
+        with Guard(cluster) as guard, guard.lone_replica():
+            with_it = _drain(cluster, shop, second, "With the guard:")
+            wait_for("the history", lambda: cluster.api.items(EVACUATIONS))
         history = Lifeboat(["history", second.name, f"--kubeconfig={cluster.admin_kubeconfig}"], cluster.folder)
         history.wait()
         print(f"\n$ lifeboat history {second.name}\n{history.log()}")

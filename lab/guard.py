@@ -6,6 +6,8 @@ import json
 import socket
 import ssl
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self
 
 import yaml
@@ -13,6 +15,7 @@ import yaml
 from lab.api import Api, ApiError, Json
 from lab.cluster import Cluster
 from lab.helm import CHART, helm
+from lab.lifeboat import Lifeboat
 from lab.objects import Namespace
 from lab.process import free_port
 from lab.relays import Balancer
@@ -56,7 +59,7 @@ class Guard:
         self.space = Namespace(cluster.api)
         self.host = f"{NAME}.{self.space.name}.svc"
         self.secret_path = f"{self.space.path}/secrets/{NAME}"
-        self.lease_path = f"/apis/coordination.k8s.io/v1/namespaces/{self.space.name}/leases/lifeboat"
+        self._folder = cluster.folder
         self.service = Balancer()
         self.user = cluster.add_controller_user(self.space.name)
         subject = {"kind": "User", "name": self.user.name}
@@ -93,6 +96,18 @@ class Guard:
         port = free_port()
         own = [f"--kubeconfig={self.kubeconfig}", f"--pod-namespace={self.space.name}", "--listen-address=127.0.0.1"]
         return port, ["controller", *own, "--enable-eviction-guard", f"--eviction-guard-port={port}"]
+
+    @contextmanager
+    def lone_replica(self, *flags: str) -> Iterator[tuple[Lifeboat, int]]:
+        """One replica and its port, which the API server calls with nothing in between."""
+        port, arguments = self.replica()
+        self.route_to(port)
+        controller = Lifeboat([*arguments, *flags], self._folder)
+        try:
+            self.await_working()
+            yield controller, port
+        finally:
+            controller.terminate()
 
     def connect(self, port: int) -> http.client.HTTPConnection:
         """To one replica, as the API server would."""
