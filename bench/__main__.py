@@ -2,12 +2,15 @@
 failure: speed depends on the machine."""
 
 import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 
-from bench import agent, clouds, guard, plan, quiet, rolling, serving, storm, thrift
+from bench import agent, clouds, features, guard, plan, pools, quiet, rolling, serving, storm, thrift
 from lab.control_plane import ControlPlane
 from lab.platforms import install_crds
 
-BENCHMARKS = {
+ON_EMPTY_CLUSTER = {
     "cordon": agent.notice_to_cordon,
     "evictions": agent.full_node,
     "budget": agent.budget_to_eviction,
@@ -16,40 +19,49 @@ BENCHMARKS = {
     "requests": thrift.requests,
     "churn": thrift.churn,
     "plan": plan.audit,
-    "pool": plan.pool,
     "quiet": quiet.quiet,
-    "guard": guard.cost,
 }
-# These rewind the cluster between their runs.
-STORMS = {
-    "storm": storm.storm,
-    "thousand": storm.thousand,
-    "crowded": storm.crowded,
-    "waiting": storm.waiting,
-    "owned": storm.owned,
-    "guarded": storm.guarded,
+# These save and rewind a cluster of their own.
+ON_OWN_POOL = {"storm": storm.storm, "waiting": storm.waiting}
+ON_SHARED_POOL: dict[pools.Maker, dict[str, Callable[[pools.Pool], Iterable[object]]]] = {
+    partial(pools.usual, 100): {"features-100": features.table},
+    partial(pools.awkward, 100): {"awkward-100": features.table},
+    partial(pools.usual, 1000): {"thousand": storm.thousand, "features-1000": features.table},
+    partial(pools.awkward, 1000): {"awkward-1000": features.table},
+    pools.crowded: {"crowded": storm.crowded, "guard": guard.cost, "pool": plan.pool},
 }
+
+
+@contextmanager
+def _bare_plane() -> Iterator[ControlPlane]:
+    """With no controllers or kubelets, only the client under test loads the server."""
+    with ControlPlane(controllers=False) as plane:
+        install_crds(plane.cluster)
+        yield plane
+
+
+def _figures(names: list[str]) -> Iterator[object]:
+    for name in filter(names.__contains__, [*ON_EMPTY_CLUSTER, *ON_OWN_POOL]):
+        with _bare_plane() as plane:
+            yield from ON_OWN_POOL[name](plane) if name in ON_OWN_POOL else ON_EMPTY_CLUSTER[name](plane.cluster)
+    for make, benchmarks in ON_SHARED_POOL.items():
+        if chosen := [run for name, run in benchmarks.items() if name in names]:
+            with _bare_plane() as plane:
+                pool = make(plane)
+                yield from (figure for run in chosen for figure in run(pool))
+    if "rolling" in names:
+        yield from rolling.rolling()
 
 
 def main(names: list[str]) -> int:
-    known = [*BENCHMARKS, *STORMS, "rolling", "serving"]
+    shared = [name for benchmarks in ON_SHARED_POOL.values() for name in benchmarks]
+    known = [*ON_EMPTY_CLUSTER, *ON_OWN_POOL, *shared, "rolling", "serving"]
     if unknown := set(names) - set(known):
         print(f"There is no benchmark {', '.join(unknown)}. Choose from: {', '.join(known)}", file=sys.stderr)
         return 2
-    for name in names or known:
-        if name == "serving":
-            if code := serving.run_in_sandbox():
-                return code
-            continue
-        if name == "rolling":
-            print(*rolling.rolling(), sep="\n", flush=True)
-            continue
-        # With no controllers or kubelets, only the client under test loads the server.
-        with ControlPlane(controllers=False) as plane:
-            install_crds(plane.cluster)
-            for figure in STORMS[name](plane) if name in STORMS else BENCHMARKS[name](plane.cluster):
-                print(figure, flush=True)
-    return 0
+    for figure in _figures(names or known):
+        print(figure, flush=True)
+    return serving.run_in_sandbox() if "serving" in (names or known) else 0
 
 
 if __name__ == "__main__":

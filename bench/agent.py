@@ -10,7 +10,7 @@ from pathlib import Path
 from bench import floor
 from bench.figures import Figure, SideBySide, cpu_milliseconds, memory_mib, side_by_side
 from bench.real_sizes import add_node
-from bench.workload import clear, cordons, fill, last_eviction
+from bench.workload import Shape, clear, cordons, fill, last_eviction
 from lab.api import Json
 from lab.cluster import Cluster, User
 from lab.lifeboat import RELEASED_BINARY, STATIC_BINARY, Lifeboat
@@ -23,7 +23,7 @@ FULL_NODE = 110
 
 
 @contextmanager
-def _idle_agent(cluster: Cluster, node: Node, binary: Path) -> Iterator[tuple[Lifeboat, Metadata, User]]:
+def idle_agent(cluster: Cluster, node: Node, binary: Path) -> Iterator[tuple[Lifeboat, Metadata, User]]:
     user = cluster.add_user("lifeboat-agent")
     with Metadata() as metadata:
         arguments = ["agent", f"--node-name={node.name}", f"--kubeconfig={cluster.kubeconfig(user.identity)}"]
@@ -36,7 +36,7 @@ def _idle_agent(cluster: Cluster, node: Node, binary: Path) -> Iterator[tuple[Li
 
 
 def _time_one_cordon(cluster: Cluster, phase: float, binary: Path) -> float:
-    with _idle_agent(cluster, add_node(cluster.api), binary) as (_, metadata, user):
+    with idle_agent(cluster, add_node(cluster.api), binary) as (_, metadata, user):
         time.sleep(phase)
         noticed = time.time()
         metadata.interrupt()
@@ -51,7 +51,7 @@ def notice_to_cordon(cluster: Cluster) -> Iterator[Figure]:
 
 
 def _with_lifeboat(binary: Path, cluster: Cluster, node: Node, pods: list[Json]) -> float:
-    with _idle_agent(cluster, node, binary) as (_, metadata, user):
+    with idle_agent(cluster, node, binary) as (_, metadata, user):
         metadata.interrupt()
         return last_eviction(user, len(pods)) - cordons(user)[0].answered
 
@@ -75,7 +75,7 @@ def _with_kubectl(cluster: Cluster, node: Node, pods: list[Json]) -> float:
 
 def _on_full_node(cluster: Cluster, evict: Callable[[Cluster, Node, list[Json]], float]) -> float:
     node = add_node(cluster.api)
-    pods = fill(cluster, [node], FULL_NODE)
+    pods = fill(cluster, [node], FULL_NODE, Shape(spare=Node(cluster.api)))
     took = evict(cluster, node, pods)
     clear(cluster, [node], pods)
     return took
@@ -100,12 +100,12 @@ def full_node(cluster: Cluster) -> Iterator[Figure]:
 
 def _time_one_budget(cluster: Cluster, binary: Path) -> float:
     node = add_node(cluster.api)
-    [pod] = fill(cluster, [node], 1)
+    [pod] = fill(cluster, [node], 1, Shape(has_budgets=False, spare=Node(cluster.api)))
     budgets = f"/apis/policy/v1/namespaces/{pod['metadata']['namespace']}/poddisruptionbudgets"
     cluster.api.create(budgets, {"metadata": {"name": "app"}, "spec": {"selector": {}, "minAvailable": 1}})
     closed = {"observedGeneration": 1, "disruptionsAllowed": 0, "currentHealthy": 1, "desiredHealthy": 1}
     cluster.api.patch(f"{budgets}/app/status", {"status": closed})
-    with _idle_agent(cluster, node, binary) as (_, metadata, user):
+    with idle_agent(cluster, node, binary) as (_, metadata, user):
         metadata.interrupt()
         wait_for("the refusal", lambda: "allows no disruption" in node.drain_status())
         time.sleep(random.random())
@@ -122,8 +122,8 @@ def budget_to_eviction(cluster: Cluster) -> Iterator[Figure]:
 def idle(cluster: Cluster) -> Iterator[Figure]:
     """Both agents idle through the same minutes."""
     with (
-        _idle_agent(cluster, add_node(cluster.api), STATIC_BINARY) as (ours, our_metadata, _),
-        _idle_agent(cluster, add_node(cluster.api), RELEASED_BINARY) as (released, its_metadata, _),
+        idle_agent(cluster, add_node(cluster.api), STATIC_BINARY) as (ours, our_metadata, _),
+        idle_agent(cluster, add_node(cluster.api), RELEASED_BINARY) as (released, its_metadata, _),
     ):
         pids = SideBySide([ours.pid], [released.pid])
 

@@ -8,16 +8,17 @@ from pathlib import Path
 
 from bench.figures import Figure, side_by_side
 from bench.real_sizes import add_node
-from bench.workload import fill, last_eviction
+from bench.workload import Shape, fill, last_eviction
 from lab.cluster import Cluster
 from lab.lifeboat import Lifeboat
+from lab.objects import Node
 from lab.other_clouds import PREEMPTED, Azure, Gcp
 
 
 def _time_one(cluster: Cluster, kind: type[Azure] | type[Gcp], phase: float, binary: Path) -> float:
     cloud = kind()
     node = add_node(cluster.api, provider_id=cloud.provider_id)
-    fill(cluster, [node], 1)
+    fill(cluster, [node], 1, Shape(spare=Node(cluster.api)))
     user = cluster.add_user("lifeboat-agent")
     arguments = ["agent", f"--node-name={node.name}", f"--kubeconfig={cluster.kubeconfig(user.identity)}"]
     with cloud:

@@ -63,6 +63,27 @@ def side_by_side(runs: Iterable[Callable[[Path], T]]) -> SideBySide[T]:
     return results
 
 
+@dataclass(frozen=True)
+class Cost:
+    """What one feature took, of the process that did the work."""
+
+    seconds: float
+    cpu_seconds: float
+    peak_mib: float
+    requests: int
+    megabytes_read: float
+
+    def __str__(self) -> str:
+        return (
+            f"{self.seconds:7.2f} s {self.cpu_seconds:6.2f} s of CPU {self.peak_mib:6.1f} MiB"
+            f" {self.requests:6} requests {self.megabytes_read:7.1f} MB read"
+        )
+
+
+def megabytes_read(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/io").read_text().split()[1]) / 1e6
+
+
 def memory_mib(pid: int, name: str) -> float:
     line = next(each for each in Path(f"/proc/{pid}/status").read_text().splitlines() if each.startswith(name))
     return int(line.split()[1]) / 1024

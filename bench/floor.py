@@ -1,4 +1,4 @@
-"""The floor: a bare HTTP/2 client that sends all its evictions at once, over connections that are already open."""
+"""The floor: a bare HTTP/2 client that sends all its requests at once, over connections that are already open."""
 
 import json
 import select
@@ -6,16 +6,45 @@ import socket
 import time
 from collections import deque
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import h2.connection
 import h2.events
 
 from lab.api import Json
 from lab.cluster import Cluster, User
+from lab.objects import Node
 
 _STREAMS_PER_CONNECTION = 100
 # Beyond this many at once, the server's queues overflow and it answers 429.
 _MOST_CONNECTIONS = 2
+
+
+class _Call(NamedTuple):
+    method: str
+    path: str
+    content_type: str
+    body: Json
+
+
+def _eviction(pod: Json) -> _Call:
+    name, namespace, uid = (pod["metadata"][key] for key in ("name", "namespace", "uid"))
+    body = {
+        "apiVersion": "policy/v1",
+        "kind": "Eviction",
+        "metadata": {"name": name, "namespace": namespace},
+        "deleteOptions": {"gracePeriodSeconds": 30, "preconditions": {"uid": uid}},
+    }
+    return _Call("POST", f"/api/v1/namespaces/{namespace}/pods/{name}/eviction", "application/json", body)
+
+
+def _cordon(node: Node) -> _Call:
+    return _Call("PATCH", node.path, "application/merge-patch+json", {"spec": {"unschedulable": True}})
+
+
+def _condition(node: Node) -> _Call:
+    status = {"conditions": [{"type": "DrainInProgress", "status": "True"}]}
+    return _Call("PATCH", f"{node.path}/status", "application/strategic-merge-patch+json", {"status": status})
 
 
 class _Connection:
@@ -34,19 +63,11 @@ class _Connection:
     def in_flight(self) -> int:
         return self._http.open_outbound_streams
 
-    def queue_eviction(self, pod: Json) -> None:
-        name, namespace, uid = (pod["metadata"][key] for key in ("name", "namespace", "uid"))
-        body = {
-            "apiVersion": "policy/v1",
-            "kind": "Eviction",
-            "metadata": {"name": name, "namespace": namespace},
-            "deleteOptions": {"gracePeriodSeconds": 30, "preconditions": {"uid": uid}},
-        }
+    def queue(self, call: _Call) -> None:
         stream = self._http.get_next_available_stream_id()
-        path = f"/api/v1/namespaces/{namespace}/pods/{name}/eviction"
-        head = {":method": "POST", ":scheme": "https", ":authority": "127.0.0.1", ":path": path}
-        self._http.send_headers(stream, [*head.items(), ("content-type", "application/json")])
-        self._http.send_data(stream, json.dumps(body).encode(), end_stream=True)
+        head = {":method": call.method, ":scheme": "https", ":authority": "127.0.0.1", ":path": call.path}
+        self._http.send_headers(stream, [*head.items(), ("content-type", call.content_type)])
+        self._http.send_data(stream, json.dumps(call.body).encode(), end_stream=True)
 
     def flush(self) -> None:
         self.socket.sendall(self._http.data_to_send())
@@ -57,15 +78,18 @@ class _Connection:
                 self._http.acknowledge_received_data(event.flow_controlled_length, event.stream_id)
 
 
-def evict_all(cluster: Cluster, user: User, pods: Sequence[Json]) -> float:
-    """Returns when the first byte was sent. The first 200 requests are encoded before that."""
-    waiting = deque(pods)
+def evict_all(cluster: Cluster, user: User, pods: Sequence[Json], nodes: Sequence[Node] = ()) -> float:
+    """It first cordons those nodes, and sets a condition on each. Returns when the first byte was sent.
+
+    The first 200 requests are encoded before that.
+    """
+    waiting = deque([*map(_cordon, nodes), *map(_condition, nodes), *map(_eviction, pods)])
     connections = {each.socket: each for each in (_Connection(cluster, user) for _ in range(_MOST_CONNECTIONS))}
     started = None
     while waiting or any(each.in_flight for each in connections.values()):
         for connection in connections.values():
             for _ in range(min(len(waiting), _STREAMS_PER_CONNECTION - connection.in_flight)):
-                connection.queue_eviction(waiting.popleft())
+                connection.queue(waiting.popleft())
         started = started or time.time()
         for connection in connections.values():
             connection.flush()

@@ -8,15 +8,13 @@ from functools import partial
 
 from bench.controller import leading
 from bench.figures import Figure, memory_mib
-from bench.workload import add_nodes, fill_with_deployments
+from bench.pools import Pool
 from lab.api import Json
 from lab.cluster import Cluster
 from lab.drainers import evict
 from lab.guard import Guard, review_of
 from lab.kubelet import pod_path
 from lab.objects import Node
-
-NODES, PODS_EACH, REPLICAS = 1000, 30, 3
 
 
 def _milliseconds(call: Callable[[], object]) -> float:
@@ -53,7 +51,7 @@ def _added_to_evictions(cluster: Cluster, nodes: Sequence[Node]) -> Iterator[Fig
 
 
 def _own_time(guard: Guard, port: int, nodes: Sequence[Node]) -> Iterator[Figure]:
-    """The reviews alone, on one connection. Three nodes in a row hold all the replicas of a third of their pods."""
+    """The reviews alone, on one connection. The last third of the nodes hold each workload's last Ready replica."""
     path, times = guard.client_config()["service"]["path"], []
     with closing(guard.connect(port)) as connection:
 
@@ -67,14 +65,16 @@ def _own_time(guard: Guard, port: int, nodes: Sequence[Node]) -> Iterator[Figure
         yield Figure(f"A review, sent to it directly: percentile {which}", [_percentile(times, which)], "ms", at_most=2)
 
 
-def cost(cluster: Cluster) -> Iterator[Figure]:
-    nodes = add_nodes(cluster, NODES)
-    pods = fill_with_deployments(cluster, nodes, PODS_EACH, REPLICAS)
+def cost(pool: Pool) -> Iterator[Figure]:
+    pool.rewind()
+    cluster, nodes, pods = pool.cluster, pool.nodes, pool.pods
     with leading(cluster, "--leader-elect=false") as (controller, _):
         without = memory_mib(controller.pid, "VmHWM")
     with Guard(cluster) as guard, guard.lone_replica("--leader-elect=false") as (controller, port):
         more = memory_mib(controller.pid, "VmHWM") - without
         yield Figure(f"{len(pods)} pods: the guard's peak resident memory", [more], "MiB", at_most=32)
         yield from _added_to_evictions(cluster, nodes[:600:6])
-        yield from _own_time(guard, port, nodes[900:])
+        yield from _own_time(
+            guard, port, [nodes[third * 1000 // 3 + each] for third in range(3) for each in range(290, 323)]
+        )
         yield Figure("  its peak after those 200 drains", [memory_mib(controller.pid, "VmHWM") - without], "MiB")

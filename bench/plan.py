@@ -1,21 +1,21 @@
 """`lifeboat plan`: an audit of a hundred spot nodes, and a pool of a thousand."""
 
 import json
-import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from bench import real_sizes
-from bench.figures import Figure, side_by_side
-from bench.workload import add_nodes
+from bench.features import run_command
+from bench.figures import Cost, Figure, side_by_side
+from bench.pools import SELECTOR, Pool
+from bench.workload import Shape, add_budget, add_owners
 from lab.api import Json
 from lab.cluster import Cluster
 from lab.kubelet import pod_path, running_status
 from lab.lifeboat import Lifeboat
-from lab.objects import Namespace, Node, pod_spec
+from lab.objects import Namespace, Node
 
 NODES = 100
 PODS = 3000
@@ -29,24 +29,14 @@ def _add_small_pod(cluster: Cluster, space: Namespace, name: str, node: Node, me
     cluster.api.patch(pod_path(pod) + "/status", running_status())
 
 
-def _add_workload(cluster: Cluster, space: Namespace, nodes: list[Node], index: int, is_real: bool = False) -> None:
+def _add_workload(cluster: Cluster, space: Namespace, nodes: list[Node], index: int) -> None:
     """A Deployment, its pods and its budget, of which every tenth allows nothing."""
     name = f"app-{index}"
-    space.add_workload("deployments", name, {"spec": pod_spec()}, replicas=REPLICAS)
-    owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": f"{name}-1", "uid": name, "controller": True}
-    metadata = {"labels": {"app": name, "pod-template-hash": "1"}, "ownerReferences": [owner]}
+    metadata = add_owners(cluster.api, space, name, REPLICAS, Shape())
     for replica in range(REPLICAS):
         node = nodes[(index * REPLICAS + replica) % len(nodes)]
-        if is_real:
-            real_sizes.add_pod(cluster.api, space, f"{name}-1-{replica}", node, metadata)
-        else:
-            _add_small_pod(cluster, space, f"{name}-1-{replica}", node, metadata)
-    room = 1 if index % 10 else 0
-    spec = {"selector": {"matchLabels": {"app": name}}, "maxUnavailable": room}
-    cluster.api.create(space.budgets_path, {"metadata": {"name": name}, "spec": spec})
-    status = {"currentHealthy": REPLICAS, "desiredHealthy": REPLICAS - room, "expectedPods": REPLICAS}
-    status |= {"disruptionsAllowed": room, "observedGeneration": 1}
-    cluster.api.patch(f"{space.budgets_path}/{name}/status", {"status": status})
+        _add_small_pod(cluster, space, f"{name}-1-{replica}", node, metadata)
+    add_budget(cluster.api, space.name, name, REPLICAS, 1 if index % 10 else 0)
 
 
 def _time_audit(cluster: Cluster, binary: Path) -> float:
@@ -72,26 +62,32 @@ def audit(cluster: Cluster) -> Iterator[Figure]:
     yield runs.figure(f"plan: {NODES} nodes with {PODS} pods", "s", float, at_most=3)
 
 
-def _plan_pool(cluster: Cluster, selector: str, nodes: int) -> tuple[float, float]:
-    """Its time, and its peak memory in MiB."""
-    arguments = ["plan", "-l", selector, f"--kubeconfig={cluster.admin_kubeconfig}", "-o", "json"]
-    began = time.monotonic()
-    command = Lifeboat(arguments, cluster.folder)
-    _, status, usage = os.wait4(command.pid, 0)
-    took = time.monotonic() - began
-    if status != 0 or sum(len(node["pods"]) for node in json.loads(command.log())["nodes"]) != nodes * 30:
-        raise RuntimeError(f"the plan is not whole: {command.log()[:2000]}")
-    return took, usage.ru_maxrss / 1024
+def _plan_pool(cluster: Cluster, selector: str, nodes: int, binary: Path) -> Cost:
+    cost, output = run_command(cluster, ["plan", "-l", selector, "-o", "json"], binary)
+    if sum(len(node["pods"]) for node in json.loads(output)["nodes"]) != nodes * 30:
+        raise RuntimeError(f"the plan is not whole: {output[:2000]}")
+    return cost
 
 
-def pool(cluster: Cluster) -> Iterator[Figure]:
-    nodes = add_nodes(cluster, 1000)
-    for node in nodes[:500]:
-        node.patch({"metadata": {"labels": {"pool": "old"}}})
-    spaces = [Namespace(cluster.api) for _ in range(10)]
+def add_budgets(crowded: Pool) -> None:
+    """As in the audit. The first pods are one of each workload."""
+    api = crowded.cluster.api
+
+    def add(index: int) -> None:
+        space = crowded.pods[index]["metadata"]["namespace"]
+        add_budget(api, space, f"app-{index}", REPLICAS, 1 if index % 10 else 0)
+
     with ThreadPoolExecutor(8) as workers:
-        list(workers.map(lambda index: _add_workload(cluster, spaces[index % 10], nodes, index, True), range(10_000)))
-    for selector, count in (("pool=old", 500), ("kubernetes.io/hostname", 1000)):
-        times, peaks = zip(*(_plan_pool(cluster, selector, count) for _ in range(3)), strict=True)
-        yield Figure(f"plan: a pool of {count} of 1000 nodes, with 30000 pods", times, "s", at_most=10)
-        yield Figure("  its peak resident memory", peaks, "MiB", at_most=200)
+        list(workers.map(add, range(len(crowded.pods) // REPLICAS)))
+    for node in crowded.nodes[::2]:
+        node.patch({"metadata": {"labels": {"half": "yes"}}})
+
+
+def pool(crowded: Pool) -> Iterator[Figure]:
+    crowded.rewind()
+    add_budgets(crowded)
+    for selector, count in (("half", 500), (SELECTOR, 1000)):
+        runs = side_by_side([partial(_plan_pool, crowded.cluster, selector, count)] * 2)
+        yield runs.figure(f"plan: a pool of {count} of {crowded.label}", "s", lambda each: each.seconds, at_most=8)
+        yield runs.figure("  its CPU time", "s", lambda each: each.cpu_seconds)
+        yield runs.figure("  its peak resident memory", "MiB", lambda each: each.peak_mib, at_most=200)

@@ -61,7 +61,9 @@ def heartbeat() -> Json:
 
 def add_node(api: Api, name: str | None = None, instance_id: str | None = None, provider_id: str | None = None) -> Node:
     """One of 14 kB."""
-    labels = {f"lab.invalid/a-label-of-usual-length-{each}": "and-a-usual-value" for each in range(30)}
+    labels = {f"lab.invalid/a-label-of-usual-length-{each}": "and-a-usual-value" for each in range(30)} | {
+        "pool": "old"
+    }
     images = [
         {
             "names": [f"app.invalid/team/image-{each}@{_DIGEST}", f"app.invalid/team/image-{each}:1.2.3"],

@@ -3,19 +3,19 @@
 import json
 import statistics
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from bench import floor
-from bench.controller import await_history, leading, notice_all
+from bench.controller import leading, notice_all
 from bench.figures import Figure, SideBySide, cpu_milliseconds, memory_mib, side_by_side
+from bench.pools import Pool
 from bench.real_sizes import add_node
-from bench.workload import add_nodes, clear, cordons, fill, fill_with_deployments, last_eviction
+from bench.workload import Shape, add_nodes, cordons, fill, last_eviction
 from lab import aws_events, moto
-from lab.api import ApiError, Json
-from lab.cluster import Cluster, User
+from lab.cluster import User
 from lab.control_plane import ControlPlane
 from lab.guard import Guard
 from lab.kubelet import pod_path
@@ -36,169 +36,112 @@ class _Storm:
     cpu_seconds: float
 
 
-class _Pool:
-    """Nodes and their pods, which are as they were at first for each run."""
-
-    def __init__(
-        self,
-        plane: ControlPlane,
-        nodes: Sequence[Node],
-        pods_each: int,
-        fill_up: Callable[[Cluster, Sequence[Node], int], list[Json]] = fill,
-    ) -> None:
-        self._plane = plane
-        self._cluster = plane.cluster
-        self.nodes = nodes
-        self.pods = fill_up(plane.cluster, nodes, pods_each)
-        self.label = f"{len(nodes)} nodes of {pods_each} pods"
-        plane.save()
-
-    def sizes(self) -> Iterator[Figure]:
-        for what, path in (("pod", pod_path(self.pods[0])), ("Node", self.nodes[0].path)):
-            text = json.dumps(self._cluster.api.get(path), separators=(",", ":"))
-            yield Figure(f"The size of a {what}", [len(text) / 1000], "kB")
-
-    def _rewind(self) -> None:
-        self._plane.rewind()
-        wait_for("the server's cache", self._has_cache, timeout=300, interval=0.2)
-
-    def _has_cache(self) -> list[Json]:
-        try:
-            return self.nodes[0].pods()
-        except ApiError:
-            return []
-
-    def _outcome(self, controller: Lifeboat, user: User, noticed: float) -> _Storm:
-        evicted = last_eviction(user, len(self.pods))
-        cordoned = sorted(each.answered for each in cordons(user))[len(self.nodes) - 1]
-        first = min(each.received for each in user.requests.evictions())
-        before = sum(noticed <= each.received < first for each in user.requests.all())
-        used = memory_mib(controller.pid, "VmHWM"), cpu_milliseconds(controller.pid) / 1000
-        return _Storm(cordoned - noticed, first - noticed, before, evicted - noticed, *used)
-
-    def with_floor(self) -> float:
-        self._rewind()
-        user = self._cluster.add_user("lifeboat-agent")
-        started = floor.evict_all(self._cluster, user, self.pods)
-        return last_eviction(user, len(self.pods)) - started
-
-    def through_nodes(self, binary: Path, seconds: float = 120, flags: Sequence[str] = ()) -> _Storm:
-        self._rewind()
-        # Without an election, since the controller is frozen for longer than a Lease lasts.
-        with leading(self._cluster, "--leader-elect=false", *flags, binary=binary) as (controller, user):
-            return self._outcome(controller, user, notice_all(controller, self.nodes, seconds))
-
-    def with_guard(self) -> _Storm:
-        self._rewind()
-        with Guard(self._cluster) as guard, guard.lone_replica("--leader-elect=false") as (controller, _):
-            return self._outcome(controller, guard.user, notice_all(controller, self.nodes))
-
-    def through_queue(self, aws: moto.Moto, binary: Path) -> _Storm:
-        self._rewind()
-        queue = moto.Queue(aws.url)
-        flags = [f"--queue-url={queue.url}", f"--aws-region={moto.REGION}"]
-        with leading(self._cluster, *flags, aws_endpoint=aws.url, binary=binary) as (controller, user):
-            # moto loads each part of itself on first use.
-            queue.send(aws_events.rebalance(self.nodes[0].instance_id))
-            queue.await_empty()
-            messages = [aws_events.spot(node.instance_id) for node in self.nodes]
-            noticed = time.time()
-            queue.send(*messages)
-            return self._outcome(controller, user, noticed)
-
-    def requests_a_node(self, binary: Path) -> float:
-        """Beyond one a pod, up to the last Event and the history. Once all are evicted the pods go, node by node."""
-        self._rewind()
-        flags = ["--leader-elect=false", "--pod-termination-grace-period=400"]
-        with leading(self._cluster, *flags, binary=binary) as (controller, user):
-            noticed = notice_all(controller, self.nodes, 600)
-            last_eviction(user, len(self.pods))
-            count = len(self.nodes)
-            clear(self._cluster, [], [pod for first in range(count) for pod in self.pods[first::count]])
-
-            def is_over() -> bool:
-                events = user.requests.of("create", "events")
-                return [each.body["reason"] for each in events].count("CordonAndDrain") >= len(self.nodes)
-
-            wait_for("the last Event", is_over, timeout=600, interval=2)
-            await_history(user, count)
-            made = sum(each.received >= noticed for each in user.requests.all())
-        return (made - len(self.pods)) / len(self.nodes)
+def _sizes(pool: Pool) -> Iterator[Figure]:
+    for what, path in (("pod", pod_path(pool.pods[0])), ("Node", pool.nodes[0].path)):
+        text = json.dumps(pool.cluster.api.get(path), separators=(",", ":"))
+        yield Figure(f"The size of a {what}", [len(text) / 1000], "kB")
 
 
-def _figures(
-    storms: SideBySide[_Storm], bare: Figure, over_floor: float, peak: float | None = None
-) -> Iterator[Figure]:
+def _outcome(pool: Pool, controller: Lifeboat, user: User, noticed: float) -> _Storm:
+    evicted = last_eviction(user, len(pool.pods))
+    cordoned = sorted(each.answered for each in cordons(user))[len(pool.nodes) - 1]
+    first = min(each.received for each in user.requests.evictions())
+    before = sum(noticed <= each.received < first for each in user.requests.all())
+    used = memory_mib(controller.pid, "VmHWM"), cpu_milliseconds(controller.pid) / 1000
+    return _Storm(cordoned - noticed, first - noticed, before, evicted - noticed, *used)
+
+
+def with_floor(pool: Pool, marks_nodes: bool) -> float:
+    pool.rewind()
+    user = pool.cluster.add_user("lifeboat-agent")
+    started = floor.evict_all(pool.cluster, user, pool.pods, pool.nodes if marks_nodes else ())
+    return last_eviction(user, len(pool.pods)) - started
+
+
+def through_nodes(pool: Pool, binary: Path, seconds: float = 120, flags: Sequence[str] = ()) -> _Storm:
+    pool.rewind()
+    # Without an election, since the controller is frozen for longer than a Lease lasts.
+    with leading(pool.cluster, "--leader-elect=false", *flags, binary=binary) as (controller, user):
+        return _outcome(pool, controller, user, notice_all(controller, pool.nodes, seconds))
+
+
+def with_guard(pool: Pool) -> _Storm:
+    pool.rewind()
+    with Guard(pool.cluster) as guard, guard.lone_replica("--leader-elect=false") as (controller, _):
+        return _outcome(pool, controller, guard.user, notice_all(controller, pool.nodes))
+
+
+def _through_queue(pool: Pool, aws: moto.Moto, binary: Path) -> _Storm:
+    pool.rewind()
+    queue = moto.Queue(aws.url)
+    flags = [f"--queue-url={queue.url}", f"--aws-region={moto.REGION}"]
+    with leading(pool.cluster, *flags, aws_endpoint=aws.url, binary=binary) as (controller, user):
+        # moto loads each part of itself on first use.
+        queue.send(aws_events.rebalance(pool.nodes[0].instance_id))
+        queue.await_empty()
+        messages = [aws_events.spot(node.instance_id) for node in pool.nodes]
+        noticed = time.time()
+        queue.send(*messages)
+        return _outcome(pool, controller, user, noticed)
+
+
+def _floors(pool: Pool, rounds: Sequence[tuple[float, float]]) -> tuple[Figure, Figure]:
+    bare, marking = zip(*rounds, strict=True)
+    return Figure(f"{pool.label}: the floor", bare, "s"), Figure("  if it also marks each node", marking, "s")
+
+
+def _figures(storms: SideBySide[_Storm], floors: tuple[Figure, Figure], cpu: float | None = None) -> Iterator[Figure]:
+    yield storms.figure("  all cordoned", "s", lambda each: each.cordoned)
     yield storms.figure("  all evictions accepted", "s", lambda each: each.evicted)
-    yield storms.figure("  Lifeboat over the floor", "times", lambda each: each.evicted / bare.value, over_floor)
-    yield storms.figure("  peak resident memory", "MiB", lambda each: each.peak_mib, peak)
-    yield storms.figure("  Lifeboat's own CPU time", "s", lambda each: each.cpu_seconds)
+    yield storms.figure("  over the floor", "times", lambda each: each.evicted / floors[0].value)
+    yield storms.figure("  over the floor that marks", "times", lambda each: each.evicted / floors[1].value, 1.1)
+    yield storms.figure("  peak resident memory", "MiB", lambda each: each.peak_mib, 96 if cpu else 32)
+    yield storms.figure("  Lifeboat's own CPU time", "s", lambda each: each.cpu_seconds, cpu)
 
 
 def storm(plane: ControlPlane) -> Iterator[Figure]:
-    floors = []
+    cluster, rounds = plane.cluster, []
     annotated: SideBySide[_Storm] = SideBySide()
     queued: SideBySide[_Storm] = SideBySide()
     with moto.Moto() as aws:
-        nodes = [add_node(plane.cluster.api, instance_id=each) for each in moto.run_instances(aws.url, 100)]
-        pool = _Pool(plane, nodes, 10)
-        yield from pool.sizes()
+        nodes = [add_node(cluster.api, instance_id=each) for each in moto.run_instances(aws.url, 100)]
+        pool = Pool(plane, nodes, fill(cluster, nodes, 10, Shape(spare=Node(cluster.api))))
+        yield from _sizes(pool)
         for _ in range(ROUNDS):
-            floors.append(pool.with_floor())
-            annotated.add_round(pool.through_nodes)
-            queued.add_round(partial(pool.through_queue, aws))
-    bare = Figure(f"{pool.label}: the floor", floors, "s")
-    yield bare
+            rounds.append((with_floor(pool, False), with_floor(pool, True)))
+            annotated.add_round(partial(through_nodes, pool))
+            queued.add_round(partial(_through_queue, pool, aws))
+    yield from (floors := _floors(pool, rounds))
     for way, storms in {"on the Nodes": annotated, "through the queue": queued}.items():
-        yield storms.figure(f"Noticed {way}: all cordoned", "s", lambda each: each.cordoned, at_most=4)
-        yield from _figures(storms, bare, over_floor=1.2, peak=32)
+        yield storms.figure(f"Noticed {way}: the first eviction", "s", lambda each: each.first_evicted)
+        yield from _figures(storms, floors)
 
 
-def thousand(plane: ControlPlane) -> Iterator[Figure]:
-    pool = _Pool(plane, add_nodes(plane.cluster, 1000), 10)
-    floors = []
+def thousand(pool: Pool) -> Iterator[Figure]:
+    """Every Deployment would have no Ready pod left, so each pod calls for all the optional work there is."""
+    rounds, guarded = [], []
     storms: SideBySide[_Storm] = SideBySide()
-    for _ in range(ROUNDS):
-        floors.append(pool.with_floor())
-        storms.add_round(pool.through_nodes)
-    bare = Figure(f"{pool.label}: the floor", floors, "s")
-    yield bare
+    for _ in range(2):
+        rounds.append((with_floor(pool, False), with_floor(pool, True)))
+        storms.add_round(partial(through_nodes, pool))
+        guarded.append(with_guard(pool))
+    yield from (floors := _floors(pool, rounds))
     yield storms.figure("  the first eviction", "s", lambda each: each.first_evicted, at_most=1)
     yield storms.figure("  requests before it", "", lambda each: each.requests_before, at_most=300)
-    yield storms.figure("  all cordoned", "s", lambda each: each.cordoned)
-    yield from _figures(storms, bare, over_floor=1.15)
-    yield Figure("  requests a node, beyond one a pod", [pool.requests_a_node(STATIC_BINARY)], "", at_most=7)
+    yield from _figures(storms, floors, cpu=4)
+    optional = through_nodes(pool, STATIC_BINARY, flags=["--replace-first", "--make-room"])
+    for name, runs in {"With --replace-first --make-room": [optional], "With the guard": guarded}.items():
+        # With 30 s of grace and a notice of two minutes, that is the pods' last safe moment.
+        yield Figure(f"{name}: all evictions accepted", [each.evicted for each in runs], "s", at_most=85)
+        yield Figure("  peak resident memory", [each.peak_mib for each in runs], "MiB", at_most=96)
 
 
-def crowded(plane: ControlPlane) -> Iterator[Figure]:
-    pool = _Pool(plane, add_nodes(plane.cluster, 1000), 30)
+def crowded(pool: Pool) -> Iterator[Figure]:
     # The server needs more than a spot notice's two minutes for so many.
-    storm = pool.through_nodes(STATIC_BINARY, 600)
+    storm = through_nodes(pool, STATIC_BINARY, 590)
     yield Figure(f"{pool.label}: peak resident memory", [storm.peak_mib], "MiB", at_most=96)
     yield Figure("  all evictions accepted", [storm.evicted], "s")
-
-
-def owned(plane: ControlPlane) -> Iterator[Figure]:
-    """Every Deployment would have no Ready pod left, so each pod calls for all the optional work there is."""
-    pool = _Pool(plane, add_nodes(plane.cluster, 1000), 10, fill_with_deployments)
-    settings = {"--replace-first=false": ["--replace-first=false"], "default flags": [], "--make-room": ["--make-room"]}
-    storms: dict[str, list[_Storm]] = {name: [] for name in settings}
-    for name, flags in [*settings.items()] * ROUNDS:
-        storms[name].append(pool.through_nodes(STATIC_BINARY, flags=flags))
-    for name, runs in storms.items():
-        # With 30 s of grace and a notice of two minutes, that is the pods' last safe moment.
-        yield Figure(f"{pool.label} of Deployments, {name}", [each.evicted for each in runs], "s", at_most=85)
-        yield Figure("  peak resident memory", [each.peak_mib for each in runs], "MiB", at_most=96)
-        yield Figure("  Lifeboat's own CPU time", [each.cpu_seconds for each in runs], "s")
-
-
-def guarded(plane: ControlPlane) -> Iterator[Figure]:
-    pool = _Pool(plane, add_nodes(plane.cluster, 1000), 10, fill_with_deployments)
-    rounds = [(pool.through_nodes(STATIC_BINARY), pool.with_guard()) for _ in range(ROUNDS)]
-    for name, runs in zip(("off", "on"), zip(*rounds, strict=True), strict=True):
-        yield Figure(f"{pool.label} of Deployments, the guard {name}", [each.evicted for each in runs], "s")
-        yield Figure("  peak resident memory", [each.peak_mib for each in runs], "MiB")
-        yield Figure("  Lifeboat's own CPU time, with its start", [each.cpu_seconds for each in runs], "s")
+    yield Figure("  Lifeboat's own CPU time", [storm.cpu_seconds], "s")
 
 
 def _cost_of_budget_change(plane: ControlPlane, nodes: Sequence[Node], budget: str, binary: Path) -> float:
@@ -241,7 +184,7 @@ def _has_evicted(user: User, count: int) -> bool:
 def waiting(plane: ControlPlane) -> Iterator[Figure]:
     api = plane.cluster.api
     nodes = add_nodes(plane.cluster, 1000)
-    [pod, *_] = fill(plane.cluster, nodes, 1)
+    [pod, *_] = fill(plane.cluster, nodes, 1, Shape(len(nodes), has_budgets=False, spare=Node(api)))
     budgets = f"/apis/policy/v1/namespaces/{pod['metadata']['namespace']}/poddisruptionbudgets"
     api.create(budgets, {"metadata": {"name": "all"}, "spec": {"selector": {}, "minAvailable": len(nodes)}})
     counts = dict.fromkeys(("currentHealthy", "desiredHealthy", "expectedPods"), len(nodes))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench.controller import await_history, await_start_up, fetch, leading, notice_all
 from bench.figures import Figure, memory_mib, side_by_side
-from bench.workload import add_nodes, clear, fill
+from bench.workload import Shape, add_nodes, clear, fill
 from lab import aws_events, moto
 from lab.cluster import Cluster
 from lab.kubelet import Kubelets
@@ -42,7 +42,7 @@ def _await_drained(nodes: Sequence[Node]) -> None:
 
 def _count_requests(cluster: Cluster, count: int, pods_each: int, binary: Path) -> Counter[str]:
     nodes = add_nodes(cluster, count)
-    pods = fill(cluster, nodes, pods_each)
+    pods = fill(cluster, nodes, pods_each, Shape(spare=Node(cluster.api)))
     with leading(cluster, binary=binary) as (controller, user):
         await_start_up(user)
         before = len(user.requests.all())

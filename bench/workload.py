@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 from bench import real_sizes
-from lab.api import Json
+from lab.api import Api, Json
 from lab.audit import Request
 from lab.cluster import Cluster, User
 from lab.kubelet import pod_path
@@ -17,36 +18,95 @@ def add_nodes(cluster: Cluster, count: int) -> list[Node]:
         return list(pool.map(lambda _: real_sizes.add_node(cluster.api), range(count)))
 
 
-def fill(cluster: Cluster, nodes: Sequence[Node], pods_each: int) -> list[Json]:
-    """Returns only the pods' metadata."""
-    namespace = Namespace(cluster.api)
+@dataclass(frozen=True)
+class Shape:
+    """How pods are divided into workloads. Each has its owners and a Service, and no two replicas share a node."""
 
-    def add(index: int) -> Json:
-        metadata = real_sizes.add_pod(cluster.api, namespace, f"app-{index}", nodes[index % len(nodes)])["metadata"]
-        return {"metadata": {key: metadata[key] for key in ("name", "namespace", "uid")}}
+    replicas: int = 5
+    workloads_a_namespace: int = 20
+    has_budgets: bool = True  # They allow every eviction, since no controller is there to update them.
+    has_custom_owner: bool = False
+    # A node that stays. With one more replica there, no pod has to wait for a replacement, which nothing would make.
+    spare: Node | None = None
+
+
+def install_custom_owner(cluster: Cluster) -> None:
+    """A kind of workload with a scale, as an operator would bring."""
+    scale = {"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"}
+    version = {
+        "name": "v1",
+        "served": True,
+        "storage": True,
+        "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}},
+        "subresources": {"scale": scale | {"labelSelectorPath": ".status.selector"}},
+    }
+    names = {"plural": "shards", "kind": "Shard"}
+    spec = {"group": "lab.invalid", "scope": "Namespaced", "names": names, "versions": [version]}
+    path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+    cluster.api.create(path, {"metadata": {"name": "shards.lab.invalid"}, "spec": spec})
+    wait_for("the kind", lambda: cluster.api.find("/apis/lab.invalid/v1/shards"))
+
+
+def _controlled_by(owner: Json) -> Json:
+    names = {key: owner["metadata"][key] for key in ("name", "uid")}
+    return {"ownerReferences": [{"apiVersion": owner["apiVersion"], "kind": owner["kind"], "controller": True} | names]}
+
+
+def add_owners(api: Api, namespace: Namespace, name: str, replicas: int, shape: Shape) -> Json:
+    """Returns the metadata of their pods."""
+    labels = {"app": name}
+    if shape.has_custom_owner:
+        shard = {"apiVersion": "lab.invalid/v1", "kind": "Shard", "metadata": {"name": name}}
+        shard |= {"spec": {"replicas": replicas}, "status": {"replicas": replicas, "selector": f"app={name}"}}
+        return {"labels": labels} | _controlled_by(
+            api.create(f"/apis/lab.invalid/v1/namespaces/{namespace.name}/shards", shard)
+        )
+    owner: Json = {}
+    for kind, suffix, selector in (
+        ("deployments", "", labels),
+        ("replicasets", "-hash", labels | {"pod-template-hash": "hash"}),
+    ):
+        template = {"metadata": {"labels": selector}, "spec": pod_spec()}
+        spec = {"replicas": replicas, "selector": {"matchLabels": selector}, "template": template}
+        path = f"/apis/apps/v1/namespaces/{namespace.name}/{kind}"
+        owner = _controlled_by(api.create(path, {"metadata": {"name": name + suffix} | owner, "spec": spec}))
+    return {"labels": selector} | owner
+
+
+def add_budget(api: Api, namespace: str, name: str, replicas: int, room: int) -> None:
+    path = f"/apis/policy/v1/namespaces/{namespace}/poddisruptionbudgets"
+    spec = {"selector": {"matchLabels": {"app": name}}, "maxUnavailable": room}
+    api.create(path, {"metadata": {"name": name}, "spec": spec})
+    status = {"currentHealthy": replicas, "desiredHealthy": replicas - room, "expectedPods": replicas}
+    status |= {"disruptionsAllowed": room, "observedGeneration": 1}
+    api.patch(f"{path}/{name}/status", {"status": status})
+
+
+def fill(cluster: Cluster, nodes: Sequence[Node], pods_each: int, shape: Shape) -> list[Json]:
+    """Returns only the metadata of the pods on `nodes`, node by node."""
+    api, count = cluster.api, len(nodes) * pods_each
+    workloads = count // min(shape.replicas, len(nodes))
+    pods: list[Json] = [{}] * count
+
+    def add(workload: int) -> None:
+        namespace, name = namespaces[workload % len(namespaces)], f"app-{workload}"
+        own = range(workload, count, workloads)
+        replicas = len(own) + bool(shape.spare)
+        owned = add_owners(api, namespace, name, replicas, shape)
+        service = {"selector": {"app": name}, "clusterIP": "None"}
+        api.create(f"{namespace.path}/services", {"metadata": {"name": name}, "spec": service})
+        if shape.has_budgets:
+            add_budget(api, namespace.name, name, replicas, len(own))
+        if shape.spare:
+            real_sizes.add_pod(api, namespace, f"{name}-spare", shape.spare, owned)
+        for index in own:
+            metadata = real_sizes.add_pod(api, namespace, f"pod-{index}", nodes[index // pods_each], owned)["metadata"]
+            pods[index] = {"metadata": {key: metadata[key] for key in ("name", "namespace", "uid")}}
 
     with ThreadPoolExecutor(8) as pool:
-        return list(pool.map(add, range(len(nodes) * pods_each)))
-
-
-def fill_with_deployments(cluster: Cluster, nodes: Sequence[Node], pods_each: int, replicas: int = 2) -> list[Json]:
-    """As fill(), but the pods are of Deployments, and each namespace has 50 of those."""
-    count = len(nodes) * pods_each
-    namespaces = [Namespace(cluster.api) for _ in range(0, count, 50 * replicas)]
-
-    def add(index: int) -> Json:
-        namespace, name = namespaces[index // (50 * replicas)], f"app-{index // replicas}"
-        if index % replicas == 0:
-            namespace.add_workload("deployments", name, {"spec": pod_spec()}, replicas=replicas)
-        owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": f"{name}-hash", "uid": name, "controller": True}
-        owned = {"labels": {"app": name, "pod-template-hash": "hash"}, "ownerReferences": [owner]}
-        metadata = real_sizes.add_pod(cluster.api, namespace, f"pod-{index}", nodes[index % len(nodes)], owned)[
-            "metadata"
-        ]
-        return {"metadata": {key: metadata[key] for key in ("name", "namespace", "uid")}}
-
-    with ThreadPoolExecutor(8) as pool:
-        return list(pool.map(add, range(count)))
+        namespaces = list(pool.map(lambda _: Namespace(api), range(0, workloads, shape.workloads_a_namespace)))
+        list(pool.map(add, range(workloads)))
+    return pods
 
 
 def clear(cluster: Cluster, nodes: Sequence[Node], pods: Sequence[Json]) -> None:
@@ -61,9 +121,11 @@ def cordons(user: User) -> list[Request]:
 
 
 def last_eviction(user: User, count: int) -> float:
-    def accepted() -> list[Request] | None:
-        found = [each for each in user.requests.evictions() if each.accepted]
+    """When the first `count` had been accepted."""
+
+    def accepted() -> list[float] | None:
+        found = [each.answered for each in user.requests.evictions() if each.accepted]
         return found if len(found) >= count else None
 
     # Looking more often would take the processor from what is being measured.
-    return max(each.answered for each in wait_for(f"{count} evictions", accepted, timeout=900, interval=2))
+    return sorted(wait_for(f"{count} evictions", accepted, timeout=900, interval=min(0.1 + count / 500, 2)))[count - 1]

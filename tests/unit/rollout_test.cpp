@@ -90,6 +90,16 @@ TEST_F(Rollouts, AFirstLookThatFindsOnlyReplacementsDoesNotSayThatAllWasWell) {
   EXPECT_TRUE(look_at({made(1s, 3s), made(5s, 9s)}).is_unobserved());
 }
 
+TEST_F(Rollouts, AnOutageIsSeenWhileTheWatchOfTheNodesPodsIsBehind) {
+  owner.replicas = 1;
+  around.workloads[id] = {.known = WorkloadDetail::Replicas, .owner = &owner};
+  WorkloadHistories histories = {{.id = id, .pods = 1, .ready_pods = 1, .moved = 0}};
+  RequeueClock clock(t0 + 1s);
+  observe_workloads(histories, around, world.node, {.started = t0}, clock);
+  EXPECT_EQ(histories.front().outage_began, t0 + 1s);
+  EXPECT_EQ(histories.front().fewest_ready, 0);
+}
+
 TEST_F(Rollouts, APendingPodCountsAsTheLossOfADrainWhoseNodeIsGone) {
   world.notice(NoticeKind::Manual);
   owner.replicas = 4;

@@ -13,7 +13,7 @@ constexpr Duration life_of_count = 10min;
 bool WorkloadView::is_available(const Pod& pod, RequeueClock& clock) const {
   return is_serving(pod) &&
          (owner == nullptr || owner->min_ready == 0s ||
-          clock.reached_or_requeue(pod.ready_since.value_or(pod.started.value_or(pod.created)) + owner->min_ready));
+          clock.reached_or_requeue(pod.ready_time() + owner->min_ready));
 }
 
 std::optional<std::int64_t> WorkloadView::wanted() const {

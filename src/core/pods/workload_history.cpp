@@ -29,7 +29,7 @@ bool has_missed_outage(const WorkloadHistory& history, const WorkloadView& view,
          downtime->began >= started;
 }
 
-Time ready_time_of(const Pod& pod) { return pod.ready_since.value_or(pod.started.value_or(pod.created)); }
+
 
 // For a first look that comes so late that only replacements serve. Each was made once its predecessor had been told to
 // stop, so if none was Ready when the last was made, nothing served then. Otherwise nothing can be said.
@@ -37,7 +37,7 @@ void infer_outage(WorkloadHistory& history, const WorkloadView& view) {
   Earliest first_ready;
   Time last_made;
   for (const Pod* each : view.replicas) {
-    first_ready.offer(each->is_serving() ? std::optional(ready_time_of(*each)) : std::nullopt);
+    first_ready.offer(each->is_serving() ? std::optional(each->ready_time()) : std::nullopt);
     last_made = each->is_living() ? std::max(last_made, each->created) : last_made;
   }
   // Both times are cut to the second.
@@ -54,7 +54,13 @@ void observe_replicas(WorkloadHistory& history, const WorkloadView& view, const 
     history.ready_before = std::min(count_ready_before(view, history.ready_pods, node.name, started),
                                     view.wanted().value_or(std::numeric_limits<std::int64_t>::max()));
   }
-  const bool is_ours =
+  // In a storm the watch of the node's pods starts late, so the first look can be the first to show that pods have gone.
+  if (!history.fewest_ready) {
+    history.moved = std::max(history.moved, history.pods - std::ranges::count_if(view.replicas, [&](const Pod* each) {
+      return each->node_name == node.name && each->is_living();
+    }));
+  }
+const bool is_ours =
       history.moved > 0 || node.has_begun_step() || std::ranges::any_of(view.replicas, [&](const Pod* each) {
         return each->deletion && each->node_name == node.name &&
                each->deletion->due - each->deletion->grace + 1s > started;
@@ -67,7 +73,7 @@ void observe_replicas(WorkloadHistory& history, const WorkloadView& view, const 
   }
   if (!history.fewest_ready && history.moved > 0 && history.ready_pods > 0 && serving > 0 &&
       !has_missed_outage(history, view, node, started) && std::ranges::none_of(view.replicas, [&](const Pod* each) {
-        return each->is_serving() && ready_time_of(*each) <= started;
+        return each->is_serving() && each->ready_time() <= started;
       })) {
     infer_outage(history, view);
     return;
