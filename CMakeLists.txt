@@ -96,8 +96,9 @@ add_folder(compat clouds engine report)
 add_folder(app compat controllers sources)
 add_folder(cli app)
 
-# These wait for servers and people, and inlining in them only makes the image larger.
-foreach(folder app cli clouds compat controllers providers report sources)
+# These wait for servers and people, and inlining in them only makes the image larger. Not so for the metadata poll: an
+# idle agent's CPU time goes by how many pages of code it touches.
+foreach(folder app cli compat controllers providers report)
   target_compile_options(${folder} PRIVATE "SHELL:-mllvm -inline-threshold=25" "SHELL:-mllvm -inlinehint-threshold=25")
 endforeach()
 

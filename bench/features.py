@@ -71,7 +71,7 @@ def _commands(pool: Pool, *lines: str) -> Iterator[tuple[str, Cost]]:
 
 def reading(pool: Pool) -> Iterator[tuple[str, Cost]]:
     yield from _commands(pool, "plan NODE", "plan -n NAMESPACE", "plan -l POOL", "reboot -l POOL --dry-run")
-    yield from _commands(pool, "status", "check", "pause --reason bench", "resume")
+    yield from _commands(pool, "status", "check", "pause --reason bench", "resume --all")
 
 
 def agent(pool: Pool) -> Iterator[tuple[str, Cost]]:
@@ -83,7 +83,7 @@ def agent(pool: Pool) -> Iterator[tuple[str, Cost]]:
 
 def settling(pool: Pool) -> Iterator[tuple[str, Cost]]:
     """Its workloads never become Ready again, and another node waits for them."""
-    with leading(pool.cluster, "--leader-elect=false", "--max-concurrent-drains=1") as (controller, user):
+    with leading(pool.cluster, "--max-concurrent-drains=1") as (controller, user):
         await_start_up(user)
         meter, began = _Meter(controller, user), time.time()
         first, second = (pool.nodes[index].name for index in (1, 2))

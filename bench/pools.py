@@ -30,7 +30,8 @@ class Pool:
 
     def _has_cache(self) -> list[Json]:
         try:
-            return self.nodes[0].pods()
+            self.cluster.api.get("/apis/apps/v1/namespaces/default/deployments?resourceVersion=0")
+return self.nodes[0].pods()
         except ApiError:
             return []
 
@@ -77,7 +78,8 @@ def awkward(count: int, plane: ControlPlane) -> Pool:
     cluster = plane.cluster
     nodes, spare = _nodes(cluster, count)
     install_custom_owner(cluster)
-    pods = fill(cluster, nodes, 10, Shape(workloads_a_namespace=10 * count, has_custom_owner=True, spare=spare))
+    # For each eviction the server goes through all of a namespace's budgets, so these are 200 at either size.
+    pods = fill(cluster, nodes, 10, Shape(count // 20, workloads_a_namespace=200, has_custom_owner=True, spare=spare))
     pods += fill(cluster, nodes, 5, Shape(workloads_a_namespace=1, spare=spare))
     _add_rules(cluster)
     return Pool(plane, nodes, pods, ", in awkward shapes")

@@ -1,9 +1,10 @@
 """A hundred nodes are rebooted, ten at a time, with the real scheduler and controllers and simulated machines."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from bench.controller import leading
+from bench.controller import await_start_up, leading
 from bench.figures import Figure
 from lab.api import Api
 from lab.control_plane import ControlPlane
@@ -63,11 +64,15 @@ def rolling() -> Iterator[Figure]:
             {"metadata": {"name": "lifeboat-reboot"}, "template": {"spec": pod_spec()}},
         )
         counts = ReadyCounts(api, f"{space.path}/pods")
-        with leading(cluster, "--enable-maintenance", roles=ROLES), _Machines(api, nodes):
+        with leading(cluster, "--enable-maintenance", roles=ROLES) as (_, user), _Machines(api, nodes):
+            await_start_up(user)
+            before = len(user.requests.all())
             began = time.monotonic()
             run = Maintenance(api, nodeSelector={"matchLabels": {"pool": "old"}}, maxUnavailable=AT_A_TIME)
             run.await_status(phase="Complete", timeout=1800)
             took = time.monotonic() - began
+            made = Counter(f"{each.verb} {each.resource}" for each in user.requests.all()[before:])
+    del made["update leases"], made["create pods/eviction"]
     # Each node has a lone replica, which must start elsewhere before it stops, and stop before its node boots.
     bound = NODES / AT_A_TIME * (START + STOP + BOOT)
     outages = sum(counts.fewest[space.name, name] == 0 for name in replicas)
@@ -75,3 +80,5 @@ def rolling() -> Iterator[Figure]:
     yield Figure(f"  over the bound of {bound:g} s", [took / bound], "times", at_most=1.15)
     yield Figure(f"  outages, of {len(replicas)} workloads", [outages], "", at_most=0)
     yield Figure("  moves a pod", [counts.pods_made.total() / sum(replicas.values())], "", at_most=1)
+    yield Figure("  requests a node, besides evictions", [made.total() / NODES], "", at_most=20)
+    yield from (Figure(f"    {kind}", [count / NODES], "") for kind, count in made.most_common())

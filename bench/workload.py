@@ -121,11 +121,12 @@ def cordons(user: User) -> list[Request]:
 
 
 def last_eviction(user: User, count: int) -> float:
-    """When the first `count` had been accepted."""
+    """When so many pods had been told to stop. A pod that is past its last safe moment is deleted instead."""
 
     def accepted() -> list[float] | None:
-        found = [each.answered for each in user.requests.evictions() if each.accepted]
-        return found if len(found) >= count else None
+        requests = [each for each in (*user.requests.evictions(), *user.requests.deletions()) if each.accepted]
+        by_pod = {each.uri.removesuffix("/eviction"): each.answered for each in reversed(requests)}
+        return list(by_pod.values()) if len(by_pod) >= count else None
 
     # Looking more often would take the processor from what is being measured.
-    return sorted(wait_for(f"{count} evictions", accepted, timeout=900, interval=min(0.1 + count / 500, 2)))[count - 1]
+    return sorted(wait_for(f"{count} evictions", accepted, timeout=600, interval=min(0.1 + count / 500, 2)))[count - 1]

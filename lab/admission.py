@@ -20,7 +20,7 @@ class Webhook(Server):
     ) -> None:
         self.judge = judge
         self._cluster = cluster
-        self._name = f"{user.name}.lab.invalid"
+        self._name = f"{user.name.replace(':', '-')}.lab.invalid"
         super().__init__(cluster.authority.server_context())
         bundle = base64.b64encode(cluster.authority.certificate.read_bytes()).decode()
         webhook = {

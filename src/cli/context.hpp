@@ -50,6 +50,9 @@ struct Context {
   [[nodiscard]] std::string command_line(std::string_view command, const std::vector<std::string>& nodes) const;
 };
 
+// At a command's end, for as long as the server keeps taking them.
+constexpr Duration longest_wait_for_events = 1min;
+
 using Outcome = Task<Result<ExitCode>>;
 
 Outcome drain(Context& context);
@@ -67,6 +70,11 @@ Outcome check(Context& context);
 // What `plan` and the dry runs of `drain` and `reboot` print. With `time_away`, each node comes back after that.
 Outcome print_forecast(Context& context, std::vector<Node> nodes, std::optional<Duration> time_allowed,
                        std::optional<Duration> time_away = std::nullopt);
+
+// "node a", or "3 nodes".
+inline std::string name_nodes(const std::vector<std::string>& names) {
+  return names.size() == 1 ? "node " + names.front() : count_of(names.size(), "node");
+}
 
 // The caller's name, as the API server gives it.
 Task<Result<std::string>> user_name(kube::Client& client);
@@ -98,6 +106,9 @@ using Withdrawal = std::function<void(Node&, Time now)>;
 // Each returns the Node as it then is, or in a dry run as it would be. The notices end first, or a controller would put
 // back what is undone.
 Task<Result<Node>> withdraw_notices(kube::Client& client, engine::Effects& effects, Node node, Withdrawal withdraw);
+// From the pods of those that are no longer being drained. Only their records lead to those pods, so it comes first.
+Task<Result<>> take_back_leave_by(kube::Client& client, engine::Effects& effects, std::vector<const Node*> nodes);
+bool has_leave_by_to_take_back(const Node& node);
 // With `keeps_settling`, the node counts as busy until its workloads are Ready again.
 Task<Result<Node>> undo_marks(kube::Client& client, engine::Effects& effects, Node node, bool keeps_settling);
 

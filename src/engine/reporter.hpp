@@ -24,7 +24,7 @@ class Reporter : NonCopyable {
   void record(const kube::ObjectReference& object, const KubeEvent& kube_event, kube::Annotations annotations = {});
   [[nodiscard]] bool posts_events() const { return events_.is_enabled(); }
   // For a process that is about to exit. It does not wait long.
-  Task<> flush() { return events_.flush(); }
+  Task<> flush(Duration longest = 2s) { return events_.flush(longest); }
 
   // `source` is "metadata" or "queue", and `item` what could not be read there.
   virtual void source_failed(std::string_view source, std::string_view item);

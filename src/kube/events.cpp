@@ -62,10 +62,15 @@ void EventRecorder::record(const ObjectReference& object, const KubeEvent& kube_
   }
 }
 
-Task<> EventRecorder::flush() {
+Task<> EventRecorder::flush(Duration longest) {
   Loop& loop = client_.loop();
-  for (const Instant limit = loop.now() + 2s; !queue_.empty() && loop.now() < limit;) {
+  constexpr Duration time_for_an_event = 2s;
+  const Instant began = loop.now();
+  for (Instant limit = began + time_for_an_event; !queue_.empty() && loop.now() < limit;) {
+    const std::size_t before = queue_.size();
     co_await loop.sleep(10ms);
+    // A command that has worked on a thousand nodes has more Events than that time is enough for.
+    limit = queue_.size() < before ? std::min(loop.now() + time_for_an_event, began + longest) : limit;
   }
 }
 

@@ -40,7 +40,7 @@ class EventRecorder : NonCopyable {
   void record(const ObjectReference& object, const KubeEvent& kube_event, Annotations annotations = {});
   [[nodiscard]] bool is_enabled() const { return enabled_; }
   // For a process that is about to exit. It does not wait long.
-  Task<> flush();
+  Task<> flush(Duration longest = 2s);
 
  private:
   Task<> post_queued();

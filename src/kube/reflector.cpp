@@ -169,11 +169,24 @@ Task<ApiResult<>> Reflector::get_only_object() {
   co_return {};
 }
 
+Task<> Reflector::yield_to_evictions(Duration longest) {
+  constexpr Duration time_between_looks = 100ms;
+  Loop& loop = client_.loop();
+  const Instant began = loop.now();
+  const Instant limit = began + longest;
+  behind_until_ = limit + longest;
+  co_await loop.yield();  // Those who have waited for the list ask for their evictions first.
+  for (bool is_idle = false; !is_idle && hurried_.use_count() == 1 && loop.now() < limit;) {
+    is_idle = co_await client_.queue().wait_until_idle(std::min(limit, loop.now() + time_between_looks));
+  }
+  behind_until_ = loop.now() + (loop.now() - began);
+}
+
 // Returns when the watch has failed, or when it is time to poll.
 Task<ApiResult<>> Reflector::follow() {
   const Loop& loop = client_.loop();
   if (const Duration longest = std::exchange(query_.yields_to_evictions, 0s); longest > 0s) {
-    co_await client_.queue().wait_until_idle(loop.now() + longest);
+    co_await yield_to_evictions(longest);
   }
   while (loop.now() >= poll_until_) {
     const Instant began = loop.now();

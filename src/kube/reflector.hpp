@@ -55,6 +55,10 @@ class Reflector : NonCopyable {
   // Has it poll at least that often, for as long as the result is held.
   using Interest = std::shared_ptr<Duration>;
   [[nodiscard]] Interest poll_every(Duration interval);
+  // The watch does not yield to evictions while the result is held.
+  [[nodiscard]] std::shared_ptr<void> watch_at_once() const { return hurried_; }
+  // It does so, or may still be bringing what happened meanwhile.
+  [[nodiscard]] bool has_yielded_lately() const { return client_.loop().now() < behind_until_; }
   // It fails once the store has been out of touch with the server for a few seconds.
   [[nodiscard]] Result<> health() const;
   // Whether a change would reach the store now. That ends with the first failure, and when a request is slow.
@@ -69,6 +73,7 @@ class Reflector : NonCopyable {
   Task<ApiResult<>> list();
   Task<ApiResult<>> get_only_object();
   Task<ApiResult<>> list_or_get();
+  Task<> yield_to_evictions(Duration longest);
   Task<ApiResult<>> follow();
   Task<ApiResult<>> watch();
   Task<> await_next_poll();
@@ -87,10 +92,12 @@ class Reflector : NonCopyable {
   Instant poll_until_;
   Instant::duration time_of_list_{};
   std::map<Duration, std::weak_ptr<Duration>> interests_;
+  std::shared_ptr<void> hurried_ = query_.yields_to_evictions > 0s ? std::make_shared<bool>() : nullptr;
   std::optional<Instant> out_of_touch_since_;
   std::string last_error_;
   std::optional<Instant> unanswered_since_;
   Instant current_from_;
+  Instant behind_until_;
 };
 
 }  // namespace lifeboat::kube

@@ -86,9 +86,10 @@ bool RequestQueue::is_stalled(const std::string& request_class) const {
   return share != shares_.end() && share->second.is_stalled(loop_.now());
 }
 
-Task<> RequestQueue::wait_until_idle(std::optional<Instant> limit) {
+Task<bool> RequestQueue::wait_until_idle(std::optional<Instant> limit) {
   Turn turn(*this, "", {.purpose = Purpose::Idle});
   co_await turn.granted_.wait_until(limit);
+  co_return turn.has_come();
 }
 
 Task<> RequestQueue::run() {
@@ -173,7 +174,8 @@ bool RequestQueue::has_room(const Share& share, const Load& load, Instant now) c
     case Purpose::Event:
       return has_backlog ? in_flight == 0 && now >= next_event_in_backlog_ : in_flight < first_places;
     case Purpose::Idle:
-      return !has_backlog && !waits(Purpose::Status) && load.in_flight[index_of(Purpose::Evict)] < first_places;
+      return !has_backlog && !waits(Purpose::Status) &&
+             load.in_flight[index_of(Purpose::Status)] + load.in_flight[index_of(Purpose::Evict)] < first_places;
   }
   assert_exhaustive();
 }

@@ -68,8 +68,8 @@ class RequestQueue : NonCopyable {
   // Only for those who ask for one.
   void limit_rate(std::size_t per_second, std::size_t burst);
   [[nodiscard]] bool is_stalled(const std::string& request_class) const;
-  // Until a request that gives way to all others would have its turn, or until the limit.
-  Task<> wait_until_idle(std::optional<Instant> limit = std::nullopt);
+  // Until a request that gives way to all others would have its turn, or until the limit. Returns which.
+  Task<bool> wait_until_idle(std::optional<Instant> limit = std::nullopt);
 
  private:
   using Counts = std::array<std::size_t, std::to_underlying(Purpose::Idle) + 1>;

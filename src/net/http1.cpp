@@ -83,14 +83,22 @@ class Parser final : public http::basic_parser<IsRequest> {
 };
 
 std::string serialize(const Request& request, std::string_view target, std::string_view host) {
-  std::string text = fmt::format("{} {} HTTP/1.1\r\nhost: {}\r\n", request.method, target, host);
+  constexpr std::size_t usual_head = 256;
+  std::string text;
+  text.reserve(usual_head + request.body.size());
+  const auto add_header = [&](std::string_view name, std::string_view value) {
+    text.append(name).append(": ").append(value).append("\r\n");
+  };
+  text.append(request.method).append(" ").append(target).append(" HTTP/1.1\r\n");
+  add_header("host", host);
   for (const auto& [name, value] : request.headers) {
-    text += fmt::format("{}: {}\r\n", name, value);
+    add_header(name, value);
   }
   if (request.method != "GET" && request.method != "CONNECT") {
-    text += fmt::format("content-length: {}\r\n", request.body.size());
+    add_header("content-length", std::to_string(request.body.size()));
   }
-  return text + "\r\n" + request.body;
+  text.append("\r\n").append(request.body);
+  return text;
 }
 
 Request for_proxy(Request request, const Url& proxy) {

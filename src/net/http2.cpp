@@ -187,7 +187,7 @@ class Connection final : public Http2Connection {
     // more slowly than the server writes, and time out on replies that had long arrived.
     constexpr std::size_t bytes_in_a_turn = 256UZ << 10U;
     std::size_t taken = 0;
-for (std::string bytes;; bytes.clear()) {
+    for (std::string bytes;; bytes.clear()) {
       const auto count = co_await socket_->read(bytes);
       if (!count || *count == 0) {
         co_return close(count ? Error{"the connection was closed"} : count.error());
@@ -200,7 +200,7 @@ for (std::string bytes;; bytes.clear()) {
         co_return close({fmt::format("not valid HTTP/2 ({})", nghttp2_strerror(static_cast<int>(used)))});
       }
       output_.notify();
-      if (taken += *count; taken >= bytes_in_a_turn) {
+      if (taken += * count; taken >= bytes_in_a_turn) {
         taken = 0;
         co_await loop_.yield();  // Each stream takes its data before more is read, which bounds what they hold.
       }

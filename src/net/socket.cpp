@@ -143,7 +143,10 @@ Task<Result<bool>> Socket::start_tls(TlsContext context, std::string server_name
   const unsigned char* protocol = nullptr;
   unsigned length = 0;
   SSL_get0_alpn_selected(tls_.get(), &protocol, &length);
-  co_return length == 2 && std::memcmp(protocol, "h2", 2) == 0;
+  const bool is_http2 = length == 2 && std::memcmp(protocol, "h2", 2) == 0;
+  // One system call then brings many records, where each would take two.
+  SSL_set_read_ahead(tls_.get(), is_http2 ? 1 : 0);
+  co_return is_http2;
 }
 
 Task<Result<>> Socket::accept_tls(TlsContext context) {

@@ -15,7 +15,7 @@ std::string bracketed(const std::string& host) { return host.contains(':') ? "["
 
 }  // namespace
 
-std::string Url::host_and_port() const { return fmt::format("{}:{}", bracketed(host), port); }
+std::string Url::host_and_port() const { return bracketed(host) + ":" + std::to_string(port); }
 
 std::string Url::authority() const { return port == default_port(secure) ? bracketed(host) : host_and_port(); }
 

@@ -16,6 +16,11 @@ inline Task<> work_off(std::size_t& next, std::size_t count, const std::function
   done.notify();
 }
 
+template <class Work, class Value>
+Task<> keep_result(const Work& work, std::vector<Value>& results, std::size_t index) {
+  results[index] = co_await work(index);
+}
+
 }  // namespace detail
 
 // Runs work(0) to work(count - 1), `workers` at a time, and starts them in that order.
@@ -30,6 +35,14 @@ inline Task<> for_each_index(Loop& loop, std::size_t count, std::function<Task<>
   while (workers > 0) {  // NOLINT(bugprone-infinite-loop): the tasks count it down.
     co_await done.wait();
   }
+}
+
+// The same, for work that returns a Task<Value>.
+template <class Work, class Value = std::invoke_result_t<Work, std::size_t>::value_type>
+Task<std::vector<Value>> map_in_parallel(Loop& loop, std::size_t count, Work work) {
+  std::vector<Value> results(count);
+  co_await for_each_index(loop, count, [&](std::size_t index) { return detail::keep_result(work, results, index); });
+  co_return results;
 }
 
 }  // namespace lifeboat

@@ -33,6 +33,7 @@ struct TaskValue<void> {
 template <class T = void>
 class [[nodiscard]] Task {
  public:
+  using value_type = T;
   struct promise_type;
   using Handle = std::coroutine_handle<promise_type>;
 

@@ -61,6 +61,9 @@ json::object label_changes(const Node& from, const Node& to) {
     }
   };
   change_label(load_balancer_exclusion_label, from.load_balancer_exclusion, to.load_balancer_exclusion);
+  if (from.labels == to.labels) {
+    return labels;
+  }
   change_label(cordon_label, from.labels.find(cordon_label), to.labels.find(cordon_label));
   for (const std::string_view key : reboot_labels) {
     change_label(key, from.labels.find(key), to.labels.find(key));

@@ -247,6 +247,14 @@ kube::Query pods_on(const std::string& node_name) {
   return {.what = "the node's pods", .path = "/api/v1/pods", .field_selector = "spec.nodeName=" + node_name};
 }
 
+std::vector<kube::Query> pods_on_any_of(const std::set<std::string>& node_names) {
+  // For more nodes than this, one list of all pods costs the server less than a list for each.
+  constexpr std::size_t max_lists_by_node = 16;
+  return node_names.size() > max_lists_by_node
+             ? std::vector<kube::Query>{{.path = "/api/v1/pods", .field_selector = "spec.nodeName!="}}
+             : collect(node_names, pods_on);
+}
+
 std::string status_of(JsonView conditions, std::string_view type) {
   return condition_in(conditions, type)["status"].text();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -49,6 +50,8 @@ JsonView controller_of(JsonView object);
 // An entry of a container's `env`. The kubelet would put another variable, which may be a secret, in place of $(NAME).
 json::object literal_variable(std::string_view name, std::string_view value);
 kube::Query pods_on(const std::string& node_name);
+// Lists that together hold at least the pods of those nodes.
+std::vector<kube::Query> pods_on_any_of(const std::set<std::string>& node_names);
 // One of Lifeboat's custom resources.
 inline kube::Resource own_resource(std::string plural) { return {"lifeboat.sh", {"v1alpha1"}, std::move(plural)}; }
 // Adds them to `set`, but for those that it has.

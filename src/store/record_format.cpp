@@ -32,12 +32,12 @@ static void fields(FieldCodec& field, PodRule& rule) {
 }
 
 static void fields(FieldCodec& field, DrainRules& rules) {
-  // All of a Node's annotations share 256 KiB. Rules that are longer than this are known only to who read them.
+  // narrow_rules() keeps them far below this. If it could not, the cordon must still be stored.
   constexpr std::size_t max_rule_bytes = 64UZ << 10U;
   if (!rules.taint_node) {
     rules.taint_effect.clear();
   }
-  if (FieldCodec::write(rules.by_selector).size() > max_rule_bytes) {
+  if (!rules.by_selector.empty() && FieldCodec::write(rules.by_selector).size() > max_rule_bytes) {
     rules.by_selector.clear();
   }
   field("podGrace", rules.pod_grace);

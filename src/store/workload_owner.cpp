@@ -13,19 +13,6 @@ bool is_built_in(const WorkloadId& id) {
   return id.api_version == "apps/v1" || (id.api_version == "v1" && id.kind == "ReplicationController");
 }
 
-// Empty if the cluster has no such kind.
-Task<kube::ApiResult<std::string>> path_of_kind(kube::Client& client, WorkloadId id) {
-  const std::size_t slash = id.api_version.find('/');
-  if (is_built_in(id) || slash == std::string::npos) {
-    co_return kube::path_of(slash == std::string::npos ? "v1" : "apps/v1", id.namespace_name, to_lower(id.kind) + "s");
-  }
-  const auto served = co_await kube::discover(
-      client,
-      {.group = id.api_version.substr(0, slash), .versions = {id.api_version.substr(slash + 1)}, .name = id.kind});
-  CO_RETURN_IF_ERROR(served);
-  co_return *served ? (*served)->path(id.namespace_name) : "";
-}
-
 // The selector only narrows a list of pods, so the terms that are not of the form key=value can be left out.
 Workload decode_scale(JsonView scale) {
   Workload workload{.replicas = scale["spec"]["replicas"].integer().value_or(0), .max_unavailable = 1};
@@ -41,12 +28,37 @@ Workload decode_scale(JsonView scale) {
 
 }  // namespace
 
-Task<kube::ApiResult<OwnerLookup>> read_owner(kube::Client& client, WorkloadId id) {
-  const auto path = co_await path_of_kind(client, id);
+// Empty if the cluster has no such kind.
+Task<kube::ApiResult<std::string>> OwnerReader::path_of_kind(WorkloadId id) {
+  const std::size_t slash = id.api_version.find('/');
+  if (is_built_in(id) || slash == std::string::npos) {
+    co_return kube::path_of(slash == std::string::npos ? "v1" : "apps/v1", id.namespace_name, to_lower(id.kind) + "s");
+  }
+  const std::pair kind(id.api_version, id.kind);
+  while (!plurals_.try_emplace(kind).second) {
+    if (const std::string& plural = plurals_.at(kind); !plural.empty()) {
+      co_return kube::Served{.api_version = id.api_version, .plural = plural}.path(id.namespace_name);
+    }
+    co_await discovered_.wait();
+  }
+  const OnExit let_others_ask([&] {
+    std::erase_if(plurals_, [&](const auto& entry) { return entry.first == kind && entry.second.empty(); });
+    discovered_.notify();
+  });
+  const auto served = co_await kube::discover(
+      client_,
+      {.group = id.api_version.substr(0, slash), .versions = {id.api_version.substr(slash + 1)}, .name = id.kind});
+  CO_RETURN_IF_ERROR(served);
+  plurals_[kind] = *served ? (*served)->plural : "";
+  co_return *served ? (*served)->path(id.namespace_name) : "";
+}
+
+Task<kube::ApiResult<OwnerLookup>> OwnerReader::read(WorkloadId id) {
+  const auto path = co_await path_of_kind(id);
   if (!path || path->empty()) {
     co_return path ? kube::ApiResult<OwnerLookup>() : std::unexpected(path.error());
   }
-  const auto scale = co_await client.call({.path = fmt::format("{}/{}/scale", *path, net::url_encode(id.name))});
+  const auto scale = co_await client_.call({.path = fmt::format("{}/{}/scale", *path, net::url_encode(id.name))});
   if (scale || (scale.error().code != 403 && scale.error().code != 404)) {
     co_return scale ? kube::ApiResult<OwnerLookup>({.owner = decode_scale(JsonView(*scale))})
                     : std::unexpected(scale.error());
@@ -62,7 +74,7 @@ Task<kube::ApiResult<OwnerLookup>> read_owner(kube::Client& client, WorkloadId i
   };
   // An empty list says that it is gone, where a 404 could be about anything on the way.
   const auto listed =
-      co_await kube::list_objects(client, {.path = *path, .field_selector = "metadata.name=" + id.name}, take);
+      co_await kube::list_objects(client_, {.path = *path, .field_selector = "metadata.name=" + id.name}, take);
   if (listed) {
     co_return found;
   }

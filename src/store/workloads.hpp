@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -30,7 +31,20 @@ struct OwnerLookup {
 };
 
 // For those other kinds: reads the scale, or without the right to that the object.
-Task<kube::ApiResult<OwnerLookup>> read_owner(kube::Client& client, WorkloadId id);
+class OwnerReader : NonCopyable {
+ public:
+  explicit OwnerReader(kube::Client& client) : client_(client), discovered_(client.loop()) {}
+
+  Task<kube::ApiResult<OwnerLookup>> read(WorkloadId id);
+
+ private:
+  Task<kube::ApiResult<std::string>> path_of_kind(WorkloadId id);
+
+  kube::Client& client_;
+  // By API version and kind. Each is looked up once, and is empty while that is under way.
+  std::map<std::pair<std::string, std::string>, std::string> plurals_;
+  Signal discovered_;
+};
 
 Service decode_service(JsonView object);
 // Whether only one node at a time can mount a PersistentVolumeClaim.

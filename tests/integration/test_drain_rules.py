@@ -141,3 +141,21 @@ def test_the_word_is_taken_back_when_the_drain_is_called_off(fleet, undone_by):
         fleet.start()
     wait_for("the record to go", lambda: RECORD not in node.annotations())
     assert (leave_by(fleet, "training"), node.is_cordoned()) == (None, False)
+
+
+def test_rules_too_long_for_a_node_still_reach_an_evacuator_that_cannot_read_them(fleet):
+    node = fleet.node()
+    absent = [f"a-namespace-with-a-long-name-{index}" for index in range(3000)]
+    names = {"key": "kubernetes.io/metadata.name", "operator": "In", "values": [*absent, fleet.ns.name]}
+    add_rule(fleet, "a-other", "other", behavior="Wait", namespaceSelector={"matchExpressions": [names]})
+    add_rule(fleet, "b-storage", "ceph", behavior="Skip", namespaceSelector={"matchExpressions": [names]})
+    fleet.ns.run_pod("ceph", node, of_app("ceph"))
+    fleet.ns.run_pod("web", node)
+    fleet.start().await_log("Leading")
+
+    # The command goes by the rules that the controller has stored, to tell which pods are left.
+    Command(fleet, "drain", node.name).succeed()
+
+    assert [each["metadata"]["name"] for each in fleet.ns.pods()] == ["ceph"]
+    stored = {each["origin"]: each for each in node.record()["terms"]["rules"]["bySelector"]}
+    assert stored["DrainRule b-storage"]["namespaces"]["matchExpressions"][0]["values"] == [fleet.ns.name]

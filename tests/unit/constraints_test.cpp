@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "cli/context.hpp"
+#include "core/pods/rule_matching.hpp"
 #include "providers/machine_api/guard.hpp"
 #include "store/annotations.hpp"
 #include "store/workloads.hpp"
@@ -119,17 +120,48 @@ TEST_F(Guided, RulesAreStoredWithTheTermsForAnEvacuatorThatCannotReadThem) {
   world.notice(NoticeKind::Manual);
   world.pod("kept").labels.add("app", "ceph");
   world.pod("moved");
-  constraints.platform_rules = {
-      {.origin = "a rule",
-       .pods = {{.key = "app", .values = {"ceph"}}},
-       .namespaces = {{std::string(namespace_name_label), Requirement::Operator::NotIn, {"other"}}},
-       .behavior = Behavior::Skip}};
+  const std::optional<std::vector<PodRule>> rules = {
+      {{.origin = "a rule",
+        .pods = {{.key = "app", .values = {"ceph"}}},
+        .namespaces = {{std::string(namespace_name_label), Requirement::Operator::NotIn, {"other"}}},
+        .behavior = Behavior::Skip}}};
+  constraints.platform_rules = list_of(rules);
   step(t0);
   const json::value annotations = json::object{{store::record_key, store::encode(*world.node.record)}};
   store::decode_annotations(JsonView(annotations), world.node);
 
   EXPECT_EQ(world.steps(t0), Names{"evict moved"});
-  EXPECT_EQ(world.node.terms()->rules.by_selector, constraints.platform_rules);
+  EXPECT_EQ(world.node.terms()->rules.by_selector, rules);
+}
+
+TEST_F(Guided, OfLongRulesTheTermsHoldWhatDecidesAboutTheNodesOwnPods) {
+  using enum Requirement::Operator;
+  world.notice(NoticeKind::Manual);
+  world.pod("kept").labels.add("app", "ceph");
+  world.pod("excepted").labels = {{"app", "ceph"}, {"role", "value-7"}};
+  world.pod("moved");
+  std::vector<std::string> many(20'000);
+  std::ranges::generate(many, [index = 0]() mutable { return fmt::format("value-{}", index++); });
+  std::optional<std::vector<PodRule>> rules = {{
+      {.origin = "elsewhere",
+       .namespaces = {{std::string(namespace_name_label), In, many}},
+       .behavior = Behavior::Skip},
+      {.origin = "other pods", .pods = {{"app", In, many}}, .behavior = Behavior::Skip},
+      {.origin = "storage",
+       .pods = {{"app", In, {"ceph", "minio"}}, {"role", NotIn, many}},
+       .namespaces = {{std::string(namespace_name_label), NotIn, many}},
+       .behavior = Behavior::Skip},
+  }};
+  constraints.platform_rules = list_of(rules);
+  step(t0);
+  const std::string stored = store::encode(*world.node.record);
+  const json::value annotations = json::object{{store::record_key, stored}};
+  store::decode_annotations(JsonView(annotations), world.node);
+
+  EXPECT_LT(stored.size(), 2000);
+  EXPECT_EQ(world.steps(t0), (Names{"evict excepted", "evict moved"}));
+  const std::vector<PodRule> kept = world.node.terms()->rules.by_selector;
+  EXPECT_EQ(narrow_rules(*constraints.platform_rules, {}, kept), kept) << "pods that go must cause no write";
 }
 
 // t0 is Wednesday 4 March, 10:00.

@@ -42,7 +42,7 @@ struct World {
   }
 
   void answer(const std::string& name, Outcome outcome, Time when, Method method = Method::Evict) {
-    Attempts& attempts = method == Method::Evict ? history.pods[name].eviction : history.pods[name].deletion;
+    Attempts& attempts = history.pods[name].of(method);
     attempts.send(attempts.grace, when);
     attempts.finish(outcome, "the answer", when);
   }

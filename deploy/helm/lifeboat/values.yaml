@@ -94,6 +94,10 @@ rbac:
 criticalPodQuota:
   create: auto  # In any namespace but kube-system. Or true, or false.
 
+# Keeps the controller's Lease from waiting behind its own evictions in a busy API server.
+flowSchema:
+  create: true
+
 # SecurityContextConstraints that admit the pods on OpenShift.
 openshift:
   securityContextConstraints: false

@@ -11,6 +11,7 @@
 #include "kube/paging.hpp"
 #include "kube/requests.hpp"
 #include "providers/machine_api/platform.hpp"
+#include "runtime/parallel.hpp"
 #include "sources/status_checks/status_checks.hpp"
 #include "store/external_drain.hpp"
 #include "store/objects.hpp"
@@ -38,9 +39,9 @@ Task<Result<>> clear_node(kube::Client& client, engine::Effects& effects, Node n
                              kube::ignore_not_found(co_await client.call(status_checks::removal(node))));
   }
   auto after = co_await withdraw_notices(client, effects, node, withdraw_for_good);
-  if (after) {
-    after = co_await undo_marks(client, effects, *after, false);
-  }
+  CO_RETURN_IF_ERROR(after);
+  CO_RETURN_IF_ERROR(co_await take_back_leave_by(client, effects, {&*after}));
+  after = co_await undo_marks(client, effects, *after, false);
   CO_RETURN_IF_ERROR(after);
   if (const std::string why = withdraw_operations(*after, client.now()); !why.empty()) {
     log.warn("Leaving a node cordoned", {{"node_name", node.name}, {"why", why}});
@@ -73,8 +74,10 @@ Task<std::vector<std::string>> clear_nodes(kube::Client& client, engine::Effects
   if (!listed) {
     failures.push_back("ending repairs: " + listed.error().text());
   }
-  for (const Node& node : marked) {
-    if (const auto cleared = co_await clear_node(client, effects, node, log); !cleared) {
+  const auto results = co_await map_in_parallel(
+      client.loop(), marked.size(), [&](std::size_t index) { return clear_node(client, effects, marked[index], log); });
+  for (const Result<>& cleared : results) {
+    if (!cleared) {
       failures.push_back(cleared.error().message);
     }
   }
@@ -85,7 +88,7 @@ Task<std::vector<std::string>> clear_nodes(kube::Client& client, engine::Effects
 Task<kube::ApiResult<>> clear_external_drains(kube::Client& client, engine::Effects& effects) {
   const auto clear = [](kube::Client& with, engine::Effects& may, Node node) -> Task<kube::ApiResult<json::value>> {
     if (has_told_pods_to_leave(node)) {
-      CO_RETURN_IF_ERROR(co_await engine::remove_leave_by(with, may, node.name));
+      CO_RETURN_IF_ERROR(co_await engine::remove_leave_by(with, may, {node.name}));
     }
     co_return co_await with.call(*store::patch_external_drain(node, std::nullopt));
   };
@@ -102,7 +105,7 @@ Task<kube::ApiResult<>> clear_external_drains(kube::Client& client, engine::Effe
 // Returns what has failed.
 Task<std::vector<std::string>> clear_pods(kube::Client& client, engine::Effects& effects, Log log) {
   std::vector<std::string> failures;
-  const auto pods = co_await engine::give_pods_back(client, effects, "");
+  const auto pods = co_await engine::give_pods_back(client, effects, {});
   if (!pods) {
     failures.push_back("giving pods back to their ReplicaSets: " + pods.error().text());
   } else if (const std::string what = "the marks of replace-first off " + count_of(pods->size(), "pod");
@@ -112,7 +115,7 @@ Task<std::vector<std::string>> clear_pods(kube::Client& client, engine::Effects&
   if (const auto cleared = co_await clear_external_drains(client, effects); !cleared) {
     failures.push_back("removing the eviction guard's records: " + cleared.error().text());
   }
-  if (const auto removed = co_await engine::remove_placeholders(client, effects, ""); !removed) {
+  if (const auto removed = co_await engine::remove_placeholders(client, effects, {}); !removed) {
     failures.push_back("deleting placeholders: " + removed.error().text());
   }
   co_return failures;

@@ -81,7 +81,7 @@ class DrainCommand : NonCopyable {
     // At the last moment, since a signal can come just after this process has taken a node on.
     const OnExit at_exit([this] { write_exit_message(); });
     Result<> advanced;
-    for (; advanced && (!waiting_.empty() || !jobs_.empty()); co_await loop.sleep(frame)) {
+    for (; advanced && (!waiting_.empty() || !jobs_.empty()); co_await loop.sleep(time_to_next_frame())) {
       if (nodes_.state() == kube::CacheState::Forbidden) {
         co_return fail("you may not list the nodes");
       }
@@ -97,11 +97,14 @@ class DrainCommand : NonCopyable {
         advanced = co_await (fleet_ ? advance() : begin());
       }
     }
-    co_await services_.reporter.flush();
+    co_await services_.reporter.flush(longest_wait_for_events);
     co_return advanced ? Result<ExitCode>(ExitCode::Success) : std::unexpected(advanced.error());
   }
 
  private:
+  // Each frame looks at every node that has begun.
+  [[nodiscard]] Duration time_to_next_frame() const { return std::clamp<Duration>(std::ssize(jobs_) * 1ms, frame, 1s); }
+
   Task<> store_notice(Time began, Result<>& outcome, std::size_t index) {
     const Node& chosen = waiting_[index];
     // The oldest notice goes first, so the nodes go in the order in which they were given.
@@ -215,7 +218,7 @@ class DrainCommand : NonCopyable {
       if (has_begun && evacuator->handover_state()->handover != Handover::StandBy) {
         drains.own_nodes.push_back(name);
       } else if (const DrainJob* job = find_value(jobs_, name)) {
-        append(drains.others_detached_pods, job->detached_pods());
+        append(drains.others_detached_pods, job->detached_pods(evacuator));
       }
     }
     if (unfinished.empty()) {

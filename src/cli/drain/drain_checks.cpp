@@ -9,28 +9,18 @@
 namespace lifeboat::cli {
 namespace {
 
-// For more nodes than this, one list of all pods costs the server less than a list for each.
-constexpr std::size_t max_lists_by_node = 16;
 constexpr std::size_t max_objections_named = 20;
 
 Task<Result<>> for_each_pod(kube::Client& client, const std::vector<Node>& nodes, std::function<void(Pod)> take) {
   std::set<std::string> names;
-  std::vector<std::string> selectors;
-  for (const Node& node : nodes) {
-    names.insert(node.name);
-    selectors.push_back("spec.nodeName=" + node.name);
-  }
-  if (selectors.size() > max_lists_by_node) {
-    selectors = {"spec.nodeName!="};
-  }
-  for (const std::string& selector : selectors) {
-    const auto listed =
-        co_await kube::list_objects(client, {.path = "/api/v1/pods", .field_selector = selector}, [&](JsonView object) {
-          if (names.contains(object["spec"]["nodeName"].text())) {
-            take(store::decode_pod(object));
-          }
-        });
-    CO_RETURN_IF_ERROR_WHILE(fmt::format("listing the pods ({})", selector), listed);
+  std::ranges::for_each(nodes, [&](const Node& node) { names.insert(node.name); });
+  for (const kube::Query& query : store::pods_on_any_of(names)) {
+    const auto listed = co_await kube::list_objects(client, query, [&](JsonView object) {
+      if (names.contains(object["spec"]["nodeName"].text())) {
+        take(store::decode_pod(object));
+      }
+    });
+    CO_RETURN_IF_ERROR_WHILE(fmt::format("listing the pods ({})", query.field_selector), listed);
   }
   co_return {};
 }

@@ -13,19 +13,25 @@ namespace lifeboat::cli {
 
 DrainJob::DrainJob(Context& context, const engine::Services& services, DrainView& view, const Node& node,
                    bool is_of_pool)
-    : context_(context),
-      services_(services),
-      view_(view),
-      name_(node.name),
-      uid_(node.uid),
-      is_of_pool_(is_of_pool),
-      pods_(context.client, context.log, store::pods_on(name_), store::decode_pod) {}
+    : context_(context), services_(services), view_(view), name_(node.name), uid_(node.uid), is_of_pool_(is_of_pool) {
+  if (!is_of_pool) {
+    pods_.emplace(context.client, context.log, store::pods_on(name_), store::decode_pod);
+  }
+}
+
+std::optional<std::vector<const Pod*>> DrainJob::pods_of(const engine::Evacuator* evacuator) const {
+  if (pods_) {
+    return pods_->is_ready() ? std::optional(pods_->pointers()) : std::nullopt;
+  }
+  const engine::NodePods* pods = evacuator != nullptr ? evacuator->pods() : nullptr;
+  return pods != nullptr && pods->is_ready() ? std::optional(pods->all()) : std::nullopt;
+}
 
 bool DrainJob::show_pods(const Node& node) {
-  if (pods_.is_ready()) {
-    view_.note(snapshot_of(node));
+  if (const auto pods = pods_of(nullptr)) {
+    view_.note(snapshot_of(node, *pods));
   }
-  return pods_.state() != kube::CacheState::Loading;
+  return pods_->state() != kube::CacheState::Loading;
 }
 
 void DrainJob::report_start(const Node& node, const LeaderSearch& leader) {
@@ -50,7 +56,7 @@ Task<Result<bool>> DrainJob::follow_deleted(const engine::Fleet& fleet) {
     view_.note({.node = name_, .phase = "Deleted"});
     view_.say(name_, " has been deleted", Style::Green);
     if (context_.policy.rules.make_room) {
-      co_await engine::remove_placeholders(context_.client, context_.effects, name_);
+      co_await engine::remove_placeholders(context_.client, context_.effects, {name_});
     }
   }
   const Settling* settling = is_of_pool_ ? fleet.admitter().settling().find(name_) : nullptr;
@@ -62,7 +68,9 @@ Task<Result<bool>> DrainJob::advance(const engine::Fleet& fleet, LeaderSearch le
   if (node == nullptr || node->uid != uid_) {
     co_return co_await follow_deleted(fleet);
   }
-  if (pods_.state() == kube::CacheState::Forbidden) {
+  const engine::Evacuator* evacuator = fleet.find(name_);
+  if (pods_ ? pods_->state() == kube::CacheState::Forbidden
+            : evacuator != nullptr && evacuator->pods() != nullptr && evacuator->pods()->is_forbidden()) {
     co_return fail("you may not list the pods of node {}", name_);
   }
   const Notice* notice = find_drain_request(*node);
@@ -72,14 +80,14 @@ Task<Result<bool>> DrainJob::advance(const engine::Fleet& fleet, LeaderSearch le
   if (!started_at_) {
     report_start(*node, leader);
   }
-  const engine::Evacuator* evacuator = fleet.find(name_);
-  if (!pods_.is_ready() || evacuator == nullptr) {
+  const auto pods = pods_of(evacuator);
+  if (!pods || evacuator == nullptr) {
     co_return false;
   }
   report_handover(*evacuator, leader);
   report_rule(*node, *notice);
 
-  DrainSnapshot snapshot = snapshot_of(*node);
+  DrainSnapshot snapshot = snapshot_of(*node, *pods);
   // Why a pod was refused is known only to the process that asked.
   if (does_the_work()) {
     snapshot.blockers = evacuator->blockers();
@@ -136,7 +144,7 @@ Task<> DrainJob::report_drained(DrainSnapshot snapshot, Node node) {
   }
   if (node.terms() != nullptr && node.terms()->make_room) {
     // Where a controller has the node, it deletes them too, and this person may lack the right.
-    const auto removed = co_await engine::remove_placeholders(context_.client, context_.effects, name_);
+    const auto removed = co_await engine::remove_placeholders(context_.client, context_.effects, {name_});
     if (!removed && does_the_work()) {
       context_.log.warn("Cannot delete the node's placeholders", {{"error", removed.error().text()}});
     }
@@ -201,14 +209,13 @@ void DrainJob::report_handover(const engine::Evacuator& evacuator, const LeaderS
   view_.point_out(name_, ": this command does the work itself, because " + why);
 }
 
-std::vector<std::string> DrainJob::detached_pods() const {
-  std::vector<const Pod*> pods = pods_.pointers();
+std::vector<std::string> DrainJob::detached_pods(const engine::Evacuator* evacuator) const {
+  std::vector<const Pod*> pods = pods_of(evacuator).value_or(std::vector<const Pod*>{});
   std::erase_if(pods, [](const Pod* pod) { return !pod->is_detached() || pod->deletion; });
   return collect(pods, &Pod::full_name);
 }
 
-// The pods come from the command's own watch.
-DrainSnapshot DrainJob::snapshot_of(const Node& node) const {
+DrainSnapshot DrainJob::snapshot_of(const Node& node, const std::vector<const Pod*>& pods) const {
   RequeueClock clock(context_.client.now());
   const Summary summary = summarize(node, clock.now());
   DrainSnapshot snapshot{.node = name_,
@@ -222,7 +229,8 @@ DrainSnapshot DrainJob::snapshot_of(const Node& node) const {
   const DrainRules drain_rules = node.terms() != nullptr ? node.terms()->rules : DrainRules{};
   const PodRules rules = pod_rules_of(drain_rules, node.claim(), node);
   const Progress progress = node.progress();
-  for (const auto& [key, pod] : pods_.items()) {
+  for (const Pod* each : pods) {
+    const Pod& pod = *each;
     // Only the evacuator can tell that an owner keeps putting a pod back, so for new pods its record decides.
     const bool is_left_alone = progress.started && pod.created > *progress.started - 1s &&
                                (has_come_on_purpose(pod, *progress.started, {}) ||
@@ -231,9 +239,9 @@ DrainSnapshot DrainJob::snapshot_of(const Node& node) const {
       continue;
     }
     if (is_as_good_as_gone(pod, node, skip_wait_of(drain_rules, node.notices), clock)) {
-      snapshot.unconfirmed.insert(key);
+      snapshot.unconfirmed.insert(pod.full_name());
     } else {
-      snapshot.pods[key] = pod.deletion.has_value();
+      snapshot.pods[pod.full_name()] = pod.deletion.has_value();
     }
   }
   snapshot.pods_left = snapshot.pods.size();

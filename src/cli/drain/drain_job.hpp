@@ -25,7 +25,7 @@ class DrainJob : NonCopyable {
   // Returns whether the node is done with.
   Task<Result<bool>> advance(const engine::Fleet& fleet, LeaderSearch leader);
   // Those that are out of their ReplicaSets, waiting for a replacement.
-  [[nodiscard]] std::vector<std::string> detached_pods() const;
+  [[nodiscard]] std::vector<std::string> detached_pods(const engine::Evacuator* evacuator) const;
 
  private:
   void report_start(const Node& node, const LeaderSearch& leader);
@@ -38,7 +38,9 @@ class DrainJob : NonCopyable {
   [[nodiscard]] bool does_the_work() const {
     return reported_handover_ && reported_handover_->handover != Handover::StandBy;
   }
-  [[nodiscard]] DrainSnapshot snapshot_of(const Node& node) const;
+  // Unset until they have been listed.
+  [[nodiscard]] std::optional<std::vector<const Pod*>> pods_of(const engine::Evacuator* evacuator) const;
+  [[nodiscard]] DrainSnapshot snapshot_of(const Node& node, const std::vector<const Pod*>& pods) const;
 
   Context& context_;
   const engine::Services& services_;
@@ -53,7 +55,8 @@ class DrainJob : NonCopyable {
   std::optional<Instant> drained_at_;
   std::optional<engine::HandoverState> reported_handover_;
   std::optional<engine::WorkloadSet> workloads_;
-  kube::Cache<Pod> pods_;
+  // A node alone has its pods shown from before the drain. Those of a pool come from its evacuator, which shares lists.
+  std::optional<kube::Cache<Pod>> pods_;
 };
 
 // A `drain` that does the work itself can time out or be interrupted with nobody to carry on. It must not leave a pod

@@ -10,20 +10,29 @@ namespace {
 
 constexpr Duration time_to_wind_up = 10s;
 
-Task<Result<std::vector<std::string>>> leave_node(Context& context, EvacuatorId self, std::string name) {
-  auto given = co_await engine::give_pods_back(context.client, context.effects, name);
-  // If this fails, the next evacuator only waits some seconds longer.
-  co_await change_node(context.client, name, [&](const Node& node) {
+// If this fails, the next evacuator only waits some seconds longer.
+Task<bool> give_up_claim(Context& context, EvacuatorId self, std::string name) {
+  const auto changed = co_await change_node(context.client, name, [&](const Node& node) {
     Node wanted = node;
     if (node.claim() != nullptr && node.claim()->evacuator.is(self)) {
       wanted.record->claim->has_left = true;
     }
     return store::patch_marks(node, wanted);
   });
+  co_return changed.has_value();
+}
+
+Task<Result<std::vector<std::string>>> leave_nodes(Context& context, const UnfinishedDrains& drains) {
+  const std::vector<std::string>& nodes = drains.own_nodes;
+  const std::set names(nodes.begin(), nodes.end());
+  auto given = co_await engine::give_pods_back(context.client, context.effects, names);
+  co_await map_in_parallel(context.client.loop(), nodes.size(),
+                           [&](std::size_t index) { return give_up_claim(context, drains.self, nodes[index]); });
   if (context.policy.rules.make_room) {
-    if (const auto removed = co_await engine::remove_placeholders(context.client, context.effects, name); !removed) {
-      context.exit_message.push_back(prose(fmt::format(
-          "Node {} may still have placeholders ({}). Undoing deletes them.", name, removed.error().text())));
+    if (const auto removed = co_await engine::remove_placeholders(context.client, context.effects, names); !removed) {
+      context.exit_message.push_back(
+          prose(fmt::format("There may still be placeholders for {} ({}). Undoing deletes them.", name_nodes(nodes),
+                            removed.error().text())));
     }
   }
   co_return given ? Result<std::vector<std::string>>(std::move(*given)) : fail("{}", given.error().text());
@@ -57,14 +66,12 @@ Task<> shut_down(Context& context, UnfinishedDrains drains) {
   std::size_t waiting = drains.waiting_nodes.size();
   co_await within(loop, time_to_wind_up + 50ms * std::ssize(drains.waiting_nodes),
                   take_all_out_of_line(context, drains, waiting));
-  const Instant give_up = loop.now() + time_to_wind_up;
-  for (const std::string& name : drains.own_nodes) {
-    const Duration left = std::chrono::ceil<Duration>(give_up - loop.now());
-    const auto given =
-        (co_await within(loop, left, leave_node(context, drains.self, name))).value_or(fail("no answer in time"));
+  if (!drains.own_nodes.empty()) {
+    const Duration limit = time_to_wind_up + 50ms * std::ssize(drains.own_nodes);
+    const auto given = (co_await within(loop, limit, leave_nodes(context, drains))).value_or(fail("no answer in time"));
     if (!given) {
-      say(fmt::format("Pods of node {} may still be detached from their ReplicaSets ({}). Undoing gives them back.",
-                      name, given.error().message));
+      say(fmt::format("Pods of {} may still be detached from their ReplicaSets ({}). Undoing gives them back.",
+                      name_nodes(drains.own_nodes), given.error().message));
     } else if (!given->empty()) {
       say("Given back to their ReplicaSets: " + join(*given, ", "));
     }

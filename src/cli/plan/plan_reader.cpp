@@ -128,7 +128,7 @@ class SnapshotReader : NonCopyable {
 
   Task<> read_owner(const std::vector<WorkloadId>& ids, std::size_t index) {
     const WorkloadId& id = ids[index];
-    auto found = co_await store::read_owner(context_.client, id);
+    auto found = co_await owner_reader_.read(id);
     if (!found) {
       outcome_ = fail("reading {}: {}", id.text(), found.error().text());
     } else if (found->owner) {
@@ -249,6 +249,7 @@ class SnapshotReader : NonCopyable {
   Context& context_;
   ClusterSnapshot& cluster_;
   std::set<std::string>& gaps_;
+  store::OwnerReader owner_reader_{context_.client};
   bool needs_namespaces_ = false;
   std::set<std::string> only_namespace_;  // If the caller may see no other.
   std::set<std::string> scoped_quotas_;   // Their namespaces.

@@ -7,6 +7,7 @@
 #include "core/report/events.hpp"
 #include "core/report/summary.hpp"
 #include "engine/pods/sweeps.hpp"
+#include "runtime/parallel.hpp"
 #include "store/custom_resources.hpp"
 
 namespace lifeboat::cli {
@@ -52,25 +53,40 @@ Line result_line(const Node& before, const Node& after, bool is_real, Time now) 
   return prose(fmt::format("node/{}: {}", after.name, text), 0, after.unschedulable ? Style::Yellow : Style::Plain);
 }
 
-Task<Result<>> restore_node(Context& context, engine::Reporter& reporter, Node before, std::string reason) {
-  kube::Client& client = context.client;
-  const bool is_real = context.effects.permit("restore nodes");
-  const auto withdrawn =
-      co_await withdraw_notices(client, context.effects, before, std::bind_front(withdraw_all, reason));
-  CO_RETURN_IF_ERROR(withdrawn);
-  // Before the uncordon: a replacement that then finds room here could be the one that its ReplicaSet keeps.
-  Result<> pods_are_back;
-  if (!withdrawn->is_being_drained()) {
-    if (const auto given = co_await engine::give_pods_back(client, context.effects, before.name); !given) {
-      pods_are_back =
-          fail("giving the pods of node {} back to their ReplicaSets: {}", before.name, given.error().text());
+// Before the uncordon: a replacement that then finds room here could be the one that its ReplicaSet keeps. Each of
+// these takes a list of the cluster's pods, so it is done for all nodes at once.
+Task<Result<>> clear_pods_of(Context& context, std::vector<const Node*> withdrawn) {
+  std::set<std::string> undrained;
+  std::set<std::string> needing_no_room;
+  for (const Node* node : withdrawn) {
+    if (!node->is_being_drained()) {
+      undrained.insert(node->name);
+    }
+    if (!may_have_placeholders(*node)) {
+      needing_no_room.insert(node->name);
     }
   }
-  if (!may_have_placeholders(*withdrawn)) {
-    if (const auto removed = co_await engine::remove_placeholders(client, context.effects, before.name); !removed) {
+  Result<> pods_are_back;
+  if (!undrained.empty()) {
+    if (const auto given = co_await engine::give_pods_back(context.client, context.effects, undrained); !given) {
+      pods_are_back = fail("giving the pods of {} back to their ReplicaSets: {}",
+                           name_nodes({undrained.begin(), undrained.end()}), given.error().text());
+    }
+  }
+  if (!needing_no_room.empty()) {
+    if (const auto removed = co_await engine::remove_placeholders(context.client, context.effects, needing_no_room);
+        !removed) {
       context.log.warn("Cannot delete the node's placeholders", {{"error", removed.error().text()}});
     }
   }
+  co_return pods_are_back;
+}
+
+Task<Result<Line>> finish_restoring(Context& context, engine::Reporter& reporter, const Node& before,
+                                    const Result<Node>& withdrawn) {
+  CO_RETURN_IF_ERROR(withdrawn);
+  kube::Client& client = context.client;
+  const bool is_real = context.effects.permit("restore nodes");
   // The Maintenance's next node has to wait for this one's workloads.
   const bool keeps_settling = std::ranges::any_of(before.maintenances(), &Operation::holds_node);
   const auto after = co_await undo_marks(client, context.effects, *withdrawn, keeps_settling);
@@ -80,8 +96,43 @@ Task<Result<>> restore_node(Context& context, engine::Reporter& reporter, Node b
       reporter.emit_event(context.log, *after, kube_event);
     }
   }
-  context.terminal.print({result_line(before, *after, is_real, client.now())});
-  co_return pods_are_back;
+  co_return result_line(before, *after, is_real, client.now());
+}
+
+// Returns what has failed.
+Task<std::vector<std::string>> restore_nodes(Context& context, engine::Reporter& reporter,
+                                             const std::vector<Node>& nodes) {
+  Loop& loop = context.client.loop();
+  const Withdrawal withdraw = std::bind_front(withdraw_all, co_await stated_reason(context));
+  auto withdrawn = co_await map_in_parallel(loop, nodes.size(), [&](std::size_t index) {
+    return withdraw_notices(context.client, context.effects, nodes[index], withdraw);
+  });
+  std::vector<const Node*> ended;
+  for (const Result<Node>& each : withdrawn) {
+    if (each) {
+      ended.push_back(&*each);
+    }
+  }
+  std::vector<std::string> failures;
+  if (const auto cleared = co_await clear_pods_of(context, ended); !cleared) {
+    failures.push_back(cleared.error().message);
+  }
+  if (const auto taken = co_await take_back_leave_by(context.client, context.effects, ended); !taken) {
+    std::ranges::replace_if(
+        withdrawn, [](const Result<Node>& each) { return each && has_leave_by_to_take_back(*each); },
+        Result<Node>(std::unexpected(taken.error())));
+  }
+  const auto lines = co_await map_in_parallel(loop, nodes.size(), [&](std::size_t index) {
+    return finish_restoring(context, reporter, nodes[index], withdrawn[index]);
+  });
+  for (const Result<Line>& line : lines) {
+    if (line) {
+      context.terminal.print({*line});
+    } else if (std::ranges::count(failures, line.error().message) == 0) {
+      failures.push_back(line.error().message);
+    }
+  }
+  co_return failures;
 }
 
 Task<Result<>> skip_gone_node(Context& context, Maintenance maintenance, std::string node_name) {
@@ -112,19 +163,13 @@ Outcome restore(Context& context) {
   const auto nodes = co_await chosen_nodes(context, gone_names);
   CO_RETURN_IF_ERROR(nodes);
   engine::Reporter reporter(context.client, context.log, {.component = "lifeboat"}, true);
-  const std::string reason = co_await stated_reason(context);
-  std::vector<std::string> failures;
-  for (const Node& node : *nodes) {
-    if (const auto restored = co_await restore_node(context, reporter, node, reason); !restored) {
-      failures.push_back(restored.error().message);
-    }
-  }
+  std::vector<std::string> failures = co_await restore_nodes(context, reporter, *nodes);
   for (const auto& [maintenance, name] : gone) {
     if (const auto skipped = co_await skip_gone_node(context, maintenance, name); !skipped) {
       failures.push_back(skipped.error().message);
     }
   }
-  co_await reporter.flush();
+  co_await reporter.flush(longest_wait_for_events);
   co_return failures.empty() ? Result<ExitCode>(ExitCode::Success) : fail("{}", join(failures, "; "));
 }
 

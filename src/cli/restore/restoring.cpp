@@ -27,17 +27,25 @@ Task<Result<Node>> withdraw_notices(kube::Client& client, engine::Effects& effec
   }));
 }
 
+bool has_leave_by_to_take_back(const Node& node) {
+  return node.record && node.record->has_annotated_pods && !node.is_being_drained();
+}
+
+Task<Result<>> take_back_leave_by(kube::Client& client, engine::Effects& effects, std::vector<const Node*> nodes) {
+  std::erase_if(nodes, [](const Node* each) { return !has_leave_by_to_take_back(*each); });
+  const std::vector<std::string> names = collect(nodes, &Node::name);
+  if (const auto taken = co_await engine::remove_leave_by(client, effects, {names.begin(), names.end()});
+      !taken && !taken.error().is_refusal()) {
+    co_return fail("taking leave-by off the pods of {}: {}", name_nodes(names), taken.error().text());
+  }
+  co_return {};
+}
+
 // The uncordon comes last, so that no pod arrives on a node that still says that it is drained.
 Task<Result<Node>> undo_marks(kube::Client& client, engine::Effects& effects, Node node, bool keeps_settling) {
   if (!effects.permit("undo the marks", {{"node_name", node.name}})) {
     undo_unheld_marks(node);
     co_return node;
-  }
-  if (node.record && node.record->has_annotated_pods && !node.is_being_drained()) {
-    if (const auto taken = co_await engine::remove_leave_by(client, effects, node.name);
-        !taken && !taken.error().is_refusal()) {
-      co_return fail("taking leave-by off the pods of node {}: {}", node.name, taken.error().text());
-    }
   }
   bool conditions_tried = false;
   co_return node_in(co_await change_node(client, node.name, [&](const Node& stored) {

@@ -1,5 +1,6 @@
 #include "controllers/guard/cluster_caches.hpp"
 
+#include "core/pods/rule_matching.hpp"
 #include "providers/machine_api/platform.hpp"
 #include "store/objects.hpp"
 
@@ -45,7 +46,7 @@ ClusterCaches::ClusterCaches(kube::Client& of_client, kube::Cache<Node>& of_node
                     .may_be_forbidden = true},
                    decode_node_claim),
       other_owners_(
-          client.loop(), [this](WorkloadId id) { return store::read_owner(client, std::move(id)); },
+          client.loop(), [this](WorkloadId id) { return sources_.owner_reader().read(std::move(id)); },
           [this] { lookup_done.notify(nullptr); }),
       claims_(client.loop(), std::bind_front(&ClusterCaches::read_claim, this),
               [this] { lookup_done.notify(nullptr); }),
@@ -159,7 +160,7 @@ GuardVerdict ClusterCaches::judge(const Pod& pod, const Node& node, const Extern
                          .drain = drain,
                          .view = view,
                          .budgets = in_namespace(budgets_, pod.namespace_name),
-                         .rules = rules_.rules().value_or(std::vector<PodRule>{}),
+                         .rules = narrow_rules(list_of(rules_.rules()).value_or(PodRuleList{}), {&pod}),
                          .find_node = [this](const std::string& name) { return nodes.find(name); },
                          .has_autoscaler = has_autoscaler != nullptr ? std::optional(*has_autoscaler) : std::nullopt,
                          .termination_time = termination_time_of(node)},

@@ -33,7 +33,7 @@ class LeftoverDrains : NonCopyable {
       co_return clock.next() ? WorkQueue::Pass(*clock.next() - clock.now()) : std::nullopt;
     }
     if (has_told_pods_to_leave(*node) &&
-        !failures_.note(co_await engine::remove_leave_by(services_.client, services_.effects, node_name))) {
+        !failures_.note(co_await engine::remove_leave_by(services_.client, services_.effects, {node_name}))) {
       co_return fail("its pods still have leave-by");
     }
     const auto reply = kube::ignore_not_found(co_await services_.client.call(*patch));

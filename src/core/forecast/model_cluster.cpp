@@ -62,6 +62,7 @@ ModelPod& ModelCluster::add(const Pod& original, int generation) {
     workload.ready_at_first = workload.ready;
     workload.fewest_ready = workload.ready;
   }
+  workload.originals.insert(&original);
   workload.touched.push_back(
       &pods_.emplace_back(ModelPod{.original = &original, .workload = &workload, .generation = generation}));
   return pods_.back();
@@ -145,11 +146,7 @@ WorkloadView ModelCluster::view_of(const ModelPod& modelled) {
       })) {
     view.owner = &*workload.over_quota;
   }
-  std::set<const Pod*> touched;
-  for (const ModelPod* each : modelled.workload->touched) {
-    touched.insert(each->original);
-  }
-  std::erase_if(view.replicas, [&](const Pod* each) { return touched.contains(each); });
+  std::erase_if(view.replicas, [&](const Pod* each) { return workload.originals.contains(each); });
   for (ModelPod* each : modelled.workload->touched) {
     if (each->is_started && !each->is_stopping) {
       view.replicas.push_back(&each->pod());

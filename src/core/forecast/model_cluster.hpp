@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <unordered_set>
 
 #include "core/forecast/forecast.hpp"
 
@@ -14,6 +15,7 @@ struct ModelWorkload {
   std::int64_t ready_at_first = 0;
   std::int64_t fewest_ready = 0;
   std::vector<ModelPod*> touched;  // The others are as the snapshot has them.
+  std::set<const Pod*> originals;  // Of those.
   std::uint64_t changes = 0;
   std::int64_t evictions = 0;
   std::optional<Workload> over_quota;  // Its owner, while that cannot make a pod.
@@ -86,9 +88,9 @@ class ModelCluster {
   std::multimap<Time, std::function<void()>> agenda_;
   std::deque<ModelPod> pods_;
   std::deque<PodForecast> fates_;
-  std::map<const std::vector<const Pod*>*, ModelWorkload> workloads_;
-  std::map<const Budget*, Budget> budgets_;
-  std::set<std::string> cordoned_;
+  std::unordered_map<const std::vector<const Pod*>*, ModelWorkload> workloads_;
+  std::unordered_map<const Budget*, Budget> budgets_;
+  std::unordered_set<std::string> cordoned_;
   std::map<std::string, Resources> surplus_;                 // By namespace, in a quota's terms.
   std::map<std::string, std::vector<ModelPod*>> newcomers_;  // Of the nodes that are still to go.
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/pods/rule_matching.hpp"
+
 namespace lifeboat {
 namespace {
 
@@ -43,8 +45,14 @@ ModelDrain::ModelDrain(const Node& node, const ForecastRequest& request, ModelCl
   ManualDrain drain = request.drain;
   drain.notice.settle_timeout = 0s;
   request_drain(node_, drain, began_);
-  const PodRules rules = plan(snapshot(), policy_, began_).window.rules;
-  for (ModelPod* modelled : cluster.cordon(node.name)) {
+  PodRules rules = plan(snapshot(), policy_, began_).window.rules;
+  const std::vector<ModelPod*> found = cluster.cordon(node.name);
+  if (const auto all = list_of(cluster.snapshot().drain_rules)) {
+    std::erase_if(rules.by_selector, [](const PodRule& each) { return each.source == PodRule::Source::DrainRule; });
+    const auto own = narrow_rules(*all, collect(found, [](const ModelPod* each) { return each->original; }));
+    rules.by_selector.insert(rules.by_selector.begin(), own.begin(), own.end());
+  }
+  for (ModelPod* modelled : found) {
     take_on(*modelled, rules);
   }
 }
@@ -64,6 +72,9 @@ void ModelDrain::take_on(ModelPod& modelled, const PodRules& rules) {
            .workload = workload_id_of(pod),
            .budgets = cluster_->budgets_of(*modelled.original),
            .pod_forecast = modelled.pod_forecast};
+  if (entry.workload) {
+    not_wanted_.emplace(*entry.workload, &entry);
+  }
   if (modelled.generation > 0) {
     entry.own_fate = std::make_unique<PodForecast>();
     entry.pod_forecast = entry.own_fate.get();
@@ -103,32 +114,33 @@ std::uint64_t ModelDrain::changes() const {
 }
 
 NodeSnapshot ModelDrain::snapshot() {
-  PodSnapshot workload{.history = &history_, .rooms = rooms_};
+  PodSnapshot workload{.history = &history_, .views_have_counts = true, .rooms = rooms_};
   Surroundings around{.is_draining = [this](const std::string& name) { return cluster_->is_cordoned(name); },
                       .has_autoscaler = false};
-  std::set<const Budget*> budgets;
+
   for (const auto& [name, entry] : pods_) {
     if (entry.modelled->is_gone) {
       continue;
     }
     const Pod& pod = entry.modelled->pod();
     workload.pods.push_back(&pod);
-    workload.budgets.try_emplace(pod.namespace_name);
-    for (const Budget* budget : entry.budgets) {
-      if (!pod.deletion && budgets.insert(budget).second) {
-        workload.budgets[pod.namespace_name].push_back(budget);
-      }
+    if (pod.deletion) {
+      continue;
     }
-    if (entry.workload && !pod.deletion && wanted_.contains(*entry.workload) &&
-        !around.workloads.contains(*entry.workload)) {
-      around.workloads[*entry.workload] = cluster_->view_of(*entry.modelled);
+    std::vector<const Budget*>& of_namespace = workload.budgets[pod.namespace_name];
+    std::ranges::copy_if(entry.budgets, std::back_inserter(of_namespace),
+                         [&](const Budget* budget) { return std::ranges::count(of_namespace, budget) == 0; });
+    if (entry.is_workload_wanted) {
+      if (const auto [view, is_new] = around.workloads.try_emplace(*entry.workload); is_new) {
+        view->second = cluster_->view_of(*entry.modelled);
+      }
     }
   }
   return {.node = node_,
           .progress = node_.progress(),
           .workload = std::move(workload),
           .attached_volumes = {{}},
-          .constraints = Constraints{.drain_rules = cluster_->snapshot().drain_rules},
+          .constraints = Constraints{.drain_rules = list_of(cluster_->snapshot().drain_rules)},
           .surroundings = std::move(around),
           .rehearses_cloud_notice = rehearses_cloud_notice_};
 }
@@ -138,8 +150,8 @@ void ModelDrain::work() {
   const bool is_due =
       !forecast.drained_after && (requeue_time_.value_or(Time::max()) <= now || changes() != changes_seen_);
   for (int round = 0; is_due && !forecast.drained_after && round < max_rounds; ++round) {
-    const Plan next = plan(snapshot(), policy_, now);
-    node_ = next.node;
+    Plan next = plan(snapshot(), policy_, now);
+    std::swap(node_, next.node);
     window_ = next.window;
     requeue_time_ = next.requeue_time;
     if (next.pods.all_gone) {
@@ -213,10 +225,12 @@ bool ModelDrain::carry_out(const Plan& next) {
   for (const auto& [pod, why] : next.pods.not_replaced) {
     pods_.at(pod).pod_forecast->why_not_replaced = why;
   }
-  const auto known = [this] { return wanted_.size() + rooms_.size(); };
-  const std::size_t known_before = known();
+  const auto known = [this] { return std::pair(not_wanted_.size(), rooms_.size()); };
+  const auto known_before = known();
   for (const auto& [id, detail] : next.pods.workloads) {
-    wanted_.insert(id);
+    while (const auto entry = not_wanted_.extract(id)) {
+      entry.mapped()->is_workload_wanted = true;
+    }
   }
   for (const Pod* pod : next.pods.needing_room) {
     if (!rooms_.contains(pod->uid)) {

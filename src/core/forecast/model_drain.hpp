@@ -29,6 +29,7 @@ class ModelDrain {
     ModelPod* modelled = nullptr;
     std::optional<WorkloadId> workload;
     std::vector<Budget*> budgets;
+    bool is_workload_wanted = false;
     PodForecast* pod_forecast = nullptr;
     std::unique_ptr<PodForecast> own_fate;  // A newcomer's is not reported.
   };
@@ -56,7 +57,7 @@ class ModelDrain {
   std::map<std::string, Entry> pods_;  // By their full names.
   std::vector<const Entry*> entries_;  // Kept from one moment to the next, since changes() goes through them at each.
   std::map<const ModelWorkload*, std::int64_t> ready_before_;
-  std::set<WorkloadId> wanted_;
+  std::multimap<WorkloadId, Entry*> not_wanted_;  // The plan has not asked about their workloads so far.
   bool rehearses_cloud_notice_;
   Rooms rooms_;
   RemovalHistory history_;

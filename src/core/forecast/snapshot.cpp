@@ -85,32 +85,42 @@ std::vector<const Pod*> ClusterSnapshot::pods_on(const std::string& node_name) c
 }
 
 const std::vector<const Pod*>& ClusterSnapshot::replicas_of(const Pod& pod) const {
-  return by_workload_.at(key_of_workload(pod));
+  const Related* known = find_value(related_, &pod);
+  return known != nullptr ? *known->replicas : by_workload_.at(key_of_workload(pod));
 }
 
-std::vector<const Budget*> ClusterSnapshot::budgets_of(const Pod& pod) const {
-  const std::vector<Budget>& budgets = spaces_.at(pod.namespace_name).budgets;
+const ClusterSnapshot::Related& ClusterSnapshot::related_to(const Pod& pod) const {
+  if (const Related* known = find_value(related_, &pod)) {
+    return *known;
+  }
+  const Space& around = spaces_.at(pod.namespace_name);
+  Related related{.space = &around,
+                  .replicas = &replicas_of(pod),
+                  .owner = find_value(around.workloads, workload_of(pod)),
+                  .refusal = value_at(unread_kinds, workload_id_of(pod).value_or(WorkloadId{}).kind)};
+  const std::vector<Budget>& budgets = around.budgets;
   const auto [index, is_new] = budget_indexes_.try_emplace(pod.namespace_name);
   for (std::size_t id = 0; is_new && id < budgets.size(); ++id) {
     if (budgets[id].selector) {
       index->second.add(id, *budgets[id].selector);
     }
   }
-  std::vector<const Budget*> covering;
+
   for (const std::size_t id : index->second.candidates(pod.labels)) {
     if (budgets[id].covers(pod)) {
-      covering.push_back(&budgets[id]);
+      related.budgets.push_back(&budgets[id]);
     }
   }
-  return covering;
+  return related_[&pod] = std::move(related);
 }
 
 WorkloadView ClusterSnapshot::view_of(const Pod& pod) const {
-  const Space& around = spaces_.at(pod.namespace_name);
+  const Related& related = related_to(pod);
+  const Space& around = *related.space;
   WorkloadView view{.known = WorkloadDetail::Dependencies,
-                    .refusal = value_at(unread_kinds, workload_id_of(pod).value_or(WorkloadId{}).kind),
-                    .owner = find_value(around.workloads, workload_of(pod)),
-                    .replicas = replicas_of(pod),
+                    .refusal = related.refusal,
+                    .owner = related.owner,
+                    .replicas = *related.replicas,
                     .services = around.services,
                     .dependency_refusal = unread_dependencies};
   view.is_gone = view.owner == nullptr && view.refusal.empty();

@@ -37,10 +37,10 @@ class ClusterSnapshot {
   [[nodiscard]] std::vector<const Pod*> pods_on(const std::string& node_name) const;
   // Those of the same workload, on any node, the pod among them.
   [[nodiscard]] const std::vector<const Pod*>& replicas_of(const Pod& pod) const;
-  [[nodiscard]] std::vector<const Budget*> budgets_of(const Pod& pod) const;
+  [[nodiscard]] const std::vector<const Budget*>& budgets_of(const Pod& pod) const { return related_to(pod).budgets; }
   [[nodiscard]] WorkloadView view_of(const Pod& pod) const;
   [[nodiscard]] const std::vector<Resources>& quota_room(const Pod& pod) const {
-    return spaces_.at(pod.namespace_name).quota_room;
+    return related_to(pod).space->quota_room;
   }
   [[nodiscard]] const std::deque<Pod>& pods() const { return pods_; }
   [[nodiscard]] const JobLimits* job_of(const Pod& pod) const;
@@ -58,6 +58,19 @@ class ClusterSnapshot {
   std::optional<std::vector<PodRule>> drain_rules;  // Unset if they cannot be.
 
  private:
+  // A forecast asks for these at each step of each pod.
+  struct Related {
+    const Space* space = nullptr;
+    const std::vector<const Pod*>* replicas = nullptr;
+    const Workload* owner = nullptr;
+    std::vector<const Budget*> budgets;
+    std::string refusal;
+  };
+
+  // The first call for a pod must come after all has been added.
+  const Related& related_to(const Pod& pod) const;
+
+  mutable std::unordered_map<const Pod*, Related> related_;
   std::deque<Pod> pods_;
   std::set<PodNeeds> needs_;
   std::unordered_map<const Pod*, const PodNeeds*> needs_of_;

@@ -123,7 +123,8 @@ PodPlan plan_alone(const EvictionInputs& inputs, const HeldEviction& entry, cons
   const Pod& pod = inputs.pod;
   RemovalHistory history;
   if (!entry.not_replaced.empty()) {
-    history.pods[pod.uid].detaching = {.answered = clock.now(), .answer = entry.not_replaced, .refused_since = Time{}};
+    history.pods[pod.uid].of(Method::Detach) = {
+        .answered = clock.now(), .answer = entry.not_replaced, .refused_since = Time{}};
   }
   const auto is_draining = [&](const std::string& name) {
     const Node* node = inputs.find_node(name);

@@ -58,8 +58,8 @@ struct Constraints {
   std::optional<Hold> platform_pause;
   bool keeps_its_turn = false;  // It waits for admission even if it is unreachable.
   // Each is unset if this process cannot know them.
-  std::optional<std::vector<PodRule>> platform_rules;
-  std::optional<std::vector<PodRule>> drain_rules;
+  std::optional<PodRuleList> platform_rules;
+  std::optional<PodRuleList> drain_rules;
   bool awaits_drain_rules = false;  // Their first list is on its way.
 };
 

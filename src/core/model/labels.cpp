@@ -19,13 +19,14 @@ void LabelSet::remove(std::string_view key) {
 }
 
 std::optional<std::string_view> LabelSet::find(std::string_view key) const {
-  const std::string start = std::string("\n").append(key).append("=");
-  const auto found = lines_.find(start);
-  if (found == std::string::npos) {
-    return std::nullopt;
+  for (std::string_view rest = lines_; !rest.empty();) {
+    const std::string_view line = rest.substr(1, rest.find('\n', 1) - 1);
+    if (line.size() > key.size() && line[key.size()] == '=' && line.starts_with(key)) {
+      return line.substr(key.size() + 1);
+    }
+    rest.remove_prefix(line.size() + 1);
   }
-  const std::string_view rest = std::string_view(lines_).substr(found + start.size());
-  return rest.substr(0, rest.find('\n'));
+  return std::nullopt;
 }
 
 std::vector<std::pair<std::string_view, std::string_view>> LabelSet::all() const {

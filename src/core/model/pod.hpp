@@ -82,7 +82,7 @@ struct Pod {
   [[nodiscard]] bool is_living() const { return !deletion && !finished; }
   [[nodiscard]] bool is_serving() const { return ready && is_living(); }
   [[nodiscard]] Time ready_time() const { return ready_since.value_or(started.value_or(created)); }
-[[nodiscard]] bool is_detached() const { return detachment && !labels.contains(hash_label); }
+  [[nodiscard]] bool is_detached() const { return detachment && !labels.contains(hash_label); }
   // Nothing would re-create it. One that has been detached gets its ReplicaSet back.
   [[nodiscard]] bool is_unmanaged() const { return owner_kind.empty() && !detachment; }
   bool operator==(const Pod&) const = default;

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/find.hpp"
 #include "core/model/labels.hpp"
 #include "core/model/selector.hpp"
 
@@ -34,6 +35,13 @@ struct PodRule {
   [[nodiscard]] bool needs_namespace_labels() const;
   bool operator==(const PodRule&) const = default;
 };
+
+// All the rules from one source, which can be too long to copy for each node. They hold until the loop next runs.
+using PodRuleList = std::vector<const PodRule*>;
+
+inline std::optional<PodRuleList> list_of(const std::optional<std::vector<PodRule>>& rules) {
+  return rules ? std::optional(collect(*rules, [](const PodRule& each) { return &each; })) : std::nullopt;
+}
 
 using NamespaceLabels = std::map<std::string, LabelSet, std::less<>>;
 

@@ -24,7 +24,18 @@ bool Attempts::is_retry_due(Duration longest_pause, RequeueClock& clock) const {
 }
 
 Attempts& PodHistory::of(Method method) {
-  return *std::array{&eviction, &deletion, &detaching, &reattaching}.at(std::to_underlying(method));
+  if (method != Method::Evict && !others_) {
+    others_ = std::array<Attempts, 3>{};
+  }
+  return method == Method::Evict ? eviction : others_->at(std::to_underlying(method) - 1U);
+}
+
+const Attempts& PodHistory::of(Method method) const {
+  static const Attempts untried;
+  if (method == Method::Evict) {
+    return eviction;
+  }
+  return others_ ? others_->at(std::to_underlying(method) - 1U) : untried;
 }
 
 void RemovalHistory::note_cordon(bool is_stored, Time now) {

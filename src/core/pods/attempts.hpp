@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -52,17 +54,19 @@ struct Attempts {
   bool is_retry_due(Duration longest_pause, RequeueClock& clock) const;
 };
 
-struct PodHistory {
+class PodHistory {
+ public:
   Attempts eviction;
-  Attempts deletion;
-  Attempts detaching;
-  Attempts reattaching;
   std::string budgets_seen;  // PodStep::budgets_seen, of the last eviction.
 
   Attempts& of(Method method);
+  [[nodiscard]] const Attempts& of(Method method) const;
   [[nodiscard]] bool has_pending() const {
-    return eviction.pending || deletion.pending || detaching.pending || reattaching.pending;
+    return eviction.pending || (others_ && std::ranges::any_of(*others_, &Attempts::pending));
   }
+
+ private:
+  Boxed<std::array<Attempts, 3>> others_;  // A storm has tens of thousands of pods, and most are only evicted.
 };
 
 // What this process has tried so far. Losing it costs repeated requests, and what the stored history does not have yet.

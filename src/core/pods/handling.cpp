@@ -6,6 +6,7 @@
 
 #include "core/base/find.hpp"
 #include "core/base/text.hpp"
+#include "core/pods/rule_matching.hpp"
 
 namespace lifeboat {
 namespace {
@@ -35,15 +36,6 @@ void honour_other_tools(Handling& handling, const Pod& pod) {
   }
 }
 
-// A label that was not kept may be the very one that a rule protects the pod by.
-bool may_select(const PodRule& rule, const Pod& pod) {
-  const bool in_doubt = pod.has_more_labels && (rule.behavior == Behavior::Skip || rule.behavior == Behavior::Wait);
-  return std::ranges::all_of(rule.pods, [&](const Requirement& term) {
-    const auto value = pod.labels.find(term.key);
-    return term.admits(value) || (in_doubt && !value);
-  });
-}
-
 // Cluster API gives a pod that no rule matches the order 0, critical or not, and its rules are written for that.
 std::int64_t default_order(const Pod& pod, const std::vector<PodRule>& rules) {
   const bool critical = pod.priority_class == "system-cluster-critical" || pod.priority_class == "system-node-critical";
@@ -69,12 +61,8 @@ void protect_from_loss(Handling& handling, const Pod& pod, const PodRules& rules
 }
 
 void follow_rules(Handling& handling, const Pod& pod, const std::vector<PodRule>& rules) {
-  const auto rule = std::ranges::find_if(rules, [&](const PodRule& each) {
-    return may_select(each, pod) && std::ranges::all_of(each.namespaces, [&](const Requirement& term) {
-             return term.admits(pod.namespace_name);
-           });
-  });
-  if (rule == rules.end()) {
+  const PodRule* rule = find_pointer(rules, [&](const PodRule& each) { return selects(each, pod); });
+  if (rule == nullptr) {
     return;
   }
   handling.rule = rule->origin;

@@ -30,7 +30,7 @@ class PodPlanner {
         snapshot_(snapshot),
         window_(window),
         clock_(clock),
-        removals_(window, snapshot.stalled_namespaces, clock),
+        removals_(window, snapshot, clock),
         protections_(node, snapshot, window, clock, surroundings, counted, plan_) {}
 
   PodPlan plan() && {
@@ -96,7 +96,7 @@ class PodPlanner {
     if (inputs.pod.deletion) {
       return false;
     }
-    const Attempts& removal = window_.skips_eviction ? inputs.history.deletion : inputs.history.eviction;
+    const Attempts& removal = window_.skips_eviction ? inputs.history.of(Method::Delete) : inputs.history.eviction;
     if (!removal.pending && removal.is_retry_due(watched_retry, clock_)) {
       add_step(inputs, window_.skips_eviction ? Method::Delete : Method::Evict);
     }
@@ -171,7 +171,7 @@ class PodPlanner {
   }
 
   void delete_outright(const PodInputs& inputs) {
-    const Attempts& deletion = inputs.history.deletion;
+    const Attempts& deletion = inputs.history.of(Method::Delete);
     if (deletion.refused_since) {
       block(inputs, BlockReason::Refused, deletion.answer, *deletion.refused_since);
     }
@@ -295,7 +295,7 @@ class PodPlanner {
   // Returns false once the API server has made it clear that it will not have the pod relabelled.
   bool relabel(const PodInputs& inputs, const Replacement& replacement) {
     const bool detaches = replacement.move == Replacement::Move::Detach;
-    const Attempts& attempts = detaches ? inputs.history.detaching : inputs.history.reattaching;
+    const Attempts& attempts = inputs.history.of(detaches ? Method::Detach : Method::Reattach);
     if (!attempts.pending && attempts.refused_since && attempts.answered >= *attempts.refused_since + 1s) {
       protections_.note_not_replaced(inputs.pod, "it cannot be relabelled: " + attempts.answer);
       return false;

@@ -33,6 +33,8 @@ struct PodSnapshot {
   bool node_is_marked = true;                // As stored. Until it is, a replacement could land on this node.
   bool is_complete = true;                   // No pod that came before the cordon can be missing.
   bool stores_counts = true;                 // A pod waits until the Node has the count of its workload's Ready pods.
+  bool views_have_counts = false;  // Each says how many were Ready at first, so the drain need keep no history of that.
+  bool is_watch_behind = false;    // It has yielded to the evictions, so it is no news that it does not show them.
   Rooms rooms;
   BudgetReservations reserved_elsewhere;
 };

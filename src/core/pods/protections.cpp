@@ -161,10 +161,11 @@ bool Protections::is_held_by_rollout(const PodInputs& inputs) {
     return false;
   }
   const WorkloadHistory* own = find_by(counted_, *id, &WorkloadHistory::id);
+  const std::int64_t uncounted = snapshot_.views_have_counts ? 0 : view.wanted().value_or(0);
   const RolloutVerdict verdict =
       judge_rollout({.pod = pod,
                      .view = view,
-                     .ready_before = own != nullptr ? own->ready_before.value_or(0) : view.wanted().value_or(0),
+                     .ready_before = own != nullptr ? own->ready_before.value_or(0) : uncounted,
                      .going = value_at(going_, *id),
                      .surroundings = surroundings_,
                      .may_get_node = may_get_node()},

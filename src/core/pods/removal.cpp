@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/pods/pod_plan.hpp"
+
 namespace lifeboat {
 namespace {
 
@@ -42,30 +44,31 @@ bool Removals::is_accepted(const PodInputs& inputs) {
   const auto suffices = [&](const Attempts& attempts) {
     const bool too_long = inputs.pod.deletion && grace_for(inputs.pod, window_, clock_.now()) < attempts.grace;
     return attempts.outcome == Outcome::Accepted && !too_long &&
-           !clock_.reached_or_requeue(attempts.answered + watched_retry);
+           !clock_.reached_or_requeue((snapshot_.is_watch_behind ? clock_.now() : attempts.answered) + watched_retry);
   };
-  return suffices(inputs.history.eviction) || suffices(inputs.history.deletion);
+  return suffices(inputs.history.eviction) || suffices(inputs.history.of(Method::Delete));
 }
 
 std::optional<Method> Removals::next_request(const PodInputs& inputs, bool out_of_time) {
-  const Attempts& deletion = inputs.history.deletion;
+  const Attempts& deletion = inputs.history.of(Method::Delete);
   const bool passes_budget = passes_budget_at_once(inputs.pod, window_) &&
                              inputs.history.eviction.outcome == Outcome::RefusedByBudget && !deletion.pending &&
                              deletion.is_retry_due(10s, clock_);
   if (passes_budget || (out_of_time && is_deletion_due(inputs))) {
     return Method::Delete;
   }
-  return !inputs.history.deletion.pending && is_eviction_due(inputs) ? std::optional(Method::Evict) : std::nullopt;
+  return !inputs.history.of(Method::Delete).pending && is_eviction_due(inputs) ? std::optional(Method::Evict)
+                                                                               : std::nullopt;
 }
 
 bool Removals::is_stalled(const Pod& pod) {
   clock_.reached_or_requeue(clock_.now() + 1s);  // Nothing tells when that begins.
-  return stalled_namespaces_.contains(pod.namespace_name);
+  return snapshot_.stalled_namespaces.contains(pod.namespace_name);
 }
 
 bool Removals::is_deletion_due(const PodInputs& inputs) {
   const Attempts& eviction = inputs.history.eviction;
-  const Attempts& deletion = inputs.history.deletion;
+  const Attempts& deletion = inputs.history.of(Method::Delete);
   const auto forced_from = forcing_moment(inputs.pod, window_);
   if (!forced_from || !clock_.reached_or_requeue(*forced_from) || deletion.pending) {
     return false;

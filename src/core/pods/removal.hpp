@@ -21,10 +21,12 @@ struct PodInputs {
 // A text that changes whenever the pod's readiness or one of its budgets does.
 std::string state_of_budgets(const PodInputs& inputs);
 
+struct PodSnapshot;
+
 class Removals {
  public:
-  Removals(const EvictionWindow& window, const std::set<std::string>& stalled_namespaces, RequeueClock& clock)
-      : window_(window), stalled_namespaces_(stalled_namespaces), clock_(clock) {}
+  Removals(const EvictionWindow& window, const PodSnapshot& snapshot, RequeueClock& clock)
+      : window_(window), snapshot_(snapshot), clock_(clock) {}
 
   // For each of the node's pods, before any is asked about.
   void count_pending(const PodInputs& inputs);
@@ -39,7 +41,7 @@ class Removals {
   bool claim_disruption(const Pod& pod, const std::vector<const Budget*>& budgets);
 
   const EvictionWindow& window_;
-  const std::set<std::string>& stalled_namespaces_;
+  const PodSnapshot& snapshot_;
   RequeueClock& clock_;
   std::map<const Budget*, std::int64_t> disruptions_claimed_;
 };

@@ -20,8 +20,7 @@ bool yields_to_other_process(const RolloutInputs& inputs, const EvictionWindow& 
   Time since = window.started;
   for (const Pod* each : inputs.view.replicas) {
     if (inputs.view.is_available(*each, clock)) {
-      since = std::max(
-          since, each->ready_time() + inputs.view.owner->min_ready);
+      since = std::max(since, each->ready_time() + inputs.view.owner->min_ready);
     }
     if (each->is_serving() && inputs.surroundings.nodes_of_others.contains(each->node_name)) {
       rivals.insert(each->node_name);

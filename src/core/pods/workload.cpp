@@ -12,8 +12,7 @@ constexpr Duration life_of_count = 10min;
 
 bool WorkloadView::is_available(const Pod& pod, RequeueClock& clock) const {
   return is_serving(pod) &&
-         (owner == nullptr || owner->min_ready == 0s ||
-          clock.reached_or_requeue(pod.ready_time() + owner->min_ready));
+         (owner == nullptr || owner->min_ready == 0s || clock.reached_or_requeue(pod.ready_time() + owner->min_ready));
 }
 
 std::optional<std::int64_t> WorkloadView::wanted() const {
@@ -60,9 +59,9 @@ std::string deployment_name_of(const Pod& pod) {
   if (!hash || (!is_detached && pod.owner_kind != "ReplicaSet")) {
     return "";
   }
-  const std::string& replica_set = is_detached ? pod.detachment->replica_set : pod.owner_name;
-  const std::string suffix = "-" + std::string(*hash);
-  return replica_set.ends_with(suffix) ? replica_set.substr(0, replica_set.size() - suffix.size()) : "";
+  const std::string_view replica_set = is_detached ? pod.detachment->replica_set : pod.owner_name;
+  const std::string_view stem = replica_set.substr(0, replica_set.size() - hash->size());
+  return replica_set.ends_with(*hash) && stem.ends_with('-') ? std::string(stem.substr(0, stem.size() - 1)) : "";
 }
 
 std::optional<WorkloadId> workload_id_of(const Pod& pod) {

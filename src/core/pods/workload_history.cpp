@@ -29,8 +29,6 @@ bool has_missed_outage(const WorkloadHistory& history, const WorkloadView& view,
          downtime->began >= started;
 }
 
-
-
 // For a first look that comes so late that only replacements serve. Each was made once its predecessor had been told to
 // stop, so if none was Ready when the last was made, nothing served then. Otherwise nothing can be said.
 void infer_outage(WorkloadHistory& history, const WorkloadView& view) {
@@ -54,13 +52,14 @@ void observe_replicas(WorkloadHistory& history, const WorkloadView& view, const 
     history.ready_before = std::min(count_ready_before(view, history.ready_pods, node.name, started),
                                     view.wanted().value_or(std::numeric_limits<std::int64_t>::max()));
   }
-  // In a storm the watch of the node's pods starts late, so the first look can be the first to show that pods have gone.
+  // In a storm the watch of the node's pods starts late, so the first look can be the first to show that pods have
+  // gone.
   if (!history.fewest_ready) {
     history.moved = std::max(history.moved, history.pods - std::ranges::count_if(view.replicas, [&](const Pod* each) {
-      return each->node_name == node.name && each->is_living();
-    }));
+                                              return each->node_name == node.name && each->is_living();
+                                            }));
   }
-const bool is_ours =
+  const bool is_ours =
       history.moved > 0 || node.has_begun_step() || std::ranges::any_of(view.replicas, [&](const Pod* each) {
         return each->deletion && each->node_name == node.name &&
                each->deletion->due - each->deletion->grace + 1s > started;

@@ -168,7 +168,7 @@ KubeEvent deletion_event(const Pod& pod, const PodHistory& history, const Evicti
       .reason = "DeadlineDelete",
       .message = fmt::format(
           "Deleted pod {} with {} of grace, as {}. Its eviction {}", pod.full_name(),
-          format_duration(history.deletion.grace),
+          format_duration(history.of(Method::Delete).grace),
           passes_budget_at_once(pod, window) ? "neither it nor its node is Ready" : "the node's deadline is near", why),
       .warning = true};
 }

@@ -207,7 +207,8 @@ Plan evacuate(const NodeOwner& claim, const NodeSnapshot& snapshot, const Evacua
                                           .hold = snapshot.hold,
                                           .is_restarted = snapshot.is_restarted,
                                           .reopens = reopens(snapshot, policy, claim, clock),
-                                          .constraints = is_own ? constraints : nullptr},
+                                          .constraints = is_own ? constraints : nullptr,
+                                          .pods = snapshot.workload ? &snapshot.workload->pods : nullptr},
                                          clock);
   if (is_marked_for_unreadable_notice(node)) {
     resolved.held = Action::Drain;

@@ -137,7 +137,7 @@ Preparation prepare(const StageInputs& inputs, const PodRules& rules, const Prog
   Preparation prepared{.window = window_of(inputs, rules, *progress.started),
                        .settling = snapshot.settling,
                        .workloads = has_own ? snapshot.workloads : snapshot.node.record->history.workloads};
-  const bool notes_pods = snapshot.workload && !snapshot.progress.finished;
+  const bool notes_pods = snapshot.workload && !snapshot.workload->views_have_counts && !snapshot.progress.finished;
   const auto leaving = notes_pods ? pods_to_go(*snapshot.workload, prepared.window) : std::vector<const Pod*>{};
   if (notes_pods && !holds_pods_back) {
     note_workloads(prepared.workloads, leaving, *snapshot.workload->history);

@@ -6,6 +6,7 @@
 #include "core/base/find.hpp"
 #include "core/notices/deadline.hpp"
 #include "core/notices/lifetime.hpp"
+#include "core/pods/rule_matching.hpp"
 
 namespace lifeboat {
 namespace {
@@ -202,11 +203,15 @@ void add_up(ResolvedTerms& resolved, const std::vector<ResolvedNotice>& causes, 
 }
 
 // Ours come first. Of the kinds that this process cannot read, what is stored holds.
-std::vector<PodRule> rules_by_selector(const Terms* stored, const Constraints* constraints) {
+std::vector<PodRule> rules_by_selector(const Terms* stored, const TermsInput& input) {
+  static const std::vector<PodRule> no_rules;
+  static const std::vector<const Pod*> no_pods;
   std::vector<PodRule> rules;
-  const auto add = [&](std::optional<std::vector<PodRule>> Constraints::* kind, PodRule::Source source) {
-    if (constraints != nullptr && constraints->*kind) {
-      std::ranges::copy(*(constraints->*kind), std::back_inserter(rules));
+  const auto add = [&](std::optional<PodRuleList> Constraints::* kind, PodRule::Source source) {
+    if (input.constraints != nullptr && input.constraints->*kind) {
+      std::ranges::move(narrow_rules(*(input.constraints->*kind), input.pods != nullptr ? *input.pods : no_pods,
+                                     stored != nullptr ? stored->rules.by_selector : no_rules),
+                        std::back_inserter(rules));
     } else if (stored != nullptr) {
       std::ranges::copy_if(stored->rules.by_selector, std::back_inserter(rules),
                            [&](const PodRule& each) { return each.source == source; });
@@ -245,7 +250,7 @@ ResolvedTerms resolve_terms(Node& node, const EvacuatorPolicy& policy, const Ter
   const Terms* stored = node.terms();
   const bool has_rules = stored != nullptr && !stored->resolved_by.empty() && !rewrites;
   resolved.terms.rules = has_rules ? stored->rules : policy.rules;
-  resolved.terms.rules.by_selector = rules_by_selector(stored, input.constraints);
+  resolved.terms.rules.by_selector = rules_by_selector(stored, input);
   if (has_rules || policy.self.role != Role::Command) {
     resolved.terms.resolved_by = has_rules ? stored->resolved_by : policy.self.text();
   }

@@ -42,8 +42,9 @@ struct TermsInput {
   std::optional<Hold> hold;  // Why not, if that has yet to be stored.
   // The record is older than this process, which may therefore have other flags than it had when it wrote that.
   bool is_restarted = false;
-  bool reopens = false;                      // The drain had finished, and a pod has come since.
-  const Constraints* constraints = nullptr;  // Without it, what is stored holds.
+  bool reopens = false;                           // The drain had finished, and a pod has come since.
+  const Constraints* constraints = nullptr;       // Without it, what is stored holds.
+  const std::vector<const Pod*>* pods = nullptr;  // Of the node, once they are known.
 };
 
 // It also ends the notices whose time has come, and notes on the rest what is done about them.

@@ -22,7 +22,7 @@ Constraints ConstraintReader::gather(const Node& node, bool may_drain, Time now)
   follow(may_drain &&
          std::ranges::any_of(node.notices, [](const Notice& each) { return each.is_active() && can_be_paused(each); }));
   RequeueClock clock(now);
-  Constraints constraints{.drain_rules = rules_->rules(), .awaits_drain_rules = rules_->is_loading()};
+  Constraints constraints{.drain_rules = list_of(rules_->rules()), .awaits_drain_rules = rules_->is_loading()};
   bool awaits_rules = rules_->is_awaited();
   // An evacuator that may not list the rules follows those that another has stored.
   constraints.unread_rules = rules_->is_forbidden() && has_stored_drain_rules(node) ? std::nullopt : rules_->hold();

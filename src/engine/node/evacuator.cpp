@@ -6,6 +6,17 @@
 
 namespace lifeboat::engine {
 
+namespace {
+
+constexpr std::size_t few_drains = 32;
+
+// In a storm, one plan then takes in many changes, and all plans together leave most of the time to the requests.
+Instant::duration rest_after_plan(std::size_t drains) {
+  return std::min<Instant::duration>(static_cast<std::int64_t>(drains) * std::chrono::microseconds{500}, 250ms);
+}
+
+}  // namespace
+
 Evacuator::Evacuator(const Services& services, std::string node_name, Log log, Mode mode,
                      std::function<void()> on_planned)
     : context_(services, std::move(node_name), std::move(log), mode),
@@ -61,6 +72,10 @@ Task<> Evacuator::run() {
       context_.has_failed = false;
       co_await loop.sleep(pauses.next(loop));
     } else {
+      const std::size_t drains = context_.services.caches.drains;
+      if (drains > few_drains) {
+        co_await loop.sleep_until(std::min(loop.now() + rest_after_plan(drains), limit.value_or(Instant::max())));
+      }
       co_await context_.sleep_until_woken(limit);
     }
   }

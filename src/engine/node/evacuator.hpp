@@ -42,6 +42,8 @@ class Evacuator : NonCopyable {
   // The Node may not show them all yet.
   [[nodiscard]] const WorkloadHistories& workloads() const { return state_.workloads; }
   [[nodiscard]] HurtPods hurt() const { return executor_->drain() ? executor_->drain()->hurt() : HurtPods{}; }
+  // Null unless the node is to be drained.
+  [[nodiscard]] const NodePods* pods() const { return executor_->drain() ? &executor_->drain()->pods() : nullptr; }
   [[nodiscard]] const PendingChanges& pending() const { return pending_; }
   // Whether it has something to store that the Node does not show yet.
   [[nodiscard]] bool has_unsaved_work() const {

@@ -51,6 +51,21 @@ bool has_no_room_for_annotations(const kube::ApiError& error) {
   return error.code == 422 && error.message.contains("metadata.annotations: Too long");
 }
 
+// In a storm each node has a write waiting. What is made of its answer needs none of these.
+Node without_bulk(Node node) {
+  node.health = std::vector<HealthCondition>();
+  if (node.record) {
+    Record& record = *node.record;
+    record.stored.clear();
+    record.stored.shrink_to_fit();
+    record.history.workloads = WorkloadHistories();
+    if (!record.settling.has_timed_out) {
+      record.settling = {};
+    }
+  }
+  return node;
+}
+
 bool adds_extras(const Node& stored, const Node& wanted) {
   return wanted.taints.size() > stored.taints.size() || wanted.labels.all().size() > stored.labels.all().size() ||
          (wanted.load_balancer_exclusion && !stored.load_balancer_exclusion);
@@ -176,7 +191,7 @@ bool NodeWriter::start(Part part, std::optional<kube::Call> call, const Node& st
   purpose_ = call->priority.purpose;
   turn_.emplace(context_.services.client.queue(), kube::class_of(call->method, call->path),
                 kube::Priority{.purpose = purpose_, .due = due_});
-  tasks_.spawn(send(part, std::move(*call), stored, wanted));
+  tasks_.spawn(send(part, std::move(*call), without_bulk(stored), without_bulk(wanted)));
   return true;
 }
 

@@ -27,7 +27,10 @@ void Drain::describe(NodeSnapshot& snapshot) {
     return;
   }
   removals_.note_harm_that_shows();
-  PodSnapshot workload{.pods = pods_.all(), .history = &history_, .is_complete = list_check_.is_complete()};
+  PodSnapshot workload{.pods = pods_.all(),
+                       .history = &history_,
+                       .is_complete = list_check_.is_complete(),
+                       .is_watch_behind = pods_.is_behind()};
   const bool is_first_look = !history_.tolerant_from_the_start;
   auto& tolerant = is_first_look ? history_.tolerant_from_the_start.emplace() : *history_.tolerant_from_the_start;
   std::vector<const Pod*> staying;
@@ -49,7 +52,7 @@ void Drain::describe(NodeSnapshot& snapshot) {
       waiter.add_others_reservations(workload.reserved_elsewhere);
     }
     if (waiter.budgets().is_ready()) {
-      workload.budgets[space] = waiter.budgets().pointers();
+      workload.budgets[space] = waiter.candidates_for(workload.pods);
     }
   }
   const Node* stored = context_.services.nodes.find(context_.node_name);

@@ -27,6 +27,7 @@ class Drain : NonCopyable {
   // Until when it is worth waiting for the first list of pods, if that is still to come.
   [[nodiscard]] std::optional<Instant> pods_expected_by() const;
   void carry_out(const Plan& plan, bool evictions_may_go);
+  [[nodiscard]] const NodePods& pods() const { return pods_; }
   [[nodiscard]] const HurtPods& hurt() const { return history_.hurt; }
 
  private:

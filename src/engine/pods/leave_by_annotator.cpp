@@ -69,7 +69,7 @@ Task<> LeaveByAnnotator::remove_all() {
   Loop& loop = context_.services.loop;
   for (Backoff pauses(200ms, 5s);; co_await loop.sleep(pauses.next(loop))) {
     const auto removed =
-        co_await remove_leave_by(context_.services.client, context_.services.effects, context_.node_name);
+        co_await remove_leave_by(context_.services.client, context_.services.effects, {context_.node_name});
     if (failures_.note(removed) || removed.error().is_refusal()) {
       break;
     }

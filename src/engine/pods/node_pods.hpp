@@ -16,6 +16,8 @@ class NodePods : NonCopyable {
 
   [[nodiscard]] bool is_ready() const { return ready_cache() != nullptr; }
   [[nodiscard]] bool is_loading() const { return !is_ready() && (!own_ || own_->state() == kube::CacheState::Loading); }
+  [[nodiscard]] bool is_forbidden() const { return !is_ready() && !is_loading(); }
+  [[nodiscard]] bool is_behind() const { return is_ready() && ready_cache()->has_yielded_lately(); }
   [[nodiscard]] bool awaits_shared_list() const { return !own_ && !is_ready(); }
   // These hold until the loop next runs.
   [[nodiscard]] std::vector<const Pod*> all() const;

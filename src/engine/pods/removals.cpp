@@ -104,7 +104,7 @@ Task<> Removals::remove(Target target, Time urgency) {
 Task<> Removals::mark_as_disrupted(const Target& target) {
   kube::Client& client = context_.services.client;
   const Pod* pod = find_if_still_due(target);
-  if (!may_mark_ || pod == nullptr || pod->deletion || history_.pods[target.uid].deletion.outcome) {
+  if (!may_mark_ || pod == nullptr || pod->deletion || history_.pods[target.uid].of(Method::Delete).outcome) {
     co_return;
   }
   const Duration timeout = std::clamp<Duration>(Duration{grace_for(*pod, window_, client.now())} / 10, 1s, 3s);
@@ -183,7 +183,8 @@ void Removals::note_accepted(const Pod& pod, Method method) {
   const bool is_forced = method == Method::Delete && !window_.skips_eviction;
   context_.services.client.metrics().add(is_forced ? metric::pods_forced : metric::pods_evicted);
   if (method == Method::Delete && window_.skips_eviction) {
-    context_.log.info("Deleted a pod", {{"pod", pod.full_name()}, {"grace", format_duration(history.deletion.grace)}});
+    context_.log.info("Deleted a pod",
+                      {{"pod", pod.full_name()}, {"grace", format_duration(history.of(Method::Delete).grace)}});
   } else if (method == Method::Delete) {
     const KubeEvent warning = deletion_event(pod, history, window_);
     context_.emit_event(warning);

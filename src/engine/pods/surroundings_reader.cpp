@@ -33,7 +33,7 @@ void SurroundingsReader::end_answered_evictions(const RemovalHistory* history) {
     for (const std::string& uid : std::set(interest.evictions())) {
       const PodHistory* pod = history != nullptr ? find_value(history->pods, uid) : nullptr;
       const bool is_accepted = history != nullptr && (pod == nullptr || pod->eviction.outcome == Outcome::Accepted ||
-                                                      pod->deletion.outcome == Outcome::Accepted);
+                                                      pod->of(Method::Delete).outcome == Outcome::Accepted);
       if (pod == nullptr || is_accepted || (!pod->has_pending() && pod->eviction.outcome != Outcome::Undecided)) {
         interest.end_eviction(uid, is_accepted);
       }

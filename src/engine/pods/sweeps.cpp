@@ -10,7 +10,6 @@ namespace lifeboat::engine {
 
 namespace {
 
-using Removed = Task<kube::ApiResult<std::vector<std::string>>>;
 constexpr std::string_view giving_back = "give a pod back to its ReplicaSet";
 constexpr std::string_view deleting_placeholder = "delete a placeholder";
 
@@ -128,25 +127,34 @@ Removed remove_all(kube::Client& client, Effects& effects, kube::Query query, st
   }
 }
 
-Removed give_pods_back(kube::Client& client, Effects& effects, const std::string& node_name) {
-  return remove_all(client, effects, marked_pods(node_name), std::string(giving_back),
-                    [&client](JsonView pod) { return giving_back_of(client, store::decode_pod(pod)); });
-}
-
-Removed remove_placeholders(kube::Client& client, Effects& effects, const std::string& node_name) {
-  return remove_all(
-      client, effects, store::all_placeholders(), std::string(deleting_placeholder),
-      [&client, node_name](JsonView pod) { return deletion_of(client, node_name, store::decode_placeholder(pod)); });
-}
-
-Removed remove_leave_by(kube::Client& client, Effects& effects, const std::string& node_name) {
-  const auto find = [&client](JsonView object) {
+Removed give_pods_back(kube::Client& client, Effects& effects, std::set<std::string> node_names) {
+  const auto find = [&](JsonView object) {
     const Pod pod = store::decode_pod(object);
-    return pod.annotations.contains(drain_annotation::leave_by)
+    return node_names.empty() || node_names.contains(pod.node_name) ? giving_back_of(client, pod) : std::nullopt;
+  };
+  co_return co_await remove_all(client, effects, marked_pods(node_names.size() == 1 ? *node_names.begin() : ""),
+                                std::string(giving_back), find);
+}
+
+Removed remove_placeholders(kube::Client& client, Effects& effects, std::set<std::string> node_names) {
+  const auto find = [&](JsonView object) {
+    const store::Placeholder each = store::decode_placeholder(object);
+    return node_names.empty() || node_names.contains(each.node_name) ? deletion_of(client, "", each) : std::nullopt;
+  };
+  co_return co_await remove_all(client, effects, store::all_placeholders(), std::string(deleting_placeholder), find);
+}
+
+Task<kube::ApiResult<>> remove_leave_by(kube::Client& client, Effects& effects, std::set<std::string> node_names) {
+  const auto find = [&](JsonView object) {
+    const Pod pod = store::decode_pod(object);
+    return pod.annotations.contains(drain_annotation::leave_by) && node_names.contains(pod.node_name)
                ? std::optional(removal_by(client, pod.full_name(), store::patch_leave_by(pod, std::nullopt)))
                : std::nullopt;
   };
-  return remove_all(client, effects, store::pods_on(node_name), "remove the annotation leave-by", find);
+  for (const kube::Query& query : store::pods_on_any_of(node_names)) {
+    CO_RETURN_IF_ERROR(co_await remove_all(client, effects, query, "remove the annotation leave-by", find));
+  }
+  co_return {};
 }
 
 std::shared_ptr<void> sweep_detached_pods(const Services& services, const Log& log, const std::string& node_name) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,13 +27,11 @@ Task<kube::ApiResult<std::vector<std::string>>> remove_all(kube::Client& client,
                                                            std::function<std::optional<Removal>(JsonView)> find,
                                                            std::function<void(const std::string&)> on_removed = {});
 
-// These run once, whatever the node is doing.
-Task<kube::ApiResult<std::vector<std::string>>> give_pods_back(kube::Client& client, Effects& effects,
-                                                               const std::string& node_name);
-Task<kube::ApiResult<std::vector<std::string>>> remove_placeholders(kube::Client& client, Effects& effects,
-                                                                    const std::string& node_name);
-Task<kube::ApiResult<std::vector<std::string>>> remove_leave_by(kube::Client& client, Effects& effects,
-                                                                const std::string& node_name);
+// These run once, whatever the nodes are doing. For the first two, no names means all nodes.
+using Removed = Task<kube::ApiResult<std::vector<std::string>>>;
+Removed give_pods_back(kube::Client& client, Effects& effects, std::set<std::string> node_names);
+Removed remove_placeholders(kube::Client& client, Effects& effects, std::set<std::string> node_names);
+Task<kube::ApiResult<>> remove_leave_by(kube::Client& client, Effects& effects, std::set<std::string> node_names);
 
 // While the result is held, these give pods back and delete placeholders on each node whose drain is over.
 std::shared_ptr<void> sweep_detached_pods(const Services& services, const Log& log, const std::string& node_name);

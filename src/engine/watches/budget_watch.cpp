@@ -26,6 +26,29 @@ void BudgetWatch::Waiter::add_others_reservations(BudgetReservations& reservatio
   }
 }
 
+std::vector<const Budget*> BudgetWatch::Waiter::candidates_for(const std::vector<const Pod*>& pods) const {
+  const Index& index = watch_->index();
+  std::set<std::size_t> found;
+  for (const Pod* pod : pods) {
+    if (pod->namespace_name == watch_->namespace_) {
+      std::ranges::copy(index.selectors.candidates(pod->labels), std::inserter(found, found.end()));
+    }
+  }
+  return collect(found, [&](std::size_t id) { return index.budgets[id]; });
+}
+
+const BudgetWatch::Index& BudgetWatch::index() {
+  if (!index_) {
+    index_ = {.budgets = budgets_.pointers()};
+    for (std::size_t id = 0; id < index_->budgets.size(); ++id) {
+      if (const auto& selector = index_->budgets[id]->selector) {
+        index_->selectors.add(id, *selector);
+      }
+    }
+  }
+  return *index_;
+}
+
 BudgetWatch::BudgetWatch(kube::Client& client, const Log& log, const std::string& namespace_name)
     : loop_(client.loop()),
       namespace_(namespace_name),
@@ -44,6 +67,9 @@ void BudgetWatch::on_change(const Budget* changed) {
       covers_the_same = before && before.mapped() == changed->selector;
       previous_.emplace(changed->name, changed->selector);
     }
+  }
+  if (!covers_the_same) {
+    index_.reset();
   }
   const bool wakes_all = !covers_the_same || waiters_.size() <= few_waiters;
   for (const Waiter* waiter : waiters_) {

@@ -15,11 +15,17 @@ class ByNode : NonCopyable {
  public:
   ByNode(kube::Client& client, const Log& log, kube::Query query, T (*decode)(JsonView),
          std::function<std::string(const T&)> key_of = &T::node_name)
+      : ByNode(std::make_shared<kube::Cache<T>>(client, log, std::move(query), decode), std::move(key_of)) {}
+  // A further index of a cache that exists.
+  ByNode(std::shared_ptr<kube::Cache<T>> cache, std::function<std::string(const T&)> key_of)
       : key_of_(std::move(key_of)),
-        cache_(client, log, std::move(query), decode),
-        subscription_(cache_.subscribe([this](const T* changed) { on_change(changed); })) {}
+        cache_(std::move(cache)),
+        subscription_(cache_->subscribe([this](const T* changed) { on_change(changed); })) {
+    std::ranges::for_each(cache_->items(), [this](const auto& entry) { on_change(&entry.second); });
+  }
 
-  [[nodiscard]] kube::Cache<T>& cache() { return cache_; }
+  [[nodiscard]] kube::Cache<T>& cache() { return *cache_; }
+  [[nodiscard]] const std::shared_ptr<kube::Cache<T>>& shared_cache() const { return cache_; }
 
   // The pointers hold until the loop next runs.
   [[nodiscard]] std::vector<const T*> on(const std::string& node_name) const {
@@ -50,7 +56,7 @@ class ByNode : NonCopyable {
       std::ranges::for_each(nodes_, [](const auto& entry) { entry.second.listeners.notify(nullptr); });
       return;
     }
-    const bool is_present = cache_.find(changed->full_name()) == changed;
+    const bool is_present = cache_->find(changed->full_name()) == changed;
     const std::string key = key_of_(*changed);
     auto place = places_.find(changed);
     // A namesake on another node takes over the item.
@@ -75,7 +81,7 @@ class ByNode : NonCopyable {
   }
 
   std::function<std::string(const T&)> key_of_;
-  kube::Cache<T> cache_;
+  std::shared_ptr<kube::Cache<T>> cache_;
   Entries nodes_;
   std::unordered_map<const T*, typename Entries::iterator> places_;
   Listeners<T>::Subscription subscription_;

@@ -12,8 +12,6 @@ constexpr Duration longest_wait = 5s;
 constexpr Duration time_between_looks = 50ms;
 constexpr Duration shortest_life = 1min;
 constexpr int rest_per_read = 20;
-// For more nodes than this, one list of all pods costs the server less than a list for each.
-constexpr std::size_t max_lists_by_node = 16;
 
 struct NamespaceBudgets {
   std::vector<Budget> budgets;
@@ -76,12 +74,9 @@ Task<kube::ApiResult<NodeProfiles>> ProfileReader::list(std::set<std::string> no
     }
     builder.add(pod, covering);
   };
-  const auto selectors = node_names.size() > max_lists_by_node
-                             ? std::vector<std::string>{"spec.nodeName!="}
-                             : collect(node_names, [](const std::string& name) { return "spec.nodeName=" + name; });
-  for (const std::string& selector : selectors) {
-    CO_RETURN_IF_ERROR(co_await kube::list_objects(
-        client, {.path = "/api/v1/pods", .field_selector = selector, .start_from_cache = true}, take));
+  for (kube::Query& query : store::pods_on_any_of(node_names)) {
+    query.start_from_cache = true;
+    CO_RETURN_IF_ERROR(co_await kube::list_objects(client, query, take));
   }
   co_return std::move(builder).finish();
 }

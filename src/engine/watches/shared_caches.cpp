@@ -23,7 +23,7 @@ std::shared_ptr<ByNode<Pod>> SharedCaches::all_pods(Duration longest_yield) {
   }
   const kube::Query query{.what = "the cluster's pods",
                           .path = "/api/v1/pods",
-                          .field_selector = "spec.nodeName!=",
+
                           .yields_to_evictions = std::min(longest_yield, longest_yield_of_all_pods)};
   return share(all_pods_, *client_, log_, query, store::decode_pod);
 }

@@ -28,7 +28,7 @@ class Platforms : NonCopyable {
   [[nodiscard]] virtual bool is_awaited() const = 0;
   [[nodiscard]] virtual MachineFacts facts_of(const Node& node) const = 0;
   // The platform's drain rules for the node. Unset while they cannot be known.
-  [[nodiscard]] virtual std::optional<std::vector<PodRule>> pod_rules_of(const Node& node) const = 0;
+  [[nodiscard]] virtual std::optional<PodRuleList> pod_rules_of(const Node& node) const = 0;
 };
 
 class PauseWatch;
@@ -56,7 +56,7 @@ struct Backlog {
 class SharedCaches {
  public:
   SharedCaches(kube::Client& client, Log log)
-      : client_(&client), log_(std::move(log)), workload_sources_(client, log_) {}
+      : client_(&client), log_(std::move(log)), workload_sources_(client, log_, [this] { return all_pods_.lock(); }) {}
 
   // Its watch may give way to evictions for `longest_yield`. Null if it may still be doing so, since a list that was
   // taken a while ago: a drain that begins then needs a fresher one.

@@ -11,7 +11,11 @@ namespace {
 constexpr std::size_t max_namespace_watches = 32;
 // The selector is part of a URL.
 constexpr std::size_t max_batch_size = 128;
+// The server goes through all of a namespace's pods for each list, and through all of its watches for each change.
+constexpr std::size_t max_selecting_watches = 8;
 constexpr Duration time_to_gather = 2ms;
+// Owners that are read one by one become known one by one.
+constexpr Duration time_between_batches = 100ms;
 
 template <auto IdOf>
 std::string key_by(const Pod& pod) {
@@ -75,31 +79,45 @@ void WorkloadSources::request_replicas(const WorkloadId& id, const std::vector<R
 }
 
 Task<> WorkloadSources::start_batches() {
-  co_await client_.loop().sleep(time_to_gather);
+  Loop& loop = client_.loop();
+  co_await loop.sleep_until(
+      std::max(loop.now() + time_to_gather, polled_owners > 1 ? last_batches_ + time_between_batches : Instant{}));
+  last_batches_ = loop.now();
+  std::erase_if(selected_, [](const auto& entry) { return entry.second.expired(); });
   for (const auto& [key, line] : std::exchange(batches_, {})) {
     for (const Batch& batch : line) {
-      start(key, batch);
+      const Replicas replicas = watch_for(key, batch);
+      for (const auto& each : batch.receivers) {
+        if (const auto receiver = each.lock()) {
+          (*receiver)(replicas);
+        }
+      }
     }
   }
 }
 
-void WorkloadSources::start(const BatchKey& key, const Batch& batch) {
-  const auto terms = collect(batch.values, [](const auto& entry) {
-    return Requirement{.key = entry.first, .values = {entry.second.begin(), entry.second.end()}};
-  });
-  const kube::Query query{.what = "the workloads' pods",
-                          .path = kube::path_of("v1", key.namespace_name, "pods"),
-                          .label_selector = store::encode_selector(terms),
-                          .idle_poll_interval = 1s};
+WorkloadSources::Replicas WorkloadSources::watch_for(const BatchKey& key, const Batch& batch) {
   const auto key_of = key.is_of_gangs ? key_by<gang_id_of> : key_by<workload_id_of>;
-  const Replicas replicas = terms.empty()
-                                ? share(whole_namespaces_, key, client_, log_, query, store::decode_pod, key_of)
-                                : std::make_shared<ByNode<Pod>>(client_, log_, query, store::decode_pod, key_of);
-  for (const auto& each : batch.receivers) {
-    if (const auto receiver = each.lock()) {
-      (*receiver)(replicas);
+  if (const auto all = pods_of_storm_ && !key.is_of_gangs ? pods_of_storm_() : nullptr) {
+    if (Replicas known = whole_cluster_.lock(); known && known->shared_cache() == all->shared_cache()) {
+      return known;
     }
+    whole_cluster_.reset();
+    return share(whole_cluster_, all->shared_cache(), key_of);
   }
+  kube::Query query{
+      .what = "the workloads' pods", .path = kube::path_of("v1", key.namespace_name, "pods"), .idle_poll_interval = 1s};
+  const BatchKey whole{.namespace_name = key.namespace_name, .is_of_gangs = key.is_of_gangs};
+  if (batch.values.empty() || !value_at(whole_namespaces_, whole).expired() ||
+      selected_.count(key.namespace_name) >= max_selecting_watches) {
+    return share(whole_namespaces_, whole, client_, log_, query, store::decode_pod, key_of);
+  }
+  query.label_selector = store::encode_selector(collect(batch.values, [](const auto& entry) {
+    return Requirement{.key = entry.first, .values = {entry.second.begin(), entry.second.end()}};
+  }));
+  Replicas replicas = std::make_shared<ByNode<Pod>>(client_, log_, query, store::decode_pod, key_of);
+  selected_.emplace(key.namespace_name, replicas);
+  return replicas;
 }
 
 }  // namespace lifeboat::engine

@@ -11,6 +11,8 @@ namespace {
 
 // Each drain goes through all the replicas when it is woken. This keeps that to a small share of the time.
 constexpr std::chrono::microseconds rest_per_replica{10};
+// Of all the owners that cannot be watched, taken together.
+constexpr Duration time_between_polls = 100ms;
 constexpr std::size_t max_evictions_remembered = 10'000;
 
 }  // namespace
@@ -154,6 +156,7 @@ void WorkloadWatch::start_replicas() {
   }
   receiver_ = std::make_shared<WorkloadSources::Receiver>([this](WorkloadSources::Replicas replicas) {
     replicas_ = std::move(replicas);
+    subscriptions_.push_back(replicas_->cache().watch_at_once());
     subscriptions_.push_back(replicas_->subscribe(id_.text(), [this](const Pod* changed) {
       note_downtime(changed);
       on_change();
@@ -207,14 +210,17 @@ Task<> WorkloadWatch::wake_all() {
 }
 
 Task<> WorkloadWatch::poll_owner() {
-  kube::Client& client = sources_.client();
-  for (Backoff pauses(1s, 10s);; co_await client.loop().sleep(pauses.next(client.loop()))) {
-    auto found = co_await store::read_owner(client, id_);
+  Loop& loop = sources_.client().loop();
+  ++sources_.polled_owners;
+  const OnExit stop([this] { --sources_.polled_owners; });
+  for (Backoff pauses(1s, 10s);;) {
+    auto found = co_await sources_.owner_reader().read(id_);
     read_error_ = found ? "" : fmt::format("{} cannot be read: {}", id_.text(), excerpt(found.error().text()));
     if (found) {
       polled_ = std::move(*found);
     }
     on_change();
+    co_await loop.sleep(std::max(pauses.next(loop), polled_ ? sources_.polled_owners * time_between_polls : 0s));
   }
 }
 

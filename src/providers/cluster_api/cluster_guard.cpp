@@ -120,7 +120,7 @@ class ClusterGuard final : public Guard {
     }
   }
 
-  bool add_pod_rules(const Machine& machine, std::vector<PodRule>& rules) const override {
+  bool add_pod_rules(const Machine& machine, PodRuleList& rules) const override {
     if (!is_its_kind(machine)) {
       return true;
     }
@@ -136,7 +136,7 @@ class ClusterGuard final : public Guard {
         if (!each) {
           return false;
         }
-        rules.push_back(*each);
+        rules.push_back(&*each);
       }
     }
     return true;

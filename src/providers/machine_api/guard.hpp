@@ -35,7 +35,7 @@ class Guard : NonCopyable {
   // Adds to `pause` and `unread`.
   virtual void add_facts(const Machine& /*machine*/, MachineFacts& /*facts*/) const {}
   // Returns false if they cannot be known.
-  virtual bool add_pod_rules(const Machine& /*machine*/, std::vector<PodRule>& /*rules*/) const { return true; }
+  virtual bool add_pod_rules(const Machine& /*machine*/, PodRuleList& /*rules*/) const { return true; }
 };
 
 // A NodePool's disruption budget of 0 is how Karpenter's users say that none of its nodes is to be touched.

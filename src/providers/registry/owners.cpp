@@ -111,8 +111,8 @@ MachineFacts Owners::facts_of_its_machine(const Node& node) const {
   return {};
 }
 
-std::optional<std::vector<PodRule>> Owners::pod_rules_of(const Node& node) const {
-  std::vector<PodRule> rules;
+std::optional<PodRuleList> Owners::pod_rules_of(const Node& node) const {
+  PodRuleList rules;
   const Machine* machine = machine_of(node);
   const bool are_known = machine != nullptr && std::ranges::all_of(guards_, [&](const auto& guard) {
                            return guard->add_pod_rules(*machine, rules);

@@ -27,7 +27,7 @@ class Owners final : public engine::Platforms, public Listeners<Machine> {
 
   [[nodiscard]] bool is_awaited() const override;
   [[nodiscard]] MachineFacts facts_of(const Node& node) const override;
-  [[nodiscard]] std::optional<std::vector<PodRule>> pod_rules_of(const Node& node) const override;
+  [[nodiscard]] std::optional<PodRuleList> pod_rules_of(const Node& node) const override;
 
   // Until then, a node that seems to have no owner may have one.
   [[nodiscard]] bool has_synced() const;

@@ -115,7 +115,19 @@ Task<StepCheck> StepObjects::confirm(StepRequest request) {
 }
 
 // A node is not to be drained for a step that would then be refused, or could not be called off.
-Task<StepCheck> StepObjects::check_rights(const Collection& collection) {
+Task<StepCheck> StepObjects::check_rights(Collection& collection) {
+  constexpr Duration life_of_review = 30s;
+  while (collection.is_reviewing_rights) {
+    co_await rights_reviewed_.wait();
+  }
+  if (services_.loop.now() < collection.has_rights_until) {
+    co_return {};
+  }
+  collection.is_reviewing_rights = true;
+  const OnExit let_others_on([&] {
+    collection.is_reviewing_rights = false;
+    rights_reviewed_.notify();
+  });
   const Place& place = collection.place;
   const std::string plural = collection.cache.served().value_or(kube::Served{}).plural;
   for (const std::string_view verb : {"create", "delete"}) {
@@ -132,6 +144,7 @@ Task<StepCheck> StepObjects::check_rights(const Collection& collection) {
                                     place.namespace_name));
     }
   }
+  collection.has_rights_until = services_.loop.now() + life_of_review;
   co_return {};
 }
 

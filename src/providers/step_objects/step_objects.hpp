@@ -62,16 +62,19 @@ class StepObjects : public StepProvider, public Listeners<StepObject> {
     Place place;
     kube::DiscoveredCache<StepObject> cache;
     Listeners<StepObject>::Subscription subscription;
+    Instant has_rights_until;  // The nodes of a pool begin together, and one review serves them all.
+    bool is_reviewing_rights = false;
   };
 
   Collection& collection_for(const Step& step);
-  Task<StepCheck> check_rights(const Collection& collection);
+  Task<StepCheck> check_rights(Collection& collection);
   Task<Result<>> resolve_conflict(std::string path, std::string attempt);
   Task<WorkQueue::Pass> clean_up(std::string collection_key);
 
   Services services_;
   StepObject (*decode_)(JsonView);
   FailureLog failures_{services_.loop, services_.log, "take back what was made for a step"};
+  Signal rights_reviewed_{services_.loop};
   std::map<std::string, Collection> collections_;
   WorkQueue queue_{services_.loop, 4, std::bind_front(&StepObjects::clean_up, this)};
   Listeners<Node>::Subscription node_changes_;
