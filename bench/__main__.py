@@ -27,7 +27,7 @@ ON_SHARED_POOL: dict[pools.Maker, dict[str, Callable[[pools.Pool], Iterable[obje
     partial(pools.usual, 100): {"features-100": features.table},
     partial(pools.awkward, 100): {"awkward-100": features.table},
     partial(pools.usual, 1000): {"thousand": storm.thousand, "features-1000": features.table},
-    partial(pools.awkward, 1000): {"awkward-1000": features.table},
+    partial(pools.awkward, 1000): {"awkward-1000": partial(features.table, groups=features.QUICK)},
     pools.crowded: {"crowded": storm.crowded, "guard": guard.cost, "pool": plan.pool},
 }
 

@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from bench.real_sizes import add_node
 from bench.workload import Shape, clear, cordons, fill, last_eviction
 from lab.api import Json
 from lab.cluster import Cluster, User
-from lab.lifeboat import RELEASED_BINARY, STATIC_BINARY, Lifeboat
+from lab.lifeboat import Lifeboat
 from lab.metadata import Metadata
 from lab.objects import Node
 from lab.process import Process
@@ -120,20 +120,21 @@ def budget_to_eviction(cluster: Cluster) -> Iterator[Figure]:
 
 
 def idle(cluster: Cluster) -> Iterator[Figure]:
-    """Both agents idle through the same minutes."""
-    with (
-        idle_agent(cluster, add_node(cluster.api), STATIC_BINARY) as (ours, our_metadata, _),
-        idle_agent(cluster, add_node(cluster.api), RELEASED_BINARY) as (released, its_metadata, _),
-    ):
-        pids = SideBySide([ours.pid], [released.pid])
+    """Four of each idle through the same half minutes. Those that start later are cheaper, so they take turns at that."""
+    with ExitStack() as stack:
+        started = side_by_side(
+            [lambda binary: stack.enter_context(idle_agent(cluster, add_node(cluster.api), binary))] * 4
+        )
+        pids = SideBySide(*([agent.pid for agent, _, _ in each] for each in (started.ours, started.released)))
 
-        def one_minute(label: str, at_most: float | None = None) -> Figure:
-            before = {pid: cpu_milliseconds(pid) for pid in (ours.pid, released.pid)}
-            time.sleep(60)
-            return pids.figure(label, "ms", lambda pid: cpu_milliseconds(pid) - before[pid], at_most)
+        def half_a_minute(label: str, at_most: float | None = None) -> Figure:
+            before = {pid: cpu_milliseconds(pid) for pid in (*pids.ours, *pids.released)}
+            time.sleep(30)
+            return pids.figure(label, "ms", lambda pid: 2 * (cpu_milliseconds(pid) - before[pid]), at_most)
 
-        yield one_minute("Idle agent: CPU a minute", at_most=50)
-        our_metadata.keeps_connections = its_metadata.keeps_connections = False
-        yield one_minute("  if metadata closes each connection")
+        yield half_a_minute("Idle agent: CPU a minute", at_most=50)
+        for _, metadata, _ in (*started.ours, *started.released):
+            metadata.keeps_connections = False
+        yield half_a_minute("  if metadata closes each connection")
         yield pids.figure("Idle agent: resident", "MiB", lambda pid: memory_mib(pid, "VmRSS"), at_most=11)
         yield pids.figure("Idle agent: private", "MiB", lambda pid: memory_mib(pid, "RssAnon"), at_most=3)

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from bench.agent import idle_agent
 from bench.controller import await_start_up, leading, notice_all
 from bench.figures import Cost, cpu_milliseconds, megabytes_read, memory_mib
 from bench.pools import SELECTOR, Pool
-from bench.workload import last_eviction
+from bench.workload import kubelets, last_eviction
 from lab.cluster import Cluster, User
 from lab.guard import Guard
 from lab.lifeboat import STATIC_BINARY, Lifeboat
@@ -18,8 +18,8 @@ from lab.maintenance import Maintenance
 from lab.waiting import wait_for
 
 EVERYTHING = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]
-# No kubelet ends a pod here, and nothing replaces one.
-AT_ONCE = ["--grace-period=1", "--skip-wait-for-delete-timeout=1", "--settle-timeout=0", "--replace-first=false"]
+# Nothing replaces a pod here.
+AT_ONCE = ["--settle-timeout=0", "--replace-first=false", "--max-concurrent-drains=100%"]
 SETTLING_SECONDS = 30
 
 
@@ -65,7 +65,7 @@ def run_command(cluster: Cluster, arguments: Sequence[str], binary: Path = STATI
 def _commands(pool: Pool, *lines: str) -> Iterator[tuple[str, Cost]]:
     names = {"NODE": pool.nodes[0].name, "NAMESPACE": pool.pods[0]["metadata"]["namespace"], "POOL": SELECTOR}
     for line in lines:
-        more = [*AT_ONCE, "--max-concurrent-drains=100%"] if line.startswith("drain") else []
+        more = AT_ONCE if line.startswith("drain") else []
         yield line, run_command(pool.cluster, [*(names.get(word, word) for word in line.split()), *more])[0]
 
 
@@ -87,7 +87,9 @@ def settling(pool: Pool) -> Iterator[tuple[str, Cost]]:
         await_start_up(user)
         meter, began = _Meter(controller, user), time.time()
         first, second = (pool.nodes[index].name for index in (1, 2))
-        run_command(pool.cluster, ["drain", first, second, "--detach", *AT_ONCE[:2]])
+        run_command(
+            pool.cluster, ["drain", first, second, "--detach", "--grace-period=1", "--skip-wait-for-delete-timeout=1"]
+        )
         evicted = last_eviction(user, len(pool.pods) // len(pool.nodes))
         yield "a paced drain, to its last eviction", meter.cost(evicted - began)
         meter = _Meter(controller, user)
@@ -123,12 +125,13 @@ def storm(pool: Pool) -> Iterator[tuple[str, Cost]]:
 
 
 def alone(pool: Pool) -> Iterator[tuple[str, Cost]]:
-    for line, cost in _commands(pool, "drain -l POOL", "status", "restore -l POOL"):
-        yield f"{line}, with no controller", cost
+    with kubelets(pool.cluster):
+        for line, cost in _commands(pool, "drain -l POOL", "restore -l POOL"):
+            yield f"{line}, with no controller", cost
 
 
 def with_controller(pool: Pool) -> Iterator[tuple[str, Cost]]:
-    with leading(pool.cluster, "--max-concurrent-drains=100%") as (controller, user):
+    with kubelets(pool.cluster), leading(pool.cluster, "--max-concurrent-drains=100%") as (controller, user):
         await_start_up(user)
         for line in ("drain -l POOL", "restore -l POOL"):
             meter = _Meter(controller, user)
@@ -138,12 +141,14 @@ def with_controller(pool: Pool) -> Iterator[tuple[str, Cost]]:
     yield from _commands(pool, "history", "cleanup")
 
 
-# The pool is rewound before each line.
-GROUPS = ((reading, guard, agent, settling), (maintenance,), (storm,), (alone,), (with_controller,))
+Feature = Callable[[Pool], Iterator[tuple[str, Cost]]]
+# The pool is rewound before each group.
+QUICK: list[list[Feature]] = [[reading, guard, agent, settling], [maintenance], [storm]]
+GROUPS: list[list[Feature]] = [*QUICK, [alone], [with_controller]]
 
 
-def table(pool: Pool) -> Iterator[str]:
+def table(pool: Pool, groups: Sequence[Sequence[Feature]] = GROUPS) -> Iterator[str]:
     yield f"{pool.label}:"
-    for group in GROUPS:
+    for group in groups:
         pool.rewind()
         yield from (f"  {label:<38}{cost}" for feature in group for label, cost in feature(pool))

@@ -3,17 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
 
 from bench.controller import await_history, await_start_up, fetch, leading, notice_all
 from bench.figures import Figure, memory_mib, side_by_side
-from bench.workload import Shape, add_nodes, clear, fill
+from bench.workload import Shape, add_nodes, clear, fill, kubelets
 from lab import aws_events, moto
 from lab.cluster import Cluster
-from lab.kubelet import Kubelets
 from lab.lifeboat import Lifeboat
 from lab.objects import Namespace, Node
 from lab.process import free_port
@@ -23,16 +21,6 @@ NOTICES = 11_000
 _BATCH = 100
 _WARM_UP = 1_000
 _HISTORY_FULL = 6_000  # The controller keeps 5,000 Evacuations, and remembers the name of each.
-
-
-@contextmanager
-def _kubelets(cluster: Cluster) -> Iterator[None]:
-    kubelets = Kubelets(cluster.api)
-    kubelets.start()
-    try:
-        yield
-    finally:
-        kubelets.stop()
 
 
 def _await_drained(nodes: Sequence[Node]) -> None:
@@ -57,7 +45,7 @@ def _count_requests(cluster: Cluster, count: int, pods_each: int, binary: Path) 
 
 
 def requests(cluster: Cluster) -> Iterator[Figure]:
-    with _kubelets(cluster):
+    with kubelets(cluster):
         for count, pods_each in ((1, 10), (1, 110), (100, 10)):
             runs = side_by_side([partial(_count_requests, cluster, count, pods_each)])
             allowed = count * pods_each + count * (7 if count > 1 else 10)
@@ -87,7 +75,7 @@ def _come_and_go(cluster: Cluster, namespace: Namespace, queue: moto.Queue, pool
 
 def churn(cluster: Cluster) -> Iterator[Figure]:
     port = free_port()
-    with _kubelets(cluster), moto.Moto() as aws, ThreadPoolExecutor(8) as pool:
+    with kubelets(cluster), moto.Moto() as aws, ThreadPoolExecutor(8) as pool:
         namespace, queue = Namespace(cluster.api), moto.Queue(aws.url)
         flags = [f"--queue-url={queue.url}", f"--aws-region={moto.REGION}", "--check-tag-before-draining=false"]
         flags += ["--enable-prometheus-server", f"--prometheus-server-port={port}", "--listen-address=127.0.0.1"]

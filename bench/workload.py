@@ -1,14 +1,15 @@
 """Pods to evict, and the API server's account of their evictions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from bench import real_sizes
 from lab.api import Api, Json
 from lab.audit import Request
 from lab.cluster import Cluster, User
-from lab.kubelet import pod_path
+from lab.kubelet import Kubelets, pod_path
 from lab.objects import Namespace, Node, pod_spec
 from lab.waiting import wait_for
 
@@ -113,6 +114,16 @@ def clear(cluster: Cluster, nodes: Sequence[Node], pods: Sequence[Json]) -> None
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda pod: cluster.api.delete(pod_path(pod), {"gracePeriodSeconds": 0}), pods))
         list(pool.map(lambda node: cluster.api.delete(node.path), nodes))
+
+
+@contextmanager
+def kubelets(cluster: Cluster) -> Iterator[None]:
+    started = Kubelets(cluster.api)
+    started.start()
+    try:
+        yield
+    finally:
+        started.stop()
 
 
 def cordons(user: User) -> list[Request]:

@@ -178,7 +178,13 @@ Task<Result<>> Admitter::sync(RequeueClock& clock) {
   } else if (!has_synced()) {
     clock.requeue_after(time_between_early_looks);
   } else {
+    // With a thousand nodes in line a round takes tens of milliseconds, and each of them asks for one.
+    constexpr int rest_per_round = 3;
+    const Instant began = services_.loop.now();
     decide(clock);
+    if (const auto took = services_.loop.now() - began; took > 1ms) {
+      co_await services_.loop.sleep_until(began + std::min<Instant::duration>(took * (1 + rest_per_round), 1s));
+    }
   }
   co_return {};
 }

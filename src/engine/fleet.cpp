@@ -26,7 +26,7 @@ Fleet::Fleet(const Services& services, Log log, Limits limits, std::optional<std
       log_(std::move(log)),
       only_(std::move(only)),
       mode_{.paced = true, .is_starting = !only_, .leaves_when_drained = only_ && only_->size() == 1},
-      catch_up_(services.loop, log_, [&nodes = services.nodes] { return nodes.catch_up(); }),
+      catch_up_(services.loop, log_, "Node", [&nodes = services.nodes] { return nodes.catch_up(); }),
       admitter_(services_, log_, std::move(limits), evacuators_, catch_up_,
                 [this](const std::string& name) { notify(nodes().find(name)); }),
       subscription_(services.nodes.subscribe_to_items([this](const Node& changed) { on_node_change(changed); })) {

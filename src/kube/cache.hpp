@@ -58,6 +58,8 @@ class Cache final : Reflector::Store, public Listeners<T> {
   [[nodiscard]] Reflector::Interest poll_every(Duration interval) { return reflector_.poll_every(interval); }
   [[nodiscard]] std::shared_ptr<void> watch_at_once() { return reflector_.watch_at_once(); }
   [[nodiscard]] bool has_yielded_lately() const { return reflector_.has_yielded_lately(); }
+  [[nodiscard]] Instant last_listed() const { return reflector_.last_listed(); }
+  [[nodiscard]] const std::string& version() const { return reflector_.version(); }
   [[nodiscard]] const T* find(std::string_view key) const { return find_value(items_, key); }
   [[nodiscard]] std::vector<const T*> pointers() const {
     return collect(items_, [](const auto& entry) { return &entry.second; });

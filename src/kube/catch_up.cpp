@@ -9,13 +9,15 @@ namespace {
 
 // A queue that other clusters share can ask all the time, so each list is followed by a rest several times as long.
 constexpr int rest_per_list = 9;
+// A command needs so many to begin.
+constexpr int lists_without_rest = 3;
 constexpr Instant::duration shortest_rest = 250ms;
 constexpr Instant::duration longest_rest = 30s;
 
 }  // namespace
 
-CatchUp::CatchUp(Loop& loop, const Log& log, List list)
-    : loop_(loop), list_(std::move(list)), failures_(loop, log, "check that no Node has been missed") {
+CatchUp::CatchUp(Loop& loop, const Log& log, std::string_view what, List list)
+    : loop_(loop), list_(std::move(list)), failures_(loop, log, fmt::format("check that no {} has been missed", what)) {
   tasks_.spawn(run());
 }
 
@@ -35,6 +37,7 @@ Task<> CatchUp::reach(Instant instant) {
 }
 
 Task<> CatchUp::run() {
+  int lists = 0;
   for (Backoff pauses(200ms, 4s);;) {
     while (reached_ >= wanted_) {
       co_await asked_.wait();
@@ -49,8 +52,9 @@ Task<> CatchUp::run() {
     pauses.reset();
     reached_ = began;
     listed_.notify();
-    co_await loop_.sleep_until(loop_.now() +
-                               std::clamp((loop_.now() - began) * rest_per_list, shortest_rest, longest_rest));
+    lists = std::min(lists + 1, lists_without_rest);
+    const auto rest = (loop_.now() - began) * (lists == lists_without_rest ? rest_per_list : 0);
+    co_await loop_.sleep_until(loop_.now() + std::clamp(rest, shortest_rest, longest_rest));
   }
 }
 

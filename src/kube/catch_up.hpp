@@ -16,7 +16,8 @@ class CatchUp : NonCopyable {
  public:
   using List = std::function<Task<ApiResult<>>()>;
 
-  CatchUp(Loop& loop, const Log& log, List list);
+  // `what` is the kind of object, for the log.
+  CatchUp(Loop& loop, const Log& log, std::string_view what, List list);
 
   // Whether the cache has all that the server had at that instant, or by default when this was made. If not, it is
   // seen to.

@@ -7,7 +7,12 @@ namespace lifeboat::kube {
 Task<ApiResult<std::string>> list_objects(Client& client, Query query, std::function<void(JsonView)> take,
                                           int page_size) {
   constexpr int max_pages = 10'000;
-  std::string position = query.start_from_cache ? "&resourceVersion=0" : "";
+  std::string position;
+  if (query.start_from_cache) {
+    position = query.not_older_than.empty()
+                   ? "&resourceVersion=0"
+                   : "&resourceVersionMatch=NotOlderThan&resourceVersion=" + net::url_encode(query.not_older_than);
+  }
   for (int page = 0; page < max_pages; ++page) {
     ListStream items(take);
     const auto read = co_await client.call_in_pieces(

@@ -136,7 +136,12 @@ std::string Query::filter() const {
 
 Task<ApiResult<>> Reflector::list() {
   store_.begin_list();
-  const auto version = co_await list_objects(client_, query_, [this](JsonView object) { store_.add_to_list(object); });
+  const auto version = co_await list_objects(client_, query_, [this](JsonView object) {
+    last_listed_ = client_.loop().now();
+    store_.add_to_list(object);
+  });
+  // An idle cache of the server's may never reach that version.
+  query_.start_from_cache = query_.start_from_cache && query_.not_older_than.empty();
   CO_RETURN_IF_ERROR(version);
   version_ = *version;
   query_.start_from_cache = false;  // Another server's cache could take us back in time.

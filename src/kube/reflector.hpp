@@ -23,6 +23,7 @@ struct Query {
   // The first list may come from the server's cache. That is no older than a watch, which the same cache feeds, and
   // for one node's pods it saves the server a scan of all pods.
   bool start_from_cache = false;
+  std::string not_older_than;  // With that: a resourceVersion that the same resource's watch or list has given.
   // In a storm, the watch starts up to this much later, after the evictions have been answered. It misses nothing by
   // that, and the server is spared reporting each eviction while it is still busy with the others.
   Duration yields_to_evictions{};
@@ -59,6 +60,9 @@ class Reflector : NonCopyable {
   [[nodiscard]] std::shared_ptr<void> watch_at_once() const { return hurried_; }
   // It does so, or may still be bringing what happened meanwhile.
   [[nodiscard]] bool has_yielded_lately() const { return client_.loop().now() < behind_until_; }
+  [[nodiscard]] const std::string& version() const { return version_; }
+  // When a list last brought an object.
+  [[nodiscard]] Instant last_listed() const { return last_listed_; }
   // It fails once the store has been out of touch with the server for a few seconds.
   [[nodiscard]] Result<> health() const;
   // Whether a change would reach the store now. That ends with the first failure, and when a request is slow.
@@ -98,6 +102,7 @@ class Reflector : NonCopyable {
   std::optional<Instant> unanswered_since_;
   Instant current_from_;
   Instant behind_until_;
+  Instant last_listed_;
 };
 
 }  // namespace lifeboat::kube

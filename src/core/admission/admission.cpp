@@ -302,10 +302,11 @@ class Round {
 
   Admissions run() && {
     std::vector<const NodeView*> waiting = waiting_in_order(cluster_, busy_);
+    SharedWorkloads shared;
     for (Line line = waiting; !line.empty();) {
       if (const NodeView& first = *line.front();
           first.profile != nullptr && !first.profile->shared.empty() && !slots_.hold_on(first)) {
-        bring_unrelated_forward(line, busy_, is_peer);
+        shared.bring_unrelated_forward(line, busy_, is_peer);
       }
       const Line gang = leading_gang(line, is_peer);
       const auto for_gang = hold_for_gang(gang, cluster_, slots_);

@@ -131,9 +131,10 @@ MaintenanceAdmission admit_maintenance(MaintenanceLoad load, const ClusterView& 
                       zone_of(*each->node) != load.latest_zone, maintenance_order(*each));
   });
   order_by_cost(load.requests, load.under_way, is_peer_in_pool);
+  SharedWorkloads shared;
   for (Line line = load.requests; !line.empty(); line = line.subspan(1)) {
     if (held.empty()) {
-      bring_unrelated_forward(line, load.under_way, is_peer_in_pool);
+      shared.bring_unrelated_forward(line, load.under_way, is_peer_in_pool);
     }
     const NodeView* each = line.front();
     // A control-plane node must not go ahead of a worker, even one that is only paused.

@@ -115,21 +115,21 @@ void order_by_cost(Line line, const std::vector<const NodeView*>& busy, const Is
   std::ranges::transform(places, line.begin(), &Place::view);
 }
 
-void bring_unrelated_forward(Line line, const std::vector<const NodeView*>& busy, const IsPeer& is_peer) {
+void SharedWorkloads::bring_unrelated_forward(Line line, const std::vector<const NodeView*>& busy,
+                                              const IsPeer& is_peer) {
   const NodeProfile& first = profile_of(*line.front());
   if (first.shared.empty() || first.gang != 0) {
     return;
   }
-  std::map<std::size_t, double> in_use;
-  for (const NodeView* each : busy) {
-    for (const auto& [key, weight] : profile_of(*each).shared) {
-      in_use[key] += weight;
+  for (; counted_ < busy.size(); ++counted_) {
+    for (const auto& [key, weight] : profile_of(*busy[counted_]).shared) {
+      in_use_[key] += weight;
     }
   }
   const auto overlap_of = [&](const NodeView* view) {
     const NodeProfile& profile = profile_of(*view);
     double sum = 0;
-    std::ranges::for_each(profile.shared, [&](const auto& entry) { sum += value_at(in_use, entry.first); });
+    std::ranges::for_each(profile.shared, [&](const auto& entry) { sum += value_at(in_use_, entry.first); });
     const bool is_choice = profile.cost == first.cost && profile.gang == 0 && is_peer(*line.front(), *view);
     return is_choice ? sum : std::numeric_limits<double>::max();
   };

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <span>
+#include <unordered_map>
 
 #include "core/admission/cluster_view.hpp"
 #include "core/model/budget.hpp"
@@ -35,8 +36,19 @@ using IsPeer = std::function<bool(const NodeView&, const NodeView&)>;
 
 // `line` is in the order that the other rules give, and each node moves only among its peers.
 void order_by_cost(Line line, const std::vector<const NodeView*>& busy, const IsPeer& is_peer);
-// Of the first few that cost the same, brings to the front the one that shares least with the busy nodes.
-void bring_unrelated_forward(Line line, const std::vector<const NodeView*>& busy, const IsPeer& is_peer);
+
+// What the busy nodes share with others, through one pass along a line.
+class SharedWorkloads {
+ public:
+  // Of the first few that cost the same, brings to the front the one that shares least with the busy nodes. From one
+  // call to the next, `busy` may only grow at its end.
+  void bring_unrelated_forward(Line line, const std::vector<const NodeView*>& busy, const IsPeer& is_peer);
+
+ private:
+  std::unordered_map<std::size_t, double> in_use_;
+  std::size_t counted_ = 0;
+};
+
 // The first node, and those behind it that share a gang with it.
 Line leading_gang(Line line, const IsPeer& is_peer);
 

@@ -8,8 +8,10 @@ namespace {
 
 // So many drains always list their own pods, and have evictions under way while the shared list is read.
 constexpr std::size_t first_drains = 32;
+constexpr std::size_t first_checks = 8;
 constexpr Duration longest_yield_of_own_pods = 3s;
 constexpr Duration time_between_looks_at_storm = 30s;
+constexpr Duration time_between_looks_at_list = 250ms;
 
 std::string on_node(const std::string& node_name) { return "spec.nodeName=" + node_name; }
 
@@ -62,7 +64,8 @@ Task<> NodePods::follow(bool is_among_first) {
                                             kube::Query{.what = "the node's pods",
                                                         .path = "/api/v1/pods",
                                                         .field_selector = on_node(context_.node_name),
-                                                        .start_from_cache = !is_ready(),
+                                                        .start_from_cache = true,
+                                                        .not_older_than = is_ready() ? newest_version() : "",
                                                         .yields_to_evictions = longest_yield_of_own_pods,
                                                         .idle_poll_interval = 15s},
                                             store::decode_pod);
@@ -79,6 +82,18 @@ Duration NodePods::time_left() const {
   return deadline_ ? *deadline_ - context_.services.client.now() : Duration::max();
 }
 
+Duration NodePods::time_to_spare() const { return std::clamp<Duration>(time_left() / 6, 0s, 2min); }
+
+// The node's own list must not take it back to before what the shared one has shown. Without a version, the server
+// might go through all of the cluster's pods for each node.
+std::string NodePods::newest_version() const {
+  std::int64_t newest = parse_integer(ready_cache()->version()).value_or(0);
+  for (const Pod* pod : all()) {
+    newest = std::max(newest, parse_integer(pod->resource_version).value_or(0));
+  }
+  return std::to_string(newest);
+}
+
 // Notices come over a few seconds. The first drains keep the server busy meanwhile, so nothing is lost by this.
 Task<> NodePods::await_size_of_storm() {
   const Services& services = context_.services;
@@ -93,7 +108,9 @@ Task<> NodePods::await_size_of_storm() {
 Task<> NodePods::await_shared_list() {
   const Services& services = context_.services;
   for (const Instant began = services.loop.now(); shared_->cache().state() == kube::CacheState::Loading;) {
-    const Instant limit = began + std::clamp<Duration>(time_left() / 6, 0s, longest_wait_for_all_pods);
+    // A list that is slow is so because the server is busy, and a list for each node would only add to that.
+    const Instant limit =
+        std::min(began + time_to_spare(), std::max(began, shared_->cache().last_listed()) + longest_wait_for_all_pods);
     if (services.loop.now() >= limit) {
       break;
     }
@@ -138,9 +155,20 @@ void NodePods::update_from_response(JsonView pod) {
   }
 }
 
-Task<kube::ApiResult<>> NodePods::catch_up() {
+Task<kube::ApiResult<>> NodePods::catch_up(Instant since) {
   assert_that(is_ready(), "pods are checked only once there is a first list");
-  const auto kept_alive = shared_;
+  const std::shared_ptr<AllPods> shared = shared_;
+  // Where many nodes are empty or dead, one list serves all that were cordoned before it.
+  if (shared && ready_cache() == &shared->cache() && ++shared->nodes_checked > first_checks) {
+    Loop& loop = context_.services.loop;
+    const Instant limit = loop.now() + time_to_spare();
+    while (!shared->catch_up.is_fresh(since) && loop.now() < limit) {
+      co_await loop.sleep(time_between_looks_at_list);
+    }
+    if (shared->catch_up.is_fresh(since) && ready_cache() == &shared->cache()) {
+      co_return {};
+    }
+  }
   co_return co_await ready_cache()->catch_up(on_node(context_.node_name));
 }
 

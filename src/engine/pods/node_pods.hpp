@@ -4,6 +4,7 @@
 
 #include "engine/node/node_context.hpp"
 #include "engine/watches/by_node.hpp"
+#include "engine/watches/shared_caches.hpp"
 
 // A list and a watch for each node are the quickest way to a few nodes' pods, and the dearest way to a thousand's. In a
 // storm the drains share one of each, but none stakes its deadline on that.
@@ -25,7 +26,8 @@ class NodePods : NonCopyable {
 
   // These pass a server's reply, and a fresh list, on to whichever cache has the node's pods.
   void update_from_response(JsonView pod);
-  Task<kube::ApiResult<>> catch_up();
+  // The list is no older than `since`.
+  Task<kube::ApiResult<>> catch_up(Instant since);
 
   // The nearer that is, the sooner it stops waiting for the shared list.
   void set_deadline(std::optional<Time> deadline);
@@ -36,13 +38,15 @@ class NodePods : NonCopyable {
   Task<> follow(bool is_among_first);
   Task<> await_size_of_storm();
   Task<> await_shared_list();
+  [[nodiscard]] std::string newest_version() const;
   [[nodiscard]] Duration time_left() const;
+  [[nodiscard]] Duration time_to_spare() const;  // For a list that the drains share.
   [[nodiscard]] kube::Cache<Pod>* ready_cache() const;
 
   NodeContext& context_;
   std::optional<Time> deadline_;
   Signal changed_;
-  std::shared_ptr<ByNode<Pod>> shared_;
+  std::shared_ptr<AllPods> shared_;
   std::unique_ptr<kube::Cache<Pod>> own_;
   Listeners<Pod>::Subscription shared_subscription_;
   Listeners<Pod>::Subscription own_subscription_;

@@ -9,6 +9,7 @@ void PodListCheck::note(const Node& node) {
   is_cordoned_ = node.unschedulable;
   if (is_newly_cordoned) {
     ++cordons_;
+    cordoned_at_ = context_.services.loop.now();
     witness_.clear();
     has_listed_ = false;
     tasks_.cancel();
@@ -36,7 +37,7 @@ void PodListCheck::take(bool without_cordon) {
 Task<> PodListCheck::list() {
   Loop& loop = context_.services.loop;
   for (Backoff pauses(200ms, 4s); !has_listed_;) {
-    has_listed_ = failures_.note(co_await pods_.catch_up());
+    has_listed_ = failures_.note(co_await pods_.catch_up(is_cordoned_ ? cordoned_at_ : loop.now()));
     if (!has_listed_) {
       co_await loop.sleep(pauses.next(loop));
     }

@@ -30,6 +30,7 @@ class PodListCheck : NonCopyable {
   NodePods& pods_;
   bool is_cordoned_ = false;
   int cordons_ = 0;
+  Instant cordoned_at_;
   // A pod that was there after the cordon. A watch that has shown it go has shown all that came before.
   std::string witness_;
   std::string witness_uid_;

@@ -12,7 +12,7 @@ constexpr Duration longest_yield_of_all_pods = 1min;
 
 }  // namespace
 
-std::shared_ptr<ByNode<Pod>> SharedCaches::all_pods(Duration longest_yield) {
+std::shared_ptr<AllPods> SharedCaches::all_pods(Duration longest_yield) {
   const Instant now = client_->loop().now();
   if (all_pods_.expired()) {
     all_pods_asked_ = now;
@@ -25,7 +25,7 @@ std::shared_ptr<ByNode<Pod>> SharedCaches::all_pods(Duration longest_yield) {
                           .path = "/api/v1/pods",
 
                           .yields_to_evictions = std::min(longest_yield, longest_yield_of_all_pods)};
-  return share(all_pods_, *client_, log_, query, store::decode_pod);
+  return share(all_pods_, *client_, log_, query);
 }
 
 std::shared_ptr<BudgetWatch> SharedCaches::budgets(const std::string& namespace_name) {

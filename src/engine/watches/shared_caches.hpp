@@ -13,6 +13,7 @@
 #include "engine/watches/lease_watch.hpp"
 #include "engine/watches/workload_watch.hpp"
 #include "kube/cache.hpp"
+#include "kube/catch_up.hpp"
 #include "runtime/non_copyable.hpp"
 #include "store/objects.hpp"
 #include "store/placeholder.hpp"
@@ -37,6 +38,16 @@ class PreemptionCheck;
 
 constexpr Duration longest_wait_for_all_pods = 20s;
 
+// The pods of the whole cluster, for a storm.
+struct AllPods : ByNode<Pod> {
+  AllPods(kube::Client& client, const Log& log, kube::Query query)
+      : ByNode(client, log, std::move(query), store::decode_pod),
+        catch_up(client.loop(), log, "pod", [this] { return cache().catch_up(); }) {}
+
+  kube::CatchUp catch_up;
+  std::size_t nodes_checked = 0;
+};
+
 // The evictions that this process has yet to make before near deadlines. Each such drain adds its own.
 struct Backlog {
   std::size_t drains = 0;
@@ -60,7 +71,7 @@ class SharedCaches {
 
   // Its watch may give way to evictions for `longest_yield`. Null if it may still be doing so, since a list that was
   // taken a while ago: a drain that begins then needs a fresher one.
-  std::shared_ptr<ByNode<Pod>> all_pods(Duration longest_yield);
+  std::shared_ptr<AllPods> all_pods(Duration longest_yield);
   std::shared_ptr<BudgetWatch> budgets(const std::string& namespace_name);
   std::shared_ptr<ByNode<store::Attachment>> attachments();
   std::shared_ptr<WorkloadWatch> workload(const WorkloadId& id);
@@ -82,7 +93,7 @@ class SharedCaches {
  private:
   kube::Client* client_;
   Log log_;
-  std::weak_ptr<ByNode<Pod>> all_pods_;
+  std::weak_ptr<AllPods> all_pods_;
   Instant all_pods_asked_;
   std::map<std::string, std::weak_ptr<BudgetWatch>> budgets_;
   std::weak_ptr<ByNode<store::Attachment>> attachments_;
