@@ -294,8 +294,8 @@ def test_a_storm_shares_one_list_of_pods_and_misses_none(fleet):
 
     assert [each["metadata"]["name"] for each in fleet.ns.pods()] == ["db"]
     assert not nodes[-1].has_finished_draining()
-    watches = [each.uri for each in fleet.requests.of("watch", "pods") if "spec.nodeName" in each.uri]
-    assert sum("nodeName%21%3D" in each for each in watches) == 1
+    watches = [each.uri for each in fleet.requests.of("watch", "pods") if "labelSelector" not in each.uri]
+    assert sum("fieldSelector" not in each for each in watches) == 1
     assert len(watches) <= 33
     fleet.unblock("db")
     await_drained(nodes[-1])

@@ -14,6 +14,7 @@ from by_hand import Command
 from workloads import add_job, finish, of_size
 
 from lab.kubelet import START_SECONDS
+from lab.lifeboat import STATIC_BINARY
 from lab.objects import NOTICE_PREFIX, SAFE_TO_EVICT, Namespace, Node, is_ready, pod_spec
 from lab.readiness import ReadyCounts
 from lab.waiting import rfc3339, wait_for
@@ -21,7 +22,7 @@ from lab.waiting import rfc3339, wait_for
 pytestmark = pytest.mark.xdist_group("full")
 
 CLUSTERS = 200
-AT_A_TIME = 50
+AT_A_TIME = 25
 NOTICE_SECONDS = 60
 
 
@@ -161,11 +162,12 @@ def compare(stage, seeds, has_deadline):
 
 
 def test_the_plan_and_the_history_agree(full):
-    full.start("--max-concurrent-drains=100%").await_log("Leading")
+    # A grace period is cut once its deletion is a second late, which the sanitizers and the other tests together cause.
+    full.start("--max-concurrent-drains=100%", binary=STATIC_BINARY).await_log("Leading")
     results = [
         result
-        for turn, first in enumerate(range(0, CLUSTERS, AT_A_TIME))
-        for result in list(compare(full, range(first, first + AT_A_TIME), has_deadline=turn % 2 == 1))
+        for first in range(0, CLUSTERS, AT_A_TIME)
+        for result in list(compare(full, range(first, first + AT_A_TIME), has_deadline=first % 100 >= 50))
     ]
 
     differing = [each for each in results if each[1] != each[2]]

@@ -142,7 +142,7 @@ TEST_F(Guided, OfLongRulesTheTermsHoldWhatDecidesAboutTheNodesOwnPods) {
   world.pod("moved");
   std::vector<std::string> many(20'000);
   std::ranges::generate(many, [index = 0]() mutable { return fmt::format("value-{}", index++); });
-  std::optional<std::vector<PodRule>> rules = {{
+  const std::optional<std::vector<PodRule>> rules = {{
       {.origin = "elsewhere",
        .namespaces = {{std::string(namespace_name_label), In, many}},
        .behavior = Behavior::Skip},

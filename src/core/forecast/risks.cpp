@@ -34,7 +34,7 @@ std::string or_replace(std::string fix, const PodForecast& pod_forecast, const C
 }
 
 Finding blame_budgets(const PodForecast& pod_forecast, const ClusterSnapshot& cluster) {
-  const std::vector<const Budget*> budgets = cluster.budgets_of(*pod_forecast.pod);
+  const std::vector<const Budget*>& budgets = cluster.budgets_of(*pod_forecast.pod);
   const std::string_view deletion = pod_forecast.is_never_evicted ? "the pod is deleted without asking"
                                                                   : "the pod is deleted at its last safe moment";
   const std::string_view outcome =

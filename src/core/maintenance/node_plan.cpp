@@ -84,7 +84,10 @@ const Step* next_step_of(Operation& operation, const Maintenance* maintenance) {
   if (operation.phase == Stepping && !operation.step->is_taken) {
     return find(operation.step->name);
   }
-  for (std::vector<std::string>& left = operation.steps_left; !left.empty(); left.erase(left.begin())) {
+  // While a Job runs, the names stay. One that is lost then fails the node once the Job is over.
+  std::vector<std::string> copy = operation.steps_left;
+  for (auto& left = operation.phase == Stepping ? copy : operation.steps_left; !left.empty();
+       left.erase(left.begin())) {
     if (const Step* step = find(left.front());
         step != nullptr && (left.size() == 1 || !traits_of(step->kind).only_marks)) {
       return step;

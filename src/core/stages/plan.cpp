@@ -194,6 +194,10 @@ DrainState drain_state_of(const Plan& plan, const NodeSnapshot& snapshot, const 
   return state;
 }
 
+const std::vector<const Pod*>* pods_in(const NodeSnapshot& snapshot) {
+  return snapshot.workload ? &snapshot.workload->pods : nullptr;
+}
+
 // What the evacuator of that claim would do.
 Plan evacuate(const NodeOwner& claim, const NodeSnapshot& snapshot, const EvacuatorPolicy& policy,
               RequeueClock& clock) {
@@ -208,7 +212,7 @@ Plan evacuate(const NodeOwner& claim, const NodeSnapshot& snapshot, const Evacua
                                           .is_restarted = snapshot.is_restarted,
                                           .reopens = reopens(snapshot, policy, claim, clock),
                                           .constraints = is_own ? constraints : nullptr,
-                                          .pods = snapshot.workload ? &snapshot.workload->pods : nullptr},
+                                          .pods = pods_in(snapshot)},
                                          clock);
   if (is_marked_for_unreadable_notice(node)) {
     resolved.held = Action::Drain;
