@@ -31,6 +31,12 @@ class ClusterClock {
     note_past(time);
     is_confirmed_ = is_confirmed_ || std::chrono::abs(time - now()) <= unnoticed_skew;
   }
+  // Another replica that renews the Lease by our time speaks against the API server, for as long as it does so.
+  void note_renewal(Time time) {
+    if (std::chrono::abs(time - now()) <= unnoticed_skew) {
+      dissent_began_ = loop_->now();
+    }
+  }
   // A kubelet's clock may be this host's own, so it can speak only for the API server.
   bool note_heartbeat(Time time) { return time > loop_->wall_time() + unnoticed_skew && note_past(time); }
 

@@ -198,6 +198,7 @@ void Election::observe(json::value document) {
     unchanged_since_ = client_.loop().now();
   }
   if (record_.holder != options_.identity) {
+    client_.clock().note_renewal(parse_rfc3339(record_.renewed).value_or(Time{}));
     step_down("the Lease is no longer this replica's");
     if (record_.holder != before.holder && !record_.holder.empty()) {
       log_.info("Standing by", {{"leader", record_.holder}});

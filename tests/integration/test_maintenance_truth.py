@@ -184,7 +184,7 @@ def test_a_step_that_is_renamed_during_the_drain_is_taken_and_one_that_is_rename
     assert job["metadata"]["name"].startswith("one-")
 
     wait_for("the step to be stored", lambda: run.operation_on(node).get("stepTaken"))
-run.edit(steps=["one", "three"], actions=[{**FIX, "name": "one"}, {**FIX, "name": "three"}])
+    run.edit(steps=["one", "three"], actions=[{**FIX, "name": "one"}, {**FIX, "name": "three"}])
     run.await_status(observedGeneration=3)
     succeed(estate, job)
     assert "two was taken out" in run.await_status(phase="Halted", done=0)["failedNodes"][0]["message"]

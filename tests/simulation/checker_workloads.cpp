@@ -62,7 +62,14 @@ void Checker::note_workloads(const Change& change) {
   }
   AppHistory& history = apps_[app->name];
   if (count_missing(*app) <= 0) {
-    history = {.last_short = std::min(history.last_short, change.time), .warned = history.warned};
+    // A detached pod that serves beside its replacement does not make up for one that something else has taken.
+    const auto surplus = std::ranges::count_if(store_.all("pods"), [&](const auto& entry) {
+      return app_of(entry.second) == app && serves(entry.second) &&
+             entry.second.label("lifeboat.sh/replacing").exists();
+    });
+    history = {.has_other_loss = history.has_other_loss && count_missing(*app) + surplus > 0,
+               .last_short = std::min(history.last_short, change.time),
+               .warned = history.warned};
     return;
   }
   history.last_short = Time::max();

@@ -108,6 +108,23 @@ TEST_F(Rollouts, APendingPodCountsAsTheLossOfADrainWhoseNodeIsGone) {
   EXPECT_EQ(step(t0 + 9min).pods.steps.size(), 1);
 }
 
+TEST_F(Rollouts, ItStillCountsOnceItRunsAndIsNotReadyYet) {
+  world.notice(NoticeKind::Manual);
+  owner.replicas = 4;
+  elsewhere.push_back({.uid = "new", .node_name = "m", .created = t0 - 1s});
+  view.were_pending = {"new"};
+  EXPECT_EQ(step(t0).pods.blockers.at(0).reason, BlockReason::Rollout);
+}
+
+TEST_F(Rollouts, APodThatHasLongFoundNoNodeHoldsNothingUpAndIsWarnedOf) {
+  world.notice(NoticeKind::Manual);
+  owner.replicas = 4;
+  elsewhere.push_back({.name = "stuck", .uid = "stuck", .created = t0 - 11min, .pending = true});
+  const Plan plan = step(t0);
+  EXPECT_EQ(plan.pods.steps.size(), 1);
+  EXPECT_EQ(plan.pods.past_rollout.at(id), "pod stuck has found no node for over 10m");
+}
+
 TEST_F(Rollouts, AnEvictionThatNoWatchShowsYetCounts) {
   world.notice(NoticeKind::Manual);
   owner.replicas = 4;

@@ -39,13 +39,33 @@ Time last_progress(const WorkloadView& view, const EvictionWindow& window) {
   return latest;
 }
 
-// The Node that had an earlier drain's count may be gone. A pod that has yet to start is then taken for its
-// replacement.
-std::int64_t count_serving_or_starting(const WorkloadView& view, RequeueClock& clock) {
+// The Node that had an earlier drain's count may be gone. A pod that had yet to start is then taken for its
+// replacement, until it serves.
+std::int64_t count_serving_or_starting(const WorkloadView& view, const EvictionWindow& window, RequeueClock& clock) {
   return std::ranges::count_if(view.replicas, [&](const Pod* each) {
+    const bool is_starting =
+        each->pending || (each->created <= window.started && view.were_pending.contains(each->uid));
     return view.is_serving(*each) ||
-           (each->pending && each->is_living() && !clock.reached_or_requeue(each->created + longest_start));
+           (is_starting && each->is_living() && !clock.reached_or_requeue(each->created + longest_start));
   });
+}
+
+// A pod that has found no node for that long is not waited for. But its workload is short of it, and should be told.
+RolloutVerdict unless_short_for_long(const RolloutInputs& inputs, std::int64_t available, std::int64_t before,
+                                     Time now) {
+  const WorkloadView& view = inputs.view;
+  const auto is_stuck = [&](const Pod* each) {
+    return each->is_living() && each->node_name.empty() && each->created + longest_start <= now;
+  };
+  const std::int64_t whole =
+      std::min(view.wanted().value_or(0), before + std::ranges::count_if(view.replicas, is_stuck));
+  const std::int64_t must_stay = whole - *view.owner->max_unavailable;
+  if (whole == before || must_stay <= 0 || available > must_stay) {
+    return {};
+  }
+  return {.move = Verdict::GiveWay,
+          .why = fmt::format("pod {} has found no node for over {}",
+                             (*std::ranges::find_if(view.replicas, is_stuck))->name, format_duration(longest_start))};
 }
 
 }  // namespace
@@ -58,16 +78,16 @@ RolloutVerdict judge_rollout(const RolloutInputs& inputs, const EvictionWindow& 
   // Pods that were down before any drain began are not the drains' loss, or such a workload could never be moved.
   const std::int64_t before =
       std::min(view.wanted().value_or(0),
-               std::max({inputs.ready_before, view.ready_before, count_serving_or_starting(view, clock)}));
+               std::max({inputs.ready_before, view.ready_before, count_serving_or_starting(view, window, clock)}));
   const std::int64_t must_stay = before - *view.owner->max_unavailable;
-  if (must_stay <= 0) {
-    return {};
-  }
+
   const std::int64_t available =
       std::ranges::count_if(view.replicas, [&](const Pod* each) { return view.is_available(*each, clock); }) -
       inputs.going;
-  if (available > must_stay) {
-    return {.move = yields_to_other_process(inputs, window, clock) ? Verdict::Wait : Verdict::Evict};
+  if (must_stay <= 0 || available > must_stay) {
+    return must_stay > 0 && yields_to_other_process(inputs, window, clock)
+               ? RolloutVerdict{.move = Verdict::Wait}
+               : unless_short_for_long(inputs, available, before, clock.now());
   }
   const auto why_not = [&](bool may_get_node) {
     return view.awaits_node || inputs.going > 0

@@ -76,6 +76,7 @@ struct WorkloadView {
   std::string dependency_refusal;
   // The UIDs of the pods that this process has asked to stop, and that `replicas` may not show as stopping yet.
   std::set<std::string> evicting;
+  std::set<std::string> were_pending;     // By UID: the replicas that had yet to start when they were first listed.
   std::int64_t job_retries_left = 0;      // Less those evictions.
   std::int64_t ready_before = 0;          // The most Ready pods that another drain counted before it began.
   bool awaits_node = false;               // A node that has moved some of its pods is to come back.

@@ -138,6 +138,7 @@ WorkloadView WorkloadWatch::view(const Interest& asking) const {
   }
   view.known = WorkloadDetail::Replicas;
   view.last_downtime = last_downtime_;
+  view.were_pending = were_pending_.value_or(std::set<std::string>{});
   view.replicas = replicas_->on(id_.text());
   std::erase_if(view.evicting, [&](const std::string& uid) {
     const Pod* const* pod = find_pointer(view.replicas, [&](const Pod* each) { return each->uid == uid; });
@@ -158,9 +159,11 @@ void WorkloadWatch::start_replicas() {
     replicas_ = std::move(replicas);
     subscriptions_.push_back(replicas_->cache().watch_at_once());
     subscriptions_.push_back(replicas_->subscribe(id_.text(), [this](const Pod* changed) {
+      note_first_list();
       note_downtime(changed);
       on_change();
     }));
+    note_first_list();
     note_downtime(nullptr);
     on_change();
   });
@@ -169,6 +172,18 @@ void WorkloadWatch::start_replicas() {
     selector.push_back({.key = id_.api_version, .values = {id_.name}});
   }
   sources_.request_replicas(id_, selector, receiver_);
+}
+
+void WorkloadWatch::note_first_list() {
+  if (were_pending_ || !replicas_->cache().is_ready()) {
+    return;
+  }
+  were_pending_.emplace();
+  for (const Pod* each : replicas_->on(id_.text())) {
+    if (each->pending) {
+      were_pending_->insert(each->uid);
+    }
+  }
 }
 
 void WorkloadWatch::note_downtime(const Pod* changed) {

@@ -47,6 +47,7 @@ class WorkloadWatch : NonCopyable {
   void add_dependencies(WorkloadView& view) const;
   void start_replicas();
   void note_downtime(const Pod* changed);
+  void note_first_list();
   void on_change();
   Task<> wake_all();
   Task<> poll_owner();
@@ -58,6 +59,7 @@ class WorkloadWatch : NonCopyable {
   std::list<Interest*> interests_;
   std::set<std::string> evicted_;  // By UID, until the watch shows it.
   std::optional<std::int64_t> job_retries_at_first_;
+  std::optional<std::set<std::string>> were_pending_;
 
   std::shared_ptr<ByNode<Workload>> owners_;
   std::optional<store::OwnerLookup> polled_;  // For a kind that is not watched.
