@@ -86,7 +86,7 @@ void Wire::slow_down(Duration length) {
   slow_until_ = std::max(slow_until_, around_.timeline.now() + length);
   around_.facts.excuse(length + (2 * slow_reply) + time_to_regain_lease);
   around_.facts.hinder(name_, length + slow_reply);
-  around_.facts.hinder("guards", length + slow_reply);
+  around_.facts.hinder("slow guards", length + slow_reply);
 }
 
 bool Wire::is_stalled(std::string_view path) const {

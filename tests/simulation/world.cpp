@@ -317,7 +317,13 @@ void World::request_drain(const Happening& happening, const std::string& node) {
 // A person's deadline moves on by the time in which the Pauses could not be read, so it is judged that much later.
 void World::judge_deadline(const Cause& cause, const std::function<void()>& withdraw) {
   const Duration allowed = *cause.deadline - cause.since + Facts::time_to_catch_up;
-  if (!facts_.has_been_unhindered_for("guards", std::min(allowed, timeline_.now() - cause.since))) {
+  const Duration lately = std::min(allowed, timeline_.now() - cause.since);
+  // Slow replies need not have held the drain, so they count only if the deadline has been moved.
+  const bool is_moved = !facts_.has_been_unhindered_for("slow guards", lately) &&
+                        std::ranges::any_of(notices_on(store_.find("nodes", cause.node)), [&](const auto& each) {
+                          return each.kind == "Manual" && each.is_active && each.deadline > timeline_.now();
+                        });
+  if (is_moved || !facts_.has_been_unhindered_for("guards", lately)) {
     timeline_.after(1s, [this, &cause, withdraw] { judge_deadline(cause, withdraw); });
     return;
   }

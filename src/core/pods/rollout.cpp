@@ -60,7 +60,7 @@ RolloutVerdict unless_short_for_long(const RolloutInputs& inputs, std::int64_t a
   const std::int64_t whole =
       std::min(view.wanted().value_or(0), before + std::ranges::count_if(view.replicas, is_stuck));
   const std::int64_t must_stay = whole - *view.owner->max_unavailable;
-  if (whole == before || must_stay <= 0 || available > must_stay) {
+  if (whole == before || must_stay <= 0 || must_stay < available) {
     return {};
   }
   return {.move = Verdict::GiveWay,
