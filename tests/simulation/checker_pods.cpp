@@ -330,9 +330,13 @@ void Checker::on_deadline(const Cause& cause) {
   const Time able = is_able(cause.node, cause.kind) ? now : last_able_[&cause];
   const Time start = dossiers_.of(cause.node).draining_since.value_or(now);
   const auto was_due = [&](const Object& pod) {
+    // A pod that nothing protects goes by its first eviction, and needs no time for a deletion after that.
+    const std::string app = pod.label("app").text();
+    const bool may_be_refused = store_.find("poddisruptionbudgets", app) || facts_.evictions_hang_until.contains(app);
+    const Duration time_to_go = may_be_refused ? time_to_force : 1s;
     // A hook's end is not known so far ahead.
     const Time last_safe =
-        cause.kind == "ASGLifecycle" ? now : last_safe_moment(pod, start, now) + time_to_force + facts_.clock_error;
+        cause.kind == "ASGLifecycle" ? now : last_safe_moment(pod, start, now) + time_to_go + facts_.clock_error;
     return (facts_.has_been_unhindered_for(pod.name(), now - able + time_to_resume) &&
             (able == now || (able >= last_safe && created(pod) + Facts::time_to_catch_up <= able))) ||
            could_have_gone_early(pod, cause);
