@@ -120,7 +120,7 @@ def budget_to_eviction(cluster: Cluster) -> Iterator[Figure]:
 
 
 def idle(cluster: Cluster) -> Iterator[Figure]:
-    """Four of each idle through the same half minutes. Those that start later are cheaper, so they take turns at that."""
+    """Four of each idle through the same half minutes. They start in turns, since that affects the cost."""
     with ExitStack() as stack:
         started = side_by_side(
             [lambda binary: stack.enter_context(idle_agent(cluster, add_node(cluster.api), binary))] * 4

@@ -31,7 +31,7 @@ class Pool:
     def _has_cache(self) -> list[Json]:
         try:
             self.cluster.api.get("/apis/apps/v1/namespaces/default/deployments?resourceVersion=0")
-return self.nodes[0].pods()
+            return self.nodes[0].pods()
         except ApiError:
             return []
 
