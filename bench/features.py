@@ -143,7 +143,7 @@ def with_controller(pool: Pool) -> Iterator[tuple[str, Cost]]:
 
 Feature = Callable[[Pool], Iterator[tuple[str, Cost]]]
 # The pool is rewound before each group.
-QUICK: list[list[Feature]] = [[reading, guard, agent, settling], [maintenance], [storm]]
+QUICK: list[list[Feature]] = [[reading, guard, settling, agent], [maintenance], [storm]]
 GROUPS: list[list[Feature]] = [*QUICK, [alone], [with_controller]]
 
 
