@@ -31,7 +31,7 @@ if(LIFEBOAT_CHECKED)
   add_link_options(-fsanitize=address,undefined)
 else()
   add_compile_options(-O2 -D_FORTIFY_SOURCE=2 -ffunction-sections -fdata-sections)
-  add_link_options(-static -Wl,--gc-sections,--icf=safe,--strip-all)
+  add_link_options(-static -Wl,-O2,--gc-sections,--icf=safe,--strip-all)
 endif()
 if(LIFEBOAT_FUZZ)
   add_compile_options(-O1 -fsanitize=fuzzer-no-link)
@@ -96,9 +96,9 @@ add_folder(compat clouds engine report)
 add_folder(app compat controllers sources)
 add_folder(cli app)
 
-# These wait for servers and people, and inlining in them only makes the image larger. Not so for the metadata poll: an
+# These wait for servers and people, and inlining in them only makes the image larger. Not so for the metadata client: an
 # idle agent's CPU time goes by how many pages of code it touches.
-foreach(folder app cli compat controllers providers report)
+foreach(folder app cli compat controllers providers report sources)
   target_compile_options(${folder} PRIVATE "SHELL:-mllvm -inline-threshold=25" "SHELL:-mllvm -inlinehint-threshold=25")
 endforeach()
 
