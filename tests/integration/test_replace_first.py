@@ -6,9 +6,9 @@ import time
 import pytest
 from fleet import await_drained, await_event
 from scene import BINARY, rule
-from workloads import HASH, MARK, REPLACE_FIRST, App, pool_node
+from workloads import HASH, MARK, REPLACE_FIRST, App, count_ready, of_size, pool_node
 
-from lab.kubelet import READY, pod_path, running_status
+from lab.kubelet import READY, START_SECONDS, pod_path, running_status
 from lab.lifeboat import Lifeboat
 from lab.metadata import Metadata
 from lab.objects import NOTICE_PREFIX
@@ -65,6 +65,23 @@ def test_each_ready_replacement_frees_one_pod(fleet):
         fleet.await_renewals()
         assert (len(accepted_evictions(fleet)), len(app.serving())) == (done, 3)
     await_drained(node)
+
+
+def test_scarce_room_goes_to_one_replacement_of_each_deployment_before_any_gets_a_second(fleet):
+    node = pool_node(fleet)
+    sizes = {"big": 6, "lone": 1, "pair": 2}
+    for name, size in sizes.items():
+        App(fleet, name, {START_SECONDS: "1"}, replicas=size, pod=of_size("1"))
+    room = {"cpu": "3", "memory": "64Gi", "pods": "110"}
+    spare = pool_node(fleet)
+    fleet.api.patch(f"{spare.path}/status", {"status": {"capacity": room, "allocatable": room}})
+    counts = count_ready(fleet)
+    fleet.start()
+    notify(node)
+
+    await_drained(node)
+    assert sorted(each["metadata"]["labels"]["app"] for each in spare.pods()) == list(sizes)
+    assert [counts.fewest[fleet.ns.name, name] for name in sizes] == [1, 1, 1]
 
 
 @pytest.mark.parametrize("by", ["controller", "agents"])

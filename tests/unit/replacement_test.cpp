@@ -105,6 +105,82 @@ TEST(ReplaceFirst, AReplacementThatCannotComeIsNotWaitedFor) {
   EXPECT_EQ(judge(pods, 0, 1).move, Move::Reattach);
 }
 
+// Deployments web and cart, whose Ready pods are all on the nodes n and m, which are being drained. db has a budget.
+struct ScarceRoom : testing::Test {
+  ScarceRoom() {
+    world.notice(NoticeKind::Manual);
+    world.pods = {replica("cart-1", "n", "cart"), replica("web-1", "n"), replica("web-2", "n")};
+    Pod& db = world.pod("db");
+    db.owner_kind = "StatefulSet";
+    db.labels = {{"app", "db"}};
+    world.budgets = {{.name = "db", .selector = {{{.key = "app", .values = {"db"}}}}, .disruptions_allowed = 1}};
+  }
+
+  Names steps(Time now) {
+    Surroundings around{.is_draining = [](const std::string& name) { return name == "n" || name == "m"; }};
+    for (const auto* pods : {&world.pods, &elsewhere}) {
+      for (const Pod& pod : *pods) {
+        WorkloadView& view = around.workloads[*workload_id_of(pod)];
+        view.known = WorkloadDetail::Dependencies;
+        view.owner = &owner;
+        view.replicas.push_back(&pod);
+      }
+    }
+    world.node.unschedulable = true;
+    const Plan made =
+        plan({.node = world.node, .progress = {.started = t0}, .workload = world.workload(), .surroundings = around},
+             world.policy, now);
+    return collect(made.pods.steps, [](const PodStep& step) { return step.pod->name; });
+  }
+
+  Pod& detach(std::size_t index) {
+    Pod& pod = world.pods.at(index);
+    Pod& replacement = elsewhere.emplace_back(replica(pod.name + "-new", "", deployment_name_of(pod)));
+    replacement.created = t0;
+    replacement.pending = true;
+    replacement.ready = false;
+    pod.detachment = Detachment{.hash = "abc", .replica_set = pod.owner_name, .since = t0};
+    pod.labels.remove(hash_label);
+    return replacement;
+  }
+
+  World world;
+  Workload owner{.replicas = 2};
+  std::deque<Pod> elsewhere;
+};
+
+TEST_F(ScarceRoom, TheOtherPodsWaitUntilTheSchedulerHasSeenOneReplacementOfEachDeployment) {
+  EXPECT_EQ(steps(t0), (Names{"cart-1", "web-1"}));
+  Pod& of_cart = detach(0);
+  Pod& of_web = detach(1);
+  of_web.node_name = "spare";
+  EXPECT_EQ(steps(t0 + 1s), Names{});
+  of_cart.unschedulable = Unschedulable::LacksRoom;
+  EXPECT_EQ(steps(t0 + 1s), (Names{"web-2", "db"}));
+}
+
+TEST_F(ScarceRoom, ASchedulerThatSaysNothingHoldsThemForFiveSeconds) {
+  detach(0);
+  detach(1);
+  EXPECT_EQ(steps(t0 + 5s - 1ms), Names{});
+  EXPECT_EQ(steps(t0 + 5s), (Names{"web-2", "db"}));
+}
+
+TEST_F(ScarceRoom, OfTwoNodesOnlyOneDetachesADeploymentsFirstPod) {
+  elsewhere.push_back(replica("web-3", "m"));
+  EXPECT_EQ(steps(t0), Names{"cart-1"});
+}
+
+TEST_F(ScarceRoom, AFirstReplacementThatIsReadyAtOnceDoesNotCostTheSecondPodItsOwn) {
+  world.pods.pop_front();
+  Pod& replacement = detach(0);
+  replacement.node_name = "spare";
+  replacement.ready = true;
+  replacement.ready_since = t0;
+  owner.max_unavailable = 0;
+  EXPECT_EQ(steps(t0 + 1s), (Names{"web-2", "db"}));
+}
+
 TEST(ReplaceFirst, SelectorsBecomeQueries) {
   using enum Requirement::Operator;
   EXPECT_EQ(store::encode_selector({{"a", In, {"1", "2"}}, {"b", NotIn, {"3"}}, {"c", Exists}, {"d", DoesNotExist}}),

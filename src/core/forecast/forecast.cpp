@@ -60,7 +60,7 @@ class ModelPool {
       if (freed > 0) {
         start_more(freed);
       }
-      std::ranges::for_each(running_, [](Running& each) { each.drain->work(); });
+      work();
       freed = running_.remove_if([this](Running& each) {
         if (each.drain->is_over()) {
           each.drain->forecast.starts_after = forecasts_[each.turn].starts_after;
@@ -121,6 +121,20 @@ class ModelPool {
       line->erase(place);
       --waiting_;
     }
+  }
+
+  // The drains take turns, as real ones run side by side. One may wait for a pod that another detaches.
+  void work() {
+    constexpr int max_rounds = 1000;
+    std::vector<ModelDrain*> due;
+    std::optional<std::size_t> detachments;
+    for (int round = 0; round < max_rounds && (!due.empty() || detachments != cluster_->detachments()); ++round) {
+      if (std::exchange(detachments, cluster_->detachments()) != cluster_->detachments()) {
+        due = collect(running_, [](const Running& each) { return each.drain.get(); });
+      }
+      std::erase_if(due, [](ModelDrain* each) { return !each->is_due() || !each->plan_once(); });
+    }
+    std::ranges::for_each(running_, [](Running& each) { each.drain->end_moment(); });
   }
 
   void move_on() {

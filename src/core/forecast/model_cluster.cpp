@@ -110,6 +110,8 @@ void ModelCluster::count_surplus(ModelPod& modelled, bool is_surplus) {
 
 void ModelCluster::detach(ModelPod& modelled) {
   const Pod& original = *modelled.original;
+  ++modelled.workload->changes;
+  ++detachments_;
   count_surplus(modelled, !snapshot_->quota_room(original).empty());
   for (const Resources& room : snapshot_->quota_room(original)) {
     for (const auto& [name, left] : room) {

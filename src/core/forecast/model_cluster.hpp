@@ -64,6 +64,7 @@ class ModelCluster {
   // Its ReplicaSet makes a further pod, if the quotas allow. And it gives that up again.
   void detach(ModelPod& modelled);
   void reattach(ModelPod& modelled);
+  [[nodiscard]] std::size_t detachments() const { return detachments_; }
 
   // As a placeholder would.
   Placement reserve_room(ModelPod& modelled);
@@ -85,6 +86,7 @@ class ModelCluster {
   Scheduler* scheduler_;
   Time now_;
   Time last_change_;
+  std::size_t detachments_ = 0;
   std::multimap<Time, std::function<void()>> agenda_;
   std::deque<ModelPod> pods_;
   std::deque<PodForecast> fates_;

@@ -9,7 +9,6 @@ namespace {
 
 // The engine goes on asking for good, so the model has to say when nothing more will come of it.
 constexpr Duration stalemate = 11min;
-constexpr int max_rounds = 1000;  // At one moment.
 
 bool has_stored_terms(const Node& node) { return node.terms() != nullptr && !node.terms()->causes.empty(); }
 
@@ -145,24 +144,27 @@ NodeSnapshot ModelDrain::snapshot() {
           .rehearses_cloud_notice = rehearses_cloud_notice_};
 }
 
-void ModelDrain::work() {
+bool ModelDrain::is_due() const {
+  return !forecast.drained_after && (requeue_time_.value_or(Time::max()) <= cluster_->now() || changes() != changes_seen_);
+}
+
+bool ModelDrain::plan_once() {
   const Time now = cluster_->now();
-  const bool is_due =
-      !forecast.drained_after && (requeue_time_.value_or(Time::max()) <= now || changes() != changes_seen_);
-  for (int round = 0; is_due && !forecast.drained_after && round < max_rounds; ++round) {
-    Plan next = plan(snapshot(), policy_, now);
-    std::swap(node_, next.node);
-    window_ = next.window;
-    requeue_time_ = next.requeue_time;
-    if (next.pods.all_gone) {
-      forecast.drained_after = now - began_;
-    } else if (!carry_out(next)) {
-      break;
-    }
+  Plan next = plan(snapshot(), policy_, now);
+  std::swap(node_, next.node);
+  window_ = next.window;
+  requeue_time_ = next.requeue_time;
+  if (next.pods.all_gone) {
+    forecast.drained_after = now - began_;
+    return false;
   }
-  if (is_due) {
-    changes_seen_ = changes();
-  }
+  const bool has_acted = carry_out(next);
+  changes_seen_ = has_acted ? std::nullopt : std::optional(changes());
+  return has_acted;
+}
+
+void ModelDrain::end_moment() {
+  const Time now = cluster_->now();
   if (forecast.drained_after) {
     settle();
   } else {
@@ -217,7 +219,7 @@ Time ModelDrain::next_last_safe_moment() const {
   return earliest.get().value_or(cluster_->now());
 }
 
-// Returns whether anything was done, which calls for a new plan at the same moment.
+// Returns whether anything was done.
 bool ModelDrain::carry_out(const Plan& next) {
   for (const Blocker& blocker : next.pods.blockers) {
     pods_.at(blocker.pod).pod_forecast->why = blocker.why;
@@ -237,13 +239,7 @@ bool ModelDrain::carry_out(const Plan& next) {
       rooms_[pod->uid] = room_for(cluster_->reserve_room(*pods_.at(pod->full_name()).modelled));
     }
   }
-  // Replacing a pod first takes more reads, so the others' replacements are the first to ask for room.
-  std::vector<PodStep> steps;
-  for (const bool detaches : {false, true}) {
-    std::ranges::copy_if(next.pods.steps, std::back_inserter(steps),
-                         [&](const PodStep& step) { return (step.method == Method::Detach) == detaches; });
-  }
-  for (const PodStep& step : steps) {
+  for (const PodStep& step : next.pods.steps) {
     PodHistory& history = history_.pods[step.pod->uid];
     history.budgets_seen = step.budgets_seen;
     Attempts& attempts = history.of(step.method);

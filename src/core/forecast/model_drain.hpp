@@ -14,8 +14,11 @@ class ModelDrain {
   ModelDrain& operator=(const ModelDrain&) = delete;
   ~ModelDrain();
 
-  // Does all that is due at the cluster's time.
-  void work();
+  [[nodiscard]] bool is_due() const;
+  // Returns whether it has acted, which calls for a new plan at the same moment.
+  bool plan_once();
+  // Once no drain has anything more to do at the cluster's time.
+  void end_moment();
   // Whether it still holds its slot, and if so when it next has something to do without a change in the cluster.
   [[nodiscard]] bool is_over() const { return is_over_; }
   [[nodiscard]] std::optional<Time> next_look() const;

@@ -21,6 +21,8 @@ constexpr Duration stopping_timeout = 10s;
 constexpr Seconds not_ready_timeout = 1min;
 // An owner that names the node needs no toleration. This often, it is no accident.
 constexpr int max_comebacks = 3;
+// For a ReplicaSet to make a pod, and for the scheduler to place or refuse it.
+constexpr Duration time_to_schedule = 5s;
 
 class PodPlanner {
  public:
@@ -63,6 +65,7 @@ class PodPlanner {
       living.push_back(std::move(inputs));
     }
     std::ranges::for_each(living, [this](const PodInputs& inputs) { decide(inputs); });
+    leave_room_for_first_replacements();
     std::ranges::sort(plan_.steps, {}, &PodStep::urgency);
     // Last, since the evictions may use up the same budgets.
     if (living.empty()) {
@@ -156,6 +159,19 @@ class PodPlanner {
       }
       protections_.note_going(pod);
     }
+  }
+
+  // Each step makes a new pod, which could take the last room from a Deployment that then has an outage.
+  void leave_room_for_first_replacements() {
+    if (!awaits_first_replacement_ || !window_.ranks_replacements ||
+        clock_.reached_or_requeue(window_.evictions_from + time_to_schedule)) {
+      return;
+    }
+    plan_.holds_steps_back = std::erase_if(plan_.steps, [this](const PodStep& step) {
+                               const Pod& pod = *step.pod;
+                               return pod.is_living() && workload_id_of(pod) && !pod.is_detached() &&
+                                      !going_first_.contains(&pod) && !is_out_of_spare_time(pod, window_, clock_);
+                             }) > 0;
   }
 
   void report_refusal(const PodInputs& inputs) {
@@ -278,10 +294,20 @@ class PodPlanner {
   bool is_kept_for_replacement(const PodInputs& inputs) {
     const Pod& pod = inputs.pod;
     const Replacement replacement = protections_.judge_replacing(inputs);
-    if (replacement.move == Replacement::Move::Detach || replacement.move == Replacement::Move::Reattach) {
-      return relabel(inputs, replacement);
-    }
     const bool waits = replacement.move == Replacement::Move::Wait;
+    const bool relabels = !waits && replacement.move != Replacement::Move::Evict;
+    if (relabels && !relabel(inputs, replacement)) {
+      return false;
+    }
+    if (replacement.awaits_first_replacement && (relabels || waits)) {
+      awaits_first_replacement_ = true;
+      if (replacement.goes_first) {
+        going_first_.insert(&pod);
+      }
+    }
+    if (relabels) {
+      return true;
+    }
     if (waits && pod.is_detached()) {
       block(inputs, BlockReason::Replacement, replacement.why, std::max(pod.detachment->since, window_.started));
     } else if (waits && !replacement.why.empty()) {
@@ -327,6 +353,8 @@ class PodPlanner {
   Removals removals_;
   PodPlan plan_;
   Protections protections_;
+  bool awaits_first_replacement_ = false;
+  std::set<const Pod*> going_first_;
   std::int64_t tier_ = std::numeric_limits<std::int64_t>::max();
 };
 

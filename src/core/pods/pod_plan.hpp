@@ -78,6 +78,7 @@ struct PodPlan {
   std::vector<const Pod*> left;  // Those that the drain still waits for.
   BudgetReservations reserved;
   bool has_unconsented_loss = false;  // No deadline lets the machine go with such a pod on it.
+  bool holds_steps_back = false;      // Until the scheduler has seen the first replacements.
   bool all_terminating = true;
   bool all_gone = false;
 

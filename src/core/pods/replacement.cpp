@@ -141,11 +141,19 @@ std::string obstacle_in_pod(const Pod& pod, const EvictionWindow& window) {
   return pod.created >= window.started ? "it came to the node during the drain, as its replacement might" : "";
 }
 
-// Under --replace-first, a Deployment with a Ready replica on a node that stays needs no help.
-std::optional<Replacement> unless_all_are_leaving(const ReplacementInputs& inputs) {
+// Under --replace-first, a Deployment with a Ready replica on a node that stays needs no help. A first replacement does
+// not count as one, or the fate of the other pods would depend on how soon it is Ready.
+std::optional<Replacement> unless_all_are_leaving(const ReplacementInputs& inputs, const EvictionWindow& window) {
+  Earliest first_detached;
+  for (const Pod* each : window.ranks_replacements ? std::span(inputs.view.replicas) : std::span<const Pod* const>()) {
+    if (each->is_detached() && each->detachment->since + 1s > window.started) {
+      first_detached.offer(each->detachment->since);
+    }
+  }
   std::string unknown;
   for (const Pod* other : living_replicas(inputs.pod, inputs.view)) {
-    if (!other->ready || other->node_name == inputs.pod.node_name) {
+    if (!other->ready || other->node_name == inputs.pod.node_name ||
+        other->created + 1s > first_detached.get().value_or(Time::max())) {
       continue;
     }
     const auto is_draining = inputs.surroundings.is_draining(other->node_name);
@@ -159,6 +167,25 @@ std::optional<Replacement> unless_all_are_leaving(const ReplacementInputs& input
     return std::nullopt;
   }
   return Replacement{.move = Move::Wait, .needs = WorkloadDetail::Replicas, .needs_node = unknown};
+}
+
+Replacement with_rank(Replacement replacement, const ReplacementInputs& inputs) {
+  const Pod& pod = inputs.pod;
+  const std::vector<const Pod*> others = living_replicas(pod, inputs.view);
+  const auto has_had_its_turn = [&](const Pod* each) {
+    if (each->detachment) {
+      return !each->is_detached();
+    }
+    return each->node_name.empty() ? !each->pending || each->unschedulable != Unschedulable::No
+                                   : each->node_name != pod.node_name &&
+                                         !inputs.surroundings.is_draining(each->node_name).value_or(false);
+  };
+  replacement.awaits_first_replacement = std::ranges::none_of(others, has_had_its_turn);
+  replacement.goes_first = replacement.awaits_first_replacement && std::ranges::none_of(others, [&](const Pod* each) {
+                             return each->is_detached() || (each->ready && std::tie(each->node_name, each->name) <
+                                                                               std::tie(pod.node_name, pod.name));
+                           });
+  return replacement;
 }
 
 }  // namespace
@@ -205,7 +232,9 @@ std::string obstacle_to_replacing(const Pod& pod, const WorkloadView& view) {
 Replacement judge_replacement(const ReplacementInputs& inputs, const EvictionWindow& window, RequeueClock& clock) {
   const Pod& pod = inputs.pod;
   if (pod.is_detached()) {
-    return follow_detached(inputs, window, clock);
+    Replacement replacement = follow_detached(inputs, window, clock);
+    const bool waits = replacement.move == Move::Wait && inputs.view.known >= WorkloadDetail::Replicas;
+    return waits ? with_rank(std::move(replacement), inputs) : replacement;
   }
   const bool was_given_up = pod.detachment && pod.detachment->since >= window.started;
   if ((!inputs.annotated && !window.replace_first) || was_given_up) {
@@ -225,7 +254,7 @@ Replacement judge_replacement(const ReplacementInputs& inputs, const EvictionWin
     if (view.known < WorkloadDetail::Replicas) {
       return await_detail(WorkloadDetail::Replicas, inputs, window, clock);
     }
-    if (auto other = inputs.annotated ? std::nullopt : unless_all_are_leaving(inputs)) {
+    if (auto other = inputs.annotated ? std::nullopt : unless_all_are_leaving(inputs, window)) {
       return std::move(*other);
     }
   }
@@ -233,11 +262,12 @@ Replacement judge_replacement(const ReplacementInputs& inputs, const EvictionWin
     return {.why = std::move(obstacle), .needs = view.known};
   }
   if (view.known < WorkloadDetail::Dependencies) {
-    return await_detail(WorkloadDetail::Dependencies, inputs, window, clock);
+    return with_rank(await_detail(WorkloadDetail::Dependencies, inputs, window, clock), inputs);
   }
-  return {.move = Move::Detach,
-          .ready_to_keep = ready_to_keep(living_replicas(pod, view)),
-          .needs = WorkloadDetail::Dependencies};
+  return with_rank({.move = Move::Detach,
+                    .ready_to_keep = ready_to_keep(living_replicas(pod, view)),
+                    .needs = WorkloadDetail::Dependencies},
+                   inputs);
 }
 
 }  // namespace lifeboat

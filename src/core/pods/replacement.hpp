@@ -29,6 +29,9 @@ struct Replacement {
   WorkloadDetail needs = WorkloadDetail::None;
   bool depends_on_autoscaler = false;
   std::string needs_node;
+  // Its Deployment would have no Ready pod left, and the scheduler has yet to see a replacement for any of them.
+  bool awaits_first_replacement = false;
+  bool goes_first = false;  // Of that Deployment's pods, on any node, this is the one to detach for it.
 };
 
 struct ReplacementInputs {

@@ -48,7 +48,7 @@ Evictions evict(const StageInputs& inputs, const Preparation& prepared, Progress
   PodPlan pods =
       plan_pods(inputs.node, *workload, window, inputs.clock, inputs.snapshot.surroundings, prepared.workloads);
   const bool has_asked_for_all_pods =
-      pods.steps.empty() &&
+      pods.steps.empty() && !pods.holds_steps_back &&
       std::ranges::none_of(workload->history->pods, [](const auto& each) { return each.second.has_pending(); });
   pods = apply_holds(inputs, prepared, holds_pods_back, std::move(pods));
   // The first list of pods can be older than the cordon, and miss a pod that was bound in between.

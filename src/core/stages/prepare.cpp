@@ -35,6 +35,7 @@ void add_protections(EvictionWindow& window, const StageInputs& inputs) {
   if (left < near_deadline && around.backlog > evictions_within_margin) {
     window.time_for_backlog = static_cast<std::int64_t>(around.backlog - evictions_within_margin) * time_per_eviction;
   }
+  window.ranks_replacements = !window.make_room && window.time_for_backlog == 0s;
   // Replacing a pod first costs the server at least as much again as its eviction.
   window.drops_optional_work =
       left < near_deadline &&
