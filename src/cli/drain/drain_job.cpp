@@ -106,7 +106,8 @@ Task<Result<bool>> DrainJob::advance(const engine::Fleet& fleet, LeaderSearch le
   snapshot.phase = "Drained";
   if (!drained_at_) {
     co_await report_drained(std::move(snapshot), *node);
-    co_return false;
+    // At once, or a Ctrl-C just after that line would offer to resume a node that is done with.
+    co_return co_await advance(fleet, std::move(leader));
   }
   const Settling stored = node->record ? node->record->settling : Settling{};
   if (!is_of_pool_) {
