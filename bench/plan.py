@@ -87,7 +87,7 @@ def pool(crowded: Pool) -> Iterator[Figure]:
     crowded.rewind()
     add_budgets(crowded)
     for selector, count in (("half", 500), (SELECTOR, 1000)):
-        runs = side_by_side([partial(_plan_pool, crowded.cluster, selector, count)] * 2)
+        runs = side_by_side([partial(_plan_pool, crowded.cluster, selector, count)] * 3)
         yield runs.figure(f"plan: a pool of {count} of {crowded.label}", "s", lambda each: each.seconds, at_most=8)
         yield runs.figure("  its CPU time", "s", lambda each: each.cpu_seconds)
         yield runs.figure("  its peak resident memory", "MiB", lambda each: each.peak_mib, at_most=200)

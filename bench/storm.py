@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 
 from bench import floor
-from bench.controller import leading, notice_all
+from bench.controller import await_history, leading, notice_all
 from bench.figures import Figure, SideBySide, cpu_milliseconds, memory_mib, side_by_side
 from bench.pools import Pool
 from bench.real_sizes import add_node
-from bench.workload import Shape, add_nodes, cordons, fill, last_eviction
+from bench.workload import Shape, add_nodes, clear, cordons, fill, last_eviction
 from lab import aws_events, moto
 from lab.cluster import User
 from lab.control_plane import ControlPlane
@@ -85,18 +85,44 @@ def _through_queue(pool: Pool, aws: moto.Moto, binary: Path) -> _Storm:
         return _outcome(pool, controller, user, noticed)
 
 
+def _requests_a_node(pool: Pool) -> float:
+    """Beyond one a pod, up to the last Event and the history. Once all are evicted the pods go, node by node."""
+    pool.rewind()
+    count = len(pool.nodes)
+    with leading(pool.cluster, "--leader-elect=false", "--pod-termination-grace-period=400") as (controller, user):
+        noticed = notice_all(controller, pool.nodes, 600)
+        last_eviction(user, len(pool.pods))
+        clear(pool.cluster, [], [pod for first in range(count) for pod in pool.pods[first::count]])
+
+        def is_over() -> bool:
+            return [each.body["reason"] for each in user.requests.of("create", "events")].count("CordonAndDrain") >= count
+
+        wait_for("the last Event", is_over, timeout=600, interval=2)
+        await_history(user, count)
+        made = sum(each.received >= noticed for each in user.requests.all())
+    return (made - len(pool.pods)) / count
+
+
 def _floors(pool: Pool, rounds: Sequence[tuple[float, float]]) -> tuple[Figure, Figure]:
     bare, marking = zip(*rounds, strict=True)
     return Figure(f"{pool.label}: the floor", bare, "s"), Figure("  if it also marks each node", marking, "s")
 
 
-def _figures(storms: SideBySide[_Storm], floors: tuple[Figure, Figure], cpu: float | None = None) -> Iterator[Figure]:
-    yield storms.figure("  all cordoned", "s", lambda each: each.cordoned)
+@dataclass(frozen=True)
+class _Targets:
+    over_floor: float
+    peak_mib: float
+    cordoned: float | None = None
+    cpu_seconds: float | None = None
+
+
+def _figures(storms: SideBySide[_Storm], floors: tuple[Figure, Figure], targets: _Targets) -> Iterator[Figure]:
+    yield storms.figure("  all cordoned", "s", lambda each: each.cordoned, targets.cordoned)
     yield storms.figure("  all evictions accepted", "s", lambda each: each.evicted)
-    yield storms.figure("  over the floor", "times", lambda each: each.evicted / floors[0].value)
+    yield storms.figure("  over the floor", "times", lambda each: each.evicted / floors[0].value, targets.over_floor)
     yield storms.figure("  over the floor that marks", "times", lambda each: each.evicted / floors[1].value, 1.1)
-    yield storms.figure("  peak resident memory", "MiB", lambda each: each.peak_mib, 96 if cpu else 32)
-    yield storms.figure("  Lifeboat's own CPU time", "s", lambda each: each.cpu_seconds, cpu)
+    yield storms.figure("  peak resident memory", "MiB", lambda each: each.peak_mib, targets.peak_mib)
+    yield storms.figure("  Lifeboat's own CPU time", "s", lambda each: each.cpu_seconds, targets.cpu_seconds)
 
 
 def storm(plane: ControlPlane) -> Iterator[Figure]:
@@ -114,21 +140,25 @@ def storm(plane: ControlPlane) -> Iterator[Figure]:
     yield from (floors := _floors(pool, rounds))
     for way, storms in {"on the Nodes": annotated, "through the queue": queued}.items():
         yield storms.figure(f"Noticed {way}: the first eviction", "s", lambda each: each.first_evicted)
-        yield from _figures(storms, floors)
+        yield from _figures(storms, floors, _Targets(over_floor=1.2, peak_mib=32, cordoned=4))
 
 
 def thousand(pool: Pool) -> Iterator[Figure]:
     """Every Deployment would have no Ready pod left, so each pod calls for all the optional work there is."""
-    rounds, guarded = [], []
+    rounds, guarded, plain = [], [], []
     storms: SideBySide[_Storm] = SideBySide()
-    for _ in range(2):
+    for _ in range(ROUNDS):
         rounds.append((with_floor(pool, False), with_floor(pool, True)))
         storms.add_round(partial(through_nodes, pool))
+        plain.append(through_nodes(pool, STATIC_BINARY, flags=["--replace-first=false"]).evicted)
         guarded.append(with_guard(pool))
     yield from (floors := _floors(pool, rounds))
     yield storms.figure("  the first eviction", "s", lambda each: each.first_evicted, at_most=1)
     yield storms.figure("  requests before it", "", lambda each: each.requests_before, at_most=300)
-    yield from _figures(storms, floors, cpu=4)
+    yield from _figures(storms, floors, _Targets(over_floor=1.15, peak_mib=96, cpu_seconds=4))
+    without = statistics.median(plain)
+    yield Figure("  over --replace-first=false", [each.evicted / without for each in storms.ours], "times", at_most=1)
+    yield Figure("  requests a node, beyond one a pod", [_requests_a_node(pool)], "", at_most=7)
     optional = through_nodes(pool, STATIC_BINARY, flags=["--replace-first", "--make-room"])
     for name, runs in {"With --replace-first --make-room": [optional], "With the guard": guarded}.items():
         # With 30 s of grace and a notice of two minutes, that is the pods' last safe moment.
