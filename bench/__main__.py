@@ -2,11 +2,13 @@
 failure: speed depends on the machine."""
 
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
 from bench import agent, clouds, features, guard, plan, pools, quiet, rolling, serving, storm, thrift
+from bench.figures import Figure
 from lab.control_plane import ControlPlane
 from lab.platforms import install_crds
 
@@ -59,9 +61,12 @@ def main(names: list[str]) -> int:
     if unknown := set(names) - set(known):
         print(f"There is no benchmark {', '.join(unknown)}. Choose from: {', '.join(known)}", file=sys.stderr)
         return 2
+    began = time.monotonic()
     for figure in _figures(names or known):
         print(figure, flush=True)
-    return serving.run_in_sandbox() if "serving" in (names or known) else 0
+    code = serving.run_in_sandbox() if "serving" in (names or known) else 0
+    print(Figure("The benchmarks themselves", [(time.monotonic() - began) / 60], "min", at_most=None if names else 60))
+    return code
 
 
 if __name__ == "__main__":

@@ -95,7 +95,9 @@ def _requests_a_node(pool: Pool) -> float:
         clear(pool.cluster, [], [pod for first in range(count) for pod in pool.pods[first::count]])
 
         def is_over() -> bool:
-            return [each.body["reason"] for each in user.requests.of("create", "events")].count("CordonAndDrain") >= count
+            return [each.body["reason"] for each in user.requests.of("create", "events")].count(
+                "CordonAndDrain"
+            ) >= count
 
         wait_for("the last Event", is_over, timeout=600, interval=2)
         await_history(user, count)

@@ -28,7 +28,10 @@ Page Terminal::page_of(std::FILE* stream) const {
   return ::isatty(::fileno(stream)) == 1 ? Page{.width = size_of(stream).ws_col, .colour = colour_} : Page{};
 }
 
-void Terminal::print_json(const json::value& value) { put(stdout, with_controls_escaped(to_json(value)) + "\n"); }
+void Terminal::print_json(const json::value& value) {
+  put(stdout, with_controls_escaped(to_json(value)));
+  put(stdout, "\n");
+}
 
 void Terminal::show(Lines lines) {
   if (live_ && lines != live_part_) {

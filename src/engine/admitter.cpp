@@ -97,6 +97,13 @@ void Admitter::on_node_gone(const Node& node, const Evacuator& evacuator) {
   wake();
 }
 
+// Each sync is a pass over all drains, and in a storm none of them waits.
+void Admitter::on_drain_state(const std::optional<DrainState>& changed) {
+  if (has_waiting_ || (changed && changed->phase == DrainState::Phase::Waiting)) {
+    wake();
+  }
+}
+
 MachineFacts Admitter::facts_of(const Node& node) const {
   const Platforms* platforms = services_.caches.platforms;
   return platforms != nullptr ? platforms->facts_of(node) : MachineFacts{};
@@ -161,7 +168,8 @@ Evacuator* Admitter::decider_for(const std::string& node_name) const {
 }
 
 Task<Result<>> Admitter::sync(RequeueClock& clock) {
-  if (std::ranges::any_of(evacuators_, is_waiting)) {
+  has_waiting_ = std::ranges::any_of(evacuators_, is_waiting);
+  if (has_waiting_) {
     clock.requeue_after(regroup_interval);
   }
   if (std::ranges::none_of(

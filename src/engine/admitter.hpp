@@ -31,6 +31,7 @@ class Admitter : NonCopyable {
   // For a command: while a controller leads, that one admits the nodes that it has answered for.
   void defer_to_controller(bool leads) { defers_ = leads; }
   // The drain keeps its slot until its workloads have settled.
+  void on_drain_state(const std::optional<DrainState>& changed);
   void on_node_gone(const Node& node, const Evacuator& evacuator);
 
   // It points into the cache, and holds until the loop next runs.
@@ -60,6 +61,7 @@ class Admitter : NonCopyable {
   const Evacuators& evacuators_;
   kube::CatchUp& catch_up_;
   std::function<void(const std::string&)> on_held_;
+  bool has_waiting_ = false;
   bool defers_ = false;
   std::shared_ptr<PauseWatch> pauses_;
   std::shared_ptr<DrainRuleWatch> rules_;

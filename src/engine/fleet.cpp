@@ -118,7 +118,7 @@ void Fleet::on_planned(const std::string& name) {
     return;
   }
   if (std::exchange(tracked_.at(name).drain_state, evacuator->drain_state()) != evacuator->drain_state()) {
-    admitter_.wake();
+    admitter_.on_drain_state(evacuator->drain_state());
     notify(node);
   }
   if (!concerns_lifeboat(*node) && evacuator->is_at_rest()) {

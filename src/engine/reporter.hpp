@@ -23,7 +23,7 @@ class Reporter : NonCopyable {
   // An Event on some other object, which the caller has logged.
   void record(const kube::ObjectReference& object, const KubeEvent& kube_event, kube::Annotations annotations = {});
   [[nodiscard]] bool posts_events() const { return events_.is_enabled(); }
-  // For a process that is about to exit. It does not wait long.
+  // For a process that is about to exit. It waits for as long as Events are being accepted, up to `longest`.
   Task<> flush(Duration longest = 2s) { return events_.flush(longest); }
 
   // `source` is "metadata" or "queue", and `item` what could not be read there.

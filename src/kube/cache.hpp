@@ -136,14 +136,13 @@ class Cache final : Reflector::Store, public Listeners<T> {
 
   void update(JsonView object) override {
     std::string key = key_of(object);
-    T item = decode_(object);
     // After update_from_response(), the watch still delivers what came before.
     const T* known = find(key);
-    const auto version = parse_integer(item.resource_version);
+    const auto version = parse_integer(object["metadata"]["resourceVersion"].text());
     if (key.empty() || (known != nullptr && version && version <= parse_integer(known->resource_version))) {
       return;
     }
-    notify(&items_.insert_or_assign(std::move(key), std::move(item)).first->second);
+    notify(&items_.insert_or_assign(std::move(key), decode_(object)).first->second);
   }
 
   void remove(JsonView object) override {

@@ -39,7 +39,7 @@ class EventRecorder : NonCopyable {
 
   void record(const ObjectReference& object, const KubeEvent& kube_event, Annotations annotations = {});
   [[nodiscard]] bool is_enabled() const { return enabled_; }
-  // For a process that is about to exit. It does not wait long.
+  // For a process that is about to exit. It waits for as long as Events are being accepted, up to `longest`.
   Task<> flush(Duration longest = 2s);
 
  private:

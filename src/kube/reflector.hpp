@@ -58,7 +58,7 @@ class Reflector : NonCopyable {
   [[nodiscard]] Interest poll_every(Duration interval);
   // The watch does not yield to evictions while the result is held.
   [[nodiscard]] std::shared_ptr<void> watch_at_once() const { return hurried_; }
-  // It does so, or may still be bringing what happened meanwhile.
+  // Whether the watch has yet to start because evictions go first, or may still be bringing what it missed meanwhile.
   [[nodiscard]] bool has_yielded_lately() const { return client_.loop().now() < behind_until_; }
   [[nodiscard]] const std::string& version() const { return version_; }
   // When a list last brought an object.

@@ -1,5 +1,6 @@
 #include "runtime/json.hpp"
 
+#include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <ranges>
@@ -27,7 +28,9 @@ std::string to_json(const json::value& value) { return json::serialize(value); }
 
 std::vector<std::pair<std::string, std::string>> split_json_object(std::string_view text) {
   std::vector<std::pair<std::string, std::string>> fields;
-  if (const auto parsed = parse_json(text); !parsed || !parsed->is_object() || parsed->get_object().empty()) {
+  json::monotonic_resource memory(2 * text.size());
+  const auto parsed = text.empty() ? Result<json::value>() : parse_json(text, &memory);
+  if (!parsed || !parsed->is_object() || parsed->get_object().empty()) {
     return fields;
   }
   int depth = 1;

@@ -1,5 +1,7 @@
 #include "store/field_codec.hpp"
 
+#include <boost/json/serialize.hpp>
+
 namespace lifeboat::store {
 
 bool FieldCodec::is_empty(std::string_view text, bool is_optional) {
@@ -104,11 +106,11 @@ void FieldCodec::put(std::string_view key, const std::string& text) {
 }
 
 std::string FieldCodec::finish() const {
-  std::string text;
+  std::string text = "{";
   for (const auto& [key, value] : fields_) {
-    text += fmt::format("{}{}:{}", text.empty() ? "" : ",", to_json(json::string(key)), value);
+    text.append(text.size() > 1 ? "," : "").append(json::serialize(json::string_view(key))).append(":").append(value);
   }
-  return "{" + text + "}";
+  return text + "}";
 }
 
 }  // namespace lifeboat::store

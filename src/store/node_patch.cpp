@@ -153,8 +153,12 @@ bool changes_only_remaining(const Node& from, const Node& to) {
   rest.remaining = from.record->remaining;
   rest.remaining_as_of = from.record->remaining_as_of;
   rest.history = from.record->history;
-  return encode(rest) == from.record->stored && from.notices == to.notices && from.operations == to.operations &&
+  return rest == *from.record && from.notices == to.notices && from.operations == to.operations &&
          label_changes(from, to).empty() && spec_changes(from, to).empty();
+}
+
+bool changes_only_news(const Node& from, const Node& to) {
+  return changes_only_messages(from, to) && changes_only_remaining(from, to);
 }
 
 std::optional<kube::Call> patch_marks(const Node& from, const Node& to) {
@@ -188,8 +192,8 @@ std::optional<kube::Call> patch_record_with_conditions(const Node& from, const N
       !spec_changes(from, to).empty()) {
     return std::nullopt;
   }
-  const bool can_wait = changes_only_messages(from, to) && changes_only_remaining(from, to);
-  return status_patch(from, annotations, conditions, can_wait ? kube::Purpose::Event : kube::Purpose::Status);
+  return status_patch(from, annotations, conditions,
+                      changes_only_news(from, to) ? kube::Purpose::Event : kube::Purpose::Status);
 }
 
 std::optional<kube::Call> patch_through_status(const Node& from, const Node& to) {

@@ -23,6 +23,8 @@ std::optional<kube::Call> patch_record_with_conditions(const Node& from, const N
 bool changes_record(const Node& from, const Node& to);
 // Whether the marks differ only in the news of what is left of the drain.
 bool changes_only_remaining(const Node& from, const Node& to);
+// Only that, and the conditions' messages.
+bool changes_only_news(const Node& from, const Node& to);
 
 // Adds it in the name of that controller, or with none removes it. It is merged into the list, so it needs no
 // resourceVersion, and conflicts with nobody.

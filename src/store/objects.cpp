@@ -385,11 +385,9 @@ Pod decode_pod(JsonView object) {
           .priority_class = spec["priorityClassName"].text(),
           .started = status["startTime"].time(),
           .ready_since = condition_in(status["conditions"], "Ready")["lastTransitionTime"].time(),
-
           .grace = seconds_of(spec["terminationGracePeriodSeconds"], 30s),
           .detachment = decode_detachment(metadata),
           .claims = decode_claims(spec["volumes"], metadata["name"].text()),
-
           .mirror = metadata["annotations"]["kubernetes.io/config.mirror"].exists(),
           .ready = status_of(status["conditions"], "Ready") == "True",
           .pending = phase == "Pending",

@@ -110,7 +110,6 @@ struct DatedRemaining {
 void fields(FieldCodec& field, DatedRemaining& dated) {
   Remaining& remaining = dated.remaining;
   field("asOf", dated.as_of);
-
   field("pods", remaining.pods);
   field("blockers", remaining.blockers, {.limit = max_listed});
   field("moreBlockers", remaining.more_blockers);

@@ -139,7 +139,7 @@ struct ScarceRoom : testing::Test {
     replacement.created = t0;
     replacement.pending = true;
     replacement.ready = false;
-    pod.detachment = Detachment{.hash = "abc", .replica_set = pod.owner_name, .since = t0};
+    pod.detachment = Detachment{.hash = "abc", .replica_set = pod.owner_name, .since = t0, .ready_to_keep = 2};
     pod.labels.remove(hash_label);
     return replacement;
   }

@@ -24,6 +24,20 @@ EvacuatorPolicy policy_of(Role role, const std::string& name, const std::vector<
   return policy;
 }
 
+TEST(StoredTerms, APlanWithNoNewsLeavesTheRecordAsItWasRead) {
+  for (const Role role : {Role::Command, Role::Agent, Role::Controller}) {
+    for (const Names& flags : {Names{}, Names{"--taint-node"}}) {
+      World world{.policy = policy_of(role, "name", flags)};
+      world.policy.own_sources = {source_name::command};
+      request_drain(world.node, {}, t0);
+      world.pod("a");
+      const Record stored = read_record(store::encode(*world.step(t0).node.record));
+      world.node.record = stored;
+      EXPECT_EQ(*world.step(t0).node.record, stored) << stored.stored;
+    }
+  }
+}
+
 struct TwoEvacuators : testing::Test, World {
   // Each keeps its own watch on the other, as a process does.
   struct Process {

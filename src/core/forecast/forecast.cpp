@@ -189,6 +189,7 @@ PoolForecast forecast(const ForecastRequest& request, const ClusterSnapshot& clu
   PoolForecast pool;
   std::map<const void*, WorkloadForecast> workloads;
   for (const std::vector<const Node*>& nodes : pools) {
+    scheduler.rewind();
     ModelCluster model(cluster, scheduler, now);
     for (Forecast& each : ModelPool(nodes, request, group_sizes, model).run()) {
       for (PodForecast& pod : each.pods) {
@@ -197,7 +198,6 @@ PoolForecast forecast(const ForecastRequest& request, const ClusterSnapshot& clu
       pool.nodes.push_back(std::move(each));
     }
     model.add_workloads(workloads);
-    scheduler.rewind();
   }
   for (auto& [key, workload] : workloads) {
     pool.workloads.push_back(std::move(workload));

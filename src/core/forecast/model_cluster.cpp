@@ -62,7 +62,9 @@ ModelPod& ModelCluster::add(const Pod& original, int generation) {
     workload.ready_at_first = workload.ready;
     workload.fewest_ready = workload.ready;
   }
-  workload.originals.insert(&original);
+  if (workload.untouched) {
+    std::erase(workload.untouched->replicas, &original);
+  }
   workload.touched.push_back(
       &pods_.emplace_back(ModelPod{.original = &original, .workload = &workload, .generation = generation}));
   return pods_.back();
@@ -136,8 +138,15 @@ WorkloadView ModelCluster::view_of(const ModelPod& modelled) {
       .name = "its replacement", .why_unready = "is Pending", .unschedulable = Unschedulable::LacksRoom};
   static const Pod pinned{
       .name = pending.name, .why_unready = pending.why_unready, .unschedulable = Unschedulable::Pinned};
-  const ModelWorkload& workload = *modelled.workload;
-  WorkloadView view = snapshot_->view_of(*modelled.original);
+  ModelWorkload& workload = *modelled.workload;
+  if (!workload.untouched) {
+    workload.untouched = std::make_unique<WorkloadView>(snapshot_->view_of(*modelled.original));
+    std::vector<const Pod*> originals = collect(workload.touched, &ModelPod::original);
+    std::ranges::sort(originals);
+    std::erase_if(workload.untouched->replicas,
+                  [&](const Pod* each) { return std::ranges::binary_search(originals, each); });
+  }
+  WorkloadView view = *workload.untouched;
   view.ready_before = workload.ready_at_first;
   if (view.owner != nullptr && view.owner->job) {
     view.job_retries_left = view.owner->job->retries_left - workload.evictions;
@@ -148,7 +157,6 @@ WorkloadView ModelCluster::view_of(const ModelPod& modelled) {
       })) {
     view.owner = &*workload.over_quota;
   }
-  std::erase_if(view.replicas, [&](const Pod* each) { return workload.originals.contains(each); });
   for (ModelPod* each : modelled.workload->touched) {
     if (each->is_started && !each->is_stopping) {
       view.replicas.push_back(&each->pod());

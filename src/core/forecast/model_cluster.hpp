@@ -14,8 +14,9 @@ struct ModelWorkload {
   std::int64_t ready = 0;
   std::int64_t ready_at_first = 0;
   std::int64_t fewest_ready = 0;
-  std::vector<ModelPod*> touched;  // The others are as the snapshot has them.
-  std::set<const Pod*> originals;  // Of those.
+  std::vector<ModelPod*> touched;
+  // As the snapshot has it, less those pods. It is made when a plan first asks.
+  std::unique_ptr<WorkloadView> untouched;
   std::uint64_t changes = 0;
   std::int64_t evictions = 0;
   std::optional<Workload> over_quota;  // Its owner, while that cannot make a pod.

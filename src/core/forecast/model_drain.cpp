@@ -54,6 +54,7 @@ ModelDrain::ModelDrain(const Node& node, const ForecastRequest& request, ModelCl
   for (ModelPod* modelled : found) {
     take_on(*modelled, rules);
   }
+  present_ = collect(pods_, [](auto& entry) { return &entry.second; });
 }
 
 ModelDrain::~ModelDrain() {
@@ -66,7 +67,6 @@ void ModelDrain::take_on(ModelPod& modelled, const PodRules& rules) {
   Pod& pod = modelled.pod();
   pod.created = std::min(pod.created, began_ - 1s);
   Entry& entry = pods_[pod.full_name()];
-  entries_.push_back(&entry);
   entry = {.modelled = &modelled,
            .workload = workload_id_of(pod),
            .budgets = cluster_->budgets_of(*modelled.original),
@@ -98,7 +98,7 @@ void ModelDrain::take_on(ModelPod& modelled, const PodRules& rules) {
 
 std::uint64_t ModelDrain::changes() const {
   std::uint64_t sum = 0;
-  for (const Entry* entry : entries_) {
+  for (const Entry* entry : present_) {
     const ModelPod& modelled = *entry->modelled;
     sum += modelled.is_gone ? 1 : 0;
     if (!modelled.is_stopping &&
@@ -112,15 +112,30 @@ std::uint64_t ModelDrain::changes() const {
   return sum;
 }
 
+// A plan waits for the last pod of a tier to be gone, and has no use for those that will be gone before it.
+void ModelDrain::drop_pods_that_decide_nothing() {
+  const auto is_stopped = [](const Entry* each) {
+    return each->pod_forecast->stopped_after && !each->modelled->original->deletion;
+  };
+  std::erase_if(present_, [](const Entry* each) { return each->modelled->is_gone; });
+  std::map<std::int64_t, const Entry*> last_of_tier;
+  for (const Entry* each : present_) {
+    if (is_stopped(each)) {
+      const Entry*& last = last_of_tier.try_emplace(each->pod_forecast->order, each).first->second;
+      last = each->modelled->pod().deletion->due > last->modelled->pod().deletion->due ? each : last;
+    }
+  }
+  std::erase_if(present_, [&](const Entry* each) {
+    return is_stopped(each) && last_of_tier.at(each->pod_forecast->order) != each;
+  });
+}
+
 NodeSnapshot ModelDrain::snapshot() {
   PodSnapshot workload{.history = &history_, .views_have_counts = true, .rooms = rooms_};
   Surroundings around{.is_draining = [this](const std::string& name) { return cluster_->is_cordoned(name); },
                       .has_autoscaler = false};
-
-  for (const auto& [name, entry] : pods_) {
-    if (entry.modelled->is_gone) {
-      continue;
-    }
+  for (const Entry* each : present_) {
+    const Entry& entry = *each;
     const Pod& pod = entry.modelled->pod();
     workload.pods.push_back(&pod);
     if (pod.deletion) {
@@ -145,11 +160,13 @@ NodeSnapshot ModelDrain::snapshot() {
 }
 
 bool ModelDrain::is_due() const {
-  return !forecast.drained_after && (requeue_time_.value_or(Time::max()) <= cluster_->now() || changes() != changes_seen_);
+  return !forecast.drained_after &&
+         (requeue_time_.value_or(Time::max()) <= cluster_->now() || changes() != changes_seen_);
 }
 
 bool ModelDrain::plan_once() {
   const Time now = cluster_->now();
+  drop_pods_that_decide_nothing();
   Plan next = plan(snapshot(), policy_, now);
   std::swap(node_, next.node);
   window_ = next.window;

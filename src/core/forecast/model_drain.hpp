@@ -39,6 +39,7 @@ class ModelDrain {
 
   void take_on(ModelPod& modelled, const PodRules& rules);
   [[nodiscard]] std::uint64_t changes() const;
+  void drop_pods_that_decide_nothing();
   NodeSnapshot snapshot();
   bool carry_out(const Plan& next);
   Outcome answer(Entry& entry, const PodStep& step, Seconds grace);
@@ -58,7 +59,7 @@ class ModelDrain {
   std::optional<std::uint64_t> changes_seen_;
   bool is_over_ = false;
   std::map<std::string, Entry> pods_;  // By their full names.
-  std::vector<const Entry*> entries_;  // Kept from one moment to the next, since changes() goes through them at each.
+  std::vector<Entry*> present_;        // Those that are planned, in the same order.
   std::map<const ModelWorkload*, std::int64_t> ready_before_;
   std::multimap<WorkloadId, Entry*> not_wanted_;  // The plan has not asked about their workloads so far.
   bool rehearses_cloud_notice_;

@@ -94,24 +94,12 @@ const ClusterSnapshot::Related& ClusterSnapshot::related_to(const Pod& pod) cons
     return *known;
   }
   const Space& around = spaces_.at(pod.namespace_name);
-  Related related{.space = &around,
-                  .replicas = &replicas_of(pod),
-                  .owner = find_value(around.workloads, workload_of(pod)),
-                  .refusal = value_at(unread_kinds, workload_id_of(pod).value_or(WorkloadId{}).kind)};
-  const std::vector<Budget>& budgets = around.budgets;
-  const auto [index, is_new] = budget_indexes_.try_emplace(pod.namespace_name);
-  for (std::size_t id = 0; is_new && id < budgets.size(); ++id) {
-    if (budgets[id].selector) {
-      index->second.add(id, *budgets[id].selector);
-    }
-  }
-
-  for (const std::size_t id : index->second.candidates(pod.labels)) {
-    if (budgets[id].covers(pod)) {
-      related.budgets.push_back(&budgets[id]);
-    }
-  }
-  return related_[&pod] = std::move(related);
+  const BudgetIndex& budgets = budget_indexes_.try_emplace(pod.namespace_name, around.budgets).first->second;
+  return related_[&pod] = {.space = &around,
+                           .replicas = &replicas_of(pod),
+                           .owner = find_value(around.workloads, workload_of(pod)),
+                           .budgets = budgets.covering(pod),
+                           .refusal = value_at(unread_kinds, workload_id_of(pod).value_or(WorkloadId{}).kind)};
 }
 
 WorkloadView ClusterSnapshot::view_of(const Pod& pod) const {

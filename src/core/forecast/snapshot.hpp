@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/fit/budget_index.hpp"
 #include "core/fit/scheduler.hpp"
 #include "core/model/budget.hpp"
 #include "core/pods/replacement.hpp"
@@ -74,7 +75,7 @@ class ClusterSnapshot {
   std::deque<Pod> pods_;
   std::set<PodNeeds> needs_;
   std::unordered_map<const Pod*, const PodNeeds*> needs_of_;
-  mutable std::map<std::string, SelectorIndex> budget_indexes_;  // By namespace.
+  mutable std::map<std::string, BudgetIndex> budget_indexes_;  // By namespace.
   std::map<std::string, Space> spaces_;
   std::map<std::string, std::vector<const Pod*>> by_node_;
   std::map<std::string, std::vector<const Pod*>> by_workload_;

@@ -84,16 +84,17 @@ const Step* next_step_of(Operation& operation, const Maintenance* maintenance) {
   if (operation.phase == Stepping && !operation.step->is_taken) {
     return find(operation.step->name);
   }
+  std::vector<std::string>& left = operation.steps_left;
+  const auto next = std::ranges::find_if(left, [&](const std::string& name) {
+    const Step* step = find(name);
+    return step != nullptr && (&name == &left.back() || !traits_of(step->kind).only_marks);
+  });
+  const Step* step = next != left.end() ? find(*next) : nullptr;
   // While a Job runs, the names stay. One that is lost then fails the node once the Job is over.
-  std::vector<std::string> copy = operation.steps_left;
-  for (auto& left = operation.phase == Stepping ? copy : operation.steps_left; !left.empty();
-       left.erase(left.begin())) {
-    if (const Step* step = find(left.front());
-        step != nullptr && (left.size() == 1 || !traits_of(step->kind).only_marks)) {
-      return step;
-    }
+  if (operation.phase != Stepping) {
+    left.erase(left.begin(), next);
   }
-  return nullptr;
+  return step;
 }
 
 }  // namespace

@@ -39,8 +39,7 @@ struct Handling {
   // Unmanaged or LocalData, if its eviction would destroy what nobody has consented to. It then blocks the drain.
   std::optional<BlockReason> loss;
   bool stays_through_reboot = false;  // With Stay, in place of that.
-                                      // What is wrong with the pod's annotations, if anything.
-  std::string annotation_error;
+  std::string annotation_error;       // What is wrong with the pod's annotations, if anything.
 };
 
 bool is_evacuator_pod(const Pod& pod, const PodRules& rules);

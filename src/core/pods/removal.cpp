@@ -57,8 +57,7 @@ std::optional<Method> Removals::next_request(const PodInputs& inputs, bool out_o
   if (passes_budget || (out_of_time && is_deletion_due(inputs))) {
     return Method::Delete;
   }
-  return !inputs.history.of(Method::Delete).pending && is_eviction_due(inputs) ? std::optional(Method::Evict)
-                                                                               : std::nullopt;
+  return !deletion.pending && is_eviction_due(inputs) ? std::optional(Method::Evict) : std::nullopt;
 }
 
 bool Removals::is_stalled(const Pod& pod) {

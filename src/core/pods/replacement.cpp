@@ -176,9 +176,9 @@ Replacement with_rank(Replacement replacement, const ReplacementInputs& inputs) 
     if (each->detachment) {
       return !each->is_detached();
     }
-    return each->node_name.empty() ? !each->pending || each->unschedulable != Unschedulable::No
-                                   : each->node_name != pod.node_name &&
-                                         !inputs.surroundings.is_draining(each->node_name).value_or(false);
+    return each->node_name.empty()
+               ? !each->pending || each->unschedulable != Unschedulable::No
+               : each->node_name != pod.node_name && !inputs.surroundings.is_draining(each->node_name).value_or(false);
   };
   replacement.awaits_first_replacement = std::ranges::none_of(others, has_had_its_turn);
   replacement.goes_first = replacement.awaits_first_replacement && std::ranges::none_of(others, [&](const Pod* each) {

@@ -80,7 +80,6 @@ RolloutVerdict judge_rollout(const RolloutInputs& inputs, const EvictionWindow& 
       std::min(view.wanted().value_or(0),
                std::max({inputs.ready_before, view.ready_before, count_serving_or_starting(view, window, clock)}));
   const std::int64_t must_stay = before - *view.owner->max_unavailable;
-
   const std::int64_t available =
       std::ranges::count_if(view.replicas, [&](const Pod* each) { return view.is_available(*each, clock); }) -
       inputs.going;

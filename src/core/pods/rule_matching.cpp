@@ -48,7 +48,6 @@ PodRule narrow(const PodRule& rule, Selected& selected, const std::vector<const 
   PodRule narrowed{.origin = rule.origin, .behavior = rule.behavior, .order = rule.order, .source = rule.source};
   if (!rule.namespaces.empty()) {
     Requirement& names = narrowed.namespaces.emplace_back(std::string(namespace_name_label));
-
     for (const std::string_view name : selected.namespaces) {
       if (admits_namespace(rule, name)) {
         names.values.emplace_back(name);

@@ -40,7 +40,7 @@ struct EvictionWindow {
   bool drops_optional_work = false;  // The evictions would not fit otherwise.
   bool make_room = false;
   bool ranks_replacements = false;  // Where room is scarce, it goes first to the workloads that would have an outage.
-  bool skips_eviction = false;             // Each pod is deleted in its turn.
+  bool skips_eviction = false;      // Each pod is deleted in its turn.
   bool passes_budgets_of_unready = false;  // A pod that is not Ready is deleted as soon as its budget refuses.
   bool is_rebooting = false;  // It is too late to ask the budgets of the pods that stay through the reboot.
   PodRules rules;

@@ -102,7 +102,7 @@ struct Surroundings {
   // Whether another node is being drained. It gives nothing for one that is unknown.
   std::function<std::optional<bool>(const std::string&)> is_draining = [](const std::string&) { return false; };
   bool knows_other_drains = true;
-  std::set<std::string> nodes_of_others;  // Those that another process is draining.
+  std::set<std::string> nodes_of_others;  // Of the replicas' nodes, those that another process is draining.
   std::optional<bool> has_autoscaler;     // Unset until it has been looked for.
   std::size_t backlog = 0;                // The pods that this process has yet to evict before a near deadline.
   bool is_overloaded = false;             // It has dropped optional work for those.

@@ -34,6 +34,7 @@ Evacuation evacuation_of(const Node& node, DrainHistory history, const std::vect
                         .history = std::move(history)};
   evacuation.history.notices.clear();
   std::erase_if(evacuation.history.workloads, [](const WorkloadHistory& each) { return !each.is_affected(); });
+  evacuation.history.workloads.shrink_to_fit();  // In a storm, most have yet to be moved.
   for (const std::string& name : notices) {
     if (const Notice* notice = node.find_notice(name); notice != nullptr && notice->done.value_or(began) >= began) {
       add_cause(evacuation, {.notice = name,

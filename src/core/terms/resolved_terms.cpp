@@ -250,6 +250,10 @@ ResolvedTerms resolve_terms(Node& node, const EvacuatorPolicy& policy, const Ter
   const Terms* stored = node.terms();
   const bool has_rules = stored != nullptr && !stored->resolved_by.empty() && !rewrites;
   resolved.terms.rules = has_rules ? stored->rules : policy.rules;
+  // As it is stored. A record that differed from the stored one would count as news in every plan.
+  if (!resolved.terms.rules.taint_node) {
+    resolved.terms.rules.taint_effect.clear();
+  }
   resolved.terms.rules.by_selector = rules_by_selector(stored, input);
   if (has_rules || policy.self.role != Role::Command) {
     resolved.terms.resolved_by = has_rules ? stored->resolved_by : policy.self.text();

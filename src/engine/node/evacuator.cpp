@@ -8,8 +8,6 @@ namespace lifeboat::engine {
 
 namespace {
 
-constexpr std::size_t few_drains = 32;
-
 // In a storm, one plan then takes in many changes, and all plans together leave most of the time to the requests.
 Instant::duration rest_after_plan(std::size_t drains) {
   return std::min<Instant::duration>(static_cast<std::int64_t>(drains) * std::chrono::microseconds{500}, 250ms);
@@ -176,7 +174,8 @@ NodeSnapshot Evacuator::gather(const Node& stored, Time now) {
 }
 
 void Evacuator::remember(const Node& stored, const Plan& plan, Time now) {
-  pending_.remember(stored, plan);
+  last_.settling = std::make_shared<Settling>(plan.settling);
+  pending_.remember(stored, plan, last_.settling);
   state_.admitted = state_.admitted && plan.drains();
   // Rewritten terms are stored once and then left, or two processes with other flags would take turns at writing them.
   state_.is_restarted =
@@ -190,7 +189,6 @@ void Evacuator::remember(const Node& stored, const Plan& plan, Time now) {
   state_.stall_timer = plan.stall_timer;
   state_.workloads = plan.drains() && plan.is_ours() ? plan.workloads : WorkloadHistories{};
   last_.blockers = plan.pods.blockers;
-  last_.settling = plan.settling;
   DrainState& drain = last_.drain_state.emplace(plan.drain_state);
   const PlanExecutor::Status status = executor_->status();
   drain.write_error = status.write_error;

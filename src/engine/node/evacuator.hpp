@@ -38,7 +38,7 @@ class Evacuator : NonCopyable {
   [[nodiscard]] const std::optional<DrainState>& drain_state() const { return last_.drain_state; }
   [[nodiscard]] const std::optional<HandoverState>& handover_state() const { return context_.handover_state; }
   [[nodiscard]] const std::vector<Blocker>& blockers() const { return last_.blockers; }
-  [[nodiscard]] const Settling& settling() const { return last_.settling; }
+  [[nodiscard]] const Settling& settling() const { return *last_.settling; }
   // The Node may not show them all yet.
   [[nodiscard]] const WorkloadHistories& workloads() const { return state_.workloads; }
   [[nodiscard]] HurtPods hurt() const { return executor_->drain() ? executor_->drain()->hurt() : HurtPods{}; }
@@ -56,7 +56,7 @@ class Evacuator : NonCopyable {
   struct LastPlan {
     std::optional<DrainState> drain_state;
     std::vector<Blocker> blockers;
-    Settling settling;
+    std::shared_ptr<const Settling> settling = std::make_shared<Settling>();
     std::vector<KubeEvent> unreadable;
   };
 

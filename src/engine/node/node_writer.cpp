@@ -98,6 +98,9 @@ void NodeWriter::write_whole(const Node& stored, const Node& wanted) {
   if (loop().now() < count_is_due_) {
     return;
   }
+  if (is_busy() && store::changes_only_news(stored, wanted)) {
+    return;  // It could not overtake, and in a storm encoding it at each plan would be a tenth of the work.
+  }
   // A node must not take pods again while it still says that it is drained.
   const bool restoring = stored.record && (!wanted.record || wanted.record->stage >= Stage::Restore);
   const bool may_join = !restoring && !keeps_parts_apart_ && loop().now() >= both_refused_until_ && !marks_.failing &&

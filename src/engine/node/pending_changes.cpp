@@ -55,13 +55,13 @@ NodeSnapshot PendingChanges::apply_to(const Node& stored, Time now) {
   return snapshot;
 }
 
-void PendingChanges::remember(const Node& stored, const Plan& plan) {
+void PendingChanges::remember(const Node& stored, const Plan& plan, std::shared_ptr<const Settling> settling) {
   decided_.notices = plan.node.notices;
   std::erase_if(decided_.notices, [&](const Notice& notice) { return stored.find_notice(notice.name) != nullptr; });
   // A drain is over only once the Node says so: a notice that comes before then carries it on.
   const bool is_news = plan.is_ours() && plan.progress.started && plan.progress != stored.progress();
   decided_.progress = is_news ? std::optional(plan.progress) : std::nullopt;
-  decided_.settling = plan.is_ours() && plan.drains() ? std::optional(plan.settling) : std::nullopt;
+  decided_.settling = plan.is_ours() && plan.drains() ? std::move(settling) : nullptr;
   // A hold is stored once and then left, or two processes with other flags would take turns at writing it.
   if (!plan.resolved.waiting || std::ranges::count(stored.notices, hold_, &Notice::hold) > 0) {
     hold_.reset();

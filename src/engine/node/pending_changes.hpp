@@ -35,7 +35,8 @@ class PendingChanges {
   // Forgets what was decided for a namesake of the Node, and returns whether there was one.
   bool is_for_another(const Node& stored);
   NodeSnapshot apply_to(const Node& stored, Time now);
-  void remember(const Node& stored, const Plan& plan);
+  // `settling` is a copy of the plan's, which is large enough to be shared.
+  void remember(const Node& stored, const Plan& plan, std::shared_ptr<const Settling> settling);
 
   [[nodiscard]] bool has_mutations() const { return !mutations_.empty(); }
   [[nodiscard]] Node with_mutations(Node node, Time now) const;
@@ -45,7 +46,7 @@ class PendingChanges {
     std::string node_uid;
     std::vector<Notice> notices;
     std::optional<Progress> progress;
-    std::optional<Settling> settling;
+    std::shared_ptr<const Settling> settling;
     std::optional<Time> stored_start;  // Of the drain that the Node showed at the last plan.
   };
 

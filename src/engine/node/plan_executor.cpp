@@ -72,11 +72,12 @@ class LiveExecutor final : public PlanExecutor {
       leave_by_->carry_out(stored, plan);
     }
     // The first eviction needs the pods anyway, and with their number in it the condition need not be written twice.
-    Node wanted = plan.node;
+    std::optional<Node> without_conditions;
     if (plan.drains() && drain_->pods_expected_by()) {
-      wanted.conditions = stored.conditions;
+      without_conditions.emplace(plan.node).conditions = stored.conditions;
     }
-    writer_->write(stored, wanted, plan.resolved.soonest_end.value_or(Time::max()));
+    writer_->write(stored, without_conditions ? *without_conditions : plan.node,
+                   plan.resolved.soonest_end.value_or(Time::max()));
     make_room(snapshot, plan);
   }
 

@@ -52,7 +52,7 @@ void Drain::describe(NodeSnapshot& snapshot) {
       waiter.add_others_reservations(workload.reserved_elsewhere);
     }
     if (waiter.budgets().is_ready()) {
-      workload.budgets[space] = waiter.candidates_for(workload.pods);
+      workload.budgets[space] = waiter.covering(workload.pods);
     }
   }
   const Node* stored = context_.services.nodes.find(context_.node_name);

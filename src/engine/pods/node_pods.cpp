@@ -6,12 +6,9 @@
 namespace lifeboat::engine {
 namespace {
 
-// So many drains always list their own pods, and have evictions under way while the shared list is read.
-constexpr std::size_t first_drains = 32;
 constexpr std::size_t first_checks = 8;
 constexpr Duration longest_yield_of_own_pods = 3s;
 constexpr Duration time_between_looks_at_storm = 30s;
-constexpr Duration time_between_looks_at_list = 250ms;
 
 std::string on_node(const std::string& node_name) { return "spec.nodeName=" + node_name; }
 
@@ -21,20 +18,25 @@ bool are_few_leaving(const Services& services) {
   return std::ranges::none_of(services.nodes.items(), [&](const auto& entry) {
     const Node& node = entry.second;
     leaving += std::ranges::any_of(node.notices, &Notice::is_active) && !node.progress().finished ? 1 : 0;
-    return leaving > first_drains;
+    return leaving > few_drains;
   });
 }
 
 // Short of half, most of a list of all pods would be of no use.
 bool is_storm(const Services& services) {
-  return services.caches.drains > first_drains && 2 * services.caches.drains >= services.nodes.items().size();
+  return services.caches.drains > few_drains && 2 * services.caches.drains >= services.nodes.items().size();
+}
+
+Task<bool> reach(kube::CatchUp& catch_up, Instant instant) {
+  co_await catch_up.reach(instant);
+  co_return true;
 }
 
 }  // namespace
 
 NodePods::NodePods(NodeContext& context)
     : context_(context), changed_(context.services.loop), tasks_(context.services.loop, context.failure_handler()) {
-  tasks_.spawn(follow(++context.services.caches.drains <= first_drains));
+  tasks_.spawn(follow(++context.services.caches.drains <= few_drains));
 }
 
 NodePods::~NodePods() { --context_.services.caches.drains; }
@@ -101,7 +103,7 @@ Task<> NodePods::await_size_of_storm() {
   for (std::size_t before = 0; services.caches.drains > before && !is_storm(services) &&
                                services.loop.now() - began < std::min<Duration>(time_left() / 16, 5s);) {
     before = services.caches.drains;
-    co_await services.loop.sleep(before > 2 * first_drains ? 1s : 250ms);
+    co_await services.loop.sleep(before > 2 * few_drains ? 1s : 250ms);
   }
 }
 
@@ -160,11 +162,7 @@ Task<kube::ApiResult<>> NodePods::catch_up(Instant since) {
   const std::shared_ptr<AllPods> shared = shared_;
   // Where many nodes are empty or dead, one list serves all that were cordoned before it.
   if (shared && ready_cache() == &shared->cache() && ++shared->nodes_checked > first_checks) {
-    Loop& loop = context_.services.loop;
-    const Instant limit = loop.now() + time_to_spare();
-    while (!shared->catch_up.is_fresh(since) && loop.now() < limit) {
-      co_await loop.sleep(time_between_looks_at_list);
-    }
+    co_await within(context_.services.loop, time_to_spare(), reach(shared->catch_up, since));
     if (shared->catch_up.is_fresh(since) && ready_cache() == &shared->cache()) {
       co_return {};
     }

@@ -3,6 +3,7 @@
 #include "core/pods/workload_history.hpp"
 #include "core/report/events.hpp"
 #include "engine/node/plan_executor.hpp"
+#include "engine/watches/drain_index.hpp"
 #include "kube/paging.hpp"
 #include "store/objects.hpp"
 
@@ -67,8 +68,26 @@ void SurroundingsReader::describe(NodeSnapshot& snapshot) {
   if (cordoned_) {
     std::ranges::for_each(*cordoned_, add);
   } else {
-    std::ranges::for_each(services.nodes.items(), [&](const auto& entry) { add(entry.second); });
+    std::ranges::for_each(nodes_sharing(around.workloads), [&](const Node* each) { add(*each); });
   }
+}
+
+// Those that have a replica of one of the workloads, or whose drains have moved one.
+std::vector<const Node*> SurroundingsReader::nodes_sharing(const WorkloadViews& workloads) {
+  const Services& services = context_.services;
+  if (!drain_index_) {
+    drain_index_ = services.caches.drain_index(services.nodes);
+  }
+  std::set<std::string_view> names;
+  for (const auto& [id, view] : workloads) {
+    std::ranges::for_each(view.replicas, [&](const Pod* each) { names.insert(each->node_name); });
+    if (const auto* drained = drain_index_->nodes_of(id)) {
+      names.insert(drained->begin(), drained->end());
+    }
+  }
+  std::vector<const Node*> nodes = collect(names, [&](std::string_view name) { return services.nodes.find(name); });
+  std::erase(nodes, nullptr);
+  return nodes;
 }
 
 // A view that a decision rests on stays for as long as that decision is made again, or the two would take turns.
@@ -118,6 +137,7 @@ void SurroundingsReader::follow(const NodeSnapshot& snapshot, const Plan& plan) 
     tasks_.cancel();
     looked_up_.clear();
     cordoned_.reset();
+    drain_index_.reset();
     warned_.clear();
     has_autoscaler_.reset();
     needs_other_drains_ = has_asked_for_autoscaler_ = false;

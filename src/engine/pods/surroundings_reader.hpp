@@ -24,6 +24,7 @@ class SurroundingsReader : NonCopyable {
   [[nodiscard]] bool sees_one_node() const;
   [[nodiscard]] std::optional<bool> is_draining(const std::string& node_name) const;
   [[nodiscard]] WantedWorkloads wanted_by(const NodeSnapshot& snapshot, const Plan& plan) const;
+  std::vector<const Node*> nodes_sharing(const WorkloadViews& workloads);
   void end_answered_evictions(const RemovalHistory* history);
   void follow_backlog(const NodeSnapshot& snapshot, const Plan& plan);
   void count_backlog(const Backlog& own);
@@ -38,6 +39,7 @@ class SurroundingsReader : NonCopyable {
   bool is_awaited_ = false;
   bool needs_other_drains_ = false;
   std::optional<std::vector<Node>> cordoned_;
+  std::shared_ptr<DrainIndex> drain_index_;
   bool has_asked_for_autoscaler_ = false;
   std::optional<bool> has_autoscaler_;
   Backlog backlog_;  // This drain's part.

@@ -26,27 +26,20 @@ void BudgetWatch::Waiter::add_others_reservations(BudgetReservations& reservatio
   }
 }
 
-std::vector<const Budget*> BudgetWatch::Waiter::candidates_for(const std::vector<const Pod*>& pods) const {
-  const Index& index = watch_->index();
-  std::set<std::size_t> found;
+std::vector<const Budget*> BudgetWatch::Waiter::covering(const std::vector<const Pod*>& pods) const {
+  std::optional<BudgetIndex>& index = watch_->index_;
+  if (!index) {
+    index.emplace(watch_->budgets_.pointers());
+  }
+  std::vector<const Budget*> found;
   for (const Pod* pod : pods) {
     if (pod->namespace_name == watch_->namespace_) {
-      std::ranges::copy(index.selectors.candidates(pod->labels), std::inserter(found, found.end()));
+      append(found, index->covering(*pod));
     }
   }
-  return collect(found, [&](std::size_t id) { return index.budgets[id]; });
-}
-
-const BudgetWatch::Index& BudgetWatch::index() {
-  if (!index_) {
-    index_ = {.budgets = budgets_.pointers()};
-    for (std::size_t id = 0; id < index_->budgets.size(); ++id) {
-      if (const auto& selector = index_->budgets[id]->selector) {
-        index_->selectors.add(id, *selector);
-      }
-    }
-  }
-  return *index_;
+  std::ranges::sort(found, {}, &Budget::name);
+  found.erase(std::ranges::unique(found).begin(), found.end());
+  return found;
 }
 
 BudgetWatch::BudgetWatch(kube::Client& client, const Log& log, const std::string& namespace_name)

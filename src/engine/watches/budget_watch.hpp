@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "core/fit/selector_index.hpp"
+#include "core/fit/budget_index.hpp"
 #include "core/model/budget.hpp"
 #include "core/pods/pod_plan.hpp"
 #include "kube/cache.hpp"
@@ -24,8 +24,8 @@ class BudgetWatch : NonCopyable {
 
     [[nodiscard]] const kube::Cache<Budget>& budgets() const { return watch_->budgets_; }
 
-    // Those that may cover one of the pods. A namespace can have thousands.
-    [[nodiscard]] std::vector<const Budget*> candidates_for(const std::vector<const Pod*>& pods) const;
+    // Those that cover one of the pods. A namespace can have thousands.
+    [[nodiscard]] std::vector<const Budget*> covering(const std::vector<const Pod*>& pods) const;
     // Adds what the other drains of this process have reserved.
     void add_others_reservations(BudgetReservations& reservations) const;
 
@@ -52,12 +52,6 @@ class BudgetWatch : NonCopyable {
     Instant widens_at;
   };
 
-  struct Index {
-    std::vector<const Budget*> budgets;
-    SelectorIndex selectors;
-  };
-
-  const Index& index();
   void on_change(const Budget* changed);
   bool widen(const std::string& name, Offer& offer, std::size_t more);
   Task<> widen_unused_offers();
@@ -66,7 +60,7 @@ class BudgetWatch : NonCopyable {
   std::string namespace_;
   kube::Cache<Budget> budgets_;
   std::map<std::string, std::optional<std::vector<Requirement>>> previous_;  // Each budget's selector.
-  std::optional<Index> index_;                                               // Unset when a selector has changed.
+  std::optional<BudgetIndex> index_;                                         // Unset when a selector has changed.
   std::list<Waiter*> waiters_;
   std::uint64_t waiters_seen_ = 0;
   std::map<std::string, Offer> offers_;

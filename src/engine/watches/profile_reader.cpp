@@ -1,6 +1,6 @@
 #include "engine/watches/profile_reader.hpp"
 
-#include "core/fit/selector_index.hpp"
+#include "core/fit/budget_index.hpp"
 #include "engine/watches/drain_rule_watch.hpp"
 #include "kube/paging.hpp"
 #include "store/objects.hpp"
@@ -12,11 +12,6 @@ constexpr Duration longest_wait = 5s;
 constexpr Duration time_between_looks = 50ms;
 constexpr Duration shortest_life = 1min;
 constexpr int rest_per_read = 20;
-
-struct NamespaceBudgets {
-  std::vector<Budget> budgets;
-  SelectorIndex index;
-};
 
 }  // namespace
 
@@ -51,13 +46,10 @@ Task<> ProfileReader::read(std::set<std::string> node_names) {
 
 Task<kube::ApiResult<NodeProfiles>> ProfileReader::list(std::set<std::string> node_names) {
   kube::Client& client = services_.client;
-  std::map<std::string, NamespaceBudgets> spaces;
+  std::map<std::string, std::vector<Budget>> budgets;  // By namespace.
+  std::map<std::string, BudgetIndex> indexes;
   co_await kube::list_objects(client, {.path = "/apis/policy/v1/poddisruptionbudgets"}, [&](JsonView object) {
-    if (Budget budget = store::decode_budget(object); budget.selector) {
-      NamespaceBudgets& space = spaces[object["metadata"]["namespace"].text()];
-      space.index.add(space.budgets.size(), *budget.selector);
-      space.budgets.push_back(std::move(budget));
-    }
+    budgets[object["metadata"]["namespace"].text()].push_back(store::decode_budget(object));
   });
   ProfileBuilder builder(node_names, services_.caches.drain_rules()->rules().value_or(std::vector<PodRule>{}));
   const auto take = [&](JsonView object) {
@@ -65,14 +57,7 @@ Task<kube::ApiResult<NodeProfiles>> ProfileReader::list(std::set<std::string> no
       return;
     }
     const Pod pod = store::decode_pod(object);
-    std::vector<const Budget*> covering;
-    NamespaceBudgets& space = spaces[pod.namespace_name];
-    for (const std::size_t id : space.index.candidates(pod.labels)) {
-      if (space.budgets[id].covers(pod)) {
-        covering.push_back(&space.budgets[id]);
-      }
-    }
-    builder.add(pod, covering);
+    builder.add(pod, indexes.try_emplace(pod.namespace_name, budgets[pod.namespace_name]).first->second.covering(pod));
   };
   for (kube::Query& query : store::pods_on_any_of(node_names)) {
     query.start_from_cache = true;

@@ -1,5 +1,6 @@
 #include "engine/watches/shared_caches.hpp"
 
+#include "engine/watches/drain_index.hpp"
 #include "engine/watches/drain_rule_watch.hpp"
 #include "engine/watches/pause_watch.hpp"
 #include "engine/watches/preemption_check.hpp"
@@ -23,7 +24,6 @@ std::shared_ptr<AllPods> SharedCaches::all_pods(Duration longest_yield) {
   }
   const kube::Query query{.what = "the cluster's pods",
                           .path = "/api/v1/pods",
-
                           .yields_to_evictions = std::min(longest_yield, longest_yield_of_all_pods)};
   return share(all_pods_, *client_, log_, query);
 }
@@ -35,6 +35,8 @@ std::shared_ptr<BudgetWatch> SharedCaches::budgets(const std::string& namespace_
 std::shared_ptr<WorkloadWatch> SharedCaches::workload(const WorkloadId& id) {
   return share(workloads_, id, workload_sources_, id);
 }
+
+std::shared_ptr<DrainIndex> SharedCaches::drain_index(kube::Cache<Node>& nodes) { return share(drain_index_, nodes); }
 
 std::shared_ptr<PreemptionCheck> SharedCaches::preemption_check() { return share(preemption_check_, *client_); }
 

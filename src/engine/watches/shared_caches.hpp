@@ -33,10 +33,13 @@ class Platforms : NonCopyable {
 };
 
 class PauseWatch;
+class DrainIndex;
 class DrainRuleWatch;
 class PreemptionCheck;
 
 constexpr Duration longest_wait_for_all_pods = 20s;
+// So many drains are no storm. Each lists its own pods, and plans at every change.
+constexpr std::size_t few_drains = 32;
 
 // The pods of the whole cluster, for a storm.
 struct AllPods : ByNode<Pod> {
@@ -75,7 +78,7 @@ class SharedCaches {
   std::shared_ptr<BudgetWatch> budgets(const std::string& namespace_name);
   std::shared_ptr<ByNode<store::Attachment>> attachments();
   std::shared_ptr<WorkloadWatch> workload(const WorkloadId& id);
-
+  std::shared_ptr<DrainIndex> drain_index(kube::Cache<Node>& nodes);
   std::shared_ptr<LeaseWatch> lease(const std::string& name);
   std::shared_ptr<PauseWatch> pauses();
   std::shared_ptr<DrainRuleWatch> drain_rules();
@@ -100,6 +103,7 @@ class SharedCaches {
   WorkloadSources workload_sources_;
   std::map<WorkloadId, std::weak_ptr<WorkloadWatch>> workloads_;
   std::map<std::string, std::weak_ptr<LeaseWatch>> leases_;
+  std::weak_ptr<DrainIndex> drain_index_;
   std::weak_ptr<PauseWatch> pauses_;
   std::weak_ptr<PreemptionCheck> preemption_check_;
   std::weak_ptr<DrainRuleWatch> drain_rules_;
