@@ -56,7 +56,10 @@ void NodeMarkQueue::follow(const Needs& needs) {
   for (const auto& [name, node] : services_.nodes.items()) {
     NodeMarks marks;
     const auto found = waiting.find(name);
-    if (found == waiting.end() && needs.keeps_taints && std::ranges::any_of(node.taints, is_our_taint)) {
+    // The cordon takes the taint off in the same patch, and a second one would only conflict with that.
+    const bool awaits_cordon = node.maintenance_under_way() != nullptr && !node.is_being_drained();
+    if (found == waiting.end() && needs.keeps_taints && !awaits_cordon &&
+        std::ranges::any_of(node.taints, is_our_taint)) {
       marks.taint = false;
     } else if (found != waiting.end() && found->second && !node.unschedulable && !node.has_taint(leaving_taint_key)) {
       marks.taint = true;
