@@ -84,11 +84,11 @@ class Connection final : public Http2Connection {
     }
     if (!is_owed_an_answer()) {
       quiet_since_ = loop_.now();
+      activity_.notify();  // Only this brings the next check of its health forward.
     }
     streams_[id] = &stream;
     const OnExit leave([this, id] { forget(id); });
     output_.notify();
-    activity_.notify();
     exchange.response.connection_is_probed = true;
     for (bool has_begun = false; !stream.outcome || !stream.received.empty();) {
       if (stream.received.empty() && (has_begun || exchange.response.status == 0)) {
@@ -131,7 +131,6 @@ class Connection final : public Http2Connection {
       nghttp2_submit_rst_stream(session_.get(), NGHTTP2_FLAG_NONE, id, NGHTTP2_CANCEL);
       output_.notify();
     }
-    activity_.notify();
   }
 
   [[nodiscard]] bool is_owed_an_answer() const {
