@@ -10,6 +10,8 @@
 namespace lifeboat::engine {
 namespace {
 
+constexpr Duration longest_overrun = 1min;
+
 bool is_being_emptied(const Node& node) { return node.is_being_drained() || node.is_drained_by_another_tool(); }
 
 }  // namespace
@@ -170,9 +172,14 @@ void SurroundingsReader::count_backlog(const Backlog& own) {
 
 void SurroundingsReader::follow_backlog(const NodeSnapshot& snapshot, const Plan& plan) {
   const Services& services = context_.services;
-  const bool is_racing = plan.drains() && plan.is_ours() && !plan.progress.pods_gone &&
-                         !plan.progress.deadline_missed &&
-                         plan.window.soonest_end.value_or(Time::max()) < services.client.now() + near_deadline;
+  const Time now = services.client.now();
+  const Time end = plan.window.soonest_end.value_or(Time::max());
+  // Optional work would slow the evictions that are still in line after the deadline. One that hangs must not keep it
+  // off for good.
+  const bool is_over =
+      plan.progress.deadline_missed && (plan.drain_state.has_asked_for_all_pods || end < now - longest_overrun);
+  const bool is_racing =
+      plan.drains() && plan.is_ours() && !plan.progress.pods_gone && end < now + near_deadline && !is_over;
   if (!is_racing) {
     count_backlog({});
     return;
