@@ -95,6 +95,13 @@ TEST(ReplaceFirst, APodIsGivenUpOnOnceInEachDrain) {
   EXPECT_EQ(judge(pods, 0, 1).move, Move::Detach);
 }
 
+TEST(ReplaceFirst, APodThatWasGivenBackServesItsDeploymentBeforeItsReplicaSetHasAdoptedIt) {
+  Pod pod = detached("a", 1);
+  pod.owner_kind = pod.owner_name = "";
+  pod.labels.add(hash_label, "abc");
+  EXPECT_EQ(workload_id_of(pod), (WorkloadId{"ns", "apps/v1", "Deployment", "web"}));
+}
+
 TEST(ReplaceFirst, AReplacementThatCannotComeIsNotWaitedFor) {
   std::vector pods = {detached("a", 1), replica("new", "")};
   pods[1].ready = false;

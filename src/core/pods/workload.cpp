@@ -54,12 +54,13 @@ void add_other_drain(Surroundings& surroundings, const Node& other, const Node& 
 }
 
 std::string deployment_name_of(const Pod& pod) {
-  const bool is_detached = pod.is_detached();
-  const auto hash = is_detached ? std::optional<std::string_view>(pod.detachment->hash) : pod.labels.find(hash_label);
-  if (!hash || (!is_detached && pod.owner_kind != "ReplicaSet")) {
+  // One that has been given back has no owner either, until its ReplicaSet adopts it.
+  const bool is_orphan = pod.is_detached() || (pod.detachment && pod.owner_kind.empty());
+  const auto hash = is_orphan ? std::optional<std::string_view>(pod.detachment->hash) : pod.labels.find(hash_label);
+  if (!hash || (!is_orphan && pod.owner_kind != "ReplicaSet")) {
     return "";
   }
-  const std::string_view replica_set = is_detached ? pod.detachment->replica_set : pod.owner_name;
+  const std::string_view replica_set = is_orphan ? pod.detachment->replica_set : pod.owner_name;
   const std::string_view stem = replica_set.substr(0, replica_set.size() - hash->size());
   return replica_set.ends_with(*hash) && stem.ends_with('-') ? std::string(stem.substr(0, stem.size() - 1)) : "";
 }
