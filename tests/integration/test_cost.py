@@ -1,10 +1,16 @@
 """Requests that must not grow with the number of nodes or workloads. They are counted, and not timed."""
 
+import threading
+import time
+
 from by_hand import Command, as_person
+from fleet import await_drained, await_event
 from test_isolation import fill, reclaim
+from workloads import App
 
 from bench.workload import Shape, install_custom_owner
 from bench.workload import fill as fill_with_workloads
+from lab.admission import Webhook
 from lab.waiting import wait_for
 
 POOL = 80
@@ -48,3 +54,25 @@ def test_many_custom_owners_share_one_discovery_and_few_lists_of_their_pods(flee
     wait_for("each to be seen", lambda: len(observed()) == 40, interval=0.5)
     assert [each.uri for each in fleet.requests.all()].count("/apis/lab.invalid/v1") == 1
     assert len([each for each in fleet.requests.of("list", "pods") if "/namespaces/" in each.uri]) <= 9
+
+
+def test_a_storm_that_has_missed_its_deadline_reads_no_workload_while_pods_are_still_in_line(fleet):
+    room = {"cpu": "64", "memory": "64Gi", "pods": "250"}
+    node = fleet.node({"pool": fleet.ns.name}, status={"capacity": room, "allocatable": room})
+    App(fleet, replicas=205)
+    released = threading.Event()
+    fleet.enter_context(
+        Webhook(fleet.cluster, fleet.user, ["pods", "pods/eviction"], lambda _: released.wait(60) and None)
+    )
+    fleet.callback(released.set)
+    fleet.start().await_log("Leading")
+
+    reclaim([node], 20)
+
+    await_event(node, "ProtectionsDropped")
+    dropped = time.time()
+    await_event(node, "DeadlineMissed")
+    fleet.await_renewals()
+    assert [each.uri for each in fleet.requests.of("list", "deployments") if each.received > dropped] == []
+    released.set()
+    await_drained(node)

@@ -104,12 +104,11 @@ Task<Result<bool>> DrainJob::advance(const engine::Fleet& fleet, LeaderSearch le
     co_return false;
   }
   snapshot.phase = "Drained";
-  if (!drained_at_) {
-    co_await report_drained(std::move(snapshot), *node);
-    // At once, or a Ctrl-C just after that line would offer to resume a node that is done with.
-    co_return co_await advance(fleet, std::move(leader));
-  }
   const Settling stored = node->record ? node->record->settling : Settling{};
+  if (!drained_at_) {
+    co_await report_drained(snapshot, *node);
+  }
+  // In the same frame, or a Ctrl-C just after that report would offer to resume a node that is done with.
   if (!is_of_pool_) {
     co_return look_at_workloads(std::move(snapshot), stored);
   }

@@ -10,6 +10,12 @@ constexpr Duration longest_wait_for_taints = 1min;
 
 bool is_our_taint(const Taint& taint) { return taint.key == leaving_taint_key && taint.value == awaits_maintenance; }
 
+// The cordon takes the taint off in the same patch, and a second patch would only conflict with that.
+bool has_taint_to_remove(const Node& node) {
+  const bool awaits_cordon = node.maintenance_under_way() != nullptr && !node.is_being_drained();
+  return !awaits_cordon && std::ranges::any_of(node.taints, is_our_taint);
+}
+
 // A new Node object has no conditions at first, which says nothing.
 bool has_passed(const Maintenance& maintenance, const Node& node) {
   return maintenance.is_reported_on(node) && !maintenance.cause_on(node);
@@ -56,10 +62,7 @@ void NodeMarkQueue::follow(const Needs& needs) {
   for (const auto& [name, node] : services_.nodes.items()) {
     NodeMarks marks;
     const auto found = waiting.find(name);
-    // The cordon takes the taint off in the same patch, and a second one would only conflict with that.
-    const bool awaits_cordon = node.maintenance_under_way() != nullptr && !node.is_being_drained();
-    if (found == waiting.end() && needs.keeps_taints && !awaits_cordon &&
-        std::ranges::any_of(node.taints, is_our_taint)) {
+    if (found == waiting.end() && needs.keeps_taints && has_taint_to_remove(node)) {
       marks.taint = false;
     } else if (found != waiting.end() && found->second && !node.unschedulable && !node.has_taint(leaving_taint_key)) {
       marks.taint = true;
