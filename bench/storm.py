@@ -89,18 +89,20 @@ def _requests_a_node(pool: Pool) -> float:
     """Beyond one a pod, up to the last Event and the history. Once all are evicted the pods go, node by node."""
     pool.rewind()
     count = len(pool.nodes)
-    with leading(pool.cluster, "--leader-elect=false", "--pod-termination-grace-period=400") as (controller, user):
+    flags = ["--leader-elect=false", "--pod-termination-grace-period=400", "--replace-first=false"]
+    with leading(pool.cluster, *flags) as (controller, user):
         noticed = notice_all(controller, pool.nodes, 600)
         last_eviction(user, len(pool.pods))
         clear(pool.cluster, [], [pod for first in range(count) for pod in pool.pods[first::count]])
-
-        def is_over() -> bool:
-            return [each.body["reason"] for each in user.requests.of("create", "events")].count(
-                "CordonAndDrain"
-            ) >= count
-
-        wait_for("the last Event", is_over, timeout=600, interval=2)
         await_history(user, count)
+        counts = [0]
+
+        # The queue of Events is bounded, so there is no telling how many will come.
+        def has_posted_all() -> bool:
+            counts.append(len(user.requests.of("create", "events")))
+            return counts[-1] == counts[-2]
+
+        wait_for("the last Event", has_posted_all, timeout=600, interval=2)
         made = sum(each.received >= noticed for each in user.requests.all())
     return (made - len(pool.pods)) / count
 
