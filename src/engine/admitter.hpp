@@ -30,8 +30,8 @@ class Admitter : NonCopyable {
   void wake() { reconciler_.wake(); }
   // For a command: while a controller leads, that one admits the nodes that it has answered for.
   void defer_to_controller(bool leads) { defers_ = leads; }
-  // The drain keeps its slot until its workloads have settled.
   void on_drain_state(const std::optional<DrainState>& changed);
+  // The drain keeps its slot until its workloads have settled.
   void on_node_gone(const Node& node, const Evacuator& evacuator);
 
   // It points into the cache, and holds until the loop next runs.
